@@ -1,0 +1,1 @@
+"""Answers drawn from a cluster or a stored run."""

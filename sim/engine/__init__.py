@@ -1,0 +1,1 @@
+"""The clock, one file per controller, and the verdict."""

@@ -1,0 +1,1 @@
+"""Karpenter's decisions. They read the cluster and know nothing of clocks, SQL or files."""

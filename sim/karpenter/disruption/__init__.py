@@ -1,0 +1,1 @@
+"""Which nodes Karpenter would remove or replace."""

@@ -1,0 +1,1 @@
+"""The solver: which nodes, existing or new, a set of pods would take."""

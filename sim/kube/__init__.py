@@ -1,0 +1,1 @@
+"""Kubernetes' decisions: kube-scheduler, workload arithmetic and the eviction API."""

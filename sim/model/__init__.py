@@ -1,0 +1,1 @@
+"""Immutable values: what the inputs describe and the events carry."""

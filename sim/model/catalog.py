@@ -1,0 +1,37 @@
+"""Instance types and their offerings, for any provider."""
+
+from sim.model.labels import RESERVATION_ID
+from sim.model.requirements import Requirement
+from sim.model.values import NO_LABELS, Labels, Resources, Value
+
+
+class Offering(Value, frozen=True):
+    zone: str
+    capacity_type: str
+    price: int
+    """In units of `units.DOLLAR` an hour."""
+    available: bool = True
+    reservation: str = ""
+    reservation_capacity: int = 0
+    """Instances that the reservation still has room for, at the scenario's start."""
+    labels: Labels = NO_LABELS
+    """What else a node launched from it is labelled with, such as its zone ID."""
+
+
+class InstanceType(Value, frozen=True):
+    name: str
+    requirements: tuple[Requirement, ...]
+    """One for each key, with its name, zones and capacity types among them."""
+    capacity: Resources
+    allocatable: Resources
+    offerings: tuple[Offering, ...]
+
+
+class Catalog(Value, frozen=True):
+    name: str
+    instance_types: tuple[InstanceType, ...]
+    node_pools: tuple[str, ...] = ()
+    """The pools that it serves. Empty for every pool that no other catalog names."""
+    well_known: frozenset[str] = frozenset()
+    """The provider's additions to Karpenter's well-known labels."""
+    reservation_label: str = RESERVATION_ID

@@ -1,0 +1,36 @@
+"""Chance without state: a draw is a hash of the seed, its purpose and its subject.
+
+So an extra draw disturbs nothing, and two variants of a scenario meet the same luck.
+"""
+
+from collections.abc import Callable, Iterable
+from hashlib import blake2b
+from typing import TypeVar
+
+T = TypeVar("T")
+
+_RANGE = 2**64
+_NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as in Kubernetes' generated names, which avoid vowels
+
+
+class Luck:
+    def __init__(self, seed: int) -> None:
+        self.seed = seed
+
+    def draw(self, purpose: str, subject: object) -> int:
+        return int.from_bytes(blake2b(f"{self.seed}|{purpose}|{subject}".encode(), digest_size=8).digest())
+
+    def fraction(self, purpose: str, subject: object) -> float:
+        """Evenly spread over [0, 1)."""
+        return (self.draw(purpose, subject) >> 11) / 2**53
+
+    def between(self, span: tuple[int, int], purpose: str, subject: object) -> int:
+        least, most = span
+        return least if least == most else least + self.draw(purpose, subject) * (most - least + 1) // _RANGE
+
+    def shuffled(self, options: Iterable[T], purpose: str, name: Callable[[T], object] = str) -> list[T]:
+        return sorted(options, key=lambda option: self.draw(purpose, name(option)))
+
+    def suffix(self, purpose: str, subject: object) -> str:
+        number = self.draw(purpose, subject)
+        return "".join([_NAME_LETTERS[(number >> shift) % len(_NAME_LETTERS)] for shift in (0, 12, 24, 36, 48)])

@@ -1,0 +1,109 @@
+"""NodePools and node classes."""
+
+from functools import cached_property
+from typing import Literal
+
+from sim.model.labels import NODE_POOL
+from sim.model.objects import Object
+from sim.model.requirements import Requirements
+from sim.model.selectors import Expression
+from sim.model.taints import Taints
+from sim.model.units import GIB, HOUR
+from sim.model.values import NO_LABELS, NO_RESOURCES, Labels, Resources, Value, fingerprint
+
+Reason = Literal["Empty", "Drifted", "Underutilized"]
+Policy = Literal["WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced"]
+
+
+class Budget(Value, frozen=True):
+    nodes: int | str
+    """A count, or a percentage such as "10%"."""
+    reasons: tuple[str, ...] = ()
+    """Empty for every reason."""
+    schedule: str = ""
+    """Cron, in UTC. One that cannot be parsed stops all disruption of the pool, as it does in Karpenter."""
+    duration_ms: int = 0
+
+
+class NodePool(Object, frozen=True):
+    requirements: tuple[Expression, ...] = ()
+    labels: Labels = NO_LABELS
+    taints: Taints = ()
+    startup_taints: Taints = ()
+    annotations_hash: str = ""
+    do_not_disrupt: bool = False
+    node_class: str = "default"
+    node_class_label: str = "karpenter.k8s.aws/ec2nodeclass"
+    """The group and lower-case kind of its nodeClassRef: the label that names the class on its nodes."""
+    expire_after_ms: int | None = 720 * HOUR
+    grace_ms: int | None = None
+    weight: int = 0
+    limits: Resources = NO_RESOURCES
+    policy: Policy = "WhenEmptyOrUnderutilized"
+    consolidate_after_ms: int | None = 0
+    """None for Never."""
+    budgets: tuple[Budget, ...] = (Budget("10%"),)
+    ready: bool = True
+    deleting: bool = False
+    static: bool = False
+    """It has `replicas`. Such a pool launches nothing for pods, and its nodes are left alone."""
+
+    @property
+    def usable(self) -> bool:
+        return self.ready and not self.deleting and not self.static
+
+    @cached_property
+    def node_labels(self) -> Labels:
+        return self.labels.plus({NODE_POOL: self.name, self.node_class_label: self.node_class})
+
+    @cached_property
+    def node_requirements(self) -> Requirements:
+        return Requirements.parse(self.requirements, self.node_labels)
+
+    @cached_property
+    def template_hash(self) -> str:
+        """Changes exactly when Karpenter's does: requirements, limits, weight and disruption settings are left out."""
+        taints = [sorted(map(str, taints)) for taints in (self.taints, self.startup_taints)]
+        return fingerprint([self.node_labels, self.annotations_hash, taints, self.expire_after_ms, self.grace_ms])
+
+
+class Kubelet(Value, frozen=True):
+    max_pods: int | None = None
+    pods_per_core: int | None = None
+    kube_reserved: Resources = NO_RESOURCES
+    system_reserved: Resources = NO_RESOURCES
+    eviction_hard: Labels = NO_LABELS
+    """A quantity or a percentage for each signal, as written."""
+
+
+class Disk(Value, frozen=True):
+    device: str = ""
+    size: int = 20 * GIB
+    root: bool = False
+
+
+class Reservation(Value, frozen=True):
+    id: str
+    instance_type: str
+    zone: str
+    available: int
+
+
+class NodeClass(Object, frozen=True):
+    """An EC2NodeClass, as far as it shapes instance types and drift."""
+
+    ami_family: str = "AL2023"
+    kubelet: Kubelet = Kubelet()
+    disks: tuple[Disk, ...] = ()
+    raid0: bool = False
+    zones: tuple[str, ...] = ()
+    """Those of its subnets. Empty for all of the scenario's."""
+    reservations: tuple[Reservation, ...] = ()
+    spec_hash: str = ""
+    """Of all that Karpenter's own hash covers, user data included."""
+    image_hash: str = ""
+    """Of `amiSelectorTerms`."""
+
+    @property
+    def key(self) -> str:
+        return f"ec2nodeclass/{self.name}"

@@ -1,0 +1,84 @@
+"""Everything that a run depends on. It holds no secrets, and is stored with the run."""
+
+from typing import Literal
+
+from sim.model.catalog import Catalog
+from sim.model.pods import PodShape
+from sim.model.timeline import AnyAction, Apply, Trace
+from sim.model.units import HOUR, SECOND
+from sim.model.values import Value
+
+Span = tuple[int, int]
+"""The least and the most milliseconds that a step takes."""
+
+
+class KarpenterSettings(Value, frozen=True):
+    version: str = "1.14"
+    compute_time: Literal["none", "calibrated"] = "none"
+    topology_domains: Literal["all-pools", "reachable"] = "all-pools"
+    domain_lookup: Literal["node-first", "scan"] = "node-first"
+    interruption_lookup: Literal["indexed", "list"] = "indexed"
+    preference_policy: Literal["Respect", "Ignore"] = "Respect"
+    min_values_policy: Literal["Strict", "BestEffort"] = "Strict"
+    batch_idle_ms: int = SECOND
+    batch_max_ms: int = 10 * SECOND
+    spot_to_spot: bool = False
+    reserved_capacity: bool = True
+
+
+class CloudSettings(Value, frozen=True):
+    zones: tuple[str, ...] = ("us-east-1a", "us-east-1b", "us-east-1c")
+    spot_discount: float = 0.6
+    interruptions_per_month: float = 0.0
+    """The share of spot instances reclaimed in 30 days."""
+    vm_memory_overhead: float = 0.075
+    reserved_enis: int = 0
+
+
+class Timing(Value, frozen=True):
+    launch: Span = (2 * SECOND, 2 * SECOND)
+    register: Span = (20 * SECOND, 35 * SECOND)
+    ready: Span = (10 * SECOND, 20 * SECOND)
+    terminate: Span = (30 * SECOND, 30 * SECOND)
+    pod_start: Span = (5 * SECOND, 5 * SECOND)
+    pod_stop: Span = (2 * SECOND, 2 * SECOND)
+
+
+class Expectation(Value, frozen=True):
+    path: str
+    """Into the summary."""
+    wanted: str | tuple[str, ...]
+    """A value, a bound ("<= 12.5") or a range ("4..6"); for `findings`, a list of codes."""
+
+
+class Scenario(Value, frozen=True, eq=False):
+    name: str
+    start_ms: int
+    """Calendar time at 0, since the Unix epoch."""
+    initial: Apply
+    """The cluster at time 0."""
+    description: str = ""
+    seed: int = 1
+    duration_ms: int | None = None
+    settle_ms: int = 24 * HOUR
+    karpenter: KarpenterSettings = KarpenterSettings()
+    scoring: Literal["LeastAllocated", "MostAllocated"] = "LeastAllocated"
+    cloud: CloudSettings = CloudSettings()
+    timing: Timing = Timing()
+    shortcuts: bool = True
+    catalogs: tuple[Catalog, ...] = ()
+    shapes: tuple[PodShape, ...] = ()
+    """Every shape that a pod of the input, the timeline or a trace names."""
+    timeline: tuple[AnyAction, ...] = ()
+    """In order of time, with repeats spelled out."""
+    traces: tuple[Trace, ...] = ()
+    expect: tuple[Expectation, ...] = ()
+    assumptions: tuple[str, ...] = ()
+    """Each default that stood in for a missing fact."""
+    unmodelled: tuple[str, ...] = ()
+    """Each field or kind that would change the outcome and is not modelled, with the object that uses it."""
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def last_input_ms(self) -> int:
+        return max([0, *(action.at_ms for action in self.timeline[-1:]), *(trace.end_ms for trace in self.traces)])

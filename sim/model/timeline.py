@@ -1,0 +1,173 @@
+"""What happens to the cluster from outside: the actions of a timeline or a trace."""
+
+import itertools
+import zlib
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from sim.model.nodes import Node, NodeClaim
+from sim.model.pods import Pod
+from sim.model.pools import NodeClass, NodePool
+from sim.model.taints import Taints
+from sim.model.values import NO_LABELS, Labels, Value, decoder, encode
+from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
+from sim.model.workloads import Namespace, Pdb, Service, Workload
+
+AnyObject = (
+    NodePool
+    | NodeClass
+    | Workload
+    | Pdb
+    | Service
+    | Namespace
+    | PersistentVolume
+    | PersistentVolumeClaim
+    | StorageClass
+)
+
+MessageKind = Literal["spot", "rebalance", "stopped", "terminated", "scheduled-change", "reservation", "no-op"]
+
+
+class NodePick(Value, frozen=True):
+    """Some of the nodes that exist at that moment. Every field that is set must match; the seed picks among them."""
+
+    name: str = ""
+    """Of a Node, a NodeClaim or an instance."""
+    node_pool: str = ""
+    zone: str = ""
+    instance_type: str = ""
+    count: int | None = None
+    share: float | None = None
+    """Of those that match, rounded up. With neither this nor `count`, all of them."""
+
+
+class Action(Value, frozen=True, tag_field="action", tag=True):
+    at_ms: int
+
+
+class Apply(Action, frozen=True):
+    """Create or replace objects. A patch becomes this, with the object as patched."""
+
+    objects: tuple[AnyObject, ...] = ()
+    claims: tuple[NodeClaim, ...] = ()
+    nodes: tuple[Node, ...] = ()
+    pods: tuple[Pod, ...] = ()
+
+
+class Delete(Action, frozen=True):
+    target: str
+    """An object's key, or pod/namespace/name, node/name or nodeclaim/name."""
+
+
+class Scale(Action, frozen=True):
+    target: str
+    replicas: int
+
+
+class Restart(Action, frozen=True):
+    target: str
+
+
+class DeletePods(Action, frozen=True):
+    """Delete some pods of a workload, picked by seed, as `kubectl delete pod` would."""
+
+    target: str
+    count: int = 1
+
+
+class Drift(Action, frozen=True):
+    node_pool: str = ""
+    """Empty for every pool."""
+
+
+class Interrupt(Action, frozen=True):
+    kind: MessageKind
+    nodes: NodePick
+
+
+class Outage(Action, frozen=True):
+    """Launches fail wherever every field that is set matches."""
+
+    zone: str = ""
+    instance_type: str = ""
+    capacity_type: str = ""
+    for_ms: int | None = None
+    kill: bool = False
+
+    def covers(self, instance_type: str, zone: str, capacity_type: str) -> bool:
+        return (
+            self.zone in ("", zone)
+            and self.instance_type in ("", instance_type)
+            and self.capacity_type in ("", capacity_type)
+        )
+
+
+class EditNodes(Action, frozen=True):
+    """Cordon, uncordon, drain, label or taint."""
+
+    nodes: NodePick
+    cordon: bool | None = None
+    drain: bool = False
+    labels: Labels = NO_LABELS
+    remove_labels: tuple[str, ...] = ()
+    taints: Taints = ()
+    remove_taints: Taints = ()
+
+
+class NeverRegister(Action, frozen=True):
+    """The next `count` instances launched never join the cluster."""
+
+    node_pool: str = ""
+    count: int = 1
+
+
+class Arrive(Action, frozen=True):
+    """A pod of a trace. It is replaced whenever it is evicted or lost, until it departs."""
+
+    member: str
+    """namespace/name"""
+    owner: str
+    shape: str
+
+
+class Depart(Action, frozen=True):
+    member: str
+
+
+AnyAction = (
+    Apply
+    | Delete
+    | Scale
+    | Restart
+    | DeletePods
+    | Drift
+    | Interrupt
+    | Outage
+    | EditNodes
+    | NeverRegister
+    | Arrive
+    | Depart
+)
+
+_CHUNK = 4096
+_decode_chunk = decoder(list[AnyAction]).decode
+
+
+class Trace(Value, frozen=True):
+    """Actions in order of time, packed, so that a long trace takes a few bytes a pod and can be stored with its run."""
+
+    name: str
+    chunks: tuple[bytes, ...]
+    end_ms: int
+
+    @classmethod
+    def pack(cls, name: str, actions: Iterable[AnyAction]) -> "Trace":
+        remaining, chunks, end_ms = iter(actions), [], 0
+        while chunk := list(itertools.islice(remaining, _CHUNK)):
+            chunks.append(zlib.compress(encode(chunk), 1))
+            end_ms = chunk[-1].at_ms
+        return cls(name, tuple(chunks), end_ms)
+
+    def actions(self) -> Iterator[AnyAction]:
+        for chunk in self.chunks:
+            yield from _decode_chunk(zlib.decompress(chunk))

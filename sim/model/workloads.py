@@ -1,0 +1,92 @@
+"""Controllers of pods, and the objects that select pods."""
+
+from typing import Literal
+
+from sim.model.objects import Object
+from sim.model.pods import PodShape
+from sim.model.selectors import Selector
+from sim.model.values import NO_LABELS, Labels, Value
+
+Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
+
+
+class Rollout(Value, frozen=True):
+    """How a new template replaces the old. Readers fill in each kind's own defaults."""
+
+    strategy: Literal["RollingUpdate", "Recreate", "OnDelete"] = "RollingUpdate"
+    max_surge: int | str = "25%"
+    max_unavailable: int | str = "25%"
+    min_ready_ms: int = 0
+    partition: int = 0
+
+
+class VolumeTemplate(Value, frozen=True):
+    """A StatefulSet's volume claim template, or a generic ephemeral volume."""
+
+    name: str
+    storage_class: str | None = None
+    """None for the default class."""
+    ephemeral: bool = False
+
+
+class Batch(Value, frozen=True):
+    """What a Job or CronJob adds. Its parallelism is the workload's `replicas`."""
+
+    completions: int | None = None
+    backoff_limit: int = 6
+    ignores_disruption: bool = False
+    """Its podFailurePolicy ignores DisruptionTarget."""
+    succeeded: int = 0
+    finished: bool = False
+    suspended: bool = False
+    schedule: str = ""
+    time_zone: str = "UTC"
+    concurrency: Literal["Allow", "Forbid", "Replace"] = "Allow"
+
+
+class Workload(Object, frozen=True):
+    kind: Kind
+    template: PodShape
+    """Admitted, but without the revision label that its controller adds."""
+    revision: str
+    """A hash of the whole template, the dropped secrets included. A change of it rolls the pods."""
+    replicas: int | None = None
+    """None keeps the running count, or gives 1 to a new workload."""
+    min_replicas: int = 0
+    """From its HorizontalPodAutoscaler."""
+    rollout: Rollout = Rollout()
+    ordered: bool = True
+    """A StatefulSet's podManagementPolicy is OrderedReady."""
+    volumes: tuple[str, ...] = ()
+    """Keys (namespace/name) of the claims that all its pods mount."""
+    volume_templates: tuple[VolumeTemplate, ...] = ()
+    batch: Batch | None = None
+    parent: str = ""
+    """The key of a Job's CronJob."""
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind.lower()}/{self.name}"
+
+
+class Pdb(Object, frozen=True):
+    selector: Selector | None
+    min_available: int | str | None = None
+    max_unavailable: int | str | None = None
+    always_evicts_unhealthy: bool = False
+    given_allowed: int = 0
+    """status.disruptionsAllowed. It counts only when objects are taken exactly as given."""
+    given_expected: int | None = None
+    """status.expectedPods, which stands in for the replicas of an owner that is not in the input."""
+
+    @property
+    def never_allows(self) -> bool:
+        return self.max_unavailable in (0, "0%") or self.min_available == "100%"
+
+
+class Service(Object, frozen=True):
+    selector: Labels = NO_LABELS
+
+
+class Namespace(Object, frozen=True):
+    labels: Labels = NO_LABELS

@@ -1,0 +1,1 @@
+"""The events, and the Cluster that they fold into."""
