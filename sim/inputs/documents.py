@@ -1,0 +1,114 @@
+"""Kubernetes objects as read, and the kinds that karpsim knows."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sim.inputs.fields import Field, Origin
+from sim.inputs.files.placeholders import HELM_ADVICE
+from sim.model.values import fingerprint
+
+AWS = "karpenter.k8s.aws"
+AUTO_MODE = "eks.amazonaws.com"
+WORKLOADS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
+
+
+@dataclass(frozen=True)
+class Kind:
+    groups: tuple[str, ...]
+    words: tuple[str, ...]
+    """What a target may call it. The first is the one in its key."""
+    namespaced: bool = False
+
+
+KINDS = {
+    "Scenario": Kind(("karpsim",), ("scenario",)),
+    "InstanceCatalog": Kind(("karpsim",), ("instancecatalog",)),
+    "NodePool": Kind(("karpenter.sh",), ("nodepool",)),
+    "NodeClaim": Kind(("karpenter.sh",), ("nodeclaim",)),
+    "EC2NodeClass": Kind((AWS,), ("ec2nodeclass", "ec2nc")),
+    "NodeClass": Kind((AUTO_MODE,), ("nodeclass",)),
+    "Node": Kind(("",), ("node",)),
+    "CSINode": Kind(("storage.k8s.io",), ("csinode",)),
+    "Pod": Kind(("",), ("pod",), namespaced=True),
+    "Deployment": Kind(("apps", "extensions"), ("deployment", "deploy"), namespaced=True),
+    "ReplicaSet": Kind(("apps", "extensions"), ("replicaset", "rs"), namespaced=True),
+    "StatefulSet": Kind(("apps",), ("statefulset", "sts"), namespaced=True),
+    "DaemonSet": Kind(("apps", "extensions"), ("daemonset", "ds"), namespaced=True),
+    "Job": Kind(("batch",), ("job",), namespaced=True),
+    "CronJob": Kind(("batch",), ("cronjob", "cj"), namespaced=True),
+    "PodDisruptionBudget": Kind(("policy",), ("pdb", "poddisruptionbudget"), namespaced=True),
+    "HorizontalPodAutoscaler": Kind(("autoscaling",), ("hpa", "horizontalpodautoscaler"), namespaced=True),
+    "PriorityClass": Kind(("scheduling.k8s.io",), ("priorityclass", "pc")),
+    "RuntimeClass": Kind(("node.k8s.io",), ("runtimeclass",)),
+    "Service": Kind(("",), ("service", "svc"), namespaced=True),
+    "Namespace": Kind(("",), ("namespace", "ns")),
+    "PersistentVolume": Kind(("",), ("persistentvolume", "pv")),
+    "PersistentVolumeClaim": Kind(("",), ("persistentvolumeclaim", "pvc"), namespaced=True),
+    "StorageClass": Kind(("storage.k8s.io",), ("storageclass", "sc")),
+}
+
+
+class Document(Field):
+    """An object of a known kind."""
+
+    __slots__ = ("key", "kind", "name", "namespace")
+
+    def __init__(self, value: dict[str, Any], origin: Origin) -> None:
+        super().__init__(value, origin)
+        self.kind: str = value["kind"]
+        kind = KINDS[self.kind]
+        self.namespace = self["metadata"]["namespace"].text("default") if kind.namespaced else ""
+        self.name = f"{self.namespace}/{self._own_name()}".removeprefix("/")
+        self.key = f"{kind.words[0]}/{self.name}"
+        self.origin = Origin(origin.source, origin.steps, self.key.removesuffix("/"), origin.edits)
+
+    def _own_name(self) -> str:
+        metadata = self["metadata"]
+        name = metadata["name"].text()
+        if "{{" in name:
+            raise metadata["name"].error(HELM_ADVICE)
+        if "/" in name or "/" in self.namespace:
+            raise metadata.error("a name or namespace cannot hold a slash")
+        if name or self.kind in ("Scenario", "InstanceCatalog"):
+            return name
+        if not metadata["generateName"]:
+            raise metadata["name"].error(f"is required in a {self.kind}")
+        return metadata["generateName"].text() + fingerprint(self.value, 5)
+
+    @property
+    def stored(self) -> bool:
+        """Whether it came out of a cluster, and so has passed validation and admission."""
+        return bool(self.value.get("status") or self["metadata"]["uid"])
+
+    @property
+    def version(self) -> str:
+        return self["apiVersion"].text("v1").rpartition("/")[2]
+
+    def changed(self, value: dict[str, Any], **origin: Any) -> "Document":
+        return Document(value, replace(self.origin, **origin))
+
+    def annotation(self, name: str) -> Field:
+        return self["metadata"]["annotations"][name]
+
+    def condition(self, name: str) -> Field:
+        """One of `status.conditions`. Its fields are all missing if the object does not have it."""
+        conditions = self["status"]["conditions"]
+        return next((c for c in conditions if c.mapping().get("type") == name), conditions.holding(None))
+
+    def controller(self) -> tuple[str, str]:
+        """The kind and name of its owner, or two empty strings."""
+        owners = list(self["metadata"]["ownerReferences"])
+        owner = next((owner for owner in owners if owner["controller"]), owners[0] if owners else None)
+        return ("", "") if owner is None else (owner["kind"].text(), owner["name"].text())
+
+    def pod_template(self) -> Field:
+        return (self["spec"]["jobTemplate"] if self.kind == "CronJob" else self)["spec"]["template"]
+
+
+def holds(condition: Field) -> bool:
+    return is_true(condition["status"])
+
+
+def is_true(field: Field) -> bool:
+    """For the strings that stand for booleans, in annotations and conditions."""
+    return field.value in ("true", "True") or field.value is True

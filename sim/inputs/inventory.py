@@ -1,0 +1,78 @@
+"""The objects of all inputs, merged as applying them in order would."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+from typing import Any
+
+from sim.inputs.documents import KINDS, WORKLOADS, Document
+from sim.inputs.notes import some_of, suggestion
+
+_KIND_OF_WORD = {form: kind for kind in KINDS.values() for word in kind.words for form in (word, f"{word}s")}
+_VERSION = re.compile(r"v([0-9]{1,4})(?:(alpha|beta)([0-9]{1,4}))?")
+_KEEP_STATUS = ("EC2NodeClass", "NodeClass", "PodDisruptionBudget", "Job")
+
+
+class Inventory:
+    def __init__(self) -> None:
+        self.current: dict[str, Document] = {}
+        self.original: dict[str, Document] = {}
+        """What the cluster ran before any change: the first version that came from a cluster, or else the first."""
+
+    def of(self, *kinds: str) -> list[Document]:
+        return [document for document in self.current.values() if document.kind in kinds]
+
+    def add(self, document: Document) -> None:
+        key, earlier = document.key, self.current.get(document.key)
+        if key not in self.original or (document.stored and not self.original[key].stored):
+            self.original[key] = document
+        self.current[key] = document if earlier is None else _applied(earlier, document)
+
+    def find(self, target: str) -> list[Document]:
+        """The objects that kind/name or kind/namespace/name means, where `*` stands for any text. Raises ValueError."""
+        word, _, name = target.partition("/")
+        kind = _KIND_OF_WORD.get(word.lower().partition(".")[0])
+        if kind is None or not name:
+            raise ValueError(f"a target is kind/name or kind/namespace/name{suggestion(word, _KIND_OF_WORD)}")
+        prefix = kind.words[0]
+        if exact := self.current.get(f"{prefix}/{name}") or self.current.get(f"{prefix}/default/{name}"):
+            return [exact]
+        pattern = f"{prefix}/*/{name}" if kind.namespaced and "/" not in name else f"{prefix}/{name}"
+        alike = [key for key in self.current if key.startswith(f"{prefix}/")]
+        keys = [key for key in alike if fnmatchcase(key, pattern)]
+        if not keys:
+            raise ValueError(f"{target} names nothing in the input{suggestion(target, alike)}")
+        if len(keys) > 1 and "*" not in name:
+            raise ValueError(f"{target} could be any of {some_of(keys)}: give its namespace")
+        return [self.current[key] for key in keys]
+
+
+def _applied(earlier: Document, later: Document) -> Document:
+    """The later one, with what `kubectl apply` would leave in place."""
+    if later.kind == "PersistentVolumeClaim" and earlier["spec"]["volumeName"] and not later.stored:
+        return earlier
+    kept: dict[str, Any] = {}
+    if later.kind in WORKLOADS and earlier["spec"]["replicas"].given and not later["spec"]["replicas"].given:
+        kept["spec"] = later["spec"].mapping() | {"replicas": earlier["spec"]["replicas"].value}
+    if later.kind in _KEEP_STATUS and earlier["status"] and not later["status"]:
+        kept["status"] = earlier["status"].value
+    return later.changed(later.value | kept) if kept else later
+
+
+def without_duplicates(documents: Iterable[Document]) -> list[Document]:
+    """Within one input, the newest API version wins, and then the last."""
+    chosen: dict[str, Document] = {}
+    for document in documents:
+        earlier = chosen.get(document.key)
+        loser, winner = sorted((earlier, document), key=_newness) if earlier else (document, document)
+        if loser.value is not winner.value and loser.value != winner.value:
+            first, second = loser.origin.source.name, winner.origin.source.name
+            where = f"twice in {first}; the later" if first == second else f"in {first} and {second}; {second}"
+            document.notes.warnings.add(f"{document.key} is given differently {where} is used")
+        chosen[document.key] = winner
+    return list(chosen.values())
+
+
+def _newness(document: Document) -> tuple[int, ...]:
+    match = _VERSION.fullmatch(document.version)
+    return (["alpha", "beta", None].index(match[2]), int(match[1]), int(match[3] or 0)) if match else ()

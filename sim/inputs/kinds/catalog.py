@@ -1,0 +1,85 @@
+"""InstanceCatalogs: any provider's instance types and prices."""
+
+import hashlib
+
+import msgspec
+
+from sim.inputs.documents import Document
+from sim.inputs.fields import Field
+from sim.inputs.kinds.selectors import read_requirement
+from sim.model.catalog import Catalog, InstanceType, Offering
+from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, RESERVATION_ID, ZONE
+from sim.model.requirements import Requirement
+from sim.model.resources import MEMORY, less
+from sim.model.units import DOLLAR
+from sim.model.values import Resources
+
+_DEAREST = 10**9
+_MOST_REMEMBERED = 64
+_remembered: dict[bytes, Catalog] = {}
+"""By content. A sweep loads the same large catalog for each of its variants."""
+
+
+def read_catalog(document: Document) -> Catalog:
+    digest = hashlib.sha256(msgspec.json.encode(document.value)).digest()
+    if digest not in _remembered:
+        if len(_remembered) >= _MOST_REMEMBERED:
+            _remembered.clear()
+        _remembered[digest] = _catalog(document)
+    return _remembered[digest]
+
+
+def _catalog(document: Document) -> Catalog:
+    spec = document["spec"].only("nodePools", "wellKnownLabels", "reservationLabel", "instanceTypes")
+    return Catalog(
+        name=document.name,
+        instance_types=tuple(map(_instance_type, spec["instanceTypes"])),
+        node_pools=spec["nodePools"].texts(),
+        well_known=frozenset(spec["wellKnownLabels"].texts()),
+        reservation_label=spec["reservationLabel"].filled(RESERVATION_ID),
+    )
+
+
+def _instance_type(field: Field) -> InstanceType:
+    name = field.only("name", "requirements", "capacity", "overhead", "offerings")["name"].required().filled()
+    offerings = tuple(map(_offering, field["offerings"]))
+    requirements: dict[str, Requirement] = {}
+    for given in (Requirement.of(read_requirement(entry)) for entry in field["requirements"]):
+        requirements[given.key] = requirements[given.key] & given if given.key in requirements else given
+    available = [offering for offering in offerings if offering.available]
+    implied = {
+        INSTANCE_TYPE: {name},
+        ZONE: {offering.zone for offering in available},
+        CAPACITY_TYPE: {offering.capacity_type for offering in available},
+    }
+    for key, values in implied.items():
+        requirements.setdefault(key, Requirement.one_of(key, *sorted(values)))
+    capacity = field["capacity"].required().resources(signed=True)
+    allocatable = less(capacity, field["overhead"].resources())
+    if hugepages := sum(amount for resource, amount in capacity.items() if resource.startswith("hugepages-")):
+        allocatable[MEMORY] = max(0, allocatable.get(MEMORY, 0) - hugepages)
+    return InstanceType(name, tuple(requirements.values()), capacity, Resources(allocatable), offerings)
+
+
+def _offering(field: Field) -> Offering:
+    field.only("zone", "capacityType", "price", "available", "reservation", "labels")
+    reservation = field["reservation"].only("id", "capacity")
+    return Offering(
+        zone=field["zone"].required().filled(),
+        capacity_type=field["capacityType"].required().filled(),
+        price=field["price"].parsed(_price),
+        available=field["available"].flag(True),
+        reservation=reservation["id"].filled(),
+        reservation_capacity=reservation["capacity"].integer(),
+        labels=field["labels"].labels(),
+    )
+
+
+def _price(text: str) -> int:
+    try:
+        dollars = float(text)
+    except ValueError:
+        dollars = -1
+    if not 0 <= dollars <= _DEAREST:
+        raise ValueError("not a price in dollars an hour (such as 0.096)")
+    return round(dollars * DOLLAR)

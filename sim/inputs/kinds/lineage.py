@@ -1,0 +1,185 @@
+"""Which workload a pod belongs to, and which of that workload's templates made it."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.inventory import Inventory
+from sim.inputs.kinds.requests import container_requests
+from sim.inputs.kinds.revisions import REVISION_LABELS, template_hash
+from sim.inputs.kinds.selectors import read_selector
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.kinds.siblings import with_injected
+from sim.model.pods import Pod, PodShape
+from sim.model.selectors import Selector
+
+_CONTROLLER_OF = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+
+
+@dataclass(frozen=True)
+class Owner:
+    key: str = ""
+    """Of the top-level controller."""
+    kind: str = ""
+    """Of the direct one, like the next two."""
+    document: Document | None = None
+    selector: Selector | None = None
+
+
+@dataclass
+class _Generation:
+    """The pods of one workload that were made from one template."""
+
+    label: str
+    owner: Owner
+    sample: Document
+    pods: list[Pod] = field(default_factory=list)
+    maker: Document | None = None
+    """The object that holds that template, if the input has it."""
+    template_hash: str = ""
+
+    @property
+    def created_ms(self) -> int:
+        return max(pod.created_ms for pod in self.pods)
+
+
+class Lineage:
+    """A revision is named by the label that its pods carry, so that `matchLabelKeys` joins new pods to a dump's."""
+
+    def __init__(self, inventory: Inventory, shapes: Shapes) -> None:
+        self._inventory = inventory
+        self._shapes = shapes
+        self._owners: dict[tuple[str, ...], Owner] = {}
+        self._generations: dict[str, dict[str, _Generation]] = defaultdict(dict)
+        self._unsettled: dict[str, None] = {}
+        self._revisions: dict[str, str] = {}
+        self._jobs: dict[str, list[str]] = defaultdict(list)
+
+    def deployment_of(self, replica_set: Document) -> Document | None:
+        kind, name = replica_set.controller()
+        found = self._inventory.original.get(f"deployment/{replica_set.namespace}/{name}")
+        return found if kind == "Deployment" else None
+
+    def owner_of(self, pod: Document) -> Owner:
+        identity = (pod.namespace, *pod.controller())
+        if identity not in self._owners:
+            self._owners[identity] = self._find_owner(pod, *pod.controller())
+        return self._owners[identity]
+
+    def _find_owner(self, pod: Document, kind: str, name: str) -> Owner:
+        if not kind:
+            return Owner()
+        key = f"node/{name}" if kind == "Node" else f"{kind.lower()}/{pod.namespace}/{name}"
+        direct = self._inventory.original.get(key) if kind in WORKLOADS else None
+        selector = (
+            read_selector(direct["spec"]["selector"]) if direct and kind in ("ReplicaSet", "StatefulSet") else None
+        )
+        if kind == "ReplicaSet" and direct:
+            key = (self.deployment_of(direct) or direct).key
+        elif kind == "ReplicaSet":
+            key = self._by_name(pod, name) or key
+        elif kind == "Job" and direct and direct.controller()[0] == "CronJob":
+            self._jobs[f"cronjob/{pod.namespace}/{direct.controller()[1]}"].append(key)
+        return Owner(key, kind, direct, selector)
+
+    def _by_name(self, pod: Document, replica_set: str) -> str | None:
+        """A ReplicaSet is named after its owner and the hash of its template."""
+        stem, _, suffix = replica_set.rpartition("-")
+        labels, deployment = pod["metadata"]["labels"], f"deployment/{pod.namespace}/{stem}"
+        if stem and labels["rollouts-pod-template-hash"].value == suffix:
+            return f"rollout/{pod.namespace}/{stem}"
+        named = stem and labels["pod-template-hash"].text() == suffix
+        return deployment if named or deployment in self._inventory.original else None
+
+    def add(self, document: Document, owner: Owner, pod: Pod) -> None:
+        if owner.key not in self._inventory.original or owner.kind not in WORKLOADS:
+            return
+        labels = self._shapes.by_id[pod.shape].labels
+        label = next((labels[key] for key in REVISION_LABELS if key in labels), "")
+        name = document.controller()[1] if owner.kind == "ReplicaSet" else label
+        generations = self._generations[owner.key]
+        if name not in generations:
+            generations[name] = _Generation(label, owner, document)
+        generations[name].pods.append(pod)
+        self._unsettled[owner.key] = None
+
+    def settle(self) -> None:
+        """Once pods are added: find the template of each generation."""
+        for key in self._unsettled:
+            workload, generations = self._inventory.original[key], list(self._generations[key].values())
+            newest = max(generations, key=lambda generation: generation.created_ms)
+            for generation in generations:
+                generation.maker = self._maker(workload, generation, generation is newest)
+                generation.template_hash = template_hash(generation.maker.pod_template()) if generation.maker else ""
+            for generation in generations:
+                known = generation.template_hash
+                revision = self._revision(key, known) if known else generation.label or "earlier"
+                self._revisions |= {pod.key: revision for pod in generation.pods}
+        self._unsettled.clear()
+
+    def dated(self, pod: Pod) -> Pod:
+        return replace(pod, revision=self._revisions[pod.key]) if pod.key in self._revisions else pod
+
+    def _maker(self, workload: Document, generation: _Generation, is_newest: bool) -> Document | None:
+        if generation.owner.kind in ("ReplicaSet", "Job") and generation.owner.document:
+            return generation.owner.document
+        if not workload.stored:
+            return workload if self._resembles(generation, workload) else None
+        marks = [
+            (workload["status"]["updateRevision"].text(), generation.label),
+            (
+                workload.annotation("deprecated.daemonset.template.generation").text(),
+                generation.sample["metadata"]["labels"]["pod-template-generation"].text(),
+            ),
+        ]
+        is_current = next((wanted == found for wanted, found in marks if wanted and found), is_newest)
+        return workload if is_current else None
+
+    def _resembles(self, generation: _Generation, manifest: Document) -> bool:
+        """With only a manifest to go by: whether the pods have all that it asks for."""
+        running = {str(container["name"].value): container for container in generation.sample["spec"]["containers"]}
+        for wanted in manifest.pod_template()["spec"]["containers"]:
+            found = running.get(str(wanted["name"].value))
+            if found is None or found["image"].value != wanted["image"].value:
+                return False
+            if not container_requests(wanted).items() <= container_requests(found).items():
+                return False
+        template, live = self._admitted(manifest), self._shapes.by_id[generation.pods[0].shape]
+        return (
+            template.node_rule.labels.items() <= live.node_rule.labels.items()
+            and (template.is_daemon or template.node_rule.terms == live.node_rule.terms)
+            and [(s.key, s.max_skew, s.hard) for s in template.spreads]
+            == [(s.key, s.max_skew, s.hard) for s in live.spreads]
+            and [(t.key, t.anti, t.weight) for t in template.pod_terms]
+            == [(t.key, t.anti, t.weight) for t in live.pod_terms]
+        )
+
+    def revision(self, workload: Document) -> str:
+        return self._revision(workload.key, template_hash(workload.pod_template()))
+
+    def _revision(self, key: str, wanted: str) -> str:
+        labels = (g.label for g in self._generations[key].values() if g.template_hash == wanted and g.label)
+        return next(labels, wanted)
+
+    def template(self, workload: Document) -> PodShape:
+        """The shape of the workload's next pod."""
+        template, wanted = self._admitted(workload), template_hash(workload.pod_template())
+        generations = [g for key in (workload.key, *self._jobs[workload.key]) for g in self._generations[key].values()]
+        for generation in sorted(generations, key=lambda g: (g.template_hash != wanted, -g.created_ms)):
+            pods = sorted(filter(_is_live, generation.pods), key=lambda pod: pod.created_ms)
+            if generation.maker and pods:
+                siblings = [self._shapes.by_id[pod.shape] for pod in pods]
+                return with_injected(template, self._admitted(generation.maker), siblings)
+        return template
+
+    def _admitted(self, workload: Document) -> PodShape:
+        spreads_by_default = workload.kind in ("Deployment", "ReplicaSet", "StatefulSet")
+        selector = read_selector(workload["spec"]["selector"]) if spreads_by_default else None
+        controller = _CONTROLLER_OF.get(workload.kind, workload.kind)
+        return self._shapes.admitted(workload.pod_template(), workload.namespace, controller, selector)
+
+
+def _is_live(pod: Pod) -> bool:
+    return pod.phase not in ("Succeeded", "Failed") and pod.deleting_ms is None

@@ -1,0 +1,96 @@
+"""EC2NodeClasses, and the NodeClasses of EKS Auto Mode."""
+
+import re
+
+from msgspec.structs import replace
+
+from sim.inputs.documents import Document
+from sim.inputs.fields import Field
+from sim.inputs.kinds.revisions import canonical
+from sim.model.pools import Disk, Kubelet, NodeClass, Reservation
+from sim.model.resources import STORAGE
+from sim.model.units import GIB
+from sim.model.values import Labels, fingerprint
+
+_FAMILIES = ("AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025", "Custom")
+_FAMILY_OF_ALIAS = {family.lower(): family for family in _FAMILIES}
+_NOT_HASHED = re.compile(r".*Selector(Terms)?|ipPrefixCount|amiFamily")
+_PERCENT = re.compile(r"[0-9]{1,3}(\.[0-9]{1,9})?%")
+
+
+def read_node_class(document: Document) -> NodeClass:
+    spec, status = document["spec"], document["status"]
+    base = (
+        auto_mode_class(document.name, spec["ephemeralStorage"]["size"])
+        if document.kind == "NodeClass"
+        else _ec2(document)
+    )
+    reservations = tuple(map(_reservation, status["capacityReservations"]))
+    if spec["capacityReservationSelectorTerms"] and not reservations:
+        document.unmodelled("capacity reservations that the node class's status does not list")
+    hashed = {name: value for name, value in spec.mapping().items() if not _NOT_HASHED.fullmatch(name)}
+    return replace(
+        base,
+        zones=tuple(sorted({subnet["zone"].text() for subnet in status["subnets"]} - {""})),
+        reservations=reservations,
+        spec_hash=fingerprint([base.ami_family, canonical(hashed)]),
+        image_hash=fingerprint(sorted(fingerprint(canonical(term.value)) for term in spec["amiSelectorTerms"])),
+    )
+
+
+def auto_mode_class(name: str, size: Field | None = None) -> NodeClass:
+    disk = Disk("/dev/xvdb", size.amount(STORAGE) if size else 80 * GIB)
+    return NodeClass(name, "Bottlerocket", Kubelet(max_pods=110), (disk,))
+
+
+def _ec2(document: Document) -> NodeClass:
+    spec = document["spec"]
+    return NodeClass(
+        name=document.name,
+        ami_family=_family(spec),
+        kubelet=read_kubelet(spec["kubelet"]),
+        disks=tuple(_disk(mapping) for mapping in spec["blockDeviceMappings"] if mapping["ebs"]["volumeSize"]),
+        raid0=spec["instanceStorePolicy"].filled() == "RAID0",
+    )
+
+
+def _family(spec: Field) -> str:
+    if spec["amiFamily"].value == "Ubuntu":  # of v1beta1, whose conversion made it AL2
+        return "AL2"
+    if spec["amiFamily"]:
+        return spec["amiFamily"].choice(_FAMILIES)
+    for alias in (term["alias"] for term in spec["amiSelectorTerms"] if term["alias"]):
+        return _FAMILY_OF_ALIAS[alias.holding(alias.text().partition("@")[0]).choice(_FAMILY_OF_ALIAS)]
+    spec.notes.assumptions.add("a node class with no amiFamily or alias is AL2023", spec.origin.subject)
+    return "AL2023"
+
+
+def read_kubelet(field: Field) -> Kubelet:
+    return Kubelet(
+        max_pods=field["maxPods"].integer() if field["maxPods"].given else None,
+        pods_per_core=field["podsPerCore"].integer() or None,
+        kube_reserved=field["kubeReserved"].resources(),
+        system_reserved=field["systemReserved"].resources(),
+        eviction_hard=Labels({signal: _threshold(value) for signal, value in field["evictionHard"].entries()}),
+    )
+
+
+def _threshold(field: Field) -> str:
+    if not _PERCENT.fullmatch(str(field.value)):
+        field.amount(STORAGE)
+    return str(field.value)
+
+
+def _disk(mapping: Field) -> Disk:
+    return Disk(
+        mapping["deviceName"].filled(), mapping["ebs"]["volumeSize"].amount(STORAGE), mapping["rootVolume"].flag()
+    )
+
+
+def _reservation(field: Field) -> Reservation:
+    count = field["availableInstanceCount"]
+    if not count.given:
+        field.notes.assumptions.add("a capacity reservation with no availableInstanceCount is full", field["id"].text())
+    return Reservation(
+        field["id"].text(), field["instanceType"].text(), field["availabilityZone"].text(), count.integer()
+    )

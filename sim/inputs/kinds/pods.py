@@ -1,0 +1,87 @@
+"""Pods: those of a dump, and bare manifests."""
+
+from collections.abc import Iterable
+from typing import get_args
+
+from sim.inputs.documents import Document, holds
+from sim.inputs.edits import merge_patch
+from sim.inputs.fields import Field
+from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.placement import REQUIRED
+from sim.inputs.kinds.shapes import Shapes, ready_delay_ms
+from sim.model.pods import Phase, Pod
+from sim.model.units import MINUTE
+
+_PHASES: tuple[Phase, ...] = get_args(Phase)
+_LONGEST_START_MS = 15 * MINUTE
+"""A pod that turned Ready later than this was recovering, not starting."""
+_ENOUGH_SAMPLES = 2000
+
+
+def read_pod(document: Document, lineage: Lineage, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
+    metadata, spec, status = document["metadata"], document["spec"], document["status"]
+    owner = lineage.owner_of(document)
+    pinned_to, unpinned = _unpinned(document) if owner.kind == "DaemonSet" else ("", document)
+    if document.stored:
+        shape = shapes.stored(unpinned, document.namespace, owner.kind, owner.selector)
+    else:
+        spec["containers"].required()
+        shape = shapes.intern(shapes.admitted(unpinned, document.namespace, owner.kind, owner.selector))
+    conditions = {str(condition.mapping().get("type")): condition for condition in status["conditions"]}
+    if "PodResizePending" in conditions or "PodResizeInProgress" in conditions:
+        document.unmodelled("a resize under way (the spec's requests are used)")
+    ready, scheduled = conditions.get("Ready"), conditions.get("PodScheduled")
+    created_ms = metadata["creationTimestamp"].time_ms(start_ms)
+    pod = Pod(
+        key=document.name,
+        shape=shape.id,
+        uid=metadata["uid"].text(document.name),
+        created_ms=at_ms if created_ms is None else created_ms,
+        owner=owner.key,
+        volumes=tuple(_claims(document)),
+        pinned_to=pinned_to,
+        node=spec["nodeName"].filled(),
+        phase=status["phase"].choice(_PHASES, "Pending"),
+        ready=holds(ready) if ready else None,
+        ready_since_ms=ready["lastTransitionTime"].time_ms(start_ms) or 0 if ready and holds(ready) else None,
+        started_ms=status["startTime"].time_ms(start_ms),
+        deleting_ms=metadata["deletionTimestamp"].time_ms(start_ms),
+        unschedulable=bool(scheduled and scheduled["reason"].value == "Unschedulable"),
+        nominated_to=status["nominatedNodeName"].text(),
+    )
+    lineage.add(document, owner, pod)
+    return pod
+
+
+def _unpinned(pod: Document) -> tuple[str, Field]:
+    """The node that a DaemonSet's pod is meant for, and the pod without the affinity that says so."""
+    node, kept = "", []
+    for term in pod["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]:
+        match term["matchFields"].value:
+            case [{"key": "metadata.name", "operator": "In", "values": [str(name)]}]:
+                node = name
+                kept += [{"matchExpressions": term["matchExpressions"].value}] if term["matchExpressions"] else []
+            case _:
+                kept.append(term.value)
+    patch = {"spec": {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": kept}}}}}
+    return node, pod.holding(merge_patch(pod.value, patch)) if node else pod
+
+
+def _claims(pod: Document) -> Iterable[str]:
+    for volume in pod["spec"]["volumes"]:
+        if "persistentVolumeClaim" in volume.mapping():
+            yield f"{pod.namespace}/{volume['persistentVolumeClaim']['claimName'].text()}"
+        elif "ephemeral" in volume.mapping():
+            yield f"{pod.name}-{volume['name'].text()}"
+
+
+def start_up_times_ms(pods: list[Document]) -> list[int]:
+    """From bound to Ready, less the probe's delay, which the simulation adds. DaemonSets wait for a node's boot too."""
+    samples = []
+    for pod in pods[:: len(pods) // _ENOUGH_SAMPLES + 1]:
+        steps = [pod.condition(name) for name in ("PodScheduled", "Ready")]
+        if all(holds(step) and step["lastTransitionTime"] for step in steps) and pod.controller()[0] != "DaemonSet":
+            took_ms = steps[1]["lastTransitionTime"].epoch_ms() - steps[0]["lastTransitionTime"].epoch_ms()
+            if 0 <= took_ms <= _LONGEST_START_MS:
+                samples.append(max(0, took_ms - ready_delay_ms(pod["spec"])))
+    return samples

@@ -1,0 +1,94 @@
+"""Hashes that tell whether a spec has changed. A manifest and the API server's copy of it hash alike."""
+
+import contextlib
+from typing import Any
+
+from sim.inputs.fields import Field
+from sim.model.labels import REGION, ZONE
+from sim.model.units import parse_quantity
+from sim.model.values import fingerprint
+
+REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
+CONTROLLER_LABELS = frozenset(
+    {
+        *REVISION_LABELS,
+        "pod-template-generation",
+        "statefulset.kubernetes.io/pod-name",
+        "apps.kubernetes.io/pod-index",
+        "batch.kubernetes.io/job-completion-index",
+        "batch.kubernetes.io/controller-uid",
+        "batch.kubernetes.io/job-name",
+        "controller-uid",
+        "job-name",
+    }
+)
+PER_POD_LABELS = CONTROLLER_LABELS | {ZONE, REGION}
+
+_RESTARTED = "kubectl.kubernetes.io/restartedAt"  # applying a manifest leaves it in place
+_DEFAULTS: dict[str, object] = {
+    "dnsPolicy": "ClusterFirst",
+    "schedulerName": "default-scheduler",
+    "terminationGracePeriodSeconds": 30,
+    "terminationMessagePath": "/dev/termination-log",
+    "terminationMessagePolicy": "File",
+    "protocol": "TCP",
+    "scheme": "HTTP",
+    "path": "/",
+    "apiVersion": "v1",
+    "divisor": "0",
+    "defaultMode": 0o644,
+    "expirationSeconds": 3600,
+    "volumeMode": "Filesystem",
+    "initialDelaySeconds": 0,
+    "timeoutSeconds": 1,
+    "periodSeconds": 10,
+    "successThreshold": 1,
+    "failureThreshold": 3,
+    "hostPort": 0,
+    **dict.fromkeys(("readOnly", "hostNetwork", "hostPID", "hostIPC", "stdin", "stdinOnce", "tty"), False),
+    # of an EC2NodeClass
+    "httpEndpoint": "enabled",
+    "httpProtocolIPv6": "disabled",
+    "httpPutResponseHopLimit": 1,
+    "httpTokens": "required",
+}
+_QUANTITIES = ("requests", "limits", "overhead", "sizeLimit", "divisor", "volumeSize")
+_EMPTY_MATTERS = ("labelSelector", "namespaceSelector")
+
+
+def template_hash(template: Field) -> str:
+    metadata, spec = template["metadata"], dict(template["spec"].mapping())
+    if spec.get("restartPolicy") == "Always":
+        del spec["restartPolicy"]
+    alias = spec.pop("serviceAccount", None)
+    spec["serviceAccountName"] = spec.get("serviceAccountName") or alias
+    for group in ("containers", "initContainers"):
+        spec[group] = [_container(container, bool(spec.get("hostNetwork"))) for container in template["spec"][group]]
+    labels = {key: value for key, value in metadata["labels"].labels().items() if key not in CONTROLLER_LABELS}
+    annotations = {key: value for key, value in metadata["annotations"].mapping().items() if key != _RESTARTED}
+    return fingerprint([labels, annotations, canonical(spec)])
+
+
+def _container(container: Field, on_host_network: bool) -> dict[str, Any]:
+    reference = str(container["image"].value).rpartition("/")[2]
+    floating = reference.partition("@")[0].endswith(":latest") or not (":" in reference or "@" in reference)
+    filled: dict[str, Any] = {
+        "imagePullPolicy": container["imagePullPolicy"].value or ("Always" if floating else "IfNotPresent")
+    }
+    if on_host_network:
+        filled["ports"] = [port.mapping() | {"hostPort": 0} for port in container["ports"]]
+    return container.mapping() | filled
+
+
+def canonical(value: Any, is_quantity: bool = False) -> Any:
+    """Without defaults and empty values, and with each quantity as a number."""
+    if isinstance(value, list):
+        return [canonical(item) for item in value]
+    if isinstance(value, dict):
+        given = ((name, item) for name, item in value.items() if item is not None and item != _DEFAULTS.get(name))
+        inner = ((name, canonical(item, is_quantity or name in _QUANTITIES)) for name, item in given)
+        return {name: item for name, item in inner if item not in ("", [], {}) or name in _EMPTY_MATTERS}
+    if is_quantity:
+        with contextlib.suppress(ValueError):
+            return str(parse_quantity(str(value), 1000))
+    return value

@@ -1,0 +1,190 @@
+"""Reads a pod or a pod template as a shape, with what the API server's admission would add."""
+
+import contextlib
+import math
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from sim.inputs.documents import WORKLOADS
+from sim.inputs.fields import INT32, Field
+from sim.inputs.inventory import Inventory
+from sim.inputs.kinds import placement
+from sim.inputs.kinds.requests import is_sidecar, read_requests
+from sim.inputs.kinds.selectors import MOST_SECONDS, read_node_selector, read_tolerations
+from sim.inputs.settings import RunTimes
+from sim.model.pods import NodeRule, PodShape, fold_keys
+from sim.model.selectors import Selector
+from sim.model.taints import NO_SCHEDULE, Toleration, Tolerations
+from sim.model.units import FOREVER, SECOND, format_duration, parse_duration
+
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+START_TIME = "karpsim/start-time"
+RUN_TIME = "karpsim/run-time"
+_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+_CRITICAL = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
+
+# Pods that agree on these have one shape. The rest differs between replicas, or is not read.
+_ANNOTATIONS = (DO_NOT_DISRUPT, START_TIME, RUN_TIME, _DELETION_COST)
+_CONTAINER_FIELDS = ("resources", "ports", "restartPolicy", "readinessProbe")
+_OWN_FIELDS = frozenset({"nodeName", "hostname", "volumes", "containers", "initContainers", "ephemeralContainers"})
+
+
+class Shapes:
+    def __init__(self, inventory: Inventory, run_times: RunTimes) -> None:
+        self.by_id: dict[str, PodShape] = {}
+        self._inventory = inventory
+        self._run_times = run_times
+        self._stored: dict[tuple[object, ...], PodShape] = {}
+
+    def intern(self, shape: PodShape) -> PodShape:
+        return self.by_id.setdefault(shape.id, shape)
+
+    def stored(self, pod: Field, namespace: str, controller: str, selector: Selector | None) -> PodShape:
+        """Of a pod that has been through admission. Each distinct spec is read once."""
+        identity = (namespace, controller, selector, _essence(pod))
+        if identity not in self._stored:
+            shape = self._read(pod, namespace, controller, selector, self._priority_class(pod["spec"], stored=True))
+            spreads = [
+                replace(s, selector=fold_keys(s.selector, shape.labels, s.match_label_keys)) for s in shape.spreads
+            ]
+            self._stored[identity] = self.intern(replace(shape, spreads=tuple(spreads)))
+        return self._stored[identity]
+
+    def admitted(self, pod: Field, namespace: str, controller: str, selector: Selector | None) -> PodShape:
+        """Of a template or a manifest."""
+        spec = pod["spec"]
+        runtime = self._named("runtimeclass", spec["runtimeClassName"]) or spec.holding(None)
+        if runtime["overhead"]["podFixed"].resources():
+            overhead = {"overhead": runtime["overhead"]["podFixed"].value}
+            pod = pod.holding(pod.mapping() | {"spec": spec.mapping() | overhead})
+        shape = self._read(pod, namespace, controller, selector, self._priority_class(spec, stored=False))
+        labels = shape.node_rule.labels.plus(read_node_selector(runtime["scheduling"]["nodeSelector"]))
+        tolerations = _with(shape.tolerations, read_tolerations(runtime["scheduling"]["tolerations"]))
+        shape = replace(shape, node_rule=NodeRule(labels, shape.node_rule.terms), tolerations=tolerations)
+        return (shape if shape.is_daemon else tolerating_devices(shape)).labelled({})
+
+    def _read(
+        self, pod: Field, namespace: str, controller: str, selector: Selector | None, priority_class: Field
+    ) -> PodShape:
+        spec, annotations = pod["spec"], pod["metadata"]["annotations"]
+        _report_unmodelled(spec)
+        requests = read_requests(spec, spec["overhead"].resources())
+        class_name = spec["priorityClassName"].filled()
+        class_priority = priority_class["value"].integer(_CRITICAL.get(class_name, 0), least=-INT32 - 1)
+        return PodShape(
+            namespace=namespace,
+            labels=pod["metadata"]["labels"].labels(),
+            requests=requests.total,
+            scored=requests.scored,
+            scored_incoming=requests.scored_incoming,
+            node_rule=placement.read_node_rule(spec),
+            preferred_nodes=placement.read_preferred_nodes(spec),
+            tolerations=read_tolerations(spec["tolerations"]),
+            spreads=placement.read_spreads(spec),
+            pod_terms=placement.read_pod_terms(spec, namespace),
+            ports=placement.read_host_ports(spec),
+            priority=spec["priority"].integer(class_priority, least=-INT32 - 1),
+            preempts=spec["preemptionPolicy"].text(priority_class["preemptionPolicy"].text()) != "Never",
+            critical=class_name in _CRITICAL,
+            controller=controller,
+            controller_selector=selector,
+            grace_ms=spec["terminationGracePeriodSeconds"].integer(30, most=MOST_SECONDS) * SECOND,
+            protected_ms=_protected_ms(annotations[DO_NOT_DISRUPT]),
+            deletion_cost=_deletion_cost(annotations[_DELETION_COST]),
+            start_ms=annotations[START_TIME].duration_ms() if annotations[START_TIME].given else None,
+            ready_delay_ms=ready_delay_ms(spec),
+            run_ms=self._run_ms(pod, controller),
+            gated=bool(list(spec["schedulingGates"])),
+            claims_devices=bool(list(spec["resourceClaims"])),
+        )
+
+    def _named(self, kind: str, name: Field) -> Field | None:
+        found = self._inventory.current.get(f"{kind}/{name.filled()}")
+        if name and not found and name.text() not in _CRITICAL:
+            name.notes.warnings.add(
+                f"{kind}/{name.text()} is not in the input, so it adds nothing", name.origin.subject
+            )
+        return found
+
+    def _priority_class(self, spec: Field, *, stored: bool) -> Field:
+        name, none = spec["priorityClassName"], spec.holding(None)
+        if spec["priority"].given or (stored and not name):
+            return none
+        if name:
+            return self._named("priorityclass", name) or none
+        defaults = [c for c in self._inventory.of("PriorityClass") if c["globalDefault"].flag()]
+        return min(defaults, key=lambda c: c["value"].integer(least=-INT32 - 1)) if defaults else none
+
+    def _run_ms(self, pod: Field, controller: str) -> int | None:
+        annotation = pod["metadata"]["annotations"][RUN_TIME]
+        if annotation.given:
+            return annotation.duration_ms()
+        if controller == "Job":
+            whose, run_ms, setting = "a Job's pods", self._run_times.job_ms, "runTime.job"
+        elif controller not in ("", "Node", *WORKLOADS) and pod["spec"]["restartPolicy"].value == "Never":
+            whose, run_ms, setting = "an operator's run-once pods", self._run_times.operator_ms, "runTime.operator"
+        else:
+            return None
+        pod.notes.assumptions.add(f"{whose} run for {format_duration(run_ms)} ({setting}) unless annotated {RUN_TIME}")
+        return run_ms
+
+
+def tolerating_devices(shape: PodShape) -> PodShape:
+    """As on EKS, a pod that asks for an extended resource tolerates the taint of that name."""
+    extended = sorted(name for name in shape.requests if "/" in name and "kubernetes.io/" not in name)
+    added = tuple(Toleration(name, "Exists", effect=NO_SCHEDULE) for name in extended)
+    return replace(shape, tolerations=_with(shape.tolerations, added))
+
+
+def ready_delay_ms(spec: Field) -> int:
+    containers = [*spec["containers"], *filter(is_sidecar, spec["initContainers"])]
+    return max((c["readinessProbe"]["initialDelaySeconds"].integer() for c in containers), default=0) * SECOND
+
+
+def _with(tolerations: Tolerations, more: Tolerations) -> Tolerations:
+    return (*tolerations, *(toleration for toleration in more if toleration not in tolerations))
+
+
+def _essence(pod: Field) -> bytes:
+    metadata, spec = pod["metadata"], pod["spec"]
+    annotations = metadata["annotations"].mapping()
+    essence: list[Any] = [metadata["labels"].value, [annotations.get(name) for name in _ANNOTATIONS]]
+    essence.append({name: value for name, value in spec.mapping().items() if name not in _OWN_FIELDS})
+    for group in ("containers", "initContainers"):
+        essence.append([list(map(container.mapping().get, _CONTAINER_FIELDS)) for container in spec[group]])
+    return msgspec.json.encode(essence)
+
+
+def _report_unmodelled(spec: Field) -> None:
+    scheduler = spec["schedulerName"].text("default-scheduler")
+    if scheduler != "default-scheduler":
+        spec.unmodelled(f"the scheduler {scheduler} (its new pods are placed as kube-scheduler would)")
+    if spec["resourceClaims"]:
+        spec.unmodelled("dynamic resource allocation")
+    if spec["schedulingGates"]:
+        spec.unmodelled("the lifting of scheduling gates")
+    if spec["activeDeadlineSeconds"]:
+        spec.unmodelled("activeDeadlineSeconds")
+
+
+def _protected_ms(annotation: Field) -> int:
+    """Like Karpenter, this ignores a value that is neither "true" nor a positive Go duration."""
+    if annotation.value == "true" or annotation.value is True:
+        return FOREVER
+    if isinstance(annotation.value, str) and "d" not in annotation.value:
+        with contextlib.suppress(ValueError):
+            return min(FOREVER, max(0, parse_duration(annotation.value)))
+    if annotation.value not in (None, "false", False):
+        annotation.warn('is neither "true" nor a duration, so Karpenter ignores it')
+    return 0
+
+
+def _deletion_cost(annotation: Field) -> float:
+    with contextlib.suppress(ValueError):
+        if math.isfinite(cost := float(str(annotation.value))):
+            return cost
+    if annotation.given:
+        annotation.warn("is not a number, so it is ignored")
+    return 0.0

@@ -1,0 +1,171 @@
+"""Controllers of pods, and the objects that select pods."""
+
+import zoneinfo
+
+from sim.inputs.documents import Document, holds
+from sim.inputs.fields import Field
+from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.selectors import read_selector
+from sim.inputs.kinds.shapes import DO_NOT_DISRUPT, RUN_TIME, START_TIME
+from sim.inputs.kinds.volumes import storage_class_of
+from sim.inputs.limits import REPLICAS
+from sim.model.cron import parse_cron
+from sim.model.units import SECOND
+from sim.model.workloads import Batch, Kind, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
+
+_KINDS: tuple[Kind, ...] = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
+_UNMODELLED_IN_JOBS = ("activeDeadlineSeconds", "backoffLimitPerIndex", "successPolicy")
+
+
+def replicas_field(workload: Document) -> str:
+    return {"Job": "parallelism", "CronJob": "jobTemplate"}.get(workload.kind, "replicas")
+
+
+def read_replicas(field: Field, default: int = 0) -> int:
+    if type(field.value) is int and field.value > REPLICAS.most:
+        raise field.error(REPLICAS.exceeded)
+    return field.integer(default)
+
+
+def read_workload(document: Document, lineage: Lineage, min_replicas: int) -> Workload:
+    spec, pod_spec = document["spec"], document.pod_template()["spec"]
+    if not document.stored:
+        _validate(document)
+    if pod_spec["nodeName"]:
+        document.unmodelled("nodeName in a pod template")
+    if spec["ordinals"]["start"]:
+        document.unmodelled("a StatefulSet's first ordinal")
+    parent_kind, parent = document.controller()
+    mounted = [volume["persistentVolumeClaim"] for volume in pod_spec["volumes"]]
+    templates = _volume_templates(document)
+    return Workload(
+        name=document.name,
+        kind=document["kind"].choice(_KINDS),
+        template=lineage.template(document),
+        revision=lineage.revision(document),
+        replicas=_replicas(document),
+        min_replicas=min_replicas,
+        rollout=_rollout(document),
+        ordered=spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), "OrderedReady") == "OrderedReady",
+        volumes=tuple(f"{document.namespace}/{claim['claimName'].required().text()}" for claim in mounted if claim),
+        volume_templates=templates,
+        batch=_batch(document) if document.kind in ("Job", "CronJob") else None,
+        parent=f"cronjob/{document.namespace}/{parent}" if parent_kind == "CronJob" else "",
+    )
+
+
+def _validate(manifest: Document) -> None:
+    template, selector = manifest.pod_template(), manifest["spec"]["selector"]
+    template["spec"]["containers"].required()
+    wanted = read_selector(selector)
+    if wanted is not None and not wanted.matches(template["metadata"]["labels"].labels()):
+        raise selector.error("does not match the labels of the pod template")
+    for name in (DO_NOT_DISRUPT, RUN_TIME, START_TIME):
+        if manifest.annotation(name).given and not template["metadata"]["annotations"][name].given:
+            manifest.annotation(name).warn("has no effect here: it belongs on the pod template")
+
+
+def _job_spec(document: Document) -> Field:
+    return (document["spec"]["jobTemplate"] if document.kind == "CronJob" else document)["spec"]
+
+
+def _replicas(document: Document) -> int | None:
+    if document.kind in ("Job", "CronJob"):
+        return read_replicas(_job_spec(document)["parallelism"], 1)
+    replicas = document["spec"]["replicas"]
+    return read_replicas(replicas) if replicas.given and document.kind != "DaemonSet" else None
+
+
+def _rollout(document: Document) -> Rollout:
+    spec = document["spec"]
+    min_ready_ms = spec["minReadySeconds"].integer() * SECOND
+    if document.kind == "Deployment":
+        if spec["paused"].flag():
+            document.unmodelled("a paused rollout (it goes on)")
+        strategy, rolling = spec["strategy"]["type"], spec["strategy"]["rollingUpdate"]
+        surge, unavailable = (rolling[name].count_or_percent("25%") for name in ("maxSurge", "maxUnavailable"))
+        recreates = strategy.choice(("RollingUpdate", "Recreate"), "RollingUpdate") == "Recreate"
+        return Rollout("Recreate" if recreates else "RollingUpdate", surge, unavailable, min_ready_ms)
+    if document.kind in ("StatefulSet", "DaemonSet"):
+        strategy, rolling = spec["updateStrategy"]["type"], spec["updateStrategy"]["rollingUpdate"]
+        surge, unavailable = rolling["maxSurge"].count_or_percent(0), rolling["maxUnavailable"].count_or_percent(1)
+        waits = strategy.choice(("RollingUpdate", "OnDelete"), "RollingUpdate") == "OnDelete"
+        partition = rolling["partition"].integer()
+        return Rollout("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
+    return Rollout("OnDelete", min_ready_ms=min_ready_ms)
+
+
+def _volume_templates(document: Document) -> tuple[VolumeTemplate, ...]:
+    lasting = [
+        VolumeTemplate(claim["metadata"]["name"].required().text(), storage_class_of(claim))
+        for claim in document["spec"]["volumeClaimTemplates"]
+    ]
+    ephemeral = [
+        VolumeTemplate(volume["name"].text(), storage_class_of(volume["ephemeral"]["volumeClaimTemplate"]), True)
+        for volume in document.pod_template()["spec"]["volumes"]
+        if volume["ephemeral"]
+    ]
+    return (*lasting, *ephemeral)
+
+
+def _batch(document: Document) -> Batch:
+    spec, job = document["spec"], _job_spec(document)
+    for name in filter(lambda name: job[name].given, _UNMODELLED_IN_JOBS):
+        document.unmodelled(name)
+    is_work_queue = job["parallelism"].given and not job["completions"].given
+    schedule, time_zone = _schedule(spec) if document.kind == "CronJob" else ("", "UTC")
+    return Batch(
+        completions=None if is_work_queue else read_replicas(job["completions"], 1),
+        backoff_limit=job["backoffLimit"].integer(6),
+        ignores_disruption=any(
+            rule["action"].value == "Ignore" and condition["type"].value == "DisruptionTarget"
+            for rule in job["podFailurePolicy"]["rules"]
+            for condition in rule["onPodConditions"]
+        ),
+        succeeded=document["status"]["succeeded"].integer(),
+        finished=any(holds(document.condition(name)) for name in ("Complete", "Failed")),
+        suspended=spec["suspend"].flag(),
+        schedule=schedule,
+        time_zone=time_zone,
+        concurrency=spec["concurrencyPolicy"].choice(("Allow", "Forbid", "Replace"), "Allow"),
+    )
+
+
+def _schedule(spec: Field) -> tuple[str, str]:
+    schedule, time_zone = spec["schedule"].required().filled(), spec["timeZone"].filled("UTC")
+    if schedule.startswith(("TZ=", "CRON_TZ=")):
+        time_zone, _, schedule = schedule.partition("=")[2].partition(" ")
+    spec["schedule"].holding(schedule).parsed(parse_cron)
+    try:
+        if time_zone != "UTC":
+            zoneinfo.ZoneInfo(time_zone)
+    except (KeyError, ValueError, OSError):
+        raise spec["timeZone"].error("is not a time zone that this machine knows, such as Europe/Paris") from None
+    return schedule, time_zone
+
+
+def read_pdb(document: Document) -> Pdb:
+    spec, status = document["spec"], document["status"]
+    least, most = spec["minAvailable"], spec["maxUnavailable"]
+    if least.given and most.given and not document.stored:
+        raise spec.error("give minAvailable or maxUnavailable, not both")
+    policy = spec["unhealthyPodEvictionPolicy"].choice(("IfHealthyBudget", "AlwaysAllow"), "IfHealthyBudget")
+    selects_nothing = document.version == "v1beta1" and not spec["selector"]  # in v1, an empty selector is every pod
+    return Pdb(
+        name=document.name,
+        selector=None if selects_nothing else read_selector(spec["selector"]),
+        min_available=least.count_or_percent() if least.given else None,
+        max_unavailable=most.count_or_percent() if most.given else None,
+        always_evicts_unhealthy=policy == "AlwaysAllow",
+        given_allowed=status["disruptionsAllowed"].integer(),
+        given_expected=status["expectedPods"].integer() if status["expectedPods"].given else None,
+    )
+
+
+def read_service(document: Document) -> Service:
+    return Service(document.name, document["spec"]["selector"].labels())
+
+
+def read_namespace(document: Document) -> Namespace:
+    labels = document["metadata"]["labels"].labels()
+    return Namespace(document.name, labels.plus({"kubernetes.io/metadata.name": document.name}))

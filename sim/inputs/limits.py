@@ -1,0 +1,32 @@
+"""Bounds on what is read, so that a hostile or mistaken input is refused quickly."""
+
+import os
+from dataclasses import dataclass
+
+from sim.model.errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    variable: str
+    default: int
+    unit: str
+
+    @property
+    def most(self) -> int:
+        text = os.environ.get(self.variable, str(self.default))
+        if not (text.isascii() and text.isdigit() and len(text) < 19):
+            raise InputError(f"the environment variable {self.variable} must be a whole number")
+        return int(text)
+
+    @property
+    def exceeded(self) -> str:
+        return f"over the limit of {self.most:,} {self.unit}; set {self.variable} to raise it"
+
+
+FILE_MIB = Limit("KARPSIM_MAX_FILE_MIB", 1024, "MiB in a file, after unzipping")
+NESTING = Limit("KARPSIM_MAX_NESTING", 100, "levels of nesting")
+ALIASED = Limit("KARPSIM_MAX_ALIASED", 10_000_000, "characters copied by YAML aliases")
+INCLUDES = Limit("KARPSIM_MAX_INCLUDES", 1000, "includes")
+REPLICAS = Limit("KARPSIM_MAX_REPLICAS", 500_000, "replicas")
+ACTIONS = Limit("KARPSIM_MAX_ACTIONS", 100_000, "timeline actions, repeats included")

@@ -1,0 +1,119 @@
+"""Turns documents into the model's objects, each by the reader for its kind."""
+
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.inventory import Inventory
+from sim.inputs.kinds import volumes
+from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.node_classes import read_kubelet, read_node_class
+from sim.inputs.kinds.nodes import Baseline, read_claim, read_node
+from sim.inputs.kinds.pods import read_pod
+from sim.inputs.kinds.pools import class_name, read_pool
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.kinds.spelling import check_spelling
+from sim.inputs.kinds.workloads import read_namespace, read_pdb, read_replicas, read_service, read_workload
+from sim.model.pools import NodeClass
+from sim.model.timeline import AnyObject, Apply
+from sim.model.values import fingerprint
+
+_PLAIN: dict[str, Callable[[Document], AnyObject]] = {
+    "PodDisruptionBudget": read_pdb,
+    "Service": read_service,
+    "Namespace": read_namespace,
+    "PersistentVolume": volumes.read_volume,
+    "PersistentVolumeClaim": volumes.read_volume_claim,
+    "StorageClass": volumes.read_storage_class,
+}
+
+
+class ObjectReader:
+    def __init__(self, inventory: Inventory, shapes: Shapes, start_ms: int) -> None:
+        self._inventory = inventory
+        self._shapes = shapes
+        self._start_ms = start_ms
+        self._lineage = Lineage(inventory, shapes)
+        self._baselines: dict[str, Baseline] = {}
+        self._floors: dict[str, int] = {}
+
+    def read(self, documents: list[Document], at_ms: int) -> Apply:
+        for document in documents:
+            check_spelling(document)
+        # Pods come first, because a workload's template borrows from its live pods.
+        pods = [read_pod(d, self._lineage, self._shapes, self._start_ms, at_ms) for d in documents if d.kind == "Pod"]
+        self._lineage.settle()
+        pods = [self._lineage.dated(pod) for pod in pods]
+        self._floors = self._read_floors()
+        objects = {o.key: o for document in documents if document.kind != "Pod" for o in self._objects(document)}
+        nodes = [(d, self._inventory.current.get(f"csinode/{d.name}")) for d in documents if d.kind == "Node"]
+        return Apply(
+            at_ms,
+            tuple(objects.values()),
+            tuple(read_claim(d, self._baseline(d), self._start_ms) for d in documents if d.kind == "NodeClaim"),
+            tuple(read_node(node, csi_node, self._start_ms) for node, csi_node in nodes),
+            tuple(pods),
+        )
+
+    def key_of(self, document: Document) -> str:
+        return NodeClass(document.name).key if document.kind == "NodeClass" else document.key
+
+    def is_part_of_deployment(self, document: Document) -> bool:
+        return document.kind == "ReplicaSet" and self._lineage.deployment_of(document) is not None
+
+    def autoscaled_by(self, autoscaler: Document) -> list[Document]:
+        target = self._inventory.current.get(_target_key(autoscaler))
+        return [target] if target and target.kind in WORKLOADS else []
+
+    def _objects(self, document: Document) -> Iterable[AnyObject]:
+        if document.kind in _PLAIN:
+            yield _PLAIN[document.kind](document)
+        elif document.kind in WORKLOADS and not self.is_part_of_deployment(document):
+            yield read_workload(document, self._lineage, self._floors.get(document.key, 0))
+        elif document.kind == "HorizontalPodAutoscaler":
+            document.unmodelled("HPA metrics (only minReplicas is applied)")
+            if not self.autoscaled_by(document):
+                document["spec"]["scaleTargetRef"].warn("names no workload of the input")
+            yield from (o for target in self.autoscaled_by(document) for o in self._objects(target))
+        elif document.kind == "NodePool":
+            yield read_pool(document)
+            yield from self._own_classes([document], self._inventory.current)
+        elif document.kind == "NodeClass" and f"ec2nodeclass/{document.name}" in self._inventory.current:
+            document.warn("has the name of an EC2NodeClass, which is used in its place")
+        elif document.kind in ("EC2NodeClass", "NodeClass"):
+            yield read_node_class(document)
+            pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
+            yield from self._own_classes(pools, self._inventory.current)
+
+    def _own_classes(self, pools: list[Document], documents: dict[str, Document]) -> Iterable[NodeClass]:
+        """v1beta1 has kubelet settings in the pool and v1 in the class, so such a pool gets a copy of its class."""
+        for pool in pools:
+            if kubelet := pool["spec"]["template"]["spec"]["kubelet"]:
+                shared = _class_of(pool, documents)
+                base = read_node_class(shared) if shared else NodeClass("")
+                spec_hash = fingerprint([base.spec_hash, kubelet.value])
+                yield replace(base, name=read_pool(pool).node_class, kubelet=read_kubelet(kubelet), spec_hash=spec_hash)
+
+    def _baseline(self, claim: Document) -> Baseline:
+        name, original = claim["metadata"]["labels"]["karpenter.sh/nodepool"].text(), self._inventory.original
+        if name not in self._baselines:
+            pool = original.get(f"nodepool/{name}")
+            shared = _class_of(pool, original) if pool else None
+            own = list(self._own_classes([pool], original)) if pool else []
+            node_class = own[0] if own else read_node_class(shared) if shared else NodeClass("")
+            self._baselines[name] = Baseline(pool, shared, read_pool(pool).template_hash if pool else "", node_class)
+        return self._baselines[name]
+
+    def _read_floors(self) -> dict[str, int]:
+        autoscalers = self._inventory.of("HorizontalPodAutoscaler")
+        return {_target_key(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
+
+
+def _class_of(pool: Document, documents: dict[str, Document]) -> Document | None:
+    return documents.get(f"ec2nodeclass/{class_name(pool)}") or documents.get(f"nodeclass/{class_name(pool)}")
+
+
+def _target_key(autoscaler: Document) -> str:
+    target = autoscaler["spec"]["scaleTargetRef"]
+    return f"{target['kind'].text().lower()}/{autoscaler.namespace}/{target['name'].text()}"

@@ -1,0 +1,245 @@
+"""A Scenario's timeline. Entries are resolved in order of time, each against the objects as they then stand."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import get_args
+
+from msgspec.structs import replace
+
+from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.edits import patched
+from sim.inputs.fields import Field
+from sim.inputs.gathering import Gatherer
+from sim.inputs.inventory import Inventory
+from sim.inputs.kinds.selectors import EFFECTS, read_taints
+from sim.inputs.kinds.workloads import read_replicas, replicas_field
+from sim.inputs.limits import ACTIONS
+from sim.inputs.notes import some_of
+from sim.inputs.objects import ObjectReader
+from sim.inputs.settings import read_share
+from sim.model import timeline
+from sim.model.labels import CAPACITY_TYPES
+from sim.model.nodes import instance_id
+from sim.model.taints import Taint
+from sim.model.timeline import AnyAction, NodePick
+from sim.model.values import Labels
+from sim.model.workloads import Workload
+
+_SCHEDULE = ("at", "every", "until")
+_PICK = ("node", "nodePool", "zone", "instanceType", "count", "share")
+_FIXED = ("Scenario", "InstanceCatalog")
+_ONLY_READ = ("PriorityClass", "RuntimeClass", "CSINode")
+"""Kinds that shape other objects as those are read, and are not objects of the simulation."""
+_STATEFUL_POD = re.compile(r"(?:pods?/)?(?:([^/]+)/)?([^/]+)(-[0-9]+)")
+
+
+class TimelineReader:
+    def __init__(self, inventory: Inventory, objects: ObjectReader, gatherer: Gatherer) -> None:
+        self._inventory = inventory
+        self._objects = objects
+        self._gatherer = gatherer
+        self._zones: list[Field] = []
+        self._applied: dict[Field, list[Document]] = {}
+        self._readers: dict[str, Callable[[int, Field], AnyAction]] = {
+            "scale": self._scale,
+            "restart": self._restart,
+            "drift": self._drift,
+            "patch": self._patch,
+            "apply": self._apply,
+            "delete": self._delete,
+            "deletePod": self._delete_pod,
+            "interrupt": self._interrupt,
+            "outage": self._outage,
+            "cordon": lambda at_ms, body: timeline.EditNodes(at_ms, self._pick(body), cordon=True),
+            "uncordon": lambda at_ms, body: timeline.EditNodes(at_ms, self._pick(body), cordon=False),
+            "drain": lambda at_ms, body: timeline.EditNodes(at_ms, self._pick(body), cordon=True, drain=True),
+            "label": self._label,
+            "taint": self._taint,
+            "neverRegister": self._never_register,
+        }
+
+    def read(self, entries: Iterable[Field], duration_ms: int | None) -> tuple[AnyAction, ...]:
+        due: list[tuple[int, str, Field]] = []
+        for entry in entries:
+            names = [name for name in entry.only(*_SCHEDULE, *self._readers).mapping() if name not in _SCHEDULE]
+            if len(names) != 1:
+                raise entry.error(f"an entry has exactly one action: {', '.join(self._readers)}")
+            times, body = _times(entry, duration_ms), entry[names[0]]
+            if len(due) + len(times) > ACTIONS.most:
+                raise entry.error(ACTIONS.exceeded)
+            due += [(at_ms, names[0], body) for at_ms in times]
+        due.sort(key=lambda action: action[0])
+        return tuple(self._readers[name](at_ms, body) for at_ms, name, body in due)
+
+    def check_zones(self, zones: tuple[str, ...]) -> None:
+        """Apart from `read`, because the zones can depend on pools that the timeline applies."""
+        for field in self._zones:
+            if field.text() not in zones:
+                raise field.error(f"{field.text()} is not among the scenario's zones ({some_of(zones)})")
+
+    # Objects
+
+    def _scale(self, at_ms: int, body: Field) -> AnyAction:
+        target = self._target(body.only("target", "replicas"), "Deployment", "ReplicaSet", "StatefulSet", "Job")
+        return timeline.Scale(at_ms, target.key, read_replicas(body["replicas"].required()))
+
+    def _restart(self, at_ms: int, body: Field) -> AnyAction:
+        return timeline.Restart(at_ms, self._target(body.only("target"), "Deployment", "StatefulSet", "DaemonSet").key)
+
+    def _patch(self, at_ms: int, body: Field) -> AnyAction:
+        merge = body.only("target", "merge")["merge"].required()
+        documents = [patched(target, merge) for target in self._targets(body)]
+        for document in documents:
+            if document.kind in ("Pod", "Node", "NodeClaim", *_FIXED):
+                raise body["target"].error(f"a {document.kind} cannot be patched (nodes take label, taint and cordon)")
+            self._inventory.current[document.key] = document
+        resized = {document.key for document in documents if merge["spec"][replicas_field(document)].given}
+        return self._changes(at_ms, documents, resized)
+
+    def _apply(self, at_ms: int, body: Field) -> AnyAction:
+        if body not in self._applied:
+            entries = body if isinstance(body.required().value, list) else [body]
+            traces = len(self._gatherer.traces)
+            self._applied[body] = [document for entry in entries for document in self._gatherer.named(entry)]
+            if len(self._gatherer.traces) > traces:
+                raise body.error("a trace cannot be applied: list it under traces")
+        documents = self._applied[body]
+        for document in documents:
+            if document.kind in _FIXED:
+                raise body.error(f"a {document.kind} cannot be applied during a run")
+            self._inventory.add(document)
+        resized = {d.key for d in documents if d.kind in WORKLOADS and d["spec"][replicas_field(d)].given}
+        return self._changes(at_ms, documents, resized)
+
+    def _changes(self, at_ms: int, documents: list[Document], resized: set[str]) -> AnyAction:
+        """A workload keeps the count that it has by then, unless this change gives one."""
+        keys = dict.fromkeys(document.key for document in documents)
+        action = self._objects.read([self._inventory.current[key] for key in keys], at_ms)
+        objects = [
+            replace(o, replicas=None) if isinstance(o, Workload) and o.key not in resized else o for o in action.objects
+        ]
+        return replace(action, objects=tuple(objects))
+
+    def _delete(self, at_ms: int, body: Field) -> AnyAction:
+        if pod := self._stateful_pod(body.only("target")["target"]):
+            return timeline.Delete(at_ms, pod)
+        target = self._target(body)
+        if target.kind in (*_FIXED, *_ONLY_READ):
+            raise body["target"].error(f"a {target.kind} cannot be deleted during a run")
+        del self._inventory.current[target.key]
+        if target.kind == "HorizontalPodAutoscaler":
+            return self._changes(at_ms, self._objects.autoscaled_by(target), set())
+        return timeline.Delete(at_ms, self._objects.key_of(target))
+
+    def _delete_pod(self, at_ms: int, body: Field) -> AnyAction:
+        if pod := self._stateful_pod(body.only("target", "count")["target"]):
+            return timeline.Delete(at_ms, pod)
+        target = self._target(body, "Pod", *WORKLOADS)
+        if target.kind == "Pod":
+            return timeline.Delete(at_ms, target.key)
+        return timeline.DeletePods(at_ms, target.key, body["count"].integer(1, least=1))
+
+    def _stateful_pod(self, target: Field) -> str | None:
+        """The only pods whose names are known before they exist."""
+        match = _STATEFUL_POD.fullmatch(target.text()) if target.text().startswith(("pod/", "pods/")) else None
+        name = f"{match[1] or 'default'}/{match[2]}" if match else ""
+        return f"pod/{name}{match[3]}" if match and f"statefulset/{name}" in self._inventory.current else None
+
+    def _targets(self, body: Field) -> list[Document]:
+        return body["target"].parsed(self._inventory.find)
+
+    def _target(self, body: Field, *kinds: str) -> Document:
+        target, *others = self._targets(body)
+        if others:
+            raise body["target"].error("must name one object")
+        if kinds and target.kind not in kinds:
+            raise body["target"].error(f"must be one of these kinds: {', '.join(kinds)}")
+        if self._objects.is_part_of_deployment(target):
+            raise body["target"].error("belongs to a Deployment: name that instead")
+        return target
+
+    # Nodes and the cloud
+
+    def _drift(self, at_ms: int, body: Field) -> AnyAction:
+        return timeline.Drift(at_ms, self._pool(body.only("nodePool")))
+
+    def _interrupt(self, at_ms: int, body: Field) -> AnyAction:
+        nodes = self._pick(body, "kind", default_count=1)
+        return timeline.Interrupt(at_ms, body["kind"].choice(get_args(timeline.MessageKind), "spot"), nodes)
+
+    def _outage(self, at_ms: int, body: Field) -> AnyAction:
+        body.only("zone", "instanceType", "capacityType", "for", "kill")
+        return timeline.Outage(
+            at_ms,
+            zone=self._zone(body),
+            instance_type=body["instanceType"].filled(),
+            capacity_type=body["capacityType"].choice(CAPACITY_TYPES) if body["capacityType"].given else "",
+            for_ms=body["for"].duration_ms() if body["for"].given else None,
+            kill=body["kill"].flag(),
+        )
+
+    def _label(self, at_ms: int, body: Field) -> AnyAction:
+        nodes = self._pick(body, "add", "remove")
+        if not (body["add"] or body["remove"]):
+            raise body.error("needs labels to add, or keys to remove")
+        return timeline.EditNodes(
+            at_ms, nodes, labels=Labels(body["add"].labels()), remove_labels=body["remove"].texts()
+        )
+
+    def _taint(self, at_ms: int, body: Field) -> AnyAction:
+        nodes = self._pick(body, "add", "remove")
+        if not (body["add"] or body["remove"]):
+            raise body.error("needs taints to add, or keys to remove")
+        removed = tuple(Taint(key, effect) for key in body["remove"].texts() for effect in EFFECTS)
+        return timeline.EditNodes(at_ms, nodes, taints=read_taints(body["add"]), remove_taints=removed)
+
+    def _never_register(self, at_ms: int, body: Field) -> AnyAction:
+        body.only("nodePool", "count")
+        return timeline.NeverRegister(at_ms, self._pool(body), body["count"].integer(1, least=1))
+
+    def _pick(self, body: Field, *more: str, default_count: int | None = None) -> NodePick:
+        count, share = body.only(*_PICK, *more)["count"], body["share"]
+        if count.given and share.given:
+            raise body.error("give count or share, not both")
+        return NodePick(
+            name=self._node(body["node"]),
+            node_pool=self._pool(body),
+            zone=self._zone(body),
+            instance_type=body["instanceType"].filled(),
+            count=count.integer(least=1) if count.given else None if share.given else default_count,
+            share=read_share(share) if share.given else None,
+        )
+
+    def _node(self, field: Field) -> str:
+        name = field.filled()
+        if not name or any(f"{kind}/{name}" in self._inventory.current for kind in ("node", "nodeclaim")):
+            return name
+        if name not in (instance_id(claim["status"]["providerID"].text()) for claim in self._inventory.of("NodeClaim")):
+            raise field.error(f"{name} is no node of the input; pick others by nodePool, zone, instanceType and count")
+        return name
+
+    def _pool(self, body: Field) -> str:
+        name = body["nodePool"].filled()
+        if "*" in name:
+            raise body["nodePool"].error("must name one pool; leave it out for all")
+        return body["nodePool"].parsed(lambda _: self._inventory.find(f"nodepool/{name}"))[0].name if name else ""
+
+    def _zone(self, body: Field) -> str:
+        if body["zone"]:
+            self._zones.append(body["zone"])
+        return body["zone"].filled()
+
+
+def _times(entry: Field, duration_ms: int | None) -> range:
+    at_ms, every, until = entry["at"].duration_ms(), entry["every"], entry["until"]
+    if not every.given:
+        if until.given:
+            raise until.error("needs every")
+        return range(at_ms, at_ms + 1)
+    if not every.duration_ms():
+        raise every.error("must be longer than 0s")
+    if not until.given and duration_ms is None:
+        raise every.error("needs until, or a duration for the Scenario")
+    if until.given and until.duration_ms() < at_ms:
+        raise until.error("comes before at")
+    return range(at_ms, until.duration_ms(duration_ms or 0) + 1, every.duration_ms())
