@@ -90,3 +90,7 @@ class Service(Object, frozen=True):
 
 class Namespace(Object, frozen=True):
     labels: Labels = NO_LABELS
+
+    @classmethod
+    def named(cls, name: str) -> "Namespace":
+        return cls(name, Labels({"kubernetes.io/metadata.name": name}))

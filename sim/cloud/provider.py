@@ -1,0 +1,72 @@
+"""The cloud provider: which catalog serves each pool."""
+
+from functools import cached_property
+
+from sim.cloud import ec2
+from sim.cloud.market import Market
+from sim.cloud.type_table import TypeTable
+from sim.model.catalog import Catalog
+from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, WELL_KNOWN, ZONE
+from sim.model.nodes import NodeClaim
+from sim.model.pools import NodeClass, NodePool
+from sim.model.scenario import Scenario
+from sim.state.cluster import Cluster
+
+_NO_TYPES = Catalog("none", ())
+
+
+class Provider:
+    """Serves the scenario's own catalogs if it has any, and EC2 otherwise."""
+
+    def __init__(self, cluster: Cluster, scenario: Scenario, machines: ec2.MachineTable | None = None) -> None:
+        """`machines` stands in for the built-in table, so that a stored run keeps the prices that it was made with."""
+        self.cluster = cluster
+        self.scenario = scenario
+        self.machines = None if scenario.catalogs else machines or ec2.built_in()
+        self._tables: dict[int, TypeTable] = {}
+        self._ec2_catalogs: dict[NodeClass, Catalog] = {}
+        self._markets: dict[TypeTable, Market] = {}
+        self._markets_for: tuple[object, ...] = ()
+
+    @cached_property
+    def well_known(self) -> frozenset[str]:
+        catalogs = self.scenario.catalogs or [self._catalog(NodePool(""))]
+        return WELL_KNOWN.union(*(catalog.well_known | {catalog.reservation_label} for catalog in catalogs))
+
+    def _catalog(self, pool: NodePool) -> Catalog:
+        if self.machines is None:
+            own = (catalog for catalog in self.scenario.catalogs if pool.name in catalog.node_pools)
+            shared = (catalog for catalog in self.scenario.catalogs if not catalog.node_pools)
+            return next(own, None) or next(shared, _NO_TYPES)
+        node_class = self.cluster.node_classes.get(pool.node_class) or NodeClass("default")
+        if node_class not in self._ec2_catalogs:
+            self._ec2_catalogs[node_class] = ec2.build_catalog(self.machines, node_class, self.scenario.cloud)
+        return self._ec2_catalogs[node_class]
+
+    def table(self, pool: NodePool) -> TypeTable:
+        catalog = self._catalog(pool)
+        if id(catalog) not in self._tables:  # hashing a catalog would cost more than indexing it
+            self._tables[id(catalog)] = TypeTable(catalog, self.well_known)
+        return self._tables[id(catalog)]
+
+    def availability(self) -> tuple[object, ...]:
+        """Compares equal for as long as every market stays the same."""
+        return self.cluster.unavailable, *self.cluster.reservations_used.items()
+
+    def market(self, pool: NodePool) -> Market:
+        if self._markets_for != self.availability():
+            self._markets, self._markets_for = {}, self.availability()
+        table = self.table(pool)
+        if table not in self._markets:
+            self._markets[table] = Market(table, self.cluster.unavailable, self.cluster.reservations_used)
+        return self._markets[table]
+
+    def pool_of(self, claim: NodeClaim) -> NodePool:
+        """Its pool, or a plain one of that name if that has gone."""
+        name = claim.labels.get(NODE_POOL, "")
+        return self.cluster.pools.get(name) or NodePool(name)
+
+    def price_of(self, claim: NodeClaim) -> int:
+        """0 if the catalog has no such offering."""
+        offering = (claim.labels.get(key, "") for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE))
+        return self.table(self.pool_of(claim)).price_of(*offering) or 0

@@ -1,0 +1,45 @@
+"""PodDisruptionBudget arithmetic, and the eviction API's answer."""
+
+from sim.model.units import share_of
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod, PdbState
+
+_UNSCALABLE = ("DaemonSet", "Job")
+
+
+def expected_pods(pdb: PdbState) -> int:
+    if isinstance(pdb.spec.min_available, int):
+        return len(pdb.pods)
+    owners = [owner for owner in pdb.owners if owner]
+    if any(owner.kind in _UNSCALABLE for owner in owners):
+        return 0  # they have no replica count, so the PDB's controller fails and allows nothing
+    if pdb.spec.given_expected and any(owner.spec is None for owner in owners):
+        return pdb.spec.given_expected
+    return sum(owner.desired for owner in owners)
+
+
+def desired_healthy(pdb: PdbState) -> int:
+    expected = expected_pods(pdb)
+    if pdb.spec.max_unavailable is not None:
+        return max(0, expected - share_of(pdb.spec.max_unavailable, expected, round_up=True))
+    return share_of(pdb.spec.min_available or 0, expected, round_up=True)
+
+
+def disruptions_allowed(cluster: Cluster, pdb: PdbState) -> int:
+    if cluster.as_given:
+        return pdb.spec.given_allowed
+    unset = pdb.spec.min_available is None and pdb.spec.max_unavailable is None
+    return 0 if unset or not expected_pods(pdb) else max(0, pdb.healthy - desired_healthy(pdb))
+
+
+def eviction_refusal(cluster: Cluster, pod: LivePod) -> str:
+    """Why the API would refuse to evict the pod now. Empty if it would not."""
+    pdbs = cluster.pdb_index.selecting(pod.shape)
+    if not pdbs or not pod.active or pod.node is None or (pod.phase_pending and not pod.shape.ready_delay_ms):
+        return ""
+    if len(pdbs) > 1:
+        return f"more than one PDB selects it: {', '.join(sorted(pdb.spec.name for pdb in pdbs))}"
+    pdb = pdbs[0]
+    if not pod.ready and (pdb.spec.always_evicts_unhealthy or pdb.healthy >= desired_healthy(pdb) > 0):
+        return ""
+    return "" if disruptions_allowed(cluster, pdb) else f"PDB {pdb.spec.name} allows no disruption"

@@ -1,0 +1,144 @@
+"""kube-scheduler's filters for topology spread, pod affinity and pod anti-affinity."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+from sim.kube.filters import Filter, Suppose, tolerated
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodShape, PodTerm, Spread
+from sim.state.cluster import Cluster, own_pods
+from sim.state.node_table import NodeTable
+from sim.state.records import LivePod, StateNode
+from sim.state.tallies import Tally
+
+
+def spread_tally(cluster: Cluster, shape: PodShape, spread: Spread) -> Tally:
+    """An empty selector counts no pods."""
+    selector = spread.selector if spread.selector and (spread.selector.labels or spread.selector.expressions) else None
+    return cluster.tallies.of(own_pods(shape.namespace, selector))
+
+
+def having_all(nodes: NodeTable, keys: Iterable[str]) -> int:
+    mask = nodes.present
+    for key in keys:
+        mask &= nodes.having(key)
+    return mask
+
+
+def counted_nodes(nodes: NodeTable, shape: PodShape, spread: Spread) -> int:
+    """The nodes that a spread's two policies let it see."""
+    mask = nodes.matching(shape.node_rule) if spread.honor_affinity else nodes.present
+    return mask & tolerated(nodes, shape.tolerations) if spread.honor_taints else mask
+
+
+def domain_counts(nodes: NodeTable, tally: Tally, key: str, among: int) -> dict[str, int]:
+    """The count of each domain that has a node among these."""
+    if key == HOSTNAME:
+        return {node.hostname: tally.per_node.get(node, 0) for node in nodes.of(among & nodes.with_hostname)}
+    domains = nodes.domains(key).items()
+    return {value: tally.count(mask & among) for value, mask in domains if value is not None and mask & among}
+
+
+class HardSpread(Filter):
+    reason = "didn't match pod topology spread constraints"
+
+    def __init__(self, cluster: Cluster, pod: LivePod, spread: Spread, keyed: int) -> None:
+        super().__init__(cluster, pod)
+        self.spread = spread
+        self.query = own_pods(pod.shape.namespace, spread.selector)
+        self.tally = spread_tally(cluster, pod.shape, spread)
+        self.keyed = cluster.nodes.having(spread.key)
+        self.seen = keyed & counted_nodes(cluster.nodes, pod.shape, spread)
+        self.slack = spread.max_skew - self.query.matches(pod.shape)
+        self.least = self._least()
+
+    def _least(self) -> int:
+        if self.spread.key != HOSTNAME:
+            counts = domain_counts(self.cluster.nodes, self.tally, self.spread.key, self.seen)
+            return min(counts.values()) if len(counts) >= (self.spread.min_domains or 1) else 0
+        if self.seen.bit_count() < (self.spread.min_domains or 1):
+            return 0
+        return next(n for n in range(len(self.tally.layers) + 1) if self.seen & ~self.tally.more_than(n))
+
+    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+        count = self.tally.count(self.cluster.nodes.sharing(self.spread.key, node.bit) & self.seen)
+        if node.bit & self.seen:
+            count += sum(sign for pod, sign in suppose.signed() if pod.active and self.query.matches(pod.shape))
+        return bool(node.bit & self.keyed) and count - min(self.least, count) <= self.slack
+
+    def passing(self, nodes: int) -> int:
+        most = self.least + self.slack
+        if self.spread.key == HOSTNAME:
+            return nodes & self.keyed & ~(self.tally.more_than(most) & self.seen)
+        domains = self.cluster.nodes.domains(self.spread.key).values()
+        return nodes & self.keyed & sum(mask for mask in domains if self.tally.count(mask & self.seen) <= most)
+
+
+class Affinity(Filter):
+    """Only pods that match every required term count."""
+
+    reason = "didn't match pod affinity rules"
+
+    def __init__(self, cluster: Cluster, pod: LivePod, terms: list[PodTerm]) -> None:
+        super().__init__(cluster, pod)
+        self.keys = [term.key for term in terms]
+        self.queries = [cluster.query_of(term) for term in terms]
+        self.tally = cluster.tallies.of(*self.queries, terminating=True)
+        self.keyed = having_all(cluster.nodes, self.keys)
+
+    def _matches(self, shape: PodShape) -> bool:
+        return all(query.matches(shape) for query in self.queries)
+
+    def _may_be_first(self, change: int) -> bool:
+        others = max(self.tally.count(self.cluster.nodes.having(key)) for key in self.keys) + change
+        return others <= 0 and self._matches(self.pod.shape)
+
+    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+        change = sum(sign for pod, sign in suppose.signed() if self._matches(pod.shape))
+        near = (self.tally.count(self.cluster.nodes.sharing(key, node.bit)) + change > 0 for key in self.keys)
+        return bool(node.bit & self.keyed) and (all(near) or self._may_be_first(change))
+
+    def passing(self, nodes: int) -> int:
+        if not self._may_be_first(0):
+            for key in self.keys:
+                nodes &= self.cluster.nodes.sharing(key, self.tally.more_than(0))
+        return nodes & self.keyed
+
+
+class AntiAffinity(Filter):
+    """Keeps the pod out of every domain that holds one of the tallied pods."""
+
+    reason = "didn't match pod anti-affinity rules"
+
+    def __init__(self, cluster: Cluster, pod: LivePod, key: str, tally: Tally, repels: Callable[[PodShape], bool]):
+        super().__init__(cluster, pod)
+        self.key = key
+        self.tally = tally
+        self.repels = repels
+
+    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+        domain = self.cluster.nodes.sharing(self.key, node.bit)
+        change = sum(sign for pod, sign in suppose.signed() if self.repels(pod.shape))
+        return not domain or self.tally.count(domain) + change <= 0
+
+    def passing(self, nodes: int) -> int:
+        return nodes & ~self.cluster.nodes.sharing(self.key, self.tally.more_than(0))
+
+
+def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[Filter]:
+    shape = pod.shape
+    if hard := [spread for spread in shape.spreads if spread.hard]:
+        keyed = having_all(cluster.nodes, (spread.key for spread in hard))
+        yield from (HardSpread(cluster, pod, spread, keyed) for spread in hard)
+    if wanted := [term for term in shape.pod_terms if not term.weight and not term.anti]:
+        yield Affinity(cluster, pod, wanted)
+    for term in shape.pod_terms:
+        if term.anti and not term.weight:
+            query = cluster.query_of(term)
+            yield AntiAffinity(cluster, pod, term.key, cluster.tallies.of(query, terminating=True), query.matches)
+    for term in cluster.tallies.carried_terms.selecting(shape):
+        if term.anti and not term.weight:
+            yield AntiAffinity(cluster, pod, term.key, cluster.tallies.carriers[term], _carries(term))
+
+
+def _carries(term: PodTerm) -> Callable[[PodShape], bool]:
+    return lambda shape: term in shape.pod_terms

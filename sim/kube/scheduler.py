@@ -1,0 +1,127 @@
+"""kube-scheduler's decision for one pod. It knows nothing of NodeClaims, or of the node that Karpenter had in mind."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice, zip_longest
+
+from sim.kube.filters import AttachLimits, Filter, Ports, Room, Suppose, fixed_filters, free_on
+from sim.kube.interpod import interpod_filters
+from sim.kube.scores import Contest, Load, weighted_scores
+from sim.model.labels import ZONE
+from sim.model.luck import Luck
+from sim.model.scenario import Scenario
+from sim.state.cluster import Cluster
+from sim.state.masks import RoomIndex, flags
+from sim.state.records import LivePod, StateNode
+
+_LEAST_SAMPLE = 100
+
+
+class KubeScheduler:
+    def __init__(self, cluster: Cluster, scenario: Scenario) -> None:
+        self.cluster = cluster
+        self.luck = Luck(scenario.seed)
+        self.shortcuts = scenario.shortcuts
+        self.packs = scenario.scoring == "MostAllocated"
+        self._changes = cluster.nodes.watch()
+        self._room = RoomIndex()
+        self._loads: dict[StateNode, Load] = {}
+        self._salts: dict[StateNode, int] = {}
+        self._ring: tuple[int, list[StateNode]] = (-1, [])
+        self._next_in_ring = 0
+
+    def _catch_up(self) -> None:
+        for node in self._changes:
+            if node.node and self.cluster.nodes.holds(node):
+                self._room.put(node.slot, free_on(node))
+                self._loads[node] = Load.of(node)
+                if node not in self._salts:
+                    self._salts[node] = self.luck.draw("node-tie", node.id)
+            elif self._loads.pop(node, None):
+                self._room.put(node.slot, None)
+                del self._salts[node]
+        self._changes.clear()
+
+    def filters(self, pod: LivePod) -> Iterator[Filter]:
+        self._catch_up()
+        yield Room(self.cluster, pod, self._room)
+        if pod.shape.ports:
+            yield Ports(self.cluster, pod)
+        if pod.spec.volumes:
+            yield AttachLimits(self.cluster, pod)
+        yield from interpod_filters(self.cluster, pod)
+
+    def eligible(self, pod: LivePod) -> int:
+        """The nodes that could take the pod if their other pods allowed."""
+        nodes = self.cluster.nodes.present
+        for _, passing in fixed_filters(self.cluster, pod):
+            nodes &= passing
+        return nodes
+
+    def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> int:
+        """Pods that have preempted others keep their room against this one, unless it outranks them."""
+        nodes = self.eligible(pod)
+        for test in self.filters(pod):
+            nodes = test.passing(nodes) if self.shortcuts else test.each_passing(nodes)
+            if not nodes:
+                return 0
+        for node, waiting in self.promised(pod, nominated).items():
+            if node.bit & nodes and not all(test.allows(node, Suppose(added=waiting)) for test in self.filters(pod)):
+                nodes ^= node.bit
+        return nodes
+
+    def promised(self, pod: LivePod, nominated: Sequence[LivePod]) -> dict[StateNode, list[LivePod]]:
+        found: dict[StateNode, list[LivePod]] = {}
+        for other in nominated:
+            node = self.cluster.nodes.by_name.get(other.nominated_to)
+            if node and other is not pod and other.shape.priority >= pod.shape.priority:
+                found.setdefault(node, []).append(other)
+        return found
+
+    def rejections(self, pod: LivePod) -> dict[str, list[StateNode]]:
+        """The nodes that fail, each under the first filter that rejects it."""
+        left, found = self.cluster.nodes.present, dict[str, list[StateNode]]()
+        tests = ((test.reason, test.passing(left)) for test in self.filters(pod))
+        for reason, passing in chain(fixed_filters(self.cluster, pod), tests):
+            if left & ~passing:
+                found.setdefault(reason, []).extend(self.cluster.nodes.of(left & ~passing))
+            left &= passing
+        return found
+
+    def scores(self, pod: LivePod, mask: int) -> tuple[list[StateNode], dict[str, list[int]]]:
+        """The nodes of a feasible mask, and what each plugin gives each of them."""
+        nodes = self.cluster.nodes.of(mask)
+        loads = [self._loads[node] for node in nodes]
+        return nodes, weighted_scores(Contest(self.cluster, pod.shape, nodes, mask, loads, self.packs))
+
+    def choose(self, pod: LivePod, feasible: int) -> StateNode:
+        promised = self.cluster.nodes.by_name.get(pod.nominated_to)
+        if promised and promised.bit & feasible:
+            return promised
+        if feasible.bit_count() == 1:
+            return self.cluster.nodes.of(feasible)[0]
+        nodes, by_plugin = self.scores(pod, self._sample(feasible))
+        totals = list(map(sum, zip(*by_plugin.values(), strict=True)))
+        top, salt = max(totals), self.luck.draw("bind", pod.key) | 1
+        best = [node for node, total in zip(nodes, totals, strict=True) if total == top]
+        return min(best, key=lambda node: self._salts[node] * salt % 2**64)
+
+    def _sample(self, feasible: int) -> int:
+        """In a large cluster, filtering stops once it has enough nodes, and the next pod starts where it stopped."""
+        size = len(self.cluster.nodes.by_name)
+        enough = max(_LEAST_SAMPLE, size * max(5, 50 - size // 125) // 100)
+        if feasible.bit_count() <= enough:
+            return feasible
+        ring, start = self._zones_in_turn(), self._next_in_ring % size
+        passes = flags(feasible).ljust(self.cluster.nodes.present.bit_length(), b"\0")
+        found = (i for i in chain(range(start, size), range(start)) if passes[ring[i].slot])
+        taken = list(islice(found, enough))
+        self._next_in_ring = taken[-1] + 1
+        return sum([ring[i].bit for i in taken])
+
+    def _zones_in_turn(self) -> list[StateNode]:
+        nodes = self.cluster.nodes
+        if self._ring[0] != nodes.layout:
+            zones = sorted(nodes.domains(ZONE).items(), key=lambda zone: zone[0] or "")
+            rounds = zip_longest(*(nodes.of(mask) for _, mask in zones))
+            self._ring = (nodes.layout, list(filter(None, chain.from_iterable(rounds))))
+        return self._ring[1]

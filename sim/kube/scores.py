@@ -1,0 +1,183 @@
+"""kube-scheduler's scoring plugins. Each gives one score from 0 to 100 for each node, or None if it skips the pod."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_tally
+from sim.model.labels import HOSTNAME, ZONE
+from sim.model.pods import PodShape, Spread
+from sim.model.resources import CPU, MEMORY
+from sim.model.selectors import Selector
+from sim.model.taints import PREFER_NO_SCHEDULE, untolerated
+from sim.state.cluster import Cluster
+from sim.state.records import StateNode
+from sim.state.tallies import Tally
+
+Scores = list[int] | None
+
+
+class Load(NamedTuple):
+    cpu: int
+    memory: int
+    scored_cpu: int
+    scored_memory: int
+    requested_cpu: int
+    requested_memory: int
+
+    @classmethod
+    def of(cls, node: StateNode) -> "Load":
+        assert node.node
+        size, used = node.node.allocatable.get, node.requested.get
+        return cls(size(CPU, 0), size(MEMORY, 0), node.scored_cpu, node.scored_memory, used(CPU, 0), used(MEMORY, 0))
+
+
+class Contest(NamedTuple):
+    """A pod, and the feasible nodes that compete for it."""
+
+    cluster: Cluster
+    shape: PodShape
+    nodes: list[StateNode]
+    mask: int
+    loads: list[Load]
+    packs: bool
+    """MostAllocated, in place of LeastAllocated."""
+
+
+def taint_toleration(contest: Contest) -> Scores:
+    tolerations = contest.shape.tolerations
+    by_count = contest.cluster.nodes.classes.split(
+        ("shunned", tolerations),
+        lambda look: sum(taint.effect == PREFER_NO_SCHEDULE for taint in untolerated(look.taints, tolerations)),
+    )
+    worst = max(count for count, mask in by_count.items() if mask & contest.mask)
+    if not worst:
+        return [100] * len(contest.nodes)
+    return [100 - 100 * count // worst for node in contest.nodes for count, mask in by_count.items() if mask & node.bit]
+
+
+def node_affinity(contest: Contest) -> Scores:
+    terms = contest.shape.preferred_nodes
+    if not terms:
+        return None
+    nodes = [state.node for state in contest.nodes if state.node]
+    weights = [sum(term.weight for term in terms if term.matches(node.labels, node.name)) for node in nodes]
+    best = max(weights) or 1
+    return [100 * weight // best for weight in weights]
+
+
+def resources_fit(contest: Contest) -> Scores:
+    cpu, memory = contest.shape.scored_incoming or contest.shape.scored
+    share = _share_used if contest.packs else _share_left
+    return [
+        (share(used_cpu + cpu, cpus) + share(used_memory + memory, memories)) // (2 if cpus and memories else 1)
+        for cpus, memories, used_cpu, used_memory, _, _ in contest.loads
+    ]
+
+
+def _share_left(used: int, size: int) -> int:
+    return (size - used) * 100 // size if used < size else 0
+
+
+def _share_used(used: int, size: int) -> int:
+    return min(used, size) * 100 // size if size else 0
+
+
+def balanced_allocation(contest: Contest) -> Scores:
+    cpu, memory = contest.shape.requests.get(CPU, 0), contest.shape.requests.get(MEMORY, 0)
+    if not cpu and not memory:
+        return None
+    return [
+        int((1 - abs((min(1, (used_cpu + cpu) / cpus) - min(1, (used_memory + memory) / memories)) / 2)) * 100)
+        if cpus and memories
+        else 100
+        for cpus, memories, _, _, used_cpu, used_memory in contest.loads
+    ]
+
+
+def topology_spread(contest: Contest) -> Scores:
+    cluster, shape = contest.cluster, contest.shape
+    soft = [spread for spread in shape.spreads if not spread.hard] if shape.spreads else default_spreads(cluster, shape)
+    if not soft:
+        return None
+    keyed = having_all(cluster.nodes, (spread.key for spread in soft if shape.spreads))
+    ranked = contest.mask & keyed
+    nodes = contest.nodes if ranked == contest.mask else [node for node in contest.nodes if node.bit & ranked]
+    crowding = [_crowding(contest, spread, nodes, ranked, keyed) for spread in soft]
+    raw = [int(sum(parts) + 0.5) for parts in zip(*crowding, strict=True)]
+    least, most = min(raw, default=0), max(raw, default=0)
+    scores = [100 * (most + least - value) // most for value in raw] if most else [100] * len(raw)
+    if nodes is contest.nodes:
+        return scores
+    by_node = dict(zip(nodes, scores, strict=True))
+    return [by_node.get(node, 0) for node in contest.nodes]
+
+
+def default_spreads(cluster: Cluster, shape: PodShape) -> list[Spread]:
+    selector = shape.controller_selector or Selector()
+    for service in cluster.service_index.selecting(shape):
+        selector = Selector(selector.labels.plus(service.selector), selector.expressions)
+    if not selector.labels and not selector.expressions:
+        return []
+    return [Spread(HOSTNAME, 3, selector, hard=False), Spread(ZONE, 5, selector, hard=False)]
+
+
+def _crowding(contest: Contest, spread: Spread, nodes: list[StateNode], ranked: int, keyed: int) -> list[float]:
+    """One constraint's part of each node's raw score. A node that lacks the key skips it."""
+    table, tally = contest.cluster.nodes, spread_tally(contest.cluster, contest.shape, spread)
+    extra = spread.max_skew - 1
+    if spread.key == HOSTNAME:
+        weight, count, named = math.log(len(nodes) + 2), tally.per_node.get, not ranked & ~table.with_hostname
+        return [count(n, 0) * weight + extra if named or n.bit & table.with_hostname else 0 for n in nodes]
+    domains = {value: mask for value, mask in table.domains(spread.key).items() if mask & ranked}
+    weight, seen = math.log(len(domains) + 2), keyed & counted_nodes(table, contest.shape, spread)
+    parts = {
+        value: 0 if value is None else tally.count(mask & seen) * weight + extra for value, mask in domains.items()
+    }
+    return [parts[n.node.labels.get(spread.key)] for n in nodes if n.node]
+
+
+def interpod_affinity(contest: Contest) -> Scores:
+    table, raw = contest.cluster.nodes, None
+    for key, tally, weight in _attractions(contest.cluster, contest.shape):
+        if not tally.more_than(0) & table.having(key):
+            continue
+        if key == HOSTNAME:
+            counts = [tally.per_node.get(node, 0) if node.bit & table.with_hostname else 0 for node in contest.nodes]
+        else:
+            by_domain = domain_counts(table, tally, key, table.present)
+            counts = [by_domain.get(n.node.labels.get(key, "\0"), 0) for n in contest.nodes if n.node]
+        raw = [total + count * weight for total, count in zip(raw or [0] * len(counts), counts, strict=True)]
+    if raw is None:
+        return None
+    least, most = min(raw), max(raw)
+    return [int(100 * ((value - least) / (most - least))) if most > least else 0 for value in raw]
+
+
+def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, Tally, int]]:
+    """The bound pods that draw or repel this one, and how strongly each does."""
+    for term in shape.pod_terms:
+        if term.weight:
+            tally = cluster.tallies.of(cluster.query_of(term), terminating=True)
+            yield term.key, tally, -term.weight if term.anti else term.weight
+    for term in cluster.tallies.carried_terms.selecting(shape):
+        if term.weight or not term.anti:
+            yield term.key, cluster.tallies.carriers[term], -term.weight if term.anti else term.weight or 1
+
+
+PLUGINS = (
+    ("TaintToleration", 3, taint_toleration),
+    ("NodeAffinity", 2, node_affinity),
+    ("NodeResourcesFit", 1, resources_fit),
+    ("NodeResourcesBalancedAllocation", 1, balanced_allocation),
+    ("PodTopologySpread", 2, topology_spread),
+    ("InterPodAffinity", 2, interpod_affinity),
+)
+
+
+def weighted_scores(contest: Contest) -> dict[str, list[int]]:
+    return {
+        name: scores if weight == 1 else [score * weight for score in scores]
+        for name, weight, plugin in PLUGINS
+        if (scores := plugin(contest)) is not None
+    }

@@ -1,0 +1,143 @@
+"""The state of the cluster at one instant: the fold of every event up to it."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from sim.model.objects import Object
+from sim.model.pods import PodShape, PodTerm
+from sim.model.pools import NodeClass, NodePool
+from sim.model.selectors import Selector
+from sim.model.timeline import Outage
+from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
+from sim.model.workloads import Namespace, Service
+from sim.state.ledger import Ledger
+from sim.state.node_table import NodeTable
+from sim.state.records import LivePod, PdbState, RunningCommand, StateNode, WorkloadState
+from sim.state.selection import PodQuery, SelectorIndex
+from sim.state.tallies import Tallies
+
+if TYPE_CHECKING:
+    from sim.state.events import Event
+
+OfferingKey = tuple[str, str, str]
+"""Instance type, zone and capacity type."""
+
+
+class Cluster:
+    """Read it freely. Only `apply` changes it; the other mutators here are the steps that events are made of."""
+
+    def __init__(self, start_ms: int = 0, *, as_given: bool = False) -> None:
+        self.start_ms = start_ms
+        self.as_given = as_given
+        """Trust the Consolidatable conditions and PDB statuses of the input, in place of working them out."""
+        self.now_ms = 0
+        self.seq = 0
+        """The number of the last event. Events count from 1."""
+
+        self.objects: dict[str, Object] = {}
+        self.pools: dict[str, NodePool] = {}
+        self.node_classes: dict[str, NodeClass] = {}
+        self.volumes: dict[str, PersistentVolume] = {}
+        self.volume_claims: dict[str, PersistentVolumeClaim] = {}
+        self.storage_classes: dict[str, StorageClass] = {}
+        self.namespaces: dict[str, Namespace] = {}
+        self.workloads: dict[str, WorkloadState] = {}
+        self.daemon_sets: dict[str, WorkloadState] = {}
+        self.pdbs: dict[str, PdbState] = {}
+        self.pdb_index = SelectorIndex[PdbState](lambda pdb: own_pods(pdb.spec.namespace, pdb.spec.selector))
+        self.service_index = SelectorIndex[Service](lambda found: own_pods(found.namespace, Selector(found.selector)))
+        self.configuration = 0
+        """Rises with each change to a pool, a node class, a DaemonSet, a namespace, a Service or a PDB."""
+
+        self.shapes: dict[str, PodShape] = {}
+        self.pods: dict[str, LivePod] = {}
+        self.unbound: dict[str, LivePod] = {}
+        self.members: dict[str, LivePod] = {}
+        """The pod that now stands for each pod of a trace."""
+        self.nodes = NodeTable()
+        self.tallies = Tallies(self.query_of)
+        self._queries: dict[PodTerm, PodQuery] = {}
+
+        self.commands: dict[int, RunningCommand] = {}
+        self.outages: list[Outage] = []
+        self.unavailable: dict[OfferingKey, int] = {}
+        """Offerings that Karpenter believes to be out of capacity, and until when. Replaced whole on each change."""
+        self.reservations_used: Counter[str] = Counter()
+        self.stamp = (0, 0)
+        """The number and time of the last event that makes consolidation look again."""
+        self.ledger = Ledger()
+
+    def apply(self, event: "Event", at_ms: int) -> None:
+        self.now_ms = at_ms
+        self.seq += 1
+        event.fold(self)
+
+    def restamp(self) -> None:
+        self.stamp = (self.seq, self.now_ms)
+
+    def query_of(self, term: PodTerm) -> PodQuery:
+        query = self._queries.get(term)
+        if query is None:
+            chooser = term.namespace_selector
+            chosen = [name for name, found in self.namespaces.items() if chooser and chooser.matches(found.labels)]
+            query = self._queries[term] = PodQuery(frozenset([*term.namespaces, *chosen]), term.selector)
+        return query
+
+    def set_namespace(self, namespace: Namespace) -> None:
+        self.namespaces[namespace.name] = namespace
+        self._queries.clear()
+        self.tallies.carried_terms.forget()
+        self.configuration += 1
+
+    def intern(self, shape: PodShape) -> PodShape:
+        """Namespaces that the input does not define come into being with their first pod."""
+        if shape.namespace not in self.namespaces:
+            self.set_namespace(Namespace.named(shape.namespace))
+        return self.shapes.setdefault(shape.id, shape)
+
+    def workload(self, key: str) -> WorkloadState:
+        found = self.workloads.get(key)
+        if found is None:
+            found = self.workloads[key] = WorkloadState(key)
+        return found
+
+    def changed_pod(self, key: str) -> LivePod:
+        pod = self.pods[key]
+        pod.last_event = self.seq
+        if pod.node:
+            self.nodes.touch(pod.node)
+        return pod
+
+    def changed_node(self, node_id: str) -> StateNode:
+        node = self.nodes[node_id]
+        node.last_event = self.seq
+        self.nodes.touch(node)
+        return node
+
+    def place(self, pod: LivePod, node: StateNode) -> None:
+        pod.node = node
+        node.hold(pod)
+        self.tallies.add(pod, node)
+        self.nodes.touch(node)
+
+    def count_health(self, pod: LivePod, change: int) -> None:
+        for pdb in self.pdb_index.selecting(pod.shape):
+            pdb.healthy += change
+        if pod.workload:
+            pod.workload.ready += change
+            pod.workload.note_readiness()
+
+    def retire(self, pod: LivePod) -> None:
+        """Stop counting a pod as one of its owner's replicas."""
+        if pod.workload:
+            pod.workload.active -= 1
+            del pod.workload.revisions[pod.spec.revision].pods[pod.key]
+        if pod.healthy:
+            self.count_health(pod, -1)
+        self.unbound.pop(pod.key, None)
+        if self.members.get(pod.spec.member) is pod:
+            del self.members[pod.spec.member]
+
+
+def own_pods(namespace: str, selector: Selector | None) -> PodQuery:
+    return PodQuery(frozenset([namespace]), selector)

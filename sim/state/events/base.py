@@ -1,0 +1,42 @@
+"""What every event is."""
+
+import msgspec
+
+from sim.state.cluster import Cluster
+
+
+class Event(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """Something that happened. Its class name is its stored kind and its fields are its stored payload."""
+
+    @property
+    def subject(self) -> str:
+        """kind/name of the object that it is about."""
+        raise NotImplementedError
+
+    def fold(self, cluster: Cluster) -> None:
+        """Change the cluster as this event does. Only `Cluster.apply` calls it."""
+
+
+class PodEvent(Event, frozen=True):
+    pod: str
+
+    @property
+    def subject(self) -> str:
+        return f"pod/{self.pod}"
+
+
+class NodeEvent(Event, frozen=True):
+    node: str
+    """The name of the NodeClaim, or of the Node if it has none."""
+
+    @property
+    def subject(self) -> str:
+        return f"node/{self.node}"
+
+
+class WorkloadEvent(Event, frozen=True):
+    workload: str
+
+    @property
+    def subject(self) -> str:
+        return self.workload

@@ -1,0 +1,60 @@
+"""What the cloud does, and what Karpenter learns of it."""
+
+from sim.model.timeline import MessageKind, Outage
+from sim.state.cluster import Cluster, OfferingKey
+from sim.state.events.base import Event, NodeEvent
+
+
+class CloudEvent(Event, frozen=True):
+    @property
+    def subject(self) -> str:
+        return "cloud"
+
+
+class OutageStarted(CloudEvent, frozen=True):
+    outage: Outage
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.outages.append(self.outage)
+
+
+class OutageEnded(CloudEvent, frozen=True):
+    outage: Outage
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.outages.remove(self.outage)
+
+
+class OfferingsMarked(CloudEvent, frozen=True):
+    """Karpenter will not try these until then."""
+
+    offerings: tuple[OfferingKey, ...]
+    until_ms: int
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.unavailable = cluster.unavailable | dict.fromkeys(self.offerings, self.until_ms)
+
+
+class OfferingsRestored(CloudEvent, frozen=True):
+    offerings: tuple[OfferingKey, ...]
+
+    def fold(self, cluster: Cluster) -> None:
+        restored = set(self.offerings)
+        cluster.unavailable = {key: until for key, until in cluster.unavailable.items() if key not in restored}
+
+
+class InterruptionSent(NodeEvent, frozen=True):
+    """A message about the node's instance enters Karpenter's queue."""
+
+    kind: MessageKind
+    instance: str
+
+
+class InterruptionHandled(NodeEvent, frozen=True):
+    kind: MessageKind
+    waited_ms: int
+
+
+class InterruptionDropped(NodeEvent, frozen=True):
+    kind: MessageKind
+    reason: str

@@ -1,0 +1,240 @@
+"""Events in the life of a NodeClaim, its instance and its Node."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from sim.model import labels, taints
+from sim.model.nodes import Node, NodeClaim
+from sim.model.taints import Taints
+from sim.model.values import Labels, Resources
+from sim.state.cluster import Cluster, OfferingKey
+from sim.state.events.base import Event, NodeEvent
+from sim.state.records import StateNode
+
+
+class NodeFound(Event, frozen=True):
+    """A node of the input."""
+
+    claim: NodeClaim | None
+    node: Node | None
+    price: int = 0
+
+    @property
+    def subject(self) -> str:
+        return f"node/{self.claim.name if self.claim else self.node.name if self.node else ''}"
+
+    def fold(self, cluster: Cluster) -> None:
+        state = cluster.nodes.add(self.claim, self.node)
+        state.last_event = cluster.seq
+        state.last_pod_event_ms = self.claim.last_pod_event_ms if self.claim else None
+        if state.launched:
+            _start_instance(cluster, state, self.price)
+
+
+class NodeClaimCreated(Event, frozen=True):
+    claim: NodeClaim
+    pods: tuple[str, ...]
+    """The pods that it was sized for."""
+
+    @property
+    def subject(self) -> str:
+        return f"node/{self.claim.name}"
+
+    def fold(self, cluster: Cluster) -> None:
+        state = cluster.nodes.add(self.claim, None)
+        state.last_event = cluster.seq
+        cluster.ledger.claims_created[state.pool] += 1
+
+
+class LaunchFailed(NodeEvent, frozen=True):
+    """No offering had capacity, so the NodeClaim is deleted."""
+
+    tried: tuple[OfferingKey, ...]
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.nodes.remove(cluster.nodes[self.node])
+        cluster.ledger.failed_launches += 1
+
+
+class InstanceLaunched(NodeEvent, frozen=True):
+    provider_id: str
+    labels: Labels
+    capacity: Resources
+    allocatable: Resources
+    price: int
+    reservation: str = ""
+
+    def fold(self, cluster: Cluster) -> None:
+        state = edit_claim(
+            cluster,
+            self.node,
+            provider_id=self.provider_id,
+            labels=self.labels,
+            capacity=self.capacity,
+            allocatable=self.allocatable,
+        )
+        state.reservation = self.reservation
+        cluster.reservations_used.update([self.reservation] if self.reservation else [])
+        cluster.ledger.launched += 1
+        _start_instance(cluster, state, self.price)
+
+
+class NodeRegistered(NodeEvent, frozen=True):
+    """Its Node joins, not yet Ready."""
+
+    name: str
+
+    def fold(self, cluster: Cluster) -> None:
+        state = cluster.changed_node(self.node)
+        claim = state.claim
+        assert claim
+        aliases = {alias: claim.labels[key] for alias, key in labels.ALIASES.items() if key in claim.labels}
+        node = Node(
+            self.name,
+            claim.labels.plus({**aliases, labels.HOSTNAME: self.name, labels.REGISTERED: "true"}),
+            (*claim.taints, *claim.startup_taints, *taints.NOT_READY),
+            claim.capacity,
+            claim.allocatable,
+            claim.provider_id,
+            created_ms=cluster.now_ms,
+            ready=False,
+            do_not_disrupt=claim.do_not_disrupt,
+        )
+        cluster.nodes.update(state, claim, node)
+        cluster.restamp()
+
+
+class NodeReady(NodeEvent, frozen=True):
+    def fold(self, cluster: Cluster) -> None:
+        starting = (*taints.NOT_READY, taints.CLOUD_UNINITIALIZED, taints.UNREGISTERED)
+        edit_node(cluster, self.node, ready=True, taints=taints.without(_node_of(cluster, self.node).taints, starting))
+
+
+class NodeInitialized(NodeEvent, frozen=True):
+    """Its startup taints are gone."""
+
+    def fold(self, cluster: Cluster) -> None:
+        claim, node = edit_claim(cluster, self.node, initialized_ms=cluster.now_ms).claim, _node_of(cluster, self.node)
+        assert claim
+        marks = node.labels.plus({labels.REGISTERED: "true", labels.INITIALIZED: "true"})
+        edit_node(cluster, self.node, labels=marks, taints=taints.lasting(node.taints, claim.startup_taints))
+        cluster.restamp()
+
+
+class NodeUnreachable(NodeEvent, frozen=True):
+    def fold(self, cluster: Cluster) -> None:
+        kept = taints.without(_node_of(cluster, self.node).taints, (*taints.NOT_READY, *taints.UNREACHABLE))
+        edit_node(cluster, self.node, ready=False, taints=(*kept, *taints.UNREACHABLE))
+
+
+class NodeEdited(NodeEvent, frozen=True):
+    """Someone has cordoned, drained, labelled or tainted it. These are its fields afterwards."""
+
+    labels: Labels
+    taints: Taints
+    cordoned: bool
+    draining: bool
+
+    def fold(self, cluster: Cluster) -> None:
+        state = edit_node(cluster, self.node, labels=self.labels, taints=self.taints, cordoned=self.cordoned)
+        state.draining = self.draining
+
+
+class InstanceOutdated(NodeEvent, frozen=True):
+    """A newer image has been released than the one it runs."""
+
+    def fold(self, cluster: Cluster) -> None:
+        edit_claim(cluster, self.node, outdated="AMIDrift")
+
+
+class NodeDrifted(NodeEvent, frozen=True):
+    """An empty reason clears the condition."""
+
+    reason: str
+
+    def fold(self, cluster: Cluster) -> None:
+        since_ms = cluster.now_ms if self.reason else None
+        edit_claim(cluster, self.node, drifted_ms=since_ms, drift_reason=self.reason).drift_block = ""
+
+
+class NodeDeleting(NodeEvent, frozen=True):
+    """Its deletion, and so its drain, begins."""
+
+    reason: str
+    """drifted, empty, underutilized, expired, interrupted, unregistered, vanished or deleted."""
+
+    def fold(self, cluster: Cluster) -> None:
+        state = cluster.nodes[self.node]
+        if not state.leaving:
+            cluster.restamp()
+        state.deletion_reason = self.reason
+        cluster.ledger.deletions[self.reason] += state.claim is not None
+        (edit_claim if state.claim else edit_node)(cluster, self.node, deleting_ms=cluster.now_ms)
+        set_disrupted_taint(cluster, state, True)
+
+
+class InstanceTerminating(NodeEvent, frozen=True):
+    """The drain is over, and the node no longer uses its pool's disruption budget."""
+
+    def fold(self, cluster: Cluster) -> None:
+        edit_claim(cluster, self.node, terminating=True)
+
+
+class InstanceGone(NodeEvent, frozen=True):
+    """It costs nothing from now on."""
+
+    reason: str
+    """terminated, reclaimed or outage."""
+
+    def fold(self, cluster: Cluster) -> None:
+        state = cluster.changed_node(self.node)
+        assert state.running_since_ms is not None
+        if state.claim:
+            cluster.ledger.spent[state.pool] += state.price * (cluster.now_ms - state.running_since_ms)
+            cluster.ledger.instances -= 1
+        cluster.reservations_used.subtract([state.reservation] if state.reservation else [])
+        state.running_since_ms = None
+
+
+class NodeRemoved(NodeEvent, frozen=True):
+    def fold(self, cluster: Cluster) -> None:
+        cluster.nodes.remove(cluster.nodes[self.node])
+        cluster.restamp()
+
+
+def edit_claim(cluster: Cluster, node_id: str, **changes: Any) -> StateNode:
+    state = cluster.changed_node(node_id)
+    assert state.claim
+    cluster.nodes.update(state, replace(state.claim, **changes), state.node)
+    return state
+
+
+def edit_node(cluster: Cluster, node_id: str, **changes: Any) -> StateNode:
+    state = cluster.changed_node(node_id)
+    cluster.nodes.update(state, state.claim, replace(_node_of(cluster, node_id), **changes))
+    return state
+
+
+def set_disrupted_taint(cluster: Cluster, state: StateNode, tainted: bool) -> None:
+    node = state.node
+    if node and tainted != (taints.DISRUPTED in node.taints):
+        others = taints.without(node.taints, (taints.DISRUPTED,))
+        node = replace(node, taints=(*others, taints.DISRUPTED) if tainted else others)
+    cluster.nodes.update(state, state.claim, node)
+    if tainted and len(cluster.nodes.leaving) > cluster.ledger.disrupting_peak:
+        disrupting = sum(1 for n in cluster.nodes.leaving.values() if n.claim and not n.claim.terminating)
+        cluster.ledger.disrupting_peak = max(cluster.ledger.disrupting_peak, disrupting)
+
+
+def _node_of(cluster: Cluster, node_id: str) -> Node:
+    node = cluster.nodes[node_id].node
+    assert node
+    return node
+
+
+def _start_instance(cluster: Cluster, state: StateNode, price: int) -> None:
+    state.price, state.running_since_ms = price, cluster.now_ms
+    cluster.ledger.instances += state.claim is not None
+    cluster.ledger.instances_peak = max(cluster.ledger.instances_peak, cluster.ledger.instances)
+    cluster.restamp()

@@ -1,0 +1,179 @@
+"""Events of the objects that users apply, and of the controllers of pods."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from sim.model.objects import Object
+from sim.model.pods import PodShape
+from sim.model.pools import NodeClass, NodePool
+from sim.model.selectors import Selector
+from sim.model.timeline import AnyObject
+from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
+from sim.model.workloads import Namespace, Pdb, Service, Workload
+from sim.state.cluster import Cluster
+from sim.state.events.base import Event, WorkloadEvent
+from sim.state.records import REVISION_LABELS, PdbState, Revision, WorkloadState
+
+
+class ShapeDefined(Event, frozen=True):
+    """Spells out, once, a pod shape that later pods name by its id."""
+
+    shape: PodShape
+
+    @property
+    def subject(self) -> str:
+        return f"shape/{self.shape.id}"
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.intern(self.shape)
+
+
+class ObjectApplied(Event, frozen=True):
+    object: AnyObject
+
+    @property
+    def subject(self) -> str:
+        return self.object.key
+
+    def fold(self, cluster: Cluster) -> None:
+        applied = self.object
+        if applied.key in cluster.objects:
+            _withdraw(cluster, cluster.objects[applied.key])
+        cluster.objects[applied.key] = applied
+        match applied:
+            case Workload():
+                _apply_workload(cluster, applied)
+            case Namespace():
+                cluster.set_namespace(applied)
+            case Pdb():
+                _add_pdb(cluster, applied)
+            case Service():
+                cluster.service_index.add(applied, _selector_of(applied))
+            case _:
+                _table_of(cluster, applied)[applied.name] = applied
+        _note_change(cluster, applied)
+
+
+class ObjectDeleted(Event, frozen=True):
+    key: str
+
+    @property
+    def subject(self) -> str:
+        return self.key
+
+    def fold(self, cluster: Cluster) -> None:
+        deleted = cluster.objects.pop(self.key)
+        _withdraw(cluster, deleted)
+        _note_change(cluster, deleted)
+        if isinstance(deleted, Workload):
+            workload = cluster.workloads[self.key]
+            workload.spec, workload.deleted, workload.last_event = None, True, cluster.seq
+            cluster.daemon_sets.pop(self.key, None)
+            for revision in workload.revisions.values():
+                revision.replicas = 0
+
+
+class WorkloadScaled(WorkloadEvent, frozen=True):
+    replicas: int
+
+    def fold(self, cluster: Cluster) -> None:
+        workload = cluster.workloads[self.workload]
+        workload.replicas, workload.last_event = self.replicas, cluster.seq
+        workload.note_readiness()
+
+
+class WorkloadRestarted(WorkloadEvent, frozen=True):
+    revision: str
+
+    def fold(self, cluster: Cluster) -> None:
+        workload = cluster.workloads[self.workload]
+        assert workload.spec
+        _revise(cluster, workload, workload.spec, self.revision)
+
+
+class ReplicaSetScaled(WorkloadEvent, frozen=True):
+    revision: str
+    replicas: int
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.workloads[self.workload].revisions[self.revision].replicas = self.replicas
+
+
+class JobFinished(WorkloadEvent, frozen=True):
+    succeeded: bool
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.workloads[self.workload].finished = True
+
+
+def _table_of(cluster: Cluster, found: Object) -> dict[str, Any]:
+    tables: dict[type, dict[str, Any]] = {
+        NodePool: cluster.pools,
+        NodeClass: cluster.node_classes,
+        PersistentVolume: cluster.volumes,
+        PersistentVolumeClaim: cluster.volume_claims,
+        StorageClass: cluster.storage_classes,
+        Pdb: cluster.pdbs,
+    }
+    return tables.get(type(found), {})
+
+
+def _selector_of(service: Service) -> Selector | None:
+    return Selector(service.selector) if service.selector else None
+
+
+def _withdraw(cluster: Cluster, found: Object) -> None:
+    if isinstance(found, Pdb):
+        cluster.pdb_index.remove(cluster.pdbs[found.name], found.selector)
+    elif isinstance(found, Service):
+        cluster.service_index.remove(found, _selector_of(found))
+    _table_of(cluster, found).pop(found.name, None)
+
+
+def _note_change(cluster: Cluster, found: Object) -> None:
+    if isinstance(found, NodePool | NodeClass | Pdb | Service) or found.key in cluster.daemon_sets:
+        cluster.configuration += 1
+    if isinstance(found, NodePool):
+        cluster.restamp()
+
+
+def _add_pdb(cluster: Cluster, pdb: Pdb) -> None:
+    state = cluster.pdbs[pdb.name] = PdbState(pdb)
+    cluster.pdb_index.add(state, pdb.selector)
+    for pod in cluster.pods.values():
+        if state in cluster.pdb_index.selecting(pod.shape):
+            state.join(pod)
+
+
+def _apply_workload(cluster: Cluster, spec: Workload) -> None:
+    workload = cluster.workload(spec.key)
+    earlier = workload.spec
+    wanted = spec.replicas if spec.replicas is not None else workload.replicas if earlier else 1
+    workload.replicas = max(wanted, spec.min_replicas) if wanted else 0  # an autoscaler leaves 0 replicas alone
+    workload.spec, workload.deleted, workload.last_event = spec, False, cluster.seq
+    if spec.batch and not earlier:
+        workload.succeeded, workload.failed, workload.finished = spec.batch.succeeded, 0, spec.batch.finished
+    if spec.kind == "DaemonSet":
+        cluster.daemon_sets[spec.key] = workload
+    if not earlier or earlier.revision != spec.revision:
+        _revise(cluster, workload, spec, spec.revision)
+
+
+def _revise(cluster: Cluster, workload: WorkloadState, spec: Workload, name: str) -> None:
+    if name in workload.revisions:
+        workload.revisions[name] = workload.revisions.pop(name)  # a rollback makes it the newest
+    else:
+        workload.revisions[name] = Revision(name, cluster.intern(_shape_of(spec, name)))
+    workload.revision, workload.last_event = name, cluster.seq
+
+
+def _shape_of(spec: Workload, revision: str) -> PodShape:
+    """The template with the label that its controller adds. One copied from a live pod has that already."""
+    shape, label = spec.template, REVISION_LABELS.get(spec.kind)
+    if label is None or (revision == spec.revision and label in shape.labels):
+        return shape
+    selector = shape.controller_selector
+    if selector and spec.kind == "Deployment":
+        shape = replace(shape, controller_selector=replace(selector, labels=selector.labels.plus({label: revision})))
+    return shape.labelled({label: revision})

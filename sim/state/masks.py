@@ -1,0 +1,173 @@
+"""Sets as Python ints. Each member has a slot, and its bit is `1 << slot`."""
+
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import compress
+from typing import Any, Generic, TypeVar
+
+from sim.model.resources import Amounts
+
+T = TypeVar("T")
+K = TypeVar("K", bound=Hashable)
+
+_FLAGS = bytes.maketrans(b"01", b"\0\1")
+
+
+def flags(mask: int) -> bytes:
+    """One truthy or falsy byte a slot, up to the highest that is set."""
+    return format(mask, "b")[::-1].encode().translate(_FLAGS)
+
+
+def members(mask: int, by_slot: Sequence[T]) -> list[T]:
+    if mask.bit_count() * 24 > mask.bit_length():
+        return list(compress(by_slot, flags(mask)))
+    found = []
+    while mask:
+        slot = mask.bit_length() - 1
+        found.append(by_slot[slot])
+        mask ^= 1 << slot
+    return found[::-1]
+
+
+class RoomIndex:
+    """Which members have room for a request: one standing mask for each amount that was ever asked for."""
+
+    def __init__(self) -> None:
+        self.everyone = 0
+        self.free: dict[int, Amounts] = {}
+        self._ladders: dict[str, tuple[list[int], dict[int, int]]] = {}
+
+    def put(self, slot: int, free: Amounts | None) -> None:
+        """Set what a member has free, or with None drop it."""
+        bit, before, after = 1 << slot, self.free.pop(slot, None) or {}, free or {}
+        for resource, (amounts, masks) in self._ladders.items():
+            old, new = bisect_right(amounts, before.get(resource, 0)), bisect_right(amounts, after.get(resource, 0))
+            for amount in amounts[old:new] if old < new else amounts[new:old]:
+                masks[amount] ^= bit
+        if free is None:
+            self.everyone &= ~bit
+        else:
+            self.free[slot] = free
+            self.everyone |= bit
+
+    def fitting(self, requests: Amounts) -> int:
+        """Every amount must be positive."""
+        mask = self.everyone
+        for resource, amount in requests.items():
+            try:
+                mask &= self._ladders[resource][1][amount]
+            except KeyError:
+                mask &= self._add_rung(resource, amount)
+        return mask
+
+    def _add_rung(self, resource: str, amount: int) -> int:
+        amounts, masks = self._ladders.setdefault(resource, ([], {}))
+        insort(amounts, amount)
+        masks[amount] = sum([1 << slot for slot, free in self.free.items() if free.get(resource, 0) >= amount])
+        return masks[amount]
+
+
+class Grouping(Generic[K]):
+    """Members sorted into classes of alike ones, so that a question is asked once a class and its answer stands."""
+
+    def __init__(self) -> None:
+        self._class_of: dict[int, K] = {}
+        self._classes: dict[K, int] = {}
+        self._questions: dict[Hashable, tuple[Callable[[K], Any], dict[K, Any], dict[Any, int]]] = {}
+
+    def put(self, slot: int, kind: K | None) -> None:
+        """Set a member's class, or with None drop it."""
+        before = self._class_of.get(slot)
+        if before == kind:
+            return
+        if before is not None:
+            del self._class_of[slot]
+            self._flip(1 << slot, before)
+        if kind is not None:
+            self._class_of[slot] = kind
+            self._flip(1 << slot, kind)
+
+    def _flip(self, bit: int, kind: K) -> None:
+        _toggle(self._classes, kind, bit)
+        for ask, answers, masks in self._questions.values():
+            if kind not in answers:
+                answers[kind] = ask(kind)
+            _toggle(masks, answers[kind], bit)
+
+    def split(self, question: Hashable, ask: Callable[[K], T]) -> dict[T, int]:
+        """The members that give each answer. `question` must stand for all that `ask` reads."""
+        standing = self._questions.get(question)
+        if standing is None:
+            answers = {kind: ask(kind) for kind in self._classes}
+            standing = self._questions[question] = (ask, answers, {})
+            for kind, mask in self._classes.items():
+                _toggle(standing[2], answers[kind], mask)
+        return standing[2]
+
+    def where(self, question: Hashable, ask: Callable[[K], bool]) -> int:
+        return self.split(question, ask).get(True, 0)
+
+
+def _toggle(masks: dict[Any, int], key: object, bits: int) -> None:
+    mask = masks.get(key, 0) ^ bits
+    if mask:
+        masks[key] = mask
+    else:
+        del masks[key]
+
+
+class Ranking(Generic[T]):
+    """Members in a standing order, in blocks that each know their bits, so that any subset can be walked in order."""
+
+    _BLOCK = 48
+
+    def __init__(self) -> None:
+        self._ranks: dict[int, Any] = {}
+        self._blocks: list[list[tuple[Any, int, T]]] = [[]]
+        self._masks = [0]
+        self._bounds: list[Any] = []  # the least rank of each block but the first
+
+    def put(self, slot: int, rank: Any, member: T) -> None:
+        """Ranks must differ."""
+        if self._ranks.get(slot) == rank:
+            return
+        self.drop(slot)
+        self._ranks[slot] = rank
+        index = bisect_right(self._bounds, rank)
+        insort(self._blocks[index], (rank, 1 << slot, member))
+        self._masks[index] |= 1 << slot
+        if len(self._blocks[index]) > self._BLOCK:
+            self._halve(index)
+
+    def drop(self, slot: int) -> None:
+        rank = self._ranks.pop(slot, None)
+        if rank is None:
+            return
+        index = bisect_right(self._bounds, rank)
+        block = self._blocks[index]
+        del block[bisect_left(block, (rank,))]
+        self._masks[index] ^= 1 << slot
+        if index and not block:
+            del self._blocks[index], self._masks[index], self._bounds[index - 1]
+
+    def _halve(self, index: int) -> None:
+        block = self._blocks[index]
+        halves = [block[: len(block) // 2], block[len(block) // 2 :]]
+        self._blocks[index : index + 1] = halves
+        self._masks[index : index + 1] = [sum([bit for _, bit, _ in half]) for half in halves]
+        self._bounds.insert(index, halves[1][0][0])
+
+    def walk(self, mask: int) -> Iterator[T]:
+        for block, held in zip(self._blocks, self._masks, strict=True):
+            if wanted := mask & held:
+                for _, bit, member in block:
+                    if wanted & bit:
+                        yield member
+                        wanted ^= bit
+                        if not wanted:
+                            break
+
+    def position(self, slot: int) -> int:
+        rank = self._ranks[slot]
+        index = bisect_right(self._bounds, rank)
+        return sum(map(len, self._blocks[:index])) + bisect_left(self._blocks[index], (rank,))

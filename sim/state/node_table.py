@@ -1,0 +1,141 @@
+"""Every node, with masks of those that have a label or pass a test."""
+
+import heapq
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sim.model.labels import HOSTNAME
+from sim.model.nodes import Node, NodeClaim, instance_id
+from sim.model.pods import NodeRule
+from sim.model.taints import Taints
+from sim.model.values import Labels
+from sim.state.masks import Grouping, members
+from sim.state.records import StateNode
+
+Changes = dict[StateNode, None]
+"""The nodes that have changed, or gone, since a reader last emptied this."""
+
+
+class NodeLook(NamedTuple):
+    """What alike Nodes share: all but their name."""
+
+    labels: Labels
+    taints: Taints
+    cordoned: bool
+
+
+class NodeTable:
+    """Masks here describe Node objects, as kube-scheduler sees them. A NodeClaim with no Node yet is in none."""
+
+    def __init__(self) -> None:
+        self.by_id: dict[str, StateNode] = {}
+        self.by_name: dict[str, StateNode] = {}
+        """By the name of the Node."""
+        self.by_instance: dict[str, StateNode] = {}
+        self.unlaunched: dict[str, StateNode] = {}
+        self.leaving: dict[str, StateNode] = {}
+        self.classes = Grouping[NodeLook]()
+        self.present = 0
+        self.with_hostname = 0
+        self.layout = 0
+        """Rises whenever a Node comes, goes or is edited."""
+        self._slots: list[StateNode] = []
+        self._free_slots: list[int] = []
+        self._readers: list[Changes] = []
+
+    def __iter__(self) -> Iterator[StateNode]:
+        return iter(self.by_id.values())
+
+    def __getitem__(self, node_id: str) -> StateNode:
+        return self.by_id[node_id]
+
+    def holds(self, node: StateNode) -> bool:
+        return self.by_id.get(node.id) is node
+
+    def find(self, name: str) -> StateNode | None:
+        """By the name of its NodeClaim, its Node or its instance."""
+        return self.by_id.get(name) or self.by_name.get(name) or self.by_instance.get(name)
+
+    def of(self, mask: int) -> list[StateNode]:
+        return members(mask, self._slots)
+
+    def watch(self) -> Changes:
+        self._readers.append(dict.fromkeys(self))
+        return self._readers[-1]
+
+    def touch(self, node: StateNode) -> None:
+        """Readers meet a node that has gone before any that has taken over its slot."""
+        for changes in self._readers:
+            changes[node] = None
+
+    def add(self, claim: NodeClaim | None, node: Node | None) -> StateNode:
+        named = claim or node
+        assert named is not None
+        added = StateNode(named.name, heapq.heappop(self._free_slots) if self._free_slots else len(self._slots))
+        self._slots[added.slot : added.slot + 1] = [added]
+        self.by_id[added.id] = added
+        self.update(added, claim, node)
+        return added
+
+    def update(self, state: StateNode, claim: NodeClaim | None, node: Node | None) -> None:
+        if node is not state.node:
+            self._index(state, node)
+        state.describe(claim, node)
+        if instance := _instance_of(state):
+            self.by_instance[instance] = state
+        _file(self.unlaunched, state, not state.launched)
+        _file(self.leaving, state, state.leaving)
+        self.touch(state)
+
+    def remove(self, state: StateNode) -> None:
+        self._index(state, None)
+        for table in (self.by_id, self.unlaunched, self.leaving):
+            table.pop(state.id, None)
+        self.by_instance.pop(_instance_of(state), None)
+        heapq.heappush(self._free_slots, state.slot)
+        self.touch(state)
+
+    def _index(self, state: StateNode, node: Node | None) -> None:
+        self.layout += 1
+        self.present &= ~state.bit
+        self.with_hostname &= ~state.bit
+        if state.node:
+            del self.by_name[state.node.name]
+        if node is None:
+            self.classes.put(state.slot, None)
+            return
+        shared = Labels(node.labels)
+        self.by_name[node.name] = state
+        self.present |= state.bit
+        self.with_hostname |= state.bit * (shared.pop(HOSTNAME, None) is not None)
+        self.classes.put(state.slot, NodeLook(shared, node.taints, node.cordoned))
+
+    def domains(self, key: str) -> dict[str | None, int]:
+        """The Nodes with each value of a label, other than the hostname. Those without it are under None."""
+        return self.classes.split(key, lambda kind: kind.labels.get(key))
+
+    def having(self, key: str) -> int:
+        return self.with_hostname if key == HOSTNAME else self.present & ~self.domains(key).get(None, 0)
+
+    def sharing(self, key: str, nodes: int) -> int:
+        """The Nodes in the same domain as any of these."""
+        if key == HOSTNAME or not nodes:
+            return nodes & self.with_hostname
+        return sum(mask for value, mask in self.domains(key).items() if value is not None and mask & nodes)
+
+    def matching(self, rule: NodeRule) -> int:
+        if HOSTNAME in rule.keys or "metadata.name" in rule.keys:
+            return sum(n.bit for name, n in self.by_name.items() if n.node and rule.matches(n.node.labels, name))
+        return self.classes.where(rule, lambda kind: rule.matches(kind.labels, ""))
+
+
+def _instance_of(state: StateNode) -> str:
+    described = state.claim or state.node
+    return instance_id(described.provider_id) if described else ""
+
+
+def _file(table: dict[str, StateNode], state: StateNode, belongs: bool) -> None:
+    if belongs:
+        table[state.id] = state
+    else:
+        table.pop(state.id, None)

@@ -1,0 +1,273 @@
+"""What the cluster holds for each pod, node, workload and PDB. Only events change these."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sim.model import labels
+from sim.model.nodes import Node, NodeClaim
+from sim.model.pods import HostPort, Pod, PodShape
+from sim.model.resources import add_into
+from sim.model.units import FOREVER, SECOND
+from sim.model.values import NO_LABELS, Labels
+from sim.model.workloads import Pdb, Workload
+
+POD_EVENT_GAP_MS = 10 * SECOND
+REVISION_LABELS = {
+    "Deployment": "pod-template-hash",
+    "StatefulSet": "controller-revision-hash",
+    "DaemonSet": "controller-revision-hash",
+}
+
+
+class LivePod:
+    """A pod that has not finished. `spec` is the pod as it was created; the other fields are how it is now."""
+
+    __slots__ = (
+        "bound_ms",
+        "deleting_ms",
+        "deletion_reason",
+        "eviction_block",
+        "key",
+        "last_event",
+        "node",
+        "nominated_to",
+        "ready",
+        "ready_since_ms",
+        "refusal",
+        "shape",
+        "spec",
+        "unschedulable",
+        "workload",
+    )
+
+    def __init__(self, spec: Pod, shape: PodShape, workload: "WorkloadState | None") -> None:
+        self.key = spec.key
+        self.spec = spec
+        self.shape = shape
+        self.workload = workload
+        self.node: StateNode | None = None
+        self.bound_ms = spec.started_ms
+        self.ready = spec.ready
+        self.ready_since_ms = spec.ready_since_ms
+        self.deleting_ms = spec.deleting_ms
+        self.deletion_reason = ""
+        self.unschedulable = spec.unschedulable
+        self.nominated_to = spec.nominated_to
+        self.refusal = ""
+        """Why Karpenter last failed to plan for it."""
+        self.eviction_block = ""
+        self.last_event = 0
+
+    @property
+    def active(self) -> bool:
+        return self.deleting_ms is None
+
+    @property
+    def healthy(self) -> bool:
+        return self.deleting_ms is None and bool(self.ready)
+
+    @property
+    def phase_pending(self) -> bool:
+        return self.spec.phase == "Pending" and self.ready_since_ms is None
+
+    @property
+    def protected_until_ms(self) -> int:
+        """The end of its do-not-disrupt annotation. A duration has no end until the pod starts."""
+        length = self.shape.protected_ms
+        if not length:
+            return -FOREVER
+        return FOREVER if self.bound_ms is None else min(FOREVER, self.bound_ms + length)
+
+    def __repr__(self) -> str:
+        return f"pod/{self.key}"
+
+
+class StateNode:
+    """A NodeClaim, a Node, or the two together, with the pods on it and what controllers remember of it.
+
+    Its `id` is the claim's name, or the Node's if it has no claim, and never changes.
+    """
+
+    def __init__(self, node_id: str, slot: int) -> None:
+        self.id = node_id
+        self.slot = slot
+        self.bit = 1 << slot
+        self.claim: NodeClaim | None = None
+        self.node: Node | None = None
+
+        self.name = node_id
+        """As Karpenter calls it: the claim's name until the Node is registered. Likewise `labels`."""
+        self.labels: Labels = NO_LABELS
+        self.hostname = node_id
+        self.pool = ""
+        self.registered = False
+        self.initialized = False
+
+        self.pods: dict[str, LivePod] = {}
+        self.requested: dict[str, int] = {}
+        self.daemon_requested: dict[str, int] = {}
+        self.scored_cpu = 0
+        self.scored_memory = 0
+        self.ports: list[HostPort] = []
+        self.last_pod_event_ms: int | None = None
+
+        self.price = 0
+        """What its instance costs an hour, if it is Karpenter's."""
+        self.reservation = ""
+        self.running_since_ms: int | None = None
+        """None before its instance is launched, and once that is gone."""
+        self.command: int | None = None
+        """The disruption command that has marked it for deletion."""
+        self.deletion_reason = ""
+        self.draining = False
+        """Under a `kubectl drain`."""
+        self.awaited = False
+        """Each provisioning pass plans a pod onto it, and so renews its nomination."""
+        self.nominated_until_ms = -FOREVER
+        self.drift_block = ""
+        self.last_event = 0
+
+    def describe(self, claim: NodeClaim | None, node: Node | None) -> None:
+        self.claim, self.node = claim, node
+        node_labels = node.labels if node else NO_LABELS
+        self.registered = claim is None or node_labels.get(labels.REGISTERED) == "true"
+        self.initialized = claim is None or node_labels.get(labels.INITIALIZED) == "true"
+        shown = node if self.registered else claim
+        assert shown is not None
+        self.name, self.labels = shown.name, shown.labels
+        self.hostname = self.labels.get(labels.HOSTNAME) or self.name
+        self.pool = self.labels.get(labels.NODE_POOL, "")
+
+    @property
+    def launched(self) -> bool:
+        return self.claim is None or bool(self.claim.provider_id)
+
+    @property
+    def deleting(self) -> bool:
+        if self.claim:
+            return self.claim.deleting_ms is not None or self.claim.terminating
+        return self.node is not None and self.node.deleting_ms is not None
+
+    @property
+    def leaving(self) -> bool:
+        """Deleting, or marked for deletion by a command."""
+        return self.command is not None or self.deleting
+
+    @property
+    def drifted(self) -> bool:
+        return self.claim is not None and self.claim.drifted_ms is not None
+
+    @property
+    def offering(self) -> tuple[str, str, str]:
+        """Its instance type, zone and capacity type."""
+        label = self.labels.get
+        return label(labels.INSTANCE_TYPE, ""), label(labels.ZONE, ""), label(labels.CAPACITY_TYPE, "")
+
+    def hold(self, pod: LivePod) -> None:
+        self.pods[pod.key] = pod
+        self.ports.extend(pod.shape.ports)
+        self._count(pod.shape, 1)
+
+    def release(self, pod: LivePod) -> None:
+        del self.pods[pod.key]
+        for port in pod.shape.ports:
+            self.ports.remove(port)
+        self._count(pod.shape, -1)
+
+    def _count(self, shape: PodShape, sign: int) -> None:
+        add_into(self.requested, shape.requests, sign)
+        if shape.is_daemon:
+            add_into(self.daemon_requested, shape.requests, sign)
+        self.scored_cpu += sign * shape.scored[0]
+        self.scored_memory += sign * shape.scored[1]
+
+    def note_pod_event(self, pod: LivePod, now_ms: int) -> None:
+        """Restart `consolidateAfter`. Karpenter drops an event that comes soon after another."""
+        last = self.last_pod_event_ms
+        if not pod.shape.is_daemon and (last is None or now_ms - last >= POD_EVENT_GAP_MS):
+            self.last_pod_event_ms = now_ms
+
+    def __repr__(self) -> str:
+        return f"node/{self.id}"
+
+
+@dataclass(eq=False)
+class Revision:
+    """One version of a workload's template, and its pods that are not terminating. A Deployment's is a ReplicaSet."""
+
+    name: str
+    shape: PodShape
+    replicas: int = 0
+    pods: dict[str, LivePod] = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class WorkloadState:
+    """The pods of one owner. `spec` is None if karpsim does not model the owner, or it has been deleted."""
+
+    key: str
+    spec: Workload | None = None
+    deleted: bool = False
+    replicas: int = 0
+    revision: str = ""
+    revisions: dict[str, Revision] = field(default_factory=dict)
+    """Oldest first."""
+    pods: dict[str, LivePod] = field(default_factory=dict)
+    active: int = 0
+    ready: int = 0
+    lowest_ready: int | None = None
+    """None until it has been fully ready."""
+    created: int = 0
+    evicted: int = 0
+    succeeded: int = 0
+    failed: int = 0
+    failures_in_a_row: int = 0
+    last_failure_ms: int = 0
+    finished: bool = False
+    last_event: int = 0
+
+    @property
+    def kind(self) -> str:
+        return self.spec.kind if self.spec else ""
+
+    @property
+    def desired(self) -> int:
+        if self.kind in ("Deployment", "ReplicaSet", "StatefulSet"):
+            return self.replicas
+        return 0 if self.deleted else self.active
+
+    def note_readiness(self) -> None:
+        if self.lowest_ready is not None:
+            self.lowest_ready = min(self.lowest_ready, self.ready)
+        elif 0 < self.desired <= self.ready:
+            self.lowest_ready = self.ready
+
+
+@dataclass(eq=False)
+class PdbState:
+    spec: Pdb
+    pods: dict[str, LivePod] = field(default_factory=dict)
+    healthy: int = 0
+    owners: Counter[WorkloadState | None] = field(default_factory=Counter)
+
+    def join(self, pod: LivePod) -> None:
+        self.pods[pod.key] = pod
+        self.healthy += pod.healthy
+        self.owners[pod.workload] += 1
+
+    def leave(self, pod: LivePod) -> None:
+        del self.pods[pod.key]
+        self.owners[pod.workload] -= 1
+        if not self.owners[pod.workload]:
+            del self.owners[pod.workload]
+
+
+@dataclass(frozen=True)
+class RunningCommand:
+    """A disruption command that waits for its replacements. Its id is the number of the event that started it."""
+
+    id: int
+    reason: str
+    nodes: tuple[str, ...]
+    replacements: tuple[str, ...]
+    started_ms: int

@@ -1,0 +1,114 @@
+"""Standing counts of bound pods, from which both schedulers read their topology."""
+
+from collections.abc import Callable, Iterator
+
+from sim.model.pods import PodShape, PodTerm
+from sim.state.records import LivePod, StateNode
+from sim.state.selection import PodQuery, SelectorIndex, anchor
+
+
+class Tally:
+    """How many pods of some kind each node holds. `layers[n]` is the mask of the nodes that hold more than n."""
+
+    def __init__(self) -> None:
+        self.per_node: dict[StateNode, int] = {}
+        self.layers: list[int] = []
+
+    def add(self, node: StateNode) -> None:
+        before = self.per_node.get(node, 0)
+        self.per_node[node] = before + 1
+        if before == len(self.layers):
+            self.layers.append(0)
+        self.layers[before] |= node.bit
+
+    def remove(self, node: StateNode) -> None:
+        after = self.per_node.pop(node) - 1
+        if after:
+            self.per_node[node] = after
+        self.layers[after] ^= node.bit
+        if not self.layers[-1]:
+            self.layers.pop()
+
+    def more_than(self, count: int) -> int:
+        return self.layers[count] if count < len(self.layers) else 0
+
+    def count(self, nodes: int) -> int:
+        total = 0
+        for layer in self.layers:
+            held = (layer & nodes).bit_count()
+            if not held:
+                break
+            total += held
+        return total
+
+
+class SelectedTally(Tally):
+    def __init__(self, queries: tuple[PodQuery, ...], terminating: bool) -> None:
+        super().__init__()
+        self.queries = queries
+        self.terminating = terminating
+
+    def matches_rest(self, shape: PodShape) -> bool:
+        return len(self.queries) == 1 or all(query.matches(shape) for query in self.queries[1:])
+
+
+class Tallies:
+    """A tally is counted once, when first asked for, and kept up to date from then on."""
+
+    def __init__(self, query_of: Callable[[PodTerm], PodQuery]) -> None:
+        self.bound: dict[PodShape, dict[str, LivePod]] = {}
+        self._shapes_by_label: dict[tuple[str, str] | None, list[PodShape]] = {}
+        self._selected: dict[tuple[tuple[PodQuery, ...], bool], SelectedTally] = {}
+        self._selected_index = SelectorIndex[SelectedTally](lambda tally: tally.queries[0])
+        self.carriers: dict[PodTerm, Tally] = {}
+        """The pods, terminating ones included, that carry each affinity or anti-affinity term."""
+        self.by_priority: dict[int, Tally] = {}
+        self.carried_terms = SelectorIndex[PodTerm](query_of)
+
+    def of(self, *queries: PodQuery, terminating: bool = False) -> Tally:
+        """The bound pods that match every query, with or without those that are terminating."""
+        tally = self._selected.get((queries, terminating))
+        if tally is None:
+            tally = self._selected[queries, terminating] = SelectedTally(queries, terminating)
+            self._selected_index.add(tally, queries[0].selector)
+            for pod in self.pods_matching(queries[0]):
+                if pod.node and (terminating or pod.active) and tally.matches_rest(pod.shape):
+                    tally.add(pod.node)
+        return tally
+
+    def pods_matching(self, query: PodQuery) -> Iterator[LivePod]:
+        if query.selector is not None:
+            for shape in filter(query.matches, self._shapes_by_label.get(anchor(query.selector), ())):
+                yield from self.bound[shape].values()
+
+    def add(self, pod: LivePod, node: StateNode) -> None:
+        if pod.shape not in self.bound:
+            self._meet(pod.shape)
+        self.bound[pod.shape][pod.key] = pod
+        for tally in self._counting(pod):
+            tally.add(node)
+
+    def remove(self, pod: LivePod, node: StateNode) -> None:
+        del self.bound[pod.shape][pod.key]
+        for tally in self._counting(pod):
+            tally.remove(node)
+
+    def _counting(self, pod: LivePod) -> list[Tally]:
+        shape, active = pod.shape, pod.active
+        found: list[Tally] = [
+            tally
+            for tally in self._selected_index.selecting(shape)
+            if (active or tally.terminating) and tally.matches_rest(shape)
+        ]
+        found.append(self.by_priority[shape.priority])
+        return found + [self.carriers[term] for term in shape.pod_terms] if shape.pod_terms else found
+
+    def _meet(self, shape: PodShape) -> None:
+        self.bound[shape] = {}
+        self.by_priority.setdefault(shape.priority, Tally())
+        for label in (None, *shape.labels.items()):
+            self._shapes_by_label.setdefault(label, []).append(shape)
+        for term in shape.pod_terms:
+            if term not in self.carriers:
+                self.carriers[term] = Tally()
+                self.carried_terms.add(term, term.selector)
