@@ -69,6 +69,7 @@ class TypeTable:
         self.types = catalog.instance_types
         self.all = (1 << len(self.types)) - 1
         self.index = {found.name: index for index, found in enumerate(self.types)}
+        self.resources = sorted({name for found in self.types for name, amount in found.allocatable.items() if amount})
         self.outlets = self._sort_offerings()
         self.sound = sum(
             1 << i for i, found in enumerate(self.types) if min(found.allocatable.values(), default=0) >= 0

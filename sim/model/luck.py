@@ -3,7 +3,7 @@
 So an extra draw disturbs nothing, and two variants of a scenario meet the same luck.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from hashlib import blake2b
 from typing import TypeVar
 
@@ -31,6 +31,8 @@ class Luck:
     def shuffled(self, options: Iterable[T], purpose: str, name: Callable[[T], object] = str) -> list[T]:
         return sorted(options, key=lambda option: self.draw(purpose, name(option)))
 
-    def suffix(self, purpose: str, subject: object) -> str:
-        number = self.draw(purpose, subject)
-        return "".join([_NAME_LETTERS[(number >> shift) % len(_NAME_LETTERS)] for shift in (0, 12, 24, 36, 48)])
+    def unused_name(self, prefix: str, serial: object, taken: Container[str]) -> str:
+        """The prefix and five letters, as Kubernetes generates names."""
+        number = self.draw(prefix, serial)
+        name = prefix + "".join([_NAME_LETTERS[(number >> shift) % len(_NAME_LETTERS)] for shift in range(0, 60, 12)])
+        return self.unused_name(prefix, f"{serial}+", taken) if name in taken else name

@@ -49,6 +49,11 @@ class NodeTable:
     def __getitem__(self, node_id: str) -> StateNode:
         return self.by_id[node_id]
 
+    @property
+    def capacity(self) -> int:
+        """Every node's slot is below this."""
+        return len(self._slots)
+
     def holds(self, node: StateNode) -> bool:
         return self.by_id.get(node.id) is node
 

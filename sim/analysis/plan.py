@@ -1,0 +1,157 @@
+"""What each controller would decide at one instant, with no time passing."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sim.cloud.provider import Provider
+from sim.karpenter.context import Karpenter
+from sim.karpenter.disruption.commands import Command
+from sim.karpenter.disruption.consolidation import Objection, judge
+from sim.karpenter.disruption.methods import Search, methods_of
+from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.provisioning import exceeded_limit, provision
+from sim.karpenter.scheduling.refusals import describe
+from sim.karpenter.scheduling.solution import NewClaim
+from sim.kube.preemption import preempt
+from sim.kube.scheduler import KubeScheduler
+from sim.model.labels import INSTANCE_TYPE
+from sim.model.scenario import Scenario
+from sim.model.selectors import Expression
+from sim.state.cluster import Cluster
+from sim.state.given import events_of
+from sim.state.records import LivePod
+
+Json = dict[str, Any]
+Part = Literal["bind", "provision", "disrupt"]
+PARTS: tuple[Part, ...] = ("bind", "provision", "disrupt")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Three independent answers. One that was not asked for is None."""
+
+    bind: Json | None = None
+    provision: Json | None = None
+    disrupt: Json | None = None
+
+    def to_dict(self) -> Json:
+        return {part: getattr(self, part) for part in PARTS if getattr(self, part) is not None}
+
+
+def cluster_as_given(scenario: Scenario) -> Provider:
+    cluster = Cluster(scenario.start_ms, as_given=True)
+    provider = Provider(cluster, scenario)
+    for event in events_of(
+        scenario.initial, cluster, {shape.id: shape for shape in scenario.shapes}, provider.price_of
+    ):
+        cluster.apply(event, 0)
+    return provider
+
+
+def plan_of(scenario: Scenario, provider: Provider, only: Part | None = None) -> Plan:
+    cluster, parts = provider.cluster, [only] if only else PARTS
+    karpenter = Karpenter(cluster, scenario, provider)
+    return Plan(
+        _bind(KubeScheduler(cluster, scenario)) if "bind" in parts else None,
+        _provision(karpenter) if "provision" in parts else None,
+        _disrupt(karpenter, explain=only is None) if "disrupt" in parts else None,
+    )
+
+
+def _bind(scheduler: KubeScheduler) -> Json:
+    unbound = [pod for pod in scheduler.cluster.unbound.values() if not pod.shape.gated]
+    nominated = [pod for pod in unbound if pod.nominated_to]
+    return {pod.key: _binding(scheduler, pod, nominated) for pod in unbound}
+
+
+def _binding(scheduler: KubeScheduler, pod: LivePod, nominated: list[LivePod]) -> Json:
+    feasible = scheduler.feasible(pod, nominated)
+    names = [state.node.name for state in scheduler.cluster.nodes.of(feasible) if state.node]
+    by_plugin = scheduler.scores(pod, feasible)[1] if len(names) > 1 else {}
+    rows = [dict(zip(by_plugin, row, strict=True)) for row in zip(*by_plugin.values(), strict=True)]
+    scores = {name: {"total": sum(row.values()), **row} for name, row in zip(names, rows, strict=False)}
+    top = max((score["total"] for score in scores.values()), default=None)
+    preemption = None if feasible else preempt(scheduler, pod, nominated)
+    return {
+        "feasible": sorted(names),
+        "scores": scores,
+        "best": sorted(name for name in names if top is None or scores[name]["total"] == top),
+        "nominated": preemption.node.node.name if preemption and preemption.node.node else None,
+        "victims": sorted(victim.key for victim in preemption.victims) if preemption else [],
+    }
+
+
+def _provision(karpenter: Karpenter) -> Json:
+    solution = provision(karpenter)
+    return {
+        "nodeClaims": list(map(_claim, solution.claims)),
+        "existing": {pod.key: node.name for node, pods in solution.existing.items() for pod in pods},
+        "unschedulable": {pod.key: describe(refusals) for pod, refusals in solution.failures.items()},
+    }
+
+
+def _claim(claim: NewClaim) -> Json:
+    written = [e for e in claim.written_requirements().expressions() if e.key != INSTANCE_TYPE or e.min_values]
+    return {
+        "nodePool": claim.pool.name,
+        "pods": [pod.key for pod in claim.pods],
+        "instanceTypes": claim.type_names(),
+        "requirements": list(map(_expression, written)),
+    }
+
+
+def _expression(expression: Expression) -> Json:
+    least = {"minValues": expression.min_values} if expression.min_values else {}
+    return {"key": expression.key, "operator": expression.operator, "values": list(expression.values), **least}
+
+
+def _disrupt(karpenter: Karpenter, *, explain: bool) -> Json:
+    """`explain` also simulates each node that consolidation leaves, to say why."""
+    roster, methods = methods_of(karpenter)
+    roster.catch_up()
+    blocks = {**roster.blocks, **{n: c.pod_block for n, c in roster.candidates.items() if c.pod_block}}
+    blocked = {node.name: block.message for node, block in blocks.items() if node.claim}
+    if karpenter.cluster.nodes.unlaunched:
+        waiting = "a NodeClaim has not launched yet, so all disruption waits"
+        return {"commands": [], "blocked": {node.name: waiting for node in roster.candidates} | blocked}
+    simulator, command = Simulator(karpenter), None
+    for method in methods:
+        if command is None and (karpenter.supply.has_pools or method.reason == "Empty"):
+            search = method.search(simulator)
+            command = search.command
+            blocked |= _left_by(roster, search, method.nodes, method.reason)
+    if command and (over := next(filter(None, (exceeded_limit(karpenter, c.pool) for c in command.replacements)), "")):
+        return {"commands": [], "blocked": blocked | {node.name: over for node in command.nodes}}
+    if explain and command is None:
+        blocked = _objections(roster, simulator) | blocked
+    for node in command.nodes if command else ():
+        blocked.pop(node.name, None)
+    return {"commands": [_command(command)] if command else [], "blocked": blocked}
+
+
+def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[str, str]:
+    held = {
+        node.name: f"the {reason} budget of NodePool {pool} allows no more disruption"
+        for pool in search.held_back
+        for node in roster.cluster.nodes.of(among & roster.in_pool[pool])
+        if not roster.budget_left(reason, node.bit)[pool]
+    }
+    return held | {
+        node.name: f"not all pods would schedule, {pod.key} => {describe(refusals)}"
+        for node, (pod, refusals) in search.stranded.items()
+    }
+
+
+def _objections(roster: Roster, simulator: Simulator) -> dict[str, str]:
+    nodes = roster.cluster.nodes.of(roster.underutilized)
+    outcomes = {node.name: judge(roster, simulator, [roster.candidates[node]]) for node in nodes}
+    return {name: str(outcome) for name, outcome in outcomes.items() if isinstance(outcome, Objection)}
+
+
+def _command(command: Command) -> Json:
+    return {
+        "reason": command.reason,
+        "nodes": [node.name for node in command.nodes],
+        "replacements": list(map(_claim, command.replacements)),
+    }

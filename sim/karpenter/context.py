@@ -1,0 +1,47 @@
+"""All that Karpenter's deciders read: the cluster, the provider, the settings, and views derived from them."""
+
+from sim.cloud.provider import Provider
+from sim.karpenter.counters import Counters
+from sim.karpenter.scheduling.daemons import daemons_of
+from sim.karpenter.scheduling.domains import DomainTable
+from sim.karpenter.scheduling.fleet import Fleet
+from sim.karpenter.scheduling.templates import Supply
+from sim.karpenter.scheduling.wishes import Wishes
+from sim.model.luck import Luck
+from sim.model.scenario import Scenario
+from sim.state.cluster import Cluster
+
+
+class Karpenter:
+    """The views are caches of the cluster. They hold nothing that the events do not."""
+
+    def __init__(self, cluster: Cluster, scenario: Scenario, provider: Provider | None = None) -> None:
+        self.cluster = cluster
+        self.provider = provider or Provider(cluster, scenario)
+        self.settings = scenario.karpenter
+        self.shortcuts = scenario.shortcuts
+        self.luck = Luck(scenario.seed)
+        self.counters = Counters()
+        self.fleet = Fleet(cluster)
+        self._seen = -1
+        self._configuration = -1
+        self._availability: object = None
+
+    def catch_up(self) -> None:
+        """Call before reading `fleet`, `supply`, `domains` or `wishes`."""
+        cluster = self.cluster
+        if self._seen == cluster.seq:
+            return
+        self._seen = cluster.seq
+        if self._configuration != cluster.configuration:
+            self._configuration, self._availability = cluster.configuration, None
+            self._pools = sorted(
+                (pool for pool in cluster.pools.values() if pool.usable), key=lambda p: (p.weight, p.name), reverse=True
+            )
+            self.domains = DomainTable([(pool, self.provider.table(pool)) for pool in self._pools], self.settings)
+            self.wishes = Wishes(cluster, self._pools, self.settings)
+        if self._availability != self.provider.availability():
+            self._availability = self.provider.availability()
+            markets = [(pool, self.provider.market(pool)) for pool in self._pools]
+            self.supply = Supply(markets, daemons_of(cluster), self.settings)
+        self.fleet.catch_up(self.supply.daemons)

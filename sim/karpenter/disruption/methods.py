@@ -1,0 +1,158 @@
+"""The ways to disrupt, in the order that a pass tries them. The first to start a command ends the pass."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+
+from sim.karpenter.context import Karpenter
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.commands import Command
+from sim.karpenter.disruption.consolidation import judge
+from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.screen import Screen
+from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.model.pools import Reason
+from sim.state.records import LivePod, StateNode
+
+MAX_PREFIX = 101
+
+
+@dataclass
+class Search:
+    command: Command | None = None
+    held_back: list[str] = field(default_factory=list)
+    """The pools whose budget kept some candidate out."""
+    stranded: dict[StateNode, tuple[LivePod, tuple[Refusal, ...]]] = field(default_factory=dict)
+    """For each drifted node whose simulation failed, one pod that had nowhere to go."""
+
+
+class Method:
+    name: str
+    reason: Reason
+    validated = True
+    """Its command waits, and is checked again, before it starts."""
+    remembers = False
+    """After a fruitless search it rests until the cluster changes."""
+
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+
+    @property
+    def nodes(self) -> int:
+        """The mask of its candidates."""
+        raise NotImplementedError
+
+    def search(self, simulator: Simulator) -> Search:
+        budget = self.roster.budget_left(self.reason, self.nodes)
+        search = Search(held_back=[pool for pool, left in budget.items() if not left])
+        affordable = self.nodes & ~sum(self.roster.in_pool[pool] for pool in search.held_back)
+        if affordable:
+            self._search(search, simulator, affordable, budget)
+        return search
+
+    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+        raise NotImplementedError
+
+    def within_budget(self, nodes: Iterable[StateNode], budget: dict[str, int]) -> Iterator[Candidate]:
+        left, total = dict(budget), sum(budget.values())
+        for node in nodes:
+            if left[node.pool]:
+                left[node.pool] -= 1
+                total -= 1
+                yield self.roster.candidates[node]
+            if not total:
+                return
+
+    def _short_of_budget(self, budget: dict[str, int]) -> list[str]:
+        return [pool for pool, left in budget.items() if (self.nodes & self.roster.in_pool[pool]).bit_count() > left]
+
+
+class Emptiness(Method):
+    """Runs no simulation, so it removes even a node that a pending pod would fit, unless that is nominated."""
+
+    name, reason = "emptiness", "Empty"
+
+    @property
+    def nodes(self) -> int:
+        return self.roster.empty
+
+    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+        search.command = Command(self.reason, list(self.within_budget(self.roster.by_savings.walk(among), budget)))
+
+
+class Drift(Method):
+    """One node at a time, with any number of replacements, at any price."""
+
+    name, reason, validated = "drift", "Drifted", False
+
+    @property
+    def nodes(self) -> int:
+        return self.roster.drifted
+
+    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+        for node in self.roster.by_drift.walk(among):
+            candidates = [self.roster.candidates[node]]
+            solution = simulator.without(candidates)
+            if not solution.failures:
+                search.command = Command(self.reason, candidates, solution.claims, list(solution.existing))
+                return
+            search.stranded[node] = min(solution.failures.items(), key=lambda failure: failure[0].key)
+
+
+class Consolidation(Method):
+    reason, remembers = "Underutilized", True
+
+    def __init__(self, roster: Roster, screen: Screen | None) -> None:
+        super().__init__(roster)
+        self.screen = screen
+
+    @property
+    def nodes(self) -> int:
+        return self.roster.underutilized
+
+
+class MultiNode(Consolidation):
+    """A binary search over prefixes of one list, so an immovable node near the front spoils them all."""
+
+    name = "multi-node"
+
+    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+        search.held_back = self._short_of_budget(budget)
+        listed = list(islice(self.within_budget(self.roster.by_savings.walk(among), budget), MAX_PREFIX))
+        hopeless_from = self.screen.first_hopeless_prefix(listed) if self.screen else len(listed) + 1
+        shortest, longest = 2, len(listed)
+        while shortest <= longest:
+            length = (shortest + longest) // 2
+            outcome = judge(self.roster, simulator, listed[:length]) if length < hopeless_from else None
+            if isinstance(outcome, Command):
+                search.command, shortest = outcome, length + 1
+            else:
+                longest = length - 1
+
+
+class SingleNode(Consolidation):
+    name = "single-node"
+
+    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+        for node in self._pools_in_turn(self.screen.worth_simulating(among, simulator) if self.screen else among):
+            outcome = judge(self.roster, simulator, [self.roster.candidates[node]])
+            if isinstance(outcome, Command):
+                search.command = outcome
+                return
+            if self.screen:
+                self.screen.note_failure(node, simulator)
+
+    def _pools_in_turn(self, among: int) -> list[StateNode]:
+        """The best of each pool, then the second best of each, and so on."""
+        roster, nodes = self.roster, self.roster.cluster.nodes.of(among)
+        turn = {
+            pool: roster.karpenter.luck.draw("pool", (pool, roster.cluster.stamp)) for pool in {n.pool for n in nodes}
+        }
+        return sorted(nodes, key=lambda n: (roster.by_savings_in_pool[n.pool].position(n.slot), turn[n.pool]))
+
+
+def methods_of(karpenter: Karpenter) -> tuple[Roster, list[Method]]:
+    roster = Roster(karpenter)
+    screen = Screen(roster) if karpenter.shortcuts else None
+    return roster, [Emptiness(roster), Drift(roster), MultiNode(roster, screen), SingleNode(roster, screen)]

@@ -1,0 +1,42 @@
+"""Where the pods would go if some nodes did."""
+
+from functools import cached_property
+
+from sim.karpenter.context import Karpenter
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.movable import movable_pods
+from sim.karpenter.provisioning import pending_pods
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.solution import Solution
+from sim.karpenter.scheduling.solver import Problem, solve
+from sim.state.records import LivePod
+
+
+class Simulator:
+    """Good for one instant. Every simulation also places the pending pods and those of nodes that are leaving."""
+
+    def __init__(self, karpenter: Karpenter, *, retry_ties: bool = True) -> None:
+        self.karpenter = karpenter
+        self.retry_ties = retry_ties
+
+    @cached_property
+    def pending(self) -> list[LivePod]:
+        return pending_pods(self.karpenter)[0]
+
+    @cached_property
+    def displaced(self) -> list[LivePod]:
+        return movable_pods(self.karpenter.cluster, self.karpenter.cluster.nodes.leaving.values())
+
+    def without(self, candidates: list[Candidate], shielded: int = 0, enough_claims: int | None = None) -> Solution:
+        """Its `failures` are only those that matter: pending pods may fail freely, though they take room."""
+        self.karpenter.counters.simulations += 1
+        pods = [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]
+        nodes = [candidate.node for candidate in candidates]
+        problem = Problem(pods, nodes, shielded, retry_ties=self.retry_ties, enough_claims=enough_claims)
+        solution = solve(self.karpenter, problem)
+        solution.failures = {pod: refusals for pod, refusals in solution.failures.items() if pod.node}
+        for node, placed in solution.existing.items():
+            if not node.initialized:
+                refusal = Refusal("uninitialized", node.id, f"would schedule against uninitialized node {node.name}")
+                solution.failures.update({pod: (refusal,) for pod in placed if pod.node and not pod.node.leaving})
+        return solution

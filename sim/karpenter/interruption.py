@@ -1,0 +1,39 @@
+"""How an interruption message finds its NodeClaim and Node: the two values of `interruptionLookup`."""
+
+from collections.abc import Sequence
+
+from sim.karpenter.context import Karpenter
+from sim.model.nodes import instance_id
+from sim.state.records import StateNode
+
+MESSAGES_PER_POLL = 10
+
+
+def find_nodes(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:
+    """The node of each instance that one non-empty poll names, or None where Karpenter has no NodeClaim for it."""
+    karpenter.counters.interruption_polls += 1
+    karpenter.counters.interruption_messages += len(instances)
+    look_up = _from_lists if karpenter.settings.interruption_lookup == "list" else _from_indexes
+    return look_up(karpenter, instances)
+
+
+def _from_lists(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:
+    """Before v1.3: list every NodeClaim and every Node, and map both by instance ID."""
+    claims: dict[str, StateNode] = {}
+    nodes: dict[str, StateNode] = {}
+    for state in karpenter.cluster.nodes:
+        for listed, by_instance in ((state.claim, claims), (state.node, nodes)):
+            if listed:
+                karpenter.counters.interruption_examined += 1
+                by_instance[instance_id(listed.provider_id)] = state
+    return [nodes.get(instance, claims[instance]) if instance in claims else None for instance in instances]
+
+
+def _from_indexes(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:
+    found: list[StateNode | None] = []
+    for instance in instances:
+        state = karpenter.cluster.nodes.by_instance.get(instance)
+        managed = state if state and state.claim else None
+        karpenter.counters.interruption_examined += 1 + (managed.node is not None) if managed else 0
+        found.append(managed)
+    return found

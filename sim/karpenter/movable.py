@@ -1,0 +1,40 @@
+"""Which pods Karpenter plans for, and which it may move."""
+
+from collections.abc import Iterable
+
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod, PdbState, StateNode
+
+
+def is_provisionable(pod: LivePod) -> bool:
+    return pod.unschedulable and not pod.nominated_to and not pod.shape.is_node_bound
+
+
+def is_reschedulable(pod: LivePod) -> bool:
+    """A StatefulSet's pod is replaced only once it is gone, so it is planned for while it terminates."""
+    return not pod.shape.is_node_bound and (pod.deleting_ms is None or pod.shape.controller == "StatefulSet")
+
+
+def is_protected(cluster: Cluster, pod: LivePod) -> bool:
+    return bool(pod.shape.protected_ms) and pod.active and cluster.now_ms < pod.protected_until_ms
+
+
+def guarding_pdbs(cluster: Cluster, pod: LivePod) -> list[PdbState]:
+    """The PDBs that Karpenter expects to have a say in the pod's eviction."""
+    pdbs = cluster.pdb_index.selecting(pod.shape)
+    if not pdbs or not pod.active or pod.shape.ignores_drain or is_protected(cluster, pod):
+        return []
+    exempt = len(pdbs) == 1 and pdbs[0].spec.always_evicts_unhealthy and pod.ready is False
+    return [] if exempt else pdbs
+
+
+def can_move_now(cluster: Cluster, pod: LivePod) -> bool:
+    """Karpenter plans no capacity for a pod that it does not expect ever to evict."""
+    if not is_reschedulable(pod) or is_protected(cluster, pod):
+        return False
+    pdbs = guarding_pdbs(cluster, pod)
+    return not pdbs or (len(pdbs) == 1 and not pdbs[0].spec.never_allows)
+
+
+def movable_pods(cluster: Cluster, nodes: Iterable[StateNode]) -> list[LivePod]:
+    return [pod for node in nodes for pod in node.pods.values() if can_move_now(cluster, pod)]

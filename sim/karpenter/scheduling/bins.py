@@ -1,0 +1,50 @@
+"""The two things that a pod can be planned onto: an existing node, or a claim opened in this pass."""
+
+from collections.abc import Sequence
+
+from sim.karpenter.scheduling.fleet import Look
+from sim.karpenter.scheduling.templates import Template
+from sim.model.pods import HostPort
+from sim.model.resources import Amounts
+from sim.state.records import LivePod, StateNode
+
+
+class Bin:
+    """Claims take the slots after those of the existing nodes, so that one mask can hold both."""
+
+    node: StateNode | None = None
+
+    def __init__(self, slot: int, hostname: str, look: Look) -> None:
+        self.slot = slot
+        self.bit = 1 << slot
+        self.hostname = hostname
+        self.requirements, self.taints = look
+        self.pods: list[LivePod] = []
+        self.ports: Sequence[HostPort] = ()
+
+
+class ExistingNode(Bin):
+    node: StateNode
+
+    def __init__(self, node: StateNode, look: Look, free: Amounts) -> None:
+        super().__init__(node.slot, node.hostname, look)
+        self.node = node
+        self.free = free
+        if node.ports:
+            self.ports = [port for port in node.ports if not port.sidecar]
+
+
+class OpenClaim(Bin):
+    """Its set of instance types only ever shrinks."""
+
+    def __init__(self, slot: int, template: Template, types: int) -> None:
+        super().__init__(slot, f"hostname-placeholder-{slot}", Look(template.requirements, template.pool.taints))
+        self.template = template
+        self.types = types
+        self.requests: dict[str, int] = {}
+        self.reservations: frozenset[str] = frozenset()
+
+    def most_free(self) -> dict[str, int]:
+        """No pod that asks for more than this of any resource can ever join."""
+        table = self.template.table
+        return {r: table.allocatable(r).largest(self.types) - self.requests.get(r, 0) for r in table.resources}

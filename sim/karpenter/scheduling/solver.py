@@ -1,0 +1,265 @@
+"""Karpenter's solver: first fit, largest pod first. Price plays no part, and no placement is ever undone."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from sim.karpenter.context import Karpenter
+from sim.karpenter.scheduling.bins import Bin, ExistingNode, OpenClaim
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.solution import NewClaim, Solution
+from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.topology import Topology
+from sim.karpenter.scheduling.trials import NO_RESERVATION, NO_ROOM, PORT_TAKEN, Ask, Fit, Trials, short_of_values
+from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.karpenter.scheduling.wishes import Wish
+from sim.model.requirements import NO_REQUIREMENTS, Requirements
+from sim.model.resources import CPU, MEMORY, NODES, add_into, less
+from sim.model.units import SECOND
+from sim.state.masks import Ranking, RoomIndex
+from sim.state.records import LivePod, StateNode
+
+Refusals = tuple[Refusal, ...]
+
+_NO_POOLS = (Refusal("no-pools", detail="no dynamic nodepools found"),)
+_NO_TYPES = (Refusal("no-pools", detail="nodepool requirements filtered out all available instance types"),)
+_DEVICES = (Refusal("devices", detail="pod has Dynamic Resource Allocation requirements, which Karpenter ignores"),)
+
+
+@dataclass
+class Problem:
+    pods: list[LivePod]
+    candidates: Iterable[StateNode] = ()
+    """Nodes to suppose gone."""
+    shielded: int = 0
+    """Nodes within their `consolidateAfter`, which refuse the running pods of candidates."""
+    strict_reservations: bool = False
+    """Defer a pod that could use a reservation but for other claims, in place of falling back."""
+    retry_ties: bool = True
+    """Try each tied domain before failing a pod, as Karpenter would over several passes."""
+    enough_claims: int | None = None
+    """A shortcut: the caller has its answer once this many claims are open."""
+
+
+def solve(karpenter: Karpenter, problem: Problem) -> Solution:
+    karpenter.catch_up()
+    if not karpenter.supply.has_pools:
+        return Solution(failures=dict.fromkeys(problem.pods, _NO_POOLS))
+    return Solver(karpenter, problem).run()
+
+
+def _queue_order(pod: LivePod) -> tuple[int, int, int, str]:
+    requests = pod.shape.requests
+    return -requests.get(CPU, 0), -requests.get(MEMORY, 0), pod.spec.created_ms // SECOND, pod.spec.uid
+
+
+class Solver:
+    def __init__(self, karpenter: Karpenter, problem: Problem) -> None:
+        self.karpenter = karpenter
+        self.fleet = karpenter.fleet
+        self.problem = problem
+        self.candidates = [node for node in problem.candidates if node in self.fleet.hosts]
+        self.destinations = self.fleet.everyone & ~sum([node.bit for node in self.candidates])
+        self.volumes = {pod.spec.volumes: [NO_REQUIREMENTS] for pod in problem.pods}
+        for keys in filter(None, self.volumes):
+            self.volumes[keys] = volume_alternatives(karpenter.cluster, keys) or []
+        self.pods = [pod for pod in problem.pods if self.volumes[pod.spec.volumes]]
+        self.topology = Topology(karpenter, self.pods, self.destinations)
+        self.trials = Trials(self.topology, strict_reservations=problem.strict_reservations)
+        self.asks: dict[tuple[Wish, tuple[str, ...]], Ask] = {}
+        self.nodes: dict[StateNode, ExistingNode] = {}
+        self.claims: list[OpenClaim] = []
+        self.claim_order = Ranking[OpenClaim]()
+        self.claim_bits = 0
+        self.headroom: dict[Template, dict[str, int]] = {}
+        self.placements = 0
+        self.redefined = 0
+        """Existing nodes on which a pod's NotIn has defined a label, so that later pods may ask for it."""
+        self.crowded = RoomIndex()
+        """The bins that have lacked room for some pod, and the most that each can still have."""
+        self.last_failure: tuple[object, Refusals] = (None, ())
+
+    def run(self) -> Solution:
+        """A pod that fails goes to the back, until the whole queue has gone round with nothing placed."""
+        queue, failures = deque(sorted(self.pods, key=_queue_order)), dict[LivePod, Refusals]()
+        queued_behind: dict[LivePod, int] = {}
+        while queue and queued_behind.get(queue[0]) != len(queue) and not self._has_answer():
+            pod = queue.popleft()
+            if refusals := self._schedule(pod):
+                failures[pod] = refusals
+                queue.append(pod)
+                queued_behind[pod] = len(queue)
+            elif failures:
+                failures.pop(pod, None)
+        return self._solution(failures)
+
+    def _has_answer(self) -> bool:
+        """A claim with minValues may yet be dropped, so it does not count."""
+        enough = self.problem.enough_claims
+        if enough is None or len(self.claims) < enough:
+            return False
+        return sum(not claim.requirements.minimums for claim in self.claims) >= enough
+
+    def _solution(self, failures: dict[LivePod, Refusals]) -> Solution:
+        solution = Solution([], {node: target.pods for node, target in self.nodes.items() if target.pods}, failures)
+        strict = self.karpenter.settings.min_values_policy == "Strict"
+        for claim in map(NewClaim.of, self.claims):
+            if strict and (short := claim.template.table.shortfalls(claim.types, claim.requirements)):
+                failures.update(dict.fromkeys(claim.pods, (short_of_values(short)._replace(pool=claim.pool.name),)))
+            else:
+                solution.claims.append(claim)
+        return solution
+
+    def _schedule(self, pod: LivePod) -> Refusals:
+        """Place the pod, relaxing it step by step. Returns nothing if that works."""
+        if pod.shape.claims_devices:
+            return _DEVICES
+        situation = (pod.shape, pod.spec.volumes, self._shield_against(pod), self.placements)
+        if self.karpenter.shortcuts and self.last_failure[0] == situation:
+            return self.last_failure[1]
+        wish = self.karpenter.wishes[pod.shape]
+        while (refusals := self._place(pod, self._ask(wish, pod))) and not _deferred(refusals) and wish.relaxed:
+            wish = wish.relaxed
+        if refusals and self.problem.retry_ties and not _deferred(refusals) and self._wins_other_tie(pod, wish):
+            return ()
+        if refusals:
+            self.last_failure = (situation, refusals)
+        return refusals
+
+    def _wins_other_tie(self, pod: LivePod, wish: Wish) -> bool:
+        for self.topology.attempt in range(1, self.topology.widest_tie):  # noqa: B020
+            if not self._open_claim(pod, self._ask(wish, pod)):
+                self.topology.attempt = 0
+                return True
+        self.topology.attempt = 0
+        return False
+
+    def _ask(self, wish: Wish, pod: LivePod) -> Ask:
+        ask = self.asks.get((wish, pod.spec.volumes))
+        if ask is None:
+            ask = Ask(wish, self.volumes[pod.spec.volumes], self.topology.bonds(wish))
+            self.asks[wish, pod.spec.volumes] = ask
+        return ask
+
+    def _shield_against(self, pod: LivePod) -> int:
+        shielded = self.problem.shielded
+        return shielded if shielded and pod.node and not pod.node.leaving and not pod.phase_pending else 0
+
+    def _place(self, pod: LivePod, ask: Ask) -> Refusals:
+        nodes, claims = self.destinations & ~self._shield_against(pod), self.claim_bits
+        if self.karpenter.shortcuts:
+            nodes &= self.fleet.room.fitting(pod.shape.requests)
+            nodes &= nodes and self.fleet.suiting(ask.wish) | self.redefined
+            if nodes or claims:
+                worth_trying = ~self._certain_to_refuse(pod, ask)
+                nodes, claims = nodes & worth_trying, claims & worth_trying
+        if (nodes and self._join_node(pod, ask, nodes)) or (claims and self._join_claim(pod, ask, claims)):
+            return ()
+        self.topology.widest_tie = 1
+        return self._open_claim(pod, ask)
+
+    def _certain_to_refuse(self, pod: LivePod, ask: Ask) -> int:
+        mask = ask.hopeless | self.topology.closed(ask.bonds) if ask.bonds else ask.hopeless
+        crowded = self.crowded
+        return mask | crowded.everyone & ~crowded.fitting(pod.shape.requests) if crowded.everyone else mask
+
+    def _join_node(self, pod: LivePod, ask: Ask, among: int) -> bool:
+        for node in self.fleet.order.walk(among):
+            target = self.nodes.get(node) or self._existing(node)
+            outcome = self.trials.on_node(pod, ask, target)
+            if isinstance(outcome, Requirements):
+                if len(outcome.by_key) > len(target.requirements.by_key):
+                    self.redefined |= node.bit
+                target.free = less(target.free, pod.shape.requests)
+                self._record(pod, ask, target, outcome)
+                return True
+            if outcome is NO_ROOM and self.karpenter.shortcuts:
+                self.crowded.put(target.slot, target.free)
+            elif outcome is PORT_TAKEN:
+                ask.hopeless |= target.bit
+        return False
+
+    def _existing(self, node: StateNode) -> ExistingNode:
+        free = self.fleet.room.free.get(node.slot, {})  # none at all, if it is short of anything
+        target = self.nodes[node] = ExistingNode(node, self.fleet.hosts[node].look, free)
+        return target
+
+    def _join_claim(self, pod: LivePod, ask: Ask, among: int) -> bool:
+        for claim in self.claim_order.walk(among):
+            outcome = self.trials.on_claim(pod, ask, claim)
+            if isinstance(outcome, Fit):
+                self._add_to_claim(pod, ask, claim, outcome)
+                return True
+            if outcome is NO_ROOM and self.karpenter.shortcuts:
+                self.crowded.put(claim.slot, claim.most_free())
+            if outcome is NO_ROOM or outcome is PORT_TAKEN or _excludes_for_good(outcome, ask, claim):
+                ask.hopeless |= claim.bit
+        return False
+
+    def _open_claim(self, pod: LivePod, ask: Ask) -> Refusals:
+        refusals, slot = [], self.karpenter.cluster.nodes.capacity + len(self.claims)
+        for template in self.karpenter.supply.templates:
+            outcome = self._try_pool(pod, ask, template, slot)
+            if outcome is None:
+                return ()
+            refusals.append(outcome._replace(pool=template.pool.name))
+            if outcome is NO_RESERVATION:
+                break
+        return tuple(refusals) or _NO_TYPES
+
+    def _try_pool(self, pod: LivePod, ask: Ask, template: Template, slot: int) -> Refusal | None:
+        headroom = self._headroom(template)
+        if headroom.get(NODES) == 0:
+            return Refusal("limits", NODES, "node limits have been exhausted for nodepool")
+        claim = OpenClaim(slot, template, template.types & template.table.within(headroom))
+        if not claim.types:
+            return Refusal("limits", detail="all available instance types exceed limits for nodepool")
+        self.topology.add_hostname(claim.hostname)
+        outcome = self.trials.on_claim(pod, ask, claim)
+        if isinstance(outcome, Refusal):
+            self.topology.drop_last_hostname()
+            return outcome
+        self.claims.append(claim)
+        self.claim_bits |= claim.bit
+        self._add_to_claim(pod, ask, claim, outcome)
+        for resource in headroom:  # by the largest type that it could be, and never refunded as it narrows
+            headroom[resource] -= template.table.capacity(resource).largest(claim.types)
+        return None
+
+    def _headroom(self, template: Template) -> dict[str, int]:
+        if template not in self.headroom:
+            pool = template.pool
+            self.headroom[template] = headroom = less(pool.limits, self.fleet.usage.get(pool.name, {}))
+            for node in self.candidates if headroom else ():
+                if node.pool == pool.name:
+                    capacity = self.fleet.hosts[node].capacity
+                    headroom.update({name: left + capacity.get(name, 0) for name, left in headroom.items()})
+        return self.headroom[template]
+
+    def _add_to_claim(self, pod: LivePod, ask: Ask, claim: OpenClaim, fit: Fit) -> None:
+        claim.types = fit.types
+        add_into(claim.requests, pod.shape.requests)
+        self.trials.hold_reservations(claim, fit.reservations)
+        self._record(pod, ask, claim, fit.requirements)
+        # Fewest pods first. As under a stable sort, a new claim comes last among its equals and a grown one first.
+        turn = self.placements if len(claim.pods) == 1 else -self.placements
+        self.claim_order.put(claim.slot, (len(claim.pods), turn), claim)
+
+    def _record(self, pod: LivePod, ask: Ask, target: Bin, requirements: Requirements) -> None:
+        self.placements += 1
+        target.pods.append(pod)
+        target.requirements = requirements
+        if ask.wish.ports:
+            target.ports = [*target.ports, *ask.wish.ports]
+        self.topology.record(ask.wish, target)
+
+
+def _deferred(refusals: Refusals) -> bool:
+    return refusals[-1].kind == "reservation"
+
+
+def _excludes_for_good(refusal: Refusal, ask: Ask, claim: OpenClaim) -> bool:
+    """A claim's values for a key only shrink, but an empty set reads as an absent label, which some pods accept."""
+    if refusal.kind == "requirements":
+        return refusal.key in claim.requirements.by_key and not ask.wish.requirements[refusal.key].allows_absence
+    return refusal.kind == "taint"

@@ -1,0 +1,169 @@
+"""A pod as the solver sees it: its preferences start as hard rules, and are given up one at a time."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Literal, NamedTuple
+
+from msgspec.structs import replace
+
+from sim.model.labels import HOSTNAME
+from sim.model.pods import NodeRule, PodShape, PodTerm, Spread
+from sim.model.pools import NodePool
+from sim.model.requirements import Requirement, Requirements
+from sim.model.scenario import KarpenterSettings
+from sim.model.selectors import NodeTerm
+from sim.model.taints import PREFER_NO_SCHEDULE, Taints, Toleration, Tolerations, untolerated
+from sim.state.cluster import Cluster, own_pods
+from sim.state.selection import PodQuery
+
+SPREAD: Literal["topology spread"] = "topology spread"
+AFFINITY: Literal["pod affinity"] = "pod affinity"
+ANTI_AFFINITY: Literal["pod anti-affinity"] = "pod anti-affinity"
+ANY_PREFER_NO_SCHEDULE = Toleration(operator="Exists", effect=PREFER_NO_SCHEDULE)
+
+
+@lru_cache(maxsize=4096)
+def alternatives(rule: NodeRule) -> tuple[Requirements, ...]:
+    """The node selector with each required term in turn."""
+    return tuple(Requirements.parse(term.expressions, rule.labels) for term in rule.terms or [NodeTerm()])
+
+
+def pod_requirements(rule: NodeRule, preferred: Sequence[NodeTerm]) -> Requirements:
+    """The first required term, and the heaviest preferred one as if it were required."""
+    heaviest = max(preferred, key=lambda term: term.weight, default=None)
+    return alternatives(rule)[0] & Requirements.parse(heaviest.expressions) if heaviest else alternatives(rule)[0]
+
+
+def at_host(node: Requirements, wanted: Requirements, hostname: str) -> Requirements:
+    """Alike nodes share their requirements, so a hostname is added only for the rare pod that asks about it."""
+    return node & Requirement.one_of(HOSTNAME, hostname) if HOSTNAME in wanted.by_key else node
+
+
+class NodeFilter(NamedTuple):
+    """The nodes that a spread counts. None stands for a policy of Ignore."""
+
+    any_of: tuple[Requirements, ...] | None = None
+    tolerations: Tolerations | None = None
+
+    def passes(self, requirements: Requirements, taints: Taints, hostname: str) -> bool:
+        if self.tolerations is not None and untolerated(taints, self.tolerations):
+            return False
+        return not self.any_of or any(at_host(requirements, one, hostname).clash(one) is None for one in self.any_of)
+
+
+EVERY_NODE = NodeFilter()
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Rule:
+    """One topology constraint of a pod. Pods whose rules have the same `identity` share a group, the first one's."""
+
+    kind: Literal["topology spread", "pod affinity", "pod anti-affinity"]
+    key: str
+    query: PodQuery
+    identity: Hashable
+    source: Spread | PodTerm
+    tolerated: Tolerations | None
+    """Domains that only tainted pools supply are known if these tolerate the taints. None ignores taints."""
+    max_skew: int = 0
+    min_domains: int = 0
+    nodes: NodeFilter = EVERY_NODE
+    inverse: bool = False
+    """It counts the pods that carry an anti-affinity term, and binds those that the term selects."""
+
+
+def term_rule(cluster: Cluster, term: PodTerm, tolerations: Tolerations, *, inverse: bool = False) -> Rule:
+    query = cluster.query_of(term)
+    identity = term if inverse else (term.anti, term.key, query)
+    return Rule(ANTI_AFFINITY if term.anti else AFFINITY, term.key, query, identity, term, tolerations, inverse=inverse)
+
+
+def _spread_rule(shape: PodShape, spread: Spread) -> Rule:
+    query, any_of = own_pods(shape.namespace, spread.selector), alternatives(shape.node_rule)
+    # Karpenter's hash of a group sees the keys that a pod selects on but not their values, and misses minDomains.
+    keys = _unpaired(frozenset(one.by_key) for one in any_of)
+    policies = (spread.honor_affinity, spread.honor_taints)
+    identity = (spread.key, query, spread.max_skew, policies, keys, _unpaired(shape.tolerations))
+    tolerated = shape.tolerations if spread.honor_taints else None
+    nodes = NodeFilter(any_of if spread.honor_affinity and shape.node_rule.keys else None, tolerated)
+    return Rule(SPREAD, spread.key, query, identity, spread, tolerated, spread.max_skew, spread.min_domains or 0, nodes)
+
+
+def _unpaired(items: Iterable[Hashable]) -> frozenset[Hashable]:
+    """That hash joins a list's items with XOR, so equal ones cancel."""
+    left: frozenset[Hashable] = frozenset()
+    for item in items:
+        left ^= {item}
+    return left
+
+
+class Wish:
+    """One step of a shape's relaxation. `left` is the shape less what has been given up."""
+
+    def __init__(self, wishes: "Wishes", shape: PodShape, left: PodShape) -> None:
+        self._wishes = wishes
+        self.shape = shape
+        self.left = left
+        self.tolerations = left.tolerations
+        self.strict = alternatives(left.node_rule)[0]
+        self.requirements = pod_requirements(left.node_rule, left.preferred_nodes)
+        self.ports = tuple(port for port in shape.ports if not port.sidecar) if shape.ports else ()
+        rules = [_spread_rule(left, spread) for spread in left.spreads]
+        self.rules = rules + [term_rule(wishes.cluster, term, left.tolerations) for term in left.pod_terms]
+        self.inverse_rules = [
+            term_rule(wishes.cluster, term, left.tolerations, inverse=True)
+            for term in left.pod_terms
+            if term.anti and not term.weight
+        ]
+
+    @cached_property
+    def relaxed(self) -> "Wish | None":
+        left = _relax(self.left, shunned=self._wishes.some_pool_is_shunned)
+        return Wish(self._wishes, self.shape, left) if left else None
+
+    @cached_property
+    def steps(self) -> "list[Wish]":
+        return [self, *self.relaxed.steps] if self.relaxed else [self]
+
+
+def _relax(shape: PodShape, *, shunned: bool) -> PodShape | None:
+    """Make the first change that applies, in Karpenter's order."""
+    if len(shape.node_rule.terms) > 1:
+        return replace(shape, node_rule=replace(shape.node_rule, terms=shape.node_rule.terms[1:]))
+    if preferred := [term for term in shape.pod_terms if term.weight]:
+        terms = list(shape.pod_terms)
+        terms.remove(min(preferred, key=lambda term: (term.anti, -term.weight)))
+        return replace(shape, pod_terms=tuple(terms))
+    if shape.preferred_nodes:
+        return replace(shape, preferred_nodes=tuple(sorted(shape.preferred_nodes, key=lambda term: -term.weight)[1:]))
+    soft = next((index for index, spread in enumerate(shape.spreads) if not spread.hard), None)
+    if soft is not None:
+        spreads = list(shape.spreads)
+        spreads[soft] = spreads[-1]
+        return replace(shape, spreads=tuple(spreads[:-1]))
+    if shunned and ANY_PREFER_NO_SCHEDULE not in shape.tolerations:
+        return replace(shape, tolerations=(*shape.tolerations, ANY_PREFER_NO_SCHEDULE))
+    return None
+
+
+class Wishes(dict[PodShape, Wish]):
+    """The unrelaxed Wish of each shape."""
+
+    def __init__(self, cluster: Cluster, pools: Iterable[NodePool], settings: KarpenterSettings) -> None:
+        self.cluster = cluster
+        self.some_pool_is_shunned = any(taint.effect == PREFER_NO_SCHEDULE for pool in pools for taint in pool.taints)
+        self._respects_preferences = settings.preference_policy == "Respect"
+
+    def __missing__(self, shape: PodShape) -> Wish:
+        wish = self[shape] = Wish(self, shape, shape if self._respects_preferences else without_preferences(shape))
+        return wish
+
+
+def without_preferences(shape: PodShape) -> PodShape:
+    return replace(
+        shape,
+        preferred_nodes=(),
+        spreads=tuple(spread for spread in shape.spreads if spread.hard),
+        pod_terms=tuple(term for term in shape.pod_terms if not term.weight),
+    )

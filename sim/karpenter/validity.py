@@ -1,0 +1,69 @@
+"""Pending pods that Karpenter will not even try to plan for."""
+
+import functools
+import re
+
+from sim.karpenter.scheduling.wishes import pod_requirements
+from sim.kube.volumes import class_of
+from sim.model import labels
+from sim.model.pods import NodeRule
+from sim.model.selectors import BOUNDS, Expression, NodeTerm, as_integer
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod
+
+_NAME = r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+_DNS_PART = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
+_KEY = re.compile(rf"({_DNS_PART}(\.{_DNS_PART})*/)?{_NAME}")
+_VALUE = re.compile(rf"({_NAME})?")
+
+
+def why_ignored(cluster: Cluster, pod: LivePod, well_known: frozenset[str], *, on_aws: bool) -> str:
+    """Empty if the pod is valid."""
+    fault = _rule_fault(pod.shape.node_rule, pod.shape.preferred_nodes, well_known, on_aws)
+    for key in pod.spec.volumes:
+        fault = fault or _volume_fault(cluster, key)
+    return fault
+
+
+@functools.lru_cache(maxsize=4096)
+def _rule_fault(rule: NodeRule, preferred: tuple[NodeTerm, ...], well_known: frozenset[str], on_aws: bool) -> str:
+    pool = pod_requirements(rule, preferred)[labels.NODE_POOL]
+    if not pool.complement and not pool.values:
+        return "configured to not run on a Karpenter provisioned node"
+    if any(term.fields for term in rule.terms):
+        return "node selector term with matchFields is not supported"
+    expressions = [Expression(key, "In", (value,)) for key, value in rule.labels.items()]
+    expressions += [expression for term in rule.terms for expression in term.expressions]
+    reserved_domains = (".karpenter.sh", ".karpenter.k8s.aws") if on_aws else (".karpenter.sh",)
+    return next(filter(None, (_expression_fault(e, well_known, reserved_domains) for e in expressions)), "")
+
+
+def _expression_fault(expression: Expression, well_known: frozenset[str], reserved_domains: tuple[str, ...]) -> str:
+    key, values = labels.ALIASES.get(expression.key, expression.key), expression.values
+    if key == labels.HOSTNAME or (key not in well_known and f".{key.rpartition('/')[0]}".endswith(reserved_domains)):
+        return f"using label {key} is not allowed"
+    if not _KEY.fullmatch(key) or not all(map(_VALUE.fullmatch, values)):
+        return f"key {key} or one of its values is malformed"
+    if expression.operator == "In" and not values:
+        return f"key {key} with operator In must have a value defined"
+    if expression.operator == "In" and key == labels.CAPACITY_TYPE and not {*values} & {*labels.CAPACITY_TYPES}:
+        return f"no valid values found for {key}"
+    bound = as_integer(values[0]) if len(values) == 1 else None
+    if expression.operator in BOUNDS and (bound is None or bound < 0):
+        return f"key {key} with operator {expression.operator} must have a single positive integer value"
+    return ""
+
+
+def _volume_fault(cluster: Cluster, key: str) -> str:
+    claim = cluster.volume_claims.get(key)
+    if claim is None or claim.deleting or claim.lost:
+        return f"persistentvolumeclaim {key} is missing, lost or being deleted"
+    if claim.volume:
+        volume = cluster.volumes.get(claim.volume)
+        if volume is None or volume.deleting:
+            return f"persistentvolume {claim.volume} is missing or being deleted"
+        return "" if claim.bind_completed or not cluster.as_given else f"pvc {key} is not yet bound"
+    storage = class_of(cluster, claim)
+    if storage is None:
+        return f"unbound pvc must define a storage class that exists, PersistentVolumeClaim={key}"
+    return "" if storage.waits_for_pod else f"pvc {key} with immediate volume binding mode must be bound"
