@@ -32,7 +32,7 @@ def start_ms(documents: Iterable[Document]) -> int:
     stamps = set()
     for document in documents:
         stamps.add(str(document["metadata"]["creationTimestamp"].value))
-        stamps.update(str(c.mapping().get("lastTransitionTime")) for c in document["status"]["conditions"])
+        stamps.update([str(c.get("lastTransitionTime")) for c in document["status"]["conditions"].mappings()])
     times = []
     for stamp in stamps:
         with contextlib.suppress(ValueError):  # the reader of a field that matters reports it

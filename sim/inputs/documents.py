@@ -1,7 +1,9 @@
 """Kubernetes objects as read, and the kinds that karpsim knows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
+
+from msgspec.structs import replace
 
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import HELM_ADVICE
@@ -51,19 +53,24 @@ KINDS = {
 class Document(Field):
     """An object of a known kind."""
 
-    __slots__ = ("key", "kind", "name", "namespace")
+    __slots__ = ("controller", "key", "kind", "name", "namespace", "stored")
 
     def __init__(self, value: dict[str, Any], origin: Origin) -> None:
         super().__init__(value, origin)
         self.kind: str = value["kind"]
-        kind = KINDS[self.kind]
-        self.namespace = self["metadata"]["namespace"].text("default") if kind.namespaced else ""
-        self.name = f"{self.namespace}/{self._own_name()}".removeprefix("/")
+        kind, metadata = KINDS[self.kind], self["metadata"]
+        self.namespace = metadata["namespace"].text("default") if kind.namespaced else ""
+        self.name = f"{self.namespace}/{self._own_name(metadata)}".removeprefix("/")
         self.key = f"{kind.words[0]}/{self.name}"
         self.origin = Origin(origin.source, origin.steps, self.key.removesuffix("/"), origin.edits)
+        self.stored = bool(value.get("status") or metadata["uid"])
+        """Whether it came out of a cluster, and so has passed validation and admission."""
+        owners = metadata["ownerReferences"].mappings()
+        owner = next((owner for owner in owners if owner.get("controller")), owners[0] if owners else {})
+        self.controller = str(owner.get("kind") or ""), str(owner.get("name") or "")
+        """The kind and name of its owner, or two empty strings."""
 
-    def _own_name(self) -> str:
-        metadata = self["metadata"]
+    def _own_name(self, metadata: Field) -> str:
         name = metadata["name"].text()
         if "{{" in name:
             raise metadata["name"].error(HELM_ADVICE)
@@ -74,11 +81,6 @@ class Document(Field):
         if not metadata["generateName"]:
             raise metadata["name"].error(f"is required in a {self.kind}")
         return metadata["generateName"].text() + fingerprint(self.value, 5)
-
-    @property
-    def stored(self) -> bool:
-        """Whether it came out of a cluster, and so has passed validation and admission."""
-        return bool(self.value.get("status") or self["metadata"]["uid"])
 
     @property
     def version(self) -> str:
@@ -93,13 +95,10 @@ class Document(Field):
     def condition(self, name: str) -> Field:
         """One of `status.conditions`. Its fields are all missing if the object does not have it."""
         conditions = self["status"]["conditions"]
-        return next((c for c in conditions if c.mapping().get("type") == name), conditions.holding(None))
-
-    def controller(self) -> tuple[str, str]:
-        """The kind and name of its owner, or two empty strings."""
-        owners = list(self["metadata"]["ownerReferences"])
-        owner = next((owner for owner in owners if owner["controller"]), owners[0] if owners else None)
-        return ("", "") if owner is None else (owner["kind"].text(), owner["name"].text())
+        for index, condition in enumerate(conditions.mappings()):
+            if condition.get("type") == name:
+                return Field(condition, self.origin, (*conditions.steps, index))
+        return conditions.holding(None)
 
     def pod_template(self) -> Field:
         return (self["spec"]["jobTemplate"] if self.kind == "CronJob" else self)["spec"]["template"]

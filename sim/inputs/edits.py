@@ -47,7 +47,7 @@ def set_in_objects(inventory: Inventory, path: str, value: object) -> None:
     except ValueError as error:
         raise InputError(str(error), f"--set {path}") from None
     for document in documents:
-        inventory.current[document.key] = _set(document, inner, value, f"--set {path}")
+        inventory.replace(_set(document, inner, value, f"--set {path}"))
 
 
 def _set(document: Document, path: str, value: object, editor: str) -> Document:

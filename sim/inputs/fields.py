@@ -3,10 +3,11 @@
 import functools
 import re
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
+
+import msgspec
 
 from sim.inputs.files.json_values import is_json, json_line
 from sim.inputs.files.placeholders import unfilled
@@ -25,11 +26,11 @@ _LONGEST_MS = 292 * 365 * DAY  # Go's longest duration
 _LARGEST_AMOUNT = 2**63 - 1
 _QUICK_TO_SEARCH = 200_000
 """Finding a line means parsing again, which a mere warning is worth only in a file of fewer bytes than this."""
+_NOT_A_MAPPING = "must be a mapping of names to values"
 _COUNT_OR_PERCENT = re.compile(r"([0-9]{1,9})(%?)")
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(msgspec.Struct, frozen=True):
     source: Source
     steps: Steps = ()
     """From the top of the source to the document."""
@@ -52,13 +53,18 @@ class Field:
         return bool(self.value)
 
     def __getitem__(self, name: str) -> "Field":
-        entries = self.value if type(self.value) is dict else self.mapping()
-        return Field(entries.get(name), self.origin, (*self.steps, name))
+        try:
+            value = None if self.value is None else self.value.get(name)
+        except AttributeError:
+            raise self.error(_NOT_A_MAPPING) from None
+        return Field(value, self.origin, self.steps + (name,))  # noqa: RUF005 - faster, on the hottest path
 
     def __iter__(self) -> Iterator["Field"]:
-        if self.value is not None and not isinstance(self.value, list):
+        if self.value is None:
+            return iter(())
+        if not isinstance(self.value, list):
             raise self.error("must be a list")
-        return iter([Field(item, self.origin, (*self.steps, i)) for i, item in enumerate(self.value or ())])
+        return iter([Field(item, self.origin, (*self.steps, i)) for i, item in enumerate(self.value)])
 
     @property
     def given(self) -> bool:
@@ -70,8 +76,14 @@ class Field:
 
     def mapping(self) -> dict[str, Any]:
         if self.value is not None and not isinstance(self.value, dict):
-            raise self.error("must be a mapping of names to values")
+            raise self.error(_NOT_A_MAPPING)
         return self.value or {}
+
+    def mappings(self) -> list[dict[str, Any]]:
+        """The raw items of a list, for loops that run for every pod of a dump."""
+        if type(self.value) is list and all([type(item) is dict for item in self.value]):  # noqa: C419 - it is faster
+            return self.value
+        return [] if self.value is None else [item.mapping() for item in self]
 
     def entries(self) -> list[tuple[str, "Field"]]:
         return [(name, self[name]) for name in self.mapping()]
@@ -155,7 +167,7 @@ class Field:
         return self.parsed(parse_time)
 
     def time_ms(self, start_ms: int) -> int | None:
-        return self.epoch_ms() - start_ms if self.value else None
+        return self.parsed(parse_time) - start_ms if self.value else None
 
     def amount(self, resource: str, *, signed: bool = False) -> int:
         amount = self.parsed(functools.partial(parse_amount, resource))
@@ -166,7 +178,8 @@ class Field:
         return amount
 
     def resources(self, *, signed: bool = False) -> Resources:
-        return Resources({name: field.amount(name, signed=signed) for name, field in self.entries() if field.given})
+        given = self.mapping().items()
+        return Resources({name: self[name].amount(name, signed=signed) for name, text in given if text is not None})
 
     def labels(self) -> Labels:
         return Labels({name: v if type(v) is str else self[name].text() for name, v in self.mapping().items()})
@@ -218,11 +231,10 @@ class Field:
         return source.name, source.lines_before + find(source, self.origin.steps + self.steps)
 
 
-@functools.lru_cache(maxsize=4096)
 def parse_time(text: str) -> int:
     """Milliseconds since the Unix epoch. A time with no zone is in UTC."""
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
         raise ValueError("not a time (such as 2026-01-05T00:00:00Z)") from None
-    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * SECOND)
+    return round((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp() * SECOND)

@@ -109,6 +109,8 @@ class Gatherer:
         if not source.data.strip() and not in_folder:
             raise source.error("is empty")
         values = list(parse(self._variables.fill(source), in_folder=in_folder))
+        if not values and not in_folder:
+            self._notes.warnings.add("there are no objects in", source.name)
         return values if in_folder else _insisting(values)
 
     def _documents(self, values: Iterable[Field]) -> list[Document]:

@@ -1,7 +1,7 @@
 """The objects of all inputs, merged as applying them in order would."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -15,18 +15,26 @@ _KEEP_STATUS = ("EC2NodeClass", "NodeClass", "PodDisruptionBudget", "Job")
 
 class Inventory:
     def __init__(self) -> None:
-        self.current: dict[str, Document] = {}
+        self._current: dict[str, Document] = {}
+        self._by_kind: dict[str, dict[str, Document]] = {kind: {} for kind in KINDS}
+        self.current: Mapping[str, Document] = self._current
         self.original: dict[str, Document] = {}
         """What the cluster ran before any change: the first version that came from a cluster, or else the first."""
 
     def of(self, *kinds: str) -> list[Document]:
-        return [document for document in self.current.values() if document.kind in kinds]
+        return [document for kind in kinds for document in self._by_kind[kind].values()]
 
     def add(self, document: Document) -> None:
         key, earlier = document.key, self.current.get(document.key)
         if key not in self.original or (document.stored and not self.original[key].stored):
             self.original[key] = document
-        self.current[key] = document if earlier is None else _applied(earlier, document)
+        self.replace(document if earlier is None else _applied(earlier, document))
+
+    def replace(self, document: Document) -> None:
+        self._current[document.key] = self._by_kind[document.kind][document.key] = document
+
+    def remove(self, document: Document) -> None:
+        del self._current[document.key], self._by_kind[document.kind][document.key]
 
     def find(self, target: str) -> list[Document]:
         """The objects that kind/name or kind/namespace/name means, where `*` stands for any text. Raises ValueError."""
@@ -61,16 +69,25 @@ def _applied(earlier: Document, later: Document) -> Document:
 
 def without_duplicates(documents: Iterable[Document]) -> list[Document]:
     """Within one input, the newest API version wins, and then the last."""
-    chosen: dict[str, Document] = {}
+    versions: dict[str, list[Document]] = {}
     for document in documents:
-        earlier = chosen.get(document.key)
-        loser, winner = sorted((earlier, document), key=_newness) if earlier else (document, document)
-        if loser.value is not winner.value and loser.value != winner.value:
-            first, second = loser.origin.source.name, winner.origin.source.name
-            where = f"twice in {first}; the later" if first == second else f"in {first} and {second}; {second}"
-            document.notes.warnings.add(f"{document.key} is given differently {where} is used")
-        chosen[document.key] = winner
-    return list(chosen.values())
+        versions.setdefault(document.key, []).append(document)
+    return [kept for alike in versions.values() for kept in (alike if len(alike) == 1 else _resolved(alike))]
+
+
+def _resolved(alike: list[Document]) -> list[Document]:
+    """The winner, after a dump's version if there is one, as that tells what the winner changes."""
+    *losers, winner = sorted(alike, key=_newness)
+    used = winner.origin.source.name
+    if others := dict.fromkeys(loser.origin.source.name for loser in losers if loser.value != winner.value):
+        where = (
+            f"more than once in {used}; the last"
+            if list(others) == [used]
+            else f"in {some_of(others)} and in {used}, which"
+        )
+        winner.notes.warnings.add(f"{winner.key} is given differently {where} is used")
+    dumped = [loser for loser in losers if loser.stored and not winner.stored]
+    return [*dumped[-1:], winner]
 
 
 def _newness(document: Document) -> tuple[int, ...]:

@@ -148,7 +148,7 @@ class _Loader:
                 controller.read_controller(deployment, container, settings)
                 if not self._inventory.of("Node"):  # it cannot run on the nodes that it launches
                     self._notes.assumptions.add("Karpenter itself runs outside the simulated nodes", deployment.key)
-                    del self._inventory.current[deployment.key]
+                    self._inventory.remove(deployment)
         for values in self._gatherer.helm_values:
             controller.read_helm_values(values, settings)
         for scenario in self._scenarios:

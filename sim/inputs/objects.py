@@ -1,6 +1,6 @@
 """Turns documents into the model's objects, each by the reader for its kind."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
@@ -86,7 +86,7 @@ class ObjectReader:
             pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
             yield from self._own_classes(pools, self._inventory.current)
 
-    def _own_classes(self, pools: list[Document], documents: dict[str, Document]) -> Iterable[NodeClass]:
+    def _own_classes(self, pools: list[Document], documents: Mapping[str, Document]) -> Iterable[NodeClass]:
         """v1beta1 has kubelet settings in the pool and v1 in the class, so such a pool gets a copy of its class."""
         for pool in pools:
             if kubelet := pool["spec"]["template"]["spec"]["kubelet"]:
@@ -110,7 +110,7 @@ class ObjectReader:
         return {_target_key(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
 
 
-def _class_of(pool: Document, documents: dict[str, Document]) -> Document | None:
+def _class_of(pool: Document, documents: Mapping[str, Document]) -> Document | None:
     return documents.get(f"ec2nodeclass/{class_name(pool)}") or documents.get(f"nodeclass/{class_name(pool)}")
 
 

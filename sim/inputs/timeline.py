@@ -40,7 +40,9 @@ class TimelineReader:
         self._gatherer = gatherer
         self._zones: list[Field] = []
         self._applied: dict[Field, list[Document]] = {}
-        self._readers: dict[str, Callable[[int, Field], AnyAction]] = {
+
+    def _readers(self) -> dict[str, Callable[[int, Field], AnyAction]]:
+        return {
             "scale": self._scale,
             "restart": self._restart,
             "drift": self._drift,
@@ -59,17 +61,18 @@ class TimelineReader:
         }
 
     def read(self, entries: Iterable[Field], duration_ms: int | None) -> tuple[AnyAction, ...]:
+        readers = self._readers()
         due: list[tuple[int, str, Field]] = []
         for entry in entries:
-            names = [name for name in entry.only(*_SCHEDULE, *self._readers).mapping() if name not in _SCHEDULE]
+            names = [name for name in entry.only(*_SCHEDULE, *readers).mapping() if name not in _SCHEDULE]
             if len(names) != 1:
-                raise entry.error(f"an entry has exactly one action: {', '.join(self._readers)}")
+                raise entry.error(f"an entry has exactly one action: {', '.join(readers)}")
             times, body = _times(entry, duration_ms), entry[names[0]]
             if len(due) + len(times) > ACTIONS.most:
                 raise entry.error(ACTIONS.exceeded)
             due += [(at_ms, names[0], body) for at_ms in times]
         due.sort(key=lambda action: action[0])
-        return tuple(self._readers[name](at_ms, body) for at_ms, name, body in due)
+        return tuple(readers[name](at_ms, body) for at_ms, name, body in due)
 
     def check_zones(self, zones: tuple[str, ...]) -> None:
         """Apart from `read`, because the zones can depend on pools that the timeline applies."""
@@ -92,7 +95,7 @@ class TimelineReader:
         for document in documents:
             if document.kind in ("Pod", "Node", "NodeClaim", *_FIXED):
                 raise body["target"].error(f"a {document.kind} cannot be patched (nodes take label, taint and cordon)")
-            self._inventory.current[document.key] = document
+            self._inventory.replace(document)
         resized = {document.key for document in documents if merge["spec"][replicas_field(document)].given}
         return self._changes(at_ms, documents, resized)
 
@@ -126,7 +129,7 @@ class TimelineReader:
         target = self._target(body)
         if target.kind in (*_FIXED, *_ONLY_READ):
             raise body["target"].error(f"a {target.kind} cannot be deleted during a run")
-        del self._inventory.current[target.key]
+        self._inventory.remove(target)
         if target.kind == "HorizontalPodAutoscaler":
             return self._changes(at_ms, self._objects.autoscaled_by(target), set())
         return timeline.Delete(at_ms, self._objects.key_of(target))

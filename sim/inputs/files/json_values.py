@@ -9,6 +9,13 @@ from sim.inputs.files.sources import Source, Steps
 
 _START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _OFFSET = re.compile(r"\(byte (\d+)\)")
+_BULK = (
+    ("metadata", "managedFields"),
+    ("status", "containerStatuses"),
+    ("status", "initContainerStatuses"),
+    ("status", "images"),
+)
+_decode = msgspec.json.Decoder().decode
 
 
 def is_json(data: bytes) -> bool:
@@ -17,12 +24,28 @@ def is_json(data: bytes) -> bool:
 
 def parse_json(source: Source) -> list[Any]:
     try:
-        return msgspec.json.Decoder().decode_lines(source.data)
+        return [_decoded(value) for value in msgspec.json.Decoder(msgspec.Raw).decode_lines(source.data)]
     except msgspec.DecodeError as error:
         offset = _OFFSET.search(str(error))
         problem = _OFFSET.sub("", str(error)).removeprefix("JSON is malformed: ").partition(" - at ")[0].strip()
         line = source.line_at(int(offset[1]) if offset else len(source.data.rstrip()))
         raise source.error(f"not valid JSON: {problem}", line) from None
+
+
+def _decoded(value: msgspec.Raw) -> Any:
+    """A dump is decoded an item at a time, so that the bulk which nothing reads is never in memory all at once."""
+    children = _children(value)
+    if "items" not in children or memoryview(children["items"])[:1] != b"[":
+        return _decode(value)
+    items = [_slimmed(_decode(item)) for item in _children(children.pop("items")).values()]
+    return {name: _decode(child) for name, child in children.items()} | {"items": items}
+
+
+def _slimmed(item: Any) -> Any:
+    for section, name in _BULK if isinstance(item, dict) else ():
+        if isinstance(item.get(section), dict):
+            item[section].pop(name, None)
+    return item
 
 
 def json_line(source: Source, steps: Steps) -> int:

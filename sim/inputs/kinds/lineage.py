@@ -56,16 +56,18 @@ class Lineage:
         self._unsettled: dict[str, None] = {}
         self._revisions: dict[str, str] = {}
         self._jobs: dict[str, list[str]] = defaultdict(list)
+        self._hashes: dict[Document, str] = {}
+        self._templates: dict[Document, PodShape] = {}
 
     def deployment_of(self, replica_set: Document) -> Document | None:
-        kind, name = replica_set.controller()
+        kind, name = replica_set.controller
         found = self._inventory.original.get(f"deployment/{replica_set.namespace}/{name}")
         return found if kind == "Deployment" else None
 
     def owner_of(self, pod: Document) -> Owner:
-        identity = (pod.namespace, *pod.controller())
+        identity = (pod.namespace, *pod.controller)
         if identity not in self._owners:
-            self._owners[identity] = self._find_owner(pod, *pod.controller())
+            self._owners[identity] = self._find_owner(pod, *pod.controller)
         return self._owners[identity]
 
     def _find_owner(self, pod: Document, kind: str, name: str) -> Owner:
@@ -80,8 +82,8 @@ class Lineage:
             key = (self.deployment_of(direct) or direct).key
         elif kind == "ReplicaSet":
             key = self._by_name(pod, name) or key
-        elif kind == "Job" and direct and direct.controller()[0] == "CronJob":
-            self._jobs[f"cronjob/{pod.namespace}/{direct.controller()[1]}"].append(key)
+        elif kind == "Job" and direct and direct.controller[0] == "CronJob":
+            self._jobs[f"cronjob/{pod.namespace}/{direct.controller[1]}"].append(key)
         return Owner(key, kind, direct, selector)
 
     def _by_name(self, pod: Document, replica_set: str) -> str | None:
@@ -98,7 +100,7 @@ class Lineage:
             return
         labels = self._shapes.by_id[pod.shape].labels
         label = next((labels[key] for key in REVISION_LABELS if key in labels), "")
-        name = document.controller()[1] if owner.kind == "ReplicaSet" else label
+        name = document.controller[1] if owner.kind == "ReplicaSet" else label
         generations = self._generations[owner.key]
         if name not in generations:
             generations[name] = _Generation(label, owner, document)
@@ -112,7 +114,7 @@ class Lineage:
             newest = max(generations, key=lambda generation: generation.created_ms)
             for generation in generations:
                 generation.maker = self._maker(workload, generation, generation is newest)
-                generation.template_hash = template_hash(generation.maker.pod_template()) if generation.maker else ""
+                generation.template_hash = self._hash(generation.maker) if generation.maker else ""
             for generation in generations:
                 known = generation.template_hash
                 revision = self._revision(key, known) if known else generation.label or "earlier"
@@ -150,14 +152,11 @@ class Lineage:
         return (
             template.node_rule.labels.items() <= live.node_rule.labels.items()
             and (template.is_daemon or template.node_rule.terms == live.node_rule.terms)
-            and [(s.key, s.max_skew, s.hard) for s in template.spreads]
-            == [(s.key, s.max_skew, s.hard) for s in live.spreads]
-            and [(t.key, t.anti, t.weight) for t in template.pod_terms]
-            == [(t.key, t.anti, t.weight) for t in live.pod_terms]
+            and _topology(template) == _topology(live)
         )
 
     def revision(self, workload: Document) -> str:
-        return self._revision(workload.key, template_hash(workload.pod_template()))
+        return self._revision(workload.key, self._hash(workload))
 
     def _revision(self, key: str, wanted: str) -> str:
         labels = (g.label for g in self._generations[key].values() if g.template_hash == wanted and g.label)
@@ -165,21 +164,38 @@ class Lineage:
 
     def template(self, workload: Document) -> PodShape:
         """The shape of the workload's next pod."""
-        template, wanted = self._admitted(workload), template_hash(workload.pod_template())
+        template, wanted = self._admitted(workload), self._hash(workload)
         generations = [g for key in (workload.key, *self._jobs[workload.key]) for g in self._generations[key].values()]
         for generation in sorted(generations, key=lambda g: (g.template_hash != wanted, -g.created_ms)):
             pods = sorted(filter(_is_live, generation.pods), key=lambda pod: pod.created_ms)
             if generation.maker and pods:
                 siblings = [self._shapes.by_id[pod.shape] for pod in pods]
-                return with_injected(template, self._admitted(generation.maker), siblings)
+                unchanged = generation.template_hash == wanted
+                return with_injected(template, template if unchanged else self._admitted(generation.maker), siblings)
         return template
 
+    def _hash(self, workload: Document) -> str:
+        if workload not in self._hashes:
+            self._hashes[workload] = template_hash(workload.pod_template())
+        return self._hashes[workload]
+
     def _admitted(self, workload: Document) -> PodShape:
-        spreads_by_default = workload.kind in ("Deployment", "ReplicaSet", "StatefulSet")
-        selector = read_selector(workload["spec"]["selector"]) if spreads_by_default else None
-        controller = _CONTROLLER_OF.get(workload.kind, workload.kind)
-        return self._shapes.admitted(workload.pod_template(), workload.namespace, controller, selector)
+        if workload not in self._templates:
+            spreads_by_default = workload.kind in ("Deployment", "ReplicaSet", "StatefulSet")
+            selector = read_selector(workload["spec"]["selector"]) if spreads_by_default else None
+            controller = _CONTROLLER_OF.get(workload.kind, workload.kind)
+            template = self._shapes.admitted(workload.pod_template(), workload.namespace, controller, selector)
+            self._templates[workload] = template
+        return self._templates[workload]
 
 
 def _is_live(pod: Pod) -> bool:
     return pod.phase not in ("Succeeded", "Failed") and pod.deleting_ms is None
+
+
+def _topology(shape: PodShape) -> list[object]:
+    """Without selectors, into which each pod's own labels may be folded."""
+    return [
+        *((s.key, s.max_skew, s.hard) for s in shape.spreads),
+        *((t.key, t.anti, t.weight) for t in shape.pod_terms),
+    ]

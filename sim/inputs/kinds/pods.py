@@ -27,10 +27,10 @@ def read_pod(document: Document, lineage: Lineage, shapes: Shapes, start_ms: int
     else:
         spec["containers"].required()
         shape = shapes.intern(shapes.admitted(unpinned, document.namespace, owner.kind, owner.selector))
-    conditions = {str(condition.mapping().get("type")): condition for condition in status["conditions"]}
-    if "PodResizePending" in conditions or "PodResizeInProgress" in conditions:
+    if any(str(condition.get("type")).startswith("PodResize") for condition in status["conditions"].mappings()):
         document.unmodelled("a resize under way (the spec's requests are used)")
-    ready, scheduled = conditions.get("Ready"), conditions.get("PodScheduled")
+    ready = document.condition("Ready")
+    is_ready = holds(ready)
     created_ms = metadata["creationTimestamp"].time_ms(start_ms)
     pod = Pod(
         key=document.name,
@@ -42,11 +42,11 @@ def read_pod(document: Document, lineage: Lineage, shapes: Shapes, start_ms: int
         pinned_to=pinned_to,
         node=spec["nodeName"].filled(),
         phase=status["phase"].choice(_PHASES, "Pending"),
-        ready=holds(ready) if ready else None,
-        ready_since_ms=ready["lastTransitionTime"].time_ms(start_ms) or 0 if ready and holds(ready) else None,
+        ready=is_ready if ready else None,
+        ready_since_ms=(ready["lastTransitionTime"].time_ms(start_ms) or 0) if is_ready else None,
         started_ms=status["startTime"].time_ms(start_ms),
         deleting_ms=metadata["deletionTimestamp"].time_ms(start_ms),
-        unschedulable=bool(scheduled and scheduled["reason"].value == "Unschedulable"),
+        unschedulable=document.condition("PodScheduled")["reason"].value == "Unschedulable",
         nominated_to=status["nominatedNodeName"].text(),
     )
     lineage.add(document, owner, pod)
@@ -80,7 +80,7 @@ def start_up_times_ms(pods: list[Document]) -> list[int]:
     samples = []
     for pod in pods[:: len(pods) // _ENOUGH_SAMPLES + 1]:
         steps = [pod.condition(name) for name in ("PodScheduled", "Ready")]
-        if all(holds(step) and step["lastTransitionTime"] for step in steps) and pod.controller()[0] != "DaemonSet":
+        if all(holds(step) and step["lastTransitionTime"] for step in steps) and pod.controller[0] != "DaemonSet":
             took_ms = steps[1]["lastTransitionTime"].epoch_ms() - steps[0]["lastTransitionTime"].epoch_ms()
             if 0 <= took_ms <= _LONGEST_START_MS:
                 samples.append(max(0, took_ms - ready_delay_ms(pod["spec"])))

@@ -153,7 +153,7 @@ def _essence(pod: Field) -> bytes:
     essence: list[Any] = [metadata["labels"].value, [annotations.get(name) for name in _ANNOTATIONS]]
     essence.append({name: value for name, value in spec.mapping().items() if name not in _OWN_FIELDS})
     for group in ("containers", "initContainers"):
-        essence.append([list(map(container.mapping().get, _CONTAINER_FIELDS)) for container in spec[group]])
+        essence.append([list(map(container.get, _CONTAINER_FIELDS)) for container in spec[group].mappings()])
     return msgspec.json.encode(essence)
 
 

@@ -12,7 +12,7 @@ _TYPES = {
     "Metadata": """name generateName namespace labels annotations uid resourceVersion generation creationTimestamp
         deletionTimestamp deletionGracePeriodSeconds ownerReferences finalizers managedFields selfLink""",
     "NodePool": f"{_OBJECT} spec:PoolSpec",
-    "PoolSpec": "template:NodeTemplate disruption:Disruption limits weight replicas",
+    "PoolSpec": "template:NodeTemplate disruption:Disruption limits:Amounts weight replicas",
     "NodeTemplate": "metadata:Metadata spec:NodeSpec",
     "NodeSpec": """requirements:Requirement taints:Taint startupTaints:Taint nodeClassRef:ClassRef expireAfter
         terminationGracePeriod kubelet:Kubelet resources""",
@@ -68,7 +68,8 @@ _TYPES = {
     "Port": "name containerPort hostPort hostIP protocol",
     "Probe": """exec httpGet tcpSocket grpc initialDelaySeconds timeoutSeconds periodSeconds successThreshold
         failureThreshold terminationGracePeriodSeconds""",
-    "Resources": "requests limits claims",
+    "Resources": "requests:Amounts limits:Amounts claims",
+    "Amounts": "cpu memory ephemeral-storage pods nodes",
     "Toleration": "key operator value effect tolerationSeconds",
     "Spread": """maxSkew topologyKey whenUnsatisfiable labelSelector:Selector minDomains nodeAffinityPolicy
         nodeTaintsPolicy matchLabelKeys""",
@@ -88,7 +89,7 @@ _FIELDS = {name: dict(entry.partition(":")[::2] for entry in fields.split()) for
 
 
 def check_spelling(document: Document) -> None:
-    """The API server has checked what it stored. Pools are few and often copied from a dump, so they are checked too."""
+    """The API server has checked what it stored, but a pool is often copied from a dump and then edited."""
     if document.kind in _FIELDS and (document.kind == "NodePool" or document.origin.edits or not document.stored):
         _check(document, _FIELDS[document.kind])
 
@@ -99,9 +100,16 @@ def _check(field: Field, known: dict[str, str]) -> None:
             _check(item, known)
     elif isinstance(field.value, dict):
         for name in field.value:
-            if name not in known and field[name].from_command_line:
-                raise field[name].unknown(known)
             if name not in known:
-                field[name].warn(f"unknown field, ignored{suggestion(name, known)}")
+                _report(field[name], name, known)
             elif known[name]:
                 _check(field[name], _FIELDS[known[name]])
+
+
+def _report(field: Field, name: str, known: dict[str, str]) -> None:
+    is_resource = known is _FIELDS["Amounts"]
+    if is_resource and ("/" in name or name.startswith("hugepages-")):
+        return
+    if field.from_command_line:
+        raise field.unknown(known)
+    field.warn(f"{'no node has such a resource' if is_resource else 'unknown field, ignored'}{suggestion(name, known)}")

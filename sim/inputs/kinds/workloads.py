@@ -35,7 +35,7 @@ def read_workload(document: Document, lineage: Lineage, min_replicas: int) -> Wo
         document.unmodelled("nodeName in a pod template")
     if spec["ordinals"]["start"]:
         document.unmodelled("a StatefulSet's first ordinal")
-    parent_kind, parent = document.controller()
+    parent_kind, parent = document.controller
     mounted = [volume["persistentVolumeClaim"] for volume in pod_spec["volumes"]]
     templates = _volume_templates(document)
     return Workload(
