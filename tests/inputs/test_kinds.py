@@ -76,7 +76,7 @@ def test_jobs(objects, deployment):
     once, nightly = found["job/default/web"], found["cronjob/default/nightly"]
     assert (once.replicas, once.batch.completions, once.template.run_ms) == (1, 1, 3 * MINUTE)
     assert (nightly.replicas, nightly.batch.completions, nightly.template.run_ms) == (4, None, 10 * MINUTE)
-    assert nightly.template.controller == "Job"
+    assert (nightly.template.controller, once.template.labels["job-name"]) == ("Job", "web")
 
 
 def test_an_autoscaler_sets_a_floor_and_is_reported(deployment):

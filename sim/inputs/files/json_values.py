@@ -9,12 +9,7 @@ from sim.inputs.files.sources import Source, Steps
 
 _START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _OFFSET = re.compile(r"\(byte (\d+)\)")
-_BULK = (
-    ("metadata", "managedFields"),
-    ("status", "containerStatuses"),
-    ("status", "initContainerStatuses"),
-    ("status", "images"),
-)
+_CONTAINER_BULK = ("env", "args", "command", "volumeMounts", "livenessProbe", "startupProbe", "securityContext")
 _decode = msgspec.json.Decoder().decode
 
 
@@ -42,10 +37,20 @@ def _decoded(value: msgspec.Raw) -> Any:
 
 
 def _slimmed(item: Any) -> Any:
-    for section, name in _BULK if isinstance(item, dict) else ():
-        if isinstance(item.get(section), dict):
-            item[section].pop(name, None)
+    match item:
+        case {"kind": "Pod", "spec": {"containers": list(containers)}}:
+            for container in containers:
+                _drop(container, _CONTAINER_BULK)
+    if isinstance(item, dict):
+        _drop(item.get("metadata"), ("managedFields",))
+        _drop(item.get("status"), ("containerStatuses", "initContainerStatuses", "images"))
     return item
+
+
+def _drop(section: Any, names: tuple[str, ...]) -> None:
+    if isinstance(section, dict):
+        for name in names:
+            section.pop(name, None)
 
 
 def json_line(source: Source, steps: Steps) -> int:

@@ -16,6 +16,7 @@ from sim.model.pods import Pod, PodShape
 from sim.model.selectors import Selector
 
 _CONTROLLER_OF = {"Deployment": "ReplicaSet", "CronJob": "Job"}
+_JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 
 
 @dataclass(frozen=True)
@@ -185,6 +186,8 @@ class Lineage:
             selector = read_selector(workload["spec"]["selector"]) if spreads_by_default else None
             controller = _CONTROLLER_OF.get(workload.kind, workload.kind)
             template = self._shapes.admitted(workload.pod_template(), workload.namespace, controller, selector)
+            if workload.kind == "Job":  # the API server labels a Job's template with its name
+                template = template.labelled(dict.fromkeys(_JOB_NAME_LABELS, workload.name.partition("/")[2]))
             self._templates[workload] = template
         return self._templates[workload]
 

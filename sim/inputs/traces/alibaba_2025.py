@@ -57,6 +57,8 @@ def _lives(replay: Replay) -> Iterator[Life]:
 
 
 def _requests(row: Row) -> Resources:
+    for column in (column for column in _REQUESTS if not row.cells[column]):
+        row.source.notes.warnings.add(f"{row.source.name}: an empty {column} is read as 0", f"line {row.line}")
     # Rounding first keeps the noise of a float from adding a unit.
     amounts = {
         name: math.ceil(round((row.number(column) or 0) * unit, 3)) for column, (name, unit) in _REQUESTS.items()
