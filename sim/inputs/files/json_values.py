@@ -30,7 +30,7 @@ def parse_json(source: Source) -> list[Any]:
 def _decoded(value: msgspec.Raw) -> Any:
     """A dump is decoded an item at a time, so that the bulk which nothing reads is never in memory all at once."""
     children = _children(value)
-    if "items" not in children or memoryview(children["items"])[:1] != b"[":
+    if "items" not in children or memoryview(children["items"])[0] != ord("["):
         return _decode(value)
     items = [_slimmed(_decode(item)) for item in _children(children.pop("items")).values()]
     return {name: _decode(child) for name, child in children.items()} | {"items": items}
