@@ -7,7 +7,7 @@ from sim.cloud.provider import Provider
 from sim.karpenter.context import Karpenter
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.consolidation import Objection, judge
-from sim.karpenter.disruption.methods import Search, methods_of
+from sim.karpenter.disruption.methods import Search, budget_block, methods_of
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.provisioning import exceeded_limit, provision
@@ -132,7 +132,7 @@ def _disrupt(karpenter: Karpenter, *, explain: bool) -> Json:
 
 def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[str, str]:
     held = {
-        node.name: f"the {reason} budget of NodePool {pool} allows no more disruption"
+        node.name: budget_block(reason, pool)
         for pool in search.held_back
         for node in roster.cluster.nodes.of(among & roster.in_pool[pool])
         if not roster.budget_left(reason, node.bit)[pool]

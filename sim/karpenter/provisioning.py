@@ -12,6 +12,8 @@ from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement
+from sim.model.scenario import KarpenterSettings
+from sim.model.units import SECOND
 from sim.state.records import LivePod
 
 
@@ -27,14 +29,19 @@ def pending_pods(karpenter: Karpenter) -> tuple[list[LivePod], dict[LivePod, str
     return valid, ignored
 
 
-def provision(karpenter: Karpenter, *, retry_ties: bool = True) -> Solution:
+def provision(karpenter: Karpenter) -> Solution:
     """Plan for the pending pods and those of the nodes that are leaving. Nothing of earlier passes is remembered."""
     karpenter.counters.provisioning_passes += 1
     pending, ignored = pending_pods(karpenter)
     pods = pending + movable_pods(karpenter.cluster, karpenter.cluster.nodes.leaving.values())
-    solution = solve(karpenter, Problem(pods, strict_reservations=True, retry_ties=retry_ties))
+    solution = solve(karpenter, Problem(pods, strict_reservations=True))
     solution.failures.update({pod: (Refusal("ignored", detail=fault),) for pod, fault in ignored.items()})
     return solution
+
+
+def nomination_ms(settings: KarpenterSettings) -> int:
+    """How long a node is safe from disruption after a pod was planned onto it."""
+    return max(2 * settings.batch_max_ms, 10 * SECOND)
 
 
 def exceeded_limit(karpenter: Karpenter, pool: NodePool) -> str:
@@ -45,10 +52,10 @@ def exceeded_limit(karpenter: Karpenter, pool: NodePool) -> str:
     return f"{over} resource usage exceeds limit of NodePool {pool.name}" if over else ""
 
 
-def node_claim(karpenter: Karpenter, new: NewClaim) -> NodeClaim:
-    """The object to create for a planned node, under the next free name."""
+def node_claim(karpenter: Karpenter, new: NewClaim, ahead: int = 0) -> NodeClaim:
+    """The object to create for a planned node. `ahead`: how many others will be created before it."""
     cluster, pool = karpenter.cluster, new.pool
-    serial = cluster.ledger.claims_created[pool.name]
+    serial = (cluster.ledger.claims_created[pool.name], ahead)
     name = karpenter.luck.unused_name(f"{pool.name}-", serial, cluster.nodes.by_id)
     requirements = new.written_requirements()
     fixed = karpenter.provider.well_known | {HOSTNAME, REGISTERED, INITIALIZED}

@@ -46,6 +46,13 @@ NOT_READY = tuple(Taint("node.kubernetes.io/not-ready", effect) for effect in (N
 UNREACHABLE = tuple(Taint("node.kubernetes.io/unreachable", effect) for effect in (NO_SCHEDULE, NO_EXECUTE))
 CLOUD_UNINITIALIZED = Taint("node.cloudprovider.kubernetes.io/uninitialized", NO_SCHEDULE)
 
+_PRESSURES = [Taint(f"node.kubernetes.io/{what}-pressure", NO_SCHEDULE) for what in ("disk", "memory", "pid")]
+DAEMON_TOLERATIONS = tuple(
+    Toleration(taint.key, "Exists", effect=taint.effect)
+    for taint in (NOT_READY[1], UNREACHABLE[1], *_PRESSURES, UNSCHEDULABLE)
+)
+"""Those that the DaemonSet controller gives its pods."""
+
 
 @functools.lru_cache(maxsize=65536)
 def untolerated(taints: Taints, tolerations: Tolerations) -> Taints:

@@ -72,6 +72,14 @@ class Cluster:
         self.seq += 1
         event.fold(self)
 
+    def spent(self) -> Counter[str]:
+        """Price times milliseconds, by pool, of Karpenter's instances up to now."""
+        spent = self.ledger.spent.copy()
+        for node in self.nodes:
+            if node.claim and node.running_since_ms is not None:
+                spent[node.pool] += node.price * (self.now_ms - node.running_since_ms)
+        return spent
+
     def restamp(self) -> None:
         self.stamp = (self.seq, self.now_ms)
 

@@ -236,6 +236,12 @@ class WorkloadState:
             return self.replicas
         return 0 if self.deleted else self.active
 
+    @property
+    def is_rolling(self) -> bool:
+        """Some of its pods are of an earlier template."""
+        newest = self.revisions.get(self.revision)
+        return newest is not None and len(newest.pods) != self.active
+
     def note_readiness(self) -> None:
         if self.lowest_ready is not None:
             self.lowest_ready = min(self.lowest_ready, self.ready)

@@ -11,7 +11,7 @@ from sim.karpenter.disruption.consolidation import judge
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.screen import Screen
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.refusals import Refusal, describe
 from sim.model.pools import Reason
 from sim.state.records import LivePod, StateNode
 
@@ -98,6 +98,26 @@ class Drift(Method):
                 search.command = Command(self.reason, candidates, solution.claims, list(solution.existing))
                 return
             search.stranded[node] = min(solution.failures.items(), key=lambda failure: failure[0].key)
+
+    def blocks(self, search: Search) -> dict[StateNode, str]:
+        """Why a fruitless search left each drifted node."""
+        roster = self.roster
+        return {node: self._block_on(node, search) for node in roster.cluster.nodes.of(roster.awaiting_drift)}
+
+    def _block_on(self, node: StateNode, search: Search) -> str:
+        candidate = self.roster.candidates.get(node)
+        if candidate is None:
+            return self.roster.blocks[node].message
+        if candidate.pod_block and not candidate.is_drifted:
+            return candidate.pod_block.message
+        if node in search.stranded:
+            pod, refusals = search.stranded[node]
+            return f"not all pods would schedule, {pod.key} => {describe(refusals)}"
+        return budget_block(self.reason, node.pool) if node.pool in search.held_back else "no NodePool is usable"
+
+
+def budget_block(reason: str, pool: str) -> str:
+    return f"the {reason} budget of NodePool {pool} allows no more disruption"
 
 
 class Consolidation(Method):

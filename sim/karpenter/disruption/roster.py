@@ -19,6 +19,8 @@ class Roster:
         self.candidates: dict[StateNode, Candidate] = {}
         self.blocks: dict[StateNode, Block] = {}
         self.empty = self.drifted = self.underutilized = self.shielded = 0
+        self.awaiting_drift = 0
+        """The drifted nodes that are not yet leaving, candidates or not."""
         self.changed = 0
         """The slots of the nodes assessed again since a reader last cleared this."""
         self.by_savings = Ranking[StateNode]()
@@ -68,6 +70,7 @@ class Roster:
         self.changed |= node.bit
         self.in_pool[pool] &= others
         self.shielded &= others
+        self.awaiting_drift &= others
         self._in_budget &= others
         self._using_budget &= others
         self._timer_of.pop(node, None)
@@ -85,6 +88,7 @@ class Roster:
         self.changed |= node.bit
         self.in_pool[node.pool] |= node.bit
         self.shielded |= node.bit * (now_ms < quiet_ms)
+        self.awaiting_drift |= node.bit * (node.drifted and not node.leaving)
         if node.claim and node.node and node.initialized and not node.claim.terminating:
             self._in_budget |= node.bit
             self._using_budget |= node.bit * (node.leaving or not node.node.ready)

@@ -202,7 +202,7 @@ class Screen:
 
 
 def _is_placed(pod: LivePod) -> bool:
-    """The proof leaves out a pod that may ignore shields, or that the solver may drop for a missing volume."""
+    """The proof leaves out a pod that may ignore shields, or whose rules the solver may forget for a missing volume."""
     return not pod.phase_pending and not pod.spec.volumes
 
 

@@ -15,9 +15,8 @@ from sim.state.records import LivePod
 class Simulator:
     """Good for one instant. Every simulation also places the pending pods and those of nodes that are leaving."""
 
-    def __init__(self, karpenter: Karpenter, *, retry_ties: bool = True) -> None:
+    def __init__(self, karpenter: Karpenter) -> None:
         self.karpenter = karpenter
-        self.retry_ties = retry_ties
 
     @cached_property
     def pending(self) -> list[LivePod]:
@@ -32,7 +31,7 @@ class Simulator:
         self.karpenter.counters.simulations += 1
         pods = [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]
         nodes = [candidate.node for candidate in candidates]
-        problem = Problem(pods, nodes, shielded, retry_ties=self.retry_ties, enough_claims=enough_claims)
+        problem = Problem(pods, nodes, shielded, enough_claims=enough_claims)
         solution = solve(self.karpenter, problem)
         solution.failures = {pod: refusals for pod, refusals in solution.failures.items() if pod.node}
         for node, placed in solution.existing.items():

@@ -35,8 +35,6 @@ class Problem:
     """Nodes within their `consolidateAfter`, which refuse the running pods of candidates."""
     strict_reservations: bool = False
     """Defer a pod that could use a reservation but for other claims, in place of falling back."""
-    retry_ties: bool = True
-    """Try each tied domain before failing a pod, as Karpenter would over several passes."""
     enough_claims: int | None = None
     """A shortcut: the caller has its answer once this many claims are open."""
 
@@ -60,11 +58,10 @@ class Solver:
         self.problem = problem
         self.candidates = [node for node in problem.candidates if node in self.fleet.hosts]
         self.destinations = self.fleet.everyone & ~sum([node.bit for node in self.candidates])
-        self.volumes = {pod.spec.volumes: [NO_REQUIREMENTS] for pod in problem.pods}
-        for keys in filter(None, self.volumes):
-            self.volumes[keys] = volume_alternatives(karpenter.cluster, keys) or []
-        self.pods = [pod for pod in problem.pods if self.volumes[pod.spec.volumes]]
-        self.topology = Topology(karpenter, self.pods, self.destinations)
+        distinct = dict.fromkeys(pod.spec.volumes for pod in problem.pods)
+        self.volumes = {keys: volume_alternatives(karpenter.cluster, keys) for keys in distinct}
+        readable = [pod for pod in problem.pods if self.volumes[pod.spec.volumes]]
+        self.topology = Topology(karpenter, readable, self.destinations)
         self.trials = Trials(self.topology, strict_reservations=problem.strict_reservations)
         self.asks: dict[tuple[Wish, tuple[str, ...]], Ask] = {}
         self.nodes: dict[StateNode, ExistingNode] = {}
@@ -81,7 +78,7 @@ class Solver:
 
     def run(self) -> Solution:
         """A pod that fails goes to the back, until the whole queue has gone round with nothing placed."""
-        queue, failures = deque(sorted(self.pods, key=_queue_order)), dict[LivePod, Refusals]()
+        queue, failures = deque(sorted(self.problem.pods, key=_queue_order)), dict[LivePod, Refusals]()
         queued_behind: dict[LivePod, int] = {}
         while queue and queued_behind.get(queue[0]) != len(queue) and not self._has_answer():
             pod = queue.popleft()
@@ -120,13 +117,14 @@ class Solver:
         wish = self.karpenter.wishes[pod.shape]
         while (refusals := self._place(pod, self._ask(wish, pod))) and not _deferred(refusals) and wish.relaxed:
             wish = wish.relaxed
-        if refusals and self.problem.retry_ties and not _deferred(refusals) and self._wins_other_tie(pod, wish):
+        if refusals and not _deferred(refusals) and self._wins_other_tie(pod, wish):
             return ()
         if refusals:
             self.last_failure = (situation, refusals)
         return refusals
 
     def _wins_other_tie(self, pod: LivePod, wish: Wish) -> bool:
+        """Karpenter draws among tied domains afresh on each retry, so sooner or later it tries them all."""
         for self.topology.attempt in range(1, self.topology.widest_tie):  # noqa: B020
             if not self._open_claim(pod, self._ask(wish, pod)):
                 self.topology.attempt = 0
@@ -137,8 +135,10 @@ class Solver:
     def _ask(self, wish: Wish, pod: LivePod) -> Ask:
         ask = self.asks.get((wish, pod.spec.volumes))
         if ask is None:
-            ask = Ask(wish, self.volumes[pod.spec.volumes], self.topology.bonds(wish))
-            self.asks[wish, pod.spec.volumes] = ask
+            volumes, bonds = self.volumes[pod.spec.volumes], self.topology.bonds(wish)
+            if volumes is None:  # Karpenter still places a pod whose volume is missing, but forgets its own rules
+                volumes, bonds = [NO_REQUIREMENTS], [bond for bond in bonds if bond.group.rule.inverse]
+            ask = self.asks[wish, pod.spec.volumes] = Ask(wish, volumes, bonds)
         return ask
 
     def _shield_against(self, pod: LivePod) -> int:

@@ -8,6 +8,7 @@ from sim.model.objects import Object
 from sim.model.pods import PodShape
 from sim.model.pools import NodeClass, NodePool
 from sim.model.selectors import Selector
+from sim.model.taints import DAEMON_TOLERATIONS
 from sim.model.timeline import AnyObject
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Pdb, Service, Workload
@@ -169,8 +170,11 @@ def _revise(cluster: Cluster, workload: WorkloadState, spec: Workload, name: str
 
 
 def _shape_of(spec: Workload, revision: str) -> PodShape:
-    """The template with the label that its controller adds. One copied from a live pod has that already."""
+    """The template with what its controller adds. One copied from a live pod has that already."""
     shape, label = spec.template, REVISION_LABELS.get(spec.kind)
+    if spec.kind == "DaemonSet":
+        added = (toleration for toleration in DAEMON_TOLERATIONS if toleration not in shape.tolerations)
+        shape = replace(shape, tolerations=(*shape.tolerations, *added))
     if label is None or (revision == spec.revision and label in shape.labels):
         return shape
     selector = shape.controller_selector

@@ -1,0 +1,176 @@
+"""A run in one JSON document."""
+
+from collections import Counter
+from itertools import accumulate
+from typing import Any
+
+from sim.cloud.ec2 import MachineTable
+from sim.cloud.launch import SPOT_PRICE_BAND
+from sim.engine import Outcome, simulate
+from sim.engine.simulation import Progress
+from sim.engine.verdict import Ending
+from sim.engine.world import Observer
+from sim.model.labels import CAPACITY_TYPE, SPOT
+from sim.model.resources import CPU
+from sim.model.scenario import Scenario
+from sim.model.units import DOLLAR, HOUR, SECOND, format_duration
+from sim.state.cluster import Cluster
+from sim.state.log import Sink
+
+Json = dict[str, Any]
+
+_DISRUPTIONS = ("drifted", "empty", "underutilized", "expired", "interrupted")
+_OWED = {"pending": ("pod", "pending"), "drifted": ("node", "still drifted"), "draining": ("node", "still draining")}
+
+
+def summarized_run(
+    scenario: Scenario,
+    sink: Sink,
+    *,
+    machines: MachineTable | None = None,
+    progress: Progress | None = None,
+    observer: Observer | None = None,
+) -> tuple[Json, Outcome]:
+    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observer)
+    ending = outcome.ending
+    summary = {
+        "name": scenario.name,
+        "seed": scenario.seed,
+        "status": "finished",
+        "digest": outcome.digest,
+        **_verdict(ending),
+        **figures_of(outcome.cluster),
+        "constraints": [],
+        "findings": [],
+        "lookups": outcome.counters.to_dict(),
+        "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
+        "unmodelled": list(scenario.unmodelled),
+        "warnings": [*scenario.warnings, *outcome.warnings],
+    }
+    return summary, outcome
+
+
+def _verdict(ending: Ending) -> Json:
+    converged, loop = ending.verdict == "converged", ending.loop
+    settled_ms = max(ending.last_change_ms, ending.last_input_ms)
+    return {
+        "verdict": ending.verdict,
+        "headline": _headline(ending, settled_ms),
+        "simulatedSeconds": seconds(ending.end_ms),
+        "lastInputSeconds": seconds(ending.last_input_ms),
+        "convergedAtSeconds": seconds(settled_ms) if converged else None,
+        "owed": ending.owed,
+        "work": ending.work,
+        "timers": ending.timers,
+        "loop": loop
+        and {
+            "periodSeconds": seconds(loop.period_ms),
+            "costPerDay": round(loop.dollars_a_day, 2),
+            "firstEvent": loop.first_event,
+            "lastEvent": loop.last_event,
+        },
+    }
+
+
+def _headline(ending: Ending, settled_ms: int) -> str:
+    if loop := ending.loop:
+        period = format_duration(loop.period_ms)
+        return f"The cluster comes back to the same state every {period}, at ${loop.dollars_a_day:,.2f} a day."
+    if ending.work:
+        return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
+    if ending.owed:
+        parts = [
+            f"{n} {_OWED[what][0]}{' is' if n == 1 else 's are'} {_OWED[what][1]}" for what, n in ending.owed.items()
+        ]
+        return f"{' and '.join(parts)}, and nothing is under way to change that."
+    took = format_duration(settled_ms - ending.last_input_ms)
+    return f"Nothing is owed. The cluster settled {took} after the last input."
+
+
+def figures_of(cluster: Cluster) -> Json:
+    """The part of a summary that follows from the events alone."""
+    ledger = cluster.ledger
+    running = [node for node in cluster.nodes if node.claim and node.running_since_ms is not None]
+    spent = {pool: round(amount / HOUR / DOLLAR, 6) for pool, amount in sorted(cluster.spent().items())}
+    return {
+        "events": cluster.seq,
+        "pods": _pods(cluster),
+        "nodes": {
+            "launched": ledger.launched,
+            "running": len(running),
+            "drifted": sum(node.drifted for node in running),
+            "peak": ledger.instances_peak,
+            "cpu": _whole(sum(node.claim.capacity.get(CPU, 0) for node in running if node.claim) / 1000),
+            "failedLaunches": ledger.failed_launches,
+            "peakDisrupting": ledger.disrupting_peak,
+        },
+        "disruptions": {reason: ledger.deletions[reason] for reason in _DISRUPTIONS},
+        "cost": {
+            "total": round(sum(spent.values()), 6),
+            "hourly": round(sum(node.price for node in running) / DOLLAR, 6),
+            "byNodePool": spent,
+        },
+        "workloads": _workloads(cluster),
+    }
+
+
+def _pods(cluster: Cluster) -> Json:
+    ledger, unbound = cluster.ledger, cluster.unbound
+    waits = ledger.waits_ms + Counter(
+        cluster.now_ms - max(0, pod.spec.created_ms) for pod in unbound.values() if not pod.shape.is_daemon
+    )
+    return {
+        "created": ledger.pods_created,
+        "running": sum(p.active and p.key not in unbound and not p.shape.is_daemon for p in cluster.pods.values()),
+        "pending": len(unbound),
+        "evicted": ledger.pods_evicted,
+        "lost": ledger.pods_lost,
+        "peak": ledger.pods_peak,
+        "waitSeconds": {"p50": seconds(_percentile(waits, 50)), "p99": seconds(_percentile(waits, 99))},
+        "pendingReasons": dict(Counter(pod.refusal for pod in unbound.values() if pod.refusal).most_common(20)),
+    }
+
+
+def _percentile(counts: Counter[int], percent: int) -> int:
+    values, total = sorted(counts), counts.total()
+    reached = accumulate(counts[value] for value in values)
+    return next((value for value, seen in zip(values, reached, strict=True) if seen * 100 >= percent * total), 0)
+
+
+def _workloads(cluster: Cluster) -> Json:
+    """A CronJob stands for all of its Jobs."""
+    found: Json = {}
+    for key, workload in sorted(cluster.workloads.items()):
+        parent = workload.spec.parent if workload.spec else ""
+        entry = found.setdefault(parent or key, {"desired": 0, "ready": 0, "lowestReady": None, "evicted": 0})
+        entry["desired"] += workload.desired
+        entry["ready"] += workload.ready
+        entry["evicted"] += workload.evicted
+        if not parent:
+            entry["lowestReady"] = workload.lowest_ready
+    return found
+
+
+def _price_assumptions(scenario: Scenario, outcome: Outcome) -> list[str]:
+    machines, cluster = outcome.provider.machines, outcome.cluster
+    if machines is None:
+        names = ", ".join(catalog.name for catalog in scenario.catalogs)
+        found = [f"prices are those of InstanceCatalog {names}, whose region and date are as its author chose"]
+    else:
+        found = [f"prices are {machines.region} list prices of {machines.prices_date}"]
+        if any(pool.node_requirements[CAPACITY_TYPE].has(SPOT) for pool in cluster.pools.values()):
+            found.append(
+                f"spot costs {scenario.cloud.spot_discount:.0%} less than on-demand, give or take a little by zone, "
+                f"and a spot launch takes any offering within {SPOT_PRICE_BAND - 1:.0%} of the cheapest"
+            )
+    if unpriced := sum(1 for node in cluster.nodes if node.claim and node.launched and not node.price):
+        found.append(f"{unpriced} of Karpenter's nodes have no offering in the catalog, and count as costing nothing")
+    return found
+
+
+def seconds(length_ms: int) -> float:
+    return _whole(length_ms / SECOND)
+
+
+def _whole(number: float) -> float:
+    return int(number) if number.is_integer() else number

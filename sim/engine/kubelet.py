@@ -1,0 +1,78 @@
+"""Pods starting, finishing and stopping on their nodes."""
+
+from sim.engine.controller import Controller, Stake
+from sim.engine.world import World
+from sim.model.units import FOREVER, MINUTE
+from sim.state import events
+from sim.state.records import LivePod
+
+_FAILING_AFTER_MS = 10 * MINUTE
+
+
+class Kubelet(Controller):
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        world.on_pod(self._adopt, events.PodCreated)
+        world.on_pod(self._plan_start, events.PodBound)
+        world.on_pod(self._plan_finish, events.PodReady)
+        world.on_pod(self._plan_stop, events.PodDeleting, events.PodEvicted)
+        world.on_pod(self._forget, events.PodRemoved, events.PodLost, events.PodSucceeded)
+
+    def _adopt(self, pod: LivePod) -> None:
+        """A pod of the input goes on from where it was."""
+        if not pod.active:
+            self._plan_stop(pod)
+        elif pod.node and pod.ready:
+            self._plan_protection(pod)
+            self._plan_finish(pod)
+        elif pod.node and pod.ready is False and (pod.bound_ms or 0) < -_FAILING_AFTER_MS:
+            self.world.assume("pods of the input that had been unready for over 10m stay so until they are replaced")
+            self._plan_protection(pod)
+        elif pod.node:
+            self._plan_start(pod)
+
+    def _plan_start(self, pod: LivePod) -> None:
+        shape = pod.shape
+        delay_ms = shape.start_ms
+        if delay_ms is None:
+            delay_ms = self.world.luck.between(self.timing.pod_start, "start", pod.key) + shape.ready_delay_ms
+        self.at(self.world.now + delay_ms, "the start", pod, Stake.WORK, self._start)
+        self._plan_protection(pod)
+
+    def _start(self, pod: LivePod) -> None:
+        if _has_kubelet(pod):
+            self.emit(events.PodReady(pod.key))
+
+    def _plan_protection(self, pod: LivePod) -> None:
+        if pod.shape.protected_ms and self.world.now < pod.protected_until_ms < FOREVER // 2:
+            self.at(pod.protected_until_ms, "the end of do-not-disrupt", pod, Stake.WAIT, self._end_protection)
+
+    def _end_protection(self, pod: LivePod) -> None:
+        self.emit(events.ProtectionEnded(pod.key))
+
+    def _plan_finish(self, pod: LivePod) -> None:
+        if pod.shape.run_ms is not None:
+            self.at((pod.ready_since_ms or 0) + pod.shape.run_ms, "the end", pod, Stake.WAIT, self._finish)
+
+    def _finish(self, pod: LivePod) -> None:
+        if _has_kubelet(pod):
+            self.emit(events.PodSucceeded(pod.key))
+
+    def _plan_stop(self, pod: LivePod) -> None:
+        for what in ("the start", "the end", "the end of do-not-disrupt"):
+            self.cancel(what, pod)
+        delay_ms = self.world.luck.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
+        assert pod.deleting_ms is not None
+        self.by(min(self.world.now + delay_ms, pod.deleting_ms), "the stop", pod, Stake.WORK, self._stop)
+
+    def _stop(self, pod: LivePod) -> None:
+        if pod.node is None or _has_kubelet(pod):
+            self.emit(events.PodRemoved(pod.key))
+
+    def _forget(self, pod: LivePod) -> None:
+        for what in ("the start", "the end", "the end of do-not-disrupt", "the stop"):
+            self.cancel(what, pod)
+
+
+def _has_kubelet(pod: LivePod) -> bool:
+    return pod.node is not None and pod.node.running_since_ms is not None

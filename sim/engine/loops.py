@@ -1,0 +1,90 @@
+"""Noticing that the cluster keeps coming back to the same state."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from sim.engine.world import World
+from sim.model.units import DAY, DOLLAR, HOUR
+from sim.model.workloads import Workload
+from sim.state import events
+from sim.state.records import StateNode
+
+RETURNS = 3
+
+
+class Visit(NamedTuple):
+    at_ms: int
+    seq: int
+    spent: int
+
+
+class Loop(NamedTuple):
+    period_ms: int
+    first_event: int
+    """The events of one whole turn."""
+    last_event: int
+    dollars_a_day: float
+
+
+class LoopWatch:
+    """Compares states, without names, ages or zones, whenever a node goes and another was launched since the last.
+
+    Expiry, interruptions and CronJobs repeat by design, so they count as inputs here.
+    """
+
+    def __init__(self, world: World) -> None:
+        self.world = world
+        self.cluster = world.cluster
+        self._loop: Loop | None = None
+        self._visits: dict[int, list[Visit]] = {}
+        self._since_ms = 0
+        self._launched = 0
+        self._hashes: dict[StateNode, int] = {}
+        self._total = 0
+        self._changes = world.cluster.nodes.watch()
+        world.on_node(self._visit, events.NodeRemoved)
+        world.on(self._notice_input, events.NodeDeleting, events.InterruptionSent, events.ObjectApplied)
+
+    @property
+    def loop(self) -> Loop | None:
+        return self._loop if self._since_ms >= self.world.last_input_ms else None
+
+    def _notice_input(self, event: events.Event) -> None:
+        expired = isinstance(event, events.NodeDeleting) and event.reason == "expired"
+        scheduled = isinstance(event, events.ObjectApplied) and isinstance(event.object, Workload)
+        if expired or scheduled or isinstance(event, events.InterruptionSent):
+            self._restart()
+
+    def _restart(self) -> None:
+        self._loop, self._visits, self._since_ms = None, {}, self.world.now
+
+    def _visit(self, _: StateNode) -> None:
+        cluster = self.cluster
+        if self._since_ms < self.world.last_input_ms:
+            self._restart()
+        if cluster.ledger.launched == self._launched or self._loop:
+            return
+        self._launched = cluster.ledger.launched
+        visits = self._visits.setdefault(self._state(), [])
+        visits.append(Visit(self.world.now, cluster.seq, sum(cluster.spent().values()) if visits else 0))
+        if len(visits) > RETURNS:
+            first, before, last = visits[1], visits[-2], visits[-1]
+            length_ms = max(1, last.at_ms - first.at_ms)
+            cost = (last.spent - first.spent) / length_ms * DAY / HOUR / DOLLAR
+            self._loop = Loop(length_ms // (RETURNS - 1), before.seq + 1, last.seq, cost)
+
+    def _state(self) -> int:
+        for node in self._changes:
+            self._total -= self._hashes.pop(node, 0)
+            if self.cluster.nodes.holds(node):
+                self._hashes[node] = _hash_of(node)
+                self._total += self._hashes[node]
+        self._changes.clear()
+        pending = Counter(pod.shape.id for pod in self.cluster.unbound.values() if not pod.shape.is_daemon)
+        return hash((self._total, frozenset(pending.items())))
+
+
+def _hash_of(node: StateNode) -> int:
+    instance_type, _, capacity_type = node.offering
+    pods = sorted(pod.shape.id for pod in node.pods.values() if not pod.shape.is_daemon)
+    return hash(repr((node.pool, instance_type, capacity_type, node.initialized, node.leaving, node.drifted, pods)))

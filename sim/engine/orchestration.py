@@ -1,0 +1,62 @@
+"""Carrying out a disruption command: replace first, delete after."""
+
+from sim.engine.controller import Controller, Stake, next_tick
+from sim.engine.world import World
+from sim.karpenter.disruption.commands import Command
+from sim.karpenter.provisioning import node_claim, nomination_ms
+from sim.model.units import HOUR, MINUTE, SECOND
+from sim.state import events
+from sim.state.records import RunningCommand, StateNode
+
+_TIMEOUT_PER_NODE_MS = 80
+
+
+class Orchestration(Controller):
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._waiting_for: dict[str, RunningCommand] = {}
+        world.on_node(self._notice, events.NodeInitialized, events.NodeRemoved, events.LaunchFailed)
+
+    def begin(self, method: str, command: Command, cause: int | None) -> None:
+        karpenter, now = self.world.karpenter, self.world.now
+        claims = [node_claim(karpenter, new, ahead) for ahead, new in enumerate(command.replacements)]
+        nodes, names = tuple(node.id for node in command.nodes), tuple(claim.name for claim in claims)
+        moved = sum(len(candidate.movable) for candidate in command.candidates)
+        started = events.DisruptionStarted(nodes, method, command.reason, names, moved, command.saving)
+        self.world.cause = self.emit(started, cause)
+        running = self.cluster.commands[self.world.cause]
+        for claim, new in zip(claims, command.replacements, strict=True):
+            self._waiting_for[claim.name] = running
+            self.emit(events.NodeClaimCreated(claim, tuple(pod.key for pod in new.pods)))
+        if destinations := sorted(node.id for node in command.destinations if self.cluster.nodes.holds(node)):
+            self.emit(events.NodesNominated(tuple(destinations), now + nomination_ms(karpenter.settings)))
+        queued = sum(len(other.nodes) for other in self.cluster.commands.values())
+        timeout_ms = min(max(queued * _TIMEOUT_PER_NODE_MS, 10 * MINUTE), HOUR)
+        self.at(now + timeout_ms, "the command's time-out", running, Stake.IDLE, self._time_out)
+        self._check(running)
+
+    def _notice(self, node: StateNode) -> None:
+        if command := self._waiting_for.get(node.id):
+            at_ms = next_tick(command.started_ms, SECOND, self.world.now)
+            self.by(at_ms, "the command", command, Stake.WORK if node.initialized else Stake.RETRY, self._check)
+
+    def _check(self, command: RunningCommand) -> None:
+        replacements = [self.cluster.nodes.by_id.get(name) for name in command.replacements]
+        if None in replacements:
+            self._end(command, "a replacement was deleted before it initialised")
+        elif all(node and node.initialized for node in replacements):
+            for node in filter(None, map(self.cluster.nodes.by_id.get, command.nodes)):
+                if not node.deleting:
+                    self.emit(events.NodeDeleting(node.id, command.reason.lower()), command.id)
+            self._end(command, "")
+
+    def _time_out(self, command: RunningCommand) -> None:
+        self._end(command, "the replacements did not initialise in time")
+
+    def _end(self, command: RunningCommand, failure: str) -> None:
+        """After a failure the surviving replacements are left running, and nothing remembers it."""
+        self.cancel("the command's time-out", command)
+        self.cancel("the command", command)
+        for name in command.replacements:
+            del self._waiting_for[name]
+        self.emit(events.DisruptionEnded(command.nodes, command.id, failure), command.id)

@@ -1,0 +1,113 @@
+"""Running a scenario from its first event to its verdict."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from sim.cloud.ec2 import MachineTable
+from sim.cloud.provider import Provider
+from sim.engine.cloud import Cloud
+from sim.engine.controller import Controller, Stake
+from sim.engine.cron_jobs import CronJobs
+from sim.engine.daemon_sets import DaemonSets
+from sim.engine.disruption import Disruption
+from sim.engine.inputs import Inputs
+from sim.engine.interruption import Interruption
+from sim.engine.kubelet import Kubelet
+from sim.engine.lifecycle import Lifecycle
+from sim.engine.loops import LoopWatch
+from sim.engine.node_health import NodeHealth
+from sim.engine.orchestration import Orchestration
+from sim.engine.provisioning import Provisioning
+from sim.engine.scheduling import Scheduling
+from sim.engine.storage import Storage
+from sim.engine.termination import Termination
+from sim.engine.verdict import Ending, conclude
+from sim.engine.workloads import Workloads
+from sim.engine.world import Observer, World
+from sim.karpenter.counters import Counters
+from sim.model.scenario import Scenario
+from sim.model.units import MINUTE
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.log import Sink
+
+Progress = Callable[[int, int], None]
+"""Gets the time now, and the time at which the run should end."""
+
+_FRUITLESS_FOR_MS = 20 * MINUTE
+"""Retries that have changed nothing for this long, more than any of Karpenter's own timers, are not waited for."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    cluster: Cluster
+    provider: Provider
+    digest: str
+    counters: Counters
+    ending: Ending
+    assumptions: list[str]
+    warnings: list[str]
+
+
+def simulate(
+    scenario: Scenario,
+    sink: Sink,
+    *,
+    machines: MachineTable | None = None,
+    progress: Progress | None = None,
+    observer: Observer | None = None,
+) -> Outcome:
+    world = World(scenario, sink, machines, observer)
+    lifecycle, orchestration = Lifecycle(world), Orchestration(world)
+    disruption, watch = Disruption(world, orchestration), LoopWatch(world)
+    controllers = _start(
+        Inputs(world, lifecycle),
+        *(Cloud(world), lifecycle, Kubelet(world), NodeHealth(world), Termination(world)),
+        *(CronJobs(world), DaemonSets(world), Workloads(world), Storage(world)),
+        *(Scheduling(world), Interruption(world), Provisioning(world), orchestration, disruption),
+    )
+    world.now = world.cluster.now_ms = _run_clock(world, watch, progress)
+    counters, timers = replace(world.karpenter.counters), [timer for one in controllers for timer in one.timers()]
+    ending = conclude(world, timers, watch.loop, disruption.roster)
+    warnings = [f"{what} ({when})" for what, when in world.warnings.items()]
+    return Outcome(world.cluster, world.provider, world.digest.hex(), counters, ending, [*world.assumptions], warnings)
+
+
+def expand(scenario: Scenario) -> Provider:
+    """The cluster at time 0, with its workloads' pods made and its conditions brought up to date. Nothing is bound."""
+    world = World(scenario, lambda _: None)
+    lifecycle = Lifecycle(world)
+    _start(Inputs(world, lifecycle, initial_only=True), lifecycle, DaemonSets(world), Workloads(world), Storage(world))
+    while world.env.peek() == 0:
+        world.env.step()
+    for pod in list(world.cluster.unbound.values()):
+        if not pod.unschedulable and not pod.shape.gated:
+            world.emit(events.PodUnschedulable(pod.key))
+    return world.provider
+
+
+def _start(*controllers: Controller) -> tuple[Controller, ...]:
+    for priority, controller in enumerate(controllers, start=2):  # simpy keeps 0 and 1 for itself
+        controller.start(priority)
+    return controllers
+
+
+def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int:
+    """Returns the time at which the run ends."""
+    scenario, env = world.scenario, world.env
+    open_ended, expected_ms = scenario.duration_ms is None, scenario.duration_ms or scenario.last_input_ms
+    end_ms = expected_ms + scenario.settle_ms if open_ended else scenario.duration_ms or 0
+    while (instant := env.peek()) <= end_ms:
+        while env.peek() == instant:
+            env.step()
+        if progress:
+            progress(world.now, max(expected_ms, world.now))
+        if open_ended and not world.timers_by_stake[Stake.INPUT] and (watch.loop or _is_quiet(world)):
+            return world.now
+    return end_ms
+
+
+def _is_quiet(world: World) -> bool:
+    timers = world.timers_by_stake
+    retrying = timers[Stake.RETRY] and world.now - world.last_change_ms < _FRUITLESS_FOR_MS
+    return not (timers[Stake.WORK] or timers[Stake.WAIT] or retrying)

@@ -1,0 +1,88 @@
+"""Inputs stop, the cluster is given time, and what it still owes is named."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+from sim.engine.controller import Stake, Timer
+from sim.engine.loops import Loop
+from sim.engine.world import World
+from sim.karpenter.disruption.methods import Drift
+from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.provisioning import exceeded_limit, provision
+from sim.model.units import format_duration
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod, StateNode, WorkloadState
+
+Verdict = Literal["oscillating", "unsettled", "stuck", "converged"]
+
+
+@dataclass(frozen=True)
+class Ending:
+    verdict: Verdict
+    end_ms: int
+    last_input_ms: int
+    last_change_ms: int
+    owed: dict[str, int]
+    """Counts of pending pods, and of drifted and draining nodes."""
+    work: list[str]
+    """What was under way."""
+    timers: list[str]
+    """Those that were not waited for."""
+    loop: Loop | None
+
+
+def conclude(world: World, timers: list[Timer], loop: Loop | None, roster: Roster) -> Ending:
+    owed = owed_by(world.cluster)
+    work = _name((timer for timer in timers if timer.stake == Stake.WORK), world.now)
+    if owed and not work and any(timer.stake == Stake.RETRY for timer in timers):
+        work = _about_to_start(world, roster)
+    waits = (timer for timer in timers if timer.stake == Stake.WAIT or timer.what == "the expiry")
+    verdict: Verdict = "oscillating" if loop else "unsettled" if work else "stuck" if owed else "converged"
+    return Ending(
+        verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop
+    )
+
+
+def owed_by(cluster: Cluster) -> dict[str, int]:
+    """An expired node is draining from the moment that it expires."""
+    counts = {
+        "pending": sum(not pod.shape.gated for pod in cluster.unbound.values()),
+        "drifted": sum(node.drifted and not node.deleting for node in cluster.nodes),
+        "draining": sum(node.deleting or node.draining for node in cluster.nodes),
+    }
+    return {what: count for what, count in counts.items() if count}
+
+
+def _about_to_start(world: World, roster: Roster) -> list[str]:
+    """Time may run out between two passes. What the next would start is work, unless launches are failing."""
+    karpenter = world.karpenter
+    if world.cluster.outages:
+        return []
+    if any(not exceeded_limit(karpenter, claim.pool) for claim in provision(karpenter).claims):
+        return ["a launch for pending pods"]
+    roster.catch_up()
+    command = Drift(roster).search(Simulator(karpenter)).command
+    blocked = command is None or any(exceeded_limit(karpenter, new.pool) for new in command.replacements)
+    return [] if blocked else ["the replacement of a drifted node"]
+
+
+def _name(timers: Iterable[Timer], now_ms: int) -> list[str]:
+    """The first of each kind, and how many more there are."""
+    ordered = sorted(timers, key=lambda timer: (timer.at_ms, timer.what, _subject(timer)))
+    counts = Counter(timer.what for timer in ordered)
+    firsts = {timer.what: timer for timer in reversed(ordered)}
+    return [
+        f"{what}{_subject(firsts[what])} in {format_duration(firsts[what].at_ms - now_ms)}"
+        + (f" (and {count - 1} more)" if count > 1 else "")
+        for what, count in counts.items()
+    ]
+
+
+def _subject(timer: Timer) -> str:
+    subject = timer.subject
+    if isinstance(subject, WorkloadState):
+        return f" of {subject.key}"
+    return f" of {subject}" if isinstance(subject, LivePod | StateNode | str) else ""

@@ -1,0 +1,121 @@
+"""What the controllers share: the clock, the cluster, and the one way to change it."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import simpy
+
+from sim.cloud.ec2 import MachineTable
+from sim.cloud.provider import Provider
+from sim.karpenter.context import Karpenter
+from sim.model.luck import Luck
+from sim.model.scenario import Scenario
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.events import Event, NodeEvent, PodEvent
+from sim.state.log import Digest, Record, Sink
+from sim.state.records import LivePod, StateNode
+
+E = TypeVar("E", bound=Event)
+Observer = Callable[[Cluster, Event, Record], None]
+
+_FRUITLESS = frozenset(
+    {
+        events.NodeClaimCreated,
+        events.LaunchFailed,
+        events.OfferingsMarked,
+        events.OfferingsRestored,
+        events.ProvisioningFailed,
+        events.NodesAwaited,
+        events.NodesNominated,
+        events.DriftBlocked,
+        events.DisruptionProposed,
+        events.DisruptionRejected,
+        events.DisruptionStarted,
+        events.DisruptionEnded,
+    }
+)
+"""Events that a retry which keeps failing can repeat for ever."""
+
+
+class World:
+    """Listeners are called as each event is applied. They may set timers, and must not emit."""
+
+    def __init__(
+        self, scenario: Scenario, sink: Sink, machines: MachineTable | None = None, observer: Observer | None = None
+    ) -> None:
+        self.scenario = scenario
+        self.env = simpy.Environment()
+        self.cluster = Cluster(scenario.start_ms)
+        self.provider = Provider(self.cluster, scenario, machines)
+        self.karpenter = Karpenter(self.cluster, scenario, self.provider)
+        self.luck = Luck(scenario.seed)
+        self.digest = Digest()
+        self.now = 0
+        self.cause: int | None = None
+        """The event that is being reacted to."""
+        self.last_input_ms = 0
+        self.last_change_ms = 0
+        self.timers_by_stake = [0, 0, 0, 0, 0]
+        self.assumptions: dict[str, None] = {}
+        self.warnings: dict[str, str] = {}
+        self.at_next_event: list[Callable[[], None]] = []
+        self._sink = sink
+        self._observer = observer
+        self._listeners: defaultdict[type[Event], list[tuple[Callable[[Any], None], bool]]] = defaultdict(list)
+
+    def on(self, listener: Callable[[E], None], *kinds: type[E]) -> None:
+        for kind in kinds:
+            self._listeners[kind].append((listener, False))
+
+    def on_pod(self, listener: Callable[[LivePod], None], *kinds: type[Event]) -> None:
+        """The listener gets the pod, even if the event has removed it."""
+        for kind in kinds:
+            self._listeners[kind].append((listener, True))
+
+    def on_node(self, listener: Callable[[StateNode], None], *kinds: type[Event]) -> None:
+        for kind in kinds:
+            self._listeners[kind].append((listener, True))
+
+    def emit(self, event: Event, cause: int | None = None) -> int:
+        """Apply and log an event. Its cause defaults to the event that set the running timer."""
+        cluster, outer = self.cluster, self.cause
+        subject = self._existing_subject(event)
+        cluster.apply(event, self.now)
+        record = Record.of(cluster.seq, self.now, event, cause or outer)
+        self.digest.add(record)
+        self._sink(record)
+        if self._observer:
+            self._observer(cluster, event, record)
+        if type(event) not in _FRUITLESS:
+            self.last_change_ms = self.now
+        self.cause, subject = record.seq, subject or self._new_subject(event)
+        for listener, wants_subject in self._listeners[type(event)]:
+            listener(subject if wants_subject else event)
+        while self.at_next_event:
+            self.at_next_event.pop()()
+        self.cause = outer
+        return record.seq
+
+    def _existing_subject(self, event: Event) -> LivePod | StateNode | None:
+        if isinstance(event, PodEvent):
+            return self.cluster.pods[event.pod]
+        return self.cluster.nodes.by_id.get(event.node) if isinstance(event, NodeEvent) else None
+
+    def _new_subject(self, event: Event) -> LivePod | StateNode | None:
+        if isinstance(event, events.PodCreated):
+            return self.cluster.pods[event.pod.key]
+        if isinstance(event, events.NodeFound | events.NodeClaimCreated):
+            return self.cluster.nodes[event.subject.partition("/")[2]]
+        return None
+
+    def inputs_go_on(self) -> bool:
+        """With no duration, CronJobs and random interruptions stop with the last input."""
+        return self.scenario.duration_ms is not None or self.now <= self.scenario.last_input_ms
+
+    def assume(self, assumption: str) -> None:
+        self.assumptions[assumption] = None
+
+    def warn(self, what: str, when: str) -> None:
+        self.warnings.setdefault(what, when)
