@@ -1,0 +1,72 @@
+"""The instance types that a scenario's pools can launch."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from sim.analysis.plan import cluster_as_given
+from sim.cloud.provider import Provider
+from sim.karpenter.scheduling.templates import Template
+from sim.model.catalog import InstanceType
+from sim.model.labels import ON_DEMAND, SPOT
+from sim.model.pools import NodePool
+from sim.model.resources import CPU, MEMORY, PODS
+from sim.model.scenario import Scenario
+from sim.model.units import DOLLAR, MIB
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Listing:
+    instance_types: list[Json]
+    """A type is listed again for pools whose node class gives it other allocatable or prices."""
+    barren_pools: list[str]
+    """Those that can launch nothing."""
+    prices: str
+
+
+def list_types(scenario: Scenario) -> Listing:
+    """With no pool, every type."""
+    provider = cluster_as_given(scenario)
+    entries: dict[str, Json] = {}
+    for pool, found in _launchable(provider) if provider.cluster.pools else _every_type(provider):
+        entry = _entry(found)
+        entries.setdefault(repr(entry), entry)["nodePools"] += [pool] if pool else []
+    supplied = {pool for entry in entries.values() for pool in entry["nodePools"]}
+    machines = provider.machines
+    return Listing(
+        sorted(entries.values(), key=lambda entry: (entry["name"].partition(".")[0], entry["cpu"], entry["name"])),
+        sorted(provider.cluster.pools.keys() - supplied),
+        f"{machines.region} list prices of {machines.prices_date}" if machines else "those of the InstanceCatalog",
+    )
+
+
+def _launchable(provider: Provider) -> Iterator[tuple[str, InstanceType]]:
+    for name, pool in sorted(provider.cluster.pools.items()):
+        template = Template(pool, provider.market(pool), [], provider.scenario.karpenter)
+        yield from ((name, found) for found in template.table.of(template.types))
+
+
+def _every_type(provider: Provider) -> Iterator[tuple[str, InstanceType]]:
+    classes = provider.cluster.node_classes or ["default"]
+    catalogs = provider.scenario.catalogs or [provider.table(NodePool("", node_class=name)).catalog for name in classes]
+    return (("", found) for catalog in catalogs for found in catalog.instance_types)
+
+
+def _entry(found: InstanceType) -> Json:
+    allocatable = found.allocatable
+    return {
+        "name": found.name,
+        "nodePools": [],
+        "cpu": allocatable.get(CPU, 0) / 1000,
+        "memoryMiB": allocatable.get(MEMORY, 0) // MIB,
+        "pods": allocatable.get(PODS, 0),
+        "onDemandPrice": _lowest_price(found, ON_DEMAND),
+        "spotPrice": _lowest_price(found, SPOT),
+        "allocatable": dict(sorted(allocatable.items())),
+    }
+
+
+def _lowest_price(found: InstanceType, capacity_type: str) -> float | None:
+    return min((o.price / DOLLAR for o in found.offerings if o.capacity_type == capacity_type), default=None)

@@ -1,0 +1,171 @@
+"""A run after the fact: its inputs, its events, and the cluster at any instant. Every analysis starts here."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+from sim.cloud.ec2 import MachineTable
+from sim.cloud.provider import Provider
+from sim.inputs.notes import suggestion
+from sim.model.errors import InputError
+from sim.model.scenario import Scenario
+from sim.model.units import FOREVER, SECOND, format_duration
+from sim.state.cluster import Cluster
+from sim.state.events import KINDS, Event, NodeClaimCreated, NodeFound, NodeRegistered, ObjectApplied, PodCreated
+from sim.state.log import Record
+from sim.store.runs import RunData, Selection
+
+Json = dict[str, Any]
+
+
+class StoredRun:
+    """The same whether the run is in a database or in memory."""
+
+    def __init__(self, data: RunData) -> None:
+        self._data = data
+        self.info = data.info
+        self.id = data.info.id
+        self.name = data.info.name
+        self.status = data.info.status
+
+    def __repr__(self) -> str:
+        return f"<run {self.id or 'in memory'} {self.name!r}: {self.verdict or self.status}>"
+
+    @cached_property
+    def scenario(self) -> Scenario:
+        return self._data.scenario()
+
+    @cached_property
+    def machines(self) -> MachineTable | None:
+        """The EC2 table that it ran with. None if it had catalogs of its own."""
+        return self._data.machines()
+
+    @cached_property
+    def summary(self) -> Json:
+        """Of an unfinished run: how far it got, and a verdict of None."""
+        if self.info.summary is not None:
+            return {"run": self.id, **self.info.summary}
+        last = self._data.last_record()
+        known = {"run": self.id, "name": self.name, "seed": self.info.seed, "status": self.status}
+        reached = {"simulatedSeconds": last.at_ms / SECOND if last else 0, "events": last.seq if last else 0}
+        return {**known, "digest": None, "verdict": None, **reached}
+
+    @property
+    def verdict(self) -> str | None:
+        verdict: str | None = self.summary["verdict"]
+        return verdict
+
+    @property
+    def ok(self) -> bool:
+        """It finished, and every expectation held."""
+        return self.status == "finished" and all(check["held"] for check in self.summary.get("expectations", ()))
+
+    @property
+    def end_ms(self) -> int:
+        return int(round(self.summary["simulatedSeconds"] * SECOND, 0))
+
+    def to_dict(self) -> Json:
+        return copy.deepcopy(self.summary)
+
+    def records(
+        self,
+        kind: str | Iterable[str] | None = None,
+        subject: str | Iterable[str] | None = None,
+        from_ms: int | None = None,
+        to_ms: int | None = None,
+    ) -> Iterator[Record]:
+        """In order. Subjects must be exact; `subjects_named` finds them. Both ends of the time are included."""
+        kinds = _as_set(kind)
+        for unknown in sorted((kinds or set()) - KINDS.keys()):
+            raise InputError(f"no kind of event is called {unknown}{suggestion(unknown, KINDS)}")
+        until_ms = FOREVER if to_ms is None else min(to_ms, FOREVER)
+        return self._data.records(Selection(kinds, _as_set(subject), min(from_ms or 0, FOREVER), until_ms))
+
+    def record(self, seq: int) -> Record:
+        record = self._data.record(seq)
+        if record is None:
+            raise InputError(f"the run has no event {seq}")
+        return record
+
+    def replay(self, to_ms: int | None = None) -> Iterator[tuple[Cluster, Event, Record]]:
+        """Fold the events, yielding after each. It is one cluster throughout, changed in place."""
+        return self._fold(Cluster(self.scenario.start_ms), to_ms)
+
+    def state_at(self, at_ms: int | None = None) -> Cluster:
+        """The cluster after every event of that instant. The default is the end of the run."""
+        at_ms = self.end_ms if at_ms is None else at_ms
+        if not 0 <= at_ms <= self.end_ms + SECOND // 2:  # times are shown to the nearest second
+            raise InputError(f"{format_duration(at_ms)} is outside the run, which lasts {format_duration(self.end_ms)}")
+        cluster = Cluster(self.scenario.start_ms)
+        for _ in self._fold(cluster, at_ms):
+            pass
+        cluster.now_ms = min(at_ms, self.end_ms)
+        return cluster
+
+    def provider(self, cluster: Cluster) -> Provider:
+        """The cloud as the run saw it, with which to ask the deciders about a folded cluster."""
+        return Provider(cluster, self.scenario, self.machines)
+
+    def subjects_named(self, name: str) -> set[str]:
+        """The subjects that a person means by a name, which may leave out the kind or the namespace.
+
+        A workload brings its pods along. A Node and its NodeClaim are one subject.
+        """
+        kind, _, rest = name.partition("/")
+        wanted = f"{'node' if kind.lower() == 'nodeclaim' else kind.lower()}/{rest}" if rest else name
+        known = [(alias, subject) for record in self.records(_INTRODUCTIONS) for alias, subject in _aliases(record)]
+        found = {subject for alias, subject in known if name in _forms(alias) or wanted in _forms(alias)}
+        if not found and next(self.records(subject=name), None) is None:
+            raise InputError(f"nothing in the run is called {name}{suggestion(name, (alias for alias, _ in known))}")
+        return found or {name}
+
+    def _fold(self, cluster: Cluster, to_ms: int | None) -> Iterator[tuple[Cluster, Event, Record]]:
+        for record in self.records(to_ms=to_ms):
+            event = _decoded(record)
+            try:
+                cluster.apply(event, record.at_ms)
+            except (LookupError, ValueError, AssertionError):
+                raise DamagedLog(f"event {record.seq} ({record.kind}) does not follow from those before it") from None
+            yield cluster, event, record
+
+
+class DamagedLog(InputError):
+    """The stored events cannot be folded."""
+
+
+_INTRODUCTIONS = [kind.__name__ for kind in (PodCreated, NodeFound, NodeClaimCreated, NodeRegistered, ObjectApplied)]
+
+
+def _decoded(record: Record) -> Event:
+    try:
+        return record.event()
+    except (KeyError, TypeError, ValueError):
+        raise DamagedLog(f"event {record.seq} ({record.kind}) cannot be read") from None
+
+
+def _as_set(names: str | Iterable[str] | None) -> frozenset[str] | None:
+    return None if names is None else frozenset([names] if isinstance(names, str) else names)
+
+
+def _aliases(record: Record) -> Iterator[tuple[str, str]]:
+    """Pairs of a full name and a subject that it stands for."""
+    subject = record.subject
+    yield subject, subject
+    match _decoded(record):
+        case PodCreated(pod=pod):
+            if pod.owner:
+                yield from ((pod.owner, subject), (pod.owner, pod.owner))
+            if pod.member:
+                yield f"pod/{pod.member}", subject
+        case NodeRegistered(name=name):
+            yield f"node/{name}", subject
+        case NodeFound(node=node) if node:
+            yield f"node/{node.name}", subject
+
+
+def _forms(full_name: str) -> tuple[str, ...]:
+    """pod/shop/web-1 is also pod/web-1, shop/web-1 and web-1."""
+    kind, _, rest = full_name.partition("/")
+    name = rest.rpartition("/")[2]
+    return full_name, f"{kind}/{name}", rest, name

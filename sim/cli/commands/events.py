@@ -1,0 +1,92 @@
+"""karpsim events"""
+
+import json as json_format
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import sim
+from sim.cli import options, output
+from sim.model.units import SECOND, format_duration
+
+if TYPE_CHECKING:
+    from sim.state.log import Record
+
+_LONGEST_VALUE = 80
+
+
+def command(
+    run: options.Run = None,
+    kind: Annotated[
+        list[str] | None, typer.Option("--kind", metavar="KIND", help="Such as PodEvicted. Repeatable.")
+    ] = None,
+    subject: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND/NAME", help="A pod, a node, a workload with its pods, or an object. Repeatable."),
+    ] = None,
+    since: Annotated[str | None, typer.Option("--from", metavar="T", help="From this time, such as 10m.")] = None,
+    until: Annotated[str | None, typer.Option("--to", metavar="T", help="Up to and including this time.")] = None,
+    db: options.Db = options.DEFAULT_DB,
+    json: options.Json = False,
+) -> None:
+    """Print a stored run's events."""
+    from_ms, to_ms = options.time_ms(since, "--from"), options.time_ms(until, "--to")
+    if to_ms is not None and (from_ms or 0) > to_ms:
+        raise sim.InputError("--from is later than --to")
+    stored = sim.open(db).run(run)
+    kinds = [name.strip() for names in kind for name in names.split(",")] if kind else None
+    subjects = {found for name in subject for found in stored.subjects_named(name)} if subject else None
+    records = stored.records(kinds, subjects, from_ms, to_ms)
+    if json:
+        output.write(_document(stored.id, records))
+    else:
+        output.say(_lines(records))
+
+
+def _document(run_id: int | None, records: Iterable["Record"]) -> Iterator[str]:
+    """An event to a line, as they are read: a long run's would not fit in memory."""
+    yield f'{{"run": {run_id}, "events": ['
+    for index, record in enumerate(records):
+        entry = {"seq": record.seq, "atMs": record.at_ms, "kind": record.kind, "subject": record.subject}
+        entry |= {"cause": record.cause, "payload": _payload(record)}
+        yield f"{',' if index else ''}\n{json_format.dumps(entry)}"
+    yield "\n]}\n"
+
+
+def _lines(records: Iterable["Record"]) -> Iterator[output.Line]:
+    yield output.Styled(f"{'SEQ':>7}  {'TIME':>14}  {'CAUSE':>7}  {'KIND':<19}  SUBJECT AND DETAILS")
+    for record in records:
+        place = f"{record.seq:>7}  {_time(record.at_ms):>14}  {record.cause or '-':>7}"
+        yield f"{place}  {record.kind:<19}  {record.subject}  {' '.join(_details(record))}".rstrip()
+
+
+def _time(at_ms: int) -> str:
+    """Exact, and in the form that --from and --to read."""
+    whole, part = format_duration(at_ms - at_ms % SECOND), at_ms % SECOND
+    return f"{whole.removesuffix('s') if whole.endswith('s') else f'{whole}0'}.{part:03}s" if part else whole
+
+
+def _details(record: "Record") -> Iterator[str]:
+    """The fields that fit on a line. --json has them all."""
+    from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
+    from sim.model.units import DOLLAR
+
+    own_name = record.subject.partition("/")[2]
+    for name, value in _payload(record).items():
+        if name == "labels" and record.kind == "InstanceLaunched":
+            yield from (value[key] for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE) if key in value)
+        elif name in ("price", "saving"):
+            yield f"{name}=${value / DOLLAR:.4f}/h"
+        elif isinstance(value, list) and value not in ([], [own_name]):
+            text = ",".join(item if isinstance(item, str) else json_format.dumps(item) for item in value)
+            yield f"{name}={text if len(text) <= _LONGEST_VALUE else f'({len(value)})'}"
+        elif name == "outage" or not (isinstance(value, dict | list) or value in (None, own_name, record.subject)):
+            yield f"{name}={value if isinstance(value, str) and value else json_format.dumps(value)}"
+
+
+def _payload(record: "Record") -> dict[str, Any]:
+    try:
+        return dict(json_format.loads(record.payload))
+    except (TypeError, ValueError):
+        raise sim.InputError(f"event {record.seq} ({record.kind}) cannot be read") from None

@@ -1,0 +1,95 @@
+"""karpsim plan"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+import sim
+from sim.cli import options, output
+
+Json = dict[str, Any]
+
+
+class Part(StrEnum):
+    bind = "bind"
+    provision = "provision"
+    disrupt = "disrupt"
+
+
+def command(
+    inputs: options.Inputs,
+    only: Annotated[Part | None, typer.Option(help="Ask for one of the three answers.")] = None,
+    expand: Annotated[
+        bool, typer.Option("--expand/--no-expand", help="Make workloads' pods and update conditions first.")
+    ] = True,
+    changes: options.Set = None,
+    var: options.Var = None,
+    json: options.Json = False,
+) -> None:
+    """Print what each controller would decide now. No time passes and nothing is stored."""
+    scenario = options.load(inputs, changes, var)
+    plan = sim.plan(scenario, expand=expand, only=only.value if only else None).to_dict()
+    if json:
+        output.warn(f"not modelled: {what}" for what in scenario.unmodelled)
+        output.say_json(plan)
+        return
+    lines = [line for part, answer in plan.items() for line in _section(part, answer)]
+    lines += output.section("Not modelled", output.bullets(scenario.unmodelled))
+    lines += output.section("Assumptions", output.bullets(scenario.assumptions))
+    output.say(lines[1:])
+
+
+def _section(part: str, answer: Json) -> list[output.Line]:
+    title, describe, nothing = {
+        "bind": ("kube-scheduler, for each unbound pod on its own", _bindings, "no pod is unbound"),
+        "provision": ("Karpenter's provisioning", _provisioning, "no pod needs a node"),
+        "disrupt": ("Karpenter's disruption", _disruption, "nothing to disrupt"),
+    }[part]
+    return output.section(title, output.bullets(list(describe(answer)) or [nothing]))
+
+
+def _bindings(answer: Json) -> Iterator[str]:
+    return _grouped("pod", ((pod, _binding(view)) for pod, view in answer.items()))
+
+
+def _binding(view: Json) -> str:
+    if view["best"]:
+        return f"best on {_some(view['best'])}, of {output.count(len(view['feasible']), 'feasible node')}"
+    return f"would preempt {_some(view['victims'])} on {view['nominated']}" if view["nominated"] else "no node fits"
+
+
+def _provisioning(answer: Json) -> Iterator[str]:
+    yield from (f"launch {_claim(claim)}" for claim in answer["nodeClaims"])
+    yield from _grouped("pod", ((pod, f"there is room on {node}") for pod, node in answer["existing"].items()))
+    yield from _grouped("pod", ((pod, f"unschedulable: {why}") for pod, why in answer["unschedulable"].items()))
+
+
+def _disruption(answer: Json) -> Iterator[str]:
+    for found in answer["commands"]:
+        replacements = "".join(f", after launching {_claim(claim)}" for claim in found["replacements"])
+        yield f"{found['reason']}: delete {', '.join(found['nodes'])}{replacements}"
+    yield from _grouped("node", ((node, f"kept: {why}") for node, why in answer["blocked"].items()))
+
+
+def _claim(claim: Json) -> str:
+    from sim.model.labels import CAPACITY_TYPE, ZONE
+
+    limits = [r for r in claim["requirements"] if r["key"] in (ZONE, CAPACITY_TYPE) and r["operator"] == "In"]
+    where = "".join(f", {' or '.join(limit['values'])}" for limit in limits)
+    pods = f"{output.count(len(claim['pods']), 'pod')} ({_some(claim['pods'])})"
+    return f"a node in pool {claim['nodePool']}{where}, for {pods}, as one of {_some(claim['instanceTypes'])}"
+
+
+def _grouped(noun: str, fates: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """One line for all that share a fate."""
+    names: defaultdict[str, list[str]] = defaultdict(list)
+    for name, fate in fates:
+        names[fate].append(name)
+    return (f"{output.count(len(alike), noun)} ({_some(alike)}): {fate}" for fate, alike in names.items())
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -1,0 +1,67 @@
+"""karpsim run"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import sim
+from sim.cli import options, output
+from sim.cli.command_line import shareable
+from sim.cli.commands.report import check_report_path, write_report
+from sim.cli.progress import progress_bar
+from sim.cli.statuses import FAILED
+from sim.cli.summary_text import summary_lines
+
+if TYPE_CHECKING:
+    from sim.model.scenario import Scenario
+
+
+def command(
+    inputs: options.Inputs,
+    duration: Annotated[str | None, typer.Option(metavar="T", help="Stop exactly then, as in 6h or 2d.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")] = None,
+    name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Store the run under this name.")] = None,
+    expect: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TEST", help="Exit 1 unless it holds: a verdict, or as in 'cost.hourly<=12'. Repeatable."),
+    ] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")] = None,
+    changes: options.Set = None,
+    var: options.Var = None,
+    db: options.Db = options.DEFAULT_DB,
+    json: options.Json = False,
+) -> None:
+    """Simulate, store every event, and print the verdict and findings."""
+    if report:
+        check_report_path(report, [*inputs, db])
+    options.time_ms(duration, "--duration")
+    scenario = _amended(options.load(inputs, changes, var, {"duration": duration, "seed": seed}), name, expect or [])
+    with progress_bar() as progress:
+        result = sim.run(scenario, db, progress=progress, command=shareable(sys.argv[1:]))
+    output.warn(warning for warning in result.summary["warnings"] if warning not in scenario.warnings)
+    if json:
+        output.say_json(result.summary)
+        for check in result.summary["expectations"]:
+            if not check["held"]:
+                output.remark(f"failed: {check['message']}")
+    else:
+        output.say(summary_lines(result.summary))
+    if report:
+        write_report([result], report)
+    if not result.ok:
+        raise typer.Exit(FAILED)
+
+
+def _amended(scenario: "Scenario", name: str | None, expect: list[str]) -> "Scenario":
+    """An --expect replaces what the Scenario expects of the same path."""
+    from msgspec.structs import replace
+
+    from sim.analysis.expectations import parse_expectation
+
+    if name is not None and not (name.strip() and name.isprintable()):
+        raise sim.InputError("must be printable text, and not empty", "--name")
+    added = [parse_expectation(text.encode(errors="replace").decode()) for text in expect]
+    kept = [own for own in scenario.expect if all(own.path != new.path for new in added)]
+    return replace(scenario, name=name or scenario.name, expect=(*kept, *added))

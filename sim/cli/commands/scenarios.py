@@ -1,0 +1,42 @@
+"""karpsim scenarios"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import sim
+from sim.cli import options, output
+
+
+def command(
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Print this one, to read or to copy.")] = None,
+    json: options.Json = False,
+) -> None:
+    """List the shipped scenarios, or print one."""
+    from sim.inputs import shipped_scenarios
+    from sim.inputs.notes import suggestion
+
+    shipped = shipped_scenarios()
+    if name is None:
+        _list([_entry(path) for path in shipped.values()], json)
+    elif name not in shipped:
+        raise sim.InputError(f"no such scenario{suggestion(name, shipped) or '; `karpsim scenarios` lists them'}", name)
+    elif json:
+        output.say_json({**_entry(shipped[name]), "yaml": shipped[name].read_text(encoding="utf-8")})
+    else:
+        output.write([shipped[name].read_text(encoding="utf-8")])
+
+
+def _entry(path: Path) -> dict[str, str]:
+    from sim.inputs import load
+
+    return {"name": path.stem, "description": " ".join(load(path).description.split())}
+
+
+def _list(entries: list[dict[str, str]], json: bool) -> None:
+    if json:
+        output.say_json({"scenarios": entries})
+        return
+    width = max((len(entry["name"]) for entry in entries), default=0) + 2
+    output.say(line for e in entries for line in output.paragraph(e["description"] or "-", e["name"].ljust(width)))

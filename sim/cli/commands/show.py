@@ -1,0 +1,15 @@
+"""karpsim show"""
+
+import sim
+from sim.cli import options, output
+from sim.cli.summary_text import summary_lines
+
+
+def command(run: options.Run = None, db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> None:
+    """Print a stored run's summary."""
+    summary = sim.open(db).run(run).summary
+    output.warn(summary.get("warnings", ()))
+    if json:
+        output.say_json(summary)
+    else:
+        output.say(summary_lines(summary))

@@ -1,0 +1,30 @@
+"""karpsim verify"""
+
+from typing import Annotated
+
+import typer
+
+import sim
+from sim.cli import options, output
+from sim.cli.statuses import FAILED
+
+
+def command(
+    run: options.Run = None,
+    rerun: Annotated[bool, typer.Option("--rerun", help="Also simulate again from the stored inputs.")] = False,
+    db: options.Db = options.DEFAULT_DB,
+    json: options.Json = False,
+) -> None:
+    """Rebuild a run from its events, and check the invariants and the digest."""
+    from sim.analysis.verify import verify
+
+    found = verify(sim.open(db).run(run), rerun=rerun)
+    title = f"Run {found.run} ({found.status}, {output.count(found.events, 'event')})"
+    if json:
+        output.say_json(found.to_dict())
+    elif found.ok:
+        output.say([output.Styled(f"OK: {title}", "green"), *output.bullets(found.checked), f"Digest {found.digest}"])
+    else:
+        output.say([output.Styled(f"FAILED: {title}", "red"), *output.bullets(found.problems)])
+    if not found.ok:
+        raise typer.Exit(FAILED)

@@ -1,0 +1,116 @@
+"""All that reaches the terminal goes through here, so that no name in an input can pose as an escape sequence."""
+
+import io
+import json
+import os
+import re
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple, TextIO
+
+import typer
+
+from sim.model.errors import InputError
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_FIGURE = re.compile(r"-|\$?[0-9][0-9,.]*")
+
+
+class Styled(NamedTuple):
+    """A line that is bold, and perhaps coloured, on a terminal."""
+
+    text: str
+    colour: str | None = None
+
+
+Line = str | Styled
+
+
+def tolerate_any_locale(*streams: TextIO) -> None:
+    for stream in streams:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def plain(text: str) -> str:
+    """With control characters spelled out."""
+    return text if text.isprintable() else _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(lines: Iterable[Line]) -> None:
+    """Print lines as they come."""
+    coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    write(f"{_rendered(line, coloured)}\n" for line in lines)
+
+
+def say_json(document: Any) -> None:
+    write([json.dumps(document, indent=2), "\n"])
+
+
+def write(pieces: Iterable[str]) -> None:
+    """Print text as it is. When the reader leaves, as `head` does, stop; the command keeps its exit status."""
+    try:
+        sys.stdout.writelines(pieces)
+        sys.stdout.flush()
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again on exit
+        if not isinstance(error, BrokenPipeError):
+            raise InputError(f"cannot be written: {error.strerror}", "standard output") from None
+
+
+def remark(text: str) -> None:
+    """One line on standard error."""
+    print(plain(text), file=sys.stderr)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        remark(f"warning: {warning}")
+
+
+def paragraph(text: str, lead: str = "  ") -> list[str]:
+    """Wrapped under its `lead` on a terminal. In a pipe it is one line, so that grep finds it."""
+    if not sys.stdout.isatty():
+        return [lead + text]
+    width = max(40, shutil.get_terminal_size().columns - 1)
+    indents: dict[str, Any] = {"initial_indent": lead, "subsequent_indent": " " * len(lead)}
+    return textwrap.wrap(plain(text), width, break_long_words=False, break_on_hyphens=False, **indents)
+
+
+def section(title: str, lines: Iterable[Line]) -> list[Line]:
+    """Nothing at all if there are no lines."""
+    body = list(lines)
+    return ["", Styled(title), *body] if body else []
+
+
+def bullets(items: Iterable[str]) -> Iterator[str]:
+    for item in items:
+        yield from paragraph(item, "  - ")
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> Iterator[Line]:
+    """Columns are never cut or wrapped, and those of figures align right. Nothing at all if there are no rows."""
+    cells = [[plain("-" if cell is None else str(cell)) for cell in row] for row in rows]
+    columns = list(zip(*cells, strict=True))
+    widths = [max(map(len, (title, *column))) for title, column in zip(header, columns, strict=False)]
+    aligns = [str.rjust if all(map(_FIGURE.fullmatch, column)) else str.ljust for column in columns]
+
+    def line(row: Sequence[str]) -> str:
+        padded = (align(cell, width) for cell, align, width in zip(row, aligns, widths, strict=True))
+        return (indent + "  ".join(padded)).rstrip()
+
+    if cells:
+        yield Styled(line(header))
+        yield from map(line, cells)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _rendered(line: Line, coloured: bool) -> str:
+    if isinstance(line, str):
+        return plain(line)
+    return typer.style(plain(line.text), fg=line.colour, bold=True) if coloured else plain(line.text)

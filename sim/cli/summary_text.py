@@ -1,0 +1,115 @@
+"""A run's summary, for a person: the verdict first, then what is wrong, then the figures."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from sim.cli.output import Line, Styled, bullets, count, paragraph, section, table
+from sim.model.units import SECOND, format_duration
+
+Json = dict[str, Any]
+
+_COLOURS = {"converged": "green", "stuck": "red", "oscillating": "red", "unsettled": "yellow"}
+_MOST_ROWS = 10
+_MOST_DOMAINS = 6
+
+
+def summary_lines(summary: Json) -> Iterator[Line]:
+    title = f"Run {summary['run']} ({summary['name']}, seed {summary['seed']})"
+    extent = f"{duration(summary['simulatedSeconds'])} simulated, {count(summary['events'], 'event')}"
+    if summary["verdict"] is None:
+        yield Styled("UNFINISHED: It was stopped or is still going, so it has no verdict.", "yellow")
+        yield f"{title}: {extent} so far"
+        return
+    for line in paragraph(f"{summary['verdict'].upper()}: {summary['headline']}", ""):
+        yield Styled(line, _COLOURS.get(summary["verdict"]))
+    yield f"{title}: {extent}"
+    yield from section("Findings", _findings(summary["findings"]))
+    yield from section("Why pods are pending", _pending(summary["pods"]["pendingReasons"]))
+    yield from section("Topology constraints", _constraints(summary["constraints"]))
+    yield ""
+    for label, text in _figures(summary):
+        yield from paragraph(text, f"{label:<13}")
+    yield from section("Workloads that are short of pods", _short_workloads(summary["workloads"]))
+    yield from section("Under way at the end", bullets(summary["work"]))
+    yield from section("Not waited for", bullets(summary["timers"]))
+    yield from section("Not modelled", bullets(summary["unmodelled"]))
+    yield from section("Assumptions", bullets(summary["assumptions"]))
+    yield from section("Expectations", _expectations(summary["expectations"]))
+
+
+def duration(seconds: float) -> str:
+    return format_duration(round(seconds * SECOND))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.3f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
+def _findings(findings: list[Json]) -> Iterator[Line]:
+    for finding in findings[:_MOST_ROWS]:
+        yield Styled(f"  {finding['code']}  {finding['subject']}", "yellow")
+        yield from paragraph(finding["message"], "    ")
+        if finding.get("advice"):
+            yield from paragraph(finding["advice"], "    Advice: ")
+    yield from _rest(len(findings))
+
+
+def _pending(reasons: dict[str, int]) -> Iterator[Line]:
+    for reason, pods in list(reasons.items())[:_MOST_ROWS]:
+        yield from paragraph(reason, f"  {count(pods, 'pod')}: ")
+    yield from _rest(len(reasons))
+
+
+def _constraints(constraints: list[Json]) -> Iterator[Line]:
+    worst_first = sorted(constraints, key=lambda constraint: constraint["status"] == "satisfied")
+    rows = [(c["status"], c["subject"], c["type"], c["topologyKey"], _counts(c["counts"])) for c in worst_first]
+    yield from table(("STATUS", "SUBJECT", "TYPE", "KEY", "PODS"), rows[:_MOST_ROWS], "  ")
+    yield from _rest(len(rows))
+
+
+def _counts(counts: dict[str, int]) -> str:
+    if len(counts) <= _MOST_DOMAINS and sum(map(len, counts)) <= 80:
+        return " ".join(f"{domain}={pods}" for domain, pods in counts.items())
+    least, most = min(counts.values()), max(counts.values())
+    return f"{least}{f' to {most}' if most > least else ''} in each of {count(len(counts), 'domain')}"
+
+
+def _figures(summary: Json) -> Iterator[tuple[str, str]]:
+    pods, nodes, cost = summary["pods"], summary["nodes"], summary["cost"]
+    waits = f"wait p50 {duration(pods['waitSeconds']['p50'])}, p99 {duration(pods['waitSeconds']['p99'])}"
+    history = _listed({name: pods[name] for name in ("created", "evicted", "lost")} | {"at peak": pods["peak"]})
+    yield "Pods", _joined(f"{pods['running']:,} running, {pods['pending']:,} pending", history, waits)
+    now = f"{nodes['running']:,} running with {nodes['cpu']:,} CPUs" + _listed({"drifted": nodes["drifted"]}, ", ")
+    past = {"launched": nodes["launched"], "failed to launch": nodes["failedLaunches"], "at peak": nodes["peak"]}
+    yield "Nodes", _joined(now, _listed(past))
+    if disruptions := _listed(summary["disruptions"]):
+        yield "Disruptions", _joined(disruptions, f"at most {nodes['peakDisrupting']:,} at once")
+    pools = ", ".join(f"{pool} {dollars(spent)}" for pool, spent in cost["byNodePool"].items())
+    total = f"{dollars(cost['total'])} in all" + (f" ({pools})" if len(cost["byNodePool"]) > 1 else "")
+    yield "Cost", _joined(f"{dollars(cost['hourly'])} an hour at the end", total)
+
+
+def _short_workloads(workloads: dict[str, Json]) -> Iterator[Line]:
+    rows = [(key, w["desired"], w["ready"], w["evicted"]) for key, w in workloads.items() if w["ready"] < w["desired"]]
+    yield from table(("WORKLOAD", "DESIRED", "READY", "EVICTED"), rows[:_MOST_ROWS], "  ")
+    yield from _rest(len(rows))
+
+
+def _expectations(checks: list[Json]) -> Iterator[Line]:
+    yield from (Styled(f"  FAILED: {check['message']}", "red") for check in checks if not check["held"])
+    if held := sum(check["held"] for check in checks):
+        yield f"  {held} of {len(checks)} held"
+
+
+def _listed(figures: dict[str, int], lead: str = "") -> str:
+    """Those that are not zero."""
+    text = ", ".join(f"{number:,} {name}" for name, number in figures.items() if number)
+    return text and lead + text
+
+
+def _joined(*parts: str) -> str:
+    return "; ".join(filter(None, parts))
+
+
+def _rest(total: int) -> list[str]:
+    return [f"  and {total - _MOST_ROWS:,} more, which --json lists"] if total > _MOST_ROWS else []

@@ -1,0 +1,42 @@
+"""A run that is kept in memory."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from sim.cloud.ec2 import MachineTable
+from sim.model.scenario import Scenario
+from sim.state.log import Record
+from sim.store.runs import RunInfo, Selection
+
+
+class MemoryRun:
+    """Both its `Recorder` and its `RunData`."""
+
+    def __init__(self, scenario: Scenario, machines: MachineTable | None, command: str | None = None) -> None:
+        self.info = RunInfo.starting(scenario, command)
+        self._scenario = scenario
+        self._machines = machines
+        self._records: list[Record] = []
+
+    def add(self, record: Record) -> None:
+        self._records.append(record)
+
+    def finish(self, summary: dict[str, Any]) -> "MemoryRun":
+        self.info = replace(self.info, status="finished", digest=summary["digest"], summary=summary)
+        return self
+
+    def scenario(self) -> Scenario:
+        return self._scenario
+
+    def machines(self) -> MachineTable | None:
+        return self._machines
+
+    def records(self, selection: Selection) -> Iterator[Record]:
+        return filter(selection.holds, self._records)
+
+    def record(self, seq: int) -> Record | None:
+        return self._records[seq - 1] if 1 <= seq <= len(self._records) else None
+
+    def last_record(self) -> Record | None:
+        return self.record(len(self._records))

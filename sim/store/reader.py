@@ -1,0 +1,106 @@
+"""Reads runs from a database. Every read is a short transaction, so none holds up a writer."""
+
+import json
+import zlib
+from collections.abc import Iterator
+from typing import Any, TypeVar
+
+import msgspec
+from sqlalchemy import Row, Select, select
+
+from sim.cloud.ec2 import MachineTable
+from sim.model.scenario import Scenario
+from sim.model.values import decoder
+from sim.state.log import PAYLOAD_VERSION, Record
+from sim.store.database import Database
+from sim.store.runs import RunInfo, Selection
+from sim.store.tables import events, inputs, runs
+
+T = TypeVar("T")
+
+_PAGE = 20_000
+_MOST_SUBJECTS_IN_SQL = 500
+
+
+def all_runs(database: Database) -> list["DatabaseRun"]:
+    rows = [] if database.is_blank else database.read(lambda c: c.execute(select(runs).order_by(runs.c.id)).all())
+    return [DatabaseRun(database, row) for row in rows]
+
+
+def find_run(database: Database, wanted: int | str | None) -> "DatabaseRun":
+    """By id, else the latest of that name. None is the latest of all."""
+    text = str(wanted).encode(errors="replace").decode()
+    latest = select(runs).order_by(runs.c.id.desc()).limit(1)
+    queries = [latest] if wanted is None else [latest.where(runs.c.name == text)]
+    if text.isdecimal() and len(text) < 19:
+        queries.insert(0, latest.where(runs.c.id == int(text)))
+    for query in [] if database.is_blank else queries:
+        if row := _first(database, query):
+            return DatabaseRun(database, row)
+    raise database.error("has no runs yet" if wanted is None else f"has no run {text}; `karpsim runs` lists them")
+
+
+class DatabaseRun:
+    def __init__(self, database: Database, row: Row[Any]) -> None:
+        columns = row._asdict()
+        self._database = database
+        self._scenario, self._machines = columns.pop("scenario"), columns.pop("machines")
+        try:
+            self.info = RunInfo(**{**columns, "summary": json.loads(row.summary or "null")})
+        except ValueError:
+            raise database.error(f"the summary of run {row.id} is damaged") from None
+        self._events = select(*(events.c[name] for name in Record._fields)).where(events.c.run == row.id)
+
+    def scenario(self) -> Scenario:
+        return self._input(self._scenario, Scenario)
+
+    def machines(self) -> MachineTable | None:
+        return self._input(self._machines, MachineTable) if self._machines else None
+
+    def records(self, selection: Selection) -> Iterator[Record]:
+        self._check_version()
+        query, subjects = self._events.where(events.c.at_ms <= selection.to_ms), selection.subjects
+        if selection.from_ms:
+            query = query.where(events.c.at_ms >= selection.from_ms)
+        if selection.kinds is not None:
+            query = query.where(events.c.kind.in_(selection.kinds))
+        if subjects is not None and len(subjects) > _MOST_SUBJECTS_IN_SQL:
+            return filter(selection.holds, self._paged(query))
+        return self._paged(query if subjects is None else query.where(events.c.subject.in_(subjects)))
+
+    def record(self, seq: int) -> Record | None:
+        self._check_version()
+        row = _first(self._database, self._events.where(events.c.seq == seq))
+        return Record._make(row) if row else None
+
+    def last_record(self) -> Record | None:
+        row = _first(self._database, self._events.order_by(events.c.seq.desc()).limit(1))
+        return Record._make(row) if row else None
+
+    def _paged(self, query: Select[Any]) -> Iterator[Record]:
+        page = self._page(query)
+        yield from page
+        while len(page) == _PAGE:
+            page = self._page(query.where(events.c.seq > page[-1].seq))
+            yield from page
+
+    def _page(self, query: Select[Any]) -> list[Record]:
+        return self._database.read(lambda c: [*map(Record._make, c.execute(query.order_by(events.c.seq).limit(_PAGE)))])
+
+    def _input(self, key: str, kind: type[T]) -> T:
+        self._check_version()
+        row = _first(self._database, select(inputs.c.data).where(inputs.c.hash == key))
+        try:
+            value: T = decoder(kind).decode(zlib.decompress(row.data if row else b""))
+        except (zlib.error, TypeError, msgspec.DecodeError):
+            raise self._database.error(f"the stored inputs of run {self.info.id} are damaged") from None
+        return value
+
+    def _check_version(self) -> None:
+        if self.info.payload_version > PAYLOAD_VERSION:
+            newer = f"run {self.info.id} was stored by a newer karpsim ({self.info.version})"
+            raise self._database.error(f"{newer}; upgrade karpsim to read its events")
+
+
+def _first(database: Database, query: Select[Any]) -> Row[Any] | None:
+    return database.read(lambda connection: connection.execute(query).first())

@@ -1,0 +1,71 @@
+"""What is kept of a run, wherever it is kept."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Protocol
+
+from sim.cloud.ec2 import MachineTable
+from sim.model.scenario import Scenario
+from sim.model.units import FOREVER
+from sim.state.log import PAYLOAD_VERSION, Record
+from sim.version import VERSION
+
+
+@dataclass(frozen=True)
+class RunInfo:
+    id: int | None
+    """None for a run in memory."""
+    name: str
+    seed: int
+    started_at: str
+    command: str | None = None
+    version: str = VERSION
+    payload_version: int = PAYLOAD_VERSION
+    status: str = "unfinished"
+    digest: str | None = None
+    summary: dict[str, Any] | None = None
+
+    @classmethod
+    def starting(cls, scenario: Scenario, command: str | None) -> "RunInfo":
+        return cls(None, scenario.name, scenario.seed, f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}", command)
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which events to read. None selects all, and both ends of the time are included."""
+
+    kinds: frozenset[str] | None = None
+    subjects: frozenset[str] | None = None
+    from_ms: int = 0
+    to_ms: int = FOREVER
+
+    def holds(self, record: Record) -> bool:
+        return (
+            self.from_ms <= record.at_ms <= self.to_ms
+            and (self.kinds is None or record.kind in self.kinds)
+            and (self.subjects is None or record.subject in self.subjects)
+        )
+
+
+class RunData(Protocol):
+    @property
+    def info(self) -> RunInfo: ...
+
+    def scenario(self) -> Scenario: ...
+
+    def machines(self) -> MachineTable | None: ...
+
+    def records(self, selection: Selection) -> Iterator[Record]: ...
+
+    def record(self, seq: int) -> Record | None: ...
+
+    def last_record(self) -> Record | None: ...
+
+
+class Recorder(Protocol):
+    """Takes a run as it happens."""
+
+    def add(self, record: Record) -> None: ...
+
+    def finish(self, summary: dict[str, Any]) -> RunData: ...

@@ -1,0 +1,143 @@
+"""Writes a run to a database as it happens.
+
+The stored events are always a prefix of the run's, and a run is `unfinished` until the last of them is committed.
+"""
+
+import contextlib
+import hashlib
+import json
+import os
+import sqlite3
+import threading
+import zlib
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import chain
+from typing import Any
+
+from sqlalchemy import Connection, delete, select, union, update
+from sqlalchemy.dialects.sqlite import insert
+
+from sim.cloud.ec2 import MachineTable
+from sim.model.errors import InputError
+from sim.model.scenario import Scenario
+from sim.model.values import Value, encode
+from sim.state.log import Record
+from sim.store.database import Database, StoreError
+from sim.store.reader import DatabaseRun, find_run
+from sim.store.runs import RunInfo
+from sim.store.tables import events, inputs, runs
+
+_COMMIT_EVERY_SECONDS = 0.4
+_MOST_WAITING = 50_000
+"""Past this many events the simulation waits for the disk, which bounds memory and the time that Ctrl-C takes."""
+_ROWS_A_STATEMENT = (32_766 if sqlite3.sqlite_version_info >= (3, 32) else 999) // len(Record._fields)
+
+
+@contextlib.contextmanager
+def recording(
+    path: str | os.PathLike[str], scenario: Scenario, machines: MachineTable | None, command: str | None = None
+) -> Iterator["RunWriter"]:
+    """However the block ends, what was simulated is kept, unless the input turns out to be bad."""
+    is_new = not os.path.lexists(path)
+    database = Database(path, create=True)
+    try:
+        with database.shared():
+            run_id = database.write(lambda connection: _begin(connection, scenario, machines, command))
+            with contextlib.closing(RunWriter(database, run_id)) as writer:
+                yield writer
+    except StoreError:
+        raise
+    except InputError:
+        is_empty = database.write(lambda connection: _discard(connection, run_id))
+        if is_new and is_empty:
+            database.path.unlink()
+        raise
+
+
+class RunWriter:
+    """A thread commits on a timer, since the simulation may compute for long between two events."""
+
+    def __init__(self, database: Database, run_id: int) -> None:
+        self._database = database
+        self._run_id = run_id
+        self._waiting: deque[Record] = deque()
+        self._failure: Exception | None = None
+        self._closing = False
+        self._wake = threading.Event()
+        self._committed = threading.Event()
+        self._thread = threading.Thread(target=self._keep_committing, name="karpsim-writer", daemon=True)
+        self._thread.start()
+
+    def add(self, record: Record) -> None:
+        self._waiting.append(record)
+        if len(self._waiting) > _MOST_WAITING and not self._failure:
+            self._committed.clear()
+            self._wake.set()
+            self._committed.wait(_COMMIT_EVERY_SECONDS)
+        if self._failure:
+            raise self._failure
+
+    def finish(self, summary: dict[str, Any]) -> DatabaseRun:
+        self.close()
+        ending = {"status": "finished", "digest": summary["digest"], "summary": json.dumps(summary)}
+        self._database.write(lambda c: c.execute(update(runs).where(runs.c.id == self._run_id).values(ending)))
+        return find_run(self._database, self._run_id)
+
+    def close(self) -> None:
+        """Commit all that is waiting."""
+        self._closing = True
+        self._wake.set()
+        self._thread.join()
+        if self._failure:
+            raise self._failure
+
+    def _keep_committing(self) -> None:
+        try:
+            while not self._closing or self._waiting:
+                if not self._closing:
+                    self._wake.wait(_COMMIT_EVERY_SECONDS)
+                    self._wake.clear()
+                self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+                self._committed.set()
+        except StoreError as error:
+            self._failure = self._database.error(f"{error.cause}; run {self._run_id} is kept, unfinished")
+        except Exception as error:
+            self._failure = error
+
+    def _commit(self, batch: list[Record]) -> None:
+        if batch:
+            self._database.write(lambda connection: _insert(connection, self._run_id, batch))
+
+
+def _insert(connection: Connection, run_id: int, batch: list[Record]) -> None:
+    """Many rows to a statement: `executemany` gives up the GIL for each row, and waits 5 ms to get it back."""
+    row = f"({run_id}, ?, ?, ?, ?, ?, ?)"
+    for start in range(0, len(batch), _ROWS_A_STATEMENT):
+        records = batch[start : start + _ROWS_A_STATEMENT]
+        statement = f"INSERT INTO events (run, {', '.join(Record._fields)}) VALUES {','.join([row] * len(records))}"
+        connection.exec_driver_sql(statement, tuple(chain.from_iterable(records)))
+
+
+def _begin(connection: Connection, scenario: Scenario, machines: MachineTable | None, command: str | None) -> int:
+    row = asdict(RunInfo.starting(scenario, command))
+    row |= {"scenario": _keep(connection, scenario), "machines": machines and _keep(connection, machines)}
+    return connection.execute(insert(runs).values(row)).lastrowid
+
+
+def _keep(connection: Connection, value: Value) -> str:
+    """Store an input once, however many runs use it."""
+    data = encode(value)
+    key = hashlib.sha256(data).hexdigest()
+    connection.execute(insert(inputs).values(hash=key, data=zlib.compress(data, 3)).on_conflict_do_nothing())
+    return key
+
+
+def _discard(connection: Connection, run_id: int) -> bool:
+    """Returns whether no run is left."""
+    connection.execute(delete(events).where(events.c.run == run_id))
+    connection.execute(delete(runs).where(runs.c.id == run_id))
+    in_use = union(select(runs.c.scenario), select(runs.c.machines).where(runs.c.machines.is_not(None)))
+    connection.execute(delete(inputs).where(inputs.c.hash.not_in(in_use)))
+    return connection.execute(select(runs.c.id).limit(1)).first() is None
