@@ -4,6 +4,8 @@ from collections import Counter
 from itertools import accumulate
 from typing import Any
 
+from sim.analysis.findings import review
+from sim.analysis.inquiry import Inquiry
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome, simulate
@@ -40,8 +42,7 @@ def summarized_run(
         "digest": outcome.digest,
         **_verdict(ending),
         **figures_of(outcome.cluster),
-        "constraints": [],
-        "findings": [],
+        **review(Inquiry(scenario, outcome.provider, at_rest=not ending.work)),
         "lookups": outcome.counters.to_dict(),
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
         "unmodelled": list(scenario.unmodelled),

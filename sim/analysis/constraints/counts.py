@@ -1,0 +1,88 @@
+"""The topology constraints of a cluster's workloads, and how many pods each counts in each domain."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sim.kube.filters import tolerated
+from sim.kube.interpod import counted_nodes, domain_counts, spread_tally
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodShape, PodTerm, Spread
+from sim.state.cluster import Cluster
+from sim.state.records import WorkloadState
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """Told apart by its place in the pod template, so that it stays the same constraint through a rollout."""
+
+    subject: str
+    index: int
+    """Among the spreads, and then the affinity terms, of its pods."""
+    shape: PodShape = field(compare=False)
+
+    @property
+    def source(self) -> Spread | PodTerm:
+        return sources_of(self.shape)[self.index]
+
+    @property
+    def type(self) -> str:
+        source = self.source
+        return "spread" if isinstance(source, Spread) else "anti-affinity" if source.anti else "affinity"
+
+    @property
+    def required(self) -> bool:
+        source = self.source
+        return source.hard if isinstance(source, Spread) else not source.weight
+
+
+def sources_of(shape: PodShape) -> tuple[Spread | PodTerm, ...]:
+    return (*shape.spreads, *shape.pod_terms)
+
+
+def constraints_of(cluster: Cluster) -> list[Constraint]:
+    return [
+        Constraint(subject, index, shape)
+        for subject, shape in sorted(templates_of(cluster).items())
+        for index in range(len(sources_of(shape)))
+    ]
+
+
+def templates_of(cluster: Cluster) -> dict[str, PodShape]:
+    """The shape of each workload's next pod. A CronJob stands for its Jobs, and one bare pod for all like it."""
+    found = {subject: shape for workload in cluster.workloads.values() for subject, shape in _template(workload)}
+    bare = {pod.shape: pod for pod in reversed(cluster.pods.values()) if pod.workload is None}
+    return found | {f"pod/{pod.key}": shape for shape, pod in bare.items()}
+
+
+def _template(workload: WorkloadState) -> Iterator[tuple[str, PodShape]]:
+    if workload.revisions and not workload.deleted and not (workload.spec and workload.spec.parent):
+        newest = workload.revisions.get(workload.revision) or next(iter(workload.revisions.values()))
+        yield workload.key, newest.shape
+
+
+def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
+    """In each domain that holds a counted pod or a node that its pods may use. Empty hostnames are left out."""
+    nodes, shape, source = cluster.nodes, constraint.shape, constraint.source
+    if isinstance(source, Spread):
+        tally, seen = spread_tally(cluster, shape, source), counted_nodes(nodes, shape, source)
+    else:
+        tally, seen = cluster.tallies.of(cluster.query_of(source)), nodes.present
+    occupied = seen & tally.more_than(0)
+    among = occupied if source.key == HOSTNAME else occupied | usable_nodes(cluster, shape)
+    return dict(sorted(domain_counts(nodes, tally, source.key, among).items()))
+
+
+def usable_nodes(cluster: Cluster, shape: PodShape) -> int:
+    return cluster.nodes.matching(shape.node_rule) & tolerated(cluster.nodes, shape.tolerations)
+
+
+def counts_of_entry(cluster: Cluster, entry: Mapping[str, Any]) -> dict[str, int]:
+    """The counts, at any time of a run, of one of its summary's `constraints`. Empty while that does not exist."""
+    subject, index = entry["subject"], entry["index"]
+    workload, pod = cluster.workloads.get(subject), cluster.pods.get(subject.removeprefix("pod/"))
+    shape = dict(_template(workload)).get(subject) if workload else pod.shape if pod else None
+    if shape is None or [source.key for source in sources_of(shape)[index : index + 1]] != [entry["topologyKey"]]:
+        return {}
+    reachable = () if entry["topologyKey"] == HOSTNAME else entry["counts"]
+    return dict.fromkeys(reachable, 0) | counts_of(cluster, Constraint(subject, index, shape))

@@ -1,0 +1,117 @@
+"""Which pools a pod can use, and which domains those can really launch in."""
+
+import functools
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from sim.analysis.inquiry import Inquiry
+from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.wishes import alternatives
+from sim.kube.filters import blocking_taints
+from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
+from sim.model.pods import NodeRule, PodShape
+from sim.model.pools import NodePool
+from sim.model.requirements import Requirement, Requirements
+from sim.model.resources import NODES, less
+from sim.model.taints import Taint, Tolerations
+from sim.model.values import Resources
+
+Lack = Literal["not-offered", "no-type", "outage", "limits"]
+"""Why a pool cannot launch a node for a pod in a domain that it lists."""
+
+
+class Barrier(NamedTuple):
+    """What keeps a pod out of a pool, whatever the domain."""
+
+    kind: Literal["conflict", "undefined", "types", "taint", "size"]
+    """The pool has other values for a label; lacks it; has no type with it; is tainted; has no type large enough."""
+    wanted: Requirement | None = None
+    taint: Taint | None = None
+
+
+class Needs(NamedTuple):
+    """All that this module reads of a shape, so that workloads which agree on it share the answers."""
+
+    rule: NodeRule
+    tolerations: Tolerations
+    requests: Resources
+
+    @classmethod
+    def of(cls, shape: PodShape) -> "Needs":
+        return cls(shape.node_rule, shape.tolerations, shape.requests)
+
+
+class Reach:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self.inquiry = inquiry
+        self.barrier = functools.cache(self._barrier)
+        self.domains = functools.cache(self._domains)
+
+    def _barrier(self, needs: Needs, pool: NodePool) -> Barrier | None:
+        table, terms = self.inquiry.provider.table(pool), self._met_terms(needs, pool)
+        if not terms:
+            first = alternatives(needs.rule)[0]
+            key = pool.node_requirements.clash(first, self._exempt) or ""
+            return Barrier("conflict" if key in pool.node_requirements.by_key else "undefined", first[key])
+        own = table.intersecting(pool.node_requirements)
+        types = _union(table.intersecting(term) for term in terms)
+        if own and not types:
+            excluding = (r for r in alternatives(needs.rule)[0] if not own & table.intersecting(Requirements.of([r])))
+            return Barrier("types", next(excluding, None))
+        if taints := blocking_taints(pool.taints, needs.tolerations):
+            return Barrier("taint", taint=taints[0])
+        return Barrier("size") if own and not types & table.fitting(needs.requests) else None
+
+    @functools.cached_property
+    def _exempt(self) -> frozenset[str]:
+        return self.inquiry.provider.well_known | {REGISTERED, INITIALIZED}
+
+    def _met_terms(self, needs: Needs, pool: NodePool) -> list[Requirements]:
+        own = pool.node_requirements
+        return [own & term for term in alternatives(needs.rule) if own.clash(term, self._exempt) is None]
+
+    def open_pools(self, needs: Needs) -> list[NodePool]:
+        return [pool for pool in self.inquiry.cluster.pools.values() if pool.usable and not self.barrier(needs, pool)]
+
+    def _domains(self, needs: Needs, key: str) -> dict[str, dict[NodePool, Lack | None]]:
+        """Each domain that a pool open to the pod lists, with why each such pool cannot launch there, if it cannot."""
+        found: dict[str, dict[NodePool, Lack | None]] = {}
+        suppliers = self.inquiry.karpenter.domains.suppliers(key)
+        for pool in self.open_pools(needs) if key != HOSTNAME else ():
+            own = pool.node_requirements[key]
+            listed = {domain for domain, pools in suppliers.items() if pool in pools} | own.values
+            for domain in sorted(listed):
+                here = Requirement.one_of(key, domain)
+                if terms := [term & here for term in self._met_terms(needs, pool) if term[key].has(domain)]:
+                    found.setdefault(domain, {})[pool] = self._lack(needs, pool, here, terms)
+        return found
+
+    def launchable(self, needs: Needs, key: str) -> list[str]:
+        return sorted(domain for domain, lacks in self.domains(needs, key).items() if None in lacks.values())
+
+    def _lack(self, needs: Needs, pool: NodePool, here: Requirement, terms: list[Requirements]) -> Lack | None:
+        table, template = self.inquiry.provider.table(pool), self.inquiry.templates.get(pool.name)
+
+        def catalogued(wanted: Requirements) -> int:
+            return table.intersecting(wanted) & _union(outlet.available for outlet in table.outlets_for(wanted))
+
+        if not catalogued(pool.node_requirements & here):
+            return "not-offered"
+        roomy = template.holding({}, needs.requests) if template else 0
+        types = roomy & _union(map(template.market.launchable, terms)) if template else 0
+        if template and types:
+            return None if types & self.within_limits(template) else "limits"
+        suitable = _union(map(catalogued, terms)) & table.fitting(needs.requests)
+        on_offer = _union(map(self.inquiry.provider.market(pool).launchable, terms))
+        return "outage" if suitable & ~on_offer else "no-type"
+
+    def headroom(self, pool: NodePool) -> dict[str, int]:
+        return less(pool.limits, self.inquiry.karpenter.fleet.usage.get(pool.name, {}))
+
+    def within_limits(self, template: Template) -> int:
+        headroom = self.headroom(template.pool)
+        return 0 if headroom.get(NODES) == 0 else template.table.within(headroom)
+
+
+def _union(masks: Iterator[int]) -> int:
+    return functools.reduce(int.__or__, masks, 0)

@@ -1,0 +1,64 @@
+"""Whether each constraint is satisfied, skewed or unsatisfiable."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sim.analysis.constraints.counts import Constraint, constraints_of, counts_of, usable_nodes
+from sim.analysis.constraints.reach import Needs, Reach
+from sim.model.labels import HOSTNAME
+from sim.model.pods import Spread
+
+
+@dataclass(frozen=True)
+class Standing:
+    constraint: Constraint
+    status: Literal["satisfied", "skewed", "unsatisfiable"]
+    counts: dict[str, int]
+    """Over the domains that its pods could reach."""
+    skew: int | None
+
+    def to_dict(self) -> dict[str, Any]:
+        constraint, source = self.constraint, self.constraint.source
+        return {
+            "subject": constraint.subject,
+            "index": constraint.index,
+            "type": constraint.type,
+            "topologyKey": source.key,
+            "required": constraint.required,
+            "maxSkew": source.max_skew if isinstance(source, Spread) else None,
+            "skew": self.skew,
+            "status": self.status,
+            "counts": self.counts,
+        }
+
+
+def standings(reach: Reach, unsatisfiable: Collection[Constraint]) -> list[Standing]:
+    """`unsatisfiable`: those found to keep a pod pending or a node from being replaced."""
+    return [_standing(reach, one, one in unsatisfiable) for one in constraints_of(reach.inquiry.cluster)]
+
+
+def _standing(reach: Reach, constraint: Constraint, unsatisfiable: bool) -> Standing:
+    source, counts = constraint.source, counts_of(reach.inquiry.cluster, constraint)
+    if not isinstance(source, Spread):
+        return Standing(constraint, "unsatisfiable" if unsatisfiable else "satisfied", counts, None)
+    launchable = reach.launchable(Needs.of(constraint.shape), source.key)
+    counts = dict(sorted((dict.fromkeys(launchable, 0) | counts).items()))
+    skew = max(counts.values(), default=0) - _least(reach, constraint, counts)
+    skewed = skew > source.max_skew and not _is_filling(reach, constraint)
+    return Standing(constraint, "unsatisfiable" if unsatisfiable else "skewed" if skewed else "satisfied", counts, skew)
+
+
+def _least(reach: Reach, constraint: Constraint, counts: dict[str, int]) -> int:
+    """Any number of hostnames could be launched. One of those counts only if all of the pods share one node."""
+    if constraint.source.key == HOSTNAME:
+        usable = usable_nodes(reach.inquiry.cluster, constraint.shape).bit_count()
+        if usable > len(counts) or (len(counts) == 1 and reach.open_pools(Needs.of(constraint.shape))):
+            return 0
+    return min(counts.values(), default=0)
+
+
+def _is_filling(reach: Reach, constraint: Constraint) -> bool:
+    """Pods on their way may yet even it out."""
+    workload = reach.inquiry.cluster.workloads.get(constraint.subject)
+    return not reach.inquiry.at_rest and workload is not None and workload.ready < workload.desired

@@ -1,0 +1,1 @@
+"""From a decider's structured reason to the object and field responsible."""

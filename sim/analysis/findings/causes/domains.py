@@ -1,0 +1,110 @@
+"""Why a domain that holds a spread's minimum stays empty."""
+
+from collections.abc import Mapping
+
+from sim.analysis.constraints.reach import Barrier, Lack, Needs, Reach
+from sim.analysis.constraints.traps import Trap
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Json, field_of
+from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
+from sim.karpenter.scheduling.domains import could_host
+from sim.model.labels import NODE_POOL
+from sim.model.pools import NodePool
+from sim.model.resources import describe
+
+TRAP_CODES = ("unreachable-domain", "phantom-domain")
+"""These causes are findings in their own right, whatever they hold back."""
+
+
+def trap_cause(reach: Reach, trap: Trap, counts: Mapping[str, int] | None = None) -> Cause:
+    """`counts`: those under which a pod was refused, if one was."""
+    counts = counts or trap.counts
+    lowest = trap.lowest(counts) or trap.barren
+    listers = reach.domains(Needs.of(trap.constraint.shape), trap.rule.key)
+    unlisted = [domain for domain in lowest if domain not in listers]
+    domains = unlisted or lowest
+    name, word, least = called(trap.constraint.subject), domain_word(trap.rule.key), counts.get(domains[0], 0)
+    holds = "counts {} and holds" if len(domains) == 1 else "count {} and hold"
+    opening = (
+        f"{name} cannot spread past {counted(least + trap.rule.max_skew, 'pod')} in each {word}: "
+        f"{word}{'s' * (len(domains) > 1)} {listed(domains)} {holds.format(least)} the minimum, but"
+    )
+    facts = {
+        "topologyKey": trap.rule.key,
+        "maxSkew": trap.rule.max_skew,
+        "counts": trap.counts,
+        "domains": trap.barren,
+        "launchable": trap.launchable,
+    }
+    if unlisted:
+        return _unreachable(reach, trap, domains, opening, facts)
+    pool, lack = next(iter(listers[domains[0]].items()))
+    return _phantom(reach, trap, pool, lack, "it" if len(domains) == 1 else "them", opening, facts)
+
+
+def _unreachable(reach: Reach, trap: Trap, domains: list[str], opening: str, facts: Json) -> Cause:
+    constraint, rule, inquiry = trap.constraint, trap.rule, reach.inquiry
+    name, needs, them = called(constraint.subject), Needs.of(constraint.shape), "it" if len(domains) == 1 else "them"
+    suppliers = inquiry.karpenter.domains.suppliers(rule.key)
+    pools = list(dict.fromkeys(pool for domain in domains for pool in suppliers.get(domain, ())))
+    barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
+    if barriers:
+        supply = f"only {pools_called(pool.name for pool in pools)} suppl{'y' if len(pools) > 1 else 'ies'} {them}"
+        why = f"{supply}, and {listed((kept_out(name, *pair) for pair in barriers), most=2)}"
+    else:
+        why = f"no NodePool that {name} can use launches in {them}"
+    upstream = bool(pools) and not any(could_host(pool, rule.tolerated, rule.nodes.any_of) for pool in pools)
+    own = pools_called(pool.name for pool in reach.open_pools(needs))
+    advice = f"Give {name} a required node affinity for {rule.key} In [{', '.join(trap.launchable)}]"
+    advice += f", or let {own} launch in {listed(domains)}."
+    if rule.tolerated is None and any(barrier.kind == "taint" for _, barrier in barriers):
+        advice += " Setting nodeTaintsPolicy: Honor on the spread also leaves tainted pools out."
+    if upstream:
+        advice += " This is a bug in Karpenter, which topologyDomains: reachable would cure."
+    facts |= {"suppliers": [pool.name for pool in pools], "curedByReachable": upstream}
+    return Cause(TRAP_CODES[0], constraint.subject, field_of(constraint), f"{opening} {why}", advice, facts, constraint)
+
+
+def kept_out(name: str, pool: NodePool, barrier: Barrier) -> str:
+    wanted = barrier.wanted
+    if barrier.kind == "conflict" and wanted and wanted.key == NODE_POOL and wanted.is_list:
+        return f"{name} is pinned to {pools_called(wanted.values)}"
+    if barrier.kind == "conflict" and wanted:
+        return f"{name} needs {wanted} where {pool.name} has {pool.node_requirements[wanted.key]}"
+    return {
+        "undefined": f"{name} needs {wanted}, a label that {pool.name} lacks",
+        "types": f"no instance type of {pool.name} has {wanted or 'all of the labels'}, which {name} needs",
+        "taint": f"{name} does not tolerate the taint {barrier.taint} of {pool.name}",
+        "size": f"no instance type of {pool.name} is large enough for {name}",
+    }[barrier.kind]
+
+
+def _phantom(
+    reach: Reach, trap: Trap, pool: NodePool, lack: Lack | None, them: str, opening: str, facts: Json
+) -> Cause:
+    constraint, name = trap.constraint, called(trap.constraint.subject)
+    barren, allowed = listed(trap.barren), f"{trap.rule.key} In [{', '.join(trap.launchable)}]"
+    why, advice = {
+        "not-offered": (
+            "no instance type is offered there, so it does not exist for the pool's node class",
+            f"Take {barren} out of the requirements of NodePool {pool.name}, or give its node class a subnet there.",
+        ),
+        "no-type": (
+            f"none of the instance types that suit {name} is offered there",
+            f"Allow NodePool {pool.name} more instance types, or give {name} a required node affinity for {allowed}.",
+        ),
+        "outage": (
+            "launches fail there for lack of capacity (an outage)",
+            f"Use whenUnsatisfiable: ScheduleAnyway if {name} must grow through an outage, or allow more instance "
+            f"types. While it lasts, a required node affinity for {allowed} frees the pods.",
+        ),
+        "limits": (
+            f"it has reached its limits ({describe(pool.limits)})",
+            f"Raise the limits of NodePool {pool.name}.",
+        ),
+    }[lack or "no-type"]
+    text = f"{opening} NodePool {pool.name} lists {them} and cannot launch there: {why}"
+    facts |= {"nodePool": pool.name, "lack": lack}
+    if lack in ("not-offered", "limits"):
+        field = "spec.limits" if lack == "limits" else POOL_REQUIREMENTS
+        return Cause(TRAP_CODES[1], pool.key, field, text, advice, facts, constraint)
+    return Cause(TRAP_CODES[1], constraint.subject, field_of(constraint), text, advice, facts, constraint)

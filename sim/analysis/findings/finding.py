@@ -1,0 +1,109 @@
+"""What a finding is, and the cause that it names."""
+
+import dataclasses
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+from sim.analysis.constraints import Constraint
+from sim.model.units import DOLLAR
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Cause:
+    """A root cause. Two are the same if they blame the same field of the same object in the same way."""
+
+    kind: str
+    object: str
+    field: str
+    text: str = dataclasses.field(compare=False)
+    advice: str = dataclasses.field(compare=False)
+    facts: Json = dataclasses.field(default_factory=dict, compare=False)
+    """What `mend` needs to propose a cure, and what a reader needs to check the claim."""
+    constraint: Constraint | None = dataclasses.field(default=None, compare=False)
+
+
+class Harm(IntEnum):
+    """Findings are sorted by this, and then by dollars."""
+
+    LOOP = 1
+    PENDING = 2
+    UNDRAINED = 3
+    UNREPLACED = 4
+    NO_DAEMON = 5
+    UNBOUNDED = 6
+    """A budget gap that disruption went through, and so the likely cause of the outages below it."""
+    BELOW_PDB = 7
+    DOWN = 8
+    WORK_LOST = 9
+    TIMED_OUT = 10
+    TRAP = 11
+    SKEW = 12
+    CHURN = 13
+    RISK = 14
+    MONEY = 15
+    SLIGHT = 16
+
+    @property
+    def severity(self) -> str:
+        return "high" if self <= Harm.NO_DAEMON else "medium" if self <= Harm.CHURN else "low"
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str
+    subject: str
+    harm: Harm
+    cause: Cause
+    message: str
+    size: float
+    """How much of it there is (pods, nodes, seconds or hours), for telling whether a change made it worse."""
+    price: float = 0
+    """What is at stake, in units of `DOLLAR` an hour."""
+    affected: tuple[str, ...] = ()
+    """Every workload or pool that suffers from it, if there is more than the subject."""
+    evidence: Json = dataclasses.field(default_factory=dict)
+
+    @property
+    def order(self) -> tuple[Harm, float, float, str, str]:
+        return self.harm, -self.price, -self.size, self.subject, self.cause.object
+
+    def to_dict(self) -> Json:
+        return {
+            "code": self.code,
+            "subject": self.subject,
+            "severity": self.harm.severity,
+            "message": self.message,
+            "advice": self.cause.advice,
+            "cause": self.cause.kind,
+            "object": self.cause.object,
+            "field": self.cause.field,
+            "dollarsPerHour": round(self.price / DOLLAR, 4),
+            "size": round(self.size, 4),
+            "affected": list(self.affected or [self.subject]),
+            "evidence": self.cause.facts | self.evidence,
+        }
+
+
+def template_path(owner: str) -> str:
+    """Where an object keeps its pods' metadata and spec, with a final dot unless it is a pod."""
+    return {"pod": "", "cronjob": "spec.jobTemplate.spec.template."}.get(owner.partition("/")[0], "spec.template.")
+
+
+def pod_field(owner: str, name: str) -> str:
+    return f"{template_path(owner)}spec.{name}"
+
+
+def field_of(constraint: Constraint) -> str:
+    name = {
+        "spread": f"topologySpreadConstraints[{constraint.index}]",
+        "affinity": "affinity.podAffinity",
+        "anti-affinity": "affinity.podAntiAffinity",
+    }[constraint.type]
+    return pod_field(constraint.subject, name)
+
+
+POOL_REQUIREMENTS = "spec.template.spec.requirements"
+BUDGETS = "spec.disruption.budgets"

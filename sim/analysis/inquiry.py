@@ -1,0 +1,102 @@
+"""A cluster at one instant, with the deciders standing by to be asked again."""
+
+from functools import cached_property
+
+from sim.cloud.market import Market
+from sim.cloud.provider import Provider
+from sim.cloud.type_table import TypeTable
+from sim.karpenter.context import Karpenter
+from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.provisioning import provision
+from sim.karpenter.scheduling.solution import Solution
+from sim.karpenter.scheduling.templates import Template
+from sim.kube.scheduler import KubeScheduler
+from sim.model.pools import NodePool
+from sim.model.scenario import Scenario
+from sim.state.records import LivePod
+
+
+class Inquiry:
+    """Good only while the cluster stays as it is."""
+
+    def __init__(self, scenario: Scenario, provider: Provider, *, at_rest: bool = True) -> None:
+        self.scenario = scenario
+        self.cluster = provider.cluster
+        self.provider = _CandidProvider(self.cluster, scenario, provider.machines) if self.cluster.outages else provider
+        self.at_rest = at_rest
+        """No work is under way, so whatever waits now will go on waiting."""
+
+    @property
+    def epoch_ms(self) -> int:
+        return self.cluster.start_ms + self.cluster.now_ms
+
+    @cached_property
+    def karpenter(self) -> Karpenter:
+        karpenter = Karpenter(self.cluster, self.scenario, self.provider)
+        karpenter.catch_up()
+        return karpenter
+
+    @cached_property
+    def templates(self) -> dict[str, Template]:
+        """Of the pools that can launch anything."""
+        return {template.pool.name: template for template in self.karpenter.supply.templates}
+
+    @cached_property
+    def roster(self) -> Roster:
+        roster = Roster(self.karpenter)
+        roster.catch_up()
+        return roster
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator(self.karpenter)
+
+    @cached_property
+    def scheduler(self) -> KubeScheduler:
+        return KubeScheduler(self.cluster, self.scenario)
+
+    @cached_property
+    def provisioning(self) -> Solution:
+        return provision(self.karpenter)
+
+    @cached_property
+    def hourly_price(self) -> int:
+        return sum(node.price for node in self.cluster.nodes if node.claim and node.running_since_ms is not None)
+
+
+class _CandidProvider(Provider):
+    """Admits to the outages that Karpenter keeps forgetting, so that answers do not depend on the phase of a retry."""
+
+    @cached_property
+    def _candid(self) -> dict[TypeTable, Market]:
+        return {}
+
+    def market(self, pool: NodePool) -> Market:
+        table, cluster = self.table(pool), self.cluster
+        if table not in self._candid:
+            offered = [(t.name, o.zone, o.capacity_type) for t in table.types for o in t.offerings]
+            out = [key for key in offered if any(outage.covers(*key) for outage in cluster.outages)]
+            self._candid[table] = Market(table, [*cluster.unavailable, *out], cluster.reservations_used)
+        return self._candid[table]
+
+
+class Allowance:
+    """A bound on what-ifs, counted in pods placed, so that the answer is the same on any machine."""
+
+    _PER_SIMULATION = 10
+
+    def __init__(self, pods: int) -> None:
+        self._left = pods
+
+    def spend(self, pods: int) -> bool:
+        """False once it has run out. The first what-if is always allowed."""
+        allowed = self._left > 0
+        self._left -= pods + self._PER_SIMULATION
+        return allowed
+
+
+def owner_of(pod: LivePod) -> str:
+    """The key of the object that a user would edit to change this pod."""
+    spec = pod.workload.spec if pod.workload else None
+    return (spec.parent if spec else "") or pod.spec.owner or f"pod/{pod.key}"

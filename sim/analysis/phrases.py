@@ -1,0 +1,61 @@
+"""Small pieces of English for messages."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
+from sim.model.units import DOLLAR, SECOND
+
+HOURS_A_MONTH = 730
+
+_KINDS = {"nodepool": "NodePool", "pdb": "PDB", "daemonset": "DaemonSet", "node": "node", "pod": "pod"}
+_DOMAINS = {ZONE: "zone", HOSTNAME: "node", CAPACITY_TYPE: "capacity type"}
+
+
+def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
+    """ "1 pod stays" or "2 pods stay"."""
+    return (f"1 {noun} {singular}" if count == 1 else f"{count:,} {noun}s {plural}").rstrip()
+
+
+def listed(names: Iterable[str], most: int = 3, joint: str = "and") -> str:
+    shown = list(dict.fromkeys(names))
+    if len(shown) > most + 1:
+        shown = [*shown[:most], f"{len(shown) - most:,} more"]
+    return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def called(key: str) -> str:
+    """deployment/default/web is "web", and nodepool/general is "NodePool general"."""
+    kind, _, name = key.partition("/")
+    return f"{_KINDS.get(kind, '')} {name.removeprefix('default/') or kind}".lstrip()
+
+
+def pools_called(names: Iterable[str]) -> str:
+    distinct = sorted(set(names))
+    return f"NodePool{'s' * (len(distinct) > 1)} {listed(distinct)}"
+
+
+def domain_word(key: str) -> str:
+    return _DOMAINS.get(key, key)
+
+
+def tallied(counts: dict[str, int]) -> str:
+    return listed((f"{domain}={count}" for domain, count in counts.items()), most=6).replace(" and ", ", ") or "none"
+
+
+def an_hour(price: float) -> str:
+    dollars = price / DOLLAR
+    return f"${dollars:,.{2 if dollars >= 0.1 else 3}f} an hour"
+
+
+def a_month(price: float) -> str:
+    return f"${price / DOLLAR * HOURS_A_MONTH:,.0f} a month"
+
+
+def calendar(epoch_ms: int) -> str:
+    return datetime.fromtimestamp(epoch_ms // SECOND, UTC).strftime("%a %Y-%m-%d %H:%M UTC")
+
+
+def sentence(text: str) -> str:
+    """Names are case-sensitive, so the first letter is left as it is."""
+    return text if text.endswith(".") else f"{text}."
