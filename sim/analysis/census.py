@@ -1,0 +1,115 @@
+"""Where the pods are, followed from the events apart from the masks and tallies that the deciders read."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sim.model.nodes import Node
+from sim.model.pods import ANY_NODE, NodeRule, PodShape, PodTerm
+from sim.model.taints import PREFER_NO_SCHEDULE, Taints, Tolerations, untolerated
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.selection import PodQuery
+
+_DEPARTURES = (events.PodRemoved, events.PodLost, events.PodSucceeded)
+
+
+class Topology(NamedTuple):
+    """A label that splits nodes into domains, and which nodes count."""
+
+    key: str
+    required_keys: frozenset[str] = frozenset()
+    rule: NodeRule = ANY_NODE
+    tolerations: Tolerations | None = None
+    """None counts a node whatever its taints."""
+
+    def domain_of(self, node: Node) -> str | None:
+        counts = self.required_keys <= node.labels.keys() and self.rule.matches(node.labels, node.name)
+        if not counts or (self.tolerations is not None and barring(node.taints, self.tolerations)):
+            return None
+        return node.labels.get(self.key)
+
+
+def barring(taints: Taints, tolerations: Tolerations) -> Taints:
+    return tuple(taint for taint in untolerated(taints, tolerations) if taint.effect != PREFER_NO_SCHEDULE)
+
+
+class Census:
+    """Pods are counted afresh for each question. Only which shapes match, and which nodes count, is remembered."""
+
+    def __init__(self) -> None:
+        self.pods_on: defaultdict[str, set[str]] = defaultdict(set)
+        self.repelling: dict[PodTerm, list[PodShape]] = {}
+        """The shapes that carry each required anti-affinity term."""
+        self._bound: dict[str, tuple[PodShape, str]] = {}
+        self._active: dict[PodShape, dict[str, str]] = {}
+        """The node of each bound pod that is not terminating."""
+        self._present: dict[PodShape, dict[str, str]] = {}
+        """The same, with those that are."""
+        self._shapes: list[PodShape] = []
+        self._matching: dict[PodQuery, tuple[int, list[PodShape]]] = {}
+        self._node_changes: list[str] = []
+        self._domains: dict[Topology, tuple[int, dict[str, str]]] = {}
+
+    def follow(self, cluster: Cluster, event: events.Event) -> None:
+        if isinstance(event, events.PodBound):
+            self._add(cluster, event.pod)
+        elif isinstance(event, events.PodCreated):
+            self._add(cluster, event.pod.key)
+        elif isinstance(event, events.PodDeleting) and event.pod in self._bound:
+            self._active[self._bound[event.pod][0]].pop(event.pod, None)
+        elif isinstance(event, _DEPARTURES) and event.pod in self._bound:
+            self._remove(event.pod)
+        elif isinstance(event, events.DisruptionStarted | events.DisruptionEnded):
+            self._node_changes += event.nodes
+        elif isinstance(event, events.NodeEvent | events.NodeFound):
+            self._node_changes.append(event.subject.removeprefix("node/"))
+
+    def matching(self, query: PodQuery) -> list[PodShape]:
+        seen, shapes = self._matching.get(query, (0, []))
+        shapes += filter(query.matches, self._shapes[seen:])
+        self._matching[query] = len(self._shapes), shapes
+        return shapes
+
+    def domains(self, cluster: Cluster, topology: Topology) -> dict[str, str]:
+        """The domain of each node that counts."""
+        seen, domains = self._domains.get(topology, (None, {}))
+        for node_id in cluster.nodes.by_id if seen is None else set(self._node_changes[seen:]):
+            state = cluster.nodes.by_id.get(node_id)
+            domains.pop(node_id, None)
+            if state and state.node and (domain := topology.domain_of(state.node)) is not None:
+                domains[node_id] = domain
+        self._domains[topology] = len(self._node_changes), domains
+        return domains
+
+    def count(self, shapes: Iterable[PodShape], domains: dict[str, str], *, terminating: bool) -> Counter[str | None]:
+        """Pods of these shapes by domain. Those on nodes that do not count are under None."""
+        counts: Counter[str | None] = Counter()
+        for pods in filter(None, map((self._present if terminating else self._active).get, shapes)):
+            counts.update(map(domains.get, pods.values()))
+        return counts
+
+    def _add(self, cluster: Cluster, key: str) -> None:
+        pod = cluster.pods[key]
+        if pod.node is None:
+            return
+        if pod.shape not in self._present:
+            self._meet(pod.shape)
+        self._bound[key] = pod.shape, pod.node.id
+        self.pods_on[pod.node.id].add(key)
+        self._present[pod.shape][key] = pod.node.id
+        if pod.active:
+            self._active[pod.shape][key] = pod.node.id
+
+    def _remove(self, key: str) -> None:
+        shape, node_id = self._bound.pop(key)
+        self.pods_on[node_id].remove(key)
+        del self._present[shape][key]
+        self._active[shape].pop(key, None)
+
+    def _meet(self, shape: PodShape) -> None:
+        self._shapes.append(shape)
+        self._active[shape], self._present[shape] = {}, {}
+        for term in shape.pod_terms:
+            if term.anti and not term.weight:
+                self.repelling.setdefault(term, []).append(shape)
