@@ -13,15 +13,14 @@ from sim.karpenter.scheduling.solution import Solution
 from sim.karpenter.scheduling.templates import Template
 from sim.kube.scheduler import KubeScheduler
 from sim.model.pools import NodePool
-from sim.model.scenario import Scenario
 from sim.state.records import LivePod
 
 
 class Inquiry:
     """Good only while the cluster stays as it is."""
 
-    def __init__(self, scenario: Scenario, provider: Provider, *, at_rest: bool = True) -> None:
-        self.scenario = scenario
+    def __init__(self, provider: Provider, *, at_rest: bool = True) -> None:
+        self.scenario = scenario = provider.scenario
         self.cluster = provider.cluster
         self.provider = _CandidProvider(self.cluster, scenario, provider.machines) if self.cluster.outages else provider
         self.at_rest = at_rest

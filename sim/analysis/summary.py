@@ -4,14 +4,12 @@ from collections import Counter
 from itertools import accumulate
 from typing import Any
 
-from sim.analysis.findings import review
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.findings import Past, review
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome, simulate
 from sim.engine.simulation import Progress
 from sim.engine.verdict import Ending
-from sim.engine.world import Observer
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.resources import CPU
 from sim.model.scenario import Scenario
@@ -31,9 +29,9 @@ def summarized_run(
     *,
     machines: MachineTable | None = None,
     progress: Progress | None = None,
-    observer: Observer | None = None,
 ) -> tuple[Json, Outcome]:
-    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observer)
+    past = Past()
+    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=past.observe)
     ending = outcome.ending
     summary = {
         "name": scenario.name,
@@ -42,7 +40,7 @@ def summarized_run(
         "digest": outcome.digest,
         **_verdict(ending),
         **figures_of(outcome.cluster),
-        **review(Inquiry(scenario, outcome.provider, at_rest=not ending.work)),
+        **review(outcome.provider, ending, past),
         "lookups": outcome.counters.to_dict(),
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
         "unmodelled": list(scenario.unmodelled),

@@ -1,25 +1,54 @@
 """Findings: what hurts a cluster's owner, by root cause, whatever the verdict."""
 
-from sim.analysis.constraints.counts import constraints_of
-from sim.analysis.constraints.reach import Reach
+from collections.abc import Iterator
+
 from sim.analysis.constraints.status import standings
-from sim.analysis.constraints.traps import trap_of
-from sim.analysis.findings.causes.domains import trap_cause
-from sim.analysis.findings.finding import Finding, Harm, Json
+from sim.analysis.findings.budgets import budget_gaps
+from sim.analysis.findings.finding import Finding, Json
+from sim.analysis.findings.obstacles import Obstacle, Obstacles
+from sim.analysis.findings.owed import findings_of
+from sim.analysis.findings.past import Past
+from sim.analysis.findings.savings import missed_savings
+from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spreads
 from sim.analysis.inquiry import Inquiry
+from sim.cloud.provider import Provider
+from sim.engine.verdict import Ending
+
+__all__ = ["Past", "review"]
 
 
-def review(inquiry: Inquiry) -> Json:
-    """The `constraints` and `findings` of a summary."""
-    reach, found, blamed = Reach(inquiry), [], []
-    for constraint in constraints_of(inquiry.cluster):
-        trap, workload = trap_of(reach, constraint), inquiry.cluster.workloads.get(constraint.subject)
-        if trap and workload and trap.bites(workload.desired):
-            cause = trap_cause(reach, trap)
-            found.append(Finding(cause.kind, constraint.subject, Harm.TRAP, cause, f"{cause.text}.", 0))
-            if any(pod.node is None or pod.node.drifted for pod in workload.pods.values()):
-                blamed.append(constraint)
+def review(provider: Provider, ending: Ending, past: Past) -> Json:
+    """The `constraints` and `findings` of a summary. `past` must have observed the run."""
+    inquiry = Inquiry(provider, at_rest=not ending.work and not ending.loop)
+    obstacles, loops = Obstacles(inquiry), list(past.launches.findings(inquiry, ending))
+    reach, traps = obstacles.reach, biting_traps(obstacles.reach)
+    held = [one for one in (*obstacles, *missed_savings(obstacles, traps)) if not _follows_from(loops, one)]
+    present = list(findings_of(held, inquiry.hourly_price))
+    blamed = {one.cause.constraint for one in held if one.cause.constraint and one.cause.lasting}
+    statuses = standings(reach, blamed)
+    findings = [
+        *loops,
+        *present,
+        *(hidden_trap(reach, trap) for constraint, trap in traps.items() if constraint not in blamed),
+        *skewed_spreads(reach, statuses),
+        *_of_the_past(inquiry, past),
+    ]
     return {
-        "constraints": [standing.to_dict() for standing in standings(reach, blamed)],
-        "findings": [finding.to_dict() for finding in found],
+        "constraints": [standing.to_dict() for standing in statuses],
+        "findings": [finding.to_dict() for finding in sorted(findings, key=lambda finding: finding.order)],
     }
+
+
+def _follows_from(loops: list[Finding], obstacle: Obstacle) -> bool:
+    """A loop leaves pods pending and nodes idle in ways that depend on where in its turn the run stopped."""
+    return any(
+        obstacle.effect == "saving" or obstacle.cause == loop.cause or obstacle.victim in loop.affected
+        for loop in loops
+    )
+
+
+def _of_the_past(inquiry: Inquiry, past: Past) -> Iterator[Finding]:
+    yield from past.availability.findings(inquiry.cluster)
+    yield from past.work.findings(inquiry.cluster)
+    yield from past.churn.findings()
+    yield from budget_gaps(inquiry, past.churn.unbounded)

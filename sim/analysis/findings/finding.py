@@ -23,6 +23,16 @@ class Cause:
     facts: Json = dataclasses.field(default_factory=dict, compare=False)
     """What `mend` needs to propose a cure, and what a reader needs to check the claim."""
     constraint: Constraint | None = dataclasses.field(default=None, compare=False)
+    lasting: bool = dataclasses.field(default=True, compare=False)
+    """False for what passes by itself, which explains a wait but is no finding."""
+
+    def after(self, lead: str) -> "Cause":
+        """The same cause, reached through one more link."""
+        return dataclasses.replace(self, text=f"{lead}: {self.text}")
+
+
+def passing(kind: str, subject: str, text: str) -> Cause:
+    return Cause(kind, subject, "", text, "", lasting=False)
 
 
 class Harm(IntEnum):
@@ -59,7 +69,7 @@ class Finding:
     cause: Cause
     message: str
     size: float
-    """How much of it there is (pods, nodes, seconds or hours), for telling whether a change made it worse."""
+    """How much of it there is (pods, nodes, seconds, hours or dollars), for telling whether a change made it worse."""
     price: float = 0
     """What is at stake, in units of `DOLLAR` an hour."""
     affected: tuple[str, ...] = ()

@@ -1,0 +1,91 @@
+"""A pool's week of disruption budgets, and the hours in which none applies."""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+from typing import NamedTuple, get_args
+
+from sim.analysis.findings.causes.guards import covers, is_sound
+from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Harm
+from sim.analysis.inquiry import Inquiry
+from sim.analysis.phrases import counted, listed
+from sim.karpenter.disruption.budgets import next_budget_change, window
+from sim.model.pools import NodePool, Reason
+from sim.model.units import DAY, HOUR, SECOND, format_duration
+
+REASONS: tuple[str, ...] = get_args(Reason)
+WEEK = 7 * DAY
+_FIRST_MONDAY_MS = 4 * DAY
+_WEEKS_SEARCHED = 5
+"""Enough to meet the gap of a schedule that goes by the day of the month."""
+
+
+class Stretch(NamedTuple):
+    from_ms: int
+    to_ms: int
+    limits: tuple[str, ...]
+    """The `nodes` of the budgets that apply, of which the least holds. Empty for no limit."""
+
+    def __str__(self) -> str:
+        if self.to_ms - self.from_ms == WEEK:
+            return "all week"
+        start, end = (datetime.fromtimestamp(ms // SECOND, UTC) for ms in (self.from_ms, self.to_ms))
+        return f"{start:%a %H:%M} to {end:{'%H:%M' if start.date() == end.date() else '%a %H:%M'}}"
+
+
+def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
+    """From 00:00 UTC on the Monday of that time's week."""
+    at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % WEEK
+    end_ms, week = at_ms + WEEK, list[Stretch]()
+    if not all(map(is_sound, pool.budgets)):
+        return [Stretch(at_ms, end_ms, ("0",))]
+    while at_ms < end_ms:
+        limits = _tightest([str(b.nodes) for b in pool.budgets if covers(b, reason) and window(b, at_ms)[0]])
+        from_ms = week.pop().from_ms if week and week[-1].limits == limits else at_ms
+        at_ms = min(end_ms, next_budget_change(pool, at_ms))
+        week.append(Stretch(from_ms, at_ms, limits))
+    return week
+
+
+def _tightest(limits: list[str]) -> tuple[str, ...]:
+    """A count and a percentage cannot be compared without the size of the pool."""
+    if {"0", "0%"} & {*limits}:
+        return ("0",)
+    kinds = ([limit for limit in limits if limit.endswith("%") == percent] for percent in (False, True))
+    return tuple(min(kind, key=lambda limit: int(limit.removesuffix("%"))) for kind in kinds if kind)
+
+
+def budget_gaps(inquiry: Inquiry, unbounded: Mapping[str, int]) -> Iterator[Finding]:
+    """`unbounded`: the most nodes of each pool that were disrupted at once while it had no limit."""
+    for pool in inquiry.cluster.pools.values():
+        scheduled = [reason for reason in REASONS if any(b.schedule and covers(b, reason) for b in pool.budgets)]
+        if gaps := {reason: found for reason in scheduled if (found := _gaps(pool, reason, inquiry.epoch_ms))}:
+            yield _gap_finding(pool, gaps, unbounded.get(pool.name, 0))
+
+
+def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
+    if any(not budget.schedule and covers(budget, reason) for budget in pool.budgets):
+        return []
+    weeks = (week_of(pool, reason, epoch_ms + week * WEEK) for week in range(_WEEKS_SEARCHED))
+    return next(filter(None, ([stretch for stretch in week if not stretch.limits] for week in weeks)), [])
+
+
+def _gap_finding(pool: NodePool, gaps: dict[str, list[Stretch]], at_once: int) -> Finding:
+    hours = {reason: sum(gap.to_ms - gap.from_ms for gap in some) / HOUR for reason, some in gaps.items()}
+    worst = max(hours, key=hours.__getitem__)
+    windows = (f'"{b.schedule}" for {format_duration(b.duration_ms)}' for b in pool.budgets if covers(b, worst))
+    text = (
+        f"a budget with a schedule applies only inside its window ({listed(windows)}), and outside it no budget "
+        f"is active, not even the default of 10%"
+    )
+    advice = (
+        'Add a budget with no schedule, such as {nodes: "10%"}. To disrupt only inside a window, '
+        'schedule {nodes: "0"} for all the other hours.'
+    )
+    message = (
+        f"NodePool {pool.name} has no limit on disruption as {listed(gaps)} for {hours[worst]:.4g} hours a week "
+        f"({listed(map(str, gaps[worst]))}, UTC), when all of its nodes may go at once: {text}."
+    )
+    if at_once > 1:
+        message += f" In this run, {counted(at_once, 'node')} went at once."
+    cause = Cause("budget-gap", pool.key, BUDGETS, text, advice, {"hoursWithNoLimit": hours})
+    return Finding("budget-gap", pool.key, Harm.UNBOUNDED if at_once > 1 else Harm.RISK, cause, message, hours[worst])

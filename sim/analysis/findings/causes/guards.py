@@ -1,0 +1,135 @@
+"""What users put in the way of disruption: annotations, PDBs and budgets."""
+
+from collections.abc import Sequence
+
+from sim.analysis.findings.finding import BUDGETS, Cause, passing, template_path
+from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.phrases import calendar, called, counted, listed
+from sim.karpenter.disruption.budgets import allowed_disruptions, next_budget_change, window
+from sim.kube.eviction import desired_healthy, expected_pods
+from sim.model.cron import parse_cron
+from sim.model.pools import Budget, NodePool
+from sim.model.units import DAY, FOREVER, format_duration
+from sim.state.records import LivePod, PdbState, StateNode
+
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+_HORIZON_MS = 400 * DAY
+_MOST_CHANGES = 2000
+
+
+def protected_pod(inquiry: Inquiry, pod: LivePod) -> Cause:
+    owner, until_ms = owner_of(pod), pod.protected_until_ms
+    text = f"{called(owner)} has the annotation {DO_NOT_DISRUPT}"
+    if until_ms < FOREVER:
+        text += f" for another {format_duration(until_ms - inquiry.cluster.now_ms)}"
+    elif pod.shape.run_ms is not None:
+        text += ", until it finishes"
+    advice = (
+        f"Remove the annotation from {called(owner)} or give it a duration. A terminationGracePeriod on the NodePool "
+        f"bounds the wait, for nodes launched after it is set."
+    )
+    lasting = pod.shape.run_ms is None and (inquiry.at_rest or until_ms >= FOREVER)
+    return Cause("do-not-disrupt", owner, f"{template_path(owner)}metadata.annotations", text, advice, lasting=lasting)
+
+
+def protected_node(inquiry: Inquiry, node: StateNode) -> Cause:
+    pool = inquiry.cluster.pools.get(node.pool)
+    if pool and pool.do_not_disrupt:
+        text = f"NodePool {pool.name} gives its nodes the annotation {DO_NOT_DISRUPT}"
+        advice = "Remove the annotation from the pool's template and from the Nodes that have it."
+        return Cause("node-do-not-disrupt", pool.key, "spec.template.metadata.annotations", text, advice)
+    text, advice = f"node {node.name} has the annotation {DO_NOT_DISRUPT}", "Remove the annotation from the Node."
+    return Cause("node-do-not-disrupt", f"node/{node.name}", "metadata.annotations", text, advice)
+
+
+def overlapping_pdbs(owner: str, pdbs: Sequence[PdbState]) -> Cause:
+    """Blames the one that selects the most pods, and then the one that is not named after the workload."""
+    names = sorted(pdb.spec.name for pdb in pdbs)
+    widest = max(pdbs, key=lambda pdb: (len(pdb.pods), not owner.endswith(f"/{pdb.spec.name}"), pdb.spec.name)).spec
+    text = (
+        f"{len(names)} PodDisruptionBudgets ({listed(names)}) select the same pods of {called(owner)}, and the "
+        f"eviction API refuses a pod under more than one PDB, whatever each allows"
+    )
+    advice = f"Narrow the selector of {called(widest.key)}, so that one PDB selects each pod."
+    return Cause("overlapping-pdbs", widest.key, "spec.selector", text, advice, {"pdbs": names, "workload": owner})
+
+
+def strict_pdb(pdb: PdbState) -> Cause | None:
+    """If it would allow nothing even with all of its pods ready."""
+    spec, expected = pdb.spec, expected_pods(pdb)
+    full = sum(owner.desired if owner else count for owner, count in pdb.owners.items())
+    name = "maxUnavailable" if spec.max_unavailable is not None else "minAvailable"
+    value = spec.max_unavailable if spec.max_unavailable is not None else spec.min_available
+    advice = f"Give {called(spec.key)} maxUnavailable: 1, with enough replicas to spare one."
+    if value is None:
+        why = "it sets neither minAvailable nor maxUnavailable"
+    elif not expected:
+        why = f"{name}: {value} needs a replica count, which the owner of its pods does not have"
+        advice = f"Give {called(spec.key)} a whole number as minAvailable."
+    elif full <= desired_healthy(pdb):
+        why = f"it has {name}: {value} and selects {counted(full, 'pod')}"
+    else:
+        return None
+    text = f"{called(spec.key)} never allows an eviction, as {why}"
+    return Cause("strict-pdb", spec.key, f"spec.{name}", text, advice, {"pods": full, "scalable": bool(expected)})
+
+
+def exhausted_pdb(inquiry: Inquiry, pdb: PdbState) -> Cause:
+    text = (
+        f"{called(pdb.spec.key)} allows no eviction while it has {counted(pdb.healthy, 'ready pod')} "
+        f"and needs {desired_healthy(pdb)}"
+    )
+    advice = "Find why its pods are not ready. With unhealthyPodEvictionPolicy: AlwaysAllow, those can be evicted."
+    return Cause("exhausted-pdb", pdb.spec.key, "spec", text, advice, lasting=inquiry.at_rest)
+
+
+def closed_budget(inquiry: Inquiry, pool: NodePool, reason: str) -> Cause | None:
+    """If a budget allows no node at all now, however few are being disrupted."""
+    if allowed_disruptions(pool, reason, 1, inquiry.epoch_ms):
+        return None
+    index = next((i for i, budget in enumerate(pool.budgets) if _forbids(budget, reason, inquiry.epoch_ms)), 0)
+    budget, opens_ms = pool.budgets[index], _opening_ms(pool, reason, inquiry.epoch_ms)
+    advice = f"Allow at least one node for the reason {reason}, at some hours if not at all."
+    if not is_sound(budget):
+        what, advice = f'has a schedule ("{budget.schedule}") that cannot be read, which stops all', "Correct it."
+        text = f"a budget of NodePool {pool.name} {what} disruption"
+    else:
+        when = f' during "{budget.schedule}" for {format_duration(budget.duration_ms)}' if budget.schedule else ""
+        text = f"a budget of NodePool {pool.name} allows 0 nodes to be disrupted as {reason}{when}"
+        text += f", until {calendar(opens_ms)}" if opens_ms else ", and its budgets never allow more"
+    facts = {"reason": reason, "opensInSeconds": opens_ms and (opens_ms - inquiry.epoch_ms) // 1000}
+    lasting = not opens_ms or (reason == "Drifted" and inquiry.at_rest)
+    return Cause("zero-budget", pool.key, f"{BUDGETS}[{index}]", text, advice, facts, lasting=lasting)
+
+
+def used_budget(pool: NodePool, reason: str, users: Sequence[StateNode]) -> Cause:
+    names = listed(node.name for node in users)
+    return passing("budget", pool.key, f"the {reason} budget of NodePool {pool.name} is taken up by {names}")
+
+
+def is_sound(budget: Budget) -> bool:
+    try:
+        return not budget.schedule or bool(parse_cron(budget.schedule))
+    except ValueError:
+        return False
+
+
+def covers(budget: Budget, reason: str) -> bool:
+    return not budget.reasons or reason in budget.reasons
+
+
+def _forbids(budget: Budget, reason: str, epoch_ms: int) -> bool:
+    return not is_sound(budget) or (
+        budget.nodes in (0, "0%") and covers(budget, reason) and window(budget, epoch_ms)[0]
+    )
+
+
+def _opening_ms(pool: NodePool, reason: str, epoch_ms: int) -> int | None:
+    at_ms = epoch_ms
+    for _ in range(_MOST_CHANGES):
+        at_ms = next_budget_change(pool, at_ms)
+        if at_ms > epoch_ms + _HORIZON_MS:
+            break
+        if allowed_disruptions(pool, reason, 1, at_ms):
+            return at_ms
+    return None

@@ -1,0 +1,193 @@
+"""Why a pod has nowhere to go."""
+
+from collections.abc import Sequence
+
+from sim.analysis.constraints.counts import Constraint, sources_of
+from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.constraints.traps import trap_of
+from sim.analysis.findings.causes.daemons import requested, uncounted_daemon
+from sim.analysis.findings.causes.domains import kept_out, trap_cause
+from sim.analysis.findings.causes.topology import topology_cause
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field
+from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.phrases import called, counted, listed
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.model.pools import NodePool
+from sim.model.units import format_amount
+from sim.state.records import LivePod, StateNode
+
+_NEAREST_FIRST = ("size", "taint", "types", "undefined", "conflict")
+_MOST_TELLING_FIRST = ("limits", "volume", "topology", "offering")
+
+
+def why_homeless(reach: Reach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
+    """Pools that the pod could never use refuse it too, so only the others' reasons tell anything."""
+    owner, first, needs = owner_of(pod), refusals[0], Needs.of(pod.shape)
+    if first.kind in ("ignored", "devices"):
+        text = f"Karpenter will not plan for {called(owner)}: {first.detail}"
+        return Cause("ignored", owner, pod_field(owner, "").removesuffix("."), text, f"Correct {called(owner)}.")
+    if first.kind == "uninitialized":
+        return passing("starting", f"node/{first.key}", f"its pods would go to node {first.key}, which is starting")
+    pools = {pool.name: pool for pool in reach.open_pools(needs)}
+    telling = [refusal for refusal in refusals if refusal.pool in pools]
+    if not telling:
+        return _launches_nothing(reach, next(iter(pools.values()))) if pools else no_pool(reach, owner, needs)
+    for refusal in telling:
+        if cause := _trapped(reach, pod, refusal):
+            return cause
+    refusal = min(telling, key=lambda r: (*_MOST_TELLING_FIRST, r.kind).index(r.kind))
+    return _refused(reach, pod, refusal, pools[refusal.pool])
+
+
+def _constraint_behind(pod: LivePod, refusal: Refusal) -> Constraint | None:
+    """Pods with like rules share a group, so the rule that refused may be another workload's copy."""
+    rule, sources = refusal.rule, sources_of(pod.shape)
+    if rule is None or rule.inverse:
+        return None
+    alike = [i for i, own in enumerate(sources) if type(own) is type(rule.source) and own.key == rule.key]
+    index = sources.index(rule.source) if rule.source in sources else next(iter(alike), None)
+    return None if index is None else Constraint(owner_of(pod), index, pod.shape)
+
+
+def _trapped(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause | None:
+    constraint = _constraint_behind(pod, refusal)
+    trap = trap_of(reach, constraint) if constraint else None
+    if trap and refusal.counts and trap.lowest(refusal.counts):
+        return trap_cause(reach, trap, refusal.counts)
+    return None
+
+
+def _refused(reach: Reach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Cause:
+    owner, template = owner_of(pod), reach.inquiry.templates[pool.name]
+    roomy = template.holding({}, pod.shape.requests) & template.market.launchable(
+        template.requirements & reach.inquiry.karpenter.wishes[pod.shape].steps[-1].strict
+    )
+    if refusal.kind == "limits" or (pool.limits and roomy and refusal.kind in ("resources", "types", "offering")):
+        return _daemon_in_the_way(reach.inquiry, pod, pool) or limits_cause(reach, pool)
+    if refusal.kind == "topology" or (refusal.rule and roomy and not pod.spec.volumes):
+        return topology_cause(reach, pod, refusal, _constraint_behind(pod, refusal))
+    if refusal.kind == "volume" or (refusal.kind == "offering" and roomy and pod.spec.volumes):
+        return _volume_cause(reach.inquiry, pod, pool)
+    if refusal.kind == "offering" or (not roomy and reach.inquiry.cluster.outages):
+        return _no_capacity(reach.inquiry, pool, f"that suits {called(owner)}")
+    if refusal.kind == "reservation":
+        return passing("reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods")
+    what, advice = {
+        "min-values": (
+            f"too few of its instance types suit {called(owner)} to meet minValues for {refusal.key}",
+            "Lower minValues, allow more instance types, or set minValuesPolicy to BestEffort.",
+        ),
+        "ports": (
+            f"a DaemonSet holds a host port that {called(owner)} needs on every node",
+            "Give one of the two another hostPort.",
+        ),
+        "resources": (
+            f"none of its instance types has room for {called(owner)} ({requested(pod.shape)}) beside the DaemonSets",
+            f"Allow NodePool {pool.name} larger instance types, or lower the requests.",
+        ),
+    }.get(refusal.kind, (str(refusal), f"Widen the requirements of NodePool {pool.name}."))
+    return Cause(
+        refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {what}", advice
+    )
+
+
+def limits_cause(reach: Reach, pool: NodePool) -> Cause:
+    left = reach.headroom(pool)
+    resource = min(left, key=lambda name: left[name] / max(1, pool.limits[name]))
+    limit, used = (format_amount(resource, n) for n in (pool.limits[resource], pool.limits[resource] - left[resource]))
+    text = f"NodePool {pool.name} uses {used} of its {resource} limit of {limit}, which leaves no room for another node"
+    advice = f"Raise spec.limits.{resource} of NodePool {pool.name}."
+    return Cause("limits", pool.key, f"spec.limits.{resource}", text, advice, {"resource": resource, "limit": limit})
+
+
+def _daemon_in_the_way(inquiry: Inquiry, pod: LivePod, pool: NodePool) -> Cause | None:
+    """A pool can fill up with nodes that were each launched for this pod, and that it never fitted."""
+    for node in inquiry.cluster.nodes.of(inquiry.scheduler.eligible(pod)):
+        if node.pool == pool.name and node.pods and all(held.shape.is_daemon for held in node.pods.values()):
+            return uncounted_daemon(inquiry, pool.name, map(owner_of, node.pods.values()))
+    return None
+
+
+def _volume_cause(inquiry: Inquiry, pod: LivePod, pool: NodePool) -> Cause:
+    needed = listed(map(str, volume_alternatives(inquiry.cluster, pod.spec.volumes) or ()), joint="or")
+    text = (
+        f"the volume of pod {pod.key} ({listed(pod.spec.volumes)}) needs {needed}, "
+        f"where NodePool {pool.name} cannot launch a node for it"
+    )
+    advice = f"Let NodePool {pool.name} launch where the volume is, or move the data to a new volume."
+    return Cause("volume", pool.key, POOL_REQUIREMENTS, text, advice, {"volumes": list(pod.spec.volumes)})
+
+
+def _no_capacity(inquiry: Inquiry, pool: NodePool, which: str) -> Cause:
+    out = inquiry.cluster.outages or inquiry.cluster.unavailable
+    state = "is out of capacity" if out else "is missing from the zones and capacity types that are allowed"
+    text = f"every offering of NodePool {pool.name} {which} {state}"
+    advice = f"Allow NodePool {pool.name} more instance types, zones or capacity types."
+    return Cause("no-capacity", pool.key, POOL_REQUIREMENTS, text, advice)
+
+
+def _launches_nothing(reach: Reach, pool: NodePool) -> Cause:
+    table, own = reach.inquiry.provider.table(pool), pool.node_requirements
+    types = table.intersecting(own)
+    if types and table.outlets_for(own) and not table.shortfalls(types, own):
+        return _no_capacity(reach.inquiry, pool, "that its requirements allow")
+    return empty_pool(reach.inquiry, pool)
+
+
+def empty_pool(inquiry: Inquiry, pool: NodePool) -> Cause:
+    table, own = inquiry.provider.table(pool), pool.node_requirements
+    freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.outlets_for(own.without(r.key))]
+    if short := table.intersecting(own) and table.shortfalls(table.intersecting(own), own):
+        keys, why = list(short), f"too few instance types meet minValues for {listed(short)}"
+    else:
+        keys = [requirement.key for requirement in freeing]
+        why = f"no instance type on offer meets its requirements ({listed(map(str, freeing)) or 'several conflict'})"
+    advice = f"Widen the requirements of NodePool {pool.name}; `karpsim catalog` lists what is on offer."
+    text = f"NodePool {pool.name} can launch nothing: {why}"
+    return Cause("empty-pool", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": keys})
+
+
+def no_pool(reach: Reach, owner: str, needs: Needs) -> Cause:
+    """Blames whatever keeps the pod out of the pool that it comes nearest to fitting."""
+    name, pools = called(owner), reach.inquiry.cluster.pools.values()
+    barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
+    if idle := next((pool for pool in pools if not reach.barrier(needs, pool)), None):
+        state = "is static" if idle.static else "is being deleted" if idle.deleting else "is not Ready"
+        text = f"NodePool {idle.name}, the only one that suits {name}, {state} and so launches nothing for pods"
+        return Cause("pool-unusable", idle.key, "status", text, "Check the pool's conditions and its node class.")
+    if not barriers:
+        return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
+    barriers.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
+    pool, barrier = barriers[0]
+    nearest = (kept_out(name, *pair) for pair in barriers if pair[1].kind == barrier.kind)
+    text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
+    if taint := barrier.taint:
+        advice = f"Give {name} a toleration for {taint}, or add a NodePool without that taint."
+        facts = {"nodePool": pool.name, "taint": {"key": taint.key, "value": taint.value, "effect": taint.effect}}
+        return Cause("taint", owner, pod_field(owner, "tolerations"), text, advice, facts)
+    if barrier.kind == "size":
+        size = ", ".join(f"{r}={format_amount(r, n)}" for r, n in sorted(needs.requests.items()) if r != "pods")
+        advice = f"Allow NodePool {pool.name} instance types with room for {size}, or lower the requests of {name}."
+        return Cause(
+            "too-large", owner, pod_field(owner, "containers"), f"{text} ({size})", advice, {"nodePool": pool.name}
+        )
+    key = barrier.wanted.key if barrier.wanted else ""
+    field = pod_field(owner, "nodeSelector" if key in needs.rule.labels else "affinity.nodeAffinity")
+    advice = f"Correct what {name} asks of {key or 'its nodes'}, or let a NodePool supply it."
+    values = sorted(barrier.wanted.values) if barrier.wanted and barrier.wanted.is_list else []
+    return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
+
+
+def why_not_bound(inquiry: Inquiry, pod: LivePod, node: StateNode) -> Cause:
+    """For a pod that Karpenter believes to fit an existing node, and so launches nothing for."""
+    owner = owner_of(pod)
+    rejections = inquiry.scheduler.rejections(pod)
+    reason = next((reason for reason, nodes in rejections.items() if node in nodes), "is not Ready")
+    text = (
+        f"Karpenter believes that {called(owner)} fits node {node.name} and launches nothing, but kube-scheduler "
+        f"finds that it {reason.replace('were', 'was', 1)}"
+    )
+    advice = "Make the rule that kube-scheduler enforces one that Karpenter can see, or relax it."
+    facts = {"rejections": {reason: counted(len(nodes), "node") for reason, nodes in rejections.items()}}
+    return Cause("schedulers-disagree", owner, pod_field(owner, "").removesuffix("."), text, advice, facts)

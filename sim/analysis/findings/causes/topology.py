@@ -1,0 +1,95 @@
+"""Why a topology constraint refuses a pod, when no barren domain is to blame."""
+
+from sim.analysis.constraints.counts import Constraint, sources_of
+from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.findings.finding import Cause, field_of, passing
+from sim.analysis.inquiry import owner_of
+from sim.analysis.phrases import called, counted, domain_word, listed, tallied
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodTerm, Spread
+from sim.state.records import LivePod
+
+_Explained = tuple[str, str, str]
+"""The kind of cause, its text and its advice."""
+
+
+def topology_cause(reach: Reach, pod: LivePod, refusal: Refusal, constraint: Constraint | None) -> Cause:
+    """With no constraint of its own, the pod is repelled by another's anti-affinity."""
+    if constraint is None:
+        return _repelled(reach, pod, refusal)
+    source, counts = constraint.source, dict(sorted((refusal.counts or {}).items()))
+    launchable = reach.launchable(Needs.of(pod.shape), source.key)
+    if source.key != HOSTNAME and not launchable:
+        kind, text, advice = _undefined(constraint)
+    elif isinstance(source, Spread):
+        kind, text, advice = _spread(pod, constraint, source, counts)
+    elif source.anti:
+        kind, text, advice = _anti_affinity(constraint, source, launchable)
+    else:
+        kind, text, advice = _affinity(reach, constraint, source, counts)
+    facts = {"topologyKey": source.key, "counts": counts, "launchable": launchable}
+    return Cause(kind, constraint.subject, field_of(constraint), text, advice, facts, constraint)
+
+
+def _undefined(constraint: Constraint) -> _Explained:
+    name, key = called(constraint.subject), constraint.source.key
+    text = f"the {constraint.type} of {name} is over the label {key}, which no NodePool that it can use defines"
+    return "undefined-key", text, f"Correct the topologyKey, or list the values of {key} in a NodePool's requirements."
+
+
+def _spread(pod: LivePod, constraint: Constraint, spread: Spread, counts: dict[str, int]) -> _Explained:
+    name, word = called(constraint.subject), domain_word(spread.key)
+    if spread.min_domains and len(counts) < spread.min_domains:
+        text = (
+            f"{name} asks for minDomains: {spread.min_domains} but has only {counted(len(counts), word)} "
+            f"({tallied(counts)}), so the minimum counts as 0 and each is capped at {counted(spread.max_skew, 'pod')}"
+        )
+        return "min-domains", text, f"Lower minDomains to {len(counts)}, or give its NodePool more {word}s."
+    limit = "its volume ties it to another" if pod.spec.volumes else "its other rules keep it out of there"
+    text = f"the spread of {name} allows pod {pod.key} only the emptiest {word} ({tallied(counts)}), and {limit}"
+    return "spread-conflict", text, "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway."
+
+
+def _anti_affinity(constraint: Constraint, term: PodTerm, launchable: list[str]) -> _Explained:
+    word = domain_word(term.key)
+    text = (
+        f"{called(constraint.subject)} must not share a {word} with pods that match {term.selector}, and every {word} "
+        f"that it can use ({listed(launchable)}) holds one"
+    )
+    advice = f"Replace the required anti-affinity with a topology spread or a preferred one, or add a {word}."
+    return "anti-affinity", text, advice
+
+
+def _affinity(reach: Reach, constraint: Constraint, term: PodTerm, counts: dict[str, int]) -> _Explained:
+    cluster, name = reach.inquiry.cluster, called(constraint.subject)
+    query = cluster.query_of(term)
+    daemons = [
+        key for key, found in cluster.daemon_sets.items() if query.matches(found.revisions[found.revision].shape)
+    ]
+    opening, advice = f"{name} must share a {domain_word(term.key)} with", "Make the pod affinity a preferred one"
+    if daemons:
+        text = (
+            f"{opening} a pod of {called(daemons[0])}, but Karpenter does not count a new node's DaemonSet pods for "
+            f"pod affinity, so it seems to fit nowhere"
+        )
+        return "affinity-to-daemonset", text, f"{advice}, or give {name} the DaemonSet's node selector in its place."
+    if followed := sorted({owner_of(pod) for pod in cluster.tallies.pods_matching(query)}):
+        where = f" ({tallied({domain: count for domain, count in counts.items() if count})})" if counts else ""
+        text = f"{opening} {listed(map(called, followed))}{where}, where there is no room and no new node can help"
+        return "affinity", text, f"{advice}, or widen its topologyKey."
+    text = f"{opening} pods that match {term.selector}, and none runs"
+    return "affinity", text, f"{advice}, or correct its labelSelector."
+
+
+def _repelled(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause:
+    term, name = refusal.rule.source if refusal.rule else None, called(owner_of(pod))
+    bound = reach.inquiry.cluster.tallies.bound
+    carrier = next((p for shape, pods in bound.items() if term in shape.pod_terms for p in pods.values()), None)
+    if carrier is None or term is None:
+        return passing("anti-affinity", owner_of(pod), f"{name} waits for pods that repel it to be placed")
+    constraint = Constraint(owner_of(carrier), sources_of(carrier.shape).index(term), carrier.shape)
+    other, word = called(constraint.subject), domain_word(term.key)
+    text = f"the anti-affinity of {other} keeps {name} out of every {word} that it can use"
+    advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
+    return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, {}, constraint)

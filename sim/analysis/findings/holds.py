@@ -1,0 +1,143 @@
+"""Why consolidation leaves a node, or a set of nodes, alone."""
+
+from dataclasses import replace
+
+from sim.analysis.findings.finding import BUDGETS, POOL_REQUIREMENTS, Cause, passing
+from sim.analysis.findings.obstacles import Blame, Obstacles
+from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.phrases import called, counted, listed
+from sim.karpenter.disruption.candidates import Candidate, quiet_at_ms
+from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Objection, judge
+from sim.karpenter.disruption.methods import MultiNode
+from sim.model.pools import NodePool
+from sim.model.units import format_duration
+from sim.state.records import StateNode
+
+_CONSOLIDATE_AFTER = "spec.disruption.consolidateAfter"
+_POLICY = "spec.disruption.consolidationPolicy"
+
+
+def hold_on(obstacles: Obstacles, node: StateNode) -> Blame | None:
+    """What keeps emptiness and consolidation from so much as simulating the node's removal."""
+    roster = obstacles.inquiry.roster
+    candidate = roster.candidates.get(node)
+    if candidate is None:
+        return obstacles.of_block(node, roster.blocks[node])
+    if candidate.pod_block:
+        return obstacles.of_block(node, candidate.pod_block)
+    reason = "Underutilized" if candidate.cost > 1 else "Empty"
+    cause = _of_pool(candidate) or obstacles.of_budget(node, reason) or _of_timer(obstacles.inquiry, candidate)
+    return Blame(cause) if cause else None
+
+
+def _of_pool(candidate: Candidate) -> Cause | None:
+    pool = candidate.pool
+    if pool.consolidate_after_ms is None:
+        text = f"NodePool {pool.name} has consolidateAfter: Never"
+        return Cause("never-consolidates", pool.key, _CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")
+    if pool.policy == "WhenEmpty" and candidate.cost > 1:
+        text = f"NodePool {pool.name} has consolidationPolicy: WhenEmpty, so a node with any pod is left alone"
+        return Cause("policy", pool.key, _POLICY, text, "Use WhenEmptyOrUnderutilized, if its pods can bear moving.")
+    if not candidate.known and candidate.cost > 1:
+        return passing("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
+    return None
+
+
+def _of_timer(inquiry: Inquiry, candidate: Candidate) -> Cause | None:
+    """A timer that still runs long after the last input is being restarted by pods that come and go by themselves."""
+    pool, now_ms = candidate.pool, inquiry.cluster.now_ms
+    left_ms, length_ms = quiet_at_ms(inquiry.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
+    if left_ms <= 0:
+        return None
+    text = f"each pod that comes or goes restarts consolidateAfter ({format_duration(length_ms)}) in {called(pool.key)}"
+    since_ms = max(inquiry.scenario.last_input_ms, candidate.node.running_since_ms or 0)
+    if now_ms - since_ms > 3 * length_ms and _has_cron_jobs(inquiry):
+        advice = "Shorten consolidateAfter, or keep short-lived pods in a pool of their own."
+        return Cause("restless", pool.key, _CONSOLIDATE_AFTER, f"{text}, and CronJobs never let it run out", advice)
+    return passing("consolidate-after", pool.key, f"{text}, which has {format_duration(left_ms)} to run")
+
+
+def _has_cron_jobs(inquiry: Inquiry) -> bool:
+    return any(key.startswith("cronjob/") for key in inquiry.cluster.objects)
+
+
+def objection_to(obstacles: Obstacles, nodes: list[StateNode]) -> Blame:
+    """Why nodes that nothing holds are not consolidated together."""
+    inquiry = obstacles.inquiry
+    candidates = [inquiry.roster.candidates[node] for node in nodes]
+    pool = candidates[0].pool
+    outcome = judge(inquiry.roster, inquiry.simulator, candidates)
+    if not isinstance(outcome, Objection):
+        soon = passing("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
+        return Blame(_never_tried(inquiry, candidates) or soon if len(nodes) > 1 else soon)
+    if outcome.kind == "pods" and (blame := obstacles.of_failure(outcome.solution)):
+        return blame
+    if waiting := [pod for claim in outcome.solution.claims for pod in claim.pods if pod.node not in nodes]:
+        text = f"each simulation also opens nodes for pods that wait elsewhere, such as {waiting[0].key}"
+        return Blame(passing("other-pods", pool.key, text))
+    return Blame(_of_rule(pool, outcome.kind))
+
+
+def _of_rule(pool: NodePool, kind: str) -> Cause:
+    if kind == "spot-gate":
+        text = "the feature gate SpotToSpotConsolidation is off, so a spot node is never replaced by a cheaper one"
+        advice = "Turn on SpotToSpotConsolidation."
+        return Cause(kind, "scenario", "karpenter.featureGates.SpotToSpotConsolidation", text, advice)
+    wider = f"Allow NodePool {pool.name} more instance types."
+    field, text, advice = {
+        "spot-types": (
+            POOL_REQUIREMENTS,
+            f"replacing one spot node needs {SPOT_TO_SPOT_TYPES} cheaper types, and NodePool {pool.name} has fewer",
+            wider,
+        ),
+        "min-values": (POOL_REQUIREMENTS, f"too few cheaper types meet the minValues of NodePool {pool.name}", wider),
+        "balanced": (
+            _POLICY,
+            f"the Balanced policy of NodePool {pool.name} finds the saving too small for the pods that it would move",
+            "Use WhenEmptyOrUnderutilized, if the saving is worth more to you.",
+        ),
+        "many-claims": (
+            POOL_REQUIREMENTS,
+            "its pods would need more than one new node, and consolidation launches at most one",
+            "Delete such a node by hand, and Karpenter replaces it with several.",
+        ),
+    }.get(kind) or (
+        POOL_REQUIREMENTS,
+        f"its pods fit on no other node, and no instance type of NodePool {pool.name} with room for them is cheaper "
+        f"in every zone that it might launch in",
+        wider,
+    )
+    return Cause(kind, pool.key, field, text, advice)
+
+
+def _never_tried(inquiry: Inquiry, candidates: list[Candidate]) -> Cause | None:
+    roster, pool, nodes = inquiry.roster, candidates[0].pool, [candidate.node for candidate in candidates]
+    if MultiNode(roster, None).search(inquiry.simulator).command:
+        return None
+    budget = roster.budget_left("Underutilized", nodes[0].bit)[pool.name]
+    if budget < len(nodes):
+        text = (
+            f"they would have to go together, and the budget of NodePool {pool.name} lets only "
+            f"{counted(budget, 'node')} go at a time"
+        )
+        advice = f"Allow {len(nodes)} nodes for the reason Underutilized."
+        return Cause("small-budget", pool.key, BUDGETS, text, advice, {"nodes": len(nodes)})
+    front = zip(roster.by_savings.walk(roster.underutilized), nodes, strict=False)
+    blocker = next((node for node, _ in front if node not in nodes), None)
+    text = "multi-node consolidation tries only some prefixes of one sorted list of all pools' nodes"
+    cause = Cause("prefix-search", pool.key, "", f"{text}, and skips this one", "Delete those nodes together by hand.")
+    return _spoiled_by(blocker, cause) if blocker else cause
+
+
+def _spoiled_by(blocker: StateNode, cause: Cause) -> Cause:
+    running = listed(called(owner_of(pod)) for pod in blocker.pods.values() if not pod.shape.is_node_bound)
+    text = (
+        f"multi-node consolidation tries only prefixes of one sorted list of all pools' nodes, and node {blocker.name} "
+        f"of NodePool {blocker.pool} (running {running}) sorts ahead of them and cannot be merged, "
+        f"which spoils every prefix"
+    )
+    if f"nodepool/{blocker.pool}" == cause.object:
+        advice = "Take that node off the list with the annotation karpenter.sh/do-not-disrupt, or delete the others."
+        return replace(cause, kind="prefix-blocker", text=text, advice=advice, facts={"blocker": blocker.name})
+    advice = f"Give NodePool {blocker.pool} consolidationPolicy: WhenEmpty, which takes its nodes off the list."
+    return Cause("prefix-blocker", f"nodepool/{blocker.pool}", _POLICY, text, advice, {"blocker": blocker.name})

@@ -1,0 +1,253 @@
+"""What stands in the way of each pending pod, draining node and drifted node."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from sim.analysis.constraints.reach import Reach
+from sim.analysis.findings.causes import guards
+from sim.analysis.findings.causes.daemons import requested, uncounted_daemon
+from sim.analysis.findings.causes.placement import limits_cause, why_homeless, why_not_bound
+from sim.analysis.findings.finding import Cause, passing, pod_field
+from sim.analysis.inquiry import Allowance, Inquiry, owner_of
+from sim.analysis.phrases import called, counted
+from sim.karpenter.disruption.candidates import Block, Candidate
+from sim.karpenter.movable import is_protected
+from sim.karpenter.provisioning import exceeded_limit
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.solution import NewClaim, Solution
+from sim.kube.eviction import eviction_refusal
+from sim.model.pods import PodShape
+from sim.model.resources import CPU
+from sim.model.units import MINUTE, format_duration
+from sim.state.records import LivePod, PdbState, StateNode
+
+Effect = Literal["pending", "daemon", "drain", "drift", "saving"]
+
+_PATIENCE_MS = 5 * MINUTE
+"""While work is under way, a pod that has waited less than this may only be waiting its turn."""
+_MAY_PASS = ("limits", "anti-affinity", "affinity", "spread-conflict", "schedulers-disagree", "daemonset-no-room")
+_DRIFT_ALLOWANCE = 10_000
+
+
+class Obstacle(NamedTuple):
+    effect: Effect
+    cause: Cause
+    victim: str
+    """The workload that it bears on, or else the node's pool."""
+    held: LivePod | StateNode
+    price: float
+    """A node's price, the price of the CPUs that a pod waits for, or a node's share of a saving."""
+
+
+class Blame(NamedTuple):
+    cause: Cause
+    pod: LivePod | None = None
+
+    def on(self, node: StateNode, effect: Effect, price: float) -> Obstacle:
+        return Obstacle(effect, self.cause, owner_of(self.pod) if self.pod else f"nodepool/{node.pool}", node, price)
+
+
+class Obstacles:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self.inquiry = inquiry
+        self.cluster = inquiry.cluster
+        self.reach = Reach(inquiry)
+        self._of_shape: dict[tuple[object, ...], Cause] = {}
+        self._stranding: dict[PodShape, Blame] = {}
+        self._allowance = Allowance(_DRIFT_ALLOWANCE)
+
+    def __iter__(self) -> Iterator[Obstacle]:
+        nodes = [node.claim for node in self.cluster.nodes if node.claim and node.price]
+        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in nodes))
+        for pod in self.cluster.unbound.values():
+            effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
+            yield Obstacle(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
+        for node in self.cluster.nodes:
+            if node.deleting or node.draining:
+                yield self.of_drain(node).on(node, "drain", node.price)
+            elif node.drifted:
+                yield self.of_drift(node).on(node, "drift", node.price)
+
+    def of_pod(self, pod: LivePod) -> Cause:
+        """Why an unbound pod is not bound."""
+        cause = self._of_daemon(pod) if pod.spec.pinned_to else self._of_pending(pod)
+        patient = not self.inquiry.at_rest and self.cluster.now_ms - pod.spec.created_ms < _PATIENCE_MS
+        return replace(cause, lasting=False) if patient and cause.kind in _MAY_PASS else cause
+
+    def _of_pending(self, pod: LivePod) -> Cause:
+        owner, plan = owner_of(pod), self._plans.get(pod)
+        if pod.shape.gated:
+            return passing("gated", owner, f"{called(owner)} has scheduling gates, so neither scheduler looks at it")
+        if pod.nominated_to:
+            return passing("preempting", owner, f"{called(owner)} waits for the pods that it preempted to leave")
+        if self._has_room(pod) or plan is None:
+            return passing("binding", owner, f"kube-scheduler has yet to place {called(owner)}")
+        if isinstance(plan, NewClaim):
+            if exceeded_limit(self.inquiry.karpenter, plan.pool):
+                return limits_cause(self.reach, plan.pool)
+            return passing("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
+        if not isinstance(plan, StateNode):
+            return self.of_homeless(pod, plan)
+        if not plan.initialized:
+            return passing("starting", f"nodepool/{plan.pool}", f"a node of NodePool {plan.pool} is starting")
+        key = (pod.shape, "not bound")
+        if key not in self._of_shape:
+            self._of_shape[key] = why_not_bound(self.inquiry, pod, plan)
+        return self._of_shape[key]
+
+    @cached_property
+    def _plans(self) -> dict[LivePod, NewClaim | StateNode | tuple[Refusal, ...]]:
+        solution = self.inquiry.provisioning
+        return {
+            **{pod: claim for claim in solution.claims for pod in claim.pods},
+            **{pod: node for node, pods in solution.existing.items() for pod in pods},
+            **solution.failures,
+        }
+
+    @cached_property
+    def _feasible(self) -> dict[tuple[PodShape, tuple[str, ...]], bool]:
+        return {}
+
+    def _has_room(self, pod: LivePod) -> bool:
+        key = (pod.shape, pod.spec.volumes)
+        if key not in self._feasible:
+            self._feasible[key] = bool(self.inquiry.scheduler.feasible(pod))
+        return self._feasible[key]
+
+    def of_homeless(self, pod: LivePod, refusals: tuple[Refusal, ...]) -> Cause:
+        key = (pod.shape, owner_of(pod), pod.spec.volumes, *((r.kind, r.key, r.pool) for r in refusals))
+        if key not in self._of_shape:
+            self._of_shape[key] = why_homeless(self.reach, pod, refusals)
+        return self._of_shape[key]
+
+    def _of_daemon(self, pod: LivePod) -> Cause:
+        owner, node = owner_of(pod), self.cluster.nodes.by_name.get(pod.spec.pinned_to)
+        name, scheduler = called(owner), self.inquiry.scheduler
+        if node is None or not node.initialized or node.leaving or pod.nominated_to or scheduler.feasible(pod):
+            return passing("starting", owner, f"{name} waits for its node to start, go or make room")
+        reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
+        text = (
+            f"its nodes {reason} ({requested(pod.shape)}), Karpenter never launches or resizes a node for a DaemonSet, "
+            f"and its priority of {pod.shape.priority} preempts nothing there"
+        )
+        advice = f"Give {name} a higher priorityClassName, such as system-node-critical, or replace those nodes."
+        plain = Cause("daemonset-no-room", owner, pod_field(owner, "priorityClassName"), text, advice)
+        return uncounted_daemon(self.inquiry, node.pool, [owner]) or plain
+
+    def of_drain(self, node: StateNode) -> Blame:
+        blames = [blame for pod in node.pods.values() if (blame := self._of_eviction(node, pod))]
+        idle = Blame(passing("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping"))
+        blame, claim = max(blames, key=lambda blame: blame.cause.lasting, default=idle), node.claim
+        if blames and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
+            left = format_duration(claim.deleting_ms + claim.grace_ms - self.cluster.now_ms)
+            text = f"{blame.cause.text}; the terminationGracePeriod ends the wait in {left}"
+            return Blame(replace(blame.cause, text=text, lasting=self.inquiry.at_rest), blame.pod)
+        return blame
+
+    def _of_eviction(self, node: StateNode, pod: LivePod) -> Blame | None:
+        if pod.shape.ignores_drain if node.deleting else pod.shape.is_node_bound:
+            return None
+        if node.deleting and is_protected(self.cluster, pod):
+            return Blame(guards.protected_pod(self.inquiry, pod), pod)
+        return Blame(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
+
+    def _of_pdbs(self, pod: LivePod) -> Cause:
+        key, pdbs = (pod.shape, "pdbs"), self.cluster.pdb_index.selecting(pod.shape)
+        if key not in self._of_shape:
+            several = guards.overlapping_pdbs(owner_of(pod), pdbs) if len(pdbs) > 1 else None
+            self._of_shape[key] = several or guards.strict_pdb(pdbs[0]) or self._of_exhausted(pdbs[0])
+        return self._of_shape[key]
+
+    def _of_exhausted(self, pdb: PdbState) -> Cause:
+        pending = [pod for pod in pdb.pods.values() if pod.key in self.cluster.unbound]
+        if lasting := next((cause for cause in map(self.of_pod, pending) if cause.lasting), None):
+            waiting = counted(len(pending), "pod", "is", "are")
+            return lasting.after(f"{called(pdb.spec.key)} allows no eviction while {waiting} pending")
+        return guards.exhausted_pdb(self.inquiry, pdb)
+
+    def of_block(self, node: StateNode, block: Block) -> Blame:
+        """What keeps a node from being a candidate."""
+        if block.pod:
+            annotated = block.kind == "pod-annotation"
+            return Blame(
+                guards.protected_pod(self.inquiry, block.pod) if annotated else self._of_pdbs(block.pod), block.pod
+            )
+        if block.kind == "node-annotation":
+            return Blame(guards.protected_node(self.inquiry, node))
+        if block.kind == "no-pool":
+            return Blame(Cause("no-pool", f"nodepool/{node.pool}", "", block.message, "Delete the node by hand."))
+        if block.kind == "nominated" and (blame := self._of_nomination(node)):
+            return blame
+        return Blame(passing(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
+
+    def _of_nomination(self, node: StateNode) -> Blame | None:
+        """A pod that is planned onto the node and never arrives renews the nomination for ever."""
+        for pod in self.inquiry.provisioning.existing.get(node, ()):
+            cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
+            if cause.lasting:
+                return Blame(
+                    cause.after(f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"), pod
+                )
+        return None
+
+    def of_budget(self, node: StateNode, reason: str) -> Cause | None:
+        """None if the node's pool has budget left."""
+        key = (node.pool, reason)
+        if self.inquiry.roster.budget_left(reason, node.bit)[node.pool]:
+            return None
+        if key not in self._of_shape:
+            pool = self.cluster.pools[node.pool]
+            self._of_shape[key] = guards.closed_budget(self.inquiry, pool, reason) or self._of_users(node.pool, reason)
+        return self._of_shape[key]
+
+    def _of_users(self, pool: str, reason: str) -> Cause:
+        nodes = [node for node in self.cluster.nodes if node.pool == pool and node.initialized and node.node]
+        unready = [node for node in nodes if node.node and not node.node.ready and not node.leaving]
+        used = guards.used_budget(self.cluster.pools[pool], reason, [n for n in nodes if n.leaving] + unready)
+        drains = (self.of_drain(node).cause for node in nodes if node.deleting)
+        if stuck := next((cause for cause in drains if cause.lasting), None):
+            return stuck.after(f"{used.text}, whose drain never ends")
+        advice = "Repair or delete the nodes that are not Ready, or raise the budget."
+        return (
+            replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
+            if unready
+            else used
+        )
+
+    def of_drift(self, node: StateNode) -> Blame:
+        candidate = self.inquiry.roster.candidates.get(node)
+        if candidate is None:
+            return self.of_block(node, self.inquiry.roster.blocks[node])
+        if candidate.pod_block and not candidate.is_drifted:
+            return self.of_block(node, candidate.pod_block)
+        if cause := self.of_budget(node, "Drifted"):
+            return Blame(cause)
+        turn = Blame(passing("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
+        return self._of_replacement(candidate) or turn
+
+    def _of_replacement(self, candidate: Candidate) -> Blame | None:
+        """Once the allowance is spent, a node is taken to be stranded by a pod like one that stranded another."""
+        simulator = self.inquiry.simulator
+        if not self._allowance.spend(len(candidate.movable) + len(simulator.pending) + len(simulator.displaced)):
+            shapes = (pod.shape for pod in (*candidate.movable, *simulator.displaced[:100]))
+            return next(filter(None, map(self._stranding.get, shapes)), None)
+        solution = simulator.without([candidate])
+        if blame := self.of_failure(solution):
+            self._stranding.update({blame.pod.shape: blame} if blame.pod and blame.cause.lasting else {})
+            return blame
+        over = next((new.pool for new in solution.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
+        return Blame(limits_cause(self.reach, over)) if over else None
+
+    def of_failure(self, solution: Solution) -> Blame | None:
+        """Why a disruption simulation failed, if it did."""
+        blames = [Blame(self.of_homeless(pod, refusals), pod) for pod, refusals in solution.failures.items()]
+        if not blames:
+            return None
+        cause, pod = max(blames, key=lambda blame: blame.cause.lasting)
+        if pod and pod.node and pod.node.leaving:
+            cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
+        return Blame(
+            replace(cause, lasting=False) if cause.kind in _MAY_PASS and not self.inquiry.at_rest else cause, pod
+        )

@@ -1,0 +1,67 @@
+"""One finding for all the pods and nodes that one cause holds back."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+
+from sim.analysis.findings.causes.domains import TRAP_CODES
+from sim.analysis.findings.finding import Cause, Finding, Harm, Json
+from sim.analysis.findings.obstacles import Effect, Obstacle
+from sim.analysis.phrases import a_month, an_hour, called, counted, listed
+from sim.model.units import DOLLAR
+from sim.state.records import LivePod
+
+_CODES: dict[Effect, tuple[str, Harm]] = {
+    "pending": ("unschedulable-pod", Harm.PENDING),
+    "drain": ("blocked-drain", Harm.UNDRAINED),
+    "drift": ("blocked-drift", Harm.UNREPLACED),
+    "daemon": ("daemonset-no-room", Harm.NO_DAEMON),
+    "saving": ("missed-saving", Harm.MONEY),
+}
+_LEAST_SHARE = 0.01
+_MOST_EXAMPLES = 10
+
+
+def findings_of(obstacles: Iterable[Obstacle], hourly_price: int) -> Iterator[Finding]:
+    groups: defaultdict[tuple[str, Cause], list[Obstacle]] = defaultdict(list)
+    for obstacle in obstacles:
+        if (cause := obstacle.cause).lasting:
+            groups[cause.kind if cause.kind in TRAP_CODES else _CODES[obstacle.effect][0], cause].append(obstacle)
+    for (code, _), group in groups.items():
+        if code != "missed-saving" or sum(obstacle.price for obstacle in group) >= _LEAST_SHARE * hourly_price:
+            yield _finding(code, group, hourly_price)
+
+
+def _finding(code: str, group: list[Obstacle], hourly_price: int) -> Finding:
+    by_effect = {effect: some for effect in _CODES if (some := [one for one in group if one.effect == effect])}
+    worst = next(iter(by_effect))
+    cause, harm = by_effect[worst][0].cause, _CODES[worst][1]
+    victims = [victim for victim, _ in Counter(obstacle.victim for obstacle in group).most_common()]
+    effects = [_effect(effect, some, hourly_price) for effect, some in by_effect.items()]
+    if code in TRAP_CODES:
+        message, harm = f"{cause.text}. As a result, {listed(effects)}.", min(harm, Harm.TRAP)
+    else:
+        message = f"{effects[0]}{', but' if worst == 'saving' else ':'} {cause.text}."
+    evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
+    price = sum(obstacle.price for obstacle in group)
+    size = price / DOLLAR if code == "missed-saving" else len(group)
+    return Finding(code, victims[0], harm, cause, message, size, price, tuple(victims), evidence)
+
+
+def _effect(effect: Effect, some: list[Obstacle], hourly_price: int) -> str:
+    count, price = len(some), sum(obstacle.price for obstacle in some)
+    whose = listed(called(obstacle.victim) for obstacle in some)
+    if effect == "pending":
+        return f"{counted(count, 'pod')} of {whose} stay{'s' * (count == 1)} pending"
+    if effect == "daemon":
+        return f"{whose} cannot start on {counted(count, 'node')}"
+    if effect == "drain":
+        return f"{counted(count, 'draining node')} ({an_hour(price)}) never empt{'ies' if count == 1 else 'y'}"
+    if effect == "drift":
+        return f"{counted(count, 'drifted node')} ({an_hour(price)}) {'is' if count == 1 else 'are'} never replaced"
+    ways = some[0].cause.facts["arrangement"]
+    return f"{a_month(price)} ({price / hourly_price:.0%} of the cost) goes unsaved: {ways}"
+
+
+def name_of(obstacle: Obstacle) -> str:
+    held = obstacle.held
+    return f"pod/{held.key}" if isinstance(held, LivePod) else f"node/{held.name}"

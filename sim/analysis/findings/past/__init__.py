@@ -1,0 +1,61 @@
+"""Findings that the end of a run no longer shows. Each module watches the few kinds of event that it needs."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from sim.analysis.findings.past.availability import Availability
+from sim.analysis.findings.past.churn import Churn
+from sim.analysis.findings.past.loops import Launches
+from sim.analysis.findings.past.work import Work
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.log import Record
+from sim.state.records import LivePod
+
+_ENDS = (events.PodRemoved, events.PodLost, events.PodSucceeded)
+
+
+class Past:
+    """An observer of a run. It sees each event after the cluster has, so it keeps hold of pods that are removed."""
+
+    def __init__(self) -> None:
+        self.availability, self.churn, self.launches, self.work = Availability(), Churn(), Launches(), Work()
+        self._pods: dict[str, LivePod] = {}
+        self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
+        self._on(self._meet, events.PodCreated)
+        self._on(self._gain, events.PodReady)
+        self._on(self._loss, events.PodEvicted, events.PodDeleting, events.PodNotReady, events.PodLost)
+        self._on(self._end, *_ENDS)
+        self._on(self.availability.review, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
+        self._on(self.churn.command, events.DisruptionStarted)
+        self._on(self.launches.created, events.NodeClaimCreated)
+        self._on(self.launches.deleting, events.NodeDeleting)
+        self._on(self.launches.prompted, events.InterruptionSent, events.ObjectApplied)
+
+    def _on(self, handler: Callable[[Cluster, Any], None], *kinds: type[events.Event]) -> None:
+        for kind in kinds:
+            self._handlers[kind].append(handler)
+
+    def observe(self, cluster: Cluster, event: events.Event, _: Record) -> None:
+        for handler in self._handlers[type(event)]:
+            handler(cluster, event)
+
+    def _meet(self, cluster: Cluster, event: events.PodCreated) -> None:
+        self._pods[event.pod.key] = cluster.pods[event.pod.key]
+
+    def _gain(self, cluster: Cluster, event: events.PodReady) -> None:
+        if self.availability.open:
+            self.availability.recover(cluster, self._pods[event.pod])
+
+    def _loss(self, cluster: Cluster, event: events.PodEvent) -> None:
+        pod = self._pods[event.pod]
+        if not pod.shape.is_node_bound:
+            self.availability.lose(cluster, pod, was_ready=bool(pod.ready) or type(event) is events.PodNotReady)
+            if type(event) is events.PodEvicted:
+                self.churn.evicted(cluster, pod)
+
+    def _end(self, cluster: Cluster, event: events.PodEvent) -> None:
+        pod = self._pods.pop(event.pod)
+        if pod.shape.run_ms is not None and type(event) is not events.PodSucceeded:
+            self.work.cut_short(cluster, pod)

@@ -1,0 +1,168 @@
+"""Workloads that fell below their PDB, or to no ready pod."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sim.analysis.findings.finding import Cause, Finding, Harm
+from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to
+from sim.analysis.phrases import called, counted, listed
+from sim.kube.eviction import desired_healthy
+from sim.model.units import MINUTE, SECOND, format_duration
+from sim.state.cluster import Cluster
+from sim.state.events import Event
+from sim.state.events.pods import INTENDED
+from sim.state.records import LivePod, WorkloadState
+
+_BRIEF_MS = 5 * MINUTE
+
+_Key = tuple[WorkloadState, str]
+"""A workload, and the name of a PDB or else nothing."""
+
+
+@dataclass
+class Dip:
+    workload: WorkloadState
+    pdb: str
+    blow: Blow
+    from_ms: int
+    desired: int
+    floor: int
+    lowest: int
+    to_ms: int | None = None
+    """When it was back at its floor."""
+    whole_ms: int | None = None
+    """When all of its pods were ready again."""
+
+    def length_ms(self, now_ms: int) -> int:
+        return (now_ms if self.to_ms is None else self.to_ms) - self.from_ms
+
+
+class Availability:
+    """Only the loss of a ready pod starts a dip, so a scale-up or a rollout is never one."""
+
+    def __init__(self) -> None:
+        self.open: dict[_Key, Dip] = {}
+        """Until the workload is whole again."""
+        self._dips: list[Dip] = []
+
+    def lose(self, cluster: Cluster, pod: LivePod, *, was_ready: bool) -> None:
+        workload = pod.workload
+        if self.open:
+            self.recover(cluster, pod)
+        if not workload or not was_ready or pod.deletion_reason in INTENDED or workload.lowest_ready is None:
+            return
+        if pod.shape.run_ms is not None or workload.deleted:
+            return
+        for key in _keys(cluster, pod):
+            ready, floor = _standing(cluster, key)
+            if ready < floor:
+                dip = self.open.get(key)
+                if dip is None or dip.to_ms is not None:
+                    desired = max(1, workload.desired)
+                    dip = self.open[key] = Dip(*key, blow_to(pod), cluster.now_ms, desired, floor, ready)
+                    self._dips.append(dip)
+                dip.lowest = min(dip.lowest, ready)
+
+    def recover(self, cluster: Cluster, pod: LivePod) -> None:
+        """A trace replaces an evicted pod a moment later, so no dip ends in the instant that it began."""
+        for key in _keys(cluster, pod):
+            if key in self.open and self.open[key].from_ms < cluster.now_ms:
+                self._update(cluster, key)
+
+    def review(self, cluster: Cluster, _: Event) -> None:
+        for key in list(self.open):
+            self._update(cluster, key)
+
+    def _update(self, cluster: Cluster, key: _Key) -> None:
+        dip, workload = self.open[key], key[0]
+        ready, floor = _standing(cluster, key)
+        whole = workload.ready >= workload.desired
+        if dip.to_ms is None and (ready >= floor or not workload.desired):
+            dip.to_ms = cluster.now_ms
+        if whole and dip.to_ms is not None:
+            dip.whole_ms = cluster.now_ms
+            del self.open[key]
+
+    def findings(self, cluster: Cluster) -> Iterator[Finding]:
+        groups: defaultdict[tuple[bool, Blow], list[Dip]] = defaultdict(list)
+        for dip in self._dips:
+            if dip.to_ms != dip.from_ms:
+                groups[bool(dip.pdb), dip.blow].append(dip)
+        return (_finding(dips, cluster.now_ms) for dips in groups.values())
+
+
+def _keys(cluster: Cluster, pod: LivePod) -> list[_Key]:
+    names = ["", *(pdb.spec.name for pdb in cluster.pdb_index.selecting(pod.shape))]
+    return [(pod.workload, name) for name in names] if pod.workload else []
+
+
+def _standing(cluster: Cluster, key: _Key) -> tuple[int, int]:
+    """How many pods are ready, and the least that should be."""
+    workload, name = key
+    if not name:
+        return workload.ready, 1
+    pdb = cluster.pdbs.get(name)
+    return (pdb.healthy, desired_healthy(pdb)) if pdb else (0, 0)
+
+
+def _finding(dips: list[Dip], now_ms: int) -> Finding:
+    worst = max(dips, key=lambda dip: (dip.desired > 1, dip.length_ms(now_ms)))
+    subject, length_ms = worst.workload.key, worst.length_ms(now_ms)
+    name, when = called(subject), f"for {format_duration(length_ms)} from {format_duration(worst.from_ms)}"
+    if worst.pdb:
+        code, harm = "below-pdb", Harm.BELOW_PDB
+        pdb = called(f"pdb/{worst.pdb}")
+        state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.floor} that {pdb} promises,"
+    else:
+        expected = worst.desired == 1 and worst.blow.voluntary and length_ms < _BRIEF_MS
+        code, harm = "workload-down", Harm.SLIGHT if expected else Harm.DOWN
+        state = "had no ready pod" if worst.desired == 1 else f"had none of its {worst.desired} pods ready"
+    recovery_ms = None if worst.whole_ms is None else worst.whole_ms - worst.from_ms
+    recovery = (
+        "It had not recovered by the end"
+        if recovery_ms is None
+        else f"It took {format_duration(recovery_ms)} to recover fully"
+    )
+    others = [called(dip.workload.key) for dip in dips if dip is not worst]
+    more = f" The same happened {counted(len(others), 'more time')}, to {listed(others)}." if others else ""
+    cause = _cause(worst)
+    evidence = {
+        "atSeconds": worst.from_ms / SECOND,
+        "seconds": length_ms / SECOND,
+        "recoverySeconds": recovery_ms and recovery_ms / SECOND,
+        "lowestReady": worst.lowest,
+        "times": len(dips),
+    }
+    message = f"{name} {state} {when}: {cause.text}. {recovery}.{more}"
+    affected = tuple(dict.fromkeys([subject, *(dip.workload.key for dip in dips)]))
+    total = sum(dip.length_ms(now_ms) for dip in dips) / SECOND
+    return Finding(code, subject, harm, cause, message, total, affected=affected, evidence=evidence)
+
+
+def _cause(dip: Dip) -> Cause:
+    blow, key = dip.blow, dip.workload.key
+    text, facts = str(blow), {"nodePool": blow.pool, "pdb": dip.pdb, "replicas": dip.desired}
+    if dip.pdb and blow.kind == "reclaimed":
+        text = (
+            f"interrupted nodes of NodePool {blow.pool} are reclaimed two minutes after the notice, the PDB let too "
+            f"few pods move in that time, and the rest were lost with their instances"
+        )
+        advice = "Let the PDB allow more at once, shorten the pods' start-up, or keep some of them on on-demand nodes."
+    elif blow.kind == "grace-period":
+        advice = "Lengthen the terminationGracePeriod, or remove what holds up the drain."
+    elif dip.pdb:
+        advice = "A PDB guards only against evictions. Run more replicas, spread over nodes and zones."
+    elif dip.desired == 1:
+        text += ", and it has one replica, which is evicted before its replacement starts"
+        return Cause(
+            "one-replica", key, "spec.replicas", text, "Run two replicas under a PDB of maxUnavailable: 1.", facts
+        )
+    elif blow.voluntary or blow.kind == "interruption":
+        text += ", and no PDB kept any of its pods running"
+        return Cause("no-pdb", key, "", text, f"Give {called(key)} a PDB of maxUnavailable: 1.", facts)
+    else:
+        advice = "Spread its pods over more nodes and zones."
+    if blow.kind in POOL_FIELDS:
+        return Cause(blow.kind, f"nodepool/{blow.pool}", POOL_FIELDS[blow.kind], text, advice, facts)
+    return Cause(blow.kind, key, "", text, advice, facts)

@@ -1,0 +1,57 @@
+"""What took a pod away, and what its owner can do about that."""
+
+from typing import NamedTuple
+
+from sim.state.records import LivePod
+
+_BY_NODE = {
+    "drifted": "drift",
+    "empty": "consolidation",
+    "underutilized": "consolidation",
+    "expired": "expiry",
+    "interrupted": "interruption",
+}
+_BY_POD = {"deadline": "grace-period", "preempted": "preemption", "tainted": "taint", "deleted": "deletion"}
+
+WHAT_HAPPENED = {
+    "drift": "drift replaced nodes of NodePool {pool}",
+    "consolidation": "consolidation removed nodes of NodePool {pool}",
+    "expiry": "nodes of NodePool {pool} reached their expireAfter, which waits for no budget and no replacement",
+    "interruption": "nodes of NodePool {pool} were interrupted, and drained before any replacement was ready",
+    "reclaimed": "interrupted nodes of NodePool {pool} were reclaimed before their drain had ended",
+    "grace-period": "the terminationGracePeriod of NodePool {pool} ran out, which overrides PDBs and do-not-disrupt",
+    "preemption": "pods of a higher priority preempted them",
+    "taint": "a NoExecute taint removed them",
+    "deletion": "they were deleted",
+    "drain": "their nodes were drained or deleted by hand",
+    "failure": "their nodes failed with no warning",
+}
+POOL_FIELDS = {
+    "expiry": "spec.template.spec.expireAfter",
+    "grace-period": "spec.template.spec.terminationGracePeriod",
+    "consolidation": "spec.disruption",
+    "drift": "spec.disruption.budgets",
+    "interruption": "spec.template.spec.requirements",
+    "reclaimed": "spec.template.spec.requirements",
+}
+
+
+class Blow(NamedTuple):
+    kind: str
+    pool: str
+
+    def __str__(self) -> str:
+        return WHAT_HAPPENED[self.kind].format(pool=self.pool)
+
+    @property
+    def voluntary(self) -> bool:
+        return self.kind in ("drift", "consolidation", "expiry", "drain")
+
+
+def blow_to(pod: LivePod) -> Blow:
+    """For a pod that has just been evicted, deleted, lost or found unready."""
+    pool, node_reason = (pod.node.pool, pod.node.deletion_reason) if pod.node else ("", "")
+    if pod.deletion_reason == "evicted":
+        return Blow(_BY_NODE.get(node_reason, "drain"), pool)
+    unplanned = "reclaimed" if node_reason == "interrupted" else "failure"
+    return Blow(_BY_POD.get(pod.deletion_reason, unplanned), pool)

@@ -1,0 +1,142 @@
+"""Nodes that are launched and removed, over and over, with no input to explain it."""
+
+from collections import Counter, deque
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sim.analysis.findings.causes.daemons import uncounted_daemon
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Harm, pod_field
+from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.phrases import an_hour, called, counted, listed
+from sim.engine.verdict import Ending
+from sim.model.nodes import NodeClaim
+from sim.model.requirements import Requirements
+from sim.model.units import SECOND, format_duration
+from sim.state import events
+from sim.state.cluster import Cluster
+
+_REMEMBERED = 500
+_TURNS = 4
+"""How often the same kind of node must follow the last one's removal, if the whole cluster never quite repeats."""
+
+
+@dataclass(frozen=True)
+class Life:
+    claim: NodeClaim
+    pool: str
+    instance_type: str
+    price: int
+    sized_for: tuple[str, ...]
+    reason: str
+    ended_ms: int
+    daemons: tuple[str, ...]
+    hosted: tuple[str, ...]
+    """The workloads that it held at its end."""
+    used: bool
+
+    @property
+    def kind(self) -> tuple[str, str, tuple[str, ...]]:
+        return self.pool, self.reason, self.sized_for
+
+
+class Launches:
+    def __init__(self) -> None:
+        self._sized_for: dict[str, tuple[str, ...]] = {}
+        self._lives: deque[Life] = deque(maxlen=_REMEMBERED)
+        self._prompted_ms = 0
+
+    def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
+        self._sized_for[event.claim.name] = tuple(sorted({owner_of(cluster.pods[key]) for key in event.pods}))
+
+    def prompted(self, cluster: Cluster, _: events.Event) -> None:
+        """Interruptions, expiry and CronJobs repeat by design, and so explain what follows them."""
+        self._prompted_ms = cluster.now_ms
+
+    def deleting(self, cluster: Cluster, event: events.NodeDeleting) -> None:
+        node, sized_for = cluster.nodes[event.node], self._sized_for.pop(event.node, None)
+        if event.reason == "expired":
+            self.prompted(cluster, event)
+        elif node.claim and node.launched and sized_for is not None:
+            daemons = tuple(owner_of(pod) for pod in node.pods.values() if pod.shape.is_daemon)
+            hosted = tuple(owner_of(pod) for pod in node.pods.values() if pod.active and not pod.shape.is_node_bound)
+            what = (node.claim, node.pool, node.offering[0], node.price, sized_for)
+            used = node.last_pod_event_ms is not None
+            self._lives.append(Life(*what, event.reason, cluster.now_ms, daemons, hosted, used))
+
+    def findings(self, inquiry: Inquiry, ending: Ending) -> Iterator[Finding]:
+        since_ms = max(self._prompted_ms, ending.last_input_ms)
+        lives = [life for life in self._lives if life.claim.created_ms >= since_ms]
+        kinds = Counter(life.kind for life in lives[-_REMEMBERED // 10 :])
+        for kind, _ in kinds.most_common(1) if ending.verdict != "converged" else ():
+            alike = [life for life in lives if life.kind == kind]
+            if ending.loop or _goes_on(alike, ending):
+                yield _finding(inquiry, alike, ending)
+
+
+def _goes_on(lives: list[Life], ending: Ending) -> bool:
+    turns, free_ms = 0, 0
+    for life in lives:
+        if life.claim.created_ms >= free_ms:
+            turns, free_ms = turns + 1, life.ended_ms
+    turn_ms = (lives[-1].ended_ms - lives[0].claim.created_ms) / turns
+    return turns >= _TURNS and bool(ending.work) and ending.end_ms - lives[-1].ended_ms <= 2 * turn_ms
+
+
+def _finding(inquiry: Inquiry, lives: list[Life], ending: Ending) -> Finding:
+    last, span_ms = lives[-1], max(1, lives[-1].ended_ms - lives[0].claim.created_ms)
+    period_ms = ending.loop.period_ms if ending.loop else span_ms // len(lives)
+    price = sum(life.price * (life.ended_ms - life.claim.created_ms) for life in lives) / span_ms
+    cause, subject = _cause(inquiry, last), next(iter(last.sized_for), f"nodepool/{last.pool}")
+    launch = f"launches a node ({last.instance_type}) for {listed(map(called, last.sized_for)) or 'no pod'}"
+    decisions = [f"NodePool {last.pool} {launch}", f"removes it as {last.reason}"]
+    message = (
+        f"Every {format_duration(period_ms)}, {' and '.join(decisions)} ({counted(len(lives), 'time')} so far, "
+        f"at {an_hour(price)}): {cause.text}."
+    )
+    evidence = {"periodSeconds": period_ms / SECOND, "decisions": decisions, "turns": len(lives)}
+    return Finding("launch-loop", subject, Harm.LOOP, cause, message, 1, price, last.sized_for, evidence)
+
+
+def _cause(inquiry: Inquiry, life: Life) -> Cause:
+    pool, owner = f"nodepool/{life.pool}", next(iter(life.hosted or life.sized_for), f"nodepool/{life.pool}")
+    name, facts = called(owner), {"nodePool": life.pool}
+    if life.reason == "drifted":
+        return _born_drifted(inquiry, life)
+    if life.reason == "unregistered":
+        text = "its instances never join the cluster, and each is given up after 15 minutes"
+        return Cause(
+            "never-registers",
+            pool,
+            "spec.template.spec.nodeClassRef",
+            text,
+            "Check the node class's role, network and user data.",
+        )
+    if life.reason == "empty" and life.hosted:
+        text = f"the priority or pod-deletion-cost of {name} is so low that a node with only its pods counts as empty"
+        advice = f"Raise the priority or the controller.kubernetes.io/pod-deletion-cost of {name}."
+        return Cause("false-emptiness", owner, pod_field(owner, "priorityClassName"), text, advice, facts)
+    if daemon := uncounted_daemon(inquiry, life.pool, life.daemons):
+        text = f"{daemon.text}; the daemon takes the room as the node registers, and {name} does not fit"
+        return Cause(daemon.kind, daemon.object, daemon.field, text, daemon.advice, daemon.facts)
+    if not life.used and (pod := next((p for p in inquiry.cluster.unbound.values() if owner_of(p) == owner), None)):
+        reasons = listed(inquiry.scheduler.rejections(pod)) or "do not suit it"
+        text = f"Karpenter believes that {name} fits a new node, but kube-scheduler never binds it, as nodes {reasons}"
+        advice = f"Look for rules of {name} that contradict each other, or that only kube-scheduler enforces."
+        return Cause("schedulers-disagree", owner, pod_field(owner, "affinity"), text, advice, facts)
+    text = (
+        f"consolidation plans the pods of {name} one way, kube-scheduler places them another, and Karpenter then "
+        f"undoes its own work"
+    )
+    advice = "Use consolidationPolicy: WhenEmpty for this pool, or have kube-scheduler pack with MostAllocated."
+    return Cause("undone-consolidation", pool, "spec.disruption.consolidationPolicy", text, advice, facts)
+
+
+def _born_drifted(inquiry: Inquiry, life: Life) -> Cause:
+    pool = inquiry.provider.pool_of(life.claim)
+    wanted = Requirements.parse(pool.requirements)
+    key = Requirements.parse(labels=life.claim.labels).clash(wanted)
+    why = f"its labels do not meet the pool's requirement {wanted[key]}" if key else life.claim.drift_reason
+    advice = f"Drop or correct that requirement of NodePool {pool.name}."
+    return Cause(
+        "born-drifted", pool.key, POOL_REQUIREMENTS, f"each new node is drifted at once: {why}", advice, {"keys": [key]}
+    )

@@ -1,0 +1,233 @@
+"""Cheaper arrangements that the solver can prove feasible, and what keeps consolidation from each.
+
+A move takes some nodes away and finds their pods room on the others and on at most one new node. Moves that share no
+node, and no destination, add up. The search is bounded, so in a large cluster the saving is a lower bound.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace as amended
+from itertools import islice
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from sim.analysis.constraints.counts import Constraint
+from sim.analysis.constraints.traps import Trap
+from sim.analysis.findings.causes.domains import trap_cause
+from sim.analysis.findings.finding import Cause, pod_field
+from sim.analysis.findings.holds import hold_on, objection_to
+from sim.analysis.findings.obstacles import Blame, Obstacle, Obstacles
+from sim.analysis.inquiry import Allowance, owner_of
+from sim.analysis.phrases import called, listed
+from sim.cloud.launch import SPOT_PRICE_BAND
+from sim.karpenter.movable import is_reschedulable
+from sim.karpenter.scheduling.solution import NewClaim
+from sim.karpenter.scheduling.solver import Problem, solve
+from sim.karpenter.scheduling.wishes import without_preferences
+from sim.model.labels import CAPACITY_TYPE, SPOT
+from sim.model.pods import PodShape
+from sim.model.selectors import Expression, NodeTerm
+from sim.state.records import LivePod, StateNode
+
+WORTHWHILE = 0.05
+"""Of the cluster's hourly cost."""
+_ALLOWANCE = 6000
+_SIZES = (2, 3, 4, 6, 8, 12, 16, 32, 64)
+_MOST_NAMED = 40
+
+Lift = Callable[[LivePod], PodShape]
+"""The shape that a pod would have without some rule."""
+
+
+class Move(NamedTuple):
+    nodes: list[StateNode]
+    saving: float
+    touched: int
+    """The mask of its nodes and of the existing nodes that get their pods."""
+    replacements: list[NewClaim]
+    blame: Callable[[list[StateNode]], Blame]
+
+
+def missed_savings(obstacles: Obstacles, traps: dict[Constraint, Trap]) -> list[Obstacle]:
+    """Nothing, unless they add up to a worthwhile share."""
+    by_cause: defaultdict[Cause, list[tuple[Move, Blame]]] = defaultdict(list)
+    for move in islice(_disjoint(_Search(obstacles, traps).moves()), _MOST_NAMED):
+        if (blame := move.blame(move.nodes)).cause.lasting:
+            by_cause[blame.cause].append((move, blame))
+    found: list[Obstacle] = []
+    for cause, blamed in by_cause.items():
+        shown = amended(cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in blamed])})
+        for move, blame in blamed:
+            found += [Blame(shown, blame.pod).on(node, "saving", move.saving / len(move.nodes)) for node in move.nodes]
+    return found if sum(one.price for one in found) >= WORTHWHILE * obstacles.inquiry.hourly_price else []
+
+
+def _disjoint(moves: Iterable[Move]) -> Iterator[Move]:
+    taken = 0
+    for move in sorted(moves, key=lambda move: (-move.saving, len(move.nodes))):
+        if not move.touched & taken:
+            taken |= move.touched
+            yield move
+
+
+def _arrangement(moves: list[Move]) -> str:
+    old = Counter(node.offering[0] for move in moves for node in move.nodes)
+    new = Counter(claim.template.table.types[_cheapest(claim)].name for move in moves for claim in move.replacements)
+    spare = any(move.touched.bit_count() > len(move.nodes) for move in moves)
+    homes = [*(f"{count} {name}" for name, count in new.most_common()), *["spare room on other nodes"] * spare]
+    gone = listed(f"{count} {name}" for name, count in old.most_common())
+    return f"the pods of {gone} would fit on {listed(homes)}" if homes else f"{gone} could go, with no pod to move"
+
+
+def _cheapest(claim: NewClaim) -> int:
+    return claim.template.market.by_price(claim.requirements).ranked(claim.types)[0]
+
+
+class _Search:
+    def __init__(self, obstacles: Obstacles, traps: dict[Constraint, Trap]) -> None:
+        self.obstacles = obstacles
+        self.inquiry = obstacles.inquiry
+        self.traps = {constraint.subject: trap for constraint, trap in traps.items()}
+        self._lifted: dict[tuple[PodShape, bool], PodShape] = {}
+        self._short = {pod.workload for pod in self.inquiry.cluster.unbound.values() if not pod.shape.is_daemon} - {
+            None
+        }
+
+    def moves(self) -> Iterator[Move]:
+        nodes = [n for n in self.inquiry.cluster.nodes if n.claim and n.price and n.initialized and not n.leaving]
+        held: defaultdict[Cause, list[StateNode]] = defaultdict(list)
+        blames, free = dict[Cause, Blame](), []
+        for node in sorted(filter(self._is_settled, nodes), key=_promise):
+            if (blame := hold_on(self.obstacles, node)) is None:
+                free.append(node)
+            elif blame.cause.lasting and not node.drifted:
+                held[blames.setdefault(blame.cause, blame).cause].append(node)
+        allowance = Allowance(_ALLOWANCE)
+        for cause, group in sorted(held.items(), key=lambda item: -sum(node.price for node in item[1])):
+            yield from self._among(group, _always(blames[cause]), allowance)
+        if self.inquiry.at_rest:
+            yield from self._among(free, lambda nodes: objection_to(self.obstacles, nodes), Allowance(_ALLOWANCE))
+            yield from self._lifting(free, self._without_preferences, self._blame_preferences)
+            yield from self._lifting(free, self._without_trap, self._blame_trap)
+
+    def _is_settled(self, node: StateNode) -> bool:
+        """The spare room beside a workload that is short of pods may have been meant for those."""
+        return not any(pod.workload in self._short for pod in node.pods.values()) if self._short else True
+
+    def _lifting(self, free: list[StateNode], lift: Lift, blame: Callable[[list[StateNode]], Blame]) -> Iterator[Move]:
+        """The moves that only lifting a rule makes possible."""
+        bound = [node for node in free if any(lift(pod) is not pod.shape for pod in _movable([node]))]
+        allowance = Allowance(_ALLOWANCE // 2)
+        for move in self._among(bound, blame, allowance, lift):
+            allowance.spend(sum(len(node.pods) for node in move.nodes))
+            plain = self._try(move.nodes, blame, None)
+            if plain is None or plain.saving < move.saving:
+                yield move
+
+    def _among(
+        self,
+        nodes: list[StateNode],
+        blame: Callable[[list[StateNode]], Blame],
+        allowance: Allowance,
+        lift: Lift | None = None,
+    ) -> Iterator[Move]:
+        for some in _sets_of(nodes):
+            if not allowance.spend(sum(len(node.pods) for node in some)):
+                return
+            if move := self._try(some, blame, lift):
+                yield move
+
+    def _try(self, nodes: list[StateNode], blame: Callable[[list[StateNode]], Blame], lift: Lift | None) -> Move | None:
+        pods, most = [_with_shape(pod, lift(pod)) if lift else pod for pod in _movable(nodes)], 1 + (len(nodes) == 1)
+        problem = Problem(pods, nodes, self.inquiry.roster.shielded, enough_claims=most + 1)
+        solution = solve(self.inquiry.karpenter, problem)
+        if solution.failures or len(solution.claims) > most or not all(node.initialized for node in solution.existing):
+            return None
+        saving = sum(node.price for node in nodes) - sum(map(_likely_price, solution.claims))
+        touched = sum(node.bit for node in (*nodes, *solution.existing))
+        return Move(nodes, saving, touched, solution.claims, blame) if saving > 0 else None
+
+    def _without_preferences(self, pod: LivePod) -> PodShape:
+        shape = pod.shape
+        if (shape, False) not in self._lifted:
+            self._lifted[shape, False] = without_preferences(shape) if _preferences(shape) else shape
+        return self._lifted[shape, False]
+
+    def _blame_preferences(self, nodes: list[StateNode]) -> Blame:
+        pods = [pod for pod in _movable(nodes) if _preferences(pod.shape)]
+        owners = [owner_of(pod) for pod in pods]
+        owner = max(dict.fromkeys(owners), key=owners.count)
+        pod = pods[owners.index(owner)]
+        what, field = _preferences(pod.shape)[0]
+        text = (
+            f"{called(owner)} has {what}, and Karpenter treats a preference as a requirement whenever a new node "
+            f"could meet it, in consolidation too"
+        )
+        advice = f"Set Karpenter's preferencePolicy to Ignore, or drop the preference from {called(owner)}."
+        return Blame(Cause("preferences", owner, pod_field(owner, field), text, advice), pod)
+
+    def _without_trap(self, pod: LivePod) -> PodShape:
+        shape, trap = pod.shape, self.traps.get(pod.spec.owner)
+        if trap and (shape, True) not in self._lifted:
+            within = Expression(trap.rule.key, "In", tuple(trap.launchable))
+            terms = tuple(
+                replace(t, expressions=(*t.expressions, within)) for t in shape.node_rule.terms or [NodeTerm()]
+            )
+            self._lifted[shape, True] = replace(shape, node_rule=replace(shape.node_rule, terms=terms))
+        return self._lifted[shape, True] if trap else shape
+
+    def _blame_trap(self, nodes: list[StateNode]) -> Blame:
+        pod = next(pod for pod in _movable(nodes) if pod.spec.owner in self.traps)
+        return Blame(trap_cause(self.obstacles.reach, self.traps[pod.spec.owner]), pod)
+
+
+def _always(blame: Blame) -> Callable[[list[StateNode]], Blame]:
+    return lambda _: blame
+
+
+def _promise(node: StateNode) -> tuple[float, str]:
+    """The dearest idle share first."""
+    allocatable = node.node.allocatable if node.node else {}
+    used = max((node.requested.get(name, 0) / amount for name, amount in allocatable.items() if amount), default=0)
+    return -node.price * (1 - used), node.id
+
+
+def _sets_of(nodes: list[StateNode]) -> Iterator[list[StateNode]]:
+    """The first few of each pool, and of each of its zones, and then each node alone."""
+    groups: defaultdict[tuple[str, str], list[StateNode]] = defaultdict(list)
+    for node in nodes:
+        groups[node.pool, ""].append(node)
+        groups[node.pool, node.offering[1]].append(node)
+    sizes = ((group, min(size, len(group))) for size in _SIZES for group in groups.values() if len(group) > 1)
+    yield from map(list, dict.fromkeys(tuple(group[:size]) for group, size in sizes))
+    yield from ([node] for node in nodes)
+
+
+def _movable(nodes: Iterable[StateNode]) -> list[LivePod]:
+    return [pod for node in nodes for pod in node.pods.values() if is_reschedulable(pod)]
+
+
+def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
+    if shape is pod.shape:
+        return pod
+    twin = LivePod(pod.spec, shape, pod.workload)
+    twin.node, twin.ready_since_ms = pod.node, pod.ready_since_ms
+    return twin
+
+
+def _likely_price(claim: NewClaim) -> float:
+    """A spot launch takes any offering near the cheapest, so the cheapest is no saving to count on."""
+    spot = claim.written_requirements()[CAPACITY_TYPE].has(SPOT)
+    return (claim.lowest_price or 0) * (SPOT_PRICE_BAND if spot else 1)
+
+
+def _preferences(shape: PodShape) -> list[tuple[str, str]]:
+    """What each is, and its field."""
+    terms = [term for term in shape.pod_terms if term.weight]
+    return [
+        *((f"a preferred pod anti-affinity over {t.key}", "affinity.podAntiAffinity") for t in terms if t.anti),
+        *((f"a ScheduleAnyway spread over {s.key}", "topologySpreadConstraints") for s in shape.spreads if not s.hard),
+        *((f"a preferred pod affinity over {t.key}", "affinity.podAffinity") for t in terms if not t.anti),
+        *(("a preferred node affinity", "affinity.nodeAffinity") for _ in shape.preferred_nodes),
+    ]

@@ -1,0 +1,84 @@
+"""Spreads whose pods all run, but that are trapped or out of balance."""
+
+from collections.abc import Iterator
+
+from sim.analysis.constraints.counts import Constraint, constraints_of, usable_nodes
+from sim.analysis.constraints.reach import Reach
+from sim.analysis.constraints.status import Standing
+from sim.analysis.constraints.traps import Trap, trap_of
+from sim.analysis.findings.causes.domains import trap_cause
+from sim.analysis.findings.finding import Cause, Finding, Harm, field_of
+from sim.analysis.phrases import called, counted, domain_word, listed, tallied
+from sim.model.labels import HOSTNAME
+from sim.model.pods import Spread
+
+
+def biting_traps(reach: Reach) -> dict[Constraint, Trap]:
+    """Those with more pods than Karpenter would ever plan. A smaller workload never notices."""
+    workloads = reach.inquiry.cluster.workloads
+    traps = filter(None, (trap_of(reach, constraint) for constraint in constraints_of(reach.inquiry.cluster)))
+    return {
+        trap.constraint: trap
+        for trap in traps
+        if trap.bites(workload.desired if (workload := workloads.get(trap.constraint.subject)) else 0)
+    }
+
+
+def hidden_trap(reach: Reach, trap: Trap) -> Finding:
+    cause, workload = trap_cause(reach, trap), reach.inquiry.cluster.workloads.get(trap.constraint.subject)
+    planned = len(trap.launchable) * trap.ceiling + sum(trap.counts[domain] for domain in trap.barren)
+    wanted = max(workload.desired if workload else 0, sum(trap.counts.values()))
+    message = (
+        f"{cause.text}. Karpenter will plan for at most {planned} of its {counted(wanted, 'pod')}. That has not hurt "
+        f"yet, as kube-scheduler binds the others wherever there is spare room, but it will stop a scale-up, a drift "
+        f"or a consolidation."
+    )
+    return Finding(cause.kind, trap.constraint.subject, Harm.TRAP, cause, message, 0)
+
+
+def skewed_spreads(reach: Reach, standings: list[Standing]) -> Iterator[Finding]:
+    """A mere preference for separate nodes is a finding only when all of the pods share one."""
+    for standing in standings:
+        constraint, spread = standing.constraint, standing.constraint.source
+        if standing.status != "skewed" or not isinstance(spread, Spread):
+            continue
+        if spread.key == HOSTNAME and not spread.hard and len(standing.counts) > 1:
+            continue
+        cause, name = _skew_cause(reach, standing, spread), called(constraint.subject)
+        message = (
+            f"{name} runs with a skew of {standing.skew} over {spread.key} ({tallied(standing.counts)}), "
+            f"against a maxSkew of {spread.max_skew}: {cause.text}."
+        )
+        harm = Harm.SKEW if spread.hard else Harm.SLIGHT
+        yield Finding("skewed-spread", constraint.subject, harm, cause, message, standing.skew or 0)
+
+
+def _skew_cause(reach: Reach, standing: Standing, spread: Spread) -> Cause:
+    constraint, cluster, word = standing.constraint, reach.inquiry.cluster, domain_word(spread.key)
+    usable, domains = usable_nodes(cluster, constraint.shape), cluster.nodes.domains(spread.key)
+    unseen = [domain for domain in standing.counts if not usable & domains.get(domain, 0) and spread.key != HOSTNAME]
+    wanted, missing = (
+        max(2, len(standing.counts)),
+        f"node with {listed(unseen, joint='or')}" if unseen else "second node",
+    )
+    if not spread.hard:
+        kind, advice = "soft-spread", f"Use whenUnsatisfiable: DoNotSchedule with minDomains: {wanted}, if it matters."
+        text = "with ScheduleAnyway, kube-scheduler binds a pod wherever there is room, and Karpenter is never asked"
+    elif (unseen or usable.bit_count() == 1) and (spread.min_domains or 0) < wanted:
+        kind, advice = "unseen-domains", f"Set minDomains: {wanted} on the spread, and restart the workload."
+        text = (
+            f"kube-scheduler counts only the values that it sees on nodes, and there is no "
+            f"{missing}, so no pod is ever unschedulable "
+            f"and Karpenter never acts"
+        )
+    else:
+        kind, advice = (
+            "not-rebalanced",
+            "Restart the workload or run a descheduler; if rollouts skew it, set matchLabelKeys: [pod-template-hash].",
+        )
+        text = (
+            f"a spread is checked only when a pod is placed, so nothing evens it out after a scale-down, a rollout "
+            f"or a new {word}"
+        )
+    facts = {"topologyKey": spread.key, "maxSkew": spread.max_skew, "counts": standing.counts, "minDomains": wanted}
+    return Cause(kind, constraint.subject, field_of(constraint), text, advice, facts, constraint)
