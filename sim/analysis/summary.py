@@ -4,6 +4,7 @@ from collections import Counter
 from itertools import accumulate
 from typing import Any
 
+from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.findings import Past, review
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
@@ -13,7 +14,7 @@ from sim.engine.verdict import Ending
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.resources import CPU
 from sim.model.scenario import Scenario
-from sim.model.units import DOLLAR, HOUR, SECOND, format_duration
+from sim.model.units import SECOND, format_duration
 from sim.state.cluster import Cluster
 from sim.state.log import Sink
 
@@ -39,7 +40,8 @@ def summarized_run(
         "status": "finished",
         "digest": outcome.digest,
         **_verdict(ending),
-        **figures_of(outcome.cluster),
+        **figures_of(outcome.cluster, scenario.cloud.discount),
+        "nodeHours": node_hours(scenario, outcome.cluster),
         **review(outcome.provider, ending, past),
         "lookups": outcome.counters.to_dict(),
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
@@ -86,11 +88,10 @@ def _headline(ending: Ending, settled_ms: int) -> str:
     return f"Nothing is owed. The cluster settled {took} after the last input."
 
 
-def figures_of(cluster: Cluster) -> Json:
+def figures_of(cluster: Cluster, discount: float = 0) -> Json:
     """The part of a summary that follows from the events alone."""
     ledger = cluster.ledger
     running = [node for node in cluster.nodes if node.claim and node.running_since_ms is not None]
-    spent = {pool: round(amount / HOUR / DOLLAR, 6) for pool, amount in sorted(cluster.spent().items())}
     return {
         "events": cluster.seq,
         "pods": _pods(cluster),
@@ -104,11 +105,7 @@ def figures_of(cluster: Cluster) -> Json:
             "peakDisrupting": ledger.disrupting_peak,
         },
         "disruptions": {reason: ledger.deletions[reason] for reason in _DISRUPTIONS},
-        "cost": {
-            "total": round(sum(spent.values()), 6),
-            "hourly": round(sum(node.price for node in running) / DOLLAR, 6),
-            "byNodePool": spent,
-        },
+        "cost": cost_of(cluster, discount),
         "workloads": _workloads(cluster),
     }
 

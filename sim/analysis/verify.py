@@ -57,7 +57,7 @@ def _against_summary(run: StoredRun, cluster: Cluster, digest: str) -> Iterator[
     if {run.info.digest, run.summary["digest"]} != {digest}:
         yield "the digest of the stored events is not the one that the run recorded"
     cluster.now_ms = run.end_ms
-    yield from _differences(figures_of(cluster), run.summary, ())
+    yield from _differences(figures_of(cluster, run.scenario.cloud.discount), run.summary, ())
 
 
 def _differences(folded: object, stored: object, path: tuple[str, ...]) -> Iterator[str]:

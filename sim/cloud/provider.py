@@ -24,6 +24,7 @@ class Provider:
         self.scenario = scenario
         self.machines = None if scenario.catalogs else machines or ec2.built_in()
         self._tables: dict[int, TypeTable] = {}
+        self._tables_for = cluster.spot_prices
         self._ec2_catalogs: dict[NodeClass, Catalog] = {}
         self._markets: dict[TypeTable, Market] = {}
         self._markets_for: tuple[object, ...] = ()
@@ -45,8 +46,10 @@ class Provider:
 
     def table(self, pool: NodePool) -> TypeTable:
         catalog = self._catalog(pool)
+        if self._tables_for is not self.cluster.spot_prices:
+            self._tables, self._tables_for = {}, self.cluster.spot_prices
         if id(catalog) not in self._tables:  # hashing a catalog would cost more than indexing it
-            self._tables[id(catalog)] = TypeTable(catalog, self.well_known)
+            self._tables[id(catalog)] = TypeTable(catalog.repriced(self._tables_for), self.well_known)
         return self._tables[id(catalog)]
 
     def availability(self) -> tuple[object, ...]:

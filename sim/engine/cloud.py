@@ -22,6 +22,7 @@ _MONTH_MS = 30 * DAY
 class Cloud(Controller):
     def __init__(self, world: World) -> None:
         super().__init__(world)
+        self._shares = {rate.instance_type: rate.interruptions_per_month for rate in world.scenario.cloud.spot_rates}
         world.on(self._begin_outage, events.OutageStarted)
         world.on(self._plan_restoring, events.OfferingsMarked)
         world.on(self._give_notice, events.InterruptionSent)
@@ -57,7 +58,7 @@ class Cloud(Controller):
 
     def _plan_interruption(self, node: StateNode) -> None:
         """Each spot instance is as likely to go at any moment, at the rate that takes the given share in 30 days."""
-        share = self.world.scenario.cloud.interruptions_per_month
+        share = self._shares.get(node.offering[0], self.world.scenario.cloud.interruptions_per_month)
         if share and node.claim and node.launched and node.offering[2] == SPOT:
             rate = -math.log1p(-share) if share < 1 else share
             life_ms = -math.log1p(-self.world.luck.fraction("interruption", node.id)) / rate * _MONTH_MS

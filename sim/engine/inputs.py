@@ -39,6 +39,8 @@ class Inputs(Controller):
             timeline.NeverRegister: lifecycle.doom,
             timeline.Arrive: self._arrive,
             timeline.Depart: self._depart,
+            timeline.SpotPrices: self._reprice,
+            timeline.ReadMeters: self._read_meters,
         }
         self._advance()
 
@@ -115,6 +117,12 @@ class Inputs(Controller):
 
     def _outage(self, action: timeline.Outage) -> None:
         self.emit(events.OutageStarted(action))
+
+    def _reprice(self, action: timeline.SpotPrices) -> None:
+        self.emit(events.SpotPricesChanged(action.prices))
+
+    def _read_meters(self, action: timeline.ReadMeters) -> None:
+        self.emit(events.MetersRead(action.mark))
 
     def _edit_nodes(self, action: timeline.EditNodes) -> None:
         for state in self._pick(action.nodes, "an edit of nodes", lambda node: bool(node.node) and not node.deleting):

@@ -1,5 +1,9 @@
 """Instance types and their offerings, for any provider."""
 
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
 from sim.model.labels import RESERVATION_ID
 from sim.model.requirements import Requirement
 from sim.model.values import NO_LABELS, Labels, Resources, Value
@@ -35,3 +39,13 @@ class Catalog(Value, frozen=True):
     well_known: frozenset[str] = frozenset()
     """The provider's additions to Karpenter's well-known labels."""
     reservation_label: str = RESERVATION_ID
+
+    def repriced(self, prices: Mapping[tuple[str, str, str], int]) -> "Catalog":
+        """`prices` are by instance type, zone and capacity type."""
+        names = {name for name, _, _ in prices}
+
+        def priced(kind: InstanceType) -> InstanceType:
+            new = (replace(o, price=prices.get((kind.name, o.zone, o.capacity_type), o.price)) for o in kind.offerings)
+            return replace(kind, offerings=tuple(new)) if kind.name in names else kind
+
+        return replace(self, instance_types=tuple(map(priced, self.instance_types))) if prices else self

@@ -26,6 +26,14 @@ class KarpenterSettings(Value, frozen=True):
     reserved_capacity: bool = True
 
 
+class SpotRate(Value, frozen=True):
+    """One instance type's figures, in place of the general ones."""
+
+    instance_type: str
+    discount: float
+    interruptions_per_month: float
+
+
 class CloudSettings(Value, frozen=True):
     zones: tuple[str, ...] = ("us-east-1a", "us-east-1b", "us-east-1c")
     spot_discount: float = 0.6
@@ -33,6 +41,9 @@ class CloudSettings(Value, frozen=True):
     """The share of spot instances reclaimed in 30 days."""
     vm_memory_overhead: float = 0.075
     reserved_enis: int = 0
+    discount: float = 0.0
+    """Off the whole bill. Karpenter does not know of it."""
+    spot_rates: tuple[SpotRate, ...] = ()
 
 
 class Timing(Value, frozen=True):
@@ -72,6 +83,8 @@ class Scenario(Value, frozen=True, eq=False):
     timeline: tuple[AnyAction, ...] = ()
     """In order of time, with repeats spelled out."""
     traces: tuple[Trace, ...] = ()
+    real_node_ms: int | None = None
+    """How long the real cluster's nodes ran in all, between the marks history-start and history-end."""
     expect: tuple[Expectation, ...] = ()
     assumptions: tuple[str, ...] = ()
     """Each default that stood in for a missing fact."""

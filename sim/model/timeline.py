@@ -26,6 +26,7 @@ AnyObject = (
 )
 
 MessageKind = Literal["spot", "rebalance", "stopped", "terminated", "scheduled-change", "reservation", "no-op"]
+Mark = Literal["warm-up-end", "history-start", "history-end"]
 
 
 class NodePick(Value, frozen=True):
@@ -134,6 +135,22 @@ class Depart(Action, frozen=True):
     member: str
 
 
+class SpotPrice(Value, frozen=True):
+    instance_type: str
+    zone: str
+    price: int
+
+
+class SpotPrices(Action, frozen=True):
+    prices: tuple[SpotPrice, ...]
+
+
+class ReadMeters(Action, frozen=True):
+    """Note the cost and the node-hours so far, so that a summary can give those of a part of the run."""
+
+    mark: Mark
+
+
 AnyAction = (
     Apply
     | Delete
@@ -147,6 +164,8 @@ AnyAction = (
     | NeverRegister
     | Arrive
     | Depart
+    | SpotPrices
+    | ReadMeters
 )
 
 _CHUNK = 4096

@@ -62,6 +62,8 @@ class Cluster:
         self.outages: list[Outage] = []
         self.unavailable: dict[OfferingKey, int] = {}
         """Offerings that Karpenter believes to be out of capacity, and until when. Replaced whole on each change."""
+        self.spot_prices: dict[OfferingKey, int] = {}
+        """Recorded prices, in place of the catalog's. Replaced whole on each change."""
         self.reservations_used: Counter[str] = Counter()
         self.stamp = (0, 0)
         """The number and time of the last event that makes consolidation look again."""

@@ -4,6 +4,12 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 
+@dataclass(frozen=True)
+class Meters:
+    spent: Counter[str]
+    instance_ms: int
+
+
 @dataclass
 class Ledger:
     """Figures for pods leave out those of DaemonSets."""
@@ -24,4 +30,7 @@ class Ledger:
     deletions: Counter[str] = field(default_factory=Counter)
     """NodeClaims whose deletion began, by reason."""
     spent: Counter[str] = field(default_factory=Counter)
-    """Price times milliseconds, by pool, of the instances that are gone."""
+    """Price times milliseconds, by pool, of the instances that are gone, and for past prices of the others."""
+    instance_ms: int = 0
+    """How long the instances that are gone ran."""
+    readings: dict[str, Meters] = field(default_factory=dict)

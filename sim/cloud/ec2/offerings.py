@@ -29,6 +29,7 @@ class Market:
         self._image = IMAGES[node_class.ami_family]
         self._reservations = node_class.reservations
         self._spot_discount = cloud.spot_discount
+        self._own_discounts = {rate.instance_type: rate.discount for rate in cloud.spot_rates}
         self._region = region
         self._zones = {zone: zone_labels(zone, region) for zone in cloud.zones if zone in (node_class.zones or [zone])}
         self._places = [
@@ -38,9 +39,10 @@ class Market:
 
     def offerings(self, machine: Machine) -> tuple[Offering, ...]:
         suits = self._image.runs_on(machine)
+        discount = self._own_discounts.get(machine.name, self._spot_discount)
         offerings = []
         for zone, labels in self._zones.items():
-            spot_price = machine.price * _spot_share(machine.family, zone, self._spot_discount) // _SHARE_STEPS
+            spot_price = machine.price * _spot_share(machine.family, zone, discount) // _SHARE_STEPS
             offerings.append(Offering(zone, ON_DEMAND, machine.price, suits, labels=labels))
             offerings.append(Offering(zone, SPOT, spot_price, suits and machine.spot, labels=labels))
         return (*offerings, *[self._reserved(machine, one) for one in self._reservations_of(machine)])

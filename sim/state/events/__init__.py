@@ -10,6 +10,7 @@ from sim.state.events.cloud import (
     OutageEnded,
     OutageStarted,
 )
+from sim.state.events.history import MetersRead, SpotPricesChanged
 from sim.state.events.karpenter import (
     DisruptionEnded,
     DisruptionProposed,
@@ -79,6 +80,7 @@ __all__ = [
     "InterruptionSent",
     "JobFinished",
     "LaunchFailed",
+    "MetersRead",
     "NodeClaimCreated",
     "NodeDeleting",
     "NodeDrifted",
@@ -114,6 +116,7 @@ __all__ = [
     "ProvisioningFailed",
     "ReplicaSetScaled",
     "ShapeDefined",
+    "SpotPricesChanged",
     "WorkloadEvent",
     "WorkloadRestarted",
     "WorkloadScaled",

@@ -192,6 +192,7 @@ class InstanceGone(NodeEvent, frozen=True):
         assert state.running_since_ms is not None
         if state.claim:
             cluster.ledger.spent[state.pool] += state.price * (cluster.now_ms - state.running_since_ms)
+            cluster.ledger.instance_ms += cluster.now_ms - state.running_since_ms
             cluster.ledger.instances -= 1
         cluster.reservations_used.subtract([state.reservation] if state.reservation else [])
         state.running_since_ms = None

@@ -1,0 +1,33 @@
+"""What a run cost, and how a replay compares with the history that it replays."""
+
+from typing import Any
+
+from sim.model.scenario import Scenario
+from sim.model.units import DOLLAR, HOUR
+from sim.state.cluster import Cluster
+
+
+def cost_of(cluster: Cluster, discount: float) -> dict[str, Any]:
+    spent, share = cluster.spent(), 1 - discount
+    if warm_up := cluster.ledger.readings.get("warm-up-end"):
+        spent.subtract(warm_up.spent)
+    by_pool = {pool: round(amount * share / HOUR / DOLLAR, 6) for pool, amount in sorted(spent.items())}
+    hourly = sum(node.price for node in cluster.nodes if node.claim and node.running_since_ms is not None)
+    return {
+        "total": round(sum(by_pool.values()), 6),
+        "hourly": round(hourly * share / DOLLAR, 6),
+        "byNodePool": by_pool,
+    }
+
+
+def node_hours(scenario: Scenario, cluster: Cluster) -> dict[str, float] | None:
+    """None unless the history shows the real nodes."""
+    first, last = map(cluster.ledger.readings.get, ("history-start", "history-end"))
+    if not (scenario.real_node_ms and first and last):
+        return None
+    simulated_ms = last.instance_ms - first.instance_ms
+    return {
+        "real": round(scenario.real_node_ms / HOUR, 3),
+        "simulated": round(simulated_ms / HOUR, 3),
+        "error": round(simulated_ms / scenario.real_node_ms - 1, 4),
+    }

@@ -1,0 +1,32 @@
+"""What a replayed history brings: spot prices, and the instants at which its figures are taken."""
+
+from sim.model.labels import SPOT
+from sim.model.timeline import Mark, SpotPrice
+from sim.state.cluster import Cluster
+from sim.state.events.cloud import CloudEvent
+from sim.state.ledger import Meters
+
+
+class SpotPricesChanged(CloudEvent, frozen=True):
+    """For Karpenter's choices, and for the instances that are running."""
+
+    prices: tuple[SpotPrice, ...]
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.spot_prices = cluster.spot_prices | {(p.instance_type, p.zone, SPOT): p.price for p in self.prices}
+        for node in list(cluster.nodes):
+            price = cluster.spot_prices.get(node.offering, node.price)
+            if node.claim and node.running_since_ms is not None and price != node.price:
+                cluster.ledger.spent[node.pool] += (node.price - price) * (cluster.now_ms - node.running_since_ms)
+                cluster.changed_node(node.id).price = price
+        cluster.configuration += 1
+        cluster.restamp()
+
+
+class MetersRead(CloudEvent, frozen=True):
+    mark: Mark
+
+    def fold(self, cluster: Cluster) -> None:
+        since = [node.running_since_ms for node in cluster.nodes if node.claim and node.running_since_ms is not None]
+        instance_ms = cluster.ledger.instance_ms + len(since) * cluster.now_ms - sum(since)
+        cluster.ledger.readings[self.mark] = Meters(cluster.spent(), instance_ms)
