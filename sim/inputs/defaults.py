@@ -27,8 +27,8 @@ _EC2_ZONE = re.compile(r"[a-z]{2}(-gov)?-(north|south|east|west|central)(east|we
 _PODS_A_DISK = 6
 
 
-def start_ms(documents: Iterable[Document]) -> int:
-    """The newest timestamp of a dump, or else the start of this week."""
+def dumped_ms(documents: Iterable[Document]) -> int | None:
+    """The newest timestamp of a dump."""
     stamps = set()
     for document in documents:
         stamps.add(str(document["metadata"]["creationTimestamp"].value))
@@ -37,8 +37,10 @@ def start_ms(documents: Iterable[Document]) -> int:
     for stamp in stamps:
         with contextlib.suppress(ValueError):  # the reader of a field that matters reports it
             times.append(parse_time(stamp))
-    if max(times, default=0) > 0:
-        return max(times)
+    return max(times) if max(times, default=0) > 0 else None
+
+
+def this_monday_ms() -> int:
     today = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
     return int((today - timedelta(today.weekday())).timestamp()) * SECOND
 

@@ -104,6 +104,12 @@ class Document(Field):
         return (self["spec"]["jobTemplate"] if self.kind == "CronJob" else self)["spec"]["template"]
 
 
+def scale_target(autoscaler: Field) -> str:
+    """The key of the workload that a HorizontalPodAutoscaler or a KEDA ScaledObject scales."""
+    target, namespace = autoscaler["spec"]["scaleTargetRef"], autoscaler["metadata"]["namespace"].text("default")
+    return f"{target['kind'].text('Deployment').lower()}/{namespace}/{target['name'].text()}"
+
+
 def holds(condition: Field) -> bool:
     return is_true(condition["status"])
 

@@ -10,20 +10,20 @@ import msgspec
 
 from sim import shipped
 from sim.inputs.controller import helm_values
-from sim.inputs.documents import KINDS, Document
+from sim.inputs.documents import KINDS, Document, scale_target
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import Variables
-from sim.inputs.files.sources import STDIN, Source, exists, read_source
+from sim.inputs.files.sources import STDIN, Source, exists
+from sim.inputs.files.streams import Stream, files_in
 from sim.inputs.inventory import without_duplicates
 from sim.inputs.limits import INCLUDES
 from sim.inputs.notes import Notes, suggestion
 from sim.inputs.parsing import opened, parse
-from sim.inputs.traces import format_of
+from sim.inputs.traces.formats import format_of
 from sim.model.errors import InputError
 
 Input = str | os.PathLike[str] | Mapping[str, Any]
 
-_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz")
 _DRA = "dynamic resource allocation"
 _UNMODELLED_KINDS = {
     "NodeOverlay": "NodeOverlay",
@@ -56,7 +56,8 @@ class Gatherer:
     """Gives the objects of known kinds, and sets aside or reports all else."""
 
     def __init__(self, notes: Notes, variables: Variables) -> None:
-        self.traces: list[Source] = []
+        self.traces: list[Stream] = []
+        self.scaled_by_keda: set[str] = set()
         self.helm_values: list[Field] = []
         self.provisioners: list[Field] = []
         self._notes = notes
@@ -95,17 +96,15 @@ class Gatherer:
     def _path(self, path: Path) -> list[Document]:
         if str(path) == STDIN or not path.is_dir():
             return self._documents(self._file(path, in_folder=False))
-        files = [file for file in sorted(path.rglob("*")) if _is_wanted(file, path)]
-        if not files:
-            raise InputError("the folder has no YAML, JSON or CSV file", str(path))
-        values = [value for file in files for value in self._file(file, in_folder=True)]
+        values = [value for file in files_in(path) for value in self._file(file, in_folder=True)]
         return self._documents(_without_patches(values))
 
     def _file(self, path: Path, *, in_folder: bool) -> list[Field]:
-        source = read_source(path, self._notes)
-        if format_of(source):
-            self.traces.append(source)
+        stream = Stream(path, self._notes)
+        if format_of(stream):
+            self.traces.append(stream)
             return []
+        source = stream.source()
         if not source.data.strip() and not in_folder:
             raise source.error("is empty")
         values = list(parse(self._variables.fill(source), in_folder=in_folder))
@@ -145,6 +144,8 @@ class Gatherer:
         return None
 
     def _set_aside(self, value: Field, kind: str, group: str) -> None:
+        if kind == "ScaledObject":
+            self.scaled_by_keda.add(scale_target(value))
         if kind == "Provisioner":
             self.provisioners.append(value)
         elif kind in _UNMODELLED_KINDS:
@@ -159,11 +160,6 @@ class Gatherer:
             self._notes.warnings.add("skipped kinds that karpsim does not read", kind)
 
 
-def _is_wanted(file: Path, folder: Path) -> bool:
-    hidden = any(part.startswith(".") for part in file.relative_to(folder).parts)
-    return file.suffix.lower() in _SUFFIXES and not hidden and file.is_file()
-
-
 def _has_kind(value: Field) -> bool:
     return isinstance(value.value, dict) and bool(value.value.get("kind"))
 
@@ -174,7 +170,9 @@ def _insisting(values: list[Field]) -> list[Field]:
         if not _has_kind(value) and isinstance(value.value, dict) and {"apiVersion", "metadata"} <= value.value.keys():
             raise value["kind"].error("is required")
     if values and not any(_has_kind(value) or helm_values(value) for value in values):
-        raise values[0].holding(None).error("not Kubernetes objects, Karpenter's Helm values, or a known trace format")
+        advice = "a table needs a header with start and cpu, or `columns` in a Scenario"
+        cause = f"not Kubernetes objects, Karpenter's Helm values, or a known trace format ({advice})"
+        raise values[0].holding(None).error(cause)
     return values
 
 

@@ -36,6 +36,10 @@ class Inventory:
     def remove(self, document: Document) -> None:
         del self._current[document.key], self._by_kind[document.kind][document.key]
 
+    def edited(self) -> frozenset[str]:
+        """The keys that a later input, or `--set`, has changed."""
+        return frozenset(key for key, document in self._current.items() if document is not self.original[key])
+
     def find(self, target: str) -> list[Document]:
         """The objects that kind/name or kind/namespace/name means, where `*` stands for any text. Raises ValueError."""
         word, _, name = target.partition("/")

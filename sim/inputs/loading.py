@@ -1,6 +1,7 @@
 """`load`: from inputs to a Scenario."""
 
 import contextlib
+import dataclasses
 import gc
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from msgspec.structs import replace
 
 from sim.inputs import controller, defaults, edits
 from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.fargate import Fargate
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.files.sources import STDIN, Source
@@ -24,7 +26,9 @@ from sim.inputs.objects import ObjectReader
 from sim.inputs.releases import karpenter_settings
 from sim.inputs.settings import RunTimes, Settings, read_expectations
 from sim.inputs.timeline import TimelineReader
-from sim.inputs.traces import read_traces
+from sim.inputs.traces.history.present import Present
+from sim.inputs.traces.recordings import listed, plain
+from sim.inputs.traces.replaying import replay_of
 from sim.model.catalog import Catalog
 from sim.model.errors import InputError
 from sim.model.labels import NODE_POOL
@@ -75,34 +79,51 @@ class _Loader:
 
     def scenario(self) -> Scenario:
         settings, inventory = self._read_settings(), self._inventory
-        general = settings.part("scenario")
-        if "start_ms" not in general:
-            general["start_ms"] = defaults.start_ms(inventory.original.values())
+        general, cloud = settings.part("scenario"), settings.part("cloud")
+        dumped_ms = general.pop("start_ms", None)
+        dumped_ms = defaults.dumped_ms(inventory.original.values()) if dumped_ms is None else dumped_ms
+        start_ms = defaults.this_monday_ms() if dumped_ms is None else dumped_ms
         catalogs = tuple(map(read_catalog, inventory.of("InstanceCatalog")))
         timing = self._timing(settings)
         shapes = Shapes(inventory, RunTimes(**settings.part("run_times")))
-        objects = ObjectReader(inventory, shapes, general["start_ms"])
+        objects = ObjectReader(inventory, shapes, start_ms)
         initial = objects.read(list(inventory.current.values()), 0)
+        fargate = Fargate(initial, shapes.by_id, inventory, self._notes)
+        present = Present(
+            fargate.without(initial),
+            shapes.by_id,
+            self._notes,
+            original=inventory.original,
+            edited=inventory.edited(),
+            on_fargate=fargate.workloads,
+            autoscaled=objects.autoscaled | (self._gatherer.scaled_by_keda & inventory.current.keys()),
+            dumped_ms=dumped_ms,
+            duration_ms=general.get("duration_ms"),
+            **settings.part("replay"),
+        )
         timeline_reader = TimelineReader(inventory, objects, self._gatherer)
-        timeline = timeline_reader.read(self._listed("timeline"), general.get("duration_ms"))
-        traces = read_traces(self._listed("traces"), self._gatherer.traces, shapes)
-
-        applied = [initial, *(action for action in timeline if isinstance(action, Apply))]
-        cloud = settings.part("cloud")
-        cloud["zones"] = cloud.get("zones") or defaults.zones(applied, catalogs, self._notes)
+        timeline = fargate.filtered(timeline_reader.read(self._listed("timeline"), present.duration_ms))
+        changes = [action for action in timeline if isinstance(action, Apply)]
+        cloud["zones"] = cloud.get("zones") or defaults.zones([initial, *changes], catalogs, self._notes)
         timeline_reader.check_zones(cloud["zones"])
+        files = [*listed(self._listed("traces")), *plain(self._gatherer.traces)]
+        replay = replay_of(files, dataclasses.replace(present, zones=cloud["zones"]), shapes)
+
+        applied = [replay.initial, *changes]
         initial = self._completed(applied, catalogs, shapes)
-        self._remark_on(applied, bool(traces))
+        self._remark_on(applied, bool(files), cloud.get("discount", 0))
         return Scenario(
             name=self._name,
+            start_ms=replay.start_ms or start_ms,
             initial=initial,
             karpenter=karpenter_settings(settings.part("karpenter"), self._notes),
-            cloud=CloudSettings(**cloud),
+            cloud=CloudSettings(**cloud, spot_rates=replay.spot_rates),
             timing=timing,
             catalogs=catalogs,
             shapes=tuple(shapes.by_id.values()),
             timeline=timeline,
-            traces=traces,
+            traces=replay.traces,
+            real_node_ms=replay.real_node_ms,
             expect=read_expectations(scenario["spec"]["expect"] for scenario in self._scenarios),
             assumptions=self._notes.assumptions.lines(),
             unmodelled=self._notes.unmodelled.lines(),
@@ -175,7 +196,9 @@ class _Loader:
         stand_ins = (*node_classes, *defaults.storage_classes(objects, self._notes))
         return replace(applied[0], objects=(*stand_ins, *applied[0].objects))
 
-    def _remark_on(self, applied: list[Apply], has_traces: bool) -> None:
+    def _remark_on(self, applied: list[Apply], has_traces: bool, discount: float) -> None:
+        if discount:
+            self._notes.assumptions.add(f"the cost is {discount * 100:g}% off the prices that Karpenter goes by")
         workloads = [o for apply in applied for o in apply.objects if isinstance(o, Workload) and o.kind != "DaemonSet"]
         if not (workloads or has_traces or any(apply.pods for apply in applied)):
             self._notes.assumptions.add("there are no workloads, so the run tests nothing")

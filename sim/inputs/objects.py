@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable, Mapping
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.documents import WORKLOADS, Document, scale_target
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
 from sim.inputs.kinds.lineage import Lineage
-from sim.inputs.kinds.node_classes import read_kubelet, read_node_class
+from sim.inputs.kinds.node_classes import read_kubelet, read_node_class, report_new_selectors
 from sim.inputs.kinds.nodes import Baseline, read_claim, read_node
 from sim.inputs.kinds.pods import read_pod
 from sim.inputs.kinds.pools import class_name, read_pool
@@ -63,8 +63,12 @@ class ObjectReader:
         return document.kind == "ReplicaSet" and self._lineage.deployment_of(document) is not None
 
     def autoscaled_by(self, autoscaler: Document) -> list[Document]:
-        target = self._inventory.current.get(_target_key(autoscaler))
+        target = self._inventory.current.get(scale_target(autoscaler))
         return [target] if target and target.kind in WORKLOADS else []
+
+    @property
+    def autoscaled(self) -> frozenset[str]:
+        return frozenset(self._read_floors().keys() & self._inventory.current.keys())
 
     def _objects(self, document: Document) -> Iterable[AnyObject]:
         if document.kind in _PLAIN:
@@ -82,6 +86,7 @@ class ObjectReader:
         elif document.kind == "NodeClass" and f"ec2nodeclass/{document.name}" in self._inventory.current:
             document.warn("has the name of an EC2NodeClass, which is used in its place")
         elif document.kind in ("EC2NodeClass", "NodeClass"):
+            report_new_selectors(self._inventory.original[document.key], document)
             yield read_node_class(document)
             pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
             yield from self._own_classes(pools, self._inventory.current)
@@ -107,13 +112,8 @@ class ObjectReader:
 
     def _read_floors(self) -> dict[str, int]:
         autoscalers = self._inventory.of("HorizontalPodAutoscaler")
-        return {_target_key(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
+        return {scale_target(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
 
 
 def _class_of(pool: Document, documents: Mapping[str, Document]) -> Document | None:
     return documents.get(f"ec2nodeclass/{class_name(pool)}") or documents.get(f"nodeclass/{class_name(pool)}")
-
-
-def _target_key(autoscaler: Document) -> str:
-    target = autoscaler["spec"]["scaleTargetRef"]
-    return f"{target['kind'].text().lower()}/{autoscaler.namespace}/{target['name'].text()}"

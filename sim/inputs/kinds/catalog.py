@@ -67,7 +67,7 @@ def _offering(field: Field) -> Offering:
     return Offering(
         zone=field["zone"].required().filled(),
         capacity_type=field["capacityType"].required().filled(),
-        price=field["price"].parsed(_price),
+        price=field["price"].parsed(parse_price),
         available=field["available"].flag(True),
         reservation=reservation["id"].filled(),
         reservation_capacity=reservation["capacity"].integer(),
@@ -75,7 +75,7 @@ def _offering(field: Field) -> Offering:
     )
 
 
-def _price(text: str) -> int:
+def parse_price(text: str) -> int:
     try:
         dollars = float(text)
     except ValueError:

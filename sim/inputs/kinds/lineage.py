@@ -168,7 +168,7 @@ class Lineage:
         template, wanted = self._admitted(workload), self._hash(workload)
         generations = [g for key in (workload.key, *self._jobs[workload.key]) for g in self._generations[key].values()]
         for generation in sorted(generations, key=lambda g: (g.template_hash != wanted, -g.created_ms)):
-            pods = sorted(filter(_is_live, generation.pods), key=lambda pod: pod.created_ms)
+            pods = sorted(filter(is_live, generation.pods), key=lambda pod: pod.created_ms)
             if generation.maker and pods:
                 siblings = [self._shapes.by_id[pod.shape] for pod in pods]
                 unchanged = generation.template_hash == wanted
@@ -192,7 +192,7 @@ class Lineage:
         return self._templates[workload]
 
 
-def _is_live(pod: Pod) -> bool:
+def is_live(pod: Pod) -> bool:
     return pod.phase not in ("Succeeded", "Failed") and pod.deleting_ms is None
 
 

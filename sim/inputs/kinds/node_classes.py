@@ -34,8 +34,20 @@ def read_node_class(document: Document) -> NodeClass:
         zones=tuple(sorted({subnet["zone"].text() for subnet in status["subnets"]} - {""})),
         reservations=reservations,
         spec_hash=fingerprint([base.ami_family, canonical(hashed)]),
-        image_hash=fingerprint(sorted(fingerprint(canonical(term.value)) for term in spec["amiSelectorTerms"])),
+        image_hash=_terms_hash(spec["amiSelectorTerms"]),
     )
+
+
+def report_new_selectors(before: Document, after: Document) -> None:
+    """Karpenter drifts a node whose subnet or groups are no longer selected, and only AWS knows which those are."""
+    for name in ("subnetSelectorTerms", "securityGroupSelectorTerms"):
+        if before["spec"][name] and _terms_hash(before["spec"][name]) != _terms_hash(after["spec"][name]):
+            after["spec"][name].warn("has changed; if it selects others, nodes drift: add `drift` to the timeline")
+            after.unmodelled(f"drift from a change of {name}")
+
+
+def _terms_hash(terms: Field) -> str:
+    return fingerprint(sorted(fingerprint(canonical(term.value)) for term in terms))
 
 
 def auto_mode_class(name: str, size: Field | None = None) -> NodeClass:

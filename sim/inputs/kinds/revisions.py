@@ -24,7 +24,7 @@ CONTROLLER_LABELS = frozenset(
 )
 PER_POD_LABELS = CONTROLLER_LABELS | {ZONE, REGION}
 
-_RESTARTED = "kubectl.kubernetes.io/restartedAt"  # applying a manifest leaves it in place
+RESTARTED = "kubectl.kubernetes.io/restartedAt"  # applying a manifest leaves it in place
 _DEFAULTS: dict[str, object] = {
     "dnsPolicy": "ClusterFirst",
     "schedulerName": "default-scheduler",
@@ -65,7 +65,7 @@ def template_hash(template: Field) -> str:
     for group in ("containers", "initContainers"):
         spec[group] = [_container(container, bool(spec.get("hostNetwork"))) for container in template["spec"][group]]
     labels = {key: value for key, value in metadata["labels"].labels().items() if key not in CONTROLLER_LABELS}
-    annotations = {key: value for key, value in metadata["annotations"].mapping().items() if key != _RESTARTED}
+    annotations = {key: value for key, value in metadata["annotations"].mapping().items() if key != RESTARTED}
     return fingerprint([labels, annotations, canonical(spec)])
 
 

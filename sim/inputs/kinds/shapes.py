@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -17,6 +18,7 @@ from sim.inputs.settings import RunTimes
 from sim.model.pods import NodeRule, PodShape, fold_keys
 from sim.model.selectors import Selector
 from sim.model.taints import NO_SCHEDULE, Toleration, Tolerations
+from sim.model.timeline import AnyAction, Arrive
 from sim.model.units import FOREVER, SECOND, format_duration, parse_duration
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -40,6 +42,17 @@ class Shapes:
 
     def intern(self, shape: PodShape) -> PodShape:
         return self.by_id.setdefault(shape.id, shape)
+
+    def apart(self) -> "Shapes":
+        """For a recording, of whose shapes a run may need only a few."""
+        return Shapes(self._inventory, self._run_times)
+
+    def borrowing(self, actions: Iterable[AnyAction], lender: "Shapes") -> Iterator[AnyAction]:
+        """The same actions. The shapes of their pods are taken over as they pass."""
+        for action in actions:
+            if isinstance(action, Arrive) and action.shape not in self.by_id:
+                action = replace(action, shape=self.intern(lender.by_id[action.shape]).id)
+            yield action
 
     def stored(self, pod: Field, namespace: str, controller: str, selector: Selector | None) -> PodShape:
         """Of a pod that has been through admission. Each distinct spec is read once."""

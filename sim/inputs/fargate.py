@@ -1,0 +1,44 @@
+"""Fargate gives each pod a node of its own, so Karpenter has no part in those workloads."""
+
+from collections.abc import Mapping
+
+from msgspec.structs import replace
+
+from sim.inputs.documents import WORKLOADS
+from sim.inputs.inventory import Inventory
+from sim.inputs.notes import Notes
+from sim.model.pods import Pod, PodShape
+from sim.model.timeline import AnyAction, Apply, DeletePods, Restart, Scale
+from sim.model.workloads import Workload
+
+PROFILE = "eks.amazonaws.com/fargate-profile"
+_COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
+_SCHEDULER = "fargate-scheduler"
+
+
+class Fargate:
+    """Its pods stay where they are. Their workloads are left out, so that they make no pods for Karpenter to place."""
+
+    def __init__(self, initial: Apply, shapes: Mapping[str, PodShape], inventory: Inventory, notes: Notes) -> None:
+        self._shapes = shapes
+        self._nodes = {node.name for node in initial.nodes if node.labels.get(_COMPUTE_TYPE) == "fargate"}
+        owners = {pod.owner for pod in initial.pods if self._runs(pod) and not shapes[pod.shape].is_daemon}
+        for document in inventory.of(*WORKLOADS):
+            template = document.pod_template()
+            if template["spec"]["schedulerName"].value == _SCHEDULER or template["metadata"]["labels"][PROFILE]:
+                owners.add(document.key)
+        owners |= {o.parent for o in initial.objects if isinstance(o, Workload) and o.key in owners}
+        self.workloads = frozenset(owners - {""})
+        for key in sorted(self.workloads):
+            notes.assumptions.add("pods on Fargate stay as they are, and their workloads neither scale nor roll", key)
+
+    def _runs(self, pod: Pod) -> bool:
+        return pod.node in self._nodes or PROFILE in self._shapes[pod.shape].labels
+
+    def without(self, given: Apply) -> Apply:
+        objects = tuple(found for found in given.objects if found.key not in self.workloads)
+        return replace(given, objects=objects, pods=tuple(pod for pod in given.pods if pod.node or not self._runs(pod)))
+
+    def filtered(self, timeline: tuple[AnyAction, ...]) -> tuple[AnyAction, ...]:
+        kept = (a for a in timeline if not (isinstance(a, Scale | Restart | DeletePods) and a.target in self.workloads))
+        return tuple(self.without(action) if isinstance(action, Apply) else action for action in kept)

@@ -1,0 +1,148 @@
+"""Delimited text as people save it: any usual separator, a title above the header, empty rows, decimal commas."""
+
+import csv
+import itertools
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from sim.inputs.fields import parse_time
+from sim.inputs.files.streams import Stream
+from sim.model.errors import InputError
+from sim.model.units import SECOND
+
+CALENDAR_MS = 10**12
+"""September 2001. A smaller time counts from the start of its trace, and not from 1970."""
+
+_SEPARATORS = ",;\t|"
+_LINES_SEARCHED = 30
+_NUMBER = re.compile(r"[+-]?([0-9]{1,19}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE](-[0-9]{1,2}|\+?[01]?[0-9]))?")
+_COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_YEAR_FIRST = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]([0-9]{2})")
+_YEAR_LAST = re.compile(r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{2,4}\b")
+_UTC = re.compile(r" ?(UTC|GMT)$")
+_ABSENT = frozenset({"", "null", "none", "<none>", "nan", "na", "n/a"})
+_LATEST_MS = 10**14
+
+
+@dataclass(frozen=True)
+class Layout:
+    lines_before: int
+    """Above the first row."""
+    separator: str
+    columns: list[str]
+
+
+@dataclass(slots=True)
+class Row:
+    stream: Stream
+    line: int
+    cells: dict[str, str]
+
+    def error(self, column: str, cause: str) -> InputError:
+        return self.stream.error(f"{column}: {cause}", self.line)
+
+    def has(self, column: str) -> bool:
+        return self.cells.get(column, "").lower() not in _ABSENT
+
+    def text(self, column: str) -> str:
+        if not self.cells.get(column):
+            raise self.error(column, "is empty")
+        return self.cells[column]
+
+    def is_number(self, column: str) -> bool:
+        return bool(_NUMBER.fullmatch(self.cells[column].replace(",", ".")))
+
+    def number(self, column: str, least: float = 0) -> float | None:
+        """None for an empty cell or a missing column."""
+        if not self.has(column):
+            return None
+        text = self.cells[column]
+        if "," in text and _COULD_BE_THOUSANDS.fullmatch(text):
+            raise self.error(column, f"the comma in {text} could mark decimals or thousands: write it without one")
+        if not _NUMBER.fullmatch(text := text.replace(",", ".")):
+            raise self.error(column, "is not a plain number")
+        if float(text) < least:
+            raise self.error(column, f"must be at least {least:g}")
+        return float(text)
+
+    def whole(self, column: str) -> int:
+        text = self.text(column)
+        if text.isascii() and text.isdigit() and len(text) < 20:
+            return int(text)
+        number = self.number(column)
+        if number is None or number % 1:
+            raise self.error(column, "is not a whole number")
+        return int(number)
+
+    def time_ms(self, column: str, unit_ms: float | None = None) -> int | None:
+        """A date, or a number. With no unit that is seconds, unless it is too large to be anything but finer."""
+        if not self.has(column):
+            return None
+        if not self.is_number(column):
+            return self._date_ms(column)
+        number = self.number(column, least=-CALENDAR_MS) or 0
+        if unit_ms is None:
+            unit_ms = next((unit for unit in (1e-6, 1e-3, 1) if number * unit >= CALENDAR_MS), SECOND)
+        if abs(number * unit_ms) > _LATEST_MS:
+            raise self.error(column, "is too far off to be a time")
+        return round(number * unit_ms)
+
+    def _date_ms(self, column: str) -> int:
+        text = self.cells[column]
+        if _YEAR_LAST.match(text):
+            raise self.error(column, "the day and month of this date could be either way round: write it as 2026-01-31")
+        try:
+            return parse_time(_UTC.sub("", _YEAR_FIRST.sub(r"\1-\2-\3", text)))
+        except ValueError:
+            raise self.error(column, "is neither a plain number nor a date such as 2026-01-31T09:00:00Z") from None
+
+
+def column_name(cell: str) -> str:
+    return "_".join(re.findall(r"[^\W_]+", cell.lower()))
+
+
+def find_header(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | None:
+    """The first line near the top whose names suit."""
+    for index, separator, cells in _split_lines(stream):
+        if suits(columns := [column_name(cell) for cell in cells]):
+            return Layout(index + 1, separator, columns)
+    return None
+
+
+def find_first_row(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | None:
+    """For a file with no header. Its columns are named "column 1", "column 2" and so on."""
+    for index, separator, cells in _split_lines(stream):
+        if suits(cells):
+            return Layout(index, separator, [f"column {number + 1}" for number in range(len(cells))])
+    return None
+
+
+def _split_lines(stream: Stream) -> Iterator[tuple[int, str, list[str]]]:
+    for index, line in enumerate(re.split(r"\r\n?|\n", stream.head, maxsplit=_LINES_SEARCHED)[:_LINES_SEARCHED]):
+        for separator in (separator for separator in _SEPARATORS if separator in line):
+            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+            yield index, separator, [cell.strip() for cell in cells]
+
+
+def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
+    columns, lines = layout.columns, itertools.islice(stream.lines(), layout.lines_before, None)
+    if twice := [name for name in columns if name and columns.count(name) > 1]:
+        raise stream.error(f"two columns are named {twice[0]}", layout.lines_before)
+    reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
+    width = max(index for index, name in enumerate(columns) if name) + 1
+    try:
+        for raw in reader:
+            cells, line = [cell.strip() for cell in raw], layout.lines_before + reader.line_num
+            if not any(cells) or _is_header(cells, columns):
+                continue
+            if len(cells) < width or any(cells[len(columns) :]):
+                raise stream.error(f"the row has {len(cells)} cells, and should have {len(columns)}", line)
+            yield Row(stream, line, dict(zip(columns, cells, strict=False)))
+    except csv.Error as error:
+        raise stream.error(f"not valid CSV: {error}", layout.lines_before + reader.line_num) from None
+
+
+def _is_header(cells: list[str], columns: list[str]) -> bool:
+    """Joined files repeat their header."""
+    return cells[0].lstrip("\ufeff")[:1].lower() == columns[0][:1] and list(map(column_name, cells)) == columns

@@ -1,0 +1,109 @@
+"""SimKube traces, in msgpack or as JSON: objects as they were applied, and when the pods of some of them ran."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from sim.inputs.fields import Field, Origin
+from sim.inputs.files.json_values import parse_json
+from sim.inputs.files.sources import Source
+from sim.inputs.files.streams import Stream
+from sim.inputs.traces.facts import AnyFact, PodSeen
+from sim.inputs.traces.formats.objects import SCALED, ObjectFacts
+from sim.inputs.traces.reading import Reading
+from sim.model.units import SECOND
+
+_PACKED = re.compile(rb"[\x84-\x8f\x94].{0,64}trackedObjects", re.DOTALL)
+_JSON = re.compile(r'\s*\{\s*"(version|config|events)"\s*:.{0,400}"trackedObjects"', re.DOTALL)
+_VERSION_1 = ("config", "events", "index", "pod_lifecycles")
+_TEMPLATE_PATHS = {"Pod": "", "CronJob": "/spec/jobTemplate/spec/template"}
+_LATEST_SECONDS = 10**11
+
+
+def recognises(stream: Stream) -> bool:
+    return bool(_PACKED.match(stream.raw_head) or _JSON.match(stream.head))
+
+
+def read(reading: Reading) -> Iterator[AnyFact]:
+    trace, objects = _decoded(reading.streams[0]), ObjectFacts(reading)
+    if trace["version"].integer(1) > 2:
+        raise trace["version"].error("only versions 1 and 2 of SimKube's format are known")
+    runs = _runs_by_owner(trace["pod_lifecycles"])
+    known: set[tuple[str, str]] = set()
+    for event in trace["events"]:
+        reading.rows += 1
+        reading.covers(at_ms := _time_ms(event["ts"]))
+        for value in event["applied_objs"]:
+            kind, name = owner = _identity(value)
+            is_new = owner not in known and reading.span_ms != (at_ms, at_ms)
+            entries = runs.pop(owner, None) or runs.pop(("", name), None)
+            if kind not in SCALED and entries:
+                yield from _pods(value, entries, at_ms, _template(value, trace["config"]), objects)
+            elif kind in (*SCALED, "Job", "Pod"):
+                yield from objects.of(value, at_ms, new=is_new) if kind in SCALED or owner not in known else ()
+            elif owner not in known:
+                reading.dropped["objects with no recorded pods"] += 1
+            known.add(owner)
+        for value in event["deleted_objs"]:
+            known.discard(_identity(value))
+            yield from objects.of(value, at_ms, gone=True) if value["kind"].value in (*SCALED, "Pod") else ()
+    if runs:
+        reading.dropped["pods whose owner is never applied"] += sum(map(len, runs.values()))
+
+
+def _decoded(stream: Stream) -> Field:
+    value: Any
+    if _PACKED.match(stream.raw_head):
+        try:
+            value = msgspec.msgpack.decode(stream.content())
+        except (msgspec.DecodeError, UnicodeError, TypeError):
+            raise stream.error("the SimKube trace is damaged or cut short") from None
+    else:
+        value = parse_json(stream.source())[0]
+    whole = dict(zip(_VERSION_1, value, strict=False)) if isinstance(value, list) else value
+    return Field(whole, Origin(Source(stream.name, stream.notes)))
+
+
+def _identity(value: Field) -> tuple[str, str]:
+    return value["kind"].text(), f"{value['metadata']['namespace'].text('default')}/{value['metadata']['name'].text()}"
+
+
+def _time_ms(field: Field) -> int:
+    return field.required().integer(most=_LATEST_SECONDS) * SECOND
+
+
+def _runs_by_owner(lifecycles: Field) -> dict[tuple[str, str], list[Field]]:
+    """Version 2 names an owner by kind and name, and version 1 by name alone."""
+    runs = {}
+    for key, by_hash in lifecycles.mapping().items():
+        kind, name = key if isinstance(key, tuple) and len(key) == 2 else ("", key)
+        groups = lifecycles.holding(by_hash).mapping().values()
+        entries = [entry for group in groups for entry in lifecycles.holding(group) if entry.value != "Empty"]
+        runs[str(kind).rpartition(".")[2], str(name)] = entries
+    return runs
+
+
+def _template(owner: Field, config: Field) -> Field:
+    """The first that the trace's configuration points to."""
+    kind = owner["kind"].text()
+    tracked = config["trackedObjects"][f"{owner['apiVersion'].text()}.{kind}"]
+    paths = [*tracked["podSpecTemplatePaths"].texts(), tracked["podSpecTemplatePath"].text()]
+    found = owner
+    for step in filter(None, (paths[0] or _TEMPLATE_PATHS.get(kind, "/spec/template")).split("/")):
+        found = next(iter(found.required())) if isinstance(found.value, list) else found[step]
+    found["spec"]["containers"].required()
+    return found
+
+
+def _pods(owner: Field, entries: list[Field], at_ms: int, template: Field, objects: ObjectFacts) -> Iterator[PodSeen]:
+    kind, name = _identity(owner)
+    is_bare = kind == "Pod"
+    controller = {"Pod": "", "CronJob": "Job"}.get(kind, kind)
+    shape = objects.template_shape(template, name.partition("/")[0], controller)
+    for index, entry in enumerate(entries):
+        times_ms = [_time_ms(time) for time in list(entry["Finished"]) or [entry["Running"]]]
+        key, owner_key = (name, "") if is_bare and not index else (f"{name}-{index}", f"{kind.lower()}/{name}")
+        created_ms = min(at_ms, times_ms[0]) if key == name else times_ms[0]
+        yield PodSeen(times_ms[-1], key, "finished" if entry["Finished"] else "", created_ms, owner_key, shape=shape)

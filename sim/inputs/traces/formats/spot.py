@@ -1,0 +1,104 @@
+"""What AWS publishes about spot: interruption messages, price history, and the Spot Instance Advisor's feed."""
+
+import re
+from collections.abc import Iterator
+
+from sim.inputs.fields import Field
+from sim.inputs.files.records import is_log, located, records, unwrapped
+from sim.inputs.files.streams import Stream
+from sim.inputs.kinds.catalog import parse_price
+from sim.inputs.traces.facts import Advice, Message, PriceSeen
+from sim.inputs.traces.reading import Reading
+from sim.model.timeline import MessageKind
+
+_MESSAGE = re.compile(r'"detail-type\\*"\s*:\s*\\*"')
+_PRICES = re.compile(r'"SpotPrice"\s*:\s*"?[0-9].*"Timestamp"|"SpotPriceHistory"\s*:', re.DOTALL)
+_ADVICE = re.compile(r'\s*\{\s*"(instance_types|ranges|spot_advisor|global_rate)"\s*:')
+_KINDS: dict[tuple[str, str], MessageKind] = {
+    ("aws.ec2", "EC2 Spot Instance Interruption Warning"): "spot",
+    ("aws.ec2", "EC2 Instance Rebalance Recommendation"): "rebalance",
+    ("aws.ec2", "EC2 Capacity Reservation Instance Interruption Warning"): "reservation",
+}
+_STATES: dict[str, MessageKind] = {
+    "stopping": "stopped",
+    "stopped": "stopped",
+    "shutting-down": "terminated",
+    "terminated": "terminated",
+}
+_MONTHLY_RATES = (0.025, 0.075, 0.125, 0.175, 0.25)
+"""The middles of the advisor's ranges: under 5%, 5-10%, 10-15%, 15-20%, and over 20%."""
+
+
+def recognises_messages(stream: Stream) -> bool:
+    return is_log(stream) and bool(_MESSAGE.search(stream.head)) and '"apiVersion"' not in stream.head
+
+
+def recognises_prices(stream: Stream) -> bool:
+    return is_log(stream) and '"apiVersion"' not in stream.head and bool(_PRICES.search(stream.head))
+
+
+def recognises_advice(stream: Stream) -> bool:
+    return bool(_ADVICE.match(stream.head))
+
+
+def read_messages(reading: Reading) -> Iterator[Message]:
+    seen: set[tuple[str, str]] = set()
+    for stream in reading.streams:
+        for line, record in records(stream, reading.dropped):
+            with located(line):
+                for event in unwrapped(record):
+                    reading.rows += 1
+                    yield from _messages(event, seen, reading)
+
+
+def _messages(event: Field, seen: set[tuple[str, str]], reading: Reading) -> Iterator[Message]:
+    kind, instances = _meaning(event) if isinstance(event.value, dict) else (None, [])
+    if kind is None:
+        reading.dropped["messages that Karpenter ignores"] += 1
+        return
+    reading.covers(at_ms := event["time"].epoch_ms())
+    for instance in (field.required().text() for field in instances):
+        if (kind, instance) in seen:
+            reading.dropped["repeated messages"] += 1
+        else:
+            seen.add((kind, instance))
+            yield Message(at_ms, kind, instance)
+
+
+def _meaning(event: Field) -> tuple[MessageKind | None, list[Field]]:
+    """As Karpenter's parser reads it."""
+    sender, detail = (event["source"].text(), event["detail-type"].text()), event["detail"]
+    if sender == ("aws.ec2", "EC2 Instance State-change Notification"):
+        return _STATES.get(detail["state"].text().lower()), [detail["instance-id"]]
+    if sender == ("aws.health", "AWS Health Event"):
+        concerns_us = (detail["service"].value, detail["eventTypeCategory"].value) == ("EC2", "scheduledChange")
+        entities = [entity["entityValue"] for entity in detail["affectedEntities"]]
+        return "scheduled-change" if concerns_us else None, entities
+    return _KINDS.get(sender), [detail["instance-id"]]
+
+
+def read_prices(reading: Reading) -> Iterator[PriceSeen]:
+    for stream in reading.streams:
+        for line, record in records(stream, reading.dropped):
+            with located(line):
+                for entry in record["SpotPriceHistory"] if "SpotPriceHistory" in record.mapping() else [record]:
+                    reading.rows += 1
+                    if not entry["ProductDescription"].text("Linux/UNIX").startswith("Linux/UNIX"):
+                        reading.dropped["prices of other systems than Linux/UNIX"] += 1
+                        continue
+                    reading.covers(at_ms := entry["Timestamp"].epoch_ms())
+                    place = (entry[name].required().text() for name in ("InstanceType", "AvailabilityZone"))
+                    yield PriceSeen(at_ms, next(place), next(place), entry["SpotPrice"].parsed(parse_price))
+
+
+def read_advice(reading: Reading) -> Iterator[Advice]:
+    for _, feed in records(reading.streams[0], reading.dropped):
+        for region, systems in feed["spot_advisor"].required().entries():
+            for system, types in systems.entries():
+                reading.rows += len(types.mapping())
+                if system != "Linux":
+                    reading.dropped["figures for other systems than Linux"] += len(types.mapping())
+                    continue
+                for name, figures in types.entries():
+                    rate = _MONTHLY_RATES[figures["r"].required().integer(most=len(_MONTHLY_RATES) - 1)]
+                    yield Advice(region, name, figures["s"].required().integer(most=100) / 100, rate)

@@ -1,0 +1,108 @@
+"""Watch streams: the output of `kubectl get --watch --output-watch-events -o json`, and of `karpsim record`."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sim.inputs.fields import Field
+from sim.inputs.files.records import is_log, located, records
+from sim.inputs.files.streams import Stream
+from sim.inputs.traces.facts import AnyFact
+from sim.inputs.traces.formats.objects import ObjectFacts
+from sim.inputs.traces.reading import Reading
+from sim.model.units import SECOND
+
+_FIRST_KEY = re.compile(r'[\s\[]*\{\s*"(type|object|time)"\s*:')
+_TYPE = re.compile(r'"type"\s*:\s*"(ADDED|MODIFIED|DELETED|BOOKMARK)"')
+_CHANGES = ("ADDED", "MODIFIED", "DELETED")
+
+
+class _Event(NamedTuple):
+    line: int
+    type: str
+    object: Field
+
+
+def recognises(stream: Stream) -> bool:
+    return is_log(stream) and bool(_FIRST_KEY.match(stream.head) and _TYPE.search(stream.head))
+
+
+def read(reading: Reading) -> Iterator[AnyFact]:
+    objects, clock = ObjectFacts(reading), _Clock(reading)
+    for event, at_ms, was_there in clock.dated():
+        with located(event.line):
+            new, gone = event.type == "ADDED" and not was_there, event.type == "DELETED"
+            reading.covers(at_ms)
+            yield from objects.of(event.object, at_ms, new=new, gone=gone)
+
+
+class _Clock:
+    """kubectl gives an event no time, so it takes the newest timestamp that the stream has shown.
+
+    A change of spec has no timestamp even in its object. It takes that of the next event, the controller's reaction.
+    """
+
+    def __init__(self, reading: Reading) -> None:
+        self._reading = reading
+        self._now_ms = 0
+        self._opening = True
+        """A watch opens with an ADDED for each object that is already there."""
+        self._held: list[_Event] = []
+
+    def dated(self) -> Iterator[tuple[_Event, int, bool]]:
+        """Each event with its time, and whether it belongs to the opening."""
+        reading = self._reading
+        for line, record in records(reading.streams[0], reading.dropped):
+            reading.rows += 1
+            with located(line):
+                event, stamp = _Event(line, record["type"].required().text(), record["object"]), record["time"]
+                if event.type in _CHANGES:
+                    yield from self._take(event, stamp.epoch_ms() if stamp else None)
+                elif stamp:
+                    reading.covers(stamp.epoch_ms())
+                else:
+                    reading.dropped["bookmarks and errors of the watch"] += 1
+        if self._held and not self._now_ms:
+            raise reading.streams[0].error("no object has a timestamp, so the events cannot be placed in time")
+        yield from self._release()
+
+    def _take(self, event: _Event, given_ms: int | None) -> Iterator[tuple[_Event, int, bool]]:
+        if self._opening and (event.type != "ADDED" or _is_fresh(event.object)):
+            yield from self._release()
+            self._opening = False
+        if given_ms is None:
+            self._reading.assume("events take their times from the timestamps in their objects")
+        newest_ms = _newest_ms(event.object) if given_ms is None else given_ms
+        is_dated = given_ms is not None or newest_ms > self._now_ms
+        self._now_ms = max(self._now_ms, newest_ms)
+        self._held.append(event)
+        if not self._opening and (is_dated or not _awaits_controller(event.object)):
+            yield from self._release()
+
+    def _release(self) -> Iterator[tuple[_Event, int, bool]]:
+        if self._now_ms:
+            held, self._held = self._held, []
+            yield from ((event, self._now_ms, self._opening) for event in held)
+
+
+def _is_fresh(value: Field) -> bool:
+    """No controller, scheduler or kubelet has had its say yet."""
+    status = value["status"]
+    return not (status["conditions"] or status["observedGeneration"] or status["startTime"])
+
+
+def _awaits_controller(value: Field) -> bool:
+    generation = value["metadata"]["generation"].integer()
+    return value["kind"].value != "Pod" and generation > value["status"]["observedGeneration"].integer(generation)
+
+
+def _newest_ms(value: Field) -> int:
+    metadata, status = value["metadata"], value["status"]
+    stamps = [metadata["creationTimestamp"], status["startTime"], status["completionTime"]]
+    stamps += [entry["time"] for entry in metadata["managedFields"]]
+    stamps += [c[name] for c in status["conditions"] for name in ("lastTransitionTime", "lastUpdateTime")]
+    stamps += [container["state"]["terminated"]["finishedAt"] for container in status["containerStatuses"]]
+    times_ms = [stamp.epoch_ms() for stamp in stamps if stamp]
+    if deadline := metadata["deletionTimestamp"]:
+        times_ms.append(deadline.epoch_ms() - metadata["deletionGracePeriodSeconds"].integer() * SECOND)
+    return max(times_ms, default=0)

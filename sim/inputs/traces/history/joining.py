@@ -1,0 +1,194 @@
+"""Collects the facts of every history in the input, and joins them to its cluster as one trace."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from sim.inputs.fields import Field
+from sim.inputs.files.tables import CALENDAR_MS
+from sim.inputs.kinds.lineage import is_live
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.traces import facts
+from sim.inputs.traces.history import replicas, spot
+from sim.inputs.traces.history.nodes import NodeRecords
+from sim.inputs.traces.history.pods import PodRecords
+from sim.inputs.traces.history.present import WARM_UP_MS, Period, Present, date_of, period_of
+from sim.inputs.traces.history.tasks import Tasks, top_owner
+from sim.inputs.traces.history.workloads import WorkloadReplay
+from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.window import OPTIONS
+from sim.model.scenario import SpotRate
+from sim.model.timeline import AnyAction, Apply, ReadMeters, Trace
+from sim.model.units import format_duration
+
+
+@dataclass(frozen=True)
+class Replay:
+    """What recordings make of a Scenario."""
+
+    initial: Apply
+    traces: tuple[Trace, ...] = ()
+    start_ms: int | None = None
+    warm_up_ms: int = 0
+    real_node_ms: int | None = None
+    spot_rates: tuple[SpotRate, ...] = ()
+
+
+class History:
+    def __init__(self, shapes: Shapes) -> None:
+        self.workloads: dict[str, list[facts.WorkloadSeen]] = defaultdict(list)
+        self.dropped = Counter[str]()
+        self._shapes = shapes
+        self._readings: dict[int, Reading] = {}
+        self._of_workloads: set[int] = set()
+        self._pods = PodRecords()
+        self._nodes = NodeRecords()
+        self._messages: list[facts.Message] = []
+        self._prices: list[facts.PriceSeen] = []
+        self._advice: list[facts.Advice] = []
+
+    def __bool__(self) -> bool:
+        return bool(self._readings)
+
+    @property
+    def name(self) -> str:
+        return ", ".join(reading.name for reading in self._readings.values())
+
+    def add(self, fact: facts.AnyFact, reading: Reading) -> None:
+        self._readings[id(reading)] = reading
+        match fact:
+            case facts.WorkloadSeen():
+                self.workloads[fact.key].append(fact)
+            case facts.PodSeen():
+                self._pods.add(fact)
+            case facts.NodeSeen():
+                self._nodes.add(fact)
+            case facts.Message():
+                self._messages.append(fact)
+            case facts.PriceSeen():
+                self._prices.append(fact)
+            case facts.Advice():
+                self._advice.append(fact)
+        if not isinstance(fact, facts.PriceSeen | facts.Advice):
+            self._of_workloads.add(id(reading))
+
+    def join(self, present: Present, run_shapes: Shapes) -> Replay:
+        period = period_of(self._span_ms(), self._options(), present.dumped_ms)
+        tasks = Tasks(present, period, self.name, self.dropped)
+        self._sort_out_pods(present, period, tasks)
+        replays = self._replays(present, period)
+        warm_up_ms = self._warm_up_ms(present, period, rewinds=period.is_rewound and bool(replays or tasks.owners))
+        end_ms = min(period.at(period.last_ms), present.duration_ms or period.at(period.last_ms))
+        from_ms = max(warm_up_ms, period.at(period.first_ms))
+        real_ms = self._real_node_ms(present, period, from_ms, end_ms)
+        parts: list[Iterable[AnyAction]] = [
+            spot.price_changes(self._prices, present, period, self.dropped),
+            *(replay.actions for replay in replays.values()),
+            tasks.actions(),
+            spot.interruptions(self._messages, present, period, self.dropped),
+            [ReadMeters(from_ms, "history-start")] if real_ms else [],
+            [ReadMeters(end_ms, "history-end")] if replays or tasks.owners or real_ms else [],
+        ]
+        actions = heapq.merge(*parts, key=lambda action: action.at_ms)
+        trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
+        self._remark_on(present, period, replays.keys() | tasks.owners)
+        initial = _with_workloads(tasks.handed_over(present.initial), replays)
+        for pod in (pod for pod in initial.pods if pod.shape not in run_shapes.by_id):
+            run_shapes.intern(self._shapes.by_id[pod.shape])
+        rates = spot.spot_rates(self._advice, present, self.dropped)
+        start_ms = period.start_ms if period.start_ms >= CALENDAR_MS else None
+        return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates)
+
+    def _span_ms(self) -> tuple[int, int]:
+        """Prices say when the history is only if nothing else does."""
+        readings = [self._readings[key] for key in self._of_workloads or self._readings]
+        spans = [reading.span_ms for reading in readings if reading.span_ms] or [(0, 0)]
+        return min(first for first, _ in spans), max(last for _, last in spans)
+
+    def _options(self) -> Field:
+        """The histories are of one cluster, so they share one window."""
+        every = [reading.options for reading in self._readings.values()]
+        given = [options for options in every if any(options[name].given for name in OPTIONS)]
+        for options in given:
+            if any(options[name].value != given[0][name].value for name in OPTIONS):
+                raise options.error("histories are replayed together: give from, to and scale on one, or alike on all")
+        return (given or every)[0]
+
+    def _sort_out_pods(self, present: Present, period: Period, tasks: Tasks) -> None:
+        for seen in _dumped_pods(present, period, self._shapes) if self._pods else ():
+            self._pods.add(seen, recorded=False)
+        for owner, lives in self._pods.by_owner():
+            if not any(life.recorded for life in lives):
+                continue
+            if owner.partition("/")[0] not in replicas.KINDS:
+                tasks.add(owner, lives)
+                continue
+            own = self.workloads[owner]
+            derived = replicas.derived(owner, lives, self._shapes.by_id, period.first_ms)
+            if not own:
+                present.notes.assumptions.add("replicas and rollouts are worked out from the recorded pods of", owner)
+                own += derived
+            elif not any(seen.workload for seen in own):
+                own += [seen for seen in derived if seen.workload]
+        if self._pods.unknown:
+            self.dropped["pods of which there is only a name"] += self._pods.unknown
+
+    def _replays(self, present: Present, period: Period) -> dict[str, WorkloadReplay]:
+        replays = {}
+        for key, seen in sorted(self.workloads.items()):
+            if key in present.on_fargate:
+                self.dropped["records of workloads on Fargate"] += len(seen)
+            elif (replay := WorkloadReplay(key, seen, present, period, self._shapes)).lacks_template:
+                self.dropped["records of workloads whose pods are described nowhere"] += len(seen)
+                present.notes.warnings.add("the history scales workloads that the input lacks (add a dump)", key)
+            else:
+                replays[key] = replay
+        return replays
+
+    def _warm_up_ms(self, present: Present, period: Period, *, rewinds: bool) -> int:
+        if rewinds:
+            present.notes.assumptions.add(
+                f"the history begins at {date_of(period.start_ms)}, before the dump, so the run starts with the dump's "
+                "nodes and the history's replicas"
+            )
+        elif present.dumped_ms is not None and period.start_ms > period.dumped_ms > 0:
+            present.notes.assumptions.add(f"the cluster is still as dumped at {date_of(period.start_ms)}")
+        if present.warm_up_ms is not None or not rewinds:
+            return present.warm_up_ms or 0
+        length_ms = min(period.at(period.last_ms), present.duration_ms or period.at(period.last_ms))
+        return min(WARM_UP_MS, length_ms // 4000 * 1000)
+
+    def _real_node_ms(self, present: Present, period: Period, from_ms: int, to_ms: int) -> int | None:
+        if not self._nodes or period.window.scale != 1:
+            return None
+        return self._nodes.running_ms(present, period, period.start_ms + from_ms, period.start_ms + to_ms) or None
+
+    def _remark_on(self, present: Present, period: Period, replayed: set[str]) -> None:
+        if not replayed:
+            return
+        if period.start_ms == period.dumped_ms > self._span_ms()[0]:
+            skipped = format_duration(period.start_ms - self._span_ms()[0])
+            present.notes.assumptions.add(
+                f"the history's first {skipped} come before the dump, which shows their result"
+            )
+        for key in sorted(present.autoscaled - replayed):
+            present.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
+
+
+def _dumped_pods(present: Present, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:
+    """A log shows only the pods that change. The dump has the rest."""
+    for pod in present.initial.pods if period.dumped_ms > 0 else ():
+        shape = present.shapes[pod.shape]
+        if is_live(pod) and not shape.is_node_bound and pod.owner not in present.on_fargate:
+            untimed = shapes.intern(replace(shape, run_ms=None) if shape.run_ms else shape)
+            created_ms, owner = period.dumped_ms + pod.created_ms, top_owner(pod.owner)
+            yield facts.PodSeen(period.dumped_ms, pod.key, "", created_ms, owner, pod.revision, untimed.id)
+
+
+def _with_workloads(initial: Apply, replays: dict[str, WorkloadReplay]) -> Apply:
+    objects = {found.key: found for found in initial.objects}
+    objects |= {key: replay.initial for key, replay in replays.items() if replay.initial}
+    return replace(initial, objects=tuple(objects.values()))

@@ -1,0 +1,56 @@
+"""How long the real nodes ran, to measure a replay against."""
+
+from dataclasses import dataclass
+
+from sim.inputs.traces.facts import NodeSeen
+from sim.inputs.traces.history.present import Period, Present
+from sim.model.labels import NODE_POOL
+from sim.model.units import FOREVER
+
+
+@dataclass
+class _Node:
+    start_ms: int
+    end_ms: int = FOREVER
+    karpenters: bool | None = None
+
+
+class NodeRecords:
+    def __init__(self) -> None:
+        self._seen: dict[tuple[str, int | None, bool], NodeSeen] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self._seen)
+
+    def add(self, seen: NodeSeen) -> None:
+        """A finalizer keeps a node after its deletion is asked for, so the last record of it is the one that counts."""
+        identity = seen.name, seen.created_ms, seen.leaving
+        if identity not in self._seen or seen.at_ms > self._seen[identity].at_ms:
+            self._seen[identity] = seen
+
+    def running_ms(self, present: Present, period: Period, from_ms: int, to_ms: int) -> int:
+        """The time that Karpenter's nodes ran, in all. A node counts as Karpenter's unless something says otherwise."""
+        total_ms = 0
+        for lives in self._by_name(present, period).values():
+            counted_to_ms = from_ms
+            for node in lives if all(node.karpenters is not False for node in lives) else ():
+                total_ms += max(0, min(node.end_ms, to_ms) - max(node.start_ms, counted_to_ms))
+                counted_to_ms = max(counted_to_ms, min(node.end_ms, to_ms))
+        return total_ms
+
+    def _by_name(self, present: Present, period: Period) -> dict[str, list[_Node]]:
+        """An address, and so a name, is used again. Each name's nodes are in order of start."""
+        dumped = [
+            NodeSeen(period.dumped_ms, node.name, period.dumped_ms + node.created_ms, NODE_POOL in node.labels)
+            for node in (present.initial.nodes if present.dumped_ms is not None else ())
+        ]
+        found: dict[str, list[_Node]] = {}
+        for seen in sorted([*self._seen.values(), *dumped], key=lambda seen: (seen.at_ms, seen.leaving)):
+            lives = found.setdefault(seen.name, [])
+            if not lives or (seen.created_ms is not None and seen.created_ms > lives[-1].end_ms):
+                lives.append(_Node(-FOREVER if seen.created_ms is None else seen.created_ms))
+            node = lives[-1]
+            node.karpenters = node.karpenters or (node.karpenters if seen.karpenters is None else seen.karpenters)
+            if seen.leaving:
+                node.end_ms = seen.at_ms
+        return found

@@ -1,0 +1,115 @@
+"""Gathers the records of each pod into its life, and the lives of each owner."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from sim.inputs.traces.facts import PodSeen
+from sim.inputs.traces.sorting import Sorter
+from sim.model.units import FOREVER, MINUTE
+
+_REPLACED_WITHIN_MS = 10 * MINUTE
+"""A Job's longest back-off."""
+
+
+class _Record(NamedTuple):
+    key: str
+    at_ms: int
+    created_ms: int
+    state: str
+    owner: str
+    revision: str
+    shape: str
+    blur_ms: int
+    recorded: bool
+
+
+class PodLife(NamedTuple):
+    owner: str
+    start_ms: int
+    key: str
+    end_ms: int
+    revision: str
+    shape: str
+    blur_ms: int
+    disrupted: bool
+    recorded: bool
+    """False for a pod that only the dump shows."""
+
+
+class PodRecords:
+    def __init__(self) -> None:
+        self._records = Sorter(_Record)
+        self.unknown = 0
+        """Pods of which there is only a name."""
+
+    def __bool__(self) -> bool:
+        return bool(self._records)
+
+    def add(self, seen: PodSeen, *, recorded: bool = True) -> None:
+        about = seen.owner, seen.revision, seen.shape, seen.blur_ms
+        self._records.add(_Record(seen.key, seen.at_ms, seen.created_ms, seen.state, *about, recorded))
+
+    def by_owner(self) -> Iterator[tuple[str, list[PodLife]]]:
+        """Each owner's in order of start. A bare pod has no owner, and comes on its own."""
+        lives = Sorter(PodLife)
+        for _, records in groupby(self._records, key=lambda record: record.key):
+            for own in _incarnations(records):
+                if life := _life(own):
+                    lives.add(life)
+                else:
+                    self.unknown += 1
+        for _, alike in groupby(lives, key=lambda life: life.owner or life.key):
+            group = list(alike)
+            yield group[0].owner, group
+
+
+def _incarnations(records: Iterable[_Record]) -> Iterable[list[_Record]]:
+    """A StatefulSet uses a name again. A record with only a name is about the latest pod to have had it."""
+    by_creation: dict[int, list[_Record]] = {}
+    unplaced = []
+    for record in records:
+        if record.shape:
+            by_creation.setdefault(record.created_ms, []).append(record)
+        else:
+            unplaced.append(record)
+    for record in unplaced:
+        created_ms = max((created for created in by_creation if created <= record.at_ms), default=0)
+        by_creation.setdefault(created_ms, []).append(record)
+    return by_creation.values()
+
+
+def _life(records: list[_Record]) -> PodLife | None:
+    whole = max(records, key=lambda record: (bool(record.shape), record.recorded, record.at_ms))
+    if not whole.shape:
+        return None
+    # A StatefulSet replaces a pod only once it is gone, and the others as soon as it begins to go.
+    is_stateful = whole.owner.startswith("statefulset/") and any(record.state == "gone" for record in records)
+    endings = ("gone",) if is_stateful else ("deleting", "finished", "gone")
+    return PodLife(
+        owner=whole.owner,
+        start_ms=whole.created_ms,
+        key=whole.key,
+        end_ms=min((record.at_ms for record in records if record.state in endings), default=FOREVER),
+        revision=whole.revision,
+        shape=whole.shape,
+        blur_ms=whole.blur_ms,
+        disrupted=any(record.state == "disrupted" for record in records),
+        recorded=any(record.recorded for record in records),
+    )
+
+
+def without_evictions(lives: list[PodLife]) -> list[list[PodLife]]:
+    """Chains of an evicted pod and its replacements, each of which is one wish for a pod."""
+    chains: list[list[PodLife]] = []
+    broken: list[list[PodLife]] = []
+    for life in lives:
+        broken = [chain for chain in broken if life.start_ms - chain[-1].end_ms <= _REPLACED_WITHIN_MS]
+        # Creation times are in whole seconds, so a replacement can seem to come just before the eviction.
+        due = [chain for chain in broken if chain[-1].end_ms // 1000 <= life.start_ms // 1000]
+        chain = min(due, key=lambda chain: chain[-1].end_ms, default=[])
+        (broken.remove if chain else chains.append)(chain)
+        chain.append(life)
+        if life.disrupted and life.end_ms < FOREVER:
+            broken.append(chain)
+    return chains

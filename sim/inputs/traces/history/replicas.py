@@ -1,0 +1,65 @@
+"""Works out a workload's replicas and rollouts from its pods, for a history that lacks the workload itself."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import groupby, pairwise
+
+from msgspec.structs import replace
+
+from sim.inputs.kinds.revisions import PER_POD_LABELS
+from sim.inputs.traces.facts import WorkloadSeen
+from sim.inputs.traces.history.pods import PodLife
+from sim.model.pods import PodShape
+from sim.model.units import FOREVER, SECOND
+from sim.model.values import Labels
+from sim.model.workloads import Kind, Rollout, Workload
+
+KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet", "replicaset": "ReplicaSet"}
+_SETTLED_MS = 10 * SECOND
+"""A controller replaces a pod well within this, so a count that lasts no longer was never wanted."""
+_LONGEST_ROLLOUT_MS = 30 * 60 * SECOND
+
+
+def derived(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape], first_ms: int) -> list[WorkloadSeen]:
+    return sorted([*_rollouts(key, lives, shapes), *_counts(key, lives, first_ms)], key=lambda seen: seen.at_ms)
+
+
+def _rollouts(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape]) -> Iterator[WorkloadSeen]:
+    """A rollout begins with a pod of a revision that has no other. Old revisions can get pods too while it lasts."""
+    kind, _, name = key.partition("/")
+    rollout = Rollout(max_surge=0, max_unavailable=1) if kind == "statefulset" else Rollout()
+    newest, last_end_ms = None, dict[str, int]()
+    for life in lives:
+        if life.revision != newest and last_end_ms.get(life.revision, -FOREVER) < life.start_ms:
+            shape = shapes[life.shape]
+            labels = Labels({label: value for label, value in shape.labels.items() if label not in PER_POD_LABELS})
+            workload = Workload(name, KINDS[kind], replace(shape, labels=labels), life.revision or "1", rollout=rollout)
+            yield WorkloadSeen(life.start_ms, key, workload=workload, rolled=newest is not None)
+            newest = life.revision
+        last_end_ms[life.revision] = max(life.end_ms, last_end_ms.get(life.revision, 0))
+
+
+def _counts(key: str, lives: list[PodLife], first_ms: int) -> Iterator[WorkloadSeen]:
+    """Each count that lasts, outside a rollout's surge, from when the pods began to move towards it."""
+    settled_ms = max(_SETTLED_MS, 2 * lives[0].blur_ms)
+    wanted, moved_ms = 0, None
+    for (at_ms, count, is_rolling), (next_ms, _, _) in pairwise([*_levels(lives), (FOREVER, 0, False)]):
+        moved_ms = at_ms if moved_ms is None else moved_ms
+        opens = at_ms <= first_ms < next_ms
+        if opens or next_ms - at_ms > (_LONGEST_ROLLOUT_MS if is_rolling else settled_ms):
+            if count != wanted:
+                yield WorkloadSeen(max(moved_ms, at_ms - settled_ms), key, count, replicas_before=wanted)
+            wanted, moved_ms = count, None
+
+
+def _levels(lives: list[PodLife]) -> Iterator[tuple[int, int, bool]]:
+    """At each change: the time, the number of pods, and whether they are of several revisions."""
+    steps = [(life.start_ms, life.revision, 1) for life in lives]
+    steps += [(max(life.start_ms, life.end_ms), life.revision, -1) for life in lives if life.end_ms < FOREVER]
+    counts, level = Counter[str](), None
+    for at_ms, changes in groupby(sorted(steps), key=lambda step: step[0]):
+        for _, revision, change in changes:
+            counts[revision] += change
+        counts = +counts
+        if level != (level := (counts.total(), len(counts) > 1)):
+            yield at_ms, *level

@@ -1,0 +1,73 @@
+"""Replays recorded interruptions and spot prices, and picks the advisor's figures for the scenario's region."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from sim.inputs.traces.facts import Advice, Message, PriceSeen
+from sim.inputs.traces.history.present import Period, Present
+from sim.model.nodes import instance_id
+from sim.model.scenario import SpotRate
+from sim.model.timeline import Interrupt, MessageKind, NodePick, SpotPrice, SpotPrices
+from sim.model.units import HOUR
+
+_PRICE_REFRESH_MS = 12 * HOUR
+"""How often Karpenter asks EC2 for prices."""
+_OWN_DOING = ("stopped", "terminated")
+
+
+def interruptions(
+    messages: Iterable[Message], present: Present, period: Period, dropped: Counter[str]
+) -> Iterator[Interrupt]:
+    """The simulation launches other instances than the real cluster did, so a like one takes a message for those."""
+    given = {instance_id(claim.provider_id) for claim in present.initial.claims} if not period.is_rewound else set()
+    ordered = sorted(messages, key=lambda message: (message.at_ms, message.kind, message.instance))
+    for at_ms, at_once in groupby(ordered, key=lambda message: message.at_ms):
+        unnamed = Counter[MessageKind]()
+        for message in at_once:
+            if not period.start_ms <= at_ms <= period.window.to_ms:
+                dropped["messages outside the period replayed"] += 1
+            elif message.instance in given:
+                yield Interrupt(period.at(at_ms), message.kind, NodePick(name=message.instance))
+            elif message.kind in _OWN_DOING:
+                dropped["state changes of instances that the input lacks, which Karpenter itself may have ended"] += 1
+            else:
+                present.notes.assumptions.add("a message for an instance that the input lacks goes to another, by seed")
+                unnamed[message.kind] += period.window.copies(message.instance)
+        yield from (Interrupt(period.at(at_ms), kind, NodePick(count=n)) for kind, n in (+unnamed).items())
+
+
+def price_changes(
+    prices: Iterable[PriceSeen], present: Present, period: Period, dropped: Counter[str]
+) -> Iterator[SpotPrices]:
+    """An offering's first recorded price holds from the start."""
+    due: dict[int, dict[tuple[str, str], int]] = {}
+    known: set[tuple[str, str]] = set()
+    for seen in sorted(prices, key=lambda seen: (seen.at_ms, seen.price)):
+        offering = seen.instance_type, seen.zone
+        at_ms = -(-period.at(seen.at_ms) // _PRICE_REFRESH_MS) * _PRICE_REFRESH_MS if offering in known else 0
+        if present.zones and seen.zone not in present.zones:
+            dropped["prices in other zones than the scenario's"] += 1
+        elif at_ms > period.at(period.last_ms):
+            dropped["prices that would take effect after the period replayed"] += 1
+        else:
+            known.add(offering)
+            due.setdefault(at_ms, {})[offering] = seen.price
+    if known:
+        present.notes.assumptions.add("recorded spot prices take effect every 12h, when Karpenter refreshes them")
+    for at_ms, latest in sorted(due.items()):
+        yield SpotPrices(at_ms, tuple(SpotPrice(*offering, price) for offering, price in sorted(latest.items())))
+
+
+def spot_rates(advice: Iterable[Advice], present: Present, dropped: Counter[str]) -> tuple[SpotRate, ...]:
+    rates = {}
+    for one in advice:
+        if not present.zones or present.zones[0].startswith(one.region):
+            rates[one.instance_type] = SpotRate(one.instance_type, one.discount, one.interruptions_per_month)
+        else:
+            dropped["figures for other regions than the scenario's"] += 1
+    if rates:
+        present.notes.assumptions.add(
+            f"{len(rates):,} spot types take their discount and interruptions from the advisor"
+        )
+    return tuple(rates[name] for name in sorted(rates))

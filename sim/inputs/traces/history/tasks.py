@@ -1,0 +1,75 @@
+"""Pods that have no replicas to follow, such as a Job's or an operator's: each is replayed from start to end."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from sim.inputs.kinds.lineage import is_live
+from sim.inputs.traces.facts import Life
+from sim.inputs.traces.formats.objects import STAND_IN, job_owner
+from sim.inputs.traces.history.pods import PodLife, without_evictions
+from sim.inputs.traces.history.present import Period, Present
+from sim.inputs.traces.lives import Lives
+from sim.model.pods import Pod
+from sim.model.timeline import AnyAction, Apply, Arrive
+from sim.model.units import FOREVER
+from sim.model.workloads import Workload
+
+
+class Tasks:
+    def __init__(self, present: Present, period: Period, name: str, dropped: Counter[str]) -> None:
+        self._present, self._period = present, period
+        self._lives = Lives(name, dropped)
+        self._given = {pod.key: is_live(pod) for pod in present.initial.pods}
+        self._members: dict[str, str] = {}
+        """For each pod of the input that the history has too, its member."""
+        self._stood_in_for: set[str] = set()
+        self._adopted: dict[str, Arrive] = {}
+        self.owners: set[str] = set()
+
+    def add(self, owner: str, lives: list[PodLife]) -> None:
+        real = [life for life in lives if life.revision != STAND_IN]
+        if not any(life.recorded for life in real):
+            real = [life for life in lives if life.revision == STAND_IN]
+            self._stood_in_for.add(owner)
+        self.owners.add(owner)
+        if owner in self._present.edited:
+            self._present.notes.warnings.add(
+                "its pods are replayed as recorded, so the change does not apply to", owner
+            )
+        names: set[str] = set()
+        for chain in without_evictions(real):
+            first, end_ms = chain[0], chain[-1].end_ms
+            member = f"{first.key}-{first.start_ms}" if first.key in names else first.key
+            names.add(first.key)
+            self._members |= {life.key: member for life in chain if life.key in self._given}
+            self._lives.add(Life(member, owner, first.shape, first.start_ms, end_ms if end_ms < FOREVER else None))
+
+    def actions(self) -> Iterator[AnyAction]:
+        """A pod that is wanted at the start, and that the input has already, stays on its node."""
+        there = {member for key, member in self._members.items() if self._given[key]}
+        for action in self._lives.actions(self._period.window):
+            if isinstance(action, Arrive) and not action.at_ms and action.member in there:
+                self._adopted[action.member] = action
+            else:
+                yield action
+
+    def handed_over(self, initial: Apply) -> Apply:
+        """Once the actions are taken: the input without the Jobs, CronJobs and pods that they stand for."""
+        objects = [o for o in initial.objects if not (isinstance(o, Workload) and top_owner(o.key) in self.owners)]
+        return replace(initial, objects=tuple(objects), pods=tuple(filter(None, map(self._kept, initial.pods))))
+
+    def _kept(self, pod: Pod) -> Pod | None:
+        if pod.key not in self._members:
+            return None if pod.owner and top_owner(pod.owner) in self._stood_in_for else pod
+        arrival = self._adopted.pop(self._members[pod.key], None) if is_live(pod) else None
+        if arrival is None:
+            return None
+        return replace(pod, member=arrival.member, owner=arrival.owner, shape=arrival.shape, revision="")
+
+
+def top_owner(key: str) -> str:
+    """A history knows a CronJob's Jobs by that CronJob."""
+    kind, _, name = key.partition("/")
+    return job_owner(*name.split("/", 1)) if kind == "job" else key

@@ -1,0 +1,103 @@
+"""Turns what was seen of one workload into its state at the start, and the actions that follow."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.kinds.siblings import with_injected
+from sim.inputs.traces.facts import WorkloadSeen
+from sim.inputs.traces.formats.objects import recorded_workload
+from sim.inputs.traces.history.present import Period, Present
+from sim.model.timeline import AnyAction, Apply, Delete, Restart, Scale
+from sim.model.workloads import Workload
+
+
+class WorkloadReplay:
+    """The input's template wins over the history's, except for a change made after the dump and left alone since."""
+
+    def __init__(self, key: str, seen: list[WorkloadSeen], present: Present, period: Period, shapes: Shapes) -> None:
+        self._key, self._present, self._period, self._shapes = key, present, period, shapes
+        self._is_given = key in present.workloads
+        templates = (one.workload for one in seen if one.workload)
+        self._spec = present.workloads.get(key) or _standalone(next(templates, None))
+        self._recorded: Workload | None = None
+        self._exists = self._is_given
+        self._replicas: int | None = None
+        ordered = sorted((one for one in seen if one.at_ms <= period.window.to_ms), key=lambda one: one.at_ms)
+        later = [one for one in ordered if one.at_ms > period.start_ms]
+        for one in ordered[: len(ordered) - len(later)]:
+            list(self._follow(one))
+        self._rewind(later)
+        self.initial = self._initial()
+        self.actions = [action for one in later for action in self._follow(one)]
+
+    @property
+    def lacks_template(self) -> bool:
+        return self._spec is None
+
+    def _rewind(self, later: list[WorkloadSeen]) -> None:
+        """With no record from before the start, the first one after it tells what the count was."""
+        first = next((one for one in later if one.replicas is not None), None)
+        if first and self._replicas is None and (self._period.is_rewound or not self._is_given):
+            self._replicas = first.replicas if first.replicas_before is None else first.replicas_before
+            self._exists = self._exists or self._replicas != 0
+
+    def _initial(self) -> Workload | None:
+        if self._is_given and not self._exists:  # kept, so that its volumes and PDB still mean something
+            self._exists, self._replicas = True, 0
+        if self._spec is None or not self._exists:
+            return None
+        return self._spec if self._replicas is None else replace(self._spec, replicas=self._wanted())
+
+    def _wanted(self) -> int | None:
+        return None if self._replicas is None else self._period.window.scaled(self._replicas)
+
+    def _follow(self, seen: WorkloadSeen) -> Iterator[AnyAction]:
+        at_ms, existed, count = self._period.at(seen.at_ms), self._exists, self._replicas
+        if self._spec is None:
+            return
+        self._exists = not seen.gone
+        if seen.gone:
+            yield from [Delete(at_ms, self._key)] * existed
+            return
+        self._replicas = count if seen.replicas is None else seen.replicas
+        rollout = self._roll(seen, at_ms)
+        if not existed:
+            yield Apply(at_ms, (replace(self._spec, replicas=self._wanted()),))
+            return
+        if rollout:
+            yield rollout
+        if self._replicas != count:
+            yield Scale(at_ms, self._key, self._wanted() or 0)
+
+    def _roll(self, seen: WorkloadSeen, at_ms: int) -> AnyAction | None:
+        if seen.workload is None or self._spec is None:
+            return None
+        is_news = seen.at_ms > self._period.dumped_ms
+        before = self._recorded or (self._as_dumped() if is_news and seen.rolled is not False else None)
+        after = self._recorded = seen.workload
+        if not (before.revision != after.revision if before else seen.rolled):
+            return None
+        if not self._is_given:
+            self._spec = _standalone(after)
+        elif before and before.template.id != after.template.id:
+            if not is_news or self._key in self._present.edited:
+                sentence = "a rollout in the history restarts the input's template, and does not bring back its own"
+                self._present.notes.assumptions.add(sentence, self._key)
+                return Restart(at_ms, self._key)
+            template = with_injected(after.template, before.template, [self._spec.template])
+            self._spec = replace(self._spec, template=template, revision=after.revision)
+        else:
+            return Restart(at_ms, self._key)
+        assert self._spec
+        return Apply(at_ms, (replace(self._spec, replicas=None),))
+
+    def _as_dumped(self) -> Workload | None:
+        document = self._present.original.get(self._key)
+        return recorded_workload(document, self._shapes) if document and document.stored else None
+
+
+def _standalone(workload: Workload | None) -> Workload | None:
+    """A history has no volumes, and pods would wait for them for ever."""
+    return workload and replace(workload, volumes=(), volume_templates=())

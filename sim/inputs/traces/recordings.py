@@ -1,0 +1,52 @@
+"""Opens the recordings that a Scenario lists, and those given as inputs."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from sim.inputs.fields import Field, Origin
+from sim.inputs.files.sources import Source
+from sim.inputs.files.streams import Stream, files_in
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.traces.facts import AnyFact
+from sim.inputs.traces.formats import FORMATS, OWN_CSV, Format, format_of
+from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.window import OPTIONS
+
+
+class Recording(NamedTuple):
+    format: Format
+    reading: Reading
+
+    def facts(self) -> Iterable[AnyFact]:
+        return self.format.read(self.reading)
+
+
+def listed(entries: Iterable[Field]) -> Iterator[tuple[Stream, Field]]:
+    for entry in entries:
+        options = entry.holding({"path": entry.value}) if isinstance(entry.value, str) else entry
+        path = options["path"].existing_path()
+        yield from ((Stream(file, entry.notes), options) for file in (files_in(path) if path.is_dir() else [path]))
+
+
+def plain(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:
+    return ((stream, Field(None, Origin(Source(stream.name, stream.notes)))) for stream in streams)
+
+
+def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Recording]:
+    found: list[Recording] = []
+    for stream, options in files:
+        kind = OWN_CSV if options["columns"] else format_of(stream)
+        if kind is None:
+            known = ", ".join(known.name for known in FORMATS)
+            raise stream.error(f"not a trace in a known format ({known}); any other table needs `columns`")
+        options.only("path", *OPTIONS, *kind.options)
+        alike = (one for one in found if one.format is kind and _settings(one.reading.options) == _settings(options))
+        if kind.in_parts and (whole := next(alike, None)):
+            whole.reading.streams.append(stream)
+        else:
+            found.append(Recording(kind, Reading([stream], options, shapes)))
+    return found
+
+
+def _settings(options: Field) -> dict[str, object]:
+    return {name: value for name, value in options.mapping().items() if name != "path"}

@@ -1,0 +1,86 @@
+"""From the facts of recordings to the traces of a run."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sim.inputs.fields import Field
+from sim.inputs.files.streams import Stream
+from sim.inputs.files.tables import CALENDAR_MS
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.notes import Notes
+from sim.inputs.traces.facts import AnyFact, Life
+from sim.inputs.traces.history.joining import History, Replay
+from sim.inputs.traces.history.present import Present
+from sim.inputs.traces.lives import Lives
+from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.recordings import recordings
+from sim.inputs.traces.window import read_window
+from sim.model.errors import InputError
+from sim.model.timeline import ReadMeters, Trace
+from sim.model.units import format_duration
+
+
+def replay_of(files: Iterable[tuple[Stream, Field]], present: Present, shapes: Shapes) -> Replay:
+    recorded_shapes = shapes.apart()
+    replayer = Replayer(recorded_shapes, shapes)
+    for recording in recordings(files, recorded_shapes):
+        replayer.take(recording.facts(), recording.reading)
+    return replayer.finish(present)
+
+
+class Replayer:
+    """A table of pods is replayed on its own. Everything else is a part of the cluster's one history."""
+
+    def __init__(self, recorded_shapes: Shapes, run_shapes: Shapes) -> None:
+        self.history = History(recorded_shapes)
+        self._run_shapes = run_shapes
+        self._traces: list[Trace] = []
+        self.dropped = Counter[str]()
+
+    def take(self, facts: Iterable[AnyFact], reading: Reading) -> None:
+        lives, is_empty = Lives(reading.streams[0].name, reading.dropped), True
+        for fact in facts:
+            if isinstance(fact, Life):
+                lives.add(fact)
+            else:
+                self.history.add(fact, reading)
+                is_empty = False
+        if lives:
+            self._traces.append(self._packed(lives, reading))
+            is_empty = is_empty and not self._traces[-1].chunks
+        if is_empty:
+            reading.notes.warnings.add(f"{reading.name}: nothing in the trace is replayed")
+        self._count(reading.name, reading.dropped, reading.notes)
+
+    def finish(self, present: Present) -> Replay:
+        replay = Replay(present.initial, warm_up_ms=present.warm_up_ms or 0)
+        if self.history:
+            replay = self.history.join(present, self._run_shapes)
+        self._count(self.history.name, self.history.dropped, present.notes)
+        return replace(replay, traces=(*self._traces, *replay.traces, *_warm_up(replay.warm_up_ms, present)))
+
+    def _packed(self, lives: Lives, reading: Reading) -> Trace:
+        window = read_window(reading.options, origin_ms(reading))
+        actions = lives.actions(window, suffix=f"-{len(self._traces) + 1}" if self._traces else "")
+        return Trace.pack(reading.name, self._run_shapes.borrowing(actions, reading.shapes))
+
+    def _count(self, name: str, dropped: Counter[str], notes: Notes) -> None:
+        self.dropped += dropped
+        if dropped:
+            reasons = "; ".join(f"{reason} ({count:,})" for reason, count in sorted(dropped.items()))
+            notes.assumptions.add(f"{name}: dropped {reasons}")
+
+
+def _warm_up(length_ms: int, present: Present) -> list[Trace]:
+    if not length_ms:
+        return []
+    if present.duration_ms is not None and length_ms >= present.duration_ms:
+        raise InputError("warmUp must be shorter than the run's duration, or no cost would be left")
+    present.notes.assumptions.add(f"the cost leaves out the first {format_duration(length_ms)} (warmUp)")
+    return [Trace.pack("warm-up", [ReadMeters(length_ms, "warm-up-end")])]
+
+
+def origin_ms(reading: Reading) -> int:
+    """A recording with dates begins at its first, and any other at 0."""
+    return reading.span_ms[0] if reading.span_ms and reading.span_ms[0] >= CALENDAR_MS else 0
