@@ -40,13 +40,27 @@ from sim.model.workloads import Workload
 
 def load(*inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None) -> Scenario:
     """Merge the inputs in order. `set` changes settings or objects by path, and `var` fills placeholders."""
+    return load_with_manifests(*inputs, set=set, var=var)[0]
+
+
+def load_with_manifests(
+    *inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None
+) -> tuple[Scenario, dict[str, Any]]:
+    """Also each object's manifest by key, as the timeline leaves it. Those still hold their secrets."""
     if not inputs:
         raise InputError("no input: give a file, a folder, - or the name of a shipped scenario")
     try:
         with _collector_paused():
-            return _Loader(inputs, {str(path): value for path, value in (set or {}).items()}, var or {}).scenario()
+            loader = _Loader(inputs, {str(path): value for path, value in (set or {}).items()}, var or {})
+            return loader.scenario(), loader.manifests()
     except RecursionError:
         raise InputError("the input nests, or includes, too deeply to be read") from None
+
+
+def keys_in(*inputs: Input, var: Mapping[str, Any] | None = None) -> list[str]:
+    """Of the objects that these inputs hold, which need not make a whole scenario."""
+    gatherer = Gatherer(Notes(), Variables(var or {}))
+    return [document.key for position, given in enumerate(inputs, 1) for document in gatherer.gather(given, position)]
 
 
 @contextlib.contextmanager
@@ -130,6 +144,9 @@ class _Loader:
             warnings=self._notes.warnings.lines(),
             **general,
         )
+
+    def manifests(self) -> dict[str, Any]:
+        return {key: document.value for key, document in self._inventory.current.items()}
 
     def _read_scenarios(self, changes: dict[str, Any]) -> list[Document]:
         """The Scenario documents in order, or a blank one, with `--set` applied to the last."""
