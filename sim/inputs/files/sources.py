@@ -1,7 +1,5 @@
 """The whole text of a file, and how to name a place in it."""
 
-from collections.abc import Iterator
-from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 
