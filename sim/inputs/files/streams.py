@@ -7,6 +7,7 @@ import io
 import sys
 import zlib
 from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, cast
 
@@ -21,6 +22,17 @@ _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEAD_BYTES = 65536
 _NOT_TEXT = "not text in UTF-8 or UTF-16; save it as UTF-8"
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
+_DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
+
+
+@contextlib.contextmanager
+def rereadable() -> Iterator[None]:
+    """Within this, standard input and other pipes give the same content each time that they are read."""
+    token = _DRAINED.set(_DRAINED.get({}))
+    try:
+        yield
+    finally:
+        _DRAINED.reset(token)
 
 
 class Stream:
@@ -28,7 +40,8 @@ class Stream:
         self.name = "<stdin>" if str(path) == STDIN else str(path)
         self.path = path
         self.notes = notes
-        self._piped = self._drain_pipe()
+        drained = _DRAINED.get({})
+        self._piped = drained[path] = drained[path] if path in drained else self._drain_pipe()
         with self._opened() as file:
             self.raw_head = file.read(_HEAD_BYTES)
         self._encoding = "utf-16" if self.raw_head.startswith(_UTF16) else "utf-8-sig"
