@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 
 from sim.engine.controller import Controller
 from sim.engine.pod_steps import delete_pod
@@ -35,6 +35,19 @@ _OPENINGS = (
 )
 
 
+class Line:
+    """Parked pods of one kind, oldest first."""
+
+    def __init__(self, kind: Hashable, first: LivePod) -> None:
+        self.kind = kind
+        self.shape = shape = first.shape
+        self.nominated = bool(first.nominated_to)
+        self.follows_others = any(s.hard for s in shape.spreads) or any(
+            not (t.anti or t.weight) for t in shape.pod_terms
+        )
+        self.pods: deque[Queued] = deque()
+
+
 class Scheduling(Controller):
     """Pods that no node would take are parked by kind, so that one failed try answers for all that are alike."""
 
@@ -43,7 +56,7 @@ class Scheduling(Controller):
         self.scheduler = KubeScheduler(world.cluster, world.scenario)
         self._turns = itertools.count()
         self._fresh: list[Queued] = []
-        self._parked: dict[Hashable, deque[Queued]] = {}
+        self._parked: dict[Hashable, Line] = {}
         self._nominated: list[LivePod] = []
         self._opened = False
         world.on_pod(self._enqueue, events.PodCreated)
@@ -65,30 +78,45 @@ class Scheduling(Controller):
         lines = list(self._parked.values()) if self._opened else []
         self._opened = False
         while self._work_through(fresh, lines):  # a binding can satisfy the spread or affinity of a parked pod
-            fresh, lines = [], [line for line in self._parked.values() if line and _follows_others(line[0][2])]
-        self._parked = {kind: line for kind, line in self._parked.items() if line}
+            fresh, lines = [], [line for line in self._parked.values() if line.follows_others]
 
-    def _work_through(self, fresh: list[Queued], lines: list[deque[Queued]]) -> bool:
+    def _hopeful(self, lines: Iterable[Line]) -> list[Line]:
+        if not self.scheduler.shortcuts:
+            return list(lines)
+        roomless = self.scheduler.roomless()
+        return [line for line in lines if line.nominated or not roomless(line.shape)]
+
+    def _work_through(self, fresh: list[Queued], lines: list[Line]) -> bool:
         """Try each fresh pod, and each line until its head fails. Returns whether any pod was bound."""
-        queue: list[tuple[Queued, deque[Queued] | None]] = [(line[0], line) for line in lines if line]
+        queue: list[tuple[Queued, Line | None]] = [(line.pods[0], line) for line in lines and self._hopeful(lines)]
         queue += [(entry, None) for entry in fresh]
         heapq.heapify(queue)
         self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._waits(pod)]
         bound_any = False
         while queue:
             entry, line = heapq.heappop(queue)
-            pod, was_nominated = entry[2], bool(entry[2].nominated_to)
-            waiting = self._waits(pod)
-            bound = waiting and self._try(pod)
-            bound_any |= bound
-            if line is not None and (bound or not waiting or was_nominated != bool(pod.nominated_to)):
-                line.popleft()
-                if line:
-                    heapq.heappush(queue, (line[0], line))
-                line = None
-            if waiting and not bound and line is None:
-                self._parked.setdefault(_kind(pod), deque()).append(entry)
+            pod = entry[2]
+            bound_any |= self._waits(pod) and self._try(pod)
+            if line and self._waits(pod) and line.kind == _kind(pod):
+                continue
+            if line and (following := self._advance(line)):
+                heapq.heappush(queue, (following, line))
+            if self._waits(pod):
+                self._park(entry)
         return bound_any
+
+    def _park(self, entry: Queued) -> None:
+        kind = _kind(entry[2])
+        if kind not in self._parked:
+            self._parked[kind] = Line(kind, entry[2])
+        self._parked[kind].pods.append(entry)
+
+    def _advance(self, line: Line) -> Queued | None:
+        line.pods.popleft()
+        if line.pods:
+            return line.pods[0]
+        del self._parked[line.kind]
+        return None
 
     def _waits(self, pod: LivePod) -> bool:
         return self.cluster.unbound.get(pod.key) is pod
@@ -125,8 +153,3 @@ class Scheduling(Controller):
 
 def _kind(pod: LivePod) -> Hashable:
     return pod if pod.nominated_to else (pod.shape, pod.spec.volumes, pod.spec.pinned_to)
-
-
-def _follows_others(pod: LivePod) -> bool:
-    shape = pod.shape
-    return any(spread.hard for spread in shape.spreads) or any(not (t.anti or t.weight) for t in shape.pod_terms)

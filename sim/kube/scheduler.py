@@ -1,14 +1,17 @@
 """kube-scheduler's decision for one pod. It knows nothing of NodeClaims, or of the node that Karpenter had in mind."""
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice, zip_longest
 
-from sim.kube.filters import AttachLimits, Filter, Ports, Room, Suppose, fixed_filters, free_on
+from sim.kube.filters import AttachLimits, Filter, Ports, Room, Suppose, fixed_filters, free_on, tolerated
 from sim.kube.interpod import interpod_filters
 from sim.kube.scores import Contest, Load, weighted_scores
 from sim.model.labels import ZONE
 from sim.model.luck import Luck
+from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
+from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import RoomIndex, flags
 from sim.state.records import LivePod, StateNode
@@ -56,6 +59,14 @@ class KubeScheduler:
         for _, passing in fixed_filters(self.cluster, pod):
             nodes &= passing
         return nodes
+
+    def roomless(self) -> Callable[[PodShape], bool]:
+        """A shortcut: a quick test, good until the cluster changes, for pods that neither fit nor can preempt."""
+        self._catch_up()
+        priorities = [priority for priority, tally in self.cluster.tallies.by_priority.items() if tally.layers]
+        lowest, fitting = min(priorities, default=FOREVER), self._room.fitting
+        open_to = functools.cache(functools.partial(tolerated, self.cluster.nodes))
+        return lambda shape: shape.priority <= lowest and not fitting(shape.requests) & open_to(shape.tolerations)
 
     def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> int:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""

@@ -1,7 +1,7 @@
 """Sets as Python ints. Each member has a slot, and its bit is `1 << slot`."""
 
 from bisect import bisect_left, bisect_right, insort
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from itertools import compress
 from typing import Any, Generic, TypeVar
 
@@ -122,27 +122,25 @@ class Ranking(Generic[T]):
     _BLOCK = 48
 
     def __init__(self) -> None:
-        self._ranks: dict[int, Any] = {}
+        self._entries: dict[int, tuple[Any, int, T]] = {}
         self._blocks: list[list[tuple[Any, int, T]]] = [[]]
         self._masks = [0]
         self._bounds: list[Any] = []  # the least rank of each block but the first
 
     def put(self, slot: int, rank: Any, member: T) -> None:
         """Ranks must differ."""
-        if self._ranks.get(slot) == rank:
-            return
         self.drop(slot)
-        self._ranks[slot] = rank
+        entry = self._entries[slot] = (rank, 1 << slot, member)
         index = bisect_right(self._bounds, rank)
-        insort(self._blocks[index], (rank, 1 << slot, member))
+        insort(self._blocks[index], entry)
         self._masks[index] |= 1 << slot
         if len(self._blocks[index]) > self._BLOCK:
             self._halve(index)
 
     def drop(self, slot: int) -> None:
-        rank = self._ranks.pop(slot, None)
-        if rank is None:
+        if slot not in self._entries:
             return
+        rank = self._entries.pop(slot)[0]
         index = bisect_right(self._bounds, rank)
         block = self._blocks[index]
         del block[bisect_left(block, (rank,))]
@@ -157,7 +155,17 @@ class Ranking(Generic[T]):
         self._masks[index : index + 1] = [sum([bit for _, bit, _ in half]) for half in halves]
         self._bounds.insert(index, halves[1][0][0])
 
-    def walk(self, mask: int) -> Iterator[T]:
+    def walk(self, mask: int) -> Iterable[T]:
+        if len(self._blocks) == 1 or mask.bit_count() > 6:
+            return self._walk_blocks(mask)
+        few = []
+        while mask:
+            slot = mask.bit_length() - 1
+            few += [self._entries[slot]] if slot in self._entries else []
+            mask ^= 1 << slot
+        return [member for _, _, member in sorted(few)]
+
+    def _walk_blocks(self, mask: int) -> Iterator[T]:
         for block, held in zip(self._blocks, self._masks, strict=True):
             if wanted := mask & held:
                 for _, bit, member in block:
@@ -168,6 +176,6 @@ class Ranking(Generic[T]):
                             break
 
     def position(self, slot: int) -> int:
-        rank = self._ranks[slot]
+        rank = self._entries[slot][0]
         index = bisect_right(self._bounds, rank)
         return sum(map(len, self._blocks[:index])) + bisect_left(self._blocks[index], (rank,))

@@ -140,7 +140,7 @@ class MultiNode(Consolidation):
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         search.held_back = self._short_of_budget(budget)
         listed = list(islice(self.within_budget(self.roster.by_savings.walk(among), budget), MAX_PREFIX))
-        hopeless_from = self.screen.first_hopeless_prefix(listed) if self.screen else len(listed) + 1
+        hopeless_from = (self.screen and self.screen.first_hopeless_prefix(listed)) or len(listed) + 1
         shortest, longest = 2, len(listed)
         while shortest <= longest:
             length = (shortest + longest) // 2

@@ -1,216 +1,142 @@
 """Shortcuts that spare consolidation its simulations. They never change which command it finds.
 
 First fit is not monotone, so a node is skipped only on proof that it cannot go, or when all that its last
-simulation read is unchanged. The proof: pods that fit on no other node must share the one replacement, and no
-type that holds them is cheaper.
+simulation read is unchanged.
 """
 
-from collections import Counter
 from collections.abc import Iterable
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES
+from sim.karpenter.disruption.proofs import Leftovers, Proofs, shapes_of
+from sim.karpenter.disruption.reach import Reach, is_bounded
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.scheduling.templates import Template
-from sim.karpenter.scheduling.wishes import EVERY_NODE, SPREAD, Wish
-from sim.model.labels import HOSTNAME, SPOT
+from sim.karpenter.disruption.traps import Traps
 from sim.model.pods import PodShape
-from sim.model.resources import add_into, less
-from sim.model.taints import untolerated
-from sim.state.records import LivePod, StateNode
+from sim.model.resources import CPU, less
+from sim.state.records import StateNode
+
+
+class Holders(dict[PodShape, int]):
+    """For each shape, the nodes whose verdict rests on where its pods could go."""
+
+    def note(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
+        for shape in shapes:
+            self[shape] = self.get(shape, 0) | node.bit
 
 
 class Screen:
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
         self.karpenter = roster.karpenter
+        self.fleet = roster.karpenter.fleet
         self.cluster = roster.cluster
         self._supply: object = None
-        self._within_limits: object = None
+        self._headrooms: list[dict[str, int] | None] = []
+        self._examined = 0
+        """Nodes that the proofs were tried on. More room for their pods, or more headroom, reopens them."""
         self._disproved = 0
-        """Nodes that cannot go. More room for their pods, or more types to choose from, reopens them."""
+        self._leftovers: dict[int, Leftovers] = {}
+        self._proof_holders = Holders()
         self._failed = 0
         """Nodes whose simulation found nothing. Any change to what it read reopens them."""
-        self._counts_zones = 0
-        """Of those, the ones whose simulation read counts over domains other than hostnames."""
-        self._reach: dict[PodShape, int] = {}
-        """For each shape, a superset of the nodes that would take a pod of it."""
-        self._holders: dict[PodShape, int] = {}
-        """For each shape, the skipped nodes that hold a pod of it."""
-        self._types_for: dict[PodShape, list[int]] = {}
+        self._failed_far = 0
+        """Of those, the ones that any change at all reopens."""
+        self._failure_holders = Holders()
+        self._reach_at_failure: dict[PodShape, int] = {}
+
+    @property
+    def _destinations(self) -> int:
+        """A pod planned onto a node that is still starting counts as failed."""
+        return self.fleet.everyone & ~self.fleet.starting & ~self.roster.shielded
 
     def worth_simulating(self, among: int, simulator: Simulator) -> int:
         self._catch_up()
-        verdicts: dict[object, bool] = {}
-        for node in self.cluster.nodes.of(among & ~self._disproved & ~self._failed):
+        destinations = self._destinations
+        for node in self.cluster.nodes.of(among & ~self._examined):
             candidate = self.roster.candidates[node]
-            homeless = self._homeless(candidate.movable, node.bit)
-            case = (node.pool, node.offering, *homeless.items())
-            if case not in verdicts:
-                verdicts[case] = bool(homeless) and not self._has_cheaper_type(candidate, homeless)
-            if verdicts[case]:
-                self._disproved |= node.bit
-                self._depend(node, homeless)
-        crowd = simulator.pending or simulator.displaced
-        return among & ~self._disproved & ~(0 if crowd else self._failed)
+            shapes = shapes_of(candidate.movable)
+            self._proof_holders.note(node, shapes)
+            leftovers = self._proofs.examine(candidate, shapes, destinations & ~node.bit)
+            self._disproved |= node.bit * (leftovers is None)
+            self._leftovers[node.slot] = leftovers or []
+        self._examined |= among
+        among &= ~self._disproved & ~(0 if simulator.pending or simulator.displaced else self._failed)
+        if among.bit_count() < 2 or not self.fleet.starting:
+            return among
+        traps, candidates = Traps(self._reach, simulator, self.roster.shielded), self.roster.candidates
+        nodes = self.cluster.nodes.of(among)
+        return sum([node.bit for node in nodes if not traps.catch(candidates[node], self._leftovers[node.slot])])
 
     def note_failure(self, node: StateNode, simulator: Simulator) -> None:
+        self._examined &= ~node.bit  # there may be less room now than when the proofs were tried
         candidate = self.roster.candidates[node]
-        pods = candidate.movable
-        plain = candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in pods)
+        plain = candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable)
         if plain and not simulator.pending and not simulator.displaced:
-            shapes = dict.fromkeys(pod.shape for pod in pods)
+            shapes = {pod.shape: self._reach.nodes(pod.shape) for pod in candidate.movable}
             self._failed |= node.bit
-            self._counts_zones |= node.bit * any(map(self._reads_far_counts, shapes))
-            self._depend(node, shapes)
+            self._failed_far |= node.bit * any(map(self._reach.reads_beyond_node, shapes))
+            self._failure_holders.note(node, shapes)
+            self._reach_at_failure.update(shapes)
 
-    def first_hopeless_prefix(self, listed: list[Candidate]) -> int:
+    def first_hopeless_prefix(self, listed: Iterable[Candidate]) -> int | None:
         """The length from which the pods with nowhere else to go overflow every type."""
         self._catch_up()
-        homeless, gone = Counter[PodShape](), 0
+        remainder, destinations = self._proofs.nothing(), self._destinations
         for length, candidate in enumerate(listed, start=1):
-            gone |= candidate.node.bit
-            more = Counter(
-                pod.shape for pod in candidate.movable if _is_placed(pod) and not self._reach_of(pod.shape) & ~gone
-            )
-            homeless += more
-            if more and not any(types for _, types in self._holding(homeless)):
+            destinations &= ~candidate.node.bit
+            homeless = [pod for pod in candidate.movable if not self._reach.nodes(pod.shape) & destinations]
+            for pod in filter(is_bounded, homeless):
+                remainder = self._proofs.with_homeless(remainder, pod.shape, 1)
+            if homeless and remainder.requests and not any(self._proofs.holding(remainder)):
                 return length
-        return len(listed) + 1
-
-    def _depend(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
-        for shape in shapes:
-            self._reach_of(shape)
-            self._holders[shape] = self._holders.get(shape, 0) | node.bit
+        return None
 
     def _catch_up(self) -> None:
         changed, self.roster.changed = self.roster.changed, 0
-        supply, limits = self.karpenter.supply, self._types_within_limits()
-        if supply is not self._supply:
-            self._supply, self._types_for, self._reach, self._holders = supply, {}, {}, {}
-            self._disproved = self._failed = 0
-        if limits != self._within_limits:
-            self._within_limits, self._disproved, self._failed = limits, 0, 0
-        if not changed:
-            return
-        self._disproved &= ~changed
-        self._failed &= ~(changed | self._counts_zones)
-        self._counts_zones = 0
-        earlier, self._reach = self._reach, {}
-        for shape, holders in self._holders.items():
-            now = self._reach_of(shape)
-            if now & changed:
-                self._disproved &= ~holders
-            if (now | earlier[shape]) & changed:
-                self._failed &= ~holders
-        skipped = self._disproved | self._failed
-        self._holders = {shape: kept for shape, holders in self._holders.items() if (kept := holders & skipped)}
+        if self.karpenter.supply is not self._supply:
+            self._supply, self._reach = self.karpenter.supply, Reach(self.karpenter)
+            self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), []
+        if changed:
+            self._reach.forget_nodes()
+        self._notice_limits()
+        if changed:
+            self._reopen_proofs(changed)
+            self._reopen_failures(changed)
 
-    def _types_within_limits(self) -> object:
-        """Compares equal for as long as limits leave each candidate's simulation the same types to start from."""
-        found = []
+    def _notice_limits(self) -> None:
+        """A limit that leaves room for two of the pool's largest type has no say."""
+        before, self._headrooms = self._headrooms, []
         for template in self.karpenter.supply.templates:
-            headroom = less(template.pool.limits, self.karpenter.fleet.usage.get(template.pool.name, {}))
-            ample = template.types & template.table.within({name: left // 2 - 1 for name, left in headroom.items()})
-            found.append(None if ample == template.types else headroom)
-        return found
+            headroom = less(template.pool.limits, self.fleet.usage.get(template.pool.name, {}))
+            ample = template.table.within({name: left // 2 - 1 for name, left in headroom.items()})
+            self._headrooms.append(headroom if template.types & ~ample else None)
+        if before != self._headrooms or not before:
+            self._failed = 0
+            if len(before) != len(self._headrooms) or not before or any(map(_has_grown, before, self._headrooms)):
+                self._examined = self._disproved = 0
+                self._proof_holders.clear()
+            self._proofs.forget_limits()
 
-    def _reach_of(self, shape: PodShape) -> int:
-        reach = self._reach.get(shape)
-        if reach is None:
-            fleet = self.karpenter.fleet
-            reach = fleet.room.fitting(shape.requests)
-            if reach:
-                steps, suiting = self.karpenter.wishes[shape].steps, 0
-                for wish in steps:
-                    suiting |= fleet.suiting(wish, None)
-                reach &= suiting & ~self._capped(steps[-1])
-            self._reach[shape] = reach
-        return reach
+    def _reopen_proofs(self, changed: int) -> None:
+        reopened, grown = changed, changed & self._destinations & self.fleet.room.everyone
+        if grown:
+            most = max(self.fleet.room.free[node.slot].get(CPU, 0) for node in self.cluster.nodes.of(grown))
+            for shape, holders in self._proof_holders.items():
+                if shape.requests.get(CPU, 0) <= most and self._reach.nodes(shape) & grown:
+                    reopened |= holders
+                    self._proof_holders[shape] = 0
+        self._examined &= ~reopened
+        self._disproved &= ~reopened
 
-    def _capped(self, wish: Wish) -> int:
-        """The nodes that a rule which is never relaxed already closes to the pod."""
-        closed, present = 0, self.cluster.nodes.present
-        for rule in wish.rules:
-            if (
-                rule.key == HOSTNAME
-                and rule.query.selector
-                and rule.nodes == EVERY_NODE
-                and rule.kind != "pod affinity"
-            ):
-                most = rule.max_skew - rule.query.matches(wish.shape) if rule.kind == SPREAD else 0
-                closed |= self.cluster.tallies.of(rule.query).more_than(most) & present
-        return closed
-
-    def _reads_far_counts(self, shape: PodShape) -> bool:
-        terms = [*shape.pod_terms, *self.cluster.tallies.carried_terms.selecting(shape)]
-        return any(t.key != HOSTNAME or not t.anti for t in terms) or any(s.key != HOSTNAME for s in shape.spreads)
-
-    def _homeless(self, pods: list[LivePod], own: int) -> dict[PodShape, int]:
-        """How many pods of each shape are sure to find no other node."""
-        found = {}
-        for shape, count in Counter([pod.shape for pod in pods if _is_placed(pod)]).items():
-            reach = self._reach_of(shape) & ~own & ~self.roster.shielded
-            if reach.bit_count() < count and (left := count - self._places(shape, reach)) > 0:
-                found[shape] = left
-        return found
-
-    def _places(self, shape: PodShape, reach: int) -> int:
-        free = self.karpenter.fleet.room.free
-        return sum(
-            min(free[node.slot][name] // amount for name, amount in shape.requests.items())
-            for node in self.cluster.nodes.of(reach)
-        )
-
-    def _holding(self, pods: dict[PodShape, int]) -> Iterable[tuple[Template, int]]:
-        """For each pool, a superset of the types that could hold all of these pods."""
-        total: dict[str, int] = {}
-        for shape, count in pods.items():
-            add_into(total, shape.requests, count)
-        for index, template in enumerate(self.karpenter.supply.templates):
-            types = template.types
-            for shape in pods:
-                types &= self._types_of(shape)[index]
-            yield template, types and types & template.holding({}, total)
-
-    def _types_of(self, shape: PodShape) -> list[int]:
-        if shape not in self._types_for:
-            steps = self.karpenter.wishes[shape].steps
-            self._types_for[shape] = [_types_in(template, steps) for template in self.karpenter.supply.templates]
-        return self._types_for[shape]
-
-    def _has_cheaper_type(self, candidate: Candidate, pods: dict[PodShape, int]) -> bool:
-        fleet, gate = self.karpenter.fleet, self.karpenter.settings.spot_to_spot
-        from_spot = candidate.node.offering[2] == SPOT
-        for template, types in self._holding(pods):
-            if not types:
-                continue
-            headroom = less(template.pool.limits, fleet.usage.get(template.pool.name, {}))
-            if template.pool.name == candidate.pool.name:
-                headroom = {
-                    name: left + fleet.hosts[candidate.node].capacity.get(name, 0) for name, left in headroom.items()
-                }
-            types &= template.table.within(headroom)
-            spot = other = 0
-            for outlet in template.table.outlets_for(template.requirements):
-                cheaper = types & template.market.available[outlet] & ~outlet.prices.at_least(candidate.price)
-                spot, other = (spot | cheaper, other) if outlet.capacity_type == SPOT else (spot, other | cheaper)
-            if other or (spot.bit_count() >= SPOT_TO_SPOT_TYPES and gate if from_spot else spot):
-                return True
-        return False
+    def _reopen_failures(self, changed: int) -> None:
+        self._failed &= ~(changed | self._failed_far)
+        self._failed_far = 0
+        for shape, holders in list(self._failure_holders.items()):
+            if not holders & self._failed or (self._reach_at_failure[shape] | self._reach.nodes(shape)) & changed:
+                self._failed &= ~holders
+                del self._failure_holders[shape], self._reach_at_failure[shape]
 
 
-def _is_placed(pod: LivePod) -> bool:
-    """The proof leaves out a pod that may ignore shields, or whose rules the solver may forget for a missing volume."""
-    return not pod.phase_pending and not pod.spec.volumes
-
-
-def _types_in(template: Template, steps: list[Wish]) -> int:
-    types = 0
-    for wish in steps:
-        if not untolerated(template.pool.taints, wish.tolerations) and template.requirements.intersects(
-            wish.requirements
-        ):
-            types |= template.table.intersecting(wish.requirements)
-    return types
+def _has_grown(before: dict[str, int] | None, after: dict[str, int] | None) -> bool:
+    return before is not None and (after is None or any(after[name] > left for name, left in before.items()))

@@ -48,6 +48,7 @@ class Fleet:
         self.room = RoomIndex()
         self.order = Ranking[StateNode]()
         self.everyone = 0
+        self.starting = 0
         self.usage: dict[str, dict[str, int]] = {}
         """The capacity that counts against each pool's limits."""
         self._daemons: list[Daemon] = []
@@ -87,6 +88,7 @@ class Fleet:
         sources = (node.claim, node.node, node.command)
         host = self.hosts[node] = Host(sources, look, node.pool, capacity, allocatable, self._daemons_on(node, look))
         self.everyone |= node.bit
+        self.starting |= node.bit * (not node.initialized)
         self.looks.put(node.slot, look)
         self.order.put(node.slot, (not node.initialized, node.name, node.slot), node)
         add_into(self.usage.setdefault(host.pool, {}), capacity)
@@ -95,6 +97,7 @@ class Fleet:
     def _drop(self, node: StateNode) -> None:
         host = self.hosts.pop(node)
         self.everyone ^= node.bit
+        self.starting &= ~node.bit
         self.looks.put(node.slot, None)
         self.room.put(node.slot, None)
         self.order.drop(node.slot)

@@ -20,6 +20,7 @@ from sim.state.masks import Ranking, RoomIndex
 from sim.state.records import LivePod, StateNode
 
 Refusals = tuple[Refusal, ...]
+QueueOrder = tuple[int, int, int, str]
 
 _NO_POOLS = (Refusal("no-pools", detail="no dynamic nodepools found"),)
 _NO_TYPES = (Refusal("no-pools", detail="nodepool requirements filtered out all available instance types"),)
@@ -46,7 +47,7 @@ def solve(karpenter: Karpenter, problem: Problem) -> Solution:
     return Solver(karpenter, problem).run()
 
 
-def _queue_order(pod: LivePod) -> tuple[int, int, int, str]:
+def queue_order(pod: LivePod) -> QueueOrder:
     requests = pod.shape.requests
     return -requests.get(CPU, 0), -requests.get(MEMORY, 0), pod.spec.created_ms // SECOND, pod.spec.uid
 
@@ -78,7 +79,7 @@ class Solver:
 
     def run(self) -> Solution:
         """A pod that fails goes to the back, until the whole queue has gone round with nothing placed."""
-        queue, failures = deque(sorted(self.problem.pods, key=_queue_order)), dict[LivePod, Refusals]()
+        queue, failures = deque(sorted(self.problem.pods, key=queue_order)), dict[LivePod, Refusals]()
         queued_behind: dict[LivePod, int] = {}
         while queue and queued_behind.get(queue[0]) != len(queue) and not self._has_answer():
             pod = queue.popleft()

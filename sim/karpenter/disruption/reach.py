@@ -1,0 +1,87 @@
+"""Bounds on where a pod could go in a consolidation simulation, found without running one."""
+
+from sim.karpenter.context import Karpenter
+from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, Rule, Wish
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodShape
+from sim.model.taints import untolerated
+from sim.state.records import LivePod, StateNode
+
+
+class Reach:
+    """Call `forget_nodes` whenever a node has changed. Good for as long as the supply of instance types is."""
+
+    def __init__(self, karpenter: Karpenter) -> None:
+        self.karpenter = karpenter
+        self.fleet = karpenter.fleet
+        self.tallies = karpenter.cluster.tallies
+        self._nodes: dict[PodShape, int] = {}
+        self._types: dict[PodShape, tuple[int, ...]] = {}
+
+    def forget_nodes(self) -> None:
+        self._nodes = {}
+
+    def nodes(self, shape: PodShape) -> int:
+        """At least every existing node that would take such a pod, however far it is relaxed."""
+        reach = self._nodes.get(shape)
+        if reach is None:
+            reach = self.fleet.room.fitting(shape.requests)
+            if reach:
+                steps, suiting = self.karpenter.wishes[shape].steps, 0
+                for wish in steps:
+                    suiting |= self.fleet.suiting(wish, None)
+                reach &= suiting & ~self._capped(steps[-1])
+            self._nodes[shape] = reach
+        return reach
+
+    def sure_nodes(self, shape: PodShape) -> int:
+        """Only nodes that would take such a pod at its first try, unless the simulation put another there first."""
+        wish = self.karpenter.wishes[shape]
+        plain = not wish.ports and HOSTNAME not in wish.requirements.by_key and not shape.claims_devices
+        if not plain or self.reads_beyond_node(shape) or any(not rule.query.selector for rule in wish.rules):
+            return 0
+        nodes = self.fleet.room.fitting(shape.requests) & self.fleet.suiting(wish)
+        for rule in wish.rules:
+            nodes &= ~self.tallies.of(rule.query).more_than(max(0, rule.max_skew - 1))
+        for term in self.tallies.carried_terms.selecting(shape):
+            nodes &= ~self.tallies.carriers[term].more_than(0)
+        return nodes
+
+    def count(self, rule: Rule, node: StateNode) -> int:
+        return self.tallies.of(rule.query).per_node.get(node, 0)
+
+    def _capped(self, wish: Wish) -> int:
+        """The nodes that a rule which is never relaxed already closes to the pod."""
+        closed = 0
+        for rule in wish.rules:
+            if rule.key == HOSTNAME and rule.kind != AFFINITY and rule.query.selector and rule.nodes == EVERY_NODE:
+                most = rule.max_skew - rule.query.matches(wish.shape) if rule.kind == SPREAD else 0
+                closed |= self.tallies.of(rule.query).more_than(most)
+        return closed
+
+    def reads_beyond_node(self, shape: PodShape) -> bool:
+        """Whether pods on one node can decide if another node takes it."""
+        terms = [*shape.pod_terms, *(term for term in self.tallies.carried_terms.selecting(shape) if term.anti)]
+        return any(t.key != HOSTNAME or not t.anti for t in terms) or any(s.key != HOSTNAME for s in shape.spreads)
+
+    def types(self, shape: PodShape) -> tuple[int, ...]:
+        """For each template, at least every type whose labels and taints would let such a pod on."""
+        if shape not in self._types:
+            steps = self.karpenter.wishes[shape].steps
+            self._types[shape] = tuple(_types_in(template, steps) for template in self.karpenter.supply.templates)
+        return self._types[shape]
+
+
+def is_bounded(pod: LivePod) -> bool:
+    """The bounds miss a pod that may ignore shields, or whose rules the solver may forget for a missing volume."""
+    return not pod.phase_pending and not pod.spec.volumes
+
+
+def _types_in(template: Template, steps: list[Wish]) -> int:
+    types = 0
+    for wish in steps:
+        tolerated = not untolerated(template.pool.taints, wish.tolerations)
+        if tolerated and template.requirements.intersects(wish.requirements):
+            types |= template.types & template.table.intersecting(wish.requirements)
+    return types
