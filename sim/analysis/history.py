@@ -1,7 +1,7 @@
 """A run after the fact: its inputs, its events, and the cluster at any instant. Every analysis starts here."""
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -90,7 +90,19 @@ class StoredRun:
 
     def replay(self, to_ms: int | None = None) -> Iterator[tuple[Cluster, Event, Record]]:
         """Fold the events, yielding after each. It is one cluster throughout, changed in place."""
-        return self._fold(Cluster(self.scenario.start_ms), to_ms)
+        cluster = Cluster(self.scenario.start_ms)
+        return ((cluster, _apply(cluster, record), record) for record in self.records(to_ms=to_ms))
+
+    def fold_into(self, cluster: Cluster, kinds: Iterable[str], end_instant: Callable[[int], None]) -> Iterator[Event]:
+        """A quicker replay, for one who knows that the other kinds change nothing that it reads.
+
+        `end_instant` gets the time of the next event, while the cluster is still as the last instant left it.
+        """
+        for record in self.records(kinds):
+            if record.at_ms != cluster.now_ms:
+                end_instant(record.at_ms)
+            cluster.seq = record.seq - 1  # commands are known by the numbers of their events
+            yield _apply(cluster, record)
 
     def state_at(self, at_ms: int | None = None) -> Cluster:
         """The cluster after every event of that instant. The default is the end of the run."""
@@ -98,8 +110,8 @@ class StoredRun:
         if not 0 <= at_ms <= self.end_ms + SECOND // 2:  # times are shown to the nearest second
             raise InputError(f"{format_duration(at_ms)} is outside the run, which lasts {format_duration(self.end_ms)}")
         cluster = Cluster(self.scenario.start_ms)
-        for _ in self._fold(cluster, at_ms):
-            pass
+        for record in self.records(to_ms=at_ms):
+            _apply(cluster, record)
         cluster.now_ms = min(at_ms, self.end_ms)
         return cluster
 
@@ -120,21 +132,21 @@ class StoredRun:
             raise InputError(f"nothing in the run is called {name}{suggestion(name, (alias for alias, _ in known))}")
         return found or {name}
 
-    def _fold(self, cluster: Cluster, to_ms: int | None) -> Iterator[tuple[Cluster, Event, Record]]:
-        for record in self.records(to_ms=to_ms):
-            event = _decoded(record)
-            try:
-                cluster.apply(event, record.at_ms)
-            except (LookupError, ValueError, AssertionError):
-                raise DamagedLog(f"event {record.seq} ({record.kind}) does not follow from those before it") from None
-            yield cluster, event, record
-
 
 class DamagedLog(InputError):
     """The stored events cannot be folded."""
 
 
 _INTRODUCTIONS = [kind.__name__ for kind in (PodCreated, NodeFound, NodeClaimCreated, NodeRegistered, ObjectApplied)]
+
+
+def _apply(cluster: Cluster, record: Record) -> Event:
+    event = _decoded(record)
+    try:
+        cluster.apply(event, record.at_ms)
+    except (LookupError, ValueError, AssertionError):
+        raise DamagedLog(f"event {record.seq} ({record.kind}) does not follow from those before it") from None
+    return event
 
 
 def _decoded(record: Record) -> Event:
