@@ -1,0 +1,49 @@
+"""The history of a topology constraint: its count in each domain, and its skew."""
+
+from collections import defaultdict
+from typing import Any
+
+from sim.analysis.constraints import counts_of_entry
+from sim.analysis.series.steps import Steps
+from sim.model.labels import HOSTNAME
+from sim.state.cluster import Cluster
+
+_COUNTS_AT_ONCE = 300
+_COUNTS_OVER_A_RUN = 600
+
+
+class ConstraintSeries:
+    """Counting is dear, so each constraint has an allowance of counts that refills as the run goes by.
+
+    A small run is counted after every change. In a large one, only a state that lasts for less than 1/600 of the run
+    can be missed, and `sampled` says so.
+    """
+
+    def __init__(self, entry: dict[str, Any], end_ms: int) -> None:
+        self.entry = entry
+        """As in a summary's `constraints`."""
+        self.by_node = entry["topologyKey"] == HOSTNAME
+        self.domains: defaultdict[str, Steps] = defaultdict(Steps)
+        """Empty if `by_node`, as hostnames are too many to follow."""
+        self.occupied = Steps()
+        self.skew = Steps()
+        """If `by_node`, the most pods on one node: Karpenter measures against a new, empty one."""
+        self.sampled = False
+        self._cost_ms = end_ms // _COUNTS_OVER_A_RUN
+        self._free_from_ms = -_COUNTS_AT_ONCE * self._cost_ms
+
+    def may_count(self, next_ms: int) -> bool:
+        """Take one count from the allowance, for a state that holds until `next_ms`."""
+        if next_ms < self._free_from_ms:
+            self.sampled = True
+            return False
+        self._free_from_ms = max(self._free_from_ms, next_ms - _COUNTS_AT_ONCE * self._cost_ms) + self._cost_ms
+        return True
+
+    def count(self, cluster: Cluster) -> None:
+        counts, at_ms = counts_of_entry(cluster, self.entry), cluster.now_ms
+        least = 0 if self.by_node else min(counts.values(), default=0)
+        self.skew.set(at_ms, max(counts.values(), default=0) - least)
+        self.occupied.set(at_ms, sum(map(bool, counts.values())))
+        for domain in () if self.by_node else [*self.domains, *counts]:
+            self.domains[domain].set(at_ms, counts.get(domain, 0))

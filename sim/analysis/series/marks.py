@@ -1,0 +1,48 @@
+"""The inputs of a run's timeline, in words."""
+
+from sim.analysis.phrases import counted, listed
+from sim.model import timeline
+from sim.model.scenario import Scenario
+from sim.model.units import format_duration
+
+
+def marks_of(scenario: Scenario, end_ms: int) -> dict[int, list[str]]:
+    """What was done at each instant that the run reached."""
+    marks: dict[int, list[str]] = {}
+    for action in scenario.timeline:
+        if action.at_ms <= end_ms:
+            marks.setdefault(action.at_ms, []).append(_described(action))
+    return marks
+
+
+def _described(action: timeline.Action) -> str:
+    match action:
+        case timeline.Apply():
+            names = [*(found.key for found in action.objects), *(f"pod/{pod.key}" for pod in action.pods)]
+            return f"apply {listed([*names, *(f'node/{node.name}' for node in action.nodes)])}"
+        case timeline.Scale():
+            return f"scale {action.target} to {action.replicas:,}"
+        case timeline.Delete() | timeline.Restart():
+            return f"{type(action).__name__.lower()} {action.target}"
+        case timeline.DeletePods():
+            return f"delete {counted(action.count, 'pod')} of {action.target}"
+        case timeline.Drift():
+            return f"drift {f'nodepool/{action.node_pool}' if action.node_pool else 'every NodePool'}"
+        case timeline.Interrupt():
+            return f"{action.kind} interruption of {_picked(action.nodes)}"
+        case timeline.Outage():
+            where = " ".join(filter(None, (action.capacity_type, action.instance_type, action.zone))) or "everything"
+            return f"outage of {where} for {'good' if action.for_ms is None else format_duration(action.for_ms)}"
+        case timeline.EditNodes():
+            verb = "drain" if action.drain else {True: "cordon", False: "uncordon", None: "edit"}[action.cordon]
+            return f"{verb} {_picked(action.nodes)}"
+        case timeline.NeverRegister():
+            return f"the next {counted(action.count, 'instance')} will never register"
+    return f"a pod {type(action).__name__.lower()}s"
+
+
+def _picked(pick: timeline.NodePick) -> str:
+    many = "all nodes" if pick.count is None else counted(pick.count, "node")
+    many = many if pick.share is None else f"{pick.share:.0%} of the nodes"
+    among = ", ".join(filter(None, (pick.node_pool, pick.zone, pick.instance_type)))
+    return f"node/{pick.name}" if pick.name else many + (among and f" ({among})")

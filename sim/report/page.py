@@ -1,0 +1,101 @@
+"""What a report is made of. Every string here is plain text: the templates do all escaping."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+Tone = Literal["good", "warn", "bad", "plain"]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    quiet: bool = False
+
+
+@dataclass(frozen=True)
+class Bullets:
+    title: str
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+@dataclass(frozen=True)
+class Card:
+    """A verdict or a finding."""
+
+    tone: Tone
+    badge: str
+    title: str
+    text: str
+    details: dict[str, str] = field(default_factory=dict)
+    large: bool = False
+
+
+@dataclass(frozen=True)
+class Table:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    figures: Sequence[int] = ()
+    """The columns that align right."""
+    title: str = ""
+
+
+@dataclass(frozen=True)
+class Tiles:
+    """A few figures in large type, by label."""
+
+    values: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Picture:
+    name: str
+    """Unique in its page, and safe in a file's name."""
+    title: str
+    caption: str
+    png: bytes
+
+
+Block = Text | Bullets | Code | Card | Table | Tiles | Picture
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    lead: Sequence[Block]
+    """What comes before the list of sections."""
+    sections: Sequence[Section]
+
+    @property
+    def pictures(self) -> list[Picture]:
+        blocks = [*self.lead, *(block for section in self.sections for block in section.blocks)]
+        return [block for block in blocks if isinstance(block, Picture)]
+
+
+def bullets(title: str, items: Iterable[str], most: int = 20) -> list[Block]:
+    """Nothing at all if there are no items."""
+    every = list(items)
+    return [Bullets(title, every[:most]), *left_out(len(every), most)] if every else []
+
+
+def table(
+    header: Sequence[str], rows: Iterable[Sequence[str]], figures: Sequence[int] = (), title: str = "", most: int = 20
+) -> list[Block]:
+    """Nothing at all if there are no rows."""
+    every = list(rows)
+    return [Table(header, every[:most], figures, title), *left_out(len(every), most)] if every else []
+
+
+def left_out(total: int, shown: int) -> list[Block]:
+    return [Text(f"The first {shown:,} of {total:,} are shown.", quiet=True)] if total > shown else []

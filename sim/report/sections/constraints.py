@@ -1,0 +1,136 @@
+"""Each topology constraint's counts in its domains, and its skew against maxSkew."""
+
+import functools
+from collections.abc import Iterator
+
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sim.analysis.phrases import counted, domain_word, listed, tallied
+from sim.analysis.series import ConstraintSeries
+from sim.report.drawing import COLOURS, GREY, INK, RED, from_zero, legend, line_style, picture
+from sim.report.page import Block, Picture, Text, table
+from sim.report.runs import ConstraintKey, Json, Runs, Shown, entries_of, key_of
+from sim.report.text import label
+
+Followed = list[tuple[Shown, ConstraintSeries]]
+Key = list[tuple[str, Artist]]
+
+_MOST_DOMAINS = 24
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    entries = {run.name: entries_of(run.summary) for run in runs}
+    rows = [_row(runs, name, own[key]) for key in runs.constraints for name, own in entries.items() if key in own]
+    header = ("Workload", "Constraint", *runs.column("Run"), "Status", "Skew", "maxSkew", "Pods at the end")
+    yield from table(header, rows, (len(header) - 3, len(header) - 2), most=12)
+    for number, key in enumerate(runs.followed, start=1):
+        yield _picture(runs, key, number)
+    if len(runs.constraints) > len(runs.followed):
+        drawn = f"The {len(runs.followed)} worst of {len(runs.constraints):,} constraints are drawn"
+        yield Text(f"{drawn}. karpsim show --json lists them all.", quiet=True)
+    if unfinished := [run.name for run in runs if run.summary["verdict"] is None]:
+        yield Text(f"Constraints are judged when a run ends, so none is shown for {listed(unfinished)}.", quiet=True)
+
+
+def _row(runs: Runs, name: str, entry: Json) -> tuple[str, ...]:
+    skews = ("-" if entry[field] is None else f"{entry[field]:,}" for field in ("skew", "maxSkew"))
+    return entry["subject"], _called(entry), *runs.column(name), entry["status"], *skews, _counts(entry)
+
+
+def _called(entry: Json) -> str:
+    return f"{'' if entry['required'] else 'preferred '}{entry['type']} by {domain_word(entry['topologyKey'])}"
+
+
+def _counts(entry: Json) -> str:
+    counts = entry["counts"]
+    if len(counts) <= 6 and sum(map(len, counts)) <= 60:
+        return tallied(counts)
+    least, most = min(counts.values()), max(counts.values())
+    return f"{least}{f' to {most}' if most > least else ''} in each of {counted(len(counts), 'domain')}"
+
+
+def _picture(runs: Runs, key: ConstraintKey, number: int) -> Picture:
+    followed = [(run, one) for run in runs for one in run.series.constraints if key_of(one.entry) == key]
+    _, first = followed[0]
+    title = f"{label(first.entry['subject'], 70)}: {_called(first.entry)}"
+    height = 2.9 if first.by_node else max(2.9, 1.1 + 1.35 * len(followed))
+    draw = functools.partial(_draw, runs=runs, followed=followed, title=title)
+    return picture(f"constraint-{number}", title, height, draw, " ".join(_remarks(runs, followed)))
+
+
+def _remarks(runs: Runs, followed: Followed) -> Iterator[str]:
+    for run, constraint in followed:
+        if seen := _karpenter_counts(run, constraint):
+            barren = listed(domain for domain in seen if domain not in constraint.entry["counts"])
+            where = f"In {run.name}, " if runs.several else ""
+            yield f"{where}Karpenter also counts {barren}, which these pods cannot reach, so it sees {tallied(seen)}."
+    if followed[0][1].by_node and followed[0][1].entry["maxSkew"]:
+        yield "Karpenter measures a spread over nodes against a new, empty node."
+    if any(constraint.sampled for _, constraint in followed):
+        yield "The counts changed too often to take them all: a state shorter than 1/600 of the run may be missing."
+
+
+def _karpenter_counts(run: Shown, constraint: ConstraintSeries) -> dict[str, int]:
+    """From a finding about it, if Karpenter ends by counting domains that the pods cannot reach."""
+    entry = constraint.entry
+    for finding in run.summary["findings"]:
+        evidence = finding.get("evidence", {})
+        about = (finding["subject"], evidence.get("topologyKey")) == (entry["subject"], entry["topologyKey"])
+        if about and entry["maxSkew"] and evidence.get("counts", {}).keys() - entry["counts"].keys():
+            return dict(evidence["counts"])
+    return {}
+
+
+def _draw(figure: Figure, runs: Runs, followed: Followed, title: str) -> None:
+    by_node = followed[0][1].by_node
+    names = ["0"] if by_node else [str(place) for place in range(len(followed))]
+    panels = figure.subplot_mosaic([[name, "skew"] for name in names], width_ratios=[1.3, 1])
+    column = [panels[name] for name in names]
+    key = _draw_nodes(column[0], runs, followed) if by_node else _draw_domains(column, runs, followed)
+    key += _draw_skew(panels["skew"], runs, followed)
+    runs.clock.frame(*column)
+    runs.clock.frame(panels["skew"])
+    figure.suptitle(title, x=0.005, ha="left", size=10.5, weight="bold")
+    legend(figure, key)
+
+
+def _draw_nodes(axes: Axes, runs: Runs, followed: Followed) -> Key:
+    for run, constraint in followed:
+        runs.clock.plot(axes, constraint.occupied, run.series.end_ms, **run.style)
+    from_zero(axes, "Nodes that hold its pods", "nodes")
+    return []
+
+
+def _draw_domains(column: list[Axes], runs: Runs, followed: Followed) -> Key:
+    """Where there are enough colours, the domains leave the runs in the other panel their own."""
+    domains = sorted({domain for _, constraint in followed for domain in constraint.domains})
+    first = len(runs) if runs.several and len(runs) + len(domains) <= len(COLOURS) else 0
+    styles = {domain: line_style(n) | {"color": COLOURS[first + n]} for n, domain in enumerate(domains[: len(COLOURS)])}
+    key: Key = []
+    for axes, (run, constraint) in zip(column, followed, strict=True):
+        for domain in sorted(constraint.domains)[:_MOST_DOMAINS]:
+            style = styles.get(domain, {"color": GREY, "zorder": 1.8})
+            line = runs.clock.plot(axes, constraint.domains[domain], run.series.end_ms, **style)
+            key.append((domain if domain in styles else "other domains", line))
+        runs.clock.close(axes, run.series.end_ms)
+        from_zero(axes, runs.titled("Pods in each domain", run, 30), "pods")
+    return key
+
+
+def _draw_skew(axes: Axes, runs: Runs, followed: Followed) -> Key:
+    key: Key = []
+    limits: Key = []
+    for run, constraint in followed:
+        style: Json = run.style if runs.several or constraint.by_node else {"color": INK}
+        line = runs.clock.plot(axes, constraint.skew, run.series.end_ms, **style)
+        key += [(run.name, line)] if runs.several else []
+        if limit := constraint.entry["maxSkew"]:
+            axes.update_datalim([(0, limit)])
+            limits.append((f"maxSkew {limit}", axes.axhline(limit, color=GREY, linewidth=4, zorder=1.6)))
+        if seen := _karpenter_counts(run, constraint):
+            at, skew = runs.clock.scaled([run.series.end_ms]), max(seen.values()) - min(seen.values())
+            limits.append(("Karpenter's skew", axes.scatter(at, [skew], 60, RED, marker="X", clip_on=False, zorder=3)))
+    from_zero(axes, "Most on one node" if followed[0][1].by_node else "Skew", "pods")
+    return key + limits

@@ -1,0 +1,50 @@
+"""A loop's period, and the decisions that undo each other."""
+
+import functools
+from collections.abc import Iterator
+
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from sim.analysis.compare import dollars, duration
+from sim.analysis.series.decisions import Decision, decisions_of
+from sim.model.units import SECOND, format_duration
+from sim.report.clock import Clock
+from sim.report.drawing import BLUE, INK, RED, from_zero, legend, picture
+from sim.report.page import Block, Text, table
+from sim.report.runs import Runs, Shown
+
+_TURNS_DRAWN = 4
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    for number, run in enumerate(runs, start=1):
+        if loop := run.summary.get("loop"):
+            stored, period_ms = run.series.run, round(loop["periodSeconds"] * SECOND)
+            until_ms = stored.record(loop["lastEvent"]).at_ms
+            clock = Clock(until_ms, start_ms=max(0, until_ms - _TURNS_DRAWN * period_ms))
+            decisions = list(decisions_of(stored, clock.start_ms, until_ms))
+            cost = f"{dollars(loop['costPerDay'])} a day"
+            yield Text(f"{run.name}: " * runs.several + f"One turn takes {duration(loop['periodSeconds'])}, at {cost}.")
+            rows = [
+                (format_duration(one.at_ms), f"{one.seq:,}", one.text)
+                for one in decisions
+                if loop["firstEvent"] <= one.seq <= loop["lastEvent"]
+            ]
+            yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one turn", most=8)
+            draw = functools.partial(_draw, run=run, clock=clock, decisions=decisions, period_ms=period_ms)
+            yield picture(f"loop-{number}", "Nodes and decisions over the last turns of the loop", 2.6, draw)
+
+
+def _draw(figure: Figure, run: Shown, clock: Clock, decisions: list[Decision], period_ms: int) -> None:
+    axes, running = figure.subplots(), run.series.nodes.running.between(clock.start_ms, clock.end_ms)
+    clock.plot(axes, running, clock.end_ms, color=INK)
+    turn = axes.axvspan(*clock.scaled([clock.end_ms - period_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
+    key: list[tuple[str, Artist]] = [(f"one turn, {format_duration(period_ms)}", turn)]
+    for adds, name, marker, colour in ((True, "decides to launch", "^", BLUE), (False, "decides to remove", "v", RED)):
+        if times_ms := [one.at_ms for one in decisions if one.adds == adds]:
+            nodes = [running.at(at_ms) for at_ms in times_ms]
+            key.append((name, axes.scatter(clock.scaled(times_ms), nodes, 70, colour, marker=marker, zorder=3)))
+    from_zero(axes, "The last turns before the loop was recognised", "nodes")
+    clock.frame(axes)
+    legend(figure, key)

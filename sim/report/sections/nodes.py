@@ -1,0 +1,92 @@
+"""Nodes by NodePool and capacity type."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from sim.analysis.compare import dollars
+from sim.analysis.series import RunSeries
+from sim.model.labels import RESERVED, SPOT
+from sim.model.units import HOUR
+from sim.report.clock import SLICES, Clock
+from sim.report.drawing import COLOURS, GREY, from_zero, legend, picture
+from sim.report.page import Block, Text, table
+from sim.report.runs import Runs
+
+_OTHERS = "other pools"
+_HATCHES = {SPOT: "////", RESERVED: "...."}
+_CAPTION = "Karpenter's instances, from launch until they are gone. The colour is the NodePool, and spot is hatched."
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    if not any(run.series.nodes.lifetimes for run in runs):
+        yield Text("Karpenter had no nodes.")
+        return
+    height = 0.9 + 1.7 * len(runs) if runs.several else 3
+    yield picture("nodes", "Nodes by pool and capacity type", height, lambda figure: _draw(figure, runs), _CAPTION)
+    header = ("NodePool", *runs.column("Run"), "Capacity types", "Nodes at the end", "Node-hours", "Cost")
+    yield from table(header, _rows(runs), range(len(header) - 3, len(header)), most=12)
+
+
+def _rows(runs: Runs) -> Iterator[tuple[str, ...]]:
+    for pool in _pools(runs):
+        for run in runs:
+            if groups := {kind: steps for (name, kind), steps in run.series.nodes.groups.items() if name == pool}:
+                hours = sum(steps.area(run.series.end_ms) for steps in groups.values()) / HOUR
+                figures = f"{sum(steps.last for steps in groups.values()):,}", f"{hours:,.1f}"
+                cost = dollars(run.summary["cost"]["byNodePool"].get(pool, 0))
+                yield pool, *runs.column(run.name), ", ".join(sorted(groups)), *figures, cost
+
+
+def _pools(runs: Runs) -> list[str]:
+    """The most used first."""
+    used: Counter[str] = Counter()
+    for run in runs:
+        for (pool, _), steps in run.series.nodes.groups.items():
+            used[pool] += steps.area(run.series.end_ms)
+    return [pool for pool, _ in used.most_common()]
+
+
+def _draw(figure: Figure, runs: Runs) -> None:
+    colours = dict(zip(_pools(runs), COLOURS, strict=False))
+    column = figure.subplots(len(runs), squeeze=False)[:, 0]
+    entries = []
+    for axes, run in zip(column, runs, strict=True):
+        entries += _stack(axes, runs.clock, run.series, colours)
+        axes.update_datalim([(0, max(one.series.nodes.running.peak for one in runs))])
+        runs.clock.close(axes, run.series.end_ms)
+        from_zero(axes, runs.titled("Nodes", run), "nodes")
+    runs.clock.frame(*column)
+    legend(figure, entries)
+
+
+def _stack(axes: Axes, clock: Clock, series: RunSeries, colours: dict[str, str]) -> list[tuple[str, Patch]]:
+    """Every layer is read at the instants that keep the peaks of the total and of each layer that has a colour."""
+    groups, order = series.nodes.groups, [*colours, _OTHERS]
+    leading = [series.nodes.running, *(steps for (pool, _), steps in groups.items() if pool in colours)]
+    times_ms = [*sorted({at_ms for steps in leading for at_ms in steps.thinned(SLICES).times_ms}), series.end_ms]
+    layers: dict[tuple[int, str], list[int]] = {}
+    for (pool, kind), steps in groups.items():
+        layer = order.index(pool if pool in colours else _OTHERS), kind
+        layers[layer] = _raised(layers.get(layer, [0] * len(times_ms)), [steps.at(at_ms) for at_ms in times_ms])
+    entries, floor = [], [0] * len(times_ms)
+    for (place, kind), counts in sorted(layers.items()):
+        style, ceiling = _fill(colours.get(order[place], GREY), kind), _raised(floor, counts)
+        axes.fill_between(clock.scaled(times_ms), floor, ceiling, step="post", **style)
+        entries.append((f"{order[place]}, {kind or 'unknown'}", Patch(**style)))
+        floor = ceiling
+    return entries
+
+
+def _raised(floor: list[int], counts: list[int]) -> list[int]:
+    return [below + count for below, count in zip(floor, counts, strict=True)]
+
+
+def _fill(colour: str, capacity_type: str) -> dict[str, Any]:
+    hatch = _HATCHES.get(capacity_type)
+    return {"facecolor": to_rgba(colour, 0.35 if hatch else 0.85), "edgecolor": colour, "hatch": hatch, "linewidth": 0}

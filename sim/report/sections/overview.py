@@ -1,0 +1,75 @@
+"""The main figures, what was done to the cluster, and how the runs differ."""
+
+from collections.abc import Iterator
+
+from sim.analysis.compare import input_differences, measures_of, parting_of
+from sim.analysis.phrases import listed
+from sim.model.units import format_duration
+from sim.report.clock import MOST_NUMBERED_MARKS
+from sim.report.page import Block, Table, Text, Tiles, table
+from sim.report.runs import Runs
+from sim.state.log import Record
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    first, *others = runs
+    if description := first.series.run.scenario.description:
+        yield Text(description)
+    yield _figures(runs)
+    if len({summary["simulatedSeconds"] for summary in runs.summaries.values()}) > 1:
+        yield Text("The runs differ in length, so their totals do too. --duration gives them the same.", quiet=True)
+    differences = [
+        (*runs.column(other.name)[: len(others) - 1], name, *values)
+        for other in others
+        for name, values in input_differences(first.series.run.scenario, other.series.run.scenario).items()
+    ]
+    header = ("Run", "Input", first.name, "That run") if len(others) > 1 else ("Input", *(run.name for run in runs))
+    yield from table(header, differences, title="How the inputs differ")
+    for other in others:
+        yield Text(_parting(runs, first.name, other.name))
+    yield from _inputs(runs)
+
+
+def _figures(runs: Runs) -> Block:
+    summaries = list(runs.summaries.values())
+    measures = measures_of(summaries)
+    if not runs.several:
+        return Tiles({measure.label: measure.text(summaries[0]) for measure in measures})
+    header = ["", *runs.summaries]
+    rows = [[measure.label, *map(measure.text, summaries)] for measure in measures]
+    if len(summaries) == 2:
+        header.append("Change")
+        rows = [[*row, measure.change(*summaries)] for row, measure in zip(rows, measures, strict=True)]
+    return Table(header, rows, range(1, len(header)))
+
+
+def _parting(runs: Runs, first: str, second: str) -> str:
+    parting = parting_of(runs.stored[first], runs.stored[second])
+    if parting is None:
+        return f"{first} and {second} have the same events."
+    where = f"The runs part at event {parting.earliest.seq:,}, after {format_duration(parting.earliest.at_ms)}"
+    if fields := parting.differences():
+        return f"{where}: {first} and {second} both have {_event(parting.first)}, but differ in {listed(fields)}."
+    return f"{where}: {first} has {_event(parting.first)}, and {second} has {_event(parting.second)}."
+
+
+def _event(record: Record | None) -> str:
+    return f"{record.kind} of {record.subject} at {format_duration(record.at_ms)}" if record else "no more events"
+
+
+def _inputs(runs: Runs) -> Iterator[Block]:
+    instants = runs.clock.marks_ms
+    rows = [(str(n), format_duration(at_ms), _done_at(runs, at_ms)) for n, at_ms in enumerate(instants, start=1)]
+    if len(instants) <= MOST_NUMBERED_MARKS:
+        yield from table(("Mark", "At", "Input"), rows, (0, 1), "Inputs, as numbered in the figures")
+    else:
+        title = "Inputs, each a tick along the top of the figures"
+        yield from table(("At", "Input"), (row[1:] for row in rows), (0,), title, most=8)
+    if traces := [trace.name for run in runs for trace in run.series.run.scenario.traces]:
+        yield Text(f"Pods also come and go as in {listed(traces)}; those inputs are not marked.", quiet=True)
+
+
+def _done_at(runs: Runs, at_ms: int) -> str:
+    done = {name: marks[at_ms] for name, marks in runs.marks.items() if at_ms in marks}
+    text = listed(action for actions in done.values() for action in actions)
+    return text if len(done) == len(runs) else f"{text} (in {listed(done)})"

@@ -1,0 +1,52 @@
+"""Pods running and pending, and how long they waited."""
+
+from collections.abc import Iterator
+from itertools import accumulate
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from sim.model.units import MINUTE, SECOND
+from sim.report.drawing import from_zero, legend, picture
+from sim.report.page import Block, table
+from sim.report.runs import Runs
+
+_CAPTION = (
+    "Running pods leave out those of DaemonSets, and those that are terminating. "
+    "The wait is from a pod's creation to its binding; a pod that was never bound is not in that curve."
+)
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    title = "Pods running and pending over time, and their wait for a node"
+    yield picture("pods", title, 3.8, lambda figure: _draw(figure, runs), _CAPTION)
+    rows = [
+        (f"{pods:,}", *runs.column(run.name), reason)
+        for run in runs
+        for reason, pods in run.summary["pods"]["pendingReasons"].items()
+    ]
+    yield from table(("Pods", *runs.column("Run"), "Reason"), rows, (0,), "Why pods are pending at the end", most=10)
+
+
+def _draw(figure: Figure, runs: Runs) -> None:
+    panels = figure.subplot_mosaic([["running", "waits"], ["pending", "waits"]], width_ratios=[2.3, 1])
+    runs.overlay(panels["running"], lambda series: series.running)
+    runs.overlay(panels["pending"], lambda series: series.pending)
+    from_zero(panels["running"], "Running", "pods")
+    from_zero(panels["pending"], "Pending", "pods")
+    runs.clock.frame(panels["running"], panels["pending"])
+    _draw_waits(panels["waits"], runs)
+    legend(figure, runs.key())
+
+
+def _draw_waits(axes: Axes, runs: Runs) -> None:
+    longest_ms = max(SECOND, *(max(run.series.waits_ms, default=0) for run in runs))
+    per, unit = (MINUTE, "minutes") if longest_ms > 5 * MINUTE else (SECOND, "seconds")
+    for run in runs:
+        waits, total = sorted(run.series.waits_ms), run.series.waits_ms.total()
+        shares = [100 * seen / total for seen in accumulate(run.series.waits_ms[wait] for wait in waits)]
+        if shares:
+            times = [wait / per for wait in (0, *waits, longest_ms * 1.1)]
+            axes.step(times, [0, *shares, 100], where="post", **run.style)
+    axes.set(title="Wait for a node", xlabel=f"wait ({unit})", ylabel="pods bound within it (%)")
+    axes.set(xlim=(-0.02 * longest_ms / per, 1.1 * longest_ms / per), ylim=(-2, 104))

@@ -1,0 +1,41 @@
+"""What the runs took for granted, and how to repeat them."""
+
+from collections.abc import Iterator
+
+from sim.analysis.compare import settings_of
+from sim.analysis.history import StoredRun
+from sim.analysis.phrases import calendar
+from sim.report.page import Block, Code, Text, bullets
+from sim.report.runs import Runs
+
+_NAMED_SETTINGS = ("karpenter.version", "karpenter.topologyDomains", "kubeScheduler.scoring", "cloud.zones", "timing.")
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    yield from bullets("Assumed", runs.gathered(lambda run: [*_listed(run, "assumptions"), *_settings(run)]), most=40)
+    yield from bullets("Not modelled", runs.gathered(lambda run: _listed(run, "unmodelled")), most=40)
+    yield from bullets("Warnings", runs.gathered(lambda run: _listed(run, "warnings")))
+    yield from bullets("Not waited for", runs.gathered(lambda run: run.summary.get("timers", ())))
+    yield Text(f"To repeat {'these runs' if runs.several else 'this run'}:")
+    yield Code("\n\n".join(map(_recipe, runs.stored.values())))
+
+
+def _listed(run: StoredRun, field: str) -> list[str]:
+    """An unfinished run has only what its inputs say."""
+    return list(run.summary.get(field, getattr(run.scenario, field)))
+
+
+def _settings(run: StoredRun) -> list[str]:
+    settings = {path: value for path, value in settings_of(run.scenario).items() if path.startswith(_NAMED_SETTINGS)}
+    steps = [f"{path.removeprefix('timing.')} {settings.pop(path)}" for path in list(settings) if "timing." in path]
+    named = [f"{path} is {value}" for path, value in settings.items()]
+    return [*named, f"steps take: {', '.join(steps)}", f"time 0 is {calendar(run.scenario.start_ms)}"]
+
+
+def _recipe(run: StoredRun) -> str:
+    info = run.info
+    lines = [f"# karpsim {info.version}, seed {info.seed}" + (f", digest {info.digest[:16]}" if info.digest else "")]
+    lines.append(info.command or "# made through the Python API, so there is no command")
+    if run.id is not None and info.digest:
+        lines.append(f"karpsim verify {run.id} --rerun  # or from the database alone")
+    return "\n".join(lines)

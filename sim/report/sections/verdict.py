@@ -1,0 +1,56 @@
+"""What a reviewer reads first: each run's verdict, and the findings."""
+
+from collections.abc import Iterator
+
+from sim.analysis.compare import dollars, duration
+from sim.analysis.phrases import HOURS_A_MONTH, counted, listed
+from sim.report.page import Block, Card, Text, Tone, bullets, left_out
+from sim.report.runs import MOST_RUNS_DRAWN, Json, Runs
+
+_VERDICTS: dict[str | None, Tone] = {"converged": "good", "stuck": "bad", "oscillating": "bad"}
+_SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}
+_MOST_FINDINGS = 10
+_UNFINISHED = "The run was stopped or is still going, so it has no verdict and no findings. This is how far it got."
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    yield from (_verdict(name, summary) for name, summary in runs.summaries.items())
+    yield from _findings(runs)
+    failed = runs.gathered(lambda run: [e["message"] for e in run.summary.get("expectations", ()) if not e["held"]])
+    yield from bullets("Expectations that failed", failed)
+    yield from bullets("Under way at the end", runs.gathered(lambda run: run.summary.get("work", ())))
+    if len(runs.stored) > MOST_RUNS_DRAWN:
+        yield Text(f"The figures show the first {MOST_RUNS_DRAWN} of these {len(runs.stored)} runs.", quiet=True)
+
+
+def _verdict(name: str, summary: Json) -> Card:
+    verdict = summary["verdict"]
+    title = f"{name} · {duration(summary['simulatedSeconds'])} simulated · {counted(summary['events'], 'event')}"
+    tone = _VERDICTS.get(verdict, "warn")
+    return Card(tone, verdict or "unfinished", title, summary["headline"] if verdict else _UNFINISHED, large=True)
+
+
+def _findings(runs: Runs) -> Iterator[Block]:
+    """Each run's worst comes before any run's second. One that several runs share is shown once."""
+    ranked = [(rank, name, one) for name, s in runs.summaries.items() for rank, one in enumerate(s.get("findings", ()))]
+    shared: dict[tuple[str, str], dict[str, Json]] = {}
+    for _, name, finding in sorted(ranked, key=lambda found: found[0]):
+        shared.setdefault((finding["code"], finding["message"]), {})[name] = finding
+    for by_run in list(shared.values())[:_MOST_FINDINGS]:
+        yield _finding(next(iter(by_run.values())), f" · in {listed(by_run)}" if runs.several else "")
+    yield from left_out(len(shared), _MOST_FINDINGS)
+    if healthy := [name for name, summary in runs.summaries.items() if summary.get("findings") == []]:
+        yield Text(f"No findings in {listed(healthy)}." if runs.several else "No findings.")
+
+
+def _finding(finding: Json, where: str) -> Card:
+    price, affected = finding.get("dollarsPerHour"), finding.get("affected", ())
+    details = {
+        "Advice": finding.get("advice"),
+        "Look at": " ".join(filter(None, (finding.get("object"), finding.get("field")))),
+        "At stake": price and f"{dollars(price)} an hour, or ${price * HOURS_A_MONTH:,.0f} a month",
+        "Affects": len(affected) > 1 and listed(affected, most=6),
+    }
+    tone = _SEVERITIES.get(finding.get("severity", ""), "plain")
+    known = {name: value for name, value in details.items() if value}
+    return Card(tone, finding["code"], finding["subject"] + where, finding["message"], known)

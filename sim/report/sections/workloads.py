@@ -1,0 +1,85 @@
+"""Evictions and the lowest ready count of the workloads that fared worst."""
+
+from collections.abc import Iterator
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from sim.report.drawing import amounts, legend, picture
+from sim.report.page import Block, Text, table
+from sim.report.runs import Json, Runs
+from sim.report.text import label
+
+_MOST_BARS = 24
+_MOST_WORKLOADS = 12
+_CAPTION = (
+    "The lowest ready count is taken from when a workload was first fully ready, so a scale-down lowers it too. "
+    "DaemonSets are left out unless they end short of pods."
+)
+
+
+def blocks(runs: Runs) -> Iterator[Block]:
+    every = _worst_first(runs)
+    shown = every[: min(_MOST_WORKLOADS, _MOST_BARS // len(runs))]
+    if not shown:
+        return
+    height = 1.0 + 0.3 * runs.several + len(shown) * (0.1 + 0.16 * len(runs))
+    title = "Evictions and lowest ready count by workload"
+    yield picture("workloads", title, height, lambda figure: _draw(figure, runs, shown), _CAPTION)
+    short = [
+        (key, *runs.column(run.name), f"{entry['desired']:,}", f"{entry['ready']:,}")
+        for run in runs
+        for key, entry in run.summary["workloads"].items()
+        if entry["ready"] < entry["desired"]
+    ]
+    if len(every) > len(shown):
+        yield Text(
+            f"The {len(shown)} worst of {len(every):,} workloads are drawn: those short of pods at the end, "
+            "then the most evicted.",
+            quiet=True,
+        )
+    header = ("Workload", *runs.column("Run"), "Desired", "Ready")
+    yield from table(header, short, range(len(header) - 2, len(header)), "Short of pods at the end", most=10)
+
+
+def _worst_first(runs: Runs) -> list[str]:
+    found = [
+        (entry["ready"] >= entry["desired"], -entry["evicted"], -entry["desired"], key)
+        for run in runs
+        for key, entry in run.summary["workloads"].items()
+        if entry["ready"] < entry["desired"] or not key.startswith("daemonset/")
+    ]
+    return list(dict.fromkeys(key for *_, key in sorted(found)))
+
+
+def _draw(figure: Figure, runs: Runs, keys: list[str]) -> None:
+    left, right = figure.subplots(1, 2, sharey=True)
+    _draw_bars(left, runs, keys, "evicted")
+    _draw_bars(right, runs, keys, "lowestReady")
+    left.set(title="Evictions", xlabel="pods evicted", ylim=(len(keys) - 0.5, -0.5))
+    right.set(title="Lowest ready count", xlabel="pods ready")
+    left.set_yticks(range(len(keys)), [label(key, 44) for key in keys])
+    legend(figure, [(run.name, Patch(color=run.style["color"])) for run in runs if runs.several])
+
+
+def _draw_bars(axes: Axes, runs: Runs, keys: list[str], field: str) -> None:
+    thickness = 0.72 / len(runs)
+    for number, run in enumerate(runs):
+        entries = [run.summary["workloads"].get(key) for key in keys]
+        places = [row - 0.36 + (number + 0.5) * thickness for row in range(len(keys))]
+        values = [entry[field] or 0 if entry else 0 for entry in entries]
+        bars = axes.barh(places, values, thickness * 0.9, color=run.style["color"])
+        axes.bar_label(bars, [_note(entry, field) for entry in entries], padding=3, size=8)
+    axes.set_xlim(0, max(1, axes.dataLim.x1) * (1.15 if field == "evicted" else 1.7))
+    axes.grid(False)
+    axes.tick_params(axis="y", length=0)
+    amounts(axes.xaxis)
+
+
+def _note(entry: Json | None, field: str) -> str:
+    if entry is None:
+        return "not in this run"
+    if entry[field] is None:
+        return "never fully ready" if entry["ready"] < entry["desired"] else "-"
+    return f"{entry[field]:,}" + (f" (ends wanting {entry['desired']:,})" if field == "lowestReady" else "")
