@@ -51,7 +51,8 @@ class Invariants:
         if isinstance(event, events.PodBound):
             yield from self._check_binding(cluster, event)
         elif isinstance(event, events.PodCreated):
-            yield from accounted_for(cluster, cluster.pods[event.pod.key])
+            if event.pod.node and not event.given:
+                yield "it is created on a node, and so passes no check of a binding"
         elif isinstance(event, events.PodEvicted):
             yield from within_pdbs(cluster, cluster.pods[event.pod])
         elif isinstance(event, events.DisruptionStarted):
@@ -87,8 +88,9 @@ def in_order(last: Record, record: Record, event: events.Event) -> Problems:
 
 
 def accounted_for(cluster: Cluster, pod: LivePod) -> Problems:
+    """A pod of the input may be on a node that the input leaves out."""
     if pod.node is None:
-        if pod.active and pod.key not in cluster.unbound:
+        if pod.active and not pod.spec.node and pod.key not in cluster.unbound:
             yield f"{pod} is neither pending nor on a node"
     elif not cluster.nodes.holds(pod.node) or pod.key not in pod.node.pods:
         yield f"{pod} is on {pod.node}, which is gone or does not hold it"

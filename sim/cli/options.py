@@ -16,9 +16,9 @@ DEFAULT_DB = Path("karpsim.db")
 
 Inputs = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT...", help="Files, folders, - or names of shipped scenarios, merged in order."),
+    typer.Argument(metavar="INPUT", help="Files, folders, - or names of shipped scenarios, merged in order."),
 ]
-Run = Annotated[str | None, typer.Argument(metavar="[RUN]", help="An id or a name. The default is the latest run.")]
+Run = Annotated[str | None, typer.Argument(metavar="RUN", help="An id or a name. The default is the latest run.")]
 Db = Annotated[Path, typer.Option("--db", envvar="KARPSIM_DB", metavar="FILE", help="The database of runs.")]
 Set = Annotated[
     list[str] | None,

@@ -8,6 +8,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
 import typer
@@ -55,14 +56,17 @@ def write(pieces: Iterable[str]) -> None:
         sys.stdout.writelines(pieces)
         sys.stdout.flush()
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try again on exit
+        _abandon(sys.stdout)
         if not isinstance(error, BrokenPipeError):
             raise InputError(f"cannot be written: {error.strerror}", "standard output") from None
 
 
 def remark(text: str) -> None:
     """One line on standard error."""
-    print(plain(text), file=sys.stderr)
+    try:
+        print(plain(text), file=sys.stderr, flush=True)
+    except OSError:
+        _abandon(sys.stderr)
 
 
 def warn(warnings: Iterable[str]) -> None:
@@ -108,6 +112,12 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str =
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _abandon(stream: TextIO) -> None:
+    """Otherwise Python would try the stream again on exit, and fail."""
+    with Path(os.devnull).open("wb") as nowhere:
+        os.dup2(nowhere.fileno(), stream.fileno())
 
 
 def _rendered(line: Line, coloured: bool) -> str:

@@ -29,8 +29,8 @@ def with_exit_statuses(command: Callable[P, None]) -> Callable[P, None]:
         except InputError as error:
             output.remark(f"error: {error}")
             raise typer.Exit(BAD_INPUT) from None
-        except KeyboardInterrupt:
-            output.remark("interrupted")
+        except KeyboardInterrupt as interruption:
+            output.remark("; ".join(["interrupted", *getattr(interruption, "__notes__", ())]))
             raise typer.Exit(INTERRUPTED) from None
         except Exception:
             for line in traceback.format_exc().splitlines():

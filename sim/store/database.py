@@ -41,11 +41,15 @@ class Database:
             self._options = "immutable=1"
         self._engine = create_engine("sqlite://", creator=self._open, poolclass=NullPool)
         revision = self.read(self._revision)
-        self.is_blank = revision is None and not create
-        if revision != tables.REVISIONS[-1] and not self.is_blank:
+        if revision != tables.REVISIONS[-1] and (revision or create):
             self._upgrade()
         if not create:
             self.tidy()  # after a writer that was killed
+
+    @property
+    def is_blank(self) -> bool:
+        """It has no tables yet. Only a writer makes them."""
+        return self.read(self._revision) is None
 
     def read(self, work: Callable[[Connection], T]) -> T:
         return self._patiently(lambda: self._transact("BEGIN", work))
@@ -80,6 +84,8 @@ class Database:
         try:
             if self.path.exists() and not self.path.is_file():
                 raise self.error("is not a file, so it cannot be a database")
+            if self.path.exists() and self.path.stat().st_size == 1:  # SQLite would take it for empty
+                raise self.error(_NOT_OURS)
             if not create and not self.path.exists():
                 raise self.error("no such database; `karpsim run` makes one, and --db names another")
             if not self.path.parent.is_dir():

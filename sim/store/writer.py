@@ -10,10 +10,8 @@ import os
 import sqlite3
 import threading
 import zlib
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import asdict
-from itertools import chain
 from typing import Any
 
 from sqlalchemy import Connection, delete, select, union, update
@@ -32,7 +30,9 @@ from sim.store.tables import events, inputs, runs
 _COMMIT_EVERY_SECONDS = 0.4
 _MOST_WAITING = 50_000
 """Past this many events the simulation waits for the disk, which bounds memory and the time that Ctrl-C takes."""
-_ROWS_A_STATEMENT = (32_766 if sqlite3.sqlite_version_info >= (3, 32) else 999) // len(Record._fields)
+_FIELDS = len(Record._fields)
+_VALUES_A_STATEMENT = _FIELDS * (1000 if sqlite3.sqlite_version_info >= (3, 32) else 999 // _FIELDS)
+"""Longer statements cost more to parse than they save. An older SQLite takes only 999 values."""
 
 
 @contextlib.contextmanager
@@ -45,8 +45,12 @@ def recording(
     try:
         with database.shared():
             run_id = database.write(lambda connection: _begin(connection, scenario, machines, command))
-            with contextlib.closing(RunWriter(database, run_id)) as writer:
-                yield writer
+            try:
+                with contextlib.closing(RunWriter(database, run_id)) as writer:
+                    yield writer
+            except KeyboardInterrupt as interruption:
+                interruption.add_note(f"what was simulated is kept as run {run_id} of {database.name}")
+                raise
     except StoreError:
         raise
     except InputError:
@@ -62,7 +66,8 @@ class RunWriter:
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
         self._run_id = run_id
-        self._waiting: deque[Record] = deque()
+        self._waiting: list[object] = []
+        """The fields of each event, end to end. Whole records would keep the garbage collector busy."""
         self._failure: Exception | None = None
         self._closing = False
         self._wake = threading.Event()
@@ -71,8 +76,8 @@ class RunWriter:
         self._thread.start()
 
     def add(self, record: Record) -> None:
-        self._waiting.append(record)
-        if len(self._waiting) > _MOST_WAITING and not self._failure:
+        self._waiting.extend(tuple(record))  # given a plain tuple, this is one step for the other thread
+        if len(self._waiting) > _MOST_WAITING * _FIELDS and not self._failure:
             self._committed.clear()
             self._wake.set()
             self._committed.wait(_COMMIT_EVERY_SECONDS)
@@ -99,25 +104,26 @@ class RunWriter:
                 if not self._closing:
                     self._wake.wait(_COMMIT_EVERY_SECONDS)
                     self._wake.clear()
-                self._commit([self._waiting.popleft() for _ in range(len(self._waiting))])
+                self._commit()
                 self._committed.set()
         except StoreError as error:
             self._failure = self._database.error(f"{error.cause}; run {self._run_id} is kept, unfinished")
         except Exception as error:
             self._failure = error
 
-    def _commit(self, batch: list[Record]) -> None:
-        if batch:
+    def _commit(self) -> None:
+        if batch := tuple(self._waiting):
+            del self._waiting[: len(batch)]
             self._database.write(lambda connection: _insert(connection, self._run_id, batch))
 
 
-def _insert(connection: Connection, run_id: int, batch: list[Record]) -> None:
+def _insert(connection: Connection, run_id: int, batch: tuple[object, ...]) -> None:
     """Many rows to a statement: `executemany` gives up the GIL for each row, and waits 5 ms to get it back."""
     row = f"({run_id}, ?, ?, ?, ?, ?, ?)"
-    for start in range(0, len(batch), _ROWS_A_STATEMENT):
-        records = batch[start : start + _ROWS_A_STATEMENT]
-        statement = f"INSERT INTO events (run, {', '.join(Record._fields)}) VALUES {','.join([row] * len(records))}"
-        connection.exec_driver_sql(statement, tuple(chain.from_iterable(records)))
+    for start in range(0, len(batch), _VALUES_A_STATEMENT):
+        values = batch[start : start + _VALUES_A_STATEMENT]
+        rows = ",".join([row] * (len(values) // _FIELDS))
+        connection.exec_driver_sql(f"INSERT INTO events (run, {', '.join(Record._fields)}) VALUES {rows}", values)
 
 
 def _begin(connection: Connection, scenario: Scenario, machines: MachineTable | None, command: str | None) -> int:

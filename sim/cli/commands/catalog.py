@@ -11,7 +11,7 @@ _HEADER = ("NAME", "CPU", "MEMORY (MiB)", "PODS", "GPUS", "ON-DEMAND", "SPOT FRO
 
 def command(
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="[INPUT]...", help="List only what the pools of these can launch.")
+        list[str] | None, typer.Argument(metavar="INPUT", help="List only what the pools of these can launch.")
     ] = None,
     changes: options.Set = None,
     var: options.Var = None,

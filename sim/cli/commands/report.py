@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def command(
     path: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="A .html page, or .md with PNGs.")],
     runs: Annotated[
-        list[str] | None, typer.Argument(metavar="[RUN]...", help="Ids or names. The default is the latest run.")
+        list[str] | None, typer.Argument(metavar="RUN", help="Ids or names. The default is the latest run.")
     ] = None,
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,

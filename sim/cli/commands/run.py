@@ -33,7 +33,7 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Simulate, store every event, and print the verdict and findings."""
+    """Simulate, store the run, and print its verdict."""
     if report:
         check_report_path(report, [*inputs, db])
     options.time_ms(duration, "--duration")

@@ -10,7 +10,7 @@ from sim.cli import options, output
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Print this one, to read or to copy.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Print this one, to read or to copy.")] = None,
     json: options.Json = False,
 ) -> None:
     """List the shipped scenarios, or print one."""

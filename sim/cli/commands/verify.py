@@ -15,7 +15,7 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Rebuild a run from its events, and check the invariants and the digest."""
+    """Rebuild a run from its events, and check it."""
     from sim.analysis.verify import verify
 
     found = verify(sim.open(db).run(run), rerun=rerun)
