@@ -137,6 +137,9 @@ def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[st
         for node in roster.cluster.nodes.of(among & roster.in_pool[pool])
         if not roster.budget_left(reason, node.bit)[pool]
     }
+    if search.untried:
+        nodes = roster.cluster.nodes.of(among)
+        held = {node.name: "the search timed out, perhaps before it reached this node" for node in nodes} | held
     return held | {
         node.name: f"not all pods would schedule, {pod.key} => {describe(refusals)}"
         for node, (pod, refusals) in search.stranded.items()

@@ -11,6 +11,7 @@ from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome, simulate
 from sim.engine.simulation import Progress
 from sim.engine.verdict import Ending
+from sim.karpenter.compute import TIME_LIMITS_MS
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.resources import CPU
 from sim.model.scenario import Scenario
@@ -44,6 +45,7 @@ def summarized_run(
         "nodeHours": node_hours(scenario, outcome.cluster),
         **review(outcome.provider, ending, past),
         "lookups": outcome.counters.to_dict(),
+        "computeTime": _compute_time(outcome) if scenario.karpenter.compute_time == "calibrated" else None,
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
         "unmodelled": list(scenario.unmodelled),
         "warnings": [*scenario.warnings, *outcome.warnings],
@@ -145,6 +147,17 @@ def _workloads(cluster: Cluster) -> Json:
         if not parent:
             entry["lowestReady"] = workload.lowest_ready
     return found
+
+
+def _compute_time(outcome: Outcome) -> Json:
+    return {
+        controller: {
+            "longestSeconds": seconds(outcome.counters.longest_ms.get(controller, 0)),
+            "limitSeconds": seconds(limit_ms),
+            "timeouts": outcome.counters.timeouts.get(controller, 0),
+        }
+        for controller, limit_ms in TIME_LIMITS_MS.items()
+    }
 
 
 def _price_assumptions(scenario: Scenario, outcome: Outcome) -> list[str]:

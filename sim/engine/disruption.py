@@ -5,9 +5,10 @@ from collections.abc import Hashable
 from sim.engine.controller import Controller, Stake, next_tick
 from sim.engine.orchestration import Orchestration
 from sim.engine.world import World
+from sim.karpenter.compute import Stopwatch
 from sim.karpenter.disruption.budgets import next_budget_change
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.methods import Drift, Method, Search, methods_of
+from sim.karpenter.disruption.methods import Drift, Method, Search, SingleNode, methods_of
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.disruption.validation import VALIDATION_DELAY_MS, validate
 from sim.karpenter.provisioning import exceeded_limit
@@ -52,26 +53,50 @@ class Disruption(Controller):
             return
         self.karpenter.counters.disruption_passes += 1
         self._held_back = set()
-        if not self._try_methods(self.methods):
-            self._sleep()
+        stopwatch = Stopwatch(self.karpenter)
+        stopwatch.find_candidates()
+        self._try_methods(self.methods, stopwatch.ms, may_sleep=True)
 
-    def _try_methods(self, methods: list[Method]) -> bool:
-        """Returns whether one of them has a command, and so has taken over the loop."""
+    def _try_methods(self, methods: list[Method], spent_ms: int, *, may_sleep: bool) -> None:
+        """Decide on the cluster as it is now, and act once the time that the searches would take has passed."""
         self.roster.catch_up()
         simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.stamp, self.world.now)
+        searches: dict[Method, Search] = {}
         for method in methods:
             able = method.nodes and (self.karpenter.supply.has_pools or method.reason == "Empty")
-            resting = self._rested.get(method) == epoch
-            search = method.search(simulator) if able and not resting else Search()
+            if able and self._rested.get(method) != epoch:
+                searches[method] = method.search(simulator)
+                if searches[method].command:
+                    break
+            if isinstance(method, Drift):
+                self._log_blocks(method, searches.get(method) or Search())
+        spent_ms += sum(search.spent_ms for search in searches.values())
+        if not spent_ms:
+            self._conclude(searches, may_sleep=may_sleep)
+            return
+        seq, stake = self.cluster.seq, Stake.WORK if any(s.command for s in searches.values()) else Stake.RETRY
+
+        def conclude(_: None) -> None:
+            self._conclude(searches, may_sleep=may_sleep and seq == self.cluster.seq)
+
+        self.at(self.world.now + spent_ms, "a disruption pass", None, stake, conclude)
+
+    def _conclude(self, searches: dict[Method, Search], *, may_sleep: bool) -> None:
+        """Changes made during a search are taken to have been seen by it, as they are in Karpenter."""
+        for method, search in searches.items():
+            self.world.note_timeout(method.name, search.untried)
             if search.command:
                 self._propose(method, search.command)
-                return True
+                return
             self._held_back.update(search.held_back)
-            if isinstance(method, Drift):
-                self._log_blocks(method, search)
-            if method.remembers and able and not resting and not search.held_back:
-                self._rested[method], self._last_seen[method] = epoch, self._view(method)
-        return False
+            complete = not search.held_back and not (search.untried and isinstance(method, SingleNode))
+            if method.remembers and complete:
+                self._rested[method] = self._epoch(self.cluster.stamp, self.world.now)
+                self._last_seen[method] = self._view(method)
+        if may_sleep:
+            self._sleep()
+        else:
+            self._pass_at(self.world.now + IDLE_MS)
 
     def _view(self, method: Method) -> Hashable:
         budget = self.roster.budget_left(method.reason, method.nodes)
@@ -86,7 +111,10 @@ class Disruption(Controller):
         """Validation blocks the whole loop."""
         cause = max(node.last_event for node in command.nodes)
         if not method.validated:
-            self._start(method, command, cause)
+            if all(self.cluster.nodes.holds(node) and not node.leaving for node in command.nodes):
+                self._start(method, command, cause)
+            else:
+                self._pass_at(self.world.now)
             return
         self.world.cause = self.emit(events.DisruptionProposed(_ids(command), method.name), cause)
         at_ms = self.world.now + VALIDATION_DELAY_MS
@@ -98,8 +126,7 @@ class Disruption(Controller):
             self._start(method, outcome, self.world.cause)
             return
         self.emit(events.DisruptionRejected(_ids(command), outcome))
-        if not self._try_methods(self.methods[self.methods.index(method) + 1 :]):
-            self._pass_at(self.world.now + IDLE_MS)
+        self._try_methods(self.methods[self.methods.index(method) + 1 :], 0, may_sleep=False)
 
     def _start(self, method: Method, command: Command, cause: int | None) -> None:
         """A replacement that cannot be created is an error, which backs the whole loop off."""
@@ -118,6 +145,7 @@ class Disruption(Controller):
 
     def _sleep(self) -> None:
         """Until the first pass at which something could have changed."""
+        self.roster.catch_up()
         now, stamp = self.world.now, self.cluster.stamp
         epoch = self._epoch(stamp, now)
         resting = [method for method in self.methods if method.nodes and self._rested.get(method) == epoch]
@@ -135,7 +163,7 @@ class Disruption(Controller):
                 self._wake_at(change_ms - self.cluster.start_ms, "a budget window", pool.key, stake)
         if any(self._last_seen[method] != self._view(method) for method in resting):
             self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, "consolidation's next look", None, Stake.WAIT)
-        if not self.world.scenario.shortcuts:
+        if self.world.runs_idle_passes:
             self._wake_at(now, "an idle pass", None, Stake.IDLE)
 
     def _wake_at(self, earliest_ms: int, what: str, subject: object, stake: Stake) -> None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sim.engine.cloud import UNAVAILABLE_MS
 from sim.engine.controller import Controller, Stake
 from sim.engine.world import World
+from sim.karpenter.compute import Stopwatch
 from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
 from sim.model.units import MINUTE
 from sim.state import events
@@ -42,13 +43,14 @@ class Interruption(Controller):
         while self._messages and self.world.now - self._messages[0].at_ms > RETENTION_MS:
             self._drop(self._messages.popleft(), "it outlived the queue's retention")
         batch = [self._messages.popleft() for _ in range(min(MESSAGES_PER_POLL, len(self._messages)))]
-        nodes = find_nodes(self.world.karpenter, [message.sent.instance for message in batch]) if batch else []
+        karpenter, stopwatch = self.world.karpenter, Stopwatch(self.world.karpenter)
+        nodes = find_nodes(karpenter, [message.sent.instance for message in batch], stopwatch) if batch else []
         for message, node in zip(batch, nodes, strict=True):
             if node is None:
                 self._drop(message, "no NodeClaim has this instance")
             else:
                 self._handle(message, node)
-        self._free_at_ms = self.world.now + POLL_MS
+        self._free_at_ms = self.world.now + POLL_MS + stopwatch.ms
         self._plan_poll()
 
     def _drop(self, message: Message, reason: str) -> None:

@@ -22,6 +22,8 @@ class Provisioning(Controller):
         self._opened_ms: int | None = None
         self._last_pass_ms = 0
         self._retrying = False
+        self._solving = False
+        self._triggered_meanwhile = False
         self._awaited: dict[StateNode, None] = {}
         self._refused: dict[LivePod, None] = {}
         world.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
@@ -38,6 +40,9 @@ class Provisioning(Controller):
 
     def _trigger(self) -> None:
         now = self.world.now
+        if self._solving:
+            self._triggered_meanwhile = True
+            return
         if self._opened_ms is None:
             self._count_skipped_passes()
             self._opened_ms = now
@@ -51,7 +56,7 @@ class Provisioning(Controller):
             self._last_pass_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now) - RETRIGGER_MS
 
     def _retry_after_change(self) -> None:
-        if self._retrying and self._opened_ms is None:
+        if self._retrying and self._opened_ms is None and not self._solving:
             at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now)
             self.at(at_ms, "the retry", None, Stake.RETRY, self._retry)
 
@@ -64,14 +69,26 @@ class Provisioning(Controller):
         cluster, self._opened_ms = self.cluster, None
         wanted = bool(cluster.nodes.leaving) or any(map(is_provisionable, cluster.unbound.values()))
         solution = provision(self.world.karpenter) if wanted and not cluster.nodes.unlaunched else None
-        self._nominate(dict.fromkeys(solution.existing if solution else ()))
+        self._retrying = wanted
+        if solution and solution.spent_ms:
+            self._solving, stake = True, Stake.WORK if solution.claims and not cluster.outages else Stake.RETRY
+            self.at(self.world.now + solution.spent_ms, "a solve", None, stake, lambda _: self._finish(solution))
+        else:
+            self._finish(solution)
+
+    def _finish(self, solution: Solution | None) -> None:
+        self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, solution.existing if solution else ())))
         if solution:
+            self.world.note_timeout("provisioning", solution.untried)
             self._act_on(solution)
-        self._last_pass_ms, self._retrying = self.world.now, wanted
-        if wanted and self._retry_after_change not in self.world.at_next_event:
+        self._last_pass_ms, self._solving = self.world.now, False
+        if self._retrying and self._retry_after_change not in self.world.at_next_event:
             self.world.at_next_event.append(self._retry_after_change)
-        if wanted and not self.world.scenario.shortcuts:
+        if self._retrying and self.world.runs_idle_passes:
             self.at(self.world.now + RETRIGGER_MS, "the retry", None, Stake.IDLE, self._retry)
+        if self._triggered_meanwhile:
+            self._triggered_meanwhile = False
+            self._trigger()
 
     def _nominate(self, nodes: dict[StateNode, None]) -> None:
         released = sorted(node.id for node in self._awaited if node not in nodes and self.cluster.nodes.holds(node))

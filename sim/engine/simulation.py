@@ -1,7 +1,8 @@
 """Running a scenario from its first event to its verdict."""
 
+import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.provider import Provider
@@ -67,7 +68,7 @@ def simulate(
         *(Scheduling(world), Interruption(world), Provisioning(world), orchestration, disruption),
     )
     world.now = world.cluster.now_ms = _run_clock(world, watch, progress)
-    counters, timers = replace(world.karpenter.counters), [timer for one in controllers for timer in one.timers()]
+    counters, timers = copy.deepcopy(world.karpenter.counters), [timer for one in controllers for timer in one.timers()]
     ending = conclude(world, timers, watch.loop, disruption.roster)
     warnings = [f"{what} ({when})" for what, when in world.warnings.items()]
     return Outcome(world.cluster, world.provider, world.digest.hex(), counters, ending, [*world.assumptions], warnings)

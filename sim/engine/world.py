@@ -29,6 +29,7 @@ _FRUITLESS = frozenset(
         events.ProvisioningFailed,
         events.NodesAwaited,
         events.NodesNominated,
+        events.ControllerTimedOut,
         events.DriftBlocked,
         events.DisruptionProposed,
         events.DisruptionRejected,
@@ -60,6 +61,9 @@ class World:
         self.timers_by_stake = [0, 0, 0, 0, 0]
         self.assumptions: dict[str, None] = {}
         self.warnings: dict[str, str] = {}
+        self.runs_idle_passes = not scenario.shortcuts or scenario.karpenter.compute_time == "calibrated"
+        """A pass that takes time shifts the next, so then none can be skipped."""
+        self._timing_out: set[str] = set()
         self.at_next_event: list[Callable[[], None]] = []
         self._sink = sink
         self._observer = observer
@@ -113,6 +117,11 @@ class World:
     def inputs_go_on(self) -> bool:
         """With no duration, CronJobs and random interruptions stop with the last input."""
         return self.scenario.duration_ms is not None or self.now <= self.scenario.last_input_ms
+
+    def note_timeout(self, controller: str, untried: int) -> None:
+        if untried and controller not in self._timing_out:
+            self.emit(events.ControllerTimedOut(controller, untried))
+        (self._timing_out.add if untried else self._timing_out.discard)(controller)
 
     def assume(self, assumption: str) -> None:
         self.assumptions[assumption] = None

@@ -56,6 +56,12 @@ def _positive_duration(field: Field) -> int:
     return field.duration_ms()
 
 
+def _factor(field: Field) -> float:
+    if isinstance(field.value, bool) or not isinstance(field.value, int | float) or not 0.001 <= field.value <= 1000:
+        raise field.error("must be a number from 0.001 to 1000")
+    return float(field.value)
+
+
 def _one_of(*words: str) -> Callable[[Field], str]:
     return lambda field: field.choice(words)
 
@@ -72,6 +78,7 @@ _SETTINGS: dict[str, tuple[str, str, Callable[[Field], object]]] = {
     "engine.shortcuts": ("scenario", "shortcuts", Field.flag),
     "karpenter.version": ("karpenter", "version", read_version),
     "karpenter.computeTime": ("karpenter", "compute_time", _one_of("none", "calibrated")),
+    "karpenter.computeFactor": ("karpenter", "compute_factor", _factor),
     "karpenter.topologyDomains": ("karpenter", "topology_domains", _one_of("all-pools", "reachable")),
     "karpenter.domainLookup": ("karpenter", "domain_lookup", _one_of("node-first", "scan")),
     "karpenter.interruptionLookup": ("karpenter", "interruption_lookup", _one_of("indexed", "list")),

@@ -38,7 +38,9 @@ class Karpenter:
             self._pools = sorted(
                 (pool for pool in cluster.pools.values() if pool.usable), key=lambda p: (p.weight, p.name), reverse=True
             )
-            self.domains = DomainTable([(pool, self.provider.table(pool)) for pool in self._pools], self.settings)
+            tables = [(pool, self.provider.table(pool)) for pool in self._pools]
+            self.domains = DomainTable(tables, self.settings)
+            self.pool_types = sum(len(table.types) for _, table in tables)
             self.wishes = Wishes(cluster, self._pools, self.settings)
         if self._availability != self.provider.availability():
             self._availability = self.provider.availability()

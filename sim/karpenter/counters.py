@@ -1,6 +1,6 @@
 """Counts of the work that the code did. They are no part of a run's digest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(slots=True)
@@ -13,6 +13,13 @@ class Counters:
     provisioning_passes: int = 0
     disruption_passes: int = 0
     simulations: int = 0
+    longest_ms: dict[str, int] = field(default_factory=dict)
+    """The most virtual time that one solve or search took, by controller."""
+    timeouts: dict[str, int] = field(default_factory=dict)
+
+    def note_time(self, controller: str, spent_ms: int, *, timed_out: bool) -> None:
+        self.longest_ms[controller] = max(spent_ms, self.longest_ms.get(controller, 0))
+        self.timeouts[controller] = self.timeouts.get(controller, 0) + timed_out
 
     def to_dict(self) -> dict[str, dict[str, int]]:
         return {

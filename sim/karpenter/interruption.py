@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from sim.karpenter.compute import Stopwatch
 from sim.karpenter.context import Karpenter
 from sim.model.nodes import instance_id
 from sim.state.records import StateNode
@@ -9,12 +10,14 @@ from sim.state.records import StateNode
 MESSAGES_PER_POLL = 10
 
 
-def find_nodes(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:
+def find_nodes(karpenter: Karpenter, instances: Sequence[str], stopwatch: Stopwatch) -> list[StateNode | None]:
     """The node of each instance that one non-empty poll names, or None where Karpenter has no NodeClaim for it."""
     karpenter.counters.interruption_polls += 1
     karpenter.counters.interruption_messages += len(instances)
-    look_up = _from_lists if karpenter.settings.interruption_lookup == "list" else _from_indexes
-    return look_up(karpenter, instances)
+    lists, before = karpenter.settings.interruption_lookup == "list", karpenter.counters.interruption_examined
+    found = (_from_lists if lists else _from_indexes)(karpenter, instances)
+    stopwatch.poll(len(instances), karpenter.counters.interruption_examined - before if lists else 0)
+    return found
 
 
 def _from_lists(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:

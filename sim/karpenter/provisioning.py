@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from sim.karpenter.compute import TIME_LIMITS_MS, Stopwatch
 from sim.karpenter.context import Karpenter
 from sim.karpenter.movable import is_provisionable, movable_pods
 from sim.karpenter.scheduling.refusals import Refusal
@@ -34,7 +35,12 @@ def provision(karpenter: Karpenter) -> Solution:
     karpenter.counters.provisioning_passes += 1
     pending, ignored = pending_pods(karpenter)
     pods = pending + movable_pods(karpenter.cluster, karpenter.cluster.nodes.leaving.values())
-    solution = solve(karpenter, Problem(pods, strict_reservations=True))
+    karpenter.catch_up()
+    setting_up, solving = Stopwatch(karpenter), Stopwatch(karpenter, TIME_LIMITS_MS["provisioning"])
+    setting_up.set_up(pods, len(karpenter.fleet.hosts))
+    solution = solve(karpenter, Problem(pods, strict_reservations=True, stopwatch=solving if solving.running else None))
+    solution.spent_ms = setting_up.ms + solving.ms if pods else 0
+    karpenter.counters.note_time("provisioning", solving.ms, timed_out=bool(solution.untried))
     solution.failures.update({pod: (Refusal("ignored", detail=fault),) for pod, fault in ignored.items()})
     return solution
 

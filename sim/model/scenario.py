@@ -15,6 +15,8 @@ Span = tuple[int, int]
 class KarpenterSettings(Value, frozen=True):
     version: str = "1.14"
     compute_time: Literal["none", "calibrated"] = "none"
+    compute_factor: float = 1.0
+    """How many times slower the controller's hardware is than the one that the model was fitted on."""
     topology_domains: Literal["all-pools", "reachable"] = "all-pools"
     domain_lookup: Literal["node-first", "scan"] = "node-first"
     interruption_lookup: Literal["indexed", "list"] = "indexed"

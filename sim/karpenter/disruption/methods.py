@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 
+from sim.karpenter.compute import TIME_LIMITS_MS, Stopwatch
 from sim.karpenter.context import Karpenter
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
@@ -25,6 +26,9 @@ class Search:
     """The pools whose budget kept some candidate out."""
     stranded: dict[StateNode, tuple[LivePod, tuple[Refusal, ...]]] = field(default_factory=dict)
     """For each drifted node whose simulation failed, one pod that had nowhere to go."""
+    spent_ms: int = 0
+    untried: int = 0
+    """The candidates that it had not reached, or ruled out, when it timed out."""
 
 
 class Method:
@@ -37,6 +41,7 @@ class Method:
 
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
+        self.stopwatch = Stopwatch(roster.karpenter)
 
     @property
     def nodes(self) -> int:
@@ -48,11 +53,19 @@ class Method:
         search = Search(held_back=[pool for pool, left in budget.items() if not left])
         affordable = self.nodes & ~sum(self.roster.in_pool[pool] for pool in search.held_back)
         if affordable:
+            karpenter = self.roster.karpenter
+            self.stopwatch = Stopwatch(karpenter, TIME_LIMITS_MS.get(self.name))
             self._search(search, simulator, affordable, budget)
+            search.spent_ms = self.stopwatch.ms
+            karpenter.counters.note_time(self.name, search.spent_ms, timed_out=bool(search.untried))
         return search
 
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         raise NotImplementedError
+
+    def _charge(self, simulator: Simulator, candidates: list[Candidate]) -> None:
+        if self.stopwatch.running:
+            self.stopwatch.simulate(simulator.pods_with(candidates), len(candidates))
 
     def within_budget(self, nodes: Iterable[StateNode], budget: dict[str, int]) -> Iterator[Candidate]:
         left, total = dict(budget), sum(budget.values())
@@ -93,6 +106,7 @@ class Drift(Method):
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         for node in self.roster.by_drift.walk(among):
             candidates = [self.roster.candidates[node]]
+            self._charge(simulator, candidates)
             solution = simulator.without(candidates)
             if not solution.failures:
                 search.command = Command(self.reason, candidates, solution.claims, list(solution.existing))
@@ -144,6 +158,10 @@ class MultiNode(Consolidation):
         shortest, longest = 2, len(listed)
         while shortest <= longest:
             length = (shortest + longest) // 2
+            self._charge(simulator, listed[:length])
+            if self.stopwatch.expired:
+                search.untried = longest - shortest + 1
+                return
             outcome = judge(self.roster, simulator, listed[:length]) if length < hopeless_from else None
             if isinstance(outcome, Command):
                 search.command, shortest = outcome, length + 1
@@ -152,23 +170,38 @@ class MultiNode(Consolidation):
 
 
 class SingleNode(Consolidation):
+    """Starts from the top after each time-out, so a long tail is never reached."""
+
     name = "single-node"
 
+    def __init__(self, roster: Roster, screen: Screen | None) -> None:
+        super().__init__(roster, screen)
+        self._unreached: set[str] = set()
+        """The pools that the last search timed out before. They go first."""
+
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
-        for node in self._pools_in_turn(self.screen.worth_simulating(among, simulator) if self.screen else among):
-            outcome = judge(self.roster, simulator, [self.roster.candidates[node]])
-            if isinstance(outcome, Command):
-                search.command = outcome
+        hopeful = self.screen.worth_simulating(among, simulator) if self.screen else among
+        nodes, self._unreached = self._pools_in_turn(among if self.stopwatch.running else hopeful), set()
+        for index, node in enumerate(nodes):
+            if self.stopwatch.expired:
+                search.untried = len(nodes) - index
+                self._unreached = {later.pool for later in nodes[index:]} - {tried.pool for tried in nodes[:index]}
                 return
-            if self.screen:
-                self.screen.note_failure(node, simulator)
+            candidates = [self.roster.candidates[node]]
+            self._charge(simulator, candidates)
+            if node.bit & hopeful:
+                outcome = judge(self.roster, simulator, candidates)
+                if isinstance(outcome, Command):
+                    search.command = outcome
+                    return
+                if self.screen:
+                    self.screen.note_failure(node, simulator)
 
     def _pools_in_turn(self, among: int) -> list[StateNode]:
         """The best of each pool, then the second best of each, and so on."""
         roster, nodes = self.roster, self.roster.cluster.nodes.of(among)
-        turn = {
-            pool: roster.karpenter.luck.draw("pool", (pool, roster.cluster.stamp)) for pool in {n.pool for n in nodes}
-        }
+        draw, stamp = roster.karpenter.luck.draw, roster.cluster.stamp
+        turn = {pool: (pool not in self._unreached, draw("pool", (pool, stamp))) for pool in {n.pool for n in nodes}}
         return sorted(nodes, key=lambda n: (roster.by_savings_in_pool[n.pool].position(n.slot), turn[n.pool]))
 
 

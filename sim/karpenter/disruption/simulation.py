@@ -26,12 +26,14 @@ class Simulator:
     def displaced(self) -> list[LivePod]:
         return movable_pods(self.karpenter.cluster, self.karpenter.cluster.nodes.leaving.values())
 
+    def pods_with(self, candidates: list[Candidate]) -> list[LivePod]:
+        return [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]
+
     def without(self, candidates: list[Candidate], shielded: int = 0, enough_claims: int | None = None) -> Solution:
         """Its `failures` are only those that matter: pending pods may fail freely, though they take room."""
         self.karpenter.counters.simulations += 1
-        pods = [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]
         nodes = [candidate.node for candidate in candidates]
-        problem = Problem(pods, nodes, shielded, enough_claims=enough_claims)
+        problem = Problem(self.pods_with(candidates), nodes, shielded, enough_claims=enough_claims)
         solution = solve(self.karpenter, problem)
         solution.failures = {pod: refusals for pod, refusals in solution.failures.items() if pod.node}
         for node, placed in solution.existing.items():

@@ -66,3 +66,6 @@ class Solution:
     existing: dict[StateNode, list[LivePod]] = field(default_factory=dict)
     failures: dict[LivePod, tuple[Refusal, ...]] = field(default_factory=dict)
     """For each pod that was not placed, the reason of each pool on its last, fully relaxed try."""
+    spent_ms: int = 0
+    untried: int = 0
+    """The pods still in the queue when a solve timed out."""

@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from sim.karpenter.compute import Stopwatch
 from sim.karpenter.context import Karpenter
 from sim.karpenter.scheduling.bins import Bin, ExistingNode, OpenClaim
 from sim.karpenter.scheduling.refusals import Refusal
@@ -37,7 +38,9 @@ class Problem:
     strict_reservations: bool = False
     """Defer a pod that could use a reservation but for other claims, in place of falling back."""
     enough_claims: int | None = None
-    """A shortcut: the caller has its answer once this many claims are open."""
+    """A shortcut: give up once this many claims are open, or a candidate's pod takes a node that is still starting."""
+    stopwatch: Stopwatch | None = None
+    """Charged for each try. The solve stops when it expires."""
 
 
 def solve(karpenter: Karpenter, problem: Problem) -> Solution:
@@ -76,12 +79,16 @@ class Solver:
         self.crowded = RoomIndex()
         """The bins that have lacked room for some pod, and the most that each can still have."""
         self.last_failure: tuple[object, Refusals] = (None, ())
+        self.has_answer = False
+        self.stopwatch = problem.stopwatch
 
     def run(self) -> Solution:
         """A pod that fails goes to the back, until the whole queue has gone round with nothing placed."""
         queue, failures = deque(sorted(self.problem.pods, key=queue_order)), dict[LivePod, Refusals]()
         queued_behind: dict[LivePod, int] = {}
-        while queue and queued_behind.get(queue[0]) != len(queue) and not self._has_answer():
+        while queue and queued_behind.get(queue[0]) != len(queue) and not self.has_answer:
+            if self.stopwatch and self.stopwatch.expired:
+                return replace(self._solution(failures), untried=len(queue))
             pod = queue.popleft()
             if refusals := self._schedule(pod):
                 failures[pod] = refusals
@@ -90,13 +97,6 @@ class Solver:
             elif failures:
                 failures.pop(pod, None)
         return self._solution(failures)
-
-    def _has_answer(self) -> bool:
-        """A claim with minValues may yet be dropped, so it does not count."""
-        enough = self.problem.enough_claims
-        if enough is None or len(self.claims) < enough:
-            return False
-        return sum(not claim.requirements.minimums for claim in self.claims) >= enough
 
     def _solution(self, failures: dict[LivePod, Refusals]) -> Solution:
         solution = Solution([], {node: target.pods for node, target in self.nodes.items() if target.pods}, failures)
@@ -113,7 +113,7 @@ class Solver:
         if pod.shape.claims_devices:
             return _DEVICES
         situation = (pod.shape, pod.spec.volumes, self._shield_against(pod), self.placements)
-        if self.karpenter.shortcuts and self.last_failure[0] == situation:
+        if self.karpenter.shortcuts and not self.stopwatch and self.last_failure[0] == situation:
             return self.last_failure[1]
         wish = self.karpenter.wishes[pod.shape]
         while (refusals := self._place(pod, self._ask(wish, pod))) and not _deferred(refusals) and wish.relaxed:
@@ -157,7 +157,21 @@ class Solver:
         if (nodes and self._join_node(pod, ask, nodes)) or (claims and self._join_claim(pod, ask, claims)):
             return ()
         self.topology.widest_tie = 1
-        return self._open_claim(pod, ask)
+        refusals = self._open_claim(pod, ask)
+        if refusals and self.stopwatch:
+            self._charge(self.stopwatch, ask, None)
+        return refusals
+
+    def _charge(self, stopwatch: Stopwatch, ask: Ask, target: Bin | None) -> None:
+        """For what plain first fit does: it tries every node and claim before the one that takes the pod."""
+        nodes, claims = len(self.fleet.hosts), len(self.claims)
+        if isinstance(target, ExistingNode):
+            stopwatch.try_pod(ask.wish, self.fleet.order.position(target.slot) + 1, 0, 0, claims)
+        elif isinstance(target, OpenClaim):
+            tried = self.claim_order.position(target.slot) + 1 if target.pods else claims
+            stopwatch.try_pod(ask.wish, nodes, tried, target.types.bit_count(), claims)
+        else:
+            stopwatch.try_pod(ask.wish, nodes, claims + len(self.karpenter.supply.templates), 0, claims)
 
     def _certain_to_refuse(self, pod: LivePod, ask: Ask) -> int:
         mask = ask.hopeless | self.topology.closed(ask.bonds) if ask.bonds else ask.hopeless
@@ -173,6 +187,8 @@ class Solver:
                     self.redefined |= node.bit
                 target.free = less(target.free, pod.shape.requests)
                 self._record(pod, ask, target, outcome)
+                if self.problem.enough_claims and not node.initialized and pod.node and not pod.node.leaving:
+                    self.has_answer = True
                 return True
             if outcome is NO_ROOM and self.karpenter.shortcuts:
                 self.crowded.put(target.slot, target.free)
@@ -223,6 +239,8 @@ class Solver:
         self.claims.append(claim)
         self.claim_bits |= claim.bit
         self._add_to_claim(pod, ask, claim, outcome)
+        if enough := self.problem.enough_claims:  # a claim with minValues may yet be dropped, so it does not count
+            self.has_answer = sum(not one.requirements.minimums for one in self.claims) >= enough
         for resource in headroom:  # by the largest type that it could be, and never refunded as it narrows
             headroom[resource] -= template.table.capacity(resource).largest(claim.types)
         return None
@@ -247,6 +265,8 @@ class Solver:
         self.claim_order.put(claim.slot, (len(claim.pods), turn), claim)
 
     def _record(self, pod: LivePod, ask: Ask, target: Bin, requirements: Requirements) -> None:
+        if self.stopwatch:
+            self._charge(self.stopwatch, ask, target)
         self.placements += 1
         target.pods.append(pod)
         target.requirements = requirements

@@ -12,6 +12,7 @@ from sim.state.events.cloud import (
 )
 from sim.state.events.history import MetersRead, SpotPricesChanged
 from sim.state.events.karpenter import (
+    ControllerTimedOut,
     DisruptionEnded,
     DisruptionProposed,
     DisruptionRejected,
@@ -64,6 +65,7 @@ from sim.state.events.pods import (
 )
 
 __all__ = [
+    "ControllerTimedOut",
     "DisruptionEnded",
     "DisruptionProposed",
     "DisruptionRejected",

@@ -92,3 +92,16 @@ class DisruptionEnded(NodesEvent, frozen=True):
         for node in filter(None, map(cluster.nodes.by_id.get, self.nodes)):
             node.command = None
             set_disrupted_taint(cluster, node, node.deleting)
+
+
+class ControllerTimedOut(Event, frozen=True):
+    """A solve or a search ran into Karpenter's time limit. Of several in a row, only the first is logged."""
+
+    controller: str
+    """provisioning, multi-node or single-node."""
+    untried: int
+    """The pods, prefixes or nodes that it had not reached."""
+
+    @property
+    def subject(self) -> str:
+        return f"controller/{self.controller}"
