@@ -18,6 +18,8 @@ COMMANDS = [
     "events",
     "verify",
     "report",
+    "import_",
+    "record",
     "catalog",
     "scenarios",
 ]

@@ -6,12 +6,14 @@ from msgspec.structs import replace
 
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
-from sim.inputs.kinds.revisions import canonical
+from sim.inputs.kinds.revisions import canonical, digest
 from sim.model.pools import Disk, Kubelet, NodeClass, Reservation
 from sim.model.resources import STORAGE
 from sim.model.units import GIB
 from sim.model.values import Labels, fingerprint
 
+PRIVATE = ("userData", "tags", "context")
+"""Fields of which only a digest is ever kept."""
 _FAMILIES = ("AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025", "Custom")
 _FAMILY_OF_ALIAS = {family.lower(): family for family in _FAMILIES}
 _NOT_HASHED = re.compile(r".*Selector(Terms)?|ipPrefixCount|amiFamily")
@@ -29,6 +31,7 @@ def read_node_class(document: Document) -> NodeClass:
     if spec["capacityReservationSelectorTerms"] and not reservations:
         document.unmodelled("capacity reservations that the node class's status does not list")
     hashed = {name: value for name, value in spec.mapping().items() if not _NOT_HASHED.fullmatch(name)}
+    hashed |= {name: digest(canonical(hashed[name])) for name in PRIVATE if hashed.get(name)}
     return replace(
         base,
         zones=tuple(sorted({subnet["zone"].text() for subnet in status["subnets"]} - {""})),

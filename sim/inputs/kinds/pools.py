@@ -4,6 +4,7 @@ from typing import get_args
 
 from sim.inputs.documents import AUTO_MODE, AWS, Document, holds, is_true
 from sim.inputs.fields import Field
+from sim.inputs.kinds.revisions import digest
 from sim.inputs.kinds.selectors import read_node_labels, read_requirements, read_taints
 from sim.inputs.kinds.shapes import DO_NOT_DISRUPT
 from sim.model.cron import parse_cron
@@ -33,7 +34,7 @@ def read_pool(document: Document) -> NodePool:
         labels=labels,
         taints=read_taints(node["taints"]),
         startup_taints=read_taints(node["startupTaints"]),
-        annotations_hash=fingerprint(annotations.mapping()) if annotations else "",
+        annotations_hash=fingerprint({k: digest(v.value) for k, v in annotations.entries()}) if annotations else "",
         do_not_disrupt=is_true(annotations[DO_NOT_DISRUPT]),
         node_class=f"{class_name(document)}-{document.name}" if node["kubelet"] else class_name(document),
         node_class_label=f"{group}/{kind.lower()}",

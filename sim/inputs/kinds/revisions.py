@@ -25,6 +25,9 @@ CONTROLLER_LABELS = frozenset(
 PER_POD_LABELS = CONTROLLER_LABELS | {ZONE, REGION}
 
 RESTARTED = "kubectl.kubernetes.io/restartedAt"  # applying a manifest leaves it in place
+REDACTED_FROM = "karpsim/redacted-from"
+"""On a template that `record` wrote: the original's hash and its own. The first holds for as long as the second."""
+_DIGEST = "redacted:"
 _DEFAULTS: dict[str, object] = {
     "dnsPolicy": "ClusterFirst",
     "schedulerName": "default-scheduler",
@@ -65,8 +68,16 @@ def template_hash(template: Field) -> str:
     for group in ("containers", "initContainers"):
         spec[group] = [_container(container, bool(spec.get("hostNetwork"))) for container in template["spec"][group]]
     labels = {key: value for key, value in metadata["labels"].labels().items() if key not in CONTROLLER_LABELS}
-    annotations = {key: value for key, value in metadata["annotations"].mapping().items() if key != RESTARTED}
-    return fingerprint([labels, annotations, canonical(spec)])
+    given = metadata["annotations"]
+    annotations = {key: value for key, value in given.mapping().items() if key not in (RESTARTED, REDACTED_FROM)}
+    own = fingerprint([labels, annotations, canonical(spec)])
+    original, _, as_redacted = given[REDACTED_FROM].text().partition(":")
+    return original if as_redacted == own else own
+
+
+def digest(value: object) -> str:
+    """Stands for a secret. The digest of a digest is itself, so a recording hashes as its original does."""
+    return value if isinstance(value, str) and value.startswith(_DIGEST) else _DIGEST + fingerprint(value, 32)
 
 
 def _container(container: Field, on_host_network: bool) -> dict[str, Any]:

@@ -30,6 +30,8 @@ class Reading:
     rows: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     span_ms: tuple[int, int] | None = None
+    quiet_until_ms: int | None = None
+    """For a recording that opens with the state of things: when that first changes."""
     own_cpu: dict[str, float] = field(default_factory=dict)
     """The CPU of each shape in the trace's own unit, where that is not the core."""
 

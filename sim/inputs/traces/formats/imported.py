@@ -24,6 +24,7 @@ class End(Fact, frozen=True):
     """What the original's reader had to say."""
 
     span_ms: tuple[Time, Time] | None
+    quiet_until_ms: int | None
     dropped: dict[str, int]
     assumptions: tuple[str, ...]
     unmodelled: tuple[str, ...]
@@ -36,16 +37,18 @@ def recognises(stream: Stream) -> bool:
     return stream.head.startswith(_HEADER)
 
 
-def lines_of(facts: Iterable[AnyFact], reading: Reading) -> Iterator[bytes]:
-    yield _HEADER.encode()
+def lines_of(facts: Iterable[AnyFact], reading: Reading) -> Iterator[tuple[bytes, AnyFact | None]]:
+    """Each line, with the fact that it holds."""
+    yield _HEADER.encode() + b"\n", None
     written = {""}
     for fact in facts:
         if isinstance(fact, Life | PodSeen) and fact.shape not in written:
             written.add(fact.shape)
-            yield encode(Shape(fact.shape, reading.shapes.by_id[fact.shape]))
-        yield encode(fact)
-    notes = reading.notes
-    yield encode(End(reading.span_ms, dict(reading.dropped), notes.assumptions.lines(), notes.unmodelled.lines()))
+            yield encode(Shape(fact.shape, reading.shapes.by_id[fact.shape])) + b"\n", None
+        yield encode(fact) + b"\n", fact
+    said = reading.notes.assumptions.lines(), reading.notes.unmodelled.lines()
+    end = End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), *said)
+    yield encode(end) + b"\n", None
 
 
 def read(reading: Reading) -> Iterator[AnyFact]:
@@ -72,6 +75,7 @@ def read(reading: Reading) -> Iterator[AnyFact]:
 
 def _finish(end: End, reading: Reading) -> None:
     reading.covers(*end.span_ms or ())
+    reading.quiet_until_ms = end.quiet_until_ms
     reading.dropped.update(end.dropped)
     for sentence in end.assumptions:
         reading.notes.assumptions.add(sentence)

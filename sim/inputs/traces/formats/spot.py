@@ -101,4 +101,5 @@ def read_advice(reading: Reading) -> Iterator[Advice]:
                     continue
                 for name, figures in types.entries():
                     rate = _MONTHLY_RATES[figures["r"].required().integer(most=len(_MONTHLY_RATES) - 1)]
-                    yield Advice(region, name, figures["s"].required().integer(most=100) / 100, rate)
+                    saving = max(0, figures["s"].required().integer(least=-1000, most=100))  # spot can cost more
+                    yield Advice(region, name, saving / 100, rate)

@@ -10,7 +10,7 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.objects import ObjectFacts
 from sim.inputs.traces.reading import Reading
-from sim.model.units import SECOND
+from sim.model.units import FOREVER, SECOND
 
 _FIRST_KEY = re.compile(r'[\s\[]*\{\s*"(type|object|time)"\s*:')
 _TYPE = re.compile(r'"type"\s*:\s*"(ADDED|MODIFIED|DELETED|BOOKMARK)"')
@@ -33,6 +33,10 @@ def read(reading: Reading) -> Iterator[AnyFact]:
         with located(event.line):
             new, gone = event.type == "ADDED" and not was_there, event.type == "DELETED"
             reading.covers(at_ms)
+            if was_there:
+                reading.quiet_until_ms = FOREVER
+            elif reading.quiet_until_ms == FOREVER:
+                reading.quiet_until_ms = at_ms
             yield from objects.of(event.object, at_ms, new=new, gone=gone)
 
 
@@ -67,7 +71,8 @@ class _Clock:
         yield from self._release()
 
     def _take(self, event: _Event, given_ms: int | None) -> Iterator[tuple[_Event, int, bool]]:
-        if self._opening and (event.type != "ADDED" or _is_fresh(event.object)):
+        is_later = _is_fresh(event.object) if given_ms is None else 0 < self._now_ms < given_ms
+        if self._opening and (event.type != "ADDED" or is_later):
             yield from self._release()
             self._opening = False
         if given_ms is None:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from sim.inputs.fields import Field
 from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.kinds.lineage import is_live
 from sim.inputs.kinds.shapes import Shapes
@@ -15,14 +14,12 @@ from sim.inputs.traces import facts
 from sim.inputs.traces.history import replicas, spot
 from sim.inputs.traces.history.nodes import NodeRecords
 from sim.inputs.traces.history.pods import PodRecords
-from sim.inputs.traces.history.present import WARM_UP_MS, Period, Present, date_of, period_of
+from sim.inputs.traces.history.present import WARM_UP_MS, Period, Present, date_of, period_of, shared_options
 from sim.inputs.traces.history.tasks import Tasks, top_owner
 from sim.inputs.traces.history.workloads import WorkloadReplay
 from sim.inputs.traces.reading import Reading
-from sim.inputs.traces.window import OPTIONS
 from sim.model.scenario import SpotRate
 from sim.model.timeline import AnyAction, Apply, ReadMeters, Trace
-from sim.model.units import format_duration
 
 
 @dataclass(frozen=True)
@@ -75,8 +72,18 @@ class History:
         if not isinstance(fact, facts.PriceSeen | facts.Advice):
             self._of_workloads.add(id(reading))
 
+    def undescribed(self) -> list[str]:
+        """The workloads of which it has only the replicas."""
+        with_pods = {owner for owner, _ in self._pods.by_owner()}
+        return [
+            key for key, seen in self.workloads.items() if key not in with_pods and not any(s.workload for s in seen)
+        ]
+
     def join(self, present: Present, run_shapes: Shapes) -> Replay:
-        period = period_of(self._span_ms(), self._options(), present.dumped_ms)
+        readings = self._readings
+        # Prices say when the history is only if nothing else does.
+        timing = [readings[key] for key in self._of_workloads or readings]
+        period = period_of(timing, shared_options(readings.values()), present)
         tasks = Tasks(present, period, self.name, self.dropped)
         self._sort_out_pods(present, period, tasks)
         replays = self._replays(present, period)
@@ -94,28 +101,13 @@ class History:
         ]
         actions = heapq.merge(*parts, key=lambda action: action.at_ms)
         trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
-        self._remark_on(present, period, replays.keys() | tasks.owners)
+        _name_missing(present, replays.keys() | tasks.owners)
         initial = _with_workloads(tasks.handed_over(present.initial), replays)
         for pod in (pod for pod in initial.pods if pod.shape not in run_shapes.by_id):
             run_shapes.intern(self._shapes.by_id[pod.shape])
         rates = spot.spot_rates(self._advice, present, self.dropped)
         start_ms = period.start_ms if period.start_ms >= CALENDAR_MS else None
         return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates)
-
-    def _span_ms(self) -> tuple[int, int]:
-        """Prices say when the history is only if nothing else does."""
-        readings = [self._readings[key] for key in self._of_workloads or self._readings]
-        spans = [reading.span_ms for reading in readings if reading.span_ms] or [(0, 0)]
-        return min(first for first, _ in spans), max(last for _, last in spans)
-
-    def _options(self) -> Field:
-        """The histories are of one cluster, so they share one window."""
-        every = [reading.options for reading in self._readings.values()]
-        given = [options for options in every if any(options[name].given for name in OPTIONS)]
-        for options in given:
-            if any(options[name].value != given[0][name].value for name in OPTIONS):
-                raise options.error("histories are replayed together: give from, to and scale on one, or alike on all")
-        return (given or every)[0]
 
     def _sort_out_pods(self, present: Present, period: Period, tasks: Tasks) -> None:
         for seen in _dumped_pods(present, period, self._shapes) if self._pods else ():
@@ -166,16 +158,10 @@ class History:
             return None
         return self._nodes.running_ms(present, period, period.start_ms + from_ms, period.start_ms + to_ms) or None
 
-    def _remark_on(self, present: Present, period: Period, replayed: set[str]) -> None:
-        if not replayed:
-            return
-        if period.start_ms == period.dumped_ms > self._span_ms()[0]:
-            skipped = format_duration(period.start_ms - self._span_ms()[0])
-            present.notes.assumptions.add(
-                f"the history's first {skipped} come before the dump, which shows their result"
-            )
-        for key in sorted(present.autoscaled - replayed):
-            present.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
+
+def _name_missing(present: Present, replayed: set[str]) -> None:
+    for key in sorted(present.autoscaled - replayed) if replayed else ():
+        present.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
 
 
 def _dumped_pods(present: Present, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:

@@ -52,7 +52,7 @@ class PodRecords:
 
     def by_owner(self) -> Iterator[tuple[str, list[PodLife]]]:
         """Each owner's in order of start. A bare pod has no owner, and comes on its own."""
-        lives = Sorter(PodLife)
+        lives, self.unknown = Sorter(PodLife), 0
         for _, records in groupby(self._records, key=lambda record: record.key):
             for own in _incarnations(records):
                 if life := _life(own):

@@ -1,6 +1,6 @@
 """The cluster that a history is joined to, and the period that is replayed on it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -9,10 +9,12 @@ from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.notes import Notes
-from sim.inputs.traces.window import Window, read_window
+from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.window import OPTIONS, Window, read_window
+from sim.model.errors import InputError
 from sim.model.pods import PodShape
 from sim.model.timeline import Apply
-from sim.model.units import FOREVER, HOUR, SECOND
+from sim.model.units import FOREVER, HOUR, SECOND, format_duration
 from sim.model.workloads import Workload
 
 WARM_UP_MS = HOUR
@@ -63,21 +65,46 @@ class Period:
         return max(0, time_ms - self.start_ms)
 
 
-def period_of(span_ms: tuple[int, int], options: Field, dumped_ms: int | None) -> Period:
-    first_ms, last_ms = span_ms
+def shared_options(readings: Collection[Reading]) -> Field:
+    """The histories are of one cluster, so they share one window."""
+    every = [reading.options for reading in readings]
+    given = [options for options in every if any(options[name].given for name in OPTIONS)]
+    for options in given:
+        if any(options[name].value != given[0][name].value for name in OPTIONS):
+            raise options.error("histories are replayed together: give from, to and scale on one, or alike on all")
+    return (given or every)[0]
+
+
+def period_of(readings: Collection[Reading], options: Field, present: Present) -> Period:
+    first_ms, last_ms = _span_ms(readings, present.dumped_ms)
+    dumped_ms = present.dumped_ms
     if first_ms < CALENDAR_MS:
         first_ms, dumped_ms = 0, None
     window = read_window(options, first_ms)
-    if dumped_ms is not None and not options["from"].given and _starts_near(dumped_ms, first_ms, last_ms, window):
-        window = Window(dumped_ms, window.to_ms, window.scale)
+    if dumped_ms is not None and not options["from"].given:
+        # A dump is the best start there is, and a little history before it is not worth a warm-up.
+        before_ms, after_ms = dumped_ms - first_ms, min(last_ms, window.to_ms) - dumped_ms
+        gap_ms = 0 if any(reading.quiet_until_ms for reading in readings) else _LONGEST_GAP_MS
+        if -gap_ms <= before_ms < min(WARM_UP_MS, after_ms):
+            window = Window(dumped_ms, window.to_ms, window.scale)
+            if before_ms > 0:
+                skipped = format_duration(before_ms)
+                present.notes.assumptions.add(f"the run starts at the dump, which is {skipped} into the history")
     covered = max(first_ms, window.from_ms), max(window.from_ms, min(last_ms, window.to_ms))
     return Period(window, *covered, -FOREVER if dumped_ms is None else dumped_ms)
 
 
-def _starts_near(dumped_ms: int, first_ms: int, last_ms: int, window: Window) -> bool:
-    """A dump is the best start there is. A little history before it is not worth a warm-up."""
-    before_ms, after_ms = dumped_ms - first_ms, min(last_ms, window.to_ms) - dumped_ms
-    return -_LONGEST_GAP_MS <= before_ms < min(WARM_UP_MS, after_ms)
+def _span_ms(readings: Collection[Reading], dumped_ms: int | None) -> tuple[int, int]:
+    """A watch can seem to open long before it did. It opened no earlier than another, or a dump, that saw no change."""
+    spans = [(*reading.span_ms, reading.quiet_until_ms) for reading in readings if reading.span_ms]
+    if not spans:
+        return dumped_ms or 0, dumped_ms or 0
+    if len({first_ms < CALENDAR_MS for first_ms, _, _ in spans}) > 1:
+        raise InputError("one history has dates and another has none, so they cannot be lined up: give dates in all")
+    changes_ms = min(quiet_until_ms or first_ms for first_ms, _, quiet_until_ms in spans)
+    openings = [first_ms for first_ms, _, _ in spans]
+    first_ms = max(opening for opening in (*openings, dumped_ms) if opening is not None and opening <= changes_ms)
+    return first_ms, max(first_ms, *(last_ms for _, last_ms, _ in spans))
 
 
 def date_of(time_ms: int) -> str:

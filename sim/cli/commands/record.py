@@ -1,0 +1,46 @@
+"""karpsim record"""
+
+import dataclasses
+import importlib.util
+import signal
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sim.cli import options, output
+from sim.model.errors import InputError
+
+
+def command(
+    out: Annotated[Path, typer.Option("-o", "--output", metavar="OUT", help="The folder to write.")],
+    duration: Annotated[
+        str | None, typer.Option(metavar="TIME", help="How long to record: 0s for a dump alone. Default: until Ctrl-C.")
+    ] = None,
+    kubeconfig: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The default is KUBECONFIG, or ~/.kube/config.")
+    ] = None,
+    context: Annotated[str | None, typer.Option(metavar="NAME", help="The default is the current context.")] = None,
+    json: options.Json = False,
+) -> None:
+    """Read a live cluster, and write a dump and a history with no secrets in them."""
+    duration_ms = options.time_ms(duration, "--duration")
+    if importlib.util.find_spec("lightkube") is None:
+        raise InputError("record needs lightkube: pip install 'karpsim[record]'")
+    from sim.live.api import Api
+    from sim.live.recorder import Recorder
+
+    recorder = Recorder(Api(kubeconfig, context), out, lambda warning: output.warn([warning]))
+
+    def on_dumped() -> None:
+        for stopping in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(stopping, lambda *_: recorder.stop.set())
+        output.remark(f"Dumped {output.count(recorder.recorded.objects, 'object')}. Recording; Ctrl-C ends it.")
+
+    recorder.run(None if duration_ms is None else duration_ms / 1000, on_dumped)
+    found = recorder.recorded
+    if json:
+        output.say_json({"folder": str(out), **dataclasses.asdict(found)})
+    else:
+        counts = f"{output.count(found.objects, 'object')} and {output.count(found.events, 'event')}"
+        output.say([f"Wrote {counts}. Replay them with: karpsim run {out}"])

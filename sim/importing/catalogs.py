@@ -1,0 +1,146 @@
+"""Makes an InstanceCatalog from the AWS CLI's answers, or from the KWOK provider's file."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from sim.cloud import ec2
+from sim.importing.ec2 import Answers
+from sim.importing.outputs import Imported, write_object
+from sim.inputs.fields import Field
+from sim.inputs.files.records import is_log, located, records
+from sim.inputs.files.streams import Stream
+from sim.inputs.kinds.catalog import parse_price
+from sim.inputs.notes import Notes
+from sim.model.catalog import InstanceType, Offering
+from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
+from sim.model.pools import NodeClass
+from sim.model.resources import CPU, MEMORY, less
+from sim.model.scenario import CloudSettings
+from sim.model.units import DOLLAR, format_amount
+
+Json = dict[str, Any]
+
+_EC2 = re.compile(r'"(VCpuInfo|InstanceTypes|InstanceTypeOfferings|PriceList)"\s*:')
+_KWOK = re.compile(r'"offerings"\s*:\s*\[\s*\{\s*"(Price|Available|Requirements)"')
+_KWOK_DOMAIN = "karpenter.kwok.sh/instance-"
+
+
+def recognises(stream: Stream) -> bool:
+    return is_log(stream) and bool(_EC2.search(stream.head) or _KWOK.search(stream.head))
+
+
+def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
+    notes, answers, types = streams[0].notes, Answers(), list[Json]()
+    for stream in streams:
+        is_kwok = bool(_KWOK.search(stream.head))
+        for line, record in records(stream, answers.dropped):
+            with located(line):
+                if is_kwok:
+                    types.append(_kwok_type(record))
+                else:
+                    answers.read(record)
+    if not (types or answers.machines):
+        raise streams[0].error("a catalog needs instance types: add the output of `aws ec2 describe-instance-types`")
+    figures: Json = {"format": "kwok" if types else "ec2", "rows": answers.rows + len(types)}
+    types += map(_written, _ec2_types(answers, notes))
+    keys = {requirement["key"] for kind in types for requirement in kind["requirements"]}
+    if out:
+        write_object(out, "InstanceCatalog", {"wellKnownLabels": sorted(keys), "instanceTypes": types})
+    figures |= {"instanceTypes": len(types), "offerings": sum(len(kind["offerings"]) for kind in types)}
+    return Imported(figures | {"dropped": dict(answers.dropped)}, notes, [out] if out else [])
+
+
+def _ec2_types(answers: Answers, notes: Notes) -> Iterator[InstanceType]:
+    if not answers.machines:
+        return
+    zones = {zone for zones in answers.zones.values() for zone in zones} or {zone for _, zone in answers.spot_prices}
+    if not answers.zones:
+        zones = zones or set(CloudSettings().zones)
+        notes.assumptions.add(f"with no offerings given, each type is offered in {', '.join(sorted(zones))}")
+    notes.assumptions.add("capacity and overhead are those of an AL2023 node with a 20Gi disk")
+    table = replace(ec2.built_in(), machines=tuple(_priced(answers, notes)))
+    catalog = ec2.build_catalog(table, NodeClass("default"), CloudSettings(tuple(sorted(zones))))
+    prices = {(*offering, SPOT): price for offering, (_, price) in answers.spot_prices.items()}
+    for kind in catalog.repriced(prices).instance_types:
+        offerings = tuple(o for o in kind.offerings if o.available and o.zone in answers.zones.get(kind.name, zones))
+        if any(o.capacity_type == SPOT and (kind.name, o.zone, SPOT) not in prices for o in offerings):
+            notes.assumptions.add(
+                f"with no spot price given, spot is {CloudSettings().spot_discount:.0%} off", kind.name
+            )
+        yield replace(kind, offerings=offerings)
+
+
+def _priced(answers: Answers, notes: Notes) -> Iterator[ec2.Machine]:
+    built_in = ec2.built_in()
+    known = {machine.name: machine for machine in built_in.machines}
+    for name, machine in sorted(answers.machines.items()):
+        if answers.zones and name not in answers.zones:
+            answers.dropped["types that no zone offers"] += 1
+        elif name not in answers.prices and name not in known:
+            answers.dropped["types with no price"] += 1
+        else:
+            if name not in answers.prices:
+                source = f"{built_in.region} list price of {built_in.prices_date}"
+                notes.assumptions.add(f"with no on-demand price given, a type has its {source}", name)
+            # EC2 does not say how many pods may have an interface of their own.
+            usual = known.get(name, machine)
+            yield replace(
+                machine, price=answers.prices.get(name, usual.price), branch_interfaces=usual.branch_interfaces
+            )
+
+
+def _written(kind: InstanceType) -> Json:
+    implied = (ZONE, CAPACITY_TYPE)
+    overhead = {name: amount for name, amount in less(kind.capacity, kind.allocatable).items() if amount}
+    return {
+        "name": kind.name,
+        "requirements": [_requirement(r.key, *sorted(r.values)) for r in kind.requirements if r.key not in implied],
+        "capacity": {name: format_amount(name, amount) for name, amount in kind.capacity.items()},
+        "overhead": {name: format_amount(name, amount) for name, amount in overhead.items()},
+        "offerings": list(map(_written_offering, kind.offerings)),
+    }
+
+
+def _written_offering(offering: Offering) -> Json:
+    place = {"zone": offering.zone, "capacityType": offering.capacity_type}
+    return place | {"price": offering.price / DOLLAR, "labels": dict(offering.labels)}
+
+
+def _requirement(key: str, *values: str) -> Json:
+    return (
+        {"key": key, "operator": "In", "values": list(values)} if values else {"key": key, "operator": "DoesNotExist"}
+    )
+
+
+def _kwok_type(entry: Field) -> Json:
+    name, resources = entry["name"].required().text(), entry["resources"].required().resources()
+    capacity = {resource: format_amount(resource, amount) for resource, amount in resources.items()}
+    labels = {"family": re.split("[.-]", name)[0], "size": name.partition(".")[2] or capacity.get(CPU, "0")}
+    labels |= {resource: capacity[resource] for resource in (CPU, MEMORY) if resource in capacity}
+    return {
+        "name": name,
+        "requirements": [
+            _requirement(ARCH, entry["architecture"].text("amd64")),
+            _requirement(OS, *entry["operatingSystems"].texts() or ["linux"]),
+            *(_requirement(_KWOK_DOMAIN + key, value) for key, value in labels.items()),
+        ],
+        "capacity": {"pods": "110"} | capacity,
+        "overhead": {CPU: "100m", MEMORY: "10Mi"},
+        "offerings": list(map(_kwok_offering, entry["offerings"])),
+    }
+
+
+def _kwok_offering(entry: Field) -> Json:
+    values = {one["key"].text(): one["values"].required().texts()[0] for one in entry["Requirements"]}
+    if not {ZONE, CAPACITY_TYPE} <= values.keys():
+        raise entry["Requirements"].error("must give a zone and a capacity type")
+    return {
+        "zone": values[ZONE],
+        "capacityType": values[CAPACITY_TYPE],
+        "price": entry["Price"].parsed(parse_price) / DOLLAR,
+        "available": entry["Available"].flag(True),
+    }

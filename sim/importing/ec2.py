@@ -1,0 +1,137 @@
+"""What the AWS CLI says of instance types, their zones and their prices."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sim.cloud.ec2.machines import Devices, Machine
+from sim.inputs.fields import Field
+from sim.inputs.files.records import embedded
+from sim.inputs.kinds.catalog import parse_price
+
+_ARCHES = {"x86_64": "amd64", "arm64": "arm64"}
+_PLAIN_LINUX = {
+    "operatingSystem": "Linux",
+    "tenancy": "Shared",
+    "preInstalledSw": "NA",
+    "capacitystatus": "Used",
+    "marketoption": "OnDemand",
+}
+
+
+@dataclass
+class Answers:
+    rows: int = 0
+    dropped: Counter[str] = field(default_factory=Counter)
+    machines: dict[str, Machine] = field(default_factory=dict)
+    """With no price yet."""
+    zones: dict[str, set[str]] = field(default_factory=dict)
+    prices: dict[str, int] = field(default_factory=dict)
+    spot_prices: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
+    """By type and zone: the time and amount of the latest."""
+
+    def read(self, answer: Field) -> None:
+        """With its envelope, or as `--query` leaves it."""
+        for name in ("InstanceTypes", "InstanceTypeOfferings", "SpotPriceHistory", "PriceList"):
+            if isinstance(answer.value, dict) and name in answer.value:
+                for entry in answer[name]:
+                    self._read_entry(entry if isinstance(entry.value, dict) else embedded(entry))
+                return
+        entries = [embedded(answer)]
+        if all(isinstance(value, dict) and "VCpuInfo" in value for value in entries[0].mapping().values()):
+            entries = [entry for _, entry in answer.entries()]  # keyed by name
+        for entry in entries:
+            self._read_entry(entry)
+
+    def _read_entry(self, entry: Field) -> None:
+        self.rows += 1
+        if entry["VCpuInfo"]:
+            self._read_type(entry)
+        elif entry["Location"]:
+            if entry["LocationType"].text("availability-zone") != "availability-zone":
+                raise entry["LocationType"].error("ask for the offerings with --location-type availability-zone")
+            self.zones.setdefault(_name(entry), set()).add(entry["Location"].text())
+        elif entry["SpotPrice"].given:
+            self._read_spot_price(entry)
+        elif entry["product"]:
+            self._read_product(entry)
+        else:
+            raise entry.error("is not an instance type, an offering or a price, as the AWS CLI prints them")
+
+    def _read_type(self, entry: Field) -> None:
+        arches = [_ARCHES[arch] for arch in entry["ProcessorInfo"]["SupportedArchitectures"].texts() if arch in _ARCHES]
+        if arches:
+            self.machines[_name(entry)] = _machine(entry, arches[0])
+        else:
+            self.dropped["types that are neither amd64 nor arm64"] += 1
+
+    def _read_spot_price(self, entry: Field) -> None:
+        if not entry["ProductDescription"].text("Linux/UNIX").startswith("Linux/UNIX"):
+            self.dropped["prices of other products than plain Linux"] += 1
+            return
+        offering = _name(entry), entry["AvailabilityZone"].required().text()
+        seen = entry["Timestamp"].epoch_ms(), entry["SpotPrice"].parsed(parse_price)
+        if offering in self.spot_prices:
+            self.dropped["spot prices that a later one replaces"] += 1
+        self.spot_prices[offering] = max(seen, self.spot_prices.get(offering, seen))
+
+    def _read_product(self, entry: Field) -> None:
+        attributes = entry["product"]["attributes"]
+        terms = [term for _, term in entry["terms"]["OnDemand"].entries()]
+        amounts = [part["pricePerUnit"]["USD"] for term in terms for _, part in term["priceDimensions"].entries()]
+        is_plain = all(attributes[name].text(wanted) == wanted for name, wanted in _PLAIN_LINUX.items())
+        if is_plain and amounts and (price := amounts[0].parsed(parse_price)):
+            name = attributes["instanceType"].required().text()
+            if self.prices.setdefault(name, price) != price:
+                raise attributes.error(f"{name} has two prices: filter the products by regionCode")
+        else:
+            self.dropped["prices of other products than plain Linux"] += 1
+
+
+def _name(entry: Field) -> str:
+    return entry["InstanceType"].required().text()
+
+
+def _machine(entry: Field, arch: str) -> Machine:
+    processor, network, store = entry["ProcessorInfo"], entry["NetworkInfo"], entry["InstanceStorageInfo"]
+    cards = list(network["NetworkCards"])
+    default = [card for card in cards if card["NetworkCardIndex"].value == network["DefaultNetworkCardIndex"].value]
+    return Machine(
+        name=_name(entry),
+        price=0,
+        arch=arch,
+        vcpus=entry["VCpuInfo"]["DefaultVCpus"].required().integer(least=1),
+        memory_mib=entry["MemoryInfo"]["SizeInMiB"].required().integer(least=1),
+        interfaces=(default[0] if default else network)["MaximumNetworkInterfaces"].required().integer(),
+        addresses=network["Ipv4AddressesPerInterface"].required().integer(least=1),
+        cpu_maker=_word(processor["Manufacturer"]),
+        cpu_mhz=_thousandths(processor["SustainedClockSpeedInGhz"]),
+        hypervisor=entry["Hypervisor"].text(),
+        efas=network["EfaInfo"]["MaximumEfaInterfaces"].integer(),
+        network_mbps=sum(_thousandths(card["BaselineBandwidthInGbps"]) for card in cards),
+        ebs_mbps=entry["EbsInfo"]["EbsOptimizedInfo"]["MaximumBandwidthInMbps"].integer(),
+        store_gb=store["TotalSizeInGB"].integer(),
+        nvme=store["NvmeSupport"].text("unsupported") != "unsupported",
+        encrypts=network["EncryptionInTransitSupported"].flag(),
+        enclaves=entry["NitroEnclavesSupport"].value == "supported",
+        spot="spot" in entry["SupportedUsageClasses"].texts(),
+        gpus=_devices(entry["GpuInfo"]["Gpus"]),
+        accelerators=_devices(
+            entry["NeuronInfo"]["NeuronDevices"] or entry["InferenceAcceleratorInfo"]["Accelerators"]
+        ),
+    )
+
+
+def _devices(listed: Field) -> Devices | None:
+    for device in listed:
+        maker, memory_mib = _word(device["Manufacturer"]) or "aws", device["MemoryInfo"]["SizeInMiB"].integer()
+        cores = device["CoreInfo"]["Count"].integer()
+        return Devices(_word(device["Name"]), maker, device["Count"].integer(), memory_mib, cores)
+    return None
+
+
+def _word(field: Field) -> str:
+    return field.text().lower().replace(" ", "-")
+
+
+def _thousandths(field: Field) -> int:
+    return field.holding(round(field.value * 1000, 0) if type(field.value) in (int, float) else field.value).integer()

@@ -1,0 +1,93 @@
+"""Converts recordings to a Scenario, and beside it a file of facts for each."""
+
+import gzip
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from sim.importing.figures import load_of
+from sim.importing.outputs import Imported, write_object, writing
+from sim.inputs import edits
+from sim.inputs.documents import Document
+from sim.inputs.fields import Field, Origin
+from sim.inputs.files.sources import Source
+from sim.inputs.files.streams import Stream
+from sim.inputs.inventory import Inventory
+from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.notes import Notes
+from sim.inputs.settings import RunTimes
+from sim.inputs.traces.facts import AnyFact
+from sim.inputs.traces.formats.imported import lines_of
+from sim.inputs.traces.history.present import Present
+from sim.inputs.traces.history.replicas import KINDS
+from sim.inputs.traces.reading import Reading, plain_shape, requests_of
+from sim.inputs.traces.recordings import recordings
+from sim.inputs.traces.replaying import Replayer, origin_ms
+from sim.inputs.traces.window import OPTIONS, read_window
+from sim.model.timeline import Apply
+from sim.model.units import SECOND
+from sim.model.workloads import Workload
+
+
+def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str, str]) -> Imported:
+    notes = streams[0].notes
+    options = _options(changes, notes)
+    recorded_shapes, shapes = (Shapes(Inventory(), RunTimes()) for _ in range(2))
+    found = recordings(((stream, options) for stream in streams), recorded_shapes)
+    replayer, written = Replayer(recorded_shapes, shapes), list[Path]()
+    for index, recording in enumerate(found, start=1):
+        facts = recording.facts()
+        if out:
+            written.append(out.parent / f"{out.stem}{f'-{index}' if index > 1 else ''}.trace.gz")
+            facts = _saving(facts, recording.reading, written[-1])
+        replayer.take(facts, recording.reading)
+    replay = replayer.finish(Present(Apply(0, _stand_ins(replayer, notes)), {}, notes))
+    if out:
+        window = {name: options[name].value for name in OPTIONS if options[name].given}
+        write_object(out, "Scenario", {"traces": [{"path": path.name, **window} for path in written]})
+    readings = [recording.reading for recording in found]
+    own_cpu = {shape: cpu for reading in readings for shape, cpu in reading.own_cpu.items()}
+    span_ms = _span_ms(readings, options)
+    figures: dict[str, Any] = {
+        "format": ", ".join(dict.fromkeys(recording.format.name for recording in found)),
+        "rows": sum(reading.rows for reading in readings),
+        "spanSeconds": span_ms / SECOND if span_ms % SECOND else span_ms // SECOND,
+        **load_of(replay, shapes.by_id, own_cpu, span_ms),
+        "cpuUnit": "machines" if own_cpu else "cores",
+        "dropped": dict(replayer.dropped),
+    }
+    return Imported(figures, notes, [out, *written] if out else [])
+
+
+def _options(changes: Mapping[str, str], notes: Notes) -> Field:
+    """`--set` gives the fields of a Scenario's entry for a trace."""
+    blank = Document({"kind": "Scenario", "spec": {}}, Origin(Source("--set", notes)))
+    for path, value in changes.items():
+        blank = edits.set_in_scenario(blank, path, value)
+    return Field(blank["spec"].value, Origin(blank.origin.source))
+
+
+def _saving(facts: Iterable[AnyFact], reading: Reading, path: Path) -> Iterator[AnyFact]:
+    with writing(path) as file, gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
+        for lines, fact in lines_of(facts, reading):
+            zipped.write(lines)
+            yield from [fact] if fact else ()
+
+
+def _stand_ins(replayer: Replayer, notes: Notes) -> tuple[Workload, ...]:
+    """For workloads that only a dump will describe, so that their pods can be counted all the same."""
+    shape = plain_shape("default", "", requests_of({}))
+    stand_ins = []
+    for key in replayer.history.undescribed():
+        kind, _, name = key.partition("/")
+        if kind in KINDS:
+            notes.assumptions.add("workloads count no CPU here, and need a dump or their manifests to be run", key)
+            stand_ins.append(Workload(name, KINDS[kind], shape, "", replicas=0))
+    return tuple(stand_ins)
+
+
+def _span_ms(readings: list[Reading], options: Field) -> int:
+    timed = [reading for reading in readings if reading.span_ms]
+    window = read_window(options, min(map(origin_ms, timed), default=0))
+    last_ms = max((reading.span_ms[1] for reading in readings if reading.span_ms), default=0)
+    return max(0, min(last_ms, window.to_ms) - window.from_ms)

@@ -1,0 +1,1 @@
+"""`karpsim record`: reads a live cluster, and never writes to it."""

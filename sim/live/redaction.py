@@ -1,0 +1,122 @@
+"""What a recording keeps of an object: only the fields listed here, so that a new field cannot leak a secret."""
+
+from typing import Any
+
+from sim.inputs.fields import Field, Origin
+from sim.inputs.files.sources import Source
+from sim.inputs.kinds.node_classes import PRIVATE
+from sim.inputs.kinds.revisions import REDACTED_FROM, RESTARTED, canonical, digest, template_hash
+from sim.inputs.notes import Notes
+
+Json = dict[str, Any]
+Keep = dict[str, "Keep | None"]
+"""The fields to keep, each whole (None) or in part."""
+
+_ANNOTATION_PREFIXES = ("karpenter.sh/", "karpenter.k8s.aws/ec2nodeclass-hash", "karpsim/")
+_ANNOTATIONS = (
+    RESTARTED,
+    "controller.kubernetes.io/pod-deletion-cost",
+    "deprecated.daemonset.template.generation",
+    "storageclass.kubernetes.io/is-default-class",
+    "storageclass.beta.kubernetes.io/is-default-class",
+    "volume.beta.kubernetes.io/storage-class",
+    "pv.kubernetes.io/bind-completed",
+)
+
+
+def _keep(whole: str = "", **parts: Keep) -> Keep:
+    return dict.fromkeys(whole.split()) | parts
+
+
+_METADATA = _keep(
+    "name namespace uid generation labels annotations creationTimestamp deletionTimestamp deletionGracePeriodSeconds",
+    ownerReferences=_keep("apiVersion kind name controller"),
+)
+_CONTAINER = _keep("name image resources ports restartPolicy", readinessProbe=_keep("initialDelaySeconds"))
+_CLAIM = _keep(metadata=_METADATA, spec=_keep("storageClassName volumeName accessModes resources"))
+_POD_SPEC = _keep(
+    """nodeName nodeSelector affinity tolerations topologySpreadConstraints priority priorityClassName preemptionPolicy
+    runtimeClassName overhead resources resourceClaims schedulerName schedulingGates restartPolicy hostNetwork
+    terminationGracePeriodSeconds activeDeadlineSeconds""",
+    containers=_CONTAINER,
+    initContainers=_CONTAINER,
+    volumes=_keep("name persistentVolumeClaim", ephemeral=_keep(volumeClaimTemplate=_CLAIM)),
+)
+_WORKLOAD_SPEC = _keep(
+    """replicas selector strategy updateStrategy minReadySeconds paused podManagementPolicy ordinals parallelism
+    completions backoffLimit backoffLimitPerIndex podFailurePolicy successPolicy activeDeadlineSeconds suspend""",
+    template=_keep(metadata=_METADATA, spec=_POD_SPEC),
+    volumeClaimTemplates=_CLAIM,
+)
+_SPECS: dict[str, Keep | None] = {
+    **dict.fromkeys(("NodePool", "NodeClaim", "PodDisruptionBudget", "CSINode", "EC2NodeClass", "NodeClass")),
+    **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"), _WORKLOAD_SPEC),
+    "CronJob": _keep("schedule timeZone suspend concurrencyPolicy", jobTemplate=_keep(spec=_WORKLOAD_SPEC)),
+    "Pod": _POD_SPEC,
+    "Node": _keep("providerID taints unschedulable"),
+    "Service": _keep("selector"),
+    "HorizontalPodAutoscaler": _keep("scaleTargetRef minReplicas maxReplicas"),
+    "PersistentVolumeClaim": _CLAIM["spec"],
+    "PersistentVolume": _keep(
+        "nodeAffinity storageClassName claimRef capacity accessModes awsElasticBlockStore local hostPath",
+        csi=_keep("driver"),
+    ),
+}
+_OBJECT = _keep(
+    """apiVersion kind value globalDefault preemptionPolicy overhead scheduling provisioner volumeBindingMode
+    allowedTopologies""",
+    metadata=_METADATA,
+    status=_keep(
+        """phase startTime completionTime nominatedNodeName capacity allocatable providerID nodeName lastPodEventTime
+        observedGeneration updateRevision succeeded disruptionsAllowed expectedPods subnets capacityReservations""",
+        conditions=_keep("type status reason lastTransitionTime"),
+    ),
+)
+
+
+def redacted(whole: Json) -> Json:
+    kind = whole["kind"]
+    kept: Json = _kept(whole, _OBJECT | ({"spec": _SPECS[kind]} if kind in _SPECS else {}))
+    if kind in ("EC2NodeClass", "NodeClass"):
+        spec = kept.get("spec", {})
+        kept["spec"] = spec | {name: digest(canonical(spec[name])) for name in PRIVATE if spec.get(name)}
+    elif kind == "NodePool":
+        kept["spec"] = _with_digests(kept.get("spec", {}))
+    elif template := _template_of(kept):
+        hashes = f"{_hash(_template_of(whole))}:{_hash(template)}"
+        template.setdefault("metadata", {}).setdefault("annotations", {})[REDACTED_FROM] = hashes
+    return kept
+
+
+def _kept(value: Any, keep: Keep | None) -> Any:
+    if keep is None or value is None:
+        return value
+    if isinstance(value, list):
+        return [_kept(item, keep) for item in value]
+    kept = {name: _kept(value[name], inner) for name, inner in keep.items() if name in value}
+    if kept.get("annotations"):
+        kept["annotations"] = {name: text for name, text in kept["annotations"].items() if _is_read(name)}
+    return kept
+
+
+def _is_read(annotation: str) -> bool:
+    return annotation in _ANNOTATIONS or annotation.startswith(_ANNOTATION_PREFIXES)
+
+
+def _with_digests(spec: Json) -> Json:
+    """Any change to the annotations of a pool's template drifts its nodes, so each leaves a digest."""
+    template = spec.get("template", {})
+    metadata = template.get("metadata", {})
+    given = metadata.get("annotations") or {}
+    annotations = {name: text if _is_read(name) else digest(text) for name, text in given.items()}
+    return spec | {"template": template | {"metadata": metadata | {"annotations": annotations}}}
+
+
+def _template_of(workload: Json) -> Json:
+    spec = workload.get("spec", {})
+    template: Json = spec.get("jobTemplate", {}).get("spec", spec).get("template", {})
+    return template
+
+
+def _hash(template: Json) -> str:
+    return template_hash(Field(template, Origin(Source("the cluster", Notes()))))
