@@ -1,4 +1,4 @@
-"""Runs, their inputs and their events."""
+"""Runs, their inputs and their events, and the results of experiments."""
 
 from alembic import op
 from sqlalchemy import Column, ForeignKey, Integer, LargeBinary, Text
@@ -38,4 +38,12 @@ def upgrade() -> None:
         Column("cause", Integer),
         Column("payload", Text, nullable=False),
         sqlite_with_rowid=False,
+    )
+    op.create_table(
+        "results",
+        Column("experiment", Text, primary_key=True),
+        Column("key", Text, primary_key=True),
+        Column("stored_at", Text, nullable=False),
+        Column("version", Text, nullable=False),
+        Column("document", Text, nullable=False),
     )

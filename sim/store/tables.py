@@ -47,3 +47,13 @@ events = Table(
     Column("payload", Text, nullable=False),
     sqlite_with_rowid=False,
 )
+
+results = Table(
+    "results",
+    metadata,
+    Column("experiment", Text, primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("stored_at", Text, nullable=False),
+    Column("version", Text, nullable=False),
+    Column("document", Text, nullable=False),
+)
