@@ -127,7 +127,7 @@ class StoredRun:
         kind, _, rest = name.partition("/")
         wanted = f"{'node' if kind.lower() == 'nodeclaim' else kind.lower()}/{rest}" if rest else name
         known = [(alias, subject) for record in self.records(_INTRODUCTIONS) for alias, subject in _aliases(record)]
-        found = {subject for alias, subject in known if name in _forms(alias) or wanted in _forms(alias)}
+        found = {subject for alias, subject in known if name in forms_of(alias) or wanted in forms_of(alias)}
         if not found and next(self.records(subject=name), None) is None:
             raise InputError(f"nothing in the run is called {name}{suggestion(name, (alias for alias, _ in known))}")
         return found or {name}
@@ -176,7 +176,7 @@ def _aliases(record: Record) -> Iterator[tuple[str, str]]:
             yield f"node/{node.name}", subject
 
 
-def _forms(full_name: str) -> tuple[str, ...]:
+def forms_of(full_name: str) -> tuple[str, ...]:
     """pod/shop/web-1 is also pod/web-1, shop/web-1 and web-1."""
     kind, _, rest = full_name.partition("/")
     name = rest.rpartition("/")[2]

@@ -12,12 +12,16 @@ from sim.version import VERSION
 
 COMMANDS = [
     "run",
+    "check",
+    "lint",
     "plan",
     "runs",
     "show",
     "events",
+    "explain",
     "verify",
     "report",
+    "mend",
     "import_",
     "record",
     "catalog",
@@ -34,8 +38,9 @@ def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(_karpsim)
     for name in COMMANDS:
-        command = importlib.import_module(f"sim.cli.commands.{name}").command
-        app.command(name.removesuffix("_"))(with_exit_statuses(command))
+        module = importlib.import_module(f"sim.cli.commands.{name}")
+        register = app.command(name.removesuffix("_"), context_settings=getattr(module, "CONTEXT", None))
+        register(with_exit_statuses(module.command))
     return app
 
 

@@ -40,11 +40,16 @@ def load(
     import sim.inputs
     from sim.cli.output import warn
 
-    settings: dict[str, object] = {**sim.inputs.parse_assignments(changes or ())}
-    settings |= {path: value for path, value in (more or {}).items() if value is not None}
-    scenario = sim.inputs.load(*inputs, set=settings, var=sim.inputs.parse_assignments(var or ()))
+    scenario = sim.inputs.load(*inputs, set=settings(changes, more), var=sim.inputs.parse_assignments(var or ()))
     warn(scenario.warnings)
     return scenario
+
+
+def settings(changes: list[str] | None, more: Mapping[str, object] | None = None) -> dict[str, object]:
+    from sim.inputs import parse_assignments
+
+    given = {path: value for path, value in (more or {}).items() if value is not None}
+    return {**parse_assignments(changes or ()), **given}
 
 
 def time_ms(text: str | None, option: str) -> int | None:

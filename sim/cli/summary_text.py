@@ -23,7 +23,7 @@ def summary_lines(summary: Json) -> Iterator[Line]:
     for line in paragraph(f"{summary['verdict'].upper()}: {summary['headline']}", ""):
         yield Styled(line, _COLOURS.get(summary["verdict"]))
     yield f"{title}: {extent}"
-    yield from section("Findings", _findings(summary["findings"]))
+    yield from section("Findings", finding_lines(summary["findings"]))
     yield from section("Why pods are pending", _pending(summary["pods"]["pendingReasons"]))
     yield from section("Topology constraints", _constraints(summary["constraints"]))
     yield ""
@@ -45,7 +45,7 @@ def dollars(amount: float) -> str:
     return f"${amount:,.3f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
-def _findings(findings: list[Json]) -> Iterator[Line]:
+def finding_lines(findings: list[Json]) -> Iterator[Line]:
     for finding in findings[:_MOST_ROWS]:
         yield Styled(f"  {finding['code']}  {finding['subject']}", "yellow")
         yield from paragraph(finding["message"], "    ")

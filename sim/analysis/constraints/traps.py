@@ -34,21 +34,35 @@ class Trap:
         """The most pods that Karpenter will plan in any one domain."""
         return min(self.counts[domain] for domain in self.barren) + self.rule.max_skew
 
+    @property
+    def room(self) -> int:
+        """The most pods that it will plan in all."""
+        return len(self.launchable) * self.ceiling + sum(self.counts[domain] for domain in self.barren)
+
     def bites(self, replicas: int) -> bool:
         """Whether Karpenter could not plan this many pods, or put back those that run."""
-        room = len(self.launchable) * self.ceiling + sum(self.counts[domain] for domain in self.barren)
         counts_itself = self.rule.query.matches(self.constraint.shape)
-        return (counts_itself and replicas > room) or max(self.counts.values()) > self.ceiling
+        return (counts_itself and replicas > self.room) or max(self.counts.values()) > self.ceiling
 
 
 def trap_of(reach: Reach, constraint: Constraint) -> Trap | None:
     """None too if no domain at all can be launched in, for then the spread is not what holds the pods back."""
-    shape, spread, karpenter = constraint.shape, constraint.source, reach.inquiry.karpenter
+    shape, spread = constraint.shape, constraint.source
     if not isinstance(spread, Spread) or not spread.hard or spread.key == HOSTNAME or shape.is_node_bound:
         return None
-    rule = next(rule for rule in karpenter.wishes[shape].rules if rule.source == spread)
-    known = DomainGroup(Topology(karpenter, [], karpenter.fleet.everyone), rule).counts
-    terms = alternatives(shape.node_rule)
-    counts = {domain: known[domain] for domain in sorted(known) if all(term[spread.key].has(domain) for term in terms)}
-    trap = Trap(constraint, rule, counts, reach.launchable(Needs.of(shape), spread.key))
+    launchable = reach.launchable(Needs.of(shape), spread.key)
+    trap = Trap(constraint, _rule_of(reach, constraint), counts_for_karpenter(reach, constraint), launchable)
     return trap if trap.launchable and trap.barren else None
+
+
+def counts_for_karpenter(reach: Reach, constraint: Constraint) -> dict[str, int]:
+    """Of a hard spread, over the domains from which Karpenter takes its minimum."""
+    karpenter, rule = reach.inquiry.karpenter, _rule_of(reach, constraint)
+    known = DomainGroup(Topology(karpenter, [], karpenter.fleet.everyone), rule).counts
+    terms = alternatives(constraint.shape.node_rule)
+    return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
+
+
+def _rule_of(reach: Reach, constraint: Constraint) -> Rule:
+    rules = reach.inquiry.karpenter.wishes[constraint.shape].rules
+    return next(rule for rule in rules if rule.source == constraint.source)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sim.analysis.constraints.status import standings
 from sim.analysis.findings.budgets import budget_gaps
-from sim.analysis.findings.finding import Finding, Json
+from sim.analysis.findings.finding import CODES, Finding, Json
 from sim.analysis.findings.obstacles import Obstacle, Obstacles
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.past import Past
@@ -14,7 +14,7 @@ from sim.analysis.inquiry import Inquiry
 from sim.cloud.provider import Provider
 from sim.engine.verdict import Ending
 
-__all__ = ["Past", "review"]
+__all__ = ["CODES", "Past", "review"]
 
 
 def review(provider: Provider, ending: Ending, past: Past) -> Json:
@@ -50,5 +50,6 @@ def _follows_from(loops: list[Finding], obstacle: Obstacle) -> bool:
 def _of_the_past(inquiry: Inquiry, past: Past) -> Iterator[Finding]:
     yield from past.availability.findings(inquiry.cluster)
     yield from past.work.findings(inquiry.cluster)
+    yield from past.timeouts.findings()
     yield from past.churn.findings()
     yield from budget_gaps(inquiry, past.churn.unbounded)

@@ -1,5 +1,6 @@
 """A pool's week of disruption budgets, and the hours in which none applies."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple, get_args
@@ -29,7 +30,20 @@ class Stretch(NamedTuple):
         if self.to_ms - self.from_ms == WEEK:
             return "all week"
         start, end = (datetime.fromtimestamp(ms // SECOND, UTC) for ms in (self.from_ms, self.to_ms))
-        return f"{start:%a %H:%M} to {end:{'%H:%M' if start.date() == end.date() else '%a %H:%M'}}"
+        return f"{start:%a %H:%M} to {end:{'%H:%M' if self.to_ms - self.from_ms < DAY else '%a %H:%M'}}"
+
+
+def hours_of(stretches: list[Stretch]) -> float:
+    return sum(stretch.to_ms - stretch.from_ms for stretch in stretches) / HOUR
+
+
+def spelled(stretches: list[Stretch]) -> str:
+    """Alike stretches of several days are told once."""
+    days: defaultdict[str, list[str]] = defaultdict(list)
+    for stretch in stretches:
+        day, _, hours = str(stretch).partition(" ")
+        days[hours].append(day)
+    return listed((f"{'daily' if len(on) == 7 else '/'.join(on)} {hours}" for hours, on in days.items()), most=4)
 
 
 def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
@@ -43,6 +57,8 @@ def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
         from_ms = week.pop().from_ms if week and week[-1].limits == limits else at_ms
         at_ms = min(end_ms, next_budget_change(pool, at_ms))
         week.append(Stretch(from_ms, at_ms, limits))
+    if len(week) > 2 and week[0].limits == week[-1].limits:  # one stretch that runs through Sunday night
+        return [*week[1:-1], week[-1]._replace(to_ms=week[0].to_ms + WEEK)]
     return week
 
 
@@ -70,7 +86,7 @@ def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
 
 
 def _gap_finding(pool: NodePool, gaps: dict[str, list[Stretch]], at_once: int) -> Finding:
-    hours = {reason: sum(gap.to_ms - gap.from_ms for gap in some) / HOUR for reason, some in gaps.items()}
+    hours = {reason: hours_of(some) for reason, some in gaps.items()}
     worst = max(hours, key=hours.__getitem__)
     windows = (f'"{b.schedule}" for {format_duration(b.duration_ms)}' for b in pool.budgets if covers(b, worst))
     text = (
@@ -83,7 +99,7 @@ def _gap_finding(pool: NodePool, gaps: dict[str, list[Stretch]], at_once: int) -
     )
     message = (
         f"NodePool {pool.name} has no limit on disruption as {listed(gaps)} for {hours[worst]:.4g} hours a week "
-        f"({listed(map(str, gaps[worst]))}, UTC), when all of its nodes may go at once: {text}."
+        f"({spelled(gaps[worst])}, UTC), when all of its nodes may go at once: {text}."
     )
     if at_once > 1:
         message += f" In this run, {counted(at_once, 'node')} went at once."

@@ -10,6 +10,12 @@ from sim.model.units import DOLLAR
 
 Json = dict[str, Any]
 
+CODES = (
+    *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
+    *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
+    *("below-pdb", "workload-down", "work-lost", "controller-timeout"),
+)
+
 
 @dataclass(frozen=True)
 class Cause:

@@ -23,7 +23,7 @@ from sim.model.resources import CPU
 from sim.model.units import MINUTE, format_duration
 from sim.state.records import LivePod, PdbState, StateNode
 
-Effect = Literal["pending", "daemon", "drain", "drift", "saving"]
+Effect = Literal["pending", "daemon", "drain", "drift", "saving", "kept"]
 
 _PATIENCE_MS = 5 * MINUTE
 """While work is under way, a pod that has waited less than this may only be waiting its turn."""
@@ -59,16 +59,19 @@ class Obstacles:
         self._allowance = Allowance(_DRIFT_ALLOWANCE)
 
     def __iter__(self) -> Iterator[Obstacle]:
-        nodes = [node.claim for node in self.cluster.nodes if node.claim and node.price]
-        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in nodes))
-        for pod in self.cluster.unbound.values():
-            effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
-            yield Obstacle(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
+        yield from self.of_pods()
         for node in self.cluster.nodes:
             if node.deleting or node.draining:
                 yield self.of_drain(node).on(node, "drain", node.price)
             elif node.drifted:
                 yield self.of_drift(node).on(node, "drift", node.price)
+
+    def of_pods(self) -> Iterator[Obstacle]:
+        nodes = [node.claim for node in self.cluster.nodes if node.claim and node.price]
+        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in nodes))
+        for pod in self.cluster.unbound.values():
+            effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
+            yield Obstacle(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
 
     def of_pod(self, pod: LivePod) -> Cause:
         """Why an unbound pod is not bound."""
@@ -137,7 +140,7 @@ class Obstacles:
         return uncounted_daemon(self.inquiry, node.pool, [owner]) or plain
 
     def of_drain(self, node: StateNode) -> Blame:
-        blames = [blame for pod in node.pods.values() if (blame := self._of_eviction(node, pod))]
+        blames = [blame for pod in node.pods.values() if (blame := self.of_eviction(node, pod))]
         idle = Blame(passing("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping"))
         blame, claim = max(blames, key=lambda blame: blame.cause.lasting, default=idle), node.claim
         if blames and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
@@ -146,7 +149,7 @@ class Obstacles:
             return Blame(replace(blame.cause, text=text, lasting=self.inquiry.at_rest), blame.pod)
         return blame
 
-    def _of_eviction(self, node: StateNode, pod: LivePod) -> Blame | None:
+    def of_eviction(self, node: StateNode, pod: LivePod) -> Blame | None:
         if pod.shape.ignores_drain if node.deleting else pod.shape.is_node_bound:
             return None
         if node.deleting and is_protected(self.cluster, pod):

@@ -8,7 +8,7 @@ from sim.analysis.findings.finding import Cause, Finding, Harm, Json
 from sim.analysis.findings.obstacles import Effect, Obstacle
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.units import DOLLAR
-from sim.state.records import LivePod
+from sim.state.records import LivePod, StateNode
 
 _CODES: dict[Effect, tuple[str, Harm]] = {
     "pending": ("unschedulable-pod", Harm.PENDING),
@@ -42,6 +42,8 @@ def _finding(code: str, group: list[Obstacle], hourly_price: int) -> Finding:
     else:
         message = f"{effects[0]}{', but' if worst == 'saving' else ':'} {cause.text}."
     evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
+    if pools := sorted({one.held.pool for one in group if isinstance(one.held, StateNode)}):
+        evidence["nodePools"] = cause.facts.get("nodePools", pools)
     price = sum(obstacle.price for obstacle in group)
     size = price / DOLLAR if code == "missed-saving" else len(group)
     return Finding(code, victims[0], harm, cause, message, size, price, tuple(victims), evidence)

@@ -24,14 +24,17 @@ def biting_traps(reach: Reach) -> dict[Constraint, Trap]:
     }
 
 
-def hidden_trap(reach: Reach, trap: Trap) -> Finding:
+def hidden_trap(reach: Reach, trap: Trap, *, ran: bool = True) -> Finding:
     cause, workload = trap_cause(reach, trap), reach.inquiry.cluster.workloads.get(trap.constraint.subject)
-    planned = len(trap.launchable) * trap.ceiling + sum(trap.counts[domain] for domain in trap.barren)
     wanted = max(workload.desired if workload else 0, sum(trap.counts.values()))
+    outlook = (
+        "That has not hurt yet, as kube-scheduler binds the others wherever there is spare room, but it will stop"
+        if ran
+        else "The others stay pending unless a node has room to spare, and even then it will stop"
+    )
     message = (
-        f"{cause.text}. Karpenter will plan for at most {planned} of its {counted(wanted, 'pod')}. That has not hurt "
-        f"yet, as kube-scheduler binds the others wherever there is spare room, but it will stop a scale-up, a drift "
-        f"or a consolidation."
+        f"{cause.text}. Karpenter will plan for at most {trap.room} of its {counted(wanted, 'pod')}. {outlook} "
+        f"a scale-up, a drift or a consolidation."
     )
     return Finding(cause.kind, trap.constraint.subject, Harm.TRAP, cause, message, 0)
 

@@ -28,6 +28,7 @@ def command(
         typer.Option(metavar="TEST", help="Exit 1 unless it holds: a verdict, or as in 'cost.hourly<=12'. Repeatable."),
     ] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")] = None,
+    probe: Annotated[bool, typer.Option("--probe", help="Add a small workload that fits each pool.")] = False,
     changes: options.Set = None,
     var: options.Var = None,
     db: options.Db = options.DEFAULT_DB,
@@ -37,7 +38,8 @@ def command(
     if report:
         check_report_path(report, [*inputs, db])
     options.time_ms(duration, "--duration")
-    scenario = _amended(options.load(inputs, changes, var, {"duration": duration, "seed": seed}), name, expect or [])
+    load = _load_with_probes if probe else options.load
+    scenario = _amended(load(inputs, changes, var, {"duration": duration, "seed": seed}), name, expect or [])
     with progress_bar() as progress:
         result = sim.run(scenario, db, progress=progress, command=shareable(sys.argv[1:]))
     output.warn(warning for warning in result.summary["warnings"] if warning not in scenario.warnings)
@@ -52,6 +54,17 @@ def command(
         write_report([result], report)
     if not result.ok:
         raise typer.Exit(FAILED)
+
+
+def _load_with_probes(
+    inputs: list[str], changes: list[str] | None, var: list[str] | None, more: dict[str, object]
+) -> "Scenario":
+    from sim.experiments.probe import probes_for
+    from sim.inputs import parse_assignments, rereadable
+
+    with rereadable():
+        plain = sim.load(*inputs, set=options.settings(changes, more), var=parse_assignments(var or ()))
+        return options.load([*inputs, *probes_for(plain)], changes, var, more)
 
 
 def _amended(scenario: "Scenario", name: str | None, expect: list[str]) -> "Scenario":

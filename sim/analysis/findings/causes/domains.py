@@ -1,12 +1,13 @@
 """Why a domain that holds a spread's minimum stays empty."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from sim.analysis.constraints.reach import Barrier, Lack, Needs, Reach
 from sim.analysis.constraints.traps import Trap
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Json, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
 from sim.karpenter.scheduling.domains import could_host
+from sim.kube.filters import blocking_taints
 from sim.model.labels import NODE_POOL
 from sim.model.pools import NodePool
 from sim.model.resources import describe
@@ -60,8 +61,18 @@ def _unreachable(reach: Reach, trap: Trap, domains: list[str], opening: str, fac
         advice += " Setting nodeTaintsPolicy: Honor on the spread also leaves tainted pools out."
     if upstream:
         advice += " This is a bug in Karpenter, which topologyDomains: reachable would cure."
-    facts |= {"suppliers": [pool.name for pool in pools], "curedByReachable": upstream}
+    facts |= {
+        "suppliers": [pool.name for pool in pools],
+        "nodePools": [pool.name for pool in reach.open_pools(needs)],
+        "taints": taints_of(pool for pool, barrier in barriers if barrier.kind == "taint"),
+        "curedByReachable": upstream,
+    }
     return Cause(TRAP_CODES[0], constraint.subject, field_of(constraint), f"{opening} {why}", advice, facts, constraint)
+
+
+def taints_of(pools: Iterable[NodePool]) -> list[Json]:
+    taints = dict.fromkeys(taint for pool in pools for taint in blocking_taints(pool.taints, ()))
+    return [{"key": taint.key, "value": taint.value, "effect": taint.effect} for taint in taints]
 
 
 def kept_out(name: str, pool: NodePool, barrier: Barrier) -> str:

@@ -6,7 +6,7 @@ from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import Needs, Reach
 from sim.analysis.constraints.traps import trap_of
 from sim.analysis.findings.causes.daemons import requested, uncounted_daemon
-from sim.analysis.findings.causes.domains import kept_out, trap_cause
+from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
 from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field
 from sim.analysis.inquiry import Inquiry, owner_of
@@ -164,7 +164,7 @@ def no_pool(reach: Reach, owner: str, needs: Needs) -> Cause:
     text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
     if taint := barrier.taint:
         advice = f"Give {name} a toleration for {taint}, or add a NodePool without that taint."
-        facts = {"nodePool": pool.name, "taint": {"key": taint.key, "value": taint.value, "effect": taint.effect}}
+        facts = {"nodePool": pool.name, "taints": taints_of([pool])}
         return Cause("taint", owner, pod_field(owner, "tolerations"), text, advice, facts)
     if barrier.kind == "size":
         size = ", ".join(f"{r}={format_amount(r, n)}" for r, n in sorted(needs.requests.items()) if r != "pods")

@@ -7,6 +7,7 @@ from typing import Any
 from sim.analysis.findings.past.availability import Availability
 from sim.analysis.findings.past.churn import Churn
 from sim.analysis.findings.past.loops import Launches
+from sim.analysis.findings.past.timeouts import Timeouts
 from sim.analysis.findings.past.work import Work
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -21,6 +22,7 @@ class Past:
 
     def __init__(self) -> None:
         self.availability, self.churn, self.launches, self.work = Availability(), Churn(), Launches(), Work()
+        self.timeouts = Timeouts()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
         self._on(self._meet, events.PodCreated)
@@ -29,6 +31,7 @@ class Past:
         self._on(self._end, *_ENDS)
         self._on(self.availability.review, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
         self._on(self.churn.command, events.DisruptionStarted)
+        self._on(self.timeouts.note, events.ControllerTimedOut)
         self._on(self.launches.created, events.NodeClaimCreated)
         self._on(self.launches.deleting, events.NodeDeleting)
         self._on(self.launches.prompted, events.InterruptionSent, events.ObjectApplied)

@@ -46,7 +46,9 @@ class Launches:
         self._prompted_ms = 0
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
-        self._sized_for[event.claim.name] = tuple(sorted({owner_of(cluster.pods[key]) for key in event.pods}))
+        self._sized_for[event.claim.name] = tuple(
+            sorted({owner_of(pod) for pod in map(cluster.pods.get, event.pods) if pod})
+        )
 
     def prompted(self, cluster: Cluster, _: events.Event) -> None:
         """Interruptions, expiry and CronJobs repeat by design, and so explain what follows them."""

@@ -1,0 +1,91 @@
+"""Why a pod, a node, a workload or a pool is as it is: fold the log to an instant and ask the deciders again."""
+
+from sim.analysis.explain.answer import Answer
+from sim.analysis.explain.nodes import explain_node
+from sim.analysis.explain.overview import groups_of
+from sim.analysis.explain.owners import explain_pool, explain_workload
+from sim.analysis.explain.pods import explain_pod
+from sim.analysis.explain.story import Story
+from sim.analysis.findings.finding import Json
+from sim.analysis.findings.obstacles import Obstacles
+from sim.analysis.history import StoredRun, forms_of
+from sim.analysis.inquiry import Inquiry
+from sim.analysis.phrases import counted
+from sim.analysis.summary import seconds
+from sim.engine import expand
+from sim.inputs.documents import KINDS
+from sim.inputs.notes import some_of, suggestion
+from sim.model.errors import InputError
+from sim.model.scenario import Scenario
+from sim.model.units import SECOND, format_duration
+from sim.state.cluster import Cluster
+
+_KIND_OF_WORD = {form: kind.words[0] for kind in KINDS.values() for w in kind.words for form in (w, f"{w}s")}
+_KIND_OF_WORD |= {"nodeclaim": "node", "nodeclaims": "node"}
+_ALL_CLEAR = "No pod is pending and no node is held back."
+
+
+def explain_run(run: StoredRun, name: str | None = None, at_ms: int | None = None) -> Json:
+    """The default time is the end of the run."""
+    if at_ms is not None and at_ms > run.end_ms + SECOND // 2:
+        raise InputError(f"{format_duration(at_ms)} is outside the run, which lasts {format_duration(run.end_ms)}")
+    story = Story(run, run.end_ms if at_ms is None else min(at_ms, run.end_ms))
+    at_rest = story.at_ms == run.end_ms and run.verdict in ("converged", "stuck")
+    return {"run": run.id, **_explain(Inquiry(run.provider(story.cluster), at_rest=at_rest), story, name)}
+
+
+def explain_inputs(scenario: Scenario, name: str | None = None) -> Json:
+    """The cluster of a dump, as it is now."""
+    return {"run": None, **_explain(Inquiry(expand(scenario)), None, name)}
+
+
+def _explain(inquiry: Inquiry, story: Story | None, name: str | None) -> Json:
+    obstacles, when = Obstacles(inquiry), {"atSeconds": seconds(inquiry.cluster.now_ms)}
+    if name is not None:
+        return when | _answer(obstacles, story, _subject_named(inquiry.cluster, story, name)).to_dict()
+    groups = [group.to_dict() for group in groups_of(obstacles)]
+    pods, nodes = (sum(len(group[what]) for group in groups) for what in ("pods", "nodes"))
+    headline = f"{counted(pods, 'pod', 'is', 'are')} pending and {counted(nodes, 'node', 'is', 'are')} held back"
+    return when | {
+        "subject": None,
+        "headline": f"{headline}, by {counted(len(groups), 'cause')}." if groups else _ALL_CLEAR,
+        "groups": groups,
+    }
+
+
+def _answer(obstacles: Obstacles, story: Story | None, subject: str) -> Answer:
+    kind, _, name = subject.partition("/")
+    if kind == "pod":
+        return explain_pod(obstacles, story, name)
+    if kind == "node":
+        return explain_node(obstacles, story, name)
+    if kind == "nodepool":
+        return explain_pool(obstacles, story, name)
+    return explain_workload(obstacles, story, subject)
+
+
+def _subject_named(cluster: Cluster, story: Story | None, name: str) -> str:
+    """The kind and the namespace may be left out. What exists now comes before what has gone."""
+    word, slash, rest = name.partition("/")
+    wanted = f"{_KIND_OF_WORD.get(word.lower(), word)}/{rest}" if slash else name
+    aliases = {
+        **{key: key for key in (*cluster.workloads, *(pool.key for pool in cluster.pools.values()))},
+        **{f"pod/{key}": f"pod/{key}" for key in cluster.pods},
+        **{f"node/{alias}": f"node/{node.id}" for node in cluster.nodes for alias in (node.id, node.name)},
+    }
+    found = {subject for alias, subject in aliases.items() if {name, wanted} & {*forms_of(alias)}}
+    if not found and story:
+        found = _past_subjects(story, wanted)
+    if not found:
+        raise InputError(f"no pod, node, workload or NodePool is called {name}{suggestion(name, aliases)}")
+    if len(found) > 1:
+        raise InputError(f"{name} could be any of {some_of(sorted(found))}")
+    return found.pop()
+
+
+def _past_subjects(story: Story, name: str) -> set[str]:
+    named = {one for one in story.run.subjects_named(name) if one.startswith(("pod/", "node/", "nodepool/"))}
+    met = {record.subject for record in story.run.records(subject=named, to_ms=story.at_ms)} if named else named
+    if named and not met:
+        raise InputError(f"{name} does not exist yet at {format_duration(story.at_ms)}")
+    return met

@@ -1,0 +1,100 @@
+"""Why a node was launched, why it is still here, or why it went."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from sim.analysis.explain.answer import Answer
+from sim.analysis.explain.story import Story, told
+from sim.analysis.findings.finding import Cause, passing
+from sim.analysis.findings.holds import hold_on, objection_to
+from sim.analysis.findings.obstacles import Obstacles
+from sim.analysis.findings.savings import missed_savings
+from sim.analysis.findings.spreads import biting_traps
+from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.phrases import a_month, an_hour, called, counted, listed
+from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
+from sim.model.requirements import Requirements
+from sim.model.resources import CPU, MEMORY, Amounts
+from sim.model.units import GIB, format_duration
+from sim.state import events
+from sim.state.log import Record
+from sim.state.records import StateNode
+
+
+def explain_node(obstacles: Obstacles, story: Story | None, node_id: str) -> Answer:
+    subject, node = f"node/{node_id}", obstacles.cluster.nodes.by_id.get(node_id)
+    records = story.records(subject) if story else []
+    last = {record.kind: record for record in records}
+    answer = _present(obstacles, node) if node else Answer(subject, _gone(node_id, last))
+    if story and "NodeDeleting" in last:
+        answer.add("Why it is going" if node else "Why it went", story.chain_to(last["NodeDeleting"]))
+    if story and "NodeClaimCreated" in last:
+        answer.add("Why it was launched", story.chain_to(last["NodeClaimCreated"]))
+        answer.add("Why at that size", _sizing(obstacles.inquiry, last))
+    return answer.add("History", list(told(records))[-20:])
+
+
+def _gone(node_id: str, last: dict[str, Record]) -> str:
+    event = last["NodeDeleting"].event() if "NodeDeleting" in last else None
+    reason = event.reason if isinstance(event, events.NodeDeleting) else "failed"
+    end_ms = max(record.at_ms for record in last.values())
+    return f"node {node_id} went at {format_duration(end_ms)} ({'no capacity' if 'LaunchFailed' in last else reason})."
+
+
+def _present(obstacles: Obstacles, node: StateNode) -> Answer:
+    state, cause = why_here(obstacles, node)
+    what = ", ".join(filter(None, [*node.offering, an_hour(node.price) if node.price else ""]))
+    answer = Answer(
+        f"node/{node.name}", f"node {node.name} ({what or 'not launched yet'}) {state}: {cause.text}.", cause
+    )
+    owners = Counter(owner_of(pod) for pod in node.pods.values())
+    use = [f"requests are {_size(node.requested)} of {_size(node.node.allocatable)}"] if node.node else []
+    answer.add("What it runs", [*use, *(f"{counted(n, 'pod')} of {called(key)}" for key, n in owners.most_common(15))])
+    if node.claim and not node.leaving:
+        answer.add("What it could save", _savings(obstacles, node)).add("Timers", _expiry(obstacles.inquiry, node))
+    return answer
+
+
+def why_here(obstacles: Obstacles, node: StateNode) -> tuple[str, Cause]:
+    if node.deleting or node.draining:
+        return "is draining", obstacles.of_drain(node).cause
+    if node.command is not None:
+        command = obstacles.cluster.commands[node.command]
+        text = f"it waits for {listed(command.replacements)} to start"
+        return f"is marked for removal as {command.reason}", passing("replacing", f"nodepool/{node.pool}", text)
+    if node.drifted:
+        return "is drifted and still here", obstacles.of_drift(node).cause
+    blame = hold_on(obstacles, node) or objection_to(obstacles, [node])
+    return "is still here", blame.cause
+
+
+def _savings(obstacles: Obstacles, node: StateNode) -> Iterator[str]:
+    found = missed_savings(obstacles, biting_traps(obstacles.reach))
+    for cause in (one.cause for one in found if one.held is node):
+        saving = sum(one.price for one in found if one.cause == cause)
+        yield f"{a_month(saving)}, as {cause.facts['arrangement']}, but {cause.text}"
+
+
+def _expiry(inquiry: Inquiry, node: StateNode) -> Iterator[str]:
+    if node.claim and node.claim.expire_after_ms is not None:
+        left_ms = node.claim.created_ms + node.claim.expire_after_ms - inquiry.cluster.now_ms
+        yield f"it expires in {format_duration(max(0, left_ms))}"
+
+
+def _sizing(inquiry: Inquiry, last: dict[str, Record]) -> Iterator[str]:
+    created = last["NodeClaimCreated"].event()
+    assert isinstance(created, events.NodeClaimCreated)
+    claim, wanted = created.claim, Requirements.parse(created.claim.requirements)
+    yield f"its {counted(len(created.pods), 'pod')} and the DaemonSets asked for {_size(claim.requests)}"
+    where = listed(str(wanted[key]) for key in (ZONE, CAPACITY_TYPE) if key in wanted.by_key)
+    options = counted(int(claim.options or "0", 16).bit_count(), "instance type")
+    yield f"{options} of NodePool {inquiry.provider.pool_of(claim).name} had room for that{where and f', with {where}'}"
+    launched = last["InstanceLaunched"].event() if "InstanceLaunched" in last else None
+    if isinstance(launched, events.InstanceLaunched):
+        rule = "among the cheapest" if launched.labels.get(CAPACITY_TYPE) == SPOT else "the cheapest"
+        kind = launched.labels.get(INSTANCE_TYPE)
+        yield f"{kind}, with {_size(launched.allocatable)} for pods, was {rule} of those on offer"
+
+
+def _size(amounts: Amounts) -> str:
+    return f"{amounts.get(CPU, 0) / 1000:g} CPUs and {amounts.get(MEMORY, 0) / GIB:.1f} GiB"

@@ -1,0 +1,87 @@
+"""The story of a workload or a NodePool, in brief."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from sim.analysis.constraints.status import standings
+from sim.analysis.explain.answer import Answer
+from sim.analysis.explain.overview import Group, groups_of
+from sim.analysis.explain.story import Story, told
+from sim.analysis.findings.obstacles import Obstacle, Obstacles
+from sim.analysis.inquiry import owner_of
+from sim.analysis.phrases import an_hour, called, counted, tallied
+from sim.model.units import DOLLAR, HOUR
+from sim.state.records import StateNode
+
+
+def explain_workload(obstacles: Obstacles, story: Story | None, key: str) -> Answer:
+    cluster = obstacles.cluster
+    own = [w for w in cluster.workloads.values() if w.key == key or (w.spec and w.spec.parent == key)]
+    pods = [pod for workload in own for pod in workload.pods.values() if pod.active]
+    ready, desired = sum(w.ready for w in own), sum(w.desired for w in own)
+    headline = f"{called(key)} has {ready} of {counted(desired, 'pod')} ready"
+    if story:
+        lowest = cluster.workloads[key].lowest_ready
+        headline += f", after {counted(sum(w.evicted for w in own), 'eviction')}"
+        headline += "" if lowest is None else f"; the fewest that it had ready was {lowest}"
+    groups = _groups(obstacles, lambda one: one.victim == key)
+    answer = Answer(key, f"{headline}.", next((group.cause for group in groups if group.cause.lasting), None))
+    answer.add("What is held back", map(str, groups))
+    places = Counter((pod.node.pool or "no NodePool", *pod.node.offering[1:]) for pod in pods if pod.node)
+    answer.add(
+        "Where it runs", (f"{counted(n, 'pod')}: {', '.join(filter(None, at))}" for at, n in places.most_common(12))
+    )
+    blamed = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
+    answer.add(
+        "Topology constraints",
+        (
+            f"{one.constraint.type} over {one.constraint.source.key} is {one.status}: {tallied(one.counts)}"
+            for one in standings(obstacles.reach, blamed)
+            if one.constraint.subject == key
+        ),
+    )
+    if story:
+        answer.add("Evictions", (f"{n}: {blow}" for (owner, blow), n in story.evictions.most_common() if owner == key))
+        _add_past(answer, story, key)
+    return answer
+
+
+def explain_pool(obstacles: Obstacles, story: Story | None, name: str) -> Answer:
+    cluster, key = obstacles.cluster, f"nodepool/{name}"
+    nodes = [node for node in cluster.nodes if node.pool == name]
+    price, drifted = sum(node.price for node in nodes), sum(node.drifted for node in nodes)
+    headline = f"NodePool {name} has {counted(len(nodes), 'node')} at {an_hour(price)}"
+    headline += f", {drifted} of them drifted." if drifted else "."
+    if story:
+        asked, spent = cluster.ledger.claims_created[name], cluster.spent()[name] / HOUR / DOLLAR
+        headline += f" It has asked for {counted(asked, 'node')} and cost ${spent:,.2f}."
+    answer = Answer(key, headline)
+    kinds = Counter(", ".join(node.offering) for node in nodes if node.launched)
+    answer.add("Nodes", (f"{count}: {kind}" for kind, count in kinds.most_common(12)))
+    owners = Counter(owner_of(pod) for node in nodes for pod in node.pods.values() if not pod.shape.is_node_bound)
+    answer.add("What it runs", (f"{counted(n, 'pod')} of {called(owner)}" for owner, n in owners.most_common(12)))
+    answer.add("What is held back", map(str, _groups(obstacles, lambda one: _is_of_pool(one, name))))
+    if story:
+        answer.add("Nodes removed", (f"{n}: {why}" for (pool, why), n in story.removals.most_common() if pool == name))
+        _add_past(answer, story, key)
+    return answer
+
+
+def _is_of_pool(obstacle: Obstacle, name: str) -> bool:
+    held = obstacle.held
+    return held.pool == name if isinstance(held, StateNode) else obstacle.cause.object == f"nodepool/{name}"
+
+
+def _groups(obstacles: Obstacles, wanted: Callable[[Obstacle], bool]) -> list[Group]:
+    return groups_of(obstacles, wanted)[:10]
+
+
+def _add_past(answer: Answer, story: Story, key: str) -> None:
+    answer.add("Findings of the whole run", _findings(story, key))
+    answer.add("Changes to it", list(told(story.records(key)))[-10:])
+
+
+def _findings(story: Story, key: str) -> Iterator[str]:
+    for finding in story.run.summary.get("findings", ()):
+        if key in (finding.get("object"), *finding.get("affected", ())):
+            yield f"{finding['code']}: {finding['message']}"

@@ -1,0 +1,42 @@
+"""Passes that ran into Karpenter's time limits."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sim.analysis.findings.finding import Cause, Finding, Harm
+from sim.analysis.phrases import counted
+from sim.model.units import SECOND, format_duration
+from sim.state.cluster import Cluster
+from sim.state.events import ControllerTimedOut
+
+_LEANER = "Narrow the pools' instance types, drop preferred affinities and spreads, or give Karpenter more CPU."
+_LIMITS = {
+    "provisioning": ("a provisioning solve", "pod", "which wait for a later pass", "Create pods in smaller batches."),
+    "multi-node": ("multi-node consolidation", "set", "so some merges are missed", "Lower the Underutilized budget."),
+    "single-node": (
+        "single-node consolidation",
+        "node",
+        "and as each pass starts from the top, those may never be tried",
+        "Lengthen consolidateAfter, so that fewer nodes are candidates.",
+    ),
+}
+"""For each controller: what timed out, what it works through, what follows, and what helps."""
+
+
+class Timeouts:
+    def __init__(self) -> None:
+        self._spells: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        """When each run of time-outs began, and how much was left untried."""
+
+    def note(self, cluster: Cluster, event: ControllerTimedOut) -> None:
+        self._spells[event.controller].append((cluster.now_ms, event.untried))
+
+    def findings(self) -> Iterator[Finding]:
+        for controller, spells in self._spells.items():
+            (what, unit, outcome, advice), subject = _LIMITS[controller], f"controller/{controller}"
+            first_ms, untried = spells[0][0], max(untried for _, untried in spells)
+            text = f"{what} hit Karpenter's time-out with up to {counted(untried, unit)} untried, {outcome}"
+            cause = Cause("time-out", subject, "", text, f"{advice} {_LEANER}")
+            message = f"In {counted(len(spells), 'spell')}, the first at {format_duration(first_ms)}, {text}."
+            evidence = {"atSeconds": first_ms / SECOND, "untried": untried}
+            yield Finding("controller-timeout", subject, Harm.TIMED_OUT, cause, message, len(spells), evidence=evidence)

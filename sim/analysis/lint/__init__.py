@@ -1,0 +1,21 @@
+"""What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
+
+from sim.analysis.findings.finding import Json
+from sim.analysis.inquiry import Inquiry
+from sim.analysis.lint.faults import faults_of
+from sim.analysis.lint.pools import describe_pool, zone_notes
+from sim.engine import expand
+from sim.model.scenario import Scenario
+
+
+def lint(scenario: Scenario) -> Json:
+    inquiry = Inquiry(expand(scenario), at_rest=False)
+    machines = inquiry.provider.machines
+    prices = [f"prices are {machines.region} list prices of {machines.prices_date}"] if machines else []
+    return {
+        "nodePools": [describe_pool(inquiry, pool) for _, pool in sorted(inquiry.cluster.pools.items())],
+        "findings": [finding.to_dict() for finding in sorted(faults_of(inquiry), key=lambda finding: finding.order)],
+        "notes": list(zone_notes(inquiry)),
+        "assumptions": [*prices, *scenario.assumptions],
+        "unmodelled": list(scenario.unmodelled),
+    }

@@ -1,0 +1,106 @@
+"""The findings that need no simulation."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sim.analysis.constraints.counts import templates_of
+from sim.analysis.findings.budgets import budget_gaps
+from sim.analysis.findings.causes import guards
+from sim.analysis.findings.causes.daemons import uncounted_daemon
+from sim.analysis.findings.causes.domains import TRAP_CODES
+from sim.analysis.findings.causes.placement import empty_pool
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Harm
+from sim.analysis.findings.obstacles import Obstacles
+from sim.analysis.findings.owed import findings_of
+from sim.analysis.findings.spreads import biting_traps, hidden_trap
+from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.lint.pools import open_outlets
+from sim.analysis.phrases import called, listed
+from sim.kube.filters import blocking_taints
+from sim.model.labels import HOSTNAME, ZONE
+from sim.model.pools import NodePool
+from sim.model.units import FOREVER
+from sim.state.records import LivePod
+
+_DEPENDS_ON_THE_RUN = (*TRAP_CODES, "affinity-to-daemonset")
+"""A pod that Karpenter refuses for one of these may still find room on a node launched for others."""
+
+
+def faults_of(inquiry: Inquiry) -> list[Finding]:
+    """Of two findings with the same cause, the first."""
+    obstacles = Obstacles(inquiry)
+    pending = [one for one in obstacles.of_pods() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
+    found = [
+        *(hidden_trap(obstacles.reach, trap, ran=False) for trap in biting_traps(obstacles.reach).values()),
+        *findings_of(pending, inquiry.hourly_price),
+        *_unmovable(obstacles),
+        *(fault for pool in inquiry.cluster.pools.values() if pool.usable for fault in _of_pool(inquiry, pool)),
+        *budget_gaps(inquiry, {}),
+    ]
+    return list({finding.cause: finding for finding in reversed(found)}.values())
+
+
+def _unmovable(obstacles: Obstacles) -> Iterator[Finding]:
+    """Workloads that would hold up the drift of any node that they run on."""
+    pods = obstacles.cluster.pods.values()
+    examples = {(owner_of(pod), pod.shape): pod for pod in pods if not pod.node or pod.node.claim}
+    victims: defaultdict[Cause, list[str]] = defaultdict(list)
+    for (owner, _), pod in examples.items():
+        if cause := _anchor(obstacles, pod):
+            victims[cause].append(owner)
+    for cause, owners in victims.items():
+        message = f"A node that runs {listed(map(called, owners), joint='or')} would never be replaced: {cause.text}."
+        yield Finding("blocked-drift", owners[0], Harm.RISK, cause, message, len(owners), affected=tuple(owners))
+
+
+def _anchor(obstacles: Obstacles, pod: LivePod) -> Cause | None:
+    if pod.shape.run_ms is not None or pod.shape.ignores_drain:
+        return None
+    if pod.shape.protected_ms >= FOREVER:
+        return guards.protected_pod(obstacles.inquiry, pod)
+    pdbs = obstacles.cluster.pdb_index.selecting(pod.shape)
+    if len(pdbs) > 1:
+        return guards.overlapping_pdbs(owner_of(pod), pdbs)
+    refused = obstacles.of_pod(pod) if pod.key in obstacles.cluster.unbound else None
+    stranded = refused if refused and refused.kind == "affinity-to-daemonset" else None
+    return (guards.strict_pdb(pdbs[0]) if pdbs else None) or stranded
+
+
+def _of_pool(inquiry: Inquiry, pool: NodePool) -> Iterator[Finding]:
+    template = inquiry.templates.get(pool.name)
+    if template is None:
+        cause = empty_pool(inquiry, pool)
+        yield Finding("unschedulable-pod", pool.key, Harm.PENDING, cause, f"{cause.text}.", 1)
+        return
+    zones = pool.node_requirements[ZONE]
+    if zones.is_list and (missing := sorted(zones.values - {outlet.zone for outlet in open_outlets(template)})):
+        yield _phantom(pool, missing)
+    if (closed := guards.closed_budget(inquiry, pool, "Drifted")) and closed.lasting:
+        yield Finding(
+            "blocked-drift", pool.key, Harm.RISK, closed, f"No drifted node would be replaced: {closed.text}.", 1
+        )
+    if daemon := uncounted_daemon(inquiry, pool.name, _hostname_daemons(inquiry, pool)):
+        cause = replace(daemon, text=f"{daemon.text}, and it or a workload's pod may not fit")
+        yield Finding("daemonset-no-room", daemon.object, Harm.RISK, cause, f"{cause.text}.", 1)
+
+
+def _hostname_daemons(inquiry: Inquiry, pool: NodePool) -> list[str]:
+    """The hostname is the one label that every node is sure to get late."""
+    return [
+        key
+        for key, shape in templates_of(inquiry.cluster).items()
+        if shape.is_daemon
+        and not blocking_taints(pool.taints, shape.tolerations)
+        and shape.node_rule.matches(pool.node_labels | {HOSTNAME: "any"}, "any")
+    ]
+
+
+def _phantom(pool: NodePool, zones: list[str]) -> Finding:
+    text = (
+        f"NodePool {pool.name} lists {listed(zones)} and cannot launch there, so a DoNotSchedule zone spread would "
+        f"count 0 there for ever and stop at maxSkew pods in each other zone"
+    )
+    advice = f"Take {listed(zones)} out of its requirements, or give its node class a subnet there."
+    cause = Cause("phantom-domain", pool.key, POOL_REQUIREMENTS, text, advice, {"domains": zones})
+    return Finding("phantom-domain", pool.key, Harm.TRAP, cause, f"{text}.", len(zones))

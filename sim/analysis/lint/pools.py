@@ -1,0 +1,83 @@
+"""One NodePool in figures."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sim.analysis.findings.budgets import REASONS, Stretch, hours_of, spelled, week_of
+from sim.analysis.findings.finding import Json
+from sim.analysis.inquiry import Inquiry
+from sim.analysis.phrases import listed, pools_called
+from sim.cloud.type_table import Outlet
+from sim.karpenter.scheduling.templates import Template
+from sim.model.labels import ZONE
+from sim.model.pools import NodePool
+from sim.model.resources import CPU, MEMORY
+from sim.model.units import DOLLAR, MIB, format_amount, format_duration
+
+
+def describe_pool(inquiry: Inquiry, pool: NodePool) -> Json:
+    template = _template(inquiry, pool)
+    types, outlets = template.table.of(template.types), open_outlets(template)
+    order = template.market.by_price(template.requirements)
+    cheapest = next(iter(order.ranked(template.types)), None)
+    return {
+        "name": pool.name,
+        "instanceTypes": len(types),
+        "families": sorted({found.name.partition(".")[0] for found in types}),
+        "cpu": _span([found.capacity.get(CPU, 0) // 1000 for found in types]),
+        "memoryMiB": _span([found.capacity.get(MEMORY, 0) // MIB for found in types]),
+        "zones": sorted({outlet.zone for outlet in outlets}),
+        "capacityTypes": sorted({outlet.capacity_type for outlet in outlets}),
+        "cheapest": None
+        if cheapest is None
+        else {"name": template.table.types[cheapest].name, "price": order.prices[cheapest] / DOLLAR},
+        "taints": list(map(str, pool.taints)),
+        "limits": {resource: format_amount(resource, limit) for resource, limit in pool.limits.items()},
+        "weight": pool.weight,
+        "consolidationPolicy": pool.policy,
+        "consolidateAfter": _duration(pool.consolidate_after_ms),
+        "expireAfter": _duration(pool.expire_after_ms),
+        "budgets": {reason: _week(inquiry, pool, reason) for reason in REASONS},
+    }
+
+
+def _template(inquiry: Inquiry, pool: NodePool) -> Template:
+    return Template(pool, inquiry.provider.market(pool), [], inquiry.scenario.karpenter)
+
+
+def open_outlets(template: Template) -> list[Outlet]:
+    outlets = template.table.outlets_for(template.requirements)
+    return [outlet for outlet in outlets if template.market.available[outlet] & template.types]
+
+
+def _span(numbers: list[int]) -> list[int] | None:
+    return [min(numbers), max(numbers)] if numbers else None
+
+
+def _duration(length_ms: int | None) -> str:
+    return "Never" if length_ms is None else format_duration(length_ms)
+
+
+def _week(inquiry: Inquiry, pool: NodePool, reason: str) -> list[Json]:
+    """Each limit with its hours, in UTC. `nodes` is None where there is no limit."""
+    by_limit: defaultdict[tuple[str, ...], list[Stretch]] = defaultdict(list)
+    for stretch in week_of(pool, reason, inquiry.epoch_ms):
+        by_limit[stretch.limits].append(stretch)
+    return [
+        {"nodes": " and ".join(limits) or None, "hours": hours_of(some), "when": spelled(some)}
+        for limits, some in by_limit.items()
+    ]
+
+
+def zone_notes(inquiry: Inquiry) -> Iterator[str]:
+    """A trap that is laid, and that only a workload can spring."""
+    every = set(inquiry.karpenter.domains.suppliers(ZONE))
+    lacking: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for name, template in inquiry.templates.items():
+        if missing := every - {outlet.zone for outlet in open_outlets(template)}:
+            lacking[tuple(sorted(missing))].append(name)
+    for zones, names in lacking.items():
+        yield (
+            f"{pools_called(names)} cannot launch in {listed(zones)}, which Karpenter counts for every zone spread. "
+            f"A workload pinned to such a pool needs a node affinity for its zones beside a DoNotSchedule spread."
+        )

@@ -1,0 +1,83 @@
+"""karpsim explain"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import sim
+from sim.cli import options, output
+from sim.cli.summary_text import duration
+
+Json = dict[str, Any]
+
+_MOST_GROUPS = 20
+
+
+def command(
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[RUN|INPUT...] [KIND/NAME]",
+            help="A run (the default is the latest) or a dump; then a pod, node, workload or NodePool.",
+        ),
+    ] = None,
+    at: Annotated[str | None, typer.Option(metavar="T", help="A time in the run. The default is its end.")] = None,
+    changes: options.Set = None,
+    var: options.Var = None,
+    db: options.Db = options.DEFAULT_DB,
+    json: options.Json = False,
+) -> None:
+    """Say why a pod is pending or went, and why a node came, stays or went."""
+    from sim.analysis.explain import explain_inputs, explain_run
+
+    inputs, run, subject = _sorted_out(words or [])
+    if inputs and at:
+        raise sim.InputError("a dump has only one instant; run it first to look at others", f"--at {at}")
+    if (changes or var) and not inputs:
+        raise sim.InputError("--set and --var change a dump, and cannot change a stored run")
+    if inputs:
+        answer = explain_inputs(options.load(inputs, changes, var), subject)
+    else:
+        answer = explain_run(sim.open(db).run(run), subject, options.time_ms(at, "--at"))
+    if json:
+        output.say_json(answer)
+    else:
+        output.say(_lines(answer))
+
+
+def _sorted_out(words: list[str]) -> tuple[list[str], str | None, str | None]:
+    """Inputs, a run and a subject. A word is an input if it names a file or a folder."""
+    from sim.inputs.files.sources import STDIN, exists
+
+    inputs = [word for word in words if word == STDIN or (word and exists(Path(word)))]
+    rest = [word for word in words if word not in inputs]
+    if missing := next((word for word in rest if word.endswith((".json", ".yaml", ".yml", ".gz"))), None):
+        raise sim.InputError("no such file", missing)
+    run = rest.pop(0) if not inputs and rest and (len(rest) > 1 or "/" not in rest[0]) else None
+    if len(rest) > 1:
+        raise sim.InputError(f"explain takes one subject, and {rest[0]} is no file or folder")
+    return inputs, run, next(iter(rest), None)
+
+
+def _lines(answer: Json) -> Iterator[output.Line]:
+    when = "" if answer["run"] is None else f"Run {answer['run']} at {duration(answer['atSeconds'])}: "
+    yield from map(output.Styled, output.paragraph(when + answer["headline"], ""))
+    yield from _advice(answer, "")
+    for section in answer.get("sections", ()):
+        yield from output.section(section["title"], output.bullets(section["lines"]))
+    groups = answer.get("groups", ())
+    for group in groups[:_MOST_GROUPS]:
+        names = [*group["pods"], *group["nodes"]]
+        which = ", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
+        body = [*output.paragraph(group["message"]), *_advice(group, "  "), *output.paragraph(which, "  Which: ")]
+        yield from output.section(group["title"], body)
+    if len(groups) > _MOST_GROUPS:
+        yield from ("", f"and {len(groups) - _MOST_GROUPS:,} more causes, which --json lists")
+
+
+def _advice(found: Json, indent: str) -> Iterator[str]:
+    if found.get("advice"):
+        yield from output.paragraph(f"{found['object']} {found['field']}".rstrip(), f"{indent}Field: ")
+        yield from output.paragraph(found["advice"], f"{indent}Advice: ")

@@ -1,0 +1,67 @@
+"""karpsim mend"""
+
+import shlex
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from sim.cli import options, output
+from sim.cli.summary_text import dollars, finding_lines
+
+Json = dict[str, Any]
+
+
+def command(
+    inputs: options.Inputs,
+    duration: Annotated[str | None, typer.Option(metavar="T", help="Stop each run exactly then, as in 3h.")] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")] = None,
+    changes: options.Set = None,
+    var: options.Var = None,
+    json: options.Json = False,
+) -> None:
+    """Propose changes for each finding, simulate each, and print those that work."""
+    from sim.experiments.mend import mend
+    from sim.inputs import parse_assignments
+
+    options.time_ms(duration, "--duration")
+    settings = options.settings(changes, {"duration": duration, "seed": seed})
+    found = mend(*inputs, set=settings, var=parse_assignments(var or ()))
+    output.warn(found["warnings"])
+    if json:
+        output.say_json(found)
+    else:
+        output.say(_lines(found))
+
+
+def _lines(found: Json) -> Iterator[output.Line]:
+    mends, tried = found["mends"], output.count(found["simulated"], "change")
+    outcome = f"Of {tried} simulated, {len(mends) or 'none'} worked." if found["findings"] else "Nothing to mend."
+    yield output.Styled(f"{found['verdict'].upper()} at {dollars(found['costHourly'])} an hour. {outcome}")
+    yield from output.section("Findings", finding_lines(found["findings"]))
+    for number, mend in enumerate(mends, start=1):
+        yield from output.section(f"Mend {number}: {mend['description']}", _mend(mend, found["costHourly"]))
+
+
+def _mend(mend: Json, cost_before: float) -> Iterator[str]:
+    import yaml
+
+    extra = mend["costHourly"] - cost_before
+    change = f"{dollars(abs(extra))} {'more' if extra > 0 else 'less'}" if round(extra, 4) else "the same"
+    cost = f"{dollars(mend['costHourly'])} an hour ({change})"
+    yield f"  Result: {mend['verdict']} at {cost}, with {output.count(mend['evicted'], 'eviction')}"
+    for label, key in (("Cures", "cures"), ("Leaves", "leaves")):
+        if mend[key]:
+            yield from output.paragraph(", ".join(f"{f['code']} ({f['subject']})" for f in mend[key]), f"  {label}: ")
+    for key, patch in mend["mergePatches"].items():
+        yield f"  Merge patch for {key}:"
+        yield from _indented(yaml.safe_dump(patch, sort_keys=False, default_flow_style=None, width=100))
+    if mend["set"]:
+        yield f"  To try it, add: {shlex.join(word for change in mend['set'] for word in ('--set', change))}"
+    if mend["patch"]:
+        yield "  To try it, give this as the last input:"
+        yield from _indented(mend["patch"])
+
+
+def _indented(text: str) -> Iterator[str]:
+    return (f"    {line}" for line in text.splitlines())

@@ -1,0 +1,48 @@
+"""A finding beside the manifests that it blames."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from sim.analysis.findings.finding import template_path
+from sim.analysis.phrases import called
+from sim.experiments.mend.edits import Json, Proposal, dig, nested
+
+
+@dataclass(frozen=True)
+class Case:
+    finding: Json
+    manifests: Mapping[str, Json]
+
+    @property
+    def key(self) -> str:
+        """Of the object responsible."""
+        return str(self.finding["object"])
+
+    @property
+    def name(self) -> str:
+        return called(self.key)
+
+    @property
+    def pools(self) -> list[str]:
+        """The keys of the pools that it is about."""
+        named = self.fact("nodePools") or [self.fact("nodePool")]
+        keys = [self.key] if self.key.startswith("nodepool/") else [f"nodepool/{name}" for name in named]
+        return [key for key in keys if key in self.manifests]
+
+    def fact(self, name: str) -> Any:
+        return self.finding["evidence"].get(name)
+
+    def get(self, key: str, path: str) -> Any:
+        return dig(self.manifests.get(key), path)
+
+    def of_pods(self, key: str, path: str) -> Any:
+        return self.get(key, template_path(key) + path)
+
+
+def edit(description: str, key: str, path: str, value: Any) -> Proposal:
+    return Proposal(description, {key: nested(path, value)})
+
+
+def edit_pods(description: str, key: str, path: str, value: Any) -> Proposal:
+    return edit(description, key, template_path(key) + path, value)

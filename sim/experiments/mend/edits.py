@@ -1,0 +1,82 @@
+"""A proposed change, and the inputs that make it."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from sim.model.scenario import Scenario
+from sim.model.timeline import Apply
+
+Json = dict[str, Any]
+
+_BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)([A-Za-z][\w-]*|[0-9]+(%|[smh]))")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """Patches touch only fields that shape scheduling, so they never copy a container or its secrets."""
+
+    description: str
+    patches: Mapping[str, Json] = field(default_factory=dict)
+    """A JSON merge patch for each object's key."""
+    settings: Json = field(default_factory=dict)
+    """Karpenter's own, by their paths in a Scenario."""
+    objects: tuple[Json, ...] = ()
+    """New ones."""
+
+    def then(self, other: "Proposal") -> "Proposal":
+        return Proposal(
+            f"{self.description}; and {other.description[0].lower()}{other.description[1:]}",
+            _merged(dict(self.patches), dict(other.patches)),
+            self.settings | other.settings,
+            (*self.objects, *other.objects),
+        )
+
+    def as_inputs(self, scenario: Scenario) -> tuple[dict[str, str], list[Json]]:
+        """Values for `--set`, and manifests to read last.
+
+        `--set` edits an object as it is first read, so one that the timeline applies is patched there instead.
+        """
+        applied_ms = {o.key: one.at_ms for one in scenario.timeline if isinstance(one, Apply) for o in one.objects}
+        changes = {path: _spelled(value) for path, value in self.settings.items()}
+        timeline = []
+        for key, patch in self.patches.items():
+            if key in applied_ms:
+                timeline.append({"at": f"{applied_ms[key]}ms", "patch": {"target": key, "merge": patch}})
+            else:
+                changes |= {f"{key}:{path}": _spelled(value) for path, value in _leaves(patch)}
+        later = {"apiVersion": "karpsim/v1", "kind": "Scenario", "metadata": {"name": f"{scenario.name}-mended"}}
+        return changes, [*self.objects, *([later | {"spec": {"timeline": timeline}}] if timeline else [])]
+
+
+def nested(path: str, value: Any) -> Json:
+    """nested("a.b", 1) is {"a": {"b": 1}}."""
+    name, _, rest = path.partition(".")
+    return {name: nested(rest, value) if rest else value}
+
+
+def dig(manifest: Any, path: str) -> Any:
+    for name in path.split("."):
+        manifest = manifest.get(name) if isinstance(manifest, dict) else None
+    return manifest
+
+
+def _merged(first: Json, second: Json) -> Json:
+    both = {
+        k: _merged(first[k], v) for k, v in second.items() if isinstance(v, dict) and isinstance(first.get(k), dict)
+    }
+    return first | second | both
+
+
+def _leaves(patch: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in patch.items():
+        if isinstance(value, dict) and value:
+            yield from _leaves(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _spelled(value: Any) -> str:
+    return value if isinstance(value, str) and _BARE.fullmatch(value) else json.dumps(value, separators=(", ", ": "))

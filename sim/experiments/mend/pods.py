@@ -1,0 +1,165 @@
+"""Changes to workloads and their PDBs."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from sim.analysis.findings.causes.guards import DO_NOT_DISRUPT
+from sim.analysis.phrases import called, listed
+from sim.experiments.mend.case import Case, edit, edit_pods
+from sim.experiments.mend.edits import Json, Proposal
+
+_REQUIRED, _PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))
+_NODE_TERMS = f"spec.affinity.nodeAffinity.{_REQUIRED}"
+_SPREADS = "spec.topologySpreadConstraints"
+
+
+def _with_spread(case: Case, what: str, **fields: Any) -> Iterator[Proposal]:
+    """A field that is given as None is dropped."""
+    spreads = list(case.of_pods(case.finding["subject"], _SPREADS) or ())
+    alike = [i for i, spread in enumerate(spreads) if spread.get("topologyKey") == case.fact("topologyKey")]
+    named = re.search(r"topologySpreadConstraints\[([0-9]+)\]", case.finding["field"])
+    for index in [int(named[1])] if named and int(named[1]) in alike else alike[:1]:
+        spreads[index] = {name: value for name, value in (spreads[index] | fields).items() if value is not None}
+        subject = case.finding["subject"]
+        yield edit_pods(f"Set {what} on the spread of {called(subject)}", subject, _SPREADS, spreads)
+
+
+def soften_spread(case: Case) -> Iterator[Proposal]:
+    return _with_spread(case, "whenUnsatisfiable: ScheduleAnyway", whenUnsatisfiable="ScheduleAnyway", minDomains=None)
+
+
+def honour_taints(case: Case) -> Iterator[Proposal]:
+    if case.fact("taints"):
+        yield from _with_spread(case, "nodeTaintsPolicy: Honor", nodeTaintsPolicy="Honor")
+
+
+def lower_min_domains(case: Case) -> Iterator[Proposal]:
+    return _with_spread(case, f"minDomains: {len(case.fact('counts'))}", minDomains=len(case.fact("counts")))
+
+
+def demand_domains(case: Case) -> Iterator[Proposal]:
+    what = f"minDomains: {case.fact('minDomains')} and DoNotSchedule"
+    return _with_spread(case, what, whenUnsatisfiable="DoNotSchedule", minDomains=case.fact("minDomains"))
+
+
+def count_by_revision(case: Case) -> Iterator[Proposal]:
+    return _with_spread(case, "matchLabelKeys: [pod-template-hash]", matchLabelKeys=["pod-template-hash"])
+
+
+def narrow_to_launchable(case: Case) -> Iterator[Proposal]:
+    subject, key, domains = case.finding["subject"], case.fact("topologyKey"), case.fact("launchable")
+    within = {"key": key, "operator": "In", "values": domains}
+    terms = case.of_pods(subject, f"{_NODE_TERMS}.nodeSelectorTerms") or [{}]
+    narrowed = [term | {"matchExpressions": [*(term.get("matchExpressions") or ()), within]} for term in terms]
+    description = f"Give {called(subject)} a required node affinity for {key} In [{', '.join(domains)}]"
+    yield edit_pods(description, subject, f"{_NODE_TERMS}.nodeSelectorTerms", narrowed)
+
+
+def prefer_affinity(case: Case) -> Iterator[Proposal]:
+    """The terms over the key at fault become preferred ones."""
+    kind = case.finding["field"].rpartition(".")[2]
+    path = f"spec.affinity.{kind}"
+    required, preferred = (case.of_pods(case.key, f"{path}.{name}") or [] for name in (_REQUIRED, _PREFERRED))
+    softened = [term for term in required if case.fact("topologyKey") in (None, term.get("topologyKey"))]
+    terms = {
+        _REQUIRED: [term for term in required if term not in softened] or None,
+        _PREFERRED: [*preferred, *({"weight": 100, "podAffinityTerm": term} for term in softened)],
+    }
+    if softened:
+        yield edit_pods(f"Make the required {kind} of {case.name} a preferred one", case.key, path, terms)
+
+
+def drop_preferences(case: Case) -> Iterator[Proposal]:
+    kind = case.finding["field"].rpartition(".")[2]
+    if kind == "topologySpreadConstraints":
+        hard = [s for s in case.of_pods(case.key, _SPREADS) or () if s.get("whenUnsatisfiable") != "ScheduleAnyway"]
+        yield edit_pods(f"Drop the ScheduleAnyway spread of {case.name}", case.key, _SPREADS, hard)
+    else:
+        yield edit_pods(f"Drop the preferred {kind} of {case.name}", case.key, f"spec.affinity.{kind}.{_PREFERRED}", [])
+
+
+def tolerate(case: Case) -> Iterator[Proposal]:
+    subject, taints = case.finding["subject"], case.fact("taints") or ()
+    added = [{"key": taint["key"], "operator": "Exists", "effect": taint["effect"]} for taint in taints]
+    tolerations = [*(case.of_pods(subject, "spec.tolerations") or ()), *added]
+    if added:
+        description = f"Let {called(subject)} tolerate the taint {listed(taint['key'] for taint in taints)}"
+        yield edit_pods(description, subject, "spec.tolerations", tolerations)
+
+
+def stop_selecting(case: Case) -> Iterator[Proposal]:
+    label, terms = case.fact("label"), case.of_pods(case.key, f"{_NODE_TERMS}.nodeSelectorTerms") or []
+    description = f"Stop {case.name} from selecting on {label}"
+    if label in (case.of_pods(case.key, "spec.nodeSelector") or {}):
+        yield edit_pods(description, case.key, "spec.nodeSelector", {label: None})
+    elif terms:
+        kept = [[e for e in term.get("matchExpressions") or () if e.get("key") != label] for term in terms]
+        rule = {"nodeSelectorTerms": [{"matchExpressions": some} for some in kept]} if all(kept) else None
+        yield edit_pods(description, case.key, _NODE_TERMS, rule)
+
+
+def raise_priority(case: Case) -> Iterator[Proposal]:
+    description = f"Give {case.name} priorityClassName: system-node-critical"
+    yield edit_pods(description, case.key, "spec.priorityClassName", "system-node-critical")
+
+
+def count_for_emptiness(case: Case) -> Iterator[Proposal]:
+    cost = "controller.kubernetes.io/pod-deletion-cost"
+    if cost in (case.of_pods(case.key, "metadata.annotations") or {}):
+        yield edit_pods(f"Remove {cost} from {case.name}", case.key, "metadata.annotations", {cost: None})
+    if case.of_pods(case.key, "spec.priorityClassName"):
+        yield edit_pods(f"Give {case.name} the default priority", case.key, "spec.priorityClassName", None)
+
+
+def unprotect(case: Case) -> Iterator[Proposal]:
+    description, path = f"Remove {DO_NOT_DISRUPT} from {case.name}", case.finding["field"]
+    yield edit(description, case.key, path, {DO_NOT_DISRUPT: None})
+
+
+def protect(case: Case) -> Iterator[Proposal]:
+    if case.finding["code"] == "work-lost":
+        description = f"Give the pods of {case.name} the annotation {DO_NOT_DISRUPT}"
+        yield edit_pods(description, case.key, "metadata.annotations", {DO_NOT_DISRUPT: "true"})
+
+
+def add_pdb(case: Case) -> Iterator[Proposal]:
+    _, _, name = case.key.partition("/")
+    namespace, _, own = name.partition("/")
+    spec = {"maxUnavailable": 1, "selector": case.get(case.key, "spec.selector")}
+    pdb = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": own, "namespace": namespace}}
+    if spec["selector"] and f"pdb/{name}" not in case.manifests:
+        guard = Proposal(f"Give {case.name} a PDB of maxUnavailable: 1", objects=(pdb | {"spec": spec},))
+        single = case.fact("replicas") == 1
+        yield edit(f"Run two replicas of {case.name}", case.key, "spec.replicas", 2).then(guard) if single else guard
+
+
+def separate_pdbs(case: Case) -> Iterator[Proposal]:
+    """Every other PDB stops selecting the pods of the one that is kept."""
+    keys = sorted((f"pdb/{name}" for name in case.fact("pdbs")), key=lambda key: key == case.key)
+    for kept in keys:
+        if exclusion := _exclusion(case.get(kept, "spec.selector") or {}):
+            others = [key for key in keys if key != kept]
+            selectors = {key: [*(case.get(key, "spec.selector.matchExpressions") or ()), exclusion] for key in others}
+            patches = {key: {"spec": {"selector": {"matchExpressions": some}}} for key, some in selectors.items()}
+            yield Proposal(f"Narrow {listed(map(called, others))} to leave out the pods of {called(kept)}", patches)
+
+
+def _exclusion(selector: Json) -> Json | None:
+    labels = ({"key": key, "values": [value]} for key, value in (selector.get("matchLabels") or {}).items())
+    lists = (expression for expression in selector.get("matchExpressions") or () if expression.get("operator") == "In")
+    first = next(iter([*labels, *lists]), None)
+    return first and {"key": first["key"], "operator": "NotIn", "values": first["values"]}
+
+
+def loosen_pdb(case: Case) -> Iterator[Proposal]:
+    least = max(0, case.fact("pods") - 1)
+    name, value = ("maxUnavailable", 1) if case.fact("scalable") else ("minAvailable", least)
+    spec = {"minAvailable": None, "maxUnavailable": None, name: value}
+    yield edit(f"Give {case.name} {name}: {value}", case.key, "spec", spec)
+
+
+def evict_unhealthy(case: Case) -> Iterator[Proposal]:
+    if case.key.startswith("pdb/"):
+        description = f"Give {case.name} unhealthyPodEvictionPolicy: AlwaysAllow"
+        yield edit(description, case.key, "spec.unhealthyPodEvictionPolicy", "AlwaysAllow")

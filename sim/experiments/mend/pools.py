@@ -1,0 +1,134 @@
+"""Changes to NodePools, and to Karpenter's settings."""
+
+from collections.abc import Callable, Iterator
+
+from sim.analysis.findings.finding import BUDGETS, POOL_REQUIREMENTS
+from sim.analysis.phrases import called, listed
+from sim.experiments.mend.case import Case, edit, edit_pods
+from sim.experiments.mend.edits import Json, Proposal
+from sim.model.labels import ARCH, CAPACITY_TYPE, HOSTNAME, NODE_POOL, ON_DEMAND, OS
+from sim.model.units import format_amount, parse_amount
+
+Proposer = Callable[[Case], Iterator[Proposal]]
+
+REACHABLE = Proposal(
+    "Run a Karpenter with topologyDomains: reachable. No release has that, so this marks an upstream bug",
+    settings={"karpenter.topologyDomains": "reachable"},
+)
+
+
+def setting(description: str, path: str, value: object) -> Proposer:
+    return lambda _: iter([Proposal(description, settings={path: value})])
+
+
+def pool_field(path: str, *values: object) -> Proposer:
+    """Each value in turn."""
+
+    def propose(case: Case) -> Iterator[Proposal]:
+        for pool in case.pools:
+            for value in (value for value in values if value != case.get(pool, path)):
+                yield edit(f"Set {path.rpartition('.')[2]}: {value} on {called(pool)}", pool, path, value)
+
+    return propose
+
+
+def reachable_domains(case: Case) -> Iterator[Proposal]:
+    if case.fact("curedByReachable"):
+        yield REACHABLE
+
+
+def _requirements(case: Case, pool: str) -> list[Json]:
+    return list(case.get(pool, POOL_REQUIREMENTS) or ())
+
+
+def _with_values(case: Case, pool: str, key: str, change: Callable[[list[str]], list[str]]) -> list[Json] | None:
+    """None if the pool does not list values for the key."""
+    before = _requirements(case, pool)
+    after = [r | {"values": change(r["values"])} if (r["key"], r["operator"]) == (key, "In") else r for r in before]
+    return after if after != before else None
+
+
+def add_domains(case: Case) -> Iterator[Proposal]:
+    key, domains = case.fact("topologyKey"), case.fact("domains")
+    for pool in case.pools[:2]:
+        if widened := _with_values(case, pool, key, lambda values: list(dict.fromkeys([*values, *domains]))):
+            yield edit(f"Let {called(pool)} launch in {listed(domains)} too", pool, POOL_REQUIREMENTS, widened)
+
+
+def remove_domains(case: Case) -> Iterator[Proposal]:
+    key, domains = case.fact("topologyKey"), case.fact("domains")
+    pools = [pool for pool in case.manifests if pool.startswith("nodepool/")]
+    lists = {
+        pool: _with_values(case, pool, key, lambda values: [v for v in values if v not in domains]) for pool in pools
+    }
+    patches = {pool: edit("", pool, POOL_REQUIREMENTS, kept).patches[pool] for pool, kept in lists.items() if kept}
+    if patches and case.fact("lack") == "not-offered":
+        yield Proposal(f"Take {listed(domains)} out of {listed(map(called, patches))}", patches)
+
+
+def supply_label(case: Case) -> Iterator[Proposal]:
+    key, values = case.fact("label"), case.fact("values")
+    for pool in case.pools if values and key not in (HOSTNAME, NODE_POOL) else ():
+        widened = _with_values(case, pool, key, lambda own: list(dict.fromkeys([*own, *values])))
+        widened = widened or [*_requirements(case, pool), {"key": key, "operator": "In", "values": values}]
+        yield edit(f"Let {called(pool)} supply {key} In [{', '.join(values)}]", pool, POOL_REQUIREMENTS, widened)
+
+
+def move_to_on_demand(case: Case) -> Iterator[Proposal]:
+    subject, selector = case.finding["subject"], {CAPACITY_TYPE: ON_DEMAND}
+    pinned = edit_pods(f"Run {called(subject)} on on-demand nodes", subject, "spec.nodeSelector", selector)
+    for pool in case.pools:
+        both = _with_values(case, pool, CAPACITY_TYPE, lambda values: list(dict.fromkeys([*values, ON_DEMAND])))
+        yield pinned.then(edit(f"Let {called(pool)} launch them", pool, POOL_REQUIREMENTS, both)) if both else pinned
+
+
+def widen(case: Case) -> Iterator[Proposal]:
+    """One requirement at a time. Those that decide whether an image can run at all are left alone."""
+    for pool in case.pools:
+        requirements, suspects = _requirements(case, pool), case.fact("keys")
+        if any("minValues" in r for r in requirements):
+            plain = [{name: value for name, value in r.items() if name != "minValues"} for r in requirements]
+            yield edit(f"Drop minValues from {called(pool)}", pool, POOL_REQUIREMENTS, plain)
+        for key in dict.fromkeys(r["key"] for r in requirements):
+            if key in suspects if suspects else key not in (ARCH, OS):
+                kept = [r for r in requirements if r["key"] != key]
+                yield edit(f"Drop the requirement on {key} from {called(pool)}", pool, POOL_REQUIREMENTS, kept)
+
+
+def raise_limits(case: Case) -> Iterator[Proposal]:
+    for pool in case.pools:
+        limits = case.get(pool, "spec.limits") or {}
+        for times in (2, 10) if limits else ():
+            more = {name: format_amount(name, times * parse_amount(name, str(limit))) for name, limit in limits.items()}
+            yield edit(f"Raise the limits of {called(pool)} {times}-fold", pool, "spec.limits", more)
+        if limits:
+            yield edit(f"Remove the limits of {called(pool)}", pool, "spec.limits", None)
+
+
+def _budgets(case: Case) -> list[Json]:
+    return list(case.get(case.key, BUDGETS) or ())
+
+
+def close_gap(case: Case) -> Iterator[Proposal]:
+    budgets = [*_budgets(case), {"nodes": "10%"}]
+    yield edit(f"Give {case.name} a budget of 10% with no schedule", case.key, BUDGETS, budgets)
+
+
+def open_budget(case: Case) -> Iterator[Proposal]:
+    """A zero budget goes on forbidding the other reasons."""
+    reason, budgets = case.fact("reason"), []
+    for budget in _budgets(case):
+        reasons = budget.get("reasons") or ["Empty", "Drifted", "Underutilized"]
+        if str(budget.get("nodes")) not in ("0", "0%") or reason not in reasons:
+            budgets.append(budget)
+        elif others := [other for other in reasons if other != reason]:
+            budgets.append(budget | {"reasons": others})
+    opened = [*budgets, {"nodes": "1", "reasons": [reason]}]
+    yield edit(f"Let {case.name} disrupt one node at a time as {reason}", case.key, BUDGETS, opened)
+
+
+def raise_budget(case: Case) -> Iterator[Proposal]:
+    nodes = str(case.fact("nodes") or "50%")
+    budgets = [b if str(b.get("nodes")) in ("0", "0%") else b | {"nodes": nodes} for b in _budgets(case) or [{}]]
+    if case.pools == [case.key]:
+        yield edit(f"Raise the budgets of {case.name} to {nodes}", case.key, BUDGETS, budgets)
