@@ -46,9 +46,8 @@ class Launches:
         self._prompted_ms = 0
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
-        self._sized_for[event.claim.name] = tuple(
-            sorted({owner_of(pod) for pod in map(cluster.pods.get, event.pods) if pod})
-        )
+        pods = filter(None, map(cluster.pods.get, event.pods))  # some may have gone while the command was validated
+        self._sized_for[event.claim.name] = tuple(sorted(set(map(owner_of, pods))))
 
     def prompted(self, cluster: Cluster, _: events.Event) -> None:
         """Interruptions, expiry and CronJobs repeat by design, and so explain what follows them."""
