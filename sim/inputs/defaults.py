@@ -45,14 +45,14 @@ def this_monday_ms() -> int:
     return int((today - timedelta(today.weekday())).timestamp()) * SECOND
 
 
-def default_pool(notes: Notes) -> Document:
-    notes.assumptions.add(
-        "there is no NodePool, so nodepool/default launches on-demand amd64 Linux instances of categories "
-        "c, m, r, g and p, from generation 4"
-    )
-    allowed = {OS: ["linux"], ARCH: ["amd64"], CAPACITY_TYPE: [ON_DEMAND], f"{AWS}/instance-category": [*"cmrgp"]}
+def default_pool(notes: Notes, *, on_ec2: bool) -> Document:
+    which = "of categories c, m, r, g and p, from generation 4" if on_ec2 else "of the InstanceCatalog"
+    notes.assumptions.add(f"there is no NodePool, so nodepool/default launches on-demand amd64 Linux instances {which}")
+    allowed = {OS: ["linux"], ARCH: ["amd64"], CAPACITY_TYPE: [ON_DEMAND]}
     requirements = [{"key": key, "operator": "In", "values": values} for key, values in allowed.items()]
-    requirements.append({"key": f"{AWS}/instance-generation", "operator": "Gt", "values": ["3"]})
+    if on_ec2:
+        requirements.append({"key": f"{AWS}/instance-category", "operator": "In", "values": [*"cmrgp"]})
+        requirements.append({"key": f"{AWS}/instance-generation", "operator": "Gt", "values": ["3"]})
     spec = {"template": {"spec": {"requirements": requirements}}}
     value = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "default"}, "spec": spec}
     return Document(value, Origin(Source("<default pool>", notes)))

@@ -171,13 +171,15 @@ class _Loader:
             raise provisioners[0]["kind"].error(f"a v1alpha5 Provisioner cannot be simulated: {advice}")
         for provisioner in provisioners:
             self._notes.warnings.add("skipped v1alpha5 Provisioners", provisioner.origin.source.name)
-        if not inventory.of("NodePool", "InstanceCatalog") and self._has_work():
-            inventory.add(defaults.default_pool(self._notes))
+        if inventory.of("NodePool"):
+            return
+        has_traces, has_catalog = self._gatherer.traces or self._listed("traces"), bool(inventory.of("InstanceCatalog"))
+        if has_traces or (inventory.of("Deployment", "StatefulSet", "Job") if has_catalog else self._has_work()):
+            inventory.add(defaults.default_pool(self._notes, on_ec2=not has_catalog))
 
     def _has_work(self) -> bool:
         unbound = any(not pod["spec"]["nodeName"] for pod in self._inventory.of("Pod"))
-        later = self._gatherer.traces or self._listed("traces") or any(e["apply"] for e in self._listed("timeline"))
-        return bool(unbound or later or self._inventory.of(*WORKLOADS))
+        return bool(unbound or any(e["apply"] for e in self._listed("timeline")) or self._inventory.of(*WORKLOADS))
 
     def _read_settings(self) -> Settings:
         settings = Settings()

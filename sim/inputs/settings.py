@@ -142,6 +142,11 @@ class Settings:
                 field.notes.unmodelled.add(_SETTINGS[path][1], f"the feature gate {path.rpartition('.')[2]}")
 
 
+def paths_of(part: str) -> dict[str, str]:
+    """The field of that part of the model which each path sets."""
+    return {path: name for path, (owner, name, _) in _SETTINGS.items() if owner == part}
+
+
 def is_setting(path: str) -> bool:
     return path in _SETTINGS
 

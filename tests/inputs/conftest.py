@@ -1,5 +1,6 @@
 """Small manifests for the tests to start from."""
 
+import json
 from collections.abc import Callable
 from pathlib import Path
 
@@ -51,6 +52,24 @@ def scenario():
 def objects():
     """Loads, and gives the initial objects by key."""
     return lambda *inputs, **options: {o.key: o for o in load(*inputs, **options).initial.objects}
+
+
+@pytest.fixture
+def story():
+    """What a Scenario's traces do: the second, the action, and its subject's own name with any count."""
+
+    def line(action):
+        subject = getattr(action, "target", "") or getattr(action, "member", "")
+        subject = subject or "".join(o.name for o in getattr(action, "objects", ()))
+        count = [action.replicas] if hasattr(action, "replicas") else []
+        return action.at_ms // 1000, type(action).__name__, subject.rpartition("/")[2], *count
+
+    return lambda loaded: [line(a) for trace in loaded.traces for a in trace.actions() if not hasattr(a, "mark")]
+
+
+@pytest.fixture
+def write_lines(write):
+    return lambda name, *values: write(name, "".join(json.dumps(value) + "\n" for value in values))
 
 
 @pytest.fixture

@@ -159,7 +159,7 @@ def test_a_catalog_serves_another_provider(refusal, pool, deployment):
     assert d2.allocatable == {"cpu": 1930, "memory": 6 * GIB, "hugepages-2Mi": GIB, "example.com/none": 0}
     assert [r.only_value for r in d2.requirements] == ["d2", "1", "spot"]
     assert (d2.offerings[0].price, loaded.cloud.zones) == (96_000_000, ("1", "2"))
-    assert [o.key for o in load(catalog, deployment()).initial.objects] == [WEB]
+    assert [o.key for o in load(catalog, deployment()).initial.objects] == [WEB, "nodepool/default"]
 
 
 def test_workloads_alone_get_a_stated_default_pool(deployment):

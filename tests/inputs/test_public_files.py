@@ -1,11 +1,13 @@
 """Files from public repositories and traces. They are too large, or not ours, to keep in this one."""
 
+import json
 from pathlib import Path
 
 import pytest
 
+import sim
+from sim.importing import import_files
 from sim.inputs import load
-from sim.model.timeline import Arrive
 from sim.model.values import encode
 
 SHARED = Path(__file__).parents[3] / "shared"
@@ -39,14 +41,53 @@ def test_a_real_dump_reads_alike_in_both_forms_and_rolls_nothing():
     assert all(pod.revision == revisions[pod.owner] for pod in as_json.initial.pods)
 
 
-def test_the_alibaba_trace_has_its_known_peak():
-    loaded = load(SHARED / "scenarios" / "alibaba-month.yaml")
-    cpu_of = {shape.id: shape.requests["cpu"] for shape in loaded.shapes}
-    alive, cpu, peak_pods, peak_cpu = {}, 0, 0, 0
-    for action in loaded.traces[0].actions():
-        if isinstance(action, Arrive):
-            cpu += alive.setdefault(action.member, cpu_of[action.shape])
-        else:
-            cpu -= alive.pop(action.member)
-        peak_pods, peak_cpu = max(peak_pods, len(alive)), max(peak_cpu, cpu)
-    assert (peak_pods, peak_cpu) == (8984, 422_420_000)
+AZURE = {"columns": "{name: 1, workload: 3, start: 4, end: 5, cpu: 10, memory: 11}", "units.memory": "1Gi"}
+FIGURES = {
+    # rows, span, peak pods, peak CPU, CPU-hours
+    "alibaba-gpu-v2023/openb_pod_list_default.csv": (8152, 12902960, 56, 778.516, 697963.6),
+    "alibaba-gpu-v2023/openb_pod_list_cpu300.csv": (10094, 12902960, 89, 1240.704, 1018861.0),
+    "alibaba-gpu-v2025": (23871, 2677541, 8984, 422420, 265412021.7),
+    "google-2011/task_events": (450146, 5611.086, 154797, 7907.503, 11953.7),
+    "azure-v1": (10, 2591700, 8, 36, 24910.4),
+    "simkube/dsb-scaling.sktrace": (19, 1134, 52, 52),
+    "simkube/v1-dsb-socialnetwork-scaling.trace": (20, 1164, 52, 52),
+    "simkube/large_trace.json.gz": (89, 1265, 49, 49),
+    "simkube/cronjob.sktrace": (3, 205, 1),
+    "simkube/bare-pods.sktrace": (4, 162, 1),
+}
+
+
+@pytest.mark.parametrize("name", FIGURES)
+def test_traces_have_their_known_figures(name):
+    found = import_files([SHARED / "data" / "traces" / name], None, AZURE if name == "azure-v1" else {}).figures
+    figures = (*(found[key] for key in ("rows", "spanSeconds", "peakPods", "peakCpu")), round(found["cpuHours"], 1))
+    assert figures[: len(FIGURES[name])] == FIGURES[name]
+
+
+def test_a_day_of_alibaba_2023_replays(scenario):
+    path = SHARED / "data" / "traces" / "alibaba-gpu-v2023" / "openb_pod_list_default.csv"
+    summary = sim.run(load(scenario(traces=[{"path": str(path), "from": "140d", "to": "141d"}])), db=None).to_dict()
+    assert summary["pods"]["created"] > 100 and summary["pods"]["pending"] == 0
+
+
+@pytest.mark.parametrize("dump", ["before.json", "after.json"])
+@pytest.mark.parametrize(
+    "history", [["audit.jsonl.gz"], ["pods.watch.json", "deployments.watch.json"], ["pods.watch.json"]], ids=str
+)
+def test_a_real_history_ends_as_the_cluster_did(dump, history, story):
+    folder = SHARED / "data" / "cluster"
+    loaded = load(folder / dump, *(folder / name for name in history))
+    steps = [line[1:] for line in story(loaded) if line[1] in ("Scale", "Restart")]
+    wanted = [("Scale", "web", 12), ("Restart", "api"), ("Scale", "worker", 10), ("Scale", "worker", 1)]
+    assert steps[-5:] == [*wanted, ("Scale", "web", 4)]
+    truth = json.loads((folder / "truth.json").read_text())["steps"][-1]["pods"]
+    workloads = sim.run(loaded, db=None).to_dict()["workloads"]
+    ready = {key.partition("/")[2]: found["ready"] for key, found in workloads.items() if "daemonset" not in key}
+    assert ready == {name: pods.get("Running", 0) for name, pods in truth.items() if "log-shipper" not in name}
+
+
+def test_a_recording_of_a_real_dump_loses_nothing_that_is_read():
+    from sim.live.redaction import redacted
+
+    whole = json.loads((SHARED / "data" / "cluster" / "before.json").read_text())
+    assert encode(load(whole | {"items": [*map(redacted, whole["items"])]})) == encode(load(whole))

@@ -17,7 +17,7 @@ PRIVATE = ("userData", "tags", "context")
 _FAMILIES = ("AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025", "Custom")
 _FAMILY_OF_ALIAS = {family.lower(): family for family in _FAMILIES}
 _NOT_HASHED = re.compile(r".*Selector(Terms)?|ipPrefixCount|amiFamily")
-_PERCENT = re.compile(r"[0-9]{1,3}(\.[0-9]{1,9})?%")
+_PERCENT = re.compile(r"([0-9]{1,2}(\.[0-9]{1,9})?|100(\.0{1,9})?)%")
 
 
 def read_node_class(document: Document) -> NodeClass:
