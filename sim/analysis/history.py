@@ -98,7 +98,7 @@ class StoredRun:
 
         `end_instant` gets the time of the next event, while the cluster is still as the last instant left it.
         """
-        for record in self.records(kinds):
+        for record in self.records(kinds, to_ms=self.end_ms):  # a run that is still going has more by now
             if record.at_ms != cluster.now_ms:
                 end_instant(record.at_ms)
             cluster.seq = record.seq - 1  # commands are known by the numbers of their events
