@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from sim.analysis.history import StoredRun
+from sim.analysis.history import DamagedLog, StoredRun
+from sim.analysis.manifests import settings_of
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND, format_duration
-from sim.model.values import encode, fingerprint
+from sim.model.values import fingerprint
 from sim.state.log import Record
 
 Json = dict[str, Any]
@@ -96,57 +97,56 @@ class Parting(NamedTuple):
         first, second = self
         if not (first and second) or (first.kind, first.subject) != (second.kind, second.subject):
             return {}
-        fields = [{"cause": one.cause, **json.loads(one.payload)} for one in (first, second)]
+        fields = [{"cause": one.cause, **_payload(one)} for one in (first, second)]
         return _differing(*(dict(_leaves("", one)) for one in fields))
 
-
-def parting_of(first: StoredRun, second: StoredRun) -> Parting | None:
-    """None if they have the same events."""
-    if first.info.digest and first.info.digest == second.info.digest:
-        return None
-    return next((Parting(*pair) for pair in zip_longest(first.records(), second.records()) if pair[0] != pair[1]), None)
+    def to_dict(self) -> Json:
+        events = [_event(record) if record else None for record in self]
+        return {"seq": self.earliest.seq, "atMs": self.earliest.at_ms, "events": events, "fields": self.differences()}
 
 
-def input_differences(first: Scenario, second: Scenario) -> dict[str, tuple[str, str]]:
-    """Each setting that differs with both values, then each object or other part of the input that does."""
-    found = _differing(settings_of(first), settings_of(second))
-    before, after = _parts(first), _parts(second)
-    for name in _differing(before, after):
-        both = name in before and name in after
-        found[name] = (
-            "given" if name in before else "absent",
-            "changed" if both else "given" if name in after else "absent",
-        )
-    return found
+class Comparison(NamedTuple):
+    first: StoredRun
+    second: StoredRun
+
+    def parting(self) -> Parting | None:
+        """None if they have the same events."""
+        first, second = self
+        if first.info.digest and first.info.digest == second.info.digest:
+            return None
+        pairs = zip_longest(first.records(), second.records())
+        return next((Parting(*pair) for pair in pairs if pair[0] != pair[1]), None)
+
+    def inputs(self) -> dict[str, tuple[str, str]]:
+        """Each setting that differs, with both values, then each object or other part of the input that does."""
+        found = _differing(*(setting_texts(run.scenario) for run in self))
+        before, after = (_parts(run.scenario) for run in self)
+        for name in _differing(before, after):
+            now = "absent" if name not in after else "changed" if name in before else "given"
+            found[name] = "given" if name in before else "absent", now
+        return found
+
+    def findings(self) -> dict[str, tuple[bool, bool]]:
+        """Whether each run has each code about each subject."""
+        before, after = ([f"{f['code']} {f['subject']}" for f in run.summary.get("findings", ())] for run in self)
+        return {name: (name in before, name in after) for name in (*before, *after)}
+
+    def to_dict(self) -> Json:
+        summaries, parting = [run.summary for run in self], self.parting()
+        return {
+            "runs": summaries,
+            "figures": {measure.path: [measure.of(summary) for summary in summaries] for measure in MEASURES},
+            "findings": self.findings(),
+            "inputs": self.inputs(),
+            "same": parting is None,
+            "parting": parting.to_dict() if parting else None,
+        }
 
 
-def settings_of(scenario: Scenario) -> dict[str, str]:
-    """Under the paths that `--set` takes."""
-    karpenter, cloud = scenario.karpenter, scenario.cloud
-    spans = {name: getattr(scenario.timing, name) for name in scenario.timing.__struct_fields__}
-    timing = zip(scenario.timing.__struct_encode_fields__, spans.values(), strict=True)
-    return {
-        "seed": str(scenario.seed),
-        "duration": "-" if scenario.duration_ms is None else format_duration(scenario.duration_ms),
-        "settle": format_duration(scenario.settle_ms),
-        "karpenter.version": karpenter.version,
-        "karpenter.computeTime": karpenter.compute_time,
-        "karpenter.topologyDomains": karpenter.topology_domains,
-        "karpenter.domainLookup": karpenter.domain_lookup,
-        "karpenter.interruptionLookup": karpenter.interruption_lookup,
-        "karpenter.preferencePolicy": karpenter.preference_policy,
-        "karpenter.minValuesPolicy": karpenter.min_values_policy,
-        "karpenter.batchIdleDuration": format_duration(karpenter.batch_idle_ms),
-        "karpenter.batchMaxDuration": format_duration(karpenter.batch_max_ms),
-        "karpenter.featureGates.SpotToSpotConsolidation": json.dumps(karpenter.spot_to_spot),
-        "karpenter.featureGates.ReservedCapacity": json.dumps(karpenter.reserved_capacity),
-        "kubeScheduler.scoring": scenario.scoring,
-        "cloud.zones": ", ".join(cloud.zones),
-        "cloud.spot.discount": f"{cloud.spot_discount * 100:g}%",
-        "cloud.spot.interruptionsPerMonth": f"{cloud.interruptions_per_month * 100:g}%",
-        **{f"timing.{name}": "..".join(dict.fromkeys(map(format_duration, span))) for name, span in timing},
-        "engine.shortcuts": json.dumps(scenario.shortcuts),
-    }
+def setting_texts(scenario: Scenario) -> dict[str, str]:
+    settings = settings_of(scenario)
+    del settings["description"]
+    return {path: ", ".join(value) if isinstance(value, list) else _text(value) for path, value in settings.items()}
 
 
 def _parts(scenario: Scenario) -> dict[str, str]:
@@ -154,7 +154,6 @@ def _parts(scenario: Scenario) -> dict[str, str]:
     parts: dict[str, object] = {found.key: found for found in initial.objects}
     parts |= {"nodes": initial.nodes, "node claims": initial.claims, "pods": initial.pods}
     parts |= {"timeline": scenario.timeline, "traces": scenario.traces, "catalogs": scenario.catalogs}
-    parts |= {"start": scenario.start_ms}
     return {name: fingerprint(part) for name, part in parts.items() if part}
 
 
@@ -168,4 +167,20 @@ def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
         for name, item in value.items():
             yield from _leaves(f"{path}.{name}" if path else name, item)
     else:
-        yield path, value if isinstance(value, str) else encode(value).decode()
+        yield path, _text(value)
+
+
+def _text(value: Any) -> str:
+    return "-" if value is None else value if isinstance(value, str) else json.dumps(value)
+
+
+def _event(record: Record) -> Json:
+    place = {"seq": record.seq, "atMs": record.at_ms, "kind": record.kind, "subject": record.subject}
+    return place | {"cause": record.cause, "payload": _payload(record)}
+
+
+def _payload(record: Record) -> Json:
+    try:
+        return dict(json.loads(record.payload))
+    except (TypeError, ValueError):
+        raise DamagedLog(f"event {record.seq} ({record.kind}) cannot be read") from None

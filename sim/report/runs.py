@@ -61,9 +61,9 @@ class Runs:
     def __len__(self) -> int:
         return len(self.drawn)
 
-    def overlay(self, axes: Axes, steps_of: Callable[[RunSeries], Steps], per: float = 1, **style: Any) -> None:
+    def overlay(self, axes: Axes, steps_of: Callable[[RunSeries], Steps]) -> None:
         for run in self:
-            self.clock.plot(axes, steps_of(run.series), run.series.end_ms, per, **(run.style | style))
+            self.clock.plot(axes, steps_of(run.series), run.series.end_ms, **run.style)
 
     def key(self) -> list[tuple[str, Artist]]:
         """Entries for a legend. A single run needs none."""

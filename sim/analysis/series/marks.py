@@ -10,7 +10,7 @@ def marks_of(scenario: Scenario, end_ms: int) -> dict[int, list[str]]:
     """What was done at each instant that the run reached."""
     marks: dict[int, list[str]] = {}
     for action in scenario.timeline:
-        if action.at_ms <= end_ms:
+        if action.at_ms <= end_ms and not isinstance(action, timeline.ReadMeters | timeline.SpotPrices):
             marks.setdefault(action.at_ms, []).append(_described(action))
     return marks
 

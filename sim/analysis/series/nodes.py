@@ -62,6 +62,9 @@ class NodeSeries:
                 self.drifted.add(at_ms, -1)
                 self.drifted_gone.add(at_ms, 1)
 
+    def reprice(self, at_ms: int) -> None:
+        self.price.set(at_ms, sum(node.price for node in self._live))
+
     def request(self, node: StateNode, requests: Amounts, at_ms: int, sign: int) -> None:
         if node in self._live:
             _add(self.requested, requests, at_ms, sign)

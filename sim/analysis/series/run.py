@@ -10,6 +10,7 @@ from sim.analysis.series.nodes import NodeSeries
 from sim.analysis.series.steps import Steps
 from sim.analysis.summary import figures_of
 from sim.model.pods import PodShape
+from sim.model.units import DOLLAR
 from sim.state import events
 from sim.state.cluster import Cluster, own_pods
 from sim.state.records import LivePod
@@ -36,6 +37,8 @@ class RunSeries:
         self.waits_ms: Counter[int] = Counter()
         """How many pods waited each length of time to be bound."""
         self.nodes = NodeSeries()
+        self.price_of_a_dollar = DOLLAR / max(1e-9, 1 - run.scenario.cloud.discount)
+        """What to divide a price by, for the dollars on the bill."""
         self.drift_blocks: Counter[str] = Counter()
         """How many drifted nodes each reason holds back at the end."""
         self.constraints = [ConstraintSeries(entry, run.end_ms) for entry in constraints]
@@ -67,6 +70,7 @@ class _Pass:
             events.NodeDrifted: lambda e: self.nodes.note_drift(self.cluster.nodes[e.node], self.cluster.now_ms),
             events.NodeDeleting: lambda e: self.nodes.note_deletion(self.cluster.nodes[e.node]),
             events.InstanceGone: lambda e: self.nodes.end(self.cluster.nodes[e.node], self.cluster.now_ms, e.reason),
+            events.SpotPricesChanged: lambda _: self.nodes.reprice(self.cluster.now_ms),
             **dict.fromkeys((events.ObjectApplied, events.ObjectDeleted, events.WorkloadRestarted), self._revise),
         }
 
@@ -98,7 +102,7 @@ class _Pass:
         series.waits_ms = cluster.ledger.waits_ms
         series.drift_blocks = Counter(node.drift_block for node in cluster.nodes if node.drifted and node.drift_block)
         if series.run.verdict is None:
-            series.summary = figures_of(cluster) | series.summary
+            series.summary = figures_of(cluster, series.run.scenario.cloud.discount) | series.summary
 
     def _place(self, key: str) -> None:
         pod = self.cluster.pods[key]

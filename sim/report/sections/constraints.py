@@ -111,7 +111,7 @@ def _draw_domains(column: list[Axes], runs: Runs, followed: Followed) -> Key:
     key: Key = []
     for axes, (run, constraint) in zip(column, followed, strict=True):
         for domain in sorted(constraint.domains)[:_MOST_DOMAINS]:
-            style = styles.get(domain, {"color": GREY, "zorder": 1.8})
+            style: Json = styles.get(domain, {"color": GREY, "zorder": 1.8})
             line = runs.clock.plot(axes, constraint.domains[domain], run.series.end_ms, **style)
             key.append((domain if domain in styles else "other domains", line))
         runs.clock.close(axes, run.series.end_ms)

@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from sim.analysis.series import RunSeries
 from sim.model.resources import CPU, MEMORY, STORAGE
-from sim.model.units import DOLLAR, GIB
+from sim.model.units import GIB
 from sim.report.clock import SLICES
 from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
@@ -52,12 +52,14 @@ def _share(series: RunSeries, resource: str) -> str:
 
 def _core_price(series: RunSeries) -> str:
     cores = series.nodes.requested[CPU].area(series.end_ms) / 1000
-    return f"${series.nodes.price.area(series.end_ms) / DOLLAR / cores:,.4f}" if cores else "-"
+    return f"${series.nodes.price.area(series.end_ms) / series.price_of_a_dollar / cores:,.4f}" if cores else "-"
 
 
 def _draw(figure: Figure, runs: Runs, resources: list[str]) -> None:
     panels = figure.subplot_mosaic([["cost" for _ in resources], [*resources]])
-    runs.overlay(panels["cost"], lambda series: series.nodes.price, DOLLAR)
+    for run in runs:
+        series = run.series
+        runs.clock.plot(panels["cost"], series.nodes.price, series.end_ms, series.price_of_a_dollar, **run.style)
     from_zero(panels["cost"], "Cost", "dollars an hour", whole=False)
     for resource in resources:
         title, unit, per = _unit(resource)

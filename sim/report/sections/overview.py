@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.compare import input_differences, measures_of, parting_of
+from sim.analysis.compare import Comparison, measures_of
 from sim.analysis.phrases import listed
 from sim.model.units import format_duration
 from sim.report.clock import MOST_NUMBERED_MARKS
@@ -21,7 +21,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     differences = [
         (*runs.column(other.name)[: len(others) - 1], name, *values)
         for other in others
-        for name, values in input_differences(first.series.run.scenario, other.series.run.scenario).items()
+        for name, values in Comparison(first.series.run, other.series.run).inputs().items()
     ]
     header = ("Run", "Input", first.name, "That run") if len(others) > 1 else ("Input", *(run.name for run in runs))
     yield from table(header, differences, title="How the inputs differ")
@@ -44,7 +44,7 @@ def _figures(runs: Runs) -> Block:
 
 
 def _parting(runs: Runs, first: str, second: str) -> str:
-    parting = parting_of(runs.stored[first], runs.stored[second])
+    parting = Comparison(runs.stored[first], runs.stored[second]).parting()
     if parting is None:
         return f"{first} and {second} have the same events."
     where = f"The runs part at event {parting.earliest.seq:,}, after {format_duration(parting.earliest.at_ms)}"

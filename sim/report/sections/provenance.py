@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.compare import settings_of
+from sim.analysis.compare import setting_texts
 from sim.analysis.history import StoredRun
 from sim.analysis.phrases import calendar
 from sim.report.page import Block, Code, Text, bullets
@@ -26,7 +26,7 @@ def _listed(run: StoredRun, field: str) -> list[str]:
 
 
 def _settings(run: StoredRun) -> list[str]:
-    settings = {path: value for path, value in settings_of(run.scenario).items() if path.startswith(_NAMED_SETTINGS)}
+    settings = {path: value for path, value in setting_texts(run.scenario).items() if path.startswith(_NAMED_SETTINGS)}
     steps = [f"{path.removeprefix('timing.')} {settings.pop(path)}" for path in list(settings) if "timing." in path]
     named = [f"{path} is {value}" for path, value in settings.items()]
     return [*named, f"steps take: {', '.join(steps)}", f"time 0 is {calendar(run.scenario.start_ms)}"]

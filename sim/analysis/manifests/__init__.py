@@ -1,0 +1,24 @@
+"""From the model back to Kubernetes manifests: the inverse of `sim.inputs`.
+
+The model holds no images, commands or user data, so each container is a pause container with the right requests.
+"""
+
+from sim.analysis.manifests.fields import Manifest
+from sim.analysis.manifests.objects import manifest_of, manifests_of
+from sim.analysis.manifests.scenario import catalog_manifest, scenario_manifest, settings_of
+from sim.analysis.manifests.shapes import pod_template, priority_classes
+from sim.analysis.manifests.state import state_manifests
+from sim.analysis.manifests.text import as_yaml
+
+__all__ = [
+    "Manifest",
+    "as_yaml",
+    "catalog_manifest",
+    "manifest_of",
+    "manifests_of",
+    "pod_template",
+    "priority_classes",
+    "scenario_manifest",
+    "settings_of",
+    "state_manifests",
+]

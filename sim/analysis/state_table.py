@@ -1,0 +1,69 @@
+"""A cluster at one instant, in brief: its nodes with their use, price and pods, and what is pending."""
+
+from typing import Any
+
+from sim.analysis.summary import seconds
+from sim.model.units import DOLLAR
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod, StateNode
+
+Json = dict[str, Any]
+
+
+def state_table(cluster: Cluster, discount: float = 0) -> Json:
+    """Only Karpenter's running instances have a price, and the discount comes off their sum alone."""
+    nodes = [_node(node, cluster.now_ms) for node in sorted(cluster.nodes, key=lambda node: (node.pool, node.id))]
+    return {
+        "atSeconds": seconds(cluster.now_ms),
+        "costHourly": round(sum(node["price"] or 0 for node in nodes) * (1 - discount), 6),
+        "nodes": nodes,
+        "pending": [_pending(pod, cluster.now_ms) for pod in cluster.unbound.values()],
+    }
+
+
+def _node(node: StateNode, now_ms: int) -> Json:
+    oldest, newest = node.claim or node.node, node.node or node.claim
+    assert oldest and newest
+    return {
+        "name": node.id,
+        "nodeName": node.node.name if node.node else None,
+        "nodePool": node.pool,
+        **dict(zip(("instanceType", "zone", "capacityType"), node.offering, strict=True)),
+        "status": _status(node),
+        "ageSeconds": seconds(now_ms - oldest.created_ms),
+        "price": node.price / DOLLAR if node.claim and node.running_since_ms is not None else None,
+        "allocatable": dict(newest.allocatable),
+        "requested": {name: amount for name, amount in node.requested.items() if amount},
+        "pods": sorted(node.pods),
+    }
+
+
+def _status(node: StateNode) -> list[str]:
+    """Its stage in life, then whatever else holds."""
+    terminating = bool(node.claim and node.claim.terminating)
+    stages = {
+        "terminating": terminating,
+        "draining": node.deleting or node.draining,
+        "launching": not node.launched,
+        "starting": not node.initialized,
+        "not-ready": bool(node.node and not node.node.ready),
+        "ready": True,
+    }
+    marks = {
+        "drifted": node.drifted,
+        "disrupting": node.command is not None and not node.deleting,
+        "cordoned": bool(node.node and node.node.cordoned),
+    }
+    return [next(stage for stage, holds in stages.items() if holds), *(mark for mark, holds in marks.items() if holds)]
+
+
+def _pending(pod: LivePod, now_ms: int) -> Json:
+    waits_for = (
+        "its scheduling gates" if pod.shape.gated else f"node {pod.nominated_to}" if pod.nominated_to else "a node"
+    )
+    return {
+        "name": pod.key,
+        "owner": pod.spec.owner,
+        "waitSeconds": seconds(now_ms - max(0, pod.spec.created_ms)),
+        "reason": pod.refusal or f"waits for {waits_for}",
+    }

@@ -1,0 +1,78 @@
+"""karpsim state"""
+
+from collections import Counter
+from collections.abc import Iterator
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+
+import sim
+from sim.cli import options, output
+from sim.cli.summary_text import dollars, duration
+
+Json = dict[str, Any]
+
+_NODE_COLUMNS = ("NODE", "POOL", "TYPE", "ZONE", "CAPACITY", "STATUS", "AGE", "CPU", "MEMORY", "PODS", "PRICE")
+
+
+class Form(StrEnum):
+    table = "table"
+    yaml = "yaml"
+    json = "json"
+
+
+def command(
+    run: options.Run = None,
+    at: Annotated[str | None, typer.Option("--at", metavar="T", help="Such as 10m. The default is the end.")] = None,
+    form: Annotated[
+        Form, typer.Option("-o", "--output", help="yaml and json are objects that `run` reads back.")
+    ] = Form.table,
+    db: options.Db = options.DEFAULT_DB,
+    json: options.Json = False,
+) -> None:
+    """Print a stored run's cluster at one instant."""
+    from sim.analysis.manifests import as_yaml, state_manifests
+    from sim.analysis.state_table import state_table
+
+    if json and form is Form.yaml:
+        raise sim.InputError("give --json or -o yaml, not both")
+    at_ms, stored = options.time_ms(at, "--at"), sim.open(db).run(run)
+    cluster = stored.state_at(at_ms)
+    if form is Form.yaml:
+        output.write(as_yaml(state_manifests(stored.provider(cluster))))
+    elif form is Form.json:
+        output.say_json({"apiVersion": "v1", "kind": "List", "items": list(state_manifests(stored.provider(cluster)))})
+    else:
+        state = {"run": stored.id, "name": stored.name, **state_table(cluster, stored.scenario.cloud.discount)}
+        if json:
+            output.say_json(state)
+        else:
+            output.say(_lines(state))
+
+
+def _lines(state: Json) -> Iterator[output.Line]:
+    nodes, pending = state["nodes"], state["pending"]
+    pods = output.count(sum(len(node["pods"]) for node in nodes), "pod")
+    held = f"{output.count(len(nodes), 'node')} at {dollars(state['costHourly'])} an hour, {pods} on them"
+    title = f"Run {state['run']} ({state['name']}) at {duration(state['atSeconds'])}"
+    yield output.Styled(f"{title}: {held}, {len(pending):,} pending")
+    yield from [""] * bool(nodes)
+    yield from output.table(_NODE_COLUMNS, map(_node_row, nodes))
+    alike = Counter((pod["owner"] or f"pod/{pod['name']}", pod["reason"]) for pod in pending)
+    rows = [(owner, count, reason) for (owner, reason), count in alike.most_common()]
+    yield from output.section("Pending", output.table(("OWNER", "PODS", "REASON"), rows, "  "))
+
+
+def _node_row(node: Json) -> tuple[object, ...]:
+    from sim.model.units import GIB
+
+    place = (node[name] or None for name in ("name", "nodePool", "instanceType", "zone", "capacityType"))
+    use = _use(node, "cpu", 1000, ""), _use(node, "memory", GIB, "Gi")
+    price = None if node["price"] is None else f"${node['price']:.4f}"
+    return *place, ",".join(node["status"]), duration(node["ageSeconds"]), *use, len(node["pods"]), price
+
+
+def _use(node: Json, resource: str, per: int, unit: str) -> str | None:
+    asked, held = node["requested"].get(resource, 0), node["allocatable"].get(resource, 0)
+    return f"{asked / held:4.0%} of {round(held / per, 1):g}{unit}" if held else None

@@ -1,0 +1,65 @@
+"""The report of a scaling experiment."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+
+from sim.experiments.scale import VIEWS
+from sim.experiments.scale.experiment import Column, View, by_rule, with_exponent
+from sim.experiments.trials import Json
+from sim.report.drawing import RED, legend, line_style, picture
+from sim.report.page import Block, Code, Page, Section, Text, bullets, table
+
+_CAPTION = "Both axes are logarithmic: a slope of 1 is growth in proportion to size, and a level line is none."
+
+
+def page_of(document: Json) -> Page:
+    view = VIEWS[document["experiment"]]
+    tables = [
+        block
+        for title, header, rows in view.tables(document)
+        for block in table(header, rows, range(1, len(header)), title, most=len(rows))
+    ]
+    method: list[Block] = [Text(document["method"]), Text("To repeat this:"), Code(document["command"])]
+    return Page(
+        view.heading(document),
+        bullets("Found", document["conclusions"]),
+        [Section("Growth", [*_pictures(view, document)]), Section("Figures", tables), Section("Method", method)],
+    )
+
+
+def _pictures(view: View, document: Json) -> Iterator[Block]:
+    for rule, group in by_rule(document["series"]).items():
+        yield picture(rule or "growth", rule or view.title, 3.4, partial(_draw, view, rule, group))
+    yield Text(_CAPTION, quiet=True)
+
+
+def _draw(view: View, rule: str, group: list[Json], figure: Figure) -> None:
+    columns = [column for column in view.columns if column.drawn]
+    panels = figure.subplots(1, len(columns), squeeze=False)[0]
+    for axes, column in zip(panels, columns, strict=True):
+        _draw_column(axes, column, group)
+        axes.set(title=": ".join(filter(None, [rule, column.title])), xlabel=view.size)
+    legend(figure, zip(map(with_exponent, group), panels[0].lines, strict=False))
+
+
+def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
+    sizes = [point["size"] for point in group[0]["points"]]
+    for index, series in enumerate(group):
+        values = [column.read(point) or float("nan") for point in series["points"]]  # a log axis has no 0
+        axes.plot(sizes, values, marker="o", markersize=4, **line_style(index))
+    for limit in {series[column.limit] for series in group} if column.limit else ():
+        axes.axhline(limit, color=RED, linewidth=0.9)
+        name = column.limit.removesuffix("Seconds")
+        axes.text(0.01, limit, f"{limit} s {name}", color=RED, va="bottom", transform=axes.get_yaxis_transform())
+    axes.set(xscale="log", yscale="log", xlim=(sizes[0] / 1.15, sizes[-1] * 1.15))
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    low, high = axes.get_ylim()
+    axes.set_ylim(low / 1.3, high * 1.3)
+    axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high / low > 100 else (1, 2, 5)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_minor_locator(NullLocator())

@@ -1,0 +1,124 @@
+"""The report of a sweep."""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from sim.experiments.sweep import wording
+from sim.experiments.sweep.measures import CONVERGED, COST, EVICTIONS, Measure
+from sim.experiments.sweep.statistics import Estimate
+from sim.experiments.sweep.study import Row, Study
+from sim.report.drawing import BLUE, GREY, ORANGE, QUIET, legend, picture
+from sim.report.page import Block, Code, Page, Section, Text, bullets, table
+from sim.report.text import label
+
+_MOST_DRAWN = 24
+_PANELS_A_ROW = 3
+_TRADE_OFF = "Means with 95% confidence intervals. Lower and further left is better."
+_EVERY_RUN = "A grey dot is a run. The coloured dot and its bar are the mean and its 95% confidence interval."
+_METHOD = (
+    "Every variant meets the same seeds, so each is compared with the baseline seed by seed, by a paired permutation "
+    "test. Each p allows for the number of variants (Holm's method), and a difference is real if p is at most 0.05."
+)
+
+
+def page_of(study: Study, command: str) -> Page:
+    header, lines = wording.overview(study)
+    figures = range(1 + len(study.baseline.settings), len(header) - 2)
+    lead = [
+        *table(header, lines, figures, most=len(lines)),
+        *(Text(note, quiet=True) for note in wording.notes(study)),
+        *bullets("Runs that failed", wording.failures(study)),
+    ]
+    sections = {
+        "Cost against evictions": [*_trade_off(study)],
+        "What differs": [*_differences(study)],
+        "Every run": [*_every_run(study)],
+        "Assumptions": [
+            *bullets("Assumed", wording.gathered(study, "assumptions")),
+            *bullets("Not modelled", wording.gathered(study, "unmodelled")),
+            Text("To repeat this sweep:"),
+            Code(command),
+        ],
+    }
+    return Page(wording.headline(study), lead, [Section(title, blocks) for title, blocks in sections.items() if blocks])
+
+
+def _trade_off(study: Study) -> Iterator[Block]:
+    if len(study.ran) > 1:
+        yield picture("trade-off", "Cost against evictions", 4, partial(_draw_trade_off, study), _TRADE_OFF)
+
+
+def _differences(study: Study) -> Iterator[Block]:
+    if study.comparisons:
+        yield Text(f"The baseline is {wording.called(study, study.baseline)}. {_METHOD}")
+    for row in study.ran[1:]:
+        yield from bullets(wording.called(study, row), wording.differences(study, row))
+
+
+def _every_run(study: Study) -> Iterator[Block]:
+    rows = study.ran[:_MOST_DRAWN]
+    if measures := [measure for measure in study.measures if any(measure in row.estimates for row in rows)]:
+        height = math.ceil(len(measures) / _PANELS_A_ROW) * (0.9 + 0.3 * len(rows))
+        caption = _EVERY_RUN + f" These are the first {len(rows)} variants." * (len(rows) < len(study.ran))
+        yield picture("runs", "Every run", height, partial(_draw_runs, study, rows, measures), caption)
+
+
+def _colour(study: Study, row: Row) -> str:
+    return BLUE if row in study.pareto else ORANGE
+
+
+def _margin(estimate: Estimate) -> list[list[float]]:
+    """As `errorbar` takes it. No measure can be negative, so no bar goes below 0."""
+    if estimate.low is None or estimate.high is None:
+        return [[0], [0]]
+    return [[max(0, estimate.mean - max(0, estimate.low))], [max(0, estimate.high - estimate.mean)]]
+
+
+def _draw_trade_off(study: Study, figure: Figure) -> None:
+    axes, places = figure.subplots(), dict[tuple[float, float], list[Row]]()
+    for row in study.ran:
+        x, y = row.estimates[EVICTIONS], row.estimates[COST]
+        axes.errorbar(x.mean, y.mean, _margin(y), _margin(x), "o", color=_colour(study, row), elinewidth=1)
+        places.setdefault((x.mean, y.mean), []).append(row)
+    for place, rows in places.items():
+        names = ", ".join(_name(row) if len(study.ran) <= 12 else f"#{row.number}" for row in rows)
+        axes.annotate(label(names), place, (6, 6), textcoords="offset points", size=8)
+    front = sorted(place for place, rows in places.items() if rows[0] in study.pareto)
+    axes.plot(*zip(*front, strict=True), color=BLUE, linewidth=0.8, linestyle=":")
+    axes.set(title=label(", ".join(wording.short_paths(study)), 100), xlabel="pods evicted", ylabel="cost in dollars")
+    axes.margins(0.12)
+    names_of = {"no other beats it on both": BLUE, "beaten": ORANGE}
+    legend(figure, ((name, Line2D([], [], color=colour, marker="o", ls="")) for name, colour in names_of.items()))
+
+
+def _name(row: Row) -> str:
+    return label(f"#{row.number} {', '.join(row.settings.values())}", 32)
+
+
+def _draw_runs(study: Study, rows: list[Row], measures: list[Measure], figure: Figure) -> None:
+    grid = figure.subplots(math.ceil(len(measures) / _PANELS_A_ROW), _PANELS_A_ROW, sharey=True, squeeze=False)
+    for axes, measure in zip(grid.flat, measures, strict=False):
+        _draw_measure(study, rows, measure, axes)
+    for axes in grid.flat[len(measures) :]:
+        axes.remove()
+
+
+def _draw_measure(study: Study, rows: list[Row], measure: Measure, axes: Axes) -> None:
+    for place, row in enumerate(rows):
+        if estimate := row.estimates.get(measure):
+            values = list(row.values[measure].values())
+            axes.plot(values, [place + 0.22] * len(values), ".", color=GREY, markersize=5)
+            axes.errorbar(estimate.mean, place, xerr=_margin(estimate), fmt="o", color=_colour(study, row), ms=4.5)
+        else:
+            axes.text(0.02, place, "never", color=QUIET, va="center", transform=axes.get_yaxis_transform())
+    top = 1 if measure is CONVERGED else axes.dataLim.x1 or 1
+    axes.set_yticks(range(len(rows)), list(map(_name, rows)))
+    axes.set(title=measure.title, xlim=(-0.03 * top, 1.05 * top), ylim=(len(rows) - 0.4, -0.6))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6, 10] if "Seconds" in measure.key else [1, 2, 5, 10]))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: measure.show(abs(value))))
