@@ -140,10 +140,7 @@ def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[st
     if search.untried:
         nodes = roster.cluster.nodes.of(among)
         held = {node.name: "the search timed out, perhaps before it reached this node" for node in nodes} | held
-    return held | {
-        node.name: f"not all pods would schedule, {pod.key} => {describe(refusals)}"
-        for node, (pod, refusals) in search.stranded.items()
-    }
+    return held | {node.name: reason for node, reason in search.stranded.items()}
 
 
 def _objections(roster: Roster, simulator: Simulator) -> dict[str, str]:

@@ -1,12 +1,14 @@
 """Whether one node may be disrupted, and by which methods."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from sim.karpenter.context import Karpenter
 from sim.karpenter.movable import can_move_now, guarding_pdbs, is_protected, is_reschedulable
 from sim.kube.eviction import disruptions_allowed
 from sim.model.labels import CAPACITY_TYPE, ZONE
+from sim.model.pods import PodShape
 from sim.model.pools import NodePool
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
@@ -26,7 +28,7 @@ class Block(NamedTuple):
     pdbs: tuple[str, ...] = ()
 
 
-@dataclass(slots=True)
+@dataclass
 class Candidate:
     node: StateNode
     pool: NodePool
@@ -41,6 +43,18 @@ class Candidate:
     """Its instance type, zone and capacity type are known, so that it can be priced against a replacement."""
     pod_block: Block | None
     """With a terminationGracePeriod, drift disregards this."""
+
+    @cached_property
+    def by_shape(self) -> dict[PodShape, list[LivePod]]:
+        """The movable pods that shortcuts can reason about, largest first.
+
+        A pod that has yet to start may ignore shields, and the solver may forget the rules of one with volumes.
+        """
+        found: dict[PodShape, list[LivePod]] = {}
+        for pod in sorted(self.movable, key=lambda pod: pod.shape.scored, reverse=True):
+            if not pod.phase_pending and not pod.spec.volumes:
+                found.setdefault(pod.shape, []).append(pod)
+        return found
 
     @property
     def is_empty(self) -> bool:

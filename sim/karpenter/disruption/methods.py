@@ -12,11 +12,14 @@ from sim.karpenter.disruption.consolidation import judge
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.screen import Screen
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.scheduling.refusals import Refusal, describe
+from sim.karpenter.scheduling.refusals import describe
+from sim.karpenter.scheduling.solution import Solution
 from sim.model.pools import Reason
-from sim.state.records import LivePod, StateNode
+from sim.model.units import FOREVER
+from sim.state.records import StateNode
 
 MAX_PREFIX = 101
+_AWAITS_STARTING = "not all pods would schedule, as some would go to a node that is still starting"
 
 
 @dataclass
@@ -24,8 +27,8 @@ class Search:
     command: Command | None = None
     held_back: list[str] = field(default_factory=list)
     """The pools whose budget kept some candidate out."""
-    stranded: dict[StateNode, tuple[LivePod, tuple[Refusal, ...]]] = field(default_factory=dict)
-    """For each drifted node whose simulation failed, one pod that had nowhere to go."""
+    stranded: dict[StateNode, str] = field(default_factory=dict)
+    """Why the simulation of each drifted node failed."""
     spent_ms: int = 0
     untried: int = 0
     """The candidates that it had not reached, or ruled out, when it timed out."""
@@ -39,8 +42,9 @@ class Method:
     remembers = False
     """After a fruitless search it rests until the cluster changes."""
 
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: Roster, screen: Screen | None = None) -> None:
         self.roster = roster
+        self.screen = screen
         self.stopwatch = Stopwatch(roster.karpenter)
 
     @property
@@ -57,7 +61,8 @@ class Method:
             self.stopwatch = Stopwatch(karpenter, TIME_LIMITS_MS.get(self.name))
             self._search(search, simulator, affordable, budget)
             search.spent_ms = self.stopwatch.ms
-            karpenter.counters.note_time(self.name, search.spent_ms, timed_out=bool(search.untried))
+            if search.spent_ms:
+                karpenter.counters.note_time(self.name, search.spent_ms, timed_out=bool(search.untried))
         return search
 
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
@@ -104,14 +109,18 @@ class Drift(Method):
         return self.roster.drifted
 
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+        is_trapped = self.screen and self.screen.drift_trap(simulator)
         for node in self.roster.by_drift.walk(among):
             candidates = [self.roster.candidates[node]]
             self._charge(simulator, candidates)
-            solution = simulator.without(candidates)
+            if is_trapped and is_trapped(candidates[0]):
+                search.stranded[node] = _AWAITS_STARTING
+                continue
+            solution = simulator.without(candidates, enough_claims=FOREVER if self.screen else None)
             if not solution.failures:
                 search.command = Command(self.reason, candidates, solution.claims, list(solution.existing))
                 return
-            search.stranded[node] = min(solution.failures.items(), key=lambda failure: failure[0].key)
+            search.stranded[node] = _stranding(solution)
 
     def blocks(self, search: Search) -> dict[StateNode, str]:
         """Why a fruitless search left each drifted node."""
@@ -125,9 +134,16 @@ class Drift(Method):
         if candidate.pod_block and not candidate.is_drifted:
             return candidate.pod_block.message
         if node in search.stranded:
-            pod, refusals = search.stranded[node]
-            return f"not all pods would schedule, {pod.key} => {describe(refusals)}"
+            return search.stranded[node]
         return budget_block(self.reason, node.pool) if node.pool in search.held_back else "no NodePool is usable"
+
+
+def _stranding(solution: Solution) -> str:
+    """A starting node comes first, and unnamed: it soon passes, and the simulation may have stopped there."""
+    if any(refusals[0].kind == "uninitialized" for refusals in solution.failures.values()):
+        return _AWAITS_STARTING
+    pod = min(solution.failures, key=lambda pod: pod.key)
+    return f"not all pods would schedule, {pod.key} => {describe(solution.failures[pod])}"
 
 
 def budget_block(reason: str, pool: str) -> str:
@@ -136,10 +152,6 @@ def budget_block(reason: str, pool: str) -> str:
 
 class Consolidation(Method):
     reason, remembers = "Underutilized", True
-
-    def __init__(self, roster: Roster, screen: Screen | None) -> None:
-        super().__init__(roster)
-        self.screen = screen
 
     @property
     def nodes(self) -> int:
@@ -208,4 +220,4 @@ class SingleNode(Consolidation):
 def methods_of(karpenter: Karpenter) -> tuple[Roster, list[Method]]:
     roster = Roster(karpenter)
     screen = Screen(roster) if karpenter.shortcuts else None
-    return roster, [Emptiness(roster), Drift(roster), MultiNode(roster, screen), SingleNode(roster, screen)]
+    return roster, [Emptiness(roster), Drift(roster, screen), MultiNode(roster, screen), SingleNode(roster, screen)]

@@ -4,8 +4,7 @@ Whatever does not fit on the other nodes must share the one replacement. So if n
 that remainder, the node cannot go.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from functools import reduce
 from operator import and_, or_
 from typing import NamedTuple
@@ -13,18 +12,19 @@ from typing import NamedTuple
 from sim.karpenter.context import Karpenter
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES
-from sim.karpenter.disruption.reach import Reach, is_bounded
+from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.scheduling.templates import Template
 from sim.model.labels import SPOT
 from sim.model.pods import PodShape
-from sim.model.resources import add_into, less
+from sim.model.resources import Amounts, add_into, less, total_of
+from sim.model.values import Resources
 from sim.state.records import LivePod
 
 _FEW_NODES = 12
 """Beyond this many possible destinations, adding up their room costs more than it proves."""
 
 
-Leftovers = list[list[PodShape]]
+Leftovers = list[list[LivePod]]
 """Sets of a node's pods. Of each set, at least one pod finds no room on the other nodes."""
 
 
@@ -35,17 +35,17 @@ class Remainder(NamedTuple):
     types: tuple[int, ...]
 
 
-def shapes_of(pods: Iterable[LivePod]) -> Counter[PodShape]:
-    return Counter([pod.shape for pod in pods if is_bounded(pod)])
-
-
 class Proofs:
     def __init__(self, karpenter: Karpenter, reach: Reach) -> None:
         self.karpenter = karpenter
         self.fleet = karpenter.fleet
         self.reach = reach
         self.templates = karpenter.supply.templates
+        self._overflowing: dict[tuple[object, ...], Amounts] = {}
         self._cheaper: dict[tuple[str, tuple[str, str, str]], list[tuple[int, int]]] = {}
+
+    def forget_nodes(self) -> None:
+        self._overflowing = {}
 
     def forget_limits(self) -> None:
         self._cheaper = {}
@@ -61,48 +61,52 @@ class Proofs:
         for template, types in zip(self.templates, remainder.types, strict=True):
             yield types and types & template.holding({}, remainder.requests)
 
-    def examine(self, candidate: Candidate, shapes: Mapping[PodShape, int], destinations: int) -> Leftovers | None:
+    def examine(self, candidate: Candidate, destinations: int) -> Leftovers | None:
         """None if the node cannot go."""
         homeless, leftovers, placeable = self.nothing(), Leftovers(), []
-        for shape, count in shapes.items():
-            if nodes := self.reach.nodes(shape) & destinations:
-                placeable.append((nodes.bit_count(), nodes, shape, count))
-            else:
-                homeless = self.with_homeless(homeless, shape, count)
-                leftovers.append([shape])
+        for shape, pods in candidate.by_shape.items():
+            nodes = self.reach.nodes(shape) & destinations
+            if not nodes:
+                homeless = self.with_homeless(homeless, shape, len(pods))
+                leftovers += [[pod] for pod in pods]
+            elif nodes.bit_count() <= _FEW_NODES:
+                placeable.append((nodes, pods))
         if leftovers and not self._has_cheaper_type(candidate, homeless):
             return None
-        placeable.sort(key=lambda entry: entry[0])
+        placeable.sort(key=lambda entry: entry[0].bit_count())
         for rivals, overflow in self._overflows(placeable):
-            either = (reduce(or_, types) for types in zip(*map(self.reach.types, rivals), strict=True))
-            add_into(overflow, homeless.requests)
-            if not self._has_cheaper_type(candidate, Remainder(overflow, tuple(map(and_, homeless.types, either)))):
+            kinds = {self.reach.types(pod.shape) for pod in rivals}
+            either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
+            remainder = Remainder(total_of([overflow, homeless.requests]), tuple(map(and_, homeless.types, either)))
+            if not self._has_cheaper_type(candidate, remainder):
                 return None
             leftovers.append(rivals)
         return leftovers
 
-    def _overflows(
-        self, placeable: list[tuple[int, int, PodShape, int]]
-    ) -> Iterator[tuple[list[PodShape], dict[str, int]]]:
+    def _overflows(self, placeable: list[tuple[int, list[LivePod]]]) -> Iterator[tuple[list[LivePod], Amounts]]:
         """Pods with few places to go compete for them. Take those with the fewest, then more and more."""
-        nodes, shapes = 0, list[PodShape]()
-        for index, (_, more, shape, count) in enumerate(placeable):
+        nodes, rivals = 0, list[LivePod]()
+        for index, (more, pods) in enumerate(placeable):
             nodes |= more
-            shapes = shapes + [shape] * count
+            rivals = rivals + pods
             if nodes.bit_count() > _FEW_NODES:
                 return
-            widens = index + 1 == len(placeable) or placeable[index + 1][1] & ~nodes
-            if widens and len(shapes) > 1 and (overflow := self._overflow(shapes, nodes)):
-                yield shapes, overflow
+            widens = index + 1 == len(placeable) or placeable[index + 1][0] & ~nodes
+            if widens and len(rivals) > nodes.bit_count():
+                case = (nodes, *[pod.shape.requests for pod in rivals])
+                if case not in self._overflowing:
+                    self._overflowing[case] = self._overflow([pod.shape.requests for pod in rivals], nodes)
+                if self._overflowing[case]:
+                    yield rivals, self._overflowing[case]
 
-    def _overflow(self, shapes: list[PodShape], nodes: int) -> dict[str, int]:
+    def _overflow(self, requests: list[Resources], nodes: int) -> dict[str, int]:
         """The least that cannot fit, by the number of pods that could and by the sum of the room."""
         frees = [self.fleet.room.free[node.slot] for node in self.karpenter.cluster.nodes.of(nodes)]
-        resources = [name for name in shapes[0].requests if all(name in shape.requests for shape in shapes)]
-        sizes = {name: sorted([shape.requests[name] for shape in shapes]) for name in resources}
-        places = sum([min([free[name] // sizes[name][0] for name in resources]) for free in frees])
+        sizes = {name: sorted([one.get(name, 0) for one in requests]) for name in requests[0]}
+        sizes = {name: amounts for name, amounts in sizes.items() if amounts[0]}
+        places = sum([min([free[name] // amounts[0] for name, amounts in sizes.items()]) for free in frees])
         found = {
-            name: max(sum(amounts[: max(0, len(shapes) - places)]), sum(amounts) - sum([f[name] for f in frees]))
+            name: max(sum(amounts[: max(0, len(requests) - places)]), sum(amounts) - sum([f[name] for f in frees]))
             for name, amounts in sizes.items()
         }
         return {name: amount for name, amount in found.items() if amount > 0}

@@ -6,7 +6,7 @@ from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, Rule, 
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
 from sim.model.taints import untolerated
-from sim.state.records import LivePod, StateNode
+from sim.state.records import StateNode
 
 
 class Reach:
@@ -71,11 +71,6 @@ class Reach:
             steps = self.karpenter.wishes[shape].steps
             self._types[shape] = tuple(_types_in(template, steps) for template in self.karpenter.supply.templates)
         return self._types[shape]
-
-
-def is_bounded(pod: LivePod) -> bool:
-    """The bounds miss a pod that may ignore shields, or whose rules the solver may forget for a missing volume."""
-    return not pod.phase_pending and not pod.spec.volumes
 
 
 def _types_in(template: Template, steps: list[Wish]) -> int:

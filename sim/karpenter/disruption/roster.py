@@ -33,7 +33,7 @@ class Roster:
         self._timers: list[tuple[int, int, StateNode]] = []
         self._timer_of: dict[StateNode, int] = {}
         self._exhausted: dict[PdbState, bool] = {}
-        self._configuration = -1
+        self._configuration = self._seen = -1
         self._changes = self.cluster.nodes.watch()
 
     def catch_up(self) -> None:
@@ -46,7 +46,9 @@ class Roster:
             at_ms, _, node = heapq.heappop(self._timers)
             if self._timer_of.get(node) == at_ms:
                 self._changes[node] = None
-        self._notice_pdbs()
+        if self._seen != cluster.seq or not self._exhausted:
+            self._seen = cluster.seq
+            self._notice_pdbs()
         for node in self._changes:
             self._forget(node)
             if cluster.nodes.holds(node):

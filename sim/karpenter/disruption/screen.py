@@ -4,17 +4,19 @@ First fit is not monotone, so a node is skipped only on proof that it cannot go,
 simulation read is unchanged.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.proofs import Leftovers, Proofs, shapes_of
-from sim.karpenter.disruption.reach import Reach, is_bounded
+from sim.karpenter.disruption.proofs import Leftovers, Proofs
+from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.disruption.traps import Traps
+from sim.karpenter.scheduling.fleet import Look
 from sim.model.pods import PodShape
-from sim.model.resources import CPU, less
-from sim.state.records import StateNode
+from sim.model.resources import CPU, Amounts, fits, less
+from sim.state.records import LivePod, StateNode
 
 
 class Holders(dict[PodShape, int]):
@@ -23,6 +25,17 @@ class Holders(dict[PodShape, int]):
     def note(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
         for shape in shapes:
             self[shape] = self.get(shape, 0) | node.bit
+
+
+class Offer(NamedTuple):
+    """All that decides which pods a destination takes."""
+
+    look: Look
+    free: Amounts
+    pods: frozenset[LivePod]
+
+    def is_within(self, other: "Offer") -> bool:
+        return self.look == other.look and self.pods >= other.pods and fits(self.free, other.free)
 
 
 class Screen:
@@ -38,6 +51,9 @@ class Screen:
         self._disproved = 0
         self._leftovers: dict[int, Leftovers] = {}
         self._proof_holders = Holders()
+        self._offers: dict[int, Offer] = {}
+        self._shrinkings = 0
+        self._examined_at: dict[int, int] = {}
         self._failed = 0
         """Nodes whose simulation found nothing. Any change to what it read reopens them."""
         self._failed_far = 0
@@ -55,21 +71,31 @@ class Screen:
         destinations = self._destinations
         for node in self.cluster.nodes.of(among & ~self._examined):
             candidate = self.roster.candidates[node]
-            shapes = shapes_of(candidate.movable)
-            self._proof_holders.note(node, shapes)
-            leftovers = self._proofs.examine(candidate, shapes, destinations & ~node.bit)
+            self._proof_holders.note(node, candidate.by_shape)
+            leftovers = self._proofs.examine(candidate, destinations & ~node.bit)
             self._disproved |= node.bit * (leftovers is None)
-            self._leftovers[node.slot] = leftovers or []
+            self._leftovers[node.slot], self._examined_at[node.slot] = leftovers or [], self._shrinkings
         self._examined |= among
         among &= ~self._disproved & ~(0 if simulator.pending or simulator.displaced else self._failed)
-        if among.bit_count() < 2 or not self.fleet.starting:
+        if not among or not self.fleet.starting:
             return among
-        traps, candidates = Traps(self._reach, simulator, self.roster.shielded), self.roster.candidates
-        nodes = self.cluster.nodes.of(among)
-        return sum([node.bit for node in nodes if not traps.catch(candidates[node], self._leftovers[node.slot])])
+        traps = Traps(self._reach, simulator, self.roster.shielded)
+        return sum([node.bit for node in self.cluster.nodes.of(among) if not traps.catch(self._leftovers[node.slot])])
+
+    def drift_trap(self, simulator: Simulator) -> Callable[[Candidate], bool]:
+        """A test for candidates whose drift simulation would fail on a starting node. Drift knows no shields."""
+        if not self.fleet.starting:
+            return lambda _: False
+        self._catch_up()
+        traps, reach, running = Traps(self._reach, simulator), self._reach.nodes, ~self.fleet.starting
+        return lambda candidate: any(
+            not reach(shape) & running & ~candidate.node.bit and traps.catch([[pod] for pod in pods])
+            for shape, pods in candidate.by_shape.items()
+        )
 
     def note_failure(self, node: StateNode, simulator: Simulator) -> None:
-        self._examined &= ~node.bit  # there may be less room now than when the proofs were tried
+        if self._examined_at[node.slot] != self._shrinkings:  # there is less room than when the proofs were tried
+            self._examined &= ~node.bit
         candidate = self.roster.candidates[node]
         plain = candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable)
         if plain and not simulator.pending and not simulator.displaced:
@@ -85,10 +111,10 @@ class Screen:
         remainder, destinations = self._proofs.nothing(), self._destinations
         for length, candidate in enumerate(listed, start=1):
             destinations &= ~candidate.node.bit
-            homeless = [pod for pod in candidate.movable if not self._reach.nodes(pod.shape) & destinations]
-            for pod in filter(is_bounded, homeless):
-                remainder = self._proofs.with_homeless(remainder, pod.shape, 1)
-            if homeless and remainder.requests and not any(self._proofs.holding(remainder)):
+            homeless = [shape for shape in candidate.by_shape if not self._reach.nodes(shape) & destinations]
+            for shape in homeless:
+                remainder = self._proofs.with_homeless(remainder, shape, len(candidate.by_shape[shape]))
+            if homeless and not any(self._proofs.holding(remainder)):
                 return length
         return None
 
@@ -99,6 +125,7 @@ class Screen:
             self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), []
         if changed:
             self._reach.forget_nodes()
+            self._proofs.forget_nodes()
         self._notice_limits()
         if changed:
             self._reopen_proofs(changed)
@@ -117,9 +144,10 @@ class Screen:
                 self._examined = self._disproved = 0
                 self._proof_holders.clear()
             self._proofs.forget_limits()
+            self._shrinkings += 1
 
     def _reopen_proofs(self, changed: int) -> None:
-        reopened, grown = changed, changed & self._destinations & self.fleet.room.everyone
+        reopened, grown = changed, self._grown(changed)
         if grown:
             most = max(self.fleet.room.free[node.slot].get(CPU, 0) for node in self.cluster.nodes.of(grown))
             for shape, holders in self._proof_holders.items():
@@ -128,6 +156,20 @@ class Screen:
                     self._proof_holders[shape] = 0
         self._examined &= ~reopened
         self._disproved &= ~reopened
+
+    def _grown(self, changed: int) -> int:
+        """The destinations that may take a pod now that they would have refused before."""
+        grown, destinations = 0, self._destinations & self.fleet.room.everyone
+        for node in self.cluster.nodes.of(changed):
+            before = self._offers.pop(node.slot, None)
+            if node.bit & destinations:
+                staying = frozenset(pod for pod in node.pods.values() if pod.active)
+                now = self._offers[node.slot] = Offer(
+                    self.fleet.hosts[node].look, self.fleet.room.free[node.slot], staying
+                )
+                grown |= node.bit * (before is None or not now.is_within(before))
+            self._shrinkings += before is not None and before != self._offers.get(node.slot)
+        return grown
 
     def _reopen_failures(self, changed: int) -> None:
         self._failed &= ~(changed | self._failed_far)

@@ -239,7 +239,8 @@ class Solver:
         self.claims.append(claim)
         self.claim_bits |= claim.bit
         self._add_to_claim(pod, ask, claim, outcome)
-        if enough := self.problem.enough_claims:  # a claim with minValues may yet be dropped, so it does not count
+        enough = self.problem.enough_claims
+        if enough and len(self.claims) >= enough:  # a claim with minValues may yet be dropped, so it does not count
             self.has_answer = sum(not one.requirements.minimums for one in self.claims) >= enough
         for resource in headroom:  # by the largest type that it could be, and never refunded as it narrows
             headroom[resource] -= template.table.capacity(resource).largest(claim.types)
