@@ -85,7 +85,8 @@ class DatabaseRun:
             yield from page
 
     def _page(self, query: Select[Any]) -> list[Record]:
-        return self._database.read(lambda c: [*map(Record._make, c.execute(query.order_by(events.c.seq).limit(_PAGE)))])
+        rows = self._database.read(lambda c: c.execute(query.order_by(events.c.seq).limit(_PAGE)).all())
+        return [*map(Record._make, rows)]
 
     def _input(self, key: str, kind: type[T]) -> T:
         self._check_version()
