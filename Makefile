@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench
+.PHONY: demo reports test lint bench
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -13,6 +13,17 @@ demo: $(INSTALLED)
 	$(BIN)/karpsim run stuck-drift --db demo.db --name all-pools
 	$(BIN)/karpsim run stuck-drift --db demo.db --name reachable --set karpenter.topologyDomains=reachable
 	$(BIN)/karpsim report all-pools reachable --db demo.db -o demo.html
+
+reports: export KARPSIM_DB = reports.db
+reports: $(INSTALLED)
+	rm -rf reports.db reports/stuck-drift
+	mkdir reports/stuck-drift
+	$(BIN)/karpsim run stuck-drift --duration 15m --name all-pools
+	$(BIN)/karpsim run stuck-drift --duration 15m --name reachable --set karpenter.topologyDomains=reachable
+	$(BIN)/karpsim report all-pools reachable -o reports/stuck-drift/README.md
+	cp reports/stuck-drift/README-drift.png reports/stuck-drift.png
+	$(BIN)/karpsim run daemonset-loop --report reports/daemonset-loop.html
+	$(BIN)/karpsim run working-day --report reports/working-day.html
 
 test: $(INSTALLED)
 	$(BIN)/pytest --quiet --numprocesses auto

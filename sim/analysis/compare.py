@@ -71,7 +71,7 @@ MEASURES = (
     Measure("nodes.launched", "Nodes launched", always=True),
     Measure("nodes.failedLaunches", "Launches that failed"),
     *(
-        Measure(f"disruptions.{reason}", f"Nodes removed as {reason}")
+        Measure(f"disruptions.{reason}", f"Removed as {reason}")
         for reason in ("drifted", "empty", "underutilized", "expired", "interrupted")
     ),
 )

@@ -9,13 +9,19 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from sim.analysis.series import Steps
-from sim.model.units import DAY, HOUR, MINUTE, SECOND
+from sim.model.units import DAY, HOUR, MINUTE, SECOND, format_duration
 from sim.report.drawing import GREY, QUIET
 
 SLICES = 500
 MOST_NUMBERED_MARKS = 12
 _MOST_TICKS = 300
 _UNITS = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"))
+_NUMBER: dict[str, Any] = {
+    "horizontalalignment": "center",
+    "verticalalignment": "center",
+    "size": 6.5,
+    "bbox": {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": GREY, "linewidth": 0.7},
+}
 
 
 @dataclass(frozen=True)
@@ -24,22 +30,42 @@ class Clock:
     marks_ms: Sequence[int] = ()
     """When the timeline had an input."""
     start_ms: int = 0
+    """Later than 0 for a close-up, whose times count from there."""
+
+    def close_up(self, from_ms: int, to_ms: int) -> "Clock":
+        """With a margin, and starting on a round time."""
+        margin_ms = max(SECOND, (to_ms - from_ms) // 10)
+        round_ms = next((length_ms for length_ms, _ in _UNITS if length_ms <= 5 * margin_ms), SECOND)
+        start_ms = max(0, from_ms - margin_ms) // round_ms * round_ms
+        return Clock(min(self.end_ms, to_ms + margin_ms), self.marks_ms, start_ms)
+
+    @property
+    def length_ms(self) -> int:
+        return max(SECOND, self.end_ms - self.start_ms)
 
     @property
     def unit(self) -> tuple[int, str]:
-        return next((unit for unit in _UNITS if self.end_ms >= 3 * unit[0]), (SECOND, "seconds"))
+        return next((unit for unit in _UNITS if self.length_ms >= 3 * unit[0]), (SECOND, "seconds"))
 
     def scaled(self, times_ms: Sequence[int]) -> list[float]:
         length_ms, _ = self.unit
-        return [at_ms / length_ms for at_ms in times_ms]
+        return [(at_ms - self.start_ms) / length_ms for at_ms in times_ms]
+
+    def points(self, steps: Steps, end_ms: int, per: float = 1) -> tuple[list[float], list[float]]:
+        """Few enough to draw, with every peak among them. Values are divided by `per`."""
+        end_ms = min(end_ms, self.end_ms)
+        if end_ms < self.start_ms:
+            return [], []
+        thin = steps.between(self.start_ms, end_ms).thinned(SLICES)
+        return self.scaled([*thin.times_ms, end_ms]), [value / per for value in (*thin.values, thin.last)]
 
     def plot(self, axes: Axes, steps: Steps, end_ms: int, per: float = 1, **style: Any) -> Line2D:
-        """Values are divided by `per`. A dot marks the run's end, so that a shorter run does not seem to vanish."""
-        thin = steps.thinned(SLICES)
-        times, values = self.scaled([*thin.times_ms, end_ms]), [value / per for value in (*thin.values, thin.last)]
+        """A dot marks the run's end, so that a shorter run does not seem to vanish."""
+        times, values = self.points(steps, end_ms, per)
         style = {"linewidth": 1.0 if len(values) > SLICES else 1.6, **style}
         (line,) = axes.step(times, values, where="post", **style)
-        axes.plot(times[-1], values[-1], "o", markersize=3.5, color=line.get_color())
+        if self.start_ms <= end_ms <= self.end_ms:
+            axes.plot(times[-1], values[-1], "o", markersize=3.5, color=line.get_color())
         return line
 
     def close(self, axes: Axes, end_ms: int) -> None:
@@ -53,26 +79,25 @@ class Clock:
 
     def frame(self, *column: Axes) -> None:
         """Finish panels that stand one above the other: limits and inputs on each, the unit under the last."""
-        start, end = self.scaled([self.start_ms, max(self.end_ms, SECOND)])
+        length_ms, unit = self.unit
         for axes in column:
-            axes.set_xlim(start - 0.01 * (end - start), end + 0.015 * (end - start))
+            axes.set_xlim(-0.01 * self.length_ms / length_ms, 1.015 * self.length_ms / length_ms)
             axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 3, 5, 6, 10]))
             axes.ticklabel_format(axis="x", style="plain", useOffset=False)
             axes.tick_params(labelbottom=axes is column[-1])
             self._mark(axes, numbered=axes is column[0])
-        column[-1].set_xlabel(f"time since the start ({self.unit[1]})")
+        column[-1].set_xlabel(f"time since {format_duration(self.start_ms) if self.start_ms else 'the start'} ({unit})")
 
     def _mark(self, axes: Axes, numbered: bool) -> None:
         along = axes.get_xaxis_transform()
+        shown = {at_ms: n for n, at_ms in enumerate(self.marks_ms, start=1) if self.start_ms <= at_ms <= self.end_ms}
         if len(self.marks_ms) > MOST_NUMBERED_MARKS:
-            apart = {at_ms * _MOST_TICKS // max(1, self.end_ms): at_ms for at_ms in self.marks_ms}
-            axes.vlines(self.scaled([*apart.values()]), 0.96, 1, transform=along, color=QUIET, linewidth=0.6)
+            apart = {at_ms * _MOST_TICKS // self.length_ms: at_ms for at_ms in shown}
+            axes.vlines(self.scaled([*apart.values()]), 0.97, 1, transform=along, color=QUIET, linewidth=0.6)
             return
-        times, room = self.scaled(self.marks_ms), self.scaled([self.end_ms])[0] / 30
-        axes.vlines(times, 0, 1, transform=along, color=GREY, linewidth=0.9, linestyle=":", zorder=1.5)
-        free_from = 0.0
-        for number, at in enumerate(times if numbered else (), start=1):
-            if at >= free_from:
-                box = {"boxstyle": "circle,pad=0.2", "facecolor": "white", "edgecolor": GREY, "linewidth": 0.7}
-                axes.text(at, 0.97, str(number), transform=along, ha="center", va="center", size=6.5, bbox=box)
-                free_from = at + room
+        axes.vlines(self.scaled([*shown]), 0, 1, transform=along, color=GREY, linewidth=0.9, linestyle=":", zorder=1.5)
+        free_from_ms = 0
+        for at_ms, number in shown.items() if numbered else ():
+            if at_ms >= free_from_ms:
+                axes.text(self.scaled([at_ms])[0], 0.96, str(number), transform=along, **_NUMBER)
+                free_from_ms = at_ms + self.length_ms // 30

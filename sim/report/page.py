@@ -22,6 +22,7 @@ class Bullets:
 @dataclass(frozen=True)
 class Code:
     text: str
+    title: str = ""
 
 
 @dataclass(frozen=True)

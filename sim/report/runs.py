@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from sim.analysis.history import StoredRun
-from sim.analysis.series import RunSeries, Steps, series_of
+from sim.analysis.series import RunSeries, series_of
 from sim.analysis.series.marks import marks_of
 from sim.model.labels import HOSTNAME
 from sim.report.clock import Clock
@@ -21,7 +20,7 @@ Json = dict[str, Any]
 ConstraintKey = tuple[str, int, str]
 
 MOST_RUNS_DRAWN = len(COLOURS)
-_MOST_CONSTRAINTS_DRAWN = 4
+_MOST_CONSTRAINTS_DRAWN = 6
 _STATUSES = ("unsatisfiable", "skewed", "satisfied")
 
 
@@ -60,10 +59,6 @@ class Runs:
 
     def __len__(self) -> int:
         return len(self.drawn)
-
-    def overlay(self, axes: Axes, steps_of: Callable[[RunSeries], Steps]) -> None:
-        for run in self:
-            self.clock.plot(axes, steps_of(run.series), run.series.end_ms, **run.style)
 
     def key(self) -> list[tuple[str, Artist]]:
         """Entries for a legend. A single run needs none."""

@@ -4,7 +4,7 @@ import re
 
 _LONGEST = 2000
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-_MARKUP = re.compile(r"[\\`*_\[\]|~$#]|:(?=//|\w+:)|(?<=www)\.|^[-+=]")
+_MARKUP = re.compile(r"[\\`*_\[\]|~$#]|:(?=//|\w+:)|(?<=www)\.|^[-+](?=[ -])")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # A chat or a forge would notify whoever is named after an @, even an escaped one; a word joiner prevents that.
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8288;"})

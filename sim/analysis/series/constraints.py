@@ -10,13 +10,14 @@ from sim.state.cluster import Cluster
 
 _COUNTS_AT_ONCE = 300
 _COUNTS_OVER_A_RUN = 600
+_DOMAINS_A_COUNT = 1000
 
 
 class ConstraintSeries:
     """Counting is dear, so each constraint has an allowance of counts that refills as the run goes by.
 
-    A small run is counted after every change. In a large one, only a state that lasts for less than 1/600 of the run
-    can be missed, and `sampled` says so.
+    A small run is counted after every change. In a large one, a state is missed only if it ends before the
+    allowance has refilled by one count.
     """
 
     def __init__(self, entry: dict[str, Any], end_ms: int) -> None:
@@ -28,20 +29,23 @@ class ConstraintSeries:
         self.occupied = Steps()
         self.skew = Steps()
         """If `by_node`, the most pods on one node: Karpenter measures against a new, empty one."""
-        self.sampled = False
-        self._cost_ms = end_ms // _COUNTS_OVER_A_RUN
-        self._free_from_ms = -_COUNTS_AT_ONCE * self._cost_ms
+        self.blur_ms = 0
+        """A state shorter than this may be missing. 0 if none is."""
+        self._cost_ms = self._least_cost_ms = end_ms // _COUNTS_OVER_A_RUN
+        self._saved_ms = _COUNTS_AT_ONCE * self._cost_ms
+        self._free_from_ms = -self._saved_ms
 
     def may_count(self, next_ms: int) -> bool:
         """Take one count from the allowance, for a state that holds until `next_ms`."""
         if next_ms < self._free_from_ms:
-            self.sampled = True
+            self.blur_ms = max(self.blur_ms, self._cost_ms)
             return False
-        self._free_from_ms = max(self._free_from_ms, next_ms - _COUNTS_AT_ONCE * self._cost_ms) + self._cost_ms
+        self._free_from_ms = max(self._free_from_ms, next_ms - self._saved_ms) + self._cost_ms
         return True
 
     def count(self, cluster: Cluster) -> None:
         counts, at_ms = counts_of_entry(cluster, self.entry), cluster.now_ms
+        self._cost_ms = self._least_cost_ms * (1 + len(counts) // _DOMAINS_A_COUNT)
         least = 0 if self.by_node else min(counts.values(), default=0)
         self.skew.set(at_ms, max(counts.values(), default=0) - least)
         self.occupied.set(at_ms, sum(map(bool, counts.values())))

@@ -1,5 +1,6 @@
 """One pass over a run's events, which feeds every series."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -24,6 +25,9 @@ _UNSEEN = (
 )
 """They change nothing that a series or a figure of the summary reads, so they are not even fetched."""
 
+_ONLY_FOR_FIGURES = (events.PodReady, events.PodNotReady, events.ProvisioningFailed, events.ReplicaSetScaled)
+"""A finished run has those figures already."""
+
 
 class RunSeries:
     def __init__(self, run: StoredRun, constraints: Iterable[Json]) -> None:
@@ -37,8 +41,8 @@ class RunSeries:
         self.waits_ms: Counter[int] = Counter()
         """How many pods waited each length of time to be bound."""
         self.nodes = NodeSeries()
-        self.price_of_a_dollar = DOLLAR / max(1e-9, 1 - run.scenario.cloud.discount)
-        """What to divide a price by, for the dollars on the bill."""
+        self.price_of_a_dollar = DOLLAR / share if (share := 1 - run.scenario.cloud.discount) else math.inf
+        """What to divide a price by, for the dollars on the bill after any discount."""
         self.drift_blocks: Counter[str] = Counter()
         """How many drifted nodes each reason holds back at the end."""
         self.constraints = [ConstraintSeries(entry, run.end_ms) for entry in constraints]
@@ -76,7 +80,8 @@ class _Pass:
 
     def fold(self) -> None:
         cluster, run, handlers = self.cluster, self.series.run, self.handlers
-        kinds = [name for name, kind in events.KINDS.items() if kind not in _UNSEEN]
+        skipped = (*_UNSEEN, *(_ONLY_FOR_FIGURES if run.verdict else ()))
+        kinds = [name for name, kind in events.KINDS.items() if kind not in skipped]
         for event in run.fold_into(cluster, kinds, self._end_instant):
             if handler := handlers.get(type(event)):
                 handler(event)

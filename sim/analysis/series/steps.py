@@ -51,8 +51,9 @@ class Steps:
         return Steps([self.times_ms[index] for index in kept], [self.values[index] for index in kept])
 
     def _extremes(self, slices: int) -> Iterator[int]:
-        width_ms = self.times_ms[-1] // slices + 1
-        edges = [bisect_left(self.times_ms, number * width_ms) for number in range(slices + 1)]
+        first_ms = self.times_ms[0]
+        width_ms = (self.times_ms[-1] - first_ms) // slices + 1
+        edges = [bisect_left(self.times_ms, first_ms + number * width_ms) for number in range(slices + 1)]
         for start, end in pairwise(edges):
             if part := self.values[start:end]:
                 yield from (start + part.index(min(part)), start + part.index(max(part)), end - 1)

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from sim.analysis.phrases import counted, domain_word, listed, tallied
 from sim.analysis.series import ConstraintSeries
+from sim.model.units import SECOND, format_duration
 from sim.report.drawing import COLOURS, GREY, INK, RED, from_zero, legend, line_style, picture
 from sim.report.page import Block, Picture, Text, table
 from sim.report.runs import ConstraintKey, Json, Runs, Shown, entries_of, key_of
@@ -68,8 +69,9 @@ def _remarks(runs: Runs, followed: Followed) -> Iterator[str]:
             yield f"{where}Karpenter also counts {barren}, which these pods cannot reach, so it sees {tallied(seen)}."
     if followed[0][1].by_node and followed[0][1].entry["maxSkew"]:
         yield "Karpenter measures a spread over nodes against a new, empty node."
-    if any(constraint.sampled for _, constraint in followed):
-        yield "The counts changed too often to take them all: a state shorter than 1/600 of the run may be missing."
+    if blur_ms := max(constraint.blur_ms for _, constraint in followed):
+        shortest = format_duration(max(SECOND, blur_ms))
+        yield f"The counts changed too often to take them all, so a state shorter than {shortest} may be missing."
 
 
 def _karpenter_counts(run: Shown, constraint: ConstraintSeries) -> dict[str, int]:

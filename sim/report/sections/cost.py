@@ -10,7 +10,6 @@ from matplotlib.patches import Patch
 from sim.analysis.series import RunSeries
 from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.units import GIB
-from sim.report.clock import SLICES
 from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
 from sim.report.runs import Runs, Shown
@@ -63,6 +62,8 @@ def _draw(figure: Figure, runs: Runs, resources: list[str]) -> None:
     from_zero(panels["cost"], "Cost", "dollars an hour", whole=False)
     for resource in resources:
         title, unit, per = _unit(resource)
+        if resource == MEMORY and any(run.series.nodes.allocatable[MEMORY].peak > 10_000 * GIB for run in runs):
+            unit, per = "TiB", 1024 * GIB
         for run in runs:
             _draw_use(panels[resource], runs, run, resource, per)
         from_zero(panels[resource], label(title, 30), unit, whole=per == 1)
@@ -75,7 +76,6 @@ def _draw(figure: Figure, runs: Runs, resources: list[str]) -> None:
 
 def _draw_use(axes: Axes, runs: Runs, run: Shown, resource: str, per: int) -> None:
     nodes, end_ms = run.series.nodes, run.series.end_ms
-    held = nodes.allocatable[resource].thinned(SLICES)
-    times, values = runs.clock.scaled([*held.times_ms, end_ms]), [value / per for value in (*held.values, held.last)]
+    times, values = runs.clock.points(nodes.allocatable[resource], end_ms, per)
     axes.fill_between(times, values, step="post", color=run.style["color"], alpha=0.2 / len(runs) ** 0.5, linewidth=0)
     runs.clock.plot(axes, nodes.requested[resource], end_ms, per, **run.style)

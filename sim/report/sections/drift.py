@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from sim.analysis.phrases import counted
-from sim.analysis.series import RunSeries
+from sim.analysis.series import RunSeries, Steps
 from sim.model.units import format_duration
 from sim.report.drawing import from_zero, legend, picture
 from sim.report.page import Block, Text, table
@@ -25,19 +25,30 @@ def _progress(series: RunSeries) -> str:
     drifted, gone = series.nodes.drifted, series.nodes.drifted_gone.last
     if not drifted.peak:
         return "No node drifted."
-    began_ms = next(at_ms for at_ms, nodes in zip(drifted.times_ms, drifted.values, strict=True) if nodes)
+    began_ms = _began_ms(drifted)
     began = f"The drift began at {format_duration(began_ms)}"
     if drifted.last:
         left = counted(drifted.last, "node", "is", "are")
         return f"{began}. At the end, {left} still drifted and {counted(gone, 'node', 'has', 'have')} gone."
-    return f"{began} and took {format_duration(drifted.times_ms[-1] - began_ms)}, with {counted(gone, 'node')} gone."
+    return (
+        f"{began} and was over {format_duration(drifted.times_ms[-1] - began_ms)} later: {counted(gone, 'node')} went."
+    )
+
+
+def _began_ms(drifted: Steps) -> int:
+    return next(at_ms for at_ms, nodes in zip(drifted.times_ms, drifted.values, strict=True) if nodes)
 
 
 def _draw(figure: Figure, runs: Runs) -> None:
+    """A close-up, as a drift is often a small part of a run."""
+    drifts = [(run.series.nodes.drifted, run.series.end_ms) for run in runs if run.series.nodes.drifted.peak]
+    until_ms = max(end_ms if drifted.last else drifted.times_ms[-1] for drifted, end_ms in drifts)
+    clock = runs.clock.close_up(min(_began_ms(drifted) for drifted, _ in drifts), until_ms)
     left, right = figure.subplots(1, 2)
-    runs.overlay(left, lambda series: series.nodes.drifted)
-    runs.overlay(right, lambda series: series.nodes.drifted_gone)
+    for run in runs:
+        clock.plot(left, run.series.nodes.drifted, run.series.end_ms, **run.style)
+        clock.plot(right, run.series.nodes.drifted_gone, run.series.end_ms, **run.style)
     for axes, title in ((left, "Drifted and still running"), (right, "Drifted and gone")):
         from_zero(axes, title, "nodes")
-        runs.clock.frame(axes)
+        clock.frame(axes)
     legend(figure, runs.key())

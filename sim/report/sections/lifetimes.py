@@ -58,17 +58,17 @@ def _rows(runs: Runs) -> Iterator[tuple[str, ...]]:
 def _draw(figure: Figure, runs: Runs) -> None:
     column = figure.subplots(len(runs), squeeze=False)[:, 0]
     for axes, run in zip(column, runs, strict=True):
-        draw_bars(axes, runs.clock, run.series.nodes.lifetimes, run.series.end_ms)
+        _draw_bars(axes, runs.clock, run.series.nodes.lifetimes, run.series.end_ms)
         runs.clock.close(axes, run.series.end_ms)
         axes.set_title(runs.titled("Nodes in order of launch", run))
     runs.clock.frame(*column)
-    legend(figure, key_of([life for run in runs for life in run.series.nodes.lifetimes]))
+    legend(figure, _key([life for run in runs for life in run.series.nodes.lifetimes]))
 
 
-def draw_bars(axes: Axes, clock: Clock, lives: Sequence[Lifetime], end_ms: int) -> None:
+def _draw_bars(axes: Axes, clock: Clock, lives: Sequence[Lifetime], end_ms: int) -> None:
     stride = max(1, len(lives) / _MOST_BARS)
     places = [int(number * stride) for number in range(min(len(lives), _MOST_BARS))]
-    half, least_ms = stride * (0.36 if len(lives) <= 100 else 0.5), (clock.end_ms - clock.start_ms) // 500
+    half, least_ms = stride * (0.36 if len(lives) <= 100 else 0.5), clock.length_ms // 500
     bars = []
     for place in places:
         life, row = lives[place], place + 1
@@ -86,7 +86,7 @@ def draw_bars(axes: Axes, clock: Clock, lives: Sequence[Lifetime], end_ms: int) 
         amounts(axes.yaxis)
 
 
-def key_of(lives: Sequence[Lifetime]) -> list[tuple[str, Patch]]:
+def _key(lives: Sequence[Lifetime]) -> list[tuple[str, Patch]]:
     endings = set(map(_ending, lives))
     return [(ending, Patch(color=colour)) for ending, colour in _COLOURS.items() if ending in endings]
 

@@ -22,7 +22,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
         if loop := run.summary.get("loop"):
             stored, period_ms = run.series.run, round(loop["periodSeconds"] * SECOND)
             until_ms = stored.record(loop["lastEvent"]).at_ms
-            clock = Clock(until_ms, start_ms=max(0, until_ms - _TURNS_DRAWN * period_ms))
+            clock = Clock(until_ms).close_up(until_ms - _TURNS_DRAWN * period_ms, until_ms)
             decisions = list(decisions_of(stored, clock.start_ms, until_ms))
             cost = f"{dollars(loop['costPerDay'])} a day"
             yield Text(f"{run.name}: " * runs.several + f"One turn takes {duration(loop['periodSeconds'])}, at {cost}.")
@@ -37,8 +37,8 @@ def blocks(runs: Runs) -> Iterator[Block]:
 
 
 def _draw(figure: Figure, run: Shown, clock: Clock, decisions: list[Decision], period_ms: int) -> None:
-    axes, running = figure.subplots(), run.series.nodes.running.between(clock.start_ms, clock.end_ms)
-    clock.plot(axes, running, clock.end_ms, color=INK)
+    axes, running = figure.subplots(), run.series.nodes.running
+    clock.plot(axes, running, run.series.end_ms, color=INK)
     turn = axes.axvspan(*clock.scaled([clock.end_ms - period_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
     key: list[tuple[str, Artist]] = [(f"one turn, {format_duration(period_ms)}", turn)]
     for adds, name, marker, colour in ((True, "decides to launch", "^", BLUE), (False, "decides to remove", "v", RED)):

@@ -17,6 +17,7 @@ from sim.report.clock import SLICES, Clock
 from sim.report.drawing import COLOURS, GREY, from_zero, legend, picture
 from sim.report.page import Block, Text, table
 from sim.report.runs import Runs
+from sim.report.text import label
 
 _OTHERS = "other pools"
 _HATCHES = {SPOT: "////", RESERVED: "...."}
@@ -78,7 +79,7 @@ def _stack(axes: Axes, clock: Clock, series: RunSeries, colours: dict[str, str])
     for (place, kind), counts in sorted(layers.items()):
         style, ceiling = _fill(colours.get(order[place], GREY), kind), _raised(floor, counts)
         axes.fill_between(clock.scaled(times_ms), floor, ceiling, step="post", **style)
-        entries.append((f"{order[place]}, {kind or 'unknown'}", Patch(**style)))
+        entries.append((f"{label(order[place], 32)} ({kind or 'unknown'})", Patch(**style)))
         floor = ceiling
     return entries
 

@@ -7,7 +7,7 @@ from sim.analysis.phrases import listed
 from sim.model.units import format_duration
 from sim.report.clock import MOST_NUMBERED_MARKS
 from sim.report.page import Block, Table, Text, Tiles, table
-from sim.report.runs import Runs
+from sim.report.runs import Runs, Shown
 from sim.state.log import Record
 
 
@@ -18,13 +18,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield _figures(runs)
     if len({summary["simulatedSeconds"] for summary in runs.summaries.values()}) > 1:
         yield Text("The runs differ in length, so their totals do too. --duration gives them the same.", quiet=True)
-    differences = [
-        (*runs.column(other.name)[: len(others) - 1], name, *values)
-        for other in others
-        for name, values in Comparison(first.series.run, other.series.run).inputs().items()
-    ]
-    header = ("Run", "Input", first.name, "That run") if len(others) > 1 else ("Input", *(run.name for run in runs))
-    yield from table(header, differences, title="How the inputs differ")
+    yield from _differences(first, others)
     for other in others:
         yield Text(_parting(runs, first.name, other.name))
     yield from _inputs(runs)
@@ -41,6 +35,13 @@ def _figures(runs: Runs) -> Block:
         header.append("Change")
         rows = [[*row, measure.change(*summaries)] for row, measure in zip(rows, measures, strict=True)]
     return Table(header, rows, range(1, len(header)))
+
+
+def _differences(first: Shown, others: list[Shown]) -> list[Block]:
+    found = [Comparison(first.series.run, other.series.run).inputs() for other in others]
+    own = {name: value for differences in found for name, (value, _) in differences.items()}
+    rows = [(name, value, *(one[name][1] if name in one else value for one in found)) for name, value in own.items()]
+    return table(("Input", first.name, *(other.name for other in others)), rows, title="How the inputs differ")
 
 
 def _parting(runs: Runs, first: str, second: str) -> str:

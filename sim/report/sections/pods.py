@@ -7,10 +7,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sim.model.units import MINUTE, SECOND
-from sim.report.drawing import from_zero, legend, picture
+from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
 from sim.report.runs import Runs
 
+_MOST_ON_A_LINEAR_SCALE = 200
 _CAPTION = (
     "Running pods leave out those of DaemonSets, and those that are terminating. "
     "The wait is from a pod's creation to its binding; a pod that was never bound is not in that curve."
@@ -30,13 +31,24 @@ def blocks(runs: Runs) -> Iterator[Block]:
 
 def _draw(figure: Figure, runs: Runs) -> None:
     panels = figure.subplot_mosaic([["running", "waits"], ["pending", "waits"]], width_ratios=[2.3, 1])
-    runs.overlay(panels["running"], lambda series: series.running)
-    runs.overlay(panels["pending"], lambda series: series.pending)
+    for run in runs:
+        runs.clock.plot(panels["running"], run.series.running, run.series.end_ms, **run.style)
+        runs.clock.plot(panels["pending"], run.series.pending, run.series.end_ms, **run.style)
     from_zero(panels["running"], "Running", "pods")
     from_zero(panels["pending"], "Pending", "pods")
+    if (peak := max(run.series.pending.peak for run in runs)) > _MOST_ON_A_LINEAR_SCALE:
+        _compress(panels["pending"], peak)
     runs.clock.frame(panels["running"], panels["pending"])
     _draw_waits(panels["waits"], runs)
     legend(figure, runs.key())
+
+
+def _compress(axes: Axes, peak: int) -> None:
+    """On a linear scale, the thousands that wait for the first nodes would hide the few that are stuck later."""
+    axes.set_yscale("symlog", linthresh=1, linscale=0.6)
+    ticks = [0, *(10**power for power in range(len(str(peak))))]
+    axes.set_yticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.set(ylim=(-0.2, 5 * peak), ylabel="pods (log scale)")
 
 
 def _draw_waits(axes: Axes, runs: Runs) -> None:
@@ -48,5 +60,7 @@ def _draw_waits(axes: Axes, runs: Runs) -> None:
         if shares:
             times = [wait / per for wait in (0, *waits, longest_ms * 1.1)]
             axes.step(times, [0, *shares, 100], where="post", **run.style)
+    if not axes.lines:
+        axes.text(0.5, 0.5, "no pod was bound", transform=axes.transAxes, ha="center", color=QUIET)
     axes.set(title="Wait for a node", xlabel=f"wait ({unit})", ylabel="pods bound within it (%)")
     axes.set(xlim=(-0.02 * longest_ms / per, 1.1 * longest_ms / per), ylim=(-2, 104))

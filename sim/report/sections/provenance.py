@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from sim.analysis.compare import setting_texts
 from sim.analysis.history import StoredRun
 from sim.analysis.phrases import calendar
-from sim.report.page import Block, Code, Text, bullets
+from sim.report.page import Block, Code, bullets
 from sim.report.runs import Runs
 
 _NAMED_SETTINGS = ("karpenter.version", "karpenter.topologyDomains", "kubeScheduler.scoring", "cloud.zones", "timing.")
 
 
 def blocks(runs: Runs) -> Iterator[Block]:
-    yield from bullets("Assumed", runs.gathered(lambda run: [*_listed(run, "assumptions"), *_settings(run)]), most=40)
+    yield from bullets("Assumed", runs.gathered(lambda run: _listed(run, "assumptions")), most=40)
+    yield from bullets("Settings", sorted(runs.gathered(_settings), key=lambda item: item.rpartition(": ")[2]), most=40)
     yield from bullets("Not modelled", runs.gathered(lambda run: _listed(run, "unmodelled")), most=40)
     yield from bullets("Warnings", runs.gathered(lambda run: _listed(run, "warnings")))
     yield from bullets("Not waited for", runs.gathered(lambda run: run.summary.get("timers", ())))
-    yield Text(f"To repeat {'these runs' if runs.several else 'this run'}:")
-    yield Code("\n\n".join(map(_recipe, runs.stored.values())))
+    yield Code("\n\n".join(map(_recipe, runs.stored.values())), "To repeat")
 
 
 def _listed(run: StoredRun, field: str) -> list[str]:
@@ -29,7 +29,7 @@ def _settings(run: StoredRun) -> list[str]:
     settings = {path: value for path, value in setting_texts(run.scenario).items() if path.startswith(_NAMED_SETTINGS)}
     steps = [f"{path.removeprefix('timing.')} {settings.pop(path)}" for path in list(settings) if "timing." in path]
     named = [f"{path} is {value}" for path, value in settings.items()]
-    return [*named, f"steps take: {', '.join(steps)}", f"time 0 is {calendar(run.scenario.start_ms)}"]
+    return [*named, f"timing is {', '.join(steps)}", f"time 0 is {calendar(run.scenario.start_ms)}"]
 
 
 def _recipe(run: StoredRun) -> str:
@@ -37,5 +37,5 @@ def _recipe(run: StoredRun) -> str:
     lines = [f"# karpsim {info.version}, seed {info.seed}" + (f", digest {info.digest[:16]}" if info.digest else "")]
     lines.append(info.command or "# made through the Python API, so there is no command")
     if run.id is not None and info.digest:
-        lines.append(f"karpsim verify {run.id} --rerun  # or from the database alone")
+        lines.append(f"karpsim verify {run.id} --rerun # or from the database alone")
     return "\n".join(lines)

@@ -1,0 +1,110 @@
+"""Whole reports. Drawing takes seconds, so each test looks at much."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+import sim
+from sim.analysis.history import StoredRun
+from sim.report import write_report
+from sim.report.page import Card, Table, Text, Tiles
+from sim.report.runs import Runs
+from sim.report.sections import constraints, loop, overview, page_of, verdict, workloads
+from sim.store.memory import MemoryRun
+
+LOOP = Path(__file__).parents[1] / "recordings/runs/daemonset-late-label-loop.yaml"
+
+
+def run_of(*inputs, name=None, db=None, **settings):
+    named = [{"apiVersion": "karpsim/v1", "kind": "Scenario", "metadata": {"name": name}}] if name else []
+    return sim.run(sim.load(*inputs, *named, set=settings), db, command=f"karpsim run {inputs[0]}")
+
+
+def cut_short(run, to_ms):
+    data = MemoryRun(run.scenario, run.machines)
+    for record in run.records(to_ms=to_ms):
+        data.add(record)
+    return StoredRun(data)
+
+
+def of_kind(kind, blocks):
+    return [block for block in blocks if isinstance(block, kind)]
+
+
+def deployment(name, replicas, key):
+    spread = {"maxSkew": 1, "topologyKey": key, "labelSelector": {"matchLabels": {"app": name}}}
+    spec = {"topologySpreadConstraints": [spread], "containers": [{"name": "main"}]}
+    body = {"replicas": replicas, "template": {"metadata": {"labels": {"app": name}}, "spec": spec}}
+    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body}
+
+
+def test_two_runs_make_one_self_contained_page_from_the_database_alone(tmp_path):
+    db, path = tmp_path / "runs.db", tmp_path / "both.html"
+    run_of("stuck-drift", db=db)
+    run_of("stuck-drift", db=db, name=r"<b>$\fixed{$", **{"karpenter.topologyDomains": "reachable"})
+    stuck, cured = sim.open(db)
+    write_report([stuck, cured], path)
+    html = path.read_text()
+    in_order = [
+        stuck.summary["headline"],
+        cured.summary["headline"],
+        "unreachable-domain",
+        "<h2>",
+        "karpsim run stuck-",
+    ]
+    assert sorted(in_order, key=html.index) == in_order
+    assert re.findall("<h2>(.*)</h2>", html) == [
+        *("Overview", "Pods", "Nodes", "Cost", "Topology constraints", "Drift", "Node lifetimes", "Workloads"),
+        *("Lookup cost", "Assumptions"),
+    ]
+    assert {address[:1] for address in re.findall('href="([^"]*)', html)} == {"#"}
+    assert {address[:14] for address in re.findall('src="([^"]*)', html)} == {"data:image/png"}
+    assert "Karpenter also counts us-east-1c and us-east-1d" in html
+    assert "<b>" not in html
+    assert len(html) < 1e6
+
+
+def test_an_unfinished_run_shows_how_far_it_got(tmp_path):
+    run = cut_short(run_of("spot-storm"), 120_000)
+    write_report([run], tmp_path / "part.md")
+    markdown = (tmp_path / "part.md").read_text()
+    assert "**UNFINISHED**" in markdown
+    assert "| Pods running at the end | 12 |" in markdown
+    assert "No findings" not in markdown
+    assert sorted(re.findall(r"\]\((.*)\)", markdown)) == sorted(path.name for path in tmp_path.glob("*.png"))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_run_with_no_time_and_one_with_no_events_are_drawn():
+    run = run_of("pinned-spread", duration="0s")
+    page = page_of([run, cut_short(run, -1)])
+    assert [card.badge for card in of_kind(Card, page.lead)[:2]] == ["unsettled", "unfinished"]
+    assert page.title == "1. pinned-spread against 2. pinned-spread"
+
+
+def test_a_loop_shows_its_period_and_its_two_decisions():
+    blocks = list(loop.blocks(Runs([run_of(LOOP)])))
+    assert blocks[0].text.startswith("One turn takes ")
+    assert {row[2].split()[0] for row in of_kind(Table, blocks)[0].rows} == {"Disruption", "Provisioning"}
+
+
+def test_of_many_constraints_and_workloads_the_worst_come_first(monkeypatch):
+    monkeypatch.setattr(constraints, "_picture", lambda _, key, __: key)
+    healthy = [deployment(f"app-{n}", 1, "kubernetes.io/hostname") for n in range(14)]
+    runs = Runs([run_of("pinned-spread", *healthy)])
+    blocks = list(constraints.blocks(runs))
+    assert blocks[0].rows[0][:3] == ("deployment/default/metrics", "spread by zone", "unsatisfiable")
+    assert of_kind(tuple, blocks)[0][0] == "deployment/default/metrics"
+    assert blocks[-1].text.startswith("The 6 worst of 15 constraints are drawn")
+    assert of_kind(Text, workloads.blocks(runs))[0].text.startswith("The 12 worst of 15 workloads")
+
+
+def test_of_many_runs_all_are_listed_and_a_shared_finding_is_shown_once():
+    runs = Runs([run_of("pinned-spread", name=f"seed-{seed}", seed=seed) for seed in range(7)])
+    lead, figures = list(verdict.blocks(runs)), list(overview.blocks(runs))
+    assert [card.badge for card in of_kind(Card, lead)] == ["stuck"] * 7 + ["unreachable-domain"]
+    assert lead[-1].text == "The figures show the first 6 of these 7 runs."
+    table, differences = of_kind(Table, figures)
+    assert (len(table.header), of_kind(Tiles, figures)) == (8, [])
+    assert differences.rows[0] == ("seed", *"012345")
