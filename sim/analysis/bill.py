@@ -13,11 +13,15 @@ def cost_of(cluster: Cluster, discount: float) -> dict[str, Any]:
         spent.subtract(warm_up.spent)
     by_pool = {pool: round(amount * share / HOUR / DOLLAR, 6) for pool, amount in sorted(spent.items())}
     hourly = sum(node.price for node in cluster.nodes if node.claim and node.running_since_ms is not None)
-    return {
+    cost = {
         "total": round(sum(by_pool.values()), 6),
         "hourly": round(hourly * share / DOLLAR, 6),
         "byNodePool": by_pool,
     }
+    first, last = map(cluster.ledger.readings.get, ("history-start", "history-end"))
+    if first and last:  # the run goes on after the history, until it has a verdict
+        cost["overHistory"] = round((last.spent.total() - first.spent.total()) * share / HOUR / DOLLAR, 6)
+    return cost
 
 
 def node_hours(scenario: Scenario, cluster: Cluster) -> dict[str, float] | None:

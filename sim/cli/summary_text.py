@@ -87,6 +87,8 @@ def _figures(summary: Json) -> Iterator[tuple[str, str]]:
     pools = ", ".join(f"{pool} {dollars(spent)}" for pool, spent in cost["byNodePool"].items())
     total = f"{dollars(cost['total'])} in all" + (f" ({pools})" if len(cost["byNodePool"]) > 1 else "")
     yield "Cost", _joined(f"{dollars(cost['hourly'])} an hour at the end", total)
+    if "overHistory" in cost:
+        yield "History", f"{dollars(cost['overHistory'])} over the recorded period, after any warm-up"
     if hours := summary.get("nodeHours"):
         yield "Node-hours", f"{hours['simulated']:,g} simulated, {hours['real']:,g} recorded ({hours['error']:+.1%})"
 

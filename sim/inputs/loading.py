@@ -40,7 +40,8 @@ from sim.model.workloads import Workload
 
 def load(*inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None) -> Scenario:
     """Merge the inputs in order. `set` changes settings or objects by path, and `var` fills placeholders."""
-    return load_with_manifests(*inputs, set=set, var=var)[0]
+    with _collector_paused():  # until the manifests are freed, so that it never has to look at them
+        return load_with_manifests(*inputs, set=set, var=var)[0]
 
 
 def load_with_manifests(

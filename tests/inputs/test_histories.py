@@ -159,6 +159,15 @@ def test_an_evicted_task_and_its_replacement_are_one_wish(write_lines, story):
     assert story(load(write_lines("pods.json", *watched(*lives)))) == [(0, "Arrive", "first"), (500, "Depart", "first")]
 
 
+def test_a_job_stands_for_pods_that_the_log_lacks(deployment, write_lines, story):
+    job, started = stored(deployment("sum", kind="Job"), parallelism=2), {"startTime": stamp(1)}
+    done = started | {"completionTime": stamp(90), "conditions": [{"type": "Complete", "status": "True"}]}
+    events = [audit(at, "update", job | {"status": status}) for at, status in ((0, {}), (1, started), (95, done))]
+    assert [line[:2] for line in story(load(write_lines("a.log", *events)))] == [(1, "Arrive")] * 2 + [
+        (90, "Depart")
+    ] * 2
+
+
 def test_recorded_pods_take_the_place_of_their_job(deployment, write_lines, story):
     running = pod("sum-1", -50, ("Job", "sum"), phase="Running")
     dump = {"kind": "List", "items": [stored(deployment("sum", kind="Job")), running]}
@@ -231,3 +240,6 @@ def test_an_imported_history_replays_alike_and_holds_no_secret(deployment, write
     original, imported = load(web, log), load(web, scenario)
     assert original.traces[0].chunks == imported.traces[0].chunks
     assert SECRET.encode() not in scenario.read_bytes() + gzip.decompress(facts.read_bytes()) + encode(original)
+    facts.write_bytes(gzip.decompress(facts.read_bytes()).replace(b'"replicas":8', b'"replicas":9'))
+    with pytest.raises(sim.InputError, match="edited"):
+        load(web, scenario)

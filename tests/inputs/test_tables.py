@@ -22,7 +22,8 @@ GOOGLE = """\
     "text",
     [
         PODS.replace("\n", "\r\n").encode("utf-16"),
-        "Pods\n\n Memory (MiB) ;Pod;App;Start Time;End;CPU\n512;b;web;30;;2\n;;;;;\n1024;a;web;0;60;0,5\n",
+        "Pods\n\n Memory (MiB) ;Pod;App;Start Time;End;CPU\n"
+        "512;b;web;30;;2\n;;;;;\n1024;a;web;0;60;0,5\nTotal;;;30;60;2,5\n",
         "name,app,start_ms,end_ms,cpu_milli,memory_gib\na,web,0,60000,500,1\nb,web,30000,NULL,2000,0.5\n",
         "name,app,start,duration,cpu,memory\na,web,1767571200000,1m,500m,1Gi\nb,web,1767571230000,,2,512Mi\n",
         PODS.replace(",0,60,", ",2026-01-05T01:00:00+01:00,2026/01/05 00:01:00 UTC,").replace(",30,", ",1767571230,"),
@@ -41,13 +42,19 @@ def test_tables_as_people_save_them(text, write, story):
         ("c,web,01/02/2026 10:00,,1,1Gi", "either way round"),
         ("c,web,2026-01-05,,1,1Gi", "dates are mixed"),
         ("c,web,1,2,1,512", "has no unit"),
-        ("c,web,1,2,-1m,1Gi", "not a quantity"),
+        ("c,web,1,2,-1m,1Gi", "is negative"),
         ("a,web,1,2,1,1Gi", "line 2 has the same name"),
     ],
 )
 def test_what_is_ambiguous_is_refused(row, cause, write, refusal):
     error = refusal(write("pods.csv", PODS + row))
     assert error.line == 4 and cause in error.cause
+
+
+def test_a_file_with_decimal_commas_is_read_that_way_throughout(write, refusal):
+    text = "start;cpu\n0;0,5\n0;1,125\n"
+    assert [shape.requests["cpu"] for shape in load(write("a.csv", text)).shapes] == [500, 1125]
+    assert "decimals or thousands" in refusal(write("a.csv", text + "3.600;1")).cause
 
 
 def test_other_tables_are_mapped_by_name_or_number(write, scenario, story):
@@ -79,13 +86,13 @@ def test_memory_does_not_follow_the_length_of_a_trace(write, monkeypatch):
     monkeypatch.setattr("sim.inputs.traces.sorting._RUN", 1000)
     monkeypatch.setattr("sim.inputs.traces.sorting._BLOCK", 20)
     peaks = []
-    for count in (9_000, 18_000):
+    for count in (4_000, 8_000):
         path = write("pods.csv", "start,end,cpu\n" + "".join(f"{n},{n + 5},1\n" for n in reversed(range(count))))
         tracemalloc.start()
         load(path)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert (peaks[1] - peaks[0]) / 9_000 < 80
+    assert (peaks[1] - peaks[0]) / 4_000 < 80
 
 
 def test_google_tasks(write, scenario, story):

@@ -18,6 +18,9 @@ _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 30
 _NUMBER = re.compile(r"[+-]?([0-9]{1,19}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE](-[0-9]{1,2}|\+?[01]?[0-9]))?")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
+_POINT_FOR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
+_DECIMAL_COMMA = re.compile(r"(^|[;\t|])(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))(?=[;\t|\r\n]|$)", re.MULTILINE)
+_TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTALS?):?")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]([0-9]{2})")
 _YEAR_LAST = re.compile(r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{2,4}\b")
 _UTC = re.compile(r" ?(UTC|GMT)$")
@@ -38,6 +41,8 @@ class Row:
     stream: Stream
     line: int
     cells: dict[str, str]
+    decimal_commas: bool
+    """Some number in the file shows that its commas mark decimals."""
 
     def error(self, column: str, cause: str) -> InputError:
         return self.stream.error(f"{column}: {cause}", self.line)
@@ -58,7 +63,9 @@ class Row:
         if not self.has(column):
             return None
         text = self.cells[column]
-        if "," in text and _COULD_BE_THOUSANDS.fullmatch(text):
+        if self.decimal_commas and _POINT_FOR_THOUSANDS.fullmatch(text):
+            raise self.error(column, f"the point in {text} could mark decimals or thousands: write it without one")
+        if "," in text and not self.decimal_commas and _COULD_BE_THOUSANDS.fullmatch(text):
             raise self.error(column, f"the comma in {text} could mark decimals or thousands: write it without one")
         if not _NUMBER.fullmatch(text := text.replace(",", ".")):
             raise self.error(column, "is not a plain number")
@@ -131,14 +138,18 @@ def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
         raise stream.error(f"two columns are named {twice[0]}", layout.lines_before)
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
     width = max(index for index, name in enumerate(columns) if name) + 1
+    decimal_commas = layout.separator != "," and bool(_DECIMAL_COMMA.search(stream.head))
     try:
         for raw in reader:
             cells, line = [cell.strip() for cell in raw], layout.lines_before + reader.line_num
             if not any(cells) or _is_header(cells, columns):
                 continue
+            if _TOTAL.fullmatch(cells[0]):
+                stream.notes.warnings.add("skipped a row of totals", f"{stream.name}:{line}")
+                continue
             if len(cells) < width or any(cells[len(columns) :]):
                 raise stream.error(f"the row has {len(cells)} cells, and should have {len(columns)}", line)
-            yield Row(stream, line, dict(zip(columns, cells, strict=False)))
+            yield Row(stream, line, dict(zip(columns, cells, strict=False)), decimal_commas)
     except csv.Error as error:
         raise stream.error(f"not valid CSV: {error}", layout.lines_before + reader.line_num) from None
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.requests import container_requests
-from sim.inputs.kinds.revisions import REVISION_LABELS, template_hash
+from sim.inputs.kinds.revisions import REVISION_LABELS, is_copy, template_hash
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.siblings import with_injected
@@ -177,7 +177,9 @@ class Lineage:
 
     def _hash(self, workload: Document) -> str:
         if workload not in self._hashes:
-            self._hashes[workload] = template_hash(workload.pod_template())
+            template, owner = workload.pod_template(), self.deployment_of(workload)
+            is_current = owner and workload.kind == "ReplicaSet" and is_copy(template, owner.pod_template())
+            self._hashes[workload] = self._hash(owner) if owner and is_current else template_hash(template)
         return self._hashes[workload]
 
     def _admitted(self, workload: Document) -> PodShape:

@@ -67,12 +67,23 @@ def template_hash(template: Field) -> str:
     spec["serviceAccountName"] = spec.get("serviceAccountName") or alias
     for group in ("containers", "initContainers"):
         spec[group] = [_container(container, bool(spec.get("hostNetwork"))) for container in template["spec"][group]]
-    labels = {key: value for key, value in metadata["labels"].labels().items() if key not in CONTROLLER_LABELS}
     given = metadata["annotations"]
     annotations = {key: value for key, value in given.mapping().items() if key not in (RESTARTED, REDACTED_FROM)}
-    own = fingerprint([labels, annotations, canonical(spec)])
+    own = fingerprint([_own_labels(template), annotations, canonical(spec)])
     original, _, as_redacted = given[REDACTED_FROM].text().partition(":")
     return original if as_redacted == own else own
+
+
+def is_copy(template: Field, other: Field) -> bool:
+    """Quicker than hashing both, for a ReplicaSet and its Deployment."""
+    parts = [(one["spec"].value, one["metadata"]["annotations"].value, _own_labels(one)) for one in (template, other)]
+    return parts[0] == parts[1]
+
+
+def _own_labels(template: Field) -> dict[str, str]:
+    return {
+        key: value for key, value in template["metadata"]["labels"].labels().items() if key not in CONTROLLER_LABELS
+    }
 
 
 def digest(value: object) -> str:
@@ -93,12 +104,20 @@ def _container(container: Field, on_host_network: bool) -> dict[str, Any]:
 
 def canonical(value: Any, is_quantity: bool = False) -> Any:
     """Without defaults and empty values, and with each quantity as a number."""
-    if isinstance(value, list):
+    if type(value) is list:
         return [canonical(item) for item in value]
-    if isinstance(value, dict):
-        given = ((name, item) for name, item in value.items() if item is not None and item != _DEFAULTS.get(name))
-        inner = ((name, canonical(item, is_quantity or name in _QUANTITIES)) for name, item in given)
-        return {name: item for name, item in inner if item not in ("", [], {}) or name in _EMPTY_MATTERS}
+    if type(value) is dict:
+        kept = {}
+        for name, item in value.items():
+            if item is None or item == _DEFAULTS.get(name):
+                continue
+            if is_quantity or name in _QUANTITIES:
+                item = canonical(item, True)
+            elif type(item) is not str:
+                item = canonical(item)
+            if item or item not in ("", [], {}) or name in _EMPTY_MATTERS:
+                kept[name] = item
+        return kept
     if is_quantity:
         with contextlib.suppress(ValueError):
             return str(parse_quantity(str(value), 1000))

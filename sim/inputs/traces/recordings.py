@@ -35,6 +35,8 @@ def plain(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:
 def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Recording]:
     found: list[Recording] = []
     for stream, options in files:
+        if not stream.head.strip():
+            raise stream.error("is empty")
         kind = OWN_CSV if options["columns"] else format_of(stream)
         if kind is None:
             known = ", ".join(known.name for known in FORMATS)

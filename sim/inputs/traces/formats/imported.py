@@ -1,5 +1,7 @@
 """What `karpsim import` writes: the facts of any other format, one a line, with nothing else of the original."""
 
+import itertools
+import zlib
 from collections.abc import Iterable, Iterator
 
 import msgspec
@@ -11,6 +13,7 @@ from sim.model.pods import PodShape
 from sim.model.values import decoder, encode
 
 _HEADER = '{"format":"karpsim-trace","version":1}'
+_DAMAGED = "is damaged, edited or cut short: import the original again"
 
 
 class Shape(Fact, frozen=True):
@@ -30,7 +33,11 @@ class End(Fact, frozen=True):
     unmodelled: tuple[str, ...]
 
 
-_decode = decoder(AnyFact | Shape | End).decode
+class Checksum(Fact, frozen=True):
+    crc32: int
+
+
+_decode = decoder(AnyFact | Shape | End | Checksum).decode
 
 
 def recognises(stream: Stream) -> bool:
@@ -38,39 +45,45 @@ def recognises(stream: Stream) -> bool:
 
 
 def lines_of(facts: Iterable[AnyFact], reading: Reading) -> Iterator[tuple[bytes, AnyFact | None]]:
-    """Each line, with the fact that it holds."""
+    """Each line, with the fact that it holds. The last is a checksum, since no reader has checked an edited fact."""
     yield _HEADER.encode() + b"\n", None
+    checksum = 0
+    for entry in _entries(facts, reading):
+        checksum = zlib.crc32(line := encode(entry), checksum)
+        yield line + b"\n", None if isinstance(entry, Shape | End) else entry
+    yield encode(Checksum(checksum)) + b"\n", None
+
+
+def _entries(facts: Iterable[AnyFact], reading: Reading) -> Iterator[AnyFact | Shape | End]:
     written = {""}
     for fact in facts:
         if isinstance(fact, Life | PodSeen) and fact.shape not in written:
             written.add(fact.shape)
-            yield encode(Shape(fact.shape, reading.shapes.by_id[fact.shape])) + b"\n", None
-        yield encode(fact) + b"\n", fact
+            yield Shape(fact.shape, reading.shapes.by_id[fact.shape])
+        yield fact
     said = reading.notes.assumptions.lines(), reading.notes.unmodelled.lines()
-    end = End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), *said)
-    yield encode(end) + b"\n", None
+    yield End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), *said)
 
 
 def read(reading: Reading) -> Iterator[AnyFact]:
-    stream, fact = reading.streams[0], None
-    for number, line in enumerate(stream.lines(), start=1):
-        if number == 1 or not line.strip():
-            continue
+    stream, checksum = reading.streams[0], 0
+    for number, line in itertools.islice(enumerate(stream.lines(), start=1), 1, None):
         try:
-            fact = _decode(line)
+            entry = _decode(text := line.strip().encode())
         except (msgspec.DecodeError, ValueError, TypeError):
-            raise stream.error("is damaged: import the original again", number) from None
-        if isinstance(fact, Shape):
-            reading.shapes.by_id[fact.id] = fact.shape
-        elif isinstance(fact, End):
-            _finish(fact, reading)
-        elif isinstance(fact, Life | PodSeen) and fact.shape and fact.shape not in reading.shapes.by_id:
-            raise stream.error("names a shape that no earlier line gives: import the original again", number)
+            raise stream.error(_DAMAGED, number) from None
+        if isinstance(entry, Checksum):
+            if entry.crc32 == checksum:
+                return
+        elif isinstance(entry, Shape):
+            reading.shapes.by_id[entry.id] = entry.shape
+        elif isinstance(entry, End):
+            _finish(entry, reading)
         else:
             reading.rows += 1
-            yield fact
-    if not isinstance(fact, End):
-        raise stream.error("is cut short: import the original again")
+            yield entry
+        checksum = zlib.crc32(text, checksum)
+    raise stream.error(_DAMAGED)
 
 
 def _finish(end: End, reading: Reading) -> None:

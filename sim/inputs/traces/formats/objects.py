@@ -82,7 +82,8 @@ class ObjectFacts:
     def _job(self, job: Document, at_ms: int, gone: bool) -> Iterator[PodSeen]:
         """A Job stands for its pods, in a recording that lacks them: as many as run at once, for as long as it ran."""
         spec, status = job["spec"], job["status"]
-        if spec["suspend"].flag():
+        if spec["suspend"].flag() or (status.given and not status["startTime"]):
+            self._reading.dropped["records of Jobs that have not started"] += 1
             return
         at_once = spec["parallelism"].integer(1, most=100_000)
         started_ms = status["startTime"].epoch_ms() if status["startTime"] else _created_ms(job, at_ms)

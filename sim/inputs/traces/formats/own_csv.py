@@ -151,13 +151,19 @@ class _Table:
     def _amount(self, row: Row, ours: str) -> float:
         column, unit = self.columns[ours], self._units.get(ours)
         if not row.has(column):
-            self._reading.assume(f"an empty {column} is 0")
+            if ours != "gpu":
+                self._reading.notes.warnings.add(
+                    f"{row.stream.name}: an empty {column} is read as 0", f"line {row.line}"
+                )
             return 0
         if not row.is_number(column):
             try:
-                return parse_amount(ours, row.cells[column].replace(",", ".").replace("-", "?"))
+                amount = parse_amount(ours, row.cells[column].replace(",", "."))
             except ValueError as error:
                 raise row.error(column, str(error)) from None
+            if not 0 <= amount < 2**63:
+                raise row.error(column, "is negative, or too large")
+            return amount
         number = row.number(column) or 0
         if ours == MEMORY and not unit and 0 < number < MIB:
             raise row.error(column, "has no unit: write 512Mi, name the column memory_mib, or give units.memory")

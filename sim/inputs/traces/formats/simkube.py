@@ -16,7 +16,9 @@ from sim.inputs.traces.reading import Reading
 from sim.model.units import SECOND
 
 _PACKED = re.compile(rb"[\x84-\x8f\x94].{0,64}trackedObjects", re.DOTALL)
-_JSON = re.compile(r'\s*\{\s*"(version|config|events)"\s*:.{0,400}"trackedObjects"', re.DOTALL)
+_JSON = re.compile(
+    r'\s*\{\s*"(version|config|events|index|pod_lifecycles)"\s*:.*"(trackedObjects|applied_objs)"', re.DOTALL
+)
 _VERSION_1 = ("config", "events", "index", "pod_lifecycles")
 _TEMPLATE_PATHS = {"Pod": "", "CronJob": "/spec/jobTemplate/spec/template"}
 _LATEST_SECONDS = 10**11

@@ -91,13 +91,13 @@ class History:
         end_ms = min(period.at(period.last_ms), present.duration_ms or period.at(period.last_ms))
         from_ms = max(warm_up_ms, period.at(period.first_ms))
         real_ms = self._real_node_ms(present, period, from_ms, end_ms)
+        marks = [ReadMeters(min(from_ms, end_ms), "history-start"), ReadMeters(end_ms, "history-end")]
         parts: list[Iterable[AnyAction]] = [
             spot.price_changes(self._prices, present, period, self.dropped),
             *(replay.actions for replay in replays.values()),
             tasks.actions(),
             spot.interruptions(self._messages, present, period, self.dropped),
-            [ReadMeters(from_ms, "history-start")] if real_ms else [],
-            [ReadMeters(end_ms, "history-end")] if replays or tasks.owners or real_ms else [],
+            marks if replays or tasks.owners or real_ms else [],
         ]
         actions = heapq.merge(*parts, key=lambda action: action.at_ms)
         trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
