@@ -6,7 +6,7 @@ from sim.karpenter.scheduling.daemons import daemons_of
 from sim.karpenter.scheduling.domains import DomainTable
 from sim.karpenter.scheduling.fleet import Fleet
 from sim.karpenter.scheduling.templates import Supply
-from sim.karpenter.scheduling.wishes import Wishes
+from sim.karpenter.scheduling.wishes import Rule, Wishes
 from sim.model.luck import Luck
 from sim.model.scenario import Scenario
 from sim.state.cluster import Cluster
@@ -23,6 +23,8 @@ class Karpenter:
         self.luck = Luck(scenario.seed)
         self.counters = Counters()
         self.fleet = Fleet(cluster)
+        self.tallied: dict[Rule, tuple[dict[str, int], dict[str, int]]] = {}
+        """Until the next event: each rule's count by domain, and the nodes of domains that no pool supplies."""
         self._seen = -1
         self._configuration = -1
         self._availability: object = None
@@ -33,6 +35,7 @@ class Karpenter:
         if self._seen == cluster.seq:
             return
         self._seen = cluster.seq
+        self.tallied = {}
         if self._configuration != cluster.configuration:
             self._configuration, self._availability = cluster.configuration, None
             self._pools = sorted(

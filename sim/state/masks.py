@@ -2,7 +2,9 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from functools import reduce
 from itertools import compress
+from operator import or_
 from typing import Any, Generic, TypeVar
 
 from sim.model.resources import Amounts
@@ -119,12 +121,14 @@ def _toggle(masks: dict[Any, int], key: object, bits: int) -> None:
 class Ranking(Generic[T]):
     """Members in a standing order, in blocks that each know their bits, so that any subset can be walked in order."""
 
-    _BLOCK = 48
+    _BLOCK = 32
+    _SHELF = 16
 
     def __init__(self) -> None:
         self._entries: dict[int, tuple[Any, int, T]] = {}
         self._blocks: list[list[tuple[Any, int, T]]] = [[]]
         self._masks = [0]
+        self._shelves: list[int] = []  # the bits of each run of blocks; worked out again when blocks come or go
         self._bounds: list[Any] = []  # the least rank of each block but the first
 
     def put(self, slot: int, rank: Any, member: T) -> None:
@@ -133,7 +137,7 @@ class Ranking(Generic[T]):
         entry = self._entries[slot] = (rank, 1 << slot, member)
         index = bisect_right(self._bounds, rank)
         insort(self._blocks[index], entry)
-        self._masks[index] |= 1 << slot
+        self._flip(index, entry[1])
         if len(self._blocks[index]) > self._BLOCK:
             self._halve(index)
 
@@ -144,9 +148,15 @@ class Ranking(Generic[T]):
         index = bisect_right(self._bounds, rank)
         block = self._blocks[index]
         del block[bisect_left(block, (rank,))]
-        self._masks[index] ^= 1 << slot
+        self._flip(index, 1 << slot)
         if index and not block:
             del self._blocks[index], self._masks[index], self._bounds[index - 1]
+            self._shelves = []
+
+    def _flip(self, index: int, bit: int) -> None:
+        self._masks[index] ^= bit
+        if self._shelves:
+            self._shelves[index // self._SHELF] ^= bit
 
     def _halve(self, index: int) -> None:
         block = self._blocks[index]
@@ -154,6 +164,7 @@ class Ranking(Generic[T]):
         self._blocks[index : index + 1] = halves
         self._masks[index : index + 1] = [sum([bit for _, bit, _ in half]) for half in halves]
         self._bounds.insert(index, halves[1][0][0])
+        self._shelves = []
 
     def walk(self, mask: int) -> Iterable[T]:
         if len(self._blocks) == 1 or mask.bit_count() > 6:
@@ -166,14 +177,15 @@ class Ranking(Generic[T]):
         return [member for _, _, member in sorted(few)]
 
     def _walk_blocks(self, mask: int) -> Iterator[T]:
-        for block, held in zip(self._blocks, self._masks, strict=True):
-            if wanted := mask & held:
-                for _, bit, member in block:
+        masks, starts = self._masks, range(0, len(self._masks), self._SHELF)
+        if not self._shelves:
+            self._shelves = [reduce(or_, masks[start : start + self._SHELF]) for start in starts]
+        for start, shelf in zip(starts, self._shelves, strict=True):
+            for index in range(start, min(start + self._SHELF, len(masks))) if mask & shelf else ():
+                wanted = mask & masks[index]
+                for _, bit, member in self._blocks[index] if wanted else ():
                     if wanted & bit:
                         yield member
-                        wanted ^= bit
-                        if not wanted:
-                            break
 
     def position(self, slot: int) -> int:
         rank = self._entries[slot][0]

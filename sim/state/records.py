@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sim.model import labels
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import HostPort, Pod, PodShape
-from sim.model.resources import add_into
+from sim.model.resources import CPU, MEMORY, add_into
 from sim.model.units import FOREVER, SECOND
 from sim.model.values import NO_LABELS, Labels
 from sim.model.workloads import Pdb, Workload
@@ -35,6 +35,7 @@ class LivePod:
         "ready_since_ms",
         "refusal",
         "shape",
+        "size_and_age",
         "spec",
         "unschedulable",
         "workload",
@@ -45,6 +46,9 @@ class LivePod:
         self.spec = spec
         self.shape = shape
         self.workload = workload
+        requested = shape.requests.get
+        self.size_and_age = (-requested(CPU, 0), -requested(MEMORY, 0), spec.created_ms // SECOND, spec.uid)
+        """Sorts the largest first, then the oldest, as Karpenter queues them."""
         self.node: StateNode | None = None
         self.bound_ms = spec.started_ms
         self.ready = spec.ready

@@ -73,7 +73,6 @@ class Proofs:
                 placeable.append((nodes, pods))
         if leftovers and not self._has_cheaper_type(candidate, homeless):
             return None
-        placeable.sort(key=lambda entry: entry[0].bit_count())
         for rivals, overflow in self._overflows(placeable):
             kinds = {self.reach.types(pod.shape) for pod in rivals}
             either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
@@ -83,9 +82,21 @@ class Proofs:
             leftovers.append(rivals)
         return leftovers
 
+    def leftovers(self, candidate: Candidate, destinations: int) -> Iterator[list[LivePod]]:
+        """The same sets as `examine` gives, whatever a replacement would cost, and only as far as they are read."""
+        placeable = []
+        for shape, pods in candidate.by_shape.items():
+            nodes = self.reach.nodes(shape) & destinations
+            if not nodes:
+                yield from ([pod] for pod in pods)
+            elif nodes.bit_count() <= _FEW_NODES:
+                placeable.append((nodes, pods))
+        yield from (rivals for rivals, _ in self._overflows(placeable))
+
     def _overflows(self, placeable: list[tuple[int, list[LivePod]]]) -> Iterator[tuple[list[LivePod], Amounts]]:
         """Pods with few places to go compete for them. Take those with the fewest, then more and more."""
         nodes, rivals = 0, list[LivePod]()
+        placeable.sort(key=lambda entry: entry[0].bit_count())
         for index, (more, pods) in enumerate(placeable):
             nodes |= more
             rivals = rivals + pods

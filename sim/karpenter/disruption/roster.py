@@ -32,6 +32,7 @@ class Roster:
         self._luck: dict[StateNode, int] = {}
         self._timers: list[tuple[int, int, StateNode]] = []
         self._timer_of: dict[StateNode, int] = {}
+        self._pdb_inputs: dict[PdbState, object] = {}
         self._exhausted: dict[PdbState, bool] = {}
         self._configuration = self._seen = -1
         self._changes = self.cluster.nodes.watch()
@@ -59,7 +60,10 @@ class Roster:
 
     def _notice_pdbs(self) -> None:
         for pdb in self.cluster.pdbs.values():
-            exhausted = not disruptions_allowed(self.cluster, pdb)
+            inputs = (pdb.healthy, len(pdb.pods), *[owner and owner.desired for owner in pdb.owners])
+            if self._pdb_inputs.get(pdb) == inputs and pdb in self._exhausted:
+                continue
+            self._pdb_inputs[pdb], exhausted = inputs, not disruptions_allowed(self.cluster, pdb)
             if self._exhausted.setdefault(pdb, exhausted) != exhausted:
                 self._exhausted[pdb] = exhausted
                 self._changes.update((pod.node, None) for pod in pdb.pods.values() if pod.node)

@@ -87,11 +87,8 @@ class Screen:
         if not self.fleet.starting:
             return lambda _: False
         self._catch_up()
-        traps, reach, running = Traps(self._reach, simulator), self._reach.nodes, ~self.fleet.starting
-        return lambda candidate: any(
-            not reach(shape) & running & ~candidate.node.bit and traps.catch([[pod] for pod in pods])
-            for shape, pods in candidate.by_shape.items()
-        )
+        traps, running = Traps(self._reach, simulator), ~self.fleet.starting
+        return lambda candidate: traps.catch(self._proofs.leftovers(candidate, running & ~candidate.node.bit))
 
     def note_failure(self, node: StateNode, simulator: Simulator) -> None:
         if self._examined_at[node.slot] != self._shrinkings:  # there is less room than when the proofs were tried

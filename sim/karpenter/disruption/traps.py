@@ -1,12 +1,12 @@
 """Proof that a simulation would plan a pod onto a node that is still starting, which fails it.
 
-The pod must have no room on a running node. The starting node must have room for it even if every pod of the crowd
-(the pending pods, and those of leaving nodes) that comes earlier in the queue goes there too.
+The pod must have no room on a running node. The starting nodes must have room for it however the crowd (the pending
+pods, and those of leaving nodes) that comes earlier in the queue is spread over them.
 """
 
 import functools
+from collections.abc import Iterable
 
-from sim.karpenter.disruption.proofs import Leftovers
 from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.scheduling.solver import QueueOrder, queue_order
@@ -26,12 +26,13 @@ class Traps:
     def __init__(self, reach: Reach, simulator: Simulator, shielded: int = 0) -> None:
         self.reach = reach
         self.karpenter = karpenter = reach.karpenter
-        self.crowd = sorted([*simulator.pending, *simulator.displaced], key=queue_order)
-        repels_afar = any(term.anti and term.key != HOSTNAME for pod in self.crowd for term in pod.shape.pod_terms)
+        crowd = sorted([*simulator.pending, *simulator.displaced], key=queue_order)
+        repels_afar = any(term.anti and term.key != HOSTNAME for pod in crowd for term in pod.shape.pod_terms)
         self.starting = 0 if repels_afar else karpenter.fleet.starting & ~shielded
+        self.crowd = [pod for pod in crowd if pod.spec.volumes or reach.nodes(pod.shape) & self.starting]
         self.last_turn = functools.cache(self._last_turn)
 
-    def catch(self, leftovers: Leftovers) -> bool:
+    def catch(self, leftovers: Iterable[list[LivePod]]) -> bool:
         return any(all(map(self._is_caught, pods)) for pods in leftovers)
 
     def _is_caught(self, pod: LivePod) -> bool:
@@ -41,16 +42,35 @@ class Traps:
     def _last_turn(self, shape: PodShape) -> QueueOrder:
         """Before this place in the queue, some starting node is sure to take such a pod."""
         traps = self.karpenter.cluster.nodes.of(self.reach.sure_nodes(shape) & self.starting)
-        return max((self._closing_turn(shape, node) for node in traps), default=_FIRST)
+        if not traps:
+            return _FIRST
+        places = [self._places(shape, node) for node in traps]
+        return max(self._last_place_turn(shape, places), self._closing_turn(shape, traps[places.index(max(places))]))
+
+    def _places(self, shape: PodShape, node: StateNode) -> int:
+        free, rules = self.karpenter.fleet.room.free[node.slot], self.karpenter.wishes[shape].rules
+        by_rules = [max(1, rule.max_skew) - self.reach.count(rule, node) for rule in rules]
+        return min([*by_rules, *(free[name] // amount for name, amount in shape.requests.items())])
+
+    def _last_place_turn(self, shape: PodShape, places: list[int]) -> QueueOrder:
+        """When the crowd could have spoilt every place, each of its pods spoiling as many as its size allows."""
+        left = sum(places)
+        for rival in self.crowd:
+            sizes = (-(-rival.shape.requests.get(name, 0) // amount) for name, amount in shape.requests.items())
+            left -= max(places) if self._repels(rival, shape) else min(max(places), max(sizes))
+            if left <= 0:
+                return queue_order(rival)
+        return _LAST
 
     def _closing_turn(self, shape: PodShape, node: StateNode) -> QueueOrder:
-        wishes, free = self.karpenter.wishes, self.karpenter.fleet.room.free[node.slot]
-        room = {rule: max(1, rule.max_skew) - self.reach.count(rule, node) for rule in wishes[shape].rules}
+        """When the crowd could have filled one node, by all going there."""
+        free, rules = self.karpenter.fleet.room.free[node.slot], self.karpenter.wishes[shape].rules
         for rival in self.crowd:
-            if self.reach.nodes(rival.shape) & node.bit or rival.spec.volumes:
-                free = less(free, rival.shape.requests)
-                room = {rule: left - rule.query.matches(rival.shape) for rule, left in room.items()}
-                repelled = any(rule.query.matches(shape) for rule in wishes[rival.shape].inverse_rules)
-                if repelled or 0 in room.values() or not fits(shape.requests, free):
-                    return queue_order(rival)
+            free = less(free, rival.shape.requests)
+            counted = any(rule.query.matches(rival.shape) for rule in rules)
+            if counted or self._repels(rival, shape) or not fits(shape.requests, free):
+                return queue_order(rival)
         return _LAST
+
+    def _repels(self, rival: LivePod, shape: PodShape) -> bool:
+        return any(rule.query.matches(shape) for rule in self.karpenter.wishes[rival.shape].inverse_rules)

@@ -1,6 +1,6 @@
 """Topology groups: a count for each domain of one constraint, and the two values of `domainLookup`."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,7 +8,7 @@ from sim.karpenter.scheduling.bins import Bin
 from sim.karpenter.scheduling.wishes import AFFINITY, ANTI_AFFINITY, SPREAD, Rule
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodTerm
-from sim.model.requirements import Requirement, anything
+from sim.model.requirements import Requirement, Requirements, anything
 from sim.model.selectors import Selector
 from sim.model.units import FOREVER
 from sim.state.records import LivePod
@@ -48,13 +48,16 @@ class Group:
             return self.topology.cluster.nodes.having(self.key)
         return self.topology.karpenter.fleet.counted_by(self.rule.nodes)
 
-    def uncounted_pods(self) -> Iterable[LivePod]:
+    def uncounted_pods(self) -> list[LivePod]:
         """The tallied pods that this pass is moving."""
-        for shape, pods in self.topology.moving.items():
-            if self.rule.source in shape.pod_terms if self.rule.inverse else self.query.matches(shape):
-                yield from (p for p in pods if (p.active or self.rule.inverse) and p.node and p.node.bit & self.counted)
+        rule, moving = self.rule, self.topology.moving
+        pods = self.topology.moving_selected.get(rule.identity) if rule.query.selector and not rule.inverse else None
+        if pods is None:
+            shapes = (s for s in moving if (rule.source in s.pod_terms if rule.inverse else self.query.matches(s)))
+            pods = [pod for shape in shapes for pod in moving[shape]]
+        return [pod for pod in pods if (pod.active or rule.inverse) and pod.node and pod.node.bit & self.counted]
 
-    def record(self, target: Bin) -> None:
+    def record(self, target: Bin, requirements: Requirements) -> None:
         raise NotImplementedError
 
     def closed(self, selected: bool, pod: Requirement) -> int:
@@ -68,9 +71,11 @@ class DomainGroup(Group):
     def __init__(self, topology: "Topology", rule: Rule) -> None:
         super().__init__(topology, rule)
         self.scans = topology.scans
+        self._anything = anything(rule.key)
         self._counts: dict[str, int] | None = None
         self._empty: dict[str, None] = {}
-        self._lasting: set[str] = set()
+        self._passing: list[str] = []
+        """Domains that no pool or staying node offers. They are known only while they hold a pod."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -81,30 +86,32 @@ class DomainGroup(Group):
                 domain = pod.node.hostname if self.key == HOSTNAME else pod.node.node.labels.get(self.key)
                 if domain is not None:
                     counts[domain] -= 1
-            self._forget_vacated(counts)
+            for domain in self._passing:
+                if not counts[domain]:
+                    del counts[domain]
             self._empty = {domain: None for domain, count in counts.items() if not count}
         return self._counts
 
     def _count_domains(self) -> dict[str, int]:
-        counts = dict.fromkeys(self.topology.karpenter.domains.known_to(self.rule), 0)
-        self._lasting = set(counts)
-        staying = 0 if self.rule.inverse else self.topology.destinations & self.counted
-        for domain, nodes in self.topology.cluster.nodes.domains(self.key).items():
-            if domain is not None and nodes & self.counted:
-                counts[domain] = self.tally.count(nodes & self.counted)
-                if nodes & staying:
-                    self._lasting.add(domain)
-        return counts
+        karpenter, rule = self.topology.karpenter, self.rule
+        if rule not in karpenter.tallied:
+            present = karpenter.cluster.nodes.domains(self.key).items()
+            masks = {
+                domain: mask & self.counted for domain, mask in present if domain is not None and mask & self.counted
+            }
+            supplied = karpenter.domains.known_to(rule)
+            counts = dict.fromkeys(supplied, 0) | {domain: self.tally.count(mask) for domain, mask in masks.items()}
+            karpenter.tallied[rule] = counts, {domain: mask for domain, mask in masks.items() if domain not in supplied}
+        counts, unsupplied = karpenter.tallied[rule]
+        staying = 0 if rule.inverse else self.topology.destinations
+        self._passing = [domain for domain, mask in unsupplied.items() if not mask & staying]
+        return dict(counts)
 
     def _count_hostnames(self) -> dict[str, int]:
-        self._lasting = set(self.topology.hostnames)
         bound = {node.hostname: count for node, count in self.tally.per_node.items() if node.bit & self.counted}
-        return dict.fromkeys(self.topology.hostnames, 0) | bound
-
-    def _forget_vacated(self, counts: dict[str, int]) -> None:
-        """A domain that no pool or staying node offers is known only while it holds a pod."""
-        for domain in [domain for domain, count in counts.items() if not count and domain not in self._lasting]:
-            del counts[domain]
+        candidates = dict.fromkeys(self.topology.hostnames, 0)
+        self._passing = [hostname for hostname in bound if hostname not in candidates]
+        return candidates | bound
 
     def add_hostname(self, hostname: str) -> None:
         if self._counts is not None:
@@ -134,7 +141,9 @@ class DomainGroup(Group):
         """The highest count at which a domain may still take the pod."""
         least = 0
         if self.key != HOSTNAME:
-            counts = [count for domain, count in self.counts.items() if pod.has(domain)]
+            counts: Collection[int] = self.counts.values()
+            if pod is not self._anything:
+                counts = [count for domain, count in self.counts.items() if pod.has(domain)]
             least = min(counts, default=FOREVER) if len(counts) >= self.rule.min_domains else 0
         return least + self.rule.max_skew - selected
 
@@ -167,12 +176,12 @@ class DomainGroup(Group):
             self.counters.domains_examined += len(node.values)
             return [domain for domain in node.values if domain in empty and pod.has(domain)]
         self.counters.domains_examined += len(empty)
-        found = set(empty) if pod is anything(self.key) else set(filter(pod.has, empty))
+        found = set(empty) if pod is self._anything else set(filter(pod.has, empty))
         return found if self.scans else list(filter(node.has, found))
 
-    def record(self, target: Bin) -> None:
+    def record(self, target: Bin, requirements: Requirements) -> None:
         """Anti-affinity counts a pod in every domain that it might land in, and the others only once that is known."""
-        requirement = target.requirements[self.key]
+        requirement = requirements[self.key]
         domains: Collection[str] = [target.hostname] if self.key == HOSTNAME else requirement.values
         if self.key == HOSTNAME or self.rule.kind == ANTI_AFFINITY or requirement.only_value is not None:
             for domain in domains:
@@ -227,7 +236,7 @@ class HostnameGroup(Group):
     def _may_bootstrap(self, selected: bool, pod: Requirement) -> bool:
         return selected and not any(map(pod.has, self._occupied)) and not any(map(pod.has, self._occupied_before))
 
-    def record(self, target: Bin) -> None:
+    def record(self, target: Bin, requirements: Requirements) -> None:
         before = self._count(target)
         self._holding_more[before] = self._holding_more.get(before, 0) | target.bit
         self._placed[target.slot] = self._placed.get(target.slot, 0) + 1

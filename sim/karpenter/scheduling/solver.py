@@ -1,8 +1,9 @@
 """Karpenter's solver: first fit, largest pod first. Price plays no part, and no placement is ever undone."""
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 from sim.karpenter.compute import Stopwatch
 from sim.karpenter.context import Karpenter
@@ -15,8 +16,7 @@ from sim.karpenter.scheduling.trials import NO_RESERVATION, NO_ROOM, PORT_TAKEN,
 from sim.karpenter.scheduling.volumes import volume_alternatives
 from sim.karpenter.scheduling.wishes import Wish
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
-from sim.model.resources import CPU, MEMORY, NODES, add_into, less
-from sim.model.units import SECOND
+from sim.model.resources import NODES, add_into, less
 from sim.state.masks import Ranking, RoomIndex
 from sim.state.records import LivePod, StateNode
 
@@ -50,9 +50,7 @@ def solve(karpenter: Karpenter, problem: Problem) -> Solution:
     return Solver(karpenter, problem).run()
 
 
-def queue_order(pod: LivePod) -> QueueOrder:
-    requests = pod.shape.requests
-    return -requests.get(CPU, 0), -requests.get(MEMORY, 0), pod.spec.created_ms // SECOND, pod.spec.uid
+queue_order: Callable[[LivePod], QueueOrder] = attrgetter("size_and_age")
 
 
 class Solver:
@@ -62,9 +60,11 @@ class Solver:
         self.problem = problem
         self.candidates = [node for node in problem.candidates if node in self.fleet.hosts]
         self.destinations = self.fleet.everyone & ~sum([node.bit for node in self.candidates])
-        distinct = dict.fromkeys(pod.spec.volumes for pod in problem.pods)
+        distinct = {pod.spec.volumes for pod in problem.pods}
         self.volumes = {keys: volume_alternatives(karpenter.cluster, keys) for keys in distinct}
-        readable = [pod for pod in problem.pods if self.volumes[pod.spec.volumes]]
+        readable = problem.pods
+        if None in self.volumes.values():
+            readable = [pod for pod in readable if self.volumes[pod.spec.volumes]]
         self.topology = Topology(karpenter, readable, self.destinations)
         self.trials = Trials(self.topology, strict_reservations=problem.strict_reservations)
         self.asks: dict[tuple[Wish, tuple[str, ...]], Ask] = {}

@@ -1,6 +1,7 @@
 """The topology groups of one pass, and how they narrow a candidate."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -8,12 +9,11 @@ from sim.karpenter.context import Karpenter
 from sim.karpenter.scheduling.bins import Bin
 from sim.karpenter.scheduling.groups import DomainGroup, Group, HostnameGroup
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.wishes import EVERY_NODE, Rule, Wish, term_rule
+from sim.karpenter.scheduling.wishes import EVERY_NODE, Rule, Wish
 from sim.model.labels import ALIASES, HOSTNAME
 from sim.model.pods import PodShape, PodTerm
 from sim.model.requirements import Requirement, Requirements
 from sim.state.records import LivePod
-from sim.state.selection import SelectorIndex
 
 
 class Bond(NamedTuple):
@@ -26,59 +26,91 @@ class Bond(NamedTuple):
     """Those that the pod's own required rules allow."""
 
 
+class Placement(NamedTuple):
+    target: Bin
+    requirements: Requirements
+    """The target's, just after the pod joined."""
+
+
 class Topology:
+    """A group is made when a pod first needs it, and then catches up, as most simulations end before needing most."""
+
     def __init__(self, karpenter: Karpenter, pods: list[LivePod], destinations: int) -> None:
         self.karpenter = karpenter
         self.cluster = karpenter.cluster
+        self.wishes = wishes = karpenter.wishes
         self.scans = karpenter.settings.domain_lookup == "scan"
         self.destinations = destinations
-        self.moving: dict[PodShape, list[LivePod]] = {}
         self.attempt = 0
         """Which of some tied domains to take. Karpenter draws afresh each time that it retries a pod."""
         self.widest_tie = 1
-        self._luck = (min((pod.spec.uid for pod in pods), default=""), 0)
-        self._groups: dict[Hashable, Group] = {}
-        self._counting = SelectorIndex[Group](lambda group: group.rule.query)
-        self._inverse = SelectorIndex[Group](lambda group: group.rule.query)
+        self._pods = pods
+        self._placements = 0
+        self._groups: dict[int, Group] = {}
+        self._missed: dict[int, list[Placement]] = {}
         self._settled: dict[str, dict[str | None, int]] = {}
         self._claims: list[Bin] = []
-        shapes = dict.fromkeys(pod.shape for pod in pods)
-        for pod in pods:
+        newest_first = [wishes[shape] for shape in reversed(dict.fromkeys([pod.shape for pod in pods]))]
+        self._first_rules = {r.identity: r for wish in newest_first for r in reversed(wish.every_rule)}
+        """The rule that defines each group of the pass: that of the first pod to have it."""
+
+    @cached_property
+    def moving(self) -> dict[PodShape, list[LivePod]]:
+        """The pods of the pass that are bound."""
+        found: dict[PodShape, list[LivePod]] = {}
+        for pod in self._pods:
             if pod.node:
-                self.moving.setdefault(pod.shape, []).append(pod)
-        for shape in shapes:
-            wish = karpenter.wishes[shape]
-            for rule in (*wish.inverse_rules, *wish.rules):
-                self._group(rule)
+                found.setdefault(pod.shape, []).append(pod)
+        return found
+
+    @cached_property
+    def moving_selected(self) -> dict[int, list[LivePod]]:
+        """Those of them that each group selects, for the groups that the pass has from its start."""
+        found: dict[int, list[LivePod]] = {identity: [] for identity in self._first_rules}
+        for shape, pods in self.moving.items():
+            for rule in self.wishes.selecting(shape):
+                if rule.identity in found:
+                    found[rule.identity] += pods
+        return found
+
+    @cached_property
+    def _salt(self) -> str:
+        return min([pod.spec.uid for pod in self._pods], default="")
 
     def _group(self, rule: Rule) -> Group:
+        """A group that only relaxation brings into being knows nothing of the placements made before it."""
         group = self._groups.get(rule.identity)
         if group is None:
-            if rule.inverse and isinstance(rule.source, PodTerm):
-                rule = self._bound_carriers_rule(rule.source) or rule
+            rule = (rule.inverse and self._bound_carriers_rule(rule)) or self._first_rules.get(rule.identity, rule)
             kind = HostnameGroup if rule.key == HOSTNAME and not self.scans else DomainGroup
             group = self._groups[rule.identity] = kind(self, rule)
-            (self._inverse if rule.inverse else self._counting).add(group, rule.query.selector)
+            for placement in self._missed.pop(rule.identity, ()):
+                _count(group, placement)
         return group
 
-    def _bound_carriers_rule(self, term: PodTerm) -> Rule | None:
+    def _bound_carriers_rule(self, rule: Rule) -> Rule | None:
         """The inverse of an anti-affinity term, as the first pod that carries it and stays where it is defines it."""
+        term = rule.source
+        assert isinstance(term, PodTerm)
         carriers = self.cluster.tallies.carriers.get(term)
         for node in carriers.per_node if carriers else ():
             for pod in node.pods.values():
                 if term in pod.shape.pod_terms and pod not in self.moving.get(pod.shape, ()):
-                    return term_rule(self.cluster, term, pod.shape.tolerations, inverse=True)
+                    return replace(rule, tolerated=pod.shape.tolerations)
         return None
 
     def bonds(self, wish: Wish) -> list[Bond]:
-        """A group that relaxation brings into being here knows nothing of the placements made before."""
         shape = wish.shape
-        for term in self.cluster.tallies.carried_terms.selecting(shape):
-            unmet = term.anti and not term.weight and term not in self._groups
-            if unmet and (rule := self._bound_carriers_rule(term)):
-                self._group(rule)
-        groups = dict.fromkeys([*map(self._group, wish.rules), *self._inverse.selecting(shape)])
-        return [Bond(group, group.rule.query.matches(shape), wish.strict[group.key]) for group in groups]
+        inverses = [rule for rule in self.wishes.inverses_against(shape) if self._is_carried(rule)]
+        if not wish.rules and not inverses:
+            return []
+        groups = dict.fromkeys(map(self._group, (*wish.rules, *inverses)))
+        selecting = {rule.identity for rule in self.wishes.selecting(shape)}
+        return [Bond(group, group.rule.identity in selecting, wish.strict[group.key]) for group in groups]
+
+    def _is_carried(self, inverse: Rule) -> bool:
+        known = inverse.identity in self._first_rules or inverse.identity in self._groups
+        return known or self._bound_carriers_rule(inverse) is not None
 
     def narrow(self, bonds: list[Bond], target: Bin, requirements: Requirements) -> Requirements | Refusal:
         """Groups are asked independently, and each answer becomes a requirement of the candidate."""
@@ -91,8 +123,11 @@ class Topology:
                 own = (
                     Requirement.one_of(HOSTNAME, target.hostname) if group.key == HOSTNAME else requirements[group.key]
                 )
-                answers.append((group, own, group.lookup(selected, domains, own)))
-                if not answers[-1][2]:
+                answer = group.lookup(selected, domains, own)
+                if len(own.values) == 1 and not own.complement and own.values.issubset(answer):
+                    continue  # it has one domain, and keeps it
+                answers.append((group, own, answer))
+                if not answer:
                     break
         return self._combine(answers, target, requirements) if answers else requirements
 
@@ -116,16 +151,20 @@ class Topology:
             return tied[0]
         self.widest_tie = max(self.widest_tie, len(tied))
         draw = self.karpenter.luck.draw
-        return sorted(tied, key=lambda domain: draw(purpose, f"{self._luck}{domain}"))[self.attempt % len(tied)]
+        return sorted(tied, key=lambda domain: draw(purpose, f"{self._salt}{self._placements}{domain}"))[
+            self.attempt % len(tied)
+        ]
 
     def record(self, wish: Wish, target: Bin) -> None:
-        self._luck = (self._luck[0], self._luck[1] + 1)
-        for group in self._counting.selecting(wish.shape):
-            nodes = group.rule.nodes
-            if nodes == EVERY_NODE or nodes.passes(target.requirements, target.taints, target.hostname):
-                group.record(target)
-        for group in dict.fromkeys(map(self._group, wish.inverse_rules)):
-            group.record(target)
+        self._placements += 1
+        counting = [rule.identity for rule in self.wishes.selecting(wish.shape) if not rule.inverse]
+        if counting or wish.inverse_rules:
+            placement = Placement(target, target.requirements)
+            for identity in {*counting, *[rule.identity for rule in wish.inverse_rules]}:
+                if identity in self._groups:
+                    _count(self._groups[identity], placement)
+                elif identity in self._first_rules:
+                    self._missed.setdefault(identity, []).append(placement)
         if target.node is None:
             if len(target.pods) == 1:
                 self._claims.append(target)
@@ -165,6 +204,12 @@ class Topology:
 
     def _hostname_tables(self) -> Iterable[DomainGroup]:
         return (group for group in self._groups.values() if isinstance(group, DomainGroup) and group.key == HOSTNAME)
+
+
+def _count(group: Group, placement: Placement) -> None:
+    nodes, target = group.rule.nodes, placement.target
+    if nodes == EVERY_NODE or nodes.passes(placement.requirements, target.taints, target.hostname):
+        group.record(target, placement.requirements)
 
 
 def _settle(settled: dict[str | None, int], key: str, claim: Bin) -> None:

@@ -1,7 +1,7 @@
 """A pod as the solver sees it: its preferences start as hard rules, and are given up one at a time."""
 
+import dataclasses
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -14,8 +14,9 @@ from sim.model.requirements import Requirement, Requirements
 from sim.model.scenario import KarpenterSettings
 from sim.model.selectors import NodeTerm
 from sim.model.taints import PREFER_NO_SCHEDULE, Taints, Toleration, Tolerations, untolerated
+from sim.model.values import encode
 from sim.state.cluster import Cluster, own_pods
-from sim.state.selection import PodQuery
+from sim.state.selection import PodQuery, SelectorIndex
 
 SPREAD: Literal["topology spread"] = "topology spread"
 AFFINITY: Literal["pod affinity"] = "pod affinity"
@@ -55,14 +56,14 @@ class NodeFilter(NamedTuple):
 EVERY_NODE = NodeFilter()
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclasses.dataclass(frozen=True, eq=False, slots=True)
 class Rule:
     """One topology constraint of a pod. Pods whose rules have the same `identity` share a group, the first one's."""
 
     kind: Literal["topology spread", "pod affinity", "pod anti-affinity"]
     key: str
     query: PodQuery
-    identity: Hashable
+    identity: int
     source: Spread | PodTerm
     tolerated: Tolerations | None
     """Domains that only tainted pools supply are known if these tolerate the taints. None ignores taints."""
@@ -71,23 +72,6 @@ class Rule:
     nodes: NodeFilter = EVERY_NODE
     inverse: bool = False
     """It counts the pods that carry an anti-affinity term, and binds those that the term selects."""
-
-
-def term_rule(cluster: Cluster, term: PodTerm, tolerations: Tolerations, *, inverse: bool = False) -> Rule:
-    query = cluster.query_of(term)
-    identity = term if inverse else (term.anti, term.key, query)
-    return Rule(ANTI_AFFINITY if term.anti else AFFINITY, term.key, query, identity, term, tolerations, inverse=inverse)
-
-
-def _spread_rule(shape: PodShape, spread: Spread) -> Rule:
-    query, any_of = own_pods(shape.namespace, spread.selector), alternatives(shape.node_rule)
-    # Karpenter's hash of a group sees the keys that a pod selects on but not their values, and misses minDomains.
-    keys = _unpaired(frozenset(one.by_key) for one in any_of)
-    policies = (spread.honor_affinity, spread.honor_taints)
-    identity = (spread.key, query, spread.max_skew, policies, keys, _unpaired(shape.tolerations))
-    tolerated = shape.tolerations if spread.honor_taints else None
-    nodes = NodeFilter(any_of if spread.honor_affinity and shape.node_rule.keys else None, tolerated)
-    return Rule(SPREAD, spread.key, query, identity, spread, tolerated, spread.max_skew, spread.min_domains or 0, nodes)
 
 
 def _unpaired(items: Iterable[Hashable]) -> frozenset[Hashable]:
@@ -109,13 +93,14 @@ class Wish:
         self.strict = alternatives(left.node_rule)[0]
         self.requirements = pod_requirements(left.node_rule, left.preferred_nodes)
         self.ports = tuple(port for port in shape.ports if not port.sidecar) if shape.ports else ()
-        rules = [_spread_rule(left, spread) for spread in left.spreads]
-        self.rules = rules + [term_rule(wishes.cluster, term, left.tolerations) for term in left.pod_terms]
+        rules = [wishes.spread_rule(left, spread) for spread in left.spreads]
+        self.rules = rules + [wishes.term_rule(term, left.tolerations) for term in left.pod_terms]
         self.inverse_rules = [
-            term_rule(wishes.cluster, term, left.tolerations, inverse=True)
+            wishes.term_rule(term, left.tolerations, inverse=True)
             for term in left.pod_terms
             if term.anti and not term.weight
         ]
+        self.every_rule = self.inverse_rules + self.rules
 
     @cached_property
     def relaxed(self) -> "Wish | None":
@@ -148,16 +133,52 @@ def _relax(shape: PodShape, *, shunned: bool) -> PodShape | None:
 
 
 class Wishes(dict[PodShape, Wish]):
-    """The unrelaxed Wish of each shape."""
+    """The unrelaxed Wish of each shape, and which rules select each shape."""
 
     def __init__(self, cluster: Cluster, pools: Iterable[NodePool], settings: KarpenterSettings) -> None:
         self.cluster = cluster
         self.some_pool_is_shunned = any(taint.effect == PREFER_NO_SCHEDULE for pool in pools for taint in pool.taints)
         self._respects_preferences = settings.preference_policy == "Respect"
+        self._identities: dict[Hashable, int] = {}
+        self._index = SelectorIndex[Rule](lambda rule: rule.query)
+        self.selecting = self._index.selecting
+        """One rule of each identity met so far that selects a shape."""
 
     def __missing__(self, shape: PodShape) -> Wish:
         wish = self[shape] = Wish(self, shape, shape if self._respects_preferences else without_preferences(shape))
         return wish
+
+    def inverses_against(self, shape: PodShape) -> list[Rule]:
+        """The required anti-affinity terms, of any pod met so far, that select a shape. In a fixed order."""
+        for term in self.cluster.tallies.carried_terms.selecting(shape):
+            if term.anti and not term.weight and term not in self._identities:
+                self.term_rule(term, (), inverse=True)
+        found = [rule for rule in self.selecting(shape) if rule.inverse]
+        return sorted(found, key=lambda rule: encode(rule.source)) if len(found) > 1 else found
+
+    def term_rule(self, term: PodTerm, tolerations: Tolerations, *, inverse: bool = False) -> Rule:
+        query, kind = self.cluster.query_of(term), ANTI_AFFINITY if term.anti else AFFINITY
+        rule = Rule(kind, term.key, query, 0, term, tolerations, inverse=inverse)
+        return self._identified(rule, term if inverse else (term.anti, term.key, query))
+
+    def spread_rule(self, shape: PodShape, spread: Spread) -> Rule:
+        query, any_of = own_pods(shape.namespace, spread.selector), alternatives(shape.node_rule)
+        tolerated = shape.tolerations if spread.honor_taints else None
+        nodes = NodeFilter(any_of if spread.honor_affinity and shape.node_rule.keys else None, tolerated)
+        rule = Rule(SPREAD, spread.key, query, 0, spread, tolerated, spread.max_skew, spread.min_domains or 0, nodes)
+        # Karpenter's hash of a group sees the keys that a pod selects on but not their values, and misses minDomains.
+        keys = _unpaired(frozenset(one.by_key) for one in any_of)
+        policies = (spread.honor_affinity, spread.honor_taints)
+        return self._identified(
+            rule, (spread.key, query, spread.max_skew, policies, keys, _unpaired(shape.tolerations))
+        )
+
+    def _identified(self, rule: Rule, essence: Hashable) -> Rule:
+        known = len(self._identities)
+        rule = dataclasses.replace(rule, identity=self._identities.setdefault(essence, known))
+        if rule.identity == known:
+            self._index.add(rule, rule.query.selector)
+        return rule
 
 
 def without_preferences(shape: PodShape) -> PodShape:
