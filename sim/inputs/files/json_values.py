@@ -41,6 +41,8 @@ def _slimmed(item: Any) -> Any:
         case {"kind": "Pod", "spec": {"containers": list(containers)}}:
             for container in containers:
                 _drop(container, _CONTAINER_BULK)
+            for volume in volumes if isinstance(volumes := item["spec"].get("volumes"), list) else ():
+                _drop(volume, ("projected", "configMap", "secret", "downwardAPI"))
     if isinstance(item, dict):
         _drop(item.get("metadata"), ("managedFields",))
         _drop(item.get("status"), ("containerStatuses", "initContainerStatuses", "images"))

@@ -68,7 +68,10 @@ def _unpinned(pod: Document) -> tuple[str, Field]:
 
 
 def _claims(pod: Document) -> Iterable[str]:
-    for volume in pod["spec"]["volumes"]:
+    volumes = pod["spec"]["volumes"]
+    if not any("persistentVolumeClaim" in volume or "ephemeral" in volume for volume in volumes.mappings()):
+        return  # as for most pods, without the cost of a Field for each volume
+    for volume in volumes:
         if "persistentVolumeClaim" in volume.mapping():
             yield f"{pod.namespace}/{volume['persistentVolumeClaim']['claimName'].text()}"
         elif "ephemeral" in volume.mapping():
