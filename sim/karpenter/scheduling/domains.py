@@ -34,7 +34,7 @@ class DomainTable:
     def _find_known(
         self, key: str, tolerated: Tolerations | None, any_of: tuple[Requirements, ...] | None
     ) -> tuple[str, ...]:
-        hosts = functools.partial(could_host, tolerated=tolerated, any_of=any_of)
+        hosts = functools.cache(lambda pool: could_host(pool, tolerated, any_of))  # a pool supplies many domains
         return tuple(domain for domain, pools in self.suppliers(key).items() if any(map(hosts, pools)))
 
 
@@ -42,7 +42,9 @@ def could_host(pool: NodePool, tolerated: Tolerations | None, any_of: tuple[Requ
     """Only a conflict rules a pool out. A label that it leaves to the instance type is no mismatch."""
     if tolerated is not None and untolerated(pool.taints, tolerated):
         return False
-    return not any_of or any(map(pool.node_requirements.intersects, any_of))
+    # Not `intersects`, which would remember an answer for every pool and workload.
+    own = pool.node_requirements
+    return not any_of or any(all(own.allows(wanted, None) for wanted in term) for term in any_of)
 
 
 def _supplied(table: TypeTable, own: Requirement | None, key: str) -> set[str]:
