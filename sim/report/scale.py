@@ -43,7 +43,8 @@ def _draw(view: View, rule: str, group: list[Json], figure: Figure) -> None:
     for axes, column in zip(panels, columns, strict=True):
         _draw_column(axes, column, group)
         axes.set(title=": ".join(filter(None, [rule, column.title])), xlabel=view.size)
-    legend(figure, zip(map(with_exponent, group), panels[0].lines, strict=False))
+    names = [with_exponent(series) if view.draws_fit else series["variant"] for series in group]
+    legend(figure, zip(names, panels[0].lines, strict=False))
 
 
 def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
@@ -51,10 +52,8 @@ def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
     for index, series in enumerate(group):
         values = [column.read(point) or float("nan") for point in series["points"]]  # a log axis has no 0
         axes.plot(sizes, values, marker="o", markersize=4, **line_style(index))
-    for limit in {series[column.limit] for series in group} if column.limit else ():
-        axes.axhline(limit, color=RED, linewidth=0.9)
-        name = column.limit.removesuffix("Seconds")
-        axes.text(0.01, limit, f"{limit} s {name}", color=RED, va="bottom", transform=axes.get_yaxis_transform())
+    if column.limit:
+        _draw_limits(axes, column.limit, group)
     axes.set(xscale="log", yscale="log", xlim=(sizes[0] / 1.15, sizes[-1] * 1.15))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     low, high = axes.get_ylim()
@@ -63,3 +62,11 @@ def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_locator(NullLocator())
+
+
+def _draw_limits(axes: Axes, key: str, group: list[Json]) -> None:
+    for limit in sorted({series[key] for series in group}):
+        bound = [series["variant"] for series in group if series[key] == limit]
+        text = f"{limit} s {key.removesuffix('Seconds')}" + f": {', '.join(bound)}" * (len(bound) < len(group))
+        axes.axhline(limit, color=RED, linewidth=0.9)
+        axes.text(0.01, limit, text, color=RED, va="bottom", transform=axes.get_yaxis_transform())

@@ -3,22 +3,24 @@
 import math
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, MultipleLocator
 
 from sim.experiments.sweep import wording
-from sim.experiments.sweep.measures import CONVERGED, COST, EVICTIONS, Measure
+from sim.experiments.sweep.measures import CONVERGED, COST, EVICTIONS, SETTLING, WAIT, Measure
 from sim.experiments.sweep.statistics import Estimate
 from sim.experiments.sweep.study import Row, Study
-from sim.report.drawing import BLUE, GREY, ORANGE, QUIET, legend, picture
+from sim.report.drawing import BLUE, GREY, ORANGE, QUIET, amounts, legend, picture
 from sim.report.page import Block, Code, Page, Section, Text, bullets, table
 from sim.report.text import label
 
 _MOST_DRAWN = 24
-_PANELS_A_ROW = 3
+_PANELS_A_ROW = 2
+_ROUND_SECONDS = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21_600, 86_400)
 _TRADE_OFF = "Means with 95% confidence intervals. Lower and further left is better."
 _EVERY_RUN = "A grey dot is a run. The coloured dot and its bar are the mean and its 95% confidence interval."
 _METHOD = (
@@ -88,11 +90,15 @@ def _draw_trade_off(study: Study, figure: Figure) -> None:
         places.setdefault((x.mean, y.mean), []).append(row)
     for place, rows in places.items():
         names = ", ".join(_name(row) if len(study.ran) <= 12 else f"#{row.number}" for row in rows)
-        axes.annotate(label(names), place, (6, 6), textcoords="offset points", size=8)
+        side = -1 if rows[0] in study.pareto else 1  # nothing lies below and left of the front
+        aligned: dict[str, Any] = {"ha": "right", "va": "top"} if side < 0 else {}
+        axes.annotate(label(names), place, (5 * side, 5 * side), textcoords="offset points", size=8, **aligned)
     front = sorted(place for place, rows in places.items() if rows[0] in study.pareto)
     axes.plot(*zip(*front, strict=True), color=BLUE, linewidth=0.8, linestyle=":")
     axes.set(title=label(", ".join(wording.short_paths(study)), 100), xlabel="pods evicted", ylabel="cost in dollars")
-    axes.margins(0.12)
+    axes.margins(0.16)
+    amounts(axes.xaxis)
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:z,.10g}" if value >= 0 else ""))
     names_of = {"no other beats it on both": BLUE, "beaten": ORANGE}
     legend(figure, ((name, Line2D([], [], color=colour, marker="o", ls="")) for name, colour in names_of.items()))
 
@@ -120,5 +126,6 @@ def _draw_measure(study: Study, rows: list[Row], measure: Measure, axes: Axes) -
     top = 1 if measure is CONVERGED else axes.dataLim.x1 or 1
     axes.set_yticks(range(len(rows)), list(map(_name, rows)))
     axes.set(title=measure.title, xlim=(-0.03 * top, 1.05 * top), ylim=(len(rows) - 0.4, -0.6))
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 3, 6, 10] if "Seconds" in measure.key else [1, 2, 5, 10]))
+    step = next((step for step in _ROUND_SECONDS if top <= 4 * step), None) if measure in (WAIT, SETTLING) else None
+    axes.xaxis.set_major_locator(MultipleLocator(step) if step else MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: measure.show(abs(value))))

@@ -1,0 +1,90 @@
+"""A scenario with several times the pods."""
+
+from collections.abc import Iterable, Iterator
+
+from msgspec.structs import replace
+
+from sim.inputs.limits import REPLICAS
+from sim.model.errors import InputError
+from sim.model.pods import Pod
+from sim.model.pools import NodePool
+from sim.model.scenario import Scenario
+from sim.model.timeline import AnyAction, AnyObject, Apply, Arrive, Depart, Scale, Trace
+from sim.model.values import Resources
+from sim.model.workloads import Workload
+
+
+def enlarged(scenario: Scenario, factor: int) -> Scenario:
+    """Replicas, traces and pool limits grow. Nodes, PDBs and budgets stay as they are."""
+    if factor == 1:
+        return scenario
+    enlarger = _Enlarger(scenario, factor)
+    return replace(
+        scenario,
+        initial=enlarger.applied(scenario.initial),
+        timeline=tuple(enlarger.actions(scenario.timeline)),
+        traces=tuple(Trace.pack(trace.name, enlarger.actions(trace.actions())) for trace in scenario.traces),
+        real_node_ms=None,
+    )
+
+
+class _Enlarger:
+    """Takes actions in order of time, as what it does to one depends on the workloads seen before."""
+
+    def __init__(self, scenario: Scenario, factor: int) -> None:
+        self._factor = factor
+        self._node_bound = {shape.id for shape in scenario.shapes if shape.is_node_bound}
+        self._workloads: set[str] = set()
+
+    def actions(self, actions: Iterable[AnyAction]) -> Iterator[AnyAction]:
+        for action in actions:
+            match action:
+                case Apply():
+                    yield self.applied(action)
+                case Scale():
+                    yield replace(action, replicas=self._times(action.replicas))
+                case Arrive() | Depart():
+                    yield action
+                    yield from (replace(action, member=action.member + suffix) for suffix in self._suffixes())
+                case _:
+                    yield action
+
+    def applied(self, action: Apply) -> Apply:
+        objects = tuple(map(self._object, action.objects))
+        loose = [pod for pod in action.pods if pod.owner not in self._workloads and pod.shape not in self._node_bound]
+        self._times(len(loose))
+        copies = (_copy(pod, suffix) for pod in loose if _is_live(pod) for suffix in self._suffixes())
+        return replace(action, objects=objects, pods=(*action.pods, *copies))
+
+    def _object(self, given: AnyObject) -> AnyObject:
+        if isinstance(given, NodePool):
+            return replace(given, limits=Resources({name: most * self._factor for name, most in given.limits.items()}))
+        return self._workload(given) if isinstance(given, Workload) and given.kind != "DaemonSet" else given
+
+    def _workload(self, workload: Workload) -> Workload:
+        replicas = 1 if workload.replicas is None and workload.key not in self._workloads else workload.replicas
+        self._workloads.add(workload.key)
+        if batch := workload.batch:
+            completions = batch.completions and batch.completions * self._factor
+            batch = replace(batch, completions=completions, succeeded=batch.succeeded * self._factor)
+        least = self._times(workload.min_replicas)
+        return replace(workload, replicas=replicas and self._times(replicas), min_replicas=least, batch=batch)
+
+    def _times(self, replicas: int) -> int:
+        if replicas * self._factor > REPLICAS.most:
+            raise InputError(f"{self._factor:,} times {replicas:,} is {REPLICAS.exceeded}", "--factors")
+        return replicas * self._factor
+
+    def _suffixes(self) -> Iterator[str]:
+        return (f"-copy{number}" for number in range(1, self._factor))
+
+
+def _is_live(pod: Pod) -> bool:
+    return pod.phase in ("Pending", "Running") and pod.deleting_ms is None
+
+
+def _copy(pod: Pod, suffix: str) -> Pod:
+    """Of a pod whose owner is not modelled. It is unbound, and cannot share the volumes."""
+    return Pod(
+        pod.key + suffix, pod.shape, pod.uid + suffix, owner=pod.owner, member=pod.member and pod.member + suffix
+    )

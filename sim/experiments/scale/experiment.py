@@ -1,0 +1,119 @@
+"""What the experiments share: their form, their clock, and the fit."""
+
+import contextlib
+import gc
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import linear_regression
+from typing import NamedTuple
+
+from sim.experiments.trials import Json
+
+
+class Column(NamedTuple):
+    """A figure of a point."""
+
+    title: str
+    read: Callable[[Json], float]
+    form: str = "{:,.0f}"
+    drawn: bool = False
+    limit: str = ""
+    """The key, in a series, of the value that this must stay under."""
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+@dataclass(frozen=True)
+class View:
+    """How a document is shown."""
+
+    title: str
+    variant: str
+    """What its series differ in."""
+    size: str
+    columns: Sequence[Column]
+    draws_fit: bool = True
+    """Whether the exponent is that of its first figure."""
+
+    def heading(self, document: Json) -> str:
+        return f"{document['name']}: {self.title}" if "name" in document else self.title
+
+    def tables(self, document: Json) -> Iterator[Table]:
+        header = [self.variant, self.size, *(column.title for column in self.columns)]
+        for rule, group in by_rule(document["series"]).items():
+            yield Table(rule, header, [self._row(series, point) for series in group for point in series["points"]])
+
+    def _row(self, series: Json, point: Json) -> list[str]:
+        return [series["variant"], f"{point['size']:,}", *(one.form.format(one.read(point)) for one in self.columns)]
+
+
+@dataclass(frozen=True)
+class Experiment:
+    name: str
+    method: str
+    sizes: Sequence[int]
+    largest: int
+    measure: Callable[[int], Iterable[tuple[Json, Json]]]
+    """At one size: what each series has in common, with its point."""
+    conclude: Callable[[list[Json]], Iterable[str]]
+    view: View
+
+    def run(self, sizes: Sequence[int] = (), progress: Callable[[int], None] = lambda _size: None) -> Json:
+        found: dict[str, Json] = {}
+        for size in sorted(set(sizes or self.sizes)):
+            progress(size)
+            for common, point in self.measure(size):
+                series = found.setdefault(str(common), {**common, "exponent": None, "points": []})
+                series["points"].append({"size": size, **point})
+                series["exponent"] = exponent((one["size"], examined_a_call(one)) for one in series["points"])
+        every = list(found.values())
+        return {"experiment": self.name, "method": self.method, "series": every, "conclusions": [*self.conclude(every)]}
+
+
+def by_rule(every: Iterable[Json]) -> dict[str, list[Json]]:
+    groups: dict[str, list[Json]] = {}
+    for series in every:
+        groups.setdefault(series.get("rule", ""), []).append(series)
+    return groups
+
+
+def examined_a_call(point: Json) -> float:
+    return float(point["examined"] / max(1, point["calls"]))
+
+
+def exponent(points: Iterable[tuple[float, float]]) -> float | None:
+    """The slope of the best line on log-log axes. None without two sizes to draw it through."""
+    logs = [(math.log(size), math.log(value)) for size, value in points if size > 0 and value > 0]
+    if len({size for size, _ in logs}) < 2:
+        return None
+    return round(linear_regression(*zip(*logs, strict=True)).slope, 3) + 0.0  # never -0.0
+
+
+def with_exponent(series: Json) -> str:
+    name: str = series["variant"]
+    return name if series["exponent"] is None else f"{name} (exponent {series['exponent']:z.2f})"
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def cpu_seconds(work: Callable[[], object]) -> float:
+    """With no garbage collection, which would charge this work for what its set-up left."""
+    with _collector_paused():
+        started = time.process_time()
+        work()
+        return round(time.process_time() - started, 6)

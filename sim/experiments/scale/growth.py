@@ -1,0 +1,138 @@
+"""A user's own cluster at growing sizes, and the size at which each of Karpenter's time-outs bites."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from sim.experiments.scale.enlarging import enlarged
+from sim.experiments.scale.experiment import Column, Table, View, exponent
+from sim.experiments.trials import Json, summary_of
+from sim.karpenter.compute import TIME_LIMITS_MS
+from sim.model.scenario import Scenario
+from sim.model.units import SECOND
+
+NAME = "growth"
+FACTORS = (1, 2, 5, 10)
+LARGEST_FACTOR = 10_000
+
+_METHOD = (
+    "Replicas, scale actions, traces and pool limits are multiplied. Nodes, PDBs and budgets are not, so the pods "
+    "added to a running cluster all arrive at time 0. Controllers take the time that Karpenter's were measured to take "
+    "(computeTime: calibrated), which holds to a factor of about two."
+)
+_FURTHEST_GUESS = 10
+"""A trend is followed to no more than this many times the largest size run."""
+_WORK = {
+    "provisioning": ("Provisioning", "pods wait for a later pass"),
+    "multi-node": ("Multi-node consolidation", "savings from merging nodes are missed"),
+    "single-node": ("Single-node consolidation", "some nodes are not considered for removal"),
+}
+
+
+def sizes_of(scenario: Scenario, factors: Sequence[int] = ()) -> dict[int, Scenario]:
+    """By factor, smallest first."""
+    calibrated = replace(scenario, karpenter=replace(scenario.karpenter, compute_time="calibrated"))
+    return {factor: enlarged(calibrated, factor) for factor in sorted(set(factors or FACTORS))}
+
+
+def run(sizes: dict[int, Scenario], progress: Callable[[int], None] = lambda _factor: None) -> Json:
+    runs: list[Json] = []
+    for factor, scenario in sizes.items():
+        progress(factor)
+        runs.append({"factor": factor, **summary_of(scenario)})
+    every = [_series(controller, runs) for controller in TIME_LIMITS_MS]
+    return {
+        "experiment": NAME,
+        "name": runs[0]["name"],
+        "method": _METHOD,
+        "series": every,
+        "conclusions": [*map(_conclusion, every), *_caveats(runs)],
+        "runs": runs,
+    }
+
+
+def _series(controller: str, runs: list[Json]) -> Json:
+    points = [
+        {
+            "size": run["factor"],
+            "nodes": run["nodes"]["peak"],
+            "pods": run["pods"]["peak"],
+            "seconds": run["computeTime"][controller]["longestSeconds"],
+            "timeouts": run["computeTime"][controller]["timeouts"],
+        }
+        for run in runs
+    ]
+    return {
+        "variant": controller,
+        "exponent": _trend(points),
+        "limitSeconds": TIME_LIMITS_MS[controller] // SECOND,
+        "bitesAt": next((point["size"] for point in points if point["timeouts"]), None),
+        "points": points,
+    }
+
+
+def _trend(points: list[Json]) -> float | None:
+    """A pass that timed out was cut short, so its length says nothing."""
+    return exponent((point["size"], point["seconds"]) for point in points if not point["timeouts"])
+
+
+def _conclusion(series: Json) -> str:
+    (work, harm), points, limit = _WORK[series["variant"]], series["points"], series["limitSeconds"]
+    if series["bitesAt"] is None:
+        if not (longest := max(point["seconds"] for point in points)):
+            return f"{work} had nothing to do up to {_size(points[-1])}."
+        held = f"{work} holds up to {_size(points[-1])}: its longest pass takes {longest:.3g} s of {limit} s."
+        return held + _guess(points, limit)
+    index = [point["size"] for point in points].index(series["bitesAt"])
+    before = f"It holds at {_size(points[index - 1])}." if index else "No smaller size was run."
+    return f"{work} hits its {limit} s time-out at {_size(points[index])}, so {harm}. {before}"
+
+
+def _guess(points: list[Json], limit: float) -> str:
+    """From the last two sizes, since fixed costs flatten the start of the curve."""
+    last, slope = points[-1], _trend(points[-2:])
+    if not slope or slope < 0.5:
+        return ""
+    times = max(1, limit / last["seconds"]) ** (1 / slope)
+    if times > _FURTHEST_GUESS:
+        return ""
+    return f" If the trend goes on, it times out near x{last['size'] * times:,.0f}; run that to be sure."
+
+
+def _size(point: Json) -> str:
+    return f"x{point['size']:,} ({point['nodes']:,} nodes, {point['pods']:,} pods)"
+
+
+def _caveats(runs: list[Json]) -> Iterator[str]:
+    if owing := next((run for run in runs if run["verdict"] != "converged"), None):
+        yield f"At x{owing['factor']:,} the verdict is {owing['verdict']}. {owing['headline']}"
+        yield from (f"{finding['code']}: {finding['message']}" for finding in owing["findings"][:1])
+
+
+class _GrowthView(View):
+    def tables(self, document: Json) -> Iterator[Table]:
+        limits = [f"{series['variant']} (limit {series['limitSeconds']})" for series in document["series"]]
+        header = ["factor", "peak pods", "peak nodes", "verdict", "p99 wait in seconds", "final cost an hour"]
+        yield Table("outcome", header, list(map(_outcome, document["runs"])))
+        yield Table("longest pass in seconds", ["factor", *limits], list(map(_passes, document["runs"])))
+
+
+def _outcome(run: Json) -> list[str]:
+    sizes = (f"{number:,}" for number in (run["factor"], run["pods"]["peak"], run["nodes"]["peak"]))
+    return [*sizes, run["verdict"], f"{run['pods']['waitSeconds']['p99']:,.0f}", f"${run['cost']['hourly']:,.2f}"]
+
+
+def _passes(run: Json) -> list[str]:
+    cells = (
+        f"{spent['longestSeconds']:,.2f}" + f", {spent['timeouts']:,} timed out" * bool(spent["timeouts"])
+        for spent in run["computeTime"].values()
+    )
+    return [f"{run['factor']:,}", *cells]
+
+
+VIEW = _GrowthView(
+    "Where Karpenter's time-outs bite",
+    "controller",
+    "factor",
+    [Column("longest pass in seconds", lambda point: point["seconds"], drawn=True, limit="limitSeconds")],
+)

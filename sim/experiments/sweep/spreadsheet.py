@@ -1,0 +1,42 @@
+"""A study as CSV, one line a run."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator
+
+from sim.experiments.sweep.measures import CONVERGED, MEASURES
+from sim.experiments.sweep.study import Row, Study
+
+_MEASURES = [measure for measure in MEASURES if measure is not CONVERGED]
+_FROM_SUMMARY = ("simulatedSeconds", "cost.total", "cost.hourly", "pods.pending", "nodes.launched", "nodes.peak")
+_STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
+
+
+def as_csv(study: Study) -> str:
+    figures = [*(measure.key for measure in _MEASURES), *_FROM_SUMMARY]
+    header = ["variant", *study.baseline.settings, "seed", "verdict", *figures, "findings", "digest", "error"]
+    lines: list[Iterable[object]] = [header]
+    lines += (_line(row, seed, len(figures)) for row in study.rows for seed in study.seeds)
+    text = io.StringIO()
+    # Text is always quoted, so that a spreadsheet which splits at semicolons finds no new cell inside it.
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, line) for line in lines)
+    return text.getvalue()
+
+
+def _line(row: Row, seed: int, figures: int) -> Iterator[object]:
+    yield from (row.number, *row.settings.values(), seed)
+    if seed in row.sample.failures:
+        yield from ("failed", *[""] * figures, "", "", row.sample.failures[seed].error)
+        return
+    run = row.sample.runs[seed]
+    yield run["verdict"]
+    yield from (row.values[measure].get(seed, "") for measure in _MEASURES)
+    for outer, _, inner in (path.partition(".") for path in _FROM_SUMMARY):
+        yield run[outer][inner] if inner else run[outer]
+    yield from (" ".join(dict.fromkeys(finding["code"] for finding in run["findings"])), run["digest"], "")
+
+
+def inert(cell: object) -> object:
+    """Text that a spreadsheet would evaluate gets a leading apostrophe."""
+    is_live = isinstance(cell, str) and (cell.lstrip().startswith(_STARTS_A_FORMULA) or cell.startswith(("\t", "\r")))
+    return f"'{cell}" if is_live else cell

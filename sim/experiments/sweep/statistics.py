@@ -1,0 +1,59 @@
+"""Confidence intervals, and the test that tells a difference from noise."""
+
+import math
+from collections.abc import Sequence
+from statistics import fmean, stdev
+from typing import NamedTuple
+
+import numpy
+from scipy import stats
+
+CONFIDENCE = 0.95
+SIGNIFICANCE = 0.05
+_RESAMPLES = 2**14
+"""The test is exact up to 14 pairs."""
+
+
+class Estimate(NamedTuple):
+    """A mean and its confidence interval, which one value alone does not have."""
+
+    mean: float
+    low: float | None = None
+    high: float | None = None
+
+
+def mean_of(values: Sequence[float]) -> Estimate:
+    """With Student's interval."""
+    mean = fmean(values)
+    if len(values) < 2:
+        return Estimate(mean)
+    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1)) * stdev(values) / math.sqrt(len(values))
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def share_of(flags: Sequence[float]) -> Estimate:
+    """With Wilson's interval, which stays honest when all or none are set."""
+    interval = stats.binomtest(round(sum(flags)), len(flags)).proportion_ci(CONFIDENCE, "wilson")
+    return Estimate(fmean(flags), float(interval.low), float(interval.high))
+
+
+def paired_p(differences: Sequence[float]) -> float:
+    """How often luck alone would give a mean this far from 0, if each difference were as likely to have either sign."""
+    telling = [difference for difference in differences if difference]
+    if len(telling) < 2:
+        return 1.0
+    test = stats.permutation_test([telling], numpy.mean, permutation_type="samples", n_resamples=_RESAMPLES, rng=0)
+    return float(test.pvalue)
+
+
+def holm(ps: Sequence[float]) -> list[float]:
+    """Each raised to allow for the others: the more tests, the more chances for luck to pass one."""
+    adjusted, floor = list(ps), 0.0
+    for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
+        adjusted[index] = floor = max(floor, min(1.0, ps[index] * (len(ps) - rank)))
+    return adjusted
+
+
+def pairs_needed(tests: int) -> int:
+    """With fewer, even a difference that has the same sign in every pair is not sure to pass."""
+    return math.ceil(math.log2(2 * tests / SIGNIFICANCE))

@@ -1,0 +1,134 @@
+"""The variants side by side, each against the first."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from sim.experiments.sweep.measures import (
+    CONVERGED,
+    COST,
+    EVICTIONS,
+    LOST,
+    MEASURES,
+    Measure,
+    Values,
+    common_seconds,
+    values_of,
+)
+from sim.experiments.sweep.running import Sample
+from sim.experiments.sweep.statistics import SIGNIFICANCE, Estimate, holm, mean_of, paired_p, pairs_needed
+from sim.experiments.trials import VERDICTS, Json
+
+Conclusion = Literal["real", "noise", "too-few-seeds", "same"]
+
+_PLACES = 5
+"""A summary's cost is rounded to six, so a smaller difference is no difference."""
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """One variant."""
+
+    number: int
+    sample: Sample
+    values: dict[Measure, Values]
+
+    @property
+    def settings(self) -> dict[str, str]:
+        return self.sample.variant.settings
+
+    @cached_property
+    def estimates(self) -> dict[Measure, Estimate]:
+        return {measure: measure.estimate([*values.values()]) for measure, values in self.values.items() if values}
+
+    @property
+    def verdicts(self) -> dict[str, int]:
+        counts = Counter(run["verdict"] for run in self.sample.runs.values())
+        return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
+
+    def beats(self, other: "Row") -> bool:
+        """It is better on cost or evictions, and worse on neither."""
+        gaps = [round(other.estimates[one].mean - self.estimates[one].mean, _PLACES) for one in (COST, EVICTIONS)]
+        return min(gaps) >= 0 and max(gaps) > 0
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One measure of a variant less that of the baseline, seed by seed."""
+
+    row: Row
+    measure: Measure
+    pairs: int
+    difference: Estimate
+    p: float
+    """Allowing for the other variants that are compared on this measure."""
+    conclusion: Conclusion
+
+
+class Study:
+    def __init__(self, samples: Sequence[Sample]) -> None:
+        self.name = samples[0].variant.scenario.name
+        self.seeds = sorted([*samples[0].runs, *samples[0].failures])
+        self.span_seconds = common_seconds(samples)
+        self.rows = [Row(n, sample, values_of(sample, self.span_seconds)) for n, sample in enumerate(samples, start=1)]
+        self.ran = [row for row in self.rows if row.sample.runs]
+        self.baseline = (self.ran or self.rows)[0]
+        self.seeds_needed = pairs_needed(max(1, len(self.ran) - 1))
+        self.pareto = [row for row in self.ran if not any(other.beats(row) for other in self.ran)]
+        self.measures = list(filter(self._says_something, MEASURES))
+        self.comparisons = [comparison for measure in self.measures for comparison in self._compare(measure)]
+
+    def _says_something(self, measure: Measure) -> bool:
+        """Most studies lose no pod and always converge, and need not say so for each variant."""
+        values = {value for row in self.rows for value in row.values[measure].values()}
+        return (measure, values) not in ((LOST, {0}), (CONVERGED, {1}))
+
+    def _compare(self, measure: Measure) -> Iterator[Comparison]:
+        before = self.baseline.values[measure]
+        paired = {
+            row: [round(value - before[seed], _PLACES) for seed, value in row.values[measure].items() if seed in before]
+            for row in self.ran[1:]
+        }
+        paired = {row: differences for row, differences in paired.items() if differences}
+        for (row, differences), p in zip(paired.items(), holm([*map(paired_p, paired.values())]), strict=True):
+            yield Comparison(row, measure, len(differences), mean_of(differences), p, self._conclusion(differences, p))
+
+    def _conclusion(self, differences: Sequence[float], p: float) -> Conclusion:
+        if not any(differences):
+            return "same"
+        if p <= SIGNIFICANCE:
+            return "real"
+        return "too-few-seeds" if len(differences) < self.seeds_needed else "noise"
+
+    def to_dict(self) -> Json:
+        return {
+            "name": self.name,
+            "seeds": self.seeds,
+            "seedsNeeded": self.seeds_needed,
+            "costSpanSeconds": self.span_seconds,
+            "variants": list(map(self._variant, self.rows)),
+            "comparisons": list(map(self._comparison, self.comparisons)),
+        }
+
+    def _variant(self, row: Row) -> Json:
+        return {
+            "set": row.settings,
+            "pareto": row in self.pareto,
+            "verdicts": row.verdicts,
+            "measures": {measure.key: estimate._asdict() for measure, estimate in row.estimates.items()},
+            "runs": list(row.sample.runs.values()),
+            "failures": [{"seed": seed, **failure._asdict()} for seed, failure in row.sample.failures.items()],
+        }
+
+    def _comparison(self, comparison: Comparison) -> Json:
+        return {
+            "set": comparison.row.settings,
+            "baseline": self.baseline.settings,
+            "measure": comparison.measure.key,
+            "pairs": comparison.pairs,
+            "difference": comparison.difference._asdict(),
+            "p": comparison.p,
+            "conclusion": comparison.conclusion,
+        }

@@ -1,0 +1,73 @@
+"""From `--vary` to a Scenario for each combination."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sim.inputs import Input, load, rereadable
+from sim.model.errors import InputError
+from sim.model.scenario import Scenario
+
+MOST_VARIANTS = 1000
+
+_CLOSERS = {"[": "]", "{": "}"}
+_QUOTES = "\"'"
+
+
+@dataclass(frozen=True)
+class Variant:
+    settings: dict[str, str]
+    scenario: Scenario
+
+
+def parse_vary(options: Iterable[str]) -> dict[str, list[str]]:
+    """The values of each PATH=A,B."""
+    varied: dict[str, list[str]] = {}
+    for option in options:
+        path, _, listed = (part.strip() for part in option.partition("="))
+        try:
+            values = list(_split(listed))
+        except ValueError as error:
+            raise InputError(str(error), f"--vary {path}") from None
+        if not (path and all(values)):
+            raise InputError("--vary takes PATH=A,B, as in --vary karpenter.topologyDomains=all-pools,reachable")
+        if path in varied or len(set(values)) < len(values):
+            raise InputError("give each path, and each of its values, once", f"--vary {path}")
+        if path == "seed":
+            raise InputError("every variant meets the same seeds; give their number with --seeds", "--vary seed")
+        varied[path] = values
+    return varied
+
+
+def _split(listed: str) -> Iterator[str]:
+    """At each comma outside brackets, braces and quotes."""
+    start, awaited = 0, list[str]()
+    for position, letter in enumerate(listed):
+        if awaited and letter == awaited[-1]:
+            awaited.pop()
+        elif awaited and awaited[-1] in _QUOTES:
+            continue
+        elif letter in _CLOSERS or letter in _QUOTES:
+            awaited.append(_CLOSERS.get(letter, letter))
+        elif letter == "," and not awaited:
+            yield listed[start:position].strip()
+            start = position + 1
+    if awaited:
+        raise ValueError(f"a closing {awaited[-1]} is missing")
+    yield listed[start:].strip()
+
+
+def load_variants(
+    inputs: Sequence[Input],
+    varied: Mapping[str, Sequence[str]],
+    settings: Mapping[str, object] | None = None,
+    var: Mapping[str, object] | None = None,
+) -> list[Variant]:
+    """All are loaded before any is run, so that a bad value wastes no time. The first is the baseline."""
+    if (count := math.prod(map(len, varied.values()))) > MOST_VARIANTS:
+        raise InputError(f"that makes {count:,} variants, and a sweep takes at most {MOST_VARIANTS:,}", "--vary")
+    common = {path: value for path, value in (settings or {}).items() if path not in varied}
+    combinations = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
+    with rereadable():
+        return [Variant(own, load(*inputs, set=common | own, var=var)) for own in combinations]

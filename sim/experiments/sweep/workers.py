@@ -1,0 +1,129 @@
+"""Where simulations run: in this process, in a pool of processes, or on a Dask cluster."""
+
+import contextlib
+import multiprocessing
+import os
+import signal
+import threading
+import traceback
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError
+from multiprocessing.connection import Connection, wait
+from typing import NamedTuple
+
+from sim.experiments.trials import Json, summary_of
+from sim.model.errors import InputError
+from sim.model.scenario import Scenario
+from sim.version import VERSION
+
+_CONNECT_SECONDS = 10
+_one_at_a_time = threading.Lock()
+"""A Dask worker has several threads. The simulator's interned values are not safe among them."""
+
+
+class Failure(NamedTuple):
+    error: str
+    trace: str = ""
+    """Python's traceback, if the fault is in karpsim."""
+
+
+Outcomes = Generator[tuple[int, Json | Failure], None, None]
+Workers = Callable[[Sequence[Scenario]], Outcomes]
+"""Gives the position and the outcome of each scenario as it ends. Closing the generator abandons the rest."""
+
+
+def attempt(scenario: Scenario, version: str = VERSION) -> Json | Failure:
+    """`version` is that of the karpsim that asks."""
+    if version != VERSION:
+        return Failure(f"the worker has karpsim {VERSION}, not {version}")
+    try:
+        with _one_at_a_time:
+            return summary_of(scenario)
+    except InputError as error:
+        return Failure(str(error))
+    except Exception as error:
+        return Failure(f"a fault in karpsim: {error!r}", traceback.format_exc())
+
+
+def in_this_process(scenarios: Sequence[Scenario]) -> Outcomes:
+    yield from enumerate(map(attempt, scenarios))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def in_processes(jobs: int, scenarios: Sequence[Scenario]) -> Outcomes:
+    """Not a ProcessPoolExecutor: there, one death fails every run, and Ctrl-C cannot stop those under way."""
+    waiting, busy = deque(enumerate(scenarios)), dict[object, tuple[int, Connection]]()
+    with contextlib.ExitStack() as processes:
+        idle = [processes.enter_context(_process()) for _ in range(min(jobs, len(scenarios)))]
+        while waiting or busy:
+            while waiting and len(busy) < jobs:
+                position, scenario = waiting.popleft()
+                pipe = idle.pop() if idle else processes.enter_context(_process())
+                busy[pipe] = position, pipe
+                with contextlib.suppress(OSError):  # a death shows when its answer is read
+                    pipe.send(scenario)
+            for ready in wait([pipe for _, pipe in busy.values()]):
+                position, pipe = busy.pop(ready)
+                try:
+                    outcome = pipe.recv()
+                    idle.append(pipe)
+                except (EOFError, OSError):
+                    outcome = Failure("its process died, perhaps for lack of memory")
+                yield position, outcome
+
+
+@contextlib.contextmanager
+def _process() -> Iterator[Connection]:
+    ours, theirs = multiprocessing.Pipe()
+    process = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs,), daemon=True)
+    with ours:
+        with theirs:
+            process.start()
+        try:
+            yield ours
+        finally:
+            process.kill()
+            process.join()
+
+
+def _serve(pipe: Connection) -> None:
+    """A worker leaves Ctrl-C to the sweep, and ends with it even if that is killed."""
+
+    def end_with_the_sweep() -> None:
+        if sweep := multiprocessing.parent_process():
+            sweep.join()
+            os._exit(0)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_the_sweep, daemon=True).start()
+    with contextlib.suppress(EOFError, OSError):
+        while True:
+            pipe.send(attempt(pipe.recv()))
+
+
+def on_dask(address: str, remark: Callable[[str], None], scenarios: Sequence[Scenario]) -> Outcomes:
+    """Scenarios and summaries travel through the scheduler, so the workers need karpsim but none of our files."""
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("needs Dask: pip install 'karpsim[dask]'", "--dask") from None
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"no Dask scheduler answers there: {error}", f"--dask {address}") from None
+    with contextlib.closing(client):
+        if not client.nthreads():
+            remark("the Dask cluster has no workers yet; waiting for some")
+        futures = {client.submit(attempt, one, VERSION, pure=False): i for i, one in enumerate(scenarios)}
+        for future in distributed.as_completed(futures, loop=client.loop):
+            try:
+                outcome = future.result()
+            except CancelledError:
+                outcome = Failure("Dask cancelled it, perhaps because its scheduler has gone")
+            except Exception as error:
+                outcome = Failure(f"Dask could not run it: {error!r}")
+            yield futures[future], outcome
