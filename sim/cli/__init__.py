@@ -22,6 +22,8 @@ COMMANDS = [
     "verify",
     "report",
     "mend",
+    "scale",
+    "sweep",
     "import_",
     "record",
     "catalog",
