@@ -25,6 +25,8 @@ class Stake(IntEnum):
     WORK = 3
     """Work under way, such as a launch."""
     INPUT = 4
+    TOO_LATE = 5
+    """It could change the verdict, but comes after the longest wait."""
 
 
 class Timer(NamedTuple):
@@ -69,6 +71,8 @@ class Controller:
     def at(self, at_ms: int, what: str, subject: Any, stake: Stake, action: Callable[[Any], None]) -> None:
         """Call `action(subject)` then. This replaces any timer for the same `what` and subject."""
         self.cancel(what, subject)
+        if stake == Stake.WAIT and at_ms > self.world.end_ms:
+            stake = Stake.TOO_LATE
         timer = Timer(max(at_ms, self.world.now), next(self._order), what, subject, stake, action, self.world.cause)
         self._timers[what, subject] = timer
         self.world.timers_by_stake[stake] += 1

@@ -97,15 +97,14 @@ def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int
     """Returns the time at which the run ends."""
     scenario, env = world.scenario, world.env
     open_ended, expected_ms = scenario.duration_ms is None, scenario.duration_ms or scenario.last_input_ms
-    end_ms = expected_ms + scenario.settle_ms if open_ended else scenario.duration_ms or 0
-    while (instant := env.peek()) <= end_ms:
+    while (instant := env.peek()) <= world.end_ms:
         while env.peek() == instant:
             env.step()
         if progress:
             progress(world.now, max(expected_ms, world.now))
         if open_ended and not world.timers_by_stake[Stake.INPUT] and (watch.loop or _is_quiet(world)):
             return world.now
-    return end_ms
+    return world.end_ms
 
 
 def _is_quiet(world: World) -> bool:

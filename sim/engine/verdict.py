@@ -39,7 +39,7 @@ def conclude(world: World, timers: list[Timer], loop: Loop | None, roster: Roste
     work = _name((timer for timer in timers if timer.stake == Stake.WORK), world.now)
     if owed and not work and any(timer.stake == Stake.RETRY for timer in timers):
         work = _about_to_start(world, roster)
-    waits = (timer for timer in timers if timer.stake == Stake.WAIT or timer.what == "the expiry")
+    waits = (timer for timer in timers if timer.stake in (Stake.WAIT, Stake.TOO_LATE) or timer.what == "the expiry")
     verdict: Verdict = "oscillating" if loop else "unsettled" if work else "stuck" if owed else "converged"
     return Ending(
         verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop

@@ -1,6 +1,6 @@
 """What the controllers share: the clock, the cluster, and the one way to change it."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -58,7 +58,11 @@ class World:
         """The event that is being reacted to."""
         self.last_input_ms = 0
         self.last_change_ms = 0
-        self.timers_by_stake = [0, 0, 0, 0, 0]
+        self.end_ms = (
+            scenario.last_input_ms + scenario.settle_ms if scenario.duration_ms is None else scenario.duration_ms
+        )
+        """The latest that the run can end."""
+        self.timers_by_stake = Counter[int]()
         self.assumptions: dict[str, None] = {}
         self.warnings: dict[str, str] = {}
         self.runs_idle_passes = not scenario.shortcuts or scenario.karpenter.compute_time == "calibrated"

@@ -117,7 +117,7 @@ class NodeInitialized(NodeEvent, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         claim, node = edit_claim(cluster, self.node, initialized_ms=cluster.now_ms).claim, _node_of(cluster, self.node)
         assert claim
-        marks = node.labels.plus({labels.REGISTERED: "true", labels.INITIALIZED: "true"})
+        marks = claim.labels.plus({**node.labels, labels.REGISTERED: "true", labels.INITIALIZED: "true"})
         edit_node(cluster, self.node, labels=marks, taints=taints.lasting(node.taints, claim.startup_taints))
         cluster.restamp()
 
