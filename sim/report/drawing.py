@@ -11,6 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from PIL import Image
 
 from sim.report.page import Picture
 from sim.report.text import label
@@ -54,9 +55,15 @@ def picture(name: str, title: str, height_inches: float, draw: Callable[[Figure]
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
         figure = Figure((_WIDTH_INCHES, height_inches), _DPI, layout="constrained")
         draw(figure)
-        png = io.BytesIO()
-        figure.savefig(png, format="png", metadata={"Software": None})
-    return Picture(name, title, caption, png.getvalue())
+        return Picture(name, title, caption, _png(figure))
+
+
+def _png(figure: Figure) -> bytes:
+    """With a palette it is under half the size, and looks the same."""
+    pixels, png = io.BytesIO(), io.BytesIO()
+    figure.savefig(pixels, format="png", pil_kwargs={"compress_level": 0})
+    Image.open(pixels).convert("RGB").quantize(128, Image.Quantize.MEDIANCUT).save(png, "png")
+    return png.getvalue()
 
 
 def line_style(index: int) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from sim.analysis.series.constraints import ConstraintSeries
 from sim.analysis.series.nodes import NodeSeries
 from sim.analysis.series.steps import Steps
 from sim.analysis.summary import figures_of
+from sim.collector import collector_paused
 from sim.model.pods import PodShape
 from sim.model.units import DOLLAR
 from sim.state import events
@@ -51,7 +52,8 @@ class RunSeries:
 def series_of(run: StoredRun, constraints: Iterable[Json] = ()) -> RunSeries:
     """`constraints` are the entries of a summary's `constraints` to follow."""
     series = RunSeries(run, constraints)
-    _Pass(series).fold()
+    with collector_paused():
+        _Pass(series).fold()
     return series
 
 

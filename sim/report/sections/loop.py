@@ -12,7 +12,7 @@ from sim.model.units import SECOND, format_duration
 from sim.report.clock import Clock
 from sim.report.drawing import BLUE, INK, RED, from_zero, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Runs, Shown
+from sim.report.runs import Json, Runs, Shown
 
 _TURNS_DRAWN = 4
 
@@ -20,27 +20,28 @@ _TURNS_DRAWN = 4
 def blocks(runs: Runs) -> Iterator[Block]:
     for number, run in enumerate(runs, start=1):
         if loop := run.summary.get("loop"):
-            stored, period_ms = run.series.run, round(loop["periodSeconds"] * SECOND)
-            until_ms = stored.record(loop["lastEvent"]).at_ms
-            clock = Clock(until_ms).close_up(until_ms - _TURNS_DRAWN * period_ms, until_ms)
-            decisions = list(decisions_of(stored, clock.start_ms, until_ms))
-            cost = f"{dollars(loop['costPerDay'])} a day"
-            yield Text(f"{run.name}: " * runs.several + f"One turn takes {duration(loop['periodSeconds'])}, at {cost}.")
-            rows = [
-                (format_duration(one.at_ms), f"{one.seq:,}", one.text)
-                for one in decisions
-                if loop["firstEvent"] <= one.seq <= loop["lastEvent"]
-            ]
-            yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one turn", most=8)
-            draw = functools.partial(_draw, run=run, clock=clock, decisions=decisions, period_ms=period_ms)
-            yield picture(f"loop-{number}", "Nodes and decisions over the last turns of the loop", 2.6, draw)
+            pace = f"A turn takes {duration(loop['periodSeconds'])} on average"
+            cost = f"the cluster costs {dollars(loop['costPerDay'])} a day while it loops"
+            yield Text(f"{run.name}: " * runs.several + f"{pace}, and {cost}.")
+            yield from _turn(run, loop, f"loop-{number}")
 
 
-def _draw(figure: Figure, run: Shown, clock: Clock, decisions: list[Decision], period_ms: int) -> None:
+def _turn(run: Shown, loop: Json, name: str) -> Iterator[Block]:
+    stored, seqs = run.series.run, range(loop["firstEvent"], loop["lastEvent"] + 1)
+    since_ms, until_ms = stored.record(seqs[0] - 1).at_ms, stored.record(seqs[-1]).at_ms
+    clock = Clock(until_ms).close_up(until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms)
+    decisions = list(decisions_of(stored, clock.start_ms, until_ms))
+    rows = [(format_duration(one.at_ms), f"{one.seq:,}", one.text) for one in decisions if one.seq in seqs]
+    yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one turn", most=8)
+    draw = functools.partial(_draw, run=run, clock=clock, decisions=decisions, since_ms=since_ms)
+    yield picture(name, "Nodes and decisions over the last turns of the loop", 2.6, draw)
+
+
+def _draw(figure: Figure, run: Shown, clock: Clock, decisions: list[Decision], since_ms: int) -> None:
     axes, running = figure.subplots(), run.series.nodes.running
     clock.plot(axes, running, run.series.end_ms, color=INK)
-    turn = axes.axvspan(*clock.scaled([clock.end_ms - period_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
-    key: list[tuple[str, Artist]] = [(f"one turn, {format_duration(period_ms)}", turn)]
+    turn = axes.axvspan(*clock.scaled([since_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
+    key: list[tuple[str, Artist]] = [("the turn in the table", turn)]
     for adds, name, marker, colour in ((True, "decides to launch", "^", BLUE), (False, "decides to remove", "v", RED)):
         if times_ms := [one.at_ms for one in decisions if one.adds == adds]:
             nodes = [running.at(at_ms) for at_ms in times_ms]

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from sim.analysis.compare import dollars, duration
 from sim.analysis.phrases import HOURS_A_MONTH, counted, listed
-from sim.report.page import Block, Card, Text, Tone, bullets, left_out
+from sim.report.page import Block, Card, Text, Tone, bullets, table
 from sim.report.runs import MOST_RUNS_DRAWN, Json, Runs
 
 _VERDICTS: dict[str | None, Tone] = {"converged": "good", "stuck": "bad", "oscillating": "bad"}
 _SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}
-_MOST_FINDINGS = 10
+_MOST_CARDS = 5
 _UNFINISHED = "The run was stopped or is still going, so it has no verdict and no findings. This is how far it got."
 
 
@@ -36,9 +36,10 @@ def _findings(runs: Runs) -> Iterator[Block]:
     shared: dict[tuple[str, str], dict[str, Json]] = {}
     for _, name, finding in sorted(ranked, key=lambda found: found[0]):
         shared.setdefault((finding["code"], finding["message"]), {})[name] = finding
-    for by_run in list(shared.values())[:_MOST_FINDINGS]:
-        yield _finding(next(iter(by_run.values())), f" · in {listed(by_run)}" if runs.several else "")
-    yield from left_out(len(shared), _MOST_FINDINGS)
+    cards = [_finding(next(iter(by.values())), f" · in {listed(by)}" * runs.several) for by in shared.values()]
+    yield from cards[:_MOST_CARDS]
+    rest = [(card.badge, card.title, card.text) for card in cards[_MOST_CARDS:]]
+    yield from table(("Finding", "Subject", "Cause"), rest, title="Further findings", most=10)
     if healthy := [name for name, summary in runs.summaries.items() if summary.get("findings") == []]:
         yield Text(f"No findings in {listed(healthy)}." if runs.several else "No findings.")
 

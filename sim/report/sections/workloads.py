@@ -71,7 +71,7 @@ def _draw_bars(axes: Axes, runs: Runs, keys: list[str], field: str) -> None:
         values = [entry[field] or 0 if entry else 0 for entry in entries]
         bars = axes.barh(places, values, thickness * 0.9, color=run.style["color"])
         axes.bar_label(bars, [_note(entry, field) for entry in entries], padding=3, size=8)
-    axes.set_xlim(0, max(1, axes.dataLim.x1) * (1.15 if field == "evicted" else 1.7))
+    axes.set_xlim(0, max(1, axes.dataLim.x1) * (1.15 if field == "evicted" else 1.9))
     axes.grid(False)
     axes.tick_params(axis="y", length=0)
     amounts(axes.xaxis)
@@ -82,4 +82,4 @@ def _note(entry: Json | None, field: str) -> str:
         return "not in this run"
     if entry[field] is None:
         return "never fully ready" if entry["ready"] < entry["desired"] else "-"
-    return f"{entry[field]:,}" + (f" (ends wanting {entry['desired']:,})" if field == "lowestReady" else "")
+    return f"{entry[field]:,}" + (f" ({entry['desired']:,} desired at the end)" if field == "lowestReady" else "")
