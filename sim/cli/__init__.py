@@ -19,6 +19,8 @@ COMMANDS = [
     "show",
     "events",
     "explain",
+    "state",
+    "compare",
     "verify",
     "report",
     "mend",
