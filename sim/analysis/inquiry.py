@@ -6,6 +6,7 @@ from sim.cloud.market import Market
 from sim.cloud.provider import Provider
 from sim.cloud.type_table import TypeTable
 from sim.karpenter.context import Karpenter
+from sim.karpenter.disruption.methods import MultiNode
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.provisioning import provision
@@ -58,6 +59,11 @@ class Inquiry:
     @cached_property
     def provisioning(self) -> Solution:
         return provision(self.karpenter)
+
+    @cached_property
+    def will_merge(self) -> bool:
+        """Whether multi-node consolidation has a command to give."""
+        return MultiNode(self.roster, None).search(self.simulator).command is not None
 
     @cached_property
     def hourly_price(self) -> int:

@@ -24,6 +24,7 @@ COMMANDS = [
     "verify",
     "report",
     "mend",
+    "shrink",
     "scale",
     "sweep",
     "import_",

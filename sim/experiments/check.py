@@ -104,7 +104,7 @@ def check(
         "applied": pair.applied,
         "deleted": pair.deleted,
         "drift": _drift(base, changed, pair.at_ms),
-        "cost": _cost(base, changed),
+        "cost": _cost(base, changed, pair.at_ms),
         "evictions": _evictions(before, after),
         "findings": findings,
         "resolved": [finding for finding in before["findings"] if not akin(finding, after)],
@@ -156,7 +156,7 @@ def _node_names(run: StoredRun) -> Iterator[tuple[str, str]]:
                 yield record.subject.partition("/")[2], node.name
 
 
-def _cost(base: StoredRun, changed: StoredRun) -> Json:
+def _cost(base: StoredRun, changed: StoredRun, at_ms: int) -> Json:
     """The run that ends first is carried on at its last rate, so that both totals cover the same time."""
     end_ms = max(base.end_ms, changed.end_ms)
     before, after = (run.summary["cost"] for run in (base, changed))
@@ -169,6 +169,7 @@ def _cost(base: StoredRun, changed: StoredRun) -> Json:
         "hourlyAfter": after["hourly"],
         "extraHourly": round(after["hourly"] - before["hourly"], 6),
         "extraTotal": round(totals[1] - totals[0], 6),
+        "overSeconds": seconds(end_ms - at_ms),
     }
 
 

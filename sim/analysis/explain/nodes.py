@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 
 from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.story import Story, told
@@ -65,7 +66,8 @@ def why_here(obstacles: Obstacles, node: StateNode) -> tuple[str, Cause]:
     if node.drifted:
         return "is drifted and still here", obstacles.of_drift(node).cause
     blame = hold_on(obstacles, node) or objection_to(obstacles, [node])
-    return "is still here", blame.cause
+    is_needed = blame.cause.kind in ("price", "many-claims")  # the usual lot of a node that is well used
+    return "is still here", replace(blame.cause, advice="", lasting=False) if is_needed else blame.cause
 
 
 def _savings(obstacles: Obstacles, node: StateNode) -> Iterator[str]:

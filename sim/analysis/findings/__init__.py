@@ -9,7 +9,7 @@ from sim.analysis.findings.obstacles import Obstacle, Obstacles
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.past import Past
 from sim.analysis.findings.savings import missed_savings
-from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spreads
+from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spreads, with_traps_joined
 from sim.analysis.inquiry import Inquiry
 from sim.cloud.provider import Provider
 from sim.engine.verdict import Ending
@@ -32,10 +32,11 @@ def review(provider: Provider, ending: Ending, past: Past) -> Json:
         *(hidden_trap(reach, trap) for constraint, trap in traps.items() if constraint not in blamed),
         *skewed_spreads(reach, statuses),
         *_of_the_past(inquiry, past),
+        *(one for one in past.churn.findings() if not any(one.subject in loop.affected for loop in loops)),
     ]
     return {
         "constraints": [standing.to_dict() for standing in statuses],
-        "findings": [finding.to_dict() for finding in sorted(findings, key=lambda finding: finding.order)],
+        "findings": [finding.to_dict() for finding in with_traps_joined(findings)],
     }
 
 
@@ -51,5 +52,4 @@ def _of_the_past(inquiry: Inquiry, past: Past) -> Iterator[Finding]:
     yield from past.availability.findings(inquiry.cluster)
     yield from past.work.findings(inquiry.cluster)
     yield from past.timeouts.findings()
-    yield from past.churn.findings()
     yield from budget_gaps(inquiry, past.churn.unbounded)

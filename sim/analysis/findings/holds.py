@@ -8,7 +8,6 @@ from sim.analysis.inquiry import Inquiry, owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.disruption.candidates import Candidate, quiet_at_ms
 from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Objection, judge
-from sim.karpenter.disruption.methods import MultiNode
 from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state.records import StateNode
@@ -112,7 +111,7 @@ def _of_rule(pool: NodePool, kind: str) -> Cause:
 
 def _never_tried(inquiry: Inquiry, candidates: list[Candidate]) -> Cause | None:
     roster, pool, nodes = inquiry.roster, candidates[0].pool, [candidate.node for candidate in candidates]
-    if MultiNode(roster, None).search(inquiry.simulator).command:
+    if inquiry.will_merge:
         return None
     budget = roster.budget_left("Underutilized", nodes[0].bit)[pool.name]
     if budget < len(nodes):

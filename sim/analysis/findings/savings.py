@@ -32,8 +32,9 @@ from sim.state.records import LivePod, StateNode
 
 WORTHWHILE = 0.05
 """Of the cluster's hourly cost."""
-_ALLOWANCE = 6000
-_SIZES = (2, 3, 4, 6, 8, 12, 16, 32, 64)
+_ALLOWANCE = 8000
+_SIZES = (2, 32, 8, 128, 4, 16, 64, 3, 6, 12)
+"""In an order that has tried small and large sets by the time that the allowance runs out."""
 _MOST_NAMED = 40
 
 Lift = Callable[[LivePod], PodShape]
@@ -52,7 +53,9 @@ class Move(NamedTuple):
 def missed_savings(obstacles: Obstacles, traps: dict[Constraint, Trap]) -> list[Obstacle]:
     """Nothing, unless they add up to a worthwhile share."""
     by_cause: defaultdict[Cause, list[tuple[Move, Blame]]] = defaultdict(list)
-    for move in islice(_disjoint(_Search(obstacles, traps).moves()), _MOST_NAMED):
+    moves = list(islice(_disjoint(_Search(obstacles, traps).moves()), _MOST_NAMED))
+    least = WORTHWHILE * obstacles.inquiry.hourly_price
+    for move in moves if sum(move.saving for move in moves) >= least else ():
         if (blame := move.blame(move.nodes)).cause.lasting:
             by_cause[blame.cause].append((move, blame))
     found: list[Obstacle] = []
@@ -60,7 +63,7 @@ def missed_savings(obstacles: Obstacles, traps: dict[Constraint, Trap]) -> list[
         shown = amended(cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in blamed])})
         for move, blame in blamed:
             found += [Blame(shown, blame.pod).on(node, "saving", move.saving / len(move.nodes)) for node in move.nodes]
-    return found if sum(one.price for one in found) >= WORTHWHILE * obstacles.inquiry.hourly_price else []
+    return found if sum(one.price for one in found) >= least else []
 
 
 def _disjoint(moves: Iterable[Move]) -> Iterator[Move]:
@@ -75,7 +78,7 @@ def _arrangement(moves: list[Move]) -> str:
     old = Counter(node.offering[0] for move in moves for node in move.nodes)
     new = Counter(claim.template.table.types[_cheapest(claim)].name for move in moves for claim in move.replacements)
     spare = any(move.touched.bit_count() > len(move.nodes) for move in moves)
-    homes = [*(f"{count} {name}" for name, count in new.most_common()), *["spare room on other nodes"] * spare]
+    homes = [*(f"{count} {name}" for name, count in new.most_common()), *["other nodes' spare room"] * spare]
     gone = listed(f"{count} {name}" for name, count in old.most_common())
     return f"the pods of {gone} would fit on {listed(homes)}" if homes else f"{gone} could go, with no pod to move"
 
@@ -120,7 +123,7 @@ class _Search:
         bound = [node for node in free if any(lift(pod) is not pod.shape for pod in _movable([node]))]
         allowance = Allowance(_ALLOWANCE // 2)
         for move in self._among(bound, blame, allowance, lift):
-            allowance.spend(sum(len(node.pods) for node in move.nodes))
+            allowance.spend(len(_movable(move.nodes)))
             plain = self._try(move.nodes, blame, None)
             if plain is None or plain.saving < move.saving:
                 yield move
@@ -133,7 +136,7 @@ class _Search:
         lift: Lift | None = None,
     ) -> Iterator[Move]:
         for some in _sets_of(nodes):
-            if not allowance.spend(sum(len(node.pods) for node in some)):
+            if not allowance.spend(len(_movable(some))):
                 return
             if move := self._try(some, blame, lift):
                 yield move
@@ -199,7 +202,8 @@ def _sets_of(nodes: list[StateNode]) -> Iterator[list[StateNode]]:
     for node in nodes:
         groups[node.pool, ""].append(node)
         groups[node.pool, node.offering[1]].append(node)
-    sizes = ((group, min(size, len(group))) for size in _SIZES for group in groups.values() if len(group) > 1)
+    pools_first = sorted(groups, key=lambda key: bool(key[1]))
+    sizes = ((groups[key], size) for key in pools_first if len(groups[key]) > 1 for size in _SIZES)
     yield from map(list, dict.fromkeys(tuple(group[:size]) for group, size in sizes))
     yield from ([node] for node in nodes)
 

@@ -1,16 +1,21 @@
 """Spreads whose pods all run, but that are trapped or out of balance."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from sim.analysis.constraints.counts import Constraint, constraints_of, usable_nodes
 from sim.analysis.constraints.reach import Reach
 from sim.analysis.constraints.status import Standing
 from sim.analysis.constraints.traps import Trap, trap_of
-from sim.analysis.findings.causes.domains import trap_cause
+from sim.analysis.findings.causes.domains import TRAP_CODES, trap_cause
 from sim.analysis.findings.finding import Cause, Finding, Harm, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.model.labels import HOSTNAME
 from sim.model.pods import Spread
+
+_TRAP_FACTS = ("topologyKey", "domains", "launchable", "nodePools", "nodePool", "taints")
+_MOST_APART = 3
 
 
 def biting_traps(reach: Reach) -> dict[Constraint, Trap]:
@@ -37,6 +42,27 @@ def hidden_trap(reach: Reach, trap: Trap, *, ran: bool = True) -> Finding:
         f"a scale-up, a drift or a consolidation."
     )
     return Finding(cause.kind, trap.constraint.subject, Harm.TRAP, cause, message, 0)
+
+
+def with_traps_joined(findings: Iterable[Finding]) -> list[Finding]:
+    """In order of harm. When the same domains trap many workloads, the worst speaks for the rest."""
+    groups: defaultdict[object, list[Finding]] = defaultdict(list)
+    for number, finding in enumerate(sorted(findings, key=lambda finding: finding.order)):
+        facts, is_trap = finding.cause.facts, finding.code in TRAP_CODES and finding.cause.constraint
+        groups[(finding.code, repr([facts.get(name) for name in _TRAP_FACTS])) if is_trap else number].append(finding)
+    joined = (one for group in groups.values() for one in ([_joined(group)] if len(group) > _MOST_APART else group))
+    return sorted(joined, key=lambda finding: finding.order)
+
+
+def _joined(group: list[Finding]) -> Finding:
+    worst, *others = group
+    return replace(
+        worst,
+        message=f"{worst.message} The same trap holds {listed(called(other.subject) for other in others)}.",
+        size=sum(finding.size for finding in group),
+        price=sum(finding.price for finding in group),
+        affected=tuple(dict.fromkeys(key for finding in group for key in (finding.subject, *finding.affected))),
+    )
 
 
 def skewed_spreads(reach: Reach, standings: list[Standing]) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
 
 from sim.analysis.findings.finding import Json
+from sim.analysis.findings.spreads import with_traps_joined
 from sim.analysis.inquiry import Inquiry
 from sim.analysis.lint.faults import faults_of
 from sim.analysis.lint.pools import describe_pool, zone_notes
@@ -14,7 +15,7 @@ def lint(scenario: Scenario) -> Json:
     prices = [f"prices are {machines.region} list prices of {machines.prices_date}"] if machines else []
     return {
         "nodePools": [describe_pool(inquiry, pool) for _, pool in sorted(inquiry.cluster.pools.items())],
-        "findings": [finding.to_dict() for finding in sorted(faults_of(inquiry), key=lambda finding: finding.order)],
+        "findings": [finding.to_dict() for finding in with_traps_joined(faults_of(inquiry))],
         "notes": list(zone_notes(inquiry)),
         "assumptions": [*prices, *scenario.assumptions],
         "unmodelled": list(scenario.unmodelled),

@@ -107,7 +107,8 @@ def _facts(found: Json) -> Iterator[tuple[str, str]]:
     yield "Verdict", f"{base['verdict']} before, {change['verdict']} after. {change['headline']}"
     yield "Drift", _drift(found["drift"])
     hourly = f"{dollars(cost['hourlyBefore'])} an hour before, {dollars(cost['hourlyAfter'])} after"
-    yield "Cost", f"{hourly} ({_signed(cost['extraHourly'])}); {_signed(cost['extraTotal'])} in all while it settles"
+    total = f"{_signed(cost['extraTotal'])} in all over the first {duration(cost['overSeconds'])}"
+    yield "Cost", f"{hourly} ({_signed(cost['extraHourly'])}); {total}"
     whose = _some([f"{key} {count}" for key, count in evictions["byWorkload"].items()])
     yield "Evictions", f"{evictions['extra']:+,}" + (f" ({whose})" if whose else "")
     yield "Runs", f"{base['run']} and {change['run']}, with the change at {duration(found['changeAtSeconds'])}"

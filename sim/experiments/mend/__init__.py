@@ -54,7 +54,8 @@ class _Mender:
         if badness(base) and own and all(badness(trial.summary) for trial in own):
             helping += self._carried_on(min(own, key=lambda trial: trial.harm))
         distinct = {repr((trial.changes, trial.added)): trial for trial in helping if self._works(trial)}
-        working = sorted(distinct.values(), key=lambda trial: (trial.proposal is REACHABLE, trial.harm))
+        converging = [trial for trial in distinct.values() if not badness(trial.summary)]
+        working = sorted(converging or distinct.values(), key=lambda trial: (trial.proposal is REACHABLE, trial.harm))
         return {
             "verdict": base["verdict"],
             "costHourly": base["cost"]["hourly"],

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 
+from sim.analysis.findings.causes.domains import TRAP_CODES
+from sim.analysis.phrases import counted
 from sim.experiments.mend import pods, pools
 from sim.experiments.mend.case import Case
 from sim.experiments.mend.edits import Json, Proposal
@@ -72,4 +74,17 @@ def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Prop
     """Only those whose objects are in the input: an operator's pods, for one, have no template to edit."""
     case = Case(finding, manifests)
     for propose in _CURES.get(finding["cause"], ()):
-        yield from (proposal for proposal in propose(case) if proposal.patches.keys() <= manifests.keys())
+        proposals = _for_all_trapped(propose, case) if finding["cause"] in TRAP_CODES else propose(case)
+        yield from (proposal for proposal in proposals if proposal.patches.keys() <= manifests.keys())
+
+
+def _for_all_trapped(propose: pools.Proposer, case: Case) -> Iterator[Proposal]:
+    """A change to the subject's pods is made to those of every workload in the same trap."""
+    subject, *others = case.finding["affected"]
+    for proposal in propose(case):
+        cases = (Case(case.finding | {"subject": other}, case.manifests) for other in others if other in case.manifests)
+        patches = {
+            k: v for one in cases if subject in proposal.patches for p in propose(one) for k, v in p.patches.items()
+        }
+        more = f", and likewise {counted(len(patches), 'more workload')}"
+        yield Proposal(proposal.description + more, {**proposal.patches, **patches}) if patches else proposal
