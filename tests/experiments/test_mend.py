@@ -1,0 +1,94 @@
+import json
+
+import pytest
+import yaml
+
+from sim.experiments.mend import mend
+from sim.inputs import parse_assignments
+from tests.analysis.builders import (
+    DRIFT,
+    PROTECTED,
+    RUNS,
+    ZONE,
+    A,
+    B,
+    C,
+    one_of,
+    pdb,
+    pool,
+    scenario,
+    spread,
+    summary,
+    workload,
+)
+from tests.analysis.faults import FAULTS, TAINT
+
+STUCK = [
+    *("pinned-provision-all-pools", "pinned-drift-all-pools", "spread-phantom-zone"),
+    *("drift-two-pdbs", "drift-affinity-to-daemonset", "daemonset-late-label-loop"),
+]
+
+
+def given_back(inputs, found, **settings):
+    return summary(*inputs, *yaml.safe_load_all(found["patch"]), **settings, **parse_assignments(found["set"]))
+
+
+@pytest.mark.parametrize("name", STUCK)
+def test_each_mend_of_a_recorded_fault_converges_when_given_back(name):
+    path = RUNS / f"{name}.yaml"
+    found = mend(path, set={"duration": "3h"})
+    assert found["verdict"] in ("stuck", "oscillating")
+    assert not found["mends"][0]["upstream"]
+    assert found["curedByReachable"] == name.startswith("pinned")
+    for one in found["mends"]:
+        after = given_back([path], one, duration="3h")
+        assert (after["verdict"], after["cost"]["hourly"]) == ("converged", one["costHourly"])
+        assert all(0 < figures["desired"] == figures["ready"] for figures in after["workloads"].values())
+
+
+@pytest.mark.parametrize("name", [name for name, fault in FAULTS.items() if fault.mendable])
+def test_other_faults_are_mended(name):
+    best = mend(*FAULTS[name].inputs)["mends"][0]
+    assert best["verdict"] == "converged"
+    assert FAULTS[name].code not in [left["code"] for left in best["leaves"]]
+
+
+def test_causes_that_hide_one_another_get_one_mend():
+    inputs = [
+        scenario(DRIFT),
+        pool(budgets=[{"nodes": "0"}]),
+        workload("web", 2, annotations=PROTECTED),
+        pdb(maxUnavailable=0),
+    ]
+    best = mend(*inputs)["mends"][0]
+    assert "; and " in best["description"]
+    assert given_back(inputs, best)["verdict"] == "converged"
+
+
+def test_every_workload_in_one_trap_is_mended_at_once():
+    pools = [pool("general", one_of(ZONE, A, B)), pool("other", one_of(ZONE, C))]
+    apps = [workload(name, 3, 3, nodeSelector={"karpenter.sh/nodepool": "general"}, **spread(name)) for name in "abcd"]
+    mends = mend(scenario(), *pools, *apps)["mends"]
+    assert any(len(one["mergePatches"]) == 4 and one["verdict"] == "converged" for one in mends)
+
+
+def test_an_object_of_the_timeline_is_patched_there():
+    inputs = [scenario({"at": "5m", "apply": [workload()]}), pool(template=TAINT)]
+    (best,) = mend(*inputs)["mends"]
+    assert best["set"] == []
+    assert given_back(inputs, best)["pods"]["running"] == 1
+
+
+def test_no_secret_reaches_a_mend():
+    web = workload(annotations={"token": "hunter2"})
+    web["spec"]["template"]["spec"]["containers"][0] |= {
+        "env": [{"name": "KEY", "value": "hunter2"}],
+        "args": ["hunter2"],
+    }
+    found = mend(scenario(), pool(template=TAINT), web)
+    assert found["mends"] and "hunter2" not in json.dumps(found)
+
+
+def test_a_healthy_cluster_needs_none():
+    found = mend(RUNS / "plain-drift.yaml")
+    assert (found["mends"], found["simulated"]) == ([], 0)
