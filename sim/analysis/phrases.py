@@ -7,13 +7,14 @@ from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
 from sim.model.units import DOLLAR, SECOND
 
 HOURS_A_MONTH = 730
+_MOST_DOMAINS = 6
 
 _KINDS = {"nodepool": "NodePool", "pdb": "PDB", "daemonset": "DaemonSet", "node": "node", "pod": "pod"}
 _DOMAINS = {ZONE: "zone", HOSTNAME: "node", CAPACITY_TYPE: "capacity type"}
 
 
 def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
-    """ "1 pod stays" or "2 pods stay"."""
+    """As in "1 pod stays" and "2 pods stay"; the verb is optional."""
     return (f"1 {noun} {singular}" if count == 1 else f"{count:,} {noun}s {plural}").rstrip()
 
 
@@ -40,7 +41,9 @@ def domain_word(key: str) -> str:
 
 
 def tallied(counts: dict[str, int]) -> str:
-    return listed((f"{domain}={count}" for domain, count in counts.items()), most=6).replace(" and ", ", ") or "none"
+    """If there are too many to list, the fullest."""
+    domains = sorted(counts, key=lambda domain: -counts[domain]) if len(counts) > _MOST_DOMAINS else counts
+    return listed((f"{domain}={counts[domain]}" for domain in domains), _MOST_DOMAINS).replace(" and ", ", ") or "none"
 
 
 def an_hour(price: float) -> str:
@@ -54,8 +57,3 @@ def a_month(price: float) -> str:
 
 def calendar(epoch_ms: int) -> str:
     return datetime.fromtimestamp(epoch_ms // SECOND, UTC).strftime("%a %Y-%m-%d %H:%M UTC")
-
-
-def sentence(text: str) -> str:
-    """Names are case-sensitive, so the first letter is left as it is."""
-    return text if text.endswith(".") else f"{text}."

@@ -38,3 +38,14 @@ def test_counts_can_be_had_at_any_time():
     (entry,) = run.summary["constraints"]
     over_time = [list(counts_of_entry(run.state_at(at_ms), entry).values()) for at_ms in (0, 60_000, 240_000, None)]
     assert over_time == [[0, 0, 0], [1, 1, 1], [1, 2, 2], [3, 3, 3]]
+
+
+def test_one_pods_cap_does_not_bind_the_other_pods_of_an_operator():
+    def pod(name, **rules):
+        template = workload("web", cpu="100m", **rules)["spec"]["template"]
+        owner = {"apiVersion": "example.com/v1", "kind": "Swarm", "name": "web", "controller": True}
+        metadata = template["metadata"] | {"name": name, "ownerReferences": [owner]}
+        return {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": template["spec"]}
+
+    found = summary(scenario(), pool(), pod("a", **spread(key=HOSTNAME)), pod("b"), pod("c"))
+    assert [(entry["status"], entry["skew"]) for entry in found["constraints"]] == [("satisfied", 3)]

@@ -29,10 +29,9 @@ def read_back(shrunk):
     return summary(*yaml.safe_load_all(shrunk.as_yaml()))
 
 
-def test_a_trap_among_fifty_workloads_comes_down_to_one_workload_and_two_pools():
-    others = [
-        workload(f"other-{n}", 1 + n % 3, "250m", nodeSelector={"karpenter.sh/nodepool": "batch"}) for n in range(50)
-    ]
+@pytest.mark.parametrize("selector", [{"karpenter.sh/nodepool": "batch"}, {}], ids=["elsewhere", "hiding it"])
+def test_a_trap_among_fifty_workloads_comes_down_to_one_workload_and_two_pools(selector):
+    others = [workload(f"other-{n}", 1 + n % 3, "750m", nodeSelector=selector) for n in range(50)]
     shrunk = shrink(sim.load("pinned-spread", *others))
     assert [one["kind"] for one in shrunk.manifests] == ["EC2NodeClass", "NodePool", "NodePool", "Deployment"]
     assert shrunk.manifests[-1]["spec"]["replicas"] == 3

@@ -45,7 +45,7 @@ def _standing(reach: Reach, constraint: Constraint, unsatisfiable: bool) -> Stan
     launchable = reach.launchable(Needs.of(constraint.shape), source.key)
     counts = dict(sorted((dict.fromkeys(launchable, 0) | counts).items()))
     skew = max(counts.values(), default=0) - _least(reach, constraint, counts)
-    skewed = skew > source.max_skew and not _is_filling(reach, constraint)
+    skewed = skew > source.max_skew and not _is_filling(reach, constraint) and not _is_mixed(reach, constraint)
     return Standing(constraint, "unsatisfiable" if unsatisfiable else "skewed" if skewed else "satisfied", counts, skew)
 
 
@@ -56,6 +56,13 @@ def _least(reach: Reach, constraint: Constraint, counts: dict[str, int]) -> int:
         if usable > len(counts) or (len(counts) == 1 and reach.open_pools(Needs.of(constraint.shape))):
             return 0
     return min(counts.values(), default=0)
+
+
+def _is_mixed(reach: Reach, constraint: Constraint) -> bool:
+    """The pods of a trace or an operator share no template, and one pod's `maxSkew` does not bind the others."""
+    workload = reach.inquiry.cluster.workloads.get(constraint.subject)
+    shapes = {pod.shape for pod in workload.pods.values()} if workload and not workload.spec else ()
+    return any(constraint.source not in shape.spreads for shape in shapes)
 
 
 def _is_filling(reach: Reach, constraint: Constraint) -> bool:

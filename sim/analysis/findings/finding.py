@@ -58,13 +58,15 @@ class Harm(IntEnum):
     TRAP = 11
     SKEW = 12
     CHURN = 13
-    RISK = 14
-    MONEY = 15
-    SLIGHT = 16
+    BLIP = 14
+    """An outage of moments, in a planned eviction."""
+    RISK = 15
+    MONEY = 16
+    SLIGHT = 17
 
     @property
     def severity(self) -> str:
-        return "high" if self <= Harm.NO_DAEMON else "medium" if self <= Harm.CHURN else "low"
+        return "high" if self <= Harm.NO_DAEMON else "medium" if self <= Harm.BLIP else "low"
 
 
 @dataclass(frozen=True)

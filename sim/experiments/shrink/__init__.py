@@ -16,7 +16,7 @@ from sim.analysis.manifests import Manifest, as_yaml, manifest_of
 from sim.analysis.manifests.fields import document
 from sim.experiments.shrink import parts, written
 from sim.experiments.shrink.anonymous import anonymized
-from sim.experiments.trials import Json, summary_of
+from sim.experiments.trials import Json, severity, summary_of
 from sim.inputs.documents import WORKLOADS
 from sim.inputs.notes import suggestion
 from sim.model.errors import InputError
@@ -89,7 +89,7 @@ class _Search:
         self._subject: str | None = None
 
     def _shows(self, manifests: list[Manifest]) -> bool:
-        """If they do, they become the best. The same severity keeps a trap that hurt from becoming one that might."""
+        """If they do, they become the best. A trap that hurt must not shrink into one that only might."""
         if not any(one["kind"] == "NodePool" for one in parts.objects_in(manifests)):
             return False  # the reader would make one up, and a real cluster would not
         self.trials += 1
@@ -98,8 +98,8 @@ class _Search:
         except InputError:
             return False
         for found in summary["findings"]:
-            alike = all(found[part] == self.finding[part] for part in ("code", "cause", "severity"))
-            if alike and self._subject in (None, *found["affected"]):
+            alike = all(found[part] == self.finding[part] for part in ("code", "cause"))
+            if alike and severity(found) >= severity(self.finding) and self._subject in (None, *found["affected"]):
                 self.best, self.finding, self.verdict = manifests, found, summary["verdict"]
                 return True
         return False

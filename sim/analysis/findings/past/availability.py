@@ -14,7 +14,7 @@ from sim.state.events import Event
 from sim.state.events.pods import INTENDED
 from sim.state.records import LivePod, WorkloadState
 
-_BRIEF_MS = 5 * MINUTE
+_RESTART_MS = 5 * MINUTE
 
 _Key = tuple[WorkloadState, str]
 """A workload, and the name of a PDB or else nothing."""
@@ -115,8 +115,7 @@ def _finding(dips: list[Dip], now_ms: int) -> Finding:
         pdb = called(f"pdb/{worst.pdb}")
         state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.floor} that {pdb} promises,"
     else:
-        expected = worst.desired == 1 and worst.blow.voluntary and length_ms < _BRIEF_MS
-        code, harm = "workload-down", Harm.SLIGHT if expected else Harm.DOWN
+        code, harm = "workload-down", _harm_of(worst, length_ms)
         state = "had no ready pod" if worst.desired == 1 else f"had none of its {worst.desired} pods ready"
     recovery_ms = None if worst.whole_ms is None else worst.whole_ms - worst.from_ms
     recovery = (
@@ -138,6 +137,13 @@ def _finding(dips: list[Dip], now_ms: int) -> Finding:
     affected = tuple(dict.fromkeys([subject, *(dip.workload.key for dip in dips)]))
     total = sum(dip.length_ms(now_ms) for dip in dips) / SECOND
     return Finding(code, subject, harm, cause, message, total, affected=affected, evidence=evidence)
+
+
+def _harm_of(dip: Dip, length_ms: int) -> Harm:
+    """Whoever runs one replica expects it to restart now and then."""
+    if dip.blow.voluntary and dip.desired == 1 and length_ms < _RESTART_MS:
+        return Harm.SLIGHT
+    return Harm.BLIP if dip.blow.voluntary and length_ms < MINUTE else Harm.DOWN
 
 
 def _cause(dip: Dip) -> Cause:
