@@ -187,6 +187,14 @@ class Ranking(Generic[T]):
                     if wanted & bit:
                         yield member
 
+    def numbered(self, mask: int) -> Iterator[tuple[int, T]]:
+        """The members of a subset, each with its place among all."""
+        start = 0
+        for block, held in zip(self._blocks, self._masks, strict=True):
+            if mask & held:
+                yield from [(place, member) for place, (_, bit, member) in enumerate(block, start) if mask & bit]
+            start += len(block)
+
     def position(self, slot: int) -> int:
         rank = self._entries[slot][0]
         index = bisect_right(self._bounds, rank)

@@ -1,8 +1,10 @@
 """The ways to disrupt, in the order that a pass tries them. The first to start a command ends the pass."""
 
+import heapq
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, tee
+from operator import itemgetter
 
 from sim.karpenter.compute import TIME_LIMITS_MS, Stopwatch
 from sim.karpenter.context import Karpenter
@@ -165,9 +167,11 @@ class MultiNode(Consolidation):
 
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         search.held_back = self._short_of_budget(budget)
-        listed = list(islice(self.within_budget(self.roster.by_savings.walk(among), budget), MAX_PREFIX))
-        hopeless_from = (self.screen and self.screen.first_hopeless_prefix(listed)) or len(listed) + 1
-        shortest, longest = 2, len(listed)
+        in_pool = self.roster.in_pool
+        longest = min(MAX_PREFIX, sum(min(left, (among & in_pool[pool]).bit_count()) for pool, left in budget.items()))
+        ranked, scouted = tee(islice(self.within_budget(self.roster.by_savings.walk(among), budget), longest))
+        hopeless_from = (self.screen and self.screen.first_hopeless_prefix(scouted)) or longest + 1
+        listed, shortest = list(islice(ranked, longest if self.stopwatch.running else hopeless_from)), 2
         while shortest <= longest:
             length = (shortest + longest) // 2
             self._charge(simulator, listed[:length])
@@ -192,16 +196,19 @@ class SingleNode(Consolidation):
         """The pools that the last search timed out before. They go first."""
 
     def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
-        hopeful = self.screen.worth_simulating(among, simulator) if self.screen else among
+        hopeful = self.screen.undecided(among, simulator) if self.screen else among
+        sure_to_fail = self.screen.sure_to_fail(simulator) if self.screen else None
         nodes, self._unreached = self._pools_in_turn(among if self.stopwatch.running else hopeful), set()
+        reached: set[str] = set()
         for index, node in enumerate(nodes):
             if self.stopwatch.expired:
-                search.untried = len(nodes) - index
-                self._unreached = {later.pool for later in nodes[index:]} - {tried.pool for tried in nodes[:index]}
+                search.untried = among.bit_count() - index
+                self._unreached = {pool for pool in budget if self.roster.in_pool[pool] & among} - reached
                 return
+            reached.add(node.pool)
             candidates = [self.roster.candidates[node]]
             self._charge(simulator, candidates)
-            if node.bit & hopeful:
+            if node.bit & hopeful and not (sure_to_fail and sure_to_fail(candidates[0])):
                 outcome = judge(self.roster, simulator, candidates)
                 if isinstance(outcome, Command):
                     search.command = outcome
@@ -209,12 +216,13 @@ class SingleNode(Consolidation):
                 if self.screen:
                     self.screen.note_failure(node, simulator)
 
-    def _pools_in_turn(self, among: int) -> list[StateNode]:
+    def _pools_in_turn(self, among: int) -> Iterator[StateNode]:
         """The best of each pool, then the second best of each, and so on."""
-        roster, nodes = self.roster, self.roster.cluster.nodes.of(among)
-        draw, stamp = roster.karpenter.luck.draw, roster.cluster.stamp
-        turn = {pool: (pool not in self._unreached, draw("pool", (pool, stamp))) for pool in {n.pool for n in nodes}}
-        return sorted(nodes, key=lambda n: (roster.by_savings_in_pool[n.pool].position(n.slot), turn[n.pool]))
+        roster, draw = self.roster, self.roster.karpenter.luck.draw
+        pools = [pool for pool, nodes in roster.in_pool.items() if nodes & among]
+        pools.sort(key=lambda pool: (pool not in self._unreached, draw("pool", (pool, roster.cluster.stamp))))
+        lists = (roster.by_savings_in_pool[pool].numbered(among) for pool in pools)
+        return (node for _, node in heapq.merge(*lists, key=itemgetter(0)))
 
 
 def methods_of(karpenter: Karpenter) -> tuple[Roster, list[Method]]:

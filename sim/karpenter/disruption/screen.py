@@ -4,11 +4,12 @@ First fit is not monotone, so a node is skipped only on proof that it cannot go,
 simulation read is unchanged.
 """
 
+import functools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.proofs import Leftovers, Proofs
+from sim.karpenter.disruption.proofs import Proofs
 from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
@@ -46,14 +47,10 @@ class Screen:
         self.cluster = roster.cluster
         self._supply: object = None
         self._headrooms: list[dict[str, int] | None] = []
-        self._examined = 0
-        """Nodes that the proofs were tried on. More room for their pods, or more headroom, reopens them."""
         self._disproved = 0
-        self._leftovers: dict[int, Leftovers] = {}
+        """Nodes that cannot go. More room for their pods, or more headroom, reopens them."""
         self._proof_holders = Holders()
         self._offers: dict[int, Offer] = {}
-        self._shrinkings = 0
-        self._examined_at: dict[int, int] = {}
         self._failed = 0
         """Nodes whose simulation found nothing. Any change to what it read reopens them."""
         self._failed_far = 0
@@ -66,21 +63,23 @@ class Screen:
         """A pod planned onto a node that is still starting counts as failed."""
         return self.fleet.everyone & ~self.fleet.starting & ~self.roster.shielded
 
-    def worth_simulating(self, among: int, simulator: Simulator) -> int:
+    def undecided(self, among: int, simulator: Simulator) -> int:
         self._catch_up()
+        return among & ~self._disproved & ~(0 if simulator.pending or simulator.displaced else self._failed)
+
+    def sure_to_fail(self, simulator: Simulator) -> Callable[[Candidate], bool]:
+        """A test, good for this instant, for candidates that single-node consolidation would leave."""
         destinations = self._destinations
-        for node in self.cluster.nodes.of(among & ~self._examined):
-            candidate = self.roster.candidates[node]
-            self._proof_holders.note(node, candidate.by_shape)
-            leftovers = self._proofs.examine(candidate, destinations & ~node.bit)
-            self._disproved |= node.bit * (leftovers is None)
-            self._leftovers[node.slot], self._examined_at[node.slot] = leftovers or [], self._shrinkings
-        self._examined |= among
-        among &= ~self._disproved & ~(0 if simulator.pending or simulator.displaced else self._failed)
-        if not among or not self.fleet.starting:
-            return among
-        traps = Traps(self._reach, simulator, self.roster.shielded)
-        return sum([node.bit for node in self.cluster.nodes.of(among) if not traps.catch(self._leftovers[node.slot])])
+        traps = functools.cache(lambda: Traps(self._reach, simulator, self.roster.shielded))
+
+        def test(candidate: Candidate) -> bool:
+            leftovers = self._proofs.examine(candidate, destinations & ~candidate.node.bit)
+            if leftovers is None:
+                self._disproved |= candidate.node.bit
+                self._proof_holders.note(candidate.node, candidate.by_shape)
+            return leftovers is None or bool(self.fleet.starting and leftovers and traps().catch(leftovers))
+
+        return test
 
     def drift_trap(self, simulator: Simulator) -> Callable[[Candidate], bool]:
         """A test for candidates whose drift simulation would fail on a starting node. Drift knows no shields."""
@@ -91,8 +90,6 @@ class Screen:
         return lambda candidate: traps.catch(self._proofs.leftovers(candidate, running & ~candidate.node.bit))
 
     def note_failure(self, node: StateNode, simulator: Simulator) -> None:
-        if self._examined_at[node.slot] != self._shrinkings:  # there is less room than when the proofs were tried
-            self._examined &= ~node.bit
         candidate = self.roster.candidates[node]
         plain = candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable)
         if plain and not simulator.pending and not simulator.displaced:
@@ -138,10 +135,9 @@ class Screen:
         if before != self._headrooms or not before:
             self._failed = 0
             if len(before) != len(self._headrooms) or not before or any(map(_has_grown, before, self._headrooms)):
-                self._examined = self._disproved = 0
+                self._disproved = 0
                 self._proof_holders.clear()
             self._proofs.forget_limits()
-            self._shrinkings += 1
 
     def _reopen_proofs(self, changed: int) -> None:
         reopened, grown = changed, self._grown(changed)
@@ -151,7 +147,6 @@ class Screen:
                 if shape.requests.get(CPU, 0) <= most and self._reach.nodes(shape) & grown:
                     reopened |= holders
                     self._proof_holders[shape] = 0
-        self._examined &= ~reopened
         self._disproved &= ~reopened
 
     def _grown(self, changed: int) -> int:
@@ -165,7 +160,6 @@ class Screen:
                     self.fleet.hosts[node].look, self.fleet.room.free[node.slot], staying
                 )
                 grown |= node.bit * (before is None or not now.is_within(before))
-            self._shrinkings += before is not None and before != self._offers.get(node.slot)
         return grown
 
     def _reopen_failures(self, changed: int) -> None:

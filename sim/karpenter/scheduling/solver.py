@@ -23,6 +23,8 @@ from sim.state.records import LivePod, StateNode
 Refusals = tuple[Refusal, ...]
 QueueOrder = tuple[int, int, int, str]
 
+_FEW_PODS = 100
+"""With no more than this, trying a full bin again costs less than keeping track of them."""
 _NO_POOLS = (Refusal("no-pools", detail="no dynamic nodepools found"),)
 _NO_TYPES = (Refusal("no-pools", detail="nodepool requirements filtered out all available instance types"),)
 _DEVICES = (Refusal("devices", detail="pod has Dynamic Resource Allocation requirements, which Karpenter ignores"),)
@@ -78,6 +80,7 @@ class Solver:
         """Existing nodes on which a pod's NotIn has defined a label, so that later pods may ask for it."""
         self.crowded = RoomIndex()
         """The bins that have lacked room for some pod, and the most that each can still have."""
+        self.tracks_crowding = karpenter.shortcuts and len(problem.pods) > _FEW_PODS
         self.last_failure: tuple[object, Refusals] = (None, ())
         self.has_answer = False
         self.stopwatch = problem.stopwatch
@@ -190,9 +193,9 @@ class Solver:
                 if self.problem.enough_claims and not node.initialized and pod.node and not pod.node.leaving:
                     self.has_answer = True
                 return True
-            if outcome is NO_ROOM and self.karpenter.shortcuts:
+            if outcome is NO_ROOM and self.tracks_crowding:
                 self.crowded.put(target.slot, target.free)
-            elif outcome is PORT_TAKEN:
+            if outcome is NO_ROOM or outcome is PORT_TAKEN:
                 ask.hopeless |= target.bit
         return False
 
@@ -207,7 +210,7 @@ class Solver:
             if isinstance(outcome, Fit):
                 self._add_to_claim(pod, ask, claim, outcome)
                 return True
-            if outcome is NO_ROOM and self.karpenter.shortcuts:
+            if outcome is NO_ROOM and self.tracks_crowding:
                 self.crowded.put(claim.slot, claim.most_free())
             if outcome is NO_ROOM or outcome is PORT_TAKEN or _excludes_for_good(outcome, ask, claim):
                 ask.hopeless |= claim.bit
