@@ -8,6 +8,7 @@ from typing import ParamSpec
 import typer
 
 from sim.cli import output
+from sim.guard import inputs_guarded
 from sim.model.errors import InputError
 
 P = ParamSpec("P")
@@ -23,14 +24,15 @@ def with_exit_statuses(command: Callable[P, None]) -> Callable[P, None]:
     @functools.wraps(command)
     def guarded(*args: P.args, **kwargs: P.kwargs) -> None:
         try:
-            command(*args, **kwargs)
+            with inputs_guarded():
+                command(*args, **kwargs)
         except (typer.Exit, typer.BadParameter):
             raise
         except InputError as error:
-            output.remark(f"error: {error}")
+            output.remark(_with_notes(f"error: {error}", error))
             raise typer.Exit(BAD_INPUT) from None
         except KeyboardInterrupt as interruption:
-            output.remark("; ".join(["interrupted", *getattr(interruption, "__notes__", ())]))
+            output.remark(_with_notes("interrupted", interruption))
             raise typer.Exit(INTERRUPTED) from None
         except Exception:
             for line in traceback.format_exc().splitlines():
@@ -39,3 +41,7 @@ def with_exit_statuses(command: Callable[P, None]) -> Callable[P, None]:
             raise typer.Exit(FAULT) from None
 
     return guarded
+
+
+def _with_notes(text: str, cause: BaseException) -> str:
+    return "; ".join([text, *getattr(cause, "__notes__", ())])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.provider import Provider
+from sim.engine.bounds import Bounds
 from sim.engine.cloud import Cloud
 from sim.engine.controller import Controller, Stake
 from sim.engine.cron_jobs import CronJobs
@@ -79,8 +80,10 @@ def expand(scenario: Scenario) -> Provider:
     world = World(scenario, lambda _: None)
     lifecycle = Lifecycle(world)
     _start(Inputs(world, lifecycle, initial_only=True), lifecycle, DaemonSets(world), Workloads(world), Storage(world))
+    bounds = Bounds(world)
     while world.env.peek() == 0:
         world.env.step()
+        bounds.check_events()
     for pod in list(world.cluster.unbound.values()):
         if not pod.unschedulable and not pod.shape.gated:
             world.emit(events.PodUnschedulable(pod.key))
@@ -95,11 +98,12 @@ def _start(*controllers: Controller) -> tuple[Controller, ...]:
 
 def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int:
     """Returns the time at which the run ends."""
-    scenario, env = world.scenario, world.env
+    scenario, env, bounds = world.scenario, world.env, Bounds(world)
     open_ended, expected_ms = scenario.duration_ms is None, scenario.duration_ms or scenario.last_input_ms
     while (instant := env.peek()) <= world.end_ms:
         while env.peek() == instant:
             env.step()
+            bounds.check_events()
         if progress:
             progress(world.now, max(expected_ms, world.now))
         if open_ended and not world.timers_by_stake[Stake.INPUT] and (watch.loop or _is_quiet(world)):

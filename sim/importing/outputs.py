@@ -9,6 +9,7 @@ from typing import Any, BinaryIO
 import msgspec
 import yaml
 
+from sim import guard
 from sim.inputs.files.yaml_values import scalar
 from sim.inputs.notes import Notes
 from sim.model.errors import InputError
@@ -26,6 +27,7 @@ def writing(path: Path) -> Iterator[BinaryIO]:
     """Through a file beside it, so that bad input leaves nothing half written."""
     if path.is_dir():
         raise InputError("is a folder: name a file to write", str(path))
+    guard.declare(path, "write")
     unfinished = path.with_name(f".{path.name}.part")
     try:
         with unfinished.open("wb") as file:

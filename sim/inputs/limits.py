@@ -1,4 +1,4 @@
-"""Bounds on what is read, so that a hostile or mistaken input is refused quickly."""
+"""Bounds on what is read and simulated, so that a hostile or mistaken input is refused quickly."""
 
 import os
 from dataclasses import dataclass
@@ -30,3 +30,5 @@ ALIASED = Limit("KARPSIM_MAX_ALIASED", 10_000_000, "characters copied by YAML al
 INCLUDES = Limit("KARPSIM_MAX_INCLUDES", 1000, "includes")
 REPLICAS = Limit("KARPSIM_MAX_REPLICAS", 500_000, "replicas")
 ACTIONS = Limit("KARPSIM_MAX_ACTIONS", 100_000, "timeline actions, repeats included")
+PODS = Limit("KARPSIM_MAX_PODS", 500_000, "live pods")
+EVENTS = Limit("KARPSIM_MAX_EVENTS", 50_000_000, "events")

@@ -37,6 +37,10 @@ from sim.model.scenario import CloudSettings, Scenario, Timing
 from sim.model.timeline import Apply
 from sim.model.workloads import Workload
 
+_NODE_IS_MISSING = (
+    "the input lacks the Nodes of these pods (add nodes to `kubectl get`), so they count as running and take no room"
+)
+
 
 def load(*inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None) -> Scenario:
     """Merge the inputs in order. `set` changes settings or objects by path, and `var` fills placeholders."""
@@ -226,6 +230,10 @@ class _Loader:
             for node in (node for node in applied[0].nodes if NODE_POOL in node.labels):
                 advice = "the input has no NodeClaims (add nodeclaims to `kubectl get`), so Karpenter leaves alone"
                 self._notes.warnings.add(advice, f"node/{node.name}")
+        nodes = {node.name for apply in applied for node in apply.nodes}
+        for pod in (pod for apply in applied for pod in apply.pods if pod.phase not in ("Succeeded", "Failed")):
+            if pod.node and pod.node not in nodes:
+                self._notes.warnings.add(_NODE_IS_MISSING, f"pod/{pod.key} (on {pod.node})")
         for name in self._variables.unused:
             self._notes.warnings.add("--var fills no placeholder", name)
 

@@ -1,4 +1,4 @@
-"""The one error that bad input raises."""
+"""The errors that bad input raises."""
 
 
 class InputError(Exception):
@@ -13,3 +13,7 @@ class InputError(Exception):
     def __str__(self) -> str:
         place = ":".join(str(part) for part in (self.file, self.line) if part is not None)
         return f"{place}: {self.cause}" if place else self.cause
+
+
+class LimitError(InputError):
+    """A run grew past a limit. What it had simulated is sound, and is kept."""

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterable
 from pathlib import Path
 
+from sim import guard
 from sim.model.errors import InputError
 
 AnyPath = str | os.PathLike[str]
@@ -15,6 +16,7 @@ _READ_FROM_FOLDERS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".t
 
 def check_output(path: Path, inputs: Iterable[AnyPath] = ()) -> None:
     """Refuse a path that cannot or must not be written. Call it before long work, so that none is wasted."""
+    guard.declare(path, "write")
     target = Path(os.path.realpath(path))
     try:
         if target.exists() and not target.is_file():

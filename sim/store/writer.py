@@ -18,7 +18,7 @@ from sqlalchemy import Connection, delete, select, union, update
 from sqlalchemy.dialects.sqlite import insert
 
 from sim.cloud.ec2 import MachineTable
-from sim.model.errors import InputError
+from sim.model.errors import InputError, LimitError
 from sim.model.scenario import Scenario
 from sim.model.values import Value, encode
 from sim.state.log import Record
@@ -48,10 +48,10 @@ def recording(
             try:
                 with contextlib.closing(RunWriter(database, run_id)) as writer:
                     yield writer
-            except KeyboardInterrupt as interruption:
+            except (KeyboardInterrupt, LimitError) as interruption:
                 interruption.add_note(f"what was simulated is kept as run {run_id} of {database.name}")
                 raise
-    except StoreError:
+    except (StoreError, LimitError):
         raise
     except InputError:
         is_empty = database.write(lambda connection: _discard(connection, run_id))

@@ -169,3 +169,12 @@ def test_nodes_without_claims_are_warned_of():
     loaded = load(node, limits)
     assert loaded.initial.nodes[0].attach_limits == {"d": 3}
     assert "no NodeClaims" in loaded.warnings[0]
+
+
+def test_a_pod_whose_node_is_missing_is_named():
+    def pod(name, node, phase="Running"):
+        return {"kind": "Pod", "metadata": {"name": name}, "spec": {"nodeName": node}, "status": {"phase": phase}}
+
+    node = {"kind": "Node", "metadata": {"name": "here"}}
+    [warning] = load(node, pod("a", "here"), pod("b", "gone"), pod("c", "gone", "Succeeded")).warnings
+    assert warning.endswith("take no room: pod/default/b (on gone)")

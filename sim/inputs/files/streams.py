@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, cast
 
+from sim import guard
 from sim.inputs.files.sources import STDIN, Source
 from sim.inputs.limits import FILE_MIB
 from sim.inputs.notes import Notes
@@ -40,6 +41,7 @@ class Stream:
         self.name = "<stdin>" if str(path) == STDIN else str(path)
         self.path = path
         self.notes = notes
+        guard.declare(Path("/dev/stdin") if str(path) == STDIN else path, "read")
         drained = _DRAINED.get({})
         self._piped = drained[path] = drained[path] if path in drained else self._drain_pipe()
         with self._opened() as file:
