@@ -11,6 +11,8 @@ from sim.inputs.releases import read_version
 from sim.model.scenario import Expectation, Span
 from sim.model.units import HOUR, MINUTE
 
+VERDICTS = ("converged", "stuck", "oscillating", "unsettled")
+
 _LISTS = ("include", "timeline", "traces", "expect")
 _SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}|[0-9](?:\.[0-9]{1,20})?e-[0-9]{1,3}) ?(%?)")
 _YEAR_9000_MS = 221_845_392_000_000
@@ -32,7 +34,7 @@ def read_share(field: Field) -> float:
     return share
 
 
-def _span(field: Field) -> Span:
+def read_span(field: Field) -> Span:
     least, dots, most = str(field.value).partition("..")
     span = field.holding(least.strip()).duration_ms(), field.holding((most if dots else least).strip()).duration_ms()
     if span[0] > span[1]:
@@ -40,50 +42,58 @@ def _span(field: Field) -> Span:
     return span
 
 
-def _start(field: Field) -> int:
+def read_start(field: Field) -> int:
     if not 0 <= field.epoch_ms() < _YEAR_9000_MS:
         raise field.error("must be between the years 1970 and 9000")
     return field.epoch_ms()
 
 
-def _zones(field: Field) -> tuple[str, ...]:
+def read_zones(field: Field) -> tuple[str, ...]:
     return tuple(dict.fromkeys(zone.required().filled() for zone in field.required()))
 
 
-def _positive_duration(field: Field) -> int:
+def read_positive_duration(field: Field) -> int:
     if not field.duration_ms():
         raise field.error("must be longer than 0s")
     return field.duration_ms()
 
 
-def _factor(field: Field) -> float:
+def read_factor(field: Field) -> float:
     if isinstance(field.value, bool) or not isinstance(field.value, int | float) or not 0.001 <= field.value <= 1000:
         raise field.error("must be a number from 0.001 to 1000")
     return float(field.value)
 
 
-def _one_of(*words: str) -> Callable[[Field], str]:
-    return lambda field: field.choice(words)
+def read_seed(field: Field) -> int:
+    return field.integer(least=-(2**63), most=2**63 - 1)
+
+
+class OneOf:
+    def __init__(self, *words: str) -> None:
+        self.words = words
+
+    def __call__(self, field: Field) -> str:
+        return field.choice(self.words)
 
 
 _SETTINGS: dict[str, tuple[str, str, Callable[[Field], object]]] = {
     # path: the part of the model, its field there, and how to read it
     "description": ("scenario", "description", Field.text),
-    "seed": ("scenario", "seed", lambda field: field.integer(least=-(2**63), most=2**63 - 1)),
-    "start": ("scenario", "start_ms", _start),
+    "seed": ("scenario", "seed", read_seed),
+    "start": ("scenario", "start_ms", read_start),
     "duration": ("scenario", "duration_ms", Field.duration_ms),
     "warmUp": ("replay", "warm_up_ms", Field.duration_ms),
     "settle": ("scenario", "settle_ms", Field.duration_ms),
-    "kubeScheduler.scoring": ("scenario", "scoring", _one_of("LeastAllocated", "MostAllocated")),
+    "kubeScheduler.scoring": ("scenario", "scoring", OneOf("LeastAllocated", "MostAllocated")),
     "engine.shortcuts": ("scenario", "shortcuts", Field.flag),
     "karpenter.version": ("karpenter", "version", read_version),
-    "karpenter.computeTime": ("karpenter", "compute_time", _one_of("none", "calibrated")),
-    "karpenter.computeFactor": ("karpenter", "compute_factor", _factor),
-    "karpenter.topologyDomains": ("karpenter", "topology_domains", _one_of("all-pools", "reachable")),
-    "karpenter.domainLookup": ("karpenter", "domain_lookup", _one_of("node-first", "scan")),
-    "karpenter.interruptionLookup": ("karpenter", "interruption_lookup", _one_of("indexed", "list")),
-    "karpenter.preferencePolicy": ("karpenter", "preference_policy", _one_of("Respect", "Ignore")),
-    "karpenter.minValuesPolicy": ("karpenter", "min_values_policy", _one_of("Strict", "BestEffort")),
+    "karpenter.computeTime": ("karpenter", "compute_time", OneOf("none", "calibrated")),
+    "karpenter.computeFactor": ("karpenter", "compute_factor", read_factor),
+    "karpenter.topologyDomains": ("karpenter", "topology_domains", OneOf("all-pools", "reachable")),
+    "karpenter.domainLookup": ("karpenter", "domain_lookup", OneOf("node-first", "scan")),
+    "karpenter.interruptionLookup": ("karpenter", "interruption_lookup", OneOf("indexed", "list")),
+    "karpenter.preferencePolicy": ("karpenter", "preference_policy", OneOf("Respect", "Ignore")),
+    "karpenter.minValuesPolicy": ("karpenter", "min_values_policy", OneOf("Strict", "BestEffort")),
     "karpenter.batchIdleDuration": ("karpenter", "batch_idle_ms", Field.duration_ms),
     "karpenter.batchMaxDuration": ("karpenter", "batch_max_ms", Field.duration_ms),
     "karpenter.featureGates.SpotToSpotConsolidation": ("karpenter", "spot_to_spot", Field.flag),
@@ -92,20 +102,20 @@ _SETTINGS: dict[str, tuple[str, str, Callable[[Field], object]]] = {
     "karpenter.featureGates.NodeOverlay": ("unmodelled", "NodeOverlay", Field.flag),
     "karpenter.featureGates.StaticCapacity": ("unmodelled", "static pools", Field.flag),
     "karpenter.featureGates.CapacityBuffer": ("unmodelled", "capacity buffers", Field.flag),
-    "cloud.zones": ("cloud", "zones", _zones),
+    "cloud.zones": ("cloud", "zones", read_zones),
     "cloud.discount": ("cloud", "discount", read_share),
     "cloud.spot.discount": ("cloud", "spot_discount", read_share),
     "cloud.spot.interruptionsPerMonth": ("cloud", "interruptions_per_month", read_share),
     "cloud.vmMemoryOverhead": ("cloud", "vm_memory_overhead", read_share),
     "cloud.reservedENIs": ("cloud", "reserved_enis", Field.integer),
-    "timing.launch": ("timing", "launch", _span),
-    "timing.register": ("timing", "register", _span),
-    "timing.ready": ("timing", "ready", _span),
-    "timing.terminate": ("timing", "terminate", _span),
-    "timing.podStart": ("timing", "pod_start", _span),
-    "timing.podStop": ("timing", "pod_stop", _span),
-    "runTime.job": ("run_times", "job_ms", _positive_duration),
-    "runTime.operator": ("run_times", "operator_ms", _positive_duration),
+    "timing.launch": ("timing", "launch", read_span),
+    "timing.register": ("timing", "register", read_span),
+    "timing.ready": ("timing", "ready", read_span),
+    "timing.terminate": ("timing", "terminate", read_span),
+    "timing.podStart": ("timing", "pod_start", read_span),
+    "timing.podStop": ("timing", "pod_stop", read_span),
+    "runTime.job": ("run_times", "job_ms", read_positive_duration),
+    "runTime.operator": ("run_times", "operator_ms", read_positive_duration),
 }
 
 
@@ -147,6 +157,10 @@ def paths_of(part: str) -> dict[str, str]:
     return {path: name for path, (owner, name, _) in _SETTINGS.items() if owner == part}
 
 
+def readers() -> dict[str, Callable[[Field], object]]:
+    return {path: read for path, (_, _, read) in _SETTINGS.items()}
+
+
 def is_setting(path: str) -> bool:
     return path in _SETTINGS
 
@@ -174,7 +188,7 @@ def _expected(section: Field, prefix: str) -> dict[str, str | tuple[str, ...]]:
         elif isinstance(field.value, list) or prefix + name == "findings":
             wanted[prefix + name] = field.texts()
         elif prefix + name == "verdict":
-            wanted["verdict"] = field.choice(("converged", "stuck", "oscillating", "unsettled"))
+            wanted["verdict"] = field.choice(VERDICTS)
         else:
             wanted[prefix + name] = {"None": "null", "True": "true", "False": "false"}.get(
                 text := str(field.value), text

@@ -25,8 +25,25 @@ from sim.model.timeline import AnyAction, NodePick
 from sim.model.values import Labels
 from sim.model.workloads import Workload
 
-_SCHEDULE = ("at", "every", "until")
+SCHEDULE = ("at", "every", "until")
 _PICK = ("node", "nodePool", "zone", "instanceType", "count", "share")
+FIELDS = {
+    "scale": ("target", "replicas"),
+    "restart": ("target",),
+    "drift": ("nodePool",),
+    "patch": ("target", "merge"),
+    "delete": ("target",),
+    "deletePod": ("target", "count"),
+    "interrupt": (*_PICK, "kind"),
+    "outage": ("zone", "instanceType", "capacityType", "for", "kill"),
+    "cordon": _PICK,
+    "uncordon": _PICK,
+    "drain": _PICK,
+    "label": (*_PICK, "add", "remove"),
+    "taint": (*_PICK, "add", "remove"),
+    "neverRegister": ("nodePool", "count"),
+}
+"""Of each action but `apply`, which holds paths and objects."""
 _FIXED = ("Scenario", "InstanceCatalog")
 _ONLY_READ = ("PriorityClass", "RuntimeClass", "CSINode")
 """Kinds that shape other objects as those are read, and are not objects of the simulation."""
@@ -64,10 +81,12 @@ class TimelineReader:
         readers = self._readers()
         due: list[tuple[int, str, Field]] = []
         for entry in entries:
-            names = [name for name in entry.only(*_SCHEDULE, *readers).mapping() if name not in _SCHEDULE]
+            names = [name for name in entry.only(*SCHEDULE, *readers).mapping() if name not in SCHEDULE]
             if len(names) != 1:
                 raise entry.error(f"an entry has exactly one action: {', '.join(readers)}")
             times, body = _times(entry, duration_ms), entry[names[0]]
+            if names[0] in FIELDS:
+                body.only(*FIELDS[names[0]])
             if len(due) + len(times) > ACTIONS.most:
                 raise entry.error(ACTIONS.exceeded)
             due += [(at_ms, names[0], body) for at_ms in times]
@@ -83,14 +102,14 @@ class TimelineReader:
     # Objects
 
     def _scale(self, at_ms: int, body: Field) -> AnyAction:
-        target = self._target(body.only("target", "replicas"), "Deployment", "ReplicaSet", "StatefulSet", "Job")
+        target = self._target(body, "Deployment", "ReplicaSet", "StatefulSet", "Job")
         return timeline.Scale(at_ms, target.key, read_replicas(body["replicas"].required()))
 
     def _restart(self, at_ms: int, body: Field) -> AnyAction:
-        return timeline.Restart(at_ms, self._target(body.only("target"), "Deployment", "StatefulSet", "DaemonSet").key)
+        return timeline.Restart(at_ms, self._target(body, "Deployment", "StatefulSet", "DaemonSet").key)
 
     def _patch(self, at_ms: int, body: Field) -> AnyAction:
-        merge = body.only("target", "merge")["merge"].required()
+        merge = body["merge"].required()
         documents = [patched(target, merge) for target in self._targets(body)]
         for document in documents:
             if document.kind in ("Pod", "Node", "NodeClaim", *_FIXED):
@@ -124,7 +143,7 @@ class TimelineReader:
         return replace(action, objects=tuple(objects))
 
     def _delete(self, at_ms: int, body: Field) -> AnyAction:
-        if pod := self._stateful_pod(body.only("target")["target"]):
+        if pod := self._stateful_pod(body["target"]):
             return timeline.Delete(at_ms, pod)
         target = self._target(body)
         if target.kind in (*_FIXED, *_ONLY_READ):
@@ -135,7 +154,7 @@ class TimelineReader:
         return timeline.Delete(at_ms, self._objects.key_of(target))
 
     def _delete_pod(self, at_ms: int, body: Field) -> AnyAction:
-        if pod := self._stateful_pod(body.only("target", "count")["target"]):
+        if pod := self._stateful_pod(body["target"]):
             return timeline.Delete(at_ms, pod)
         target = self._target(body, "Pod", *WORKLOADS)
         if target.kind == "Pod":
@@ -164,14 +183,13 @@ class TimelineReader:
     # Nodes and the cloud
 
     def _drift(self, at_ms: int, body: Field) -> AnyAction:
-        return timeline.Drift(at_ms, self._pool(body.only("nodePool")))
+        return timeline.Drift(at_ms, self._pool(body))
 
     def _interrupt(self, at_ms: int, body: Field) -> AnyAction:
-        nodes = self._pick(body, "kind", default_count=1)
+        nodes = self._pick(body, default_count=1)
         return timeline.Interrupt(at_ms, body["kind"].choice(get_args(timeline.MessageKind), "spot"), nodes)
 
     def _outage(self, at_ms: int, body: Field) -> AnyAction:
-        body.only("zone", "instanceType", "capacityType", "for", "kill")
         return timeline.Outage(
             at_ms,
             zone=self._zone(body),
@@ -182,7 +200,7 @@ class TimelineReader:
         )
 
     def _label(self, at_ms: int, body: Field) -> AnyAction:
-        nodes = self._pick(body, "add", "remove")
+        nodes = self._pick(body)
         if not (body["add"] or body["remove"]):
             raise body.error("needs labels to add, or keys to remove")
         return timeline.EditNodes(
@@ -190,18 +208,17 @@ class TimelineReader:
         )
 
     def _taint(self, at_ms: int, body: Field) -> AnyAction:
-        nodes = self._pick(body, "add", "remove")
+        nodes = self._pick(body)
         if not (body["add"] or body["remove"]):
             raise body.error("needs taints to add, or keys to remove")
         removed = tuple(Taint(key, effect) for key in body["remove"].texts() for effect in EFFECTS)
         return timeline.EditNodes(at_ms, nodes, taints=read_taints(body["add"]), remove_taints=removed)
 
     def _never_register(self, at_ms: int, body: Field) -> AnyAction:
-        body.only("nodePool", "count")
         return timeline.NeverRegister(at_ms, self._pool(body), body["count"].integer(1, least=1))
 
-    def _pick(self, body: Field, *more: str, default_count: int | None = None) -> NodePick:
-        count, share = body.only(*_PICK, *more)["count"], body["share"]
+    def _pick(self, body: Field, default_count: int | None = None) -> NodePick:
+        count, share = body["count"], body["share"]
         if count.given and share.given:
             raise body.error("give count or share, not both")
         return NodePick(

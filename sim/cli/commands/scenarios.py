@@ -11,14 +11,20 @@ from sim.cli import options, output
 
 def command(
     name: Annotated[str | None, typer.Argument(metavar="NAME", help="Print this one, to read or to copy.")] = None,
+    schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of Scenario, for editors.")] = False,
     json: options.Json = False,
 ) -> None:
     """List the shipped scenarios, or print one."""
     from sim.inputs import shipped_scenarios
     from sim.inputs.notes import suggestion
+    from sim.inputs.schema import scenario_schema
 
     shipped = shipped_scenarios()
-    if name is None:
+    if schema and name:
+        raise sim.InputError("takes no NAME", "--schema")
+    if schema:
+        output.say_json(scenario_schema())
+    elif name is None:
         _list([_entry(path) for path in shipped.values()], json)
     elif name not in shipped:
         raise sim.InputError(f"no such scenario{suggestion(name, shipped) or '; `karpsim scenarios` lists them'}", name)
