@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo reports test lint bench
+.PHONY: demo reports test lint bench wheel fuzz schema
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -36,3 +36,17 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/pytest --quiet --capture=no -m benchmark tests/benchmarks
+
+wheel: $(INSTALLED)
+	rm -rf dist
+	$(BIN)/python -m build --quiet
+	.ci/check-wheel $(BIN)/python dist/*.whl
+
+# Each target in turn, or some: make fuzz TARGETS="cron yaml" FUZZ_SECONDS=600
+FUZZ_SECONDS ?= 60
+fuzz: $(INSTALLED)
+	$(BIN)/pip install --quiet --editable '.[fuzz]'
+	$(BIN)/python -m tests.fuzz.campaign --seconds $(FUZZ_SECONDS) $(TARGETS)
+
+schema: $(INSTALLED)
+	$(BIN)/karpsim scenarios --schema > sim/scenario.schema.json
