@@ -1,14 +1,13 @@
 """`load`: from inputs to a Scenario."""
 
-import contextlib
 import dataclasses
-import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
 
+from sim.collector import collector_paused
 from sim.inputs import controller, defaults, edits
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.fargate import Fargate
@@ -44,7 +43,7 @@ _NODE_IS_MISSING = (
 
 def load(*inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None) -> Scenario:
     """Merge the inputs in order. `set` changes settings or objects by path, and `var` fills placeholders."""
-    with _collector_paused():  # until the manifests are freed, so that it never has to look at them
+    with collector_paused():  # until the manifests are freed, so that it never has to look at them
         return load_with_manifests(*inputs, set=set, var=var)[0]
 
 
@@ -55,7 +54,7 @@ def load_with_manifests(
     if not inputs:
         raise InputError("no input: give a file, a folder, - or the name of a shipped scenario")
     try:
-        with _collector_paused():
+        with collector_paused():
             loader = _Loader(inputs, {str(path): value for path, value in (set or {}).items()}, var or {})
             return loader.scenario(), loader.manifests()
     except RecursionError:
@@ -66,18 +65,6 @@ def keys_in(*inputs: Input, var: Mapping[str, Any] | None = None) -> list[str]:
     """Of the objects that these inputs hold, which need not make a whole scenario."""
     gatherer = Gatherer(Notes(), Variables(var or {}))
     return [document.key for position, given in enumerate(inputs, 1) for document in gatherer.gather(given, position)]
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large dump is millions of containers and no garbage: looking for cycles would double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Loader:

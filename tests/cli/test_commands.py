@@ -149,5 +149,6 @@ def test_the_manual_has_every_command_and_option():
 
 def test_the_manuals_examples_run(karpsim):
     # `record` would reach whatever cluster the kubeconfig names. Its own tests give it a server of their own.
-    examples = re.findall(r"^karpsim (?!record)(.*)", MANUAL, re.MULTILINE)
+    # `import` needs a user's files, so its own tests bring those.
+    examples = re.findall(r"^karpsim (?!record|import)(.*)", MANUAL, re.MULTILINE)
     assert [example for example in examples if karpsim(*shlex.split(example, comments=True)).status] == []

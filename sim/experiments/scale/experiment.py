@@ -1,7 +1,5 @@
 """What the experiments share: their form, their clock, and the fit."""
 
-import contextlib
-import gc
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -9,6 +7,7 @@ from dataclasses import dataclass
 from statistics import linear_regression
 from typing import NamedTuple
 
+from sim.collector import collector_paused
 from sim.experiments.trials import Json
 
 
@@ -100,20 +99,9 @@ def with_exponent(series: Json) -> str:
     return name if series["exponent"] is None else f"{name} (exponent {series['exponent']:z.2f})"
 
 
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 def cpu_seconds(work: Callable[[], object]) -> float:
     """With no garbage collection, which would charge this work for what its set-up left."""
-    with _collector_paused():
+    with collector_paused():
         started = time.process_time()
         work()
         return round(time.process_time() - started, 6)
