@@ -78,7 +78,7 @@ def _verdict(ending: Ending) -> Json:
 def _headline(ending: Ending, settled_ms: int) -> str:
     if loop := ending.loop:
         period = format_duration(loop.period_ms)
-        return f"The cluster comes back to the same state every {period}, at ${loop.dollars_a_day:,.2f} a day."
+        return f"The cluster comes back to the same state every {period}, and costs ${loop.dollars_a_day:,.2f} a day."
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
     if ending.owed:
