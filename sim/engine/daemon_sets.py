@@ -48,6 +48,8 @@ class DaemonSets(Controller):
         if pod.shape.is_daemon:
             self._pods[_node_name(pod)].remove(pod)
             self.soon("the daemons", _node_name(pod), self._sync_node)
+            if pod.workload and pod.workload.is_rolling:  # last, so that a replacement counts as unavailable
+                self.at(self.world.now, "the rollout", pod.workload, Stake.WORK, self._roll)
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload

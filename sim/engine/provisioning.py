@@ -44,16 +44,16 @@ class Provisioning(Controller):
             self._triggered_meanwhile = True
             return
         if self._opened_ms is None:
-            self._count_skipped_passes()
+            self._count_skipped_passes(now + 1)  # one that is due now may have come before the trigger
             self._opened_ms = now
             self.cancel("the retry")
         closing_ms = min(now + self.settings.batch_idle_ms, self._opened_ms + self.settings.batch_max_ms)
         self.at(closing_ms, "a batch of pods", None, Stake.WORK, self._pass)
 
-    def _count_skipped_passes(self) -> None:
+    def _count_skipped_passes(self, before_ms: int) -> None:
         """Passes over an unchanged cluster are not run, but each would have renewed the nominations."""
         if self._retrying:
-            self._last_pass_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now) - RETRIGGER_MS
+            self._last_pass_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, before_ms) - RETRIGGER_MS
 
     def _retry_after_change(self) -> None:
         if self._retrying and self._opened_ms is None and not self._solving:
@@ -61,7 +61,7 @@ class Provisioning(Controller):
             self.at(at_ms, "the retry", None, Stake.RETRY, self._retry)
 
     def _retry(self, _: None) -> None:
-        self._count_skipped_passes()
+        self._count_skipped_passes(self.world.now)
         self._pass(None)
 
     def _pass(self, _: None) -> None:

@@ -5,6 +5,7 @@ from sim.engine.pod_steps import remove_node
 from sim.engine.world import World
 from sim.karpenter.movable import is_protected
 from sim.kube.eviction import eviction_refusal
+from sim.model import taints
 from sim.model.units import SECOND
 from sim.state import events
 from sim.state.records import LivePod, StateNode
@@ -24,6 +25,9 @@ class Termination(Controller):
         """When each drain began, and the event that began it."""
         self._refused: dict[StateNode, dict[LivePod, int]] = {}
         """When each pod that is held back was first tried."""
+        self._listed: dict[StateNode, set[LivePod]] = {}
+        """`kubectl drain` lists a node's pods once, and so leaves any that come later."""
+        world.on_node(self._notice_found, events.NodeFound)
         world.on_node(self._begin, events.NodeDeleting, events.NodeFound, events.NodeEdited)
         world.on_node(self._poll_soon, events.NodeUnreachable, events.InstanceGone)
         world.on_node(self._forget, events.NodeRemoved)
@@ -31,9 +35,24 @@ class Termination(Controller):
         loosening = (events.PodReady, events.PodRemoved, events.PodLost, events.PodSucceeded, events.ProtectionEnded)
         world.on(self._notice_change, *loosening, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
 
+    def _notice_found(self, node: StateNode) -> None:
+        if node.claim and node.node:
+            self.soon("the adoption", node, self._adopt)
+
+    def _adopt(self, state: StateNode) -> None:
+        """A dump has no commands in flight, so only a deleting node is tainted. Deleting a Node deletes its claim."""
+        node = state.node
+        assert node
+        if node.deleting_ms is not None and not state.deleting:
+            self.emit(events.NodeDeleting(state.id, "deleted"))
+        elif state.deleting != (taints.DISRUPTED in node.taints):
+            wanted = (*taints.without(node.taints, (taints.DISRUPTED,)), *[taints.DISRUPTED] * state.deleting)
+            self.emit(events.NodeEdited(state.id, node.labels, wanted, node.cordoned, state.draining))
+
     def _begin(self, node: StateNode) -> None:
         if node.deleting or node.draining:
             self._begun[node] = (self.world.now, self.world.cause)
+            self._listed.setdefault(node, set(node.pods.values()))
             self.soon("the drain", node, self._drain)
         else:
             self._forget(node)
@@ -41,6 +60,7 @@ class Termination(Controller):
     def _forget(self, node: StateNode) -> None:
         if self._begun.pop(node, None):
             self._refused.pop(node, None)
+            del self._listed[node]
             for what in _TIMERS:
                 self.cancel(what, node)
 
@@ -60,7 +80,7 @@ class Termination(Controller):
             remove_node(self.world, node)
             return
         self._enforce_deadline(node)
-        waiting = [pod for pod in node.pods.values() if _is_drained(node, pod)]
+        waiting = [pod for pod in node.pods.values() if self._is_drained(node, pod)]
         tier = min(map(_tier, waiting), default=None)
         self._evict(node, [pod for pod in waiting if pod.active and _tier(pod) == tier])
         if waiting:
@@ -74,6 +94,12 @@ class Termination(Controller):
             self.at(begun_ms + MINIMUM_DRAIN_MS, "the drain", node, Stake.WORK, self._drain)
         else:
             self._terminate(node)
+
+    def _is_drained(self, node: StateNode, pod: LivePod) -> bool:
+        """`kubectl drain` leaves daemons. Karpenter leaves what tolerates its taint. An unmanaged node just goes."""
+        if not node.deleting:
+            return not pod.shape.is_node_bound and pod in self._listed[node]
+        return node.claim is not None and not pod.shape.ignores_drain
 
     def _block_on(self, node: StateNode, pod: LivePod) -> str:
         if node.deleting and is_protected(self.cluster, pod):
@@ -118,7 +144,7 @@ class Termination(Controller):
             return
         deadline_ms, later = claim.deleting_ms + claim.grace_ms, []
         left_ms = max(SECOND, (deadline_ms - now) // SECOND * SECOND)
-        for pod in [pod for pod in node.pods.values() if _is_drained(node, pod)]:
+        for pod in [pod for pod in node.pods.values() if self._is_drained(node, pod)]:
             if pod.deleting_ms is None and now < deadline_ms - pod.shape.grace_ms:
                 later.append(deadline_ms - pod.shape.grace_ms)
             elif pod.deleting_ms is None or pod.deleting_ms > max(deadline_ms, now + left_ms):
@@ -145,13 +171,6 @@ class Termination(Controller):
     def _remove(self, node: StateNode) -> None:
         if self.cluster.nodes.holds(node):
             remove_node(self.world, node, node.last_event)
-
-
-def _is_drained(node: StateNode, pod: LivePod) -> bool:
-    """`kubectl drain` leaves daemons. Karpenter leaves what tolerates its taint, and an unmanaged node just goes."""
-    if not node.deleting:
-        return not pod.shape.is_node_bound
-    return node.claim is not None and not pod.shape.ignores_drain
 
 
 def _tier(pod: LivePod) -> tuple[bool, bool]:

@@ -17,6 +17,8 @@ class Workloads(Controller):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         self._sized_for: dict[WorkloadState, int] = {}
+        self._rolled_out: dict[WorkloadState, Revision] = {}
+        """The last template that all of a StatefulSet's pods had, which those below its partition keep."""
         changes = (events.ObjectApplied, events.ObjectDeleted, events.WorkloadScaled, events.WorkloadRestarted)
         world.on(self._notice_object, *changes)
         world.on_pod(self._notice_pod, *_LEAVING, events.PodRemoved, events.PodSucceeded)
@@ -95,10 +97,13 @@ class Workloads(Controller):
 
     def _sync_stateful_set(self, workload: WorkloadState, spec: Workload) -> None:
         step = stateful_sets.next_step(workload, spec, self.world.now)
-        oldest, newest = next(iter(workload.revisions.values())), workload.revisions[workload.revision]
+        newest = workload.revisions[workload.revision]
+        if len(newest.pods) == workload.replicas and not workload.is_rolling:
+            self._rolled_out[workload] = newest
+        current = self._rolled_out.get(workload) or next(iter(workload.revisions.values()))
         for ordinal in step.create:
             if (key := f"{spec.name}-{ordinal}") not in self.cluster.pods:
-                self._create(workload, spec, oldest if ordinal < spec.rollout.partition else newest, key)
+                self._create(workload, spec, current if ordinal < spec.rollout.partition else newest, key)
         for pod in step.surplus:
             delete_pod(self.world, pod, "scaled-down")
         for pod in step.outdated:
