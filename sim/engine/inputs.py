@@ -12,6 +12,7 @@ from sim.engine.world import World
 from sim.model import taints, timeline
 from sim.model.labels import RESERVED, SPOT
 from sim.model.nodes import instance_id
+from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.model.values import Labels, fingerprint
 from sim.state import events
@@ -60,6 +61,10 @@ class Inputs(Controller):
     def _apply(self, action: timeline.Apply) -> None:
         for event in events_of(action, self.cluster, self.shapes, self.world.provider.price_of):
             self.emit(event)
+        for pool in (found for found in action.objects if isinstance(found, NodePool)):
+            table, wanted = self.world.provider.table(pool), pool.node_requirements
+            if not (table.intersecting(wanted) and table.outlets_for(wanted)):
+                self.world.warn(f"{pool.key} matches no instance type on offer", "`karpsim lint` says why")
 
     def _delete(self, action: timeline.Delete) -> None:
         kind, _, name = action.target.partition("/")
@@ -117,6 +122,9 @@ class Inputs(Controller):
 
     def _outage(self, action: timeline.Outage) -> None:
         self.emit(events.OutageStarted(action))
+        offered = (kind.name for pool in self.cluster.pools.values() for kind in self.world.provider.table(pool).types)
+        if action.instance_type and action.instance_type not in offered:
+            self._no_effect(f"{action.instance_type} is no instance type on offer, so its outage")
 
     def _reprice(self, action: timeline.SpotPrices) -> None:
         self.emit(events.SpotPricesChanged(action.prices))

@@ -31,6 +31,8 @@ def read_requests(spec: Field, overhead: Amounts) -> Requests:
     main = [container_requests(container) for container in spec["containers"]]
     init = [(container_requests(container), is_sidecar(container)) for container in spec["initContainers"]]
     of_containers = _peak(main, init, {})
+    if 0 < of_containers.get(MEMORY, 0) < MIB:
+        spec["containers"].warn("the pod asks for under 1Mi of memory: 512 is bytes, 512m is half a byte, 512Mi is MiB")
     own = _pod_level(spec["resources"], of_containers)
     total = total_of([of_containers | own, overhead])
     # With pod-level requests, the scheduler makes up a container's request only if the whole pod has none.
