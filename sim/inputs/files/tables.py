@@ -149,7 +149,9 @@ def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
                 continue
             if len(cells) < width or any(cells[len(columns) :]):
                 raise stream.error(f"the row has {len(cells)} cells, and should have {len(columns)}", line)
-            yield Row(stream, line, dict(zip(columns, cells, strict=False)), decimal_commas)
+            named = dict(zip(columns, cells, strict=False))
+            named.pop("", None)  # or a column with no name would answer for each one that is missing
+            yield Row(stream, line, named, decimal_commas)
     except csv.Error as error:
         raise stream.error(f"not valid CSV: {error}", layout.lines_before + reader.line_num) from None
 
