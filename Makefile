@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo reports test lint bench wheel fuzz schema
+.PHONY: demo reports test lint bench wheel fuzz schema surface
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -50,3 +50,6 @@ fuzz: $(INSTALLED)
 
 schema: $(INSTALLED)
 	$(BIN)/karpsim scenarios --schema > sim/scenario.schema.json
+
+surface: $(INSTALLED)
+	$(BIN)/python -m tests.test_surface
