@@ -1,4 +1,6 @@
-"""A run that grows past a limit is refused, says how to go on, and keeps what it simulated."""
+"""An input or a run that passes a limit is refused with its name, and what was simulated is kept."""
+
+import gzip
 
 import pytest
 
@@ -57,3 +59,17 @@ def test_only_what_is_wanted_at_one_time_counts(monkeypatch):
     assert sim.run(sim.load(*cluster, scenario(timeline=timeline))).verdict == "converged"
     with pytest.raises(sim.InputError, match="at 15m, deployment/default/b"):
         sim.run(sim.load(*cluster, scenario(timeline=[*timeline, scaling("15m", "b", 11)])))
+
+
+@pytest.mark.parametrize("start", [b"a: ", b'{"a": '], ids=["yaml", "json"])
+def test_nesting_beyond_what_a_parser_takes(start, tmp_path):
+    (tmp_path / "deep").write_bytes(start + b"[" * 100_000 + b"]" * 100_000 + b"}")
+    with pytest.raises(sim.InputError, match=r"deep.* over the limit of .* levels of nesting"):
+        sim.load(tmp_path / "deep")
+
+
+def test_a_table_that_is_a_zip_bomb(tmp_path, monkeypatch):
+    monkeypatch.setenv("KARPSIM_MAX_FILE_MIB", "4")
+    (tmp_path / "pods.gz").write_bytes(gzip.compress(b"start,cpu\n" + b"\n" * 5_000_000))
+    with pytest.raises(sim.InputError, match="KARPSIM_MAX_FILE_MIB"):
+        sim.load(tmp_path / "pods.gz")

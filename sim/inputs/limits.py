@@ -32,3 +32,5 @@ REPLICAS = Limit("KARPSIM_MAX_REPLICAS", 500_000, "replicas")
 ACTIONS = Limit("KARPSIM_MAX_ACTIONS", 100_000, "timeline actions, repeats included")
 PODS = Limit("KARPSIM_MAX_PODS", 500_000, "live pods")
 EVENTS = Limit("KARPSIM_MAX_EVENTS", 50_000_000, "events")
+
+TOO_DEEP = "over the limit of about 1,000 levels of nesting, which is Python's own and cannot be raised"

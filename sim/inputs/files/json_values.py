@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from sim.inputs.files.sources import Source, Steps
+from sim.inputs.limits import TOO_DEEP
 
 _START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _OFFSET = re.compile(r"\(byte (\d+)\)")
@@ -25,6 +26,8 @@ def parse_json(source: Source) -> list[Any]:
         problem = _OFFSET.sub("", str(error)).removeprefix("JSON is malformed: ").partition(" - at ")[0].strip()
         line = source.line_at(int(offset[1]) if offset else len(source.data.rstrip()))
         raise source.error(f"not valid JSON: {problem}", line) from None
+    except RecursionError:
+        raise source.error(TOO_DEEP) from None
 
 
 def _decoded(value: msgspec.Raw) -> Any:

@@ -21,6 +21,9 @@ from sim.model.units import MIB
 _GZIP = b"\x1f\x8b"
 _UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEAD_BYTES = 65536
+_BOMB_SAMPLE_BYTES = 16384
+_BOMB_RATIO = 200
+"""Real logs unzip to a few dozen times their size."""
 _NOT_TEXT = "not text in UTF-8 or UTF-16; save it as UTF-8"
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
 _DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
@@ -46,6 +49,7 @@ class Stream:
         self._piped = drained[path] = drained[path] if path in drained else self._drain_pipe()
         with self._opened() as file:
             self.raw_head = file.read(_HEAD_BYTES)
+        self._refuse_bomb()
         self._encoding = "utf-16" if self.raw_head.startswith(_UTF16) else "utf-8-sig"
         self.head = self.raw_head.decode(self._encoding, "replace")
         """Enough of the text to recognise its format by."""
@@ -88,9 +92,22 @@ class Stream:
             with self.path.open("rb") as file:
                 return self._bounded(file)
 
+    def _refuse_bomb(self) -> None:
+        """A file that is zipped implausibly well is measured first, as reading it by lines could take hours."""
+        with self._explaining(), self._raw() as file:
+            start = file.read(_BOMB_SAMPLE_BYTES)
+            unzipped = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start) if start.startswith(_GZIP) else b""
+        if len(unzipped) > _BOMB_RATIO * _BOMB_SAMPLE_BYTES:
+            with self._opened() as file:
+                if file.seek(FILE_MIB.most * MIB + 1) > FILE_MIB.most * MIB:
+                    raise self.error(FILE_MIB.exceeded)
+
+    def _raw(self) -> IO[bytes]:
+        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+
     @contextlib.contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
-        with self._explaining(), self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as file:
+        with self._explaining(), self._raw() as file:
             is_zipped = file.read(len(_GZIP)) == _GZIP
             file.seek(0)
             yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_zipped else file

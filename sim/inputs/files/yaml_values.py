@@ -48,7 +48,9 @@ def parse_yaml(source: Source) -> list[Any]:
         return _Builder(source).documents()
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark if "scanning" in (error.context or "") else error.problem_mark
-        raise source.error(f"not valid YAML: {error.problem}", mark.line + 1 if mark else None) from None
+        # libyaml reads ahead through brackets, and so can meet its own limit before the builder meets ours.
+        cause = NESTING.exceeded if "nesting" in str(error.problem) else f"not valid YAML: {error.problem}"
+        raise source.error(cause, mark.line + 1 if mark else None) from None
     except yaml.reader.ReaderError as error:
         raise source.error(f"not valid YAML: {error.reason}", source.line_at(error.position)) from None
 
