@@ -54,8 +54,18 @@ def _set(document: Document, path: str, value: object, editor: str) -> Document:
     names = _split(path)
     if not all(names) or len(names) > NESTING.most:
         raise InputError("not a path (such as spec.disruption.budgets[0].nodes)", editor)
-    changed, steps = _with(document.value, names, _plain(value, document.notes, editor), editor)
+    plain = _plain(value, document.notes, editor)
+    changed, steps = _with(document.value, names, plain, editor)
+    if plain is None and document.kind != "Scenario" and names[-2:-1] and names[-2] in _FREE_KEYS:
+        changed, steps = _with(changed, names[:-1], _others(changed, names), editor)[0], steps[: len(names) - 1]
     return _edited(document, changed, [steps], editor)
+
+
+def _others(value: Any, names: list[str]) -> Any:
+    """The mapping that the path ends in, less that entry. Left as null, a label would read as an empty one."""
+    for name in names[:-1]:
+        value = value[int(name) if isinstance(value, list) else name]
+    return merge_patch(value, {names[-1]: None})
 
 
 def _split(path: str) -> list[str]:

@@ -68,6 +68,16 @@ def requirements(*some):
     return {"spec": {"template": {"spec": {"requirements": list(some)}}}}
 
 
+def on_port(manifest):
+    manifest["spec"]["template"]["spec"]["containers"][0]["ports"] = [{"containerPort": 80, "hostPort": 80}]
+    return manifest
+
+
+def every_minute(annotations):
+    job = workload("tick", cpu="100m", kind="Job", annotations=annotations)
+    return job | {"kind": "CronJob", "spec": {"schedule": "* * * * *", "jobTemplate": {"spec": job["spec"]}}}
+
+
 FAULTS = {
     "pinned by a label that the other pool lacks": Fault(
         "unreachable-domain",
@@ -321,6 +331,64 @@ FAULTS = {
             workload("web", 4, 3, **spread()),
             workload("other", 0, 3, **spread("other")),
         ],
+        mendable=False,
+    ),
+    "a rollout with no zone for its extra pod": Fault(
+        "unschedulable-pod",
+        "anti-affinity",
+        "may remove no old pod",
+        [
+            scenario({"at": "5m", "restart": {"target": "deployment/web"}}),
+            pool(),
+            workload("web", 3, **apart(key=ZONE)),
+        ],
+    ),
+    "nodes that expire before they are ready": Fault(
+        "launch-loop",
+        "short-expiry",
+        "expireAfter",
+        [scenario(duration="10m"), pool(template={"expireAfter": "20s"}), workload()],
+    ),
+    "a daemon that an anti-affinity repels": Fault(
+        "daemonset-no-room",
+        "anti-affinity",
+        "the anti-affinity of web",
+        [scenario({"at": "5m", "apply": [workload("logs", 1, "10m", "DaemonSet")]}), pool(), workload(**apart("logs"))],
+    ),
+    "a host port that a daemon takes": Fault(
+        "unschedulable-pod",
+        "ports",
+        "host port 80, which DaemonSet proxy takes",
+        [scenario(), pool(), on_port(workload("proxy", kind="DaemonSet")), on_port(workload())],
+        mendable=False,
+    ),
+    "pods that tolerate every taint": Fault(
+        "workload-down",
+        "undrained",
+        "never evicted",
+        [
+            scenario(DRIFT),
+            pool(),
+            workload("web", 2, "100m", tolerations=[{"operator": "Exists"}]),
+            pdb(minAvailable=0),
+        ],
+        mendable=False,
+    ),
+    "a pool that is deleted": Fault(
+        "workload-down",
+        "no-pdb",
+        "NodePool general was deleted",
+        [
+            scenario({"at": "5m", "apply": [pool("next")]}, {"at": "9m", "delete": {"target": "nodepool/general"}}),
+            pool(),
+            workload("web", 2),
+        ],
+    ),
+    "protected runs that overlap": Fault(
+        "blocked-drift",
+        "do-not-disrupt",
+        "one is always under way",
+        [scenario(DRIFT, duration="30m30s"), pool(), workload(), every_minute(PROTECTED | {"karpsim/run-time": "90s"})],
         mendable=False,
     ),
     "a saving behind WhenEmpty": Fault("missed-saving", "policy", "WhenEmpty", [*SHRINKING, pool(**WHEN_EMPTY)]),

@@ -5,7 +5,7 @@ import pytest
 import sim
 from sim.analysis.explain import explain_inputs, explain_run
 from sim.analysis.manifests import state_manifests
-from tests.analysis.builders import RUNS
+from tests.analysis.builders import PROTECTED, RUNS, pool, workload
 
 
 @functools.cache
@@ -108,3 +108,9 @@ def test_what_cannot_be_explained_is_bad_input():
     ]:
         with pytest.raises(sim.InputError, match=words):
             explain_run(run, name, at_ms)
+
+
+def test_a_protection_with_no_end_has_none_in_a_dump_either():
+    run = sim.run(sim.load(pool(), workload(annotations=PROTECTED)))
+    (group,) = explain_inputs(sim.load(*state_manifests(run.provider(run.state_at()))))["groups"]
+    assert "do-not-disrupt" in str(group) and "for another" not in str(group)

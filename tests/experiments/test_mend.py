@@ -79,6 +79,17 @@ def test_an_object_of_the_timeline_is_patched_there():
     assert given_back(inputs, best)["pods"]["running"] == 1
 
 
+def test_a_node_selector_that_nothing_meets_can_be_dropped():
+    inputs = [scenario(), pool(), workload(nodeSelector={"kubernetes.io/arch": "arm64"})]
+    (best,) = mend(*inputs)["mends"]
+    assert best["set"] == ["deployment/default/web:spec.template.spec.nodeSelector.kubernetes.io/arch=null"]
+    assert given_back(inputs, best)["verdict"] == "converged"
+
+
+def test_a_rollout_with_no_room_to_surge_is_rolled_in_place():
+    assert "maxSurge: 0" in mend(*FAULTS["a rollout with no zone for its extra pod"].inputs)["mends"][0]["description"]
+
+
 def test_no_secret_reaches_a_mend():
     web = workload(annotations={"token": "hunter2"})
     web["spec"]["template"]["spec"]["containers"][0] |= {

@@ -31,7 +31,7 @@ class Story:
         for self.cluster, event, _ in run.replay(at_ms):
             if type(event) is events.PodEvicted:
                 pod = self.cluster.pods[event.pod]
-                self.evictions[owner_of(pod), blow_to(pod)] += 1
+                self.evictions[owner_of(pod), blow_to(self.cluster, pod)] += 1
             elif type(event) is events.NodeDeleting:
                 self.removals[self.cluster.nodes[event.node].pool, event.reason] += 1
         self.cluster.now_ms = at_ms

@@ -7,8 +7,9 @@ from typing import Literal, NamedTuple
 
 from sim.analysis.constraints.reach import Reach
 from sim.analysis.findings.causes import guards
-from sim.analysis.findings.causes.daemons import requested, uncounted_daemon
-from sim.analysis.findings.causes.placement import limits_cause, why_homeless, why_not_bound
+from sim.analysis.findings.causes.daemons import port_clash, requested, uncounted_daemon
+from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_homeless, why_not_bound
+from sim.analysis.findings.causes.topology import repelled_daemon
 from sim.analysis.findings.finding import Cause, passing, pod_field
 from sim.analysis.inquiry import Allowance, Inquiry, owner_of
 from sim.analysis.phrases import called, counted
@@ -75,7 +76,7 @@ class Obstacles:
 
     def of_pod(self, pod: LivePod) -> Cause:
         """Why an unbound pod is not bound."""
-        cause = self._of_daemon(pod) if pod.spec.pinned_to else self._of_pending(pod)
+        cause = self._of_daemon(pod) if pod.spec.pinned_to else in_a_surge(pod, self._of_pending(pod))
         patient = not self.inquiry.at_rest and self.cluster.now_ms - pod.spec.created_ms < _PATIENCE_MS
         return replace(cause, lasting=False) if patient and cause.kind in _MAY_PASS else cause
 
@@ -130,6 +131,9 @@ class Obstacles:
         name, scheduler = called(owner), self.inquiry.scheduler
         if node is None or not node.initialized or node.leaving or pod.nominated_to or scheduler.feasible(pod):
             return passing("starting", owner, f"{name} waits for its node to start, go or make room")
+        neighbours = {owner_of(held): held.shape for held in node.pods.values()}
+        if clash := port_clash(owner, pod.shape, neighbours) or repelled_daemon(self.reach, pod, node):
+            return clash
         reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
         text = (
             f"its nodes {reason} ({requested(pod.shape)}), Karpenter never launches or resizes a node for a DaemonSet, "

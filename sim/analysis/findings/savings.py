@@ -80,6 +80,8 @@ def _arrangement(moves: list[Move]) -> str:
     spare = any(move.touched.bit_count() > len(move.nodes) for move in moves)
     homes = [*(f"{count} {name}" for name, count in new.most_common()), *["other nodes' spare room"] * spare]
     gone = listed(f"{count} {name}" for name, count in old.most_common())
+    if old == new:
+        return f"the pods of {gone} would fit on the same in a cheaper capacity type or zone"
     return f"the pods of {gone} would fit on {listed(homes)}" if homes else f"{gone} could go, with no pod to move"
 
 

@@ -47,6 +47,8 @@ _CURES: dict[str, tuple[pools.Proposer, ...]] = {
     ),
     "uncounted-daemonset": (pods.stop_selecting,),
     "daemonset-no-room": (pods.raise_priority,),
+    "short-expiry": (pools.pool_field("spec.template.spec.expireAfter", "720h"),),
+    "undrained": (pods.heed_drains,),
     "false-emptiness": (pods.count_for_emptiness,),
     "do-not-disrupt": (pods.unprotect, _grace_period),
     "node-do-not-disrupt": (pods.unprotect,),
@@ -64,7 +66,7 @@ _CURES: dict[str, tuple[pools.Proposer, ...]] = {
     "undone-consolidation": (_when_empty, _ignore_preferences, _pack),
     "eager-consolidation": (pools.pool_field(_AFTER, "30m", "2h"), pools.pool_field(_POLICY, "Balanced"), _when_empty),
     **dict.fromkeys(("one-replica", "no-pdb"), (pods.add_pdb,)),
-    **dict.fromkeys(("drift", "consolidation", "expiry", "drain"), (pods.protect,)),
+    **dict.fromkeys(("drift", "consolidation", "expiry", "drain", "pool-deleted"), (pods.protect,)),
     **dict.fromkeys(("interruption", "reclaimed"), (pools.move_to_on_demand,)),
     "grace-period": (pools.pool_field(_GRACE, "24h"),),
 }
@@ -73,7 +75,7 @@ _CURES: dict[str, tuple[pools.Proposer, ...]] = {
 def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Proposal]:
     """Only those whose objects are in the input: an operator's pods, for one, have no template to edit."""
     case = Case(finding, manifests)
-    for propose in _CURES.get(finding["cause"], ()):
+    for propose in (pods.roll_in_place, *_CURES.get(finding["cause"], ())):
         proposals = _for_all_trapped(propose, case) if finding["cause"] in TRAP_CODES else propose(case)
         yield from (proposal for proposal in proposals if proposal.patches.keys() <= manifests.keys())
 

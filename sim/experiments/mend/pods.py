@@ -8,6 +8,7 @@ from sim.analysis.findings.causes.guards import DO_NOT_DISRUPT
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, edit, edit_pods
 from sim.experiments.mend.edits import Json, Proposal
+from sim.model.taints import DISRUPTED
 
 _REQUIRED, _PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))
 _NODE_TERMS = f"spec.affinity.nodeAffinity.{_REQUIRED}"
@@ -86,6 +87,19 @@ def tolerate(case: Case) -> Iterator[Proposal]:
     if added:
         description = f"Let {called(subject)} tolerate the taint {listed(taint['key'] for taint in taints)}"
         yield edit_pods(description, subject, "spec.tolerations", tolerations)
+
+
+def heed_drains(case: Case) -> Iterator[Proposal]:
+    tolerations = case.of_pods(case.key, "spec.tolerations") or ()
+    named = [toleration for toleration in tolerations if toleration.get("key") not in (None, "", DISRUPTED.key)]
+    description = f"Drop the tolerations of {case.name} that cover {DISRUPTED.key}"
+    yield edit_pods(description, case.key, "spec.tolerations", named)
+
+
+def roll_in_place(case: Case) -> Iterator[Proposal]:
+    if key := case.fact("surge"):
+        description = f"Roll {called(key)} with maxSurge: 0 and maxUnavailable: 1"
+        yield edit(description, key, "spec.strategy.rollingUpdate", {"maxSurge": 0, "maxUnavailable": 1})
 
 
 def stop_selecting(case: Case) -> Iterator[Proposal]:

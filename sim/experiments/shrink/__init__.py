@@ -56,6 +56,7 @@ def shrink(scenario: Scenario, code: str | None = None, *, anonymize: bool = Fal
     before, size = _census(search.best), None
     while size != (size := len(repr(search.best))):
         search.drop_objects()
+        search.drop_state()
         search.drop_fields()
         search.lower_counts()
     search.tidy()
@@ -133,6 +134,11 @@ class _Search:
             [k for k in parts.removable(self.best) if k not in named and not k.startswith(workloads)],
             parts.without_objects,
         )
+
+    def drop_state(self) -> None:
+        """A finding that needed a dump's nodes and pods may show without them once the rest of the dump has gone."""
+        if any(one["kind"] == "Node" for one in self.best):
+            self._shows(written.from_scratch(inputs.load(*self.best)))
 
     def drop_fields(self) -> None:
         for pattern in parts.PATTERNS:

@@ -19,17 +19,35 @@ _MOST_CHANGES = 2000
 
 def protected_pod(inquiry: Inquiry, pod: LivePod) -> Cause:
     owner, until_ms = owner_of(pod), pod.protected_until_ms
+    timed = pod.shape.protected_ms < FOREVER and until_ms < FOREVER
     text = f"{called(owner)} has the annotation {DO_NOT_DISRUPT}"
-    if until_ms < FOREVER:
+    if timed:
         text += f" for another {format_duration(until_ms - inquiry.cluster.now_ms)}"
+    elif relay := _relay_ms(inquiry, pod):
+        run = format_duration(pod.shape.run_ms or 0)
+        text += f", and with runs of {run} every {format_duration(relay)}, one is always under way"
     elif pod.shape.run_ms is not None:
         text += ", until it finishes"
     advice = (
         f"Remove the annotation from {called(owner)} or give it a duration. A terminationGracePeriod on the NodePool "
         f"bounds the wait, for nodes launched after it is set."
     )
-    lasting = pod.shape.run_ms is None and (inquiry.at_rest or until_ms >= FOREVER)
+    ends = pod.shape.run_ms is not None and (timed or not _relay_ms(inquiry, pod))
+    lasting = not ends and (inquiry.at_rest or not timed)
     return Cause("do-not-disrupt", owner, f"{template_path(owner)}metadata.annotations", text, advice, lasting=lasting)
+
+
+def _relay_ms(inquiry: Inquiry, pod: LivePod) -> int | None:
+    """The period of its CronJob, if each run is due before the last has ended, and several have been."""
+    cluster, run_ms = inquiry.cluster, pod.shape.run_ms
+    owner = cluster.workloads.get(owner_of(pod))
+    batch = owner.spec.batch if owner and owner.spec else None
+    if not (run_ms and batch and batch.schedule) or cluster.now_ms - inquiry.scenario.last_input_ms < 3 * run_ms:
+        return None
+    cron = parse_cron(batch.schedule)
+    first_ms = cron.next_after(inquiry.epoch_ms)
+    second_ms = first_ms and cron.next_after(first_ms)
+    return second_ms - first_ms if first_ms and second_ms and second_ms - first_ms <= run_ms else None
 
 
 def protected_node(inquiry: Inquiry, node: StateNode) -> Cause:

@@ -1,11 +1,12 @@
 """Why a pod has nowhere to go."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import Needs, Reach
 from sim.analysis.constraints.traps import trap_of
-from sim.analysis.findings.causes.daemons import requested, uncounted_daemon
+from sim.analysis.findings.causes.daemons import daemons_on, port_clash, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
 from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field
@@ -19,6 +20,7 @@ from sim.state.records import LivePod, StateNode
 
 _NEAREST_FIRST = ("size", "taint", "types", "undefined", "conflict")
 _MOST_TELLING_FIRST = ("limits", "volume", "topology", "offering")
+_FOR_LACK_OF_ROOM = ("anti-affinity", "limits", "min-domains")
 
 
 def why_homeless(reach: Reach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
@@ -73,6 +75,10 @@ def _refused(reach: Reach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Ca
         return _no_capacity(reach.inquiry, pool, f"that suits {called(owner)}")
     if refusal.kind == "reservation":
         return passing("reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods")
+    daemons = daemons_on(reach.inquiry, pool.name)
+    if refusal.kind == "ports" and (clash := port_clash(owner, pod.shape, daemons)):
+        return clash
+    largest = "".join(f", of which the largest is {called(k)} ({requested(s)})" for k, s in list(daemons.items())[:1])
     what, advice = {
         "min-values": (
             f"too few of its instance types suit {called(owner)} to meet minValues for {refusal.key}",
@@ -83,13 +89,27 @@ def _refused(reach: Reach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Ca
             "Give one of the two another hostPort.",
         ),
         "resources": (
-            f"none of its instance types has room for {called(owner)} ({requested(pod.shape)}) beside the DaemonSets",
+            f"none of its instance types has room for {called(owner)} ({requested(pod.shape)}) "
+            f"beside the DaemonSets{largest}",
             f"Allow NodePool {pool.name} larger instance types, or lower the requests.",
         ),
     }.get(refusal.kind, (str(refusal), f"Widen the requirements of NodePool {pool.name}."))
     return Cause(
         refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {what}", advice
     )
+
+
+def in_a_surge(pod: LivePod, cause: Cause) -> Cause:
+    """A rollout that may remove no pod first needs room for one more than its workload otherwise ever does."""
+    workload = pod.workload
+    if not (workload and workload.kind == "Deployment" and workload.active > workload.desired <= workload.ready):
+        return cause
+    if cause.kind not in _FOR_LACK_OF_ROOM:
+        return cause
+    name = called(workload.key)
+    lead = f"the rollout of {name} may remove no old pod until a new one is ready, and the new one has no place"
+    advice = f"Give the rollout of {name} maxSurge: 0 and maxUnavailable: 1. {cause.advice}"
+    return replace(cause.after(lead), advice=advice, facts=cause.facts | {"surge": workload.key})
 
 
 def limits_cause(reach: Reach, pool: NodePool) -> Cause:

@@ -8,7 +8,7 @@ from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodTerm, Spread
-from sim.state.records import LivePod
+from sim.state.records import LivePod, StateNode
 
 _Explained = tuple[str, str, str]
 """The kind of cause, its text and its advice."""
@@ -93,3 +93,17 @@ def _repelled(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause:
     text = f"the anti-affinity of {other} keeps {name} out of every {word} that it can use"
     advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
     return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, {}, constraint)
+
+
+def repelled_daemon(reach: Reach, pod: LivePod, node: StateNode) -> Cause | None:
+    """Karpenter does not count a new node's DaemonSet pods for anti-affinity, so their enemy can get there first."""
+    for held in node.pods.values():
+        for index, term in enumerate(sources_of(held.shape)):
+            if not (isinstance(term, PodTerm) and term.anti and not term.weight):
+                continue
+            if reach.inquiry.cluster.query_of(term).matches(pod.shape):
+                constraint = Constraint(owner_of(held), index, held.shape)
+                text = f"the anti-affinity of {called(constraint.subject)}, which got there first, keeps it out"
+                advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
+                return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, {}, constraint)
+    return None

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sim.analysis.findings.finding import Cause, Finding, Harm
-from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to
+from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to, undrained
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
 from sim.model.units import MINUTE, SECOND, format_duration
@@ -60,7 +60,7 @@ class Availability:
                 dip = self.open.get(key)
                 if dip is None or dip.to_ms is not None:
                     desired = max(1, workload.desired)
-                    dip = self.open[key] = Dip(*key, blow_to(pod), cluster.now_ms, desired, floor, ready)
+                    dip = self.open[key] = Dip(*key, blow_to(cluster, pod), cluster.now_ms, desired, floor, ready)
                     self._dips.append(dip)
                 dip.lowest = min(dip.lowest, ready)
 
@@ -149,6 +149,8 @@ def _harm_of(dip: Dip, length_ms: int) -> Harm:
 def _cause(dip: Dip) -> Cause:
     blow, key = dip.blow, dip.workload.key
     text, facts = str(blow), {"nodePool": blow.pool, "pdb": dip.pdb, "replicas": dip.desired}
+    if blow.kind == "undrained":
+        return undrained(blow, key)
     if dip.pdb and blow.kind == "reclaimed":
         text = (
             f"interrupted nodes of NodePool {blow.pool} are reclaimed two minutes after the notice, the PDB let too "

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+from sim.analysis.findings.finding import Cause, pod_field
+from sim.analysis.phrases import called
+from sim.state.cluster import Cluster
 from sim.state.records import LivePod
 
 _BY_NODE = {
@@ -24,6 +27,11 @@ WHAT_HAPPENED = {
     "taint": "a NoExecute taint removed them",
     "deletion": "they were deleted",
     "drain": "their nodes were drained or deleted by hand",
+    "pool-deleted": "NodePool {pool} was deleted, which drains all of its nodes at once and waits for no budget",
+    "undrained": (
+        "they tolerate the taint karpenter.sh/disrupted, so they are never evicted, and they stopped with their nodes "
+        "when NodePool {pool} removed those"
+    ),
     "failure": "their nodes failed with no warning",
 }
 POOL_FIELDS = {
@@ -45,13 +53,22 @@ class Blow(NamedTuple):
 
     @property
     def voluntary(self) -> bool:
-        return self.kind in ("drift", "consolidation", "expiry", "drain")
+        return self.kind in ("drift", "consolidation", "expiry", "drain", "pool-deleted")
 
 
-def blow_to(pod: LivePod) -> Blow:
+def blow_to(cluster: Cluster, pod: LivePod) -> Blow:
     """For a pod that has just been evicted, deleted, lost or found unready."""
     pool, node_reason = (pod.node.pool, pod.node.deletion_reason) if pod.node else ("", "")
     if pod.deletion_reason == "evicted":
-        return Blow(_BY_NODE.get(node_reason, "drain"), pool)
+        owner = cluster.pools.get(pool)
+        orphaned = pod.node and pod.node.claim and (owner is None or owner.deleting)
+        return Blow(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
     unplanned = "reclaimed" if node_reason == "interrupted" else "failure"
+    if node_reason not in ("", "vanished") and pod.shape.ignores_drain:
+        unplanned = "undrained"
     return Blow(_BY_POD.get(pod.deletion_reason, unplanned), pool)
+
+
+def undrained(blow: Blow, owner: str) -> Cause:
+    advice = f"Narrow the tolerations of {called(owner)}, so that they do not cover karpenter.sh/disrupted."
+    return Cause(blow.kind, owner, pod_field(owner, "tolerations"), str(blow), advice, {"nodePool": blow.pool})

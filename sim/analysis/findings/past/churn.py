@@ -58,7 +58,7 @@ class Churn:
 
     def evicted(self, cluster: Cluster, pod: LivePod) -> None:
         """Drift must move each pod once, so it counts only pods that had landed on a node which was drifted already."""
-        blow, node = blow_to(pod), pod.node
+        blow, node = blow_to(cluster, pod), pod.node
         if node is None or node.claim is None or pod.workload is None or pod.bound_ms is None:
             return
         stayed_ms, drifted_ms = cluster.now_ms - pod.bound_ms, node.claim.drifted_ms

@@ -55,7 +55,7 @@ class Launches:
 
     def deleting(self, cluster: Cluster, event: events.NodeDeleting) -> None:
         node, sized_for = cluster.nodes[event.node], self._sized_for.pop(event.node, None)
-        if event.reason == "expired":
+        if event.reason == "expired" and (node.initialized or sized_for is None):
             self.prompted(cluster, event)
         elif node.claim and node.launched and sized_for is not None:
             daemons = tuple(owner_of(pod) for pod in node.pods.values() if pod.shape.is_daemon)
@@ -103,6 +103,10 @@ def _cause(inquiry: Inquiry, life: Life) -> Cause:
     name, facts = called(owner), {"nodePool": life.pool}
     if life.reason == "drifted":
         return _born_drifted(inquiry, life)
+    if life.reason == "expired":
+        text = "its expireAfter runs out before a new node is ready, so none ever runs a pod"
+        advice = f"Lengthen the expireAfter of NodePool {life.pool}."
+        return Cause("short-expiry", pool, "spec.template.spec.expireAfter", text, advice, facts)
     if life.reason == "unregistered":
         text = "its instances never join the cluster, and each is given up after 15 minutes"
         return Cause(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sim.analysis.findings.finding import Cause, Finding, Harm, template_path
-from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to
+from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to, undrained
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.model.resources import CPU, MEMORY
@@ -29,7 +29,7 @@ class Work:
 
     def cut_short(self, cluster: Cluster, pod: LivePod) -> None:
         if pod.node and pod.bound_ms is not None and pod.deletion_reason not in INTENDED:
-            loss, length_ms = self._losses[blow_to(pod)], cluster.now_ms - pod.bound_ms
+            loss, length_ms = self._losses[blow_to(cluster, pod)], cluster.now_ms - pod.bound_ms
             loss.pods[owner_of(pod)] += 1
             loss.length_ms += length_ms
             loss.spent += length_ms * pod.node.price * _share(pod, pod.node)
@@ -54,6 +54,8 @@ def _share(pod: LivePod, node: StateNode) -> float:
 
 def _cause(blow: Blow, owner: str) -> Cause:
     facts = {"nodePool": blow.pool}
+    if blow.kind == "undrained":
+        return undrained(blow, owner)
     if blow.voluntary:
         advice = f'Give the pods of {called(owner)} the annotation karpenter.sh/do-not-disrupt: "true".'
         return Cause(blow.kind, owner, f"{template_path(owner)}metadata.annotations", str(blow), advice, facts)
