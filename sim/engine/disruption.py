@@ -76,6 +76,8 @@ class Disruption(Controller):
             return
         seq, stake = self.cluster.seq, Stake.WORK if any(s.command for s in searches.values()) else Stake.RETRY
 
+        may_sleep = may_sleep and self.roster.next_timer()[0] > self.world.now + spent_ms
+
         def conclude(_: None) -> None:
             self._conclude(searches, may_sleep=may_sleep and seq == self.cluster.seq)
 

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+from sim.cloud.launch import launch
 from sim.engine.controller import Stake, Timer
 from sim.engine.loops import Loop
 from sim.engine.world import World
 from sim.karpenter.disruption.methods import Drift
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.provisioning import exceeded_limit, provision
+from sim.karpenter.provisioning import exceeded_limit, node_claim, provision
+from sim.karpenter.scheduling.solution import NewClaim
 from sim.model.units import format_duration
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode, WorkloadState
@@ -57,16 +59,18 @@ def owed_by(cluster: Cluster) -> dict[str, int]:
 
 
 def _about_to_start(world: World, roster: Roster) -> list[str]:
-    """Time may run out between two passes. What the next would start is work, unless launches are failing."""
+    """Time may run out between two passes. What the next would start is work, unless its launch would fail."""
     karpenter = world.karpenter
-    if world.cluster.outages:
-        return []
-    if any(not exceeded_limit(karpenter, claim.pool) for claim in provision(karpenter).claims):
+
+    def would_launch(claim: NewClaim) -> bool:
+        chosen = launch(world.provider, node_claim(karpenter, claim), world.luck).chosen
+        return chosen is not None and not exceeded_limit(karpenter, claim.pool)
+
+    if any(map(would_launch, provision(karpenter).claims)):
         return ["a launch for pending pods"]
     roster.catch_up()
     command = Drift(roster).search(Simulator(karpenter)).command
-    blocked = command is None or any(exceeded_limit(karpenter, new.pool) for new in command.replacements)
-    return [] if blocked else ["the replacement of a drifted node"]
+    return ["the replacement of a drifted node"] if command and all(map(would_launch, command.replacements)) else []
 
 
 def _name(timers: Iterable[Timer], now_ms: int) -> list[str]:

@@ -77,9 +77,13 @@ class Tallies:
         return tally
 
     def pods_matching(self, query: PodQuery) -> Iterator[LivePod]:
-        if query.selector is not None:
-            for shape in filter(query.matches, self._shapes_by_label.get(anchor(query.selector), ())):
-                yield from self.bound[shape].values()
+        for shape in self.shapes_matching(query):
+            yield from self.bound[shape].values()
+
+    def shapes_matching(self, query: PodQuery) -> list[PodShape]:
+        """Of those that any bound pod has had."""
+        filed = self._shapes_by_label.get(anchor(query.selector), []) if query.selector else []
+        return list(filter(query.matches, filed))
 
     def add(self, pod: LivePod, node: StateNode) -> None:
         if pod.shape not in self.bound:

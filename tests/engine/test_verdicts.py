@@ -45,6 +45,12 @@ def test_launches_that_keep_failing_are_not_work(duration):
     assert run(pool(), workload(), timeline=[{"outage": {}}], duration=duration).verdict == "stuck"
 
 
+def test_a_launch_that_the_next_pass_would_make_is_work_despite_an_outage_elsewhere():
+    timeline = [{"outage": {"zone": "us-east-1c"}}, {"at": "20s", "apply": [pool()]}]
+    story = run(workload(), pool("none", limits={"cpu": 0}), timeline=timeline, duration="20500ms")
+    assert (story.verdict, story.ending.work) == ("unsettled", ["a launch for pending pods"])
+
+
 def test_waves_of_expiry_are_no_oscillation():
     story = run(pool(template={"expireAfter": "10m"}), workload(), duration="65m")
     assert (story.figures["disruptions"]["expired"], story.verdict) == (6, "converged")

@@ -51,10 +51,11 @@ class Group:
     def uncounted_pods(self) -> list[LivePod]:
         """The tallied pods that this pass is moving."""
         rule, moving = self.rule, self.topology.moving
-        pods = self.topology.moving_selected.get(rule.identity) if rule.query.selector and not rule.inverse else None
-        if pods is None:
-            shapes = (s for s in moving if (rule.source in s.pod_terms if rule.inverse else self.query.matches(s)))
-            pods = [pod for shape in shapes for pod in moving[shape]]
+        if rule.inverse:
+            shapes = [shape for shape in moving if rule.source in shape.pod_terms]
+        else:
+            shapes = self.topology.cluster.tallies.shapes_matching(self.query)
+        pods = [pod for shape in shapes for pod in moving.get(shape, ())]
         return [pod for pod in pods if (pod.active or rule.inverse) and pod.node and pod.node.bit & self.counted]
 
     def record(self, target: Bin, requirements: Requirements) -> None:

@@ -64,16 +64,6 @@ class Topology:
         return found
 
     @cached_property
-    def moving_selected(self) -> dict[int, list[LivePod]]:
-        """Those of them that each group selects, for the groups that the pass has from its start."""
-        found: dict[int, list[LivePod]] = {identity: [] for identity in self._first_rules}
-        for shape, pods in self.moving.items():
-            for rule in self.wishes.selecting(shape):
-                if rule.identity in found:
-                    found[rule.identity] += pods
-        return found
-
-    @cached_property
     def _salt(self) -> str:
         return min([pod.spec.uid for pod in self._pods], default="")
 
