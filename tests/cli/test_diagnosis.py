@@ -61,6 +61,12 @@ def test_check_is_a_gate(karpsim, monkeypatch):
     assert "- `unreachable-domain` web cannot spread" in Path("comment.md").read_text()
 
 
+def test_a_pass_that_tested_nothing_says_so(karpsim):
+    pools = write("pools.yaml", pool())
+    done = karpsim("check", pools, "--change", pools, "--markdown", "comment.md")
+    assert done.status == 0 and "no workloads" in done.out and "no workloads" in Path("comment.md").read_text()
+
+
 def test_names_stay_text_in_the_comment(karpsim):
     change = write("change.yaml", workload(cpu=4000) | {"metadata": {"name": "<b>@all|[x](y)"}})
     comment = karpsim("check", write("base.yaml", *BASE), f"--change={change}", "--json").json["markdown"]

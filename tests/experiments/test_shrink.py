@@ -105,3 +105,10 @@ def test_every_action_of_a_timeline_is_written_as_it_was_read():
 def test_it_needs_a_finding(name, code, words):
     with pytest.raises(sim.InputError, match=words):
         shrink(sim.load(RUNS / f"{name}.yaml"), code)
+
+
+def test_the_last_resort_is_the_cluster_as_the_run_left_it(monkeypatch):
+    monkeypatch.setattr(written, "from_scratch", lambda _: [])
+    shrunk = shrink(sim.load(scenario(DRIFT), pool(), workload(), workload("other"), pdb(minAvailable=1)))
+    assert shrunk.to_dict()["after"]["Node"] == 1
+    assert causes(read_back(shrunk)) == [("blocked-drift", "strict-pdb")]

@@ -17,6 +17,7 @@ Json = dict[str, Any]
 
 _MOST_NAMES = 5
 _MOST_FINDINGS = 20
+_CAVEATS = (("Not modelled", "unmodelled"), ("Assumptions", "assumptions"))
 
 
 def command(
@@ -143,7 +144,8 @@ def _lines(found: Json) -> Iterator[output.Line]:
         yield from output.paragraph(text, f"{label:<11}")
     for title, findings in _by_status(found):
         yield from output.section(title, finding_lines(findings))
-    yield from output.section("Not modelled", output.bullets(found["change"]["unmodelled"]))
+    for title, key in _CAVEATS:
+        yield from output.section(title, output.bullets(found["change"][key]))
 
 
 def _markdown(found: Json) -> Iterator[str]:
@@ -155,5 +157,6 @@ def _markdown(found: Json) -> Iterator[str]:
         yield from ("", f"**{title}**", "") if findings else ()
         for finding in findings[:_MOST_FINDINGS]:
             yield f"- `{finding['code']}` {markdown(finding['message'])} {markdown(finding['advice'])}"
-    if unmodelled := found["change"]["unmodelled"]:
-        yield from ("", "**Not modelled**", "", *(f"- {markdown(line)}" for line in unmodelled))
+    for title, key in _CAVEATS:
+        if lines := found["change"][key]:
+            yield from ("", f"**{title}**", "", *(f"- {markdown(line)}" for line in lines))

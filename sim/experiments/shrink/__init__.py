@@ -106,10 +106,7 @@ class _Search:
         return False
 
     def start(self, scenario: Scenario) -> None:
-        is_dump = scenario.initial.nodes or scenario.initial.pods
-        if not (
-            self._shows(written.from_scratch(scenario)) or (is_dump and self._shows(written.as_it_stands(scenario)))
-        ):
+        if not any(map(self._shows, written.ways_to_write(scenario))):
             raise InputError(f"{self.finding['code']} does not show once the scenario is written as plain manifests")
         self._subject = self.finding["subject"]
 

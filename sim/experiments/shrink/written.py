@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from sim import api
 from sim.analysis import manifests
 from sim.analysis.manifests import Manifest, fields
 from sim.analysis.manifests.fields import given
@@ -18,6 +19,15 @@ from sim.model.units import MINUTE
 from sim.model.workloads import Workload
 
 _DRIFT_AT_MS = 10 * MINUTE
+
+
+def ways_to_write(scenario: Scenario) -> Iterator[list[Manifest]]:
+    """The plainest first. The state in which it ends stands for a history that manifests cannot retell."""
+    yield from_scratch(scenario)
+    if scenario.initial.nodes or scenario.initial.pods:
+        yield as_it_stands(scenario)
+    run = api.run(scenario, None)
+    yield list(manifests.state_manifests(run.provider(run.state_at())))
 
 
 def from_scratch(scenario: Scenario) -> list[Manifest]:
