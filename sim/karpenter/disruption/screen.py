@@ -11,6 +11,7 @@ from typing import NamedTuple
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.proofs import Proofs
 from sim.karpenter.disruption.reach import Reach
+from sim.karpenter.disruption.rehearsal import Rehearsal
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.disruption.traps import Traps
@@ -49,6 +50,8 @@ class Screen:
         self._headrooms: list[dict[str, int] | None] = []
         self._disproved = 0
         """Nodes that cannot go. More room for their pods, or more headroom, reopens them."""
+        self._unproved = 0
+        """Nodes that the proofs failed on last time, so the cheaper test goes first."""
         self._proof_holders = Holders()
         self._offers: dict[int, Offer] = {}
         self._failed = 0
@@ -72,12 +75,19 @@ class Screen:
         destinations = self._destinations
         traps = functools.cache(lambda: Traps(self._reach, simulator, self.roster.shielded))
 
+        rehearsal = functools.cache(lambda: Rehearsal(self._reach, simulator, self.roster.shielded))
+
         def test(candidate: Candidate) -> bool:
+            if candidate.node.bit & self._unproved and rehearsal().catches(candidate):
+                return True
             leftovers = self._proofs.examine(candidate, destinations & ~candidate.node.bit)
             if leftovers is None:
                 self._disproved |= candidate.node.bit
+                self._unproved &= ~candidate.node.bit
                 self._proof_holders.note(candidate.node, candidate.by_shape)
-            return leftovers is None or bool(self.fleet.starting and leftovers and traps().catch(leftovers))
+                return True
+            self._unproved |= candidate.node.bit
+            return bool(self.fleet.starting) and (traps().catch(leftovers) or rehearsal().catches(candidate))
 
         return test
 
@@ -87,7 +97,13 @@ class Screen:
             return lambda _: False
         self._catch_up()
         traps, running = Traps(self._reach, simulator), ~self.fleet.starting
-        return lambda candidate: traps.catch(self._proofs.leftovers(candidate, running & ~candidate.node.bit))
+        rehearsal = Rehearsal(self._reach, simulator)
+
+        def test(candidate: Candidate) -> bool:
+            leftovers = self._proofs.leftovers(candidate, running & ~candidate.node.bit)
+            return rehearsal.catches(candidate) or traps.catch(leftovers)
+
+        return test
 
     def note_failure(self, node: StateNode, simulator: Simulator) -> None:
         candidate = self.roster.candidates[node]

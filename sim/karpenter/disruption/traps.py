@@ -7,6 +7,7 @@ pods, and those of leaving nodes) that comes earlier in the queue is spread over
 import functools
 from collections.abc import Iterable
 
+from sim.karpenter.context import Karpenter
 from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.scheduling.solver import QueueOrder, queue_order
@@ -16,8 +17,8 @@ from sim.model.resources import fits, less
 from sim.model.units import FOREVER
 from sim.state.records import LivePod, StateNode
 
-_FIRST: QueueOrder = (-FOREVER, 0, 0, "")
-_LAST: QueueOrder = (FOREVER, 0, 0, "")
+FIRST: QueueOrder = (-FOREVER, 0, 0, "")
+LAST: QueueOrder = (FOREVER, 0, 0, "")
 
 
 class Traps:
@@ -37,15 +38,16 @@ class Traps:
 
     def _is_caught(self, pod: LivePod) -> bool:
         turn = self.last_turn(pod.shape)
-        return turn is _LAST or (turn is not _FIRST and queue_order(pod) < turn)
+        return turn is LAST or (turn is not FIRST and queue_order(pod) < turn)
 
     def _last_turn(self, shape: PodShape) -> QueueOrder:
         """Before this place in the queue, some starting node is sure to take such a pod."""
         traps = self.karpenter.cluster.nodes.of(self.reach.sure_nodes(shape) & self.starting)
         if not traps:
-            return _FIRST
+            return FIRST
         places = [self._places(shape, node) for node in traps]
-        return max(self._last_place_turn(shape, places), self._closing_turn(shape, traps[places.index(max(places))]))
+        roomiest = traps[places.index(max(places))]
+        return max(self._last_place_turn(shape, places), closing_turn(self.karpenter, shape, roomiest, self.crowd))
 
     def _places(self, shape: PodShape, node: StateNode) -> int:
         free, rules = self.karpenter.fleet.room.free[node.slot], self.karpenter.wishes[shape].rules
@@ -57,20 +59,22 @@ class Traps:
         left = sum(places)
         for rival in self.crowd:
             sizes = (-(-rival.shape.requests.get(name, 0) // amount) for name, amount in shape.requests.items())
-            left -= max(places) if self._repels(rival, shape) else min(max(places), max(sizes))
+            left -= max(places) if _repels(self.karpenter, rival, shape) else min(max(places), max(sizes))
             if left <= 0:
                 return queue_order(rival)
-        return _LAST
+        return LAST
 
-    def _closing_turn(self, shape: PodShape, node: StateNode) -> QueueOrder:
-        """When the crowd could have filled one node, by all going there."""
-        free, rules = self.karpenter.fleet.room.free[node.slot], self.karpenter.wishes[shape].rules
-        for rival in self.crowd:
-            free = less(free, rival.shape.requests)
-            counted = any(rule.query.matches(rival.shape) for rule in rules)
-            if counted or self._repels(rival, shape) or not fits(shape.requests, free):
-                return queue_order(rival)
-        return _LAST
 
-    def _repels(self, rival: LivePod, shape: PodShape) -> bool:
-        return any(rule.query.matches(shape) for rule in self.karpenter.wishes[rival.shape].inverse_rules)
+def closing_turn(karpenter: Karpenter, shape: PodShape, node: StateNode, rivals: list[LivePod]) -> QueueOrder:
+    """Before this turn, a node that is sure to take such a pod still is, though these pods all go there."""
+    free, rules = karpenter.fleet.room.free[node.slot], karpenter.wishes[shape].rules
+    for rival in sorted(rivals, key=queue_order):
+        free = less(free, rival.shape.requests)
+        counted = any(rule.query.matches(rival.shape) for rule in rules)
+        if counted or _repels(karpenter, rival, shape) or not fits(shape.requests, free):
+            return queue_order(rival)
+    return LAST
+
+
+def _repels(karpenter: Karpenter, rival: LivePod, shape: PodShape) -> bool:
+    return any(rule.query.matches(shape) for rule in karpenter.wishes[rival.shape].inverse_rules)

@@ -60,7 +60,8 @@ class Topology:
         found: dict[PodShape, list[LivePod]] = {}
         for pod in self._pods:
             if pod.node:
-                found.setdefault(pod.shape, []).append(pod)
+                bound = self.cluster.pods.get(pod.key, pod)  # a what-if may pass a copy with other rules
+                found.setdefault(bound.shape, []).append(bound)
         return found
 
     @cached_property
