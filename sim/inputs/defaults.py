@@ -63,7 +63,7 @@ def zones(applied: Sequence[Apply], catalogs: Sequence[Catalog], notes: Notes) -
     labelled = [node.labels for apply in applied for node in apply.nodes]
     labelled += [claim.labels for apply in applied for claim in apply.claims]
     present = {labels[ZONE] for labels in labelled if ZONE in labels}
-    if offered := {o.zone for catalog in catalogs for kind in catalog.instance_types for o in kind.offerings}:
+    if offered := _offered_zones(catalogs):
         return tuple(sorted(offered | present))
     present |= {zone for o in objects if isinstance(o, NodeClass) for zone in o.zones}
     rules = [o.node_requirements[ZONE] for o in objects if isinstance(o, NodePool)]
@@ -72,6 +72,15 @@ def zones(applied: Sequence[Apply], catalogs: Sequence[Catalog], notes: Notes) -
     reason = "those of the input's nodes and node classes" if present else "those that the pools name"
     notes.assumptions.add(f"the zones are {', '.join(found)}, {reason if present or named else 'by default'}")
     return found
+
+
+def _offered_zones(catalogs: Sequence[Catalog]) -> set[str]:
+    return {offering.zone for catalog in catalogs for kind in catalog.instance_types for offering in kind.offerings}
+
+
+def warn_of_other_zones(zones: Sequence[str], catalogs: Sequence[Catalog], notes: Notes) -> None:
+    for zone in sorted(_offered_zones(catalogs) - set(zones)):
+        notes.warnings.add("cloud.zones does not narrow an InstanceCatalog, so nodes may also launch in", zone)
 
 
 def node_classes(objects: Sequence[AnyObject], shapes: Iterable[PodShape], notes: Notes) -> list[NodeClass]:

@@ -111,6 +111,7 @@ class _Loader:
         timeline = fargate.filtered(timeline_reader.read(self._listed("timeline"), present.duration_ms))
         changes = [action for action in timeline if isinstance(action, Apply)]
         cloud["zones"] = cloud.get("zones") or defaults.zones([initial, *changes], catalogs, self._notes)
+        defaults.warn_of_other_zones(cloud["zones"], catalogs, self._notes)
         timeline_reader.check_zones(cloud["zones"])
         files = [*listed(self._listed("traces")), *plain(self._gatherer.traces)]
         replay = replay_of(files, dataclasses.replace(present, zones=cloud["zones"]), shapes)

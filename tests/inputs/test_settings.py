@@ -113,6 +113,16 @@ def test_so_do_its_helm_values():
     assert loaded.cloud.vm_memory_overhead == 0.06
 
 
+def test_zones_that_a_catalog_offers_beyond_the_scenarios_are_named(pool):
+    offerings = [{"zone": zone, "capacityType": "spot", "price": 1} for zone in ("east", "west")]
+    types = [{"name": "one", "capacity": {"cpu": 1}, "offerings": offerings}]
+    catalog = {"apiVersion": "karpsim/v1", "kind": "InstanceCatalog", "metadata": {"name": "own"}}
+    catalog["spec"] = {"instanceTypes": types}
+    (warning,) = load(pool(), catalog, set={"cloud.zones": ["east"]}).warnings
+    assert warning.endswith("may also launch in: west")
+    assert load(pool(), catalog).warnings == ()
+
+
 def test_zones_come_from_nodes_then_pools_then_the_default(pool):
     key = "topology.kubernetes.io/zone"
     pinned = pool(node={"requirements": [{"key": key, "operator": "In", "values": ["eu-west-1b", "made-up"]}]})
