@@ -37,6 +37,13 @@ def test_run_takes_settings(karpsim):
     assert karpsim("show", "fixed", "--json").json == summary
 
 
+def test_a_run_cut_short_is_not_held_to_what_the_whole_one_expects(karpsim):
+    done = karpsim("run", "spot-storm", "--duration", "5m")
+    assert (done.status, "`expect` is not checked" in done.err) == (0, True)
+    assert karpsim("run", "spot-storm", "--duration", "5m", "--expect", "pods.lost>=1").status == 1
+    assert karpsim("run", "spot-storm", "--duration", "15m1s").status == 1
+
+
 def test_an_expectation_that_fails_exits_1(karpsim):
     assert karpsim("run", "pinned-spread", "--expect", "stuck", "--expect", "pods.pending<=2").status == 0
     done = karpsim("run", "pinned-spread", "--expect", "converged", "--json")

@@ -39,7 +39,8 @@ def command(
         check_report_path(report, [*inputs, db])
     options.time_ms(duration, "--duration")
     load = _load_with_probes if probe else options.load
-    scenario = _amended(load(inputs, changes, var, {"duration": duration, "seed": seed}), name, expect or [])
+    scenario = load(inputs, changes, var, {"duration": duration, "seed": seed})
+    scenario = _amended(_cut_short(scenario) if duration else scenario, name, expect or [])
     with progress_bar() as progress:
         result = sim.run(scenario, db, progress=progress, command=shareable(sys.argv[1:]))
     output.warn(warning for warning in result.summary["warnings"] if warning not in scenario.warnings)
@@ -65,6 +66,16 @@ def _load_with_probes(
     with rereadable():
         plain = sim.load(*inputs, set=options.settings(changes, more), var=parse_assignments(var or ()))
         return options.load([*inputs, *probes_for(plain)], changes, var, more)
+
+
+def _cut_short(scenario: "Scenario") -> "Scenario":
+    """What a Scenario expects of its whole story says nothing of a first part of it."""
+    from msgspec.structs import replace
+
+    if not scenario.expect or (scenario.duration_ms or 0) >= scenario.last_input_ms:
+        return scenario
+    output.warn(["--duration ends the run before its last input, so the Scenario's own `expect` is not checked"])
+    return replace(scenario, expect=())
 
 
 def _amended(scenario: "Scenario", name: str | None, expect: list[str]) -> "Scenario":
