@@ -1,12 +1,11 @@
 """How long a large dump takes to load, and in how much memory. Each is loaded in a fresh process."""
 
 import json
-import os
-import subprocess
-import sys
 
 import pytest
 import yaml
+
+from tests.benchmarks.measure import python
 
 pytestmark = pytest.mark.benchmark
 
@@ -94,9 +93,9 @@ def test_loading_a_dump(form, megabytes, tmp_path, capsys):
             file.write(separator * bool(number) + separator.join(map(written, objects_of(number))))
             number += 1
         file.write(closing)
-    with subprocess.Popen([sys.executable, "-c", MEASURE, path], stdout=subprocess.PIPE, text=True) as child:
-        pods, wall, cpu = map(float, child.stdout.read().split())
-        peak_mib = os.wait4(child.pid, 0)[2].ru_maxrss / 1024
+    measured = python("-c", MEASURE, path)
+    pods, wall, cpu = map(float, measured.output.split())
+    peak_mib = measured.mebibytes
     path.unlink()
     assert pods == number * REPLICAS
     with capsys.disabled():

@@ -1,18 +1,17 @@
 """The figures of docs/performance.md. Each run is the real command, in a fresh process, storing every event."""
 
 import json
-import os
 import statistics
 import subprocess
 import sys
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import pytest
 
 import sim
 from tests.benchmarks import clusters
+from tests.benchmarks.measure import python
 
 pytestmark = pytest.mark.benchmark
 
@@ -20,23 +19,8 @@ SHARED = Path(__file__).parents[3] / "shared"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the public traces and recordings are not at hand")
 
 
-class Measured(NamedTuple):
-    output: str
-    seconds: float
-    cpu_seconds: float
-    mebibytes: int
-
-    def __str__(self):
-        return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU), {self.mebibytes} MiB"
-
-
 def karpsim(*arguments):
-    began = time.perf_counter()
-    with subprocess.Popen([sys.executable, "-m", "sim.cli", *arguments], stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    return Measured(output, time.perf_counter() - began, usage.ru_utime + usage.ru_stime, usage.ru_maxrss // 1024)
+    return python("-m", "sim.cli", *arguments)
 
 
 @pytest.fixture
