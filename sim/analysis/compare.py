@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from sim.analysis.history import DamagedLog, StoredRun
 from sim.analysis.manifests import settings_of
+from sim.analysis.phrases import dollars, duration
 from sim.model.scenario import Scenario
-from sim.model.units import SECOND, format_duration
 from sim.model.values import fingerprint
 from sim.state.log import Record
 
@@ -17,14 +17,6 @@ Json = dict[str, Any]
 
 def number(value: float) -> str:
     return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
-
-
-def duration(seconds: float) -> str:
-    return format_duration(round(seconds * SECOND))
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.3f}" if 0 < amount < 1 else f"${amount:,.2f}"
 
 
 class Measure(NamedTuple):

@@ -1,10 +1,10 @@
 """Small pieces of English for messages."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
-from sim.model.units import DOLLAR, SECOND
+from sim.model.units import DOLLAR, SECOND, format_duration
 
 HOURS_A_MONTH = 730
 _MOST_DOMAINS = 6
@@ -23,6 +23,10 @@ def listed(names: Iterable[str], most: int = 3, joint: str = "and") -> str:
     if len(shown) > most + 1:
         shown = [*shown[:most], f"{len(shown) - most:,} more"]
     return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
+
+
+def first_few(names: Sequence[str], most: int = 3) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def called(key: str) -> str:
@@ -46,9 +50,17 @@ def tallied(counts: dict[str, int]) -> str:
     return listed((f"{domain}={counts[domain]}" for domain in domains), _MOST_DOMAINS).replace(" and ", ", ") or "none"
 
 
+def duration(seconds: float) -> str:
+    return format_duration(round(seconds * SECOND))
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.3f}" if 0 < amount < 1 else f"${amount:,.2f}"
+
+
 def an_hour(price: float) -> str:
-    dollars = price / DOLLAR
-    return f"${dollars:,.{2 if dollars >= 0.1 else 3}f} an hour"
+    amount = price / DOLLAR
+    return f"${amount:,.{2 if amount >= 0.1 else 3}f} an hour"
 
 
 def a_month(price: float) -> str:

@@ -110,10 +110,6 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str =
         yield from map(line, cells)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _abandon(stream: TextIO) -> None:
     """Otherwise Python would try the stream again on exit, and fail."""
     with Path(os.devnull).open("wb") as nowhere:

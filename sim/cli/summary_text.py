@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from sim.cli.output import Line, Styled, bullets, count, paragraph, section, table
-from sim.model.units import SECOND, format_duration
+from sim.analysis.phrases import counted, dollars, duration
+from sim.cli.output import Line, Styled, bullets, paragraph, section, table
 
 Json = dict[str, Any]
 
@@ -15,7 +15,7 @@ _MOST_DOMAINS = 6
 
 def summary_lines(summary: Json) -> Iterator[Line]:
     title = f"Run {summary['run']} ({summary['name']}, seed {summary['seed']})"
-    extent = f"{duration(summary['simulatedSeconds'])} simulated, {count(summary['events'], 'event')}"
+    extent = f"{duration(summary['simulatedSeconds'])} simulated, {counted(summary['events'], 'event')}"
     if summary["verdict"] is None:
         yield Styled("UNFINISHED: It was stopped or is still going, so it has no verdict.", "yellow")
         yield f"{title}: {extent} so far"
@@ -37,14 +37,6 @@ def summary_lines(summary: Json) -> Iterator[Line]:
     yield from section("Expectations", _expectations(summary["expectations"]))
 
 
-def duration(seconds: float) -> str:
-    return format_duration(round(seconds * SECOND))
-
-
-def dollars(amount: float) -> str:
-    return f"${amount:,.3f}" if 0 < amount < 1 else f"${amount:,.2f}"
-
-
 def finding_lines(findings: list[Json]) -> Iterator[Line]:
     for finding in findings[:_MOST_ROWS]:
         yield Styled(f"  {finding['code']}  {finding['subject']}", "yellow")
@@ -56,7 +48,7 @@ def finding_lines(findings: list[Json]) -> Iterator[Line]:
 
 def _pending(reasons: dict[str, int]) -> Iterator[Line]:
     for reason, pods in list(reasons.items())[:_MOST_ROWS]:
-        yield from paragraph(reason, f"  {count(pods, 'pod')}: ")
+        yield from paragraph(reason, f"  {counted(pods, 'pod')}: ")
     yield from _rest(len(reasons))
 
 
@@ -71,7 +63,7 @@ def _counts(counts: dict[str, int]) -> str:
     if len(counts) <= _MOST_DOMAINS and sum(map(len, counts)) <= 80:
         return " ".join(f"{domain}={pods}" for domain, pods in counts.items())
     least, most = min(counts.values()), max(counts.values())
-    return f"{least}{f' to {most}' if most > least else ''} in each of {count(len(counts), 'domain')}"
+    return f"{least}{f' to {most}' if most > least else ''} in each of {counted(len(counts), 'domain')}"
 
 
 def _figures(summary: Json) -> Iterator[tuple[str, str]]:

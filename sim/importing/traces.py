@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sim.importing.figures import load_of
-from sim.importing.outputs import Imported, write_object, writing
+from sim.importing.outputs import Imported, write_object
 from sim.inputs import edits
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field, Origin
@@ -27,6 +27,7 @@ from sim.inputs.traces.window import OPTIONS, read_window
 from sim.model.timeline import Apply
 from sim.model.units import SECOND
 from sim.model.workloads import Workload
+from sim.store.files import writing
 
 
 def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str, str]) -> Imported:

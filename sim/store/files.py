@@ -3,8 +3,9 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from sim import guard
 from sim.model.errors import InputError
@@ -32,13 +33,20 @@ def check_output(path: Path, inputs: Iterable[AnyPath] = ()) -> None:
 
 
 def write_whole(path: Path, content: str | bytes, inputs: Iterable[AnyPath] = ()) -> None:
-    """Whatever happens, `path` holds either what it held before or all of `content`. Text is written as UTF-8."""
+    """Text is written as UTF-8."""
+    with writing(path, inputs) as file:
+        file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+
+
+@contextlib.contextmanager
+def writing(path: Path, inputs: Iterable[AnyPath] = ()) -> Iterator[BinaryIO]:
+    """Whatever happens, `path` holds either what it held before or all that was written."""
     check_output(path, inputs)
     target = Path(os.path.realpath(path))
     draft = target.with_name(f".karpsim-{secrets.token_hex(6)}.tmp")
     try:
         with draft.open("xb") as file:
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            yield file
             file.flush()
             os.fsync(file.fileno())
         if target.exists():

@@ -1,7 +1,8 @@
 import functools
 
 import sim
-from sim.analysis.compare import Comparison, Measure, dollars, measures_of
+from sim.analysis.compare import Comparison, Measure, measures_of
+from sim.analysis.phrases import dollars
 
 
 @functools.cache

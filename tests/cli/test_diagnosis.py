@@ -1,6 +1,7 @@
 """explain, lint, check, mend, shrink and run --probe, as a user calls them."""
 
 import io
+import json
 import shlex
 import sys
 from pathlib import Path
@@ -71,6 +72,13 @@ def test_names_stay_text_in_the_comment(karpsim):
     change = write("change.yaml", workload(cpu=4000) | {"metadata": {"name": "<b>@all|[x](y)"}})
     comment = karpsim("check", write("base.yaml", *BASE), f"--change={change}", "--json").json["markdown"]
     assert "&lt;b&gt;" in comment and not any(markup in comment for markup in ("<b>", "@all", "[x](y)"))
+
+
+@pytest.mark.parametrize("key", ["y", "1e3"])
+def test_a_merge_patch_quotes_what_kubernetes_would_not_read_as_text(karpsim, key):
+    tainted = pool(template={"taints": [{"key": key, "effect": "NoSchedule"}]})
+    Path("tainted.json").write_text(json.dumps({"kind": "List", "items": [tainted, workload()]}))
+    assert f"key: '{key}'" in karpsim("mend", "tainted.json").out
 
 
 def test_the_arguments_that_mend_prints_can_be_pasted(karpsim):

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from sim.analysis.phrases import counted
 from sim.cli import options, output
 
 _HEADER = ("NAME", "CPU", "MEMORY (MiB)", "PODS", "GPUS", "ON-DEMAND", "SPOT FROM", "POOLS")
@@ -25,7 +26,7 @@ def command(
     if json:
         output.say_json({"instanceTypes": listing.instance_types, "prices": listing.prices})
         return
-    total = output.count(len(listing.instance_types), "instance type")
+    total = counted(len(listing.instance_types), "instance type")
     footer = f"{total}. Amounts are allocatable. Prices are for an hour, and are {listing.prices}."
     output.say([*output.table(_HEADER, map(_row, listing.instance_types)), "", *output.paragraph(footer, "")])
 

@@ -8,10 +8,11 @@ from typing import Annotated, Any
 import typer
 
 import sim
+from sim.analysis.phrases import counted, dollars, duration, first_few
 from sim.cli import options, output
 from sim.cli.command_line import shareable
 from sim.cli.statuses import FAILED
-from sim.cli.summary_text import dollars, duration, finding_lines
+from sim.cli.summary_text import finding_lines
 
 Json = dict[str, Any]
 
@@ -104,13 +105,13 @@ def _headline(found: Json) -> str:
 def _facts(found: Json) -> Iterator[tuple[str, str]]:
     base, change, cost, evictions = found["base"], found["change"], found["cost"], found["evictions"]
     edits = [*found["applied"], *(f"{key} (deleted)" for key in found["deleted"])]
-    yield "Change", _some(edits) or "no object differs"
+    yield "Change", first_few(edits, _MOST_NAMES) or "no object differs"
     yield "Verdict", f"{base['verdict']} before, {change['verdict']} after. {change['headline']}"
     yield "Drift", _drift(found["drift"])
     hourly = f"{dollars(cost['hourlyBefore'])} an hour before, {dollars(cost['hourlyAfter'])} after"
     total = f"{_signed(cost['extraTotal'])} in all over the first {duration(cost['overSeconds'])}"
     yield "Cost", f"{hourly} ({_signed(cost['extraHourly'])}); {total}"
-    whose = _some([f"{key} {count}" for key, count in evictions["byWorkload"].items()])
+    whose = first_few([f"{key} {count}" for key, count in evictions["byWorkload"].items()], _MOST_NAMES)
     yield "Evictions", f"{evictions['extra']:+,}" + (f" ({whose})" if whose else "")
     yield "Runs", f"{base['run']} and {change['run']}, with the change at {duration(found['changeAtSeconds'])}"
 
@@ -120,15 +121,11 @@ def _drift(drift: Json) -> str:
     if not nodes:
         return "no node drifts"
     end = f"{len(left):,} never replaced" if left else f"all replaced after {duration(drift['finishedAfterSeconds'])}"
-    return f"{output.count(len(nodes), 'node')}, {end}: {_some(nodes)}"
+    return f"{counted(len(nodes), 'node')}, {end}: {first_few(nodes, _MOST_NAMES)}"
 
 
 def _signed(amount: float) -> str:
     return f"{'-' if amount < 0 else '+'}{dollars(abs(amount))}"
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:_MOST_NAMES]) + (f" and {len(names) - _MOST_NAMES:,} more" if names[_MOST_NAMES:] else "")
 
 
 def _by_status(found: Json) -> Iterator[tuple[str, list[Json]]]:

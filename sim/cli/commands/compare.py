@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import sim
+from sim.analysis.phrases import duration
 from sim.cli import options, output
-from sim.cli.summary_text import duration
 
 if TYPE_CHECKING:
     from sim.analysis.compare import Comparison

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import typer
 
 import sim
+from sim.analysis.phrases import duration
 from sim.cli import options, output
-from sim.cli.summary_text import duration
 
 Json = dict[str, Any]
 

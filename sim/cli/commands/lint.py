@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from sim.analysis.phrases import counted, dollars
 from sim.cli import options, output
-from sim.cli.summary_text import dollars, finding_lines
+from sim.cli.summary_text import finding_lines
 
 Json = dict[str, Any]
 
@@ -24,7 +25,7 @@ def command(
         return
     pools, findings = found["nodePools"], found["findings"]
     lines: list[output.Line] = [
-        output.Styled(f"{output.count(len(pools), 'NodePool')}, {output.count(len(findings), 'finding')}")
+        output.Styled(f"{counted(len(pools), 'NodePool')}, {counted(len(findings), 'finding')}")
     ]
     lines += output.section("Findings", (line for finding in findings for line in finding_lines([finding])))
     for pool in pools:
@@ -56,7 +57,7 @@ def _launches(pool: Json) -> str:
     named = ", ".join(families) if len(families) <= _MOST_FAMILIES else f"{len(families)} families"
     cpu = " to ".join(dict.fromkeys(map(str, pool["cpu"])))
     memory = " to ".join(dict.fromkeys(f"{mib / 1024:,.1f}" for mib in pool["memoryMiB"]))
-    return f"{output.count(pool['instanceTypes'], 'instance type')} ({named}), {cpu} CPUs, {memory} GiB"
+    return f"{counted(pool['instanceTypes'], 'instance type')} ({named}), {cpu} CPUs, {memory} GiB"
 
 
 def _limit(limit: Json) -> str:

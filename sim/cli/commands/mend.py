@@ -6,8 +6,9 @@ from typing import Annotated, Any
 
 import typer
 
+from sim.analysis.phrases import counted, dollars
 from sim.cli import options, output
-from sim.cli.summary_text import dollars, finding_lines
+from sim.cli.summary_text import finding_lines
 
 Json = dict[str, Any]
 
@@ -35,7 +36,7 @@ def command(
 
 
 def _lines(found: Json) -> Iterator[output.Line]:
-    mends, tried = found["mends"], output.count(found["simulated"], "change")
+    mends, tried = found["mends"], counted(found["simulated"], "change")
     outcome = f"Of {tried} simulated, {len(mends) or 'none'} worked." if found["findings"] else "Nothing to mend."
     yield output.Styled(f"{found['verdict'].upper()} at {dollars(found['costHourly'])} an hour. {outcome}")
     yield from output.section("Findings", finding_lines(found["findings"]))
@@ -44,18 +45,18 @@ def _lines(found: Json) -> Iterator[output.Line]:
 
 
 def _mend(mend: Json, cost_before: float) -> Iterator[str]:
-    import yaml
+    from sim.inputs.files.yaml_text import dump_yaml
 
     extra = mend["costHourly"] - cost_before
     change = f"{dollars(abs(extra))} {'more' if extra > 0 else 'less'}" if round(extra, 4) else "the same"
     cost = f"{dollars(mend['costHourly'])} an hour ({change})"
-    yield f"  Result: {mend['verdict']} at {cost}, with {output.count(mend['evicted'], 'eviction')}"
+    yield f"  Result: {mend['verdict']} at {cost}, with {counted(mend['evicted'], 'eviction')}"
     for label, key in (("Cures", "cures"), ("Leaves", "leaves")):
         if mend[key]:
             yield from output.paragraph(", ".join(f"{f['code']} ({f['subject']})" for f in mend[key]), f"  {label}: ")
     for key, patch in mend["mergePatches"].items():
         yield f"  Merge patch for {key}:"
-        yield from _indented(yaml.safe_dump(patch, sort_keys=False, default_flow_style=None, width=100))
+        yield from _indented(dump_yaml(patch, compact=True, width=100))
     if mend["set"]:
         yield f"  To try it, add: {shlex.join(word for change in mend['set'] for word in ('--set', change))}"
     if mend["patch"]:

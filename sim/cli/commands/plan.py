@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import sim
+from sim.analysis.phrases import counted, first_few
 from sim.cli import options, output
 
 Json = dict[str, Any]
@@ -57,8 +58,8 @@ def _bindings(answer: Json) -> Iterator[str]:
 
 def _binding(view: Json) -> str:
     if view["best"]:
-        return f"best on {_some(view['best'])}, of {output.count(len(view['feasible']), 'feasible node')}"
-    return f"would preempt {_some(view['victims'])} on {view['nominated']}" if view["nominated"] else "no node fits"
+        return f"best on {first_few(view['best'])}, of {counted(len(view['feasible']), 'feasible node')}"
+    return f"would preempt {first_few(view['victims'])} on {view['nominated']}" if view["nominated"] else "no node fits"
 
 
 def _provisioning(answer: Json) -> Iterator[str]:
@@ -79,8 +80,8 @@ def _claim(claim: Json) -> str:
 
     limits = [r for r in claim["requirements"] if r["key"] in (ZONE, CAPACITY_TYPE) and r["operator"] == "In"]
     where = "".join(f", {' or '.join(limit['values'])}" for limit in limits)
-    pods = f"{output.count(len(claim['pods']), 'pod')} ({_some(claim['pods'])})"
-    return f"a node in pool {claim['nodePool']}{where}, for {pods}, as one of {_some(claim['instanceTypes'])}"
+    pods = f"{counted(len(claim['pods']), 'pod')} ({first_few(claim['pods'])})"
+    return f"a node in pool {claim['nodePool']}{where}, for {pods}, as one of {first_few(claim['instanceTypes'])}"
 
 
 def _grouped(noun: str, fates: Iterable[tuple[str, str]]) -> Iterator[str]:
@@ -88,8 +89,4 @@ def _grouped(noun: str, fates: Iterable[tuple[str, str]]) -> Iterator[str]:
     names: defaultdict[str, list[str]] = defaultdict(list)
     for name, fate in fates:
         names[fate].append(name)
-    return (f"{output.count(len(alike), noun)} ({_some(alike)}): {fate}" for fate, alike in names.items())
-
-
-def _some(names: list[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
+    return (f"{counted(len(alike), noun)} ({first_few(alike)}): {fate}" for fate, alike in names.items())

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from sim.analysis.phrases import counted
 from sim.cli import options, output
 from sim.model.errors import InputError
 
@@ -35,12 +36,12 @@ def command(
     def on_dumped() -> None:
         for stopping in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stopping, lambda *_: recorder.stop.set())
-        output.remark(f"Dumped {output.count(recorder.recorded.objects, 'object')}. Recording; Ctrl-C ends it.")
+        output.remark(f"Dumped {counted(recorder.recorded.objects, 'object')}. Recording; Ctrl-C ends it.")
 
     recorder.run(None if duration_ms is None else duration_ms / 1000, on_dumped)
     found = recorder.recorded
     if json:
         output.say_json({"folder": str(out), **dataclasses.asdict(found)})
     else:
-        counts = f"{output.count(found.objects, 'object')} and {output.count(found.events, 'event')}"
+        counts = f"{counted(found.objects, 'object')} and {counted(found.events, 'event')}"
         output.say([f"Wrote {counts}. Replay them with: karpsim run {out}"])

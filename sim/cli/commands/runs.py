@@ -3,8 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 import sim
+from sim.analysis.phrases import dollars, duration
 from sim.cli import options, output
-from sim.cli.summary_text import dollars, duration
 
 if TYPE_CHECKING:
     from sim.analysis.history import StoredRun

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sim.analysis.phrases import counted
 from sim.cli import options, output
 from sim.cli.summary_text import finding_lines
 
@@ -37,6 +38,6 @@ def command(
         output.say_json(found)
         return
     sizes = ((kind, count, found["after"].get(kind, 0)) for kind, count in found["before"].items())
-    title = f"Wrote {path}, which is {shrunk.verdict}, after {output.count(shrunk.trials, 'simulation')}."
+    title = f"Wrote {path}, which is {shrunk.verdict}, after {counted(shrunk.trials, 'simulation')}."
     output.say([output.Styled(title), "", *output.table(("KIND", "BEFORE", "AFTER"), sizes, "  ")])
     output.say(output.section("Finding", finding_lines([shrunk.finding])))

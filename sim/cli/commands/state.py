@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 import sim
+from sim.analysis.phrases import counted, dollars, duration
 from sim.cli import options, output
-from sim.cli.summary_text import dollars, duration
 
 Json = dict[str, Any]
 
@@ -53,8 +53,8 @@ def command(
 
 def _lines(state: Json) -> Iterator[output.Line]:
     nodes, pending = state["nodes"], state["pending"]
-    pods = output.count(sum(len(node["pods"]) for node in nodes), "pod")
-    held = f"{output.count(len(nodes), 'node')} at {dollars(state['costHourly'])} an hour, {pods} on them"
+    pods = counted(sum(len(node["pods"]) for node in nodes), "pod")
+    held = f"{counted(len(nodes), 'node')} at {dollars(state['costHourly'])} an hour, {pods} on them"
     title = f"Run {state['run']} ({state['name']}) at {duration(state['atSeconds'])}"
     yield output.Styled(f"{title}: {held}, {len(pending):,} pending")
     yield from [""] * bool(nodes)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sim.analysis.phrases import counted
 from sim.cli import options, output
 from sim.cli.command_line import shareable
 from sim.cli.commands.report import check_report_path
@@ -95,9 +96,9 @@ def _counter() -> Callable[[int, int], None]:
     def count(done: int, total: int) -> None:
         nonlocal is_first
         if is_first and done:
-            output.remark(f"{done:,} of {output.count(total, 'run')} found in the database")
+            output.remark(f"{done:,} of {counted(total, 'run')} found in the database")
         elif sys.stderr.isatty() and 10 * done // total > 10 * (done - 1) // total:
-            output.remark(f"{done:,} of {output.count(total, 'run')} done")
+            output.remark(f"{done:,} of {counted(total, 'run')} done")
         is_first = False
 
     return count
@@ -144,5 +145,5 @@ def _exit_if_any_failed(study: "Study") -> None:
     for line in [*trace.splitlines(), *(f"failed: {failure}" for failure in wording.failures(study))]:
         output.remark(line)
     if failures:
-        output.remark(f"error: {output.count(len(failures), 'run')} failed; repeat the command to try only those")
+        output.remark(f"error: {counted(len(failures), 'run')} failed; repeat the command to try only those")
         raise typer.Exit(FAULT if trace else BAD_INPUT)

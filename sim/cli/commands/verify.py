@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 import sim
+from sim.analysis.phrases import counted
 from sim.cli import options, output
 from sim.cli.statuses import FAILED
 
@@ -19,7 +20,7 @@ def command(
     from sim.analysis.verify import verify
 
     found = verify(sim.open(db).run(run), rerun=rerun)
-    title = f"Run {found.run} ({found.status}, {output.count(found.events, 'event')})"
+    title = f"Run {found.run} ({found.status}, {counted(found.events, 'event')})"
     if json:
         output.say_json(found.to_dict())
     elif found.ok:

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import yaml
-
 from sim import inputs
 from sim.experiments.mend.cures import proposals_for
 from sim.experiments.mend.edits import Json, Proposal
 from sim.experiments.mend.pools import REACHABLE
 from sim.experiments.trials import akin, badness, severity, summary_of
+from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
 
 _MOST_FINDINGS = 6
@@ -109,7 +108,7 @@ class _Mender:
         return {
             "description": trial.proposal.description,
             "set": [f"{path}={value}" for path, value in trial.changes.items()],
-            "patch": yaml.safe_dump_all(trial.added, sort_keys=False),
+            "patch": "---\n".join(map(dump_yaml, trial.added)),
             "verdict": summary["verdict"],
             "costHourly": summary["cost"]["hourly"],
             "evicted": summary["pods"]["evicted"],

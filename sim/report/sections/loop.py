@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from sim.analysis.compare import dollars, duration
+from sim.analysis.phrases import dollars, duration
 from sim.analysis.series.decisions import Decision, decisions_of
 from sim.model.units import SECOND, format_duration
 from sim.report.clock import Clock

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from sim.analysis.compare import dollars
+from sim.analysis.phrases import dollars
 from sim.analysis.series import RunSeries
 from sim.model.labels import RESERVED, SPOT
 from sim.model.units import HOUR

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.compare import dollars, duration
-from sim.analysis.phrases import HOURS_A_MONTH, counted, listed
+from sim.analysis.phrases import HOURS_A_MONTH, counted, dollars, duration, listed
 from sim.report.page import Block, Card, Text, Tone, bullets, table
 from sim.report.runs import MOST_RUNS_DRAWN, Json, Runs
 
