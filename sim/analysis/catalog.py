@@ -2,19 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from sim.analysis.plan import cluster_as_given
 from sim.cloud.provider import Provider
 from sim.karpenter.scheduling.templates import Template
 from sim.model.catalog import InstanceType
 from sim.model.labels import ON_DEMAND, SPOT
+from sim.model.plain import Json
 from sim.model.pools import NodePool
 from sim.model.resources import CPU, MEMORY, PODS
 from sim.model.scenario import Scenario
 from sim.model.units import DOLLAR, MIB
-
-Json = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,17 @@
 """Runs side by side: their figures, how their inputs differ, and the first event at which they part."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from sim.analysis.history import DamagedLog, StoredRun
 from sim.analysis.manifests import settings_of
 from sim.analysis.phrases import dollars, duration
+from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.values import fingerprint
 from sim.state.log import Record
-
-Json = dict[str, Any]
 
 
 def number(value: float) -> str:
@@ -90,7 +89,7 @@ class Parting(NamedTuple):
         if not (first and second) or (first.kind, first.subject) != (second.kind, second.subject):
             return {}
         fields = [{"cause": one.cause, **_payload(one)} for one in (first, second)]
-        return _differing(*(dict(_leaves("", one)) for one in fields))
+        return _differing(*map(_flat, fields))
 
     def to_dict(self) -> Json:
         events = [_event(record) if record else None for record in self]
@@ -154,12 +153,8 @@ def _differing(first: dict[str, str], second: dict[str, str]) -> dict[str, tuple
     return {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
 
 
-def _leaves(path: str, value: Any) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for name, item in value.items():
-            yield from _leaves(f"{path}.{name}" if path else name, item)
-    else:
-        yield path, _text(value)
+def _flat(tree: Json) -> dict[str, str]:
+    return {".".join(steps): _text(value) for steps, value in leaves(tree) if value != {}}
 
 
 def _text(value: Any) -> str:

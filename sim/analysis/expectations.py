@@ -8,9 +8,8 @@ from typing import Any
 
 from sim.inputs.notes import some_of, suggestion
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.scenario import Expectation
-
-Json = dict[str, Any]
 
 VERDICTS = ("converged", "stuck", "oscillating", "unsettled")
 _ORDERINGS: dict[str, Callable[[float, float], bool]] = {

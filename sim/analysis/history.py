@@ -3,20 +3,18 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any
 
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.provider import Provider
 from sim.inputs.notes import suggestion
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER, SECOND, format_duration
 from sim.state.cluster import Cluster
 from sim.state.events import KINDS, Event, NodeClaimCreated, NodeFound, NodeRegistered, ObjectApplied, PodCreated
 from sim.state.log import Record
 from sim.store.runs import RunData, Selection
-
-Json = dict[str, Any]
 
 
 class StoredRun:

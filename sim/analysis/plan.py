@@ -1,7 +1,7 @@
 """What each controller would decide at one instant, with no time passing."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from sim.cloud.provider import Provider
 from sim.karpenter.context import Karpenter
@@ -16,13 +16,13 @@ from sim.karpenter.scheduling.solution import NewClaim
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
 from sim.model.labels import INSTANCE_TYPE
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.selectors import Expression
 from sim.state.cluster import Cluster
 from sim.state.given import events_of
 from sim.state.records import LivePod
 
-Json = dict[str, Any]
 Part = Literal["bind", "provision", "disrupt"]
 PARTS: tuple[Part, ...] = ("bind", "provision", "disrupt")
 

@@ -1,13 +1,10 @@
 """A cluster at one instant, in brief: its nodes with their use, price and pods, and what is pending."""
 
-from typing import Any
-
 from sim.analysis.summary import seconds
+from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode
-
-Json = dict[str, Any]
 
 
 def state_table(cluster: Cluster, discount: float = 0) -> Json:

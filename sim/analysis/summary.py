@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import accumulate
-from typing import Any
 
 from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.findings import Past, review
@@ -13,13 +12,12 @@ from sim.engine.simulation import Progress
 from sim.engine.verdict import Ending
 from sim.karpenter.compute import TIME_LIMITS_MS
 from sim.model.labels import CAPACITY_TYPE, SPOT
+from sim.model.plain import Json
 from sim.model.resources import CPU
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND, format_duration
 from sim.state.cluster import Cluster
 from sim.state.log import Sink
-
-Json = dict[str, Any]
 
 _DISRUPTIONS = ("drifted", "empty", "underutilized", "expired", "interrupted")
 _OWED = {"pending": ("pod", "pending"), "drifted": ("node", "still drifted"), "draining": ("node", "still draining")}

@@ -1,12 +1,10 @@
 """A run's summary, for a person: the verdict first, then what is wrong, then the figures."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from sim.analysis.phrases import counted, dollars, duration
 from sim.cli.output import Line, Styled, bullets, paragraph, section, table
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 _COLOURS = {"converged": "green", "stuck": "red", "oscillating": "red", "unsettled": "yellow"}
 _MOST_ROWS = 10

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from sim import api, inputs
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import seconds
-from sim.experiments.trials import Json, akin, badness, severity, summary_of
+from sim.experiments.trials import akin, badness, severity, summary_of
+from sim.model.plain import Json
 from sim.model.pools import NodePool
 from sim.model.scenario import Scenario
 from sim.model.timeline import AnyAction, Apply, Delete

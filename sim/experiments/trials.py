@@ -1,11 +1,8 @@
 """What the experiments share: a simulation that is not stored, and how its results compare."""
 
-from typing import Any
-
 from sim.analysis.summary import summarized_run
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
-
-Json = dict[str, Any]
 
 VERDICTS = ("converged", "unsettled", "stuck", "oscillating")
 SEVERITIES = ("low", "medium", "high")

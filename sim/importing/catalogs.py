@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -17,12 +16,11 @@ from sim.inputs.kinds.catalog import parse_price
 from sim.inputs.notes import Notes
 from sim.model.catalog import InstanceType, Offering
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
+from sim.model.plain import Json
 from sim.model.pools import NodeClass
 from sim.model.resources import CPU, MEMORY, less
 from sim.model.scenario import CloudSettings
 from sim.model.units import DOLLAR, format_amount
-
-Json = dict[str, Any]
 
 _EC2 = re.compile(r'"(VCpuInfo|InstanceTypes|InstanceTypeOfferings|PriceList)"\s*:')
 _KWOK = re.compile(r'"offerings"\s*:\s*\[\s*\{\s*"(Price|Available|Requirements)"')

@@ -1,7 +1,7 @@
 """Changes to documents after they are read: `--set` and merge patches. Neither alters the original."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from sim.inputs.inventory import Inventory
 from sim.inputs.limits import NESTING
 from sim.inputs.notes import Notes
 from sim.model.errors import InputError
+from sim.model.plain import leaves
 
 _FREE_KEYS = ("labels", "annotations", "nodeSelector", "matchLabels", "requests", "limits", "evictionHard", "expect")
 """Mappings whose keys may hold dots, so that the rest of a path is one key."""
@@ -108,7 +109,8 @@ def _with(container: Any, names: list[str], value: Any, editor: str) -> tuple[An
 
 
 def patched(document: Document, patch: Field) -> Document:
-    return _edited(document, merge_patch(document.value, patch.mapping()), list(_leaves(patch.value)), patch)
+    touched: list[Steps] = [steps for steps, value in leaves(patch.mapping()) if value != {}]
+    return _edited(document, merge_patch(document.value, patch.mapping()), touched, patch)
 
 
 def merge_patch(target: Any, patch: Any) -> Any:
@@ -122,13 +124,6 @@ def merge_patch(target: Any, patch: Any) -> Any:
         else:
             merged[name] = merge_patch(merged.get(name), value)
     return merged
-
-
-def _leaves(patch: Any) -> Iterator[Steps]:
-    if isinstance(patch, dict):
-        yield from ((name, *steps) for name, value in patch.items() for steps in _leaves(value))
-    else:
-        yield ()
 
 
 def _edited(document: Document, value: dict[str, Any], parts: list[Steps], editor: Field | str) -> Document:

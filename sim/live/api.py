@@ -12,8 +12,9 @@ from lightkube import Client, KubeConfig
 from lightkube.generic_resource import create_global_resource, create_namespaced_resource
 
 from sim.inputs.documents import KINDS
-from sim.live.redaction import Json, redacted
+from sim.live.redaction import redacted
 from sim.model.errors import InputError
+from sim.model.plain import Json
 
 _PAGE = 500
 _TIMEOUT_SECONDS = 60

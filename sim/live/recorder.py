@@ -12,8 +12,8 @@ from typing import BinaryIO
 import msgspec
 
 from sim.live.api import Api, ApiFailure, Resource
-from sim.live.redaction import Json
 from sim.model.errors import InputError
+from sim.model.plain import Json
 
 DUMP, HISTORY = "dump.json", "history.jsonl"
 RESOURCES = [

@@ -7,8 +7,8 @@ from sim.inputs.files.sources import Source
 from sim.inputs.kinds.node_classes import PRIVATE
 from sim.inputs.kinds.revisions import REDACTED_FROM, RESTARTED, canonical, digest, template_hash
 from sim.inputs.notes import Notes
+from sim.model.plain import Json
 
-Json = dict[str, Any]
 Keep = dict[str, "Keep | None"]
 """The fields to keep, each whole (None) or in part."""
 

@@ -12,11 +12,11 @@ from sim.analysis.history import StoredRun
 from sim.analysis.series import RunSeries, series_of
 from sim.analysis.series.marks import marks_of
 from sim.model.labels import HOSTNAME
+from sim.model.plain import Json
 from sim.report.clock import Clock
 from sim.report.drawing import COLOURS, line_style
 from sim.report.text import label
 
-Json = dict[str, Any]
 ConstraintKey = tuple[str, int, str]
 
 MOST_RUNS_DRAWN = len(COLOURS)

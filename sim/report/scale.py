@@ -9,7 +9,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from sim.experiments.scale import VIEWS
 from sim.experiments.scale.experiment import Column, View, by_rule, with_exponent
-from sim.experiments.trials import Json
+from sim.model.plain import Json
 from sim.report.drawing import RED, legend, line_style, picture
 from sim.report.page import Block, Code, Page, Section, Text, bullets, table
 

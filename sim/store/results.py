@@ -6,11 +6,10 @@ from typing import Any
 
 from sqlalchemy import Select, insert, select
 
+from sim.model.plain import Json
 from sim.store.database import Database
 from sim.store.tables import results
 from sim.version import VERSION
-
-Json = dict[str, Any]
 
 
 class Results:

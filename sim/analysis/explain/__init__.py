@@ -6,7 +6,6 @@ from sim.analysis.explain.overview import groups_of
 from sim.analysis.explain.owners import explain_pool, explain_workload
 from sim.analysis.explain.pods import explain_pod
 from sim.analysis.explain.story import Story
-from sim.analysis.findings.finding import Json
 from sim.analysis.findings.obstacles import Obstacles
 from sim.analysis.history import StoredRun, forms_of
 from sim.analysis.inquiry import Inquiry
@@ -16,6 +15,7 @@ from sim.engine import expand
 from sim.inputs.documents import KINDS
 from sim.inputs.notes import some_of, suggestion
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND, format_duration
 from sim.state.cluster import Cluster

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from sim.analysis.findings.finding import Cause, Json
+from sim.analysis.findings.finding import Cause
+from sim.model.plain import Json
 
 
 @dataclass

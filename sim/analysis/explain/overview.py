@@ -5,13 +5,14 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sim.analysis.explain.answer import cause_fields
-from sim.analysis.findings.finding import Cause, Json
+from sim.analysis.findings.finding import Cause
 from sim.analysis.findings.holds import hold_on
 from sim.analysis.findings.obstacles import Obstacle, Obstacles
 from sim.analysis.findings.owed import name_of
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps
 from sim.analysis.phrases import an_hour, counted, listed
+from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.state.records import LivePod
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sim.analysis.constraints.status import standings
 from sim.analysis.findings.budgets import budget_gaps
-from sim.analysis.findings.finding import CODES, Finding, Json
+from sim.analysis.findings.finding import CODES, Finding
 from sim.analysis.findings.obstacles import Obstacle, Obstacles
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.past import Past
@@ -13,6 +13,7 @@ from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spre
 from sim.analysis.inquiry import Inquiry
 from sim.cloud.provider import Provider
 from sim.engine.verdict import Ending
+from sim.model.plain import Json
 
 __all__ = ["CODES", "Past", "review"]
 

@@ -3,12 +3,10 @@
 import dataclasses
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 from sim.analysis.constraints import Constraint
+from sim.model.plain import Json
 from sim.model.units import DOLLAR
-
-Json = dict[str, Any]
 
 CODES = (
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),

@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from sim.analysis.findings.causes.domains import TRAP_CODES
-from sim.analysis.findings.finding import Cause, Finding, Harm, Json
+from sim.analysis.findings.finding import Cause, Finding, Harm
 from sim.analysis.findings.obstacles import Effect, Obstacle
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
+from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.state.records import LivePod, StateNode
 

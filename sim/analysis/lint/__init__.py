@@ -1,11 +1,11 @@
 """What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
 
-from sim.analysis.findings.finding import Json
 from sim.analysis.findings.spreads import with_traps_joined
 from sim.analysis.inquiry import Inquiry
 from sim.analysis.lint.faults import faults_of
 from sim.analysis.lint.pools import describe_pool, zone_notes
 from sim.engine import expand
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 
 

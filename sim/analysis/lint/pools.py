@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sim.analysis.findings.budgets import REASONS, Stretch, hours_of, spelled, week_of
-from sim.analysis.findings.finding import Json
 from sim.analysis.inquiry import Inquiry
 from sim.analysis.phrases import listed, pools_called
 from sim.cloud.type_table import Outlet
 from sim.karpenter.scheduling.templates import Template
 from sim.model.labels import ZONE
+from sim.model.plain import Json
 from sim.model.pools import NodePool
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import DOLLAR, MIB, format_amount, format_duration

@@ -11,13 +11,12 @@ from sim.analysis.series.nodes import NodeSeries
 from sim.analysis.series.steps import Steps
 from sim.analysis.summary import figures_of
 from sim.collector import collector_paused
+from sim.model.plain import Json
 from sim.model.pods import PodShape
 from sim.model.units import DOLLAR
 from sim.state import events
 from sim.state.cluster import Cluster, own_pods
 from sim.state.records import LivePod
-
-Json = dict[str, Any]
 
 _UNSEEN = (
     *(events.PodUnschedulable, events.PodNominated, events.ProtectionEnded, events.EvictionBlocked),

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -13,8 +13,7 @@ from sim.cli import options, output
 from sim.cli.command_line import shareable
 from sim.cli.statuses import FAILED
 from sim.cli.summary_text import finding_lines
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 _MOST_NAMES = 5
 _MOST_FINDINGS = 20

@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import sim
 from sim.analysis.phrases import duration
 from sim.cli import options, output
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 _MOST_GROUPS = 20
 

@@ -2,13 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 from sim.analysis.phrases import counted, dollars
 from sim.cli import options, output
 from sim.cli.summary_text import finding_lines
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 _MOST_FAMILIES = 8
 

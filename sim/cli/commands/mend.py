@@ -2,15 +2,14 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sim.analysis.phrases import counted, dollars
 from sim.cli import options, output
 from sim.cli.summary_text import finding_lines
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 
 def command(

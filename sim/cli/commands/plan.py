@@ -3,15 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import sim
 from sim.analysis.phrases import counted, first_few
 from sim.cli import options, output
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 
 class Part(StrEnum):

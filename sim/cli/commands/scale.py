@@ -12,8 +12,7 @@ from sim.cli import options, output
 from sim.cli.command_line import shareable
 from sim.cli.commands.report import check_report_path
 from sim.model.errors import InputError
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 
 def command(

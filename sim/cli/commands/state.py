@@ -3,15 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import sim
 from sim.analysis.phrases import counted, dollars, duration
 from sim.cli import options, output
-
-Json = dict[str, Any]
+from sim.model.plain import Json
 
 _NODE_COLUMNS = ("NODE", "POOL", "TYPE", "ZONE", "CAPACITY", "STATUS", "AGE", "CPU", "MEMORY", "PODS", "PRICE")
 

@@ -7,11 +7,12 @@ from typing import Any
 
 from sim import inputs
 from sim.experiments.mend.cures import proposals_for
-from sim.experiments.mend.edits import Json, Proposal
+from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import REACHABLE
 from sim.experiments.trials import akin, badness, severity, summary_of
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
+from sim.model.plain import Json
 
 _MOST_FINDINGS = 6
 _MOST_STEPS = 8

@@ -6,7 +6,8 @@ from typing import Any
 
 from sim.analysis.findings.finding import template_path
 from sim.analysis.phrases import called
-from sim.experiments.mend.edits import Json, Proposal, dig, nested
+from sim.experiments.mend.edits import Proposal, dig, nested
+from sim.model.plain import Json
 
 
 @dataclass(frozen=True)

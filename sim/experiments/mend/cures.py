@@ -6,7 +6,8 @@ from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.phrases import counted
 from sim.experiments.mend import pods, pools
 from sim.experiments.mend.case import Case
-from sim.experiments.mend.edits import Json, Proposal
+from sim.experiments.mend.edits import Proposal
+from sim.model.plain import Json
 
 _POLICY, _AFTER = "spec.disruption.consolidationPolicy", "spec.disruption.consolidateAfter"
 _GRACE = "spec.template.spec.terminationGracePeriod"

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply
-
-Json = dict[str, Any]
 
 _BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)([A-Za-z][\w-]*|[0-9]+(%|[smh]))")
 
@@ -46,7 +45,7 @@ class Proposal:
             if key in applied_ms:
                 timeline.append({"at": f"{applied_ms[key]}ms", "patch": {"target": key, "merge": patch}})
             else:
-                changes |= {f"{key}:{path}": _spelled(value) for path, value in _leaves(patch)}
+                changes |= {f"{key}:{'.'.join(steps)}": _spelled(value) for steps, value in leaves(patch)}
         later = {"apiVersion": "karpsim/v1", "kind": "Scenario", "metadata": {"name": f"{scenario.name}-mended"}}
         return changes, [*self.objects, *([later | {"spec": {"timeline": timeline}}] if timeline else [])]
 
@@ -68,14 +67,6 @@ def _merged(first: Json, second: Json) -> Json:
         k: _merged(first[k], v) for k, v in second.items() if isinstance(v, dict) and isinstance(first.get(k), dict)
     }
     return first | second | both
-
-
-def _leaves(patch: Json, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in patch.items():
-        if isinstance(value, dict) and value:
-            yield from _leaves(value, f"{prefix}{name}.")
-        else:
-            yield prefix + name, value
 
 
 def _spelled(value: Any) -> str:

@@ -7,7 +7,8 @@ from typing import Any
 from sim.analysis.findings.causes.guards import DO_NOT_DISRUPT
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, edit, edit_pods
-from sim.experiments.mend.edits import Json, Proposal
+from sim.experiments.mend.edits import Proposal
+from sim.model.plain import Json
 from sim.model.taints import DISRUPTED
 
 _REQUIRED, _PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))

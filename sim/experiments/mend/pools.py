@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterator
 from sim.analysis.findings.finding import BUDGETS, POOL_REQUIREMENTS
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, edit, edit_pods
-from sim.experiments.mend.edits import Json, Proposal
+from sim.experiments.mend.edits import Proposal
 from sim.model.labels import ARCH, CAPACITY_TYPE, HOSTNAME, NODE_POOL, ON_DEMAND, OS
+from sim.model.plain import Json
 from sim.model.units import format_amount, parse_amount
 
 Proposer = Callable[[Case], Iterator[Proposal]]

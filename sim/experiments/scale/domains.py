@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from sim.cloud import ec2
 from sim.experiments.scale.clusters import pending, ready_to_solve, selector_of, shape_of
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds
-from sim.experiments.trials import Json
 from sim.karpenter.context import Karpenter
 from sim.karpenter.provisioning import provision
 from sim.model.catalog import Catalog
 from sim.model.labels import ZONE
+from sim.model.plain import Json
 from sim.model.pods import NodeRule, Spread
 from sim.model.pools import NodeClass, NodePool
 from sim.model.scenario import CloudSettings, KarpenterSettings, Scenario

@@ -8,7 +8,7 @@ from statistics import linear_regression
 from typing import NamedTuple
 
 from sim.collector import collector_paused
-from sim.experiments.trials import Json
+from sim.model.plain import Json
 
 
 class Column(NamedTuple):

@@ -6,8 +6,9 @@ from msgspec.structs import replace
 
 from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.experiment import Column, Table, View, exponent
-from sim.experiments.trials import Json, summary_of
+from sim.experiments.trials import summary_of
 from sim.karpenter.compute import TIME_LIMITS_MS
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND
 

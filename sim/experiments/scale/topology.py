@@ -15,9 +15,9 @@ from sim.experiments.scale.experiment import (
     examined_a_call,
     with_exponent,
 )
-from sim.experiments.trials import Json
 from sim.karpenter.provisioning import provision
 from sim.model.labels import HOSTNAME
+from sim.model.plain import Json
 from sim.model.pods import PodTerm, Spread
 from sim.model.scenario import KarpenterSettings, Scenario
 

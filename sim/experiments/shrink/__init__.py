@@ -16,10 +16,11 @@ from sim.analysis.manifests import Manifest, as_yaml, manifest_of
 from sim.analysis.manifests.fields import document
 from sim.experiments.shrink import parts, written
 from sim.experiments.shrink.anonymous import anonymized
-from sim.experiments.trials import Json, severity, summary_of
+from sim.experiments.trials import severity, summary_of
 from sim.inputs.documents import WORKLOADS
 from sim.inputs.notes import suggestion
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.pools import NodeClass
 from sim.model.scenario import Scenario
 from sim.model.workloads import Namespace

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import Estimate, mean_of, share_of
-from sim.experiments.trials import Json
+from sim.model.plain import Json
 from sim.model.units import HOUR, SECOND, format_duration
 
 

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sim.experiments.sweep.variants import Variant
 from sim.experiments.sweep.workers import Failure, Workers, in_this_process
-from sim.experiments.trials import Json
+from sim.model.plain import Json
 from sim.model.values import fingerprint
 from sim.store.results import Results
 

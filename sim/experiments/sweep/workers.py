@@ -12,8 +12,9 @@ from concurrent.futures import CancelledError
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
-from sim.experiments.trials import Json, summary_of
+from sim.experiments.trials import summary_of
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.version import VERSION
 

@@ -8,11 +8,12 @@ from matplotlib.figure import Figure
 
 from sim.analysis.phrases import dollars, duration
 from sim.analysis.series.decisions import Decision, decisions_of
+from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.clock import Clock
 from sim.report.drawing import BLUE, INK, RED, from_zero, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Json, Runs, Shown
+from sim.report.runs import Runs, Shown
 
 _TURNS_DRAWN = 4
 

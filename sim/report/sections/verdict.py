@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 
 from sim.analysis.phrases import HOURS_A_MONTH, counted, dollars, duration, listed
+from sim.model.plain import Json
 from sim.report.page import Block, Card, Text, Tone, bullets, table
-from sim.report.runs import MOST_RUNS_DRAWN, Json, Runs
+from sim.report.runs import MOST_RUNS_DRAWN, Runs
 
 _VERDICTS: dict[str | None, Tone] = {"converged": "good", "stuck": "bad", "oscillating": "bad"}
 _SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}

@@ -6,9 +6,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
+from sim.model.plain import Json
 from sim.report.drawing import amounts, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Json, Runs
+from sim.report.runs import Runs
 from sim.report.text import label
 
 _MOST_BARS = 24

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 
 from sim.analysis.constraints.reach import Barrier, Lack, Needs, Reach
 from sim.analysis.constraints.traps import Trap
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Json, field_of
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
 from sim.karpenter.scheduling.domains import could_host
 from sim.kube.filters import blocking_taints
 from sim.model.labels import NODE_POOL
+from sim.model.plain import Json
 from sim.model.pools import NodePool
 from sim.model.resources import describe
 
