@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
 from sim.model.units import DOLLAR, SECOND, format_duration
 
-HOURS_A_MONTH = 730
+_HOURS_A_MONTH = 730
 _MOST_DOMAINS = 6
 
 _KINDS = {"nodepool": "NodePool", "pdb": "PDB", "daemonset": "DaemonSet", "node": "node", "pod": "pod"}
@@ -19,6 +19,7 @@ def counted(count: int, noun: str, singular: str = "", plural: str = "") -> str:
 
 
 def listed(names: Iterable[str], most: int = 3, joint: str = "and") -> str:
+    """As in "a, b and c" or "a, b, c and 2 more", without repeats. One name too many is shown rather than counted."""
     shown = list(dict.fromkeys(names))
     if len(shown) > most + 1:
         shown = [*shown[:most], f"{len(shown) - most:,} more"]
@@ -37,7 +38,7 @@ def called(key: str) -> str:
 
 def pools_called(names: Iterable[str]) -> str:
     distinct = sorted(set(names))
-    return f"NodePool{'s' * (len(distinct) > 1)} {listed(distinct)}"
+    return f"{'NodePools' if len(distinct) > 1 else 'NodePool'} {listed(distinct)}"
 
 
 def domain_word(key: str) -> str:
@@ -45,7 +46,7 @@ def domain_word(key: str) -> str:
 
 
 def tallied(counts: dict[str, int]) -> str:
-    """If there are too many to list, the fullest."""
+    """As in "a=2, b=0". If there are too many domains to list, the fullest."""
     domains = sorted(counts, key=lambda domain: -counts[domain]) if len(counts) > _MOST_DOMAINS else counts
     return listed((f"{domain}={counts[domain]}" for domain in domains), _MOST_DOMAINS).replace(" and ", ", ") or "none"
 
@@ -55,16 +56,19 @@ def duration(seconds: float) -> str:
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.3f}" if 0 < amount < 1 else f"${amount:,.2f}"
+    """To the cent, or to a tenth of one below a dollar, where most hourly prices lie."""
+    places = 3 if 0 < round(amount, 3) < 1 else 2
+    return f"${amount:,.{places}f}"
 
 
 def an_hour(price: float) -> str:
-    amount = price / DOLLAR
-    return f"${amount:,.{2 if amount >= 0.1 else 3}f} an hour"
+    """A price is in the model's units, `DOLLAR` to the dollar."""
+    return f"{dollars(price / DOLLAR)} an hour"
 
 
 def a_month(price: float) -> str:
-    return f"${price / DOLLAR * HOURS_A_MONTH:,.0f} a month"
+    """In whole dollars, since it only extrapolates an hour."""
+    return f"${price / DOLLAR * _HOURS_A_MONTH:,.0f} a month"
 
 
 def calendar(epoch_ms: int) -> str:

@@ -5,6 +5,7 @@ from itertools import accumulate
 
 from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.findings import Past, review
+from sim.analysis.phrases import dollars
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome, simulate
@@ -76,7 +77,9 @@ def _verdict(ending: Ending) -> Json:
 def _headline(ending: Ending, settled_ms: int) -> str:
     if loop := ending.loop:
         period = format_duration(loop.period_ms)
-        return f"The cluster comes back to the same state every {period}, and costs ${loop.dollars_a_day:,.2f} a day."
+        return (
+            f"The cluster comes back to the same state every {period}, and costs {dollars(loop.dollars_a_day)} a day."
+        )
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
     if ending.owed:

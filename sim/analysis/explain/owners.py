@@ -9,7 +9,7 @@ from sim.analysis.explain.overview import Group, groups_of
 from sim.analysis.explain.story import Story, told
 from sim.analysis.findings.obstacles import Obstacle, Obstacles
 from sim.analysis.inquiry import owner_of
-from sim.analysis.phrases import an_hour, called, counted, tallied
+from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
 from sim.model.units import DOLLAR, HOUR
 from sim.state.records import StateNode
 
@@ -54,7 +54,7 @@ def explain_pool(obstacles: Obstacles, story: Story | None, name: str) -> Answer
     headline += f", {drifted} of them drifted." if drifted else "."
     if story:
         asked, spent = cluster.ledger.claims_created[name], cluster.spent()[name] / HOUR / DOLLAR
-        headline += f" It has asked for {counted(asked, 'node')} and cost ${spent:,.2f}."
+        headline += f" It has asked for {counted(asked, 'node')} and cost {dollars(spent)}."
     answer = Answer(key, headline)
     kinds = Counter(", ".join(node.offering) for node in nodes if node.launched)
     answer.add("Nodes", (f"{count}: {kind}" for kind, count in kinds.most_common(12)))

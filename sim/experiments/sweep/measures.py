@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from sim.analysis.phrases import dollars
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import Estimate, mean_of, share_of
 from sim.model.plain import Json
@@ -18,10 +19,6 @@ class Measure(NamedTuple):
     estimate: Callable[[Sequence[float]], Estimate] = mean_of
 
 
-def _dollars(amount: float) -> str:
-    return f"${amount:,.{3 if 0.0005 < amount < 0.1 else 2}f}"
-
-
 def _count(number: float) -> str:
     return f"{number:,.1f}".removesuffix(".0")
 
@@ -35,7 +32,7 @@ def _time_to_converge(summary: Json) -> float | None:
     return None if converged is None else round(converged - summary["lastInputSeconds"], 3)
 
 
-COST = Measure("cost", "cost", lambda run: run["cost"]["total"], _dollars)
+COST = Measure("cost", "cost", lambda run: run["cost"]["total"], dollars)
 EVICTIONS = Measure("evictions", "evictions", lambda run: run["pods"]["evicted"], _count)
 LOST = Measure("lost", "pods lost", lambda run: run["pods"]["lost"], _count)
 WAIT = Measure("p99WaitSeconds", "p99 wait", lambda run: run["pods"]["waitSeconds"]["p99"], _time)

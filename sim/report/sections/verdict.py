@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.phrases import HOURS_A_MONTH, counted, dollars, duration, listed
+from sim.analysis.phrases import a_month, an_hour, counted, duration, listed
 from sim.model.plain import Json
+from sim.model.units import DOLLAR
 from sim.report.page import Block, Card, Text, Tone, bullets, table
 from sim.report.runs import MOST_RUNS_DRAWN, Runs
 
@@ -45,11 +46,11 @@ def _findings(runs: Runs) -> Iterator[Block]:
 
 
 def _finding(finding: Json, where: str) -> Card:
-    price, affected = finding.get("dollarsPerHour"), finding.get("affected", ())
+    price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())
     details = {
         "Advice": finding.get("advice"),
         "Look at": " ".join(filter(None, (finding.get("object"), finding.get("field")))),
-        "At stake": price and f"{dollars(price)} an hour, or ${price * HOURS_A_MONTH:,.0f} a month",
+        "At stake": price and f"{an_hour(price)}, or {a_month(price)}",
         "Affects": len(affected) > 1 and listed(affected, most=6),
     }
     tone = _SEVERITIES.get(finding.get("severity", ""), "plain")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sim.analysis.findings.finding import Cause, Finding, Harm, template_path
 from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to, undrained
 from sim.analysis.inquiry import owner_of
-from sim.analysis.phrases import called, counted, listed
+from sim.analysis.phrases import called, counted, dollars, listed
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import DOLLAR, HOUR, SECOND, format_duration
 from sim.state.cluster import Cluster
@@ -37,10 +37,10 @@ class Work:
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
         for blow, loss in self._losses.items():
             owners = [owner for owner, _ in loss.pods.most_common()]
-            count, dollars = loss.pods.total(), loss.spent / HOUR / DOLLAR
+            count, wasted = loss.pods.total(), loss.spent / HOUR / DOLLAR
             message = (
                 f"{counted(count, 'pod')} of {listed(map(called, owners))} stopped before finishing, which threw away "
-                f"{format_duration(loss.length_ms)} of work (${dollars:,.2f}): {blow}."
+                f"{format_duration(loss.length_ms)} of work ({dollars(wasted)}): {blow}."
             )
             price, evidence = loss.spent / max(1, cluster.now_ms), {"seconds": loss.length_ms / SECOND}
             cause = _cause(blow, owners[0])
