@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sim.inputs.files.yaml_values import scalar
 from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply
 
-_BARE = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|y|n)$)([A-Za-z][\w-]*|[0-9]+(%|[smh]))")
+_WORD = re.compile(r"[\w%-]+")
 
 
 @dataclass(frozen=True)
@@ -70,4 +71,6 @@ def _merged(first: Json, second: Json) -> Json:
 
 
 def _spelled(value: Any) -> str:
-    return value if isinstance(value, str) and _BARE.fullmatch(value) else json.dumps(value, separators=(", ", ": "))
+    """As JSON, but for a word that `--set` reads back as the same text."""
+    is_bare = isinstance(value, str) and _WORD.fullmatch(value) and scalar(value) == value
+    return value if is_bare else json.dumps(value)
