@@ -8,9 +8,7 @@ from typing import Any
 from sim.importing.figures import load_of
 from sim.importing.outputs import Imported, write_object
 from sim.inputs import edits
-from sim.inputs.documents import Document
 from sim.inputs.fields import Field, Origin
-from sim.inputs.files.sources import Source
 from sim.inputs.files.streams import Stream
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.shapes import Shapes
@@ -62,7 +60,7 @@ def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str,
 
 def _options(changes: Mapping[str, str], notes: Notes) -> Field:
     """`--set` gives the fields of a Scenario's entry for a trace."""
-    blank = Document({"kind": "Scenario", "spec": {}}, Origin(Source("--set", notes)))
+    blank = edits.blank_scenario(notes)
     for path, value in changes.items():
         blank = edits.set_in_scenario(blank, path, value)
     return Field(blank["spec"].value, Origin(blank.origin.source))

@@ -1,17 +1,20 @@
 """Kubernetes objects as read, and the kinds that karpsim knows."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, get_args
 
 from msgspec.structs import replace
 
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import HELM_ADVICE
+from sim.model import workloads
 from sim.model.values import fingerprint
 
 AWS = "karpenter.k8s.aws"
 AUTO_MODE = "eks.amazonaws.com"
-WORKLOADS = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
+WORKLOADS: tuple[workloads.Kind, ...] = get_args(workloads.Kind)
+FINISHED = ("Succeeded", "Failed")
+"""The phases of a pod that will not run again."""
 
 
 @dataclass(frozen=True)
@@ -100,8 +103,12 @@ class Document(Field):
                 return Field(condition, self.origin, (*conditions.steps, index))
         return conditions.holding(None)
 
+    def workload_spec(self) -> Field:
+        """Its spec or, for a CronJob, that of its Jobs."""
+        return (self["spec"]["jobTemplate"] if self.kind == "CronJob" else self)["spec"]
+
     def pod_template(self) -> Field:
-        return (self["spec"]["jobTemplate"] if self.kind == "CronJob" else self)["spec"]["template"]
+        return self.workload_spec()["template"]
 
 
 def scale_target(autoscaler: Field) -> str:

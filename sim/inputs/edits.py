@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from sim.inputs.documents import Document
-from sim.inputs.fields import Field
+from sim.inputs.fields import Field, Origin
 from sim.inputs.files.sources import Source, Steps
 from sim.inputs.files.yaml_values import parse_yaml, scalar
 from sim.inputs.inventory import Inventory
@@ -31,6 +31,11 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, str]:
 
 def is_about_object(path: str) -> bool:
     return ":" in path
+
+
+def blank_scenario(notes: Notes) -> Document:
+    """For `--set` to change, when the input has no Scenario."""
+    return Document({"kind": "Scenario", "spec": {}}, Origin(Source("--set", notes)))
 
 
 def set_in_scenario(scenario: Document, path: str, value: object) -> Document:
@@ -57,13 +62,15 @@ def _set(document: Document, path: str, value: object, editor: str) -> Document:
         raise InputError("not a path (such as spec.disruption.budgets[0].nodes)", editor)
     plain = _plain(value, document.notes, editor)
     changed, steps = _with(document.value, names, plain, editor)
-    if plain is None and document.kind != "Scenario" and names[-2:-1] and names[-2] in _FREE_KEYS:
-        changed, steps = _with(changed, names[:-1], _others(changed, names), editor)[0], steps[: len(names) - 1]
+    has_free_key = len(names) > 1 and names[-2] in _FREE_KEYS
+    if plain is None and has_free_key and document.kind != "Scenario":  # a null label would read as an empty one
+        changed, _ = _with(changed, names[:-1], _without_entry(changed, names), editor)
+        steps = steps[: len(names) - 1]
     return _edited(document, changed, [steps], editor)
 
 
-def _others(value: Any, names: list[str]) -> Any:
-    """The mapping that the path ends in, less that entry. Left as null, a label would read as an empty one."""
+def _without_entry(value: Any, names: list[str]) -> Any:
+    """The mapping that the path ends in, less the entry that it names."""
     for name in names[:-1]:
         value = value[int(name) if isinstance(value, list) else name]
     return merge_patch(value, {names[-1]: None})
@@ -76,6 +83,7 @@ def _split(path: str) -> list[str]:
 
 
 def _plain(value: object, notes: Notes, editor: str) -> Any:
+    """Text is read as YAML, and anything else is copied through JSON."""
     if not isinstance(value, str):
         try:
             return msgspec.json.decode(msgspec.json.encode(value))

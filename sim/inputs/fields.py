@@ -49,6 +49,11 @@ class Field:
         self.origin = origin
         self.steps = steps
 
+    @staticmethod
+    def without_text(value: Any, name: str, notes: Notes) -> "Field":
+        """For a value whose text is not kept, so that a complaint has a name but no line."""
+        return Field(value, Origin(Source(name, notes)))
+
     def __bool__(self) -> bool:
         return bool(self.value)
 
@@ -89,6 +94,7 @@ class Field:
         return [(name, self[name]) for name in self.mapping()]
 
     def holding(self, value: Any) -> "Field":
+        """Another value in the same place, so that a complaint about it points here."""
         return Field(value, self.origin, self.steps)
 
     def required(self) -> "Field":
@@ -167,7 +173,8 @@ class Field:
         return self.parsed(parse_time)
 
     def time_ms(self, start_ms: int) -> int | None:
-        return self.parsed(parse_time) - start_ms if self.value else None
+        """A timestamp, as a time in the run that starts at `start_ms`."""
+        return self.epoch_ms() - start_ms if self.value else None
 
     def amount(self, resource: str, *, signed: bool = False) -> int:
         amount = self.parsed(functools.partial(parse_amount, resource))
@@ -216,6 +223,7 @@ class Field:
         return ": ".join(filter(None, (self.origin.subject, path, cause)))
 
     def _editor(self) -> "Field | str | None":
+        """The patch or the `--set` that gave this field its value, if one did."""
         for steps, editor in reversed(self.origin.edits):
             if self.steps[: len(steps)] == steps:
                 return editor

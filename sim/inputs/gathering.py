@@ -65,7 +65,11 @@ class Gatherer:
         self._including: list[str] = []
         self._includes = 0
 
-    def gather(self, given: Input, position: int) -> list[Document]:
+    def gather(self, inputs: Iterable[Input]) -> Iterator[Document]:
+        for position, given in enumerate(inputs, start=1):
+            yield from self._input(given, position)
+
+    def _input(self, given: Input, position: int) -> list[Document]:
         if isinstance(given, Mapping):
             return self._documents(self._dict(given, f"<input {position}>"))
         if not isinstance(given, str | os.PathLike):
@@ -79,10 +83,10 @@ class Gatherer:
         return self._path(scenarios[str(given)])
 
     def named(self, entry: Field) -> list[Document]:
-        """For an entry of a Scenario that is a path or an object."""
+        """The objects of an entry of `include` or `apply`, which is a path or an object."""
         if isinstance(entry.value, dict):
             values = opened(entry.value, Origin(entry.origin.source, entry.origin.steps + entry.steps))
-            return self._documents(_insisting(list(values)))
+            return self._documents(_requiring_objects(list(values)))
         return self._path(entry.existing_path())
 
     def _dict(self, value: Mapping[str, Any], name: str) -> list[Field]:
@@ -91,7 +95,7 @@ class Gatherer:
         except (TypeError, ValueError, RecursionError):
             raise InputError("holds something that JSON cannot", name) from None
         copy = msgspec.json.decode(self._variables.fill(source).data)
-        return _insisting(list(opened(copy, Origin(replace(source, data=b"")))))
+        return _requiring_objects(list(opened(copy, Origin(replace(source, data=b"")))))
 
     def _path(self, path: Path) -> list[Document]:
         if str(path) == STDIN or not path.is_dir():
@@ -110,7 +114,7 @@ class Gatherer:
         values = list(parse(self._variables.fill(source), in_folder=in_folder))
         if not values and not in_folder:
             self._notes.warnings.add("there are no objects in", source.name)
-        return values if in_folder else _insisting(values)
+        return values if in_folder else _requiring_objects(values)
 
     def _documents(self, values: Iterable[Field]) -> list[Document]:
         documents = without_duplicates(filter(None, map(self._recognised, values)))
@@ -164,8 +168,8 @@ def _has_kind(value: Field) -> bool:
     return isinstance(value.value, dict) and bool(value.value.get("kind"))
 
 
-def _insisting(values: list[Field]) -> list[Field]:
-    """What is named outright must be of some use, unlike what merely lies in a folder."""
+def _requiring_objects(values: list[Field]) -> list[Field]:
+    """A folder may hold anything, but a file or a dict that the user names must hold something that karpsim reads."""
     for value in values:
         if not _has_kind(value) and isinstance(value.value, dict) and {"apiVersion", "metadata"} <= value.value.keys():
             raise value["kind"].error("is required")

@@ -1,9 +1,10 @@
-"""The JSON Schema of Scenario. Its fields are those of the readers' own tables, so the two cannot part."""
+"""The JSON Schema of Scenario. Its fields are those of the readers' own tables, so the two always agree."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, get_args
 
 from sim.inputs import settings, timeline
+from sim.inputs.expectations import VERDICTS
 from sim.inputs.fields import Field
 from sim.inputs.kinds.selectors import EFFECTS
 from sim.inputs.releases import read_version
@@ -88,7 +89,7 @@ def scenario_schema() -> Schema:
         "include": {"type": "array", "items": _INPUT},
         "timeline": {"type": "array", "items": _timeline_entry()},
         "traces": {"type": "array", "items": {"anyOf": [_TEXT, _trace()]}},
-        "expect": _MAPPING | {"properties": {"verdict": {"enum": list(settings.VERDICTS)}, "findings": _TEXTS}},
+        "expect": _MAPPING | {"properties": {"verdict": {"enum": list(VERDICTS)}, "findings": _TEXTS}},
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -1,19 +1,18 @@
-"""The plain settings of a Scenario: all but its includes, timeline and traces."""
+"""The plain settings of a Scenario: all but its includes, timeline, traces and expectations."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sim.inputs.fields import Field
 from sim.inputs.notes import suggestion
 from sim.inputs.releases import read_version
-from sim.model.scenario import Expectation, Span
+from sim.model.errors import InputError
+from sim.model.scenario import Span
 from sim.model.units import HOUR, MINUTE
 
-VERDICTS = ("converged", "stuck", "oscillating", "unsettled")
-
-_LISTS = ("include", "timeline", "traces", "expect")
+_READ_ELSEWHERE = ("include", "timeline", "traces", "expect")
 _SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}|[0-9](?:\.[0-9]{1,20})?e-[0-9]{1,3}) ?(%?)")
 _YEAR_9000_MS = 221_845_392_000_000
 
@@ -36,10 +35,11 @@ def read_share(field: Field) -> float:
 
 def read_span(field: Field) -> Span:
     least, dots, most = str(field.value).partition("..")
-    span = field.holding(least.strip()).duration_ms(), field.holding((most if dots else least).strip()).duration_ms()
-    if span[0] > span[1]:
+    least_ms = field.holding(least.strip()).duration_ms()
+    most_ms = field.holding(most.strip()).duration_ms() if dots else least_ms
+    if least_ms > most_ms:
         raise field.error("a range gives its shorter end first, as in 20s..35s")
-    return span
+    return least_ms, most_ms
 
 
 def read_start(field: Field) -> int:
@@ -76,46 +76,53 @@ class OneOf:
         return field.choice(self.words)
 
 
-_SETTINGS: dict[str, tuple[str, str, Callable[[Field], object]]] = {
-    # path: the part of the model, its field there, and how to read it
-    "description": ("scenario", "description", Field.text),
-    "seed": ("scenario", "seed", read_seed),
-    "start": ("scenario", "start_ms", read_start),
-    "duration": ("scenario", "duration_ms", Field.duration_ms),
-    "warmUp": ("replay", "warm_up_ms", Field.duration_ms),
-    "settle": ("scenario", "settle_ms", Field.duration_ms),
-    "kubeScheduler.scoring": ("scenario", "scoring", OneOf("LeastAllocated", "MostAllocated")),
-    "engine.shortcuts": ("scenario", "shortcuts", Field.flag),
-    "karpenter.version": ("karpenter", "version", read_version),
-    "karpenter.computeTime": ("karpenter", "compute_time", OneOf("none", "calibrated")),
-    "karpenter.computeFactor": ("karpenter", "compute_factor", read_factor),
-    "karpenter.topologyDomains": ("karpenter", "topology_domains", OneOf("all-pools", "reachable")),
-    "karpenter.domainLookup": ("karpenter", "domain_lookup", OneOf("node-first", "scan")),
-    "karpenter.interruptionLookup": ("karpenter", "interruption_lookup", OneOf("indexed", "list")),
-    "karpenter.preferencePolicy": ("karpenter", "preference_policy", OneOf("Respect", "Ignore")),
-    "karpenter.minValuesPolicy": ("karpenter", "min_values_policy", OneOf("Strict", "BestEffort")),
-    "karpenter.batchIdleDuration": ("karpenter", "batch_idle_ms", Field.duration_ms),
-    "karpenter.batchMaxDuration": ("karpenter", "batch_max_ms", Field.duration_ms),
-    "karpenter.featureGates.SpotToSpotConsolidation": ("karpenter", "spot_to_spot", Field.flag),
-    "karpenter.featureGates.ReservedCapacity": ("karpenter", "reserved_capacity", Field.flag),
-    "karpenter.featureGates.NodeRepair": ("unmodelled", "node repair", Field.flag),
-    "karpenter.featureGates.NodeOverlay": ("unmodelled", "NodeOverlay", Field.flag),
-    "karpenter.featureGates.StaticCapacity": ("unmodelled", "static pools", Field.flag),
-    "karpenter.featureGates.CapacityBuffer": ("unmodelled", "capacity buffers", Field.flag),
-    "cloud.zones": ("cloud", "zones", read_zones),
-    "cloud.discount": ("cloud", "discount", read_share),
-    "cloud.spot.discount": ("cloud", "spot_discount", read_share),
-    "cloud.spot.interruptionsPerMonth": ("cloud", "interruptions_per_month", read_share),
-    "cloud.vmMemoryOverhead": ("cloud", "vm_memory_overhead", read_share),
-    "cloud.reservedENIs": ("cloud", "reserved_enis", Field.integer),
-    "timing.launch": ("timing", "launch", read_span),
-    "timing.register": ("timing", "register", read_span),
-    "timing.ready": ("timing", "ready", read_span),
-    "timing.terminate": ("timing", "terminate", read_span),
-    "timing.podStart": ("timing", "pod_start", read_span),
-    "timing.podStop": ("timing", "pod_stop", read_span),
-    "runTime.job": ("run_times", "job_ms", read_positive_duration),
-    "runTime.operator": ("run_times", "operator_ms", read_positive_duration),
+class _Setting(NamedTuple):
+    part: str
+    """Of the model."""
+    name: str
+    """Of the field there."""
+    read: Callable[[Field], object]
+
+
+_SETTINGS = {
+    "description": _Setting("scenario", "description", Field.text),
+    "seed": _Setting("scenario", "seed", read_seed),
+    "start": _Setting("scenario", "start_ms", read_start),
+    "duration": _Setting("scenario", "duration_ms", Field.duration_ms),
+    "warmUp": _Setting("replay", "warm_up_ms", Field.duration_ms),
+    "settle": _Setting("scenario", "settle_ms", Field.duration_ms),
+    "kubeScheduler.scoring": _Setting("scenario", "scoring", OneOf("LeastAllocated", "MostAllocated")),
+    "engine.shortcuts": _Setting("scenario", "shortcuts", Field.flag),
+    "karpenter.version": _Setting("karpenter", "version", read_version),
+    "karpenter.computeTime": _Setting("karpenter", "compute_time", OneOf("none", "calibrated")),
+    "karpenter.computeFactor": _Setting("karpenter", "compute_factor", read_factor),
+    "karpenter.topologyDomains": _Setting("karpenter", "topology_domains", OneOf("all-pools", "reachable")),
+    "karpenter.domainLookup": _Setting("karpenter", "domain_lookup", OneOf("node-first", "scan")),
+    "karpenter.interruptionLookup": _Setting("karpenter", "interruption_lookup", OneOf("indexed", "list")),
+    "karpenter.preferencePolicy": _Setting("karpenter", "preference_policy", OneOf("Respect", "Ignore")),
+    "karpenter.minValuesPolicy": _Setting("karpenter", "min_values_policy", OneOf("Strict", "BestEffort")),
+    "karpenter.batchIdleDuration": _Setting("karpenter", "batch_idle_ms", Field.duration_ms),
+    "karpenter.batchMaxDuration": _Setting("karpenter", "batch_max_ms", Field.duration_ms),
+    "karpenter.featureGates.SpotToSpotConsolidation": _Setting("karpenter", "spot_to_spot", Field.flag),
+    "karpenter.featureGates.ReservedCapacity": _Setting("karpenter", "reserved_capacity", Field.flag),
+    "karpenter.featureGates.NodeRepair": _Setting("unmodelled", "node repair", Field.flag),
+    "karpenter.featureGates.NodeOverlay": _Setting("unmodelled", "NodeOverlay", Field.flag),
+    "karpenter.featureGates.StaticCapacity": _Setting("unmodelled", "static pools", Field.flag),
+    "karpenter.featureGates.CapacityBuffer": _Setting("unmodelled", "capacity buffers", Field.flag),
+    "cloud.zones": _Setting("cloud", "zones", read_zones),
+    "cloud.discount": _Setting("cloud", "discount", read_share),
+    "cloud.spot.discount": _Setting("cloud", "spot_discount", read_share),
+    "cloud.spot.interruptionsPerMonth": _Setting("cloud", "interruptions_per_month", read_share),
+    "cloud.vmMemoryOverhead": _Setting("cloud", "vm_memory_overhead", read_share),
+    "cloud.reservedENIs": _Setting("cloud", "reserved_enis", Field.integer),
+    "timing.launch": _Setting("timing", "launch", read_span),
+    "timing.register": _Setting("timing", "register", read_span),
+    "timing.ready": _Setting("timing", "ready", read_span),
+    "timing.terminate": _Setting("timing", "terminate", read_span),
+    "timing.podStart": _Setting("timing", "pod_start", read_span),
+    "timing.podStop": _Setting("timing", "pod_stop", read_span),
+    "runTime.job": _Setting("run_times", "job_ms", read_positive_duration),
+    "runTime.operator": _Setting("run_times", "operator_ms", read_positive_duration),
 }
 
 
@@ -127,70 +134,55 @@ class Settings:
 
     def put(self, path: str, field: Field) -> None:
         if field.given:
-            self._values[path] = _SETTINGS[path][2](field), field
+            self._values[path] = _SETTINGS[path].read(field), field
 
     def read(self, section: Field, prefix: str = "") -> None:
         """Take every setting of a Scenario's spec."""
-        known = dict.fromkeys(
-            path.removeprefix(prefix).partition(".")[0] for path in _SETTINGS if path.startswith(prefix)
-        )
+        known = _names_under(prefix)
         for name, field in section.entries():
             if prefix + name in _SETTINGS:
                 self.put(prefix + name, field)
-            elif name in known:
+            elif name not in known:
+                raise _unknown(field, known)
+            elif name not in _READ_ELSEWHERE:
                 self.read(field, f"{prefix}{name}.")
-            elif prefix or name not in _LISTS:
-                raise _unknown(field, [*known, *(() if prefix else _LISTS)])
 
-    def part(self, name: str) -> dict[str, Any]:
+    def get(self, path: str) -> Any:
+        """None if it was not given."""
+        return self._values[path][0] if path in self._values else None
+
+    def part(self, part: str) -> dict[str, Any]:
         """What was given for one part of the model, as arguments for it."""
-        return {_SETTINGS[path][1]: value for path, (value, _) in self._values.items() if _SETTINGS[path][0] == name}
+        return {name: self.get(path) for path, name in paths_of(part).items() if path in self._values}
 
     def report_unmodelled(self) -> None:
-        for path, (value, field) in self._values.items():
-            if value and _SETTINGS[path][0] == "unmodelled":
-                field.notes.unmodelled.add(_SETTINGS[path][1], f"the feature gate {path.rpartition('.')[2]}")
+        features = paths_of("unmodelled")
+        for path, (is_on, field) in self._values.items():
+            if path in features and is_on:
+                field.notes.unmodelled.add(features[path], f"the feature gate {path.rpartition('.')[2]}")
 
 
 def paths_of(part: str) -> dict[str, str]:
     """The field of that part of the model which each path sets."""
-    return {path: name for path, (owner, name, _) in _SETTINGS.items() if owner == part}
+    return {path: setting.name for path, setting in _SETTINGS.items() if setting.part == part}
 
 
 def readers() -> dict[str, Callable[[Field], object]]:
-    return {path: read for path, (_, _, read) in _SETTINGS.items()}
+    return {path: setting.read for path, setting in _SETTINGS.items()}
 
 
 def is_setting(path: str) -> bool:
     return path in _SETTINGS
 
 
-def _unknown(field: Field, known: list[str]) -> Exception:
+def _names_under(prefix: str) -> list[str]:
+    rests = [path.removeprefix(prefix) for path in (*_SETTINGS, *_READ_ELSEWHERE) if path.startswith(prefix)]
+    return list(dict.fromkeys(rest.partition(".")[0] for rest in rests))
+
+
+def _unknown(field: Field, known: list[str]) -> InputError:
     name = str(field.steps[-1])
     elsewhere = [path for path in _SETTINGS if path.endswith(f".{name}")]
     if elsewhere and not suggestion(name, known):
         return field.holding(None).error(f"unknown field; did you mean {elsewhere[0]}?")
     return field.unknown(known)
-
-
-def read_expectations(sections: Iterable[Field]) -> tuple[Expectation, ...]:
-    wanted: dict[str, str | tuple[str, ...]] = {}
-    for section in sections:
-        wanted |= _expected(section, "")
-    return tuple(Expectation(path, value) for path, value in wanted.items())
-
-
-def _expected(section: Field, prefix: str) -> dict[str, str | tuple[str, ...]]:
-    wanted: dict[str, str | tuple[str, ...]] = {}
-    for name, field in section.entries():
-        if isinstance(field.value, dict):
-            wanted |= _expected(field, f"{prefix}{name}.")
-        elif isinstance(field.value, list) or prefix + name == "findings":
-            wanted[prefix + name] = field.texts()
-        elif prefix + name == "verdict":
-            wanted["verdict"] = field.choice(VERDICTS)
-        else:
-            wanted[prefix + name] = {"None": "null", "True": "true", "False": "false"}.get(
-                text := str(field.value), text
-            )
-    return wanted

@@ -2,7 +2,7 @@
 
 import zoneinfo
 
-from sim.inputs.documents import Document, holds
+from sim.inputs.documents import WORKLOADS, Document, holds
 from sim.inputs.fields import Field
 from sim.inputs.kinds.lineage import Lineage
 from sim.inputs.kinds.selectors import read_selector
@@ -11,13 +11,13 @@ from sim.inputs.kinds.volumes import storage_class_of
 from sim.inputs.limits import REPLICAS
 from sim.model.cron import parse_cron
 from sim.model.units import SECOND
-from sim.model.workloads import Batch, Kind, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
+from sim.model.workloads import Batch, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
 
-_KINDS: tuple[Kind, ...] = ("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob")
 _UNMODELLED_IN_JOBS = ("activeDeadlineSeconds", "backoffLimitPerIndex", "successPolicy")
 
 
 def replicas_field(workload: Document) -> str:
+    """The field of its spec that holds its count of pods."""
     return {"Job": "parallelism", "CronJob": "jobTemplate"}.get(workload.kind, "replicas")
 
 
@@ -37,10 +37,9 @@ def read_workload(document: Document, lineage: Lineage, min_replicas: int) -> Wo
         document.unmodelled("a StatefulSet's first ordinal")
     parent_kind, parent = document.controller
     mounted = [volume["persistentVolumeClaim"] for volume in pod_spec["volumes"]]
-    templates = _volume_templates(document)
     return Workload(
         name=document.name,
-        kind=document["kind"].choice(_KINDS),
+        kind=document["kind"].choice(WORKLOADS),
         template=lineage.template(document),
         revision=lineage.revision(document),
         replicas=_replicas(document),
@@ -48,7 +47,7 @@ def read_workload(document: Document, lineage: Lineage, min_replicas: int) -> Wo
         rollout=_rollout(document),
         ordered=spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), "OrderedReady") == "OrderedReady",
         volumes=tuple(f"{document.namespace}/{claim['claimName'].required().text()}" for claim in mounted if claim),
-        volume_templates=templates,
+        volume_templates=_volume_templates(document),
         batch=_batch(document) if document.kind in ("Job", "CronJob") else None,
         parent=f"cronjob/{document.namespace}/{parent}" if parent_kind == "CronJob" else "",
     )
@@ -65,13 +64,9 @@ def _validate(manifest: Document) -> None:
             manifest.annotation(name).warn("has no effect here: it belongs on the pod template")
 
 
-def _job_spec(document: Document) -> Field:
-    return (document["spec"]["jobTemplate"] if document.kind == "CronJob" else document)["spec"]
-
-
 def _replicas(document: Document) -> int | None:
     if document.kind in ("Job", "CronJob"):
-        return read_replicas(_job_spec(document)["parallelism"], 1)
+        return read_replicas(document.workload_spec()["parallelism"], 1)
     replicas = document["spec"]["replicas"]
     return read_replicas(replicas) if replicas.given and document.kind != "DaemonSet" else None
 
@@ -101,7 +96,9 @@ def _volume_templates(document: Document) -> tuple[VolumeTemplate, ...]:
         for claim in document["spec"]["volumeClaimTemplates"]
     ]
     ephemeral = [
-        VolumeTemplate(volume["name"].text(), storage_class_of(volume["ephemeral"]["volumeClaimTemplate"]), True)
+        VolumeTemplate(
+            volume["name"].text(), storage_class_of(volume["ephemeral"]["volumeClaimTemplate"]), ephemeral=True
+        )
         for volume in document.pod_template()["spec"]["volumes"]
         if volume["ephemeral"]
     ]
@@ -109,9 +106,10 @@ def _volume_templates(document: Document) -> tuple[VolumeTemplate, ...]:
 
 
 def _batch(document: Document) -> Batch:
-    spec, job = document["spec"], _job_spec(document)
-    for name in filter(lambda name: job[name].given, _UNMODELLED_IN_JOBS):
-        document.unmodelled(name)
+    spec, job = document["spec"], document.workload_spec()
+    for name in _UNMODELLED_IN_JOBS:
+        if job[name].given:
+            document.unmodelled(name)
     is_work_queue = job["parallelism"].given and not job["completions"].given
     schedule, time_zone = _schedule(spec) if document.kind == "CronJob" else ("", "UTC")
     return Batch(

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sim.inputs.fields import Field, Origin
-from sim.inputs.files.sources import Source
+from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream, files_in
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces.facts import AnyFact
@@ -21,26 +20,23 @@ class Recording(NamedTuple):
         return self.format.read(self.reading)
 
 
-def listed(entries: Iterable[Field]) -> Iterator[tuple[Stream, Field]]:
+def listed_files(entries: Iterable[Field]) -> Iterator[tuple[Stream, Field]]:
+    """Each file that the entries of `traces` name, with its entry as its options."""
     for entry in entries:
         options = entry.holding({"path": entry.value}) if isinstance(entry.value, str) else entry
         path = options["path"].existing_path()
         yield from ((Stream(file, entry.notes), options) for file in (files_in(path) if path.is_dir() else [path]))
 
 
-def plain(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:
-    return ((stream, Field(None, Origin(Source(stream.name, stream.notes)))) for stream in streams)
+def plain_files(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:
+    """Files that were given as inputs, and so have no options."""
+    return ((stream, Field.without_text(None, stream.name, stream.notes)) for stream in streams)
 
 
 def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Recording]:
     found: list[Recording] = []
     for stream, options in files:
-        if not stream.head.strip():
-            raise stream.error("is empty")
-        kind = OWN_CSV if options["columns"] else format_of(stream)
-        if kind is None:
-            known = ", ".join(known.name for known in FORMATS)
-            raise stream.error(f"not a trace in a known format ({known}); any other table needs `columns`")
+        kind = _format(stream, options)
         options.only("path", *OPTIONS, *kind.options)
         alike = (one for one in found if one.format is kind and _settings(one.reading.options) == _settings(options))
         if kind.in_parts and (whole := next(alike, None)):
@@ -48,6 +44,16 @@ def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Re
         else:
             found.append(Recording(kind, Reading([stream], options, shapes)))
     return found
+
+
+def _format(stream: Stream, options: Field) -> Format:
+    if not stream.head.strip():
+        raise stream.error("is empty")
+    kind = OWN_CSV if options["columns"] else format_of(stream)
+    if kind is None:
+        names = ", ".join(known.name for known in FORMATS)
+        raise stream.error(f"not a trace in a known format ({names}); any other table needs `columns`")
+    return kind
 
 
 def _settings(options: Field) -> dict[str, object]:

@@ -1,0 +1,96 @@
+"""Merges the inputs and `--set` into one inventory of objects, and one set of settings."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from sim.inputs import controller, defaults, edits
+from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.fields import Field
+from sim.inputs.files.placeholders import Variables
+from sim.inputs.files.sources import STDIN
+from sim.inputs.gathering import Gatherer, Input
+from sim.inputs.inventory import Inventory
+from sim.inputs.notes import Notes
+from sim.inputs.settings import Settings
+
+
+class MergedInput:
+    def __init__(self, inputs: Sequence[Input], changes: Mapping[str, Any], var: Mapping[str, Any]) -> None:
+        self.notes = Notes()
+        self.variables = Variables(var)
+        self.gatherer = Gatherer(self.notes, self.variables)
+        self.inventory = Inventory()
+        for document in self.gatherer.gather(inputs):
+            self.inventory.add(document)
+        self.scenarios = self._read_scenarios(changes)
+        self.name = self.scenarios[-1].name or _name_of(inputs)
+        self._report_provisioners()
+        self._ensure_pool()
+        for path, value in changes.items():
+            if edits.is_about_object(path):
+                edits.set_in_objects(self.inventory, path, value)
+        self.settings = self._read_settings()
+
+    def listed(self, name: str) -> list[Field]:
+        """The entries of one of a Scenario's lists, from every Scenario."""
+        return [entry for scenario in self.scenarios for entry in scenario["spec"][name]]
+
+    def _read_scenarios(self, changes: Mapping[str, Any]) -> list[Document]:
+        """The Scenario documents in order, or a blank one, with `--set` applied to the last."""
+        scenarios = self.inventory.of("Scenario")
+        if len(scenarios) > 1:
+            self.notes.warnings.add(f"Scenarios are merged in order: {', '.join(s.key for s in scenarios)}")
+        scenarios = scenarios or [edits.blank_scenario(self.notes)]
+        for path, value in changes.items():
+            if not edits.is_about_object(path):
+                scenarios[-1] = edits.set_in_scenario(scenarios[-1], path, value)
+        for scenario in scenarios:
+            scenario.only("apiVersion", "kind", "metadata", "spec")
+            scenario["apiVersion"].choice(["karpsim/v1"], "karpsim/v1")
+        return scenarios
+
+    def _report_provisioners(self) -> None:
+        for provisioner in self.gatherer.provisioners:
+            if not self.inventory.of("NodePool"):
+                advice = "convert it to a NodePool with karpenter-convert, or give the NodePools beside it"
+                raise provisioner["kind"].error(f"a v1alpha5 Provisioner cannot be simulated: {advice}")
+            self.notes.warnings.add("skipped v1alpha5 Provisioners", provisioner.origin.source.name)
+
+    def _ensure_pool(self) -> None:
+        on_ec2 = not self.inventory.of("InstanceCatalog")
+        if not self.inventory.of("NodePool") and self._needs_nodes(on_ec2=on_ec2):
+            self.inventory.add(defaults.default_pool(self.notes, on_ec2=on_ec2))
+
+    def _needs_nodes(self, *, on_ec2: bool) -> bool:
+        if self.gatherer.traces or self.listed("traces"):
+            return True
+        if not on_ec2:
+            return bool(self.inventory.of("Deployment", "StatefulSet", "Job"))
+        return (
+            any(not pod["spec"]["nodeName"] for pod in self.inventory.of("Pod"))
+            or any(entry["apply"] for entry in self.listed("timeline"))
+            or bool(self.inventory.of(*WORKLOADS))
+        )
+
+    def _read_settings(self) -> Settings:
+        """Those of Karpenter's Deployment, then of its Helm values, then of each Scenario. The last wins."""
+        settings = Settings()
+        for deployment in self.inventory.of("Deployment"):
+            if container := controller.controller_container(deployment):
+                controller.read_controller(deployment, container, settings)
+                if not self.inventory.of("Node"):  # it cannot run on the nodes that it launches
+                    self.notes.assumptions.add("Karpenter itself runs outside the simulated nodes", deployment.key)
+                    self.inventory.remove(deployment)
+        for values in self.gatherer.helm_values:
+            controller.read_helm_values(values, settings)
+        for scenario in self.scenarios:
+            settings.read(scenario["spec"])
+        settings.report_unmodelled()
+        return settings
+
+
+def _name_of(inputs: Sequence[Input]) -> str:
+    paths = [Path(given) for given in inputs if not isinstance(given, Mapping) and str(given) != STDIN]
+    stem = paths[0].resolve().name.partition(".")[0] if paths else ""
+    return stem or "scenario"
