@@ -109,9 +109,9 @@ def _written_offering(offering: Offering) -> Json:
 
 
 def _requirement(key: str, *values: str) -> Json:
-    return (
-        {"key": key, "operator": "In", "values": list(values)} if values else {"key": key, "operator": "DoesNotExist"}
-    )
+    if not values:
+        return {"key": key, "operator": "DoesNotExist"}
+    return {"key": key, "operator": "In", "values": list(values)}
 
 
 def _kwok_type(entry: Field) -> Json:

@@ -7,6 +7,7 @@ from sim.cloud.ec2.machines import Devices, Machine
 from sim.inputs.fields import Field
 from sim.inputs.files.records import embedded
 from sim.inputs.kinds.catalog import parse_price
+from sim.inputs.traces.formats.spot import is_for_linux, read_price
 
 _ARCHES = {"x86_64": "amd64", "arm64": "arm64"}
 _PLAIN_LINUX = {
@@ -65,11 +66,11 @@ class Answers:
             self.dropped["types that are neither amd64 nor arm64"] += 1
 
     def _read_spot_price(self, entry: Field) -> None:
-        if not entry["ProductDescription"].text("Linux/UNIX").startswith("Linux/UNIX"):
+        if not is_for_linux(entry):
             self.dropped["prices of other products than plain Linux"] += 1
             return
-        offering = _name(entry), entry["AvailabilityZone"].required().text()
-        seen = entry["Timestamp"].epoch_ms(), entry["SpotPrice"].parsed(parse_price)
+        price = read_price(entry)
+        offering, seen = (price.instance_type, price.zone), (price.at_ms, price.price)
         if offering in self.spot_prices:
             self.dropped["spot prices that a later one replaces"] += 1
         self.spot_prices[offering] = max(seen, self.spot_prices.get(offering, seen))
@@ -122,11 +123,13 @@ def _machine(entry: Field, arch: str) -> Machine:
 
 
 def _devices(listed: Field) -> Devices | None:
-    for device in listed:
-        maker, memory_mib = _word(device["Manufacturer"]) or "aws", device["MemoryInfo"]["SizeInMiB"].integer()
-        cores = device["CoreInfo"]["Count"].integer()
-        return Devices(_word(device["Name"]), maker, device["Count"].integer(), memory_mib, cores)
-    return None
+    """Of the first kind listed."""
+    device = next(iter(listed), None)
+    if device is None:
+        return None
+    maker, memory_mib = _word(device["Manufacturer"]) or "aws", device["MemoryInfo"]["SizeInMiB"].integer()
+    cores = device["CoreInfo"]["Count"].integer()
+    return Devices(_word(device["Name"]), maker, device["Count"].integer(), memory_mib, cores)
 
 
 def _word(field: Field) -> str:
@@ -134,4 +137,6 @@ def _word(field: Field) -> str:
 
 
 def _thousandths(field: Field) -> int:
-    return field.holding(round(field.value * 1000, 0) if type(field.value) in (int, float) else field.value).integer()
+    if type(field.value) in (int, float):
+        field = field.holding(round(field.value * 1000, 0))
+    return field.integer()

@@ -60,8 +60,8 @@ class _Load:
                 self._want(action.target, action.replicas, self._wanted[action.target][1])
             case Apply():
                 for found in (o for o in action.objects if isinstance(o, Workload) and o.kind != "DaemonSet"):
-                    count = self._wanted.get(found.key, (1, 0))[0] if found.replicas is None else found.replicas
-                    self._want(found.key, count, _cores(found.template))
+                    kept, _ = self._wanted.get(found.key, (1, 0))
+                    self._want(found.key, kept if found.replicas is None else found.replicas, _cores(found.template))
 
     def _want(self, key: str, count: int, cpu: float) -> None:
         count_before, cpu_before = self._wanted.get(key, (0, 0))

@@ -3,7 +3,6 @@
 import gzip
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from sim.importing.figures import load_of
 from sim.importing.outputs import Imported, write_object
@@ -16,12 +15,14 @@ from sim.inputs.notes import Notes
 from sim.inputs.settings import RunTimes
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.imported import lines_of
+from sim.inputs.traces.history.joining import Replay
 from sim.inputs.traces.history.present import Present
 from sim.inputs.traces.history.replicas import KINDS
 from sim.inputs.traces.reading import Reading, plain_shape, requests_of
-from sim.inputs.traces.recordings import recordings
+from sim.inputs.traces.recordings import Recording, recordings
 from sim.inputs.traces.replaying import Replayer, origin_ms
 from sim.inputs.traces.window import OPTIONS, read_window
+from sim.model.plain import Json
 from sim.model.timeline import Apply
 from sim.model.units import SECOND
 from sim.model.workloads import Workload
@@ -31,31 +32,34 @@ from sim.store.files import writing
 def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str, str]) -> Imported:
     notes = streams[0].notes
     options = _options(changes, notes)
-    recorded_shapes, shapes = (Shapes(Inventory(), RunTimes()) for _ in range(2))
+    recorded_shapes, shapes = Shapes(Inventory(), RunTimes()), Shapes(Inventory(), RunTimes())
     found = recordings(((stream, options) for stream in streams), recorded_shapes)
     replayer, written = Replayer(recorded_shapes, shapes), list[Path]()
     for index, recording in enumerate(found, start=1):
         facts = recording.facts()
         if out:
-            written.append(out.parent / f"{out.stem}{f'-{index}' if index > 1 else ''}.trace.gz")
+            written.append(out.parent / (f"{out.stem}.trace.gz" if index == 1 else f"{out.stem}-{index}.trace.gz"))
             facts = _saving(facts, recording.reading, written[-1])
         replayer.take(facts, recording.reading)
     replay = replayer.finish(Present(Apply(0, _stand_ins(replayer, notes)), {}, notes))
     if out:
         window = {name: options[name].value for name in OPTIONS if options[name].given}
         write_object(out, "Scenario", {"traces": [{"path": path.name, **window} for path in written]})
+    figures = _figures(found, replay, shapes, options) | {"dropped": dict(replayer.dropped)}
+    return Imported(figures, notes, [out, *written] if out else [])
+
+
+def _figures(found: list[Recording], replay: Replay, shapes: Shapes, options: Field) -> Json:
     readings = [recording.reading for recording in found]
     own_cpu = {shape: cpu for reading in readings for shape, cpu in reading.own_cpu.items()}
     span_ms = _span_ms(readings, options)
-    figures: dict[str, Any] = {
+    return {
         "format": ", ".join(dict.fromkeys(recording.format.name for recording in found)),
         "rows": sum(reading.rows for reading in readings),
         "spanSeconds": span_ms / SECOND if span_ms % SECOND else span_ms // SECOND,
         **load_of(replay, shapes.by_id, own_cpu, span_ms),
         "cpuUnit": "machines" if own_cpu else "cores",
-        "dropped": dict(replayer.dropped),
     }
-    return Imported(figures, notes, [out, *written] if out else [])
 
 
 def _options(changes: Mapping[str, str], notes: Notes) -> Field:
@@ -67,10 +71,12 @@ def _options(changes: Mapping[str, str], notes: Notes) -> Field:
 
 
 def _saving(facts: Iterable[AnyFact], reading: Reading, path: Path) -> Iterator[AnyFact]:
+    """The same facts, each written to the file as it passes."""
     with writing(path) as file, gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
-        for lines, fact in lines_of(facts, reading):
-            zipped.write(lines)
-            yield from [fact] if fact else ()
+        for line, fact in lines_of(facts, reading):
+            zipped.write(line)
+            if fact:
+                yield fact
 
 
 def _stand_ins(replayer: Replayer, notes: Notes) -> tuple[Workload, ...]:

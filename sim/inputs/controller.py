@@ -1,6 +1,7 @@
 """Karpenter's own settings and version, from its Deployment or its Helm values."""
 
 import re
+from typing import NamedTuple
 
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
@@ -9,16 +10,23 @@ from sim.inputs.files.yaml_values import scalar
 from sim.inputs.releases import VERSION
 from sim.inputs.settings import Settings, is_setting
 
+
+class _Option(NamedTuple):
+    path: str
+    """Of the Scenario's setting."""
+    variable: str
+    helm_name: str
+
+
 _OPTIONS = (
-    # the setting, its environment variable, and its name in Helm's `settings`
-    ("karpenter.batchIdleDuration", "BATCH_IDLE_DURATION", "batchIdleDuration"),
-    ("karpenter.batchMaxDuration", "BATCH_MAX_DURATION", "batchMaxDuration"),
-    ("karpenter.preferencePolicy", "PREFERENCE_POLICY", "preferencePolicy"),
-    ("karpenter.minValuesPolicy", "MIN_VALUES_POLICY", "minValuesPolicy"),
-    ("cloud.vmMemoryOverhead", "VM_MEMORY_OVERHEAD_PERCENT", "vmMemoryOverheadPercent"),
-    ("cloud.reservedENIs", "RESERVED_ENIS", "reservedENIs"),
+    _Option("karpenter.batchIdleDuration", "BATCH_IDLE_DURATION", "batchIdleDuration"),
+    _Option("karpenter.batchMaxDuration", "BATCH_MAX_DURATION", "batchMaxDuration"),
+    _Option("karpenter.preferencePolicy", "PREFERENCE_POLICY", "preferencePolicy"),
+    _Option("karpenter.minValuesPolicy", "MIN_VALUES_POLICY", "minValuesPolicy"),
+    _Option("cloud.vmMemoryOverhead", "VM_MEMORY_OVERHEAD_PERCENT", "vmMemoryOverheadPercent"),
+    _Option("cloud.reservedENIs", "RESERVED_ENIS", "reservedENIs"),
 )
-_HELM_SIGNS = frozenset({"clusterName", "interruptionQueue", "featureGates", *(name for _, _, name in _OPTIONS)})
+_HELM_SIGNS = frozenset({"clusterName", "interruptionQueue", "featureGates", *(o.helm_name for o in _OPTIONS)})
 _IMAGE = re.compile(r"(?:^|/)karpenter(?:/controller)?(?::([^@/]+))?(?:@.*)?$")
 
 
@@ -33,8 +41,8 @@ def helm_values(value: Field) -> Field | None:
 
 def read_helm_values(values: Field, settings: Settings) -> None:
     _put_version(settings, values["controller"]["image"]["tag"])
-    for path, _, name in _OPTIONS:
-        _put(settings, path, values["settings"][name])
+    for option in _OPTIONS:
+        _put(settings, option.path, values["settings"][option.helm_name])
     for gate, field in values["settings"]["featureGates"].entries():
         _put_gate(settings, gate, field)
     _read_environment(values["controller"]["env"], settings)
@@ -64,9 +72,13 @@ def _read_environment(variables: Field, settings: Settings) -> None:
         elif name in values:
             _put(settings, path, values[name]["value"])
     if "FEATURE_GATES" in values:
-        field = values["FEATURE_GATES"]["value"]
-        for gate, _, state in (part.partition("=") for part in field.text().split(",") if part.strip()):
-            _put_gate(settings, gate.strip(), field.holding(state.strip()))
+        _read_feature_gates(values["FEATURE_GATES"]["value"], settings)
+
+
+def _read_feature_gates(field: Field, settings: Settings) -> None:
+    for assignment in filter(str.strip, field.text().split(",")):
+        gate, _, state = assignment.partition("=")
+        _put_gate(settings, gate.strip(), field.holding(state.strip()))
 
 
 def _put_version(settings: Settings, field: Field) -> None:

@@ -1,9 +1,10 @@
 """Stand-ins for what the input does not say. Each is stated among the run's assumptions."""
 
 import contextlib
+import math
 import re
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
 from sim.inputs.documents import AUTO_MODE, AWS, Document
@@ -24,7 +25,9 @@ from sim.model.volumes import PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Workload
 
 _EC2_ZONE = re.compile(r"[a-z]{2}(-gov)?-(north|south|east|west|central)(east|west)?-[0-9](-[a-z]{3}-[0-9])?[a-z]")
-_PODS_A_DISK = 6
+_DEFAULT_DISK_HOLDS = 16 * GIB
+"""Of pods' storage, rounded down. Pods that ask for more must run on a class with a larger disk."""
+_PODS_PER_DISK = 6
 
 
 def dumped_ms(documents: Iterable[Document]) -> int | None:
@@ -37,7 +40,8 @@ def dumped_ms(documents: Iterable[Document]) -> int | None:
     for stamp in stamps:
         with contextlib.suppress(ValueError):  # the reader of a field that matters reports it
             times.append(parse_time(stamp))
-    return max(times) if max(times, default=0) > 0 else None
+    newest_ms = max(times, default=0)
+    return newest_ms if newest_ms > 0 else None
 
 
 def this_monday_ms() -> int:
@@ -51,7 +55,7 @@ def default_pool(notes: Notes, *, on_ec2: bool) -> Document:
     allowed = {OS: ["linux"], ARCH: ["amd64"], CAPACITY_TYPE: [ON_DEMAND]}
     requirements = [{"key": key, "operator": "In", "values": values} for key, values in allowed.items()]
     if on_ec2:
-        requirements.append({"key": f"{AWS}/instance-category", "operator": "In", "values": [*"cmrgp"]})
+        requirements.append({"key": f"{AWS}/instance-category", "operator": "In", "values": ["c", "m", "r", "g", "p"]})
         requirements.append({"key": f"{AWS}/instance-generation", "operator": "Gt", "values": ["3"]})
     spec = {"template": {"spec": {"requirements": requirements}}}
     value = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "default"}, "spec": spec}
@@ -60,18 +64,24 @@ def default_pool(notes: Notes, *, on_ec2: bool) -> Document:
 
 def zones(applied: Sequence[Apply], catalogs: Sequence[Catalog], notes: Notes) -> tuple[str, ...]:
     objects = [o for apply in applied for o in apply.objects]
-    labelled = [node.labels for apply in applied for node in apply.nodes]
-    labelled += [claim.labels for apply in applied for claim in apply.claims]
-    present = {labels[ZONE] for labels in labelled if ZONE in labels}
+    labels = [node.labels for apply in applied for node in apply.nodes]
+    labels += [claim.labels for apply in applied for claim in apply.claims]
+    of_nodes = {of_one[ZONE] for of_one in labels if ZONE in of_one}
     if offered := _offered_zones(catalogs):
-        return tuple(sorted(offered | present))
-    present |= {zone for o in objects if isinstance(o, NodeClass) for zone in o.zones}
-    rules = [o.node_requirements[ZONE] for o in objects if isinstance(o, NodePool)]
-    named = {zone for rule in rules if rule.is_list for zone in rule.values if _EC2_ZONE.fullmatch(zone)}
-    found = tuple(sorted(present or named or CloudSettings().zones))
-    reason = "those of the input's nodes and node classes" if present else "those that the pools name"
-    notes.assumptions.add(f"the zones are {', '.join(found)}, {reason if present or named else 'by default'}")
-    return found
+        return tuple(sorted(offered | of_nodes))
+    if found := of_nodes | {zone for o in objects if isinstance(o, NodeClass) for zone in o.zones}:
+        reason = "those of the input's nodes and node classes"
+    elif found := _zones_named_by_pools(objects):
+        reason = "those that the pools name"
+    else:
+        found, reason = set(CloudSettings().zones), "by default"
+    notes.assumptions.add(f"the zones are {', '.join(sorted(found))}, {reason}")
+    return tuple(sorted(found))
+
+
+def _zones_named_by_pools(objects: Sequence[AnyObject]) -> set[str]:
+    requirements = [o.node_requirements[ZONE] for o in objects if isinstance(o, NodePool)]
+    return {zone for one in requirements if one.is_list for zone in one.values if _EC2_ZONE.fullmatch(zone)}
 
 
 def _offered_zones(catalogs: Sequence[Catalog]) -> set[str]:
@@ -86,9 +96,7 @@ def warn_of_other_zones(zones: Sequence[str], catalogs: Sequence[Catalog], notes
 def node_classes(objects: Sequence[AnyObject], shapes: Iterable[PodShape], notes: Notes) -> list[NodeClass]:
     """One for each class that a pool names and the input lacks."""
     given = {o.name for o in objects if isinstance(o, NodeClass)}
-    # The default disk holds 17Gi of pods' storage. Pods that ask for more must run on a class with a larger one.
-    largest = max((shape.requests.get(STORAGE, 0) for shape in shapes), default=0)
-    disk = Disk(size=-(-largest // GIB) * GIB * _PODS_A_DISK, root=True) if largest > 16 * GIB else None
+    disk = _disk_for(shapes)
     missing: dict[str, NodeClass] = {}
     for pool in (o for o in objects if isinstance(o, NodePool) and o.node_class not in given):
         if pool.node_class not in missing:
@@ -96,6 +104,14 @@ def node_classes(objects: Sequence[AnyObject], shapes: Iterable[PodShape], notes
             size = format_amount(STORAGE, stand_in.disks[-1].size) if stand_in.disks else "default"
             notes.assumptions.add(f"a missing node class is {stand_in.ami_family} with a {size} disk", stand_in.key)
     return list(missing.values())
+
+
+def _disk_for(shapes: Iterable[PodShape]) -> Disk | None:
+    """None if the default disk will do."""
+    largest = max((shape.requests.get(STORAGE, 0) for shape in shapes), default=0)
+    if largest <= _DEFAULT_DISK_HOLDS:
+        return None
+    return Disk(size=math.ceil(largest / GIB) * GIB * _PODS_PER_DISK, root=True)
 
 
 def _node_class(pool: NodePool, disk: Disk | None) -> NodeClass:
@@ -107,22 +123,12 @@ def _node_class(pool: NodePool, disk: Disk | None) -> NodeClass:
 
 def storage_classes(objects: Sequence[AnyObject], notes: Notes) -> list[StorageClass]:
     """One for each class that a workload's volumes need and the input lacks."""
-    claims = {o.name: o for o in objects if isinstance(o, PersistentVolumeClaim)}
-    needed: list[str | None] = []
-    for workload in (o for o in objects if isinstance(o, Workload)):
-        needed += [template.storage_class for template in workload.volume_templates]
-        needed += [
-            claims[name].storage_class for name in workload.volumes if name in claims and not claims[name].volume
-        ]
-        for name in (name for name in workload.volumes if name not in claims):
-            notes.warnings.add(
-                "pods stay pending on a volume claim that is not in the input", f"{workload.key} ({name})"
-            )
     given = [o for o in objects if isinstance(o, StorageClass)]
+    # As in a claim, "" is no class at all and None is the default class.
     known = {"", *(o.name for o in given), *(None for o in given if o.default)}
     missing = [
         StorageClass(name or "karpsim-default", EBS, waits_for_pod=True, default=name is None)
-        for name in dict.fromkeys(needed)
+        for name in dict.fromkeys(_storage_classes_needed(objects, notes))
         if name not in known
     ]
     for stand_in in missing:
@@ -130,10 +136,25 @@ def storage_classes(objects: Sequence[AnyObject], notes: Notes) -> list[StorageC
     return missing
 
 
+def _storage_classes_needed(objects: Sequence[AnyObject], notes: Notes) -> Iterator[str | None]:
+    claims = {o.name: o for o in objects if isinstance(o, PersistentVolumeClaim)}
+    for workload in (o for o in objects if isinstance(o, Workload)):
+        yield from (template.storage_class for template in workload.volume_templates)
+        for name in workload.volumes:
+            if name not in claims:
+                subject = f"{workload.key} ({name})"
+                notes.warnings.add("pods stay pending on a volume claim that is not in the input", subject)
+            elif not claims[name].volume:
+                yield claims[name].storage_class
+
+
 def pod_start(samples_ms: Sequence[int], notes: Notes) -> Span:
     """The middle half of the times that a dump's pods took from bound to Ready."""
-    least, _, most = statistics.quantiles([*samples_ms] * (1 if len(samples_ms) > 1 else 2), method="inclusive")
-    span = round(least), round(most)
+    if len(samples_ms) == 1:
+        span = samples_ms[0], samples_ms[0]
+    else:
+        lower, _, upper = statistics.quantiles(samples_ms, method="inclusive")
+        span = round(lower), round(upper)
     shown = "..".join(dict.fromkeys(map(format_duration, span)))
     notes.assumptions.add(f"pods take {shown} to start, as the conditions of the input's pods show")
     return span

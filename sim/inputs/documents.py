@@ -12,7 +12,7 @@ from sim.model.values import fingerprint
 
 AWS = "karpenter.k8s.aws"
 AUTO_MODE = "eks.amazonaws.com"
-WORKLOADS: tuple[workloads.Kind, ...] = get_args(workloads.Kind)
+WORKLOADS: tuple[str, ...] = get_args(workloads.Kind)
 FINISHED = ("Succeeded", "Failed")
 """The phases of a pod that will not run again."""
 

@@ -22,23 +22,27 @@ class Fargate:
     def __init__(self, initial: Apply, shapes: Mapping[str, PodShape], inventory: Inventory, notes: Notes) -> None:
         self._shapes = shapes
         self._nodes = {node.name for node in initial.nodes if node.labels.get(_COMPUTE_TYPE) == "fargate"}
-        owners = {pod.owner for pod in initial.pods if self._runs(pod) and not shapes[pod.shape].is_daemon}
+        self.workloads = self._find_workloads(initial, inventory)
+        for key in sorted(self.workloads):
+            notes.assumptions.add("pods on Fargate stay as they are, and their workloads neither scale nor roll", key)
+
+    def _find_workloads(self, initial: Apply, inventory: Inventory) -> frozenset[str]:
+        owners = {pod.owner for pod in initial.pods if self._runs(pod) and not self._shapes[pod.shape].is_daemon}
         for document in inventory.of(*WORKLOADS):
             template = document.pod_template()
             if template["spec"]["schedulerName"].value == _SCHEDULER or template["metadata"]["labels"][PROFILE]:
                 owners.add(document.key)
         owners |= {o.parent for o in initial.objects if isinstance(o, Workload) and o.key in owners}
-        self.workloads = frozenset(owners - {""})
-        for key in sorted(self.workloads):
-            notes.assumptions.add("pods on Fargate stay as they are, and their workloads neither scale nor roll", key)
+        return frozenset(owners - {""})
 
     def _runs(self, pod: Pod) -> bool:
         return pod.node in self._nodes or PROFILE in self._shapes[pod.shape].labels
 
-    def without(self, given: Apply) -> Apply:
+    def taken_out_of(self, given: Apply) -> Apply:
+        """Without Fargate's workloads, and without those of its pods that are not bound yet."""
         objects = tuple(found for found in given.objects if found.key not in self.workloads)
         return replace(given, objects=objects, pods=tuple(pod for pod in given.pods if pod.node or not self._runs(pod)))
 
-    def filtered(self, timeline: tuple[AnyAction, ...]) -> tuple[AnyAction, ...]:
+    def taken_out_of_timeline(self, timeline: tuple[AnyAction, ...]) -> tuple[AnyAction, ...]:
         kept = (a for a in timeline if not (isinstance(a, Scale | Restart | DeletePods) and a.target in self.workloads))
-        return tuple(self.without(action) if isinstance(action, Apply) else action for action in kept)
+        return tuple(self.taken_out_of(action) if isinstance(action, Apply) else action for action in kept)

@@ -12,7 +12,7 @@ import msgspec
 from sim.inputs.files.json_values import is_json, json_line
 from sim.inputs.files.placeholders import unfilled
 from sim.inputs.files.sources import Source, Steps, exists
-from sim.inputs.files.yaml_values import yaml_line
+from sim.inputs.files.yaml_lines import yaml_line
 from sim.inputs.notes import Notes, suggestion
 from sim.model.errors import InputError
 from sim.model.units import DAY, SECOND, parse_amount, parse_duration
@@ -23,7 +23,7 @@ Word = TypeVar("Word", bound=str)
 
 INT32 = 2**31 - 1
 _LONGEST_MS = 292 * 365 * DAY  # Go's longest duration
-_LARGEST_AMOUNT = 2**63 - 1
+LARGEST_AMOUNT = 2**63 - 1
 _QUICK_TO_SEARCH = 200_000
 """Finding a line means parsing again, which a mere warning is worth only in a file of fewer bytes than this."""
 _NOT_A_MAPPING = "must be a mapping of names to values"
@@ -180,7 +180,7 @@ class Field:
         amount = self.parsed(functools.partial(parse_amount, resource))
         if amount < 0 and not signed:
             raise self.error("must not be negative")
-        if abs(amount) > _LARGEST_AMOUNT:
+        if abs(amount) > LARGEST_AMOUNT:
             raise self.error("is larger than any quantity that Kubernetes can hold")
         return amount
 

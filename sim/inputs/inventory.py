@@ -84,12 +84,12 @@ def _resolved(alike: list[Document]) -> list[Document]:
     *losers, winner = sorted(alike, key=_newness)
     used = winner.origin.source.name
     if others := dict.fromkeys(loser.origin.source.name for loser in losers if loser.value != winner.value):
-        where = (
-            f"more than once in {used}; the last"
-            if list(others) == [used]
-            else f"in {some_of(others)} and in {used}, which"
-        )
-        winner.notes.warnings.add(f"{winner.key} is given differently {where} is used")
+        if list(others) == [used]:
+            winner.notes.warnings.add(f"{winner.key} is given differently more than once in {used}; the last is used")
+        else:
+            winner.notes.warnings.add(
+                f"{winner.key} is given differently in {some_of(others)} and in {used}, which is used"
+            )
     dumped = [loser for loser in losers if loser.stored and not winner.stored]
     return [*dumped[-1:], winner]
 

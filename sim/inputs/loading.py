@@ -64,7 +64,7 @@ class _Loader:
     def __init__(self, merged: MergedInput) -> None:
         self._merged = merged
         self._inventory, self._settings, self._notes = merged.inventory, merged.settings, merged.notes
-        self._dumped_ms = self._settings.get("start")
+        self._dumped_ms = self._settings.get("start")  # the input's objects are as they were at the start
         if self._dumped_ms is None:
             self._dumped_ms = defaults.dumped_ms(self._inventory.original.values())
         self._start_ms = defaults.this_monday_ms() if self._dumped_ms is None else self._dumped_ms
@@ -97,14 +97,14 @@ class _Loader:
         fargate = Fargate(initial, self._shapes.by_id, self._inventory, self._notes)
         present = self._present(initial, objects, fargate)  # first, as reading the timeline changes the inventory
         reader = TimelineReader(self._inventory, objects, self._merged.gatherer)
-        timeline = fargate.filtered(reader.read(self._merged.listed("timeline"), present.duration_ms))
+        timeline = fargate.taken_out_of_timeline(reader.read(self._merged.listed("timeline"), present.duration_ms))
         zones = self._zones(_applied(initial, timeline))
         reader.check_zones(zones)
         return dataclasses.replace(present, zones=zones), timeline
 
     def _present(self, initial: Apply, objects: ObjectReader, fargate: Fargate) -> Present:
         return Present(
-            fargate.without(initial),
+            fargate.taken_out_of(initial),
             self._shapes.by_id,
             self._notes,
             original=self._inventory.original,
@@ -138,11 +138,13 @@ class _Loader:
     def _cloud(self, present: Present, replay: Replay) -> CloudSettings:
         if discount := self._settings.get("cloud.discount"):
             self._notes.assumptions.add(f"the cost is {discount * 100:g}% off the prices that Karpenter goes by")
-        return CloudSettings(**self._settings.part("cloud") | {"zones": present.zones}, spot_rates=replay.spot_rates)
+        return replace(CloudSettings(**self._settings.part("cloud")), zones=present.zones, spot_rates=replay.spot_rates)
 
     def _assembled(
         self, initial: Apply, timeline: tuple[AnyAction, ...], cloud: CloudSettings, replay: Replay
     ) -> Scenario:
+        general = self._settings.part("scenario")
+        general["start_ms"] = replay.start_ms or self._start_ms
         return Scenario(
             name=self._merged.name,
             initial=initial,
@@ -158,7 +160,7 @@ class _Loader:
             assumptions=self._notes.assumptions.lines(),
             unmodelled=self._notes.unmodelled.lines(),
             warnings=self._notes.warnings.lines(),
-            **self._settings.part("scenario") | {"start_ms": replay.start_ms or self._start_ms},
+            **general,
         )
 
 

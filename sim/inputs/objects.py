@@ -1,6 +1,6 @@
 """Turns documents into the model's objects, each by the reader for its kind."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -15,6 +15,7 @@ from sim.inputs.kinds.pools import class_name, read_pool
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.spelling import check_spelling
 from sim.inputs.kinds.workloads import read_namespace, read_pdb, read_replicas, read_service, read_workload
+from sim.model.labels import NODE_POOL
 from sim.model.pools import NodeClass
 from sim.model.timeline import AnyObject, Apply
 from sim.model.values import fingerprint
@@ -36,16 +37,16 @@ class ObjectReader:
         self._start_ms = start_ms
         self._lineage = Lineage(inventory, shapes)
         self._baselines: dict[str, Baseline] = {}
-        self._floors: dict[str, int] = {}
+        self._min_replicas: dict[str, int] = {}
 
     def read(self, documents: list[Document], at_ms: int) -> Apply:
         for document in documents:
             check_spelling(document)
         # Pods come first, because a workload's template borrows from its live pods.
         pods = [read_pod(d, self._lineage, self._shapes, self._start_ms, at_ms) for d in documents if d.kind == "Pod"]
-        self._lineage.settle()
-        pods = [self._lineage.dated(pod) for pod in pods]
-        self._floors = self._read_floors()
+        self._lineage.match_templates()
+        pods = [self._lineage.with_revision(pod) for pod in pods]
+        self._min_replicas = self._read_min_replicas()
         objects = {o.key: o for document in documents if document.kind != "Pod" for o in self._objects(document)}
         nodes = [(d, self._inventory.current.get(f"csinode/{d.name}")) for d in documents if d.kind == "Node"]
         return Apply(
@@ -68,13 +69,13 @@ class ObjectReader:
 
     @property
     def autoscaled(self) -> frozenset[str]:
-        return frozenset(self._read_floors().keys() & self._inventory.current.keys())
+        return frozenset(self._read_min_replicas().keys() & self._inventory.current.keys())
 
     def _objects(self, document: Document) -> Iterable[AnyObject]:
         if document.kind in _PLAIN:
             yield _PLAIN[document.kind](document)
         elif document.kind in WORKLOADS and not self.is_part_of_deployment(document):
-            yield read_workload(document, self._lineage, self._floors.get(document.key, 0))
+            yield read_workload(document, self._lineage, self._min_replicas.get(document.key, 0))
         elif document.kind == "HorizontalPodAutoscaler":
             document.unmodelled("HPA metrics (only minReplicas is applied)")
             if not self.autoscaled_by(document):
@@ -82,37 +83,46 @@ class ObjectReader:
             yield from (o for target in self.autoscaled_by(document) for o in self._objects(target))
         elif document.kind == "NodePool":
             yield read_pool(document)
-            yield from self._own_classes([document], self._inventory.current)
+            yield from _own_classes([document], self._inventory.current)
         elif document.kind == "NodeClass" and f"ec2nodeclass/{document.name}" in self._inventory.current:
             document.warn("has the name of an EC2NodeClass, which is used in its place")
         elif document.kind in ("EC2NodeClass", "NodeClass"):
             report_new_selectors(self._inventory.original[document.key], document)
             yield read_node_class(document)
             pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
-            yield from self._own_classes(pools, self._inventory.current)
-
-    def _own_classes(self, pools: list[Document], documents: Mapping[str, Document]) -> Iterable[NodeClass]:
-        """v1beta1 has kubelet settings in the pool and v1 in the class, so such a pool gets a copy of its class."""
-        for pool in pools:
-            if kubelet := pool["spec"]["template"]["spec"]["kubelet"]:
-                shared = _class_of(pool, documents)
-                base = read_node_class(shared) if shared else NodeClass("")
-                spec_hash = fingerprint([base.spec_hash, kubelet.value])
-                yield replace(base, name=read_pool(pool).node_class, kubelet=read_kubelet(kubelet), spec_hash=spec_hash)
+            yield from _own_classes(pools, self._inventory.current)
 
     def _baseline(self, claim: Document) -> Baseline:
-        name, original = claim["metadata"]["labels"]["karpenter.sh/nodepool"].text(), self._inventory.original
+        name = claim["metadata"]["labels"][NODE_POOL].text()
         if name not in self._baselines:
-            pool = original.get(f"nodepool/{name}")
-            shared = _class_of(pool, original) if pool else None
-            own = list(self._own_classes([pool], original)) if pool else []
-            node_class = own[0] if own else read_node_class(shared) if shared else NodeClass("")
-            self._baselines[name] = Baseline(pool, shared, read_pool(pool).template_hash if pool else "", node_class)
+            self._baselines[name] = _baseline_of(name, self._inventory.original)
         return self._baselines[name]
 
-    def _read_floors(self) -> dict[str, int]:
+    def _read_min_replicas(self) -> dict[str, int]:
         autoscalers = self._inventory.of("HorizontalPodAutoscaler")
         return {scale_target(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
+
+
+def _own_classes(pools: list[Document], documents: Mapping[str, Document]) -> Iterator[NodeClass]:
+    """v1beta1 has kubelet settings in the pool and v1 in the class, so such a pool gets a copy of its class."""
+    for pool in pools:
+        if kubelet := pool["spec"]["template"]["spec"]["kubelet"]:
+            base = _shared_class(pool, documents)
+            spec_hash = fingerprint([base.spec_hash, kubelet.value])
+            yield replace(base, name=read_pool(pool).node_class, kubelet=read_kubelet(kubelet), spec_hash=spec_hash)
+
+
+def _baseline_of(pool_name: str, original: Mapping[str, Document]) -> Baseline:
+    pool = original.get(f"nodepool/{pool_name}")
+    if pool is None:
+        return Baseline(None, None, "", NodeClass(""))
+    node_class = next(_own_classes([pool], original), None) or _shared_class(pool, original)
+    return Baseline(pool, _class_of(pool, original), read_pool(pool).template_hash, node_class)
+
+
+def _shared_class(pool: Document, documents: Mapping[str, Document]) -> NodeClass:
+    document = _class_of(pool, documents)
+    return read_node_class(document) if document else NodeClass("")
 
 
 def _class_of(pool: Document, documents: Mapping[str, Document]) -> Document | None:

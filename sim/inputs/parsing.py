@@ -41,35 +41,39 @@ def opened(value: Any, origin: Origin) -> Iterator[Field]:
 
 
 def _parts(source: Source, in_folder: bool) -> list[tuple[Source, list[Any]]]:
+    """The whole file with its values or, if it cannot be parsed whole, each of its documents that can."""
     try:
         return [(source, parse_json(source) if is_json(source.data) else parse_yaml(source))]
     except InputError as error:
         if not error.cause.startswith("not valid"):
             raise
-        texts = _SEPARATOR.split(source.data)
-        if len(texts) == 1:
-            _excuse(source, error, in_folder)
+        if not _SEPARATOR.search(source.data):
+            _skip_or_refuse(source, error, in_folder)
             return []
     parts, lines_before = [], 0
-    for text in texts:
+    for text in _SEPARATOR.split(source.data):
         part = replace(source, data=text, lines_before=lines_before)
         lines_before += text.count(b"\n")
         try:
             parts.append((part, parse_yaml(part)))
         except InputError as error:
-            _excuse(part, error, in_folder)
+            _skip_or_refuse(part, error, in_folder)
     return parts
 
 
-def _excuse(part: Source, error: InputError, in_folder: bool) -> None:
+def _skip_or_refuse(part: Source, error: InputError, in_folder: bool) -> None:
     """Skip a document that cannot be parsed if the run means something without it, and otherwise refuse."""
     kinds = {kind.decode() for kind in _KIND.findall(part.data)}
     templated = bool(_TEMPLATE.search(part.data))
-    lines = part.data.splitlines()
-    line = b"".join(lines[(error.line or 1) - part.lines_before - 1 :][:1])
-    advice = HELM_ADVICE if templated else unfilled(line.decode()) and "fill its placeholders with --var NAME=VALUE"
+    advice = HELM_ADVICE if templated else _placeholder_advice(part, error)
     explained = InputError(f"{error.cause}; {advice}" if advice else error.cause, error.file, error.line)
     needed = _ESSENTIAL if templated else _ESSENTIAL | KINDS.keys()
     if kinds & needed or not (kinds or in_folder):
         raise explained from None
     part.notes.warnings.add(f"{explained} (skipped)")
+
+
+def _placeholder_advice(part: Source, error: InputError) -> str:
+    index = (error.line or 1) - part.lines_before - 1
+    line = b"".join(part.data.splitlines()[index:][:1])
+    return "fill its placeholders with --var NAME=VALUE" if unfilled(line.decode()) else ""

@@ -1,7 +1,7 @@
 """A Scenario's timeline. Entries are resolved in order of time, each against the objects as they then stand."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import get_args
 
 from msgspec.structs import replace
@@ -16,13 +16,12 @@ from sim.inputs.kinds.workloads import read_replicas, replicas_field
 from sim.inputs.limits import ACTIONS
 from sim.inputs.notes import some_of
 from sim.inputs.objects import ObjectReader
-from sim.inputs.settings import read_share
+from sim.inputs.settings import read_positive_duration, read_share
 from sim.model import timeline
 from sim.model.labels import CAPACITY_TYPES
 from sim.model.nodes import instance_id
 from sim.model.taints import Taint
 from sim.model.timeline import AnyAction, NodePick
-from sim.model.values import Labels
 from sim.model.workloads import Workload
 
 SCHEDULE = ("at", "every", "until")
@@ -47,7 +46,7 @@ FIELDS = {
 _FIXED = ("Scenario", "InstanceCatalog")
 _ONLY_READ = ("PriorityClass", "RuntimeClass", "CSINode")
 """Kinds that shape other objects as those are read, and are not objects of the simulation."""
-_STATEFUL_POD = re.compile(r"(?:pods?/)?(?:([^/]+)/)?([^/]+)(-[0-9]+)")
+_STATEFUL_POD = re.compile(r"pods?/(?:(?P<namespace>[^/]+)/)?(?P<set>[^/]+)-(?P<ordinal>[0-9]+)")
 
 
 class TimelineReader:
@@ -81,15 +80,13 @@ class TimelineReader:
         readers = self._readers()
         due: list[tuple[int, str, Field]] = []
         for entry in entries:
-            names = [name for name in entry.only(*SCHEDULE, *readers).mapping() if name not in SCHEDULE]
-            if len(names) != 1:
-                raise entry.error(f"an entry has exactly one action: {', '.join(readers)}")
-            times, body = _times(entry, duration_ms), entry[names[0]]
-            if names[0] in FIELDS:
-                body.only(*FIELDS[names[0]])
+            name = _action_name(entry, readers.keys())
+            times, body = _times(entry, duration_ms), entry[name]
+            if name in FIELDS:
+                body.only(*FIELDS[name])
             if len(due) + len(times) > ACTIONS.most:
                 raise entry.error(ACTIONS.exceeded)
-            due += [(at_ms, names[0], body) for at_ms in times]
+            due += [(at_ms, name, body) for at_ms in times]
         due.sort(key=lambda action: action[0])
         return tuple(readers[name](at_ms, body) for at_ms, name, body in due)
 
@@ -119,7 +116,7 @@ class TimelineReader:
         return self._changes(at_ms, documents, resized)
 
     def _apply(self, at_ms: int, body: Field) -> AnyAction:
-        if body not in self._applied:
+        if body not in self._applied:  # an entry that repeats is read once
             entries = body if isinstance(body.required().value, list) else [body]
             traces = len(self._gatherer.traces)
             self._applied[body] = [document for entry in entries for document in self._gatherer.named(entry)]
@@ -162,10 +159,12 @@ class TimelineReader:
         return timeline.DeletePods(at_ms, target.key, body["count"].integer(1, least=1))
 
     def _stateful_pod(self, target: Field) -> str | None:
-        """The only pods whose names are known before they exist."""
-        match = _STATEFUL_POD.fullmatch(target.text()) if target.text().startswith(("pod/", "pods/")) else None
-        name = f"{match[1] or 'default'}/{match[2]}" if match else ""
-        return f"pod/{name}{match[3]}" if match and f"statefulset/{name}" in self._inventory.current else None
+        """The key of the target, if it is a StatefulSet's pod. No other pod's name is known before it exists."""
+        match = _STATEFUL_POD.fullmatch(target.text())
+        if not match:
+            return None
+        name = f"{match['namespace'] or 'default'}/{match['set']}"
+        return f"pod/{name}-{match['ordinal']}" if f"statefulset/{name}" in self._inventory.current else None
 
     def _targets(self, body: Field) -> list[Document]:
         return body["target"].parsed(self._inventory.find)
@@ -203,9 +202,7 @@ class TimelineReader:
         nodes = self._pick(body)
         if not (body["add"] or body["remove"]):
             raise body.error("needs labels to add, or keys to remove")
-        return timeline.EditNodes(
-            at_ms, nodes, labels=Labels(body["add"].labels()), remove_labels=body["remove"].texts()
-        )
+        return timeline.EditNodes(at_ms, nodes, labels=body["add"].labels(), remove_labels=body["remove"].texts())
 
     def _taint(self, at_ms: int, body: Field) -> AnyAction:
         nodes = self._pick(body)
@@ -221,12 +218,14 @@ class TimelineReader:
         count, share = body["count"], body["share"]
         if count.given and share.given:
             raise body.error("give count or share, not both")
+        if share.given:
+            default_count = None
         return NodePick(
             name=self._node(body["node"]),
             node_pool=self._pool(body),
             zone=self._zone(body),
             instance_type=body["instanceType"].filled(),
-            count=count.integer(least=1) if count.given else None if share.given else default_count,
+            count=count.integer(least=1) if count.given else default_count,
             share=read_share(share) if share.given else None,
         )
 
@@ -240,14 +239,23 @@ class TimelineReader:
 
     def _pool(self, body: Field) -> str:
         name = body["nodePool"].filled()
+        if not name:
+            return ""
         if "*" in name:
             raise body["nodePool"].error("must name one pool; leave it out for all")
-        return body["nodePool"].parsed(lambda _: self._inventory.find(f"nodepool/{name}"))[0].name if name else ""
+        return body["nodePool"].holding(f"nodepool/{name}").parsed(self._inventory.find)[0].name
 
     def _zone(self, body: Field) -> str:
         if body["zone"]:
             self._zones.append(body["zone"])
         return body["zone"].filled()
+
+
+def _action_name(entry: Field, actions: Collection[str]) -> str:
+    names = [name for name in entry.only(*SCHEDULE, *actions).mapping() if name not in SCHEDULE]
+    if len(names) != 1:
+        raise entry.error(f"an entry has exactly one action: {', '.join(actions)}")
+    return names[0]
 
 
 def _times(entry: Field, duration_ms: int | None) -> range:
@@ -256,10 +264,9 @@ def _times(entry: Field, duration_ms: int | None) -> range:
         if until.given:
             raise until.error("needs every")
         return range(at_ms, at_ms + 1)
-    if not every.duration_ms():
-        raise every.error("must be longer than 0s")
+    step_ms = read_positive_duration(every)
     if not until.given and duration_ms is None:
         raise every.error("needs until, or a duration for the Scenario")
     if until.given and until.duration_ms() < at_ms:
         raise until.error("comes before at")
-    return range(at_ms, until.duration_ms(duration_ms or 0) + 1, every.duration_ms())
+    return range(at_ms, until.duration_ms(duration_ms or 0) + 1, step_ms)

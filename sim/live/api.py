@@ -54,7 +54,7 @@ class Api:
         if not found:
             raise InputError("there is no such kubeconfig: give --kubeconfig, or set KUBECONFIG", self.name)
         try:
-            config = _merged([KubeConfig.from_file(path) for path in found], context)
+            config = _context_config([KubeConfig.from_file(path) for path in found], context)
             self._client = Client(config, timeout=httpx2.Timeout(_TIMEOUT_SECONDS))
         except InputError as error:
             raise InputError(error.cause, self.name) from None
@@ -83,14 +83,15 @@ class Api:
             raise _failure(error) from None
 
 
-def _merged(configs: list[KubeConfig], context: str | None) -> Any:
+def _context_config(configs: list[KubeConfig], context: str | None) -> Any:
     """As kubectl has it, the first file to name a current context, or to define the one that is named, wins."""
     name = context or next(filter(None, (config.current_context for config in configs)), None)
     for config in configs:
         if name in config.contexts:
             return config.get(name)
-    known = ", ".join(known for config in configs for known in config.contexts)
-    raise InputError(f"{f'has no context {name}' if name else 'has no current context'}: give --context ({known})")
+    known = ", ".join(other for config in configs for other in config.contexts)
+    cause = f"has no context {name}" if name else "has no current context"
+    raise InputError(f"{cause}: give --context ({known})")
 
 
 def _everywhere(resource: Resource) -> Any:

@@ -33,8 +33,10 @@ RESOURCES = [
     }.items()
     for kind in kinds.split()
 ]
+_NEEDED = ("Node", "Pod")
 _WATCHED = ("Node", "Pod", "Deployment", "StatefulSet", "DaemonSet")
 _UNAUTHORIZED, _FORBIDDEN, _NOT_FOUND, _EXPIRED = 401, 403, 404, 410
+_FIRST_RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 30
 _TICK_SECONDS = 0.2
 
@@ -68,7 +70,7 @@ class Recorder:
             if seconds != 0:
                 with (self._folder / HISTORY).open("wb") as file:
                     self._start_watches({r: found for r, found in listed.items() if r.kind in _WATCHED})
-                    del listed, items
+                    del listed, items  # or the dump would stay in memory for as long as the recording lasts
                     on_dumped()
                     self._write(file, seconds)
         except OSError as error:
@@ -80,16 +82,19 @@ class Recorder:
         try:
             return self._api.list(resource)
         except ApiFailure as failure:
-            is_needed = resource.kind in ("Node", "Pod")
-            if failure.status == _UNAUTHORIZED:
-                raise InputError("the API server refuses its credentials (401)", self._api.name) from None
-            if is_needed or failure.status not in (_FORBIDDEN, _NOT_FOUND):
-                advice = "; it needs list and watch on them" * (failure.status == _FORBIDDEN)
-                raise InputError(f"cannot list {resource.plural}: {failure}{advice}", self._api.name) from None
-            if failure.status == _FORBIDDEN or resource.kind != "NodeClass":
-                why = "may not list" if failure.status == _FORBIDDEN else "finds no such kind as"
-                self._warn(f"the recording {why} {resource.plural} ({resource.api_version}), and leaves them out")
+            self._skip_or_refuse(resource, failure)
             return None
+
+    def _skip_or_refuse(self, resource: Resource, failure: ApiFailure) -> None:
+        if failure.status == _UNAUTHORIZED:
+            raise InputError("the API server refuses its credentials (401)", self._api.name) from None
+        if resource.kind in _NEEDED or failure.status not in (_FORBIDDEN, _NOT_FOUND):
+            advice = "; it needs list and watch on them" if failure.status == _FORBIDDEN else ""
+            raise InputError(f"cannot list {resource.plural}: {failure}{advice}", self._api.name) from None
+        if failure.status == _NOT_FOUND and resource.kind == "NodeClass":  # only EKS Auto Mode has it
+            return
+        why = "may not list" if failure.status == _FORBIDDEN else "finds no such kind as"
+        self._warn(f"the recording {why} {resource.plural} ({resource.api_version}), and leaves them out")
 
     def _start_watches(self, listed: dict[Resource, tuple[list[Json], str]]) -> None:
         watches, now = [_Watch(self._api, resource, version) for resource, (_, version) in listed.items()], _now()
@@ -112,7 +117,7 @@ class Recorder:
                 if not delay:
                     self._warn(f"the watch of {watch.resource.plural} broke, and will resume: {failure}")
                     self.recorded.resumes += 1
-                delay = min(_LONGEST_RETRY_SECONDS, 2 * delay or 0.5)
+                delay = min(_LONGEST_RETRY_SECONDS, 2 * delay or _FIRST_RETRY_SECONDS)
 
     def _write(self, file: BinaryIO, seconds: float | None) -> None:
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from sim.inputs.fields import Field, Origin
-from sim.inputs.files.sources import Source
-from sim.inputs.kinds.node_classes import PRIVATE
-from sim.inputs.kinds.revisions import REDACTED_FROM, RESTARTED, canonical, digest, template_hash
+from sim.inputs.fields import Field
+from sim.inputs.kinds.node_classes import with_private_digested
+from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RESTARTED, digest, template_hash
+from sim.inputs.kinds.shapes import DELETION_COST
+from sim.inputs.kinds.volumes import VOLUME_ANNOTATIONS
 from sim.inputs.notes import Notes
 from sim.model.plain import Json
 
@@ -13,15 +14,7 @@ Keep = dict[str, "Keep | None"]
 """The fields to keep, each whole (None) or in part."""
 
 _ANNOTATION_PREFIXES = ("karpenter.sh/", "karpenter.k8s.aws/ec2nodeclass-hash", "karpsim/")
-_ANNOTATIONS = (
-    RESTARTED,
-    "controller.kubernetes.io/pod-deletion-cost",
-    "deprecated.daemonset.template.generation",
-    "storageclass.kubernetes.io/is-default-class",
-    "storageclass.beta.kubernetes.io/is-default-class",
-    "volume.beta.kubernetes.io/storage-class",
-    "pv.kubernetes.io/bind-completed",
-)
+_ANNOTATIONS = (RESTARTED, DELETION_COST, DAEMON_SET_GENERATION, *VOLUME_ANNOTATIONS)
 
 
 def _keep(whole: str = "", **parts: Keep) -> Keep:
@@ -78,8 +71,7 @@ def redacted(whole: Json) -> Json:
     kind = whole["kind"]
     kept: Json = _kept(whole, _OBJECT | ({"spec": _SPECS[kind]} if kind in _SPECS else {}))
     if kind in ("EC2NodeClass", "NodeClass"):
-        spec = kept.get("spec", {})
-        kept["spec"] = spec | {name: digest(canonical(spec[name])) for name in PRIVATE if spec.get(name)}
+        kept["spec"] = with_private_digested(kept.get("spec", {}))
     elif kind == "NodePool":
         kept["spec"] = _with_digests(kept.get("spec", {}))
     elif template := _template_of(kept):
@@ -119,4 +111,4 @@ def _template_of(workload: Json) -> Json:
 
 
 def _hash(template: Json) -> str:
-    return template_hash(Field(template, Origin(Source("the cluster", Notes()))))
+    return template_hash(Field.without_text(template, "the cluster", Notes()))

@@ -15,29 +15,8 @@ from sim.model.values import decoder, encode
 
 SAMPLE = Path(__file__).with_name("every-kind.yaml")
 OBJECTS = list(yaml.safe_load_all(SAMPLE.read_text()))
-ODD = [
-    None,
-    True,
-    0,
-    -1,
-    1.5,
-    10**30,
-    1e308,
-    "",
-    "x",
-    "*",
-    "a/b",
-    "-5s",
-    "\0",
-    "${X}",
-    [],
-    [None],
-    ["x"],
-    [[]],
-    [{}],
-    {},
-    {"x": []},
-]
+ODD_SCALARS = [None, True, 0, -1, 1.5, 10**30, 1e308, "", "x", "*", "a/b", "-5s", "\0", "${X}"]
+ODD = [*ODD_SCALARS, [], [None], ["x"], [[]], [{}], {}, {"x": []}]
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 

@@ -50,7 +50,7 @@ def test_a_discount_changes_the_bill_and_nothing_else(run):
     assert discounted["cost"]["total"] == pytest.approx(0.75 * full["cost"]["total"], abs=1e-5)
 
 
-def test_recorded_messages_interrupt_a_like_instance_once(run, write_lines):
+def test_recorded_messages_interrupt_another_instance_once(run, write_lines):
     warning = message(10, "EC2 Spot Instance Interruption Warning", "i-1")
     ended = message(12, "EC2 Instance State-change Notification", "i-1", state="terminated")
     queue = {"Messages": [{"Body": json.dumps(event)} for event in (warning, warning, ended)]}

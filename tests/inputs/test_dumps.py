@@ -51,7 +51,8 @@ def dump(request, web):
         )
         for role in ("follower", "leader")
     ]
-    return {"kind": "List", "items": [stored(web), *pods, *[replica_set] * (request.param != "without")]}
+    replica_sets = [] if request.param == "without" else [replica_set]
+    return {"kind": "List", "items": [stored(web), *pods, *replica_sets]}
 
 
 def workload_and_pods(*inputs, **options):
@@ -138,7 +139,8 @@ def drifted(*inputs, **options):
         "class": claim.class_hash != node_class.spec_hash,
         "image": claim.image_hash != node_class.image_hash,
     }
-    return [part for part in differs if differs[part]] + [claim.outdated] * bool(claim.outdated)
+    changed = [part for part in differs if differs[part]]
+    return [*changed, claim.outdated] if claim.outdated else changed
 
 
 def test_only_a_change_drifts(fleet, pool, write, tmp_path):

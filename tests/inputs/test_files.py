@@ -1,3 +1,5 @@
+"""Forms of file, folders, includes and placeholders, and the place that an error names."""
+
 import copy
 import gzip
 import io

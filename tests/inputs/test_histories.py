@@ -153,7 +153,7 @@ def test_pods_give_replicas_and_rollouts_but_not_evictions(deployment, write_lin
     assert (replicas(loaded), story(loaded)) == (2, [(200, "Scale", "web", 3), (400, "Restart", "web")])
 
 
-def test_an_evicted_task_and_its_replacement_are_one_wish(write_lines, story):
+def test_an_evicted_task_and_its_replacement_are_replayed_as_one(write_lines, story):
     job, evicted = ("Job", "sum"), [{"type": "DisruptionTarget", "status": "True"}]
     lives = [(pod("first", 0, job, conditions=evicted), 0, 100), (pod("second", 110, job), 110, 500)]
     assert story(load(write_lines("pods.json", *watched(*lives)))) == [(0, "Arrive", "first"), (500, "Depart", "first")]
@@ -163,9 +163,8 @@ def test_a_job_stands_for_pods_that_the_log_lacks(deployment, write_lines, story
     job, started = stored(deployment("sum", kind="Job"), parallelism=2), {"startTime": stamp(1)}
     done = started | {"completionTime": stamp(90), "conditions": [{"type": "Complete", "status": "True"}]}
     events = [audit(at, "update", job | {"status": status}) for at, status in ((0, {}), (1, started), (95, done))]
-    assert [line[:2] for line in story(load(write_lines("a.log", *events)))] == [(1, "Arrive")] * 2 + [
-        (90, "Depart")
-    ] * 2
+    steps = [line[:2] for line in story(load(write_lines("a.log", *events)))]
+    assert steps == [(1, "Arrive"), (1, "Arrive"), (90, "Depart"), (90, "Depart")]
 
 
 def test_recorded_pods_take_the_place_of_their_job(deployment, write_lines, story):

@@ -1,3 +1,5 @@
+"""What is read from each kind of object."""
+
 import pytest
 
 from sim.inputs import load

@@ -1,3 +1,5 @@
+"""A Scenario's settings, `--set`, and what Karpenter's own manifests give."""
+
 from datetime import UTC, datetime
 
 import pytest

@@ -1,3 +1,5 @@
+"""A Scenario's timeline."""
+
 import pytest
 
 from sim.inputs import load

@@ -1,3 +1,5 @@
+"""`karpsim record`, against a real API server."""
+
 import json
 import os
 import re

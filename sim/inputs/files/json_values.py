@@ -11,6 +11,7 @@ from sim.inputs.limits import TOO_DEEP
 _START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _OFFSET = re.compile(r"\(byte (\d+)\)")
 _CONTAINER_BULK = ("env", "args", "command", "volumeMounts", "livenessProbe", "startupProbe", "securityContext")
+_VOLUME_BULK = ("projected", "configMap", "secret", "downwardAPI")
 _decode = msgspec.json.Decoder().decode
 
 
@@ -44,8 +45,9 @@ def _slimmed(item: Any) -> Any:
         case {"kind": "Pod", "spec": {"containers": list(containers)}}:
             for container in containers:
                 _drop(container, _CONTAINER_BULK)
-            for volume in volumes if isinstance(volumes := item["spec"].get("volumes"), list) else ():
-                _drop(volume, ("projected", "configMap", "secret", "downwardAPI"))
+            if isinstance(volumes := item["spec"].get("volumes"), list):
+                for volume in volumes:
+                    _drop(volume, _VOLUME_BULK)
     if isinstance(item, dict):
         _drop(item.get("metadata"), ("managedFields",))
         _drop(item.get("status"), ("containerStatuses", "initContainerStatuses", "images"))

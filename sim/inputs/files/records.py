@@ -18,6 +18,9 @@ from sim.model.units import MIB
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\S+\s+([^\s{]+\s+)?")
 _START = re.compile(rf"\s*({_STAMP.pattern})?[\[{{]")
+_LISTS = ("events", "logEvents", "results", "Messages", "Records", "items")
+_BODIES = ("message", "@message", "Body", "body")
+"""The fields in which envelopes hold many records, and one."""
 _decode = msgspec.json.Decoder().decode_lines
 
 
@@ -44,15 +47,18 @@ def located(line: int) -> Iterator[None]:
 
 
 def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[Any]]]:
+    """Lines are held until they parse, which is tried on a value's first line and at each unindented } or ]."""
     held: list[str] = []
-    first = size = count = 0
+    first = size = 0
+    has_values = False
     most = FILE_MIB.most * MIB
     for number, line in enumerate(stream.lines(), start=1):
         if not held:
             if not line.strip():
                 continue
-            first, size, stamp = number, 0, _STAMP.match(line)
-            line = line[stamp.end() :] if stamp else line
+            first, size = number, 0
+            if stamp := _STAMP.match(line):
+                line = line[stamp.end() :]
         elif line.startswith('{"') and held[0].startswith('{"') and not held[-1].rstrip().endswith((",", "[")):
             _parsed(stream, held, first)  # the next record has begun, so this one is broken: say how
         held.append(line)
@@ -60,12 +66,13 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
             raise stream.error(FILE_MIB.exceeded, first)
         if len(held) == 1 or line.startswith(("}", "]")):
             with contextlib.suppress(msgspec.DecodeError):
-                values, held, count = _decode("".join(held)), [], count + 1
+                values = _decode("".join(held))
+                held, has_values = [], True
                 yield first, values
     try:
         yield first, _parsed(stream, held, first)
     except InputError as error:
-        if not count or "truncated" not in error.cause:
+        if not has_values or "truncated" not in error.cause:
             raise
         dropped["a last record that is cut short"] += 1
 
@@ -99,7 +106,3 @@ def unwrapped(record: Field) -> Iterator[Field]:
             yield embedded(record[name])
         case _:
             yield embedded(record)
-
-
-_LISTS = ("events", "logEvents", "results", "Messages", "Records", "items")
-_BODIES = ("message", "@message", "Body", "body")

@@ -46,7 +46,9 @@ class Stream:
         self.notes = notes
         guard.declare(Path("/dev/stdin") if str(path) == STDIN else path, "read")
         drained = _DRAINED.get({})
-        self._piped = drained[path] = drained[path] if path in drained else self._drain_pipe()
+        if path not in drained:
+            drained[path] = self._drain_pipe()
+        self._piped = drained[path]
         with self._opened() as file:
             self.raw_head = file.read(_HEAD_BYTES)
         self._refuse_bomb()
@@ -83,7 +85,7 @@ class Stream:
         return Source(self.name, self.notes, data, self.path.parent)
 
     def _drain_pipe(self) -> bytes | None:
-        """A pipe can be read only once."""
+        """The content of a pipe, which can be read only once. None for a file."""
         with self._explaining():
             if str(self.path) == STDIN:
                 return self._bounded(sys.stdin.buffer)
@@ -137,3 +139,8 @@ def files_in(folder: Path) -> list[Path]:
     if not files:
         raise InputError("the folder has no YAML, JSON or CSV file", str(folder))
     return files
+
+
+def files_at(path: Path) -> list[Path]:
+    """The file itself, or those in the folder."""
+    return files_in(path) if str(path) != STDIN and path.is_dir() else [path]

@@ -50,6 +50,11 @@ class Row:
     def has(self, column: str) -> bool:
         return self.cells.get(column, "").lower() not in _ABSENT
 
+    def warn_if_empty(self, column: str) -> None:
+        """For an amount, which is then read as 0."""
+        if not self.has(column):
+            self.stream.notes.warnings.add(f"{self.stream.name}: an empty {column} is read as 0", f"line {self.line}")
+
     def text(self, column: str) -> str:
         if not self.cells.get(column):
             raise self.error(column, "is empty")
@@ -157,5 +162,5 @@ def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
 
 
 def _is_header(cells: list[str], columns: list[str]) -> bool:
-    """Joined files repeat their header."""
+    """Joined files repeat their header. The first letter rules out most rows cheaply."""
     return cells[0].lstrip("\ufeff")[:1].lower() == columns[0][:1] and list(map(column_name, cells)) == columns

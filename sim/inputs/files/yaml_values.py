@@ -7,17 +7,17 @@ from typing import Any
 
 import yaml
 
-from sim.inputs.files.sources import Source, Steps
+from sim.inputs.files.sources import Source
 from sim.inputs.limits import ALIASED, NESTING
 
-_Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MERGE = "<<"
-_WORDS: dict[str, bool | None] = {
-    form: value
-    for words, value in (("y yes true on", True), ("n no false off", False), ("null ~ ", None))
-    for word in words.split(" ")
-    for form in (word, word.title(), word.upper())
+_LOWER_CASE_WORDS: dict[str, bool | None] = {
+    **dict.fromkeys(("y", "yes", "true", "on"), True),
+    **dict.fromkeys(("n", "no", "false", "off"), False),
+    **dict.fromkeys(("null", "~", ""), None),
 }
+_WORDS = {form: value for word, value in _LOWER_CASE_WORDS.items() for form in (word, word.title(), word.upper())}
 _INTEGERS = (
     (re.compile(r"[+-]?0[0-7]{1,22}"), 8),
     (re.compile(r"[+-]?[0-9]{1,20}"), 10),
@@ -58,7 +58,7 @@ def parse_yaml(source: Source) -> list[Any]:
 class _Builder:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._next: Callable[[], Any] = _Parser(source.data).get_event
+        self._next: Callable[[], Any] = Parser(source.data).get_event
         self._scalar = functools.lru_cache(maxsize=65536)(scalar)
         self._keys: dict[str, str] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
@@ -81,7 +81,7 @@ class _Builder:
         elif kind is yaml.AliasEvent:
             return self._alias(event)
         elif depth >= self._deepest:
-            raise self._source.error(NESTING.exceeded, _line(event))
+            raise self._source.error(NESTING.exceeded, line_of(event))
         else:
             value, end = self._mapping(depth + 1) if kind is yaml.MappingStartEvent else self._sequence(depth + 1)
         if event.anchor:
@@ -91,11 +91,11 @@ class _Builder:
 
     def _alias(self, event: Any) -> Any:
         if event.anchor not in self._anchors:
-            raise self._source.error("not valid YAML: an alias has no anchor before it", _line(event))
+            raise self._source.error("not valid YAML: an alias has no anchor before it", line_of(event))
         value, size = self._anchors[event.anchor]
         self._aliased += size
         if self._aliased > self._most_aliased:
-            raise self._source.error(ALIASED.exceeded, _line(event))
+            raise self._source.error(ALIASED.exceeded, line_of(event))
         return value
 
     def _sequence(self, depth: int) -> tuple[list[Any], Any]:
@@ -120,7 +120,7 @@ class _Builder:
                 merged = self._merged(value, event) | merged
             else:
                 if key in entries:
-                    place = f"{self._source.name}:{_line(event) + self._source.lines_before}"
+                    place = f"{self._source.name}:{line_of(event) + self._source.lines_before}"
                     self._source.notes.warnings.add("a key is given twice, and the last is used", place)
                 entries[str(key)] = value
         return template or (merged | entries if merged else entries), event
@@ -128,48 +128,9 @@ class _Builder:
     def _merged(self, value: Any, event: Any) -> dict[str, Any]:
         parts = value if isinstance(value, list) else [value]
         if not all(isinstance(part, dict) for part in parts):
-            raise self._source.error("not valid YAML: << merges only mappings", _line(event))
+            raise self._source.error("not valid YAML: << merges only mappings", line_of(event))
         return {key: item for part in reversed(parts) for key, item in part.items()}
 
 
-def _line(event: Any) -> int:
+def line_of(event: Any) -> int:
     return int(event.start_mark.line) + 1
-
-
-def yaml_line(source: Source, steps: Steps) -> int:
-    """The line of a value, or of its nearest ancestor that the text has. The first step picks the document."""
-    next_event: Callable[[], Any] = _Parser(source.data).get_event
-    event, line = next_event(), 1
-    for step in steps:
-        if not isinstance(event, yaml.StreamStartEvent | yaml.CollectionStartEvent):
-            break
-        found = _advance(next_event, step, isinstance(event, yaml.MappingStartEvent))
-        if found is None:
-            break
-        line, event = found
-    return line
-
-
-def _advance(next_event: Callable[[], Any], step: str | int, in_mapping: bool) -> tuple[int, Any] | None:
-    """Read up to a child of the collection just opened. Gives its line and its first event."""
-    index = 0
-    while not isinstance(event := next_event(), yaml.CollectionEndEvent | yaml.StreamEndEvent):
-        if isinstance(event, yaml.DocumentStartEvent | yaml.DocumentEndEvent):
-            continue
-        name, line = index, _line(event)
-        if in_mapping:
-            name = getattr(event, "value", index)
-            _skip(next_event, event)
-            event = next_event()
-        if name == step:
-            return line, event
-        _skip(next_event, event)
-        index += 1
-    return None
-
-
-def _skip(next_event: Callable[[], Any], event: Any) -> None:
-    depth = int(isinstance(event, yaml.CollectionStartEvent))
-    while depth:
-        event = next_event()
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

@@ -14,7 +14,7 @@ from sim.model.resources import MEMORY, less
 from sim.model.units import DOLLAR
 from sim.model.values import Resources
 
-_DEAREST = 10**9
+_MOST_DOLLARS = 10**9
 _MOST_REMEMBERED = 64
 _remembered: dict[bytes, Catalog] = {}
 """By content. A sweep loads the same large catalog for each of its variants."""
@@ -43,8 +43,18 @@ def _catalog(document: Document) -> Catalog:
 def _instance_type(field: Field) -> InstanceType:
     name = field.only("name", "requirements", "capacity", "overhead", "offerings")["name"].required().filled()
     offerings = tuple(map(_offering, field["offerings"]))
+    requirements = _requirements(field["requirements"], name, offerings)
+    capacity = field["capacity"].required().resources(signed=True)
+    allocatable = less(capacity, field["overhead"].resources())
+    if hugepages := sum(amount for resource, amount in capacity.items() if resource.startswith("hugepages-")):
+        allocatable[MEMORY] = max(0, allocatable.get(MEMORY, 0) - hugepages)
+    return InstanceType(name, requirements, capacity, Resources(allocatable), offerings)
+
+
+def _requirements(field: Field, name: str, offerings: tuple[Offering, ...]) -> tuple[Requirement, ...]:
+    """Those given, intersected by key, and those that the name and the offerings imply for keys not given."""
     requirements: dict[str, Requirement] = {}
-    for given in (Requirement.of(read_requirement(entry)) for entry in field["requirements"]):
+    for given in (Requirement.of(read_requirement(entry)) for entry in field):
         requirements[given.key] = requirements[given.key] & given if given.key in requirements else given
     available = [offering for offering in offerings if offering.available]
     implied = {
@@ -54,11 +64,7 @@ def _instance_type(field: Field) -> InstanceType:
     }
     for key, values in implied.items():
         requirements.setdefault(key, Requirement.one_of(key, *sorted(values)))
-    capacity = field["capacity"].required().resources(signed=True)
-    allocatable = less(capacity, field["overhead"].resources())
-    if hugepages := sum(amount for resource, amount in capacity.items() if resource.startswith("hugepages-")):
-        allocatable[MEMORY] = max(0, allocatable.get(MEMORY, 0) - hugepages)
-    return InstanceType(name, tuple(requirements.values()), capacity, Resources(allocatable), offerings)
+    return tuple(requirements.values())
 
 
 def _offering(field: Field) -> Offering:
@@ -80,6 +86,6 @@ def parse_price(text: str) -> int:
         dollars = float(text)
     except ValueError:
         dollars = -1
-    if not 0 <= dollars <= _DEAREST:
+    if not 0 <= dollars <= _MOST_DOLLARS:
         raise ValueError("not a price in dollars an hour (such as 0.096)")
     return round(dollars * DOLLAR)

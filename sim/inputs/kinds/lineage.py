@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import WORKLOADS, Document
+from sim.inputs.documents import FINISHED, WORKLOADS, Document
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.requests import container_requests
-from sim.inputs.kinds.revisions import REVISION_LABELS, is_copy, template_hash
+from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, is_copy, revision_label, template_hash
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.siblings import with_injected
@@ -24,7 +24,7 @@ class Owner:
     key: str = ""
     """Of the top-level controller."""
     kind: str = ""
-    """Of the direct one, like the next two."""
+    """Of the direct controller, as are the document and the selector."""
     document: Document | None = None
     selector: Selector | None = None
 
@@ -54,7 +54,7 @@ class Lineage:
         self._shapes = shapes
         self._owners: dict[tuple[str, ...], Owner] = {}
         self._generations: dict[str, dict[str, _Generation]] = defaultdict(dict)
-        self._unsettled: dict[str, None] = {}
+        self._unmatched: dict[str, None] = {}
         self._revisions: dict[str, str] = {}
         self._jobs: dict[str, list[str]] = defaultdict(list)
         self._hashes: dict[Document, str] = {}
@@ -76,18 +76,17 @@ class Lineage:
             return Owner()
         key = f"node/{name}" if kind == "Node" else f"{kind.lower()}/{pod.namespace}/{name}"
         direct = self._inventory.original.get(key) if kind in WORKLOADS else None
-        selector = (
-            read_selector(direct["spec"]["selector"]) if direct and kind in ("ReplicaSet", "StatefulSet") else None
-        )
+        spreads_by_default = kind in ("ReplicaSet", "StatefulSet")
+        selector = read_selector(direct["spec"]["selector"]) if direct and spreads_by_default else None
         if kind == "ReplicaSet" and direct:
             key = (self.deployment_of(direct) or direct).key
         elif kind == "ReplicaSet":
-            key = self._by_name(pod, name) or key
+            key = self._owner_by_name(pod, name) or key
         elif kind == "Job" and direct and direct.controller[0] == "CronJob":
             self._jobs[f"cronjob/{pod.namespace}/{direct.controller[1]}"].append(key)
         return Owner(key, kind, direct, selector)
 
-    def _by_name(self, pod: Document, replica_set: str) -> str | None:
+    def _owner_by_name(self, pod: Document, replica_set: str) -> str | None:
         """A ReplicaSet is named after its owner and the hash of its template."""
         stem, _, suffix = replica_set.rpartition("-")
         labels, deployment = pod["metadata"]["labels"], f"deployment/{pod.namespace}/{stem}"
@@ -100,17 +99,17 @@ class Lineage:
         if owner.key not in self._inventory.original or owner.kind not in WORKLOADS:
             return
         labels = self._shapes.by_id[pod.shape].labels
-        label = next((labels[key] for key in REVISION_LABELS if key in labels), "")
+        label = revision_label(labels)
         name = document.controller[1] if owner.kind == "ReplicaSet" else label
         generations = self._generations[owner.key]
         if name not in generations:
             generations[name] = _Generation(label, owner, document)
         generations[name].pods.append(pod)
-        self._unsettled[owner.key] = None
+        self._unmatched[owner.key] = None
 
-    def settle(self) -> None:
+    def match_templates(self) -> None:
         """Once pods are added: find the template of each generation."""
-        for key in self._unsettled:
+        for key in self._unmatched:
             workload, generations = self._inventory.original[key], list(self._generations[key].values())
             newest = max(generations, key=lambda generation: generation.created_ms)
             for generation in generations:
@@ -120,9 +119,9 @@ class Lineage:
                 known = generation.template_hash
                 revision = self._revision(key, known) if known else generation.label or "earlier"
                 self._revisions |= {pod.key: revision for pod in generation.pods}
-        self._unsettled.clear()
+        self._unmatched.clear()
 
-    def dated(self, pod: Pod) -> Pod:
+    def with_revision(self, pod: Pod) -> Pod:
         return replace(pod, revision=self._revisions[pod.key]) if pod.key in self._revisions else pod
 
     def _maker(self, workload: Document, generation: _Generation, is_newest: bool) -> Document | None:
@@ -130,10 +129,11 @@ class Lineage:
             return generation.owner.document
         if not workload.stored:
             return workload if self._resembles(generation, workload) else None
+        # A StatefulSet and a DaemonSet each name their current template, as their pods name their own.
         marks = [
             (workload["status"]["updateRevision"].text(), generation.label),
             (
-                workload.annotation("deprecated.daemonset.template.generation").text(),
+                workload.annotation(DAEMON_SET_GENERATION).text(),
                 generation.sample["metadata"]["labels"]["pod-template-generation"].text(),
             ),
         ]
@@ -195,7 +195,7 @@ class Lineage:
 
 
 def is_live(pod: Pod) -> bool:
-    return pod.phase not in ("Succeeded", "Failed") and pod.deleting_ms is None
+    return pod.phase not in FINISHED and pod.deleting_ms is None
 
 
 def _topology(shape: PodShape) -> list[object]:

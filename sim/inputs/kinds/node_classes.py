@@ -7,12 +7,13 @@ from msgspec.structs import replace
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.inputs.kinds.revisions import canonical, digest
+from sim.model.plain import Json
 from sim.model.pools import Disk, Kubelet, NodeClass, Reservation
 from sim.model.resources import STORAGE
 from sim.model.units import GIB
 from sim.model.values import Labels, fingerprint
 
-PRIVATE = ("userData", "tags", "context")
+_PRIVATE = ("userData", "tags", "context")
 """Fields of which only a digest is ever kept."""
 _FAMILIES = ("AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025", "Custom")
 _FAMILY_OF_ALIAS = {family.lower(): family for family in _FAMILIES}
@@ -22,23 +23,23 @@ _PERCENT = re.compile(r"([0-9]{1,2}(\.[0-9]{1,9})?|100(\.0{1,9})?)%")
 
 def read_node_class(document: Document) -> NodeClass:
     spec, status = document["spec"], document["status"]
-    base = (
-        auto_mode_class(document.name, spec["ephemeralStorage"]["size"])
-        if document.kind == "NodeClass"
-        else _ec2(document)
-    )
+    is_auto_mode = document.kind == "NodeClass"
+    base = auto_mode_class(document.name, spec["ephemeralStorage"]["size"]) if is_auto_mode else _ec2(document)
     reservations = tuple(map(_reservation, status["capacityReservations"]))
     if spec["capacityReservationSelectorTerms"] and not reservations:
         document.unmodelled("capacity reservations that the node class's status does not list")
     hashed = {name: value for name, value in spec.mapping().items() if not _NOT_HASHED.fullmatch(name)}
-    hashed |= {name: digest(canonical(hashed[name])) for name in PRIVATE if hashed.get(name)}
     return replace(
         base,
         zones=tuple(sorted({subnet["zone"].text() for subnet in status["subnets"]} - {""})),
         reservations=reservations,
-        spec_hash=fingerprint([base.ami_family, canonical(hashed)]),
+        spec_hash=fingerprint([base.ami_family, canonical(with_private_digested(hashed))]),
         image_hash=_terms_hash(spec["amiSelectorTerms"]),
     )
+
+
+def with_private_digested(spec: Json) -> Json:
+    return spec | {name: digest(canonical(spec[name])) for name in _PRIVATE if spec.get(name)}
 
 
 def report_new_selectors(before: Document, after: Document) -> None:
@@ -75,7 +76,8 @@ def _family(spec: Field) -> str:
     if spec["amiFamily"]:
         return spec["amiFamily"].choice(_FAMILIES)
     for alias in (term["alias"] for term in spec["amiSelectorTerms"] if term["alias"]):
-        return _FAMILY_OF_ALIAS[alias.holding(alias.text().partition("@")[0]).choice(_FAMILY_OF_ALIAS)]
+        unversioned = alias.holding(alias.text().partition("@")[0])
+        return _FAMILY_OF_ALIAS[unversioned.choice(_FAMILY_OF_ALIAS)]
     spec.notes.assumptions.add("a node class with no amiFamily or alias is AL2023", spec.origin.subject)
     return "AL2023"
 
@@ -92,7 +94,7 @@ def read_kubelet(field: Field) -> Kubelet:
 
 def _threshold(field: Field) -> str:
     if not _PERCENT.fullmatch(str(field.value)):
-        field.amount(STORAGE)
+        field.amount(STORAGE)  # refuses what is not a quantity either
     return str(field.value)
 
 

@@ -23,12 +23,7 @@ class Baseline:
 
 def read_claim(document: Document, baseline: Baseline, start_ms: int) -> NodeClaim:
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
-
-    def since_ms(name: str) -> int | None:
-        condition = document.condition(name)
-        return (condition["lastTransitionTime"].time_ms(start_ms) or 0) if holds(condition) else None
-
-    drifted_ms = since_ms("Drifted")
+    drifted_ms = _true_since_ms(document, "Drifted", start_ms)
     drift_reason = "" if drifted_ms is None else document.condition("Drifted")["reason"].text("Drifted")
     return NodeClaim(
         name=document.name,
@@ -48,7 +43,7 @@ def read_claim(document: Document, baseline: Baseline, start_ms: int) -> NodeCla
         provider_id=status["providerID"].text(),
         capacity=status["capacity"].resources(signed=True),
         allocatable=status["allocatable"].resources(signed=True),
-        initialized_ms=since_ms("Initialized"),
+        initialized_ms=_true_since_ms(document, "Initialized", start_ms),
         last_pod_event_ms=status["lastPodEventTime"].time_ms(start_ms),
         consolidatable=holds(document.condition("Consolidatable")),
         drifted_ms=drifted_ms,
@@ -56,6 +51,11 @@ def read_claim(document: Document, baseline: Baseline, start_ms: int) -> NodeCla
         deleting_ms=metadata["deletionTimestamp"].time_ms(start_ms),
         terminating=holds(document.condition("InstanceTerminating")),
     )
+
+
+def _true_since_ms(claim: Document, condition_type: str, start_ms: int) -> int | None:
+    condition = claim.condition(condition_type)
+    return (condition["lastTransitionTime"].time_ms(start_ms) or 0) if holds(condition) else None
 
 
 def _outdated(claim: Document, baseline: Baseline, drift_reason: str) -> str:

@@ -9,6 +9,7 @@ from sim.model.selectors import NodeTerm
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _POLICIES = ("Honor", "Ignore")
+_WHEN_UNSATISFIABLE = ("DoNotSchedule", "ScheduleAnyway")
 
 
 def read_node_rule(spec: Field) -> NodeRule:
@@ -23,19 +24,19 @@ def read_preferred_nodes(spec: Field) -> tuple[NodeTerm, ...]:
 
 
 def read_spreads(spec: Field) -> tuple[Spread, ...]:
-    return tuple(
-        Spread(
-            key=field["topologyKey"].required().filled(),
-            max_skew=field["maxSkew"].required().integer(least=1),
-            selector=read_selector(field["labelSelector"]),
-            hard=field["whenUnsatisfiable"].choice(("DoNotSchedule", "ScheduleAnyway"), "DoNotSchedule")
-            == "DoNotSchedule",
-            min_domains=field["minDomains"].integer(least=1) or None,
-            honor_affinity=field["nodeAffinityPolicy"].choice(_POLICIES, "Honor") == "Honor",
-            honor_taints=field["nodeTaintsPolicy"].choice(_POLICIES, "Ignore") == "Honor",
-            match_label_keys=field["matchLabelKeys"].texts(),
-        )
-        for field in spec["topologySpreadConstraints"]
+    return tuple(map(_spread, spec["topologySpreadConstraints"]))
+
+
+def _spread(field: Field) -> Spread:
+    return Spread(
+        key=field["topologyKey"].required().filled(),
+        max_skew=field["maxSkew"].required().integer(least=1),
+        selector=read_selector(field["labelSelector"]),
+        hard=field["whenUnsatisfiable"].choice(_WHEN_UNSATISFIABLE, "DoNotSchedule") == "DoNotSchedule",
+        min_domains=field["minDomains"].integer(least=1) or None,
+        honor_affinity=field["nodeAffinityPolicy"].choice(_POLICIES, "Honor") == "Honor",
+        honor_taints=field["nodeTaintsPolicy"].choice(_POLICIES, "Ignore") == "Honor",
+        match_label_keys=field["matchLabelKeys"].texts(),
     )
 
 

@@ -6,10 +6,10 @@ from typing import get_args
 from sim.inputs.documents import Document, holds
 from sim.inputs.edits import merge_patch
 from sim.inputs.fields import Field
-from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.lineage import Lineage, Owner
 from sim.inputs.kinds.placement import REQUIRED
 from sim.inputs.kinds.shapes import Shapes, ready_delay_ms
-from sim.model.pods import Phase, Pod
+from sim.model.pods import Phase, Pod, PodShape
 from sim.model.units import MINUTE
 
 _PHASES: tuple[Phase, ...] = get_args(Phase)
@@ -22,11 +22,7 @@ def read_pod(document: Document, lineage: Lineage, shapes: Shapes, start_ms: int
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
     owner = lineage.owner_of(document)
     pinned_to, unpinned = _unpinned(document) if owner.kind == "DaemonSet" else ("", document)
-    if document.stored:
-        shape = shapes.stored(unpinned, document.namespace, owner.kind, owner.selector)
-    else:
-        spec["containers"].required()
-        shape = shapes.intern(shapes.admitted(unpinned, document.namespace, owner.kind, owner.selector))
+    shape = _shape(document, unpinned, owner, shapes)
     if any(str(condition.get("type")).startswith("PodResize") for condition in status["conditions"].mappings()):
         document.unmodelled("a resize under way (the spec's requests are used)")
     ready = document.condition("Ready")
@@ -53,6 +49,13 @@ def read_pod(document: Document, lineage: Lineage, shapes: Shapes, start_ms: int
     return pod
 
 
+def _shape(pod: Document, unpinned: Field, owner: Owner, shapes: Shapes) -> PodShape:
+    if pod.stored:
+        return shapes.stored(unpinned, pod.namespace, owner.kind, owner.selector)
+    pod["spec"]["containers"].required()
+    return shapes.intern(shapes.admitted(unpinned, pod.namespace, owner.kind, owner.selector))
+
+
 def _unpinned(pod: Document) -> tuple[str, Field]:
     """The node that a DaemonSet's pod is meant for, and the pod without the affinity that says so."""
     node, kept = "", []
@@ -60,7 +63,8 @@ def _unpinned(pod: Document) -> tuple[str, Field]:
         match term["matchFields"].value:
             case [{"key": "metadata.name", "operator": "In", "values": [str(name)]}]:
                 node = name
-                kept += [{"matchExpressions": term["matchExpressions"].value}] if term["matchExpressions"] else []
+                if term["matchExpressions"]:
+                    kept.append({"matchExpressions": term["matchExpressions"].value})
             case _:
                 kept.append(term.value)
     patch = {"spec": {"affinity": {"nodeAffinity": {REQUIRED: {"nodeSelectorTerms": kept}}}}}
@@ -79,12 +83,15 @@ def _claims(pod: Document) -> Iterable[str]:
 
 
 def start_up_times_ms(pods: list[Document]) -> list[int]:
-    """From bound to Ready, less the probe's delay, which the simulation adds. DaemonSets wait for a node's boot too."""
+    """From bound to Ready, less the probe's delay, which the simulation adds.
+
+    DaemonSets' pods are left out, since their time includes their node's boot.
+    """
     samples = []
     for pod in pods[:: len(pods) // _ENOUGH_SAMPLES + 1]:
-        steps = [pod.condition(name) for name in ("PodScheduled", "Ready")]
-        if all(holds(step) and step["lastTransitionTime"] for step in steps) and pod.controller[0] != "DaemonSet":
-            took_ms = steps[1]["lastTransitionTime"].epoch_ms() - steps[0]["lastTransitionTime"].epoch_ms()
+        bound, ready = pod.condition("PodScheduled"), pod.condition("Ready")
+        if all(holds(c) and c["lastTransitionTime"] for c in (bound, ready)) and pod.controller[0] != "DaemonSet":
+            took_ms = ready["lastTransitionTime"].epoch_ms() - bound["lastTransitionTime"].epoch_ms()
             if 0 <= took_ms <= _LONGEST_START_MS:
                 samples.append(max(0, took_ms - ready_delay_ms(pod["spec"])))
     return samples

@@ -22,11 +22,7 @@ def read_pool(document: Document) -> NodePool:
     labels = read_node_labels(template["metadata"]["labels"])
     if group == AUTO_MODE:
         labels = labels.plus({f"{AUTO_MODE}/compute-type": "auto"})
-        document.notes.warnings.add("EKS Auto Mode is simulated as Karpenter on EC2, without its fee", document.key)
-    if document.version == "v1beta1":
-        document.notes.warnings.add("converted from v1beta1", document.key)
-    if spec["replicas"].given:
-        document.unmodelled("static pools")
+    _report_approximations(document, group)
     expiry = node["expireAfter"] if node["expireAfter"].given else disruption["expireAfter"]  # as v1beta1 has it
     return NodePool(
         name=document.name,
@@ -49,6 +45,15 @@ def read_pool(document: Document) -> NodePool:
         deleting=bool(document["metadata"]["deletionTimestamp"]),
         static=spec["replicas"].given,
     )
+
+
+def _report_approximations(pool: Document, class_group: str) -> None:
+    if class_group == AUTO_MODE:
+        pool.notes.warnings.add("EKS Auto Mode is simulated as Karpenter on EC2, without its fee", pool.key)
+    if pool.version == "v1beta1":
+        pool.notes.warnings.add("converted from v1beta1", pool.key)
+    if pool["spec"]["replicas"].given:
+        pool.unmodelled("static pools")
 
 
 def class_name(pool: Document) -> str:

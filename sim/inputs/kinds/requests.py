@@ -8,7 +8,8 @@ from sim.model.resources import CPU, MEMORY, PODS, Amounts, total_of
 from sim.model.units import MIB
 from sim.model.values import Resources
 
-_SCORED_IF_MISSING = {CPU: 100, MEMORY: 200 * MIB}
+SCORED_IF_MISSING = {CPU: 100, MEMORY: 200 * MIB}
+"""What kube-scheduler's scores count for a container that does not request these."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +37,9 @@ def read_requests(spec: Field, overhead: Amounts) -> Requests:
     own = _pod_level(spec["resources"], of_containers)
     total = total_of([of_containers | own, overhead])
     # With pod-level requests, the scheduler makes up a container's request only if the whole pod has none.
-    made_up = {name: amount for name, amount in _SCORED_IF_MISSING.items() if not (own and name in total)}
+    made_up = {name: amount for name, amount in SCORED_IF_MISSING.items() if not (own and name in total)}
     scored = _cpu_and_memory([_peak(main, init, made_up) | own, overhead])
-    incoming = _cpu_and_memory([_peak(main, init, _SCORED_IF_MISSING), overhead]) if own else scored
+    incoming = _cpu_and_memory([_peak(main, init, SCORED_IF_MISSING), overhead]) if own else scored
     requested = Resources({name: amount for name, amount in total.items() if amount} | {PODS: 1})
     return Requests(requested, scored, None if incoming == scored else incoming)
 

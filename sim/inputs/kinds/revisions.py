@@ -6,12 +6,12 @@ from typing import Any
 from sim.inputs.fields import Field
 from sim.model.labels import REGION, ZONE
 from sim.model.units import parse_quantity
-from sim.model.values import fingerprint
+from sim.model.values import Labels, fingerprint
 
-REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
+_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
 CONTROLLER_LABELS = frozenset(
     {
-        *REVISION_LABELS,
+        *_REVISION_LABELS,
         "pod-template-generation",
         "statefulset.kubernetes.io/pod-name",
         "apps.kubernetes.io/pod-index",
@@ -25,8 +25,9 @@ CONTROLLER_LABELS = frozenset(
 PER_POD_LABELS = CONTROLLER_LABELS | {ZONE, REGION}
 
 RESTARTED = "kubectl.kubernetes.io/restartedAt"  # applying a manifest leaves it in place
+DAEMON_SET_GENERATION = "deprecated.daemonset.template.generation"
 REDACTED_FROM = "karpsim/redacted-from"
-"""On a template that `record` wrote: the original's hash and its own. The first holds for as long as the second."""
+"""ORIGINAL:OWN, two hashes on a template that `record` redacted. Until it is edited, it hashes as its original did."""
 _DIGEST = "redacted:"
 _DEFAULTS: dict[str, object] = {
     "dnsPolicy": "ClusterFirst",
@@ -57,6 +58,11 @@ _DEFAULTS: dict[str, object] = {
 }
 _QUANTITIES = ("requests", "limits", "overhead", "sizeLimit", "divisor", "volumeSize")
 _EMPTY_MATTERS = ("labelSelector", "namespaceSelector")
+
+
+def revision_label(labels: Labels) -> str:
+    """What a pod's controller calls the template that made it. Empty if it does not say."""
+    return next((labels[key] for key in _REVISION_LABELS if key in labels), "")
 
 
 def template_hash(template: Field) -> str:
@@ -102,7 +108,7 @@ def _container(container: Field, on_host_network: bool) -> dict[str, Any]:
     return container.mapping() | filled
 
 
-def canonical(value: Any, is_quantity: bool = False) -> Any:
+def canonical(value: Any, *, is_quantity: bool = False) -> Any:
     """Without defaults and empty values, and with each quantity as a number."""
     if type(value) is list:
         return [canonical(item) for item in value]
@@ -112,7 +118,7 @@ def canonical(value: Any, is_quantity: bool = False) -> Any:
             if item is None or item == _DEFAULTS.get(name):
                 continue
             if is_quantity or name in _QUANTITIES:
-                item = canonical(item, True)
+                item = canonical(item, is_quantity=True)
             elif type(item) is not str:
                 item = canonical(item)
             if item or item not in ("", [], {}) or name in _EMPTY_MATTERS:

@@ -24,11 +24,12 @@ from sim.model.units import FOREVER, SECOND, format_duration, parse_duration
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 START_TIME = "karpsim/start-time"
 RUN_TIME = "karpsim/run-time"
-_DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
+_LOWEST_PRIORITY = -INT32 - 1
 _CRITICAL = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 # Pods that agree on these have one shape. The rest differs between replicas, or is not read.
-_ANNOTATIONS = (DO_NOT_DISRUPT, START_TIME, RUN_TIME, _DELETION_COST)
+_ANNOTATIONS = (DO_NOT_DISRUPT, START_TIME, RUN_TIME, DELETION_COST)
 _CONTAINER_FIELDS = ("resources", "ports", "restartPolicy", "readinessProbe")
 _OWN_FIELDS = frozenset({"nodeName", "hostname", "volumes", "containers", "initContainers", "ephemeralContainers"})
 
@@ -44,11 +45,11 @@ class Shapes:
         return self.by_id.setdefault(shape.id, shape)
 
     def apart(self) -> "Shapes":
-        """For a recording, of whose shapes a run may need only a few."""
+        """An empty set of shapes for a recording, of which a run may need only a few."""
         return Shapes(self._inventory, self._run_times)
 
     def borrowing(self, actions: Iterable[AnyAction], lender: "Shapes") -> Iterator[AnyAction]:
-        """The same actions. The shapes of their pods are taken over as they pass."""
+        """The same actions. As each arrival passes, its shape is copied from the lender."""
         for action in actions:
             if isinstance(action, Arrive) and action.shape not in self.by_id:
                 action = replace(action, shape=self.intern(lender.by_id[action.shape]).id)
@@ -85,7 +86,7 @@ class Shapes:
         _report_unmodelled(spec)
         requests = read_requests(spec, spec["overhead"].resources())
         class_name = spec["priorityClassName"].filled()
-        class_priority = priority_class["value"].integer(_CRITICAL.get(class_name, 0), least=-INT32 - 1)
+        class_priority = priority_class["value"].integer(_CRITICAL.get(class_name, 0), least=_LOWEST_PRIORITY)
         return PodShape(
             namespace=namespace,
             labels=pod["metadata"]["labels"].labels(),
@@ -98,14 +99,14 @@ class Shapes:
             spreads=placement.read_spreads(spec),
             pod_terms=placement.read_pod_terms(spec, namespace),
             ports=placement.read_host_ports(spec),
-            priority=spec["priority"].integer(class_priority, least=-INT32 - 1),
+            priority=spec["priority"].integer(class_priority, least=_LOWEST_PRIORITY),
             preempts=spec["preemptionPolicy"].text(priority_class["preemptionPolicy"].text()) != "Never",
             critical=class_name in _CRITICAL,
             controller=controller,
             controller_selector=selector,
             grace_ms=spec["terminationGracePeriodSeconds"].integer(30, most=MOST_SECONDS) * SECOND,
             protected_ms=_protected_ms(annotations[DO_NOT_DISRUPT]),
-            deletion_cost=_deletion_cost(annotations[_DELETION_COST]),
+            deletion_cost=_deletion_cost(annotations[DELETION_COST]),
             start_ms=annotations[START_TIME].duration_ms() if annotations[START_TIME].given else None,
             ready_delay_ms=ready_delay_ms(spec),
             run_ms=self._run_ms(pod, controller),
@@ -128,7 +129,7 @@ class Shapes:
         if name:
             return self._named("priorityclass", name) or none
         defaults = [c for c in self._inventory.of("PriorityClass") if c["globalDefault"].flag()]
-        return min(defaults, key=lambda c: c["value"].integer(least=-INT32 - 1)) if defaults else none
+        return min(defaults, key=lambda c: c["value"].integer(least=_LOWEST_PRIORITY)) if defaults else none
 
     def _run_ms(self, pod: Field, controller: str) -> int | None:
         annotation = pod["metadata"]["annotations"][RUN_TIME]
@@ -161,6 +162,7 @@ def _with(tolerations: Tolerations, more: Tolerations) -> Tolerations:
 
 
 def _essence(pod: Field) -> bytes:
+    """All that decides its shape, at far less cost than reading it."""
     metadata, spec = pod["metadata"], pod["spec"]
     annotations = metadata["annotations"].mapping()
     essence: list[Any] = [metadata["labels"].value, [annotations.get(name) for name in _ANNOTATIONS]]

@@ -1,6 +1,10 @@
-"""New pods copy a live sibling, because a template lacks the sidecars and requests that webhooks give its pods."""
+"""New pods copy a live sibling, because a template lacks the sidecars and requests that webhooks give its pods.
+
+Each field is a three-way merge of `now` (the template), `before` (the template that made the sibling) and `live`.
+"""
 
 from collections.abc import Mapping, Sequence
+from operator import attrgetter
 from typing import Any, TypeVar
 
 from msgspec.structs import replace
@@ -23,10 +27,11 @@ def with_injected(template: PodShape, before: PodShape, siblings: Sequence[PodSh
     # What only some of them have was put there by hand or by an election, and a new pod will not get it.
     shared = {k: v for k, v in live.labels.items() if all(sibling.labels.get(k) == v for sibling in siblings)}
     injected = {key: value for key, value in shared.items() if key not in PER_POD_LABELS}
-    changes: dict[str, Any] = {name: _either(*(getattr(s, name) for s in (template, before, live))) for name in _SINGLE}
-    changes |= {name: _joined(*(getattr(s, name) for s in (template, before, live))) for name in _LISTS}
+    versions = template, before, live
+    changes: dict[str, Any] = {name: _either(*map(attrgetter(name), versions)) for name in _SINGLE}
+    changes |= {name: _joined(*map(attrgetter(name), versions)) for name in _LISTS}
     scored = _pair(template.scored, before.scored, live.scored)
-    incoming = _pair(*(shape.scored_incoming or shape.scored for shape in (template, before, live)))
+    incoming = _pair(*(shape.scored_incoming or shape.scored for shape in versions))
     return replace(
         template,
         labels=_labels(template.labels, before.labels, injected),
@@ -34,8 +39,8 @@ def with_injected(template: PodShape, before: PodShape, siblings: Sequence[PodSh
         scored=scored,
         scored_incoming=None if incoming == scored else incoming,
         node_rule=_node_rule(template, before.node_rule, live.node_rule),
-        spreads=_joined(*(tuple(map(_unfolded, shape.spreads)) for shape in (template, before, live))),
-        pod_terms=_joined(*(tuple(map(_unfolded, shape.pod_terms)) for shape in (template, before, live))),
+        spreads=_joined(*(tuple(map(_unfolded, shape.spreads)) for shape in versions)),
+        pod_terms=_joined(*(tuple(map(_unfolded, shape.pod_terms)) for shape in versions)),
         protected_ms=template.protected_ms or (0 if before.protected_ms else min(s.protected_ms for s in siblings)),
         **changes,
     ).labelled({})

@@ -85,7 +85,14 @@ _TYPES = {
     "PodTerm": """topologyKey labelSelector:Selector namespaces namespaceSelector:Selector matchLabelKeys
         mismatchLabelKeys""",
 }
-_FIELDS = {name: dict(entry.partition(":")[::2] for entry in fields.split()) for name, fields in _TYPES.items()}
+
+
+def _types_by_field(fields: str) -> dict[str, str]:
+    """The type is empty for a field that is not checked in turn."""
+    return {name: kind for name, _, kind in (entry.partition(":") for entry in fields.split())}
+
+
+_FIELDS = {name: _types_by_field(fields) for name, fields in _TYPES.items()}
 
 
 def check_spelling(document: Document) -> None:

@@ -10,6 +10,9 @@ from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageCl
 EBS = "ebs.csi.aws.com"
 _IN_TREE_EBS = "kubernetes.io/aws-ebs"
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
+_CLASS_NAME = "volume.beta.kubernetes.io/storage-class"
+_BIND_COMPLETED = "pv.kubernetes.io/bind-completed"
+VOLUME_ANNOTATIONS = (*_DEFAULT_CLASS, _CLASS_NAME, _BIND_COMPLETED)
 
 
 def read_volume(document: Document) -> PersistentVolume:
@@ -28,14 +31,14 @@ def read_volume(document: Document) -> PersistentVolume:
 def storage_class_of(claim: Field) -> str | None:
     name = claim["spec"]["storageClassName"]
     if not name.given:
-        name = claim["metadata"]["annotations"]["volume.beta.kubernetes.io/storage-class"]
+        name = claim["metadata"]["annotations"][_CLASS_NAME]
     return name.text() if name.given else None
 
 
 def read_volume_claim(document: Document) -> PersistentVolumeClaim:
     volume = document["spec"]["volumeName"].text()
     # A manifest that names its volume is bound as soon as it is applied.
-    completed = document.annotation("pv.kubernetes.io/bind-completed").given or bool(volume and not document.stored)
+    completed = document.annotation(_BIND_COMPLETED).given or bool(volume and not document.stored)
     return PersistentVolumeClaim(
         name=document.name,
         volume=volume,

@@ -1,8 +1,9 @@
 """Controllers of pods, and the objects that select pods."""
 
 import zoneinfo
+from typing import get_args
 
-from sim.inputs.documents import WORKLOADS, Document, holds
+from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
 from sim.inputs.kinds.lineage import Lineage
 from sim.inputs.kinds.selectors import read_selector
@@ -11,7 +12,7 @@ from sim.inputs.kinds.volumes import storage_class_of
 from sim.inputs.limits import REPLICAS
 from sim.model.cron import parse_cron
 from sim.model.units import SECOND
-from sim.model.workloads import Batch, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
+from sim.model.workloads import Batch, Kind, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
 
 _UNMODELLED_IN_JOBS = ("activeDeadlineSeconds", "backoffLimitPerIndex", "successPolicy")
 
@@ -39,7 +40,7 @@ def read_workload(document: Document, lineage: Lineage, min_replicas: int) -> Wo
     mounted = [volume["persistentVolumeClaim"] for volume in pod_spec["volumes"]]
     return Workload(
         name=document.name,
-        kind=document["kind"].choice(WORKLOADS),
+        kind=document["kind"].choice(get_args(Kind)),
         template=lineage.template(document),
         revision=lineage.revision(document),
         replicas=_replicas(document),
@@ -121,12 +122,16 @@ def _batch(document: Document) -> Batch:
             for condition in rule["onPodConditions"]
         ),
         succeeded=document["status"]["succeeded"].integer(),
-        finished=any(holds(document.condition(name)) for name in ("Complete", "Failed")),
+        finished=is_finished(document),
         suspended=spec["suspend"].flag(),
         schedule=schedule,
         time_zone=time_zone,
         concurrency=spec["concurrencyPolicy"].choice(("Allow", "Forbid", "Replace"), "Allow"),
     )
+
+
+def is_finished(job: Document) -> bool:
+    return any(holds(job.condition(name)) for name in ("Complete", "Failed"))
 
 
 def _schedule(spec: Field) -> tuple[str, str]:

@@ -61,6 +61,7 @@ class NodeSeen(Fact, frozen=True):
     name: str
     created_ms: Time | None = None
     karpenters: bool | None = None
+    """Whether it is Karpenter's. None if the record does not say."""
     leaving: bool = False
 
 

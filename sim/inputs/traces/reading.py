@@ -9,11 +9,11 @@ from typing import Any
 
 from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
+from sim.inputs.kinds.requests import SCORED_IF_MISSING
 from sim.inputs.kinds.shapes import Shapes, tolerating_devices
 from sim.inputs.notes import Notes
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY, PODS
-from sim.model.units import MIB
 from sim.model.values import Labels, Resources
 
 GPU = "nvidia.com/gpu"
@@ -45,11 +45,14 @@ class Reading:
         return self.streams[0].notes
 
     def covers(self, *times_ms: int | None) -> None:
+        """Widen the span of the recording to hold these times."""
         for time_ms in times_ms:
-            if time_ms is not None:
-                first_ms, last_ms = self.span_ms or (time_ms, time_ms)
-                if not (self.span_ms and first_ms <= time_ms <= last_ms):
-                    self.span_ms = min(first_ms, time_ms), max(last_ms, time_ms)
+            if time_ms is None:
+                continue
+            if self.span_ms is None:
+                self.span_ms = time_ms, time_ms
+            elif not self.span_ms[0] <= time_ms <= self.span_ms[1]:
+                self.span_ms = min(self.span_ms[0], time_ms), max(self.span_ms[1], time_ms)
 
     def assume(self, assumption: str) -> None:
         self.notes.assumptions.add(f"{self.name}: {assumption}")
@@ -69,6 +72,6 @@ def requests_of(amounts: dict[str, float]) -> Resources:
 @functools.lru_cache(maxsize=65536)
 def plain_shape(namespace: str, app: str, requests: Resources, **more: Any) -> PodShape:
     """For a trace that has a pod's requests, and not its spec."""
-    scored = (requests.get(CPU, 100), requests.get(MEMORY, 200 * MIB))
+    scored = requests.get(CPU, SCORED_IF_MISSING[CPU]), requests.get(MEMORY, SCORED_IF_MISSING[MEMORY])
     labels = Labels({"app": app} if app else {})
     return tolerating_devices(PodShape(namespace, labels, requests, scored, **{"controller": "App", **more}))

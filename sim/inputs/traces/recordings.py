@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sim.inputs.fields import Field
-from sim.inputs.files.streams import Stream, files_in
+from sim.inputs.files.streams import Stream, files_at
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats import FORMATS, OWN_CSV, Format, format_of
@@ -25,7 +25,7 @@ def listed_files(entries: Iterable[Field]) -> Iterator[tuple[Stream, Field]]:
     for entry in entries:
         options = entry.holding({"path": entry.value}) if isinstance(entry.value, str) else entry
         path = options["path"].existing_path()
-        yield from ((Stream(file, entry.notes), options) for file in (files_in(path) if path.is_dir() else [path]))
+        yield from ((Stream(file, entry.notes), options) for file in files_at(path))
 
 
 def plain_files(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:

@@ -48,16 +48,17 @@ class Replayer:
                 is_empty = False
         if lives:
             self._traces.append(self._packed(lives, reading))
-            is_empty = is_empty and not self._traces[-1].chunks
+            if self._traces[-1].chunks:
+                is_empty = False
         if is_empty:
             reading.notes.warnings.add(f"{reading.name}: nothing in the trace is replayed")
-        self._count(reading.name, reading.dropped, reading.notes)
+        self._report_dropped(reading.name, reading.dropped, reading.notes)
 
     def finish(self, present: Present) -> Replay:
         replay = Replay(present.initial, warm_up_ms=present.warm_up_ms or 0)
         if self.history:
             replay = self.history.join(present, self._run_shapes)
-        self._count(self.history.name, self.history.dropped, present.notes)
+        self._report_dropped(self.history.name, self.history.dropped, present.notes)
         return replace(replay, traces=(*self._traces, *replay.traces, *_warm_up(replay.warm_up_ms, present)))
 
     def _packed(self, lives: Lives, reading: Reading) -> Trace:
@@ -65,7 +66,7 @@ class Replayer:
         actions = lives.actions(window, suffix=f"-{len(self._traces) + 1}" if self._traces else "")
         return Trace.pack(reading.name, self._run_shapes.borrowing(actions, reading.shapes))
 
-    def _count(self, name: str, dropped: Counter[str], notes: Notes) -> None:
+    def _report_dropped(self, name: str, dropped: Counter[str], notes: Notes) -> None:
         self.dropped += dropped
         if dropped:
             reasons = "; ".join(f"{reason} ({count:,})" for reason, count in sorted(dropped.items()))

@@ -25,10 +25,11 @@ class Window:
     def copies(self, subject: object) -> int:
         """How many of a pod there are. A fraction is its chance of one more."""
         whole = math.floor(self.scale)
-        return whole + (self.scale > whole and _LUCK.fraction("scale", subject) < self.scale - whole)
+        has_one_more = self.scale > whole and _LUCK.fraction("scale", subject) < self.scale - whole
+        return whole + 1 if has_one_more else whole
 
     def scaled(self, replicas: int) -> int:
-        return replicas and max(1, math.floor(replicas * self.scale + 0.5))
+        return max(1, math.floor(replicas * self.scale + 0.5)) if replicas else 0
 
 
 def read_window(options: Field, origin_ms: int) -> Window:
@@ -41,7 +42,8 @@ def read_window(options: Field, origin_ms: int) -> Window:
 
 def _instant_ms(field: Field, origin_ms: int) -> int:
     """A duration from the recording's start, or a date."""
-    if "-" not in str(field.value)[1:]:
+    is_date = "-" in str(field.value)[1:]  # a leading minus is that of a duration
+    if not is_date:
         return origin_ms + field.duration_ms()
     if origin_ms < CALENDAR_MS:
         raise field.error("the trace has no dates, so give a duration from its start, such as 2d")

@@ -72,8 +72,8 @@ def _layout(reading: Reading, signs: set[str], *needed: str) -> Layout:
 
 
 def _requests(row: Row, columns: _Requests) -> Resources:
-    for column in (column for column in columns if not row.has(column)):
-        row.stream.notes.warnings.add(f"{row.stream.name}: an empty {column} is read as 0", f"line {row.line}")
+    for column in columns:
+        row.warn_if_empty(column)
     return requests_of({name: (row.number(column) or 0) * unit for column, (name, unit) in columns.items()})
 
 

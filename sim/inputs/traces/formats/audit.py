@@ -10,13 +10,13 @@ from sim.inputs.files.records import is_log, located, records, unwrapped
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.workloads import read_replicas
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, WorkloadSeen
-from sim.inputs.traces.formats.objects import SCALED, ObjectFacts, pod_states
+from sim.inputs.traces.formats.objects import RECORDED_KINDS, SCALED, ObjectFacts, pod_states
 from sim.inputs.traces.reading import Reading
 
 _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')
 _WRITES = ("create", "update", "patch", "delete")
-_KINDS = {f"{kind.lower()}s": kind for kind in (*SCALED, "Job", "Pod", "Node")}
+_KINDS = {f"{kind.lower()}s": kind for kind in RECORDED_KINDS}
 _GROUPS = ("", "apps", "batch", "extensions")
 
 
@@ -48,8 +48,8 @@ def _facts(event: Field, reading: Reading, objects: ObjectFacts) -> Iterator[Any
     if body["kind"].value == kind:
         # The answer to a pod's deletion is the pod, which is gone only if it was given no grace.
         gone = verb == "delete" and not (kind == "Pod" and body["metadata"]["deletionGracePeriodSeconds"])
-        facts = list(objects.of(body, at_ms, new=verb == "create", gone=gone))
-        yield from (replace(f, rolled=True) if isinstance(f, WorkloadSeen) and _rolls(event) else f for f in facts)
+        for fact in objects.of(body, at_ms, new=verb == "create", gone=gone):
+            yield replace(fact, rolled=True) if isinstance(fact, WorkloadSeen) and _rolls(event) else fact
     elif facts := list(_by_name(event, kind, at_ms)):
         yield from facts
     elif event["level"].value == "Metadata":
@@ -60,8 +60,8 @@ def _facts(event: Field, reading: Reading, objects: ObjectFacts) -> Iterator[Any
 
 def _why_unused(event: Field) -> str:
     target = event["objectRef"]
-    if event["verb"].text() not in _WRITES:
-        return "reads" if event["verb"].text() != "deletecollection" else "deletions of whole collections"
+    if (verb := event["verb"].text()) not in _WRITES:
+        return "deletions of whole collections" if verb == "deletecollection" else "reads"
     if event["stage"].text("ResponseComplete") != "ResponseComplete":
         return "early stages of requests"
     if target["resource"].text() not in _KINDS or target["apiGroup"].text() not in _GROUPS:
@@ -72,7 +72,7 @@ def _why_unused(event: Field) -> str:
 
 
 def _rolls(event: Field) -> bool:
-    """A merge patch names only what it changes, unlike a server-side apply, which names its own kind too."""
+    """Whether it patches the template. A server-side apply, told by its `kind`, names the template in any case."""
     match event["verb"].value, event["requestObject"].value:
         case "patch", {"spec": {"template": dict()}} as patch:
             return "kind" not in patch

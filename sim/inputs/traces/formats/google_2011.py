@@ -20,7 +20,9 @@ OPTIONS = ("machine", "priorities")
 
 _COLUMNS = "time missing job task machine event user class priority cpu memory disk different_machines".split()  # noqa: SIM905
 _FIRST_ROW = re.compile(r"\d+\|\d?\|\d+\|\d+\|\d*\|[0-8]\|[^|]*\|\d?\|\d+(\|[\d.,eE+-]*){3}\|[01]?\|*")
-_SUBMIT, _ENDS = 0, range(2, 7)
+_SUBMIT = 0
+_ENDS = range(2, 7)
+"""Evict, fail, finish, kill and lost."""
 _UNUSED = {1: "placements by Google's scheduler", 7: "updates of a task", 8: "updates of a task"}
 _AFTER_THE_TRACE = 2**62
 _MACHINE = {CPU: 32_000, MEMORY: 128 * GIB}
@@ -41,7 +43,7 @@ def recognises(stream: Stream) -> bool:
 
 def _layout(stream: Stream) -> Layout | None:
     found = find_first_row(stream, lambda cells: bool(_FIRST_ROW.fullmatch("|".join(cells))))
-    return found and Layout(found.lines_before, found.separator, _COLUMNS)
+    return Layout(found.lines_before, found.separator, _COLUMNS) if found else None
 
 
 def read(reading: Reading) -> Iterator[Life]:

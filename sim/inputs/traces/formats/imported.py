@@ -61,8 +61,8 @@ def _entries(facts: Iterable[AnyFact], reading: Reading) -> Iterator[AnyFact | S
             written.add(fact.shape)
             yield Shape(fact.shape, reading.shapes.by_id[fact.shape])
         yield fact
-    said = reading.notes.assumptions.lines(), reading.notes.unmodelled.lines()
-    yield End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), *said)
+    assumptions, unmodelled = reading.notes.assumptions.lines(), reading.notes.unmodelled.lines()
+    yield End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), assumptions, unmodelled)
 
 
 def read(reading: Reading) -> Iterator[AnyFact]:

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import Document, holds
+from sim.inputs.documents import FINISHED, Document
 from sim.inputs.fargate import PROFILE
 from sim.inputs.fields import Field
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.lineage import Lineage
-from sim.inputs.kinds.revisions import RESTARTED, REVISION_LABELS
+from sim.inputs.kinds.revisions import RESTARTED, revision_label
 from sim.inputs.kinds.shapes import Shapes
-from sim.inputs.kinds.workloads import read_workload
+from sim.inputs.kinds.workloads import is_finished, read_workload
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, PodState, WorkloadSeen
 from sim.inputs.traces.reading import Reading
 from sim.model.labels import NODE_POOL
@@ -21,7 +21,9 @@ from sim.model.values import fingerprint
 from sim.model.workloads import Workload
 
 SCALED = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
-_KINDS = (*SCALED, "Job", "Pod", "Node")
+RECORDED_KINDS = (*SCALED, "Job", "Pod", "Node")
+STAND_IN = "stand-in"
+"""The revision of the pods that are made up from a Job."""
 _CRON_RUN = re.compile(r"(.+)-[0-9]{8}")
 _TEMPLATE_LABELS = {"pod-template-hash": "deployment", "rollouts-pod-template-hash": "rollout"}
 
@@ -33,7 +35,7 @@ class ObjectFacts:
 
     def of(self, value: Field, at_ms: int, *, new: bool = False, gone: bool = False) -> Iterator[AnyFact]:
         """`new` says that it has just been created."""
-        if value["kind"].text() not in _KINDS:
+        if value["kind"].text() not in RECORDED_KINDS:
             self._reading.dropped["records of other kinds"] += 1
             return
         document = Document(value.value, value.origin)
@@ -74,7 +76,7 @@ class ObjectFacts:
         shapes, created_ms = self._reading.shapes, _created_ms(pod, at_ms)
         # Read as if it had no controller, or it would be given a run time. The recording says when it ends.
         shape = shapes.intern(replace(shapes.stored(pod, pod.namespace, "", None), controller=kind, run_ms=None))
-        revision = next((labels[key] for key in REVISION_LABELS if key in labels), "")
+        revision = revision_label(labels)
         seen = PodSeen(at_ms, pod.name, "", created_ms, _owner(pod), revision, shape.id)
         yield replace(seen, state="gone" if gone else "")
         yield from (replace(seen, state=state) for state in pod_states(pod))
@@ -87,7 +89,7 @@ class ObjectFacts:
             return
         at_once = spec["parallelism"].integer(1, most=100_000)
         started_ms = status["startTime"].epoch_ms() if status["startTime"] else _created_ms(job, at_ms)
-        is_over = gone or any(holds(job.condition(name)) for name in ("Complete", "Failed"))
+        is_over = gone or is_finished(job)
         ended_ms = status["completionTime"].epoch_ms() if status["completionTime"] else at_ms
         shape = self.template_shape(job.pod_template(), job.namespace, "Job")
         owner = job_owner(job.namespace, job.name.partition("/")[2])
@@ -99,10 +101,6 @@ class ObjectFacts:
         shapes = self._reading.shapes
         shape = shapes.admitted(template, namespace, "", None)
         return shapes.intern(replace(shape, controller=controller, run_ms=None)).id
-
-
-STAND_IN = "stand-in"
-"""The revision of the pods that are made up from a Job."""
 
 
 def recorded_workload(document: Document, shapes: Shapes) -> Workload:
@@ -119,7 +117,7 @@ def pod_states(pod: Field) -> Iterator[PodState]:
         yield "disrupted"
     if pod["metadata"]["deletionTimestamp"]:
         yield "deleting"
-    if status["phase"].value in ("Succeeded", "Failed"):
+    if status["phase"].value in FINISHED:
         yield "finished"
 
 

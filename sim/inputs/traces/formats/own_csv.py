@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sim.inputs.fields import Field
+from sim.inputs.fields import LARGEST_AMOUNT, Field
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS, Layout, Row, column_name, find_first_row, find_header, rows
 from sim.inputs.limits import REPLICAS
@@ -75,11 +75,11 @@ class _Table:
         self.columns = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
         if not _is_enough(self.columns):
             raise mapping.error(f"the table needs {_NEEDED}")
-        given = {name: _unit(name, field) for name, field in reading.options["units"].only(*_UNITS).entries()}
-        self._units = {
-            ours: given.get(measure) or _UNITS[measure].get(self.columns.get(ours, "").rpartition("_")[2])
-            for ours, measure in _MEASURES.items()
-        }
+        self._units = _units(reading.options["units"], self.columns)
+        self._report_columns()
+
+    def _report_columns(self) -> None:
+        reading = self._reading
         for column in (name for name in self.layout.columns if name and name not in self.columns.values()):
             reading.notes.assumptions.add(f"{reading.name}: columns that are not read", column)
         if "start" in self.columns and not {"end", "duration"} & self.columns.keys():
@@ -94,8 +94,8 @@ class _Table:
             self._reading.covers(end_ms)
         _, namespace, app = self._workload(row)
         shape = self._reading.shapes.intern(plain_shape(namespace, app, self._requests(row)))
-        member = f"{namespace}/{as_name(self._text(row, 'name')) or f'{app}-{self._reading.rows}'}"
-        return Life(member, f"app/{namespace}/{app}", shape.id, start_ms, end_ms, row.line)
+        name = as_name(self._text(row, "name")) or f"{app}-{self._reading.rows}"
+        return Life(f"{namespace}/{name}", f"app/{namespace}/{app}", shape.id, start_ms, end_ms, row.line)
 
     def change(self, row: Row) -> WorkloadSeen:
         at_ms, replicas = self._time_ms(row, "time"), row.whole(self.columns["replicas"])
@@ -103,7 +103,7 @@ class _Table:
             raise row.error(self.columns["time"], "is empty")
         if replicas > REPLICAS.most:
             raise row.error(self.columns["replicas"], REPLICAS.exceeded)
-        row.text(self.columns["workload"])
+        row.text(self.columns["workload"])  # refuses an empty one
         kind, namespace, app = self._workload(row)
         workload = None
         if row.has(self.columns.get(CPU, "")):
@@ -152,22 +152,24 @@ class _Table:
         column, unit = self.columns[ours], self._units.get(ours)
         if not row.has(column):
             if ours != "gpu":
-                self._reading.notes.warnings.add(
-                    f"{row.stream.name}: an empty {column} is read as 0", f"line {row.line}"
-                )
+                row.warn_if_empty(column)
             return 0
         if not row.is_number(column):
-            try:
-                amount = parse_amount(ours, row.cells[column].replace(",", "."))
-            except ValueError as error:
-                raise row.error(column, str(error)) from None
-            if not 0 <= amount < 2**63:
-                raise row.error(column, "is negative, or too large")
-            return amount
+            return _quantity(row, column, ours)
         number = row.number(column) or 0
         if ours == MEMORY and not unit and 0 < number < MIB:
             raise row.error(column, "has no unit: write 512Mi, name the column memory_mib, or give units.memory")
         return number * (unit or (1000 if ours == CPU else 1))
+
+
+def _quantity(row: Row, column: str, resource: str) -> int:
+    try:
+        amount = parse_amount(resource, row.cells[column].replace(",", "."))
+    except ValueError as error:
+        raise row.error(column, str(error)) from None
+    if not 0 <= amount <= LARGEST_AMOUNT:
+        raise row.error(column, "is negative, or too large")
+    return amount
 
 
 def _column(field: Field) -> str:
@@ -194,10 +196,19 @@ def _layout(stream: Stream, mapping: Field, mapped: dict[str, str]) -> Layout:
     return found
 
 
+def _units(section: Field, columns: dict[str, str]) -> dict[str, float | None]:
+    """For each of our columns: the unit that `units` gives, or else the one that its header ends in."""
+    given = {measure: _unit(measure, field) for measure, field in section.only(*_UNITS).entries()}
+    return {
+        ours: given.get(measure) or _UNITS[measure].get(columns.get(ours, "").rpartition("_")[2])
+        for ours, measure in _MEASURES.items()
+    }
+
+
 def _unit(measure: str, field: Field) -> float:
     """By name, or as the amount that 1 stands for."""
     text = str(field.value)
-    if text.lower() in _UNITS[measure] and (measure != MEMORY or len(text) > 1):
+    if text.lower() in _UNITS[measure]:
         return _UNITS[measure][text.lower()]
     unit = field.duration_ms() if measure == "time" else field.amount(measure)
     if not unit:

@@ -16,7 +16,7 @@ from sim.inputs.traces.formats.objects import job_owner
 from sim.inputs.traces.reading import GPU, Reading, as_name, plain_shape, requests_of
 from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.units import SECOND
-from sim.model.values import Labels
+from sim.model.values import Labels, Resources
 
 _SIGN = re.compile(r'\s*\{\s*"(status|data|resultType|result)"\s*:.*"(resultType|errorType|metric)"\s*:', re.DOTALL)
 _REPLICAS = {
@@ -44,6 +44,13 @@ class _Pod:
     last_ms: int
     amounts: dict[tuple[str, str], float] = field(default_factory=dict)
     """By container and resource."""
+
+    def requests(self) -> Resources:
+        totals: dict[str, float] = defaultdict(float)
+        for (_, label), amount in self.amounts.items():
+            resource, unit = _RESOURCES[label]
+            totals[resource] += amount * unit
+        return requests_of(totals)
 
 
 def recognises(stream: Stream) -> bool:
@@ -86,7 +93,9 @@ class _Metrics:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._step_ms = 0
+        """The shortest time between two samples."""
         self._replicas: dict[str, dict[int, _Samples]] = defaultdict(lambda: defaultdict(dict))
+        """By workload, and then by the rank of the metric in `_REPLICAS`."""
         self._pods: dict[str, _Pod] = {}
         self._owners: dict[str, tuple[str, str]] = {}
         self._nodes: list[NodeSeen] = []
@@ -98,7 +107,8 @@ class _Metrics:
             return
         times_ms = sorted(samples)
         self._reading.covers(times_ms[0], times_ms[-1])
-        self._step_ms = min(filter(None, [self._step_ms, *(b - a for a, b in pairwise(times_ms))]), default=0)
+        if gaps_ms := [later - earlier for earlier, later in pairwise(times_ms)]:
+            self._step_ms = min(self._step_ms or gaps_ms[0], *gaps_ms)
         name, namespace = labels.get("__name__", ""), _label(labels, "namespace") or "default"
         kind = next((kind for kind, names in _REPLICAS.items() if kind in labels and name in names), None)
         if kind:
@@ -112,6 +122,7 @@ class _Metrics:
             self._reading.dropped[f"series of {name or 'an expression whose labels name no workload or request'}"] += 1
 
     def _add_pod(self, key: str, labels: Labels, samples: _Samples) -> bool:
+        """Whether the series gave the pod's owner or one of its requests."""
         kind = labels.get("owner_kind") or labels.get("created_by_kind")
         if kind:
             owner = labels.get("owner_name") or labels.get("created_by_name", "")
@@ -150,17 +161,9 @@ class _Metrics:
         if kind in ("DaemonSet", "Node"):
             self._reading.dropped["DaemonSet and static pods"] += 1
             return
-        revision, owner_key = "", f"{kind.lower()}/{namespace}/{owner}" if kind else ""
-        if kind == "ReplicaSet" and "-" in owner:
-            owner, _, revision = owner.rpartition("-")
-            owner_key = f"deployment/{namespace}/{owner}"
-        elif kind == "Job":
-            owner_key = job_owner(namespace, owner)
-        amounts: dict[str, float] = defaultdict(float)
-        for (_, resource), amount in pod.amounts.items():
-            amounts[_RESOURCES[resource][0]] += amount * _RESOURCES[resource][1]
+        owner_key, revision = _workload_and_revision(kind, namespace, owner)
         app = owner_key.rpartition("/")[2]
-        shape = self._reading.shapes.intern(plain_shape(namespace, app, requests_of(amounts), controller=kind))
+        shape = self._reading.shapes.intern(plain_shape(namespace, app, pod.requests(), controller=kind))
         seen_ms, ends = min(last_ms, pod.last_ms + self._step_ms), pod.last_ms < last_ms
         yield PodSeen(seen_ms, key, "gone" if ends else "", pod.first_ms, owner_key, revision, shape.id, self._step_ms)
 
@@ -168,6 +171,15 @@ class _Metrics:
         self._reading.assume("without kube_pod_owner, a pod's owner is guessed from its name")
         matches = ((kind, pattern.fullmatch(pod)) for kind, pattern in _OWNER_BY_NAME.items())
         return next(((kind, match[1]) for kind, match in matches if match), ("", ""))
+
+
+def _workload_and_revision(kind: str, namespace: str, owner: str) -> tuple[str, str]:
+    if kind == "ReplicaSet" and "-" in owner:
+        deployment, _, revision = owner.rpartition("-")
+        return f"deployment/{namespace}/{deployment}", revision
+    if kind == "Job":
+        return job_owner(namespace, owner), ""
+    return f"{kind.lower()}/{namespace}/{owner}" if kind else "", ""
 
 
 def _label(labels: Labels, name: str) -> str:

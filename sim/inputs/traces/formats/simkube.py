@@ -6,9 +6,8 @@ from typing import Any
 
 import msgspec
 
-from sim.inputs.fields import Field, Origin
+from sim.inputs.fields import Field
 from sim.inputs.files.json_values import parse_json
-from sim.inputs.files.sources import Source
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.facts import AnyFact, PodSeen
 from sim.inputs.traces.formats.objects import SCALED, ObjectFacts
@@ -29,30 +28,47 @@ def recognises(stream: Stream) -> bool:
 
 
 def read(reading: Reading) -> Iterator[AnyFact]:
-    trace, objects = _decoded(reading.streams[0]), ObjectFacts(reading)
+    trace = _decoded(reading.streams[0])
     if trace["version"].integer(1) > 2:
         raise trace["version"].error("only versions 1 and 2 of SimKube's format are known")
-    runs = _runs_by_owner(trace["pod_lifecycles"])
-    known: set[tuple[str, str]] = set()
+    objects = _Objects(reading, trace)
     for event in trace["events"]:
         reading.rows += 1
         reading.covers(at_ms := _time_ms(event["ts"]))
         for value in event["applied_objs"]:
-            kind, name = owner = _identity(value)
-            is_new = owner not in known and reading.span_ms != (at_ms, at_ms)
-            entries = runs.pop(owner, None) or runs.pop(("", name), None)
-            if kind not in SCALED and entries:
-                yield from _pods(value, entries, at_ms, _template(value, trace["config"]), objects)
-            elif kind in (*SCALED, "Job", "Pod"):
-                yield from objects.of(value, at_ms, new=is_new) if kind in SCALED or owner not in known else ()
-            elif owner not in known:
-                reading.dropped["objects with no recorded pods"] += 1
-            known.add(owner)
+            yield from objects.applied(value, at_ms)
         for value in event["deleted_objs"]:
-            known.discard(_identity(value))
-            yield from objects.of(value, at_ms, gone=True) if value["kind"].value in (*SCALED, "Pod") else ()
-    if runs:
-        reading.dropped["pods whose owner is never applied"] += sum(map(len, runs.values()))
+            yield from objects.deleted(value, at_ms)
+    if objects.runs:
+        reading.dropped["pods whose owner is never applied"] += sum(map(len, objects.runs.values()))
+
+
+class _Objects:
+    def __init__(self, reading: Reading, trace: Field) -> None:
+        self.runs = _runs_by_owner(trace["pod_lifecycles"])
+        """Of the pods whose owner has not been applied yet."""
+        self._reading = reading
+        self._config = trace["config"]
+        self._facts = ObjectFacts(reading)
+        self._existing: set[tuple[str, str]] = set()
+
+    def applied(self, value: Field, at_ms: int) -> Iterator[AnyFact]:
+        kind, name = identity = _identity(value)
+        existed = identity in self._existing
+        self._existing.add(identity)
+        is_new = not existed and self._reading.span_ms != (at_ms, at_ms)  # the first event lists what was there
+        runs = self.runs.pop(identity, None) or self.runs.pop(("", name), None)
+        if kind not in SCALED and runs:
+            yield from _pods(value, runs, at_ms, _template(value, self._config), self._facts)
+        elif kind in SCALED or (kind in ("Job", "Pod") and not existed):
+            yield from self._facts.of(value, at_ms, new=is_new)
+        elif not existed:
+            self._reading.dropped["objects with no recorded pods"] += 1
+
+    def deleted(self, value: Field, at_ms: int) -> Iterator[AnyFact]:
+        self._existing.discard(_identity(value))
+        if value["kind"].value in (*SCALED, "Pod"):
+            yield from self._facts.of(value, at_ms, gone=True)
 
 
 def _decoded(stream: Stream) -> Field:
@@ -65,7 +81,7 @@ def _decoded(stream: Stream) -> Field:
     else:
         value = parse_json(stream.source())[0]
     whole = dict(zip(_VERSION_1, value, strict=False)) if isinstance(value, list) else value
-    return Field(whole, Origin(Source(stream.name, stream.notes)))
+    return Field.without_text(whole, stream.name, stream.notes)
 
 
 def _identity(value: Field) -> tuple[str, str]:

@@ -83,12 +83,25 @@ def read_prices(reading: Reading) -> Iterator[PriceSeen]:
             with located(line):
                 for entry in record["SpotPriceHistory"] if "SpotPriceHistory" in record.mapping() else [record]:
                     reading.rows += 1
-                    if not entry["ProductDescription"].text("Linux/UNIX").startswith("Linux/UNIX"):
+                    if is_for_linux(entry):
+                        reading.covers((seen := read_price(entry)).at_ms)
+                        yield seen
+                    else:
                         reading.dropped["prices of other systems than Linux/UNIX"] += 1
-                        continue
-                    reading.covers(at_ms := entry["Timestamp"].epoch_ms())
-                    place = (entry[name].required().text() for name in ("InstanceType", "AvailabilityZone"))
-                    yield PriceSeen(at_ms, next(place), next(place), entry["SpotPrice"].parsed(parse_price))
+
+
+def is_for_linux(entry: Field) -> bool:
+    return entry["ProductDescription"].text("Linux/UNIX").startswith("Linux/UNIX")
+
+
+def read_price(entry: Field) -> PriceSeen:
+    """An entry of `describe-spot-price-history`."""
+    return PriceSeen(
+        at_ms=entry["Timestamp"].epoch_ms(),
+        instance_type=entry["InstanceType"].required().text(),
+        zone=entry["AvailabilityZone"].required().text(),
+        price=entry["SpotPrice"].parsed(parse_price),
+    )
 
 
 def read_advice(reading: Reading) -> Iterator[Advice]:
@@ -96,10 +109,13 @@ def read_advice(reading: Reading) -> Iterator[Advice]:
         for region, systems in feed["spot_advisor"].required().entries():
             for system, types in systems.entries():
                 reading.rows += len(types.mapping())
-                if system != "Linux":
+                if system == "Linux":
+                    yield from (_advice(region, name, figures) for name, figures in types.entries())
+                else:
                     reading.dropped["figures for other systems than Linux"] += len(types.mapping())
-                    continue
-                for name, figures in types.entries():
-                    rate = _MONTHLY_RATES[figures["r"].required().integer(most=len(_MONTHLY_RATES) - 1)]
-                    saving = max(0, figures["s"].required().integer(least=-1000, most=100))  # spot can cost more
-                    yield Advice(region, name, saving / 100, rate)
+
+
+def _advice(region: str, instance_type: str, figures: Field) -> Advice:
+    rate = _MONTHLY_RATES[figures["r"].required().integer(most=len(_MONTHLY_RATES) - 1)]
+    saving = max(0, figures["s"].required().integer(least=-1000, most=100))  # spot can cost more
+    return Advice(region, instance_type, saving / 100, rate)

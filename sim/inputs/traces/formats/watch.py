@@ -71,8 +71,8 @@ class _Clock:
         yield from self._release()
 
     def _take(self, event: _Event, given_ms: int | None) -> Iterator[tuple[_Event, int, bool]]:
-        is_later = _is_fresh(event.object) if given_ms is None else 0 < self._now_ms < given_ms
-        if self._opening and (event.type != "ADDED" or is_later):
+        is_after_opening = _is_fresh(event.object) if given_ms is None else 0 < self._now_ms < given_ms
+        if self._opening and (event.type != "ADDED" or is_after_opening):
             yield from self._release()
             self._opening = False
         if given_ms is None:

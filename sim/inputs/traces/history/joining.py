@@ -20,6 +20,7 @@ from sim.inputs.traces.history.workloads import WorkloadReplay
 from sim.inputs.traces.reading import Reading
 from sim.model.scenario import SpotRate
 from sim.model.timeline import AnyAction, Apply, ReadMeters, Trace
+from sim.model.units import FOREVER, SECOND
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class History:
         self.dropped = Counter[str]()
         self._shapes = shapes
         self._readings: dict[int, Reading] = {}
-        self._of_workloads: set[int] = set()
+        self._of_cluster: set[int] = set()
+        """The readings that hold more than prices."""
         self._pods = PodRecords()
         self._nodes = NodeRecords()
         self._messages: list[facts.Message] = []
@@ -70,7 +72,7 @@ class History:
             case facts.Advice():
                 self._advice.append(fact)
         if not isinstance(fact, facts.PriceSeen | facts.Advice):
-            self._of_workloads.add(id(reading))
+            self._of_cluster.add(id(reading))
 
     def undescribed(self) -> list[str]:
         """The workloads of which it has only the replicas."""
@@ -80,28 +82,19 @@ class History:
         ]
 
     def join(self, present: Present, run_shapes: Shapes) -> Replay:
-        readings = self._readings
-        # Prices say when the history is only if nothing else does.
-        timing = [readings[key] for key in self._of_workloads or readings]
-        period = period_of(timing, shared_options(readings.values()), present)
+        period = self._period(present)
         tasks = Tasks(present, period, self.name, self.dropped)
         self._sort_out_pods(present, period, tasks)
         replays = self._replays(present, period)
-        warm_up_ms = self._warm_up_ms(present, period, rewinds=period.is_rewound and bool(replays or tasks.owners))
-        end_ms = min(period.at(period.last_ms), present.duration_ms or period.at(period.last_ms))
+        replayed = replays.keys() | tasks.owners
+        end_ms = min(period.at(period.last_ms), present.duration_ms or FOREVER)
+        warm_up_ms = _warm_up_ms(present, period, end_ms, rewinds=period.is_rewound and bool(replayed))
         from_ms = max(warm_up_ms, period.at(period.first_ms))
         real_ms = self._real_node_ms(present, period, from_ms, end_ms)
         marks = [ReadMeters(min(from_ms, end_ms), "history-start"), ReadMeters(end_ms, "history-end")]
-        parts: list[Iterable[AnyAction]] = [
-            spot.price_changes(self._prices, present, period, self.dropped),
-            *(replay.actions for replay in replays.values()),
-            tasks.actions(),
-            spot.interruptions(self._messages, present, period, self.dropped),
-            marks if replays or tasks.owners or real_ms else [],
-        ]
-        actions = heapq.merge(*parts, key=lambda action: action.at_ms)
+        actions = self._actions(present, period, replays.values(), tasks, marks if replayed or real_ms else [])
         trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
-        _name_missing(present, replays.keys() | tasks.owners)
+        _warn_of_autoscaled(present, replayed)
         initial = _with_workloads(tasks.handed_over(present.initial), replays)
         for pod in (pod for pod in initial.pods if pod.shape not in run_shapes.by_id):
             run_shapes.intern(self._shapes.by_id[pod.shape])
@@ -109,9 +102,29 @@ class History:
         start_ms = period.start_ms if period.start_ms >= CALENDAR_MS else None
         return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates)
 
+    def _period(self, present: Present) -> Period:
+        """Prices say when the history is only if nothing else does."""
+        timing = [self._readings[key] for key in self._of_cluster or self._readings]
+        return period_of(timing, shared_options(self._readings.values()), present)
+
+    def _actions(
+        self, present: Present, period: Period, replays: Iterable[WorkloadReplay], tasks: Tasks, marks: list[ReadMeters]
+    ) -> Iterable[AnyAction]:
+        """In order of time, and within an instant in the order here."""
+        parts: list[Iterable[AnyAction]] = [
+            spot.price_changes(self._prices, present, period, self.dropped),
+            *(replay.actions for replay in replays),
+            tasks.actions(),
+            spot.interruptions(self._messages, present, period, self.dropped),
+            marks,
+        ]
+        return heapq.merge(*parts, key=lambda action: action.at_ms)
+
     def _sort_out_pods(self, present: Present, period: Period, tasks: Tasks) -> None:
-        for seen in _dumped_pods(present, period, self._shapes) if self._pods else ():
-            self._pods.add(seen, recorded=False)
+        """Pods of workloads that have replicas become records of those workloads. All others become tasks."""
+        if self._pods and period.dumped_ms > 0:
+            for seen in _dumped_pods(present, period, self._shapes):
+                self._pods.add(seen, recorded=False)
         for owner, lives in self._pods.by_owner():
             if not any(life.recorded for life in lives):
                 continue
@@ -140,33 +153,36 @@ class History:
                 replays[key] = replay
         return replays
 
-    def _warm_up_ms(self, present: Present, period: Period, *, rewinds: bool) -> int:
-        if rewinds:
-            present.notes.assumptions.add(
-                f"the history begins at {date_of(period.start_ms)}, before the dump, so the run starts with the dump's "
-                "nodes and the history's replicas"
-            )
-        elif present.dumped_ms is not None and period.start_ms > period.dumped_ms > 0:
-            present.notes.assumptions.add(f"the cluster is still as dumped at {date_of(period.start_ms)}")
-        if present.warm_up_ms is not None or not rewinds:
-            return present.warm_up_ms or 0
-        length_ms = min(period.at(period.last_ms), present.duration_ms or period.at(period.last_ms))
-        return min(WARM_UP_MS, length_ms // 4000 * 1000)
-
     def _real_node_ms(self, present: Present, period: Period, from_ms: int, to_ms: int) -> int | None:
         if not self._nodes or period.window.scale != 1:
             return None
         return self._nodes.running_ms(present, period, period.start_ms + from_ms, period.start_ms + to_ms) or None
 
 
-def _name_missing(present: Present, replayed: set[str]) -> None:
-    for key in sorted(present.autoscaled - replayed) if replayed else ():
+def _warm_up_ms(present: Present, period: Period, length_ms: int, *, rewinds: bool) -> int:
+    if rewinds:
+        present.notes.assumptions.add(
+            f"the history begins at {date_of(period.start_ms)}, before the dump, so the run starts with the dump's "
+            "nodes and the history's replicas"
+        )
+    elif present.dumped_ms is not None and period.start_ms > period.dumped_ms > 0:
+        present.notes.assumptions.add(f"the cluster is still as dumped at {date_of(period.start_ms)}")
+    if present.warm_up_ms is not None or not rewinds:
+        return present.warm_up_ms or 0
+    quarter_ms = length_ms // 4
+    return min(WARM_UP_MS, quarter_ms - quarter_ms % SECOND)
+
+
+def _warn_of_autoscaled(present: Present, replayed: set[str]) -> None:
+    if not replayed:
+        return
+    for key in sorted(present.autoscaled - replayed):
         present.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
 
 
 def _dumped_pods(present: Present, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:
     """A log shows only the pods that change. The dump has the rest."""
-    for pod in present.initial.pods if period.dumped_ms > 0 else ():
+    for pod in present.initial.pods:
         shape = present.shapes[pod.shape]
         if is_live(pod) and not shape.is_node_bound and pod.owner not in present.on_fargate:
             untimed = shapes.intern(replace(shape, run_ms=None) if shape.run_ms else shape)

@@ -32,8 +32,10 @@ class NodeRecords:
         """The time that Karpenter's nodes ran, in all. A node counts as Karpenter's unless something says otherwise."""
         total_ms = 0
         for lives in self._by_name(present, period).values():
+            if any(node.karpenters is False for node in lives):
+                continue
             counted_to_ms = from_ms
-            for node in lives if all(node.karpenters is not False for node in lives) else ():
+            for node in lives:
                 total_ms += max(0, min(node.end_ms, to_ms) - max(node.start_ms, counted_to_ms))
                 counted_to_ms = max(counted_to_ms, min(node.end_ms, to_ms))
         return total_ms
@@ -50,7 +52,8 @@ class NodeRecords:
             if not lives or (seen.created_ms is not None and seen.created_ms > lives[-1].end_ms):
                 lives.append(_Node(-FOREVER if seen.created_ms is None else seen.created_ms))
             node = lives[-1]
-            node.karpenters = node.karpenters or (node.karpenters if seen.karpenters is None else seen.karpenters)
+            if seen.karpenters is not None and not node.karpenters:
+                node.karpenters = seen.karpenters
             if seen.leaving:
                 node.end_ms = seen.at_ms
         return found

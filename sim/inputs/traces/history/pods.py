@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sim.inputs.traces.facts import PodSeen
 from sim.inputs.traces.sorting import Sorter
-from sim.model.units import FOREVER, MINUTE
+from sim.model.units import FOREVER, MINUTE, SECOND
 
 _REPLACED_WITHIN_MS = 10 * MINUTE
 """A Job's longest back-off."""
@@ -99,16 +99,19 @@ def _life(records: list[_Record]) -> PodLife | None:
     )
 
 
-def without_evictions(lives: list[PodLife]) -> list[list[PodLife]]:
-    """Chains of an evicted pod and its replacements, each of which is one wish for a pod."""
+def replacement_chains(lives: list[PodLife]) -> list[list[PodLife]]:
+    """Chains of a pod and those that replaced it after evictions. Each chain is replayed as one pod."""
     chains: list[list[PodLife]] = []
     broken: list[list[PodLife]] = []
     for life in lives:
         broken = [chain for chain in broken if life.start_ms - chain[-1].end_ms <= _REPLACED_WITHIN_MS]
         # Creation times are in whole seconds, so a replacement can seem to come just before the eviction.
-        due = [chain for chain in broken if chain[-1].end_ms // 1000 <= life.start_ms // 1000]
+        due = [chain for chain in broken if chain[-1].end_ms // SECOND <= life.start_ms // SECOND]
         chain = min(due, key=lambda chain: chain[-1].end_ms, default=[])
-        (broken.remove if chain else chains.append)(chain)
+        if chain:
+            broken.remove(chain)
+        else:
+            chains.append(chain)
         chain.append(life)
         if life.disrupted and life.end_ms < FOREVER:
             broken.append(chain)

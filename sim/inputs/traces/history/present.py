@@ -51,7 +51,7 @@ class Period:
     last_ms: int
     """The part of the run that the history covers."""
     dumped_ms: int
-    """Long before, if the input is not a dump or the history has no dates."""
+    """-FOREVER if the input is not a dump or the history has no dates."""
 
     @property
     def start_ms(self) -> int:
@@ -62,6 +62,7 @@ class Period:
         return self.start_ms < self.dumped_ms
 
     def at(self, time_ms: int) -> int:
+        """The run's time for a time of the history."""
         return max(0, time_ms - self.start_ms)
 
 
@@ -95,7 +96,11 @@ def period_of(readings: Collection[Reading], options: Field, present: Present) -
 
 
 def _span_ms(readings: Collection[Reading], dumped_ms: int | None) -> tuple[int, int]:
-    """A watch can seem to open long before it did. It opened no earlier than another, or a dump, that saw no change."""
+    """The first and last times of the histories together.
+
+    A watch takes its times from its objects, and so can seem to open long before it did. So the span starts at the
+    latest opening, or at the dump, that is not after the first change.
+    """
     spans = [(*reading.span_ms, reading.quiet_until_ms) for reading in readings if reading.span_ms]
     if not spans:
         return dumped_ms or 0, dumped_ms or 0

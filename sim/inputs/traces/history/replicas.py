@@ -10,14 +10,14 @@ from sim.inputs.kinds.revisions import PER_POD_LABELS
 from sim.inputs.traces.facts import WorkloadSeen
 from sim.inputs.traces.history.pods import PodLife
 from sim.model.pods import PodShape
-from sim.model.units import FOREVER, SECOND
+from sim.model.units import FOREVER, MINUTE, SECOND
 from sim.model.values import Labels
 from sim.model.workloads import Kind, Rollout, Workload
 
 KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet", "replicaset": "ReplicaSet"}
 _SETTLED_MS = 10 * SECOND
 """A controller replaces a pod well within this, so a count that lasts no longer was never wanted."""
-_LONGEST_ROLLOUT_MS = 30 * 60 * SECOND
+_LONGEST_ROLLOUT_MS = 30 * MINUTE
 
 
 def derived(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape], first_ms: int) -> list[WorkloadSeen]:
@@ -56,10 +56,12 @@ def _levels(lives: list[PodLife]) -> Iterator[tuple[int, int, bool]]:
     """At each change: the time, the number of pods, and whether they are of several revisions."""
     steps = [(life.start_ms, life.revision, 1) for life in lives]
     steps += [(max(life.start_ms, life.end_ms), life.revision, -1) for life in lives if life.end_ms < FOREVER]
-    counts, level = Counter[str](), None
+    counts, previous = Counter[str](), None
     for at_ms, changes in groupby(sorted(steps), key=lambda step: step[0]):
         for _, revision, change in changes:
             counts[revision] += change
-        counts = +counts
-        if level != (level := (counts.total(), len(counts) > 1)):
+        counts = +counts  # drops the revisions that have no pod left
+        level = counts.total(), len(counts) > 1
+        if level != previous:
             yield at_ms, *level
+        previous = level

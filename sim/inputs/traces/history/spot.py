@@ -1,5 +1,6 @@
 """Replays recorded interruptions and spot prices, and picks the advisor's figures for the scenario's region."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -19,7 +20,7 @@ _OWN_DOING = ("stopped", "terminated")
 def interruptions(
     messages: Iterable[Message], present: Present, period: Period, dropped: Counter[str]
 ) -> Iterator[Interrupt]:
-    """The simulation launches other instances than the real cluster did, so a like one takes a message for those."""
+    """The simulation launches its own instances, so a message for one that the input lacks goes to another."""
     given = {instance_id(claim.provider_id) for claim in present.initial.claims} if not period.is_rewound else set()
     ordered = sorted(messages, key=lambda message: (message.at_ms, message.kind, message.instance))
     for at_ms, at_once in groupby(ordered, key=lambda message: message.at_ms):
@@ -34,7 +35,7 @@ def interruptions(
             else:
                 present.notes.assumptions.add("a message for an instance that the input lacks goes to another, by seed")
                 unnamed[message.kind] += period.window.copies(message.instance)
-        yield from (Interrupt(period.at(at_ms), kind, NodePick(count=n)) for kind, n in (+unnamed).items())
+        yield from (Interrupt(period.at(at_ms), kind, NodePick(count=n)) for kind, n in unnamed.items() if n)
 
 
 def price_changes(
@@ -45,7 +46,7 @@ def price_changes(
     known: set[tuple[str, str]] = set()
     for seen in sorted(prices, key=lambda seen: (seen.at_ms, seen.price)):
         offering = seen.instance_type, seen.zone
-        at_ms = -(-period.at(seen.at_ms) // _PRICE_REFRESH_MS) * _PRICE_REFRESH_MS if offering in known else 0
+        at_ms = math.ceil(period.at(seen.at_ms) / _PRICE_REFRESH_MS) * _PRICE_REFRESH_MS if offering in known else 0
         if present.zones and seen.zone not in present.zones:
             dropped["prices in other zones than the scenario's"] += 1
         elif at_ms > period.at(period.last_ms):

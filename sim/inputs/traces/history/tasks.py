@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from sim.inputs.kinds.lineage import is_live
 from sim.inputs.traces.facts import Life
 from sim.inputs.traces.formats.objects import STAND_IN, job_owner
-from sim.inputs.traces.history.pods import PodLife, without_evictions
+from sim.inputs.traces.history.pods import PodLife, replacement_chains
 from sim.inputs.traces.history.present import Period, Present
 from sim.inputs.traces.lives import Lives
 from sim.model.pods import Pod
@@ -22,6 +22,7 @@ class Tasks:
         self._present, self._period = present, period
         self._lives = Lives(name, dropped)
         self._given = {pod.key: is_live(pod) for pod in present.initial.pods}
+        """For each pod of the input, whether it is live."""
         self._members: dict[str, str] = {}
         """For each pod of the input that the history has too, its member."""
         self._stood_in_for: set[str] = set()
@@ -39,7 +40,7 @@ class Tasks:
                 "its pods are replayed as recorded, so the change does not apply to", owner
             )
         names: set[str] = set()
-        for chain in without_evictions(real):
+        for chain in replacement_chains(real):
             first, end_ms = chain[0], chain[-1].end_ms
             member = f"{first.key}-{first.start_ms}" if first.key in names else first.key
             names.add(first.key)

@@ -19,15 +19,15 @@ class WorkloadReplay:
     def __init__(self, key: str, seen: list[WorkloadSeen], present: Present, period: Period, shapes: Shapes) -> None:
         self._key, self._present, self._period, self._shapes = key, present, period, shapes
         self._is_given = key in present.workloads
-        templates = (one.workload for one in seen if one.workload)
-        self._spec = present.workloads.get(key) or _standalone(next(templates, None))
+        templates = (_standalone(one.workload) for one in seen if one.workload)
+        self._spec = present.workloads.get(key) or next(templates, None)
         self._recorded: Workload | None = None
         self._exists = self._is_given
         self._replicas: int | None = None
         ordered = sorted((one for one in seen if one.at_ms <= period.window.to_ms), key=lambda one: one.at_ms)
         later = [one for one in ordered if one.at_ms > period.start_ms]
         for one in ordered[: len(ordered) - len(later)]:
-            list(self._follow(one))
+            list(self._follow(one))  # only for the state that it leaves
         self._rewind(later)
         self.initial = self._initial()
         self.actions = [action for one in later for action in self._follow(one)]
@@ -59,7 +59,8 @@ class WorkloadReplay:
             return
         self._exists = not seen.gone
         if seen.gone:
-            yield from [Delete(at_ms, self._key)] * existed
+            if existed:
+                yield Delete(at_ms, self._key)
             return
         self._replicas = count if seen.replicas is None else seen.replicas
         rollout = self._roll(seen, at_ms)
@@ -74,15 +75,16 @@ class WorkloadReplay:
     def _roll(self, seen: WorkloadSeen, at_ms: int) -> AnyAction | None:
         if seen.workload is None or self._spec is None:
             return None
-        is_news = seen.at_ms > self._period.dumped_ms
-        before = self._recorded or (self._as_dumped() if is_news and seen.rolled is not False else None)
+        is_after_dump = seen.at_ms > self._period.dumped_ms
+        before = self._recorded or (self._as_dumped() if is_after_dump and seen.rolled is not False else None)
         after = self._recorded = seen.workload
-        if not (before.revision != after.revision if before else seen.rolled):
+        has_rolled = before.revision != after.revision if before else seen.rolled
+        if not has_rolled:
             return None
         if not self._is_given:
             self._spec = _standalone(after)
         elif before and before.template.id != after.template.id:
-            if not is_news or self._key in self._present.edited:
+            if not is_after_dump or self._key in self._present.edited:
                 sentence = "a rollout in the history restarts the input's template, and does not bring back its own"
                 self._present.notes.assumptions.add(sentence, self._key)
                 return Restart(at_ms, self._key)
@@ -90,7 +92,6 @@ class WorkloadReplay:
             self._spec = replace(self._spec, template=template, revision=after.revision)
         else:
             return Restart(at_ms, self._key)
-        assert self._spec
         return Apply(at_ms, (replace(self._spec, replicas=None),))
 
     def _as_dumped(self) -> Workload | None:
@@ -98,6 +99,6 @@ class WorkloadReplay:
         return recorded_workload(document, self._shapes) if document and document.stored else None
 
 
-def _standalone(workload: Workload | None) -> Workload | None:
+def _standalone(workload: Workload) -> Workload:
     """A history has no volumes, and pods would wait for them for ever."""
-    return workload and replace(workload, volumes=(), volume_templates=())
+    return replace(workload, volumes=(), volume_templates=())

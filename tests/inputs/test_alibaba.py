@@ -1,9 +1,10 @@
+"""Alibaba's 2025 trace."""
+
 import gzip
 
 import pytest
 
 from sim.inputs import load
-from sim.model.timeline import Arrive
 from sim.model.units import GIB
 
 TRACE = """\
@@ -16,16 +17,15 @@ late,b,2,0,0,8.0,1.0,-1,30.0,40.0
 """
 
 
-def story(loaded):
-    return [
-        (action.at_ms // 1000, "+" if isinstance(action, Arrive) else "-", action.member.removeprefix("default/"))
-        for action in loaded.traces[0].actions()
-    ]
-
-
-def test_a_trace_alone_is_replayed_on_a_default_pool_that_fits_it(write):
+def test_a_trace_alone_is_replayed_on_a_default_pool_that_fits_it(write, story):
     loaded = load(write("trace.gz", gzip.compress(TRACE.encode())))
-    assert story(loaded) == [(0, "+", "old"), (20, "-", "old"), (20, "+", "next"), (30, "+", "late"), (40, "-", "late")]
+    assert story(loaded) == [
+        (0, "Arrive", "old"),
+        (20, "Depart", "old"),
+        (20, "Arrive", "next"),
+        (30, "Arrive", "late"),
+        (40, "Depart", "late"),
+    ]
     capped, free = loaded.shapes
     assert capped.requests == {
         "cpu": 12000,
@@ -40,10 +40,10 @@ def test_a_trace_alone_is_replayed_on_a_default_pool_that_fits_it(write):
     assert "RDMA" in loaded.unmodelled[0]
 
 
-def test_a_window(write, scenario):
+def test_a_window(write, scenario, story):
     write("trace.csv", TRACE)
     loaded = load(write("s.yaml", scenario(traces=[{"path": "trace.csv", "from": "25s", "to": "35s"}])))
-    assert story(loaded) == [(0, "+", "next"), (5, "+", "late")]
+    assert story(loaded) == [(0, "Arrive", "next"), (5, "Arrive", "late")]
 
 
 @pytest.mark.parametrize(
