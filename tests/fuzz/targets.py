@@ -83,7 +83,6 @@ def trace(data: bytes) -> None:
     with _saved(data) as path:
         scenario = sim.load(WEB, path, set=BRIEFLY)
     _check_storable(scenario)
-    conversion(data)
     assert sim.run(scenario).verdict
 
 
@@ -132,5 +131,6 @@ TARGETS = {
     "manifests": Target(manifests, [EVERY_KIND.read_bytes()]),
     "simulation": Target(simulation, [EVERY_KIND.read_bytes()]),
     "catalog": Target(conversion, _samples("catalog")),
+    "import": Target(conversion, [sample for known in FORMATS for sample in _samples(known.name)]),
     **{known.name: Target(trace, _samples(known.name)) for known in FORMATS},
 }

@@ -79,6 +79,8 @@ def read(reading: Reading) -> Iterator[AnyFact]:
             reading.shapes.by_id[entry.id] = entry.shape
         elif isinstance(entry, End):
             _finish(entry, reading)
+        elif isinstance(entry, Life | PodSeen) and entry.shape and entry.shape not in reading.shapes.by_id:
+            raise stream.error(_DAMAGED, number)  # `import` looks the shape up before the checksum is reached
         else:
             reading.rows += 1
             yield entry
