@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from sim.inputs.documents import Document
+from sim.inputs.documents import Document, is_true
 from sim.inputs.fields import Field
 from sim.inputs.files.placeholders import unfilled
 from sim.inputs.files.yaml_values import scalar
@@ -90,7 +90,7 @@ def _put_gate(settings: Settings, gate: str, field: Field) -> None:
     path = f"karpenter.featureGates.{gate[:1].upper()}{gate[1:]}"
     if is_setting(path):
         _put(settings, path, field)
-    elif field.value in (True, "true") and gate.lower() != "drift":  # drift is always on since v1
+    elif is_true(field) and gate.lower() != "drift":  # drift is always on since v1
         field.warn("a feature gate that karpsim does not know is on")
 
 

@@ -118,9 +118,10 @@ def scale_target(autoscaler: Field) -> str:
 
 
 def holds(condition: Field) -> bool:
-    return is_true(condition["status"])
+    status = condition["status"]
+    return status.value == "True" or is_true(status)
 
 
 def is_true(field: Field) -> bool:
-    """For the strings that stand for booleans, in annotations and conditions."""
-    return field.value in ("true", "True") or field.value is True
+    """For an annotation. Karpenter and Kubernetes compare it with "true", so "True" does not count."""
+    return field.value == "true" or field.value is True

@@ -27,6 +27,7 @@ LARGEST_AMOUNT = 2**63 - 1
 _QUICK_TO_SEARCH = 200_000
 """Finding a line means parsing again, which a mere warning is worth only in a file of fewer bytes than this."""
 _NOT_A_MAPPING = "must be a mapping of names to values"
+_TOO_LARGE = "is larger than any quantity that Kubernetes can hold"
 _COUNT_OR_PERCENT = re.compile(r"([0-9]{1,9})(%?)")
 
 
@@ -177,11 +178,13 @@ class Field:
         return self.epoch_ms() - start_ms if self.value else None
 
     def amount(self, resource: str, *, signed: bool = False) -> int:
+        if type(self.value) in (int, float) and abs(self.value) > LARGEST_AMOUNT:  # too many digits to parse
+            raise self.error(_TOO_LARGE)
         amount = self.parsed(functools.partial(parse_amount, resource))
         if amount < 0 and not signed:
             raise self.error("must not be negative")
         if abs(amount) > LARGEST_AMOUNT:
-            raise self.error("is larger than any quantity that Kubernetes can hold")
+            raise self.error(_TOO_LARGE)
         return amount
 
     def resources(self, *, signed: bool = False) -> Resources:

@@ -65,8 +65,8 @@ class MergedInput:
     def _needs_nodes(self, *, on_ec2: bool) -> bool:
         if self.gatherer.traces or self.listed("traces"):
             return True
-        if not on_ec2:
-            return bool(self.inventory.of("Deployment", "StatefulSet", "Job"))
+        if not on_ec2:  # a catalog beside only pods, ReplicaSets and DaemonSets is taken as a whole cluster
+            return bool(self.inventory.of("Deployment", "StatefulSet", "Job", "CronJob"))
         return (
             any(not pod["spec"]["nodeName"] for pod in self.inventory.of("Pod"))
             or any(entry["apply"] for entry in self.listed("timeline"))

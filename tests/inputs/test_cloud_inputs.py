@@ -75,6 +75,11 @@ def test_the_advisor_sets_each_types_discount_and_rate(run, write_lines):
     assert run(feed)["cost"]["hourly"] == pytest.approx(0.0096, rel=0.04)
 
 
+def test_a_bad_feed_is_refused_with_its_line(write_lines, refusal):
+    feed = {"spot_advisor": {"us-east-1": {"Linux": {"m5.large": {"s": 90, "r": 9}}}}}
+    assert refusal(write_lines("advisor.json", feed)).line == 1
+
+
 @pytest.mark.parametrize("name", ["catalog.yaml", "catalog.json"])
 def test_a_catalog_from_the_aws_cli(name, write_lines, tmp_path, deployment):
     terms = {"OnDemand": {"a": {"priceDimensions": {"b": {"pricePerUnit": {"USD": "0.1070000000"}}}}}}

@@ -69,6 +69,14 @@ def test_do_not_disrupt(text, protected_ms, objects, deployment):
     assert objects(web)[WEB].template.protected_ms == protected_ms
 
 
+@pytest.mark.parametrize(("text", "counts"), [("true", True), ("True", False)])
+def test_an_annotation_is_true_only_in_lower_case(text, counts):
+    annotations = dict.fromkeys(("karpenter.sh/do-not-disrupt", "storageclass.kubernetes.io/is-default-class"), text)
+    metadata = {"name": "a", "annotations": annotations}
+    initial = load(*({"kind": kind, "metadata": metadata} for kind in ("Node", "NodeClaim", "StorageClass"))).initial
+    assert initial.nodes[0].do_not_disrupt == initial.claims[0].do_not_disrupt == initial.objects[0].default == counts
+
+
 def test_jobs(objects, deployment):
     job = deployment(kind="Job")
     cron = named(
@@ -100,8 +108,8 @@ def test_a_missing_storage_class_gets_a_stand_in(objects, deployment):
 
 def test_bad_workloads(refusal, deployment):
     assert "negative" in refusal(deployment(cpu="-1")).cause
-    assert "larger than" in refusal(deployment(cpu="9e99")).cause
-    assert "KARPSIM_MAX_REPLICAS" in refusal(deployment(replicas=10**9)).cause
+    assert all("larger than" in refusal(deployment(cpu=cpu)).cause for cpu in ("9e99", 9e99, 10**99))
+    assert all("KARPSIM_MAX_REPLICAS" in refusal(deployment(replicas=count)).cause for count in (10**9, 1e9))
     assert "quotes" in refusal(deployment(nodeSelector={"spot": True})).cause
     assert "does not match" in refusal(deployment(), set={"deployment/web:spec.selector.matchLabels.app": "api"}).cause
 
@@ -168,3 +176,8 @@ def test_workloads_alone_get_a_stated_default_pool(deployment):
     loaded = load(deployment(), set={"nodepool/default:spec.weight": 3})
     assert [o.key for o in loaded.initial.objects] == ["ec2nodeclass/default", WEB, "nodepool/default"]
     assert "there is no NodePool" in loaded.assumptions[0]
+
+
+def test_so_does_a_cron_job_beside_a_catalog(objects, deployment):
+    nightly = named("CronJob", "nightly", spec={"schedule": "@daily", "jobTemplate": deployment(kind="Job")})
+    assert "nodepool/default" in objects(nightly, named("InstanceCatalog", "own", spec={}))

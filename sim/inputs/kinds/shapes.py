@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from sim.inputs.documents import WORKLOADS
+from sim.inputs.documents import WORKLOADS, is_true
 from sim.inputs.fields import INT32, Field
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import placement
@@ -186,7 +186,7 @@ def _report_unmodelled(spec: Field) -> None:
 
 def _protected_ms(annotation: Field) -> int:
     """Like Karpenter, this ignores a value that is neither "true" nor a positive Go duration."""
-    if annotation.value == "true" or annotation.value is True:
+    if is_true(annotation):
         return FOREVER
     if isinstance(annotation.value, str) and "d" not in annotation.value:
         with contextlib.suppress(ValueError):

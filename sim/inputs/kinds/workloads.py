@@ -23,7 +23,7 @@ def replicas_field(workload: Document) -> str:
 
 
 def read_replicas(field: Field, default: int = 0) -> int:
-    if type(field.value) is int and field.value > REPLICAS.most:
+    if type(field.value) in (int, float) and field.value > REPLICAS.most:
         raise field.error(REPLICAS.exceeded)
     return field.integer(default)
 

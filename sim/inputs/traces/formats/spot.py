@@ -105,14 +105,19 @@ def read_price(entry: Field) -> PriceSeen:
 
 
 def read_advice(reading: Reading) -> Iterator[Advice]:
-    for _, feed in records(reading.streams[0], reading.dropped):
-        for region, systems in feed["spot_advisor"].required().entries():
-            for system, types in systems.entries():
-                reading.rows += len(types.mapping())
-                if system == "Linux":
-                    yield from (_advice(region, name, figures) for name, figures in types.entries())
-                else:
-                    reading.dropped["figures for other systems than Linux"] += len(types.mapping())
+    for line, feed in records(reading.streams[0], reading.dropped):
+        with located(line):
+            for region, systems in feed["spot_advisor"].required().entries():
+                yield from _regional_advice(region, systems, reading)
+
+
+def _regional_advice(region: str, systems: Field, reading: Reading) -> Iterator[Advice]:
+    for system, types in systems.entries():
+        reading.rows += len(types.mapping())
+        if system == "Linux":
+            yield from (_advice(region, name, figures) for name, figures in types.entries())
+        else:
+            reading.dropped["figures for other systems than Linux"] += len(types.mapping())
 
 
 def _advice(region: str, instance_type: str, figures: Field) -> Advice:
