@@ -1,21 +1,29 @@
 """What a run cost, and how a replay compares with the history that it replays."""
 
-from typing import Any
-
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import DOLLAR, HOUR
 from sim.state.cluster import Cluster
+from sim.state.records import StateNode
 
 
-def cost_of(cluster: Cluster, discount: float) -> dict[str, Any]:
+def is_billed(node: StateNode) -> bool:
+    """Only Karpenter's instances count, from their launch until they are gone."""
+    return node.claim is not None and node.running_since_ms is not None
+
+
+def hourly_price(cluster: Cluster) -> int:
+    return sum(node.price for node in cluster.nodes if is_billed(node))
+
+
+def cost_of(cluster: Cluster, discount: float) -> Json:
     spent, share = cluster.spent(), 1 - discount
     if warm_up := cluster.ledger.readings.get("warm-up-end"):
         spent.subtract(warm_up.spent)
     by_pool = {pool: round(amount * share / HOUR / DOLLAR, 6) for pool, amount in sorted(spent.items())}
-    hourly = sum(node.price for node in cluster.nodes if node.claim and node.running_since_ms is not None)
-    cost = {
+    cost: Json = {
         "total": round(sum(by_pool.values()), 6),
-        "hourly": round(hourly * share / DOLLAR, 6),
+        "hourly": round(hourly_price(cluster) * share / DOLLAR, 6),
         "byNodePool": by_pool,
     }
     first, last = map(cluster.ledger.readings.get, ("history-start", "history-end"))

@@ -30,7 +30,9 @@ def list_types(scenario: Scenario) -> Listing:
     entries: dict[str, Json] = {}
     for pool, found in _launchable(provider) if provider.cluster.pools else _every_type(provider):
         entry = _entry(found)
-        entries.setdefault(repr(entry), entry)["nodePools"] += [pool] if pool else []
+        shared = entries.setdefault(repr(entry), entry)
+        if pool:
+            shared["nodePools"].append(pool)
     supplied = {pool for entry in entries.values() for pool in entry["nodePools"]}
     machines = provider.machines
     return Listing(

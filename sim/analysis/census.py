@@ -1,4 +1,4 @@
-"""Where the pods are, followed from the events apart from the masks and tallies that the deciders read."""
+"""Where the pods are, counted from the events alone, so that a fault in the deciders' indexes cannot hide itself."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -24,10 +24,10 @@ class Topology(NamedTuple):
     """None counts a node whatever its taints."""
 
     def domain_of(self, node: Node) -> str | None:
-        counts = self.required_keys <= node.labels.keys() and self.rule.matches(node.labels, node.name)
-        if not counts or (self.tolerations is not None and barring(node.taints, self.tolerations)):
+        if not (self.required_keys <= node.labels.keys() and self.rule.matches(node.labels, node.name)):
             return None
-        return node.labels.get(self.key)
+        is_barred = self.tolerations is not None and barring(node.taints, self.tolerations)
+        return None if is_barred else node.labels.get(self.key)
 
 
 def barring(taints: Taints, tolerations: Tolerations) -> Taints:
@@ -48,8 +48,10 @@ class Census:
         """The same, with those that are."""
         self._shapes: list[PodShape] = []
         self._matching: dict[PodQuery, tuple[int, list[PodShape]]] = {}
+        """How many of `_shapes` each query has tried, and those that match."""
         self._node_changes: list[str] = []
         self._domains: dict[Topology, tuple[int, dict[str, str]]] = {}
+        """How many of `_node_changes` each topology has taken in, and its answer."""
 
     def follow(self, cluster: Cluster, event: events.Event) -> None:
         if isinstance(event, events.PodBound):
@@ -85,7 +87,8 @@ class Census:
     def count(self, shapes: Iterable[PodShape], domains: dict[str, str], *, terminating: bool) -> Counter[str | None]:
         """Pods of these shapes by domain. Those on nodes that do not count are under None."""
         counts: Counter[str | None] = Counter()
-        for pods in filter(None, map((self._present if terminating else self._active).get, shapes)):
+        by_shape = self._present if terminating else self._active
+        for pods in filter(None, map(by_shape.get, shapes)):
             counts.update(map(domains.get, pods.values()))
         return counts
 

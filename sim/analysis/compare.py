@@ -14,7 +14,7 @@ from sim.model.values import fingerprint
 from sim.state.log import Record
 
 
-def number(value: float) -> str:
+def _number(value: float) -> str:
     return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
 
 
@@ -22,7 +22,7 @@ class Measure(NamedTuple):
     path: str
     """Into a summary."""
     label: str
-    form: Callable[[float], str] = number
+    form: Callable[[float], str] = _number
     always: bool = False
     """Worth showing even if it is zero in every run."""
 
@@ -113,8 +113,10 @@ class Comparison(NamedTuple):
         found = _differing(*(setting_texts(run.scenario) for run in self))
         before, after = (_parts(run.scenario) for run in self)
         for name in _differing(before, after):
-            now = "absent" if name not in after else "changed" if name in before else "given"
-            found[name] = "given" if name in before else "absent", now
+            if name in before:
+                found[name] = ("given", "changed" if name in after else "absent")
+            else:
+                found[name] = ("absent", "given")
         return found
 
     def findings(self) -> dict[str, tuple[bool, bool]]:
@@ -158,7 +160,9 @@ def _flat(tree: Json) -> dict[str, str]:
 
 
 def _text(value: Any) -> str:
-    return "-" if value is None else value if isinstance(value, str) else json.dumps(value)
+    if value is None:
+        return "-"
+    return value if isinstance(value, str) else json.dumps(value)
 
 
 def _event(record: Record) -> Json:

@@ -18,6 +18,8 @@ _ORDERINGS: dict[str, Callable[[float, float], bool]] = {
     "<": operator.lt,
     ">": operator.gt,
 }
+_COMPARISONS = _ORDERINGS | {"!=": operator.ne}
+"""Any other sign, or none, asks for equality."""
 _OPERATOR = r"<=|>=|==|!=|<|>|="
 _NUMBER = r"[+-]?(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?"
 _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})")
@@ -71,7 +73,7 @@ def _evaluate(expectation: Expectation, summary: Json) -> Json:
         held, actual, found = False, None, str(absent)
     else:
         actual = [finding["code"] for finding in actual] if path == "findings" else actual
-        held = _holds(wanted, actual) if isinstance(wanted, str) else _lists(wanted, actual)
+        held = _holds(wanted, actual) if isinstance(wanted, str) else _has_items(wanted, actual)
         found = f"it is {_text(actual)}"
     message = f"expected {path} {shown}, {'and' if held else 'but'} {found}"
     return {"path": path, "wanted": shown, "actual": actual, "held": held, "message": message}
@@ -83,8 +85,7 @@ def _look_up(summary: Json, path: str) -> Any:
     walked: list[str] = []
     rest = re.sub(r"\[([0-9]+)\]", r".\1", path) + "."
     while rest:
-        listed = {str(index): item for index, item in enumerate(found)} if isinstance(found, list) else {}
-        children = found if isinstance(found, dict) else listed
+        children = _children(found)
         key = max((key for key in children if rest.startswith(f"{key}.")), key=len, default=None)
         if key is None:
             rest = rest.removesuffix(".")
@@ -94,6 +95,12 @@ def _look_up(summary: Json, path: str) -> Any:
         found, rest = children[key], rest[len(key) + 1 :]
         walked.append(key)
     return found
+
+
+def _children(value: object) -> Json:
+    if isinstance(value, list):
+        return {str(index): item for index, item in enumerate(value)}
+    return value if isinstance(value, dict) else {}
 
 
 def _check_form(expectation: Expectation, example: object) -> None:
@@ -124,11 +131,13 @@ def _holds(wanted: str, actual: object) -> bool:
         if not sign and (ends := _RANGE.fullmatch(value)):
             return float(ends[1]) <= actual <= float(ends[2])
         if re.fullmatch(_NUMBER, value):
-            return bool(_ORDERINGS.get(sign, operator.ne if sign == "!=" else operator.eq)(actual, float(value)))
-    return sign not in _ORDERINGS and (_text(actual) == value) != (sign == "!=")
+            return bool(_COMPARISONS.get(sign, operator.eq)(actual, float(value)))
+    if sign in _ORDERINGS:
+        return False
+    return _text(actual) != value if sign == "!=" else _text(actual) == value
 
 
-def _lists(wanted: tuple[str, ...], actual: object) -> bool:
+def _has_items(wanted: tuple[str, ...], actual: object) -> bool:
     """All must appear, the first of them on top. Wanting none means that there are none at all."""
     if not isinstance(actual, list):
         return False

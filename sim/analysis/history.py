@@ -75,8 +75,8 @@ class StoredRun:
     ) -> Iterator[Record]:
         """In order. Subjects must be exact; `subjects_named` finds them. Both ends of the time are included."""
         kinds = _as_set(kind)
-        for unknown in sorted((kinds or set()) - KINDS.keys()):
-            raise InputError(f"no kind of event is called {unknown}{suggestion(unknown, KINDS)}")
+        if unknown := sorted((kinds or set()) - KINDS.keys()):
+            raise InputError(f"no kind of event is called {unknown[0]}{suggestion(unknown[0], KINDS)}")
         until_ms = FOREVER if to_ms is None else min(to_ms, FOREVER)
         return self._data.records(Selection(kinds, _as_set(subject), min(from_ms or 0, FOREVER), until_ms))
 
@@ -92,7 +92,7 @@ class StoredRun:
         return ((cluster, _apply(cluster, record), record) for record in self.records(to_ms=to_ms))
 
     def fold_into(self, cluster: Cluster, kinds: Iterable[str], end_instant: Callable[[int], None]) -> Iterator[Event]:
-        """A quicker replay, for one who knows that the other kinds change nothing that it reads.
+        """A quicker replay, of some kinds alone. The caller must read nothing that the other kinds change.
 
         `end_instant` gets the time of the next event, while the cluster is still as the last instant left it.
         """
@@ -104,13 +104,11 @@ class StoredRun:
 
     def state_at(self, at_ms: int | None = None) -> Cluster:
         """The cluster after every event of that instant. The default is the end of the run."""
-        at_ms = self.end_ms if at_ms is None else at_ms
-        if not 0 <= at_ms <= self.end_ms + SECOND // 2:  # times are shown to the nearest second
-            raise InputError(f"{format_duration(at_ms)} is outside the run, which lasts {format_duration(self.end_ms)}")
+        at_ms = instant_in(self, at_ms)
         cluster = Cluster(self.scenario.start_ms)
         for record in self.records(to_ms=at_ms):
             _apply(cluster, record)
-        cluster.now_ms = min(at_ms, self.end_ms)
+        cluster.now_ms = at_ms
         return cluster
 
     def provider(self, cluster: Cluster) -> Provider:
@@ -136,6 +134,15 @@ class DamagedLog(InputError):
 
 
 _INTRODUCTIONS = [kind.__name__ for kind in (PodCreated, NodeFound, NodeClaimCreated, NodeRegistered, ObjectApplied)]
+
+
+def instant_in(run: StoredRun, at_ms: int | None) -> int:
+    """None is the run's end. So is up to half a second past it, since times are shown to the nearest second."""
+    if at_ms is None:
+        return run.end_ms
+    if not 0 <= at_ms <= run.end_ms + SECOND // 2:
+        raise InputError(f"{format_duration(at_ms)} is outside the run, which lasts {format_duration(run.end_ms)}")
+    return min(at_ms, run.end_ms)
 
 
 def _apply(cluster: Cluster, record: Record) -> Event:

@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from sim.analysis.bill import hourly_price
 from sim.cloud.market import Market
 from sim.cloud.provider import Provider
 from sim.cloud.type_table import TypeTable
@@ -21,9 +22,9 @@ class Inquiry:
     """Good only while the cluster stays as it is."""
 
     def __init__(self, provider: Provider, *, at_rest: bool = True) -> None:
-        self.scenario = scenario = provider.scenario
+        self.scenario = provider.scenario
         self.cluster = provider.cluster
-        self.provider = _CandidProvider(self.cluster, scenario, provider.machines) if self.cluster.outages else provider
+        self.provider = _OutageAwareProvider(provider) if self.cluster.outages else provider
         self.at_rest = at_rest
         """No work is under way, so whatever waits now will go on waiting."""
 
@@ -67,23 +68,23 @@ class Inquiry:
 
     @cached_property
     def hourly_price(self) -> int:
-        return sum(node.price for node in self.cluster.nodes if node.claim and node.running_since_ms is not None)
+        return hourly_price(self.cluster)
 
 
-class _CandidProvider(Provider):
-    """Admits to the outages that Karpenter keeps forgetting, so that answers do not depend on the phase of a retry."""
+class _OutageAwareProvider(Provider):
+    """Knows every outage. Karpenter forgets one before each retry, and answers must not depend on when that was."""
 
-    @cached_property
-    def _candid(self) -> dict[TypeTable, Market]:
-        return {}
+    def __init__(self, provider: Provider) -> None:
+        super().__init__(provider.cluster, provider.scenario, provider.machines)
+        self._markets_in_outage: dict[TypeTable, Market] = {}
 
     def market(self, pool: NodePool) -> Market:
         table, cluster = self.table(pool), self.cluster
-        if table not in self._candid:
+        if table not in self._markets_in_outage:
             offered = [(t.name, o.zone, o.capacity_type) for t in table.types for o in t.offerings]
             out = [key for key in offered if any(outage.covers(*key) for outage in cluster.outages)]
-            self._candid[table] = Market(table, [*cluster.unavailable, *out], cluster.reservations_used)
-        return self._candid[table]
+            self._markets_in_outage[table] = Market(table, [*cluster.unavailable, *out], cluster.reservations_used)
+        return self._markets_in_outage[table]
 
 
 class Allowance:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sim.analysis.census import Census, Topology, barring
-from sim.analysis.snapshot import snapshot
 from sim.karpenter.disruption.budgets import allowed_disruptions
 from sim.model.nodes import Node
 from sim.model.pods import ANY_NODE, Spread
@@ -17,8 +16,6 @@ from sim.state import events
 from sim.state.cluster import Cluster, own_pods
 from sim.state.log import Record
 from sim.state.records import LivePod, PdbState, StateNode
-
-__all__ = ["Invariants", "snapshot"]
 
 Problems = Iterator[str]
 
@@ -147,14 +144,14 @@ def _skew(binding: Binding, spread: Spread, keys: frozenset[str]) -> int:
     if not (spread.selector and (spread.selector.labels or spread.selector.expressions)):
         return 0
     rule = shape.node_rule if spread.honor_affinity else ANY_NODE
-    domains = census.domains(
-        cluster, Topology(spread.key, keys, rule, shape.tolerations if spread.honor_taints else None)
-    )
+    tolerations = shape.tolerations if spread.honor_taints else None
+    domains = census.domains(cluster, Topology(spread.key, keys, rule, tolerations))
     query = own_pods(shape.namespace, spread.selector)
     counts, names = census.count(census.matching(query), domains, terminating=False), set(domains.values())
     is_floor_raised = len(names) >= (spread.min_domains or 1) and names <= counts.keys()
     least = min(counts[name] for name in names) if is_floor_raised else 0
-    return counts[binding.node.labels[spread.key]] + query.matches(shape) - least
+    itself = 1 if query.matches(shape) else 0
+    return counts[binding.node.labels[spread.key]] + itself - least
 
 
 def affinity_holds(binding: Binding) -> Problems:
@@ -213,7 +210,8 @@ def _needed(pdb: PdbState, evicted: LivePod) -> int:
     owners = {pod.workload for pod in pdb.pods.values() if pod.workload}
     unmodelled = {owner for owner in owners if owner.spec is None}
     expected = sum(owner.desired for owner in owners)
-    expected += any(owner is evicted.workload and not owner.deleted for owner in unmodelled)
+    if any(owner is evicted.workload and not owner.deleted for owner in unmodelled):
+        expected += 1
     if spec.given_expected and unmodelled:
         expected = spec.given_expected
     if spec.max_unavailable is not None:

@@ -42,9 +42,8 @@ class Plan:
 def cluster_as_given(scenario: Scenario) -> Provider:
     cluster = Cluster(scenario.start_ms, as_given=True)
     provider = Provider(cluster, scenario)
-    for event in events_of(
-        scenario.initial, cluster, {shape.id: shape for shape in scenario.shapes}, provider.price_of
-    ):
+    shapes = {shape.id: shape for shape in scenario.shapes}
+    for event in events_of(scenario.initial, cluster, shapes, provider.price_of):
         cluster.apply(event, 0)
     return provider
 
@@ -110,8 +109,7 @@ def _disrupt(karpenter: Karpenter, *, explain: bool) -> Json:
     """`explain` also simulates each node that consolidation leaves, to say why."""
     roster, methods = methods_of(karpenter)
     roster.catch_up()
-    blocks = {**roster.blocks, **{n: c.pod_block for n, c in roster.candidates.items() if c.pod_block}}
-    blocked = {node.name: block.message for node, block in blocks.items() if node.claim}
+    blocked = _blocks(roster)
     if karpenter.cluster.nodes.unlaunched:
         waiting = "a NodeClaim has not launched yet, so all disruption waits"
         return {"commands": [], "blocked": {node.name: waiting for node in roster.candidates} | blocked}
@@ -121,16 +119,25 @@ def _disrupt(karpenter: Karpenter, *, explain: bool) -> Json:
             search = method.search(simulator)
             command = search.command
             blocked |= _left_by(roster, search, method.nodes, method.reason)
-    if command and (over := next(filter(None, (exceeded_limit(karpenter, c.pool) for c in command.replacements)), "")):
-        return {"commands": [], "blocked": blocked | {node.name: over for node in command.nodes}}
-    if explain and command is None:
-        blocked = _objections(roster, simulator) | blocked
-    for node in command.nodes if command else ():
+    if command is None:
+        objections = _objections(roster, simulator) if explain else {}
+        return {"commands": [], "blocked": objections | blocked}
+    for replacement in command.replacements:
+        if over := exceeded_limit(karpenter, replacement.pool):
+            return {"commands": [], "blocked": blocked | {node.name: over for node in command.nodes}}
+    for node in command.nodes:
         blocked.pop(node.name, None)
-    return {"commands": [_command(command)] if command else [], "blocked": blocked}
+    return {"commands": [_command(command)], "blocked": blocked}
+
+
+def _blocks(roster: Roster) -> dict[str, str]:
+    """What blocks each of Karpenter's nodes before any method looks at it."""
+    by_pods = {node: candidate.pod_block for node, candidate in roster.candidates.items() if candidate.pod_block}
+    return {node.name: block.message for node, block in (roster.blocks | by_pods).items() if node.claim}
 
 
 def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[str, str]:
+    """Why a method's search passed over nodes: a budget, its time-out, or pods with nowhere to go."""
     held = {
         node.name: budget_block(reason, pool)
         for pool in search.held_back
@@ -140,7 +147,7 @@ def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[st
     if search.untried:
         nodes = roster.cluster.nodes.of(among)
         held = {node.name: "the search timed out, perhaps before it reached this node" for node in nodes} | held
-    return held | {node.name: reason for node, reason in search.stranded.items()}
+    return held | {node.name: why for node, why in search.stranded.items()}
 
 
 def _objections(roster: Roster, simulator: Simulator) -> dict[str, str]:

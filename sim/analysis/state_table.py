@@ -1,5 +1,6 @@
 """A cluster at one instant, in brief: its nodes with their use, price and pods, and what is pending."""
 
+from sim.analysis.bill import is_billed
 from sim.analysis.summary import seconds
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
@@ -21,14 +22,17 @@ def state_table(cluster: Cluster, discount: float = 0) -> Json:
 def _node(node: StateNode, now_ms: int) -> Json:
     oldest, newest = node.claim or node.node, node.node or node.claim
     assert oldest and newest
+    instance_type, zone, capacity_type = node.offering
     return {
         "name": node.id,
         "nodeName": node.node.name if node.node else None,
         "nodePool": node.pool,
-        **dict(zip(("instanceType", "zone", "capacityType"), node.offering, strict=True)),
+        "instanceType": instance_type,
+        "zone": zone,
+        "capacityType": capacity_type,
         "status": _status(node),
         "ageSeconds": seconds(now_ms - oldest.created_ms),
-        "price": node.price / DOLLAR if node.claim and node.running_since_ms is not None else None,
+        "price": node.price / DOLLAR if is_billed(node) else None,
         "allocatable": dict(newest.allocatable),
         "requested": {name: amount for name, amount in node.requested.items() if amount},
         "pods": sorted(node.pods),
@@ -37,9 +41,8 @@ def _node(node: StateNode, now_ms: int) -> Json:
 
 def _status(node: StateNode) -> list[str]:
     """Its stage in life, then whatever else holds."""
-    terminating = bool(node.claim and node.claim.terminating)
     stages = {
-        "terminating": terminating,
+        "terminating": bool(node.claim and node.claim.terminating),
         "draining": node.deleting or node.draining,
         "launching": not node.launched,
         "starting": not node.initialized,
@@ -55,12 +58,15 @@ def _status(node: StateNode) -> list[str]:
 
 
 def _pending(pod: LivePod, now_ms: int) -> Json:
-    waits_for = (
-        "its scheduling gates" if pod.shape.gated else f"node {pod.nominated_to}" if pod.nominated_to else "a node"
-    )
     return {
         "name": pod.key,
         "owner": pod.spec.owner,
         "waitSeconds": seconds(now_ms - max(0, pod.spec.created_ms)),
-        "reason": pod.refusal or f"waits for {waits_for}",
+        "reason": pod.refusal or f"waits for {_awaited(pod)}",
     }
+
+
+def _awaited(pod: LivePod) -> str:
+    if pod.shape.gated:
+        return "its scheduling gates"
+    return f"node {pod.nominated_to}" if pod.nominated_to else "a node"

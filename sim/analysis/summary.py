@@ -3,12 +3,13 @@
 from collections import Counter
 from itertools import accumulate
 
-from sim.analysis.bill import cost_of, node_hours
+from sim.analysis.bill import cost_of, is_billed, node_hours
 from sim.analysis.findings import Past, review
-from sim.analysis.phrases import dollars
+from sim.analysis.phrases import counted, dollars
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome, simulate
+from sim.engine.loops import Loop
 from sim.engine.simulation import Progress
 from sim.engine.verdict import Ending
 from sim.karpenter.compute import TIME_LIMITS_MS
@@ -53,24 +54,26 @@ def summarized_run(
 
 
 def _verdict(ending: Ending) -> Json:
-    converged, loop = ending.verdict == "converged", ending.loop
     settled_ms = max(ending.last_change_ms, ending.last_input_ms)
     return {
         "verdict": ending.verdict,
         "headline": _headline(ending, settled_ms),
         "simulatedSeconds": seconds(ending.end_ms),
         "lastInputSeconds": seconds(ending.last_input_ms),
-        "convergedAtSeconds": seconds(settled_ms) if converged else None,
+        "convergedAtSeconds": seconds(settled_ms) if ending.verdict == "converged" else None,
         "owed": ending.owed,
         "work": ending.work,
         "timers": ending.timers,
-        "loop": loop
-        and {
-            "periodSeconds": seconds(loop.period_ms),
-            "costPerDay": round(loop.dollars_a_day, 2),
-            "firstEvent": loop.first_event,
-            "lastEvent": loop.last_event,
-        },
+        "loop": _loop(ending.loop) if ending.loop else None,
+    }
+
+
+def _loop(loop: Loop) -> Json:
+    return {
+        "periodSeconds": seconds(loop.period_ms),
+        "costPerDay": round(loop.dollars_a_day, 2),
+        "firstEvent": loop.first_event,
+        "lastEvent": loop.last_event,
     }
 
 
@@ -83,18 +86,21 @@ def _headline(ending: Ending, settled_ms: int) -> str:
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
     if ending.owed:
-        parts = [
-            f"{n} {_OWED[what][0]}{' is' if n == 1 else 's are'} {_OWED[what][1]}" for what, n in ending.owed.items()
-        ]
-        return f"{' and '.join(parts)}, and nothing is under way to change that."
+        owed = " and ".join(_owed(what, count) for what, count in ending.owed.items())
+        return f"{owed}, and nothing is under way to change that."
     took = format_duration(settled_ms - ending.last_input_ms)
     return f"Nothing is owed. The cluster settled {took} after the last input."
+
+
+def _owed(what: str, count: int) -> str:
+    noun, state = _OWED[what]
+    return f"{counted(count, noun, 'is', 'are')} {state}"
 
 
 def figures_of(cluster: Cluster, discount: float = 0) -> Json:
     """The part of a summary that follows from the events alone."""
     ledger = cluster.ledger
-    running = [node for node in cluster.nodes if node.claim and node.running_since_ms is not None]
+    running = [node for node in cluster.nodes if is_billed(node)]
     return {
         "events": cluster.seq,
         "pods": _pods(cluster),

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 from sim.analysis.history import DamagedLog, StoredRun
 from sim.analysis.invariants import Invariants
 from sim.analysis.summary import figures_of
 from sim.engine import simulate
+from sim.model.plain import Json
 from sim.state.cluster import Cluster
 from sim.state.log import Digest, Record
 from sim.version import VERSION
@@ -28,7 +28,7 @@ class Verification:
     def ok(self) -> bool:
         return not self.problems
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         return {name: getattr(self, name) for name in ("run", "status", "events", "digest", "ok", "problems")}
 
 

@@ -5,6 +5,8 @@ from pathlib import Path
 import sim
 
 RUNS = Path(__file__).parents[1] / "recordings" / "runs"
+SHARED_DATA = Path(__file__).parents[3] / "shared" / "data"
+"""Beside the checkout, if anywhere."""
 ZONE, HOSTNAME = "topology.kubernetes.io/zone", "kubernetes.io/hostname"
 FAMILY, CAPACITY = "karpenter.k8s.aws/instance-family", "karpenter.sh/capacity-type"
 A, B, C = (f"us-east-1{letter}" for letter in "abc")
@@ -52,7 +54,9 @@ def workload(name="web", replicas=1, cpu=1, kind="Deployment", annotations=None,
     if kind == "Job":
         spec["template"]["spec"]["restartPolicy"] = "Never"
     else:
-        spec |= {"selector": {"matchLabels": {"app": name}}} | ({} if kind == "DaemonSet" else {"replicas": replicas})
+        spec["selector"] = {"matchLabels": {"app": name}}
+        if kind != "DaemonSet":
+            spec["replicas"] = replicas
     return {
         "apiVersion": "batch/v1" if kind == "Job" else "apps/v1",
         "kind": kind,

@@ -1,7 +1,7 @@
 import pytest
 
 import sim
-from sim.analysis.constraints import counts_of_entry
+from sim.analysis.constraints.counts import counts_of_entry
 from tests.analysis.builders import HOSTNAME, RUNS, ZONE, A, B, C, apart, pool, scenario, spread, summary, workload
 
 

@@ -105,6 +105,7 @@ def test_what_cannot_be_explained_is_bad_input():
         ("deployment/wbe", None, "web"),
         (last, 0, "does not exist yet"),
         (None, 10**9, "outside"),
+        (None, -1000, "outside"),
     ]:
         with pytest.raises(sim.InputError, match=words):
             explain_run(run, name, at_ms)

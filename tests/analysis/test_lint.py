@@ -1,13 +1,11 @@
-from pathlib import Path
-
 import pytest
 
 import sim
 from sim.analysis.lint import lint
-from tests.analysis.builders import FAMILY, RUNS, ZONE, A, B, C, causes, one_of, pool, scenario
+from tests.analysis.builders import FAMILY, RUNS, SHARED_DATA, ZONE, A, B, C, causes, one_of, pool, scenario
 from tests.analysis.faults import FAULTS
 
-SPACK = Path(__file__).parents[3] / "shared" / "data" / "manifests" / "spack" / "v1"
+SPACK = SHARED_DATA / "manifests" / "spack" / "v1"
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,11 @@
 """The topology constraints of a cluster's workloads, and how many pods each counts in each domain."""
 
-from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 from sim.kube.filters import tolerated
 from sim.kube.interpod import counted_nodes, domain_counts, spread_tally
 from sim.model.labels import HOSTNAME
+from sim.model.plain import Json
 from sim.model.pods import PodShape, PodTerm, Spread
 from sim.state.cluster import Cluster
 from sim.state.records import WorkloadState
@@ -28,7 +27,9 @@ class Constraint:
     @property
     def type(self) -> str:
         source = self.source
-        return "spread" if isinstance(source, Spread) else "anti-affinity" if source.anti else "affinity"
+        if isinstance(source, Spread):
+            return "spread"
+        return "anti-affinity" if source.anti else "affinity"
 
     @property
     def required(self) -> bool:
@@ -50,15 +51,23 @@ def constraints_of(cluster: Cluster) -> list[Constraint]:
 
 def templates_of(cluster: Cluster) -> dict[str, PodShape]:
     """The shape of each workload's next pod. A CronJob stands for its Jobs, and one bare pod for all like it."""
-    found = {subject: shape for workload in cluster.workloads.values() for subject, shape in _template(workload)}
+    found = {key: shape for key, workload in cluster.workloads.items() if (shape := _template(workload))}
     bare = {pod.shape: pod for pod in reversed(cluster.pods.values()) if pod.workload is None}
     return found | {f"pod/{pod.key}": shape for shape, pod in bare.items()}
 
 
-def _template(workload: WorkloadState) -> Iterator[tuple[str, PodShape]]:
-    if workload.revisions and not workload.deleted and not (workload.spec and workload.spec.parent):
-        newest = workload.revisions.get(workload.revision) or next(iter(workload.revisions.values()))
-        yield workload.key, newest.shape
+def _template(workload: WorkloadState) -> PodShape | None:
+    if not workload.revisions or workload.deleted or (workload.spec and workload.spec.parent):
+        return None
+    newest = workload.revisions.get(workload.revision) or next(iter(workload.revisions.values()))
+    return newest.shape
+
+
+def _shape_of(cluster: Cluster, subject: str) -> PodShape | None:
+    if workload := cluster.workloads.get(subject):
+        return _template(workload)
+    pod = cluster.pods.get(subject.removeprefix("pod/"))
+    return pod.shape if pod else None
 
 
 def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
@@ -77,12 +86,11 @@ def usable_nodes(cluster: Cluster, shape: PodShape) -> int:
     return cluster.nodes.matching(shape.node_rule) & tolerated(cluster.nodes, shape.tolerations)
 
 
-def counts_of_entry(cluster: Cluster, entry: Mapping[str, Any]) -> dict[str, int]:
+def counts_of_entry(cluster: Cluster, entry: Json) -> dict[str, int]:
     """The counts, at any time of a run, of one of its summary's `constraints`. Empty while that does not exist."""
-    subject, index = entry["subject"], entry["index"]
-    workload, pod = cluster.workloads.get(subject), cluster.pods.get(subject.removeprefix("pod/"))
-    shape = dict(_template(workload)).get(subject) if workload else pod.shape if pod else None
-    if shape is None or [source.key for source in sources_of(shape)[index : index + 1]] != [entry["topologyKey"]]:
+    subject, index, key = entry["subject"], entry["index"], entry["topologyKey"]
+    shape = _shape_of(cluster, subject)
+    if shape is None or index >= len(sources := sources_of(shape)) or sources[index].key != key:
         return {}
-    reachable = () if entry["topologyKey"] == HOSTNAME else entry["counts"]
+    reachable = () if key == HOSTNAME else entry["counts"]
     return dict.fromkeys(reachable, 0) | counts_of(cluster, Constraint(subject, index, shape))

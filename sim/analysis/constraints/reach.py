@@ -42,6 +42,8 @@ class Needs(NamedTuple):
 
 
 class Reach:
+    """Remembers its answers, so it is good only as long as its inquiry."""
+
     def __init__(self, inquiry: Inquiry) -> None:
         self.inquiry = inquiry
         self.barrier = functools.cache(self._barrier)
@@ -76,8 +78,10 @@ class Reach:
     def _domains(self, needs: Needs, key: str) -> dict[str, dict[NodePool, Lack | None]]:
         """Each domain that a pool open to the pod lists, with why each such pool cannot launch there, if it cannot."""
         found: dict[str, dict[NodePool, Lack | None]] = {}
+        if key == HOSTNAME:
+            return found
         suppliers = self.inquiry.karpenter.domains.suppliers(key)
-        for pool in self.open_pools(needs) if key != HOSTNAME else ():
+        for pool in self.open_pools(needs):
             own = pool.node_requirements[key]
             listed = {domain for domain, pools in suppliers.items() if pool in pools} | own.values
             for domain in sorted(listed):
@@ -97,10 +101,10 @@ class Reach:
 
         if not catalogued(pool.node_requirements & here):
             return "not-offered"
-        roomy = template.holding({}, needs.requests) if template else 0
-        types = roomy & _union(map(template.market.launchable, terms)) if template else 0
-        if template and types:
-            return None if types & self.within_limits(template) else "limits"
+        if template:
+            types = template.holding({}, needs.requests) & _union(map(template.market.launchable, terms))
+            if types:
+                return None if types & self._within_limits(template) else "limits"
         suitable = _union(map(catalogued, terms)) & table.fitting(needs.requests)
         on_offer = _union(map(self.inquiry.provider.market(pool).launchable, terms))
         return "outage" if suitable & ~on_offer else "no-type"
@@ -108,7 +112,7 @@ class Reach:
     def headroom(self, pool: NodePool) -> dict[str, int]:
         return less(pool.limits, self.inquiry.karpenter.fleet.usage.get(pool.name, {}))
 
-    def within_limits(self, template: Template) -> int:
+    def _within_limits(self, template: Template) -> int:
         headroom = self.headroom(template.pool)
         return 0 if headroom.get(NODES) == 0 else template.table.within(headroom)
 

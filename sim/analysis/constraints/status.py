@@ -2,23 +2,26 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from sim.analysis.constraints.counts import Constraint, constraints_of, counts_of, usable_nodes
 from sim.analysis.constraints.reach import Needs, Reach
 from sim.model.labels import HOSTNAME
+from sim.model.plain import Json
 from sim.model.pods import Spread
+
+Status = Literal["satisfied", "skewed", "unsatisfiable"]
 
 
 @dataclass(frozen=True)
 class Standing:
     constraint: Constraint
-    status: Literal["satisfied", "skewed", "unsatisfiable"]
+    status: Status
     counts: dict[str, int]
     """Over the domains that its pods could reach."""
     skew: int | None
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Json:
         constraint, source = self.constraint, self.constraint.source
         return {
             "subject": constraint.subject,
@@ -40,13 +43,15 @@ def standings(reach: Reach, unsatisfiable: Collection[Constraint]) -> list[Stand
 
 def _standing(reach: Reach, constraint: Constraint, unsatisfiable: bool) -> Standing:
     source, counts = constraint.source, counts_of(reach.inquiry.cluster, constraint)
-    if not isinstance(source, Spread):
-        return Standing(constraint, "unsatisfiable" if unsatisfiable else "satisfied", counts, None)
-    launchable = reach.launchable(Needs.of(constraint.shape), source.key)
-    counts = dict(sorted((dict.fromkeys(launchable, 0) | counts).items()))
-    skew = max(counts.values(), default=0) - _least(reach, constraint, counts)
-    skewed = skew > source.max_skew and not _is_filling(reach, constraint) and not _is_mixed(reach, constraint)
-    return Standing(constraint, "unsatisfiable" if unsatisfiable else "skewed" if skewed else "satisfied", counts, skew)
+    status: Status = "satisfied"
+    skew = None
+    if isinstance(source, Spread):
+        launchable = reach.launchable(Needs.of(constraint.shape), source.key)
+        counts = dict(sorted((dict.fromkeys(launchable, 0) | counts).items()))
+        skew = max(counts.values(), default=0) - _least(reach, constraint, counts)
+        if skew > source.max_skew and not _is_filling(reach, constraint) and not _is_mixed(reach, constraint):
+            status = "skewed"
+    return Standing(constraint, "unsatisfiable" if unsatisfiable else status, counts, skew)
 
 
 def _least(reach: Reach, constraint: Constraint, counts: dict[str, int]) -> int:

@@ -22,6 +22,7 @@ class Trap:
 
     @property
     def barren(self) -> list[str]:
+        """The domains that are counted, but in which nothing can be launched."""
         return [domain for domain in self.counts if domain not in self.launchable]
 
     def lowest(self, counts: Mapping[str, int]) -> list[str]:

@@ -7,7 +7,7 @@ from sim.analysis.explain.owners import explain_pool, explain_workload
 from sim.analysis.explain.pods import explain_pod
 from sim.analysis.explain.story import Story
 from sim.analysis.findings.obstacles import Obstacles
-from sim.analysis.history import StoredRun, forms_of
+from sim.analysis.history import StoredRun, forms_of, instant_in
 from sim.analysis.inquiry import Inquiry
 from sim.analysis.phrases import counted
 from sim.analysis.summary import seconds
@@ -17,7 +17,7 @@ from sim.inputs.notes import some_of, suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
-from sim.model.units import SECOND, format_duration
+from sim.model.units import format_duration
 from sim.state.cluster import Cluster
 
 _KIND_OF_WORD = {form: kind.words[0] for kind in KINDS.values() for w in kind.words for form in (w, f"{w}s")}
@@ -27,9 +27,7 @@ _ALL_CLEAR = "No pod is pending and no node is held back."
 
 def explain_run(run: StoredRun, name: str | None = None, at_ms: int | None = None) -> Json:
     """The default time is the end of the run."""
-    if at_ms is not None and at_ms > run.end_ms + SECOND // 2:
-        raise InputError(f"{format_duration(at_ms)} is outside the run, which lasts {format_duration(run.end_ms)}")
-    story = Story(run, run.end_ms if at_ms is None else min(at_ms, run.end_ms))
+    story = Story(run, instant_in(run, at_ms))
     at_rest = story.at_ms == run.end_ms and run.verdict in ("converged", "stuck")
     return {"run": run.id, **_explain(Inquiry(run.provider(story.cluster), at_rest=at_rest), story, name)}
 
@@ -85,7 +83,9 @@ def _subject_named(cluster: Cluster, story: Story | None, name: str) -> str:
 
 def _past_subjects(story: Story, name: str) -> set[str]:
     named = {one for one in story.run.subjects_named(name) if one.startswith(("pod/", "node/", "nodepool/"))}
-    met = {record.subject for record in story.run.records(subject=named, to_ms=story.at_ms)} if named else named
-    if named and not met:
+    if not named:
+        return named
+    met = {record.subject for record in story.run.records(subject=named, to_ms=story.at_ms)}
+    if not met:
         raise InputError(f"{name} does not exist yet at {format_duration(story.at_ms)}")
     return met

@@ -32,7 +32,7 @@ def explain_node(obstacles: Obstacles, story: Story | None, node_id: str) -> Ans
     if story and "NodeClaimCreated" in last:
         answer.add("Why it was launched", story.chain_to(last["NodeClaimCreated"]))
         answer.add("Why at that size", _sizing(obstacles.inquiry, last))
-    return answer.add("History", list(told(records))[-20:])
+    return answer.add("History", told(records))
 
 
 def _gone(node_id: str, last: dict[str, Record]) -> str:
@@ -43,11 +43,10 @@ def _gone(node_id: str, last: dict[str, Record]) -> str:
 
 
 def _present(obstacles: Obstacles, node: StateNode) -> Answer:
-    state, cause = why_here(obstacles, node)
+    state, cause = _why_here(obstacles, node)
     what = ", ".join(filter(None, [*node.offering, an_hour(node.price) if node.price else ""]))
-    answer = Answer(
-        f"node/{node.name}", f"node {node.name} ({what or 'not launched yet'}) {state}: {cause.text}.", cause
-    )
+    headline = f"node {node.name} ({what or 'not launched yet'}) {state}: {cause.text}."
+    answer = Answer(f"node/{node.name}", headline, cause)
     owners = Counter(owner_of(pod) for pod in node.pods.values())
     use = [f"requests are {_size(node.requested)} of {_size(node.node.allocatable)}"] if node.node else []
     answer.add("What it runs", [*use, *(f"{counted(n, 'pod')} of {called(key)}" for key, n in owners.most_common(15))])
@@ -56,7 +55,7 @@ def _present(obstacles: Obstacles, node: StateNode) -> Answer:
     return answer
 
 
-def why_here(obstacles: Obstacles, node: StateNode) -> tuple[str, Cause]:
+def _why_here(obstacles: Obstacles, node: StateNode) -> tuple[str, Cause]:
     if node.deleting or node.draining:
         return "is draining", obstacles.of_drain(node).cause
     if node.command is not None:
@@ -90,7 +89,8 @@ def _sizing(inquiry: Inquiry, last: dict[str, Record]) -> Iterator[str]:
     yield f"its {counted(len(created.pods), 'pod')} and the DaemonSets asked for {_size(claim.requests)}"
     where = listed(str(wanted[key]) for key in (ZONE, CAPACITY_TYPE) if key in wanted.by_key)
     options = counted(int(claim.options or "0", 16).bit_count(), "instance type")
-    yield f"{options} of NodePool {inquiry.provider.pool_of(claim).name} had room for that{where and f', with {where}'}"
+    narrowed = f", with {where}" if where else ""
+    yield f"{options} of NodePool {inquiry.provider.pool_of(claim).name} had room for that{narrowed}"
     launched = last["InstanceLaunched"].event() if "InstanceLaunched" in last else None
     if isinstance(launched, events.InstanceLaunched):
         rule = "among the cheapest" if launched.labels.get(CAPACITY_TYPE) == SPOT else "the cheapest"

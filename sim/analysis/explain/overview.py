@@ -1,6 +1,6 @@
 """Every pending pod and blocked node, grouped by cause and sorted by dollars."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
@@ -36,8 +36,8 @@ class Group(NamedTuple):
 
     @property
     def title(self) -> str:
-        effects = [one.effect for one in self.held]
-        return f"{listed(counted(effects.count(e), _NOUNS[e]) for e in dict.fromkeys(effects))}, {an_hour(self.price)}"
+        nouns = Counter(_NOUNS[one.effect] for one in self.held)
+        return f"{listed(counted(count, noun) for noun, count in nouns.items())}, {an_hour(self.price)}"
 
     def __str__(self) -> str:
         return f"{self.title}: {self.cause.text}"

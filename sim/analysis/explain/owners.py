@@ -11,7 +11,7 @@ from sim.analysis.findings.obstacles import Obstacle, Obstacles
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
 from sim.model.units import DOLLAR, HOUR
-from sim.state.records import StateNode
+from sim.state.records import LivePod, StateNode
 
 
 def explain_workload(obstacles: Obstacles, story: Story | None, key: str) -> Answer:
@@ -27,23 +27,30 @@ def explain_workload(obstacles: Obstacles, story: Story | None, key: str) -> Ans
     groups = _groups(obstacles, lambda one: one.victim == key)
     answer = Answer(key, f"{headline}.", next((group.cause for group in groups if group.cause.lasting), None))
     answer.add("What is held back", map(str, groups))
-    places = Counter((pod.node.pool or "no NodePool", *pod.node.offering[1:]) for pod in pods if pod.node)
-    answer.add(
-        "Where it runs", (f"{counted(n, 'pod')}: {', '.join(filter(None, at))}" for at, n in places.most_common(12))
-    )
-    blamed = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
-    answer.add(
-        "Topology constraints",
-        (
-            f"{one.constraint.type} over {one.constraint.source.key} is {one.status}: {tallied(one.counts)}"
-            for one in standings(obstacles.reach, blamed)
-            if one.constraint.subject == key
-        ),
-    )
+    answer.add("Where it runs", _places(pods))
+    answer.add("Topology constraints", _constraints(obstacles, groups, key))
     if story:
-        answer.add("Evictions", (f"{n}: {blow}" for (owner, blow), n in story.evictions.most_common() if owner == key))
+        answer.add(
+            "Evictions",
+            (f"{n}: {disruption}" for (owner, disruption), n in story.evictions.most_common() if owner == key),
+        )
         _add_past(answer, story, key)
     return answer
+
+
+def _places(pods: list[LivePod]) -> Iterator[str]:
+    """By pool, zone and capacity type."""
+    places = Counter((pod.node.pool or "no NodePool", *pod.node.offering[1:]) for pod in pods if pod.node)
+    for place, count in places.most_common(12):
+        yield f"{counted(count, 'pod')}: {', '.join(filter(None, place))}"
+
+
+def _constraints(obstacles: Obstacles, groups: list[Group], key: str) -> Iterator[str]:
+    blamed = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
+    for standing in standings(obstacles.reach, blamed):
+        constraint = standing.constraint
+        if constraint.subject == key:
+            yield f"{constraint.type} over {constraint.source.key} is {standing.status}: {tallied(standing.counts)}"
 
 
 def explain_pool(obstacles: Obstacles, story: Story | None, name: str) -> Answer:
@@ -78,7 +85,7 @@ def _groups(obstacles: Obstacles, wanted: Callable[[Obstacle], bool]) -> list[Gr
 
 def _add_past(answer: Answer, story: Story, key: str) -> None:
     answer.add("Findings of the whole run", _findings(story, key))
-    answer.add("Changes to it", list(told(story.records(key)))[-10:])
+    answer.add("Changes to it", told(story.records(key), most=10))
 
 
 def _findings(story: Story, key: str) -> Iterator[str]:

@@ -30,11 +30,14 @@ def explain_pod(obstacles: Obstacles, story: Story | None, key: str) -> Answer:
         answer = Answer(subject, f"pod {key} is {'terminating' if pod else 'gone'}.")
     if story and endings and endings[-1].kind != "PodSucceeded":
         answer.add(f"Why it {_ENDS[endings[-1].kind]}", story.chain_to(_first_of_last_end(records, endings)))
-    return answer.add("History", list(told(records))[-20:])
+    return answer.add("History", told(records))
 
 
 def _first_of_last_end(records: list[Record], endings: list[Record]) -> Record:
-    """A StatefulSet's pods reuse their names, and a deadline can cut an eviction short."""
+    """The event that began the end of the last pod of this name.
+
+    A StatefulSet's pods reuse their names, and a pod ends twice if a deadline cuts its eviction short.
+    """
     born = max(r.seq for r in records if r.kind == "PodCreated" and r.seq < endings[-1].seq)
     return next(record for record in endings if record.seq > born)
 
@@ -59,7 +62,7 @@ def _pending(obstacles: Obstacles, pod: LivePod) -> Answer:
     for index, spread in enumerate(pod.shape.spreads):
         if spread.hard and spread.key != HOSTNAME:
             title = f"Its spread over {spread.key}, with maxSkew {spread.max_skew}"
-            answer.add(title, domain_lines(obstacles.reach, Constraint(owner_of(pod), index, pod.shape)))
+            answer.add(title, _domain_lines(obstacles.reach, Constraint(owner_of(pod), index, pod.shape)))
     return answer
 
 
@@ -70,13 +73,11 @@ def _rejections(inquiry: Inquiry, pod: LivePod) -> Iterator[str]:
         yield f"{counted(len(nodes), 'node')} {reason}: {listed(node.name for node in nodes)}"
 
 
-def domain_lines(reach: Reach, constraint: Constraint) -> Iterator[str]:
+def _domain_lines(reach: Reach, constraint: Constraint) -> Iterator[str]:
     """Each domain that Karpenter counts, with the pools behind it."""
     key, name = constraint.source.key, called(constraint.subject)
-    suppliers, launchable = (
-        reach.inquiry.karpenter.domains.suppliers(key),
-        reach.launchable(Needs.of(constraint.shape), key),
-    )
+    suppliers = reach.inquiry.karpenter.domains.suppliers(key)
+    launchable = reach.launchable(Needs.of(constraint.shape), key)
     for domain, count in counts_for_karpenter(reach, constraint).items():
         pools = [pool.name for pool in suppliers.get(domain, ())]
         behind = f"supplied by {pools_called(pools)}" if pools else "known only from existing nodes"

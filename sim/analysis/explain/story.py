@@ -1,10 +1,10 @@
 """A run's past up to some instant, and its events told in words."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
-from sim.analysis.findings.past.blows import Blow, blow_to
+from sim.analysis.findings.past.disruptions import Disruption, disruption_of
 from sim.analysis.history import StoredRun
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
@@ -24,14 +24,14 @@ class Story:
     def __init__(self, run: StoredRun, at_ms: int) -> None:
         self.run = run
         self.at_ms = at_ms
-        self.evictions: Counter[tuple[str, Blow]] = Counter()
+        self.evictions: Counter[tuple[str, Disruption]] = Counter()
         self.removals: Counter[tuple[str, str]] = Counter()
         """By pool and reason."""
         self.cluster = Cluster(run.scenario.start_ms)
         for self.cluster, event, _ in run.replay(at_ms):
             if type(event) is events.PodEvicted:
                 pod = self.cluster.pods[event.pod]
-                self.evictions[owner_of(pod), blow_to(self.cluster, pod)] += 1
+                self.evictions[owner_of(pod), disruption_of(self.cluster, pod)] += 1
             elif type(event) is events.NodeDeleting:
                 self.removals[self.cluster.nodes[event.node].pool, event.reason] += 1
         self.cluster.now_ms = at_ms
@@ -42,29 +42,32 @@ class Story:
     def chain_to(self, record: Record) -> list[str]:
         """From the nearest input or decision, along the causes, to this event."""
         chain = [record]
-        while (cause := chain[-1].cause) and len(chain) < _LONGEST_CHAIN and not _is_origin(chain):
-            chain.append(self.run.record(cause))
-        return list(told(chain[::-1]))[-_MOST_LINES:]
+        while record.cause and len(chain) < _LONGEST_CHAIN and not _is_origin(record):
+            record = self.run.record(record.cause)
+            chain.append(record)
+        return told(chain[::-1], most=_MOST_LINES)
 
 
-def _is_origin(chain: list[Record]) -> bool:
+def _is_origin(record: Record) -> bool:
     """Behind a consolidation lies only the last thing that happened to its node, which is no reason."""
-    return chain[-1].kind == "DisruptionProposed"
+    return record.kind == "DisruptionProposed"
 
 
-def told(records: list[Record]) -> Iterator[str]:
-    for record in records:
-        if tell := _TELLINGS.get(record.kind):
-            yield f"{format_duration(record.at_ms)}: {called(record.subject)} {tell(record.event())}"
+def told(records: list[Record], most: int = 20) -> list[str]:
+    """The last of those that are worth telling, a line for each."""
+    worth_telling = [record for record in records if record.kind in _TELLINGS]
+    return [
+        f"{format_duration(record.at_ms)}: {called(record.subject)} {_TELLINGS[record.kind](record.event())}"
+        for record in worth_telling[-most:]
+    ]
 
 
 def _command(event: events.DisruptionStarted) -> str:
     others = f" with {listed(event.nodes[1:])}" if event.nodes[1:] else ""
     instead = f"to be replaced by {listed(event.replacements)}" if event.replacements else "with no replacement"
     saving = f", saving {an_hour(event.saving)}" if event.saving > 0 else ""
-    return (
-        f"was chosen as {event.reason} ({event.method}){others}, {instead}, moving {counted(event.pods, 'pod')}{saving}"
-    )
+    moving = counted(event.pods, "pod")
+    return f"was chosen as {event.reason} ({event.method}){others}, {instead}, moving {moving}{saving}"
 
 
 def _launch(event: events.InstanceLaunched) -> str:

@@ -14,7 +14,7 @@ from sim.model.pools import NodePool, Reason
 from sim.model.units import DAY, HOUR, SECOND, format_duration
 
 REASONS: tuple[str, ...] = get_args(Reason)
-WEEK = 7 * DAY
+_WEEK = 7 * DAY
 _FIRST_MONDAY_MS = 4 * DAY
 _WEEKS_SEARCHED = 5
 """Enough to meet the gap of a schedule that goes by the day of the month."""
@@ -27,10 +27,11 @@ class Stretch(NamedTuple):
     """The `nodes` of the budgets that apply, of which the least holds. Empty for no limit."""
 
     def __str__(self) -> str:
-        if self.to_ms - self.from_ms == WEEK:
+        if self.to_ms - self.from_ms == _WEEK:
             return "all week"
         start, end = (datetime.fromtimestamp(ms // SECOND, UTC) for ms in (self.from_ms, self.to_ms))
-        return f"{start:%a %H:%M} to {end:{'%H:%M' if self.to_ms - self.from_ms < DAY else '%a %H:%M'}}"
+        until = f"{end:%H:%M}" if self.to_ms - self.from_ms < DAY else f"{end:%a %H:%M}"
+        return f"{start:%a %H:%M} to {until}"
 
 
 def hours_of(stretches: list[Stretch]) -> float:
@@ -48,8 +49,8 @@ def spelled(stretches: list[Stretch]) -> str:
 
 def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
     """From 00:00 UTC on the Monday of that time's week."""
-    at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % WEEK
-    end_ms, week = at_ms + WEEK, list[Stretch]()
+    at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % _WEEK
+    end_ms, week = at_ms + _WEEK, list[Stretch]()
     if not all(map(is_sound, pool.budgets)):
         return [Stretch(at_ms, end_ms, ("0",))]
     while at_ms < end_ms:
@@ -58,7 +59,7 @@ def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
         at_ms = min(end_ms, next_budget_change(pool, at_ms))
         week.append(Stretch(from_ms, at_ms, limits))
     if len(week) > 2 and week[0].limits == week[-1].limits:  # one stretch that runs through Sunday night
-        return [*week[1:-1], week[-1]._replace(to_ms=week[0].to_ms + WEEK)]
+        return [*week[1:-1], week[-1]._replace(to_ms=week[0].to_ms + _WEEK)]
     return week
 
 
@@ -66,8 +67,9 @@ def _tightest(limits: list[str]) -> tuple[str, ...]:
     """A count and a percentage cannot be compared without the size of the pool."""
     if {"0", "0%"} & {*limits}:
         return ("0",)
-    kinds = ([limit for limit in limits if limit.endswith("%") == percent] for percent in (False, True))
-    return tuple(min(kind, key=lambda limit: int(limit.removesuffix("%"))) for kind in kinds if kind)
+    counts = [limit for limit in limits if not limit.endswith("%")]
+    shares = [limit for limit in limits if limit.endswith("%")]
+    return tuple(min(kind, key=lambda limit: int(limit.removesuffix("%"))) for kind in (counts, shares) if kind)
 
 
 def budget_gaps(inquiry: Inquiry, unbounded: Mapping[str, int]) -> Iterator[Finding]:
@@ -81,8 +83,10 @@ def budget_gaps(inquiry: Inquiry, unbounded: Mapping[str, int]) -> Iterator[Find
 def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
     if any(not budget.schedule and covers(budget, reason) for budget in pool.budgets):
         return []
-    weeks = (week_of(pool, reason, epoch_ms + week * WEEK) for week in range(_WEEKS_SEARCHED))
-    return next(filter(None, ([stretch for stretch in week if not stretch.limits] for week in weeks)), [])
+    for week in range(_WEEKS_SEARCHED):
+        if gaps := [stretch for stretch in week_of(pool, reason, epoch_ms + week * _WEEK) if not stretch.limits]:
+            return gaps
+    return []
 
 
 def _gap_finding(pool: NodePool, gaps: dict[str, list[Stretch]], at_once: int) -> Finding:

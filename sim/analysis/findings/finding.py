@@ -4,7 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from enum import IntEnum
 
-from sim.analysis.constraints import Constraint
+from sim.analysis.constraints.counts import Constraint
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 
@@ -13,6 +13,12 @@ CODES = (
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout"),
 )
+
+POOL_REQUIREMENTS = "spec.template.spec.requirements"
+EXPIRE_AFTER = "spec.template.spec.expireAfter"
+BUDGETS = "spec.disruption.budgets"
+CONSOLIDATE_AFTER = "spec.disruption.consolidateAfter"
+CONSOLIDATION_POLICY = "spec.disruption.consolidationPolicy"
 
 
 @dataclass(frozen=True)
@@ -36,6 +42,7 @@ class Cause:
 
 
 def passing(kind: str, subject: str, text: str) -> Cause:
+    """A cause that passes by itself, and so has no field to blame and no advice."""
     return Cause(kind, subject, "", text, "", lasting=False)
 
 
@@ -64,7 +71,9 @@ class Harm(IntEnum):
 
     @property
     def severity(self) -> str:
-        return "high" if self <= Harm.NO_DAEMON else "medium" if self <= Harm.BLIP else "low"
+        if self <= Harm.NO_DAEMON:
+            return "high"
+        return "medium" if self <= Harm.BLIP else "low"
 
 
 @dataclass(frozen=True)
@@ -108,8 +117,16 @@ def template_path(owner: str) -> str:
     return {"pod": "", "cronjob": "spec.jobTemplate.spec.template."}.get(owner.partition("/")[0], "spec.template.")
 
 
+def pod_annotations(owner: str) -> str:
+    return f"{template_path(owner)}metadata.annotations"
+
+
+def pod_spec(owner: str) -> str:
+    return f"{template_path(owner)}spec"
+
+
 def pod_field(owner: str, name: str) -> str:
-    return f"{template_path(owner)}spec.{name}"
+    return f"{pod_spec(owner)}.{name}"
 
 
 def field_of(constraint: Constraint) -> str:
@@ -119,7 +136,3 @@ def field_of(constraint: Constraint) -> str:
         "anti-affinity": "affinity.podAntiAffinity",
     }[constraint.type]
     return pod_field(constraint.subject, name)
-
-
-POOL_REQUIREMENTS = "spec.template.spec.requirements"
-BUDGETS = "spec.disruption.budgets"

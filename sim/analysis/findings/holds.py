@@ -2,7 +2,14 @@
 
 from dataclasses import replace
 
-from sim.analysis.findings.finding import BUDGETS, POOL_REQUIREMENTS, Cause, passing
+from sim.analysis.findings.finding import (
+    BUDGETS,
+    CONSOLIDATE_AFTER,
+    CONSOLIDATION_POLICY,
+    POOL_REQUIREMENTS,
+    Cause,
+    passing,
+)
 from sim.analysis.findings.obstacles import Blame, Obstacles
 from sim.analysis.inquiry import Inquiry, owner_of
 from sim.analysis.phrases import called, counted, listed
@@ -11,9 +18,6 @@ from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Objection
 from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state.records import StateNode
-
-_CONSOLIDATE_AFTER = "spec.disruption.consolidateAfter"
-_POLICY = "spec.disruption.consolidationPolicy"
 
 
 def hold_on(obstacles: Obstacles, node: StateNode) -> Blame | None:
@@ -24,20 +28,26 @@ def hold_on(obstacles: Obstacles, node: StateNode) -> Blame | None:
         return obstacles.of_block(node, roster.blocks[node])
     if candidate.pod_block:
         return obstacles.of_block(node, candidate.pod_block)
-    reason = "Underutilized" if candidate.cost > 1 else "Empty"
+    reason = "Underutilized" if _is_occupied(candidate) else "Empty"
     cause = _of_pool(candidate) or obstacles.of_budget(node, reason) or _of_timer(obstacles.inquiry, candidate)
     return Blame(cause) if cause else None
+
+
+def _is_occupied(candidate: Candidate) -> bool:
+    """To Karpenter, a node is empty if its pods add nothing to the disruption cost of 1 that every node has."""
+    return candidate.cost > 1
 
 
 def _of_pool(candidate: Candidate) -> Cause | None:
     pool = candidate.pool
     if pool.consolidate_after_ms is None:
         text = f"NodePool {pool.name} has consolidateAfter: Never"
-        return Cause("never-consolidates", pool.key, _CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")
-    if pool.policy == "WhenEmpty" and candidate.cost > 1:
+        return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")
+    if pool.policy == "WhenEmpty" and _is_occupied(candidate):
         text = f"NodePool {pool.name} has consolidationPolicy: WhenEmpty, so a node with any pod is left alone"
-        return Cause("policy", pool.key, _POLICY, text, "Use WhenEmptyOrUnderutilized, if its pods can bear moving.")
-    if not candidate.known and candidate.cost > 1:
+        advice = "Use WhenEmptyOrUnderutilized, if its pods can bear moving."
+        return Cause("policy", pool.key, CONSOLIDATION_POLICY, text, advice)
+    if not candidate.known and _is_occupied(candidate):
         return passing("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
     return None
 
@@ -52,7 +62,7 @@ def _of_timer(inquiry: Inquiry, candidate: Candidate) -> Cause | None:
     since_ms = max(inquiry.scenario.last_input_ms, candidate.node.running_since_ms or 0)
     if now_ms - since_ms > 3 * length_ms and _has_cron_jobs(inquiry):
         advice = "Shorten consolidateAfter, or keep short-lived pods in a pool of their own."
-        return Cause("restless", pool.key, _CONSOLIDATE_AFTER, f"{text}, and CronJobs never let it run out", advice)
+        return Cause("restless", pool.key, CONSOLIDATE_AFTER, f"{text}, and CronJobs never let it run out", advice)
     return passing("consolidate-after", pool.key, f"{text}, which has {format_duration(left_ms)} to run")
 
 
@@ -68,48 +78,45 @@ def objection_to(obstacles: Obstacles, nodes: list[StateNode]) -> Blame:
     outcome = judge(inquiry.roster, inquiry.simulator, candidates)
     if not isinstance(outcome, Objection):
         soon = passing("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
-        return Blame(_never_tried(inquiry, candidates) or soon if len(nodes) > 1 else soon)
+        untried = _never_tried(inquiry, candidates) if len(nodes) > 1 else None
+        return Blame(untried or soon)
     if outcome.kind == "pods" and (blame := obstacles.of_failure(outcome.solution)):
         return blame
     if waiting := [pod for claim in outcome.solution.claims for pod in claim.pods if pod.node not in nodes]:
         text = f"each simulation also opens nodes for pods that wait elsewhere, such as {waiting[0].key}"
         return Blame(passing("other-pods", pool.key, text))
-    return Blame(_of_rule(pool, outcome.kind))
+    return Blame(_of_objection(pool, outcome.kind))
 
 
-def _of_rule(pool: NodePool, kind: str) -> Cause:
+def _of_objection(pool: NodePool, kind: str) -> Cause:
     if kind == "spot-gate":
         text = "the feature gate SpotToSpotConsolidation is off, so a spot node is never replaced by a cheaper one"
         advice = "Turn on SpotToSpotConsolidation."
         return Cause(kind, "scenario", "karpenter.featureGates.SpotToSpotConsolidation", text, advice)
     wider = f"Allow NodePool {pool.name} more instance types."
-    field, text, advice = {
-        "spot-types": (
-            POOL_REQUIREMENTS,
-            f"replacing one spot node needs {SPOT_TO_SPOT_TYPES} cheaper types, and NodePool {pool.name} has fewer",
-            wider,
-        ),
-        "min-values": (POOL_REQUIREMENTS, f"too few cheaper types meet the minValues of NodePool {pool.name}", wider),
-        "balanced": (
-            _POLICY,
-            f"the Balanced policy of NodePool {pool.name} finds the saving too small for the pods that it would move",
-            "Use WhenEmptyOrUnderutilized, if the saving is worth more to you.",
-        ),
-        "many-claims": (
-            POOL_REQUIREMENTS,
-            "its pods would need more than one new node, and consolidation launches at most one",
-            "Delete such a node by hand, and Karpenter replaces it with several.",
-        ),
-    }.get(kind) or (
-        POOL_REQUIREMENTS,
+    if kind == "spot-types":
+        text = f"replacing one spot node needs {SPOT_TO_SPOT_TYPES} cheaper types, and NodePool {pool.name} has fewer"
+        return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
+    if kind == "min-values":
+        text = f"too few cheaper types meet the minValues of NodePool {pool.name}"
+        return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
+    if kind == "balanced":
+        text = f"the Balanced policy of NodePool {pool.name} finds the saving too small for the pods that it would move"
+        advice = "Use WhenEmptyOrUnderutilized, if the saving is worth more to you."
+        return Cause(kind, pool.key, CONSOLIDATION_POLICY, text, advice)
+    if kind == "many-claims":
+        text = "its pods would need more than one new node, and consolidation launches at most one"
+        advice = "Delete such a node by hand, and Karpenter replaces it with several."
+        return Cause(kind, pool.key, POOL_REQUIREMENTS, text, advice)
+    text = (
         f"its pods fit on no other node, and no instance type of NodePool {pool.name} with room for them is cheaper "
-        f"in every zone that it might launch in",
-        wider,
+        f"in every zone that it might launch in"
     )
-    return Cause(kind, pool.key, field, text, advice)
+    return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
 
 
 def _never_tried(inquiry: Inquiry, candidates: list[Candidate]) -> Cause | None:
+    """Why multi-node consolidation does not find a merge of these, which it would accept."""
     roster, pool, nodes = inquiry.roster, candidates[0].pool, [candidate.node for candidate in candidates]
     if inquiry.will_merge:
         return None
@@ -139,4 +146,6 @@ def _spoiled_by(blocker: StateNode, cause: Cause) -> Cause:
         advice = "Take that node off the list with the annotation karpenter.sh/do-not-disrupt, or delete the others."
         return replace(cause, kind="prefix-blocker", text=text, advice=advice, facts={"blocker": blocker.name})
     advice = f"Give NodePool {blocker.pool} consolidationPolicy: WhenEmpty, which takes its nodes off the list."
-    return Cause("prefix-blocker", f"nodepool/{blocker.pool}", _POLICY, text, advice, {"blocker": blocker.name})
+    return Cause(
+        "prefix-blocker", f"nodepool/{blocker.pool}", CONSOLIDATION_POLICY, text, advice, {"blocker": blocker.name}
+    )

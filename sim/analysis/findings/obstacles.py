@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from sim.analysis.constraints.reach import Reach
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import port_clash, requested, uncounted_daemon
-from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_homeless, why_not_bound
+from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_not_bound, why_unschedulable
 from sim.analysis.findings.causes.topology import repelled_daemon
 from sim.analysis.findings.finding import Cause, passing, pod_field
 from sim.analysis.inquiry import Allowance, Inquiry, owner_of
@@ -29,6 +29,7 @@ Effect = Literal["pending", "daemon", "drain", "drift", "saving", "kept"]
 _PATIENCE_MS = 5 * MINUTE
 """While work is under way, a pod that has waited less than this may only be waiting its turn."""
 _MAY_PASS = ("limits", "anti-affinity", "affinity", "spread-conflict", "schedulers-disagree", "daemonset-no-room")
+"""The kinds of cause that the work under way may end."""
 _DRIFT_ALLOWANCE = 10_000
 
 
@@ -43,6 +44,8 @@ class Obstacle(NamedTuple):
 
 
 class Blame(NamedTuple):
+    """Why a node is held, and the pod through which it is, if there is one."""
+
     cause: Cause
     pod: LivePod | None = None
 
@@ -51,11 +54,17 @@ class Blame(NamedTuple):
 
 
 class Obstacles:
+    """Causes are remembered by shape, since thousands of pods may share one."""
+
     def __init__(self, inquiry: Inquiry) -> None:
         self.inquiry = inquiry
         self.cluster = inquiry.cluster
         self.reach = Reach(inquiry)
-        self._of_shape: dict[tuple[object, ...], Cause] = {}
+        self._refused: dict[tuple[object, ...], Cause] = {}
+        self._not_bound: dict[PodShape, Cause] = {}
+        self._not_evictable: dict[PodShape, Cause] = {}
+        self._out_of_budget: dict[tuple[str, str], Cause] = {}
+        self._feasible: dict[tuple[PodShape, tuple[str, ...]], bool] = {}
         self._stranding: dict[PodShape, Blame] = {}
         self._allowance = Allowance(_DRIFT_ALLOWANCE)
 
@@ -68,8 +77,8 @@ class Obstacles:
                 yield self.of_drift(node).on(node, "drift", node.price)
 
     def of_pods(self) -> Iterator[Obstacle]:
-        nodes = [node.claim for node in self.cluster.nodes if node.claim and node.price]
-        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in nodes))
+        claims = [node.claim for node in self.cluster.nodes if node.claim and node.price]
+        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in claims))
         for pod in self.cluster.unbound.values():
             effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
             yield Obstacle(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
@@ -93,13 +102,12 @@ class Obstacles:
                 return limits_cause(self.reach, plan.pool)
             return passing("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
         if not isinstance(plan, StateNode):
-            return self.of_homeless(pod, plan)
+            return self._of_refusals(pod, plan)
         if not plan.initialized:
             return passing("starting", f"nodepool/{plan.pool}", f"a node of NodePool {plan.pool} is starting")
-        key = (pod.shape, "not bound")
-        if key not in self._of_shape:
-            self._of_shape[key] = why_not_bound(self.inquiry, pod, plan)
-        return self._of_shape[key]
+        if pod.shape not in self._not_bound:
+            self._not_bound[pod.shape] = why_not_bound(self.inquiry, pod, plan)
+        return self._not_bound[pod.shape]
 
     @cached_property
     def _plans(self) -> dict[LivePod, NewClaim | StateNode | tuple[Refusal, ...]]:
@@ -110,21 +118,17 @@ class Obstacles:
             **solution.failures,
         }
 
-    @cached_property
-    def _feasible(self) -> dict[tuple[PodShape, tuple[str, ...]], bool]:
-        return {}
-
     def _has_room(self, pod: LivePod) -> bool:
         key = (pod.shape, pod.spec.volumes)
         if key not in self._feasible:
             self._feasible[key] = bool(self.inquiry.scheduler.feasible(pod))
         return self._feasible[key]
 
-    def of_homeless(self, pod: LivePod, refusals: tuple[Refusal, ...]) -> Cause:
+    def _of_refusals(self, pod: LivePod, refusals: tuple[Refusal, ...]) -> Cause:
         key = (pod.shape, owner_of(pod), pod.spec.volumes, *((r.kind, r.key, r.pool) for r in refusals))
-        if key not in self._of_shape:
-            self._of_shape[key] = why_homeless(self.reach, pod, refusals)
-        return self._of_shape[key]
+        if key not in self._refused:
+            self._refused[key] = why_unschedulable(self.reach, pod, refusals)
+        return self._refused[key]
 
     def _of_daemon(self, pod: LivePod) -> Cause:
         owner, node = owner_of(pod), self.cluster.nodes.by_name.get(pod.spec.pinned_to)
@@ -154,18 +158,20 @@ class Obstacles:
         return blame
 
     def of_eviction(self, node: StateNode, pod: LivePod) -> Blame | None:
-        if pod.shape.ignores_drain if node.deleting else pod.shape.is_node_bound:
+        """What keeps a pod on a node that Karpenter is deleting, or that `kubectl drain` is emptying."""
+        is_left_alone = pod.shape.ignores_drain if node.deleting else pod.shape.is_node_bound
+        if is_left_alone:
             return None
         if node.deleting and is_protected(self.cluster, pod):
             return Blame(guards.protected_pod(self.inquiry, pod), pod)
         return Blame(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
 
     def _of_pdbs(self, pod: LivePod) -> Cause:
-        key, pdbs = (pod.shape, "pdbs"), self.cluster.pdb_index.selecting(pod.shape)
-        if key not in self._of_shape:
+        if pod.shape not in self._not_evictable:
+            pdbs = self.cluster.pdb_index.selecting(pod.shape)
             several = guards.overlapping_pdbs(owner_of(pod), pdbs) if len(pdbs) > 1 else None
-            self._of_shape[key] = several or guards.strict_pdb(pdbs[0]) or self._of_exhausted(pdbs[0])
-        return self._of_shape[key]
+            self._not_evictable[pod.shape] = several or guards.strict_pdb(pdbs[0]) or self._of_exhausted(pdbs[0])
+        return self._not_evictable[pod.shape]
 
     def _of_exhausted(self, pdb: PdbState) -> Cause:
         pending = [pod for pod in pdb.pods.values() if pod.key in self.cluster.unbound]
@@ -176,11 +182,10 @@ class Obstacles:
 
     def of_block(self, node: StateNode, block: Block) -> Blame:
         """What keeps a node from being a candidate."""
+        if block.pod and block.kind == "pod-annotation":
+            return Blame(guards.protected_pod(self.inquiry, block.pod), block.pod)
         if block.pod:
-            annotated = block.kind == "pod-annotation"
-            return Blame(
-                guards.protected_pod(self.inquiry, block.pod) if annotated else self._of_pdbs(block.pod), block.pod
-            )
+            return Blame(self._of_pdbs(block.pod), block.pod)
         if block.kind == "node-annotation":
             return Blame(guards.protected_node(self.inquiry, node))
         if block.kind == "no-pool":
@@ -194,9 +199,8 @@ class Obstacles:
         for pod in self.inquiry.provisioning.existing.get(node, ()):
             cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
             if cause.lasting:
-                return Blame(
-                    cause.after(f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"), pod
-                )
+                lead = f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"
+                return Blame(cause.after(lead), pod)
         return None
 
     def of_budget(self, node: StateNode, reason: str) -> Cause | None:
@@ -204,24 +208,23 @@ class Obstacles:
         key = (node.pool, reason)
         if self.inquiry.roster.budget_left(reason, node.bit)[node.pool]:
             return None
-        if key not in self._of_shape:
+        if key not in self._out_of_budget:
             pool = self.cluster.pools[node.pool]
-            self._of_shape[key] = guards.closed_budget(self.inquiry, pool, reason) or self._of_users(node.pool, reason)
-        return self._of_shape[key]
+            closed = guards.closed_budget(self.inquiry, pool, reason)
+            self._out_of_budget[key] = closed or self._of_used_budget(node.pool, reason)
+        return self._out_of_budget[key]
 
-    def _of_users(self, pool: str, reason: str) -> Cause:
+    def _of_used_budget(self, pool: str, reason: str) -> Cause:
         nodes = [node for node in self.cluster.nodes if node.pool == pool and node.initialized and node.node]
         unready = [node for node in nodes if node.node and not node.node.ready and not node.leaving]
         used = guards.used_budget(self.cluster.pools[pool], reason, [n for n in nodes if n.leaving] + unready)
         drains = (self.of_drain(node).cause for node in nodes if node.deleting)
         if stuck := next((cause for cause in drains if cause.lasting), None):
             return stuck.after(f"{used.text}, whose drain never ends")
+        if not unready:
+            return used
         advice = "Repair or delete the nodes that are not Ready, or raise the budget."
-        return (
-            replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
-            if unready
-            else used
-        )
+        return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
 
     def of_drift(self, node: StateNode) -> Blame:
         candidate = self.inquiry.roster.candidates.get(node)
@@ -242,19 +245,20 @@ class Obstacles:
             return next(filter(None, map(self._stranding.get, shapes)), None)
         solution = simulator.without([candidate])
         if blame := self.of_failure(solution):
-            self._stranding.update({blame.pod.shape: blame} if blame.pod and blame.cause.lasting else {})
+            if blame.pod and blame.cause.lasting:
+                self._stranding[blame.pod.shape] = blame
             return blame
         over = next((new.pool for new in solution.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
         return Blame(limits_cause(self.reach, over)) if over else None
 
     def of_failure(self, solution: Solution) -> Blame | None:
         """Why a disruption simulation failed, if it did."""
-        blames = [Blame(self.of_homeless(pod, refusals), pod) for pod, refusals in solution.failures.items()]
+        blames = [Blame(self._of_refusals(pod, refusals), pod) for pod, refusals in solution.failures.items()]
         if not blames:
             return None
         cause, pod = max(blames, key=lambda blame: blame.cause.lasting)
         if pod and pod.node and pod.node.leaving:
             cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
-        return Blame(
-            replace(cause, lasting=False) if cause.kind in _MAY_PASS and not self.inquiry.at_rest else cause, pod
-        )
+        if cause.kind in _MAY_PASS and not self.inquiry.at_rest:
+            cause = replace(cause, lasting=False)
+        return Blame(cause, pod)

@@ -18,15 +18,19 @@ _CODES: dict[Effect, tuple[str, Harm]] = {
     "daemon": ("daemonset-no-room", Harm.NO_DAEMON),
     "saving": ("missed-saving", Harm.MONEY),
 }
+"""The worst effect first."""
 _LEAST_SHARE = 0.01
+"""Of the cluster's hourly cost. One cause of a smaller missed saving is not worth a finding."""
 _MOST_EXAMPLES = 10
 
 
 def findings_of(obstacles: Iterable[Obstacle], hourly_price: int) -> Iterator[Finding]:
     groups: defaultdict[tuple[str, Cause], list[Obstacle]] = defaultdict(list)
     for obstacle in obstacles:
-        if (cause := obstacle.cause).lasting:
-            groups[cause.kind if cause.kind in TRAP_CODES else _CODES[obstacle.effect][0], cause].append(obstacle)
+        cause = obstacle.cause
+        if cause.lasting:
+            code = cause.kind if cause.kind in TRAP_CODES else _CODES[obstacle.effect][0]
+            groups[code, cause].append(obstacle)
     for (code, _), group in groups.items():
         if code != "missed-saving" or sum(obstacle.price for obstacle in group) >= _LEAST_SHARE * hourly_price:
             yield _finding(code, group, hourly_price)
@@ -40,8 +44,10 @@ def _finding(code: str, group: list[Obstacle], hourly_price: int) -> Finding:
     effects = [_effect(effect, some, hourly_price) for effect, some in by_effect.items()]
     if code in TRAP_CODES:
         message, harm = f"{cause.text}. As a result, {listed(effects)}.", min(harm, Harm.TRAP)
+    elif worst == "saving":
+        message = f"{effects[0]}, but {cause.text}."
     else:
-        message = f"{effects[0]}{', but' if worst == 'saving' else ':'} {cause.text}."
+        message = f"{effects[0]}: {cause.text}."
     evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
     if pools := sorted({one.held.pool for one in group if isinstance(one.held, StateNode)}):
         evidence["nodePools"] = cause.facts.get("nodePools", pools)
@@ -54,11 +60,11 @@ def _effect(effect: Effect, some: list[Obstacle], hourly_price: int) -> str:
     count, price = len(some), sum(obstacle.price for obstacle in some)
     whose = listed(called(obstacle.victim) for obstacle in some)
     if effect == "pending":
-        return f"{counted(count, 'pod')} of {whose} stay{'s' * (count == 1)} pending"
+        return f"{counted(count, 'pod')} of {whose} {'stays' if count == 1 else 'stay'} pending"
     if effect == "daemon":
         return f"{whose} cannot start on {counted(count, 'node')}"
     if effect == "drain":
-        return f"{counted(count, 'draining node')} ({an_hour(price)}) never empt{'ies' if count == 1 else 'y'}"
+        return f"{counted(count, 'draining node')} ({an_hour(price)}) never {'empties' if count == 1 else 'empty'}"
     if effect == "drift":
         return f"{counted(count, 'drifted node')} ({an_hour(price)}) {'is' if count == 1 else 'are'} never replaced"
     ways = some[0].cause.facts["arrangement"]

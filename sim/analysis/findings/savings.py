@@ -1,12 +1,13 @@
 """Cheaper arrangements that the solver can prove feasible, and what keeps consolidation from each.
 
-A move takes some nodes away and finds their pods room on the others and on at most one new node. Moves that share no
-node, and no destination, add up. The search is bounded, so in a large cluster the saving is a lower bound.
+A move takes some nodes away and finds their pods room on the others and on at most one new node, or on two in place of
+a single one. Moves that share no node, and no destination, add up. The search is bounded, so in a large cluster the
+saving is a lower bound.
 """
 
+import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace as amended
 from itertools import islice
 from typing import NamedTuple
 
@@ -30,7 +31,7 @@ from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
 from sim.state.records import LivePod, StateNode
 
-WORTHWHILE = 0.05
+_WORTHWHILE = 0.05
 """Of the cluster's hourly cost."""
 _ALLOWANCE = 8000
 _SIZES = (2, 32, 8, 128, 4, 16, 64, 3, 6, 12)
@@ -39,6 +40,8 @@ _MOST_NAMED = 40
 
 Lift = Callable[[LivePod], PodShape]
 """The shape that a pod would have without some rule."""
+Blamer = Callable[[list[StateNode]], Blame]
+"""Finds what keeps consolidation from removing these nodes. That is dear, so it is asked only of the moves chosen."""
 
 
 class Move(NamedTuple):
@@ -47,20 +50,24 @@ class Move(NamedTuple):
     touched: int
     """The mask of its nodes and of the existing nodes that get their pods."""
     replacements: list[NewClaim]
-    blame: Callable[[list[StateNode]], Blame]
+    blame: Blamer
 
 
 def missed_savings(obstacles: Obstacles, traps: dict[Constraint, Trap]) -> list[Obstacle]:
     """Nothing, unless they add up to a worthwhile share."""
     by_cause: defaultdict[Cause, list[tuple[Move, Blame]]] = defaultdict(list)
     moves = list(islice(_disjoint(_Search(obstacles, traps).moves()), _MOST_NAMED))
-    least = WORTHWHILE * obstacles.inquiry.hourly_price
-    for move in moves if sum(move.saving for move in moves) >= least else ():
+    least = _WORTHWHILE * obstacles.inquiry.hourly_price
+    if sum(move.saving for move in moves) < least:
+        return []
+    for move in moves:
         if (blame := move.blame(move.nodes)).cause.lasting:
             by_cause[blame.cause].append((move, blame))
     found: list[Obstacle] = []
     for cause, blamed in by_cause.items():
-        shown = amended(cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in blamed])})
+        shown = dataclasses.replace(
+            cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in blamed])}
+        )
         for move, blame in blamed:
             found += [Blame(shown, blame.pod).on(node, "saving", move.saving / len(move.nodes)) for node in move.nodes]
     return found if sum(one.price for one in found) >= least else []
@@ -77,8 +84,9 @@ def _disjoint(moves: Iterable[Move]) -> Iterator[Move]:
 def _arrangement(moves: list[Move]) -> str:
     old = Counter(node.offering[0] for move in moves for node in move.nodes)
     new = Counter(claim.template.table.types[_cheapest(claim)].name for move in moves for claim in move.replacements)
-    spare = any(move.touched.bit_count() > len(move.nodes) for move in moves)
-    homes = [*(f"{count} {name}" for name, count in new.most_common()), *["other nodes' spare room"] * spare]
+    homes = [f"{count} {name}" for name, count in new.most_common()]
+    if any(move.touched.bit_count() > len(move.nodes) for move in moves):
+        homes.append("other nodes' spare room")
     gone = listed(f"{count} {name}" for name, count in old.most_common())
     if old == new:
         return f"the pods of {gone} would fit on the same in a cheaper capacity type or zone"
@@ -94,20 +102,22 @@ class _Search:
         self.obstacles = obstacles
         self.inquiry = obstacles.inquiry
         self.traps = {constraint.subject: trap for constraint, trap in traps.items()}
-        self._lifted: dict[tuple[PodShape, bool], PodShape] = {}
-        self._short = {pod.workload for pod in self.inquiry.cluster.unbound.values() if not pod.shape.is_daemon} - {
-            None
-        }
+        self._unpreferring: dict[PodShape, PodShape] = {}
+        self._untrapped: dict[PodShape, PodShape] = {}
+        pending = self.inquiry.cluster.unbound.values()
+        self._short_of_pods = {pod.workload for pod in pending if pod.workload and not pod.shape.is_daemon}
 
     def moves(self) -> Iterator[Move]:
         nodes = [n for n in self.inquiry.cluster.nodes if n.claim and n.price and n.initialized and not n.leaving]
         held: defaultdict[Cause, list[StateNode]] = defaultdict(list)
-        blames, free = dict[Cause, Blame](), []
-        for node in sorted(filter(self._is_settled, nodes), key=_promise):
+        blames: dict[Cause, Blame] = {}
+        free = []
+        for node in sorted(filter(self._is_settled, nodes), key=_most_wasteful_first):
             if (blame := hold_on(self.obstacles, node)) is None:
                 free.append(node)
             elif blame.cause.lasting and not node.drifted:
-                held[blames.setdefault(blame.cause, blame).cause].append(node)
+                blames.setdefault(blame.cause, blame)
+                held[blame.cause].append(node)
         allowance = Allowance(_ALLOWANCE)
         for cause, group in sorted(held.items(), key=lambda item: -sum(node.price for node in item[1])):
             yield from self._among(group, _always(blames[cause]), allowance)
@@ -118,9 +128,9 @@ class _Search:
 
     def _is_settled(self, node: StateNode) -> bool:
         """The spare room beside a workload that is short of pods may have been meant for those."""
-        return not any(pod.workload in self._short for pod in node.pods.values()) if self._short else True
+        return not any(pod.workload in self._short_of_pods for pod in node.pods.values())
 
-    def _lifting(self, free: list[StateNode], lift: Lift, blame: Callable[[list[StateNode]], Blame]) -> Iterator[Move]:
+    def _lifting(self, free: list[StateNode], lift: Lift, blame: Blamer) -> Iterator[Move]:
         """The moves that only lifting a rule makes possible."""
         bound = [node for node in free if any(lift(pod) is not pod.shape for pod in _movable([node]))]
         allowance = Allowance(_ALLOWANCE // 2)
@@ -131,11 +141,7 @@ class _Search:
                 yield move
 
     def _among(
-        self,
-        nodes: list[StateNode],
-        blame: Callable[[list[StateNode]], Blame],
-        allowance: Allowance,
-        lift: Lift | None = None,
+        self, nodes: list[StateNode], blame: Blamer, allowance: Allowance, lift: Lift | None = None
     ) -> Iterator[Move]:
         for some in _sets_of(nodes):
             if not allowance.spend(len(_movable(some))):
@@ -143,8 +149,9 @@ class _Search:
             if move := self._try(some, blame, lift):
                 yield move
 
-    def _try(self, nodes: list[StateNode], blame: Callable[[list[StateNode]], Blame], lift: Lift | None) -> Move | None:
-        pods, most = [_with_shape(pod, lift(pod)) if lift else pod for pod in _movable(nodes)], 1 + (len(nodes) == 1)
+    def _try(self, nodes: list[StateNode], blame: Blamer, lift: Lift | None) -> Move | None:
+        pods = [_with_shape(pod, lift(pod)) if lift else pod for pod in _movable(nodes)]
+        most = 2 if len(nodes) == 1 else 1
         problem = Problem(pods, nodes, self.inquiry.roster.shielded, enough_claims=most + 1)
         solution = solve(self.inquiry.karpenter, problem)
         if solution.failures or len(solution.claims) > most or not all(node.initialized for node in solution.existing):
@@ -155,9 +162,9 @@ class _Search:
 
     def _without_preferences(self, pod: LivePod) -> PodShape:
         shape = pod.shape
-        if (shape, False) not in self._lifted:
-            self._lifted[shape, False] = without_preferences(shape) if _preferences(shape) else shape
-        return self._lifted[shape, False]
+        if shape not in self._unpreferring:
+            self._unpreferring[shape] = without_preferences(shape) if _preferences(shape) else shape
+        return self._unpreferring[shape]
 
     def _blame_preferences(self, nodes: list[StateNode]) -> Blame:
         pods = [pod for pod in _movable(nodes) if _preferences(pod.shape)]
@@ -174,25 +181,29 @@ class _Search:
 
     def _without_trap(self, pod: LivePod) -> PodShape:
         shape, trap = pod.shape, self.traps.get(pod.spec.owner)
-        if trap and (shape, True) not in self._lifted:
-            within = Expression(trap.rule.key, "In", tuple(trap.launchable))
-            terms = tuple(
-                replace(t, expressions=(*t.expressions, within)) for t in shape.node_rule.terms or [NodeTerm()]
-            )
-            self._lifted[shape, True] = replace(shape, node_rule=replace(shape.node_rule, terms=terms))
-        return self._lifted[shape, True] if trap else shape
+        if trap is None:
+            return shape
+        if shape not in self._untrapped:
+            self._untrapped[shape] = _confined(shape, Expression(trap.rule.key, "In", tuple(trap.launchable)))
+        return self._untrapped[shape]
 
     def _blame_trap(self, nodes: list[StateNode]) -> Blame:
         pod = next(pod for pod in _movable(nodes) if pod.spec.owner in self.traps)
         return Blame(trap_cause(self.obstacles.reach, self.traps[pod.spec.owner]), pod)
 
 
-def _always(blame: Blame) -> Callable[[list[StateNode]], Blame]:
+def _confined(shape: PodShape, within: Expression) -> PodShape:
+    terms = shape.node_rule.terms or [NodeTerm()]
+    narrowed = tuple(replace(term, expressions=(*term.expressions, within)) for term in terms)
+    return replace(shape, node_rule=replace(shape.node_rule, terms=narrowed))
+
+
+def _always(blame: Blame) -> Blamer:
     return lambda _: blame
 
 
-def _promise(node: StateNode) -> tuple[float, str]:
-    """The dearest idle share first."""
+def _most_wasteful_first(node: StateNode) -> tuple[float, str]:
+    """By the price of the share that stands idle."""
     allocatable = node.node.allocatable if node.node else {}
     used = max((node.requested.get(name, 0) / amount for name, amount in allocatable.items() if amount), default=0)
     return -node.price * (1 - used), node.id

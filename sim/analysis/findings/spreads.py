@@ -16,22 +16,24 @@ from sim.model.pods import Spread
 
 _TRAP_FACTS = ("topologyKey", "domains", "launchable", "nodePools", "nodePool", "taints")
 _MOST_APART = 3
+"""The most findings about one trap that are left apart."""
 
 
 def biting_traps(reach: Reach) -> dict[Constraint, Trap]:
     """Those with more pods than Karpenter would ever plan. A smaller workload never notices."""
-    workloads = reach.inquiry.cluster.workloads
     traps = filter(None, (trap_of(reach, constraint) for constraint in constraints_of(reach.inquiry.cluster)))
-    return {
-        trap.constraint: trap
-        for trap in traps
-        if trap.bites(workload.desired if (workload := workloads.get(trap.constraint.subject)) else 0)
-    }
+    return {trap.constraint: trap for trap in traps if trap.bites(_desired(reach, trap))}
+
+
+def _desired(reach: Reach, trap: Trap) -> int:
+    workload = reach.inquiry.cluster.workloads.get(trap.constraint.subject)
+    return workload.desired if workload else 0
 
 
 def hidden_trap(reach: Reach, trap: Trap, *, ran: bool = True) -> Finding:
-    cause, workload = trap_cause(reach, trap), reach.inquiry.cluster.workloads.get(trap.constraint.subject)
-    wanted = max(workload.desired if workload else 0, sum(trap.counts.values()))
+    """A trap that holds nothing back yet. `ran` is false if that is only because nothing was simulated."""
+    cause = trap_cause(reach, trap)
+    wanted = max(_desired(reach, trap), sum(trap.counts.values()))
     outlook = (
         "That has not hurt yet, as kube-scheduler binds the others wherever there is spare room, but it will stop"
         if ran
@@ -41,17 +43,22 @@ def hidden_trap(reach: Reach, trap: Trap, *, ran: bool = True) -> Finding:
         f"{cause.text}. Karpenter will plan for at most {trap.room} of its {counted(wanted, 'pod')}. {outlook} "
         f"a scale-up, a drift or a consolidation."
     )
-    return Finding(cause.kind, trap.constraint.subject, Harm.TRAP, cause, message, 0)
+    return Finding(cause.kind, trap.constraint.subject, Harm.TRAP, cause, message, size=0)
 
 
 def with_traps_joined(findings: Iterable[Finding]) -> list[Finding]:
     """In order of harm. When the same domains trap many workloads, the worst speaks for the rest."""
-    groups: defaultdict[object, list[Finding]] = defaultdict(list)
-    for number, finding in enumerate(sorted(findings, key=lambda finding: finding.order)):
-        facts, is_trap = finding.cause.facts, finding.code in TRAP_CODES and finding.cause.constraint
-        groups[(finding.code, repr([facts.get(name) for name in _TRAP_FACTS])) if is_trap else number].append(finding)
-    joined = (one for group in groups.values() for one in ([_joined(group)] if len(group) > _MOST_APART else group))
-    return sorted(joined, key=lambda finding: finding.order)
+    shown: list[Finding] = []
+    by_trap: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda finding: finding.order):
+        if finding.code in TRAP_CODES and finding.cause.constraint:
+            facts = [finding.cause.facts.get(name) for name in _TRAP_FACTS]
+            by_trap[finding.code, repr(facts)].append(finding)
+        else:
+            shown.append(finding)
+    for group in by_trap.values():
+        shown += [_joined(group)] if len(group) > _MOST_APART else group
+    return sorted(shown, key=lambda finding: finding.order)
 
 
 def _joined(group: list[Finding]) -> Finding:
@@ -86,24 +93,21 @@ def _skew_cause(reach: Reach, standing: Standing, spread: Spread) -> Cause:
     constraint, cluster, word = standing.constraint, reach.inquiry.cluster, domain_word(spread.key)
     usable, domains = usable_nodes(cluster, constraint.shape), cluster.nodes.domains(spread.key)
     unseen = [domain for domain in standing.counts if not usable & domains.get(domain, 0) and spread.key != HOSTNAME]
-    wanted, missing = (
-        max(2, len(standing.counts)),
-        f"node with {listed(unseen, joint='or')}" if unseen else "second node",
-    )
+    wanted = max(2, len(standing.counts))
     if not spread.hard:
         kind, advice = "soft-spread", f"Use whenUnsatisfiable: DoNotSchedule with minDomains: {wanted}, if it matters."
         text = "with ScheduleAnyway, kube-scheduler binds a pod wherever there is room, and Karpenter is never asked"
     elif (unseen or usable.bit_count() == 1) and (spread.min_domains or 0) < wanted:
         kind, advice = "unseen-domains", f"Set minDomains: {wanted} on the spread, and restart the workload."
+        missing = f"node with {listed(unseen, joint='or')}" if unseen else "second node"
         text = (
-            f"kube-scheduler counts only the values that it sees on nodes, and there is no "
-            f"{missing}, so no pod is ever unschedulable "
-            f"and Karpenter never acts"
+            f"kube-scheduler counts only the values that it sees on nodes, and there is no {missing}, "
+            "so no pod is ever unschedulable and Karpenter never acts"
         )
     else:
-        kind, advice = (
-            "not-rebalanced",
-            "Restart the workload or run a descheduler; if rollouts skew it, set matchLabelKeys: [pod-template-hash].",
+        kind = "not-rebalanced"
+        advice = (
+            "Restart the workload or run a descheduler; if rollouts skew it, set matchLabelKeys: [pod-template-hash]."
         )
         text = (
             f"a spread is checked only when a pod is placed, so nothing evens it out after a scale-down, a rollout "

@@ -47,14 +47,14 @@ def _unmovable(obstacles: Obstacles) -> Iterator[Finding]:
     examples = {(owner_of(pod), pod.shape): pod for pod in pods if not pod.node or pod.node.claim}
     victims: defaultdict[Cause, list[str]] = defaultdict(list)
     for (owner, _), pod in examples.items():
-        if cause := _anchor(obstacles, pod):
+        if cause := _why_unmovable(obstacles, pod):
             victims[cause].append(owner)
     for cause, owners in victims.items():
         message = f"A node that runs {listed(map(called, owners), joint='or')} would never be replaced: {cause.text}."
         yield Finding("blocked-drift", owners[0], Harm.RISK, cause, message, len(owners), affected=tuple(owners))
 
 
-def _anchor(obstacles: Obstacles, pod: LivePod) -> Cause | None:
+def _why_unmovable(obstacles: Obstacles, pod: LivePod) -> Cause | None:
     if pod.shape.run_ms is not None or pod.shape.ignores_drain:
         return None
     if pod.shape.protected_ms >= FOREVER:
@@ -62,27 +62,27 @@ def _anchor(obstacles: Obstacles, pod: LivePod) -> Cause | None:
     pdbs = obstacles.cluster.pdb_index.selecting(pod.shape)
     if len(pdbs) > 1:
         return guards.overlapping_pdbs(owner_of(pod), pdbs)
+    if pdbs and (strict := guards.strict_pdb(pdbs[0])):
+        return strict
     refused = obstacles.of_pod(pod) if pod.key in obstacles.cluster.unbound else None
-    stranded = refused if refused and refused.kind == "affinity-to-daemonset" else None
-    return (guards.strict_pdb(pdbs[0]) if pdbs else None) or stranded
+    return refused if refused and refused.kind == "affinity-to-daemonset" else None
 
 
 def _of_pool(inquiry: Inquiry, pool: NodePool) -> Iterator[Finding]:
     template = inquiry.templates.get(pool.name)
     if template is None:
         cause = empty_pool(inquiry, pool)
-        yield Finding("unschedulable-pod", pool.key, Harm.PENDING, cause, f"{cause.text}.", 1)
+        yield Finding("unschedulable-pod", pool.key, Harm.PENDING, cause, f"{cause.text}.", size=1)
         return
     zones = pool.node_requirements[ZONE]
     if zones.is_list and (missing := sorted(zones.values - {outlet.zone for outlet in open_outlets(template)})):
         yield _phantom(pool, missing)
     if (closed := guards.closed_budget(inquiry, pool, "Drifted")) and closed.lasting:
-        yield Finding(
-            "blocked-drift", pool.key, Harm.RISK, closed, f"No drifted node would be replaced: {closed.text}.", 1
-        )
+        message = f"No drifted node would be replaced: {closed.text}."
+        yield Finding("blocked-drift", pool.key, Harm.RISK, closed, message, size=1)
     if daemon := uncounted_daemon(inquiry, pool.name, _hostname_daemons(inquiry, pool)):
         cause = replace(daemon, text=f"{daemon.text}, and it or a workload's pod may not fit")
-        yield Finding("daemonset-no-room", daemon.object, Harm.RISK, cause, f"{cause.text}.", 1)
+        yield Finding("daemonset-no-room", daemon.object, Harm.RISK, cause, f"{cause.text}.", size=1)
 
 
 def _hostname_daemons(inquiry: Inquiry, pool: NodePool) -> list[str]:

@@ -16,10 +16,8 @@ from sim.model.units import DOLLAR, MIB, format_amount, format_duration
 
 
 def describe_pool(inquiry: Inquiry, pool: NodePool) -> Json:
-    template = _template(inquiry, pool)
+    template = Template(pool, inquiry.provider.market(pool), [], inquiry.scenario.karpenter)
     types, outlets = template.table.of(template.types), open_outlets(template)
-    order = template.market.by_price(template.requirements)
-    cheapest = next(iter(order.ranked(template.types)), None)
     return {
         "name": pool.name,
         "instanceTypes": len(types),
@@ -28,9 +26,7 @@ def describe_pool(inquiry: Inquiry, pool: NodePool) -> Json:
         "memoryMiB": _span([found.capacity.get(MEMORY, 0) // MIB for found in types]),
         "zones": sorted({outlet.zone for outlet in outlets}),
         "capacityTypes": sorted({outlet.capacity_type for outlet in outlets}),
-        "cheapest": None
-        if cheapest is None
-        else {"name": template.table.types[cheapest].name, "price": order.prices[cheapest] / DOLLAR},
+        "cheapest": _cheapest(template),
         "taints": list(map(str, pool.taints)),
         "limits": {resource: format_amount(resource, limit) for resource, limit in pool.limits.items()},
         "weight": pool.weight,
@@ -41,8 +37,12 @@ def describe_pool(inquiry: Inquiry, pool: NodePool) -> Json:
     }
 
 
-def _template(inquiry: Inquiry, pool: NodePool) -> Template:
-    return Template(pool, inquiry.provider.market(pool), [], inquiry.scenario.karpenter)
+def _cheapest(template: Template) -> Json | None:
+    order = template.market.by_price(template.requirements)
+    index = next(iter(order.ranked(template.types)), None)
+    if index is None:
+        return None
+    return {"name": template.table.types[index].name, "price": order.prices[index] / DOLLAR}
 
 
 def open_outlets(template: Template) -> list[Outlet]:
@@ -70,7 +70,7 @@ def _week(inquiry: Inquiry, pool: NodePool, reason: str) -> list[Json]:
 
 
 def zone_notes(inquiry: Inquiry) -> Iterator[str]:
-    """A trap that is laid, and that only a workload can spring."""
+    """Pools that lack a zone which others supply. That does no harm until a workload with a spread is pinned to one."""
     every = set(inquiry.karpenter.domains.suppliers(ZONE))
     lacking: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for name, template in inquiry.templates.items():

@@ -6,7 +6,7 @@ The model holds no images, commands or user data, so each container is a pause c
 from sim.analysis.manifests.fields import Manifest
 from sim.analysis.manifests.objects import manifest_of, manifests_of
 from sim.analysis.manifests.scenario import catalog_manifest, scenario_manifest, settings_of
-from sim.analysis.manifests.shapes import pod_template, priority_classes
+from sim.analysis.manifests.shapes import priority_classes
 from sim.analysis.manifests.state import state_manifests
 from sim.analysis.manifests.text import as_yaml
 
@@ -16,7 +16,6 @@ __all__ = [
     "catalog_manifest",
     "manifest_of",
     "manifests_of",
-    "pod_template",
     "priority_classes",
     "scenario_manifest",
     "settings_of",

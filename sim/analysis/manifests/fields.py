@@ -15,7 +15,7 @@ _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
 def given(**fields: Any) -> Manifest:
-    """Without those that are None, False or empty. A zero stays."""
+    """Without those that are None, False or empty, so `field=condition and value` is optional. A zero stays."""
     return {name: value for name, value in fields.items() if value is not False and value not in (None, "", [], {})}
 
 
@@ -39,7 +39,8 @@ def duration(length_ms: int) -> str:
     left, parts = length_ms, []
     for unit, length in (("h", HOUR), ("m", MINUTE), ("s", SECOND), ("ms", 1)):
         count, left = divmod(left, length)
-        parts += [f"{count}{unit}"] * bool(count)
+        if count:
+            parts.append(f"{count}{unit}")
     return "".join(parts) or "0s"
 
 

@@ -41,22 +41,25 @@ def _claim(state: StateNode, claim: NodeClaim, provider: Provider, calendar: Cal
         expireAfter=fields.duration_or_never(claim.expire_after_ms),
         terminationGracePeriod=claim.grace_ms is not None and fields.duration(claim.grace_ms),
     )
-    conditions = [
-        calendar.condition("Launched", state.launched),
-        calendar.condition("Registered", state.registered),
-        calendar.condition("Initialized", claim.initialized_ms is not None, claim.initialized_ms),
-        *[calendar.condition("Drifted", True, claim.drifted_ms, claim.drift_reason)] * state.drifted,
-        *[calendar.condition("InstanceTerminating")] * claim.terminating,
-    ]
     status = given(
         providerID=claim.provider_id,
         nodeName=state.node and state.node.name,
         capacity=fields.quantities(claim.capacity),
         allocatable=fields.quantities(claim.allocatable),
         lastPodEventTime=calendar.time(state.last_pod_event_ms),
-        conditions=conditions,
+        conditions=list(_conditions(state, claim, calendar)),
     )
     return document("karpenter.sh/v1", "NodeClaim", claim.name, _metadata(claim, calendar), spec=spec, status=status)
+
+
+def _conditions(state: StateNode, claim: NodeClaim, calendar: Calendar) -> Iterator[Manifest]:
+    yield calendar.condition("Launched", state.launched)
+    yield calendar.condition("Registered", state.registered)
+    yield calendar.condition("Initialized", claim.initialized_ms is not None, claim.initialized_ms)
+    if state.drifted:
+        yield calendar.condition("Drifted", since_ms=claim.drifted_ms, reason=claim.drift_reason)
+    if claim.terminating:
+        yield calendar.condition("InstanceTerminating")
 
 
 def _options(claim: NodeClaim, provider: Provider) -> list[Expression]:

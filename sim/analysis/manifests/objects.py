@@ -75,9 +75,16 @@ def _volume(volume: PersistentVolume, calendar: Calendar) -> Manifest:
 def _volume_claim(claim: PersistentVolumeClaim, calendar: Calendar) -> Manifest:
     annotations = claim.bind_completed and {"pv.kubernetes.io/bind-completed": "yes"}
     metadata = given(annotations=annotations, deletionTimestamp=claim.deleting and calendar.time(0))
-    phase = "Lost" if claim.lost else "Bound" if claim.bind_completed else "Pending" if claim.volume else ""
     spec = claim_spec(claim.storage_class) | given(volumeName=claim.volume)
-    return document("v1", "PersistentVolumeClaim", claim.name, metadata, spec=spec, status=given(phase=phase))
+    return document("v1", "PersistentVolumeClaim", claim.name, metadata, spec=spec, status=given(phase=_phase(claim)))
+
+
+def _phase(claim: PersistentVolumeClaim) -> str:
+    if claim.lost:
+        return "Lost"
+    if claim.bind_completed:
+        return "Bound"
+    return "Pending" if claim.volume else ""
 
 
 def _storage_class(found: StorageClass) -> Manifest:

@@ -61,7 +61,9 @@ def pod_manifest(pod: LivePod, calendar: Calendar) -> Manifest:
 
 
 def _status(pod: LivePod, calendar: Calendar) -> Manifest:
-    conditions = [calendar.condition("PodScheduled", False, reason="Unschedulable")] * pod.unschedulable
+    conditions = []
+    if pod.unschedulable:
+        conditions.append(calendar.condition("PodScheduled", False, reason="Unschedulable"))
     if pod.ready is not None:
         conditions.append(calendar.condition("Ready", pod.ready, pod.ready_since_ms if pod.ready else None))
     return given(

@@ -25,7 +25,7 @@ def pool_manifest(pool: NodePool, calendar: Calendar) -> Manifest:
         **({} if pool.budgets == usual.budgets else {"budgets": list(map(_budget, pool.budgets))}),
     }
     spec = given(
-        replicas=pool.static and 0,
+        replicas=0 if pool.static else None,
         weight=pool.weight or None,
         limits=fields.quantities(pool.limits),
         template=given(metadata=labelled, spec=node),
@@ -42,8 +42,8 @@ def class_reference(pool: NodePool) -> Manifest:
 
 
 def _budget(budget: Budget) -> Manifest:
-    length = budget.duration_ms and fields.duration(budget.duration_ms)
-    return given(nodes=str(budget.nodes), reasons=list(budget.reasons), schedule=budget.schedule, duration=length or "")
+    length = fields.duration(budget.duration_ms) if budget.duration_ms else None
+    return given(nodes=str(budget.nodes), reasons=list(budget.reasons), schedule=budget.schedule, duration=length)
 
 
 def node_class_manifest(node_class: NodeClass) -> Manifest:

@@ -64,8 +64,10 @@ def priority_classes(shapes: Iterable[PodShape]) -> list[Manifest]:
 def _priority_class(shape: PodShape) -> str:
     if shape.critical:
         return "system-node-critical" if shape.priority == _NODE_CRITICAL else "system-cluster-critical"
-    name = f"priority-{shape.priority}".replace("--", "-minus-") + "-never-preempts" * (not shape.preempts)
-    return "" if name == "priority-0" else name
+    name = f"priority-{shape.priority}" if shape.priority >= 0 else f"priority-minus-{-shape.priority}"
+    if not shape.preempts:
+        return f"{name}-never-preempts"
+    return name if shape.priority else ""
 
 
 def _annotations(shape: PodShape) -> dict[str, str]:
@@ -77,22 +79,32 @@ def _annotations(shape: PodShape) -> dict[str, str]:
 
 
 def _containers(shape: PodShape) -> list[Manifest]:
-    """One holds all requests. kube-scheduler scores a container that asks for nothing, so those are put back too."""
-    requests = {name: amount for name, amount in shape.requests.items() if name != PODS}
-    parts = [requests]
-    for (name, each), scored in zip(_SCORED_IF_MISSING.items(), shape.scored, strict=True):
-        silent = round((scored - requests.get(name, 0)) / each)
-        if name not in requests and silent:
-            silent -= 1
-        else:
-            requests.setdefault(name, 0)
-        parts += [dict.fromkeys(_SCORED_IF_MISSING, 0) for _ in range(1 + silent - len(parts))]
-        for part in parts[1 : 1 + max(0, silent)]:
-            del part[name]
+    requests, *extras = _requests_by_container(shape)
     probe = shape.ready_delay_ms and {"tcpSocket": {"port": 80}, "initialDelaySeconds": shape.ready_delay_ms // SECOND}
     ports = [_port(port) for port in shape.ports if not port.sidecar]
     main = _container("main", requests) | given(ports=ports, readinessProbe=probe or None)
-    return [main, *(_container(f"extra-{number}", part) for number, part in enumerate(parts[1:], start=1))]
+    return [main, *(_container(f"extra-{number}", part) for number, part in enumerate(extras, start=1))]
+
+
+def _requests_by_container(shape: PodShape) -> list[dict[str, int]]:
+    """The first container holds all requests.
+
+    kube-scheduler scores a default amount for each container that omits CPU or memory, so as many omit it here.
+    """
+    requests = {name: amount for name, amount in shape.requests.items() if name != PODS}
+    extras_omitting = {}
+    for (name, default), scored in zip(_SCORED_IF_MISSING.items(), shape.scored, strict=True):
+        omitting = round((scored - requests.get(name, 0)) / default)
+        if omitting and name not in requests:
+            omitting -= 1  # the first container is one of them
+        else:
+            requests.setdefault(name, 0)
+        extras_omitting[name] = omitting
+    extras = [
+        {name: 0 for name, omitting in extras_omitting.items() if index >= omitting}
+        for index in range(max(extras_omitting.values()))
+    ]
+    return [requests, *extras]
 
 
 def _container(name: str, requests: dict[str, int]) -> Manifest:

@@ -65,9 +65,8 @@ def _object(cluster: Cluster, found: Object, calendar: Calendar) -> Iterator[Man
 
 def _catalog_left(catalog: Catalog, used: Counter[str]) -> Catalog:
     def left(offering: Offering) -> Offering:
-        return replace(
-            offering, reservation_capacity=max(0, offering.reservation_capacity - used[offering.reservation])
-        )
+        capacity = max(0, offering.reservation_capacity - used[offering.reservation])
+        return replace(offering, reservation_capacity=capacity)
 
     kinds = tuple(replace(kind, offerings=tuple(map(left, kind.offerings))) for kind in catalog.instance_types)
     return replace(catalog, instance_types=kinds)

@@ -21,7 +21,7 @@ def workload_manifest(workload: Workload, *, marked: bool = False) -> Manifest:
     """If `marked`, its template names its revision, so that a change of that alone still rolls its pods."""
     template = _template(workload, marked)
     parent = workload.parent and fields.owned_by("batch/v1", "CronJob", workload.parent)
-    parts = _batch(workload, workload.batch, template) if workload.batch else {"spec": _service(workload, template)}
+    parts = _batch(workload, workload.batch, template) if workload.batch else {"spec": _replicated(workload, template)}
     return document(api_version(workload.kind), workload.kind, workload.name, given(ownerReferences=parent), **parts)
 
 
@@ -58,7 +58,8 @@ def _ephemeral(volume: VolumeTemplate) -> Manifest:
     return {"name": volume.name, "ephemeral": {"volumeClaimTemplate": {"spec": claim_spec(volume.storage_class)}}}
 
 
-def _service(workload: Workload, template: Manifest) -> Manifest:
+def _replicated(workload: Workload, template: Manifest) -> Manifest:
+    """The spec of any kind but a Job or a CronJob."""
     shape = workload.template
     chosen = Selector(shape.labels) if workload.kind == "DaemonSet" else shape.controller_selector
     claims = [
@@ -76,6 +77,8 @@ def _service(workload: Workload, template: Manifest) -> Manifest:
 
 
 def _strategy(workload: Workload) -> Manifest:
+    if workload.kind == "ReplicaSet":
+        return {}
     rollout, is_deployment = workload.rollout, workload.kind == "Deployment"
     usual = Rollout() if is_deployment else Rollout(max_surge=0, max_unavailable=1)
     rolling = given(
@@ -84,9 +87,7 @@ def _strategy(workload: Workload) -> Manifest:
         partition=rollout.partition or None,
     )
     strategy = given(type=rollout.strategy != usual.strategy and rollout.strategy, rollingUpdate=rolling)
-    return (
-        {} if workload.kind == "ReplicaSet" else given(**{"strategy" if is_deployment else "updateStrategy": strategy})
-    )
+    return given(strategy=strategy) if is_deployment else given(updateStrategy=strategy)
 
 
 def _batch(workload: Workload, batch: Batch, template: Manifest) -> Manifest:

@@ -1,11 +1,11 @@
 """The history of a topology constraint: its count in each domain, and its skew."""
 
 from collections import defaultdict
-from typing import Any
 
-from sim.analysis.constraints import counts_of_entry
+from sim.analysis.constraints.counts import counts_of_entry
 from sim.analysis.series.steps import Steps
 from sim.model.labels import HOSTNAME
+from sim.model.plain import Json
 from sim.state.cluster import Cluster
 
 _COUNTS_AT_ONCE = 300
@@ -20,7 +20,7 @@ class ConstraintSeries:
     allowance has refilled by one count.
     """
 
-    def __init__(self, entry: dict[str, Any], end_ms: int) -> None:
+    def __init__(self, entry: Json, end_ms: int) -> None:
         self.entry = entry
         """As in a summary's `constraints`."""
         self.by_node = entry["topologyKey"] == HOSTNAME
@@ -32,7 +32,9 @@ class ConstraintSeries:
         self.blur_ms = 0
         """A state shorter than this may be missing. 0 if none is."""
         self._cost_ms = self._least_cost_ms = end_ms // _COUNTS_OVER_A_RUN
+        """How long the allowance takes to refill by one count."""
         self._saved_ms = _COUNTS_AT_ONCE * self._cost_ms
+        """How long it takes to fill from empty."""
         self._free_from_ms = -self._saved_ms
 
     def may_count(self, next_ms: int) -> bool:
@@ -48,6 +50,7 @@ class ConstraintSeries:
         self._cost_ms = self._least_cost_ms * (1 + len(counts) // _DOMAINS_A_COUNT)
         least = 0 if self.by_node else min(counts.values(), default=0)
         self.skew.set(at_ms, max(counts.values(), default=0) - least)
-        self.occupied.set(at_ms, sum(map(bool, counts.values())))
-        for domain in () if self.by_node else [*self.domains, *counts]:
-            self.domains[domain].set(at_ms, counts.get(domain, 0))
+        self.occupied.set(at_ms, sum(count > 0 for count in counts.values()))
+        if not self.by_node:
+            for domain in [*self.domains, *counts]:
+                self.domains[domain].set(at_ms, counts.get(domain, 0))

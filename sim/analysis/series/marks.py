@@ -38,11 +38,15 @@ def _described(action: timeline.Action) -> str:
             return f"{verb} {_picked(action.nodes)}"
         case timeline.NeverRegister():
             return f"the next {counted(action.count, 'instance')} will never register"
-    return f"a pod {type(action).__name__.lower()}s"
+    return "a pod arrives" if isinstance(action, timeline.Arrive) else "a pod departs"
 
 
 def _picked(pick: timeline.NodePick) -> str:
-    many = "all nodes" if pick.count is None else counted(pick.count, "node")
-    many = many if pick.share is None else f"{pick.share:.0%} of the nodes"
+    if pick.name:
+        return f"node/{pick.name}"
+    if pick.share is not None:
+        many = f"{pick.share:.0%} of the nodes"
+    else:
+        many = "all nodes" if pick.count is None else counted(pick.count, "node")
     among = ", ".join(filter(None, (pick.node_pool, pick.zone, pick.instance_type)))
-    return f"node/{pick.name}" if pick.name else many + (among and f" ({among})")
+    return f"{many} ({among})" if among else many

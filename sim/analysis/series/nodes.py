@@ -46,7 +46,9 @@ class NodeSeries:
     def note_drift(self, node: StateNode, at_ms: int) -> None:
         if node in self._live:
             lifetime, _ = self._live[node]
-            self.drifted.add(at_ms, node.drifted - (lifetime.drifted_ms is not None))
+            was_drifted = lifetime.drifted_ms is not None
+            if node.drifted != was_drifted:
+                self.drifted.add(at_ms, 1 if node.drifted else -1)
             lifetime.drifted_ms = at_ms if node.drifted else None
 
     def note_deletion(self, node: StateNode) -> None:

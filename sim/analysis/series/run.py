@@ -65,7 +65,9 @@ class _Pass:
         """The bound pods: the cluster has forgotten one by the time that we hear of its removal."""
         self.running: set[LivePod] = set()
         self.stale: dict[ConstraintSeries, None] = {}
-        self.counters: dict[PodShape, dict[ConstraintSeries, None]] = {}
+        """The constraints whose counts may have changed since they were last taken, as an ordered set."""
+        self.counted_by: dict[PodShape, dict[ConstraintSeries, None]] = {}
+        """The constraints that count pods of each shape."""
         self.handlers: dict[type, Callable[[Any], None]] = {
             events.PodCreated: lambda event: self._place(event.pod.key),
             events.PodBound: lambda event: self._place(event.pod),
@@ -137,15 +139,16 @@ class _Pass:
     def _revise(self, event: events.Event) -> None:
         """A new template may count other pods."""
         if revised := [one for one in self.series.constraints if one.entry["subject"] == event.subject]:
-            self.counters.clear()
+            self.counted_by.clear()
             self.stale |= dict.fromkeys(revised)
 
     def _recount(self, shape: PodShape) -> None:
-        counters = self.counters.get(shape)
-        if counters is None:
-            counters = self.counters[shape] = {one: None for one in self.series.constraints if self._counts(one, shape)}
-        if counters:
-            self.stale |= counters
+        counting = self.counted_by.get(shape)
+        if counting is None:
+            counting = {one: None for one in self.series.constraints if self._counts(one, shape)}
+            self.counted_by[shape] = counting
+        if counting:
+            self.stale |= counting
 
     def _counts(self, constraint: ConstraintSeries, shape: PodShape) -> bool:
         """Whether pods of this shape may change its counts. In doubt, as for a bare pod's, they may."""

@@ -93,6 +93,14 @@ def test_a_homeless_pod_on_a_draining_node_stops_every_other_drift():
     assert "every simulation must also place pod default/db" in found["findings"][1]["message"]
 
 
+def test_a_static_pool_gets_advice_that_fits_it():
+    static = pool()
+    static["spec"] |= {"replicas": 0}
+    (finding,) = summary(scenario(), static, workload())["findings"]
+    assert finding["cause"] == "pool-unusable"
+    assert "spec.replicas" in finding["advice"]
+
+
 def test_scaling_and_rollouts_are_not_outages():
     timeline = [scale("5m", "web", 9), {"at": "10m", "restart": {"target": "deployment/web"}}, scale("20m", "web", 0)]
     assert summary(scenario(*timeline), pool(), workload("web", 3), pdb(maxUnavailable=1))["findings"] == []

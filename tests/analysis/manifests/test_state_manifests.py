@@ -1,17 +1,15 @@
 """The objects of `state -o yaml` start a run in the state that they were taken from."""
 
 import functools
-from pathlib import Path
 
 import pytest
 
 import sim
 from sim.analysis.manifests import as_yaml, state_manifests
 from sim.model.units import parse_duration
+from tests.analysis.builders import RUNS, SHARED_DATA
 
-ROOT = Path(__file__).parents[3]
-RUNS = ROOT / "tests/recordings/runs"
-DUMP = ROOT.parent / "shared/data/cluster/before.json"
+DUMP = SHARED_DATA / "cluster" / "before.json"
 
 
 @functools.cache

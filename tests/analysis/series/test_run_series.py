@@ -2,18 +2,16 @@
 
 import functools
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 import sim
-from sim.analysis.constraints import counts_of_entry
+from sim.analysis.constraints.counts import counts_of_entry
 from sim.analysis.series import ConstraintSeries, series_of
 from sim.analysis.series.decisions import decisions_of
 from sim.analysis.series.marks import marks_of
 from sim.model.units import HOUR, MINUTE
-
-RUNS = Path(__file__).parents[2] / "recordings/runs"
+from tests.analysis.builders import RUNS
 
 
 @functools.cache

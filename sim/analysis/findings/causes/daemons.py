@@ -5,22 +5,38 @@ from collections.abc import Iterable, Mapping
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.inquiry import Inquiry
 from sim.analysis.phrases import called
+from sim.karpenter.scheduling.templates import Template
 from sim.karpenter.scheduling.wishes import alternatives
 from sim.model.pods import PodShape
-from sim.model.resources import CPU, MEMORY, describe
+from sim.model.resources import CPU, MEMORY, PODS, describe
 from sim.model.taints import untolerated
+from sim.state.cluster import Cluster
 
 
 def uncounted_daemon(inquiry: Inquiry, pool_name: str, running: Iterable[str]) -> Cause | None:
     """The largest such, of the DaemonSets that are known to run there."""
-    daemon_sets, template = inquiry.cluster.daemon_sets, inquiry.templates.get(pool_name)
-    shapes = {key: found.revisions[found.revision].shape for key in running if (found := daemon_sets.get(key))}
-    for key, shape in sorted(shapes.items(), key=lambda item: (-item[1].requests.get(CPU, 0), item[0])):
-        if template and (CPU in shape.requests or MEMORY in shape.requests):
-            labels = [template.requirements.clash(t, template.table.well_known) for t in alternatives(shape.node_rule)]
-            if all(labels):
-                return _uncounted(key, shape, pool_name, labels[0] or "")
+    template, keys = inquiry.templates.get(pool_name), set(running)
+    if template is None:
+        return None
+    for key, shape in _largest_first(daemon_shapes(inquiry.cluster)).items():
+        takes_room = CPU in shape.requests or MEMORY in shape.requests
+        if key in keys and takes_room and (label := _unmet_label(template, shape)):
+            return _uncounted(key, shape, pool_name, label)
     return None
+
+
+def daemon_shapes(cluster: Cluster) -> dict[str, PodShape]:
+    return {key: found.revisions[found.revision].shape for key, found in cluster.daemon_sets.items()}
+
+
+def _largest_first(shapes: dict[str, PodShape]) -> dict[str, PodShape]:
+    return dict(sorted(shapes.items(), key=lambda item: (-item[1].requests.get(CPU, 0), item[0])))
+
+
+def _unmet_label(template: Template, shape: PodShape) -> str | None:
+    """A label for which Karpenter believes that a DaemonSet will not run on a pool's new nodes."""
+    labels = [template.requirements.clash(term, template.table.well_known) for term in alternatives(shape.node_rule)]
+    return labels[0] if all(labels) else None
 
 
 def _uncounted(key: str, shape: PodShape, pool: str, label: str) -> Cause:
@@ -37,12 +53,10 @@ def _uncounted(key: str, shape: PodShape, pool: str, label: str) -> Cause:
 def daemons_on(inquiry: Inquiry, pool_name: str) -> dict[str, PodShape]:
     """Those that may run on a pool's new nodes, the largest first."""
     template = inquiry.templates[pool_name]
-    shapes = {key: found.revisions[found.revision].shape for key, found in inquiry.cluster.daemon_sets.items()}
     return {
         key: shape
-        for key, shape in sorted(shapes.items(), key=lambda item: (-item[1].requests.get(CPU, 0), item[0]))
-        if not untolerated(template.pool.taints, shape.tolerations)
-        and not all(template.requirements.clash(t, template.table.well_known) for t in alternatives(shape.node_rule))
+        for key, shape in _largest_first(daemon_shapes(inquiry.cluster)).items()
+        if not untolerated(template.pool.taints, shape.tolerations) and not _unmet_label(template, shape)
     }
 
 
@@ -58,4 +72,4 @@ def port_clash(owner: str, shape: PodShape, others: Mapping[str, PodShape]) -> C
 
 
 def requested(shape: PodShape) -> str:
-    return describe({name: amount for name, amount in shape.requests.items() if name != "pods"}) or "pod"
+    return describe({name: amount for name, amount in shape.requests.items() if name != PODS}) or "pod"

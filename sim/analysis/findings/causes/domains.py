@@ -13,7 +13,8 @@ from sim.model.plain import Json
 from sim.model.pools import NodePool
 from sim.model.resources import describe
 
-TRAP_CODES = ("unreachable-domain", "phantom-domain")
+_UNREACHABLE, _PHANTOM = "unreachable-domain", "phantom-domain"
+TRAP_CODES = (_UNREACHABLE, _PHANTOM)
 """These causes are findings in their own right, whatever they hold back."""
 
 
@@ -24,12 +25,7 @@ def trap_cause(reach: Reach, trap: Trap, counts: Mapping[str, int] | None = None
     listers = reach.domains(Needs.of(trap.constraint.shape), trap.rule.key)
     unlisted = [domain for domain in lowest if domain not in listers]
     domains = unlisted or lowest
-    name, word, least = called(trap.constraint.subject), domain_word(trap.rule.key), counts.get(domains[0], 0)
-    holds = "counts {} and holds" if len(domains) == 1 else "count {} and hold"
-    opening = (
-        f"{name} cannot spread past {counted(least + trap.rule.max_skew, 'pod')} in each {word}: "
-        f"{word}{'s' * (len(domains) > 1)} {listed(domains)} {holds.format(least)} the minimum, but"
-    )
+    opening = _opening(trap, domains, counts.get(domains[0], 0))
     facts = {
         "topologyKey": trap.rule.key,
         "maxSkew": trap.rule.max_skew,
@@ -43,6 +39,16 @@ def trap_cause(reach: Reach, trap: Trap, counts: Mapping[str, int] | None = None
     return _phantom(reach, trap, pool, lack, "it" if len(domains) == 1 else "them", opening, facts)
 
 
+def _opening(trap: Trap, domains: list[str], least: int) -> str:
+    name, word = called(trap.constraint.subject), domain_word(trap.rule.key)
+    if len(domains) == 1:
+        holding = f"{word} {domains[0]} counts {least} and holds"
+    else:
+        holding = f"{word}s {listed(domains)} count {least} and hold"
+    most = counted(least + trap.rule.max_skew, "pod")
+    return f"{name} cannot spread past {most} in each {word}: {holding} the minimum, but"
+
+
 def _unreachable(reach: Reach, trap: Trap, domains: list[str], opening: str, facts: Json) -> Cause:
     constraint, rule, inquiry = trap.constraint, trap.rule, reach.inquiry
     name, needs, them = called(constraint.subject), Needs.of(constraint.shape), "it" if len(domains) == 1 else "them"
@@ -50,25 +56,26 @@ def _unreachable(reach: Reach, trap: Trap, domains: list[str], opening: str, fac
     pools = list(dict.fromkeys(pool for domain in domains for pool in suppliers.get(domain, ())))
     barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
     if barriers:
-        supply = f"only {pools_called(pool.name for pool in pools)} suppl{'y' if len(pools) > 1 else 'ies'} {them}"
+        verb = "supply" if len(pools) > 1 else "supplies"
+        supply = f"only {pools_called(pool.name for pool in pools)} {verb} {them}"
         why = f"{supply}, and {listed((kept_out(name, *pair) for pair in barriers), most=2)}"
     else:
         why = f"no NodePool that {name} can use launches in {them}"
-    upstream = bool(pools) and not any(could_host(pool, rule.tolerated, rule.nodes.any_of) for pool in pools)
+    is_karpenter_bug = bool(pools) and not any(could_host(pool, rule.tolerated, rule.nodes.any_of) for pool in pools)
     own = pools_called(pool.name for pool in reach.open_pools(needs))
     advice = f"Give {name} a required node affinity for {rule.key} In [{', '.join(trap.launchable)}]"
     advice += f", or let {own} launch in {listed(domains)}."
     if rule.tolerated is None and any(barrier.kind == "taint" for _, barrier in barriers):
         advice += " Setting nodeTaintsPolicy: Honor on the spread also leaves tainted pools out."
-    if upstream:
-        advice += " This is a bug in Karpenter, which topologyDomains: reachable would cure."
+    if is_karpenter_bug:
+        advice += " This is a bug in Karpenter, whose fix `--set karpenter.topologyDomains=reachable` simulates."
     facts |= {
         "suppliers": [pool.name for pool in pools],
         "nodePools": [pool.name for pool in reach.open_pools(needs)],
         "taints": taints_of(pool for pool, barrier in barriers if barrier.kind == "taint"),
-        "curedByReachable": upstream,
+        "curedByReachable": is_karpenter_bug,
     }
-    return Cause(TRAP_CODES[0], constraint.subject, field_of(constraint), f"{opening} {why}", advice, facts, constraint)
+    return Cause(_UNREACHABLE, constraint.subject, field_of(constraint), f"{opening} {why}", advice, facts, constraint)
 
 
 def taints_of(pools: Iterable[NodePool]) -> list[Json]:
@@ -118,5 +125,5 @@ def _phantom(
     facts |= {"nodePool": pool.name, "lack": lack}
     if lack in ("not-offered", "limits"):
         field = "spec.limits" if lack == "limits" else POOL_REQUIREMENTS
-        return Cause(TRAP_CODES[1], pool.key, field, text, advice, facts, constraint)
-    return Cause(TRAP_CODES[1], constraint.subject, field_of(constraint), text, advice, facts, constraint)
+        return Cause(_PHANTOM, pool.key, field, text, advice, facts, constraint)
+    return Cause(_PHANTOM, constraint.subject, field_of(constraint), text, advice, facts, constraint)

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from sim.analysis.findings.finding import BUDGETS, Cause, passing, template_path
+from sim.analysis.findings.finding import BUDGETS, Cause, passing, pod_annotations
 from sim.analysis.inquiry import Inquiry, owner_of
 from sim.analysis.phrases import calendar, called, counted, listed
 from sim.karpenter.disruption.budgets import allowed_disruptions, next_budget_change, window
 from sim.kube.eviction import desired_healthy, expected_pods
 from sim.model.cron import parse_cron
 from sim.model.pools import Budget, NodePool
-from sim.model.units import DAY, FOREVER, format_duration
+from sim.model.units import DAY, FOREVER, SECOND, format_duration
 from sim.state.records import LivePod, PdbState, StateNode
 
 DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
@@ -20,24 +20,25 @@ _MOST_CHANGES = 2000
 def protected_pod(inquiry: Inquiry, pod: LivePod) -> Cause:
     owner, until_ms = owner_of(pod), pod.protected_until_ms
     timed = pod.shape.protected_ms < FOREVER and until_ms < FOREVER
+    period_ms = None if timed else _overlap_period_ms(inquiry, pod)
     text = f"{called(owner)} has the annotation {DO_NOT_DISRUPT}"
     if timed:
         text += f" for another {format_duration(until_ms - inquiry.cluster.now_ms)}"
-    elif relay := _relay_ms(inquiry, pod):
+    elif period_ms:
         run = format_duration(pod.shape.run_ms or 0)
-        text += f", and with runs of {run} every {format_duration(relay)}, one is always under way"
+        text += f", and with runs of {run} every {format_duration(period_ms)}, one is always under way"
     elif pod.shape.run_ms is not None:
         text += ", until it finishes"
     advice = (
         f"Remove the annotation from {called(owner)} or give it a duration. A terminationGracePeriod on the NodePool "
         f"bounds the wait, for nodes launched after it is set."
     )
-    ends = pod.shape.run_ms is not None and (timed or not _relay_ms(inquiry, pod))
+    ends = pod.shape.run_ms is not None and not period_ms
     lasting = not ends and (inquiry.at_rest or not timed)
-    return Cause("do-not-disrupt", owner, f"{template_path(owner)}metadata.annotations", text, advice, lasting=lasting)
+    return Cause("do-not-disrupt", owner, pod_annotations(owner), text, advice, lasting=lasting)
 
 
-def _relay_ms(inquiry: Inquiry, pod: LivePod) -> int | None:
+def _overlap_period_ms(inquiry: Inquiry, pod: LivePod) -> int | None:
     """The period of its CronJob, if each run is due before the last has ended, and several have been."""
     cluster, run_ms = inquiry.cluster, pod.shape.run_ms
     owner = cluster.workloads.get(owner_of(pod))
@@ -46,8 +47,11 @@ def _relay_ms(inquiry: Inquiry, pod: LivePod) -> int | None:
         return None
     cron = parse_cron(batch.schedule)
     first_ms = cron.next_after(inquiry.epoch_ms)
-    second_ms = first_ms and cron.next_after(first_ms)
-    return second_ms - first_ms if first_ms and second_ms and second_ms - first_ms <= run_ms else None
+    second_ms = cron.next_after(first_ms) if first_ms else None
+    if not (first_ms and second_ms):
+        return None
+    period_ms = second_ms - first_ms
+    return period_ms if period_ms <= run_ms else None
 
 
 def protected_node(inquiry: Inquiry, node: StateNode) -> Cause:
@@ -109,13 +113,16 @@ def closed_budget(inquiry: Inquiry, pool: NodePool, reason: str) -> Cause | None
     budget, opens_ms = pool.budgets[index], _opening_ms(pool, reason, inquiry.epoch_ms)
     advice = f"Allow at least one node for the reason {reason}, at some hours if not at all."
     if not is_sound(budget):
-        what, advice = f'has a schedule ("{budget.schedule}") that cannot be read, which stops all', "Correct it."
-        text = f"a budget of NodePool {pool.name} {what} disruption"
+        text = (
+            f'a budget of NodePool {pool.name} has a schedule ("{budget.schedule}") that cannot be read, '
+            "which stops all disruption"
+        )
+        advice = 'Write the schedule as five cron fields, such as "0 9 * * mon-fri".'
     else:
         when = f' during "{budget.schedule}" for {format_duration(budget.duration_ms)}' if budget.schedule else ""
         text = f"a budget of NodePool {pool.name} allows 0 nodes to be disrupted as {reason}{when}"
         text += f", until {calendar(opens_ms)}" if opens_ms else ", and its budgets never allow more"
-    facts = {"reason": reason, "opensInSeconds": opens_ms and (opens_ms - inquiry.epoch_ms) // 1000}
+    facts = {"reason": reason, "opensInSeconds": opens_ms and (opens_ms - inquiry.epoch_ms) // SECOND}
     lasting = not opens_ms or (reason == "Drifted" and inquiry.at_rest)
     return Cause("zero-budget", pool.key, f"{BUDGETS}[{index}]", text, advice, facts, lasting=lasting)
 
@@ -137,9 +144,9 @@ def covers(budget: Budget, reason: str) -> bool:
 
 
 def _forbids(budget: Budget, reason: str, epoch_ms: int) -> bool:
-    return not is_sound(budget) or (
-        budget.nodes in (0, "0%") and covers(budget, reason) and window(budget, epoch_ms)[0]
-    )
+    if not is_sound(budget):
+        return True
+    return budget.nodes in (0, "0%") and covers(budget, reason) and window(budget, epoch_ms)[0]
 
 
 def _opening_ms(pool: NodePool, reason: str, epoch_ms: int) -> int | None:

@@ -9,11 +9,13 @@ from sim.analysis.constraints.traps import trap_of
 from sim.analysis.findings.causes.daemons import daemons_on, port_clash, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
 from sim.analysis.findings.causes.topology import topology_cause
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field, pod_spec
 from sim.analysis.inquiry import Inquiry, owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.model.plain import Json
+from sim.model.pods import PodShape
 from sim.model.pools import NodePool
 from sim.model.units import format_amount
 from sim.state.records import LivePod, StateNode
@@ -23,22 +25,23 @@ _MOST_TELLING_FIRST = ("limits", "volume", "topology", "offering")
 _FOR_LACK_OF_ROOM = ("anti-affinity", "limits", "min-domains")
 
 
-def why_homeless(reach: Reach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
+def why_unschedulable(reach: Reach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
     """Pools that the pod could never use refuse it too, so only the others' reasons tell anything."""
     owner, first, needs = owner_of(pod), refusals[0], Needs.of(pod.shape)
     if first.kind in ("ignored", "devices"):
         text = f"Karpenter will not plan for {called(owner)}: {first.detail}"
-        return Cause("ignored", owner, pod_field(owner, "").removesuffix("."), text, f"Correct {called(owner)}.")
+        return Cause("ignored", owner, pod_spec(owner), text, f"Correct {called(owner)}.")
     if first.kind == "uninitialized":
         return passing("starting", f"node/{first.key}", f"its pods would go to node {first.key}, which is starting")
     pools = {pool.name: pool for pool in reach.open_pools(needs)}
     telling = [refusal for refusal in refusals if refusal.pool in pools]
     if not telling:
-        return _launches_nothing(reach, next(iter(pools.values()))) if pools else no_pool(reach, owner, needs)
+        return _launches_nothing(reach, next(iter(pools.values()))) if pools else _no_pool(reach, owner, needs)
     for refusal in telling:
         if cause := _trapped(reach, pod, refusal):
             return cause
-    refusal = min(telling, key=lambda r: (*_MOST_TELLING_FIRST, r.kind).index(r.kind))
+    ranked = (refusal for kind in _MOST_TELLING_FIRST for refusal in telling if refusal.kind == kind)
+    refusal = next(ranked, telling[0])
     return _refused(reach, pod, refusal, pools[refusal.pool])
 
 
@@ -62,49 +65,47 @@ def _trapped(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause | None:
 
 def _refused(reach: Reach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Cause:
     owner, template = owner_of(pod), reach.inquiry.templates[pool.name]
-    roomy = template.holding({}, pod.shape.requests) & template.market.launchable(
-        template.requirements & reach.inquiry.karpenter.wishes[pod.shape].steps[-1].strict
-    )
-    if refusal.kind == "limits" or (pool.limits and roomy and refusal.kind in ("resources", "types", "offering")):
+    wanted = template.requirements & reach.inquiry.karpenter.wishes[pod.shape].steps[-1].strict
+    has_a_type = bool(template.holding({}, pod.shape.requests) & template.market.launchable(wanted))
+    if refusal.kind == "limits" or (pool.limits and has_a_type and refusal.kind in ("resources", "types", "offering")):
         return _daemon_in_the_way(reach.inquiry, pod, pool) or limits_cause(reach, pool)
-    if refusal.kind == "topology" or (refusal.rule and roomy and not pod.spec.volumes):
+    if refusal.kind == "topology" or (refusal.rule and has_a_type and not pod.spec.volumes):
         return topology_cause(reach, pod, refusal, _constraint_behind(pod, refusal))
-    if refusal.kind == "volume" or (refusal.kind == "offering" and roomy and pod.spec.volumes):
+    if refusal.kind == "volume" or (refusal.kind == "offering" and has_a_type and pod.spec.volumes):
         return _volume_cause(reach.inquiry, pod, pool)
-    if refusal.kind == "offering" or (not roomy and reach.inquiry.cluster.outages):
+    if refusal.kind == "offering" or (not has_a_type and reach.inquiry.cluster.outages):
         return _no_capacity(reach.inquiry, pool, f"that suits {called(owner)}")
     if refusal.kind == "reservation":
         return passing("reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods")
     daemons = daemons_on(reach.inquiry, pool.name)
     if refusal.kind == "ports" and (clash := port_clash(owner, pod.shape, daemons)):
         return clash
-    largest = "".join(f", of which the largest is {called(k)} ({requested(s)})" for k, s in list(daemons.items())[:1])
-    what, advice = {
-        "min-values": (
-            f"too few of its instance types suit {called(owner)} to meet minValues for {refusal.key}",
-            "Lower minValues, allow more instance types, or set minValuesPolicy to BestEffort.",
-        ),
-        "ports": (
-            f"a DaemonSet holds a host port that {called(owner)} needs on every node",
-            "Give one of the two another hostPort.",
-        ),
-        "resources": (
-            f"none of its instance types has room for {called(owner)} ({requested(pod.shape)}) "
-            f"beside the DaemonSets{largest}",
-            f"Allow NodePool {pool.name} larger instance types, or lower the requests.",
-        ),
-    }.get(refusal.kind, (str(refusal), f"Widen the requirements of NodePool {pool.name}."))
-    return Cause(
-        refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {what}", advice
-    )
+    why, advice = _unsuited(pod, refusal, pool, daemons)
+    return Cause(refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {why}", advice)
+
+
+def _unsuited(pod: LivePod, refusal: Refusal, pool: NodePool, daemons: dict[str, PodShape]) -> tuple[str, str]:
+    """Why no new node of the pool suits the pod, and the advice."""
+    name = called(owner_of(pod))
+    if refusal.kind == "min-values":
+        why = f"too few of its instance types suit {name} to meet minValues for {refusal.key}"
+        return why, "Lower minValues, allow more instance types, or set minValuesPolicy to BestEffort."
+    if refusal.kind == "ports":
+        return f"a DaemonSet holds a host port that {name} needs on every node", "Give one of the two another hostPort."
+    if refusal.kind == "resources":
+        why = f"none of its instance types has room for {name} ({requested(pod.shape)}) beside the DaemonSets"
+        if largest := next(iter(daemons), None):
+            why += f", of which the largest is {called(largest)} ({requested(daemons[largest])})"
+        return why, f"Allow NodePool {pool.name} larger instance types, or lower the requests."
+    return str(refusal), f"Widen the requirements of NodePool {pool.name}."
 
 
 def in_a_surge(pod: LivePod, cause: Cause) -> Cause:
     """A rollout that may remove no pod first needs room for one more than its workload otherwise ever does."""
     workload = pod.workload
-    if not (workload and workload.kind == "Deployment" and workload.active > workload.desired <= workload.ready):
+    if workload is None or workload.kind != "Deployment" or cause.kind not in _FOR_LACK_OF_ROOM:
         return cause
-    if cause.kind not in _FOR_LACK_OF_ROOM:
+    if workload.active <= workload.desired or workload.ready < workload.desired:
         return cause
     name = called(workload.key)
     lead = f"the rollout of {name} may remove no old pod until a new one is ready, and the new one has no place"
@@ -158,7 +159,8 @@ def _launches_nothing(reach: Reach, pool: NodePool) -> Cause:
 def empty_pool(inquiry: Inquiry, pool: NodePool) -> Cause:
     table, own = inquiry.provider.table(pool), pool.node_requirements
     freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.outlets_for(own.without(r.key))]
-    if short := table.intersecting(own) and table.shortfalls(table.intersecting(own), own):
+    types = table.intersecting(own)
+    if types and (short := table.shortfalls(types, own)):
         keys, why = list(short), f"too few instance types meet minValues for {listed(short)}"
     else:
         keys = [requirement.key for requirement in freeing]
@@ -168,14 +170,12 @@ def empty_pool(inquiry: Inquiry, pool: NodePool) -> Cause:
     return Cause("empty-pool", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": keys})
 
 
-def no_pool(reach: Reach, owner: str, needs: Needs) -> Cause:
+def _no_pool(reach: Reach, owner: str, needs: Needs) -> Cause:
     """Blames whatever keeps the pod out of the pool that it comes nearest to fitting."""
     name, pools = called(owner), reach.inquiry.cluster.pools.values()
     barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
     if idle := next((pool for pool in pools if not reach.barrier(needs, pool)), None):
-        state = "is static" if idle.static else "is being deleted" if idle.deleting else "is not Ready"
-        text = f"NodePool {idle.name}, the only one that suits {name}, {state} and so launches nothing for pods"
-        return Cause("pool-unusable", idle.key, "status", text, "Check the pool's conditions and its node class.")
+        return _unusable(idle, name)
     if not barriers:
         return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
     barriers.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
@@ -184,19 +184,29 @@ def no_pool(reach: Reach, owner: str, needs: Needs) -> Cause:
     text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
     if taint := barrier.taint:
         advice = f"Give {name} a toleration for {taint}, or add a NodePool without that taint."
-        facts = {"nodePool": pool.name, "taints": taints_of([pool])}
+        facts: Json = {"nodePool": pool.name, "taints": taints_of([pool])}
         return Cause("taint", owner, pod_field(owner, "tolerations"), text, advice, facts)
     if barrier.kind == "size":
         size = ", ".join(f"{r}={format_amount(r, n)}" for r, n in sorted(needs.requests.items()) if r != "pods")
         advice = f"Allow NodePool {pool.name} instance types with room for {size}, or lower the requests of {name}."
-        return Cause(
-            "too-large", owner, pod_field(owner, "containers"), f"{text} ({size})", advice, {"nodePool": pool.name}
-        )
+        facts = {"nodePool": pool.name}
+        return Cause("too-large", owner, pod_field(owner, "containers"), f"{text} ({size})", advice, facts)
     key = barrier.wanted.key if barrier.wanted else ""
     field = pod_field(owner, "nodeSelector" if key in needs.rule.labels else "affinity.nodeAffinity")
     advice = f"Correct what {name} asks of {key or 'its nodes'}, or let a NodePool supply it."
     values = sorted(barrier.wanted.values) if barrier.wanted and barrier.wanted.is_list else []
     return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
+
+
+def _unusable(pool: NodePool, name: str) -> Cause:
+    if pool.static:
+        state, advice = "is static", f"Add a NodePool that suits {name} and has no spec.replicas."
+    elif pool.deleting:
+        state, advice = "is being deleted", f"Add a NodePool that suits {name}."
+    else:
+        state, advice = "is not Ready", "Check the pool's conditions and its node class."
+    text = f"NodePool {pool.name}, the only one that suits {name}, {state} and so launches nothing for pods"
+    return Cause("pool-unusable", pool.key, "status", text, advice)
 
 
 def why_not_bound(inquiry: Inquiry, pod: LivePod, node: StateNode) -> Cause:
@@ -210,4 +220,4 @@ def why_not_bound(inquiry: Inquiry, pod: LivePod, node: StateNode) -> Cause:
     )
     advice = "Make the rule that kube-scheduler enforces one that Karpenter can see, or relax it."
     facts = {"rejections": {reason: counted(len(nodes), "node") for reason, nodes in rejections.items()}}
-    return Cause("schedulers-disagree", owner, pod_field(owner, "").removesuffix("."), text, advice, facts)
+    return Cause("schedulers-disagree", owner, pod_spec(owner), text, advice, facts)

@@ -2,6 +2,7 @@
 
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.findings.causes.daemons import daemon_shapes
 from sim.analysis.findings.finding import Cause, field_of, passing
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
@@ -64,9 +65,7 @@ def _anti_affinity(constraint: Constraint, term: PodTerm, launchable: list[str])
 def _affinity(reach: Reach, constraint: Constraint, term: PodTerm, counts: dict[str, int]) -> _Explained:
     cluster, name = reach.inquiry.cluster, called(constraint.subject)
     query = cluster.query_of(term)
-    daemons = [
-        key for key, found in cluster.daemon_sets.items() if query.matches(found.revisions[found.revision].shape)
-    ]
+    daemons = [key for key, shape in daemon_shapes(cluster).items() if query.matches(shape)]
     opening, advice = f"{name} must share a {domain_word(term.key)} with", "Make the pod affinity a preferred one"
     if daemons:
         text = (
@@ -90,13 +89,11 @@ def _repelled(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause:
         return passing("anti-affinity", owner_of(pod), f"{name} waits for pods that repel it to be placed")
     constraint = Constraint(owner_of(carrier), sources_of(carrier.shape).index(term), carrier.shape)
     other, word = called(constraint.subject), domain_word(term.key)
-    text = f"the anti-affinity of {other} keeps {name} out of every {word} that it can use"
-    advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
-    return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, {}, constraint)
+    return _blame_repeller(constraint, f"the anti-affinity of {other} keeps {name} out of every {word} that it can use")
 
 
 def repelled_daemon(reach: Reach, pod: LivePod, node: StateNode) -> Cause | None:
-    """Karpenter does not count a new node's DaemonSet pods for anti-affinity, so their enemy can get there first."""
+    """Karpenter ignores a new node's DaemonSet pods for anti-affinity, so a pod that repels one can come first."""
     for held in node.pods.values():
         for index, term in enumerate(sources_of(held.shape)):
             if not (isinstance(term, PodTerm) and term.anti and not term.weight):
@@ -104,6 +101,10 @@ def repelled_daemon(reach: Reach, pod: LivePod, node: StateNode) -> Cause | None
             if reach.inquiry.cluster.query_of(term).matches(pod.shape):
                 constraint = Constraint(owner_of(held), index, held.shape)
                 text = f"the anti-affinity of {called(constraint.subject)}, which got there first, keeps it out"
-                advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
-                return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, {}, constraint)
+                return _blame_repeller(constraint, text)
     return None
+
+
+def _blame_repeller(constraint: Constraint, text: str) -> Cause:
+    advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
+    return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, constraint=constraint)

@@ -14,21 +14,22 @@ from sim.state.cluster import Cluster
 from sim.state.log import Record
 from sim.state.records import LivePod
 
-_ENDS = (events.PodRemoved, events.PodLost, events.PodSucceeded)
-
 
 class Past:
     """An observer of a run. It sees each event after the cluster has, so it keeps hold of pods that are removed."""
 
     def __init__(self) -> None:
-        self.availability, self.churn, self.launches, self.work = Availability(), Churn(), Launches(), Work()
+        self.availability = Availability()
+        self.churn = Churn()
+        self.launches = Launches()
+        self.work = Work()
         self.timeouts = Timeouts()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
         self._on(self._meet, events.PodCreated)
         self._on(self._gain, events.PodReady)
         self._on(self._loss, events.PodEvicted, events.PodDeleting, events.PodNotReady, events.PodLost)
-        self._on(self._end, *_ENDS)
+        self._on(self._end, events.PodRemoved, events.PodLost, events.PodSucceeded)
         self._on(self.availability.review, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
         self._on(self.churn.command, events.DisruptionStarted)
         self._on(self.timeouts.note, events.ControllerTimedOut)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sim.analysis.findings.finding import Cause, Finding, Harm
-from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to, undrained
+from sim.analysis.findings.past.disruptions import POOL_FIELDS, Disruption, disruption_of, undrained
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
 from sim.model.units import MINUTE, SECOND, format_duration
@@ -22,9 +22,11 @@ _Key = tuple[WorkloadState, str]
 
 @dataclass
 class Dip:
+    """A time for which a workload had fewer ready pods than its floor: what a PDB promises, or else one."""
+
     workload: WorkloadState
     pdb: str
-    blow: Blow
+    disruption: Disruption
     from_ms: int
     desired: int
     floor: int
@@ -60,7 +62,8 @@ class Availability:
                 dip = self.open.get(key)
                 if dip is None or dip.to_ms is not None:
                     desired = max(1, workload.desired)
-                    dip = self.open[key] = Dip(*key, blow_to(cluster, pod), cluster.now_ms, desired, floor, ready)
+                    dip = Dip(*key, disruption_of(cluster, pod), cluster.now_ms, desired, floor, lowest=ready)
+                    self.open[key] = dip
                     self._dips.append(dip)
                 dip.lowest = min(dip.lowest, ready)
 
@@ -85,10 +88,10 @@ class Availability:
             del self.open[key]
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
-        groups: defaultdict[tuple[bool, Blow], list[Dip]] = defaultdict(list)
+        groups: defaultdict[tuple[bool, Disruption], list[Dip]] = defaultdict(list)
         for dip in self._dips:
             if dip.to_ms != dip.from_ms:
-                groups[bool(dip.pdb), dip.blow].append(dip)
+                groups[bool(dip.pdb), dip.disruption].append(dip)
         return (_finding(dips, cluster.now_ms) for dips in groups.values())
 
 
@@ -118,11 +121,7 @@ def _finding(dips: list[Dip], now_ms: int) -> Finding:
         code, harm = "workload-down", _harm_of(worst, length_ms)
         state = "had no ready pod" if worst.desired == 1 else f"had none of its {worst.desired} pods ready"
     recovery_ms = None if worst.whole_ms is None else worst.whole_ms - worst.from_ms
-    recovery = (
-        "It had not recovered by the end"
-        if recovery_ms is None
-        else f"It took {format_duration(recovery_ms)} to recover fully"
-    )
+    recovery = _recovery(recovery_ms)
     others = [called(dip.workload.key) for dip in dips if dip is not worst]
     more = f" The same happened {counted(len(others), 'more time')}, to {listed(others)}." if others else ""
     cause = _cause(worst)
@@ -139,38 +138,43 @@ def _finding(dips: list[Dip], now_ms: int) -> Finding:
     return Finding(code, subject, harm, cause, message, total, affected=affected, evidence=evidence)
 
 
+def _recovery(length_ms: int | None) -> str:
+    if length_ms is None:
+        return "It had not recovered by the end"
+    return f"It took {format_duration(length_ms)} to recover fully"
+
+
 def _harm_of(dip: Dip, length_ms: int) -> Harm:
     """Whoever runs one replica expects it to restart now and then."""
-    if dip.blow.voluntary and dip.desired == 1 and length_ms < _RESTART_MS:
+    if dip.disruption.voluntary and dip.desired == 1 and length_ms < _RESTART_MS:
         return Harm.SLIGHT
-    return Harm.BLIP if dip.blow.voluntary and length_ms < MINUTE else Harm.DOWN
+    return Harm.BLIP if dip.disruption.voluntary and length_ms < MINUTE else Harm.DOWN
 
 
 def _cause(dip: Dip) -> Cause:
-    blow, key = dip.blow, dip.workload.key
-    text, facts = str(blow), {"nodePool": blow.pool, "pdb": dip.pdb, "replicas": dip.desired}
-    if blow.kind == "undrained":
-        return undrained(blow, key)
-    if dip.pdb and blow.kind == "reclaimed":
+    disruption, pool, key = dip.disruption, dip.disruption.pool, dip.workload.key
+    text, facts = str(disruption), {"nodePool": pool, "pdb": dip.pdb, "replicas": dip.desired}
+    if disruption.kind == "undrained":
+        return undrained(disruption, key)
+    if dip.pdb and disruption.kind == "reclaimed":
         text = (
-            f"interrupted nodes of NodePool {blow.pool} are reclaimed two minutes after the notice, the PDB let too "
+            f"interrupted nodes of NodePool {pool} are reclaimed two minutes after the notice, the PDB let too "
             f"few pods move in that time, and the rest were lost with their instances"
         )
         advice = "Let the PDB allow more at once, shorten the pods' start-up, or keep some of them on on-demand nodes."
-    elif blow.kind == "grace-period":
+    elif disruption.kind == "grace-period":
         advice = "Lengthen the terminationGracePeriod, or remove what holds up the drain."
     elif dip.pdb:
         advice = "A PDB guards only against evictions. Run more replicas, spread over nodes and zones."
     elif dip.desired == 1:
         text += ", and it has one replica, which is evicted before its replacement starts"
-        return Cause(
-            "one-replica", key, "spec.replicas", text, "Run two replicas under a PDB of maxUnavailable: 1.", facts
-        )
-    elif blow.voluntary or blow.kind == "interruption":
+        advice = "Run two replicas under a PDB of maxUnavailable: 1."
+        return Cause("one-replica", key, "spec.replicas", text, advice, facts)
+    elif disruption.voluntary or disruption.kind == "interruption":
         text += ", and no PDB kept any of its pods running"
         return Cause("no-pdb", key, "", text, f"Give {called(key)} a PDB of maxUnavailable: 1.", facts)
     else:
         advice = "Spread its pods over more nodes and zones."
-    if blow.kind in POOL_FIELDS:
-        return Cause(blow.kind, f"nodepool/{blow.pool}", POOL_FIELDS[blow.kind], text, advice, facts)
-    return Cause(blow.kind, key, "", text, advice, facts)
+    if disruption.kind in POOL_FIELDS:
+        return Cause(disruption.kind, f"nodepool/{pool}", POOL_FIELDS[disruption.kind], text, advice, facts)
+    return Cause(disruption.kind, key, "", text, advice, facts)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Harm
-from sim.analysis.findings.past.blows import Blow, blow_to
+from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, Finding, Harm
+from sim.analysis.findings.past.disruptions import Disruption, disruption_of
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.karpenter.disruption.budgets import UNLIMITED, allowed_disruptions
@@ -19,7 +19,7 @@ _AGAIN_AND_AGAIN = 3
 _RESTFUL_MS = 2 * HOUR
 """A pod that had run for this long has not just been moved."""
 _LITTLE = DOLLAR / 20
-"""What an eviction saves until the pod's next."""
+"""An eviction that saves less than this before the pod's next is not worth it."""
 
 
 @dataclass
@@ -32,8 +32,8 @@ class _Moves:
 
     @property
     def is_churn(self) -> bool:
-        each = self.saving / self.count * self.stayed_ms / self.count / HOUR
-        return self.count >= _AGAIN_AND_AGAIN * self.replicas and each < _LITTLE
+        mean_saving, mean_hours = self.saving / self.count, self.stayed_ms / self.count / HOUR
+        return self.count >= _AGAIN_AND_AGAIN * self.replicas and mean_saving * mean_hours < _LITTLE
 
 
 class Churn:
@@ -42,58 +42,55 @@ class Churn:
         """The most nodes of each pool that were leaving at once at a time when it had no limit."""
         self._shares: dict[str, float] = {}
         """What the last command of each node saves for each pod that it moves."""
-        self._moves: defaultdict[Blow, defaultdict[str, _Moves]] = defaultdict(lambda: defaultdict(_Moves))
+        self._moves: defaultdict[Disruption, defaultdict[str, _Moves]] = defaultdict(lambda: defaultdict(_Moves))
 
     def command(self, cluster: Cluster, event: DisruptionStarted) -> None:
         self._shares.update(dict.fromkeys(event.nodes, max(0, event.saving) / max(1, event.pods)))
+        epoch_ms = cluster.start_ms + cluster.now_ms
         for name in {cluster.nodes[node].pool for node in event.nodes}:
             pool = cluster.pools.get(name)
-            if (
-                pool
-                and event.pods
-                and allowed_disruptions(pool, event.reason, 1, cluster.start_ms + cluster.now_ms) == UNLIMITED
-            ):
+            if pool and event.pods and allowed_disruptions(pool, event.reason, 1, epoch_ms) == UNLIMITED:
                 leaving = (node for node in cluster.nodes.leaving.values() if node.claim and not node.claim.terminating)
                 self.unbounded[name] = max(self.unbounded[name], sum(node.pool == name for node in leaving))
 
     def evicted(self, cluster: Cluster, pod: LivePod) -> None:
         """Drift must move each pod once, so it counts only pods that had landed on a node which was drifted already."""
-        blow, node = blow_to(cluster, pod), pod.node
+        disruption, node = disruption_of(cluster, pod), pod.node
         if node is None or node.claim is None or pod.workload is None or pod.bound_ms is None:
             return
         stayed_ms, drifted_ms = cluster.now_ms - pod.bound_ms, node.claim.drifted_ms
-        again = blow.kind == "drift" and drifted_ms is not None and pod.bound_ms > drifted_ms
-        if again or (blow.kind == "consolidation" and stayed_ms < _RESTFUL_MS):
-            moves = self._moves[blow][owner_of(pod)]
+        again = disruption.kind == "drift" and drifted_ms is not None and pod.bound_ms > drifted_ms
+        if again or (disruption.kind == "consolidation" and stayed_ms < _RESTFUL_MS):
+            moves = self._moves[disruption][owner_of(pod)]
             moves.count += 1
             moves.replicas = max(moves.replicas, pod.workload.desired)
             moves.stayed_ms += stayed_ms
             moves.saving += 0 if again else self._shares.get(node.id, 0)
 
     def findings(self) -> Iterator[Finding]:
-        for blow, by_owner in self._moves.items():
+        for disruption, by_owner in self._moves.items():
             churned = {owner: moves for owner, moves in by_owner.items() if moves.is_churn}
             if churned:
-                yield _finding(blow, dict(sorted(churned.items(), key=lambda i: -i[1].count / i[1].replicas)))
+                worst_first = sorted(churned.items(), key=lambda item: -item[1].count / item[1].replicas)
+                yield _finding(disruption, dict(worst_first))
 
 
-def _finding(blow: Blow, churned: dict[str, _Moves]) -> Finding:
+def _finding(disruption: Disruption, churned: dict[str, _Moves]) -> Finding:
     (owner, worst), *others = churned.items()
-    pool = f"nodepool/{blow.pool}"
-    if blow.kind == "drift":
-        text = f"drift replaces the nodes of NodePool {blow.pool} in turn, and evicted pods land on those still to go"
-        cause = Cause(
-            "drifted-destinations", pool, BUDGETS, text, "Let more nodes drift at once, or cordon the drifted ones."
-        )
+    pool = f"nodepool/{disruption.pool}"
+    if disruption.kind == "drift":
+        text = f"drift replaces the nodes of {called(pool)} in turn, and evicted pods land on those still to go"
+        advice = "Let more nodes drift at once, or cordon the drifted ones."
+        cause = Cause("drifted-destinations", pool, BUDGETS, text, advice)
     else:
         text = (
-            f"consolidation of NodePool {blow.pool} acts on any saving, however small, and each eviction saved "
+            f"consolidation of {called(pool)} acts on any saving, however small, and each eviction saved "
             f"about {an_hour(worst.saving / worst.count)}"
         )
         advice = (
             "Lengthen consolidateAfter, use consolidationPolicy: Balanced, or confine Underutilized to quiet hours."
         )
-        cause = Cause("eager-consolidation", pool, "spec.disruption.consolidateAfter", text, advice)
+        cause = Cause("eager-consolidation", pool, CONSOLIDATE_AFTER, text, advice)
     more = f" The same goes for {listed(called(other) for other, _ in others)}." if others else ""
     message = (
         f"{called(owner)} was evicted {worst.count:,} times with at most {counted(worst.replicas, 'replica')}, "

@@ -1,11 +1,20 @@
 """Nodes that are launched and removed, over and over, with no input to explain it."""
 
-from collections import Counter, deque
+import statistics
+from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sim.analysis.findings.causes.daemons import uncounted_daemon
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Harm, pod_field
+from sim.analysis.findings.finding import (
+    CONSOLIDATION_POLICY,
+    EXPIRE_AFTER,
+    POOL_REQUIREMENTS,
+    Cause,
+    Finding,
+    Harm,
+    pod_field,
+)
 from sim.analysis.inquiry import Inquiry, owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.engine.verdict import Ending
@@ -16,17 +25,22 @@ from sim.state import events
 from sim.state.cluster import Cluster
 
 _REMEMBERED = 500
+_RECENT = 50
+"""How many of the last nodes to look among for the kind that loops."""
 _TURNS = 4
 """How often the same kind of node must follow the last one's removal, if the whole cluster never quite repeats."""
 
 
 @dataclass(frozen=True)
 class Life:
+    """A node that was launched and has been deleted."""
+
     claim: NodeClaim
     pool: str
     instance_type: str
     price: int
     sized_for: tuple[str, ...]
+    """The workloads that it was launched for."""
     reason: str
     ended_ms: int
     daemons: tuple[str, ...]
@@ -58,23 +72,34 @@ class Launches:
         if event.reason == "expired" and (node.initialized or sized_for is None):
             self.prompted(cluster, event)
         elif node.claim and node.launched and sized_for is not None:
-            daemons = tuple(owner_of(pod) for pod in node.pods.values() if pod.shape.is_daemon)
-            hosted = tuple(owner_of(pod) for pod in node.pods.values() if pod.active and not pod.shape.is_node_bound)
-            what = (node.claim, node.pool, node.offering[0], node.price, sized_for)
-            used = node.last_pod_event_ms is not None
-            self._lives.append(Life(*what, event.reason, cluster.now_ms, daemons, hosted, used))
+            pods = node.pods.values()
+            life = Life(
+                claim=node.claim,
+                pool=node.pool,
+                instance_type=node.offering[0],
+                price=node.price,
+                sized_for=sized_for,
+                reason=event.reason,
+                ended_ms=cluster.now_ms,
+                daemons=tuple(owner_of(pod) for pod in pods if pod.shape.is_daemon),
+                hosted=tuple(owner_of(pod) for pod in pods if pod.active and not pod.shape.is_node_bound),
+                used=node.last_pod_event_ms is not None,
+            )
+            self._lives.append(life)
 
     def findings(self, inquiry: Inquiry, ending: Ending) -> Iterator[Finding]:
         since_ms = max(self._prompted_ms, ending.last_input_ms)
         lives = [life for life in self._lives if life.claim.created_ms >= since_ms]
-        kinds = Counter(life.kind for life in lives[-_REMEMBERED // 10 :])
-        for kind, _ in kinds.most_common(1) if ending.verdict != "converged" else ():
-            alike = [life for life in lives if life.kind == kind]
-            if ending.loop or _goes_on(alike, ending):
-                yield _finding(inquiry, alike, ending)
+        if not lives or ending.verdict == "converged":
+            return
+        commonest = statistics.mode(life.kind for life in lives[-_RECENT:])
+        alike = [life for life in lives if life.kind == commonest]
+        if ending.loop or _goes_on(alike, ending):
+            yield _finding(inquiry, alike, ending)
 
 
 def _goes_on(lives: list[Life], ending: Ending) -> bool:
+    """Whether enough of these followed one another, up to the end. Nodes that lived side by side are one turn."""
     turns, free_ms = 0, 0
     for life in lives:
         if life.claim.created_ms >= free_ms:
@@ -106,16 +131,11 @@ def _cause(inquiry: Inquiry, life: Life) -> Cause:
     if life.reason == "expired":
         text = "its expireAfter runs out before a new node is ready, so none ever runs a pod"
         advice = f"Lengthen the expireAfter of NodePool {life.pool}."
-        return Cause("short-expiry", pool, "spec.template.spec.expireAfter", text, advice, facts)
+        return Cause("short-expiry", pool, EXPIRE_AFTER, text, advice, facts)
     if life.reason == "unregistered":
         text = "its instances never join the cluster, and each is given up after 15 minutes"
-        return Cause(
-            "never-registers",
-            pool,
-            "spec.template.spec.nodeClassRef",
-            text,
-            "Check the node class's role, network and user data.",
-        )
+        advice = "Check the node class's role, network and user data."
+        return Cause("never-registers", pool, "spec.template.spec.nodeClassRef", text, advice)
     if life.reason == "empty" and life.hosted:
         text = f"the priority or pod-deletion-cost of {name} is so low that a node with only its pods counts as empty"
         advice = f"Raise the priority or the controller.kubernetes.io/pod-deletion-cost of {name}."
@@ -133,7 +153,7 @@ def _cause(inquiry: Inquiry, life: Life) -> Cause:
         f"undoes its own work"
     )
     advice = "Use consolidationPolicy: WhenEmpty for this pool, or have kube-scheduler pack with MostAllocated."
-    return Cause("undone-consolidation", pool, "spec.disruption.consolidationPolicy", text, advice, facts)
+    return Cause("undone-consolidation", pool, CONSOLIDATION_POLICY, text, advice, facts)
 
 
 def _born_drifted(inquiry: Inquiry, life: Life) -> Cause:
@@ -142,6 +162,5 @@ def _born_drifted(inquiry: Inquiry, life: Life) -> Cause:
     key = Requirements.parse(labels=life.claim.labels).clash(wanted)
     why = f"its labels do not meet the pool's requirement {wanted[key]}" if key else life.claim.drift_reason
     advice = f"Drop or correct that requirement of NodePool {pool.name}."
-    return Cause(
-        "born-drifted", pool.key, POOL_REQUIREMENTS, f"each new node is drifted at once: {why}", advice, {"keys": [key]}
-    )
+    text = f"each new node is drifted at once: {why}"
+    return Cause("born-drifted", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": [key]})

@@ -33,7 +33,8 @@ class Timeouts:
 
     def findings(self) -> Iterator[Finding]:
         for controller, spells in self._spells.items():
-            (what, unit, outcome, advice), subject = _LIMITS[controller], f"controller/{controller}"
+            what, unit, outcome, advice = _LIMITS[controller]
+            subject = f"controller/{controller}"
             first_ms, untried = spells[0][0], max(untried for _, untried in spells)
             text = f"{what} hit Karpenter's time-out with up to {counted(untried, unit)} untried, {outcome}"
             cause = Cause("time-out", subject, "", text, f"{advice} {_LEANER}")

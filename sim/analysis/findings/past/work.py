@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sim.analysis.findings.finding import Cause, Finding, Harm, template_path
-from sim.analysis.findings.past.blows import POOL_FIELDS, Blow, blow_to, undrained
+from sim.analysis.findings.finding import Cause, Finding, Harm, pod_annotations, pod_spec
+from sim.analysis.findings.past.disruptions import POOL_FIELDS, Disruption, disruption_of, undrained
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import called, counted, dollars, listed
 from sim.model.resources import CPU, MEMORY
@@ -25,26 +25,29 @@ class _Loss:
 
 class Work:
     def __init__(self) -> None:
-        self._losses: defaultdict[Blow, _Loss] = defaultdict(_Loss)
+        self._losses: defaultdict[Disruption, _Loss] = defaultdict(_Loss)
 
     def cut_short(self, cluster: Cluster, pod: LivePod) -> None:
         if pod.node and pod.bound_ms is not None and pod.deletion_reason not in INTENDED:
-            loss, length_ms = self._losses[blow_to(cluster, pod)], cluster.now_ms - pod.bound_ms
+            loss, length_ms = self._losses[disruption_of(cluster, pod)], cluster.now_ms - pod.bound_ms
             loss.pods[owner_of(pod)] += 1
             loss.length_ms += length_ms
             loss.spent += length_ms * pod.node.price * _share(pod, pod.node)
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
-        for blow, loss in self._losses.items():
-            owners = [owner for owner, _ in loss.pods.most_common()]
-            count, wasted = loss.pods.total(), loss.spent / HOUR / DOLLAR
-            message = (
-                f"{counted(count, 'pod')} of {listed(map(called, owners))} stopped before finishing, which threw away "
-                f"{format_duration(loss.length_ms)} of work ({dollars(wasted)}): {blow}."
-            )
-            price, evidence = loss.spent / max(1, cluster.now_ms), {"seconds": loss.length_ms / SECOND}
-            cause = _cause(blow, owners[0])
-            yield Finding("work-lost", owners[0], Harm.WORK_LOST, cause, message, count, price, tuple(owners), evidence)
+        return (_finding(disruption, loss, cluster.now_ms) for disruption, loss in self._losses.items())
+
+
+def _finding(disruption: Disruption, loss: _Loss, now_ms: int) -> Finding:
+    owners = [owner for owner, _ in loss.pods.most_common()]
+    count, wasted = loss.pods.total(), loss.spent / HOUR / DOLLAR
+    message = (
+        f"{counted(count, 'pod')} of {listed(map(called, owners))} stopped before finishing, which threw away "
+        f"{format_duration(loss.length_ms)} of work ({dollars(wasted)}): {disruption}."
+    )
+    price, evidence = loss.spent / max(1, now_ms), {"seconds": loss.length_ms / SECOND}
+    cause = _cause(disruption, owners[0])
+    return Finding("work-lost", owners[0], Harm.WORK_LOST, cause, message, count, price, tuple(owners), evidence)
 
 
 def _share(pod: LivePod, node: StateNode) -> float:
@@ -52,16 +55,16 @@ def _share(pod: LivePod, node: StateNode) -> float:
     return max(pod.shape.requests.get(name, 0) / (allocatable.get(name) or 1) for name in (CPU, MEMORY))
 
 
-def _cause(blow: Blow, owner: str) -> Cause:
-    facts = {"nodePool": blow.pool}
-    if blow.kind == "undrained":
-        return undrained(blow, owner)
-    if blow.voluntary:
+def _cause(disruption: Disruption, owner: str) -> Cause:
+    kind, text, facts = disruption.kind, str(disruption), {"nodePool": disruption.pool}
+    if kind == "undrained":
+        return undrained(disruption, owner)
+    if disruption.voluntary:
         advice = f'Give the pods of {called(owner)} the annotation karpenter.sh/do-not-disrupt: "true".'
-        return Cause(blow.kind, owner, f"{template_path(owner)}metadata.annotations", str(blow), advice, facts)
-    if blow.kind == "grace-period":
+        return Cause(kind, owner, pod_annotations(owner), text, advice, facts)
+    if kind == "grace-period":
         advice = "Make the terminationGracePeriod longer than the longest job."
-        return Cause(blow.kind, f"nodepool/{blow.pool}", POOL_FIELDS[blow.kind], str(blow), advice, facts)
-    spot = blow.kind in ("interruption", "reclaimed")
-    advice = f"{'Run it on on-demand nodes, or have' if spot else 'Have'} it save checkpoints."
-    return Cause(blow.kind, owner, f"{template_path(owner)}spec", str(blow), advice, facts)
+        return Cause(kind, f"nodepool/{disruption.pool}", POOL_FIELDS[kind], text, advice, facts)
+    spot = kind in ("interruption", "reclaimed")
+    advice = "Run it on on-demand nodes, or have it save checkpoints." if spot else "Have it save checkpoints."
+    return Cause(kind, owner, pod_spec(owner), text, advice, facts)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sim.analysis.findings.finding import Cause, pod_field
+from sim.analysis.findings.finding import BUDGETS, EXPIRE_AFTER, POOL_REQUIREMENTS, Cause, pod_field
 from sim.analysis.phrases import called
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod
@@ -16,7 +16,7 @@ _BY_NODE = {
 }
 _BY_POD = {"deadline": "grace-period", "preempted": "preemption", "tainted": "taint", "deleted": "deletion"}
 
-WHAT_HAPPENED = {
+_WHAT_HAPPENED = {
     "drift": "drift replaced nodes of NodePool {pool}",
     "consolidation": "consolidation removed nodes of NodePool {pool}",
     "expiry": "nodes of NodePool {pool} reached their expireAfter, which waits for no budget and no replacement",
@@ -35,40 +35,43 @@ WHAT_HAPPENED = {
     "failure": "their nodes failed with no warning",
 }
 POOL_FIELDS = {
-    "expiry": "spec.template.spec.expireAfter",
+    "expiry": EXPIRE_AFTER,
     "grace-period": "spec.template.spec.terminationGracePeriod",
     "consolidation": "spec.disruption",
-    "drift": "spec.disruption.budgets",
-    "interruption": "spec.template.spec.requirements",
-    "reclaimed": "spec.template.spec.requirements",
+    "drift": BUDGETS,
+    "interruption": POOL_REQUIREMENTS,
+    "reclaimed": POOL_REQUIREMENTS,
 }
 
 
-class Blow(NamedTuple):
+class Disruption(NamedTuple):
+    """In Kubernetes' sense: whatever takes a pod away, voluntary or not."""
+
     kind: str
     pool: str
 
     def __str__(self) -> str:
-        return WHAT_HAPPENED[self.kind].format(pool=self.pool)
+        return _WHAT_HAPPENED[self.kind].format(pool=self.pool)
 
     @property
     def voluntary(self) -> bool:
         return self.kind in ("drift", "consolidation", "expiry", "drain", "pool-deleted")
 
 
-def blow_to(cluster: Cluster, pod: LivePod) -> Blow:
+def disruption_of(cluster: Cluster, pod: LivePod) -> Disruption:
     """For a pod that has just been evicted, deleted, lost or found unready."""
     pool, node_reason = (pod.node.pool, pod.node.deletion_reason) if pod.node else ("", "")
     if pod.deletion_reason == "evicted":
         owner = cluster.pools.get(pool)
         orphaned = pod.node and pod.node.claim and (owner is None or owner.deleting)
-        return Blow(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
+        return Disruption(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
     unplanned = "reclaimed" if node_reason == "interrupted" else "failure"
     if node_reason not in ("", "vanished") and pod.shape.ignores_drain:
         unplanned = "undrained"
-    return Blow(_BY_POD.get(pod.deletion_reason, unplanned), pool)
+    return Disruption(_BY_POD.get(pod.deletion_reason, unplanned), pool)
 
 
-def undrained(blow: Blow, owner: str) -> Cause:
+def undrained(disruption: Disruption, owner: str) -> Cause:
     advice = f"Narrow the tolerations of {called(owner)}, so that they do not cover karpenter.sh/disrupted."
-    return Cause(blow.kind, owner, pod_field(owner, "tolerations"), str(blow), advice, {"nodePool": blow.pool})
+    facts = {"nodePool": disruption.pool}
+    return Cause(disruption.kind, owner, pod_field(owner, "tolerations"), str(disruption), advice, facts)
