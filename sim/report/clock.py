@@ -68,7 +68,7 @@ class Clock:
             axes.plot(times[-1], values[-1], "o", markersize=3.5, color=line.get_color())
         return line
 
-    def close(self, axes: Axes, end_ms: int) -> None:
+    def shade_after(self, axes: Axes, end_ms: int) -> None:
         """Grey out the rest of a panel whose one run ended before another did."""
         start, end = self.scaled([end_ms, self.end_ms])
         if end - start > 0.01 * end:
@@ -96,8 +96,10 @@ class Clock:
             axes.vlines(self.scaled([*apart.values()]), 0.97, 1, transform=along, color=QUIET, linewidth=0.6)
             return
         axes.vlines(self.scaled([*shown]), 0, 1, transform=along, color=GREY, linewidth=0.9, linestyle=":", zorder=1.5)
+        if not numbered:
+            return
         free_from_ms = 0
-        for at_ms, number in shown.items() if numbered else ():
+        for at_ms, number in shown.items():
             if at_ms >= free_from_ms:
                 axes.text(self.scaled([at_ms])[0], 0.96, str(number), transform=along, **_NUMBER)
                 free_from_ms = at_ms + self.length_ms // 30

@@ -16,6 +16,8 @@ from PIL import Image
 from sim.report.page import Picture
 from sim.report.text import label
 
+LegendEntries = list[tuple[str, Artist]]
+
 BLUE, ORANGE, GREEN, PINK, SKY, RED = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"
 INK, QUIET, GREY = "#1c2430", "#5a6573", "#b4bcc6"
 COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
@@ -83,6 +85,10 @@ def legend(figure: Figure, entries: Iterable[tuple[str, Artist]]) -> None:
 def amounts(axis: Axis, *, whole: bool = True) -> None:
     """A few round ticks, with thousands marked."""
     axis.set_major_locator(MaxNLocator(5, integer=whole, steps=[1, 2, 5, 10]))
+    mark_thousands(axis)
+
+
+def mark_thousands(axis: Axis) -> None:
     axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
 
 

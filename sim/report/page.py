@@ -87,7 +87,7 @@ class Page:
 def bullets(title: str, items: Iterable[str], most: int = 20) -> list[Block]:
     """Nothing at all if there are no items."""
     every = list(items)
-    return [Bullets(title, every[:most]), *left_out(len(every), most)] if every else []
+    return [Bullets(title, every[:most]), *_left_out(len(every), most)] if every else []
 
 
 def table(
@@ -95,8 +95,8 @@ def table(
 ) -> list[Block]:
     """Nothing at all if there are no rows."""
     every = list(rows)
-    return [Table(header, every[:most], figures, title), *left_out(len(every), most)] if every else []
+    return [Table(header, every[:most], figures, title), *_left_out(len(every), most)] if every else []
 
 
-def left_out(total: int, shown: int) -> list[Block]:
+def _left_out(total: int, shown: int) -> list[Block]:
     return [Text(f"The first {shown:,} of {total:,} are shown.", quiet=True)] if total > shown else []

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from sim.analysis.history import StoredRun
@@ -14,7 +13,7 @@ from sim.analysis.series.marks import marks_of
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
 from sim.report.clock import Clock
-from sim.report.drawing import COLOURS, line_style
+from sim.report.drawing import COLOURS, LegendEntries, line_style
 from sim.report.text import label
 
 ConstraintKey = tuple[str, int, str]
@@ -25,7 +24,7 @@ _STATUSES = ("unsatisfiable", "skewed", "satisfied")
 
 
 @dataclass(frozen=True)
-class Shown:
+class DrawnRun:
     name: str
     """Unlike that of any other run in the report."""
     series: RunSeries
@@ -45,7 +44,7 @@ class Runs:
         self.constraints = _worst_first([run for _, run in first])
         self.followed = self.constraints[:_MOST_CONSTRAINTS_DRAWN]
         self.drawn = [
-            Shown(name, series_of(run, self._entries(run)), line_style(index))
+            DrawnRun(name, series_of(run, self._entries(run)), line_style(index))
             for index, (name, run) in enumerate(first)
         ]
         self.summaries = {name: run.summary for name, run in self.stored.items()} | {r.name: r.summary for r in self}
@@ -54,19 +53,23 @@ class Runs:
         self.clock = Clock(max(run.series.end_ms for run in self), instants)
         self.several = len(stored) > 1
 
-    def __iter__(self) -> Iterator[Shown]:
+    def __iter__(self) -> Iterator[DrawnRun]:
         return iter(self.drawn)
 
     def __len__(self) -> int:
         return len(self.drawn)
 
-    def key(self) -> list[tuple[str, Artist]]:
-        """Entries for a legend. A single run needs none."""
+    def legend_entries(self) -> LegendEntries:
+        """A single run needs none."""
         return [(run.name, Line2D([], [], **run.style)) for run in self] if self.several else []
 
-    def titled(self, title: str, run: Shown, longest: int = 40) -> str:
+    def titled(self, title: str, run: DrawnRun, longest: int = 40) -> str:
         """For a panel that shows one run."""
         return f"{title}: {label(run.name, longest)}" if self.several else title
+
+    def attributed(self, sentence: str, run: DrawnRun) -> str:
+        """For a sentence about one run."""
+        return f"{run.name}: {sentence}" if self.several else sentence
 
     def column(self, text: str) -> list[str]:
         """The cell that names a row's run, which the report of a single run does without."""

@@ -5,12 +5,12 @@ from functools import partial
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, NullLocator
 
 from sim.experiments.scale import VIEWS
 from sim.experiments.scale.experiment import Column, View, by_rule, with_exponent
 from sim.model.plain import Json
-from sim.report.drawing import RED, legend, line_style, picture
+from sim.report.drawing import RED, legend, line_style, mark_thousands, picture
 from sim.report.page import Block, Code, Page, Section, Text, bullets, table
 
 _CAPTION = "Both axes are logarithmic: a slope of 1 is growth in proportion to size, and a level line is none."
@@ -59,7 +59,7 @@ def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
     low, high = axes.get_ylim()
     axes.set_ylim(low / 1.3, high * 1.3)
     axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high / low > 100 else (1, 2, 5)))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10g}"))
+    mark_thousands(axes.yaxis)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_minor_locator(NullLocator())
 
@@ -67,6 +67,8 @@ def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
 def _draw_limits(axes: Axes, key: str, group: list[Json]) -> None:
     for limit in sorted({series[key] for series in group}):
         bound = [series["variant"] for series in group if series[key] == limit]
-        text = f"{limit} s {key.removesuffix('Seconds')}" + f": {', '.join(bound)}" * (len(bound) < len(group))
+        text = f"{limit} s {key.removesuffix('Seconds')}"
+        if len(bound) < len(group):
+            text += f": {', '.join(bound)}"
         axes.axhline(limit, color=RED, linewidth=0.9)
         axes.text(0.01, limit, text, color=RED, va="bottom", transform=axes.get_yaxis_transform())

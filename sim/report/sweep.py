@@ -67,7 +67,9 @@ def _every_run(study: Study) -> Iterator[Block]:
     rows = study.ran[:_MOST_DRAWN]
     if measures := [measure for measure in study.measures if any(measure in row.estimates for row in rows)]:
         height = math.ceil(len(measures) / _PANELS_A_ROW) * (0.9 + 0.3 * len(rows))
-        caption = _EVERY_RUN + f" These are the first {len(rows)} variants." * (len(rows) < len(study.ran))
+        caption = _EVERY_RUN
+        if len(rows) < len(study.ran):
+            caption += f" These are the first {len(rows)} variants."
         yield picture("runs", "Every run", height, partial(_draw_runs, study, rows, measures), caption)
 
 
@@ -83,7 +85,8 @@ def _margin(estimate: Estimate) -> list[list[float]]:
 
 
 def _draw_trade_off(study: Study, figure: Figure) -> None:
-    axes, places = figure.subplots(), dict[tuple[float, float], list[Row]]()
+    axes = figure.subplots()
+    places: dict[tuple[float, float], list[Row]] = {}
     for row in study.ran:
         x, y = row.estimates[EVICTIONS], row.estimates[COST]
         axes.errorbar(x.mean, y.mean, _margin(y), _margin(x), "o", color=_colour(study, row), elinewidth=1)

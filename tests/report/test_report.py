@@ -1,7 +1,6 @@
 """Whole reports. Drawing takes seconds, so each test looks at much."""
 
 import re
-from pathlib import Path
 
 import pytest
 
@@ -12,8 +11,9 @@ from sim.report.page import Card, Table, Text, Tiles
 from sim.report.runs import Runs
 from sim.report.sections import constraints, loop, overview, page_of, verdict, workloads
 from sim.store.memory import MemoryRun
+from tests.analysis.builders import HOSTNAME, RUNS, spread, workload
 
-LOOP = Path(__file__).parents[1] / "recordings/runs/daemonset-late-label-loop.yaml"
+LOOP = RUNS / "daemonset-late-label-loop.yaml"
 
 
 def run_of(*inputs, name=None, db=None, **settings):
@@ -30,13 +30,6 @@ def cut_short(run, to_ms):
 
 def of_kind(kind, blocks):
     return [block for block in blocks if isinstance(block, kind)]
-
-
-def deployment(name, replicas, key):
-    spread = {"maxSkew": 1, "topologyKey": key, "labelSelector": {"matchLabels": {"app": name}}}
-    spec = {"topologySpreadConstraints": [spread], "containers": [{"name": "main"}]}
-    body = {"replicas": replicas, "template": {"metadata": {"labels": {"app": name}}, "spec": spec}}
-    return {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name}, "spec": body}
 
 
 def test_two_runs_make_one_self_contained_page_from_the_database_alone(tmp_path):
@@ -91,7 +84,7 @@ def test_a_loop_shows_its_period_and_its_two_decisions():
 
 def test_of_many_constraints_and_workloads_the_worst_come_first(monkeypatch):
     monkeypatch.setattr(constraints, "_picture", lambda _, key, __: key)
-    healthy = [deployment(f"app-{n}", 1, "kubernetes.io/hostname") for n in range(14)]
+    healthy = [workload(f"app-{n}", cpu="10m", **spread(f"app-{n}", HOSTNAME)) for n in range(14)]
     runs = Runs([run_of("pinned-spread", *healthy)])
     blocks = list(constraints.blocks(runs))
     assert blocks[0].rows[0][:3] == ("deployment/default/metrics", "spread by zone", "unsatisfiable")

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator
 
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -11,13 +10,12 @@ from sim.analysis.phrases import counted, domain_word, listed, tallied
 from sim.analysis.series import ConstraintSeries
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
-from sim.report.drawing import COLOURS, GREY, INK, RED, from_zero, legend, line_style, picture
+from sim.report.drawing import COLOURS, GREY, INK, RED, LegendEntries, from_zero, legend, line_style, picture
 from sim.report.page import Block, Picture, Text, table
-from sim.report.runs import ConstraintKey, Runs, Shown, entries_of, key_of
+from sim.report.runs import ConstraintKey, DrawnRun, Runs, entries_of, key_of
 from sim.report.text import label
 
-Followed = list[tuple[Shown, ConstraintSeries]]
-Key = list[tuple[str, Artist]]
+Followed = list[tuple[DrawnRun, ConstraintSeries]]
 
 _MOST_DOMAINS = 24
 
@@ -75,7 +73,7 @@ def _remarks(runs: Runs, followed: Followed) -> Iterator[str]:
         yield f"The counts changed too often to take them all, so a state shorter than {shortest} may be missing."
 
 
-def _karpenter_counts(run: Shown, constraint: ConstraintSeries) -> dict[str, int]:
+def _karpenter_counts(run: DrawnRun, constraint: ConstraintSeries) -> dict[str, int]:
     """From a finding about it, if Karpenter ends by counting domains that the pods cannot reach."""
     entry = constraint.entry
     for finding in run.summary["findings"]:
@@ -91,44 +89,48 @@ def _draw(figure: Figure, runs: Runs, followed: Followed, title: str) -> None:
     names = ["0"] if by_node else [str(place) for place in range(len(followed))]
     panels = figure.subplot_mosaic([[name, "skew"] for name in names], width_ratios=[1.3, 1])
     column = [panels[name] for name in names]
-    key = _draw_nodes(column[0], runs, followed) if by_node else _draw_domains(column, runs, followed)
-    key += _draw_skew(panels["skew"], runs, followed)
+    entries: LegendEntries = []
+    if by_node:
+        _draw_nodes(column[0], runs, followed)
+    else:
+        entries += _draw_domains(column, runs, followed)
+    entries += _draw_skew(panels["skew"], runs, followed)
     runs.clock.frame(*column)
     runs.clock.frame(panels["skew"])
     figure.suptitle(title, x=0.005, ha="left", size=10.5, weight="bold")
-    legend(figure, key)
+    legend(figure, entries)
 
 
-def _draw_nodes(axes: Axes, runs: Runs, followed: Followed) -> Key:
+def _draw_nodes(axes: Axes, runs: Runs, followed: Followed) -> None:
     for run, constraint in followed:
         runs.clock.plot(axes, constraint.occupied, run.series.end_ms, **run.style)
     from_zero(axes, "Nodes that hold its pods", "nodes")
-    return []
 
 
-def _draw_domains(column: list[Axes], runs: Runs, followed: Followed) -> Key:
-    """Where there are enough colours, the domains leave the runs in the other panel their own."""
+def _draw_domains(column: list[Axes], runs: Runs, followed: Followed) -> LegendEntries:
+    """If there are enough colours, the domains avoid those that stand for the runs in the panel of skews."""
     domains = sorted({domain for _, constraint in followed for domain in constraint.domains})
     first = len(runs) if runs.several and len(runs) + len(domains) <= len(COLOURS) else 0
     styles = {domain: line_style(n) | {"color": COLOURS[first + n]} for n, domain in enumerate(domains[: len(COLOURS)])}
-    key: Key = []
+    key: LegendEntries = []
     for axes, (run, constraint) in zip(column, followed, strict=True):
         for domain in sorted(constraint.domains)[:_MOST_DOMAINS]:
             style: Json = styles.get(domain, {"color": GREY, "zorder": 1.8})
             line = runs.clock.plot(axes, constraint.domains[domain], run.series.end_ms, **style)
             key.append((domain if domain in styles else "other domains", line))
-        runs.clock.close(axes, run.series.end_ms)
+        runs.clock.shade_after(axes, run.series.end_ms)
         from_zero(axes, runs.titled("Pods in each domain", run, 30), "pods")
     return key
 
 
-def _draw_skew(axes: Axes, runs: Runs, followed: Followed) -> Key:
-    key: Key = []
-    limits: Key = []
+def _draw_skew(axes: Axes, runs: Runs, followed: Followed) -> LegendEntries:
+    key: LegendEntries = []
+    limits: LegendEntries = []
     for run, constraint in followed:
         style: Json = run.style if runs.several or constraint.by_node else {"color": INK}
         line = runs.clock.plot(axes, constraint.skew, run.series.end_ms, **style)
-        key += [(run.name, line)] if runs.several else []
+        if runs.several:
+            key.append((run.name, line))
         if limit := constraint.entry["maxSkew"]:
             axes.update_datalim([(0, limit)])
             limits.append((f"maxSkew {limit}", axes.axhline(limit, color=GREY, linewidth=4, zorder=1.6)))

@@ -12,7 +12,7 @@ from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.units import GIB
 from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
-from sim.report.runs import Runs, Shown
+from sim.report.runs import DrawnRun, Runs
 from sim.report.text import label
 
 _UNITS = {CPU: ("CPU", "cores", 1000), MEMORY: ("Memory", "GiB", GIB)}
@@ -30,7 +30,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
         (*runs.column(run.name), *(_share(run.series, name) for name in resources), _core_price(run.series))
         for run in runs
     ]
-    yield from table(header, rows, range(runs.several, len(header)), "Over the whole run")
+    yield from table(header, rows, range(len(runs.column("Run")), len(header)), "Over the whole run")
 
 
 def _resources(runs: Runs) -> list[str]:
@@ -71,10 +71,10 @@ def _draw(figure: Figure, runs: Runs, resources: list[str]) -> None:
         runs.clock.frame(axes)
     colour = QUIET if runs.several else runs.drawn[0].style["color"]
     key = [("requested", Line2D([], [], color=colour)), ("allocatable", Patch(color=colour, alpha=0.2, linewidth=0))]
-    legend(figure, [*runs.key(), *key])
+    legend(figure, [*runs.legend_entries(), *key])
 
 
-def _draw_use(axes: Axes, runs: Runs, run: Shown, resource: str, per: int) -> None:
+def _draw_use(axes: Axes, runs: Runs, run: DrawnRun, resource: str, per: int) -> None:
     nodes, end_ms = run.series.nodes, run.series.end_ms
     times, values = runs.clock.points(nodes.allocatable[resource], end_ms, per)
     axes.fill_between(times, values, step="post", color=run.style["color"], alpha=0.2 / len(runs) ** 0.5, linewidth=0)

@@ -15,7 +15,7 @@ from sim.report.runs import Runs
 def blocks(runs: Runs) -> Iterator[Block]:
     if not any(run.series.nodes.drifted.peak for run in runs):
         return
-    yield from (Text(f"{run.name}: " * runs.several + _progress(run.series)) for run in runs)
+    yield from (Text(runs.attributed(_progress(run.series), run)) for run in runs)
     yield picture("drift", "Drifted nodes left, and gone, over time", 2.5, lambda figure: _draw(figure, runs))
     rows = [(f"{n:,}", *runs.column(run.name), why) for run in runs for why, n in run.series.drift_blocks.most_common()]
     yield from table(("Nodes", *runs.column("Run"), "Reason"), rows, (0,), "What blocks them at the end", most=8)
@@ -30,9 +30,8 @@ def _progress(series: RunSeries) -> str:
     if drifted.last:
         left = counted(drifted.last, "node", "is", "are")
         return f"{began}. At the end, {left} still drifted and {counted(gone, 'node', 'has', 'have')} gone."
-    return (
-        f"{began} and was over {format_duration(drifted.times_ms[-1] - began_ms)} later: {counted(gone, 'node')} went."
-    )
+    took = format_duration(drifted.times_ms[-1] - began_ms)
+    return f"{began} and was over {took} later: {counted(gone, 'node')} went."
 
 
 def _began_ms(drifted: Steps) -> int:
@@ -51,4 +50,4 @@ def _draw(figure: Figure, runs: Runs) -> None:
     for axes, title in ((left, "Drifted and still running"), (right, "Drifted and gone")):
         from_zero(axes, title, "nodes")
         clock.frame(axes)
-    legend(figure, runs.key())
+    legend(figure, runs.legend_entries())

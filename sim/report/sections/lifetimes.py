@@ -59,10 +59,10 @@ def _draw(figure: Figure, runs: Runs) -> None:
     column = figure.subplots(len(runs), squeeze=False)[:, 0]
     for axes, run in zip(column, runs, strict=True):
         _draw_bars(axes, runs.clock, run.series.nodes.lifetimes, run.series.end_ms)
-        runs.clock.close(axes, run.series.end_ms)
+        runs.clock.shade_after(axes, run.series.end_ms)
         axes.set_title(runs.titled("Nodes in order of launch", run))
     runs.clock.frame(*column)
-    legend(figure, _key([life for run in runs for life in run.series.nodes.lifetimes]))
+    legend(figure, _legend_entries([life for run in runs for life in run.series.nodes.lifetimes]))
 
 
 def _draw_bars(axes: Axes, clock: Clock, lives: Sequence[Lifetime], end_ms: int) -> None:
@@ -86,7 +86,7 @@ def _draw_bars(axes: Axes, clock: Clock, lives: Sequence[Lifetime], end_ms: int)
         amounts(axes.yaxis)
 
 
-def _key(lives: Sequence[Lifetime]) -> list[tuple[str, Patch]]:
+def _legend_entries(lives: Sequence[Lifetime]) -> list[tuple[str, Patch]]:
     endings = set(map(_ending, lives))
     return [(ending, Patch(color=colour)) for ending, colour in _COLOURS.items() if ending in endings]
 

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from sim.report.drawing import amounts, picture
 from sim.report.page import Block, table
-from sim.report.runs import Runs, Shown
+from sim.report.runs import DrawnRun, Runs
 from sim.report.text import label
 
 _CAPTION = "Counted as the simulation ran. Shortcuts skip lookups; with engine.shortcuts: false, none is skipped."
@@ -19,10 +19,10 @@ class _Lookup(NamedTuple):
     uses: str
     unit: str
 
-    def setting(self, run: Shown) -> str:
+    def setting(self, run: DrawnRun) -> str:
         return str(getattr(run.series.run.scenario.karpenter, f"{self.name}_lookup"))
 
-    def counts(self, run: Shown) -> tuple[int, int, float]:
+    def counts(self, run: DrawnRun) -> tuple[int, int, float]:
         counted = run.summary["lookups"][self.name]
         return counted[self.uses], counted["examined"], counted["examined"] / max(1, counted[self.uses])
 
@@ -43,13 +43,13 @@ def blocks(runs: Runs) -> Iterator[Block]:
         yield picture("lookups", "Work for each lookup", height, lambda figure: _draw(figure, counted, used), _CAPTION)
 
 
-def _row(runs: Runs, lookup: _Lookup, run: Shown) -> tuple[str, ...]:
+def _row(runs: Runs, lookup: _Lookup, run: DrawnRun) -> tuple[str, ...]:
     uses, examined, each = lookup.counts(run)
     figures = f"{uses:,} {lookup.uses}", f"{examined:,}", f"{each:,.1f}" if uses else "-"
     return lookup.name, *runs.column(run.name), lookup.setting(run), *figures
 
 
-def _draw(figure: Figure, runs: list[Shown], lookups: list[_Lookup]) -> None:
+def _draw(figure: Figure, runs: list[DrawnRun], lookups: list[_Lookup]) -> None:
     for axes, lookup in zip(figure.subplots(1, len(lookups), squeeze=False)[0], lookups, strict=True):
         work = [lookup.counts(run)[2] for run in runs]
         bars = axes.barh(range(len(runs)), work, 0.6, color=[run.style["color"] for run in runs])

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Iterator
 
-from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from sim.analysis.phrases import dollars, duration
@@ -11,9 +10,9 @@ from sim.analysis.series.decisions import Decision, decisions_of
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.clock import Clock
-from sim.report.drawing import BLUE, INK, RED, from_zero, legend, picture
+from sim.report.drawing import BLUE, INK, RED, LegendEntries, from_zero, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Runs, Shown
+from sim.report.runs import DrawnRun, Runs
 
 _TURNS_DRAWN = 4
 
@@ -23,11 +22,11 @@ def blocks(runs: Runs) -> Iterator[Block]:
         if loop := run.summary.get("loop"):
             pace = f"A turn takes {duration(loop['periodSeconds'])} on average"
             cost = f"the cluster costs {dollars(loop['costPerDay'])} a day while it loops"
-            yield Text(f"{run.name}: " * runs.several + f"{pace}, and {cost}.")
+            yield Text(runs.attributed(f"{pace}, and {cost}.", run))
             yield from _turn(run, loop, f"loop-{number}")
 
 
-def _turn(run: Shown, loop: Json, name: str) -> Iterator[Block]:
+def _turn(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
     stored, seqs = run.series.run, range(loop["firstEvent"], loop["lastEvent"] + 1)
     since_ms, until_ms = stored.record(seqs[0] - 1).at_ms, stored.record(seqs[-1]).at_ms
     clock = Clock(until_ms).close_up(until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms)
@@ -38,11 +37,11 @@ def _turn(run: Shown, loop: Json, name: str) -> Iterator[Block]:
     yield picture(name, "Nodes and decisions over the last turns of the loop", 2.6, draw)
 
 
-def _draw(figure: Figure, run: Shown, clock: Clock, decisions: list[Decision], since_ms: int) -> None:
+def _draw(figure: Figure, run: DrawnRun, clock: Clock, decisions: list[Decision], since_ms: int) -> None:
     axes, running = figure.subplots(), run.series.nodes.running
     clock.plot(axes, running, run.series.end_ms, color=INK)
     turn = axes.axvspan(*clock.scaled([since_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
-    key: list[tuple[str, Artist]] = [("the turn in the table", turn)]
+    key: LegendEntries = [("the turn in the table", turn)]
     for adds, name, marker, colour in ((True, "decides to launch", "^", BLUE), (False, "decides to remove", "v", RED)):
         if times_ms := [one.at_ms for one in decisions if one.adds == adds]:
             nodes = [running.at(at_ms) for at_ms in times_ms]

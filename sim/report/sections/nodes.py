@@ -60,7 +60,7 @@ def _draw(figure: Figure, runs: Runs) -> None:
     for axes, run in zip(column, runs, strict=True):
         entries += _stack(axes, runs.clock, run.series, colours)
         axes.update_datalim([(0, max(one.series.nodes.running.peak for one in runs))])
-        runs.clock.close(axes, run.series.end_ms)
+        runs.clock.shade_after(axes, run.series.end_ms)
         from_zero(axes, runs.titled("Nodes", run), "nodes")
     runs.clock.frame(*column)
     legend(figure, entries)

@@ -7,7 +7,7 @@ from sim.analysis.phrases import listed
 from sim.model.units import format_duration
 from sim.report.clock import MOST_NUMBERED_MARKS
 from sim.report.page import Block, Table, Text, Tiles, table
-from sim.report.runs import Runs, Shown
+from sim.report.runs import DrawnRun, Runs
 from sim.state.log import Record
 
 
@@ -37,7 +37,7 @@ def _figures(runs: Runs) -> Block:
     return Table(header, rows, range(1, len(header)))
 
 
-def _differences(first: Shown, others: list[Shown]) -> list[Block]:
+def _differences(first: DrawnRun, others: list[DrawnRun]) -> list[Block]:
     found = [Comparison(first.series.run, other.series.run).inputs() for other in others]
     own = {name: value for differences in found for name, (value, _) in differences.items()}
     rows = [(name, value, *(one[name][1] if name in one else value for one in found)) for name, value in own.items()]

@@ -40,7 +40,7 @@ def _draw(figure: Figure, runs: Runs) -> None:
         _compress(panels["pending"], peak)
     runs.clock.frame(panels["running"], panels["pending"])
     _draw_waits(panels["waits"], runs)
-    legend(figure, runs.key())
+    legend(figure, runs.legend_entries())
 
 
 def _compress(axes: Axes, peak: int) -> None:

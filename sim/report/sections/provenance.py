@@ -12,23 +12,23 @@ _NAMED_SETTINGS = ("karpenter.version", "karpenter.topologyDomains", "kubeSchedu
 
 
 def blocks(runs: Runs) -> Iterator[Block]:
-    yield from bullets("Assumed", runs.gathered(lambda run: _listed(run, "assumptions")), most=40)
+    yield from bullets("Assumed", runs.gathered(lambda run: _remarks(run, "assumptions")), most=40)
     yield from bullets("Settings", sorted(runs.gathered(_settings), key=lambda item: item.rpartition(": ")[2]), most=40)
-    yield from bullets("Not modelled", runs.gathered(lambda run: _listed(run, "unmodelled")), most=40)
-    yield from bullets("Warnings", runs.gathered(lambda run: _listed(run, "warnings")))
+    yield from bullets("Not modelled", runs.gathered(lambda run: _remarks(run, "unmodelled")), most=40)
+    yield from bullets("Warnings", runs.gathered(lambda run: _remarks(run, "warnings")))
     yield from bullets("Not waited for", runs.gathered(lambda run: run.summary.get("timers", ())))
     yield Code("\n\n".join(map(_recipe, runs.stored.values())), "To repeat")
 
 
-def _listed(run: StoredRun, field: str) -> list[str]:
+def _remarks(run: StoredRun, field: str) -> list[str]:
     """An unfinished run has only what its inputs say."""
     return list(run.summary.get(field, getattr(run.scenario, field)))
 
 
 def _settings(run: StoredRun) -> list[str]:
     settings = {path: value for path, value in setting_texts(run.scenario).items() if path.startswith(_NAMED_SETTINGS)}
-    steps = [f"{path.removeprefix('timing.')} {settings.pop(path)}" for path in list(settings) if "timing." in path]
-    named = [f"{path} is {value}" for path, value in settings.items()]
+    steps = [f"{path.removeprefix('timing.')} {value}" for path, value in settings.items() if "timing." in path]
+    named = [f"{path} is {value}" for path, value in settings.items() if "timing." not in path]
     return [*named, f"timing is {', '.join(steps)}", f"time 0 is {calendar(run.scenario.start_ms)}"]
 
 

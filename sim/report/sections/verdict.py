@@ -37,7 +37,7 @@ def _findings(runs: Runs) -> Iterator[Block]:
     shared: dict[tuple[str, str], dict[str, Json]] = {}
     for _, name, finding in sorted(ranked, key=lambda found: found[0]):
         shared.setdefault((finding["code"], finding["message"]), {})[name] = finding
-    cards = [_finding(next(iter(by.values())), f" · in {listed(by)}" * runs.several) for by in shared.values()]
+    cards = [_finding(runs, by_run) for by_run in shared.values()]
     yield from cards[:_MOST_CARDS]
     rest = [(card.badge, card.title, card.text) for card in cards[_MOST_CARDS:]]
     yield from table(("Finding", "Subject", "Cause"), rest, title="Further findings", most=10)
@@ -45,7 +45,9 @@ def _findings(runs: Runs) -> Iterator[Block]:
         yield Text(f"No findings in {listed(healthy)}." if runs.several else "No findings.")
 
 
-def _finding(finding: Json, where: str) -> Card:
+def _finding(runs: Runs, by_run: dict[str, Json]) -> Card:
+    finding = next(iter(by_run.values()))
+    where = f" · in {listed(by_run)}" if runs.several else ""
     price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())
     details = {
         "Advice": finding.get("advice"),

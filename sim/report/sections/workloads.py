@@ -25,15 +25,9 @@ def blocks(runs: Runs) -> Iterator[Block]:
     shown = every[: min(_MOST_WORKLOADS, _MOST_BARS // len(runs))]
     if not shown:
         return
-    height = 1.0 + 0.3 * runs.several + len(shown) * (0.1 + 0.16 * len(runs))
+    height = (1.3 if runs.several else 1.0) + len(shown) * (0.1 + 0.16 * len(runs))
     title = "Evictions and lowest ready count by workload"
     yield picture("workloads", title, height, lambda figure: _draw(figure, runs, shown), _CAPTION)
-    short = [
-        (key, *runs.column(run.name), f"{entry['desired']:,}", f"{entry['ready']:,}")
-        for run in runs
-        for key, entry in run.summary["workloads"].items()
-        if entry["ready"] < entry["desired"]
-    ]
     if len(every) > len(shown):
         yield Text(
             f"The {len(shown)} worst of {len(every):,} workloads are drawn: those short of pods at the end, "
@@ -41,7 +35,14 @@ def blocks(runs: Runs) -> Iterator[Block]:
             quiet=True,
         )
     header = ("Workload", *runs.column("Run"), "Desired", "Ready")
-    yield from table(header, short, range(len(header) - 2, len(header)), "Short of pods at the end", most=10)
+    yield from table(header, _short(runs), range(len(header) - 2, len(header)), "Short of pods at the end", most=10)
+
+
+def _short(runs: Runs) -> Iterator[tuple[str, ...]]:
+    for run in runs:
+        for key, entry in run.summary["workloads"].items():
+            if entry["ready"] < entry["desired"]:
+                yield key, *runs.column(run.name), f"{entry['desired']:,}", f"{entry['ready']:,}"
 
 
 def _worst_first(runs: Runs) -> list[str]:
@@ -69,7 +70,7 @@ def _draw_bars(axes: Axes, runs: Runs, keys: list[str], field: str) -> None:
     for number, run in enumerate(runs):
         entries = [run.summary["workloads"].get(key) for key in keys]
         places = [row - 0.36 + (number + 0.5) * thickness for row in range(len(keys))]
-        values = [entry[field] or 0 if entry else 0 for entry in entries]
+        values = [(entry[field] or 0) if entry else 0 for entry in entries]
         bars = axes.barh(places, values, thickness * 0.9, color=run.style["color"])
         axes.bar_label(bars, [_note(entry, field) for entry in entries], padding=3, size=8)
     axes.set_xlim(0, max(1, axes.dataLim.x1) * (1.15 if field == "evicted" else 1.9))
