@@ -57,6 +57,12 @@ def test_a_file_with_decimal_commas_is_read_that_way_throughout(write, refusal):
     assert "decimals or thousands" in refusal(write("a.csv", text + "3.600;1")).cause
 
 
+def test_between_semicolons_a_point_could_mark_thousands(write, refusal):
+    assert "decimals or thousands" in refusal(write("a.csv", "start;cpu_milli\n0;12.000\n")).cause
+    loaded = load(write("a.csv", "start;cpu\n0;1.125\n0;0.5\n"))
+    assert [shape.requests["cpu"] for shape in loaded.shapes] == [1125, 500]
+
+
 def test_other_tables_are_mapped_by_name_or_number(write, scenario, story):
     write("named.csv", "vm,up,down,size\na,0,1,50\nb,0.5,,200\n")
     write("bare.csv", "a,0,1,50\nb,0.5,,200\n")

@@ -19,7 +19,9 @@ _LINES_SEARCHED = 30
 _NUMBER = re.compile(r"[+-]?([0-9]{1,19}(\.[0-9]{0,30})?|\.[0-9]{1,30})([eE](-[0-9]{1,2}|\+?[01]?[0-9]))?")
 _COULD_BE_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2},[0-9]{3}")
 _POINT_FOR_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}")
-_DECIMAL_COMMA = re.compile(r"(^|[;\t|])(0,[0-9]+|[0-9]+,([0-9]{1,2}|[0-9]{4,}))(?=[;\t|\r\n]|$)", re.MULTILINE)
+_SURELY_DECIMAL = r"(^|[;\t|])(0MARK[0-9]+|[0-9]+MARK([0-9]{1,2}|[0-9]{4,}))(?=[;\t|\r\n]|$)"
+_DECIMAL_COMMA = re.compile(_SURELY_DECIMAL.replace("MARK", ","), re.MULTILINE)
+_DECIMAL_POINT = re.compile(_SURELY_DECIMAL.replace("MARK", r"\."), re.MULTILINE)
 _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTALS?):?")
 _YEAR_FIRST = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]([0-9]{2})")
 _YEAR_LAST = re.compile(r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{2,4}\b")
@@ -43,6 +45,8 @@ class Row:
     cells: dict[str, str]
     decimal_commas: bool
     """Some number in the file shows that its commas mark decimals."""
+    doubtful_points: bool
+    """Its points could mark thousands."""
 
     def error(self, column: str, cause: str) -> InputError:
         return self.stream.error(f"{column}: {cause}", self.line)
@@ -68,7 +72,7 @@ class Row:
         if not self.has(column):
             return None
         text = self.cells[column]
-        if self.decimal_commas and _POINT_FOR_THOUSANDS.fullmatch(text):
+        if self.doubtful_points and _POINT_FOR_THOUSANDS.fullmatch(text):
             raise self.error(column, f"the point in {text} could mark decimals or thousands: write it without one")
         if "," in text and not self.decimal_commas and _COULD_BE_THOUSANDS.fullmatch(text):
             raise self.error(column, f"the comma in {text} could mark decimals or thousands: write it without one")
@@ -144,6 +148,8 @@ def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
     width = max(index for index, name in enumerate(columns) if name) + 1
     decimal_commas = layout.separator != "," and bool(_DECIMAL_COMMA.search(stream.head))
+    # Spreadsheets save with semicolons in the countries that write 1.200 for 1200.
+    doubtful_points = decimal_commas or (layout.separator == ";" and not _DECIMAL_POINT.search(stream.head))
     try:
         for raw in reader:
             cells, line = [cell.strip() for cell in raw], layout.lines_before + reader.line_num
@@ -156,7 +162,7 @@ def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
                 raise stream.error(f"the row has {len(cells)} cells, and should have {len(columns)}", line)
             named = dict(zip(columns, cells, strict=False))
             named.pop("", None)  # or a column with no name would answer for each one that is missing
-            yield Row(stream, line, named, decimal_commas)
+            yield Row(stream, line, named, decimal_commas, doubtful_points)
     except csv.Error as error:
         raise stream.error(f"not valid CSV: {error}", layout.lines_before + reader.line_num) from None
 
