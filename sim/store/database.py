@@ -84,7 +84,7 @@ class Database:
         try:
             if self.path.exists() and not self.path.is_file():
                 raise self.error("is not a file, so it cannot be a database")
-            if self.path.exists() and self.path.stat().st_size == 1:  # SQLite would take it for empty
+            if self.path.exists() and self.path.stat().st_size == 1:  # SQLite would take one byte for an empty file
                 raise self.error(_NOT_OURS)
             if not create and not self.path.exists():
                 raise self.error("no such database; `karpsim run` makes one, and --db names another")
@@ -94,7 +94,7 @@ class Database:
             raise self.error(f"cannot be opened: {error.strerror}") from None
 
     def _is_frozen(self) -> bool:
-        """A copy made in write-ahead mode can be read from a read-only folder only by promising that it is final."""
+        """It was copied in write-ahead mode to a read-only folder, where SQLite opens it only as `immutable`."""
         if os.access(self.path.parent, os.W_OK) or Path(f"{self.path}-wal").exists():
             return False
         try:
@@ -114,6 +114,7 @@ class Database:
             return work(connection)
 
     def _patiently(self, attempt: Callable[[], T]) -> T:
+        """Tries again while another process holds the lock. Any other failure becomes a StoreError."""
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
             try:

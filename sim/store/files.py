@@ -60,6 +60,7 @@ def writing(path: Path, inputs: Iterable[AnyPath] = ()) -> Iterator[BinaryIO]:
 
 
 def _is_read_through(target: Path, given: Path) -> bool:
+    """The input `given` is the target, or is a folder whose reading takes the target in."""
     if given.is_dir():
         return target.exists() and given in target.parents and target.suffix.lower() in _READ_FROM_FOLDERS
     return target == given or (target.exists() and given.exists() and target.samefile(given))

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from sim.cloud.ec2 import MachineTable
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.state.log import Record
 from sim.store.runs import RunInfo, Selection
 
 
 class MemoryRun:
-    """Both its `Recorder` and its `RunData`."""
+    """It is the `Recorder` while the run goes on, and the `RunData` afterwards."""
 
     def __init__(self, scenario: Scenario, machines: MachineTable | None, command: str | None = None) -> None:
         self.info = RunInfo.starting(scenario, command)
@@ -22,7 +22,7 @@ class MemoryRun:
     def add(self, record: Record) -> None:
         self._records.append(record)
 
-    def finish(self, summary: dict[str, Any]) -> "MemoryRun":
+    def finish(self, summary: Json) -> "MemoryRun":
         self.info = replace(self.info, status="finished", digest=summary["digest"], summary=summary)
         return self
 

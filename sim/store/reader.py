@@ -20,27 +20,40 @@ T = TypeVar("T")
 
 _PAGE = 20_000
 _MOST_SUBJECTS_IN_SQL = 500
+_MOST_ID_DIGITS = 18
+"""More could overflow SQLite's integers."""
 
 
 def all_runs(database: Database) -> list["DatabaseRun"]:
-    rows = [] if database.is_blank else database.read(lambda c: c.execute(select(runs).order_by(runs.c.id)).all())
+    if database.is_blank:
+        return []
+    rows = database.read(lambda connection: connection.execute(select(runs).order_by(runs.c.id)).all())
     return [DatabaseRun(database, row) for row in rows]
 
 
 def find_run(database: Database, wanted: int | str | None) -> "DatabaseRun":
     """By id, else the latest of that name. None is the latest of all."""
-    text = str(wanted).encode(errors="replace").decode()
+    text = None if wanted is None else str(wanted).encode(errors="replace").decode()
+    if not database.is_blank:
+        for query in _queries_for(text):
+            if row := _first(database, query):
+                return DatabaseRun(database, row)
+    raise database.error("has no runs yet" if text is None else f"has no run {text}; `karpsim runs` lists them")
+
+
+def _queries_for(id_or_name: str | None) -> Iterator[Select[Any]]:
     latest = select(runs).order_by(runs.c.id.desc()).limit(1)
-    queries = [latest] if wanted is None else [latest.where(runs.c.name == text)]
-    if text.isdecimal() and len(text) < 19:
-        queries.insert(0, latest.where(runs.c.id == int(text)))
-    for query in [] if database.is_blank else queries:
-        if row := _first(database, query):
-            return DatabaseRun(database, row)
-    raise database.error("has no runs yet" if wanted is None else f"has no run {text}; `karpsim runs` lists them")
+    if id_or_name is None:
+        yield latest
+        return
+    if id_or_name.isdecimal() and len(id_or_name) <= _MOST_ID_DIGITS:
+        yield latest.where(runs.c.id == int(id_or_name))
+    yield latest.where(runs.c.name == id_or_name)
 
 
 class DatabaseRun:
+    """The `RunData` of a row of `runs`."""
+
     def __init__(self, database: Database, row: Row[Any]) -> None:
         columns = row._asdict()
         self._database = database
@@ -85,7 +98,8 @@ class DatabaseRun:
             yield from page
 
     def _page(self, query: Select[Any]) -> list[Record]:
-        rows = self._database.read(lambda c: c.execute(query.order_by(events.c.seq).limit(_PAGE)).all())
+        page = query.order_by(events.c.seq).limit(_PAGE)
+        rows = self._database.read(lambda connection: connection.execute(page).all())
         return [*map(Record._make, rows)]
 
     def _input(self, key: str, kind: type[T]) -> T:

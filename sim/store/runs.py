@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Protocol
+from typing import Protocol
 
 from sim.cloud.ec2 import MachineTable
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER
 from sim.state.log import PAYLOAD_VERSION, Record
@@ -24,7 +25,7 @@ class RunInfo:
     payload_version: int = PAYLOAD_VERSION
     status: str = "unfinished"
     digest: str | None = None
-    summary: dict[str, Any] | None = None
+    summary: Json | None = None
 
     @classmethod
     def starting(cls, scenario: Scenario, command: str | None) -> "RunInfo":
@@ -49,6 +50,8 @@ class Selection:
 
 
 class RunData(Protocol):
+    """Gives a run back, from memory or from a database."""
+
     @property
     def info(self) -> RunInfo: ...
 
@@ -68,4 +71,4 @@ class Recorder(Protocol):
 
     def add(self, record: Record) -> None: ...
 
-    def finish(self, summary: dict[str, Any]) -> RunData: ...
+    def finish(self, summary: Json) -> RunData: ...

@@ -12,26 +12,26 @@ import threading
 import zlib
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 from sqlalchemy import Connection, delete, select, union, update
 from sqlalchemy.dialects.sqlite import insert
 
 from sim.cloud.ec2 import MachineTable
 from sim.model.errors import InputError, LimitError
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.values import Value, encode
 from sim.state.log import Record
 from sim.store.database import Database, StoreError
 from sim.store.reader import DatabaseRun, find_run
 from sim.store.runs import RunInfo
-from sim.store.tables import events, inputs, runs
+from sim.store.tables import events, inputs, results, runs
 
 _COMMIT_EVERY_SECONDS = 0.4
 _MOST_WAITING = 50_000
 """Past this many events the simulation waits for the disk, which bounds memory and the time that Ctrl-C takes."""
 _FIELDS = len(Record._fields)
-_VALUES_A_STATEMENT = _FIELDS * (1000 if sqlite3.sqlite_version_info >= (3, 32) else 999 // _FIELDS)
+_ROWS_A_STATEMENT = 1000 if sqlite3.sqlite_version_info >= (3, 32) else 999 // _FIELDS
 """Longer statements cost more to parse than they save. An older SQLite takes only 999 values."""
 
 
@@ -54,8 +54,8 @@ def recording(
     except (StoreError, LimitError):
         raise
     except InputError:
-        is_empty = database.write(lambda connection: _discard(connection, run_id))
-        if is_new and is_empty:
+        database.write(lambda connection: _discard(connection, run_id))
+        if is_new and database.read(_is_empty):
             database.path.unlink()
         raise
 
@@ -76,7 +76,7 @@ class RunWriter:
         self._thread.start()
 
     def add(self, record: Record) -> None:
-        self._waiting.extend(tuple(record))  # given a plain tuple, this is one step for the other thread
+        self._waiting.extend(tuple(record))  # atomic for a plain tuple, so the thread never sees half an event
         if len(self._waiting) > _MOST_WAITING * _FIELDS and not self._failure:
             self._committed.clear()
             self._wake.set()
@@ -84,10 +84,11 @@ class RunWriter:
         if self._failure:
             raise self._failure
 
-    def finish(self, summary: dict[str, Any]) -> DatabaseRun:
+    def finish(self, summary: Json) -> DatabaseRun:
         self.close()
         ending = {"status": "finished", "digest": summary["digest"], "summary": json.dumps(summary)}
-        self._database.write(lambda c: c.execute(update(runs).where(runs.c.id == self._run_id).values(ending)))
+        statement = update(runs).where(runs.c.id == self._run_id).values(ending)
+        self._database.write(lambda connection: connection.execute(statement))
         return find_run(self._database, self._run_id)
 
     def close(self) -> None:
@@ -119,9 +120,10 @@ class RunWriter:
 
 def _insert(connection: Connection, run_id: int, batch: tuple[object, ...]) -> None:
     """Many rows to a statement: `executemany` gives up the GIL for each row, and waits 5 ms to get it back."""
-    row = f"({run_id}, ?, ?, ?, ?, ?, ?)"
-    for start in range(0, len(batch), _VALUES_A_STATEMENT):
-        values = batch[start : start + _VALUES_A_STATEMENT]
+    row = f"({run_id}{', ?' * _FIELDS})"
+    step = _ROWS_A_STATEMENT * _FIELDS
+    for start in range(0, len(batch), step):
+        values = batch[start : start + step]
         rows = ",".join([row] * (len(values) // _FIELDS))
         connection.exec_driver_sql(f"INSERT INTO events (run, {', '.join(Record._fields)}) VALUES {rows}", values)
 
@@ -140,10 +142,13 @@ def _keep(connection: Connection, value: Value) -> str:
     return key
 
 
-def _discard(connection: Connection, run_id: int) -> bool:
-    """Returns whether no run is left."""
+def _discard(connection: Connection, run_id: int) -> None:
     connection.execute(delete(events).where(events.c.run == run_id))
     connection.execute(delete(runs).where(runs.c.id == run_id))
     in_use = union(select(runs.c.scenario), select(runs.c.machines).where(runs.c.machines.is_not(None)))
     connection.execute(delete(inputs).where(inputs.c.hash.not_in(in_use)))
-    return connection.execute(select(runs.c.id).limit(1)).first() is None
+
+
+def _is_empty(connection: Connection) -> bool:
+    """Another process may have stored a run or a result since this one made the file."""
+    return not any(connection.execute(select(table).limit(1)).first() for table in (runs, results))

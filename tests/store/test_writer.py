@@ -10,6 +10,8 @@ import sim
 from sim.model.values import encode
 from sim.state.log import Record
 from sim.store import reader, writer
+from sim.store.database import Database
+from sim.store.results import Results
 from sim.store.runs import Selection
 from sim.store.writer import recording
 
@@ -87,6 +89,17 @@ def test_input_that_turns_out_bad_leaves_nothing(db, sql, scenario):
     with pytest.raises(sim.InputError):
         sim.run(sim.load("stuck-drift"), db, progress=fail)
     assert [sql(f"SELECT * FROM {table}") for table in ("runs", "events", "inputs")] == before
+
+
+@pytest.mark.parametrize("table", ["runs", "results"])
+def test_bad_input_leaves_a_new_file_that_another_process_has_used(db, sql, scenario, table):
+    with pytest.raises(sim.InputError, match="too many pods"), recording(db, scenario, None):
+        if table == "runs":
+            sim.run(scenario, db)
+        else:
+            Results(Database(db), "sweep").add({})
+        raise sim.InputError("too many pods")
+    assert sql(f"SELECT count(*) FROM {table}") == [(1,)]
 
 
 def test_a_run_is_found_by_id_or_name(db, scenario):
