@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -22,6 +23,13 @@ class Sample:
     failures: dict[int, Failure] = field(default_factory=dict)
 
 
+class _Job(NamedTuple):
+    sample: Sample
+    seed: int
+    key: str
+    """Under which its summary is stored."""
+
+
 def run_variants(
     variants: Sequence[Variant],
     seeds: Sequence[int],
@@ -33,23 +41,34 @@ def run_variants(
 ) -> list[Sample]:
     """Unless `fresh`, what is stored is not run again. `progress` is first called with the number found there."""
     samples = [Sample(variant) for variant in variants]
-    contents = [fingerprint(replace(variant.scenario, seed=0), 32) for variant in variants]
-    # Seed by seed, so that a sweep which is cut short has whole pairs.
-    jobs = [(sample, seed, f"{key}/{seed}") for seed in seeds for sample, key in zip(samples, contents, strict=True)]
-    for sample, seed, key in jobs:
-        if store and not fresh and (stored := store.get(key)):
-            sample.runs[seed] = stored
-    left = [(sample, seed, key) for sample, seed, key in jobs if seed not in sample.runs]
-    progress(len(jobs) - len(left), len(jobs))
-    scenarios = [replace(sample.variant.scenario, seed=seed) for sample, seed, _ in left]
-    with contextlib.closing((workers if left else in_this_process)(scenarios)) as outcomes:
-        for done, (position, outcome) in enumerate(outcomes, start=len(jobs) - len(left) + 1):
-            sample, seed, key = left[position]
-            if isinstance(outcome, Failure):
-                sample.failures[seed] = outcome
-            else:
-                sample.runs[seed] = outcome
-                if store:
-                    store.add(outcome, key)
-            progress(done, len(jobs))
+    jobs = _jobs(samples, seeds)
+    if store and not fresh:
+        for job in jobs:
+            if stored := store.get(job.key):
+                job.sample.runs[job.seed] = stored
+    left = [job for job in jobs if job.seed not in job.sample.runs]
+    found = len(jobs) - len(left)
+    progress(found, len(jobs))
+    if left:
+        scenarios = [replace(job.sample.variant.scenario, seed=job.seed) for job in left]
+        with contextlib.closing(workers(scenarios)) as outcomes:
+            for done, (position, outcome) in enumerate(outcomes, start=found + 1):
+                _keep(left[position], outcome, store)
+                progress(done, len(jobs))
     return [Sample(one.variant, dict(sorted(one.runs.items())), dict(sorted(one.failures.items()))) for one in samples]
+
+
+def _jobs(samples: list[Sample], seeds: Sequence[int]) -> list[_Job]:
+    """Seed by seed, so that a sweep which is cut short has whole pairs."""
+    keyed = [(sample, fingerprint(replace(sample.variant.scenario, seed=0), 32)) for sample in samples]
+    return [_Job(sample, seed, f"{key}/{seed}") for seed in seeds for sample, key in keyed]
+
+
+def _keep(job: _Job, outcome: Json | Failure, store: Results | None) -> None:
+    """A failure is not stored, so that the next sweep tries it again."""
+    if isinstance(outcome, Failure):
+        job.sample.failures[job.seed] = outcome
+        return
+    job.sample.runs[job.seed] = outcome
+    if store:
+        store.add(outcome, job.key)

@@ -19,7 +19,7 @@ def as_csv(study: Study) -> str:
     lines += (_line(row, seed, len(figures)) for row in study.rows for seed in study.seeds)
     text = io.StringIO()
     # Text is always quoted, so that a spreadsheet which splits at semicolons finds no new cell inside it.
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(inert, line) for line in lines)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
     return text.getvalue()
 
 
@@ -31,12 +31,13 @@ def _line(row: Row, seed: int, figures: int) -> Iterator[object]:
     run = row.sample.runs[seed]
     yield run["verdict"]
     yield from (row.values[measure].get(seed, "") for measure in _MEASURES)
-    for outer, _, inner in (path.partition(".") for path in _FROM_SUMMARY):
+    for path in _FROM_SUMMARY:
+        outer, _, inner = path.partition(".")
         yield run[outer][inner] if inner else run[outer]
     yield from (" ".join(dict.fromkeys(finding["code"] for finding in run["findings"])), run["digest"], "")
 
 
-def inert(cell: object) -> object:
+def _inert(cell: object) -> object:
     """Text that a spreadsheet would evaluate gets a leading apostrophe."""
     is_live = isinstance(cell, str) and (cell.lstrip().startswith(_STARTS_A_FORMULA) or cell.startswith(("\t", "\r")))
     return f"'{cell}" if is_live else cell

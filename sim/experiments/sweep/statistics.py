@@ -47,10 +47,11 @@ def paired_p(differences: Sequence[float]) -> float:
 
 
 def holm(ps: Sequence[float]) -> list[float]:
-    """Each raised to allow for the others: the more tests, the more chances for luck to pass one."""
+    """Each p, raised to allow for the others: the more tests, the more chances for luck to pass one."""
     adjusted, floor = list(ps), 0.0
     for rank, index in enumerate(sorted(range(len(ps)), key=ps.__getitem__)):
-        adjusted[index] = floor = max(floor, min(1.0, ps[index] * (len(ps) - rank)))
+        floor = max(floor, min(1.0, ps[index] * (len(ps) - rank)))
+        adjusted[index] = floor
     return adjusted
 
 

@@ -26,6 +26,7 @@ Conclusion = Literal["real", "noise", "too-few-seeds", "same"]
 
 _PLACES = 5
 """A summary's cost is rounded to six, so a smaller difference is no difference."""
+_UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, CONVERGED: {1}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +70,8 @@ class Comparison:
 
 
 class Study:
+    """`ran` has the rows with a run that did not fail. The first of those is the `baseline`."""
+
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.name = samples[0].variant.scenario.name
         self.seeds = sorted([*samples[0].runs, *samples[0].failures])
@@ -84,7 +87,7 @@ class Study:
     def _says_something(self, measure: Measure) -> bool:
         """Most studies lose no pod and always converge, and need not say so for each variant."""
         values = {value for row in self.rows for value in row.values[measure].values()}
-        return (measure, values) not in ((LOST, {0}), (CONVERGED, {1}))
+        return values != _UNREMARKABLE.get(measure)
 
     def _compare(self, measure: Measure) -> Iterator[Comparison]:
         before = self.baseline.values[measure]

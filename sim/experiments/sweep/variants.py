@@ -9,7 +9,7 @@ from sim.inputs import Input, load, rereadable
 from sim.model.errors import InputError
 from sim.model.scenario import Scenario
 
-MOST_VARIANTS = 1000
+_MOST_VARIANTS = 1000
 
 _CLOSERS = {"[": "]", "{": "}"}
 _QUOTES = "\"'"
@@ -42,7 +42,8 @@ def parse_vary(options: Iterable[str]) -> dict[str, list[str]]:
 
 def _split(listed: str) -> Iterator[str]:
     """At each comma outside brackets, braces and quotes."""
-    start, awaited = 0, list[str]()
+    start = 0
+    awaited: list[str] = []  # the closing marks of all that is open, the innermost last
     for position, letter in enumerate(listed):
         if awaited and letter == awaited[-1]:
             awaited.pop()
@@ -65,8 +66,8 @@ def load_variants(
     var: Mapping[str, object] | None = None,
 ) -> list[Variant]:
     """All are loaded before any is run, so that a bad value wastes no time. The first is the baseline."""
-    if (count := math.prod(map(len, varied.values()))) > MOST_VARIANTS:
-        raise InputError(f"that makes {count:,} variants, and a sweep takes at most {MOST_VARIANTS:,}", "--vary")
+    if (count := math.prod(map(len, varied.values()))) > _MOST_VARIANTS:
+        raise InputError(f"that makes {count:,} variants, and a sweep takes at most {_MOST_VARIANTS:,}", "--vary")
     common = {path: value for path, value in (settings or {}).items() if path not in varied}
     combinations = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
     with rereadable():

@@ -3,11 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from sim.analysis.phrases import counted, listed
+from sim.analysis.phrases import counted, duration, listed
 from sim.experiments.sweep.measures import CONVERGED, Measure
 from sim.experiments.sweep.statistics import Estimate
 from sim.experiments.sweep.study import Comparison, Row, Study
-from sim.model.units import SECOND, format_duration
 
 
 def headline(study: Study) -> str:
@@ -38,7 +37,7 @@ def overview(study: Study) -> tuple[list[str], list[list[str]]]:
             *row.settings.values(),
             *(_with_margin(measure, row.estimates.get(measure)) for measure in measures),
             _verdicts(row),
-            "*" * (row in study.pareto),
+            "*" if row in study.pareto else "",
         ]
         for row in study.rows
     ]
@@ -73,22 +72,28 @@ def _difference(study: Study, comparison: Comparison) -> str:
     measure, change = comparison.measure, comparison.difference.mean
     before = study.baseline.estimates[measure].mean
     amount = _with_margin(measure, comparison.difference)
-    amount += f" ({abs(change) / before:.1%})" if abs(change) < 10 * before and measure is not CONVERGED else ""
+    if abs(change) < 10 * before and measure is not CONVERGED:  # a share of almost nothing, or of a share, misleads
+        amount += f" ({abs(change) / before:.1%})"
     p = "p < 0.001" if comparison.p < 0.001 else f"p = {comparison.p:.2g}"
     judgement = {
         "real": f"a real difference ({p})",
         "noise": f"only noise, as far as these seeds show ({p})",
         "too-few-seeds": f"too few seeds to tell ({comparison.pairs}, and it takes {study.seeds_needed})",
     }
-    direction = "up" if change > 0 else "down" if change else "changes by"
-    return f"{measure.title} {direction} {amount}: {judgement[comparison.conclusion]}"
+    return f"{measure.title} {_direction(change)} {amount}: {judgement[comparison.conclusion]}"
+
+
+def _direction(change: float) -> str:
+    if change == 0:
+        return "changes by"
+    return "up" if change > 0 else "down"
 
 
 def notes(study: Study) -> Iterator[str]:
     """How to read the overview, and what could mislead in it."""
     yield "Figures are means with 95% confidence intervals. * marks what no variant beats on both cost and evictions."
     if study.span_seconds:
-        span = format_duration(round(study.span_seconds * SECOND))
+        span = duration(study.span_seconds)
         yield (
             f"The runs differ in length, so each is costed to {span}, the longest, at its final hourly rate. "
             "To simulate a span of your own, give --duration."
@@ -105,7 +110,7 @@ def failures(study: Study) -> Iterator[str]:
         for seed, failure in row.sample.failures.items():
             seeds_by_error.setdefault(failure.error, []).append(str(seed))
         for error, seeds in seeds_by_error.items():
-            yield f"{called(study, row)}, seed{'s' * (len(seeds) > 1)} {listed(seeds)}: {error}"
+            yield f"{called(study, row)}, {'seeds' if len(seeds) > 1 else 'seed'} {listed(seeds)}: {error}"
 
 
 def gathered(study: Study, field: str) -> list[str]:

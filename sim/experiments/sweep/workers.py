@@ -57,18 +57,20 @@ def usable_cores() -> int:
 
 def in_processes(jobs: int, scenarios: Sequence[Scenario]) -> Outcomes:
     """Not a ProcessPoolExecutor: there, one death fails every run, and Ctrl-C cannot stop those under way."""
-    waiting, busy = deque(enumerate(scenarios)), dict[object, tuple[int, Connection]]()
+    waiting = deque(enumerate(scenarios))
+    busy: dict[Connection, int] = {}
     with contextlib.ExitStack() as processes:
         idle = [processes.enter_context(_process()) for _ in range(min(jobs, len(scenarios)))]
         while waiting or busy:
             while waiting and len(busy) < jobs:
                 position, scenario = waiting.popleft()
                 pipe = idle.pop() if idle else processes.enter_context(_process())
-                busy[pipe] = position, pipe
+                busy[pipe] = position
                 with contextlib.suppress(OSError):  # a death shows when its answer is read
                     pipe.send(scenario)
-            for ready in wait([pipe for _, pipe in busy.values()]):
-                position, pipe = busy.pop(ready)
+            ready = wait(busy)
+            for pipe in [pipe for pipe in busy if pipe in ready]:
+                position = busy.pop(pipe)
                 try:
                     outcome = pipe.recv()
                     idle.append(pipe)
@@ -82,7 +84,7 @@ def _process() -> Iterator[Connection]:
     ours, theirs = multiprocessing.Pipe()
     process = multiprocessing.get_context("spawn").Process(target=_serve, args=(theirs,), daemon=True)
     with ours:
-        with theirs:
+        with theirs, _ctrl_c_ignored():
             process.start()
         try:
             yield ours
@@ -91,15 +93,24 @@ def _process() -> Iterator[Connection]:
             process.join()
 
 
+@contextlib.contextmanager
+def _ctrl_c_ignored() -> Iterator[None]:
+    """A process that starts now inherits this, so it leaves Ctrl-C to the sweep even while it is still importing."""
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+
+
 def _serve(pipe: Connection) -> None:
-    """A worker leaves Ctrl-C to the sweep, and ends with it even if that is killed."""
+    """A worker ends with the sweep, even if that is killed."""
 
     def end_with_the_sweep() -> None:
         if sweep := multiprocessing.parent_process():
             sweep.join()
             os._exit(0)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_the_sweep, daemon=True).start()
     with contextlib.suppress(EOFError, OSError):
         while True:

@@ -4,6 +4,7 @@ import contextlib
 import json
 import multiprocessing
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -76,6 +77,15 @@ class Deadly:
 def test_a_process_that_dies_loses_no_other_run(variants):
     outcomes = dict(workers.in_processes(1, [Deadly(), variants[0].scenario]))
     assert ("died" in outcomes[0].error, outcomes[1]["verdict"]) == (True, "converged")
+
+
+def test_a_worker_that_is_still_starting_leaves_ctrl_c_to_the_sweep(variants):
+    handler = signal.getsignal(signal.SIGINT)
+    with workers._process() as pipe:
+        (worker,) = multiprocessing.active_children()
+        os.kill(worker.pid, signal.SIGINT)
+        pipe.send(variants[0].scenario)
+        assert (pipe.recv()["verdict"], signal.getsignal(signal.SIGINT)) == ("converged", handler)
 
 
 def test_an_interrupted_sweep_resumes(variants, expected, store):

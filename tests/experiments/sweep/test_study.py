@@ -81,14 +81,8 @@ def test_failed_runs_are_left_out_of_the_pairs():
     study = Study(samples)
     assert (study.baseline.number, {one.pairs for one in study.comparisons}) == (2, {1})
     assert wording.overview(study)[1][0][-2] == "2 failed"
-    assert [line["error"] for line in csv.DictReader(io.StringIO(as_csv(study)))] == [
-        "died",
-        "died",
-        "",
-        "",
-        "",
-        "died",
-    ]
+    errors = [line["error"] for line in csv.DictReader(io.StringIO(as_csv(study)))]
+    assert errors == ["died", "died", "", "", "", "died"]
     assert len(page_of(study, "karpsim sweep").pictures) == 2
     assert page_of(Study(samples[:1]), "karpsim sweep").pictures == []
 
