@@ -1,6 +1,9 @@
 """What the experiments share: a simulation that is not stored, and how its results compare."""
 
+from sim.analysis.findings import CODES
 from sim.analysis.summary import summarized_run
+from sim.inputs.notes import suggestion
+from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 
@@ -14,11 +17,17 @@ def summary_of(scenario: Scenario) -> Json:
 
 
 def badness(summary: Json) -> int:
+    """The rank of its verdict. 0 is converged."""
     return VERDICTS.index(summary["verdict"])
 
 
 def severity(finding: Json) -> int:
     return SEVERITIES.index(finding["severity"])
+
+
+def require_finding_code(code: str, option: str) -> None:
+    if code not in CODES:
+        raise InputError(f"no finding has this code{suggestion(code, CODES)}", f"{option} {code}")
 
 
 def akin(finding: Json, summary: Json) -> list[Json]:

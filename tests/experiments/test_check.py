@@ -1,3 +1,5 @@
+"""The gate: what fails it, and when the change is applied."""
+
 import sim
 from sim.analysis.manifests import state_manifests
 from sim.experiments.check import check, pair_of

@@ -1,3 +1,5 @@
+"""Each mend cures what it claims to, when given back as input."""
+
 import json
 
 import pytest

@@ -1,3 +1,5 @@
+"""What is shrunk still shows its finding, and gives away no name."""
+
 import pytest
 import yaml
 

@@ -1,6 +1,7 @@
 """For each finding, propose changes to what the user owns, simulate each, and keep those that work."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +10,7 @@ from sim import inputs
 from sim.experiments.mend.cures import proposals_for
 from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import REACHABLE
-from sim.experiments.trials import akin, badness, severity, summary_of
+from sim.experiments.trials import akin, badness, summary_of
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -29,10 +30,20 @@ class Trial:
     summary: Json
     manifests: dict[str, Json]
 
+    @property
+    def converges(self) -> bool:
+        return bool(self.summary["verdict"] == "converged")
+
     @cached_property
     def harm(self) -> tuple[int, ...]:
-        severities = [severity(finding) for finding in self.summary["findings"]]
-        return badness(self.summary), severities.count(2), severities.count(1), severities.count(0)
+        """Orders trials from best to worst: by verdict, and then by their findings, the severe ones first."""
+        severities = Counter(finding["severity"] for finding in self.summary["findings"])
+        return badness(self.summary), severities["high"], severities["medium"], severities["low"]
+
+    @property
+    def is_upstream(self) -> bool:
+        """It changes Karpenter itself, which a user cannot do."""
+        return REACHABLE.settings.items() <= self.proposal.settings.items()
 
 
 def mend(*given: inputs.Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None) -> Json:
@@ -48,28 +59,33 @@ class _Mender:
         self._simulated = 0
 
     def report(self) -> Json:
-        base, findings = self._base.summary, self._base.summary["findings"]
-        helping = [trial for finding in findings[:_MOST_FINDINGS] for trial in self._treat(self._base, finding)]
-        own = [trial for trial in helping if trial.proposal is not REACHABLE]
-        if badness(base) and own and all(badness(trial.summary) for trial in own):
-            helping += self._carried_on(min(own, key=lambda trial: trial.harm))
-        distinct = {repr((trial.changes, trial.added)): trial for trial in helping if self._works(trial)}
-        converging = [trial for trial in distinct.values() if not badness(trial.summary)]
-        working = sorted(converging or distinct.values(), key=lambda trial: (trial.proposal is REACHABLE, trial.harm))
+        base = self._base.summary
+        working = self._mends()
         return {
             "verdict": base["verdict"],
             "costHourly": base["cost"]["hourly"],
-            "findings": findings,
+            "findings": base["findings"],
             "mends": list(map(self._entry, working)),
-            "curedByReachable": any(trial.proposal is REACHABLE for trial in working),
+            "curedByReachable": any(trial.is_upstream for trial in working),
             "simulated": self._simulated,
             "warnings": base["warnings"],
         }
 
-    def _treat(self, patient: Trial, finding: Json) -> Iterator[Trial]:
-        """The trials in which that cause is gone, even if another then shows."""
-        for proposal in proposals_for(finding, patient.manifests):
-            trial = self._try(proposal if patient is self._base else patient.proposal.then(proposal))
+    def _mends(self) -> list[Trial]:
+        """The trials that work, best first. If any of them converges, only those that do."""
+        findings = self._base.summary["findings"][:_MOST_FINDINGS]
+        helping = [trial for finding in findings for trial in self._treat(self._base, finding)]
+        best = _best_own(helping)
+        if best and not best.converges and not self._base.converges:
+            helping.append(self._carried_on(best))
+        distinct = {repr((trial.changes, trial.added)): trial for trial in helping if self._works(trial)}
+        converging = [trial for trial in distinct.values() if trial.converges]
+        return sorted(converging or distinct.values(), key=lambda trial: (trial.is_upstream, trial.harm))
+
+    def _treat(self, ailing: Trial, finding: Json) -> Iterator[Trial]:
+        """The trials in which the finding's cause is gone, even if another then shows."""
+        for proposal in proposals_for(finding, ailing.manifests):
+            trial = self._try(proposal if ailing is self._base else ailing.proposal.then(proposal))
             if trial and not any(_same_cause(finding, left) for left in trial.summary["findings"]):
                 yield trial
 
@@ -83,26 +99,28 @@ class _Mender:
         self._simulated += 1
         return Trial(proposal, changes, added, summary_of(scenario), manifests)
 
-    def _carried_on(self, trial: Trial) -> list[Trial]:
+    def _carried_on(self, trial: Trial) -> Trial:
+        """Adds a change for the top finding that is left, again and again, until the run converges."""
         for _ in range(_MOST_STEPS):
-            treated = (t for finding in trial.summary["findings"][:1] for t in self._treat(trial, finding))
-            own = [t for t in treated if not REACHABLE.settings.items() <= t.proposal.settings.items()]
-            if not own:
+            findings = trial.summary["findings"]
+            if trial.converges or not findings:
                 break
-            trial = min(own, key=lambda better: better.harm)
-            if not badness(trial.summary):
+            better = _best_own(self._treat(trial, findings[0]))
+            if better is None:
                 break
-        return [trial]
+            trial = better
+        return trial
 
     def _cured(self, trial: Trial) -> list[Json]:
         return [finding for finding in self._base.summary["findings"] if not akin(finding, trial.summary)]
 
     def _works(self, trial: Trial) -> bool:
         """It must end a finding, and neither worsen the verdict nor, short of improving it, bring on a severe one."""
-        base, cured = self._base.summary, self._cured(trial)
+        base = self._base.summary
+        if not self._cured(trial) or badness(trial.summary) > badness(base):
+            return False
         new = [finding for finding in trial.summary["findings"] if not akin(finding, base)]
-        severe = any(finding["severity"] == "high" for finding in new)
-        return bool(cured) and (badness(trial.summary), severe) <= (badness(base), False)
+        return badness(trial.summary) < badness(base) or not any(finding["severity"] == "high" for finding in new)
 
     def _entry(self, trial: Trial) -> Json:
         summary = trial.summary
@@ -116,8 +134,13 @@ class _Mender:
             "cures": [{"code": finding["code"], "subject": finding["subject"]} for finding in self._cured(trial)],
             "leaves": [{"code": finding["code"], "subject": finding["subject"]} for finding in summary["findings"]],
             "mergePatches": dict(trial.proposal.patches),
-            "upstream": trial.proposal is REACHABLE,
+            "upstream": trial.is_upstream,
         }
+
+
+def _best_own(trials: Iterable[Trial]) -> Trial | None:
+    """The best of those that change only what the user owns."""
+    return min((trial for trial in trials if not trial.is_upstream), key=lambda trial: trial.harm, default=None)
 
 
 def _same_cause(one: Json, other: Json) -> bool:

@@ -1,6 +1,6 @@
 """A finding beside the manifests that it blames."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,12 +17,17 @@ class Case:
 
     @property
     def key(self) -> str:
-        """Of the object responsible."""
+        """That of the object which the finding blames."""
         return str(self.finding["object"])
 
     @property
     def name(self) -> str:
         return called(self.key)
+
+    @property
+    def subject(self) -> str:
+        """The key of what suffers, which is often another object."""
+        return str(self.finding["subject"])
 
     @property
     def pools(self) -> list[str]:
@@ -38,7 +43,11 @@ class Case:
         return dig(self.manifests.get(key), path)
 
     def of_pods(self, key: str, path: str) -> Any:
+        """A field of that workload's pod template."""
         return self.get(key, template_path(key) + path)
+
+
+Proposer = Callable[[Case], Iterator[Proposal]]
 
 
 def edit(description: str, key: str, path: str, value: Any) -> Proposal:

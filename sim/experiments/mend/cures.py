@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.phrases import counted
 from sim.experiments.mend import pods, pools
-from sim.experiments.mend.case import Case
+from sim.experiments.mend.case import Case, Proposer
 from sim.experiments.mend.edits import Proposal
 from sim.model.plain import Json
 
@@ -23,7 +23,7 @@ _spot_to_spot = pools.setting(
 )
 _pack = pools.setting("Have kube-scheduler score by MostAllocated", "kubeScheduler.scoring", "MostAllocated")
 
-_CURES: dict[str, tuple[pools.Proposer, ...]] = {
+_CURES: dict[str, tuple[Proposer, ...]] = {
     "unreachable-domain": (
         pods.narrow_to_launchable,
         pods.honour_taints,
@@ -81,13 +81,19 @@ def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Prop
         yield from (proposal for proposal in proposals if proposal.patches.keys() <= manifests.keys())
 
 
-def _for_all_trapped(propose: pools.Proposer, case: Case) -> Iterator[Proposal]:
+def _for_all_trapped(propose: Proposer, case: Case) -> Iterator[Proposal]:
     """A change to the subject's pods is made to those of every workload in the same trap."""
     subject, *others = case.finding["affected"]
+    alike = [Case(case.finding | {"subject": other}, case.manifests) for other in others if other in case.manifests]
     for proposal in propose(case):
-        cases = (Case(case.finding | {"subject": other}, case.manifests) for other in others if other in case.manifests)
-        patches = {
-            k: v for one in cases if subject in proposal.patches for p in propose(one) for k, v in p.patches.items()
-        }
-        more = f", and likewise {counted(len(patches), 'more workload')}"
-        yield Proposal(proposal.description + more, {**proposal.patches, **patches}) if patches else proposal
+        more = _patches_for(propose, alike) if subject in proposal.patches else {}
+        if more:
+            description = f"{proposal.description}, and likewise {counted(len(more), 'more workload')}"
+            yield Proposal(description, {**proposal.patches, **more})
+        else:
+            yield proposal
+
+
+def _patches_for(propose: Proposer, cases: list[Case]) -> dict[str, Json]:
+    proposals = (proposal for case in cases for proposal in propose(case))
+    return {key: patch for proposal in proposals for key, patch in proposal.patches.items()}

@@ -39,7 +39,8 @@ class Proposal:
 
         `--set` edits an object as it is first read, so one that the timeline applies is patched there instead.
         """
-        applied_ms = {o.key: one.at_ms for one in scenario.timeline if isinstance(one, Apply) for o in one.objects}
+        applies = [action for action in scenario.timeline if isinstance(action, Apply)]
+        applied_ms = {found.key: action.at_ms for action in applies for found in action.objects}
         changes = {path: _spelled(value) for path, value in self.settings.items()}
         timeline = []
         for key, patch in self.patches.items():
@@ -47,8 +48,11 @@ class Proposal:
                 timeline.append({"at": f"{applied_ms[key]}ms", "patch": {"target": key, "merge": patch}})
             else:
                 changes |= {f"{key}:{'.'.join(steps)}": _spelled(value) for steps, value in leaves(patch)}
-        later = {"apiVersion": "karpsim/v1", "kind": "Scenario", "metadata": {"name": f"{scenario.name}-mended"}}
-        return changes, [*self.objects, *([later | {"spec": {"timeline": timeline}}] if timeline else [])]
+        manifests = list(self.objects)
+        if timeline:
+            named = {"apiVersion": "karpsim/v1", "kind": "Scenario", "metadata": {"name": f"{scenario.name}-mended"}}
+            manifests.append(named | {"spec": {"timeline": timeline}})
+        return changes, manifests
 
 
 def nested(path: str, value: Any) -> Json:
@@ -58,16 +62,18 @@ def nested(path: str, value: Any) -> Json:
 
 
 def dig(manifest: Any, path: str) -> Any:
+    """The value at a dotted path, or None."""
     for name in path.split("."):
         manifest = manifest.get(name) if isinstance(manifest, dict) else None
     return manifest
 
 
 def _merged(first: Json, second: Json) -> Json:
-    both = {
-        k: _merged(first[k], v) for k, v in second.items() if isinstance(v, dict) and isinstance(first.get(k), dict)
-    }
-    return first | second | both
+    merged = first | second
+    for name, value in second.items():
+        if isinstance(value, dict) and isinstance(first.get(name), dict):
+            merged[name] = _merged(first[name], value)
+    return merged
 
 
 def _spelled(value: Any) -> str:

@@ -1,5 +1,6 @@
 """Changes to workloads and their PDBs."""
 
+import itertools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -11,20 +12,28 @@ from sim.experiments.mend.edits import Proposal
 from sim.model.plain import Json
 from sim.model.taints import DISRUPTED
 
-_REQUIRED, _PREFERRED = (f"{kind}DuringSchedulingIgnoredDuringExecution" for kind in ("required", "preferred"))
+_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+_PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 _NODE_TERMS = f"spec.affinity.nodeAffinity.{_REQUIRED}"
 _SPREADS = "spec.topologySpreadConstraints"
 
 
 def _with_spread(case: Case, what: str, **fields: Any) -> Iterator[Proposal]:
-    """A field that is given as None is dropped."""
-    spreads = list(case.of_pods(case.finding["subject"], _SPREADS) or ())
-    alike = [i for i, spread in enumerate(spreads) if spread.get("topologyKey") == case.fact("topologyKey")]
-    named = re.search(r"topologySpreadConstraints\[([0-9]+)\]", case.finding["field"])
-    for index in [int(named[1])] if named and int(named[1]) in alike else alike[:1]:
+    """Sets fields of the spread at fault. A field that is given as None is dropped."""
+    spreads = list(case.of_pods(case.subject, _SPREADS) or ())
+    index = _spread_at_fault(case, spreads)
+    if index is not None:
         spreads[index] = {name: value for name, value in (spreads[index] | fields).items() if value is not None}
-        subject = case.finding["subject"]
-        yield edit_pods(f"Set {what} on the spread of {called(subject)}", subject, _SPREADS, spreads)
+        yield edit_pods(f"Set {what} on the spread of {called(case.subject)}", case.subject, _SPREADS, spreads)
+
+
+def _spread_at_fault(case: Case, spreads: list[Json]) -> int | None:
+    """Of the spreads over the finding's key, the index of the one that it names, or else of the first."""
+    alike = [index for index, spread in enumerate(spreads) if spread.get("topologyKey") == case.fact("topologyKey")]
+    named = re.search(r"topologySpreadConstraints\[([0-9]+)\]", case.finding["field"])
+    if named and int(named[1]) in alike:
+        return int(named[1])
+    return alike[0] if alike else None
 
 
 def soften_spread(case: Case) -> Iterator[Proposal]:
@@ -50,7 +59,7 @@ def count_by_revision(case: Case) -> Iterator[Proposal]:
 
 
 def narrow_to_launchable(case: Case) -> Iterator[Proposal]:
-    subject, key, domains = case.finding["subject"], case.fact("topologyKey"), case.fact("launchable")
+    subject, key, domains = case.subject, case.fact("topologyKey"), case.fact("launchable")
     within = {"key": key, "operator": "In", "values": domains}
     terms = case.of_pods(subject, f"{_NODE_TERMS}.nodeSelectorTerms") or [{}]
     narrowed = [term | {"matchExpressions": [*(term.get("matchExpressions") or ()), within]} for term in terms]
@@ -82,7 +91,7 @@ def drop_preferences(case: Case) -> Iterator[Proposal]:
 
 
 def tolerate(case: Case) -> Iterator[Proposal]:
-    subject, taints = case.finding["subject"], case.fact("taints") or ()
+    subject, taints = case.subject, case.fact("taints") or ()
     added = [{"key": taint["key"], "operator": "Exists", "effect": taint["effect"]} for taint in taints]
     tolerations = [*(case.of_pods(subject, "spec.tolerations") or ()), *added]
     if added:
@@ -139,14 +148,22 @@ def protect(case: Case) -> Iterator[Proposal]:
 
 
 def add_pdb(case: Case) -> Iterator[Proposal]:
-    _, _, name = case.key.partition("/")
-    namespace, _, own = name.partition("/")
-    spec = {"maxUnavailable": 1, "selector": case.get(case.key, "spec.selector")}
-    pdb = {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": own, "namespace": namespace}}
-    if spec["selector"] and f"pdb/{name}" not in case.manifests:
-        guard = Proposal(f"Give {case.name} a PDB of maxUnavailable: 1", objects=(pdb | {"spec": spec},))
-        single = case.fact("replicas") == 1
-        yield edit(f"Run two replicas of {case.name}", case.key, "spec.replicas", 2).then(guard) if single else guard
+    _, _, full_name = case.key.partition("/")
+    namespace, _, name = full_name.partition("/")
+    selector = case.get(case.key, "spec.selector")
+    if not selector or f"pdb/{full_name}" in case.manifests:
+        return
+    pdb = {
+        "apiVersion": "policy/v1",
+        "kind": "PodDisruptionBudget",
+        "metadata": {"name": name, "namespace": namespace},
+        "spec": {"maxUnavailable": 1, "selector": selector},
+    }
+    guard = Proposal(f"Give {case.name} a PDB of maxUnavailable: 1", objects=(pdb,))
+    if case.fact("replicas") == 1:
+        yield edit(f"Run two replicas of {case.name}", case.key, "spec.replicas", 2).then(guard)
+    else:
+        yield guard
 
 
 def separate_pdbs(case: Case) -> Iterator[Proposal]:
@@ -161,10 +178,11 @@ def separate_pdbs(case: Case) -> Iterator[Proposal]:
 
 
 def _exclusion(selector: Json) -> Json | None:
+    """An expression that none of the selector's pods meets."""
     labels = ({"key": key, "values": [value]} for key, value in (selector.get("matchLabels") or {}).items())
     lists = (expression for expression in selector.get("matchExpressions") or () if expression.get("operator") == "In")
-    first = next(iter([*labels, *lists]), None)
-    return first and {"key": first["key"], "operator": "NotIn", "values": first["values"]}
+    first = next(itertools.chain(labels, lists), None)
+    return {"key": first["key"], "operator": "NotIn", "values": first["values"]} if first else None
 
 
 def loosen_pdb(case: Case) -> Iterator[Proposal]:

@@ -4,13 +4,11 @@ from collections.abc import Callable, Iterator
 
 from sim.analysis.findings.finding import BUDGETS, POOL_REQUIREMENTS
 from sim.analysis.phrases import called, listed
-from sim.experiments.mend.case import Case, edit, edit_pods
-from sim.experiments.mend.edits import Proposal
+from sim.experiments.mend.case import Case, Proposer, edit, edit_pods
+from sim.experiments.mend.edits import Proposal, nested
 from sim.model.labels import ARCH, CAPACITY_TYPE, HOSTNAME, NODE_POOL, ON_DEMAND, OS
 from sim.model.plain import Json
 from sim.model.units import format_amount, parse_amount
-
-Proposer = Callable[[Case], Iterator[Proposal]]
 
 REACHABLE = Proposal(
     "Run a Karpenter with topologyDomains: reachable. No release has that, so this marks an upstream bug",
@@ -27,8 +25,9 @@ def pool_field(path: str, *values: object) -> Proposer:
 
     def propose(case: Case) -> Iterator[Proposal]:
         for pool in case.pools:
-            for value in (value for value in values if value != case.get(pool, path)):
-                yield edit(f"Set {path.rpartition('.')[2]}: {value} on {called(pool)}", pool, path, value)
+            for value in values:
+                if value != case.get(pool, path):
+                    yield edit(f"Set {path.rpartition('.')[2]}: {value} on {called(pool)}", pool, path, value)
 
     return propose
 
@@ -43,43 +42,51 @@ def _requirements(case: Case, pool: str) -> list[Json]:
 
 
 def _with_values(case: Case, pool: str, key: str, change: Callable[[list[str]], list[str]]) -> list[Json] | None:
-    """None if the pool does not list values for the key."""
+    """The pool's requirements, with its `In` values for the key changed. None if that leaves them as they are."""
     before = _requirements(case, pool)
     after = [r | {"values": change(r["values"])} if (r["key"], r["operator"]) == (key, "In") else r for r in before]
     return after if after != before else None
 
 
+def _allowing(case: Case, pool: str, key: str, more: list[str]) -> list[Json] | None:
+    return _with_values(case, pool, key, lambda values: list(dict.fromkeys([*values, *more])))
+
+
 def add_domains(case: Case) -> Iterator[Proposal]:
     key, domains = case.fact("topologyKey"), case.fact("domains")
     for pool in case.pools[:2]:
-        if widened := _with_values(case, pool, key, lambda values: list(dict.fromkeys([*values, *domains]))):
+        if widened := _allowing(case, pool, key, domains):
             yield edit(f"Let {called(pool)} launch in {listed(domains)} too", pool, POOL_REQUIREMENTS, widened)
 
 
 def remove_domains(case: Case) -> Iterator[Proposal]:
+    """From every pool that lists them."""
+    if case.fact("lack") != "not-offered":
+        return
     key, domains = case.fact("topologyKey"), case.fact("domains")
-    pools = [pool for pool in case.manifests if pool.startswith("nodepool/")]
-    lists = {
-        pool: _with_values(case, pool, key, lambda values: [v for v in values if v not in domains]) for pool in pools
-    }
-    patches = {pool: edit("", pool, POOL_REQUIREMENTS, kept).patches[pool] for pool, kept in lists.items() if kept}
-    if patches and case.fact("lack") == "not-offered":
+    patches = {}
+    for pool in (name for name in case.manifests if name.startswith("nodepool/")):
+        if kept := _with_values(case, pool, key, lambda values: [value for value in values if value not in domains]):
+            patches[pool] = nested(POOL_REQUIREMENTS, kept)
+    if patches:
         yield Proposal(f"Take {listed(domains)} out of {listed(map(called, patches))}", patches)
 
 
 def supply_label(case: Case) -> Iterator[Proposal]:
     key, values = case.fact("label"), case.fact("values")
-    for pool in case.pools if values and key not in (HOSTNAME, NODE_POOL) else ():
-        widened = _with_values(case, pool, key, lambda own: list(dict.fromkeys([*own, *values])))
-        widened = widened or [*_requirements(case, pool), {"key": key, "operator": "In", "values": values}]
+    if not values or key in (HOSTNAME, NODE_POOL):
+        return
+    required = {"key": key, "operator": "In", "values": values}
+    for pool in case.pools:
+        widened = _allowing(case, pool, key, values) or [*_requirements(case, pool), required]
         yield edit(f"Let {called(pool)} supply {key} In [{', '.join(values)}]", pool, POOL_REQUIREMENTS, widened)
 
 
 def move_to_on_demand(case: Case) -> Iterator[Proposal]:
-    subject, selector = case.finding["subject"], {CAPACITY_TYPE: ON_DEMAND}
+    subject, selector = case.subject, {CAPACITY_TYPE: ON_DEMAND}
     pinned = edit_pods(f"Run {called(subject)} on on-demand nodes", subject, "spec.nodeSelector", selector)
     for pool in case.pools:
-        both = _with_values(case, pool, CAPACITY_TYPE, lambda values: list(dict.fromkeys([*values, ON_DEMAND])))
+        both = _allowing(case, pool, CAPACITY_TYPE, [ON_DEMAND])
         yield pinned.then(edit(f"Let {called(pool)} launch them", pool, POOL_REQUIREMENTS, both)) if both else pinned
 
 
@@ -91,23 +98,29 @@ def widen(case: Case) -> Iterator[Proposal]:
             plain = [{name: value for name, value in r.items() if name != "minValues"} for r in requirements]
             yield edit(f"Drop minValues from {called(pool)}", pool, POOL_REQUIREMENTS, plain)
         for key in dict.fromkeys(r["key"] for r in requirements):
-            if key in suspects if suspects else key not in (ARCH, OS):
+            is_suspect = key in suspects if suspects else key not in (ARCH, OS)
+            if is_suspect:
                 kept = [r for r in requirements if r["key"] != key]
                 yield edit(f"Drop the requirement on {key} from {called(pool)}", pool, POOL_REQUIREMENTS, kept)
 
 
 def raise_limits(case: Case) -> Iterator[Proposal]:
     for pool in case.pools:
-        limits = case.get(pool, "spec.limits") or {}
-        for times in (2, 10) if limits else ():
+        limits = case.get(pool, "spec.limits")
+        if not limits:
+            continue
+        for times in (2, 10):
             more = {name: format_amount(name, times * parse_amount(name, str(limit))) for name, limit in limits.items()}
             yield edit(f"Raise the limits of {called(pool)} {times}-fold", pool, "spec.limits", more)
-        if limits:
-            yield edit(f"Remove the limits of {called(pool)}", pool, "spec.limits", None)
+        yield edit(f"Remove the limits of {called(pool)}", pool, "spec.limits", None)
 
 
 def _budgets(case: Case) -> list[Json]:
     return list(case.get(case.key, BUDGETS) or ())
+
+
+def _is_zero(budget: Json) -> bool:
+    return str(budget.get("nodes")) in ("0", "0%")
 
 
 def close_gap(case: Case) -> Iterator[Proposal]:
@@ -120,7 +133,7 @@ def open_budget(case: Case) -> Iterator[Proposal]:
     reason, budgets = case.fact("reason"), []
     for budget in _budgets(case):
         reasons = budget.get("reasons") or ["Empty", "Drifted", "Underutilized"]
-        if str(budget.get("nodes")) not in ("0", "0%") or reason not in reasons:
+        if not _is_zero(budget) or reason not in reasons:
             budgets.append(budget)
         elif others := [other for other in reasons if other != reason]:
             budgets.append(budget | {"reasons": others})
@@ -130,6 +143,6 @@ def open_budget(case: Case) -> Iterator[Proposal]:
 
 def raise_budget(case: Case) -> Iterator[Proposal]:
     nodes = str(case.fact("nodes") or "50%")
-    budgets = [b if str(b.get("nodes")) in ("0", "0%") else b | {"nodes": nodes} for b in _budgets(case) or [{}]]
+    budgets = [budget if _is_zero(budget) else budget | {"nodes": nodes} for budget in _budgets(case) or [{}]]
     if case.pools == [case.key]:
         yield edit(f"Raise the budgets of {case.name} to {nodes}", case.key, BUDGETS, budgets)

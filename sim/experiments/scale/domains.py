@@ -69,6 +69,7 @@ def _table_seconds(karpenter: Karpenter) -> float:
 
 
 def _point(fresh: Callable[..., Karpenter]) -> Json:
+    """Each measurement gets a Karpenter of its own from `fresh`, which has solved nothing yet."""
     plain = fresh(shortcuts=False)
     claims = len(provision(plain).claims)
     return {

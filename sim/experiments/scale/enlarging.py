@@ -52,7 +52,7 @@ class _Enlarger:
     def applied(self, action: Apply) -> Apply:
         objects = tuple(map(self._object, action.objects))
         loose = [pod for pod in action.pods if pod.owner not in self._workloads and pod.shape not in self._node_bound]
-        self._times(len(loose))
+        self._require_within_limit(len(loose))
         copies = (_copy(pod, suffix) for pod in loose if _is_live(pod) for suffix in self._suffixes())
         return replace(action, objects=objects, pods=(*action.pods, *copies))
 
@@ -62,6 +62,7 @@ class _Enlarger:
         return self._workload(given) if isinstance(given, Workload) and given.kind != "DaemonSet" else given
 
     def _workload(self, workload: Workload) -> Workload:
+        """Omitted replicas mean 1 in a new workload, and no change in one that was seen before."""
         replicas = 1 if workload.replicas is None and workload.key not in self._workloads else workload.replicas
         self._workloads.add(workload.key)
         if batch := workload.batch:
@@ -71,9 +72,12 @@ class _Enlarger:
         return replace(workload, replicas=replicas and self._times(replicas), min_replicas=least, batch=batch)
 
     def _times(self, replicas: int) -> int:
+        self._require_within_limit(replicas)
+        return replicas * self._factor
+
+    def _require_within_limit(self, replicas: int) -> None:
         if replicas * self._factor > REPLICAS.most:
             raise InputError(f"{self._factor:,} times {replicas:,} is {REPLICAS.exceeded}", "--factors")
-        return replicas * self._factor
 
     def _suffixes(self) -> Iterator[str]:
         return (f"-copy{number}" for number in range(1, self._factor))

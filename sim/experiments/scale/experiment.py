@@ -18,6 +18,7 @@ class Column(NamedTuple):
     read: Callable[[Json], float]
     form: str = "{:,.0f}"
     drawn: bool = False
+    """Whether a report plots it, besides listing it."""
     limit: str = ""
     """The key, in a series, of the value that this must stay under."""
 
@@ -34,11 +35,12 @@ class View:
 
     title: str
     variant: str
-    """What its series differ in."""
+    """What its series differ in, such as domainLookup."""
     size: str
+    """What grows, such as nodes."""
     columns: Sequence[Column]
     draws_fit: bool = True
-    """Whether the exponent is that of its first figure."""
+    """Whether a legend gives the exponent, which fits only the first column that is drawn."""
 
     def heading(self, document: Json) -> str:
         return f"{document['name']}: {self.title}" if "name" in document else self.title
@@ -59,7 +61,7 @@ class Experiment:
     sizes: Sequence[int]
     largest: int
     measure: Callable[[int], Iterable[tuple[Json, Json]]]
-    """At one size: what each series has in common, with its point."""
+    """At one size, a pair for each series: the fields that name it, and its point."""
     conclude: Callable[[list[Json]], Iterable[str]]
     view: View
 
@@ -67,11 +69,12 @@ class Experiment:
         found: dict[str, Json] = {}
         for size in sorted(set(sizes or self.sizes)):
             progress(size)
-            for common, point in self.measure(size):
-                series = found.setdefault(str(common), {**common, "exponent": None, "points": []})
+            for naming, point in self.measure(size):
+                series = found.setdefault(str(naming), {**naming, "exponent": None, "points": []})
                 series["points"].append({"size": size, **point})
-                series["exponent"] = exponent((one["size"], examined_a_call(one)) for one in series["points"])
         every = list(found.values())
+        for series in every:
+            series["exponent"] = exponent((point["size"], examined_a_call(point)) for point in series["points"])
         return {"experiment": self.name, "method": self.method, "series": every, "conclusions": [*self.conclude(every)]}
 
 

@@ -23,7 +23,9 @@ _METHOD = (
 )
 _FURTHEST_GUESS = 10
 """A trend is followed to no more than this many times the largest size run."""
-_WORK = {
+_FLATTEST_TREND = 0.5
+"""Below this exponent, a pass grows too slowly to say when it will time out."""
+_WORK_AND_HARM = {
     "provisioning": ("Provisioning", "pods wait for a later pass"),
     "multi-node": ("Multi-node consolidation", "savings from merging nodes are missed"),
     "single-node": ("Single-node consolidation", "some nodes are not considered for removal"),
@@ -78,7 +80,8 @@ def _trend(points: list[Json]) -> float | None:
 
 
 def _conclusion(series: Json) -> str:
-    (work, harm), points, limit = _WORK[series["variant"]], series["points"], series["limitSeconds"]
+    work, harm = _WORK_AND_HARM[series["variant"]]
+    points, limit = series["points"], series["limitSeconds"]
     if series["bitesAt"] is None:
         if not (longest := max(point["seconds"] for point in points)):
             return f"{work} had nothing to do up to {_size(points[-1])}."
@@ -92,7 +95,7 @@ def _conclusion(series: Json) -> str:
 def _guess(points: list[Json], limit: float) -> str:
     """From the last two sizes, since fixed costs flatten the start of the curve."""
     last, slope = points[-1], _trend(points[-2:])
-    if not slope or slope < 0.5:
+    if not slope or slope < _FLATTEST_TREND:
         return ""
     times = max(1, limit / last["seconds"]) ** (1 / slope)
     if times > _FURTHEST_GUESS:
@@ -124,11 +127,12 @@ def _outcome(run: Json) -> list[str]:
 
 
 def _passes(run: Json) -> list[str]:
-    cells = (
-        f"{spent['longestSeconds']:,.2f}" + f", {spent['timeouts']:,} timed out" * bool(spent["timeouts"])
-        for spent in run["computeTime"].values()
-    )
-    return [f"{run['factor']:,}", *cells]
+    return [f"{run['factor']:,}", *map(_longest_pass, run["computeTime"].values())]
+
+
+def _longest_pass(spent: Json) -> str:
+    seconds = f"{spent['longestSeconds']:,.2f}"
+    return f"{seconds}, {spent['timeouts']:,} timed out" if spent["timeouts"] else seconds
 
 
 VIEW = _GrowthView(

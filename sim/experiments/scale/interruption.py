@@ -36,14 +36,16 @@ def _measure(size: int) -> Iterator[tuple[Json, Json]]:
 
 
 def _storm(scenario: Scenario, messages: int) -> Json:
-    world, waits_ms = World(scenario, lambda _: None), list[int]()
+    world = World(scenario, lambda _: None)
+    waits_ms: list[int] = []
     for event in events_of(scenario.initial, world.cluster, {}, world.provider.price_of):
         world.emit(event)
     Interruption(world).start(priority=2)
     world.on(lambda handled: waits_ms.append(handled.waited_ms), events.InterruptionHandled)
     for claim in itertools.islice(itertools.cycle(scenario.initial.claims), messages):
         world.emit(events.InterruptionSent(claim.name, "spot", instance_id(claim.provider_id)))
-    seconds, counters = cpu_seconds(world.env.run), world.karpenter.counters
+    seconds = cpu_seconds(world.env.run)
+    counters = world.karpenter.counters
     return {
         "calls": counters.interruption_messages,
         "examined": counters.interruption_examined,
@@ -91,7 +93,9 @@ EXPERIMENT = Experiment(
             Column("messages", lambda point: point["sent"]),
             Column("examined", lambda point: point["examined"]),
             Column("examined a message", examined_a_call, "{:,.1f}", drawn=True),
-            Column("seconds to drain", lambda point: point["drainSeconds"], "{:,.1f}", True, "noticeSeconds"),
+            Column(
+                "seconds to drain", lambda point: point["drainSeconds"], "{:,.1f}", drawn=True, limit="noticeSeconds"
+            ),
             Column("too late", lambda point: point["late"]),
             Column("CPU ms", lambda point: point["seconds"] * 1000),
         ],

@@ -22,10 +22,11 @@ from sim.model.pods import PodTerm, Spread
 from sim.model.scenario import KarpenterSettings, Scenario
 
 _PODS = 10
+_WEB = selector_of("web")
 _SHAPES = {
-    "spread": shape_of("web", spreads=(Spread(HOSTNAME, 1, selector_of("web")),)),
-    "affinity": shape_of("web", pod_terms=(PodTerm(HOSTNAME, selector_of("web"), namespaces=("default",)),)),
-    "anti-affinity": shape_of("web", pod_terms=(PodTerm(HOSTNAME, selector_of("web"), True, namespaces=("default",)),)),
+    "spread": shape_of("web", spreads=(Spread(HOSTNAME, 1, _WEB),)),
+    "affinity": shape_of("web", pod_terms=(PodTerm(HOSTNAME, _WEB, namespaces=("default",)),)),
+    "anti-affinity": shape_of("web", pod_terms=(PodTerm(HOSTNAME, _WEB, anti=True, namespaces=("default",)),)),
 }
 _SETTINGS = (KarpenterSettings(domain_lookup="scan"), KarpenterSettings(domain_lookup="node-first"))
 
@@ -37,7 +38,8 @@ def _measure(size: int) -> Iterator[tuple[Json, Json]]:
         for settings in _SETTINGS:
             scenario = Scenario("topology", 0, initial, karpenter=settings, shortcuts=False, shapes=(shape,))
             karpenter = ready_to_solve(scenario)
-            seconds, counters = cpu_seconds(partial(provision, karpenter)), karpenter.counters
+            seconds = cpu_seconds(partial(provision, karpenter))
+            counters = karpenter.counters
             point = {"calls": counters.domain_calls, "examined": counters.domains_examined, "seconds": seconds}
             yield {"variant": settings.domain_lookup, "rule": rule}, point
 

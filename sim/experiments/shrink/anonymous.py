@@ -5,7 +5,8 @@ from collections import Counter
 from typing import Any
 
 from sim.analysis.manifests import Manifest
-from sim.experiments.shrink.parts import at, objects_in, paths
+from sim.experiments.shrink.parts import objects_in
+from sim.experiments.shrink.paths import values
 from sim.inputs.documents import WORKLOADS
 from sim.model import labels
 
@@ -22,6 +23,7 @@ _PUBLIC_NAME = re.compile(
 )
 _STEMS = {"NodePool": "pool", "EC2NodeClass": "class", **dict.fromkeys(WORKLOADS, "app")}
 
+# The fields of a manifest, by what they hold.
 _LABEL_MAPS = ("labels", "matchLabels", "nodeSelector", "selector", "add")
 _AMOUNTS = ("requests", "limits", "capacity", "allocatable", "overhead", "kubeReserved", "systemReserved")
 _KEYS = (
@@ -46,6 +48,7 @@ _MADE_UP_NAMES = (
     "amiSelectorTerms",
     "resourceClaims",
 )
+"""Lists whose items have names that no user chose, and that therefore stay."""
 
 
 def anonymized(manifests: list[Manifest]) -> list[Manifest]:
@@ -54,16 +57,17 @@ def anonymized(manifests: list[Manifest]) -> list[Manifest]:
     return [masks.of(manifest, "") for manifest in manifests]
 
 
+def _naming_order(found: Manifest) -> tuple[bool, bool, str]:
+    """Pools come first and keep their order, as Karpenter tries them by name. Then come the kinds with a stem."""
+    return found["kind"] != "NodePool", found["kind"] not in _STEMS, found["metadata"].get("name", "")
+
+
 class _Masks:
     def __init__(self, objects: list[Manifest]) -> None:
         self._names: dict[str, str] = {}
         self._keys: dict[str, str] = {}
         self._used: Counter[str] = Counter()
-        # Pools come first and in order, because Karpenter tries them by name.
-        for found in sorted(
-            objects,
-            key=lambda one: (one["kind"] not in _STEMS, one["kind"] != "NodePool", one["metadata"].get("name", "")),
-        ):
+        for found in sorted(objects, key=_naming_order):
             if found["kind"] == "StatefulSet":
                 self._name_members(found)
             self._name(found["metadata"].get("name", ""), _STEMS.get(found["kind"], found["kind"].lower()))
@@ -71,7 +75,7 @@ class _Masks:
     def _name_members(self, stateful: Manifest) -> None:
         """Its pods and volume claims are found by their names."""
         own = stateful["metadata"]["name"]
-        volumes = [at(stateful, path) for path in paths(stateful, "spec.volumeClaimTemplates.*.metadata.name")]
+        volumes = values(stateful, "spec.volumeClaimTemplates.*.metadata.name")
         for ordinal in range(stateful["spec"].get("replicas", 1) + 1):
             pod = self._names.setdefault(f"{own}-{ordinal}", f"{self._name(own, 'app')}-{ordinal}")
             self._names |= {f"{volume}-{own}-{ordinal}": f"{self._name(volume)}-{pod}" for volume in volumes}
@@ -88,8 +92,10 @@ class _Masks:
         return self._keys.setdefault(key, f"example.com/key-{len(self._keys) + 1:02}")
 
     def _value(self, key: str, value: str) -> str:
-        is_public = self._key(key) == key and key not in _KEYS_OF_NAMES and not key.endswith("reservation-id")
-        return value if is_public and key and not key.startswith("nvidia.com/") else self._name(value)
+        """A label's value stays only under a public key whose values no user chooses."""
+        is_public_key = bool(key) and self._key(key) == key
+        holds_names = key in _KEYS_OF_NAMES or key.endswith("reservation-id") or key.startswith("nvidia.com/")
+        return value if is_public_key and not holds_names else self._name(value)
 
     def of(self, value: Any, field: str) -> Any:
         """`field`: the name under which the value, or its list, is held."""
@@ -102,7 +108,9 @@ class _Masks:
         if field == "target":
             kind, *names = value.split("/")
             return "/".join([kind, *map(self._name, names)])
-        return self._key(value) if field in _KEYS else self._name(value) if field in _NAMES else value
+        if field in _KEYS:
+            return self._key(value)
+        return self._name(value) if field in _NAMES else value
 
     def _mapping(self, mapping: Manifest, field: str) -> Manifest:
         if "key" in mapping and ("effect" in mapping or "operator" in mapping or "values" in mapping):
@@ -111,9 +119,14 @@ class _Masks:
             return {self._key(name): amount for name, amount in mapping.items()}
         if field in _LABEL_MAPS and all(isinstance(value, str) for value in mapping.values()):
             return {self._key(key): self._value(key, value) for key, value in mapping.items()}
-        own = {"name": self._key(mapping["name"])} if field == "drivers" else {}
-        own |= {"name": mapping["name"]} if field in _MADE_UP_NAMES and "name" in mapping else {}
-        return {name: own[name] if name in own else self.of(value, name) for name, value in mapping.items()}
+        return {name: self._entry(field, name, value) for name, value in mapping.items()}
+
+    def _entry(self, field: str, name: str, value: Any) -> Any:
+        if name == "name" and field == "drivers":
+            return self._key(value)
+        if name == "name" and field in _MADE_UP_NAMES:
+            return value
+        return self.of(value, name)
 
     def _rule(self, rule: Manifest) -> Manifest:
         """A requirement, a selector's expression, a taint or a toleration."""

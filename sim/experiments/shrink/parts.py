@@ -1,14 +1,11 @@
 """The parts of a set of manifests that can go, each with all that depends on it."""
 
-import copy
 from collections.abc import Collection, Iterator
-from typing import Any
 
 from sim.analysis.manifests import Manifest
+from sim.experiments.shrink.paths import Path, at, paths, values
 from sim.inputs.documents import KINDS, WORKLOADS
 from sim.model.labels import NODE_POOL
-
-Path = tuple[str | int, ...]
 
 _OF_PODS = """
     metadata.annotations spec.nodeSelector spec.nodeSelector.* spec.affinity spec.affinity.* spec.affinity.*.*
@@ -42,15 +39,15 @@ def objects_in(manifests: list[Manifest]) -> Iterator[Manifest]:
     """Those that the timeline applies too."""
     for manifest in manifests:
         yield manifest
-        for entry in manifest["spec"].get("timeline", ()) if manifest["kind"] == "Scenario" else ():
-            yield from entry.get("apply", ())
+        if manifest["kind"] == "Scenario":
+            yield from values(manifest, "spec.timeline.*.apply.*")
 
 
 def removable(manifests: list[Manifest]) -> list[str]:
     """The keys of the objects that can go by themselves. A pod goes with its owner, if that is here."""
     objects = list(objects_in(manifests))
     present, needed = set(map(key_of, objects)), {key for manifest in objects for key in _needs(manifest)}
-    own = (manifest for manifest in objects if not _owner(manifest) & present)
+    own = (manifest for manifest in objects if not _owners(manifest) & present)
     return list(dict.fromkeys(key for key in map(key_of, own) if key not in needed and not key.startswith("scenario")))
 
 
@@ -64,22 +61,25 @@ def _needs(manifest: Manifest) -> Iterator[str]:
     """What a real cluster would miss, although the simulator has a default for it."""
     if namespace := manifest["metadata"].get("namespace"):
         yield f"namespace/{namespace}"
-    for path in paths(manifest, "spec.template.spec.nodeClassRef.name"):
-        yield f"ec2nodeclass/{at(manifest, path)}"
+    yield from (f"ec2nodeclass/{name}" for name in values(manifest, "spec.template.spec.nodeClassRef.name"))
     for template in ("", "spec.template.", "spec.jobTemplate.spec.template."):
-        yield from (f"priorityclass/{at(manifest, p)}" for p in paths(manifest, f"{template}spec.priorityClassName"))
+        yield from (f"priorityclass/{name}" for name in values(manifest, f"{template}spec.priorityClassName"))
 
 
-def _owner(manifest: Manifest) -> set[str]:
-    metadata, scaled = manifest["metadata"], manifest.get("spec", {}).get("scaleTargetRef")
-    owners = [*metadata.get("ownerReferences", ()), *([scaled] if scaled else ())]
-    return {f"{owner['kind'].lower()}/{metadata.get('namespace')}/{owner['name']}" for owner in owners}
+def _owners(manifest: Manifest) -> set[str]:
+    """An autoscaler counts as owned by what it scales."""
+    owners = [*values(manifest, "metadata.ownerReferences.*"), *values(manifest, "spec.scaleTargetRef")]
+    return {f"{owner['kind'].lower()}/{manifest['metadata'].get('namespace')}/{owner['name']}" for owner in owners}
 
 
 def _rests_on(manifest: Manifest) -> set[str]:
-    names = (manifest.get(part, {}).get("nodeName") for part in ("spec", "status"))
-    pool = manifest["kind"] in ("Node", "NodeClaim") and manifest["metadata"].get("labels", {}).get(NODE_POOL)
-    return _owner(manifest) | {f"node/{name}" for name in names if name} | ({f"nodepool/{pool}"} if pool else set())
+    """The keys of the objects whose removal takes this one too."""
+    nodes = [*values(manifest, "spec.nodeName"), *values(manifest, "status.nodeName")]
+    keys = _owners(manifest) | {f"node/{name}" for name in nodes}
+    pool = manifest["metadata"].get("labels", {}).get(NODE_POOL)
+    if pool and manifest["kind"] in ("Node", "NodeClaim"):
+        keys.add(f"nodepool/{pool}")
+    return keys
 
 
 def without_objects(manifests: list[Manifest], keys: Collection[str]) -> list[Manifest]:
@@ -116,37 +116,11 @@ def optional_fields(manifests: list[Manifest], pattern: str) -> list[Path]:
 
 
 def _places(manifests: list[Manifest]) -> list[Path]:
+    """Where the objects are."""
     return [*paths(manifests, "*"), *paths(manifests, "*.spec.timeline.*.apply.*")]
 
 
 def counts(manifests: list[Manifest]) -> list[Path]:
-    """Of the numbers of replicas."""
+    """Where the numbers of replicas are."""
     own = ((*place, *path) for place in _places(manifests) for path in paths(at(manifests, place), "spec.replicas"))
     return [*own, *paths(manifests, "*.spec.timeline.*.scale.replicas")]
-
-
-def paths(value: Any, pattern: str) -> Iterator[Path]:
-    """Those that exist and match a dotted pattern, in which * is any key or index."""
-    name, _, rest = pattern.partition(".")
-    steps = range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
-    for step in steps if name == "*" else [name] if name in steps else ():
-        yield from ((step, *path) for path in paths(value[step], rest)) if rest else [(step,)]
-
-
-def at(value: Any, path: Path) -> Any:
-    for step in path:
-        value = value[step]
-    return value
-
-
-def without_fields(manifests: list[Manifest], unwanted: Collection[Path]) -> list[Manifest]:
-    left = copy.deepcopy(manifests)
-    for path in sorted(unwanted, reverse=True):
-        del at(left, path[:-1])[path[-1]]
-    return left
-
-
-def with_value(manifests: list[Manifest], path: Path, value: object) -> list[Manifest]:
-    changed = copy.deepcopy(manifests)
-    at(changed, path[:-1])[path[-1]] = value
-    return changed

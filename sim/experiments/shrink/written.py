@@ -1,5 +1,6 @@
 """A whole scenario as manifests, timeline included. They are written from the model, so they hold no secret."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 
@@ -32,16 +33,18 @@ def ways_to_write(scenario: Scenario) -> Iterator[list[Manifest]]:
 
 def from_scratch(scenario: Scenario) -> list[Manifest]:
     """Without a dump's nodes and pods. The pools that have drifted nodes drift once new ones have been launched."""
-    objects, traced = scenario.initial.objects, list(_traced(scenario))
-    drifted = (
-        sorted({node.pool for node in expand(scenario).cluster.nodes if node.drifted})
-        if scenario.initial.claims
-        else []
-    )
-    actions = [*scenario.timeline, *(timeline.Drift(_DRIFT_AT_MS, pool) for pool in drifted)]
-    actions += [step for step in traced if isinstance(step, timeline.Scale)]
-    written = manifests.manifests_of([*objects, *(one for one in traced if isinstance(one, Workload))])
-    return _completed(scenario, [*map(manifests.catalog_manifest, scenario.catalogs), *written], actions, marked=False)
+    traced = list(_traced(scenario))
+    objects = [*scenario.initial.objects, *(one for one in traced if isinstance(one, Workload))]
+    written = [*map(manifests.catalog_manifest, scenario.catalogs), *manifests.manifests_of(objects)]
+    drifts = [timeline.Drift(_DRIFT_AT_MS, pool) for pool in _drifted_pools(scenario)]
+    actions = [*scenario.timeline, *drifts, *(one for one in traced if isinstance(one, timeline.Scale))]
+    return _completed(scenario, written, actions, marked=False)
+
+
+def _drifted_pools(scenario: Scenario) -> list[str]:
+    if not scenario.initial.claims:
+        return []
+    return sorted({node.pool for node in expand(scenario).cluster.nodes if node.drifted})
 
 
 def as_it_stands(scenario: Scenario) -> list[Manifest]:
@@ -52,6 +55,7 @@ def as_it_stands(scenario: Scenario) -> list[Manifest]:
 def _completed(
     scenario: Scenario, written: list[Manifest], actions: list[timeline.AnyAction], *, marked: bool
 ) -> list[Manifest]:
+    """Adds the Scenario with its timeline, and the priority classes that the timeline needs."""
     own = manifests.scenario_manifest(replace(scenario, description=""), always=("start", "cloud.zones"))
     entries = [
         {"at": fields.duration(action.at_ms), **entry}
@@ -59,24 +63,16 @@ def _completed(
         for entry in (_applied(scenario, action, marked) if isinstance(action, timeline.Apply) else _entries(action))
     ]
     own["spec"] |= given(timeline=entries)
-    later = (
-        o.template for one in actions if isinstance(one, timeline.Apply) for o in one.objects if isinstance(o, Workload)
-    )
+    applied = (found for action in actions if isinstance(action, timeline.Apply) for found in action.objects)
+    later = (found.template for found in applied if isinstance(found, Workload))
     classes = [one for one in manifests.priority_classes(later) if one not in written]
     return [*classes, *written, own]
 
 
 def _traced(scenario: Scenario) -> Iterator[Workload | timeline.Scale]:
     """A Deployment for each shape of a trace, scaled once a minute to the count of its pods."""
-    shapes, shape_of = {shape.id: shape for shape in scenario.shapes}, dict[str, str]()
-    steps: dict[str, Counter[int]] = {}
-    for action in (action for trace in scenario.traces for action in trace.actions()):
-        if isinstance(action, timeline.Arrive):
-            shape_of[action.member] = action.shape
-            steps.setdefault(action.shape, Counter())[action.at_ms // MINUTE] += 1
-        elif isinstance(action, timeline.Depart) and action.member in shape_of:
-            steps[shape_of.pop(action.member)][-(-action.at_ms // MINUTE)] -= 1
-    for number, (shape_id, changes) in enumerate(steps.items(), start=1):
+    shapes = {shape.id: shape for shape in scenario.shapes}
+    for number, (shape_id, changes) in enumerate(_changes_by_minute(scenario).items(), start=1):
         labels = shapes[shape_id].labels.plus({"karpsim/shape": str(number)})
         shape = replace(
             shapes[shape_id], labels=labels, controller="ReplicaSet", controller_selector=Selector(labels), run_ms=None
@@ -87,6 +83,19 @@ def _traced(scenario: Scenario) -> Iterator[Workload | timeline.Scale]:
         for minute, change in sorted(changes.items()):
             replicas += change
             yield timeline.Scale(minute * MINUTE, workload.key, replicas)
+
+
+def _changes_by_minute(scenario: Scenario) -> dict[str, Counter[int]]:
+    """In the number of traced pods of each shape. A pod counts for every minute that it touches."""
+    shape_of: dict[str, str] = {}
+    changes: dict[str, Counter[int]] = {}
+    for action in (action for trace in scenario.traces for action in trace.actions()):
+        if isinstance(action, timeline.Arrive):
+            shape_of[action.member] = action.shape
+            changes.setdefault(action.shape, Counter())[action.at_ms // MINUTE] += 1
+        elif isinstance(action, timeline.Depart) and action.member in shape_of:
+            changes[shape_of.pop(action.member)][math.ceil(action.at_ms / MINUTE)] -= 1
+    return changes
 
 
 def _applied(scenario: Scenario, action: timeline.Apply, marked: bool) -> Iterator[Manifest]:
@@ -130,7 +139,8 @@ def _entries(action: timeline.AnyAction) -> list[Manifest]:
 def _node_edits(action: timeline.EditNodes) -> list[Manifest]:
     nodes, removed = _pick(action.nodes), list(dict.fromkeys(taint.key for taint in action.remove_taints))
     if action.cordon is not None:
-        return [{"drain" if action.drain else "cordon" if action.cordon else "uncordon": nodes}]
+        verb = "cordon" if action.cordon else "uncordon"
+        return [{"drain" if action.drain else verb: nodes}]
     edits = {
         "label": given(add=dict(action.labels), remove=list(action.remove_labels)),
         "taint": given(add=fields.taints(action.taints), remove=removed),
