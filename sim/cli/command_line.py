@@ -2,15 +2,21 @@
 
 import re
 import shlex
+import sys
 from collections.abc import Iterator, Sequence
 
 _HIDDEN = "..."
 _SCALAR = re.compile(r"[\w.%/+-]*")
 _HARMLESS_PATH = re.compile(
     r"(?!timeline)[^:]*"  # a setting of the Scenario
-    r"|(?i:nodepool|pdb|poddisruptionbudget)/[^:]*:(?!.*annotations).*"
+    r"|(?i:nodepool|pdb|poddisruptionbudget)/[^:]*:(?!.*annotations).*"  # a field of a NodePool or a PDB
     r"|(?!.*annotations).*\.(replicas|maxSkew|minDomains|whenUnsatisfiable|(requests|limits|nodeSelector)\..*)"
 )
+"""Paths whose values the stored Scenario holds anyway."""
+
+
+def this_command() -> str:
+    return shareable(sys.argv[1:])
 
 
 def shareable(arguments: Sequence[str]) -> str:

@@ -1,12 +1,14 @@
-"""The arguments and options that commands share."""
+"""The arguments and options that commands share, and how their values are read."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from sim.cli import output
 from sim.model.errors import InputError
+from sim.model.units import parse_duration
 
 if TYPE_CHECKING:
     from sim.inputs import Input
@@ -27,39 +29,47 @@ Set = Annotated[
 Var = Annotated[
     list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Fill ${NAME} and <<NAME>>. Repeatable.")
 ]
+Duration = Annotated[str | None, typer.Option(metavar="T", help="Stop simulating exactly then, as in 6h or 2d.")]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
 
 def load(
-    inputs: Sequence["Input"],
-    changes: list[str] | None,
-    var: list[str] | None,
-    more: Mapping[str, object] | None = None,
+    inputs: Sequence["Input"], changes: Set, var: Var, *, duration: Duration = None, seed: Seed = None
 ) -> "Scenario":
-    """The Scenario of INPUT, --set and --var, with its warnings printed. `more` holds further settings, or Nones."""
+    """The Scenario of INPUT and the options that change it, with its warnings printed."""
     import sim.inputs
-    from sim.cli.output import warn
 
-    scenario = sim.inputs.load(*inputs, set=settings(changes, more), var=sim.inputs.parse_assignments(var or ()))
-    warn(scenario.warnings)
+    scenario = sim.inputs.load(*inputs, set=settings(changes, duration=duration, seed=seed), var=variables(var))
+    output.warn(scenario.warnings)
     return scenario
 
 
-def settings(changes: list[str] | None, more: Mapping[str, object] | None = None) -> dict[str, object]:
+def settings(changes: Set, *, duration: Duration = None, seed: Seed = None) -> dict[str, object]:
+    """The values of --set. --duration and --seed are settings too, and win over it."""
     from sim.inputs import parse_assignments
 
-    given = {path: value for path, value in (more or {}).items() if value is not None}
+    time_ms(duration, "--duration")  # so that a bad one is refused under its own name
+    shorthands = {"duration": duration, "seed": seed}
+    given = {path: value for path, value in shorthands.items() if value is not None}
     return {**parse_assignments(changes or ()), **given}
+
+
+def variables(var: Var) -> dict[str, str]:
+    from sim.inputs import parse_assignments
+
+    return parse_assignments(var or ())
 
 
 def time_ms(text: str | None, option: str) -> int | None:
     """A time since the start of a run, such as 90s or 1h30m."""
-    from sim.model.units import parse_duration
-
+    if text is None:
+        return None
     try:
-        at_ms = None if text is None else parse_duration(text)
+        at_ms = parse_duration(text)
     except ValueError as error:
         raise InputError(str(error), f"{option} {text}") from None
-    if at_ms is not None and at_ms < 0:
+    if at_ms < 0:
         raise InputError("a run starts at 0s", f"{option} {text}")
     return at_ms

@@ -9,7 +9,7 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import NamedTuple, TextIO
 
 import typer
 
@@ -46,7 +46,7 @@ def say(lines: Iterable[Line]) -> None:
     write(f"{_rendered(line, coloured)}\n" for line in lines)
 
 
-def say_json(document: Any) -> None:
+def say_json(document: object) -> None:
     write([json.dumps(document, indent=2), "\n"])
 
 
@@ -79,8 +79,16 @@ def paragraph(text: str, lead: str = "  ") -> list[str]:
     if not sys.stdout.isatty():
         return [lead + text]
     width = max(40, shutil.get_terminal_size().columns - 1)
-    indents: dict[str, Any] = {"initial_indent": lead, "subsequent_indent": " " * len(lead)}
-    return textwrap.wrap(plain(text), width, break_long_words=False, break_on_hyphens=False, **indents)
+    wrapper = textwrap.TextWrapper(
+        width, initial_indent=lead, subsequent_indent=" " * len(lead), break_long_words=False, break_on_hyphens=False
+    )
+    return wrapper.wrap(plain(text))
+
+
+def labelled(facts: Iterable[tuple[str, str]], width: int, indent: str = "") -> Iterator[str]:
+    """Each text beside its label, in a column of that width."""
+    for label, text in facts:
+        yield from paragraph(text, indent + label.ljust(width))
 
 
 def section(title: str, lines: Iterable[Line]) -> list[Line]:
@@ -94,20 +102,26 @@ def bullets(items: Iterable[str]) -> Iterator[str]:
         yield from paragraph(item, "  - ")
 
 
+def left_out(total: int, shown: int) -> list[str]:
+    """The last line of a list that was cut short, if it was."""
+    return [f"  and {total - shown:,} more, which --json lists"] if total > shown else []
+
+
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> Iterator[Line]:
     """Columns are never cut or wrapped, and those of figures align right. Nothing at all if there are no rows."""
     cells = [[plain("-" if cell is None else str(cell)) for cell in row] for row in rows]
+    if not cells:
+        return
     columns = list(zip(*cells, strict=True))
-    widths = [max(map(len, (title, *column))) for title, column in zip(header, columns, strict=False)]
+    widths = [max(map(len, (title, *column))) for title, column in zip(header, columns, strict=True)]
     aligns = [str.rjust if all(map(_FIGURE.fullmatch, column)) else str.ljust for column in columns]
 
     def line(row: Sequence[str]) -> str:
         padded = (align(cell, width) for cell, align, width in zip(row, aligns, widths, strict=True))
         return (indent + "  ".join(padded)).rstrip()
 
-    if cells:
-        yield Styled(line(header))
-        yield from map(line, cells)
+    yield Styled(line(header))
+    yield from map(line, cells)
 
 
 def _abandon(stream: TextIO) -> None:

@@ -22,7 +22,8 @@ def progress_bar() -> Iterator[Callable[[int, int], None] | None]:
 
     columns = TextColumn("simulating"), BarColumn(), TextColumn("{task.description}"), TimeElapsedColumn()
     bar = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False)
-    task, due = bar.add_task(""), time.monotonic() + _QUIET_SECONDS
+    task = bar.add_task("")
+    due = time.monotonic() + _QUIET_SECONDS
 
     def report(now_ms: int, end_ms: int) -> None:
         nonlocal due

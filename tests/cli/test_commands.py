@@ -147,6 +147,12 @@ def test_a_printed_scenario_runs_as_the_shipped_one(karpsim, tmp_path):
     assert len({karpsim("run", name, "--json").json["digest"] for name in ("copy.yaml", "pinned-spread")}) == 1
 
 
+def test_the_help_cuts_no_command_short(karpsim, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
+    commands = karpsim("--help").out.partition("Commands:")[2]
+    assert commands and "..." not in commands
+
+
 def test_the_manual_has_every_command_and_option():
     for name, command in typer.main.get_command(build_app()).commands.items():
         assert f"\n## {name}\n" in MANUAL

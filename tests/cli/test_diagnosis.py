@@ -31,11 +31,8 @@ def test_explain_takes_a_run_a_subject_or_files(karpsim):
     karpsim("run", "stuck-drift")
     assert "2 drifted nodes" in karpsim("explain").out
     assert "4 of 4 pods ready" in karpsim("explain", "deployment/metrics").out
-    assert (
-        karpsim("explain", "stuck-drift", "metrics", "--at", "1s", "--json")
-        .json["headline"]
-        .startswith("metrics has 0")
-    )
+    early = karpsim("explain", "stuck-drift", "metrics", "--at", "1s", "--json").json
+    assert early["headline"].startswith("metrics has 0")
     assert karpsim("explain", write("base.yaml", *BASE), "nodepool/general", "--json").json["run"] is None
 
 
@@ -83,9 +80,8 @@ def test_a_merge_patch_quotes_what_kubernetes_would_not_read_as_text(karpsim, ke
 
 def test_the_arguments_that_mend_prints_can_be_pasted(karpsim):
     line = next(line for line in karpsim("mend", "tainted-zone").out.splitlines() if "To try it, add:" in line)
-    assert (
-        karpsim("run", "tainted-zone", *shlex.split(line.partition("add:")[2]), "--json").json["verdict"] == "converged"
-    )
+    pasted = shlex.split(line.partition("add:")[2])
+    assert karpsim("run", "tainted-zone", *pasted, "--json").json["verdict"] == "converged"
 
 
 def test_shrink_writes_what_run_reads(karpsim):

@@ -19,9 +19,8 @@ def test_state_shows_nodes_and_what_is_pending(karpsim):
 def test_state_follows_a_node_from_its_claim(karpsim):
     karpsim("run", "stuck-drift")
     states = [karpsim("state", "--at", at, "--json").json["nodes"] for at in ("0s", "2s", "10s", "5m", "10m")]
-    assert [nodes[0]["status"] if nodes else None for nodes in states] == [
-        *(None, ["launching"], ["starting"], ["ready"], ["ready", "drifted"])
-    ]
+    statuses = [nodes[0]["status"] if nodes else None for nodes in states]
+    assert statuses == [None, ["launching"], ["starting"], ["ready"], ["ready", "drifted"]]
     assert karpsim("state", "--at", "2s").status == 0
 
 

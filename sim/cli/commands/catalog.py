@@ -1,13 +1,15 @@
 """karpsim catalog"""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from sim.analysis.phrases import counted
 from sim.cli import options, output
+from sim.model.plain import Json
 
 _HEADER = ("NAME", "CPU", "MEMORY (MiB)", "PODS", "GPUS", "ON-DEMAND", "SPOT FROM", "POOLS")
+_EMPTY_SCENARIO = {"apiVersion": "karpsim/v1", "kind": "Scenario"}
 
 
 def command(
@@ -21,7 +23,7 @@ def command(
     """List instance types, with their allocatable and price."""
     from sim.analysis.catalog import list_types
 
-    listing = list_types(options.load(inputs or [{"apiVersion": "karpsim/v1", "kind": "Scenario"}], changes, var))
+    listing = list_types(options.load(inputs or [_EMPTY_SCENARIO], changes, var))
     output.warn(f"nodepool/{pool} can launch no instance type" for pool in listing.barren_pools)
     if json:
         output.say_json({"instanceTypes": listing.instance_types, "prices": listing.prices})
@@ -31,7 +33,7 @@ def command(
     output.say([*output.table(_HEADER, map(_row, listing.instance_types)), "", *output.paragraph(footer, "")])
 
 
-def _row(entry: dict[str, Any]) -> tuple[object, ...]:
+def _row(entry: Json) -> tuple[object, ...]:
     gpus = sum(amount for resource, amount in entry["allocatable"].items() if resource.endswith("/gpu"))
     prices = [None if entry[key] is None else f"${entry[key]:.4f}" for key in ("onDemandPrice", "spotPrice")]
     amounts = f"{entry['cpu']:.2f}", f"{entry['memoryMiB']:,}", entry["pods"], gpus or None

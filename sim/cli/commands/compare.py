@@ -1,16 +1,16 @@
 """karpsim compare"""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import sim
-from sim.analysis.phrases import duration
 from sim.cli import options, output
+from sim.model.units import format_duration
 
 if TYPE_CHECKING:
-    from sim.analysis.compare import Comparison
+    from sim.analysis.compare import Comparison, Parting
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="An id or a name.")]
 
@@ -19,7 +19,7 @@ _LONGEST_VALUE = 160
 
 
 def command(first: RunName, second: RunName, db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> None:
-    """Put two stored runs side by side, and find the first event at which they part."""
+    """Put two stored runs side by side, and find where they part."""
     from sim.analysis.compare import Comparison
 
     stored = sim.open(db)
@@ -33,9 +33,10 @@ def command(first: RunName, second: RunName, db: options.Db = options.DEFAULT_DB
 def _lines(comparison: "Comparison") -> Iterator[output.Line]:
     from sim.analysis.compare import measures_of
 
-    names, summaries = [f"{run.name} ({run.id})" for run in comparison], [run.summary for run in comparison]
+    names = [f"{run.name} ({run.id})" for run in comparison]
+    summaries = [run.summary for run in comparison]
     verdicts = ("Verdict", *(summary["verdict"] or "unfinished" for summary in summaries), "")
-    figures = [(m.label, *map(m.text, summaries), m.change(*summaries)) for m in measures_of(summaries)]
+    figures = [(one.label, *map(one.text, summaries), one.change(*summaries)) for one in measures_of(summaries)]
     yield from output.table(("", *names, "CHANGE"), [verdicts, *figures])
     findings = {name: tuple("yes" if has else "no" for has in pair) for name, pair in comparison.findings().items()}
     yield from output.section("Findings", _pairs(names, findings))
@@ -43,9 +44,13 @@ def _lines(comparison: "Comparison") -> Iterator[output.Line]:
     parting = comparison.parting()
     if parting is None:
         yield from ("", "The runs have the same events.")
-        return
+    else:
+        yield from _parting(names, parting)
+
+
+def _parting(names: list[str], parting: "Parting") -> Iterator[output.Line]:
     events = [
-        (name, duration(record.at_ms / 1000), record.kind, record.subject) if record else (name, None, "ended", None)
+        (name, format_duration(record.at_ms), record.kind, record.subject) if record else (name, None, "ended", None)
         for name, record in zip(names, parting, strict=True)
     ]
     table = output.table(("RUN", "TIME", "KIND", "SUBJECT"), events, "  ")
@@ -53,8 +58,7 @@ def _lines(comparison: "Comparison") -> Iterator[output.Line]:
     yield from output.section("Its fields that differ", _pairs(names, parting.differences()))
 
 
-def _pairs(names: list[str], pairs: dict[str, Any]) -> Iterator[output.Line]:
+def _pairs(names: list[str], pairs: Mapping[str, Sequence[str]]) -> Iterator[output.Line]:
     rows = [(name, *(value[:_LONGEST_VALUE] for value in pair)) for name, pair in pairs.items()]
     yield from output.table(("", *names), rows[:_MOST_ROWS], "  ")
-    if len(rows) > _MOST_ROWS:
-        yield f"  and {len(rows) - _MOST_ROWS:,} more, which --json lists"
+    yield from output.left_out(len(rows), _MOST_ROWS)

@@ -2,13 +2,15 @@
 
 import json as json_format
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import sim
 from sim.cli import options, output
-from sim.model.units import SECOND, format_duration
+from sim.model.errors import InputError
+from sim.model.plain import Json
+from sim.model.units import DOLLAR, MINUTE, SECOND, format_duration
 
 if TYPE_CHECKING:
     from sim.state.log import Record
@@ -33,7 +35,7 @@ def command(
     """Print a stored run's events."""
     from_ms, to_ms = options.time_ms(since, "--from"), options.time_ms(until, "--to")
     if to_ms is not None and (from_ms or 0) > to_ms:
-        raise sim.InputError("--from is later than --to")
+        raise InputError("--from is later than --to")
     stored = sim.open(db).run(run)
     kinds = [name.strip() for names in kind for name in names.split(",")] if kind else None
     subjects = {found for name in subject for found in stored.subjects_named(name)} if subject else None
@@ -63,14 +65,15 @@ def _lines(records: Iterable["Record"]) -> Iterator[output.Line]:
 
 def _time(at_ms: int) -> str:
     """Exact, and in the form that --from and --to read."""
-    whole, part = format_duration(at_ms - at_ms % SECOND), at_ms % SECOND
-    return f"{whole.removesuffix('s') if whole.endswith('s') else f'{whole}0'}.{part:03}s" if part else whole
+    if at_ms % SECOND == 0:
+        return format_duration(at_ms)
+    minutes = format_duration(at_ms - at_ms % MINUTE) if at_ms >= MINUTE else ""
+    return f"{minutes}{at_ms % MINUTE / SECOND:.3f}s"
 
 
 def _details(record: "Record") -> Iterator[str]:
-    """The fields that fit on a line. --json has them all."""
+    """The fields that fit on a line and do not repeat the subject. --json has them all."""
     from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
-    from sim.model.units import DOLLAR
 
     own_name = record.subject.partition("/")[2]
     for name, value in _payload(record).items():
@@ -78,15 +81,21 @@ def _details(record: "Record") -> Iterator[str]:
             yield from (value[key] for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE) if key in value)
         elif name in ("price", "saving"):
             yield f"{name}=${value / DOLLAR:.4f}/h"
-        elif isinstance(value, list) and value not in ([], [own_name]):
-            text = ",".join(item if isinstance(item, str) else json_format.dumps(item) for item in value)
-            yield f"{name}={text if len(text) <= _LONGEST_VALUE else f'({len(value)})'}"
-        elif name == "outage" or not (isinstance(value, dict | list) or value in (None, own_name, record.subject)):
-            yield f"{name}={value if isinstance(value, str) and value else json_format.dumps(value)}"
+        elif value in (None, [], own_name, [own_name], record.subject):
+            continue
+        elif isinstance(value, list):
+            text = ",".join(map(_text, value))
+            yield f"{name}={text}" if len(text) <= _LONGEST_VALUE else f"{name}=({len(value)})"
+        elif name == "outage" or not isinstance(value, dict):
+            yield f"{name}={_text(value)}"
 
 
-def _payload(record: "Record") -> dict[str, Any]:
+def _text(value: object) -> str:
+    return value if isinstance(value, str) and value else json_format.dumps(value)
+
+
+def _payload(record: "Record") -> Json:
     try:
         return dict(json_format.loads(record.payload))
     except (TypeError, ValueError):
-        raise sim.InputError(f"event {record.seq} ({record.kind}) cannot be read") from None
+        raise InputError(f"event {record.seq} ({record.kind}) cannot be read") from None

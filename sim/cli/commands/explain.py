@@ -7,11 +7,13 @@ from typing import Annotated
 import typer
 
 import sim
-from sim.analysis.phrases import duration
+from sim.analysis.phrases import duration, first_few
 from sim.cli import options, output
+from sim.model.errors import InputError
 from sim.model.plain import Json
 
 _MOST_GROUPS = 20
+_MOST_NAMES = 4
 
 
 def command(
@@ -28,14 +30,14 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Say why a pod is pending or went, and why a node came, stays or went."""
+    """Say why a pod waits or went, or a node came, stays or went."""
     from sim.analysis.explain import explain_inputs, explain_run
 
-    inputs, run, subject = _sorted_out(words or [])
+    inputs, run, subject = _classify(words or [])
     if inputs and at:
-        raise sim.InputError("a dump has only one instant; run it first to look at others", f"--at {at}")
+        raise InputError("a dump has only one instant; run it first to look at others", f"--at {at}")
     if (changes or var) and not inputs:
-        raise sim.InputError("--set and --var change a dump, and cannot change a stored run")
+        raise InputError("--set and --var change a dump, and cannot change a stored run")
     if inputs:
         answer = explain_inputs(options.load(inputs, changes, var), subject)
     else:
@@ -46,18 +48,19 @@ def command(
         output.say(_lines(answer))
 
 
-def _sorted_out(words: list[str]) -> tuple[list[str], str | None, str | None]:
+def _classify(words: list[str]) -> tuple[list[str], str | None, str | None]:
     """Inputs, a run and a subject. A word is an input if it names a file or a folder."""
     from sim.inputs.files.sources import STDIN, exists
 
     inputs = [word for word in words if word == STDIN or (word and exists(Path(word)))]
     rest = [word for word in words if word not in inputs]
     if missing := next((word for word in rest if word.endswith((".json", ".yaml", ".yml", ".gz"))), None):
-        raise sim.InputError("no such file", missing)
-    run = rest.pop(0) if not inputs and rest and (len(rest) > 1 or "/" not in rest[0]) else None
+        raise InputError("no such file", missing)
+    starts_with_run = len(rest) > 1 or (len(rest) == 1 and "/" not in rest[0])
+    run = rest.pop(0) if starts_with_run and not inputs else None
     if len(rest) > 1:
-        raise sim.InputError(f"explain takes one subject, and {rest[0]} is no file or folder")
-    return inputs, run, next(iter(rest), None)
+        raise InputError(f"explain takes one subject, and {rest[0]} is no file or folder")
+    return inputs, run, rest[0] if rest else None
 
 
 def _lines(answer: Json) -> Iterator[output.Line]:
@@ -68,8 +71,7 @@ def _lines(answer: Json) -> Iterator[output.Line]:
         yield from output.section(section["title"], output.bullets(section["lines"]))
     groups = answer.get("groups", ())
     for group in groups[:_MOST_GROUPS]:
-        names = [*group["pods"], *group["nodes"]]
-        which = ", ".join(names[:4]) + (f" and {len(names) - 4:,} more" if len(names) > 4 else "")
+        which = first_few([*group["pods"], *group["nodes"]], _MOST_NAMES)
         body = [*output.paragraph(group["message"]), *_advice(group, "  "), *output.paragraph(which, "  Which: ")]
         yield from output.section(group["title"], body)
     if len(groups) > _MOST_GROUPS:

@@ -20,30 +20,36 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Convert a trace or log to a Scenario, or instance types to an InstanceCatalog, and say what was kept."""
+    """Convert a trace or log, and say what was kept.
+
+    A trace or log becomes a Scenario, and instance types become an InstanceCatalog.
+    """
     from sim.importing import import_files
     from sim.inputs import parse_assignments
 
     imported = import_files(files, out, parse_assignments(changes or ()))
     figures, notes = imported.figures, imported.notes
-    said = [line for line in notes.assumptions.lines() if ": dropped " not in line]
+    # What was dropped has a section of its own.
+    assumptions = [line for line in notes.assumptions.lines() if ": dropped " not in line]
     output.warn(notes.warnings.lines())
     if json:
-        output.say_json(figures | {"assumptions": said, "unmodelled": notes.unmodelled.lines()})
+        output.say_json(figures | {"assumptions": assumptions, "unmodelled": notes.unmodelled.lines()})
         return
     output.say(
         [
             *(f"{_title(name):<16}{_shown(value)}" for name, value in figures.items() if name != "dropped"),
             *output.section("Dropped", output.bullets(f"{n:,} {reason}" for reason, n in figures["dropped"].items())),
             *output.section("Not modelled", output.bullets(notes.unmodelled.lines())),
-            *output.section("Assumptions", output.bullets(said)),
+            *output.section("Assumptions", output.bullets(assumptions)),
             *output.section("Written", output.bullets(map(str, imported.written))),
         ]
     )
 
 
 def _title(name: str) -> str:
-    return re.sub("(?i)cpu", "CPU", re.sub("(?=[A-Z])", " ", name).capitalize())
+    """peakCpu is "Peak CPU"."""
+    words = re.sub("(?=[A-Z])", " ", name).capitalize()
+    return re.sub("(?i)cpu", "CPU", words)
 
 
 def _shown(value: object) -> str:

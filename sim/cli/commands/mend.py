@@ -2,9 +2,6 @@
 
 import shlex
 from collections.abc import Iterator
-from typing import Annotated
-
-import typer
 
 from sim.analysis.phrases import counted, dollars
 from sim.cli import options, output
@@ -14,19 +11,17 @@ from sim.model.plain import Json
 
 def command(
     inputs: options.Inputs,
-    duration: Annotated[str | None, typer.Option(metavar="T", help="Stop each run exactly then, as in 3h.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")] = None,
+    duration: options.Duration = None,
+    seed: options.Seed = None,
     changes: options.Set = None,
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """Propose changes for each finding, simulate each, and print those that work."""
+    """Propose changes, simulate each, and print those that work."""
     from sim.experiments.mend import mend
-    from sim.inputs import parse_assignments
 
-    options.time_ms(duration, "--duration")
-    settings = options.settings(changes, {"duration": duration, "seed": seed})
-    found = mend(*inputs, set=settings, var=parse_assignments(var or ()))
+    settings = options.settings(changes, duration=duration, seed=seed)
+    found = mend(*inputs, set=settings, var=options.variables(var))
     output.warn(found["warnings"])
     if json:
         output.say_json(found)

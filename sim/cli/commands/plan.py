@@ -29,7 +29,10 @@ def command(
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """Print what each controller would decide now. No time passes and nothing is stored."""
+    """Print what each controller would decide now.
+
+    No time passes and nothing is stored.
+    """
     scenario = options.load(inputs, changes, var)
     plan = sim.plan(scenario, expand=expand, only=only.value if only else None).to_dict()
     if json:
@@ -39,7 +42,7 @@ def command(
     lines = [line for part, answer in plan.items() for line in _section(part, answer)]
     lines += output.section("Not modelled", output.bullets(scenario.unmodelled))
     lines += output.section("Assumptions", output.bullets(scenario.assumptions))
-    output.say(lines[1:])
+    output.say(lines[1:])  # a section starts with a blank line, which the first does not need
 
 
 def _section(part: str, answer: Json) -> list[output.Line]:

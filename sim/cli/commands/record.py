@@ -11,6 +11,7 @@ import typer
 from sim.analysis.phrases import counted
 from sim.cli import options, output
 from sim.model.errors import InputError
+from sim.model.units import SECOND
 
 
 def command(
@@ -24,7 +25,7 @@ def command(
     context: Annotated[str | None, typer.Option(metavar="NAME", help="The default is the current context.")] = None,
     json: options.Json = False,
 ) -> None:
-    """Read a live cluster, and write a dump and a history with no secrets in them."""
+    """Write a dump and a history of a live cluster, without secrets."""
     duration_ms = options.time_ms(duration, "--duration")
     if importlib.util.find_spec("lightkube") is None:
         raise InputError("record needs lightkube: pip install 'karpsim[record]'")
@@ -38,7 +39,7 @@ def command(
             signal.signal(stopping, lambda *_: recorder.stop.set())
         output.remark(f"Dumped {counted(recorder.recorded.objects, 'object')}. Recording; Ctrl-C ends it.")
 
-    recorder.run(None if duration_ms is None else duration_ms / 1000, on_dumped)
+    recorder.run(None if duration_ms is None else duration_ms / SECOND, on_dumped)
     found = recorder.recorded
     if json:
         output.say_json({"folder": str(out), **dataclasses.asdict(found)})

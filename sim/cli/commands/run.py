@@ -1,18 +1,16 @@
 """karpsim run"""
 
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import sim
-from sim.cli import options, output
-from sim.cli.command_line import shareable
-from sim.cli.commands.report import check_report_path, write_report
+from sim.cli import options, output, reports
+from sim.cli.command_line import this_command
 from sim.cli.progress import progress_bar
 from sim.cli.statuses import FAILED
 from sim.cli.summary_text import summary_lines
+from sim.model.errors import InputError
 
 if TYPE_CHECKING:
     from sim.model.scenario import Scenario
@@ -20,14 +18,14 @@ if TYPE_CHECKING:
 
 def command(
     inputs: options.Inputs,
-    duration: Annotated[str | None, typer.Option(metavar="T", help="Stop exactly then, as in 6h or 2d.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")] = None,
+    duration: options.Duration = None,
+    seed: options.Seed = None,
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Store the run under this name.")] = None,
     expect: Annotated[
         list[str] | None,
         typer.Option(metavar="TEST", help="Exit 1 unless it holds: a verdict, or as in 'cost.hourly<=12'. Repeatable."),
     ] = None,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")] = None,
+    report: options.Report = None,
     probe: Annotated[bool, typer.Option("--probe", help="Add a small workload that fits each pool.")] = False,
     changes: options.Set = None,
     var: options.Var = None,
@@ -36,13 +34,14 @@ def command(
 ) -> None:
     """Simulate, store the run, and print its verdict."""
     if report:
-        check_report_path(report, [*inputs, db])
-    options.time_ms(duration, "--duration")
+        reports.check_path(report, [*inputs, db])
     load = _load_with_probes if probe else options.load
-    scenario = load(inputs, changes, var, {"duration": duration, "seed": seed})
-    scenario = _amended(_cut_short(scenario) if duration else scenario, name, expect or [])
+    scenario = load(inputs, changes, var, duration=duration, seed=seed)
+    if duration:
+        scenario = _without_expect_if_cut_short(scenario)
+    scenario = _amended(scenario, name, expect or [])
     with progress_bar() as progress:
-        result = sim.run(scenario, db, progress=progress, command=shareable(sys.argv[1:]))
+        result = sim.run(scenario, db, progress=progress, command=this_command())
     output.warn(warning for warning in result.summary["warnings"] if warning not in scenario.warnings)
     if json:
         output.say_json(result.summary)
@@ -52,23 +51,26 @@ def command(
     else:
         output.say(summary_lines(result.summary))
     if report:
-        write_report([result], report)
+        reports.write_runs([result], report)
     if not result.ok:
         raise typer.Exit(FAILED)
 
 
 def _load_with_probes(
-    inputs: list[str], changes: list[str] | None, var: list[str] | None, more: dict[str, object]
+    inputs: list[str], changes: options.Set, var: options.Var, *, duration: options.Duration, seed: options.Seed
 ) -> "Scenario":
+    """The inputs are read twice: first for their pools, and then with a probe for each."""
     from sim.experiments.probe import probes_for
-    from sim.inputs import parse_assignments, rereadable
+    from sim.inputs import rereadable
 
     with rereadable():
-        plain = sim.load(*inputs, set=options.settings(changes, more), var=parse_assignments(var or ()))
-        return options.load([*inputs, *probes_for(plain)], changes, var, more)
+        unprobed = sim.load(
+            *inputs, set=options.settings(changes, duration=duration, seed=seed), var=options.variables(var)
+        )
+        return options.load([*inputs, *probes_for(unprobed)], changes, var, duration=duration, seed=seed)
 
 
-def _cut_short(scenario: "Scenario") -> "Scenario":
+def _without_expect_if_cut_short(scenario: "Scenario") -> "Scenario":
     """What a Scenario expects of its whole story says nothing of a first part of it."""
     from msgspec.structs import replace
 
@@ -85,7 +87,8 @@ def _amended(scenario: "Scenario", name: str | None, expect: list[str]) -> "Scen
     from sim.analysis.expectations import parse_expectation
 
     if name is not None and not (name.strip() and name.isprintable()):
-        raise sim.InputError("must be printable text, and not empty", "--name")
-    added = [parse_expectation(text.encode(errors="replace").decode()) for text in expect]
+        raise InputError("must be printable text, and not empty", "--name")
+    texts = (text.encode(errors="replace").decode() for text in expect)  # an argument need not be valid text
+    added = [parse_expectation(text) for text in texts]
     kept = [own for own in scenario.expect if all(own.path != new.path for new in added)]
     return replace(scenario, name=name or scenario.name, expect=(*kept, *added))

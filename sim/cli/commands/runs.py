@@ -1,10 +1,11 @@
 """karpsim runs"""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sim
 from sim.analysis.phrases import dollars, duration
 from sim.cli import options, output
+from sim.model.plain import Json
 
 if TYPE_CHECKING:
     from sim.analysis.history import StoredRun
@@ -22,7 +23,7 @@ def command(db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> 
         output.say(output.table(_HEADER, map(_row, runs)) if runs else [f"{db} has no runs yet."])
 
 
-def _entry(run: "StoredRun") -> dict[str, Any]:
+def _entry(run: "StoredRun") -> Json:
     made = {"startedAt": run.info.started_at, "version": run.info.version, "command": run.info.command}
     return {key: run.summary[key] for key in _SUMMARY_KEYS} | made
 

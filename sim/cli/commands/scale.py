@@ -1,16 +1,15 @@
 """karpsim scale"""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-from sim.cli import options, output
-from sim.cli.command_line import shareable
-from sim.cli.commands.report import check_report_path
+from sim.cli import options, output, reports
+from sim.cli.command_line import this_command
 from sim.model.errors import InputError
 from sim.model.plain import Json
 
@@ -23,7 +22,7 @@ def command(
     sizes: Annotated[str | None, typer.Option(metavar="N,N", help="For an experiment: nodes, or pools.")] = None,
     factors: Annotated[str | None, typer.Option(metavar="N,N", help="For inputs. The default is 1,2,5,10.")] = None,
     stored: Annotated[bool, typer.Option("--stored", help="Show the latest stored result, and run nothing.")] = False,
-    report: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")] = None,
+    report: options.Report = None,
     changes: options.Set = None,
     var: options.Var = None,
     db: options.Db = options.DEFAULT_DB,
@@ -31,36 +30,46 @@ def command(
 ) -> None:
     """Measure how Karpenter's work grows with a cluster."""
     from sim.experiments.scale import EXPERIMENTS
-    from sim.store.database import Database
-    from sim.store.results import Results
 
     if report:
-        check_report_path(report, [*inputs, db])
-    given = {"--sizes": sizes, "--factors": factors, "--set": changes, "--var": var, "INPUT": inputs[1:]}
+        reports.check_path(report, [*inputs, db])
+    name = inputs[0]
+    for_experiments = {"--sizes": sizes}
+    for_inputs = {"--factors": factors, "--set": changes, "--var": var, "INPUT": inputs[1:]}
     if stored:
-        _refuse(given, "--stored", *given)
-        document = _latest(inputs[0], db)
+        _refuse(for_experiments | for_inputs, beside="--stored")
+        document = _latest(name, db)
+    elif name in EXPERIMENTS:
+        _refuse(for_inputs, beside=f"the experiment {name}")
+        document = _measure_and_store(_experiment(name, sizes), db)
     else:
-        if inputs[0] in EXPERIMENTS:
-            _refuse(given, f"the experiment {inputs[0]}", "--factors", "--set", "--var", "INPUT")
-            measure = _experiment(inputs[0], sizes)
-        else:
-            _refuse(given, f"inputs; the experiments are {', '.join(EXPERIMENTS)}", "--sizes")
-            measure = _growth(inputs, factors, changes, var)
-        database = Database(db, create=True)
-        document = {**measure(), "command": shareable(sys.argv[1:])}
-        Results(database, document["experiment"]).add(document)
+        _refuse(for_experiments, beside=f"inputs; the experiments are {', '.join(EXPERIMENTS)}")
+        document = _measure_and_store(_growth(inputs, factors, changes, var), db)
     if json:
         output.say_json(document)
     else:
         output.say(_lines(document))
     if report:
-        _write_report(document, report)
+        from sim.report.scale import page_of
+
+        reports.write_page(page_of(document), report)
 
 
-def _refuse(given: dict[str, Any], beside: str, *unwanted: str) -> None:
-    if name := next((name for name in unwanted if given[name]), None):
-        raise InputError(f"{name} does not go with {beside}")
+def _refuse(unwanted: Mapping[str, object], beside: str) -> None:
+    for option, value in unwanted.items():
+        if value:
+            raise InputError(f"{option} does not go with {beside}")
+
+
+def _measure_and_store(measure: Callable[[], Json], db: Path) -> Json:
+    """The database is opened first, so that one which cannot be used wastes no work."""
+    from sim.store.database import Database
+    from sim.store.results import Results
+
+    database = Database(db, create=True)
+    document = {**measure(), "command": this_command()}
+    Results(database, document["experiment"]).add(document)
+    return document
 
 
 def _numbers(text: str | None, option: str, largest: int) -> list[int]:
@@ -70,16 +79,17 @@ def _numbers(text: str | None, option: str, largest: int) -> list[int]:
     return list(map(int, parts))
 
 
-def _progress(form: str) -> Callable[[int], None]:
-    return lambda size: output.remark(form.format(size)) if sys.stderr.isatty() else None
+def _progress(text: str) -> None:
+    if sys.stderr.isatty():
+        output.remark(text)
 
 
 def _experiment(name: str, sizes: str | None) -> Callable[[], Json]:
     from sim.experiments.scale import EXPERIMENTS
 
     experiment = EXPERIMENTS[name]
-    progress = _progress(f"measuring {{:,}} {experiment.view.size}")
-    return partial(experiment.run, _numbers(sizes, "--sizes", experiment.largest), progress)
+    wanted = _numbers(sizes, "--sizes", experiment.largest)
+    return partial(experiment.run, wanted, lambda size: _progress(f"measuring {size:,} {experiment.view.size}"))
 
 
 def _growth(inputs: list[str], factors: str | None, changes: options.Set, var: options.Var) -> Callable[[], Json]:
@@ -93,7 +103,7 @@ def _growth(inputs: list[str], factors: str | None, changes: options.Set, var: o
         if (near := suggestion(inputs[0], EXPERIMENTS)) and not Path(inputs[0]).exists() and error.file == inputs[0]:
             raise InputError(f"no such experiment, file or scenario{near}", inputs[0]) from None
         raise
-    return partial(growth.run, growth.sizes_of(scenario, wanted), _progress("simulating x{:,}"))
+    return partial(growth.run, growth.sizes_of(scenario, wanted), lambda factor: _progress(f"simulating x{factor:,}"))
 
 
 def _latest(name: str, db: Path) -> Json:
@@ -117,11 +127,3 @@ def _lines(document: Json) -> Iterator[output.Line]:
     for title, header, rows in view.tables(document):
         yield from output.section(title.capitalize() or "Figures", output.table(header, rows, "  "))
     yield from output.section("Method", output.paragraph(document["method"]))
-
-
-def _write_report(document: Json, path: Path) -> None:
-    from sim.report.scale import page_of
-    from sim.report.writing import write_page
-
-    write_page(page_of(document), path)
-    output.remark(f"wrote {path}")

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-import sim
 from sim.cli import options, output
+from sim.model.errors import InputError
 
 
 def command(
@@ -21,13 +21,13 @@ def command(
 
     shipped = shipped_scenarios()
     if schema and name:
-        raise sim.InputError("takes no NAME", "--schema")
+        raise InputError("takes no NAME", "--schema")
     if schema:
         output.say_json(scenario_schema())
     elif name is None:
         _list([_entry(path) for path in shipped.values()], json)
     elif name not in shipped:
-        raise sim.InputError(f"no such scenario{suggestion(name, shipped) or '; `karpsim scenarios` lists them'}", name)
+        raise InputError(f"no such scenario{suggestion(name, shipped) or '; `karpsim scenarios` lists them'}", name)
     elif json:
         output.say_json({**_entry(shipped[name]), "yaml": shipped[name].read_text(encoding="utf-8")})
     else:
@@ -45,4 +45,4 @@ def _list(entries: list[dict[str, str]], json: bool) -> None:
         output.say_json({"scenarios": entries})
         return
     width = max((len(entry["name"]) for entry in entries), default=0) + 2
-    output.say(line for e in entries for line in output.paragraph(e["description"] or "-", e["name"].ljust(width)))
+    output.say(output.labelled(((entry["name"], entry["description"] or "-") for entry in entries), width))

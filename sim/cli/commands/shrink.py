@@ -1,5 +1,6 @@
 """karpsim shrink"""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from sim.analysis.phrases import counted
 from sim.cli import options, output
 from sim.cli.summary_text import finding_lines
+from sim.model.plain import Json
 
 
 def command(
@@ -17,27 +19,31 @@ def command(
         str | None, typer.Option(metavar="CODE", help="The finding to keep, if not the top one.")
     ] = None,
     anonymize: Annotated[bool, typer.Option("--anonymize", help="Replace names and labels, consistently.")] = False,
-    duration: Annotated[str | None, typer.Option(metavar="T", help="Stop each run exactly then, as in 3h.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")] = None,
+    duration: options.Duration = None,
+    seed: options.Seed = None,
     changes: options.Set = None,
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """Write the smallest scenario that still shows the same finding."""
+    """Write the smallest scenario that still shows a finding."""
     from sim.experiments.shrink import shrink
     from sim.store.files import check_output, write_whole
 
     check_output(path, inputs)
-    options.time_ms(duration, "--duration")
-    shrunk = shrink(
-        options.load(inputs, changes, var, {"duration": duration, "seed": seed}), finding, anonymize=anonymize
-    )
+    scenario = options.load(inputs, changes, var, duration=duration, seed=seed)
+    shrunk = shrink(scenario, finding, anonymize=anonymize)
     write_whole(path, shrunk.as_yaml(), inputs)
     found = {"output": str(path), **shrunk.to_dict()}
     if json:
         output.say_json(found)
-        return
+    else:
+        output.say(_lines(found))
+
+
+def _lines(found: Json) -> Iterator[output.Line]:
+    effort = counted(found["simulated"], "simulation")
+    yield output.Styled(f"Wrote {found['output']}, which is {found['verdict']}, after {effort}.")
+    yield ""
     sizes = ((kind, count, found["after"].get(kind, 0)) for kind, count in found["before"].items())
-    title = f"Wrote {path}, which is {shrunk.verdict}, after {counted(shrunk.trials, 'simulation')}."
-    output.say([output.Styled(title), "", *output.table(("KIND", "BEFORE", "AFTER"), sizes, "  ")])
-    output.say(output.section("Finding", finding_lines([shrunk.finding])))
+    yield from output.table(("KIND", "BEFORE", "AFTER"), sizes, "  ")
+    yield from output.section("Finding", finding_lines([found["finding"]]))

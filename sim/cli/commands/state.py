@@ -10,7 +10,9 @@ import typer
 import sim
 from sim.analysis.phrases import counted, dollars, duration
 from sim.cli import options, output
+from sim.model.errors import InputError
 from sim.model.plain import Json
+from sim.model.units import GIB
 
 _NODE_COLUMNS = ("NODE", "POOL", "TYPE", "ZONE", "CAPACITY", "STATUS", "AGE", "CPU", "MEMORY", "PODS", "PRICE")
 
@@ -35,8 +37,9 @@ def command(
     from sim.analysis.state_table import state_table
 
     if json and form is Form.yaml:
-        raise sim.InputError("give --json or -o yaml, not both")
-    at_ms, stored = options.time_ms(at, "--at"), sim.open(db).run(run)
+        raise InputError("give --json or -o yaml, not both")
+    at_ms = options.time_ms(at, "--at")
+    stored = sim.open(db).run(run)
     cluster = stored.state_at(at_ms)
     if form is Form.yaml:
         output.write(as_yaml(state_manifests(stored.provider(cluster))))
@@ -56,7 +59,8 @@ def _lines(state: Json) -> Iterator[output.Line]:
     held = f"{counted(len(nodes), 'node')} at {dollars(state['costHourly'])} an hour, {pods} on them"
     title = f"Run {state['run']} ({state['name']}) at {duration(state['atSeconds'])}"
     yield output.Styled(f"{title}: {held}, {len(pending):,} pending")
-    yield from [""] * bool(nodes)
+    if nodes:
+        yield ""
     yield from output.table(_NODE_COLUMNS, map(_node_row, nodes))
     alike = Counter((pod["owner"] or f"pod/{pod['name']}", pod["reason"]) for pod in pending)
     rows = [(owner, count, reason) for (owner, reason), count in alike.most_common()]
@@ -64,8 +68,6 @@ def _lines(state: Json) -> Iterator[output.Line]:
 
 
 def _node_row(node: Json) -> tuple[object, ...]:
-    from sim.model.units import GIB
-
     place = (node[name] or None for name in ("name", "nodePool", "instanceType", "zone", "capacityType"))
     use = _use(node, "cpu", 1000, ""), _use(node, "memory", GIB, "Gi")
     price = None if node["price"] is None else f"${node['price']:.4f}"
@@ -73,5 +75,5 @@ def _node_row(node: Json) -> tuple[object, ...]:
 
 
 def _use(node: Json, resource: str, per: int, unit: str) -> str | None:
-    asked, held = node["requested"].get(resource, 0), node["allocatable"].get(resource, 0)
-    return f"{asked / held:4.0%} of {round(held / per, 1):g}{unit}" if held else None
+    requested, allocatable = node["requested"].get(resource, 0), node["allocatable"].get(resource, 0)
+    return f"{requested / allocatable:4.0%} of {round(allocatable / per, 1):g}{unit}" if allocatable else None
