@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = ["InputError", "__version__", "load", "open", "plan", "run"]
 
-if not TYPE_CHECKING:  # which would take every misspelt name for one of these
+if not TYPE_CHECKING:  # a type checker that saw __getattr__ would accept every misspelt name
 
     def __getattr__(name: str) -> object:
         """The simulator loads on first use, so that `karpsim --help` is quick."""

@@ -1,9 +1,12 @@
-"""The Python API. The commands are a thin layer over it."""
+"""The Python API. The commands are a thin layer over it.
+
+The engine and SQLAlchemy are slow to load, so each is imported by the functions that need it.
+"""
 
 import contextlib
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -13,6 +16,7 @@ from sim.analysis.plan import PARTS, Part, Plan, cluster_as_given, plan_of
 from sim.cloud import ec2
 from sim.inputs import load
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply
 from sim.store.memory import MemoryRun
@@ -67,7 +71,7 @@ def open(db: str | os.PathLike[str]) -> "Runs":
 
 
 class Runs:
-    """Iterates oldest first."""
+    """The runs in a database. Iterating gives the oldest first."""
 
     def __init__(self, database: "Database") -> None:
         self._database = database
@@ -94,7 +98,7 @@ def _recording(
     return recording(db, scenario, machines, command)
 
 
-def _blank_summary(scenario: Scenario) -> dict[str, Any]:
+def _blank_summary(scenario: Scenario) -> Json:
     """That of an empty cluster. It shows which paths a summary has, with no list of them to keep up to date."""
     return run(replace(scenario, initial=Apply(0), timeline=(), traces=(), duration_ms=0, expect=())).summary
 

@@ -24,10 +24,11 @@ def inputs_guarded() -> Iterator[None]:
 
 
 def declare(path: Path, use: Use) -> None:
-    """Within `inputs_guarded`, the second of two uses of one file is refused, whichever came first."""
+    """Within `inputs_guarded`, a file may be read or written, but not both, in either order."""
     try:
         status = path.stat()
     except OSError:  # what is not there cannot be lost
         return
-    if _USES.get({}).setdefault((status.st_dev, status.st_ino), use) != use:
+    first_use = _USES.get({}).setdefault((status.st_dev, status.st_ino), use)
+    if first_use != use:
         raise InputError("is an input, and will not be overwritten", str(path))
