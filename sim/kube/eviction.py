@@ -10,16 +10,20 @@ _UNSCALABLE = ("DaemonSet", "Job")
 def expected_pods(pdb: PdbState) -> int:
     if isinstance(pdb.spec.min_available, int):
         return len(pdb.pods)
-    owners = [owner for owner in pdb.owners if owner]
-    if any(owner.kind in _UNSCALABLE for owner in owners):
-        return 0  # they have no replica count, so the PDB's controller fails and allows nothing
-    if pdb.spec.given_expected and any(owner.spec is None for owner in owners):
-        return pdb.spec.given_expected
-    return sum(owner.desired for owner in owners)
+    total, has_unknown_owner = 0, False
+    for owner in filter(None, pdb.owners):
+        if owner.kind in _UNSCALABLE:
+            return 0  # it has no replica count, so the PDB's controller fails and allows nothing
+        total += owner.desired
+        has_unknown_owner |= owner.spec is None
+    return pdb.spec.given_expected if has_unknown_owner and pdb.spec.given_expected else total
 
 
 def desired_healthy(pdb: PdbState) -> int:
-    expected = expected_pods(pdb)
+    return _desired_of(pdb, expected_pods(pdb))
+
+
+def _desired_of(pdb: PdbState, expected: int) -> int:
     if pdb.spec.max_unavailable is not None:
         return max(0, expected - share_of(pdb.spec.max_unavailable, expected, round_up=True))
     return share_of(pdb.spec.min_available or 0, expected, round_up=True)
@@ -29,7 +33,8 @@ def disruptions_allowed(cluster: Cluster, pdb: PdbState) -> int:
     if cluster.as_given:
         return pdb.spec.given_allowed
     unset = pdb.spec.min_available is None and pdb.spec.max_unavailable is None
-    return 0 if unset or not expected_pods(pdb) else max(0, pdb.healthy - desired_healthy(pdb))
+    expected = 0 if unset else expected_pods(pdb)
+    return max(0, pdb.healthy - _desired_of(pdb, expected)) if expected else 0
 
 
 def eviction_refusal(cluster: Cluster, pod: LivePod) -> str:

@@ -28,7 +28,11 @@ def total_of(parts: Iterable[Amounts]) -> Resources:
 
 def less(amounts: Amounts, taken: Amounts) -> dict[str, int]:
     """What is left of each resource that `amounts` lists."""
-    return {resource: amount - taken.get(resource, 0) for resource, amount in amounts.items()}
+    left = dict(amounts)
+    for resource, amount in taken.items():
+        if resource in left:
+            left[resource] -= amount
+    return left
 
 
 def fits(requests: Amounts, free: Amounts) -> bool:

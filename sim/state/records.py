@@ -104,6 +104,8 @@ class StateNode:
         self.labels: Labels = NO_LABELS
         self.hostname = node_id
         self.pool = ""
+        self.offering = ("", "", "")
+        """Its instance type, zone and capacity type."""
         self.registered = False
         self.initialized = False
 
@@ -139,8 +141,10 @@ class StateNode:
         shown = node if self.registered else claim
         assert shown is not None
         self.name, self.labels = shown.name, shown.labels
-        self.hostname = self.labels.get(labels.HOSTNAME) or self.name
-        self.pool = self.labels.get(labels.NODE_POOL, "")
+        label = self.labels.get
+        self.hostname = label(labels.HOSTNAME) or self.name
+        self.pool = label(labels.NODE_POOL, "")
+        self.offering = label(labels.INSTANCE_TYPE, ""), label(labels.ZONE, ""), label(labels.CAPACITY_TYPE, "")
 
     @property
     def launched(self) -> bool:
@@ -160,12 +164,6 @@ class StateNode:
     @property
     def drifted(self) -> bool:
         return self.claim is not None and self.claim.drifted_ms is not None
-
-    @property
-    def offering(self) -> tuple[str, str, str]:
-        """Its instance type, zone and capacity type."""
-        label = self.labels.get
-        return label(labels.INSTANCE_TYPE, ""), label(labels.ZONE, ""), label(labels.CAPACITY_TYPE, "")
 
     def hold(self, pod: LivePod) -> None:
         self.pods[pod.key] = pod

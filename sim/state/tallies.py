@@ -1,6 +1,6 @@
 """Standing counts of bound pods, from which both schedulers read their topology."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from sim.model.pods import PodShape, PodTerm
 from sim.state.records import LivePod, StateNode
@@ -33,13 +33,17 @@ class Tally:
         return self.layers[count] if count < len(self.layers) else 0
 
     def count(self, nodes: int) -> int:
-        total = 0
-        for layer in self.layers:
-            held = (layer & nodes).bit_count()
-            if not held:
-                break
-            total += held
-        return total
+        return count_in(self.layers, nodes)
+
+
+def count_in(layers: Iterable[int], nodes: int) -> int:
+    total = 0
+    for layer in layers:
+        held = (layer & nodes).bit_count()
+        if not held:
+            break
+        total += held
+    return total
 
 
 class SelectedTally(Tally):
@@ -58,6 +62,7 @@ class Tallies:
     def __init__(self, query_of: Callable[[PodTerm], PodQuery]) -> None:
         self.bound: dict[PodShape, dict[str, LivePod]] = {}
         self._shapes_by_label: dict[tuple[str, str] | None, list[PodShape]] = {}
+        self._matching: dict[PodQuery, list[PodShape]] = {}
         self._selected: dict[tuple[tuple[PodQuery, ...], bool], SelectedTally] = {}
         self._selected_index = SelectorIndex[SelectedTally](lambda tally: tally.queries[0])
         self.carriers: dict[PodTerm, Tally] = {}
@@ -82,8 +87,11 @@ class Tallies:
 
     def shapes_matching(self, query: PodQuery) -> list[PodShape]:
         """Of those that any bound pod has had."""
-        filed = self._shapes_by_label.get(anchor(query.selector), []) if query.selector else []
-        return list(filter(query.matches, filed))
+        found = self._matching.get(query)
+        if found is None:
+            filed = self._shapes_by_label.get(anchor(query.selector), []) if query.selector else []
+            found = self._matching[query] = list(filter(query.matches, filed))
+        return found
 
     def add(self, pod: LivePod, node: StateNode) -> None:
         if pod.shape not in self.bound:
@@ -108,7 +116,7 @@ class Tallies:
         return found + [self.carriers[term] for term in shape.pod_terms] if shape.pod_terms else found
 
     def _meet(self, shape: PodShape) -> None:
-        self.bound[shape] = {}
+        self.bound[shape], self._matching = {}, {}
         self.by_priority.setdefault(shape.priority, Tally())
         for label in (None, *shape.labels.items()):
             self._shapes_by_label.setdefault(label, []).append(shape)

@@ -1,11 +1,13 @@
 """Whether one node may be disrupted, and by which methods."""
 
-from dataclasses import dataclass
+from collections.abc import KeysView
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from sim.karpenter.context import Karpenter
 from sim.karpenter.movable import can_move_now, guarding_pdbs, is_protected, is_reschedulable
+from sim.karpenter.scheduling.solver import queue_order
 from sim.kube.eviction import disruptions_allowed
 from sim.model.labels import CAPACITY_TYPE, ZONE
 from sim.model.pods import PodShape
@@ -13,6 +15,7 @@ from sim.model.pools import NodePool
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode
+from sim.state.selection import PodQuery
 
 BlockKind = Literal[
     "unmanaged", "starting", "leaving", "nominated", "node-annotation", "no-pool", "pod-annotation", "pdb", "pdbs"
@@ -43,6 +46,11 @@ class Candidate:
     """Its instance type, zone and capacity type are known, so that it can be priced against a replacement."""
     pod_block: Block | None
     """With a terminationGracePeriod, drift disregards this."""
+    _moving: dict[PodQuery, int | None] = field(default_factory=dict)
+
+    @cached_property
+    def shapes(self) -> KeysView[PodShape]:
+        return dict.fromkeys([pod.shape for pod in self.movable]).keys()
 
     @cached_property
     def by_shape(self) -> dict[PodShape, list[LivePod]]:
@@ -51,10 +59,22 @@ class Candidate:
         A pod that has yet to start may ignore shields, and the solver may forget the rules of one with volumes.
         """
         found: dict[PodShape, list[LivePod]] = {}
-        for pod in sorted(self.movable, key=lambda pod: pod.shape.scored, reverse=True):
+        for pod in self.queue:
             if not pod.phase_pending and not pod.spec.volumes:
                 found.setdefault(pod.shape, []).append(pod)
         return found
+
+    @cached_property
+    def queue(self) -> list[LivePod]:
+        """The movable pods, in the order in which the solver takes them."""
+        return sorted(self.movable, key=queue_order)
+
+    def count_moving(self, query: PodQuery) -> int | None:
+        """The matching pods that its removal takes out of a group's count. None if that depends on their volumes."""
+        if query not in self._moving:
+            pods = [pod for pod in self.movable if pod.active and query.matches(pod.shape)]
+            self._moving[query] = None if any(pod.spec.volumes for pod in pods) else len(pods)
+        return self._moving[query]
 
     @property
     def is_empty(self) -> bool:

@@ -2,11 +2,11 @@
 
 from sim.karpenter.context import Karpenter
 from sim.karpenter.scheduling.templates import Template
-from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, Rule, Wish
+from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, Wish
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
+from sim.model.requirements import Requirement
 from sim.model.taints import untolerated
-from sim.state.records import StateNode
 
 
 class Reach:
@@ -18,6 +18,7 @@ class Reach:
         self.tallies = karpenter.cluster.tallies
         self._nodes: dict[PodShape, int] = {}
         self._types: dict[PodShape, tuple[int, ...]] = {}
+        self._welcoming: dict[Wish, list[Template]] = {}
 
     def forget_nodes(self) -> None:
         self._nodes = {}
@@ -35,21 +36,32 @@ class Reach:
             self._nodes[shape] = reach
         return reach
 
-    def sure_nodes(self, shape: PodShape) -> int:
-        """Only nodes that would take such a pod at its first try, unless the simulation put another there first."""
-        wish = self.karpenter.wishes[shape]
-        plain = not wish.ports and HOSTNAME not in wish.requirements.by_key and not shape.claims_devices
-        if not plain or self.reads_beyond_node(shape) or any(not rule.query.selector for rule in wish.rules):
-            return 0
-        nodes = self.fleet.room.fitting(shape.requests) & self.fleet.suiting(wish)
-        for rule in wish.rules:
-            nodes &= ~self.tallies.of(rule.query).more_than(max(0, rule.max_skew - 1))
-        for term in self.tallies.carried_terms.selecting(shape):
-            nodes &= ~self.tallies.carriers[term].more_than(0)
-        return nodes
+    def meets(self, shape: PodShape, nodes: int) -> bool:
+        """Room alone settles it for most shapes, and costs least."""
+        return bool(self.fleet.room.fitting(shape.requests) & nodes and self.nodes(shape) & nodes)
 
-    def count(self, rule: Rule, node: StateNode) -> int:
-        return self.tallies.of(rule.query).per_node.get(node, 0)
+    def is_sure_of_claim(self, wish: Wish, opened: int) -> bool:
+        """Whether a new claim takes a pod at its first try, after that many others. Its rules must all have quotas."""
+        if wish not in self._welcoming:
+            templates = self.karpenter.supply.templates
+            self._welcoming[wish] = [template for template in templates if self._takes_anywhere(template, wish)]
+        return any(one.affords(opened + 1, self.fleet.headroom(one.pool)) for one in self._welcoming[wish])
+
+    def _takes_anywhere(self, template: Template, wish: Wish) -> bool:
+        """In whichever domain its spread might pick."""
+        spreads = [rule for rule in wish.rules if rule.key != HOSTNAME]
+        if len(spreads) > 1 or template.requirements.minimums or untolerated(template.pool.taints, wish.tolerations):
+            return False
+        choices = [wish.requirements]
+        for rule in spreads:
+            domains = filter(wish.strict[rule.key].has, self.karpenter.domains.known_to(rule))
+            choices = [wish.requirements & Requirement.one_of(rule.key, domain) for domain in domains]
+        roomy, exempt = template.types & template.holding({}, wish.shape.requests), self.karpenter.provider.well_known
+        return all(
+            not template.requirements.clash(wanted, exempt)
+            and roomy & template.market.launchable(template.requirements & wanted)
+            for wanted in choices
+        )
 
     def _capped(self, wish: Wish) -> int:
         """The nodes that a rule which is never relaxed already closes to the pod."""

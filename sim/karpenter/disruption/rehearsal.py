@@ -1,62 +1,155 @@
-"""Proof that a candidate's first pod would take a node that is still starting, from one solve for all candidates.
+"""A simulation in miniature: first fit on the existing nodes alone, for as long as each step is certain.
 
-Until that pod's turn, a simulation has placed only the crowd: the pending pods and those of leaving nodes. If their
-rules look no further than one node, they go where they would with no candidate, so that solve tells what room is left.
+Most simulations fail, because a pod takes a node that is still starting or because no cheaper node holds the pods that
+are left over. A rehearsal sees both at a tenth of the cost. It only ever rules a candidate out: the solver has the last
+word on the rest.
 """
 
-import functools
+from bisect import bisect_left
+from collections.abc import Hashable, Iterable, Iterator
 
 from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.quotas import NONE_JOINED, Joined, Verdict
 from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.disruption.traps import FIRST, LAST, closing_turn
-from sim.karpenter.scheduling.solver import QueueOrder, queue_order
-from sim.karpenter.scheduling.wishes import EVERY_NODE
-from sim.model.pods import PodShape
-from sim.model.resources import fits, less
-from sim.state.records import StateNode
+from sim.karpenter.disruption.stage import Role, Stage
+from sim.karpenter.scheduling.solver import queue_order
+from sim.model.resources import Amounts, fits, less
+from sim.state.records import LivePod, StateNode
 
 
 class Rehearsal:
-    """Good for one instant."""
+    def __init__(self, stage: Stage, candidate: Candidate | None) -> None:
+        self.stage = stage
+        self.candidate = candidate
+        self.took_starting_node = False
+        """One of the candidate's pods did, which fails the simulation."""
+        self.leftovers: list[LivePod] = []
+        """The pods so far that get no existing node."""
+        self.swayed_by = 0
+        """The nodes without which it might have gone otherwise."""
+        self._gone = candidate.node.bit if candidate else 0
+        self._is_over = False
+        self._free: dict[StateNode, Amounts] = {}
+        self._joined: dict[int, Joined] = {}
+
+    def fork(self, candidate: Candidate | None) -> "Rehearsal":
+        other = Rehearsal(self.stage, candidate)
+        other.leftovers, other.swayed_by, other._is_over = self.leftovers.copy(), self.swayed_by, self._is_over
+        other._free, other._joined = self._free.copy(), self._joined.copy()
+        return other
+
+    def play(self, pods: Iterable[LivePod]) -> "Rehearsal":
+        self._is_over = self._is_over or not all(map(self._place, pods))
+        return self
+
+    def _place(self, pod: LivePod) -> bool:
+        """Returns whether to go on."""
+        if pod.spec.volumes:
+            return False
+        role, is_own = self.stage[pod.shape], pod.node is not None and not pod.node.leaving
+        barred = self._gone | self.stage.shielded if is_own and not pod.phase_pending else self._gone
+        closed, doubtful = self._verdict(role, is_own=is_own) if role.quotas else (0, role.doubtful)
+        node = self._first_with_room(pod, role.nodes, barred | closed)
+        if node is None:
+            return self._leave_over(pod, role, barred)
+        self.swayed_by |= node.bit
+        if node.bit & doubtful:
+            return False
+        if is_own and not node.initialized:
+            self.took_starting_node = True
+            return False
+        free = self._free.get(node) or self.stage.karpenter.fleet.room.free[node.slot]
+        self._free[node] = less(free, pod.shape.requests)
+        self._count(role, node)
+        return True
+
+    def _verdict(self, role: Role, *, is_own: bool) -> Verdict:
+        closed, doubtful = 0, 0
+        for quota in role.quotas:
+            surely, maybe = quota.verdict(self.candidate, self._joined.get(quota.identity, NONE_JOINED))
+            closed, doubtful = closed | surely, doubtful | maybe
+            self.swayed_by |= quota.swayed_by
+        if is_own:  # if a starting node does take it, the simulation fails anyway, so suppose that none does
+            closed |= doubtful & self.stage.karpenter.fleet.starting
+        return closed, doubtful | role.doubtful
+
+    def _first_with_room(self, pod: LivePod, nodes: int, closed: int) -> StateNode | None:
+        """Each of `nodes` had room for the pod at the start."""
+        if nodes & ~closed:
+            free, requests = self._free, pod.shape.requests
+            for node in self.stage.in_order(nodes):
+                if not node.bit & closed and (node not in free or fits(requests, free[node])):
+                    return node
+        return None
+
+    def _leave_over(self, pod: LivePod, role: Role, barred: int) -> bool:
+        """Unless a claim takes it at once, a pod is relaxed or tried again later, and may get a node after all."""
+        reach = self.stage.reach
+        has_second_chance = role.wish.relaxed or role.quotas or role.wish.requirements.by_key
+        if has_second_chance and self._first_with_room(pod, reach.nodes(pod.shape), barred):
+            understood = all(quota.is_exact for quota in role.quotas)
+            if not understood or not reach.is_sure_of_claim(role.wish, len(self.leftovers)):
+                return False
+        self.leftovers.append(pod)
+        self._count(role, None)
+        return True
+
+    def _count(self, role: Role, node: StateNode | None) -> None:
+        for identity in self.stage.karpenter.wishes.counting(role.wish):
+            self._joined[identity] = self._joined.get(identity, NONE_JOINED).plus(node)
+
+
+class Rehearsals:
+    """Good for one instant. Until its first pod's turn, most candidates make no difference, so that part is shared."""
 
     def __init__(self, reach: Reach, simulator: Simulator, shielded: int = 0) -> None:
-        self.reach = reach
-        self.karpenter = karpenter = reach.karpenter
-        self.shielded = shielded
-        crowd = {pod.shape for pod in (*simulator.pending, *simulator.displaced)}
-        self.holds = bool(crowd and karpenter.fleet.starting) and all(map(self._is_local, crowd))
-        self.taken = simulator.without([], shielded).existing if self.holds else {}
-        self.used = sum(node.bit for node in self.taken)
-        self.window = functools.cache(self._window)
+        self._reach = reach
+        self._shielded = shielded
+        self._wishes = reach.karpenter.wishes
+        self._crowd = sorted(simulator.pods_with([]), key=queue_order)
+        self._turns = list(map(queue_order, self._crowd))
+        self._wishes.meet(dict.fromkeys([pod.shape for pod in self._crowd]).keys())
+        self._version = -1
+        self._openings: dict[int, Rehearsal] = {}
+        self._probes: dict[Hashable, Rehearsal] = {}
 
-    def _is_local(self, shape: PodShape) -> bool:
-        wish = self.karpenter.wishes[shape]
-        own_groups = all(rule.nodes == EVERY_NODE and rule.query.selector for rule in wish.rules)
-        return own_groups and wish.relaxed is None and not self.reach.reads_beyond_node(shape)
-
-    def catches(self, candidate: Candidate) -> bool:
-        if not self.holds or not candidate.movable or candidate.node.bit & self.used:
+    def traps_at_once(self, candidate: Candidate) -> bool:
+        """A quick test: its first pod takes a starting node, as would any such pod at that turn."""
+        if not candidate.queue:
             return False
-        first = min(candidate.movable, key=queue_order)
-        opens, closes = self.window(first.shape)
-        return opens < queue_order(first) < closes and not first.phase_pending and not first.spec.volumes
+        first = candidate.queue[0]
+        case = (self._start_of(candidate), first.shape, first.phase_pending, first.spec.volumes)
+        probe = self._probes.get(case)
+        if probe is None:
+            probe = self._probes[case] = self._opening(case[0]).fork(None).play([first])
+        return probe.took_starting_node and not probe.swayed_by & candidate.node.bit
 
-    def _window(self, shape: PodShape) -> tuple[QueueOrder, QueueOrder]:
-        """The turns at which no running node has room for such a pod, and a starting one is sure to take it."""
-        nodes, starting = self.karpenter.cluster.nodes, self.karpenter.fleet.starting
-        running = self.reach.nodes(shape) & ~starting & ~self.shielded
-        if running & ~self.used:
-            return LAST, FIRST
-        traps = nodes.of(self.reach.sure_nodes(shape) & starting & ~self.shielded)
-        opens = max((self._filling_turn(shape, node) for node in nodes.of(running)), default=FIRST)
-        closings = (closing_turn(self.karpenter, shape, node, self.taken.get(node, [])) for node in traps)
-        return opens, max(closings, default=FIRST)
+    def without(self, candidate: Candidate) -> Rehearsal:
+        """It ends with the candidate's last pod."""
+        start = self._start_of(candidate)
+        if self._opening(start).swayed_by & candidate.node.bit:
+            start = 0
+        return self._openings[start].fork(candidate).play(self._among_crowd(candidate.queue, start))
 
-    def _filling_turn(self, shape: PodShape, node: StateNode) -> QueueOrder:
-        free, latest = self.karpenter.fleet.room.free[node.slot], FIRST
-        for pod in self.taken[node]:
-            free, latest = less(free, pod.shape.requests), max(latest, queue_order(pod))
-            if not fits(shape.requests, free):
-                return latest
-        return LAST
+    def _start_of(self, candidate: Candidate) -> int:
+        """How many of the crowd come before its first pod. A rule never met before voids all that is shared."""
+        self._wishes.meet(candidate.shapes)
+        if self._version != self._wishes.version:
+            self._version, self._probes = self._wishes.version, {}
+            self._openings = {0: Rehearsal(Stage(self._reach, self._crowd, self._shielded), None)}
+        return bisect_left(self._turns, queue_order(candidate.queue[0])) if candidate.queue else 0
+
+    def _among_crowd(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
+        for pod in own:
+            end = bisect_left(self._turns, queue_order(pod), start)
+            yield from self._crowd[start:end]
+            yield pod
+            start = end
+
+    def _opening(self, length: int) -> Rehearsal:
+        """That many of the crowd, with no candidate."""
+        if length not in self._openings:
+            start = max(shorter for shorter in self._openings if shorter < length)
+            self._openings[length] = self._openings[start].fork(None).play(self._crowd[start:length])
+        return self._openings[length]

@@ -11,13 +11,12 @@ from typing import NamedTuple
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.proofs import Proofs
 from sim.karpenter.disruption.reach import Reach
-from sim.karpenter.disruption.rehearsal import Rehearsal
+from sim.karpenter.disruption.rehearsal import Rehearsals
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.disruption.traps import Traps
 from sim.karpenter.scheduling.fleet import Look
 from sim.model.pods import PodShape
-from sim.model.resources import CPU, Amounts, fits, less
+from sim.model.resources import Amounts, fits
 from sim.state.records import LivePod, StateNode
 
 
@@ -51,7 +50,8 @@ class Screen:
         self._disproved = 0
         """Nodes that cannot go. More room for their pods, or more headroom, reopens them."""
         self._unproved = 0
-        """Nodes that the proofs failed on last time, so the cheaper test goes first."""
+        """Nodes on which the proofs have failed. They are not tried again while the same nodes are starting."""
+        self._starting = 0
         self._proof_holders = Holders()
         self._offers: dict[int, Offer] = {}
         self._failed = 0
@@ -72,46 +72,49 @@ class Screen:
 
     def sure_to_fail(self, simulator: Simulator) -> Callable[[Candidate], bool]:
         """A test, good for this instant, for candidates that single-node consolidation would leave."""
-        destinations = self._destinations
-        traps = functools.cache(lambda: Traps(self._reach, simulator, self.roster.shielded))
+        if not self.fleet.starting or self._starting != self.fleet.starting:
+            self._unproved, self._starting = 0, self.fleet.starting
+        rehearsals = functools.cache(lambda: Rehearsals(self._reach, simulator, self.roster.shielded))
+        return lambda candidate: self._disprove(candidate) or self._fails_rehearsal(candidate, rehearsals(), simulator)
 
-        rehearsal = functools.cache(lambda: Rehearsal(self._reach, simulator, self.roster.shielded))
+    def _disprove(self, candidate: Candidate) -> bool:
+        node = candidate.node
+        if node.bit & self._unproved:
+            return False
+        grounds = self._proofs.grounds_against(candidate, self._destinations & ~node.bit)
+        if grounds:
+            self._disproved |= node.bit
+            self._proof_holders.note(node, grounds)
+        else:
+            self._unproved |= node.bit
+        return bool(grounds)
 
-        def test(candidate: Candidate) -> bool:
-            if candidate.node.bit & self._unproved and rehearsal().catches(candidate):
-                return True
-            leftovers = self._proofs.examine(candidate, destinations & ~candidate.node.bit)
-            if leftovers is None:
-                self._disproved |= candidate.node.bit
-                self._unproved &= ~candidate.node.bit
-                self._proof_holders.note(candidate.node, candidate.by_shape)
-                return True
-            self._unproved |= candidate.node.bit
-            return bool(self.fleet.starting) and (traps().catch(leftovers) or rehearsal().catches(candidate))
-
-        return test
+    def _fails_rehearsal(self, candidate: Candidate, rehearsals: Rehearsals, simulator: Simulator) -> bool:
+        if self.fleet.starting and rehearsals.traps_at_once(candidate):
+            return True
+        rehearsal = rehearsals.without(candidate)
+        if rehearsal.took_starting_node or self._proofs.are_too_costly(candidate, rehearsal.leftovers):
+            self.note_failure(candidate.node, simulator)
+            return True
+        return False
 
     def drift_trap(self, simulator: Simulator) -> Callable[[Candidate], bool]:
         """A test for candidates whose drift simulation would fail on a starting node. Drift knows no shields."""
         if not self.fleet.starting:
             return lambda _: False
         self._catch_up()
-        traps, running = Traps(self._reach, simulator), ~self.fleet.starting
-        rehearsal = Rehearsal(self._reach, simulator)
-
-        def test(candidate: Candidate) -> bool:
-            leftovers = self._proofs.leftovers(candidate, running & ~candidate.node.bit)
-            return rehearsal.catches(candidate) or traps.catch(leftovers)
-
-        return test
+        rehearsals = Rehearsals(self._reach, simulator)
+        return lambda candidate: rehearsals.traps_at_once(candidate) or rehearsals.without(candidate).took_starting_node
 
     def note_failure(self, node: StateNode, simulator: Simulator) -> None:
+        if simulator.pending or simulator.displaced:
+            return
         candidate = self.roster.candidates[node]
-        plain = candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable)
-        if plain and not simulator.pending and not simulator.displaced:
+        if candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable):
             shapes = {pod.shape: self._reach.nodes(pod.shape) for pod in candidate.movable}
             self._failed |= node.bit
-            self._failed_far |= node.bit * any(map(self._reach.reads_beyond_node, shapes))
+            if any(map(self._reach.reads_beyond_node, shapes)):
+                self._failed_far |= node.bit
             self._failure_holders.note(node, shapes)
             self._reach_at_failure.update(shapes)
 
@@ -135,7 +138,6 @@ class Screen:
             self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), []
         if changed:
             self._reach.forget_nodes()
-            self._proofs.forget_nodes()
         self._notice_limits()
         if changed:
             self._reopen_proofs(changed)
@@ -145,9 +147,8 @@ class Screen:
         """A limit that leaves room for two of the pool's largest type has no say."""
         before, self._headrooms = self._headrooms, []
         for template in self.karpenter.supply.templates:
-            headroom = less(template.pool.limits, self.fleet.usage.get(template.pool.name, {}))
-            ample = template.table.within({name: left // 2 - 1 for name, left in headroom.items()})
-            self._headrooms.append(headroom if template.types & ~ample else None)
+            headroom = self.fleet.headroom(template.pool)
+            self._headrooms.append(None if template.affords(2, headroom) else headroom)
         if before != self._headrooms or not before:
             self._failed = 0
             if len(before) != len(self._headrooms) or not before or any(map(_has_grown, before, self._headrooms)):
@@ -156,14 +157,13 @@ class Screen:
             self._proofs.forget_limits()
 
     def _reopen_proofs(self, changed: int) -> None:
-        reopened, grown = changed, self._grown(changed)
-        if grown:
-            most = max(self.fleet.room.free[node.slot].get(CPU, 0) for node in self.cluster.nodes.of(grown))
-            for shape, holders in self._proof_holders.items():
-                if shape.requests.get(CPU, 0) <= most and self._reach.nodes(shape) & grown:
-                    reopened |= holders
-                    self._proof_holders[shape] = 0
-        self._disproved &= ~reopened
+        self._disproved &= ~changed
+        grown = self._grown(changed)
+        if not grown:
+            return
+        for shape, holders in list(self._proof_holders.items()):
+            if not holders & self._disproved or self._reach.meets(shape, grown):
+                self._disproved &= ~self._proof_holders.pop(shape)
 
     def _grown(self, changed: int) -> int:
         """The destinations that may take a pod now that they would have refused before."""
@@ -175,7 +175,8 @@ class Screen:
                 now = self._offers[node.slot] = Offer(
                     self.fleet.hosts[node].look, self.fleet.room.free[node.slot], staying
                 )
-                grown |= node.bit * (before is None or not now.is_within(before))
+                if before is None or not now.is_within(before):
+                    grown |= node.bit
         return grown
 
     def _reopen_failures(self, changed: int) -> None:

@@ -1,14 +1,16 @@
 """The existing nodes as Karpenter sees them, kept up to date node by node."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from sim.karpenter.scheduling.daemons import Daemon
-from sim.karpenter.scheduling.wishes import NodeFilter, Wish
+from sim.karpenter.scheduling.wishes import EVERY_NODE, NodeFilter, Wish
 from sim.model import taints
 from sim.model.labels import HOSTNAME
+from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
-from sim.model.resources import NODES, Amounts, add_into, total_of
+from sim.model.resources import NODES, Amounts, add_into, less, total_of
 from sim.model.values import NO_RESOURCES, Labels
 from sim.state.cluster import Cluster
 from sim.state.masks import Grouping, Ranking, RoomIndex
@@ -53,6 +55,7 @@ class Fleet:
         """The capacity that counts against each pool's limits."""
         self._daemons: list[Daemon] = []
         self._expected: dict[Look, Amounts] = {}
+        self._suiting: dict[tuple[Wish, frozenset[str] | None], dict[bool, int]] = {}
         self._changes = cluster.nodes.watch()
 
     def catch_up(self, daemons: list[Daemon]) -> None:
@@ -88,7 +91,8 @@ class Fleet:
         sources = (node.claim, node.node, node.command)
         host = self.hosts[node] = Host(sources, look, node.pool, capacity, allocatable, self._daemons_on(node, look))
         self.everyone |= node.bit
-        self.starting |= node.bit * (not node.initialized)
+        if not node.initialized:
+            self.starting |= node.bit
         self.looks.put(node.slot, look)
         self.order.put(node.slot, (not node.initialized, node.name, node.slot), node)
         add_into(self.usage.setdefault(host.pool, {}), capacity)
@@ -110,18 +114,36 @@ class Fleet:
             self._expected[look] = total_of(daemon.requests for daemon in self._daemons if daemon.runs_on(*look))
         return self._expected[look]
 
+    def headroom(self, pool: NodePool, without: Iterable[StateNode] = ()) -> dict[str, int]:
+        """What is left of each of the pool's limits, if some nodes were gone."""
+        left = less(pool.limits, self.usage.get(pool.name, {}))
+        for node in without:
+            if node.pool == pool.name:
+                left = {name: amount + self.hosts[node].capacity.get(name, 0) for name, amount in left.items()}
+        return left
+
     def suiting(self, wish: Wish, exempt: frozenset[str] | None = frozenset()) -> int:
         """The nodes whose taints and labels, their hostname aside, let a pod on."""
-        wanted, tolerations = wish.requirements, wish.tolerations
+        standing = self._suiting.get((wish, exempt))
+        if standing is None:
+            wanted, tolerations = wish.requirements.without(HOSTNAME), wish.tolerations
 
-        def suits(look: Look) -> bool:
-            clash = look.requirements.clash(wanted.without(HOSTNAME), exempt)
-            return clash is None and not taints.untolerated(look.taints, tolerations)
+            def suits(look: Look) -> bool:
+                return not look.requirements.clash(wanted, exempt) and not taints.untolerated(look.taints, tolerations)
 
-        return self.looks.where((wanted, tolerations, exempt), suits)
+            standing = self._suiting[wish, exempt] = self.looks.split((wanted, tolerations, exempt), suits)
+        return standing.get(True, 0)
 
     def domains(self, key: str) -> dict[str | None, int]:
         return self.looks.split(key, lambda look: look.requirements[key].only_value)
+
+    def counting_placements(self, nodes: NodeFilter) -> int | None:
+        """The nodes on which a group counts the pods that a pass places. None if that depends on their names."""
+        if nodes == EVERY_NODE:
+            return self.everyone
+        if any(HOSTNAME in one.by_key for one in nodes.any_of or ()):
+            return None
+        return self.looks.where(nodes, lambda look: nodes.passes(look.requirements, look.taints, ""))
 
     def counted_by(self, nodes: NodeFilter) -> int:
         """The Nodes, leaving ones included, on which a group counts bound pods. Every taint counts here."""

@@ -27,26 +27,16 @@ class Group:
         self.counters = topology.karpenter.counters
         self.rule = rule
         self.key = rule.key
-
-    @cached_property
-    def query(self) -> PodQuery:
+        self.query = PodQuery(rule.query.namespaces, Selector()) if rule.query.selector is None else rule.query
         """A null selector matches no pod placed in the pass, yet Karpenter counts every bound pod for it."""
-        query = self.rule.query
-        return PodQuery(query.namespaces, Selector()) if query.selector is None else query
+        self.tally, self.counted = self._standing_count()
+        """The bound pods of the group, and the Nodes on which they count."""
 
-    @cached_property
-    def tally(self) -> Tally:
-        tallies, term = self.topology.cluster.tallies, self.rule.source
+    def _standing_count(self) -> tuple[Tally, int]:
+        cluster, term = self.topology.cluster, self.rule.source
         if self.rule.inverse and isinstance(term, PodTerm):
-            return tallies.carriers.get(term) or Tally()
-        return tallies.of(self.query)
-
-    @cached_property
-    def counted(self) -> int:
-        """The Nodes whose bound pods count."""
-        if self.rule.inverse:
-            return self.topology.cluster.nodes.having(self.key)
-        return self.topology.karpenter.fleet.counted_by(self.rule.nodes)
+            return cluster.tallies.carriers.get(term) or Tally(), cluster.nodes.having(self.key)
+        return cluster.tallies.of(self.query), self.topology.karpenter.fleet.counted_by(self.rule.nodes)
 
     def uncounted_pods(self) -> list[LivePod]:
         """The tallied pods that this pass is moving."""
@@ -138,14 +128,16 @@ class DomainGroup(Group):
         self.counters.domains_examined += len(listed)
         return [domain for domain in listed if domain in counts]
 
+    def allowed_counts(self, pod: Requirement) -> dict[str, int]:
+        counts = self.counts
+        return counts if pod is self._anything else {domain: n for domain, n in counts.items() if pod.has(domain)}
+
     def ceiling(self, selected: bool, pod: Requirement) -> int:
         """The highest count at which a domain may still take the pod."""
         least = 0
         if self.key != HOSTNAME:
-            counts: Collection[int] = self.counts.values()
-            if pod is not self._anything:
-                counts = [count for domain, count in self.counts.items() if pod.has(domain)]
-            least = min(counts, default=FOREVER) if len(counts) >= self.rule.min_domains else 0
+            counts = self.allowed_counts(pod)
+            least = min(counts.values(), default=FOREVER) if len(counts) >= self.rule.min_domains else 0
         return least + self.rule.max_skew - selected
 
     def _spread(self, selected: bool, pod: Requirement, node: Requirement) -> Collection[str]:

@@ -251,12 +251,7 @@ class Solver:
 
     def _headroom(self, template: Template) -> dict[str, int]:
         if template not in self.headroom:
-            pool = template.pool
-            self.headroom[template] = headroom = less(pool.limits, self.fleet.usage.get(pool.name, {}))
-            for node in self.candidates if headroom else ():
-                if node.pool == pool.name:
-                    capacity = self.fleet.hosts[node].capacity
-                    headroom.update({name: left + capacity.get(name, 0) for name, left in headroom.items()})
+            self.headroom[template] = self.fleet.headroom(template.pool, without=self.candidates)
         return self.headroom[template]
 
     def _add_to_claim(self, pod: LivePod, ask: Ask, claim: OpenClaim, fit: Fit) -> None:

@@ -40,6 +40,10 @@ class Template:
             found |= types
         return found
 
+    def affords(self, claims: int, headroom: Amounts) -> bool:
+        """Whether the pool's limits leave room for that many of its largest type."""
+        return not self.types & ~self.table.within({name: left // claims - 1 for name, left in headroom.items()})
+
 
 class Supply:
     """The templates, in the order that they are tried. Valid until a pool, a DaemonSet or an offering changes."""

@@ -148,10 +148,9 @@ class Topology:
 
     def record(self, wish: Wish, target: Bin) -> None:
         self._placements += 1
-        counting = [rule.identity for rule in self.wishes.selecting(wish.shape) if not rule.inverse]
-        if counting or wish.inverse_rules:
+        if counting := self.wishes.counting(wish):
             placement = Placement(target, target.requirements)
-            for identity in {*counting, *[rule.identity for rule in wish.inverse_rules]}:
+            for identity in counting:
                 if identity in self._groups:
                     _count(self._groups[identity], placement)
                 elif identity in self._first_rules:

@@ -1,7 +1,7 @@
 """A pod as the solver sees it: its preferences start as hard rules, and are given up one at a time."""
 
 import dataclasses
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, KeysView, Sequence
 from functools import cached_property, lru_cache
 from typing import Literal, NamedTuple
 
@@ -140,6 +140,12 @@ class Wishes(dict[PodShape, Wish]):
         self.some_pool_is_shunned = any(taint.effect == PREFER_NO_SCHEDULE for pool in pools for taint in pool.taints)
         self._respects_preferences = settings.preference_policy == "Respect"
         self._identities: dict[Hashable, int] = {}
+        self._first_rules: list[Rule] = []
+        self._counting: dict[Wish, set[int]] = {}
+        self.contested: set[int] = set()
+        """The identities that rules of different meaning share, so that it matters which pod comes first."""
+        self.version = 0
+        """Rises when a rule is met that is unlike those before it."""
         self._index = SelectorIndex[Rule](lambda rule: rule.query)
         self.selecting = self._index.selecting
         """One rule of each identity met so far that selects a shape."""
@@ -147,6 +153,20 @@ class Wishes(dict[PodShape, Wish]):
     def __missing__(self, shape: PodShape) -> Wish:
         wish = self[shape] = Wish(self, shape, shape if self._respects_preferences else without_preferences(shape))
         return wish
+
+    def meet(self, shapes: KeysView[PodShape]) -> None:
+        """Learn their rules, so that `selecting` and `counting` know them."""
+        if not shapes <= self.keys():
+            for shape in shapes:
+                self.__getitem__(shape)
+
+    def counting(self, wish: Wish) -> set[int]:
+        """The identities of the groups that count such a pod once it is placed."""
+        found = self._counting.get(wish)
+        if found is None:
+            selecting = [rule for rule in self.selecting(wish.shape) if not rule.inverse]
+            found = self._counting[wish] = {rule.identity for rule in selecting + wish.inverse_rules}
+        return found
 
     def inverses_against(self, shape: PodShape) -> list[Rule]:
         """The required anti-affinity terms, of any pod met so far, that select a shape. In a fixed order."""
@@ -178,6 +198,13 @@ class Wishes(dict[PodShape, Wish]):
         rule = dataclasses.replace(rule, identity=self._identities.setdefault(essence, known))
         if rule.identity == known:
             self._index.add(rule, rule.query.selector)
+            self._first_rules.append(rule)
+            self._counting = {}
+            self.version += 1
+        first = self._first_rules[rule.identity]
+        if rule.kind == SPREAD and (rule.min_domains, rule.nodes) != (first.min_domains, first.nodes):
+            self.contested.add(rule.identity)
+            self.version += 1
         return rule
 
 

@@ -1,0 +1,138 @@
+"""The nodes that one topology constraint closes to a pod in a rehearsal."""
+
+from typing import NamedTuple
+
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.scheduling.groups import DomainGroup
+from sim.karpenter.scheduling.topology import Bond
+from sim.karpenter.scheduling.wishes import AFFINITY, SPREAD
+from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
+from sim.state.records import StateNode
+from sim.state.tallies import count_in
+
+Verdict = tuple[int, int]
+"""The nodes that are closed, and those that may be."""
+
+_EVERY_NODE = -1
+_ALL_IN_DOUBT: Verdict = (0, _EVERY_NODE)
+
+
+class Joined(NamedTuple):
+    """The pods that a rehearsal has added to a group."""
+
+    layers: tuple[int, ...] = ()
+    """As in a Tally: the nodes that took more than none, more than one, and so on."""
+    adrift: int = 0
+    """The pods that took no existing node, and so may count in any domain, or in none."""
+
+    def plus(self, node: StateNode | None) -> "Joined":
+        layers, adrift = self
+        if node is None:
+            return Joined(layers, adrift + 1)
+        for index, layer in enumerate(layers):
+            if not layer & node.bit:
+                return Joined((*layers[:index], layer | node.bit, *layers[index + 1 :]), adrift)
+        return Joined((*layers, node.bit), adrift)
+
+
+NONE_JOINED = Joined()
+
+
+class Quota:
+    """Good for one instant. This base class stands for a constraint that only the solver can judge."""
+
+    is_exact = False
+    swayed_by = 0
+    """The nodes whose removal would change the verdict on others."""
+
+    def __init__(self, bond: Bond) -> None:
+        self.group = bond.group
+        self.identity = bond.group.rule.identity
+
+    def verdict(self, candidate: Candidate | None, joined: Joined) -> Verdict:
+        return _ALL_IN_DOUBT
+
+
+class HostQuota(Quota):
+    """A spread or an anti-affinity over hostnames: each node may hold so many."""
+
+    is_exact = True
+
+    def __init__(self, bond: Bond, counting: int) -> None:
+        super().__init__(bond)
+        rule = self.group.rule
+        self._counting = counting
+        self._most = rule.max_skew - bond.selected if rule.kind == SPREAD else 0
+        self._full = self._holding_more_than(self._most)
+
+    def _holding_more_than(self, count: int) -> int:
+        return _EVERY_NODE if count < 0 else self.group.tally.more_than(count) & self.group.counted
+
+    def verdict(self, candidate: Candidate | None, joined: Joined) -> Verdict:
+        closed = self._full
+        for added, nodes in enumerate(joined.layers, start=1):
+            closed |= nodes & self._counting & self._holding_more_than(self._most - added)
+        return closed, 0
+
+
+class SpreadQuota(Quota):
+    """A spread over zones or capacity types: no domain may run too far ahead of the emptiest."""
+
+    is_exact = True
+
+    def __init__(self, bond: Bond, counting: int, domains: list[tuple[int, int]], unlabelled: int) -> None:
+        """`domains`: the count and the nodes of each that the pod may use."""
+        super().__init__(bond)
+        self.swayed_by = self.group.tally.more_than(0) & self.group.counted
+        self._counting = counting
+        self._domains = domains
+        self._unlabelled = unlabelled
+        self._slack = self.group.rule.max_skew - bond.selected
+        self._at_first = self._judge(domains, 0)
+
+    def verdict(self, candidate: Candidate | None, joined: Joined) -> Verdict:
+        domains = self._domains
+        if candidate and candidate.node.bit & self.swayed_by:
+            gone, moving = candidate.node.bit, candidate.count_moving(self.group.query)
+            if moving is None:
+                return _ALL_IN_DOUBT
+            domains = [(count - moving if nodes & gone else count, nodes) for count, nodes in domains]
+        if joined is not NONE_JOINED:
+            domains = [(count + count_in(joined.layers, nodes & self._counting), nodes) for count, nodes in domains]
+        return self._at_first if domains is self._domains else self._judge(domains, joined.adrift)
+
+    def _judge(self, domains: list[tuple[int, int]], adrift: int) -> Verdict:
+        ceiling = min(domains)[0] + self._slack
+        surely_open, maybe_open = 0, self._unlabelled
+        for count, nodes in domains:
+            if count + adrift <= ceiling:
+                surely_open |= nodes
+            elif count <= ceiling + adrift:
+                maybe_open |= nodes
+        return ~(surely_open | maybe_open), maybe_open
+
+
+def quota_of(bond: Bond) -> Quota:
+    group, rule = bond.group, bond.group.rule
+    karpenter = group.topology.karpenter
+    counting = karpenter.fleet.counting_placements(rule.nodes)
+    if rule.kind == AFFINITY or counting is None or rule.identity in karpenter.wishes.contested:
+        return Quota(bond)
+    if rule.key == HOSTNAME:
+        return HostQuota(bond, counting)
+    if rule.kind == SPREAD and rule.key in (ZONE, CAPACITY_TYPE) and isinstance(group, DomainGroup):
+        return _spread_quota(bond, group, counting)
+    return Quota(bond)
+
+
+def _spread_quota(bond: Bond, group: DomainGroup, counting: int) -> Quota:
+    """The set of domains must stand still, and one that no pool supplies comes and goes with its nodes."""
+    karpenter, rule = group.topology.karpenter, group.rule
+    nodes_in, supplied = karpenter.fleet.domains(rule.key), karpenter.domains.known_to(rule)
+    for name, nodes in nodes_in.items():
+        if name is not None and name not in supplied and nodes & (counting | group.counted):
+            return Quota(bond)
+    domains = [(count, nodes_in.get(name, 0)) for name, count in group.allowed_counts(bond.domains).items()]
+    if len(group.counts) > len(supplied) or len(domains) < max(1, rule.min_domains):
+        return Quota(bond)
+    return SpreadQuota(bond, counting, domains, nodes_in.get(None, 0))

@@ -1,0 +1,60 @@
+"""What the rehearsals of one instant share: the crowd, and where the pods of each shape may go."""
+
+from collections.abc import Iterator
+from itertools import tee
+from typing import NamedTuple
+
+from sim.karpenter.disruption.quotas import Quota, quota_of
+from sim.karpenter.disruption.reach import Reach
+from sim.karpenter.scheduling.topology import Topology
+from sim.karpenter.scheduling.volumes import exceeds_attach_limit, volume_alternatives
+from sim.karpenter.scheduling.wishes import Wish
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodShape
+from sim.state.records import LivePod, StateNode
+
+
+class Role(NamedTuple):
+    """Where the pods of one shape may go at their first try."""
+
+    wish: Wish
+    nodes: int
+    """The nodes whose room, labels and taints suit it."""
+    doubtful: int
+    """The nodes on which only the solver can tell what would happen."""
+    quotas: list[Quota]
+
+
+class Stage(dict[PodShape, Role]):
+    """Good for one instant. The crowd is what every simulation places: the pending pods, and those of leaving nodes."""
+
+    def __init__(self, reach: Reach, crowd: list[LivePod], shielded: int) -> None:
+        self.reach = reach
+        self.karpenter = karpenter = reach.karpenter
+        self.shielded = shielded
+        readable = [pod for pod in crowd if volume_alternatives(karpenter.cluster, pod.spec.volumes)]
+        self._topology = Topology(karpenter, readable, karpenter.fleet.everyone)
+        self._queues: dict[int, Iterator[StateNode]] = {}
+
+    def __missing__(self, shape: PodShape) -> Role:
+        role = self[shape] = self._cast(shape)
+        return role
+
+    def _cast(self, shape: PodShape) -> Role:
+        fleet, wish = self.karpenter.fleet, self.karpenter.wishes[shape]
+        nodes = fleet.room.fitting(shape.requests)
+        if not nodes or wish.ports or shape.claims_devices or HOSTNAME in wish.requirements.by_key:
+            return Role(wish, nodes, nodes, [])
+        undefined = 0  # a NotIn defines a missing label for the pods that follow
+        for key, requirement in wish.requirements.by_key.items():
+            if requirement.allows_absence:
+                undefined |= fleet.domains(key).get(None, 0)
+        return Role(wish, nodes & fleet.suiting(wish), undefined, list(map(quota_of, self._topology.bonds(wish))))
+
+    def in_order(self, nodes: int) -> Iterator[StateNode]:
+        """As the solver tries them. Each set is walked once, and only as far as it is read."""
+        if nodes not in self._queues:
+            cluster, ordered = self.karpenter.cluster, self.karpenter.fleet.order.walk(nodes)
+            self._queues[nodes] = (node for node in ordered if not exceeds_attach_limit(cluster, node, ()))
+        self._queues[nodes], copy = tee(self._queues[nodes])
+        return copy
