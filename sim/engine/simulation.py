@@ -28,7 +28,7 @@ from sim.engine.workloads import Workloads
 from sim.engine.world import Observer, World
 from sim.karpenter.counters import Counters
 from sim.model.scenario import Scenario
-from sim.model.units import MINUTE
+from sim.model.units import FOREVER, MINUTE
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.log import Sink
@@ -106,12 +106,16 @@ def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int
             bounds.check_events()
         if progress:
             progress(world.now, max(expected_ms, world.now))
-        if open_ended and not world.timers_by_stake[Stake.INPUT] and (watch.loop or _is_quiet(world)):
-            return world.now
+        if open_ended and not world.timers_by_stake[Stake.INPUT]:
+            end_ms = world.now if watch.loop else _quiet_at_ms(world)
+            if end_ms < env.peek() and end_ms <= world.end_ms:
+                return end_ms
     return world.end_ms
 
 
-def _is_quiet(world: World) -> bool:
+def _quiet_at_ms(world: World) -> int:
+    """When nothing will be worth waiting for, if no timer fires before."""
     timers = world.timers_by_stake
-    retrying = timers[Stake.RETRY] and world.now - world.last_change_ms < _FRUITLESS_FOR_MS
-    return not (timers[Stake.WORK] or timers[Stake.WAIT] or retrying)
+    if timers[Stake.WORK] or timers[Stake.WAIT]:
+        return FOREVER
+    return max(world.now, world.last_change_ms + _FRUITLESS_FOR_MS) if timers[Stake.RETRY] else world.now
