@@ -56,8 +56,9 @@ class Provisioning(Controller):
             self._last_pass_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, before_ms) - RETRIGGER_MS
 
     def _retry_after_change(self) -> None:
+        """A pass that is due at this very instant is taken to have come before the change."""
         if self._retrying and self._opened_ms is None and not self._solving:
-            at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now)
+            at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now + 1)
             self.at(at_ms, "the retry", None, Stake.RETRY, self._retry)
 
     def _retry(self, _: None) -> None:

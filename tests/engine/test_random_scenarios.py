@@ -51,6 +51,7 @@ def check_plain_ways(story, loaded):
 )
 @given(st.integers(0, 2**32))
 @example(9160772)  # retries that back off are given up between two idle passes
+@example(1749689)  # disruption acts on the very tick of a skipped provisioning pass
 @example(207)  # a batch opens on the very tick of a skipped provisioning pass
 def test_a_run_is_sound_explained_replayable_and_the_same_without_shortcuts(seed):
     manifests, spec = random_scenario(Random(seed))
