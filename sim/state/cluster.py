@@ -115,6 +115,7 @@ class Cluster:
         pod = self.pods[key]
         pod.last_event = self.seq
         if pod.node:
+            pod.node.pod_changes += 1
             self.nodes.touch(pod.node)
         return pod
 
@@ -127,6 +128,7 @@ class Cluster:
     def place(self, pod: LivePod, node: StateNode) -> None:
         pod.node = node
         node.hold(pod)
+        node.pod_changes += 1
         self.tallies.add(pod, node)
         self.nodes.touch(node)
 

@@ -110,6 +110,8 @@ class StateNode:
         self.initialized = False
 
         self.pods: dict[str, LivePod] = {}
+        self.pod_changes = 0
+        """Rises whenever one of its pods comes, goes or changes."""
         self.requested: dict[str, int] = {}
         self.daemon_requested: dict[str, int] = {}
         self.scored_cpu = 0

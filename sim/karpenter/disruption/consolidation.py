@@ -3,7 +3,8 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
-from sim.karpenter.disruption.candidates import Candidate, disruption_cost
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.cargo import disruption_cost
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
@@ -111,4 +112,4 @@ def _cost_of(roster: Roster, node: StateNode) -> float:
     candidate = roster.candidates.get(node)
     if candidate and candidate.pod_block is None:
         return candidate.cost
-    return disruption_cost([pod for pod in node.pods.values() if not pod.shape.is_daemon]) * node.launched
+    return disruption_cost([pod for pod in node.pods.values() if not pod.shape.is_daemon]) if node.launched else 0

@@ -4,11 +4,13 @@ Whatever does not fit on the other nodes must share the one replacement. So if n
 that remainder, the node cannot go.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache, reduce
 from itertools import accumulate
 from operator import and_, or_
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sim.karpenter.context import Karpenter
 from sim.karpenter.disruption.candidates import Candidate
@@ -17,7 +19,7 @@ from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.scheduling.templates import Template
 from sim.model.labels import SPOT
 from sim.model.pods import PodShape
-from sim.model.resources import Amounts, add_into, total_of
+from sim.model.resources import Amounts, add_into
 from sim.state.records import LivePod
 
 _REMEMBERED = 4096
@@ -25,7 +27,12 @@ _FEW_NODES = 12
 """Beyond this many possible destinations, adding up their room costs more than it proves."""
 
 
-class Remainder(NamedTuple):
+Rivals = tuple[tuple[PodShape, int], ...]
+"""So many pods of each shape."""
+Smallest = tuple[tuple[str, int], ...]
+
+
+class Remainder(Struct):
     """At least this much must go on the replacement, which is one of these types of some template."""
 
     requests: dict[str, int]
@@ -38,15 +45,20 @@ class Proofs:
         self.fleet = karpenter.fleet
         self.reach = reach
         self.templates = karpenter.supply.templates
+        self._every_type = tuple(template.types for template in self.templates)
         self._sizes = lru_cache(maxsize=_REMEMBERED)(_sizes)
         self._holding = lru_cache(maxsize=_REMEMBERED)(_types_holding)
+        self._rooms: dict[tuple[int, Smallest], tuple[int, Amounts]] = {}
         self._cheaper: dict[tuple[str, tuple[str, str, str]], list[tuple[int, int]]] = {}
+
+    def forget_nodes(self) -> None:
+        self._rooms = {}
 
     def forget_limits(self) -> None:
         self._cheaper = {}
 
     def nothing(self) -> Remainder:
-        return Remainder({}, tuple(template.types for template in self.templates))
+        return Remainder({}, self._every_type)
 
     def with_homeless(self, remainder: Remainder, shape: PodShape, count: int) -> Remainder:
         add_into(remainder.requests, shape.requests, count)
@@ -59,60 +71,60 @@ class Proofs:
     def grounds_against(self, candidate: Candidate, destinations: int) -> list[PodShape]:
         """The shapes whose lack of room shows that the node cannot go, in whatever order its pods are placed."""
         homeless, grounds, placeable = self.nothing(), [], []
-        for shape, pods in candidate.by_shape.items():
+        for shape, count in candidate.cargo.counts.items():
             nodes = self.reach.nodes(shape) & destinations
             if not nodes:
-                homeless = self.with_homeless(homeless, shape, len(pods))
+                homeless = self.with_homeless(homeless, shape, count)
                 grounds.append(shape)
             elif nodes.bit_count() <= _FEW_NODES:
-                placeable.append((nodes, pods))
+                placeable.append((nodes, shape, count))
         if grounds and not self._has_cheaper_type(candidate, homeless):
             return grounds
         for rivals, overflow in self._overflows(placeable):
-            kinds = {self.reach.types(pod.shape) for pod in rivals}
+            kinds = {self.reach.types(shape) for shape, _ in rivals}
             either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
-            remainder = Remainder(total_of([overflow, homeless.requests]), tuple(map(and_, homeless.types, either)))
-            if not self._has_cheaper_type(candidate, remainder):
-                return grounds + [pod.shape for pod in rivals]
+            add_into(overflow, homeless.requests)
+            if not self._has_cheaper_type(candidate, Remainder(overflow, tuple(map(and_, homeless.types, either)))):
+                return grounds + [shape for shape, _ in rivals]
         return []
 
     def are_too_costly(self, candidate: Candidate, leftovers: list[LivePod]) -> bool:
         """Whether no cheaper node holds them. Pending pods are left out, as they may fail freely."""
-        remainder = self.nothing()
-        for pod in leftovers:
-            if pod.node:
-                remainder = self.with_homeless(remainder, pod.shape, 1)
+        remainder, stand_in = self.nothing(), self.karpenter.wishes.stand_in
+        for shape, count in Counter([stand_in(pod.shape) for pod in leftovers if pod.node]).items():
+            remainder = self.with_homeless(remainder, shape, count)
         return bool(remainder.requests) and not self._has_cheaper_type(candidate, remainder)
 
-    def _overflows(self, placeable: list[tuple[int, list[LivePod]]]) -> Iterator[tuple[list[LivePod], Amounts]]:
+    def _overflows(self, placeable: list[tuple[int, PodShape, int]]) -> Iterator[tuple[Rivals, dict[str, int]]]:
         """Pods with few places to go compete for them. Take those with the fewest, then more and more."""
-        nodes, rivals = 0, list[LivePod]()
+        rivals: Rivals = ()
+        nodes = pods = 0
         placeable.sort(key=lambda entry: entry[0].bit_count())
-        for index, (more, pods) in enumerate(placeable):
-            nodes |= more
-            rivals = rivals + pods
+        for index, (more, shape, count) in enumerate(placeable):
+            nodes, rivals, pods = nodes | more, (*rivals, (shape, count)), pods + count
             if nodes.bit_count() > _FEW_NODES:
                 return
             widens = index + 1 == len(placeable) or placeable[index + 1][0] & ~nodes
-            may_overflow = widens and len(rivals) > nodes.bit_count()
-            if may_overflow and (overflow := self._overflow(tuple([pod.shape for pod in rivals]), nodes)):
+            if widens and pods > nodes.bit_count() and (overflow := self._overflow(rivals, pods, nodes)):
                 yield rivals, overflow
 
-    def _overflow(self, shapes: tuple[PodShape, ...], nodes: int) -> dict[str, int]:
+    def _overflow(self, rivals: Rivals, pods: int, nodes: int) -> dict[str, int]:
         """The least that cannot fit, by the number of pods that could and by the sum of the room."""
-        frees = [self.fleet.room.free[node.slot] for node in self.karpenter.cluster.nodes.of(nodes)]
-        sizes = self._sizes(shapes)
-        left_out = len(shapes)
-        for free in frees:
-            left_out -= min([free[name] // least[1] for name, least in sizes])
-        found = {}
-        for name, least in sizes:
-            short = least[-1]
-            for free in frees:
-                short -= free[name]
-            if left_out > 0 or short > 0:
-                found[name] = max(short, least[max(0, left_out)])
+        smallest, running_totals = self._sizes(rivals)
+        if (nodes, smallest) not in self._rooms:
+            self._rooms[nodes, smallest] = self._room(nodes, smallest)
+        places, room = self._rooms[nodes, smallest]
+        left_out, found = max(0, pods - places), {}
+        for name, totals in running_totals.items():
+            if amount := max(totals[left_out], totals[-1] - room[name]):
+                found[name] = amount
         return found
+
+    def _room(self, nodes: int, smallest: Smallest) -> tuple[int, Amounts]:
+        """How many pods of the smallest size the nodes could take, and all that they have free."""
+        frees = [self.fleet.room.free[node.slot] for node in self.karpenter.cluster.nodes.of(nodes)]
+        places = sum([min([free[name] // amount for name, amount in smallest]) for free in frees])
+        return places, {name: sum([free[name] for free in frees]) for name, _ in smallest}
 
     def _has_cheaper_type(self, candidate: Candidate, remainder: Remainder) -> bool:
         node = candidate.node
@@ -142,7 +154,9 @@ def _types_holding(template: Template, *requests: tuple[str, int]) -> int:
     return template.holding({}, dict(requests))
 
 
-def _sizes(shapes: tuple[PodShape, ...]) -> list[tuple[str, list[int]]]:
-    """For each resource that they all ask for, the least that none of them takes, then one, then two, and so on."""
-    amounts = {name: sorted([shape.requests.get(name, 0) for shape in shapes]) for name in shapes[0].requests}
-    return [(name, list(accumulate(each, initial=0))) for name, each in amounts.items() if each[0]]
+def _sizes(rivals: Rivals) -> tuple[Smallest, dict[str, list[int]]]:
+    """Of each resource that they all ask for: the least that one takes, and that none, one, two and so on take."""
+    requests = [shape.requests for shape, count in rivals for _ in range(count)]
+    amounts = {name: sorted([one.get(name, 0) for one in requests]) for name in requests[0]}
+    totals = {name: list(accumulate(each, initial=0)) for name, each in amounts.items() if each[0]}
+    return tuple([(name, amounts[name][0]) for name in totals]), totals

@@ -1,6 +1,6 @@
 """The nodes that one topology constraint closes to a pod in a rehearsal."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.scheduling.groups import DomainGroup
@@ -17,7 +17,7 @@ _EVERY_NODE = -1
 _ALL_IN_DOUBT: Verdict = (0, _EVERY_NODE)
 
 
-class Joined(NamedTuple):
+class Joined(Struct, frozen=True):
     """The pods that a rehearsal has added to a group."""
 
     layers: tuple[int, ...] = ()
@@ -26,7 +26,7 @@ class Joined(NamedTuple):
     """The pods that took no existing node, and so may count in any domain, or in none."""
 
     def plus(self, node: StateNode | None) -> "Joined":
-        layers, adrift = self
+        layers, adrift = self.layers, self.adrift
         if node is None:
             return Joined(layers, adrift + 1)
         for index, layer in enumerate(layers):
@@ -93,7 +93,7 @@ class SpreadQuota(Quota):
     def verdict(self, candidate: Candidate | None, joined: Joined) -> Verdict:
         domains = self._domains
         if candidate and candidate.node.bit & self.swayed_by:
-            gone, moving = candidate.node.bit, candidate.count_moving(self.group.query)
+            gone, moving = candidate.node.bit, candidate.cargo.count_moving(self.group.query)
             if moving is None:
                 return _ALL_IN_DOUBT
             domains = [(count - moving if nodes & gone else count, nodes) for count, nodes in domains]

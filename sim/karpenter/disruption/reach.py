@@ -27,14 +27,18 @@ class Reach:
         """At least every existing node that would take such a pod, however far it is relaxed."""
         reach = self._nodes.get(shape)
         if reach is None:
-            reach = self.fleet.room.fitting(shape.requests)
-            if reach:
-                steps, suiting = self.karpenter.wishes[shape].steps, 0
-                for wish in steps:
-                    suiting |= self.fleet.suiting(wish, None)
-                reach &= suiting & ~self._capped(steps[-1])
-            self._nodes[shape] = reach
+            stand_in = self.karpenter.wishes.stand_in(shape)
+            reach = self._nodes[shape] = self._find_nodes(shape) if stand_in is shape else self.nodes(stand_in)
         return reach
+
+    def _find_nodes(self, shape: PodShape) -> int:
+        roomy = self.fleet.room.fitting(shape.requests)
+        if not roomy:
+            return 0
+        steps, suiting = self.karpenter.wishes[shape].steps, 0
+        for wish in steps:
+            suiting |= self.fleet.suiting(wish, None)
+        return roomy & suiting & ~self._capped(steps[-1])
 
     def meets(self, shape: PodShape, nodes: int) -> bool:
         """Room alone settles it for most shapes, and costs least."""

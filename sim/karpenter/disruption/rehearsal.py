@@ -116,9 +116,9 @@ class Rehearsals:
 
     def traps_at_once(self, candidate: Candidate) -> bool:
         """A quick test: its first pod takes a starting node, as would any such pod at that turn."""
-        if not candidate.queue:
+        if not candidate.cargo.queue:
             return False
-        first = candidate.queue[0]
+        first = candidate.cargo.queue[0]
         case = (self._start_of(candidate), first.shape, first.phase_pending, first.spec.volumes)
         probe = self._probes.get(case)
         if probe is None:
@@ -130,15 +130,15 @@ class Rehearsals:
         start = self._start_of(candidate)
         if self._opening(start).swayed_by & candidate.node.bit:
             start = 0
-        return self._openings[start].fork(candidate).play(self._among_crowd(candidate.queue, start))
+        return self._openings[start].fork(candidate).play(self._among_crowd(candidate.cargo.queue, start))
 
     def _start_of(self, candidate: Candidate) -> int:
         """How many of the crowd come before its first pod. A rule never met before voids all that is shared."""
-        self._wishes.meet(candidate.shapes)
+        self._wishes.meet(candidate.cargo.shapes)
         if self._version != self._wishes.version:
             self._version, self._probes = self._wishes.version, {}
             self._openings = {0: Rehearsal(Stage(self._reach, self._crowd, self._shielded), None)}
-        return bisect_left(self._turns, queue_order(candidate.queue[0])) if candidate.queue else 0
+        return bisect_left(self._turns, queue_order(candidate.cargo.queue[0])) if candidate.cargo.queue else 0
 
     def _among_crowd(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
         for pod in own:

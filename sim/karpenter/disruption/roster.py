@@ -6,6 +6,7 @@ from collections import defaultdict
 from sim.karpenter.context import Karpenter
 from sim.karpenter.disruption.budgets import allowed_disruptions
 from sim.karpenter.disruption.candidates import Block, Candidate, assess, quiet_at_ms
+from sim.karpenter.disruption.cargo import Cargo
 from sim.kube.eviction import disruptions_allowed
 from sim.model.units import FOREVER, SECOND
 from sim.state.masks import Ranking
@@ -22,13 +23,14 @@ class Roster:
         self.awaiting_drift = 0
         """The drifted nodes that are not yet leaving, candidates or not."""
         self.changed = 0
-        """The slots of the nodes assessed again since a reader last cleared this."""
+        """The nodes that have changed, other than in what their PDBs allow, since a reader last cleared this."""
         self.by_savings = Ranking[StateNode]()
         self.by_savings_in_pool: defaultdict[str, Ranking[StateNode]] = defaultdict(Ranking)
         self.by_drift = Ranking[StateNode]()
         self.in_pool: defaultdict[str, int] = defaultdict(int)
         self._in_budget = self._using_budget = 0
         self._pool_of: dict[StateNode, str] = {}
+        self._cargo: dict[StateNode, Cargo] = {}
         self._luck: dict[StateNode, int] = {}
         self._timers: list[tuple[int, int, StateNode]] = []
         self._timer_of: dict[StateNode, int] = {}
@@ -41,12 +43,14 @@ class Roster:
         cluster = self.cluster
         self.karpenter.catch_up()
         if self._configuration != cluster.configuration or not self.karpenter.shortcuts:
-            self._configuration, self._exhausted = cluster.configuration, {}
+            self._configuration, self._exhausted, self._cargo = cluster.configuration, {}, {}
             self._changes.update(dict.fromkeys(cluster.nodes))
         while self._timers and self._timers[0][0] <= cluster.now_ms:
             at_ms, _, node = heapq.heappop(self._timers)
             if self._timer_of.get(node) == at_ms:
                 self._changes[node] = None
+        for node in self._changes:
+            self.changed |= node.bit
         if self._seen != cluster.seq or not self._exhausted:
             self._seen = cluster.seq
             self._notice_pdbs()
@@ -56,6 +60,7 @@ class Roster:
                 self._enter(node)
             else:
                 self._luck.pop(node, None)
+                self._cargo.pop(node, None)
         self._changes.clear()
 
     def _notice_pdbs(self) -> None:
@@ -73,7 +78,6 @@ class Roster:
         if pool is None:
             return
         others = ~node.bit
-        self.changed |= node.bit
         self.in_pool[pool] &= others
         self.shielded &= others
         self.awaiting_drift &= others
@@ -89,23 +93,31 @@ class Roster:
                 ranking.drop(node.slot)
 
     def _enter(self, node: StateNode) -> None:
-        now_ms, quiet_ms = self.cluster.now_ms, quiet_at_ms(self.cluster, node)
         self._pool_of[node] = node.pool
-        self.changed |= node.bit
         self.in_pool[node.pool] |= node.bit
-        self.shielded |= node.bit * (now_ms < quiet_ms)
-        self.awaiting_drift |= node.bit * (node.drifted and not node.leaving)
+        if node.drifted and not node.leaving:
+            self.awaiting_drift |= node.bit
         if node.claim and node.node and node.initialized and not node.claim.terminating:
             self._in_budget |= node.bit
-            self._using_budget |= node.bit * (node.leaving or not node.node.ready)
-        if timers := [at_ms for at_ms in (quiet_ms, node.nominated_until_ms) if at_ms > now_ms and not node.leaving]:
-            self._timer_of[node] = min(timers)
-            heapq.heappush(self._timers, (min(timers), self._draw(node), node))
-        standing = assess(self.karpenter, node)
+            if node.leaving or not node.node.ready:
+                self._using_budget |= node.bit
+        self._watch_timers(node)
+        cargo = self._cargo.get(node)
+        if cargo is None or not cargo.is_current:
+            cargo = self._cargo[node] = Cargo(self.karpenter, node)
+        standing = assess(self.karpenter, node, cargo)
         if isinstance(standing, Block):
             self.blocks[node] = standing
         else:
             self._rank(standing)
+
+    def _watch_timers(self, node: StateNode) -> None:
+        now_ms, quiet_ms = self.cluster.now_ms, quiet_at_ms(self.cluster, node)
+        if now_ms < quiet_ms:
+            self.shielded |= node.bit
+        if now_ms < max(quiet_ms, node.nominated_until_ms) and not node.leaving:
+            at_ms = self._timer_of[node] = min(ms for ms in (quiet_ms, node.nominated_until_ms) if ms > now_ms)
+            heapq.heappush(self._timers, (at_ms, self._draw(node), node))
 
     def _draw(self, node: StateNode) -> int:
         if node not in self._luck:
@@ -115,17 +127,21 @@ class Roster:
     def _rank(self, candidate: Candidate) -> None:
         node = candidate.node
         self.candidates[node] = candidate
-        rank = (-candidate.price / candidate.cost, self._draw(node))
         if candidate.is_empty:
             self.empty |= node.bit
-            self.by_savings.put(node.slot, rank, node)
-        if candidate.is_underutilized:
+            self.by_savings.put(node.slot, self._savings_rank(candidate), node)
+        elif candidate.is_underutilized:
             self.underutilized |= node.bit
+            rank = self._savings_rank(candidate)
             self.by_savings.put(node.slot, rank, node)
             self.by_savings_in_pool[node.pool].put(node.slot, rank, node)
         if candidate.is_drifted and node.claim:
             self.drifted |= node.bit
-            self.by_drift.put(node.slot, (candidate.has_pods, (node.claim.drifted_ms or 0) // SECOND, rank[1]), node)
+            has_pods, since = bool(candidate.cargo.survey.reschedulable), (node.claim.drifted_ms or 0) // SECOND
+            self.by_drift.put(node.slot, (has_pods, since, self._draw(node)), node)
+
+    def _savings_rank(self, candidate: Candidate) -> tuple[float, int]:
+        return -candidate.price / candidate.cost, self._draw(candidate.node)
 
     def next_timer(self) -> tuple[int, StateNode | None]:
         """The next end of a `consolidateAfter` or a nomination."""

@@ -111,7 +111,7 @@ class Screen:
             return
         candidate = self.roster.candidates[node]
         if candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable):
-            shapes = {pod.shape: self._reach.nodes(pod.shape) for pod in candidate.movable}
+            shapes = {shape: self._reach.nodes(shape) for shape in candidate.cargo.shapes}
             self._failed |= node.bit
             if any(map(self._reach.reads_beyond_node, shapes)):
                 self._failed_far |= node.bit
@@ -124,9 +124,9 @@ class Screen:
         remainder, destinations = self._proofs.nothing(), self._destinations
         for length, candidate in enumerate(listed, start=1):
             destinations &= ~candidate.node.bit
-            homeless = [shape for shape in candidate.by_shape if not self._reach.nodes(shape) & destinations]
+            homeless = [shape for shape in candidate.cargo.counts if not self._reach.nodes(shape) & destinations]
             for shape in homeless:
-                remainder = self._proofs.with_homeless(remainder, shape, len(candidate.by_shape[shape]))
+                remainder = self._proofs.with_homeless(remainder, shape, candidate.cargo.counts[shape])
             if homeless and not any(self._proofs.holding(remainder)):
                 return length
         return None
@@ -138,6 +138,7 @@ class Screen:
             self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), []
         if changed:
             self._reach.forget_nodes()
+            self._proofs.forget_nodes()
         self._notice_limits()
         if changed:
             self._reopen_proofs(changed)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 from itertools import tee
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sim.karpenter.disruption.quotas import Quota, quota_of
 from sim.karpenter.disruption.reach import Reach
@@ -14,7 +15,7 @@ from sim.model.pods import PodShape
 from sim.state.records import LivePod, StateNode
 
 
-class Role(NamedTuple):
+class Role(Struct):
     """Where the pods of one shape may go at their first try."""
 
     wish: Wish

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Hashable, Iterable, KeysView, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
@@ -147,12 +147,22 @@ class Wishes(dict[PodShape, Wish]):
         self.version = 0
         """Rises when a rule is met that is unlike those before it."""
         self._index = SelectorIndex[Rule](lambda rule: rule.query)
+        self._stand_ins: dict[Hashable, PodShape] = {}
+        self.stand_in = cache(self._stand_in)
         self.selecting = self._index.selecting
         """One rule of each identity met so far that selects a shape."""
 
     def __missing__(self, shape: PodShape) -> Wish:
         wish = self[shape] = Wish(self, shape, shape if self._respects_preferences else without_preferences(shape))
         return wish
+
+    def _stand_in(self, shape: PodShape) -> PodShape:
+        """The first shape met that, once fully relaxed, any node or instance type suits just as it does this one."""
+        keys = [s.key for s in shape.spreads if s.hard] + [term.key for term in shape.pod_terms if not term.weight]
+        if HOSTNAME in keys:
+            return shape
+        needs = (shape.requests, shape.node_rule, shape.preferred_nodes, shape.tolerations)
+        return self._stand_ins.setdefault(needs, shape)
 
     def meet(self, shapes: KeysView[PodShape]) -> None:
         """Learn their rules, so that `selecting` and `counting` know them."""
