@@ -1,8 +1,10 @@
-"""Pausing Python's garbage collector."""
+"""Holding back Python's garbage collector."""
 
 import contextlib
 import gc
 from collections.abc import Iterator
+
+_YOUNG_OBJECTS = 20_000
 
 
 @contextlib.contextmanager
@@ -15,3 +17,14 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextlib.contextmanager
+def collector_slowed() -> Iterator[None]:
+    """For long work that makes some cycles. Most of its objects are gone before a rarer collection comes."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(max(thresholds[0], _YOUNG_OBJECTS), *thresholds[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)

@@ -4,9 +4,10 @@ import heapq
 import itertools
 from collections.abc import Callable, Generator, Iterator
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any
 
 import simpy
+from msgspec import Struct
 from simpy.events import EventPriority
 
 from sim.engine.world import World
@@ -29,7 +30,7 @@ class Stake(IntEnum):
     """It could change the verdict, but comes after the longest wait."""
 
 
-class Timer(NamedTuple):
+class Timer(Struct, order=True):
     at_ms: int
     order: int
     what: str

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.provider import Provider
+from sim.collector import collector_slowed
 from sim.engine.bounds import Bounds
 from sim.engine.cloud import Cloud
 from sim.engine.controller import Controller, Stake
@@ -68,7 +69,8 @@ def simulate(
         *(CronJobs(world), DaemonSets(world), Workloads(world), Storage(world)),
         *(Scheduling(world), Interruption(world), Provisioning(world), orchestration, disruption),
     )
-    world.now = world.cluster.now_ms = _run_clock(world, watch, progress)
+    with collector_slowed():
+        world.now = world.cluster.now_ms = _run_clock(world, watch, progress)
     counters, timers = copy.deepcopy(world.karpenter.counters), [timer for one in controllers for timer in one.timers()]
     ending = conclude(world, timers, watch.loop, disruption.roster)
     warnings = [f"{what} ({when})" for what, when in world.warnings.items()]

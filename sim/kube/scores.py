@@ -87,12 +87,15 @@ def balanced_allocation(contest: Contest) -> Scores:
     cpu, memory = contest.shape.requests.get(CPU, 0), contest.shape.requests.get(MEMORY, 0)
     if not cpu and not memory:
         return None
-    return [
-        int((1 - abs((min(1, (used_cpu + cpu) / cpus) - min(1, (used_memory + memory) / memories)) / 2)) * 100)
-        if cpus and memories
-        else 100
-        for cpus, memories, _, _, used_cpu, used_memory in contest.loads
-    ]
+    scores = []
+    for cpus, memories, _, _, used_cpu, used_memory in contest.loads:
+        if cpus and memories:
+            cpu_share = (used_cpu + cpu) / cpus if used_cpu + cpu < cpus else 1
+            memory_share = (used_memory + memory) / memories if used_memory + memory < memories else 1
+            scores.append(int((1 - abs((cpu_share - memory_share) / 2)) * 100))
+        else:
+            scores.append(100)
+    return scores
 
 
 def topology_spread(contest: Contest) -> Scores:

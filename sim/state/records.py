@@ -108,6 +108,9 @@ class StateNode:
         """Its instance type, zone and capacity type."""
         self.registered = False
         self.initialized = False
+        self.deleting = False
+        self.leaving = False
+        """Deleting, or marked for deletion by a command."""
 
         self.pods: dict[str, LivePod] = {}
         self.pod_changes = 0
@@ -140,6 +143,11 @@ class StateNode:
         node_labels = node.labels if node else NO_LABELS
         self.registered = claim is None or node_labels.get(labels.REGISTERED) == "true"
         self.initialized = claim is None or node_labels.get(labels.INITIALIZED) == "true"
+        if claim:
+            self.deleting = claim.deleting_ms is not None or claim.terminating
+        else:
+            self.deleting = node is not None and node.deleting_ms is not None
+        self.leaving = self.deleting or self.command is not None
         shown = node if self.registered else claim
         assert shown is not None
         self.name, self.labels = shown.name, shown.labels
@@ -151,17 +159,6 @@ class StateNode:
     @property
     def launched(self) -> bool:
         return self.claim is None or bool(self.claim.provider_id)
-
-    @property
-    def deleting(self) -> bool:
-        if self.claim:
-            return self.claim.deleting_ms is not None or self.claim.terminating
-        return self.node is not None and self.node.deleting_ms is not None
-
-    @property
-    def leaving(self) -> bool:
-        """Deleting, or marked for deletion by a command."""
-        return self.command is not None or self.deleting
 
     @property
     def drifted(self) -> bool:

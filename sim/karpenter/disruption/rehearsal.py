@@ -32,6 +32,9 @@ class Rehearsal:
         self._is_over = False
         self._free: dict[StateNode, Amounts] = {}
         self._joined: dict[int, Joined] = {}
+        self._size: Amounts = {}
+        self._full = 0
+        """The nodes found to lack room for `_size`. Pods of one size come together."""
 
     def fork(self, candidate: Candidate | None) -> "Rehearsal":
         other = Rehearsal(self.stage, candidate)
@@ -76,11 +79,16 @@ class Rehearsal:
 
     def _first_with_room(self, pod: LivePod, nodes: int, closed: int) -> StateNode | None:
         """Each of `nodes` had room for the pod at the start."""
+        requests, free = pod.shape.requests, self._free
+        if requests != self._size:
+            self._size, self._full = requests, 0
+        closed |= self._full
         if nodes & ~closed:
-            free, requests = self._free, pod.shape.requests
             for node in self.stage.in_order(nodes):
-                if not node.bit & closed and (node not in free or fits(requests, free[node])):
-                    return node
+                if not node.bit & closed:
+                    if node not in free or fits(requests, free[node]):
+                        return node
+                    self._full |= node.bit
         return None
 
     def _leave_over(self, pod: LivePod, role: Role, barred: int) -> bool:

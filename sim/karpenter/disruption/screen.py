@@ -52,6 +52,8 @@ class Screen:
         self._unproved = 0
         """Nodes on which the proofs have failed. They are not tried again while the same nodes are starting."""
         self._starting = 0
+        self._unrehearsable = 0
+        """Nodes that have needed the solver since they last changed. They are rehearsed only while some node starts."""
         self._proof_holders = Holders()
         self._offers: dict[int, Offer] = {}
         self._failed = 0
@@ -92,10 +94,13 @@ class Screen:
     def _fails_rehearsal(self, candidate: Candidate, rehearsals: Rehearsals, simulator: Simulator) -> bool:
         if self.fleet.starting and rehearsals.traps_at_once(candidate):
             return True
+        if not self.fleet.starting and candidate.node.bit & self._unrehearsable:
+            return False
         rehearsal = rehearsals.without(candidate)
         if rehearsal.took_starting_node or self._proofs.are_too_costly(candidate, rehearsal.leftovers):
             self.note_failure(candidate.node, simulator)
             return True
+        self._unrehearsable |= candidate.node.bit
         return False
 
     def drift_trap(self, simulator: Simulator) -> Callable[[Candidate], bool]:
@@ -159,6 +164,7 @@ class Screen:
 
     def _reopen_proofs(self, changed: int) -> None:
         self._disproved &= ~changed
+        self._unrehearsable &= ~changed
         grown = self._grown(changed)
         if not grown:
             return

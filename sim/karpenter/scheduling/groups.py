@@ -13,7 +13,7 @@ from sim.model.selectors import Selector
 from sim.model.units import FOREVER
 from sim.state.records import LivePod
 from sim.state.selection import PodQuery
-from sim.state.tallies import Tally
+from sim.state.tallies import Tally, count_in
 
 if TYPE_CHECKING:
     from sim.karpenter.scheduling.topology import Topology
@@ -45,8 +45,12 @@ class Group:
             shapes = [shape for shape in moving if rule.source in shape.pod_terms]
         else:
             shapes = self.topology.cluster.tallies.shapes_matching(self.query)
-        pods = [pod for shape in shapes for pod in moving.get(shape, ())]
-        return [pod for pod in pods if (pod.active or rule.inverse) and pod.node and pod.node.bit & self.counted]
+        return [
+            pod
+            for shape in shapes
+            for pod in moving.get(shape, ())
+            if (pod.active or rule.inverse) and pod.node and pod.node.bit & self.counted
+        ]
 
     def record(self, target: Bin, requirements: Requirements) -> None:
         raise NotImplementedError
@@ -80,23 +84,30 @@ class DomainGroup(Group):
             for domain in self._passing:
                 if not counts[domain]:
                     del counts[domain]
-            self._empty = {domain: None for domain, count in counts.items() if not count}
+            if self.rule.kind == ANTI_AFFINITY or self.key == HOSTNAME:
+                self._empty = {domain: None for domain, count in counts.items() if not count}
         return self._counts
 
     def _count_domains(self) -> dict[str, int]:
         karpenter, rule = self.topology.karpenter, self.rule
         if rule not in karpenter.tallied:
-            present = karpenter.cluster.nodes.domains(self.key).items()
-            masks = {
-                domain: mask & self.counted for domain, mask in present if domain is not None and mask & self.counted
-            }
-            supplied = karpenter.domains.known_to(rule)
-            counts = dict.fromkeys(supplied, 0) | {domain: self.tally.count(mask) for domain, mask in masks.items()}
-            karpenter.tallied[rule] = counts, {domain: mask for domain, mask in masks.items() if domain not in supplied}
+            karpenter.tallied[rule] = self._tally_domains()
         counts, unsupplied = karpenter.tallied[rule]
-        staying = 0 if rule.inverse else self.topology.destinations
-        self._passing = [domain for domain, mask in unsupplied.items() if not mask & staying]
-        return dict(counts)
+        if unsupplied:
+            staying = 0 if rule.inverse else self.topology.destinations
+            self._passing = [domain for domain, nodes in unsupplied.items() if not nodes & staying]
+        return counts.copy()
+
+    def _tally_domains(self) -> tuple[dict[str, int], dict[str, int]]:
+        """The count of each domain, and the nodes of those that no pool supplies."""
+        karpenter = self.topology.karpenter
+        counts, unsupplied = dict.fromkeys(karpenter.domains.known_to(self.rule), 0), {}
+        for domain, nodes in karpenter.cluster.nodes.domains(self.key).items():
+            if domain is not None and (counted := nodes & self.counted):
+                if domain not in counts:
+                    unsupplied[domain] = counted
+                counts[domain] = count_in(self.tally.layers, counted)
+        return counts, unsupplied
 
     def _count_hostnames(self) -> dict[str, int]:
         bound = {node.hostname: count for node, count in self.tally.per_node.items() if node.bit & self.counted}

@@ -5,6 +5,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from sim.karpenter.context import Karpenter
 from sim.karpenter.scheduling.bins import Bin
 from sim.karpenter.scheduling.groups import DomainGroup, Group, HostnameGroup
@@ -26,7 +28,7 @@ class Bond(NamedTuple):
     """Those that the pod's own required rules allow."""
 
 
-class Placement(NamedTuple):
+class Placement(Struct):
     target: Bin
     requirements: Requirements
     """The target's, just after the pod joined."""
@@ -91,13 +93,12 @@ class Topology:
         return None
 
     def bonds(self, wish: Wish) -> list[Bond]:
-        shape = wish.shape
-        inverses = [rule for rule in self.wishes.inverses_against(shape) if self._is_carried(rule)]
-        if not wish.rules and not inverses:
+        inverses = self.wishes.inverses_against(wish.shape)
+        rules = [*wish.rules, *filter(self._is_carried, inverses)] if inverses else wish.rules
+        if not rules:
             return []
-        groups = dict.fromkeys(map(self._group, (*wish.rules, *inverses)))
-        selecting = {rule.identity for rule in self.wishes.selecting(shape)}
-        return [Bond(group, group.rule.identity in selecting, wish.strict[group.key]) for group in groups]
+        groups, counting = dict.fromkeys(map(self._group, rules)), self.wishes.counting(wish)
+        return [Bond(group, group.rule.identity in counting, wish.strict[group.key]) for group in groups]
 
     def _is_carried(self, inverse: Rule) -> bool:
         known = inverse.identity in self._first_rules or inverse.identity in self._groups

@@ -142,6 +142,8 @@ class Wishes(dict[PodShape, Wish]):
         self._identities: dict[Hashable, int] = {}
         self._first_rules: list[Rule] = []
         self._counting: dict[Wish, set[int]] = {}
+        self._inverses: dict[PodShape, list[Rule]] = {}
+        self._inverses_version = (0, 0)
         self.contested: set[int] = set()
         """The identities that rules of different meaning share, so that it matters which pod comes first."""
         self.version = 0
@@ -180,11 +182,16 @@ class Wishes(dict[PodShape, Wish]):
 
     def inverses_against(self, shape: PodShape) -> list[Rule]:
         """The required anti-affinity terms, of any pod met so far, that select a shape. In a fixed order."""
-        for term in self.cluster.tallies.carried_terms.selecting(shape):
-            if term.anti and not term.weight and term not in self._identities:
-                self.term_rule(term, (), inverse=True)
-        found = [rule for rule in self.selecting(shape) if rule.inverse]
-        return sorted(found, key=lambda rule: encode(rule.source)) if len(found) > 1 else found
+        carried = self.cluster.tallies.carried_terms
+        if self._inverses_version != (self.version, len(self.cluster.tallies.carriers)):
+            self._inverses_version, self._inverses = (self.version, len(self.cluster.tallies.carriers)), {}
+        if shape not in self._inverses:
+            for term in carried.selecting(shape):
+                if term.anti and not term.weight and term not in self._identities:
+                    self.term_rule(term, (), inverse=True)
+            found = [rule for rule in self.selecting(shape) if rule.inverse]
+            self._inverses[shape] = sorted(found, key=lambda rule: encode(rule.source))
+        return self._inverses[shape]
 
     def term_rule(self, term: PodTerm, tolerations: Tolerations, *, inverse: bool = False) -> Rule:
         query, kind = self.cluster.query_of(term), ANTI_AFFINITY if term.anti else AFFINITY
