@@ -4,16 +4,10 @@ from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import DOLLAR, HOUR
 from sim.state.cluster import Cluster
-from sim.state.records import StateNode
-
-
-def is_billed(node: StateNode) -> bool:
-    """Only Karpenter's instances count, from their launch until they are gone."""
-    return node.claim is not None and node.running_since_ms is not None
 
 
 def hourly_price(cluster: Cluster) -> int:
-    return sum(node.price for node in cluster.nodes if is_billed(node))
+    return sum(node.price for node in cluster.nodes if node.is_billed)
 
 
 def cost_of(cluster: Cluster, discount: float) -> Json:

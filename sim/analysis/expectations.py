@@ -9,9 +9,8 @@ from typing import Any
 from sim.inputs.notes import some_of, suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
-from sim.model.scenario import Expectation
+from sim.model.scenario import VERDICTS, Expectation
 
-VERDICTS = ("converged", "stuck", "oscillating", "unsettled")
 _ORDERINGS: dict[str, Callable[[float, float], bool]] = {
     "<=": operator.le,
     ">=": operator.ge,

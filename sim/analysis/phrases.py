@@ -1,6 +1,6 @@
 """Small pieces of English for messages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
@@ -24,10 +24,6 @@ def listed(names: Iterable[str], most: int = 3, joint: str = "and") -> str:
     if len(shown) > most + 1:
         shown = [*shown[:most], f"{len(shown) - most:,} more"]
     return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
-
-
-def first_few(names: Sequence[str], most: int = 3) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if names[most:] else "")
 
 
 def called(key: str) -> str:

@@ -1,6 +1,5 @@
 """A cluster at one instant, in brief: its nodes with their use, price and pods, and what is pending."""
 
-from sim.analysis.bill import is_billed
 from sim.analysis.summary import seconds
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
@@ -32,7 +31,7 @@ def _node(node: StateNode, now_ms: int) -> Json:
         "capacityType": capacity_type,
         "status": _status(node),
         "ageSeconds": seconds(now_ms - oldest.created_ms),
-        "price": node.price / DOLLAR if is_billed(node) else None,
+        "price": node.price / DOLLAR if node.is_billed else None,
         "allocatable": dict(newest.allocatable),
         "requested": {name: amount for name, amount in node.requested.items() if amount},
         "pods": sorted(node.pods),

@@ -3,7 +3,7 @@
 from collections import Counter
 from itertools import accumulate
 
-from sim.analysis.bill import cost_of, is_billed, node_hours
+from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.findings import Past, review
 from sim.analysis.phrases import counted, dollars
 from sim.cloud.ec2 import MachineTable
@@ -100,7 +100,7 @@ def _owed(what: str, count: int) -> str:
 def figures_of(cluster: Cluster, discount: float = 0) -> Json:
     """The part of a summary that follows from the events alone."""
     ledger = cluster.ledger
-    running = [node for node in cluster.nodes if is_billed(node)]
+    running = [node for node in cluster.nodes if node.is_billed]
     return {
         "events": cluster.seq,
         "pods": _pods(cluster),

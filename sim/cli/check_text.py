@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.phrases import counted, dollars, duration, first_few
+from sim.analysis.phrases import counted, dollars, duration, listed
 from sim.cli import output
 from sim.cli.summary_text import finding_lines
 from sim.model.plain import Json
@@ -49,13 +49,13 @@ def _headline(found: Json) -> str:
 def _facts(found: Json) -> Iterator[tuple[str, str]]:
     base, change, cost, evictions = found["base"], found["change"], found["cost"], found["evictions"]
     edits = [*found["applied"], *(f"{key} (deleted)" for key in found["deleted"])]
-    yield "Change", first_few(edits, _MOST_NAMES) or "no object differs"
+    yield "Change", listed(edits, _MOST_NAMES) or "no object is applied or deleted"
     yield "Verdict", f"{base['verdict']} before, {change['verdict']} after. {change['headline']}"
     yield "Drift", _drift(found["drift"])
     hourly = f"{dollars(cost['hourlyBefore'])} an hour before, {dollars(cost['hourlyAfter'])} after"
     total = f"{_signed(cost['extraTotal'])} in all over the first {duration(cost['overSeconds'])}"
     yield "Cost", f"{hourly} ({_signed(cost['extraHourly'])}); {total}"
-    whose = first_few([f"{key} {count}" for key, count in evictions["byWorkload"].items()], _MOST_NAMES)
+    whose = listed([f"{key} {count}" for key, count in evictions["byWorkload"].items()], _MOST_NAMES)
     yield "Evictions", f"{evictions['extra']:+,}" + (f" ({whose})" if whose else "")
 
 
@@ -64,7 +64,7 @@ def _drift(drift: Json) -> str:
     if not nodes:
         return "no node drifts"
     end = f"{len(left):,} never replaced" if left else f"all replaced after {duration(drift['finishedAfterSeconds'])}"
-    return f"{counted(len(nodes), 'node')}, {end}: {first_few(nodes, _MOST_NAMES)}"
+    return f"{counted(len(nodes), 'node')}, {end}: {listed(nodes, _MOST_NAMES)}"
 
 
 def _signed(amount: float) -> str:

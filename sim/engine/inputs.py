@@ -139,7 +139,7 @@ class Inputs(Controller):
             labels = Labels((k, v) for k, v in (node.labels | action.labels).items() if k not in action.remove_labels)
             cordoned = action.drain or (node.cordoned if action.cordon is None else action.cordon)
             kept = taints.without(node.taints, (*action.taints, *action.remove_taints, taints.UNSCHEDULABLE))
-            tainted = (*kept, *action.taints, *[taints.UNSCHEDULABLE] * cordoned)
+            tainted = (*kept, *action.taints, taints.UNSCHEDULABLE) if cordoned else (*kept, *action.taints)
             self.emit(
                 events.NodeEdited(state.id, labels, tainted, cordoned, action.drain or (state.draining and cordoned))
             )

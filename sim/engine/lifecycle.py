@@ -99,11 +99,9 @@ class Lifecycle(Controller):
     def _register(self, node: StateNode) -> None:
         """Named by address, as on EKS. The name matters: Karpenter tries nodes in its order."""
         address = self.world.luck.draw("address", node.id)
-        while (
-            name := "ip-10-{}-{}-{}.ec2.internal".format(*(address % 2**24).to_bytes(3))
-        ) in self.cluster.nodes.by_name:
+        while _node_name(address) in self.cluster.nodes.by_name:
             address += 1
-        self.emit(events.NodeRegistered(node.id, name))
+        self.emit(events.NodeRegistered(node.id, _node_name(address)))
 
     def _give_up(self, node: StateNode) -> None:
         self.emit(events.NodeDeleting(node.id, "unregistered"))
@@ -145,3 +143,7 @@ class Lifecycle(Controller):
         """A NodePool owns its NodeClaims, so Kubernetes deletes them with it."""
         for node in [node for node in self.cluster.nodes if node.claim and node.pool == pool and not node.deleting]:
             self.emit(events.NodeDeleting(node.id, "deleted"))
+
+
+def _node_name(address: int) -> str:
+    return "ip-10-{}-{}-{}.ec2.internal".format(*(address % 2**24).to_bytes(3))

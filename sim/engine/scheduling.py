@@ -3,7 +3,7 @@
 import heapq
 import itertools
 from collections import deque
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 from sim.engine.controller import Controller
 from sim.engine.pod_steps import delete_pod
@@ -65,7 +65,8 @@ class Scheduling(Controller):
     def _enqueue(self, pod: LivePod) -> None:
         if pod.key in self.cluster.unbound and not pod.shape.gated:
             self._fresh.append((-pod.shape.priority, next(self._turns), pod))
-            self._nominated += [pod] if pod.nominated_to else []
+            if pod.nominated_to:
+                self._nominated.append(pod)
             self.soon("the scheduling", None, self._schedule)
 
     def _notice_opening(self, _: events.Event) -> None:
@@ -80,15 +81,15 @@ class Scheduling(Controller):
         while self._work_through(fresh, lines):  # a binding can satisfy the spread or affinity of a parked pod
             fresh, lines = [], [line for line in self._parked.values() if line.follows_others]
 
-    def _hopeful(self, lines: Iterable[Line]) -> list[Line]:
-        if not self.scheduler.shortcuts:
-            return list(lines)
+    def _hopeful(self, lines: list[Line]) -> list[Line]:
+        if not lines or not self.scheduler.shortcuts:
+            return lines
         roomless = self.scheduler.roomless()
         return [line for line in lines if line.nominated or not roomless(line.shape)]
 
     def _work_through(self, fresh: list[Queued], lines: list[Line]) -> bool:
         """Try each fresh pod, and each line until its head fails. Returns whether any pod was bound."""
-        queue: list[tuple[Queued, Line | None]] = [(line.pods[0], line) for line in lines and self._hopeful(lines)]
+        queue: list[tuple[Queued, Line | None]] = [(line.pods[0], line) for line in self._hopeful(lines)]
         queue += [(entry, None) for entry in fresh]
         heapq.heapify(queue)
         self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._waits(pod)]
@@ -145,7 +146,8 @@ class Scheduling(Controller):
         preemption = preempt(self.scheduler, pod, self._nominated)
         name = preemption.node.node.name if preemption and preemption.node.node else ""
         if name != pod.nominated_to:
-            self._nominated += [] if pod in self._nominated else [pod]
+            if pod not in self._nominated:
+                self._nominated.append(pod)
             self.emit(events.PodNominated(pod.key, name), pod.last_event)
         for victim in preemption.victims if preemption else ():
             delete_pod(self.world, victim, "preempted", pod.last_event)

@@ -46,7 +46,7 @@ class Termination(Controller):
         if node.deleting_ms is not None and not state.deleting:
             self.emit(events.NodeDeleting(state.id, "deleted"))
         elif state.deleting != (taints.DISRUPTED in node.taints):
-            wanted = (*taints.without(node.taints, (taints.DISRUPTED,)), *[taints.DISRUPTED] * state.deleting)
+            wanted = taints.toggled(node.taints, taints.DISRUPTED, present=state.deleting)
             self.emit(events.NodeEdited(state.id, node.labels, wanted, node.cordoned, state.draining))
 
     def _begin(self, node: StateNode) -> None:

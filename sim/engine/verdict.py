@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
 
 from sim.cloud.launch import launch
 from sim.engine.controller import Stake, Timer
@@ -14,11 +13,10 @@ from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.provisioning import exceeded_limit, node_claim, provision
 from sim.karpenter.scheduling.solution import NewClaim
+from sim.model.scenario import Verdict
 from sim.model.units import format_duration
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode, WorkloadState
-
-Verdict = Literal["oscillating", "unsettled", "stuck", "converged"]
 
 
 @dataclass(frozen=True)
@@ -42,10 +40,18 @@ def conclude(world: World, timers: list[Timer], loop: Loop | None, roster: Roste
     if owed and not work and any(timer.stake == Stake.RETRY for timer in timers):
         work = _about_to_start(world, roster)
     waits = (timer for timer in timers if timer.stake in (Stake.WAIT, Stake.TOO_LATE) or timer.what == "the expiry")
-    verdict: Verdict = "oscillating" if loop else "unsettled" if work else "stuck" if owed else "converged"
+    verdict = _verdict(loop, work, owed)
     return Ending(
         verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop
     )
+
+
+def _verdict(loop: Loop | None, work: list[str], owed: dict[str, int]) -> Verdict:
+    if loop:
+        return "oscillating"
+    if work:
+        return "unsettled"
+    return "stuck" if owed else "converged"
 
 
 def owed_by(cluster: Cluster) -> dict[str, int]:

@@ -125,7 +125,9 @@ class World:
     def note_timeout(self, controller: str, untried: int) -> None:
         if untried and controller not in self._timing_out:
             self.emit(events.ControllerTimedOut(controller, untried))
-        (self._timing_out.add if untried else self._timing_out.discard)(controller)
+            self._timing_out.add(controller)
+        elif not untried:
+            self._timing_out.discard(controller)
 
     def assume(self, assumption: str) -> None:
         self.assumptions[assumption] = None

@@ -5,9 +5,8 @@ from sim.analysis.summary import summarized_run
 from sim.inputs.notes import suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
-from sim.model.scenario import Scenario
+from sim.model.scenario import VERDICTS, Scenario
 
-VERDICTS = ("converged", "unsettled", "stuck", "oscillating")
 SEVERITIES = ("low", "medium", "high")
 """Both from best to worst."""
 

@@ -13,7 +13,6 @@ from sim.model.values import fingerprint
 AWS = "karpenter.k8s.aws"
 AUTO_MODE = "eks.amazonaws.com"
 WORKLOADS: tuple[str, ...] = get_args(workloads.Kind)
-FINISHED = ("Succeeded", "Failed")
 """The phases of a pod that will not run again."""
 
 

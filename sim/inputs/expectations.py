@@ -3,9 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from sim.inputs.fields import Field
-from sim.model.scenario import Expectation
-
-VERDICTS = ("converged", "stuck", "oscillating", "unsettled")
+from sim.model.scenario import VERDICTS, Expectation
 
 _JSON_WORDS = {"None": "null", "True": "true", "False": "false"}
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from sim.inputs.documents import FINISHED
 from sim.inputs.notes import Notes
 from sim.model.labels import NODE_POOL
+from sim.model.pods import FINISHED
 from sim.model.timeline import Apply
 from sim.model.workloads import Workload
 

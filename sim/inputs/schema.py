@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from typing import Any, get_args
 
 from sim.inputs import settings, timeline
-from sim.inputs.expectations import VERDICTS
 from sim.inputs.fields import Field
 from sim.inputs.kinds.selectors import EFFECTS
 from sim.inputs.releases import read_version
 from sim.inputs.traces import window
 from sim.inputs.traces.formats import FORMATS
 from sim.model.labels import CAPACITY_TYPES
+from sim.model.scenario import VERDICTS
 from sim.model.timeline import MessageKind
 
 Schema = dict[str, Any]

@@ -54,11 +54,13 @@ class Stopwatch:
         return self.running and self.limit_ms is not None and self.ms > self.limit_ms
 
     def find_candidates(self) -> None:
-        cluster = self.karpenter.cluster
-        self._microseconds += self.running * _BOUND_POD * (len(cluster.pods) - len(cluster.unbound))
+        if self.running:
+            cluster = self.karpenter.cluster
+            self._microseconds += _BOUND_POD * (len(cluster.pods) - len(cluster.unbound))
 
     def poll(self, messages: int, listed: int) -> None:
-        self._microseconds += self.running * (listed * _LISTED_OBJECT or messages * _INDEXED_MESSAGE)
+        if self.running:
+            self._microseconds += listed * _LISTED_OBJECT if listed else messages * _INDEXED_MESSAGE
 
     def set_up(self, pods: Iterable[LivePod], nodes: int) -> None:
         """Karpenter builds its scheduler anew for every solve."""

@@ -37,6 +37,7 @@ def _from_indexes(karpenter: Karpenter, instances: Sequence[str]) -> list[StateN
     for instance in instances:
         state = karpenter.cluster.nodes.by_instance.get(instance)
         managed = state if state and state.claim else None
-        karpenter.counters.interruption_examined += 1 + (managed.node is not None) if managed else 0
+        if managed:
+            karpenter.counters.interruption_examined += 2 if managed.node else 1
         found.append(managed)
     return found

@@ -27,7 +27,8 @@ class Preemption(NamedTuple):
 def preempt(scheduler: KubeScheduler, pod: LivePod, nominated: Sequence[LivePod] = ()) -> Preemption | None:
     cluster, outranked = scheduler.cluster, 0
     for priority, tally in cluster.tallies.by_priority.items():
-        outranked |= tally.more_than(0) if priority < pod.shape.priority else 0
+        if priority < pod.shape.priority:
+            outranked |= tally.more_than(0)
     if not pod.shape.preempts or not outranked:
         return None
     filters, promised = list(scheduler.filters(pod)), scheduler.promised(pod, nominated)

@@ -37,7 +37,8 @@ class _Field:
             start, end = self.least, self.most
         else:
             start = self._number(first)
-            end = self._number(last) if ranged else self.most if stepped else start
+            open_end = self.most if stepped else start
+            end = self._number(last) if ranged else open_end
         if not self.least <= start <= end <= self.most:
             raise ValueError(f"the {self.name} must run upwards, from {self.least} to {self.most}")
         if stepped and not (_is_number(step) and int(step)):

@@ -12,6 +12,8 @@ CAPACITY_TYPE = "karpenter.sh/capacity-type"
 REGISTERED = "karpenter.sh/registered"
 INITIALIZED = "karpenter.sh/initialized"
 RESERVATION_ID = "karpenter.k8s.aws/capacity-reservation-id"
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+"""An annotation."""
 
 RESERVED = "reserved"
 SPOT = "spot"

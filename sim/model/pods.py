@@ -13,6 +13,9 @@ from sim.model.values import NO_LABELS, Labels, Resources, Value, fingerprint
 
 Phase = Literal["Pending", "Running", "Succeeded", "Failed", "Unknown"]
 
+FINISHED = ("Succeeded", "Failed")
+"""The phases of a pod that holds nothing."""
+
 
 class Spread(Value, frozen=True):
     """A topology spread constraint."""

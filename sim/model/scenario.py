@@ -1,6 +1,6 @@
 """Everything that a run depends on. It holds no secrets, and is stored with the run."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from sim.model.catalog import Catalog
 from sim.model.pods import PodShape
@@ -10,6 +10,10 @@ from sim.model.values import Value
 
 Span = tuple[int, int]
 """The least and the most milliseconds that a step takes."""
+
+Verdict = Literal["converged", "unsettled", "stuck", "oscillating"]
+VERDICTS: tuple[str, ...] = get_args(Verdict)
+"""From best to worst."""
 
 
 class KarpenterSettings(Value, frozen=True):

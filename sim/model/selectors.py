@@ -1,13 +1,15 @@
 """Selectors as Kubernetes evaluates them: against the labels that an object has."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from operator import ge, gt, le, lt
 from typing import Literal
 
 from sim.model.values import NO_LABELS, Labels, Value
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"]
-BOUNDS = ("Gt", "Lt", "Gte", "Lte")
+_COMPARISONS: dict[str, Callable[[int, int], bool]] = {"Gt": gt, "Lt": lt, "Gte": ge, "Lte": le}
+BOUNDS = tuple(_COMPARISONS)
 
 _INTEGER = re.compile(r"[+-]?[0-9]{1,19}")
 
@@ -39,7 +41,7 @@ class Expression(Value, frozen=True):
         number, bound = as_integer(value), as_integer("".join(self.values[:1]))
         if number is None or bound is None:
             return False
-        return self.operator.endswith("e") if number == bound else (number > bound) == self.operator.startswith("G")
+        return _COMPARISONS[self.operator](number, bound)
 
     def __str__(self) -> str:
         return f"{self.key} {self.operator}" + (f" [{', '.join(self.values)}]" if self.values else "")

@@ -65,6 +65,11 @@ def without(taints: Taints, unwanted: Taints) -> Taints:
     return tuple(taint for taint in taints if (taint.key, taint.effect) not in names)
 
 
+def toggled(taints: Taints, taint: Taint, *, present: bool) -> Taints:
+    others = without(taints, (taint,))
+    return (*others, taint) if present else others
+
+
 def lasting(taints: Taints, startup: Taints) -> Taints:
     """Those that Karpenter does not expect to go away while a node starts."""
     kept = without(taints, (*startup, *NOT_READY, UNREACHABLE[0], CLOUD_UNINITIALIZED, UNREGISTERED))

@@ -28,6 +28,7 @@ _TIME_UNITS = {"ns": Fraction(1, 10**6), "us": Fraction(1, 1000), "µs": Fractio
     unit: Fraction(length) for unit, length in (("s", SECOND), ("m", MINUTE), ("h", HOUR), ("d", DAY))
 }
 _TIME_PART = re.compile(rf"({_NUMBER})({'|'.join(_TIME_UNITS)})")
+_DURATION = re.compile(rf"(?>{_TIME_PART.pattern})+")
 
 
 @functools.lru_cache(maxsize=4096)
@@ -58,10 +59,9 @@ def format_amount(resource: str, amount: int) -> str:
 def parse_duration(text: str) -> int:
     """Go's durations, plus `d` for days, in whole milliseconds."""
     body = text[1:] if text[:1] in ("+", "-") else text
-    parts = _TIME_PART.findall(body)
-    if body != "0" and (not parts or "".join(number + unit for number, unit in parts) != body):
+    if body != "0" and not _DURATION.fullmatch(body):
         raise ValueError("not a duration (such as 90s, 1h30m or 2d)")
-    length = int(sum(Fraction(number) * _TIME_UNITS[unit] for number, unit in parts))
+    length = int(sum(Fraction(number) * _TIME_UNITS[unit] for number, unit in _TIME_PART.findall(body)))
     return -length if text.startswith("-") else length
 
 
@@ -72,7 +72,8 @@ def format_duration(length_ms: int) -> str:
         count, left = divmod(left, length)
         if count:
             parts.append(f"{count}{unit}")
-    return "-" * (length_ms < 0) + "".join(parts) if parts else "0s"
+    sign = "-" if length_ms < 0 else ""
+    return sign + "".join(parts) if parts else "0s"
 
 
 def share_of(count_or_percent: int | str, total: int, *, round_up: bool) -> int:

@@ -78,8 +78,8 @@ class Cluster:
         """Price times milliseconds, by pool, of Karpenter's instances up to now."""
         spent = self.ledger.spent.copy()
         for node in self.nodes:
-            if node.claim and node.running_since_ms is not None:
-                spent[node.pool] += node.price * (self.now_ms - node.running_since_ms)
+            if (since_ms := node.billed_since_ms) is not None:
+                spent[node.pool] += node.price * (self.now_ms - since_ms)
         return spent
 
     def restamp(self) -> None:

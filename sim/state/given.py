@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from sim.model.nodes import NodeClaim
-from sim.model.pods import PodShape
+from sim.model.pods import FINISHED, PodShape
 from sim.model.timeline import Apply
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -23,7 +23,7 @@ def events_of(
         if cluster.nodes.find(node.name) is None:
             yield events.NodeFound(None, node)
     for pod in given.pods:
-        if pod.phase not in ("Succeeded", "Failed") and pod.key not in cluster.pods:
+        if pod.phase not in FINISHED and pod.key not in cluster.pods:
             if pod.shape not in cluster.shapes:
                 yield events.ShapeDefined(shapes[pod.shape])
             yield events.PodCreated(pod, given=True)

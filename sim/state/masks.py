@@ -172,7 +172,8 @@ class Ranking(Generic[T]):
         few = []
         while mask:
             slot = mask.bit_length() - 1
-            few += [self._entries[slot]] if slot in self._entries else []
+            if slot in self._entries:
+                few.append(self._entries[slot])
             mask ^= 1 << slot
         return [member for _, _, member in sorted(few)]
 

@@ -112,7 +112,8 @@ class NodeTable:
         shared = Labels(node.labels)
         self.by_name[node.name] = state
         self.present |= state.bit
-        self.with_hostname |= state.bit * (shared.pop(HOSTNAME, None) is not None)
+        if shared.pop(HOSTNAME, None) is not None:
+            self.with_hostname |= state.bit
         self.classes.put(state.slot, NodeLook(shared, node.taints, node.cordoned))
 
     def domains(self, key: str) -> dict[str | None, int]:

@@ -161,6 +161,15 @@ class StateNode:
         return self.claim is None or bool(self.claim.provider_id)
 
     @property
+    def billed_since_ms(self) -> int | None:
+        """Only Karpenter's instances are paid for, from their launch until they are gone."""
+        return self.running_since_ms if self.claim else None
+
+    @property
+    def is_billed(self) -> bool:
+        return self.billed_since_ms is not None
+
+    @property
     def drifted(self) -> bool:
         return self.claim is not None and self.claim.drifted_ms is not None
 

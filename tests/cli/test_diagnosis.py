@@ -31,6 +31,7 @@ def test_explain_takes_a_run_a_subject_or_files(karpsim):
     karpsim("run", "stuck-drift")
     assert "2 drifted nodes" in karpsim("explain").out
     assert "4 of 4 pods ready" in karpsim("explain", "deployment/metrics").out
+    assert "deployment/metrics" in karpsim("explain", "metrics").err
     early = karpsim("explain", "stuck-drift", "metrics", "--at", "1s", "--json").json
     assert early["headline"].startswith("metrics has 0")
     assert karpsim("explain", write("base.yaml", *BASE), "nodepool/general", "--json").json["run"] is None

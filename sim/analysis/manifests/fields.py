@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
-from sim.inputs.kinds.shapes import DO_NOT_DISRUPT
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.selectors import Expression, NodeTerm, Selector
 from sim.model.taints import Taints
 from sim.model.units import HOUR, MINUTE, SECOND, format_amount

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from sim.analysis.manifests import fields
 from sim.analysis.manifests.fields import Manifest, document, given
 from sim.inputs.kinds.placement import PREFERRED, REQUIRED
-from sim.inputs.kinds.shapes import DO_NOT_DISRUPT, RUN_TIME, START_TIME
+from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pods import HostPort, PodShape, PodTerm, Spread
 from sim.model.resources import CPU, MEMORY, PODS
 from sim.model.selectors import Selector

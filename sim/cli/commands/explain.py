@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 import sim
-from sim.analysis.phrases import duration, first_few
+from sim.analysis.phrases import duration, listed
 from sim.cli import options, output
 from sim.model.errors import InputError
 from sim.model.plain import Json
+
+if TYPE_CHECKING:
+    from sim.analysis.history import StoredRun
 
 _MOST_GROUPS = 20
 _MOST_NAMES = 4
@@ -41,11 +44,22 @@ def command(
     if inputs:
         answer = explain_inputs(options.load(inputs, changes, var), subject)
     else:
-        answer = explain_run(sim.open(db).run(run), subject, options.time_ms(at, "--at"))
+        answer = explain_run(_stored(db, run, subject), subject, options.time_ms(at, "--at"))
     if json:
         output.say_json(answer)
     else:
         output.say(_lines(answer))
+
+
+def _stored(db: Path, run: str | None, subject: str | None) -> "StoredRun":
+    """A lone word that names no run may have been meant as a subject."""
+    database = sim.open(db)
+    try:
+        return database.run(run)
+    except InputError as error:
+        if run is None or subject or run.isdigit():
+            raise
+        raise InputError(f"{error.cause}. For an object, give its kind: deployment/{run}", error.file) from None
 
 
 def _classify(words: list[str]) -> tuple[list[str], str | None, str | None]:
@@ -71,7 +85,7 @@ def _lines(answer: Json) -> Iterator[output.Line]:
         yield from output.section(section["title"], output.bullets(section["lines"]))
     groups = answer.get("groups", ())
     for group in groups[:_MOST_GROUPS]:
-        which = first_few([*group["pods"], *group["nodes"]], _MOST_NAMES)
+        which = listed([*group["pods"], *group["nodes"]], _MOST_NAMES)
         body = [*output.paragraph(group["message"]), *_advice(group, "  "), *output.paragraph(which, "  Which: ")]
         yield from output.section(group["title"], body)
     if len(groups) > _MOST_GROUPS:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import sim
-from sim.analysis.phrases import counted, first_few
+from sim.analysis.phrases import counted, listed
 from sim.cli import options, output
 from sim.model.plain import Json
 
@@ -60,8 +60,8 @@ def _bindings(answer: Json) -> Iterator[str]:
 
 def _binding(view: Json) -> str:
     if view["best"]:
-        return f"best on {first_few(view['best'])}, of {counted(len(view['feasible']), 'feasible node')}"
-    return f"would preempt {first_few(view['victims'])} on {view['nominated']}" if view["nominated"] else "no node fits"
+        return f"best on {listed(view['best'])}, of {counted(len(view['feasible']), 'feasible node')}"
+    return f"would preempt {listed(view['victims'])} on {view['nominated']}" if view["nominated"] else "no node fits"
 
 
 def _provisioning(answer: Json) -> Iterator[str]:
@@ -82,8 +82,8 @@ def _claim(claim: Json) -> str:
 
     limits = [r for r in claim["requirements"] if r["key"] in (ZONE, CAPACITY_TYPE) and r["operator"] == "In"]
     where = "".join(f", {' or '.join(limit['values'])}" for limit in limits)
-    pods = f"{counted(len(claim['pods']), 'pod')} ({first_few(claim['pods'])})"
-    return f"a node in pool {claim['nodePool']}{where}, for {pods}, as one of {first_few(claim['instanceTypes'])}"
+    pods = f"{counted(len(claim['pods']), 'pod')} ({listed(claim['pods'])})"
+    return f"a node in pool {claim['nodePool']}{where}, for {pods}, as one of {listed(claim['instanceTypes'])}"
 
 
 def _grouped(noun: str, fates: Iterable[tuple[str, str]]) -> Iterator[str]:
@@ -91,4 +91,4 @@ def _grouped(noun: str, fates: Iterable[tuple[str, str]]) -> Iterator[str]:
     names: defaultdict[str, list[str]] = defaultdict(list)
     for name, fate in fates:
         names[fate].append(name)
-    return (f"{counted(len(alike), noun)} ({first_few(alike)}): {fate}" for fate, alike in names.items())
+    return (f"{counted(len(alike), noun)} ({listed(alike)}): {fate}" for fate, alike in names.items())

@@ -28,7 +28,7 @@ def command(
     """Write a dump and a history of a live cluster, without secrets."""
     duration_ms = options.time_ms(duration, "--duration")
     if importlib.util.find_spec("lightkube") is None:
-        raise InputError("record needs lightkube: pip install 'karpsim[record]'")
+        raise InputError("record needs the extra `record`: pip install lightkube")
     from sim.live.api import Api
     from sim.live.recorder import Recorder
 

@@ -22,7 +22,7 @@ _RESERVED_DIVISOR = 10**7
 """A reservation is paid for already. Karpenter prices it at almost nothing, yet keeps the types in order."""
 
 
-class Market:
+class OnSale:
     """What is on sale to one node class."""
 
     def __init__(self, node_class: NodeClass, cloud: CloudSettings, region: str) -> None:
@@ -50,7 +50,7 @@ class Market:
     def requirements(self, machine: Machine) -> list[Requirement]:
         """Its zones, regions, capacity types and reservations."""
         reserved = [_reservation_labels(one) for one in self._reservations_of(machine)]
-        sold_as = [ON_DEMAND] + [SPOT] * machine.spot + [RESERVED] * bool(reserved)
+        sold_as = [kind for kind, sold in ((ON_DEMAND, True), (SPOT, machine.spot), (RESERVED, reserved)) if sold]
         return [
             *self._places,
             Requirement.one_of(CAPACITY_TYPE, *sold_as),

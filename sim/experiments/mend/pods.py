@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from sim.analysis.findings.causes.guards import DO_NOT_DISRUPT
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, edit, edit_pods
 from sim.experiments.mend.edits import Proposal
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.plain import Json
 from sim.model.taints import DISRUPTED
 

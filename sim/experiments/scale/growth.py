@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from sim.analysis.phrases import dollars
 from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.experiment import Column, Table, View, exponent
 from sim.experiments.trials import summary_of
@@ -123,7 +124,7 @@ class _GrowthView(View):
 
 def _outcome(run: Json) -> list[str]:
     sizes = (f"{number:,}" for number in (run["factor"], run["pods"]["peak"], run["nodes"]["peak"]))
-    return [*sizes, run["verdict"], f"{run['pods']['waitSeconds']['p99']:,.0f}", f"${run['cost']['hourly']:,.2f}"]
+    return [*sizes, run["verdict"], f"{run['pods']['waitSeconds']['p99']:,.0f}", dollars(run["cost"]["hourly"])]
 
 
 def _passes(run: Json) -> list[str]:

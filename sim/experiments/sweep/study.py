@@ -19,8 +19,8 @@ from sim.experiments.sweep.measures import (
 )
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import SIGNIFICANCE, Estimate, holm, mean_of, paired_p, pairs_needed
-from sim.experiments.trials import VERDICTS
 from sim.model.plain import Json
+from sim.model.scenario import VERDICTS
 
 Conclusion = Literal["real", "noise", "too-few-seeds", "same"]
 

@@ -122,7 +122,7 @@ def on_dask(address: str, remark: Callable[[str], None], scenarios: Sequence[Sce
     try:
         import distributed
     except ImportError:
-        raise InputError("needs Dask: pip install 'karpsim[dask]'", "--dask") from None
+        raise InputError("needs the extra `dask`: pip install distributed", "--dask") from None
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import FINISHED, WORKLOADS, Document
+from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.requests import container_requests
 from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, is_copy, revision_label, template_hash
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.siblings import with_injected
-from sim.model.pods import Pod, PodShape
+from sim.model.pods import FINISHED, Pod, PodShape
 from sim.model.selectors import Selector
 
 _CONTROLLER_OF = {"Deployment": "ReplicaSet", "CronJob": "Job"}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sim.inputs.documents import AWS, Document, holds, is_true
 from sim.inputs.kinds.pools import duration_or_never
 from sim.inputs.kinds.selectors import read_node_labels, read_requirements, read_taints
-from sim.inputs.kinds.shapes import DO_NOT_DISRUPT
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pools import NodeClass
 from sim.model.values import Resources

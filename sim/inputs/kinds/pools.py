@@ -6,8 +6,8 @@ from sim.inputs.documents import AUTO_MODE, AWS, Document, holds, is_true
 from sim.inputs.fields import Field
 from sim.inputs.kinds.revisions import digest
 from sim.inputs.kinds.selectors import read_node_labels, read_requirements, read_taints
-from sim.inputs.kinds.shapes import DO_NOT_DISRUPT
 from sim.model.cron import parse_cron
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pools import Budget, NodePool, Policy, Reason
 from sim.model.units import HOUR
 from sim.model.values import fingerprint

@@ -15,13 +15,13 @@ from sim.inputs.kinds import placement
 from sim.inputs.kinds.requests import is_sidecar, read_requests
 from sim.inputs.kinds.selectors import MOST_SECONDS, read_node_selector, read_tolerations
 from sim.inputs.settings import RunTimes
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pods import NodeRule, PodShape, fold_keys
 from sim.model.selectors import Selector
 from sim.model.taints import NO_SCHEDULE, Toleration, Tolerations
 from sim.model.timeline import AnyAction, Arrive
 from sim.model.units import FOREVER, SECOND, format_duration, parse_duration
 
-DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 START_TIME = "karpsim/start-time"
 RUN_TIME = "karpsim/run-time"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"

@@ -7,10 +7,11 @@ from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
 from sim.inputs.kinds.lineage import Lineage
 from sim.inputs.kinds.selectors import read_selector
-from sim.inputs.kinds.shapes import DO_NOT_DISRUPT, RUN_TIME, START_TIME
+from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.inputs.kinds.volumes import storage_class_of
 from sim.inputs.limits import REPLICAS
 from sim.model.cron import parse_cron
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.units import SECOND
 from sim.model.workloads import Batch, Kind, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
 

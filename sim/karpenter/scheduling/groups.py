@@ -154,7 +154,8 @@ class DomainGroup(Group):
     def _spread(self, selected: bool, pod: Requirement, node: Requirement) -> Collection[str]:
         """One domain only, chosen before anyone asks whether it has capacity."""
         counts, offered = self.counts, self._offered(node)
-        self.counters.domains_examined += len(counts) * (self.key != HOSTNAME)
+        if self.key != HOSTNAME:
+            self.counters.domains_examined += len(counts)
         lowest = min(map(counts.__getitem__, offered), default=None)
         if lowest is None or lowest > self.ceiling(selected, pod):
             return ()
@@ -195,13 +196,18 @@ class DomainGroup(Group):
     def closed(self, selected: bool, pod: Requirement) -> int:
         if self.key == HOSTNAME or (self.rule.kind == AFFINITY and self._may_bootstrap(selected, pod)):
             return 0
-        least = self.rule.kind == AFFINITY
-        most = FOREVER if least else self.ceiling(selected, pod) if self.rule.kind == SPREAD else 0
+        least, most = self._open_counts(selected, pod)
         closed, count = 0, self.counts.get
         for domain, bins in self.topology.settled(self.key).items():
             if domain is not None and not least <= count(domain, -1) <= most:
                 closed |= bins
         return closed
+
+    def _open_counts(self, selected: bool, pod: Requirement) -> tuple[int, int]:
+        """The least and the most that a domain may hold, to take the pod."""
+        if self.rule.kind == AFFINITY:
+            return 1, FOREVER
+        return 0, self.ceiling(selected, pod) if self.rule.kind == SPREAD else 0
 
 
 class HostnameGroup(Group):

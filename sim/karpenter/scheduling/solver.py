@@ -129,7 +129,8 @@ class Solver:
 
     def _wins_other_tie(self, pod: LivePod, wish: Wish) -> bool:
         """Karpenter draws among tied domains afresh on each retry, so sooner or later it tries them all."""
-        for self.topology.attempt in range(1, self.topology.widest_tie):  # noqa: B020
+        for attempt in range(1, self.topology.widest_tie):
+            self.topology.attempt = attempt
             if not self._open_claim(pod, self._ask(wish, pod)):
                 self.topology.attempt = 0
                 return True
@@ -153,7 +154,8 @@ class Solver:
         nodes, claims = self.destinations & ~self._shield_against(pod), self.claim_bits
         if self.karpenter.shortcuts:
             nodes &= self.fleet.room.fitting(pod.shape.requests)
-            nodes &= nodes and self.fleet.suiting(ask.wish) | self.redefined
+            if nodes:
+                nodes &= self.fleet.suiting(ask.wish) | self.redefined
             if nodes or claims:
                 worth_trying = ~self._certain_to_refuse(pod, ask)
                 nodes, claims = nodes & worth_trying, claims & worth_trying
@@ -177,9 +179,12 @@ class Solver:
             stopwatch.try_pod(ask.wish, nodes, claims + len(self.karpenter.supply.templates), 0, claims)
 
     def _certain_to_refuse(self, pod: LivePod, ask: Ask) -> int:
-        mask = ask.hopeless | self.topology.closed(ask.bonds) if ask.bonds else ask.hopeless
-        crowded = self.crowded
-        return mask | crowded.everyone & ~crowded.fitting(pod.shape.requests) if crowded.everyone else mask
+        mask = ask.hopeless
+        if ask.bonds:
+            mask |= self.topology.closed(ask.bonds)
+        if self.crowded.everyone:
+            mask |= self.crowded.everyone & ~self.crowded.fitting(pod.shape.requests)
+        return mask
 
     def _join_node(self, pod: LivePod, ask: Ask, among: int) -> bool:
         for node in self.fleet.order.walk(among):

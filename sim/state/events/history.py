@@ -16,8 +16,8 @@ class SpotPricesChanged(CloudEvent, frozen=True):
         cluster.spot_prices = cluster.spot_prices | {(p.instance_type, p.zone, SPOT): p.price for p in self.prices}
         for node in list(cluster.nodes):
             price = cluster.spot_prices.get(node.offering, node.price)
-            if node.claim and node.running_since_ms is not None and price != node.price:
-                cluster.ledger.spent[node.pool] += (node.price - price) * (cluster.now_ms - node.running_since_ms)
+            if price != node.price and (since_ms := node.billed_since_ms) is not None:
+                cluster.ledger.spent[node.pool] += (node.price - price) * (cluster.now_ms - since_ms)
                 cluster.changed_node(node.id).price = price
         cluster.configuration += 1
         cluster.restamp()
@@ -27,6 +27,6 @@ class MetersRead(CloudEvent, frozen=True):
     mark: Mark
 
     def fold(self, cluster: Cluster) -> None:
-        since = [node.running_since_ms for node in cluster.nodes if node.claim and node.running_since_ms is not None]
-        instance_ms = cluster.ledger.instance_ms + len(since) * cluster.now_ms - sum(since)
+        ages_ms = [cluster.now_ms - since for node in cluster.nodes if (since := node.billed_since_ms) is not None]
+        instance_ms = cluster.ledger.instance_ms + sum(ages_ms)
         cluster.ledger.readings[self.mark] = Meters(cluster.spent(), instance_ms)

@@ -22,7 +22,9 @@ class NodeFound(Event, frozen=True):
 
     @property
     def subject(self) -> str:
-        return f"node/{self.claim.name if self.claim else self.node.name if self.node else ''}"
+        named = self.claim or self.node
+        assert named
+        return f"node/{named.name}"
 
     def fold(self, cluster: Cluster) -> None:
         state = cluster.nodes.add(self.claim, self.node)
@@ -75,7 +77,8 @@ class InstanceLaunched(NodeEvent, frozen=True):
             allocatable=self.allocatable,
         )
         state.reservation = self.reservation
-        cluster.reservations_used.update([self.reservation] if self.reservation else [])
+        if self.reservation:
+            cluster.reservations_used[self.reservation] += 1
         cluster.ledger.launched += 1
         _start_instance(cluster, state, self.price)
 
@@ -170,7 +173,8 @@ class NodeDeleting(NodeEvent, frozen=True):
             cluster.restamp()
         state.deletion_reason = self.reason
         cluster.ledger.deletions[self.reason] += state.claim is not None
-        (edit_claim if state.claim else edit_node)(cluster, self.node, deleting_ms=cluster.now_ms)
+        edit = edit_claim if state.claim else edit_node
+        edit(cluster, self.node, deleting_ms=cluster.now_ms)
         set_disrupted_taint(cluster, state, True)
 
 
@@ -194,7 +198,8 @@ class InstanceGone(NodeEvent, frozen=True):
             cluster.ledger.spent[state.pool] += state.price * (cluster.now_ms - state.running_since_ms)
             cluster.ledger.instance_ms += cluster.now_ms - state.running_since_ms
             cluster.ledger.instances -= 1
-        cluster.reservations_used.subtract([state.reservation] if state.reservation else [])
+        if state.reservation:
+            cluster.reservations_used[state.reservation] -= 1
         state.running_since_ms = None
 
 
@@ -220,8 +225,7 @@ def edit_node(cluster: Cluster, node_id: str, **changes: Any) -> StateNode:
 def set_disrupted_taint(cluster: Cluster, state: StateNode, tainted: bool) -> None:
     node = state.node
     if node and tainted != (taints.DISRUPTED in node.taints):
-        others = taints.without(node.taints, (taints.DISRUPTED,))
-        node = replace(node, taints=(*others, taints.DISRUPTED) if tainted else others)
+        node = replace(node, taints=taints.toggled(node.taints, taints.DISRUPTED, present=tainted))
     cluster.nodes.update(state, state.claim, node)
     if tainted and len(cluster.nodes.leaving) > cluster.ledger.disrupting_peak:
         disrupting = sum(1 for n in cluster.nodes.leaving.values() if n.claim and not n.claim.terminating)

@@ -150,7 +150,8 @@ def _add_pdb(cluster: Cluster, pdb: Pdb) -> None:
 def _apply_workload(cluster: Cluster, spec: Workload) -> None:
     workload = cluster.workload(spec.key)
     earlier = workload.spec
-    wanted = spec.replicas if spec.replicas is not None else workload.replicas if earlier else 1
+    unstated = workload.replicas if earlier else 1
+    wanted = unstated if spec.replicas is None else spec.replicas
     workload.replicas = max(wanted, spec.min_replicas) if wanted else 0  # an autoscaler leaves 0 replicas alone
     workload.spec, workload.deleted, workload.last_event = spec, False, cluster.seq
     if spec.batch and not earlier:

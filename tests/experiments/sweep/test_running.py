@@ -143,5 +143,5 @@ def test_an_address_with_no_scheduler_is_bad_input(variants, monkeypatch):
 
 def test_without_dask_the_extra_is_named(variants, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(sim.InputError, match=r"karpsim\[dask\]"):
+    with pytest.raises(sim.InputError, match="the extra `dask`"):
         run_variants(variants, SEEDS, partial(workers.on_dask, "unused", print))

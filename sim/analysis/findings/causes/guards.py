@@ -8,11 +8,11 @@ from sim.analysis.phrases import calendar, called, counted, listed
 from sim.karpenter.disruption.budgets import allowed_disruptions, next_budget_change, window
 from sim.kube.eviction import desired_healthy, expected_pods
 from sim.model.cron import parse_cron
+from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pools import Budget, NodePool
 from sim.model.units import DAY, FOREVER, SECOND, format_duration
 from sim.state.records import LivePod, PdbState, StateNode
 
-DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 _HORIZON_MS = 400 * DAY
 _MOST_CHANGES = 2000
 

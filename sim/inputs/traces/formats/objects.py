@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import FINISHED, Document
+from sim.inputs.documents import Document
 from sim.inputs.fargate import PROFILE
 from sim.inputs.fields import Field
 from sim.inputs.inventory import Inventory
@@ -16,6 +16,7 @@ from sim.inputs.kinds.workloads import is_finished, read_workload
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, PodState, WorkloadSeen
 from sim.inputs.traces.reading import Reading
 from sim.model.labels import NODE_POOL
+from sim.model.pods import FINISHED
 from sim.model.units import SECOND
 from sim.model.values import fingerprint
 from sim.model.workloads import Workload
