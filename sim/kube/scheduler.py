@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain, islice, zip_longest
+from itertools import chain, compress, count, islice, zip_longest
 
 from sim.kube.filters import AttachLimits, Filter, Ports, Room, Suppose, fixed_filters, free_on, tolerated
 from sim.kube.interpod import interpod_filters
@@ -13,7 +13,7 @@ from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
-from sim.state.masks import RoomIndex, flags
+from sim.state.masks import RoomIndex, flags, mask_of
 from sim.state.records import LivePod, StateNode
 
 _LEAST_SAMPLE = 100
@@ -29,7 +29,7 @@ class KubeScheduler:
         self._room = RoomIndex()
         self._loads: dict[StateNode, Load] = {}
         self._salts: dict[StateNode, int] = {}
-        self._ring: tuple[int, list[StateNode]] = (-1, [])
+        self._ring: tuple[int, list[int]] = (-1, [])
         self._next_in_ring = 0
 
     def _catch_up(self) -> None:
@@ -123,16 +123,17 @@ class KubeScheduler:
         if feasible.bit_count() <= enough:
             return feasible
         ring, start = self._zones_in_turn(), self._next_in_ring % size
-        passes = flags(feasible).ljust(self.cluster.nodes.present.bit_length(), b"\0")
-        found = (i for i in chain(range(start, size), range(start)) if passes[ring[i].slot])
+        passes = flags(feasible).ljust(self.cluster.nodes.capacity, b"\0")
+        found = compress(count(start), map(passes.__getitem__, islice(ring, start, None)))
         taken = list(islice(found, enough))
-        self._next_in_ring = taken[-1] + 1
-        return sum([ring[i].bit for i in taken])
+        self._next_in_ring = taken[-1] % size + 1
+        return mask_of(map(ring.__getitem__, taken), len(passes))
 
-    def _zones_in_turn(self) -> list[StateNode]:
+    def _zones_in_turn(self) -> list[int]:
+        """The slots of the nodes, twice over, so that a walk can start anywhere."""
         nodes = self.cluster.nodes
         if self._ring[0] != nodes.layout:
             zones = sorted(nodes.domains(ZONE).items(), key=lambda zone: zone[0] or "")
             rounds = zip_longest(*(nodes.of(mask) for _, mask in zones))
-            self._ring = (nodes.layout, list(filter(None, chain.from_iterable(rounds))))
+            self._ring = (nodes.layout, [node.slot for node in chain.from_iterable(rounds) if node] * 2)
         return self._ring[1]

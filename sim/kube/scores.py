@@ -67,16 +67,21 @@ def node_affinity(contest: Contest) -> Scores:
 
 
 def resources_fit(contest: Contest) -> Scores:
+    """The default, LeastAllocated, makes no call for each node: a large cluster spends its time here."""
     cpu, memory = contest.shape.scored_incoming or contest.shape.scored
-    share = _share_used if contest.packs else _share_left
-    return [
-        (share(used_cpu + cpu, cpus) + share(used_memory + memory, memories)) // (2 if cpus and memories else 1)
-        for cpus, memories, used_cpu, used_memory, _, _ in contest.loads
-    ]
-
-
-def _share_left(used: int, size: int) -> int:
-    return (size - used) * 100 // size if used < size else 0
+    if contest.packs:
+        return [
+            (_share_used(used_cpu + cpu, cpus) + _share_used(used_memory + memory, memories))
+            // (2 if cpus and memories else 1)
+            for cpus, memories, used_cpu, used_memory, _, _ in contest.loads
+        ]
+    scores = []
+    for cpus, memories, used_cpu, used_memory, _, _ in contest.loads:
+        cpu_left, memory_left = cpus - used_cpu - cpu, memories - used_memory - memory
+        cpu_score = cpu_left * 100 // cpus if cpu_left > 0 else 0
+        memory_score = memory_left * 100 // memories if memory_left > 0 else 0
+        scores.append((cpu_score + memory_score) // (2 if cpus and memories else 1))
+    return scores
 
 
 def _share_used(used: int, size: int) -> int:

@@ -20,6 +20,14 @@ def flags(mask: int) -> bytes:
     return format(mask, "b")[::-1].encode().translate(_FLAGS)
 
 
+def mask_of(slots: Iterable[int], capacity: int) -> int:
+    """For many slots. Adding up their bits would copy the whole mask for each."""
+    digits, one = bytearray(b"0") * capacity, ord("1")
+    for slot in slots:
+        digits[slot] = one
+    return int(digits[::-1], 2)
+
+
 def members(mask: int, by_slot: Sequence[T]) -> list[T]:
     if mask.bit_count() * 24 > mask.bit_length():
         return list(compress(by_slot, flags(mask)))

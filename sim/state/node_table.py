@@ -34,6 +34,8 @@ class NodeTable:
         self.by_instance: dict[str, StateNode] = {}
         self.unlaunched: dict[str, StateNode] = {}
         self.leaving: dict[str, StateNode] = {}
+        self.disrupting: dict[str, StateNode] = {}
+        """Karpenter's nodes that are leaving, and have yet to finish their drain."""
         self.classes = Grouping[NodeLook]()
         self.present = 0
         self.with_hostname = 0
@@ -90,11 +92,12 @@ class NodeTable:
             self.by_instance[instance] = state
         _file(self.unlaunched, state, not state.launched)
         _file(self.leaving, state, state.leaving)
+        _file(self.disrupting, state, state.leaving and claim is not None and not claim.terminating)
         self.touch(state)
 
     def remove(self, state: StateNode) -> None:
         self._index(state, None)
-        for table in (self.by_id, self.unlaunched, self.leaving):
+        for table in (self.by_id, self.unlaunched, self.leaving, self.disrupting):
             table.pop(state.id, None)
         self.by_instance.pop(_instance_of(state), None)
         heapq.heappush(self._free_slots, state.slot)

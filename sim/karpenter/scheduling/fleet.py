@@ -63,19 +63,22 @@ class Fleet:
             self._daemons, self._expected = daemons, {}
             for node in list(self.hosts):
                 self._drop(node)
+                self.room.put(node.slot, None)
                 self._changes[node] = None
         for node in self._changes:
             self._update(node)
         self._changes.clear()
 
     def _update(self, node: StateNode) -> None:
-        host, held = self.hosts.get(node), self.cluster.nodes.holds(node)
-        if host and not (held and _same(host.sources, node)):
-            self._drop(node)
-            host = None
-        if not held or not node.launched or node.leaving:
+        host = self.hosts.get(node)
+        if not self.cluster.nodes.holds(node) or not node.launched or node.leaving:
+            if host:
+                self._drop(node)
+                self.room.put(node.slot, None)
             return
-        host = host or self._add(node)
+        if host and not _same(host.sources, node):
+            self._drop(node)
+        host = self.hosts.get(node) or self._add(node)
         requested, running = node.requested, node.daemon_requested
         free = {resource: amount - requested.get(resource, 0) for resource, amount in host.allocatable.items()}
         for resource, amount in host.daemons.items():
@@ -99,11 +102,11 @@ class Fleet:
         return host
 
     def _drop(self, node: StateNode) -> None:
+        """Its room is left to the caller, since an edited node mostly keeps it, and it is costly to file."""
         host = self.hosts.pop(node)
         self.everyone ^= node.bit
         self.starting &= ~node.bit
         self.looks.put(node.slot, None)
-        self.room.put(node.slot, None)
         self.order.drop(node.slot)
         add_into(self.usage[host.pool], host.capacity, -1)
 

@@ -227,9 +227,8 @@ def set_disrupted_taint(cluster: Cluster, state: StateNode, tainted: bool) -> No
     if node and tainted != (taints.DISRUPTED in node.taints):
         node = replace(node, taints=taints.toggled(node.taints, taints.DISRUPTED, present=tainted))
     cluster.nodes.update(state, state.claim, node)
-    if tainted and len(cluster.nodes.leaving) > cluster.ledger.disrupting_peak:
-        disrupting = sum(1 for n in cluster.nodes.leaving.values() if n.claim and not n.claim.terminating)
-        cluster.ledger.disrupting_peak = max(cluster.ledger.disrupting_peak, disrupting)
+    if tainted:
+        cluster.ledger.disrupting_peak = max(cluster.ledger.disrupting_peak, len(cluster.nodes.disrupting))
 
 
 def _node_of(cluster: Cluster, node_id: str) -> Node:
