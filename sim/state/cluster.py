@@ -40,6 +40,8 @@ class Cluster:
         self.volumes: dict[str, PersistentVolume] = {}
         self.volume_claims: dict[str, PersistentVolumeClaim] = {}
         self.storage_classes: dict[str, StorageClass] = {}
+        self.storage_changes = 0
+        """Rises with each change to the three above."""
         self.namespaces: dict[str, Namespace] = {}
         self.workloads: dict[str, WorkloadState] = {}
         self.daemon_sets: dict[str, WorkloadState] = {}

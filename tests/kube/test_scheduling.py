@@ -59,3 +59,10 @@ def test_a_no_execute_taint_deletes_pods_when_their_toleration_ends():
     taint = {"at": "1m", "taint": {"add": [{"key": "ill", "effect": "NoExecute"}]}}
     story = run(NO_LAUNCHES, node(), workload(), patient, timeline=[taint], duration="2m")
     assert story.timeline("PodDeleting") == ["60 PodDeleting web#1", "105 PodDeleting patient#1"]
+
+
+def test_a_large_cluster_is_sampled_from_where_the_last_pod_stopped():
+    """Of 250 nodes each pod sees 120, so the three roomiest are found one by one, and then the walk wraps round."""
+    roomy = {10: 32, 130: 64, 245: 128}
+    nodes = [node(f"n{number:03}", roomy.get(number, 2)) for number in range(250)]
+    assert run(nodes, workload(replicas=3)).values("PodBound", "node") == ["n010", "n130", "n245"]

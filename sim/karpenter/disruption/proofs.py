@@ -5,7 +5,7 @@ that remainder, the node cannot go.
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache, reduce
 from itertools import accumulate
 from operator import and_, or_
@@ -49,7 +49,7 @@ class Proofs:
         self._sizes = lru_cache(maxsize=_REMEMBERED)(_sizes)
         self._holding = lru_cache(maxsize=_REMEMBERED)(_types_holding)
         self._rooms: dict[tuple[int, Smallest], tuple[int, Amounts]] = {}
-        self._cheaper: dict[tuple[str, tuple[str, str, str]], list[tuple[int, int]]] = {}
+        self._cheaper: dict[Hashable, list[tuple[int, int]]] = {}
 
     def forget_nodes(self) -> None:
         self._rooms = {}
@@ -104,8 +104,8 @@ class Proofs:
             nodes, rivals, pods = nodes | more, (*rivals, (shape, count)), pods + count
             if nodes.bit_count() > _FEW_NODES:
                 return
-            widens = index + 1 == len(placeable) or placeable[index + 1][0] & ~nodes
-            if widens and pods > nodes.bit_count() and (overflow := self._overflow(rivals, pods, nodes)):
+            has_all_rivals = index + 1 == len(placeable) or placeable[index + 1][0] & ~nodes
+            if has_all_rivals and pods > nodes.bit_count() and (overflow := self._overflow(rivals, pods, nodes)):
                 yield rivals, overflow
 
     def _overflow(self, rivals: Rivals, pods: int, nodes: int) -> dict[str, int]:
@@ -128,7 +128,7 @@ class Proofs:
 
     def _has_cheaper_type(self, candidate: Candidate, remainder: Remainder) -> bool:
         node = candidate.node
-        case = (node.pool, node.offering)
+        case = (node.pool, node.offering, node.node and node.node.capacity)
         if case not in self._cheaper:
             self._cheaper[case] = [self._cheaper_types(candidate, template) for template in self.templates]
         spot_types_needed = SPOT_TO_SPOT_TYPES if node.offering[2] == SPOT else 1

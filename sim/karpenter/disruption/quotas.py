@@ -83,7 +83,8 @@ class SpreadQuota(Quota):
     def __init__(self, bond: Bond, counting: int, domains: list[tuple[int, int]], unlabelled: int) -> None:
         """`domains`: the count and the nodes of each that the pod may use."""
         super().__init__(bond)
-        self.swayed_by = self.group.tally.more_than(0) & self.group.counted
+        labelled = self.group.topology.cluster.nodes.having(self.group.key)
+        self.swayed_by = self.group.tally.more_than(0) & self.group.counted & labelled
         self._counting = counting
         self._domains = domains
         self._unlabelled = unlabelled
@@ -102,6 +103,7 @@ class SpreadQuota(Quota):
         return self._at_first if domains is self._domains else self._judge(domains, joined.adrift)
 
     def _judge(self, domains: list[tuple[int, int]], adrift: int) -> Verdict:
+        """At worst the pods adrift have all joined a domain. At best they have all raised the emptiest."""
         ceiling = min(domains)[0] + self._slack
         surely_open, maybe_open = 0, self._unlabelled
         for count, nodes in domains:

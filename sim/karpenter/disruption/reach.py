@@ -94,5 +94,7 @@ def _types_in(template: Template, steps: list[Wish]) -> int:
     for wish in steps:
         tolerated = not untolerated(template.pool.taints, wish.tolerations)
         if tolerated and template.requirements.intersects(wish.requirements):
-            types |= template.types & template.table.intersecting(wish.requirements)
+            # Joined to a NotIn, an Exists or a bound lets the label be absent.
+            loose = [one.key for one in wish.requirements if one.complement and not one.values]
+            types |= template.types & template.table.intersecting(wish.requirements.without(*loose))
     return types

@@ -51,7 +51,9 @@ class Rehearsal:
         if pod.spec.volumes:
             return False
         role, is_own = self.stage[pod.shape], pod.node is not None and not pod.node.leaving
-        barred = self._gone | self.stage.shielded if is_own and not pod.phase_pending else self._gone
+        barred = self._gone  # closed to it at every try, and not just at this one
+        if is_own and not pod.phase_pending:
+            barred |= self.stage.shielded
         closed, doubtful = self._verdict(role, is_own=is_own) if role.quotas else (0, role.doubtful)
         node = self._first_with_room(pod, role.nodes, barred | closed)
         if node is None:
@@ -92,7 +94,10 @@ class Rehearsal:
         return None
 
     def _leave_over(self, pod: LivePod, role: Role, barred: int) -> bool:
-        """Unless a claim takes it at once, a pod is relaxed or tried again later, and may get a node after all."""
+        """Returns whether to go on, which is if the pod is sure to get no node later either.
+
+        Unless a claim takes it at once, it is relaxed, or tried again when others have changed a count or a label.
+        """
         reach = self.stage.reach
         has_second_chance = role.wish.relaxed or role.quotas or role.wish.requirements.by_key
         if has_second_chance and self._first_with_room(pod, reach.nodes(pod.shape), barred):

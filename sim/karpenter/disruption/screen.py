@@ -47,6 +47,7 @@ class Screen:
         self.cluster = roster.cluster
         self._supply: object = None
         self._headrooms: list[dict[str, int] | None] = []
+        """For each template. None while its limits have no say."""
         self._disproved = 0
         """Nodes that cannot go. More room for their pods, or more headroom, reopens them."""
         self._unproved = 0
@@ -60,6 +61,7 @@ class Screen:
         """Nodes whose simulation found nothing. Any change to what it read reopens them."""
         self._failed_far = 0
         """Of those, the ones that any change at all reopens."""
+        self._surroundings = (0, 0)
         self._failure_holders = Holders()
         self._reach_at_failure: dict[PodShape, int] = {}
 
@@ -140,27 +142,37 @@ class Screen:
         changed, self.roster.changed = self.roster.changed, 0
         if self.karpenter.supply is not self._supply:
             self._supply, self._reach = self.karpenter.supply, Reach(self.karpenter)
-            self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), []
+            self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), self._find_headrooms()
+            self._failed = self._disproved = 0
+            self._proof_holders.clear()
         if changed:
             self._reach.forget_nodes()
             self._proofs.forget_nodes()
         self._notice_limits()
+        self._notice_surroundings()
         if changed:
             self._reopen_proofs(changed)
             self._reopen_failures(changed)
 
-    def _notice_limits(self) -> None:
+    def _find_headrooms(self) -> list[dict[str, int] | None]:
         """A limit that leaves room for two of the pool's largest type has no say."""
-        before, self._headrooms = self._headrooms, []
-        for template in self.karpenter.supply.templates:
-            headroom = self.fleet.headroom(template.pool)
-            self._headrooms.append(None if template.affords(2, headroom) else headroom)
-        if before != self._headrooms or not before:
+        headrooms = [(template, self.fleet.headroom(template.pool)) for template in self.karpenter.supply.templates]
+        return [None if template.affords(2, headroom) else headroom for template, headroom in headrooms]
+
+    def _notice_limits(self) -> None:
+        before, self._headrooms = self._headrooms, self._find_headrooms()
+        if before != self._headrooms:
             self._failed = 0
-            if len(before) != len(self._headrooms) or not before or any(map(_has_grown, before, self._headrooms)):
+            self._proofs.forget_limits()
+            if any(map(_has_grown, before, self._headrooms)):
                 self._disproved = 0
                 self._proof_holders.clear()
-            self._proofs.forget_limits()
+
+    def _notice_surroundings(self) -> None:
+        """A new affinity term may reach beyond its node, and a volume may move a node across its attach limit."""
+        surroundings = (len(self.cluster.tallies.carriers), self.cluster.storage_changes)
+        if surroundings != self._surroundings:
+            self._surroundings, self._failed = surroundings, 0
 
     def _reopen_proofs(self, changed: int) -> None:
         self._disproved &= ~changed

@@ -57,5 +57,5 @@ class Stage(dict[PodShape, Role]):
         if nodes not in self._queues:
             cluster, ordered = self.karpenter.cluster, self.karpenter.fleet.order.walk(nodes)
             self._queues[nodes] = (node for node in ordered if not exceeds_attach_limit(cluster, node, ()))
-        self._queues[nodes], copy = tee(self._queues[nodes])
+        self._queues[nodes], copy = tee(self._queues[nodes])  # the one kept is never read, so it stays at the start
         return copy

@@ -135,6 +135,8 @@ def _withdraw(cluster: Cluster, found: Object) -> None:
 def _note_change(cluster: Cluster, found: Object) -> None:
     if isinstance(found, NodePool | NodeClass | Pdb | Service) or found.key in cluster.daemon_sets:
         cluster.configuration += 1
+    if isinstance(found, PersistentVolume | PersistentVolumeClaim | StorageClass):
+        cluster.storage_changes += 1
     if isinstance(found, NodePool):
         cluster.restamp()
 
