@@ -214,7 +214,7 @@ class SingleNode(Consolidation):
                     search.command = outcome
                     return
                 if self.screen:
-                    self.screen.note_failure(node, simulator)
+                    self.screen.note_failure(candidates[0], simulator)
 
     def _pools_in_turn(self, among: int) -> Iterator[StateNode]:
         """The best of each pool, then the second best of each, and so on."""

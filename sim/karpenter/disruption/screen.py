@@ -1,12 +1,10 @@
-"""Shortcuts that spare consolidation its simulations. They never change which command it finds.
+"""Shortcuts that spare drift and consolidation their simulations. They never change which command is found.
 
-First fit is not monotone, so a node is skipped only on proof that it cannot go, or when all that its last
-simulation read is unchanged.
+A node is skipped on an earlier verdict that still stands, on a proof that it cannot go, or when its rehearsal fails.
 """
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
 
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.proofs import Proofs
@@ -14,29 +12,7 @@ from sim.karpenter.disruption.reach import Reach
 from sim.karpenter.disruption.rehearsal import Rehearsals
 from sim.karpenter.disruption.roster import Roster
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.scheduling.fleet import Look
-from sim.model.pods import PodShape
-from sim.model.resources import Amounts, fits
-from sim.state.records import LivePod, StateNode
-
-
-class Holders(dict[PodShape, int]):
-    """For each shape, the nodes whose verdict rests on where its pods could go."""
-
-    def note(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
-        for shape in shapes:
-            self[shape] = self.get(shape, 0) | node.bit
-
-
-class Offer(NamedTuple):
-    """All that decides which pods a destination takes."""
-
-    look: Look
-    free: Amounts
-    pods: frozenset[LivePod]
-
-    def is_within(self, other: "Offer") -> bool:
-        return self.look == other.look and self.pods >= other.pods and fits(self.free, other.free)
+from sim.karpenter.disruption.verdicts import Disproved, Failed
 
 
 class Screen:
@@ -48,22 +24,11 @@ class Screen:
         self._supply: object = None
         self._headrooms: list[dict[str, int] | None] = []
         """For each template. None while its limits have no say."""
-        self._disproved = 0
-        """Nodes that cannot go. More room for their pods, or more headroom, reopens them."""
         self._unproved = 0
         """Nodes on which the proofs have failed. They are not tried again while the same nodes are starting."""
         self._starting = 0
         self._unrehearsable = 0
         """Nodes that have needed the solver since they last changed. They are rehearsed only while some node starts."""
-        self._proof_holders = Holders()
-        self._offers: dict[int, Offer] = {}
-        self._failed = 0
-        """Nodes whose simulation found nothing. Any change to what it read reopens them."""
-        self._failed_far = 0
-        """Of those, the ones that any change at all reopens."""
-        self._surroundings = (0, 0)
-        self._failure_holders = Holders()
-        self._reach_at_failure: dict[PodShape, int] = {}
 
     @property
     def _destinations(self) -> int:
@@ -72,7 +37,7 @@ class Screen:
 
     def undecided(self, among: int, simulator: Simulator) -> int:
         self._catch_up()
-        return among & ~self._disproved & ~(0 if simulator.pending or simulator.displaced else self._failed)
+        return among & ~self._disproved.nodes & ~(0 if simulator.has_crowd else self._failed.nodes)
 
     def sure_to_fail(self, simulator: Simulator) -> Callable[[Candidate], bool]:
         """A test, good for this instant, for candidates that single-node consolidation would leave."""
@@ -87,8 +52,7 @@ class Screen:
             return False
         grounds = self._proofs.grounds_against(candidate, self._destinations & ~node.bit)
         if grounds:
-            self._disproved |= node.bit
-            self._proof_holders.note(node, grounds)
+            self._disproved.add(node, grounds)
         else:
             self._unproved |= node.bit
         return bool(grounds)
@@ -100,7 +64,7 @@ class Screen:
             return False
         rehearsal = rehearsals.without(candidate)
         if rehearsal.took_starting_node or self._proofs.are_too_costly(candidate, rehearsal.leftovers):
-            self.note_failure(candidate.node, simulator)
+            self.note_failure(candidate, simulator)
             return True
         self._unrehearsable |= candidate.node.bit
         return False
@@ -113,17 +77,9 @@ class Screen:
         rehearsals = Rehearsals(self._reach, simulator)
         return lambda candidate: rehearsals.traps_at_once(candidate) or rehearsals.without(candidate).took_starting_node
 
-    def note_failure(self, node: StateNode, simulator: Simulator) -> None:
-        if simulator.pending or simulator.displaced:
-            return
-        candidate = self.roster.candidates[node]
-        if candidate.pool.policy != "Balanced" and not any(pod.spec.volumes for pod in candidate.movable):
-            shapes = {shape: self._reach.nodes(shape) for shape in candidate.cargo.shapes}
-            self._failed |= node.bit
-            if any(map(self._reach.reads_beyond_node, shapes)):
-                self._failed_far |= node.bit
-            self._failure_holders.note(node, shapes)
-            self._reach_at_failure.update(shapes)
+    def note_failure(self, candidate: Candidate, simulator: Simulator) -> None:
+        if not simulator.has_crowd:
+            self._failed.note(candidate)
 
     def first_hopeless_prefix(self, listed: Iterable[Candidate]) -> int | None:
         """The length from which the pods with nowhere else to go overflow every type."""
@@ -143,16 +99,14 @@ class Screen:
         if self.karpenter.supply is not self._supply:
             self._supply, self._reach = self.karpenter.supply, Reach(self.karpenter)
             self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), self._find_headrooms()
-            self._failed = self._disproved = 0
-            self._proof_holders.clear()
+            self._disproved, self._failed = Disproved(self._reach), Failed(self._reach)
         if changed:
             self._reach.forget_nodes()
             self._proofs.forget_nodes()
+            self._unrehearsable &= ~changed
+            self._disproved.reopen(changed, self._destinations)
+        self._failed.reopen(changed)
         self._notice_limits()
-        self._notice_surroundings()
-        if changed:
-            self._reopen_proofs(changed)
-            self._reopen_failures(changed)
 
     def _find_headrooms(self) -> list[dict[str, int] | None]:
         """A limit that leaves room for two of the pool's largest type has no say."""
@@ -162,49 +116,10 @@ class Screen:
     def _notice_limits(self) -> None:
         before, self._headrooms = self._headrooms, self._find_headrooms()
         if before != self._headrooms:
-            self._failed = 0
+            self._failed.clear()
             self._proofs.forget_limits()
             if any(map(_has_grown, before, self._headrooms)):
-                self._disproved = 0
-                self._proof_holders.clear()
-
-    def _notice_surroundings(self) -> None:
-        """A new affinity term may reach beyond its node, and a volume may move a node across its attach limit."""
-        surroundings = (len(self.cluster.tallies.carriers), self.cluster.storage_changes)
-        if surroundings != self._surroundings:
-            self._surroundings, self._failed = surroundings, 0
-
-    def _reopen_proofs(self, changed: int) -> None:
-        self._disproved &= ~changed
-        self._unrehearsable &= ~changed
-        grown = self._grown(changed)
-        if not grown:
-            return
-        for shape, holders in list(self._proof_holders.items()):
-            if not holders & self._disproved or self._reach.meets(shape, grown):
-                self._disproved &= ~self._proof_holders.pop(shape)
-
-    def _grown(self, changed: int) -> int:
-        """The destinations that may take a pod now that they would have refused before."""
-        grown, destinations = 0, self._destinations & self.fleet.room.everyone
-        for node in self.cluster.nodes.of(changed):
-            before = self._offers.pop(node.slot, None)
-            if node.bit & destinations:
-                staying = frozenset(pod for pod in node.pods.values() if pod.active)
-                now = self._offers[node.slot] = Offer(
-                    self.fleet.hosts[node].look, self.fleet.room.free[node.slot], staying
-                )
-                if before is None or not now.is_within(before):
-                    grown |= node.bit
-        return grown
-
-    def _reopen_failures(self, changed: int) -> None:
-        self._failed &= ~(changed | self._failed_far)
-        self._failed_far = 0
-        for shape, holders in list(self._failure_holders.items()):
-            if not holders & self._failed or (self._reach_at_failure[shape] | self._reach.nodes(shape)) & changed:
-                self._failed &= ~holders
-                del self._failure_holders[shape], self._reach_at_failure[shape]
+                self._disproved.clear()
 
 
 def _has_grown(before: dict[str, int] | None, after: dict[str, int] | None) -> bool:

@@ -13,7 +13,7 @@ from sim.state.records import LivePod
 
 
 class Simulator:
-    """Good for one instant. Every simulation also places the pending pods and those of nodes that are leaving."""
+    """Good for one instant. Every simulation also places the crowd: the pending pods, and those of leaving nodes."""
 
     def __init__(self, karpenter: Karpenter) -> None:
         self.karpenter = karpenter
@@ -25,6 +25,10 @@ class Simulator:
     @cached_property
     def displaced(self) -> list[LivePod]:
         return movable_pods(self.karpenter.cluster, self.karpenter.cluster.nodes.leaving.values())
+
+    @property
+    def has_crowd(self) -> bool:
+        return bool(self.pending or self.displaced)
 
     def pods_with(self, candidates: list[Candidate]) -> list[LivePod]:
         return [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]

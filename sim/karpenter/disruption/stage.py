@@ -27,7 +27,7 @@ class Role(Struct):
 
 
 class Stage(dict[PodShape, Role]):
-    """Good for one instant. The crowd is what every simulation places: the pending pods, and those of leaving nodes."""
+    """Good for one instant."""
 
     def __init__(self, reach: Reach, crowd: list[LivePod], shielded: int) -> None:
         self.reach = reach
