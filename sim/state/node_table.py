@@ -78,8 +78,9 @@ class NodeTable:
     def add(self, claim: NodeClaim | None, node: Node | None) -> StateNode:
         named = claim or node
         assert named is not None
-        added = StateNode(named.name, heapq.heappop(self._free_slots) if self._free_slots else len(self._slots))
-        self._slots[added.slot : added.slot + 1] = [added]
+        slot = heapq.heappop(self._free_slots) if self._free_slots else len(self._slots)
+        added = StateNode(named.name, slot, 1 << slot)
+        self._slots[slot : slot + 1] = [added]
         self.by_id[added.id] = added
         self.update(added, claim, node)
         return added

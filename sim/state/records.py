@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sim.model import labels
+from sim.model.labels import CAPACITY_TYPE, HOSTNAME, INITIALIZED, INSTANCE_TYPE, NODE_POOL, REGISTERED, ZONE
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import HostPort, Pod, PodShape
 from sim.model.resources import CPU, MEMORY, add_into
@@ -23,6 +23,7 @@ class LivePod:
     """A pod that has not finished. `spec` is the pod as it was created; the other fields are how it is now."""
 
     __slots__ = (
+        "active",
         "bound_ms",
         "deleting_ms",
         "deletion_reason",
@@ -31,6 +32,7 @@ class LivePod:
         "last_event",
         "node",
         "nominated_to",
+        "phase_pending",
         "ready",
         "ready_since_ms",
         "refusal",
@@ -53,7 +55,9 @@ class LivePod:
         self.bound_ms = spec.started_ms
         self.ready = spec.ready
         self.ready_since_ms = spec.ready_since_ms
+        self.phase_pending = spec.phase == "Pending" and spec.ready_since_ms is None
         self.deleting_ms = spec.deleting_ms
+        self.active = spec.deleting_ms is None
         self.deletion_reason = ""
         self.unschedulable = spec.unschedulable
         self.nominated_to = spec.nominated_to
@@ -63,16 +67,8 @@ class LivePod:
         self.last_event = 0
 
     @property
-    def active(self) -> bool:
-        return self.deleting_ms is None
-
-    @property
     def healthy(self) -> bool:
-        return self.deleting_ms is None and bool(self.ready)
-
-    @property
-    def phase_pending(self) -> bool:
-        return self.spec.phase == "Pending" and self.ready_since_ms is None
+        return self.active and bool(self.ready)
 
     @property
     def protected_until_ms(self) -> int:
@@ -86,63 +82,61 @@ class LivePod:
         return f"pod/{self.key}"
 
 
+@dataclass(eq=False, slots=True)
 class StateNode:
-    """A NodeClaim, a Node, or the two together, with the pods on it and what controllers remember of it.
+    """A NodeClaim, a Node, or the two together, with the pods on it and what controllers remember of it."""
 
-    Its `id` is the claim's name, or the Node's if it has no claim, and never changes.
-    """
+    id: str
+    """The claim's name, or the Node's if it has no claim. It never changes."""
+    slot: int
+    bit: int
+    claim: NodeClaim | None = None
+    node: Node | None = None
 
-    def __init__(self, node_id: str, slot: int) -> None:
-        self.id = node_id
-        self.slot = slot
-        self.bit = 1 << slot
-        self.claim: NodeClaim | None = None
-        self.node: Node | None = None
+    name: str = ""
+    """As Karpenter calls it: the claim's name until the Node is registered. Likewise `labels`."""
+    labels: Labels = NO_LABELS
+    hostname: str = ""
+    pool: str = ""
+    offering: tuple[str, str, str] = ("", "", "")
+    """Its instance type, zone and capacity type."""
+    registered: bool = False
+    initialized: bool = False
+    deleting: bool = False
+    leaving: bool = False
+    """Deleting, or marked for deletion by a command."""
 
-        self.name = node_id
-        """As Karpenter calls it: the claim's name until the Node is registered. Likewise `labels`."""
-        self.labels: Labels = NO_LABELS
-        self.hostname = node_id
-        self.pool = ""
-        self.offering = ("", "", "")
-        """Its instance type, zone and capacity type."""
-        self.registered = False
-        self.initialized = False
-        self.deleting = False
-        self.leaving = False
-        """Deleting, or marked for deletion by a command."""
+    pods: dict[str, LivePod] = field(default_factory=dict)
+    pod_changes: int = 0
+    """Rises whenever one of its pods comes, goes or changes."""
+    requested: dict[str, int] = field(default_factory=dict)
+    daemon_requested: dict[str, int] = field(default_factory=dict)
+    scored_cpu: int = 0
+    scored_memory: int = 0
+    ports: list[HostPort] = field(default_factory=list)
+    last_pod_event_ms: int | None = None
 
-        self.pods: dict[str, LivePod] = {}
-        self.pod_changes = 0
-        """Rises whenever one of its pods comes, goes or changes."""
-        self.requested: dict[str, int] = {}
-        self.daemon_requested: dict[str, int] = {}
-        self.scored_cpu = 0
-        self.scored_memory = 0
-        self.ports: list[HostPort] = []
-        self.last_pod_event_ms: int | None = None
-
-        self.price = 0
-        """What its instance costs an hour, if it is Karpenter's."""
-        self.reservation = ""
-        self.running_since_ms: int | None = None
-        """None before its instance is launched, and once that is gone."""
-        self.command: int | None = None
-        """The disruption command that has marked it for deletion."""
-        self.deletion_reason = ""
-        self.draining = False
-        """Under a `kubectl drain`."""
-        self.awaited = False
-        """Each provisioning pass plans a pod onto it, and so renews its nomination."""
-        self.nominated_until_ms = -FOREVER
-        self.drift_block = ""
-        self.last_event = 0
+    price: int = 0
+    """What its instance costs an hour, if it is Karpenter's."""
+    reservation: str = ""
+    running_since_ms: int | None = None
+    """None before its instance is launched, and once that is gone."""
+    command: int | None = None
+    """The disruption command that has marked it for deletion."""
+    deletion_reason: str = ""
+    draining: bool = False
+    """Under a `kubectl drain`."""
+    awaited: bool = False
+    """Each provisioning pass plans a pod onto it, and so renews its nomination."""
+    nominated_until_ms: int = -FOREVER
+    drift_block: str = ""
+    last_event: int = 0
 
     def describe(self, claim: NodeClaim | None, node: Node | None) -> None:
         self.claim, self.node = claim, node
         node_labels = node.labels if node else NO_LABELS
-        self.registered = claim is None or node_labels.get(labels.REGISTERED) == "true"
-        self.initialized = claim is None or node_labels.get(labels.INITIALIZED) == "true"
+        self.registered = claim is None or node_labels.get(REGISTERED) == "true"
+        self.initialized = claim is None or node_labels.get(INITIALIZED) == "true"
         if claim:
             self.deleting = claim.deleting_ms is not None or claim.terminating
         else:
@@ -152,9 +146,9 @@ class StateNode:
         assert shown is not None
         self.name, self.labels = shown.name, shown.labels
         label = self.labels.get
-        self.hostname = label(labels.HOSTNAME) or self.name
-        self.pool = label(labels.NODE_POOL, "")
-        self.offering = label(labels.INSTANCE_TYPE, ""), label(labels.ZONE, ""), label(labels.CAPACITY_TYPE, "")
+        self.hostname = label(HOSTNAME) or self.name
+        self.pool = label(NODE_POOL, "")
+        self.offering = label(INSTANCE_TYPE, ""), label(ZONE, ""), label(CAPACITY_TYPE, "")
 
     @property
     def launched(self) -> bool:

@@ -229,7 +229,7 @@ def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
     if shape is pod.shape:
         return pod
     twin = LivePod(pod.spec, shape, pod.workload)
-    twin.node, twin.ready_since_ms = pod.node, pod.ready_since_ms
+    twin.node, twin.ready_since_ms, twin.phase_pending = pod.node, pod.ready_since_ms, pod.phase_pending
     return twin
 
 

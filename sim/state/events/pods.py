@@ -96,7 +96,7 @@ class PodBound(PodEvent, frozen=True):
 class PodReady(PodEvent, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         pod = cluster.changed_pod(self.pod)
-        pod.ready, pod.ready_since_ms = True, cluster.now_ms
+        pod.ready, pod.ready_since_ms, pod.phase_pending = True, cluster.now_ms, False
         cluster.count_health(pod, 1)
 
 
@@ -136,7 +136,7 @@ class PodDeleting(PodEvent, frozen=True):
             cluster.tallies.remove(pod, pod.node)
         if pod.active:
             _stop_counting(cluster, pod, self.reason)
-        pod.deleting_ms, pod.eviction_block = cluster.now_ms + self.grace_ms, ""
+        pod.deleting_ms, pod.active, pod.eviction_block = cluster.now_ms + self.grace_ms, False, ""
         if pod.node:
             cluster.tallies.add(pod, pod.node)
 
