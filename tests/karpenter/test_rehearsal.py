@@ -34,13 +34,13 @@ class Comparison:
         simulator = Simulator(karpenter)
         rehearsals = Rehearsals(Reach(karpenter), simulator, shielded)
         for candidate in self.roster.candidates.values():
-            at_once, rehearsal = rehearsals.traps_at_once(candidate), rehearsals.without(candidate)
+            rehearsal = rehearsals.without(candidate)
             solution = simulator.without([candidate], shielded)
             is_trapped = any(refusals[0].kind == "uninitialized" for refusals in solution.failures.values())
             on_nodes = {pod for pods in solution.existing.values() for pod in pods}
-            assert is_trapped or not (at_once or rehearsal.took_starting_node or on_nodes & {*rehearsal.leftovers})
-            self.seen.update(trapped=is_trapped, foreseen=rehearsal.took_starting_node, at_once=at_once)
-            self.seen.update(leftovers=0 if is_trapped else len(rehearsal.leftovers))
+            assert is_trapped or not (rehearsal.took_starting_node or on_nodes & {*rehearsal.leftovers})
+            self.seen.update(trapped=is_trapped, foreseen=rehearsal.took_starting_node)
+            self.seen.update(probed=not rehearsal.candidate, leftovers=0 if is_trapped else len(rehearsal.leftovers))
 
 
 def test_a_rehearsal_agrees_with_the_solver_and_foresees_most_failures_on_starting_nodes():
@@ -49,7 +49,7 @@ def test_a_rehearsal_agrees_with_the_solver_and_foresees_most_failures_on_starti
         loaded = crowded_cluster(Random(seed))
         simulate(loaded, lambda record: None, observer=Comparison(loaded, seen))
     assert seen["foreseen"] > seen["trapped"] / 2
-    assert min(seen["at_once"], seen["leftovers"]) > 100
+    assert min(seen["probed"], seen["leftovers"]) > 100
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

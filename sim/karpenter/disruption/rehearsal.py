@@ -64,9 +64,9 @@ class Rehearsal:
         if is_own and not node.initialized:
             self.took_starting_node = True
             return False
-        free = self._free.get(node) or self.stage.karpenter.fleet.room.free[node.slot]
-        self._free[node] = less(free, pod.shape.requests)
-        self._count(role, node)
+        self._free[node] = less(self._free.get(node) or self.stage.free[node.slot], pod.shape.requests)
+        if role.counted_by:
+            self._count(role, node)
         return True
 
     def _verdict(self, role: Role, *, is_own: bool) -> Verdict:
@@ -109,7 +109,7 @@ class Rehearsal:
         return True
 
     def _count(self, role: Role, node: StateNode | None) -> None:
-        for identity in self.stage.karpenter.wishes.counting(role.wish):
+        for identity in role.counted_by:
             self._joined[identity] = self._joined.get(identity, NONE_JOINED).plus(node)
 
 
@@ -119,6 +119,7 @@ class Rehearsals:
     def __init__(self, reach: Reach, simulator: Simulator, shielded: int = 0) -> None:
         self._reach = reach
         self._shielded = shielded
+        self._some_node_starts = bool(reach.fleet.starting)
         self._wishes = reach.karpenter.wishes
         self._crowd = sorted(simulator.pods_with([]), key=queue_order)
         self._turns = list(map(queue_order, self._crowd))
@@ -127,23 +128,23 @@ class Rehearsals:
         self._openings: dict[int, Rehearsal] = {}
         self._probes: dict[Hashable, Rehearsal] = {}
 
-    def traps_at_once(self, candidate: Candidate) -> bool:
-        """A quick test: its first pod takes a starting node, as would any such pod at that turn."""
-        if not candidate.cargo.queue:
-            return False
-        first = candidate.cargo.queue[0]
-        case = (self._start_of(candidate), first.shape, first.phase_pending, first.spec.volumes)
-        probe = self._probes.get(case)
-        if probe is None:
-            probe = self._probes[case] = self._opening(case[0]).fork(None).play([first])
-        return probe.took_starting_node and not probe.swayed_by & candidate.node.bit
-
     def without(self, candidate: Candidate) -> Rehearsal:
         """It ends with the candidate's last pod."""
-        start = self._start_of(candidate)
+        own, start = candidate.cargo.queue, self._start_of(candidate)
         if self._opening(start).swayed_by & candidate.node.bit:
             start = 0
-        return self._openings[start].fork(candidate).play(self._among_crowd(candidate.cargo.queue, start))
+        elif own and self._some_node_starts:
+            probe = self._probe(own[0], start)
+            if probe.took_starting_node and not probe.swayed_by & candidate.node.bit:
+                return probe
+        return self._openings[start].fork(candidate).play(self._among_crowd(own, start))
+
+    def _probe(self, first: LivePod, start: int) -> Rehearsal:
+        """Where any candidate's first pod would go, if it were like this one. That often settles it."""
+        case = (start, first.shape, first.phase_pending, first.spec.volumes)
+        if case not in self._probes:
+            self._probes[case] = self._openings[start].fork(None).play([first])
+        return self._probes[case]
 
     def _start_of(self, candidate: Candidate) -> int:
         """How many of the crowd come before its first pod. A rule never met before voids all that is shared."""
@@ -156,9 +157,10 @@ class Rehearsals:
     def _among_crowd(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
         for pod in own:
             end = bisect_left(self._turns, queue_order(pod), start)
-            yield from self._crowd[start:end]
+            if end > start:
+                yield from self._crowd[start:end]
+                start = end
             yield pod
-            start = end
 
     def _opening(self, length: int) -> Rehearsal:
         """That many of the crowd, with no candidate."""

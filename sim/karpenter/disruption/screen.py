@@ -58,8 +58,6 @@ class Screen:
         return bool(grounds)
 
     def _fails_rehearsal(self, candidate: Candidate, rehearsals: Rehearsals, simulator: Simulator) -> bool:
-        if self.fleet.starting and rehearsals.traps_at_once(candidate):
-            return True
         if not self.fleet.starting and candidate.node.bit & self._unrehearsable:
             return False
         rehearsal = rehearsals.without(candidate)
@@ -75,7 +73,7 @@ class Screen:
             return lambda _: False
         self._catch_up()
         rehearsals = Rehearsals(self._reach, simulator)
-        return lambda candidate: rehearsals.traps_at_once(candidate) or rehearsals.without(candidate).took_starting_node
+        return lambda candidate: rehearsals.without(candidate).took_starting_node
 
     def note_failure(self, candidate: Candidate, simulator: Simulator) -> None:
         if not simulator.has_crowd:

@@ -24,6 +24,8 @@ class Role(Struct):
     doubtful: int
     """The nodes on which only the solver can tell what would happen."""
     quotas: list[Quota]
+    counted_by: set[int]
+    """The identities of the groups that count it."""
 
 
 class Stage(dict[PodShape, Role]):
@@ -33,6 +35,7 @@ class Stage(dict[PodShape, Role]):
         self.reach = reach
         self.karpenter = karpenter = reach.karpenter
         self.shielded = shielded
+        self.free = karpenter.fleet.room.free
         readable = [pod for pod in crowd if volume_alternatives(karpenter.cluster, pod.spec.volumes)]
         self._topology = Topology(karpenter, readable, karpenter.fleet.everyone)
         self._queues: dict[int, Iterator[StateNode]] = {}
@@ -43,14 +46,15 @@ class Stage(dict[PodShape, Role]):
 
     def _cast(self, shape: PodShape) -> Role:
         fleet, wish = self.karpenter.fleet, self.karpenter.wishes[shape]
-        nodes = fleet.room.fitting(shape.requests)
+        nodes, counted_by = fleet.room.fitting(shape.requests), self.karpenter.wishes.counting(wish)
         if not nodes or wish.ports or shape.claims_devices or HOSTNAME in wish.requirements.by_key:
-            return Role(wish, nodes, nodes, [])
+            return Role(wish, nodes, nodes, [], counted_by)
         undefined = 0  # a NotIn defines a missing label for the pods that follow
         for key, requirement in wish.requirements.by_key.items():
             if requirement.allows_absence:
                 undefined |= fleet.domains(key).get(None, 0)
-        return Role(wish, nodes & fleet.suiting(wish), undefined, list(map(quota_of, self._topology.bonds(wish))))
+        quotas = list(map(quota_of, self._topology.bonds(wish)))
+        return Role(wish, nodes & fleet.suiting(wish), undefined, quotas, counted_by)
 
     def in_order(self, nodes: int) -> Iterator[StateNode]:
         """As the solver tries them. Each set is walked once, and only as far as it is read."""

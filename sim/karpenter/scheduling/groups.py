@@ -148,7 +148,8 @@ class DomainGroup(Group):
         least = 0
         if self.key != HOSTNAME:
             counts = self.allowed_counts(pod)
-            least = min(counts.values(), default=FOREVER) if len(counts) >= self.rule.min_domains else 0
+            if len(counts) >= self.rule.min_domains:
+                least = min(counts.values()) if counts else FOREVER
         return least + self.rule.max_skew - selected
 
     def _spread(self, selected: bool, pod: Requirement, node: Requirement) -> Collection[str]:
@@ -156,6 +157,8 @@ class DomainGroup(Group):
         counts, offered = self.counts, self._offered(node)
         if self.key != HOSTNAME:
             self.counters.domains_examined += len(counts)
+        if len(offered) == 1:
+            return offered if counts[offered[0]] <= self.ceiling(selected, pod) else ()
         lowest = min(map(counts.__getitem__, offered), default=None)
         if lowest is None or lowest > self.ceiling(selected, pod):
             return ()
