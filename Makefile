@@ -34,7 +34,9 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# An installed copy has its bytecode, which a clone may lack.
 bench: $(INSTALLED)
+	$(BIN)/python -m compileall -q sim
 	$(BIN)/pytest --quiet --capture=no -m benchmark tests/benchmarks
 
 wheel: $(INSTALLED)

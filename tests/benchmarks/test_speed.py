@@ -29,6 +29,7 @@ def run(tmp_path):
         if isinstance(source, list):
             (tmp_path / "input.json").write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": source}))
             source = tmp_path / "input.json"
+        (tmp_path / "runs.db").unlink(missing_ok=True)
         measured = karpsim("run", str(source), "--json", "--db", str(tmp_path / "runs.db"))
         summary = json.loads(measured.output)
         print(f"\n{label}: {measured}; {summary['events']:,} events, {summary['nodes']['peak']:,} nodes at peak")
@@ -37,13 +38,19 @@ def run(tmp_path):
     return measure
 
 
+def median_of(times, run, label, source):
+    runs = [run(label, source) for _ in range(times)]
+    print(f"{label}: a median of {statistics.median(measured.seconds for _, measured in runs):.2f} s")
+    return runs[0][0]
+
+
 def test_start_up(run):
     print(f"\n--help: {statistics.median(karpsim('--help').seconds for _ in range(5)):.2f} s")
-    assert run("pinned-spread", "pinned-spread")[0]["verdict"] == "stuck"
+    assert median_of(5, run, "pinned-spread", "pinned-spread")["verdict"] == "stuck"
 
 
 def test_busy_day(run):
-    summary, _ = run("a busy day", clusters.busy_day())
+    summary = median_of(5, run, "a busy day", clusters.busy_day())
     assert summary["pods"]["peak"] > 4800
     assert summary["disruptions"]["drifted"] > 100
 
