@@ -14,6 +14,7 @@ from sim.analysis import expectations
 from sim.analysis.history import StoredRun
 from sim.analysis.plan import PARTS, Part, Plan, cluster_as_given, plan_of
 from sim.cloud import ec2
+from sim.collector import collector_slowed
 from sim.inputs import load
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -56,11 +57,12 @@ def plan(scenario: Scenario, expand: bool = True, only: Part | None = None) -> P
     _require_scenario(scenario)
     if only not in (None, *PARTS):
         raise InputError(f"`only` must be one of {', '.join(PARTS)}")
-    if not expand:
-        return plan_of(scenario, cluster_as_given(scenario), only)
-    from sim import engine
+    with collector_slowed():
+        if not expand:
+            return plan_of(scenario, cluster_as_given(scenario), only)
+        from sim import engine
 
-    return plan_of(scenario, engine.expand(scenario), only)
+        return plan_of(scenario, engine.expand(scenario), only)
 
 
 def open(db: str | os.PathLike[str]) -> "Runs":
