@@ -33,12 +33,7 @@ def can_move_now(cluster: Cluster, pod: LivePod) -> bool:
     if not is_reschedulable(pod) or is_protected(cluster, pod):
         return False
     pdbs = guarding_pdbs(cluster, pod)
-    return not pdbs or lets_go(pdbs)
-
-
-def lets_go(pdbs: list[PdbState]) -> bool:
-    """Whether a pod's PDBs could ever allow its eviction."""
-    return len(pdbs) == 1 and not pdbs[0].spec.never_allows
+    return not pdbs or (len(pdbs) == 1 and not pdbs[0].spec.never_allows)
 
 
 def movable_pods(cluster: Cluster, nodes: Iterable[StateNode]) -> list[LivePod]:

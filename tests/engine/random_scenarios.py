@@ -18,7 +18,18 @@ from tests.analysis.builders import (
     spread,
     workload,
 )
-from tests.engine.stories import SIZES, TYPE, catalog, instance_type, managed, manifest, node, pod, with_spec
+from tests.engine.stories import (
+    SIZES,
+    TYPE,
+    catalog,
+    instance_type,
+    managed,
+    manifest,
+    node,
+    pod,
+    reserved_offering,
+    with_spec,
+)
 
 TAINT = {"key": "team", "effect": "NoSchedule"}
 MESSAGES = ["spot", "spot", "rebalance", "stopped", "terminated", "scheduled-change", "reservation", "no-op"]
@@ -51,7 +62,7 @@ def _some(chance, share, *options):
 
 
 def _catalog(chance):
-    reserved = {"zone": A, "capacityType": "reserved", "price": 0.0001, "reservation": {"id": "r-1", "capacity": 1}}
+    reserved = reserved_offering(1)
     extras = {"medium": [reserved]} if chance.random() < 0.3 else {}
     return catalog(*(instance_type(name, *size, *extras.get(name, [])) for name, size in SIZES.items()))
 

@@ -29,6 +29,10 @@ def instance_type(name, cpu, price, *more_offerings):
     }
 
 
+def reserved_offering(capacity):
+    return {"zone": A, "capacityType": "reserved", "price": 0.0001, "reservation": {"id": "r-1", "capacity": capacity}}
+
+
 def catalog(*types):
     types = types or [instance_type(name, *size) for name, size in SIZES.items()]
     spec = {"wellKnownLabels": [FAMILY], "instanceTypes": list(types)}

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.analysis.builders import CAPACITY, PROTECTED, ZONE, A, B, one_of, pool, workload
-from tests.engine.stories import catalog, instance_type, managed, node, run
+from tests.engine.stories import catalog, instance_type, managed, node, reserved_offering, run
 
 SPOT = pool("general", one_of(CAPACITY, "spot"), consolidateAfter="Never", budgets=[{"nodes": "0"}])
 
@@ -53,7 +53,7 @@ def test_random_interruptions_take_about_their_share_of_spot_instances():
 
 
 def test_reserved_capacity_is_used_first_and_its_interruption_deletes_the_node():
-    reserved = {"zone": A, "capacityType": "reserved", "price": 0.0001, "reservation": {"id": "r-1", "capacity": 1}}
+    reserved = reserved_offering(1)
     either = pool("general", one_of(CAPACITY, "reserved", "on-demand"), consolidateAfter="Never")
     offered = catalog(instance_type("small", 2, 0.1, reserved))
     story = run(offered, either, workload(replicas=2, cpu=2), timeline=[interrupt("reservation")])

@@ -16,7 +16,7 @@ from tests.analysis.builders import (
     spread,
     workload,
 )
-from tests.engine.stories import SIZES, TYPE, catalog, instance_type, load, node, with_spec
+from tests.engine.stories import SIZES, TYPE, catalog, instance_type, load, node, reserved_offering, with_spec
 
 APPS = [f"app{number}" for number in range(8)]
 
@@ -63,7 +63,7 @@ def crowded_cluster(chance):
 
 
 TAINT = {"key": "own", "effect": "NoSchedule"}
-RESERVED = {"zone": A, "capacityType": "reserved", "price": 0.0001, "reservation": {"id": "r-1", "capacity": 2}}
+RESERVED = reserved_offering(2)
 
 
 def odd_rules(chance, app):

@@ -95,7 +95,8 @@ def _node_block(cluster: Cluster, state: StateNode) -> Block | None:
 
 def _pod_block(cluster: Cluster, survey: Survey) -> Block | None:
     """One allowed disruption admits a node with any number of pods under that PDB."""
-    for pod in survey.protected:
+    if survey.protected:
+        pod = survey.protected[0]
         return Block("pod-annotation", f"pod {pod.key} has the karpenter.sh/do-not-disrupt annotation", pod)
     for pdbs, pod in survey.guarded.items():
         if len(pdbs) > 1:

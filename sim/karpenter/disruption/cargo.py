@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from sim.karpenter.context import Karpenter
-from sim.karpenter.movable import guarding_pdbs, is_protected, is_reschedulable, lets_go
+from sim.karpenter.movable import can_move_now, guarding_pdbs, is_protected, is_reschedulable
 from sim.karpenter.scheduling.solver import queue_order
 from sim.model.pods import PodShape
 from sim.state.records import LivePod, PdbState, StateNode
@@ -39,15 +39,14 @@ class Cargo:
     def survey(self) -> Survey:
         cluster, found = self._karpenter.cluster, Survey([], [], [], {})
         for pod in self._node.pods.values():
-            protected, pdbs = is_protected(cluster, pod), guarding_pdbs(cluster, pod)
-            if protected:
+            if is_protected(cluster, pod):
                 found.protected.append(pod)
-            if pdbs:
+            if pdbs := guarding_pdbs(cluster, pod):
                 found.guarded.setdefault(tuple(pdbs), pod)
             if is_reschedulable(pod):
                 found.reschedulable.append(pod)
-                if not protected and (not pdbs or lets_go(pdbs)):
-                    found.movable.append(pod)
+            if can_move_now(cluster, pod):
+                found.movable.append(pod)
         return found
 
     @cached_property

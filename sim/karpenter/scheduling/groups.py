@@ -13,7 +13,7 @@ from sim.model.selectors import Selector
 from sim.model.units import FOREVER
 from sim.state.records import LivePod
 from sim.state.selection import PodQuery
-from sim.state.tallies import Tally, count_in
+from sim.state.tallies import Tally
 
 if TYPE_CHECKING:
     from sim.karpenter.scheduling.topology import Topology
@@ -106,7 +106,7 @@ class DomainGroup(Group):
             if domain is not None and (counted := nodes & self.counted):
                 if domain not in counts:
                     unsupplied[domain] = counted
-                counts[domain] = count_in(self.tally.layers, counted)
+                counts[domain] = self.tally.count(counted)
         return counts, unsupplied
 
     def _count_hostnames(self) -> dict[str, int]:

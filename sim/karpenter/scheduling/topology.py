@@ -116,7 +116,7 @@ class Topology:
                     Requirement.one_of(HOSTNAME, target.hostname) if group.key == HOSTNAME else requirements[group.key]
                 )
                 answer = group.lookup(selected, domains, own)
-                if len(own.values) == 1 and not own.complement and own.values.issubset(answer):
+                if own.only_value in answer:
                     continue  # it has one domain, and keeps it
                 answers.append((group, own, answer))
                 if not answer:
