@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo reports test lint bench wheel fuzz schema surface
+.PHONY: demo reports test lint bench wheel fuzz schema surface pins
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -55,3 +55,6 @@ schema: $(INSTALLED)
 
 surface: $(INSTALLED)
 	$(BIN)/python -m tests.test_surface
+
+pins: $(INSTALLED)
+	$(BIN)/python -m tests.test_pins
