@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sim.analysis.plan import cluster_as_given
 from sim.cloud.provider import Provider
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.model.catalog import InstanceType
 from sim.model.labels import ON_DEMAND, SPOT
 from sim.model.plain import Json
@@ -16,7 +16,7 @@ from sim.model.units import DOLLAR, MIB
 
 
 @dataclass(frozen=True)
-class Listing:
+class CatalogListing:
     instance_types: list[Json]
     """A type is listed again for pools whose node class gives it other allocatable or prices."""
     barren_pools: list[str]
@@ -24,7 +24,7 @@ class Listing:
     prices: str
 
 
-def list_types(scenario: Scenario) -> Listing:
+def list_types(scenario: Scenario) -> CatalogListing:
     """With no pool, every type."""
     provider = cluster_as_given(scenario)
     entries: dict[str, Json] = {}
@@ -35,7 +35,7 @@ def list_types(scenario: Scenario) -> Listing:
             shared["nodePools"].append(pool)
     supplied = {pool for entry in entries.values() for pool in entry["nodePools"]}
     machines = provider.machines
-    return Listing(
+    return CatalogListing(
         sorted(entries.values(), key=lambda entry: (entry["name"].partition(".")[0], entry["cpu"], entry["name"])),
         sorted(provider.cluster.pools.keys() - supplied),
         f"{machines.region} list prices of {machines.prices_date}" if machines else "those of the InstanceCatalog",
@@ -44,7 +44,7 @@ def list_types(scenario: Scenario) -> Listing:
 
 def _launchable(provider: Provider) -> Iterator[tuple[str, InstanceType]]:
     for name, pool in sorted(provider.cluster.pools.items()):
-        template = Template(pool, provider.market(pool), [], provider.scenario.karpenter)
+        template = NodeClaimTemplate(pool, provider.market(pool), [], provider.scenario.karpenter)
         yield from ((name, found) for found in template.table.of(template.types))
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sim.model.nodes import Node
-from sim.model.pods import ANY_NODE, NodeRule, PodShape, PodTerm
+from sim.model.pods import ANY_NODE, PodAffinityTerm, PodShape, RequiredNodeAffinity
 from sim.model.taints import PREFER_NO_SCHEDULE, Taints, Tolerations, untolerated
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -14,12 +14,12 @@ from sim.state.selection import PodQuery
 _DEPARTURES = (events.PodRemoved, events.PodLost, events.PodSucceeded)
 
 
-class Topology(NamedTuple):
+class RecountedTopology(NamedTuple):
     """A label that splits nodes into domains, and which nodes count."""
 
     key: str
     required_keys: frozenset[str] = frozenset()
-    rule: NodeRule = ANY_NODE
+    rule: RequiredNodeAffinity = ANY_NODE
     tolerations: Tolerations | None = None
     """None counts a node whatever its taints."""
 
@@ -34,12 +34,12 @@ def barring(taints: Taints, tolerations: Tolerations) -> Taints:
     return tuple(taint for taint in untolerated(taints, tolerations) if taint.effect != PREFER_NO_SCHEDULE)
 
 
-class Census:
+class PodRecount:
     """Pods are counted afresh for each question. Only which shapes match, and which nodes count, is remembered."""
 
     def __init__(self) -> None:
         self.pods_on: defaultdict[str, set[str]] = defaultdict(set)
-        self.repelling: dict[PodTerm, list[PodShape]] = {}
+        self.repelling: dict[PodAffinityTerm, list[PodShape]] = {}
         """The shapes that carry each required anti-affinity term."""
         self._bound: dict[str, tuple[PodShape, str]] = {}
         self._active: dict[PodShape, dict[str, str]] = {}
@@ -50,7 +50,7 @@ class Census:
         self._matching: dict[PodQuery, tuple[int, list[PodShape]]] = {}
         """How many of `_shapes` each query has tried, and those that match."""
         self._node_changes: list[str] = []
-        self._domains: dict[Topology, tuple[int, dict[str, str]]] = {}
+        self._domains: dict[RecountedTopology, tuple[int, dict[str, str]]] = {}
         """How many of `_node_changes` each topology has taken in, and its answer."""
 
     def follow(self, cluster: Cluster, event: events.Event) -> None:
@@ -73,7 +73,7 @@ class Census:
         self._matching[query] = len(self._shapes), shapes
         return shapes
 
-    def domains(self, cluster: Cluster, topology: Topology) -> dict[str, str]:
+    def domains(self, cluster: Cluster, topology: RecountedTopology) -> dict[str, str]:
         """The domain of each node that counts."""
         seen, domains = self._domains.get(topology, (None, {}))
         for node_id in cluster.nodes.by_id if seen is None else set(self._node_changes[seen:]):

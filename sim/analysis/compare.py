@@ -18,7 +18,7 @@ def _number(value: float) -> str:
     return f"{value:,.0f}" if value == int(value) else f"{value:,.1f}"
 
 
-class Measure(NamedTuple):
+class RunFigure(NamedTuple):
     path: str
     """Into a summary."""
     label: str
@@ -46,34 +46,34 @@ class Measure(NamedTuple):
 
 
 MEASURES = (
-    Measure("simulatedSeconds", "Time simulated", duration, always=True),
-    Measure("convergedAtSeconds", "Converged at", duration),
-    Measure("cost.hourly", "Cost an hour at the end", dollars, always=True),
-    Measure("cost.total", "Cost in all", dollars, always=True),
-    Measure("pods.running", "Pods running at the end", always=True),
-    Measure("pods.pending", "Pods pending at the end", always=True),
-    Measure("pods.evicted", "Pods evicted", always=True),
-    Measure("pods.lost", "Pods lost with their node"),
-    Measure("pods.waitSeconds.p50", "Wait for a node, p50", duration),
-    Measure("pods.waitSeconds.p99", "Wait for a node, p99", duration, always=True),
-    Measure("nodes.running", "Nodes at the end", always=True),
-    Measure("nodes.drifted", "Nodes still drifted"),
-    Measure("nodes.peak", "Nodes at the peak"),
-    Measure("nodes.launched", "Nodes launched", always=True),
-    Measure("nodes.failedLaunches", "Launches that failed"),
+    RunFigure("simulatedSeconds", "Time simulated", duration, always=True),
+    RunFigure("convergedAtSeconds", "Converged at", duration),
+    RunFigure("cost.hourly", "Cost an hour at the end", dollars, always=True),
+    RunFigure("cost.total", "Cost in all", dollars, always=True),
+    RunFigure("pods.running", "Pods running at the end", always=True),
+    RunFigure("pods.pending", "Pods pending at the end", always=True),
+    RunFigure("pods.evicted", "Pods evicted", always=True),
+    RunFigure("pods.lost", "Pods lost with their node"),
+    RunFigure("pods.waitSeconds.p50", "Wait for a node, p50", duration),
+    RunFigure("pods.waitSeconds.p99", "Wait for a node, p99", duration, always=True),
+    RunFigure("nodes.running", "Nodes at the end", always=True),
+    RunFigure("nodes.drifted", "Nodes still drifted"),
+    RunFigure("nodes.peak", "Nodes at the peak"),
+    RunFigure("nodes.launched", "Nodes launched", always=True),
+    RunFigure("nodes.failedLaunches", "Launches that failed"),
     *(
-        Measure(f"disruptions.{reason}", f"Removed as {reason}")
+        RunFigure(f"disruptions.{reason}", f"Removed as {reason}")
         for reason in ("drifted", "empty", "underutilized", "expired", "interrupted")
     ),
 )
 
 
-def measures_of(summaries: Sequence[Json]) -> list[Measure]:
+def measures_of(summaries: Sequence[Json]) -> list[RunFigure]:
     """Those that say something about these runs."""
     return [measure for measure in MEASURES if measure.always or any(map(measure.of, summaries))]
 
 
-class Parting(NamedTuple):
+class Divergence(NamedTuple):
     """The first events that differ. A run that had ended by then has None."""
 
     first: Record | None
@@ -96,17 +96,17 @@ class Parting(NamedTuple):
         return {"seq": self.earliest.seq, "atMs": self.earliest.at_ms, "events": events, "fields": self.differences()}
 
 
-class Comparison(NamedTuple):
+class RunComparison(NamedTuple):
     first: StoredRun
     second: StoredRun
 
-    def parting(self) -> Parting | None:
+    def parting(self) -> Divergence | None:
         """None if they have the same events."""
         first, second = self
         if first.info.digest and first.info.digest == second.info.digest:
             return None
         pairs = zip_longest(first.records(), second.records())
-        return next((Parting(*pair) for pair in pairs if pair[0] != pair[1]), None)
+        return next((Divergence(*pair) for pair in pairs if pair[0] != pair[1]), None)
 
     def inputs(self) -> dict[str, tuple[str, str]]:
         """Each setting that differs, with both values, then each object or other part of the input that does."""

@@ -3,22 +3,22 @@
 from functools import cached_property
 
 from sim.analysis.bill import hourly_price
-from sim.cloud.market import Market
+from sim.cloud.market import AvailableOfferings
 from sim.cloud.provider import Provider
-from sim.cloud.type_table import TypeTable
-from sim.karpenter.context import Karpenter
+from sim.cloud.type_table import InstanceTypeIndex
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.methods import MultiNode
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.provisioning import provision
-from sim.karpenter.scheduling.solution import Solution
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.solution import SchedulingResults
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.kube.scheduler import KubeScheduler
 from sim.model.pools import NodePool
 from sim.state.records import LivePod
 
 
-class Inquiry:
+class ClusterView:
     """Good only while the cluster stays as it is."""
 
     def __init__(self, provider: Provider, *, at_rest: bool = True) -> None:
@@ -33,19 +33,19 @@ class Inquiry:
         return self.cluster.start_ms + self.cluster.now_ms
 
     @cached_property
-    def karpenter(self) -> Karpenter:
-        karpenter = Karpenter(self.cluster, self.scenario, self.provider)
+    def karpenter(self) -> KarpenterContext:
+        karpenter = KarpenterContext(self.cluster, self.scenario, self.provider)
         karpenter.catch_up()
         return karpenter
 
     @cached_property
-    def templates(self) -> dict[str, Template]:
+    def templates(self) -> dict[str, NodeClaimTemplate]:
         """Of the pools that can launch anything."""
         return {template.pool.name: template for template in self.karpenter.supply.templates}
 
     @cached_property
-    def roster(self) -> Roster:
-        roster = Roster(self.karpenter)
+    def roster(self) -> CandidateIndex:
+        roster = CandidateIndex(self.karpenter)
         roster.catch_up()
         return roster
 
@@ -58,7 +58,7 @@ class Inquiry:
         return KubeScheduler(self.cluster, self.scenario)
 
     @cached_property
-    def provisioning(self) -> Solution:
+    def provisioning(self) -> SchedulingResults:
         return provision(self.karpenter)
 
     @cached_property
@@ -76,18 +76,20 @@ class _OutageAwareProvider(Provider):
 
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider.cluster, provider.scenario, provider.machines)
-        self._markets_in_outage: dict[TypeTable, Market] = {}
+        self._markets_in_outage: dict[InstanceTypeIndex, AvailableOfferings] = {}
 
-    def market(self, pool: NodePool) -> Market:
+    def market(self, pool: NodePool) -> AvailableOfferings:
         table, cluster = self.table(pool), self.cluster
         if table not in self._markets_in_outage:
             offered = [(t.name, o.zone, o.capacity_type) for t in table.types for o in t.offerings]
             out = [key for key in offered if any(outage.covers(*key) for outage in cluster.outages)]
-            self._markets_in_outage[table] = Market(table, [*cluster.unavailable, *out], cluster.reservations_used)
+            self._markets_in_outage[table] = AvailableOfferings(
+                table, [*cluster.unavailable, *out], cluster.reservations_used
+            )
         return self._markets_in_outage[table]
 
 
-class Allowance:
+class SimulationBudget:
     """A bound on what-ifs, counted in pods placed, so that the answer is the same on any machine."""
 
     _PER_SIMULATION = 10

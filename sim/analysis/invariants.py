@@ -6,10 +6,10 @@ A checker sees the cluster just after an event, and the census from just before 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sim.analysis.census import Census, Topology, barring
+from sim.analysis.census import PodRecount, RecountedTopology, barring
 from sim.karpenter.disruption.budgets import allowed_disruptions
 from sim.model.nodes import Node
-from sim.model.pods import ANY_NODE, Spread
+from sim.model.pods import ANY_NODE, TopologySpreadConstraint
 from sim.model.taints import UNSCHEDULABLE
 from sim.model.units import format_amount, format_duration, share_of
 from sim.state import events
@@ -27,7 +27,7 @@ class Invariants:
 
     def __init__(self) -> None:
         self.problems: list[str] = []
-        self._census = Census()
+        self._census = PodRecount()
         self._last = Record(0, 0, "", "", None, "")
 
     def __call__(self, cluster: Cluster, event: events.Event, record: Record) -> None:
@@ -95,7 +95,7 @@ def accounted_for(cluster: Cluster, pod: LivePod) -> Problems:
 
 class Binding(NamedTuple):
     cluster: Cluster
-    census: Census
+    census: PodRecount
     pod: LivePod
     state: StateNode
     node: Node
@@ -138,14 +138,14 @@ def spread_holds(binding: Binding) -> Problems:
             yield f"its spread over {spread.key} has a skew of {skew}, and maxSkew is {spread.max_skew}"
 
 
-def _skew(binding: Binding, spread: Spread, keys: frozenset[str]) -> int:
+def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[str]) -> int:
     """As in kube-scheduler, an empty selector counts no pods."""
     cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
     if not (spread.selector and (spread.selector.labels or spread.selector.expressions)):
         return 0
     rule = shape.node_rule if spread.honor_affinity else ANY_NODE
     tolerations = shape.tolerations if spread.honor_taints else None
-    domains = census.domains(cluster, Topology(spread.key, keys, rule, tolerations))
+    domains = census.domains(cluster, RecountedTopology(spread.key, keys, rule, tolerations))
     query = own_pods(shape.namespace, spread.selector)
     counts, names = census.count(census.matching(query), domains, terminating=False), set(domains.values())
     is_floor_raised = len(names) >= (spread.min_domains or 1) and names <= counts.keys()
@@ -162,7 +162,9 @@ def affinity_holds(binding: Binding) -> Problems:
         return
     queries = list(map(cluster.query_of, terms))
     peers = [peer for peer in census.matching(queries[0]) if all(query.matches(peer) for query in queries)]
-    counts = {t.key: census.count(peers, census.domains(cluster, Topology(t.key)), terminating=True) for t in terms}
+    counts = {
+        t.key: census.count(peers, census.domains(cluster, RecountedTopology(t.key)), terminating=True) for t in terms
+    }
     is_first = all(found.keys() <= {None} for found in counts.values()) and all(q.matches(shape) for q in queries)
     for key, found in counts.items():
         if key not in binding.node.labels or not (is_first or found[binding.node.labels[key]]):
@@ -178,7 +180,9 @@ def repels_none(binding: Binding) -> Problems:
         key
         for key, shapes in (*own, *theirs)
         if key in binding.node.labels
-        and census.count(shapes, census.domains(cluster, Topology(key)), terminating=True)[binding.node.labels[key]]
+        and census.count(shapes, census.domains(cluster, RecountedTopology(key)), terminating=True)[
+            binding.node.labels[key]
+        ]
     }
     return (f"anti-affinity forbids it to share {key} with a pod at {binding.state}" for key in sorted(broken))
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sim.cloud.provider import Provider
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.consolidation import Objection, judge
-from sim.karpenter.disruption.methods import Search, budget_block, methods_of
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.consolidation import Unconsolidatable, judge
+from sim.karpenter.disruption.methods import MethodResult, budget_block, methods_of
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.provisioning import exceeded_limit, provision
 from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.solution import NewClaim
+from sim.karpenter.scheduling.solution import PlannedNodeClaim
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
 from sim.model.labels import INSTANCE_TYPE
@@ -50,7 +50,7 @@ def cluster_as_given(scenario: Scenario) -> Provider:
 
 def plan_of(scenario: Scenario, provider: Provider, only: Part | None = None) -> Plan:
     cluster, parts = provider.cluster, [only] if only else PARTS
-    karpenter = Karpenter(cluster, scenario, provider)
+    karpenter = KarpenterContext(cluster, scenario, provider)
     return Plan(
         _bind(KubeScheduler(cluster, scenario)) if "bind" in parts else None,
         _provision(karpenter) if "provision" in parts else None,
@@ -81,7 +81,7 @@ def _binding(scheduler: KubeScheduler, pod: LivePod, nominated: list[LivePod]) -
     }
 
 
-def _provision(karpenter: Karpenter) -> Json:
+def _provision(karpenter: KarpenterContext) -> Json:
     solution = provision(karpenter)
     return {
         "nodeClaims": list(map(_claim, solution.claims)),
@@ -90,7 +90,7 @@ def _provision(karpenter: Karpenter) -> Json:
     }
 
 
-def _claim(claim: NewClaim) -> Json:
+def _claim(claim: PlannedNodeClaim) -> Json:
     written = [e for e in claim.written_requirements().expressions() if e.key != INSTANCE_TYPE or e.min_values]
     return {
         "nodePool": claim.pool.name,
@@ -105,7 +105,7 @@ def _expression(expression: Expression) -> Json:
     return {"key": expression.key, "operator": expression.operator, "values": list(expression.values), **least}
 
 
-def _disrupt(karpenter: Karpenter, *, explain: bool) -> Json:
+def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
     """`explain` also simulates each node that consolidation leaves, to say why."""
     roster, methods = methods_of(karpenter)
     roster.catch_up()
@@ -130,13 +130,13 @@ def _disrupt(karpenter: Karpenter, *, explain: bool) -> Json:
     return {"commands": [_command(command)], "blocked": blocked}
 
 
-def _blocks(roster: Roster) -> dict[str, str]:
+def _blocks(roster: CandidateIndex) -> dict[str, str]:
     """What blocks each of Karpenter's nodes before any method looks at it."""
     by_pods = {node: candidate.pod_block for node, candidate in roster.candidates.items() if candidate.pod_block}
     return {node.name: block.message for node, block in (roster.blocks | by_pods).items() if node.claim}
 
 
-def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[str, str]:
+def _left_by(roster: CandidateIndex, search: MethodResult, among: int, reason: str) -> dict[str, str]:
     """Why a method's search passed over nodes: a budget, its time-out, or pods with nowhere to go."""
     held = {
         node.name: budget_block(reason, pool)
@@ -150,10 +150,10 @@ def _left_by(roster: Roster, search: Search, among: int, reason: str) -> dict[st
     return held | {node.name: why for node, why in search.stranded.items()}
 
 
-def _objections(roster: Roster, simulator: Simulator) -> dict[str, str]:
+def _objections(roster: CandidateIndex, simulator: Simulator) -> dict[str, str]:
     nodes = roster.cluster.nodes.of(roster.underutilized)
     outcomes = {node.name: judge(roster, simulator, [roster.candidates[node]]) for node in nodes}
-    return {name: str(outcome) for name, outcome in outcomes.items() if isinstance(outcome, Objection)}
+    return {name: str(outcome) for name, outcome in outcomes.items() if isinstance(outcome, Unconsolidatable)}
 
 
 def _command(command: Command) -> Json:

@@ -4,14 +4,14 @@ from collections import Counter
 from itertools import accumulate
 
 from sim.analysis.bill import cost_of, node_hours
-from sim.analysis.findings import Past, review
+from sim.analysis.findings import HistoryObservers, review
 from sim.analysis.phrases import counted, dollars
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome, simulate
 from sim.engine.loops import Loop
 from sim.engine.simulation import Progress
-from sim.engine.verdict import Ending
+from sim.engine.verdict import RunEnd
 from sim.karpenter.compute import TIME_LIMITS_MS
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.plain import Json
@@ -32,7 +32,7 @@ def summarized_run(
     machines: MachineTable | None = None,
     progress: Progress | None = None,
 ) -> tuple[Json, Outcome]:
-    past = Past()
+    past = HistoryObservers()
     outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=past.observe)
     ending = outcome.ending
     summary = {
@@ -53,7 +53,7 @@ def summarized_run(
     return summary, outcome
 
 
-def _verdict(ending: Ending) -> Json:
+def _verdict(ending: RunEnd) -> Json:
     settled_ms = max(ending.last_change_ms, ending.last_input_ms)
     return {
         "verdict": ending.verdict,
@@ -77,7 +77,7 @@ def _loop(loop: Loop) -> Json:
     }
 
 
-def _headline(ending: Ending, settled_ms: int) -> str:
+def _headline(ending: RunEnd, settled_ms: int) -> str:
     if loop := ending.loop:
         period = format_duration(loop.period_ms)
         return (

@@ -69,7 +69,7 @@ def _differences(folded: object, stored: object, path: tuple[str, ...]) -> Itera
         yield f"the summary has {'.'.join(path)} = {stored}, but the events give {folded}"
 
 
-class _Parted(Exception):
+class _Diverged(Exception):
     """Stops a second simulation at the first event that is not the stored one."""
 
     def __init__(self, stored: Record | None, again: Record | None) -> None:
@@ -82,12 +82,12 @@ def _against_rerun(run: StoredRun) -> Iterator[str]:
 
     def compare(again: Record | None) -> None:
         if (record := next(stored, None)) != again:
-            raise _Parted(record, again)
+            raise _Diverged(record, again)
 
     try:
         simulate(run.scenario, compare, machines=run.machines)
         compare(None)
-    except _Parted as parted:
+    except _Diverged as parted:
         if parted.stored or run.status == "finished":
             versions = f" (it was made by karpsim {run.info.version})" if run.info.version != VERSION else ""
             yield f"simulating again gives {_brief(parted.again)} where the run has {_brief(parted.stored)}{versions}"

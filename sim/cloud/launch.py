@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sim.cloud.market import Market
+from sim.cloud.market import AvailableOfferings
 from sim.cloud.provider import Provider
-from sim.cloud.type_table import Outlet, TypeTable
+from sim.cloud.type_table import InstanceTypeIndex, OfferingGroup
 from sim.model import labels
 from sim.model.catalog import InstanceType
-from sim.model.luck import Luck
+from sim.model.luck import SeededRandom
 from sim.model.nodes import NodeClaim
 from sim.model.requirements import Requirements
 from sim.model.values import Labels
@@ -26,7 +26,7 @@ _DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai
 class Option(NamedTuple):
     price: int
     instance_type: InstanceType
-    outlet: Outlet
+    outlet: OfferingGroup
 
     @property
     def key(self) -> OfferingKey:
@@ -39,7 +39,7 @@ class Launch(NamedTuple):
     """The offerings that were tried and failed, even if another then succeeded."""
 
 
-def launch(provider: Provider, claim: NodeClaim, luck: Luck) -> Launch:
+def launch(provider: Provider, claim: NodeClaim, luck: SeededRandom) -> Launch:
     market = provider.market(provider.pool_of(claim))
     requirements = Requirements.parse(claim.requirements)
     types = market.launchable(requirements) & market.table.fitting(claim.requests)
@@ -59,7 +59,7 @@ def launch(provider: Provider, claim: NodeClaim, luck: Luck) -> Launch:
     return Launch(chosen, tuple(option.key for option in down if option.price <= chosen.price))
 
 
-def _options(market: Market, outlets: dict[Outlet, int], *, cheapest_only: bool) -> list[Option]:
+def _options(market: AvailableOfferings, outlets: dict[OfferingGroup, int], *, cheapest_only: bool) -> list[Option]:
     """Cheapest first. With no outage about, only those that could win need be listed."""
     table = market.table
     if cheapest_only and any(outlets.values()):
@@ -73,11 +73,13 @@ def _options(market: Market, outlets: dict[Outlet, int], *, cheapest_only: bool)
     return sorted(options, key=lambda option: option.price)
 
 
-def _lowest(outlets: Iterable[tuple[Outlet, int]]) -> int:
+def _lowest(outlets: Iterable[tuple[OfferingGroup, int]]) -> int:
     return min(outlet.prices.least(types) for outlet, types in outlets if types)
 
 
-def _fleet_request(market: Market, requirements: Requirements, outlets: dict[Outlet, int]) -> dict[Outlet, int]:
+def _fleet_request(
+    market: AvailableOfferings, requirements: Requirements, outlets: dict[OfferingGroup, int]
+) -> dict[OfferingGroup, int]:
     """The offerings that the AWS provider asks EC2 for: the cheapest ordinary types, of one capacity type."""
     if reserved := _of_kind(outlets, labels.RESERVED):
         return reserved
@@ -98,12 +100,12 @@ def _fleet_request(market: Market, requirements: Requirements, outlets: dict[Out
     return _of_kind(outlets, labels.SPOT) or _of_kind(outlets, labels.ON_DEMAND)
 
 
-def _of_kind(outlets: dict[Outlet, int], capacity_type: str) -> dict[Outlet, int]:
+def _of_kind(outlets: dict[OfferingGroup, int], capacity_type: str) -> dict[OfferingGroup, int]:
     return {outlet: types for outlet, types in outlets.items() if types and outlet.capacity_type == capacity_type}
 
 
 @lru_cache(maxsize=16)
-def _exotic(table: TypeTable) -> int:
+def _exotic(table: InstanceTypeIndex) -> int:
     return sum(
         1 << index
         for index, found in enumerate(table.types)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from operator import or_
 
-from sim.cloud.type_table import Outlet, TypeTable
+from sim.cloud.type_table import InstanceTypeIndex, OfferingGroup
 from sim.model.labels import CAPACITY_TYPES
 from sim.model.requirements import Requirements
 from sim.state.cluster import OfferingKey
@@ -15,7 +15,7 @@ from sim.state.cluster import OfferingKey
 class PriceOrder:
     """Types by their cheapest available offering among some outlets. Ties keep the catalog's order."""
 
-    def __init__(self, outlets: tuple[tuple[Outlet, int], ...]) -> None:
+    def __init__(self, outlets: tuple[tuple[OfferingGroup, int], ...]) -> None:
         self.prices: dict[int, int] = {}
         for outlet, available in outlets:
             for index, offering in outlet.offerings.items():
@@ -35,10 +35,10 @@ class PriceOrder:
 _price_order = functools.lru_cache(maxsize=256)(PriceOrder)
 
 
-class Market:
+class AvailableOfferings:
     """Never changes: a new one is made whenever an offering comes or goes."""
 
-    def __init__(self, table: TypeTable, unavailable: Iterable[OfferingKey], used: Mapping[str, int]) -> None:
+    def __init__(self, table: InstanceTypeIndex, unavailable: Iterable[OfferingKey], used: Mapping[str, int]) -> None:
         self.table = table
         self.available = {outlet: outlet.available for outlet in table.outlets}
         for instance_type, zone, capacity_type in unavailable:
@@ -51,7 +51,7 @@ class Market:
             self._count_reservation(outlet, used.get(outlet.reservation, 0))
         self.launchable = functools.cache(self._launchable)
 
-    def _count_reservation(self, outlet: Outlet, used: int) -> None:
+    def _count_reservation(self, outlet: OfferingGroup, used: int) -> None:
         left = max(0, min(offering.reservation_capacity for offering in outlet.offerings.values()) - used)
         self.reservations[outlet.reservation] = min(left, self.reservations.get(outlet.reservation, left))
         if used and not left:

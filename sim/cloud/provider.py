@@ -3,8 +3,8 @@
 from functools import cached_property
 
 from sim.cloud import ec2
-from sim.cloud.market import Market
-from sim.cloud.type_table import TypeTable
+from sim.cloud.market import AvailableOfferings
+from sim.cloud.type_table import InstanceTypeIndex
 from sim.model.catalog import Catalog
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, WELL_KNOWN, ZONE
 from sim.model.nodes import NodeClaim
@@ -23,10 +23,10 @@ class Provider:
         self.cluster = cluster
         self.scenario = scenario
         self.machines = None if scenario.catalogs else machines or ec2.built_in()
-        self._tables: dict[int, TypeTable] = {}
+        self._tables: dict[int, InstanceTypeIndex] = {}
         self._tables_for = cluster.spot_prices
         self._ec2_catalogs: dict[NodeClass, Catalog] = {}
-        self._markets: dict[TypeTable, Market] = {}
+        self._markets: dict[InstanceTypeIndex, AvailableOfferings] = {}
         self._markets_for: tuple[object, ...] = ()
 
     @cached_property
@@ -44,24 +44,24 @@ class Provider:
             self._ec2_catalogs[node_class] = ec2.build_catalog(self.machines, node_class, self.scenario.cloud)
         return self._ec2_catalogs[node_class]
 
-    def table(self, pool: NodePool) -> TypeTable:
+    def table(self, pool: NodePool) -> InstanceTypeIndex:
         catalog = self._catalog(pool)
         if self._tables_for is not self.cluster.spot_prices:
             self._tables, self._tables_for = {}, self.cluster.spot_prices
         if id(catalog) not in self._tables:  # hashing a catalog would cost more than indexing it
-            self._tables[id(catalog)] = TypeTable(catalog.repriced(self._tables_for), self.well_known)
+            self._tables[id(catalog)] = InstanceTypeIndex(catalog.repriced(self._tables_for), self.well_known)
         return self._tables[id(catalog)]
 
     def availability(self) -> tuple[object, ...]:
         """Compares equal for as long as every market stays the same."""
         return self.cluster.unavailable, *self.cluster.reservations_used.items()
 
-    def market(self, pool: NodePool) -> Market:
+    def market(self, pool: NodePool) -> AvailableOfferings:
         if self._markets_for != self.availability():
             self._markets, self._markets_for = {}, self.availability()
         table = self.table(pool)
         if table not in self._markets:
-            self._markets[table] = Market(table, self.cluster.unavailable, self.cluster.reservations_used)
+            self._markets[table] = AvailableOfferings(table, self.cluster.unavailable, self.cluster.reservations_used)
         return self._markets[table]
 
     def pool_of(self, claim: NodeClaim) -> NodePool:

@@ -15,7 +15,7 @@ from sim.model.values import Labels
 from sim.state.masks import members
 
 
-class Ladder:
+class ThresholdIndex:
     """One number for each of some types, arranged so that a comparison is one bisection."""
 
     def __init__(self, numbered: Iterable[tuple[int, int]]) -> None:
@@ -35,10 +35,10 @@ class Ladder:
         return self._numbers[bisect_left(self._masks, True, key=lambda mask: bool(types & ~mask)) - 1]
 
 
-class Outlet:
+class OfferingGroup:
     """The offerings that differ only in type and price: one zone, capacity type and reservation."""
 
-    def __init__(self, key: "OutletKey", reservation_label: str) -> None:
+    def __init__(self, key: "OfferingGroupKey", reservation_label: str) -> None:
         self.zone, self.capacity_type, self.reservation, extra = key
         self.labels = extra.plus({labels.ZONE: self.zone, labels.CAPACITY_TYPE: self.capacity_type})
         held = Requirement(reservation_label, frozenset([self.reservation] if self.reservation else ()))
@@ -51,18 +51,18 @@ class Outlet:
         self.available |= offering.available << index
 
     @functools.cached_property
-    def prices(self) -> Ladder:
-        return Ladder((index, offering.price) for index, offering in self.offerings.items())
+    def prices(self) -> ThresholdIndex:
+        return ThresholdIndex((index, offering.price) for index, offering in self.offerings.items())
 
 
-class OutletKey(NamedTuple):
+class OfferingGroupKey(NamedTuple):
     zone: str
     capacity_type: str
     reservation: str
     labels: Labels
 
 
-class TypeTable:
+class InstanceTypeIndex:
     def __init__(self, catalog: Catalog, well_known: frozenset[str]) -> None:
         self.catalog = catalog
         self.well_known = well_known
@@ -88,21 +88,21 @@ class TypeTable:
         self.intersecting = functools.cache(self._intersecting)
         self.outlets_for = functools.cache(self._outlets_for)
 
-    def _sort_offerings(self) -> list[Outlet]:
-        outlets: dict[tuple[str, str, str, Labels], Outlet] = {}
+    def _sort_offerings(self) -> list[OfferingGroup]:
+        outlets: dict[tuple[str, str, str, Labels], OfferingGroup] = {}
         for index, found in enumerate(self.types):
             for offering in found.offerings:
                 key = (offering.zone, offering.capacity_type, offering.reservation, offering.labels)
                 if key not in outlets:
-                    outlets[key] = Outlet(OutletKey(*key), self.catalog.reservation_label)
+                    outlets[key] = OfferingGroup(OfferingGroupKey(*key), self.catalog.reservation_label)
                 outlets[key].add(index, offering)
         return list(outlets.values())
 
-    def _allocatable(self, resource: str) -> Ladder:
-        return Ladder(enumerate(found.allocatable.get(resource, 0) for found in self.types))
+    def _allocatable(self, resource: str) -> ThresholdIndex:
+        return ThresholdIndex(enumerate(found.allocatable.get(resource, 0) for found in self.types))
 
-    def _capacity(self, resource: str) -> Ladder:
-        return Ladder(enumerate(found.capacity.get(resource, 0) for found in self.types))
+    def _capacity(self, resource: str) -> ThresholdIndex:
+        return ThresholdIndex(enumerate(found.capacity.get(resource, 0) for found in self.types))
 
     def _values_of(self, key: str) -> dict[str, int]:
         """The types that list each value of a label."""
@@ -121,7 +121,7 @@ class TypeTable:
             mask &= ~self._conflicting(requirement)
         return mask
 
-    def _outlets_for(self, requirements: Requirements) -> tuple[Outlet, ...]:
+    def _outlets_for(self, requirements: Requirements) -> tuple[OfferingGroup, ...]:
         return tuple(o for o in self.outlets if requirements.clash(o.requirements, self.well_known) is None)
 
     def of(self, types: int) -> list[InstanceType]:

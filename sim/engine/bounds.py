@@ -9,7 +9,7 @@ from sim.model.units import format_duration
 from sim.state import events
 
 
-class Bounds:
+class RunLimits:
     def __init__(self, world: World) -> None:
         self._world = world
         self._most_pods, self._most_events = PODS.most, EVENTS.most

@@ -2,7 +2,7 @@
 
 import math
 
-from sim.engine.controller import Controller, Stake, next_tick
+from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.pod_steps import remove_node
 from sim.engine.world import World
 from sim.model.labels import SPOT
@@ -32,7 +32,7 @@ class Cloud(Controller):
     def _begin_outage(self, event: events.OutageStarted) -> None:
         outage = event.outage
         if outage.for_ms is not None:
-            self.at(self.world.now + outage.for_ms, "the end of an outage", outage, Stake.WAIT, self._end_outage)
+            self.at(self.world.now + outage.for_ms, "the end of an outage", outage, TimerKind.WAIT, self._end_outage)
         if outage.kill:
             self.soon("an outage", outage, self._kill)
 
@@ -48,7 +48,7 @@ class Cloud(Controller):
         """An offering that is out for good will only fail again, so nothing waits for it."""
         lasting = [outage for outage in self.cluster.outages if outage.for_ms is None]
         doomed = all(any(outage.covers(*key) for outage in lasting) for key in event.offerings)
-        stake = Stake.IDLE if doomed else Stake.WAIT
+        stake = TimerKind.IDLE if doomed else TimerKind.WAIT
         self.at(next_tick(0, _SWEEP_MS, event.until_ms), "an offering's return", event.offerings, stake, self._restore)
 
     def _restore(self, offerings: tuple[OfferingKey, ...]) -> None:
@@ -62,7 +62,7 @@ class Cloud(Controller):
         if share and node.claim and node.launched and node.offering[2] == SPOT:
             rate = -math.log1p(-share) if share < 1 else share
             life_ms = -math.log1p(-self.world.luck.fraction("interruption", node.id)) / rate * _MONTH_MS
-            self.at(self.world.now + int(life_ms), "a random interruption", node, Stake.IDLE, self._interrupt)
+            self.at(self.world.now + int(life_ms), "a random interruption", node, TimerKind.IDLE, self._interrupt)
 
     def _interrupt(self, node: StateNode) -> None:
         if self.world.inputs_go_on() and node.claim:
@@ -72,10 +72,10 @@ class Cloud(Controller):
         """The deadline is EC2's. It does not move for a slow queue, a PDB or a grace period."""
         node = self.cluster.nodes[event.node]
         if event.kind in ("spot", "reservation"):
-            self.by(self.world.now + NOTICE_MS, "the reclaiming", node, Stake.WORK, self._reclaim)
+            self.by(self.world.now + NOTICE_MS, "the reclaiming", node, TimerKind.WORK, self._reclaim)
         elif event.kind in ("stopped", "terminated"):
             delay_ms = self.world.luck.between(self.timing.terminate, "terminate", node.id)
-            self.by(self.world.now + delay_ms, "the reclaiming", node, Stake.WORK, self._reclaim)
+            self.by(self.world.now + delay_ms, "the reclaiming", node, TimerKind.WORK, self._reclaim)
 
     def _reclaim(self, node: StateNode) -> None:
         gone = self.emit(events.InstanceGone(node.id, "reclaimed"))

@@ -14,7 +14,7 @@ from sim.engine.world import World
 from sim.model.units import FOREVER
 
 
-class Stake(IntEnum):
+class TimerKind(IntEnum):
     """What a timer means for the verdict."""
 
     IDLE = 0
@@ -35,7 +35,7 @@ class Timer(Struct, order=True):
     order: int
     what: str
     subject: Any
-    stake: Stake
+    stake: TimerKind
     action: Callable[[Any], None]
     cause: int | None
 
@@ -69,11 +69,11 @@ class Controller:
         self._priority = priority
         self.world.env.process(self._run())
 
-    def at(self, at_ms: int, what: str, subject: Any, stake: Stake, action: Callable[[Any], None]) -> None:
+    def at(self, at_ms: int, what: str, subject: Any, stake: TimerKind, action: Callable[[Any], None]) -> None:
         """Call `action(subject)` then. This replaces any timer for the same `what` and subject."""
         self.cancel(what, subject)
-        if stake == Stake.WAIT and at_ms > self.world.end_ms:
-            stake = Stake.TOO_LATE
+        if stake == TimerKind.WAIT and at_ms > self.world.end_ms:
+            stake = TimerKind.TOO_LATE
         timer = Timer(max(at_ms, self.world.now), next(self._order), what, subject, stake, action, self.world.cause)
         self._timers[what, subject] = timer
         self.world.timers_by_stake[stake] += 1
@@ -82,7 +82,7 @@ class Controller:
             sleeping, self._alarm.callbacks = self._alarm.callbacks, []
             self._set_alarm(timer.at_ms).callbacks = sleeping
 
-    def by(self, at_ms: int, what: str, subject: Any, stake: Stake, action: Callable[[Any], None]) -> None:
+    def by(self, at_ms: int, what: str, subject: Any, stake: TimerKind, action: Callable[[Any], None]) -> None:
         """Like `at`, but an earlier timer stands."""
         earlier = self._timers.get((what, subject))
         if earlier is None or earlier.at_ms > at_ms:
@@ -90,7 +90,7 @@ class Controller:
 
     def soon(self, what: str, subject: Any, action: Callable[[Any], None]) -> None:
         """Within this instant, once however often it is asked for."""
-        self.by(self.world.now, what, subject, Stake.WORK, action)
+        self.by(self.world.now, what, subject, TimerKind.WORK, action)
 
     def cancel(self, what: str, subject: Any = None) -> None:
         timer = self._timers.pop((what, subject), None)

@@ -5,7 +5,7 @@ from zoneinfo import ZoneInfo
 
 from msgspec.structs import replace
 
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.world import World
 from sim.model.cron import parse_cron
 from sim.model.units import MINUTE
@@ -41,7 +41,7 @@ class CronJobs(Controller):
         if batch and not batch.suspended:
             firing_ms = parse_cron(batch.schedule).next_after(start_ms + after_ms, _zone(batch.time_zone))
             if firing_ms is not None:
-                self.at(firing_ms - start_ms, "the next run", cron_job, Stake.IDLE, self._fire)
+                self.at(firing_ms - start_ms, "the next run", cron_job, TimerKind.IDLE, self._fire)
 
     def _fire(self, cron_job: WorkloadState) -> None:
         if self.world.inputs_go_on():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.world import World
 from sim.kube.daemon_sets import may_stay, should_start
@@ -49,14 +49,18 @@ class DaemonSets(Controller):
             self._pods[_node_name(pod)].remove(pod)
             self.soon("the daemons", _node_name(pod), self._sync_node)
             if pod.workload and pod.workload.is_rolling:  # last, so that a replacement counts as unavailable
-                self.at(self.world.now, "the rollout", pod.workload, Stake.WORK, self._roll)
+                self.at(self.world.now, "the rollout", pod.workload, TimerKind.WORK, self._roll)
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload
         if pod.shape.is_daemon and workload and workload.spec and workload.is_rolling:
             available_ms = self.world.now + workload.spec.rollout.min_ready_ms
             self.by(
-                available_ms, "minReadySeconds", (workload, available_ms), Stake.WORK, lambda due: self._roll(due[0])
+                available_ms,
+                "minReadySeconds",
+                (workload, available_ms),
+                TimerKind.WORK,
+                lambda due: self._roll(due[0]),
             )
 
     def _sync_node(self, name: str) -> None:

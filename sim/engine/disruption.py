@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 
-from sim.engine.controller import Controller, Stake, next_tick
-from sim.engine.orchestration import Orchestration
+from sim.engine.controller import Controller, TimerKind, next_tick
+from sim.engine.orchestration import DisruptionQueue
 from sim.engine.world import World
-from sim.karpenter.compute import Stopwatch
+from sim.karpenter.compute import ComputeClock
 from sim.karpenter.disruption.budgets import next_budget_change
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.methods import Drift, Method, Search, SingleNode, methods_of
+from sim.karpenter.disruption.methods import Drift, Method, MethodResult, SingleNode, methods_of
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.disruption.validation import VALIDATION_DELAY_MS, validate
 from sim.karpenter.provisioning import exceeded_limit
@@ -26,7 +26,7 @@ Epoch = tuple[int, int]
 class Disruption(Controller):
     """After a fruitless search, consolidation rests until the epoch changes, even if something else has."""
 
-    def __init__(self, world: World, orchestration: Orchestration) -> None:
+    def __init__(self, world: World, orchestration: DisruptionQueue) -> None:
         super().__init__(world)
         self.orchestration = orchestration
         self.karpenter = world.karpenter
@@ -41,7 +41,7 @@ class Disruption(Controller):
         self._pass_at(world.luck.between((0, IDLE_MS - 1), "loop", "disruption"))
 
     def _pass_at(self, at_ms: int) -> None:
-        self.at(at_ms, "the next pass", None, Stake.RETRY, self._pass)
+        self.at(at_ms, "the next pass", None, TimerKind.RETRY, self._pass)
 
     def _epoch(self, stamp: tuple[int, int], at_ms: int) -> Epoch:
         return stamp[0], (at_ms - stamp[1]) // STAMP_LIFE_MS
@@ -53,7 +53,7 @@ class Disruption(Controller):
             return
         self.karpenter.counters.disruption_passes += 1
         self._held_back = set()
-        stopwatch = Stopwatch(self.karpenter)
+        stopwatch = ComputeClock(self.karpenter)
         stopwatch.find_candidates()
         self._try_methods(self.methods, stopwatch.ms, may_sleep=True)
 
@@ -61,7 +61,7 @@ class Disruption(Controller):
         """Decide on the cluster as it is now, and act once the time that the searches would take has passed."""
         self.roster.catch_up()
         simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.stamp, self.world.now)
-        searches: dict[Method, Search] = {}
+        searches: dict[Method, MethodResult] = {}
         for method in methods:
             able = method.nodes and (self.karpenter.supply.has_pools or method.reason == "Empty")
             if able and self._rested.get(method) != epoch:
@@ -69,12 +69,12 @@ class Disruption(Controller):
                 if searches[method].command:
                     break
             if isinstance(method, Drift):
-                self._log_blocks(method, searches.get(method) or Search())
+                self._log_blocks(method, searches.get(method) or MethodResult())
         spent_ms += sum(search.spent_ms for search in searches.values())
         if not spent_ms:
             self._conclude(searches, may_sleep=may_sleep)
             return
-        seq, stake = self.cluster.seq, Stake.WORK if any(s.command for s in searches.values()) else Stake.RETRY
+        seq, stake = self.cluster.seq, TimerKind.WORK if any(s.command for s in searches.values()) else TimerKind.RETRY
 
         may_sleep = may_sleep and self.roster.next_timer()[0] > self.world.now + spent_ms
 
@@ -83,7 +83,7 @@ class Disruption(Controller):
 
         self.at(self.world.now + spent_ms, "a disruption pass", None, stake, conclude)
 
-    def _conclude(self, searches: dict[Method, Search], *, may_sleep: bool) -> None:
+    def _conclude(self, searches: dict[Method, MethodResult], *, may_sleep: bool) -> None:
         """Changes made during a search are taken to have been seen by it, as they are in Karpenter."""
         for method, search in searches.items():
             self.world.note_timeout(method.name, search.untried)
@@ -104,7 +104,7 @@ class Disruption(Controller):
         budget = self.roster.budget_left(method.reason, method.nodes)
         return self.cluster.seq, method.nodes, self.roster.shielded, *budget.items()
 
-    def _log_blocks(self, drift: Drift, search: Search) -> None:
+    def _log_blocks(self, drift: Drift, search: MethodResult) -> None:
         for node, reason in drift.blocks(search).items():
             if reason != node.drift_block:
                 self.emit(events.DriftBlocked(node.id, reason), node.last_event)
@@ -120,7 +120,7 @@ class Disruption(Controller):
             return
         self.world.cause = self.emit(events.DisruptionProposed(_ids(command), method.name), cause)
         at_ms = self.world.now + VALIDATION_DELAY_MS
-        self.at(at_ms, "a validation", None, Stake.WORK, lambda _: self._validate(method, command))
+        self.at(at_ms, "a validation", None, TimerKind.WORK, lambda _: self._validate(method, command))
 
     def _validate(self, method: Method, command: Command) -> None:
         outcome = validate(method, command)
@@ -157,24 +157,24 @@ class Disruption(Controller):
         timer_ms, node = self.roster.next_timer()
         if node:
             what = "the end of the nomination" if timer_ms == node.nominated_until_ms else "consolidateAfter"
-            self._wake_at(timer_ms, what, node, Stake.WAIT)
+            self._wake_at(timer_ms, what, node, TimerKind.WAIT)
         for pool in self.cluster.pools.values():
             change_ms = next_budget_change(pool, self.cluster.start_ms + now)
-            stake = Stake.WAIT if pool.name in self._held_back else Stake.IDLE
+            stake = TimerKind.WAIT if pool.name in self._held_back else TimerKind.IDLE
             if change_ms != FOREVER:
                 self._wake_at(change_ms - self.cluster.start_ms, "a budget window", pool.key, stake)
         if any(self._last_seen[method] != self._view(method) for method in resting):
-            self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, "consolidation's next look", None, Stake.WAIT)
+            self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, "consolidation's next look", None, TimerKind.WAIT)
         if self.world.runs_idle_passes:
-            self._wake_at(now, "an idle pass", None, Stake.IDLE)
+            self._wake_at(now, "an idle pass", None, TimerKind.IDLE)
 
-    def _wake_at(self, earliest_ms: int, what: str, subject: object, stake: Stake) -> None:
+    def _wake_at(self, earliest_ms: int, what: str, subject: object, stake: TimerKind) -> None:
         assert self._asleep
         self.at(next_tick(self._asleep[0], IDLE_MS, earliest_ms), what, subject, stake, self._pass)
 
     def _notice_change(self) -> None:
         if self._asleep:
-            self._wake_at(self.world.now, "the next pass", None, Stake.RETRY)
+            self._wake_at(self.world.now, "the next pass", None, TimerKind.RETRY)
 
     def _wake(self) -> None:
         """Each pass slept through would have searched in vain once its epoch ran out, and rested again."""

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.lifecycle import Lifecycle
 from sim.engine.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.world import World
@@ -20,7 +20,7 @@ from sim.state.given import events_of
 from sim.state.records import StateNode, WorkloadState
 
 
-class Inputs(Controller):
+class Timeline(Controller):
     def __init__(self, world: World, lifecycle: Lifecycle, *, initial_only: bool = False) -> None:
         super().__init__(world)
         scenario = world.scenario
@@ -48,7 +48,7 @@ class Inputs(Controller):
     def _advance(self) -> None:
         self.action = next(self.actions, None)
         if self.action:
-            self.at(self.action.at_ms, "the next input", None, Stake.INPUT, self._play)
+            self.at(self.action.at_ms, "the next input", None, TimerKind.INPUT, self._play)
 
     def _play(self, _: None) -> None:
         self.world.last_input_ms = self.world.now

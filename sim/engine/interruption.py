@@ -4,9 +4,9 @@ from collections import deque
 from typing import NamedTuple
 
 from sim.engine.cloud import UNAVAILABLE_MS
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.world import World
-from sim.karpenter.compute import Stopwatch
+from sim.karpenter.compute import ComputeClock
 from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
 from sim.model.units import MINUTE
 from sim.state import events
@@ -18,7 +18,7 @@ RETENTION_MS = 5 * MINUTE
 _UNAVAILABLE_FOR = {"spot": UNAVAILABLE_MS, "reservation": MINUTE}
 
 
-class Message(NamedTuple):
+class QueuedMessage(NamedTuple):
     sent: events.InterruptionSent
     at_ms: int
     seq: int
@@ -27,23 +27,23 @@ class Message(NamedTuple):
 class Interruption(Controller):
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        self._messages: deque[Message] = deque()
+        self._messages: deque[QueuedMessage] = deque()
         self._free_at_ms = 0
         world.on(self._receive, events.InterruptionSent)
 
     def _receive(self, event: events.InterruptionSent) -> None:
-        self._messages.append(Message(event, self.world.now, self.cluster.seq))
+        self._messages.append(QueuedMessage(event, self.world.now, self.cluster.seq))
         self._plan_poll()
 
     def _plan_poll(self) -> None:
         if self._messages:
-            self.by(max(self.world.now, self._free_at_ms), "the interruption queue", None, Stake.WORK, self._poll)
+            self.by(max(self.world.now, self._free_at_ms), "the interruption queue", None, TimerKind.WORK, self._poll)
 
     def _poll(self, _: None) -> None:
         while self._messages and self.world.now - self._messages[0].at_ms > RETENTION_MS:
             self._drop(self._messages.popleft(), "it outlived the queue's retention")
         batch = [self._messages.popleft() for _ in range(min(MESSAGES_PER_POLL, len(self._messages)))]
-        karpenter, stopwatch = self.world.karpenter, Stopwatch(self.world.karpenter)
+        karpenter, stopwatch = self.world.karpenter, ComputeClock(self.world.karpenter)
         nodes = find_nodes(karpenter, [message.sent.instance for message in batch], stopwatch) if batch else []
         for message, node in zip(batch, nodes, strict=True):
             if node is None:
@@ -53,10 +53,10 @@ class Interruption(Controller):
         self._free_at_ms = self.world.now + POLL_MS + stopwatch.ms
         self._plan_poll()
 
-    def _drop(self, message: Message, reason: str) -> None:
+    def _drop(self, message: QueuedMessage, reason: str) -> None:
         self.emit(events.InterruptionDropped(message.sent.node, message.sent.kind, reason), message.seq)
 
-    def _handle(self, message: Message, node: StateNode) -> None:
+    def _handle(self, message: QueuedMessage, node: StateNode) -> None:
         """Deletion asks no budget. The provisioner finds a replacement while the drain runs."""
         kind, now = message.sent.kind, self.world.now
         handled = self.emit(events.InterruptionHandled(node.id, kind, now - message.at_ms), message.seq)

@@ -1,6 +1,6 @@
 """Pods starting, finishing and stopping on their nodes."""
 
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.world import World
 from sim.model.units import FOREVER, MINUTE
 from sim.state import events
@@ -9,7 +9,7 @@ from sim.state.records import LivePod
 _FAILING_AFTER_MS = 10 * MINUTE
 
 
-class Kubelet(Controller):
+class KubeletController(Controller):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         world.on_pod(self._adopt, events.PodCreated)
@@ -36,7 +36,7 @@ class Kubelet(Controller):
         delay_ms = shape.start_ms
         if delay_ms is None:
             delay_ms = self.world.luck.between(self.timing.pod_start, "start", pod.key) + shape.ready_delay_ms
-        self.at(self.world.now + delay_ms, "the start", pod, Stake.WORK, self._start)
+        self.at(self.world.now + delay_ms, "the start", pod, TimerKind.WORK, self._start)
         self._plan_protection(pod)
 
     def _start(self, pod: LivePod) -> None:
@@ -45,14 +45,14 @@ class Kubelet(Controller):
 
     def _plan_protection(self, pod: LivePod) -> None:
         if pod.shape.protected_ms and self.world.now < pod.protected_until_ms < FOREVER // 2:
-            self.at(pod.protected_until_ms, "the end of do-not-disrupt", pod, Stake.WAIT, self._end_protection)
+            self.at(pod.protected_until_ms, "the end of do-not-disrupt", pod, TimerKind.WAIT, self._end_protection)
 
     def _end_protection(self, pod: LivePod) -> None:
         self.emit(events.ProtectionEnded(pod.key))
 
     def _plan_finish(self, pod: LivePod) -> None:
         if pod.shape.run_ms is not None:
-            self.at((pod.ready_since_ms or 0) + pod.shape.run_ms, "the end", pod, Stake.WAIT, self._finish)
+            self.at((pod.ready_since_ms or 0) + pod.shape.run_ms, "the end", pod, TimerKind.WAIT, self._finish)
 
     def _finish(self, pod: LivePod) -> None:
         if _has_kubelet(pod):
@@ -63,7 +63,7 @@ class Kubelet(Controller):
             self.cancel(what, pod)
         delay_ms = self.world.luck.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
         assert pod.deleting_ms is not None
-        self.by(min(self.world.now + delay_ms, pod.deleting_ms), "the stop", pod, Stake.WORK, self._stop)
+        self.by(min(self.world.now + delay_ms, pod.deleting_ms), "the stop", pod, TimerKind.WORK, self._stop)
 
     def _stop(self, pod: LivePod) -> None:
         if pod.node is None or _has_kubelet(pod):

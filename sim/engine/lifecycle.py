@@ -2,7 +2,7 @@
 
 from sim.cloud.launch import labels_of, launch
 from sim.engine.cloud import UNAVAILABLE_MS
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.world import World
 from sim.karpenter.drift import drift_reason
 from sim.model.pools import NodeClass, NodePool
@@ -46,23 +46,23 @@ class Lifecycle(Controller):
         self.cancel("the time-out", node)
         if not node.launched:
             failing = self.cluster.outages and not launch(self.world.provider, claim, self.world.luck).chosen
-            stake = Stake.RETRY if failing else Stake.WORK
+            stake = TimerKind.RETRY if failing else TimerKind.WORK
             self.at(self._after(self.timing.launch, "launch", node), "the launch", node, stake, self._launch)
-            self.at(claim.created_ms + LAUNCH_TIMEOUT_MS, "the time-out", node, Stake.IDLE, self._give_up)
+            self.at(claim.created_ms + LAUNCH_TIMEOUT_MS, "the time-out", node, TimerKind.IDLE, self._give_up)
         elif node.node is None:
             self._plan_registration(node, claim.created_ms + REGISTRATION_TIMEOUT_MS)
         elif not node.node.ready:
             at_ms = self._after(self.timing.ready, "ready", node) + self.world.luck.between(_UNTAINT_MS, "lag", node.id)
-            self.at(at_ms, "the start", node, Stake.WORK, self._become_ready)
+            self.at(at_ms, "the start", node, TimerKind.WORK, self._become_ready)
         else:
             self._plan_initialization(node)
 
     def _plan_registration(self, node: StateNode, deadline_ms: int) -> None:
-        self.at(deadline_ms, "the time-out", node, Stake.WAIT, self._give_up)
+        self.at(deadline_ms, "the time-out", node, TimerKind.WAIT, self._give_up)
         doom = next((pool for pool in self._doomed if pool in ("", node.pool)), None)
         if doom is None:
             at_ms = self._after(self.timing.register, "register", node)
-            self.at(at_ms, "the registration", node, Stake.WORK, self._register)
+            self.at(at_ms, "the registration", node, TimerKind.WORK, self._register)
         else:
             self._doomed.remove(doom)
 
@@ -71,7 +71,7 @@ class Lifecycle(Controller):
         if node.claim and node.claim.startup_taints:
             self.world.assume("startup taints are removed one podStart after their node is Ready")
             at_ms += self.world.luck.between(self.timing.pod_start, "startup-taints", node.id)
-        self.at(at_ms, "the initialisation", node, Stake.WORK, self._initialize)
+        self.at(at_ms, "the initialisation", node, TimerKind.WORK, self._initialize)
 
     def _become_ready(self, node: StateNode) -> None:
         self.emit(events.NodeReady(node.id))
@@ -110,7 +110,7 @@ class Lifecycle(Controller):
         """Expiry asks no budget and waits for no replacement."""
         claim = node.claim
         if claim and claim.expire_after_ms is not None and not node.deleting:
-            self.at(claim.created_ms + claim.expire_after_ms, "the expiry", node, Stake.IDLE, self._expire)
+            self.at(claim.created_ms + claim.expire_after_ms, "the expiry", node, TimerKind.IDLE, self._expire)
 
     def _expire(self, node: StateNode) -> None:
         self.emit(events.NodeDeleting(node.id, "expired"))

@@ -26,7 +26,7 @@ class Loop(NamedTuple):
     dollars_a_day: float
 
 
-class LoopWatch:
+class OscillationDetector:
     """Compares states, without names, ages or zones, whenever a node goes and another was launched since the last.
 
     Expiry, interruptions and CronJobs repeat by design, so they count as inputs here.

@@ -1,6 +1,6 @@
 """Nodes that fall silent, and the eviction of pods by NoExecute taints."""
 
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.pod_steps import delete_pod, remove_node
 from sim.engine.world import World
 from sim.kube.taint_eviction import DEFAULT_TOLERATION_MS, tolerated_for_ms
@@ -23,7 +23,7 @@ class NodeHealth(Controller):
     def _notice_silence(self, event: events.InstanceGone) -> None:
         if event.reason == "outage":
             node = self.cluster.nodes[event.node]
-            self.at(self.world.now + SILENCE_MS, "the loss", node, Stake.WORK, self._mark_unreachable)
+            self.at(self.world.now + SILENCE_MS, "the loss", node, TimerKind.WORK, self._mark_unreachable)
 
     def _mark_unreachable(self, node: StateNode) -> None:
         if node.node is None:
@@ -32,7 +32,7 @@ class NodeHealth(Controller):
         self.world.cause = self.emit(events.NodeUnreachable(node.id))
         for pod in [pod for pod in node.pods.values() if pod.healthy]:
             self.emit(events.PodNotReady(pod.key))
-        self.at(self.world.now + DEFAULT_TOLERATION_MS, "the loss", node, Stake.WORK, self._remove)
+        self.at(self.world.now + DEFAULT_TOLERATION_MS, "the loss", node, TimerKind.WORK, self._remove)
 
     def _remove(self, node: StateNode) -> None:
         remove_node(self.world, node)
@@ -47,7 +47,7 @@ class NodeHealth(Controller):
         if stay_ms == FOREVER:
             self._forget_pod(pod)
         else:
-            self.by(self.world.now + stay_ms, "the end of the toleration", pod, Stake.WAIT, self._evict)
+            self.by(self.world.now + stay_ms, "the end of the toleration", pod, TimerKind.WAIT, self._evict)
 
     def _evict(self, pod: LivePod) -> None:
         if pod.node and pod.node.running_since_ms is None and pod.active:

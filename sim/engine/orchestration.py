@@ -1,6 +1,6 @@
 """Carrying out a disruption command: replace first, delete after."""
 
-from sim.engine.controller import Controller, Stake, next_tick
+from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.world import World
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.provisioning import node_claim, nomination_ms
@@ -11,7 +11,7 @@ from sim.state.records import RunningCommand, StateNode
 _TIMEOUT_PER_NODE_MS = 80
 
 
-class Orchestration(Controller):
+class DisruptionQueue(Controller):
     def __init__(self, world: World) -> None:
         super().__init__(world)
         self._waiting_for: dict[str, RunningCommand] = {}
@@ -32,13 +32,13 @@ class Orchestration(Controller):
             self.emit(events.NodesNominated(tuple(destinations), now + nomination_ms(karpenter.settings)))
         queued = sum(len(other.nodes) for other in self.cluster.commands.values())
         timeout_ms = min(max(queued * _TIMEOUT_PER_NODE_MS, 10 * MINUTE), HOUR)
-        self.at(now + timeout_ms, "the command's time-out", running, Stake.IDLE, self._time_out)
+        self.at(now + timeout_ms, "the command's time-out", running, TimerKind.IDLE, self._time_out)
         self._check(running)
 
     def _notice(self, node: StateNode) -> None:
         if command := self._waiting_for.get(node.id):
             at_ms = next_tick(command.started_ms, SECOND, self.world.now)
-            self.by(at_ms, "the command", command, Stake.WORK if node.initialized else Stake.RETRY, self._check)
+            self.by(at_ms, "the command", command, TimerKind.WORK if node.initialized else TimerKind.RETRY, self._check)
 
     def _check(self, command: RunningCommand) -> None:
         replacements = [self.cluster.nodes.by_id.get(name) for name in command.replacements]

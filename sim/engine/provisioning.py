@@ -1,11 +1,11 @@
 """Karpenter's provisioner: when a pass runs, and what it leaves behind."""
 
-from sim.engine.controller import Controller, Stake, next_tick
+from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.world import World
 from sim.karpenter.movable import is_provisionable
 from sim.karpenter.provisioning import exceeded_limit, node_claim, nomination_ms, provision
 from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.solution import NewClaim, Solution
+from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
 from sim.model.units import SECOND
 from sim.state import events
 from sim.state.records import LivePod, StateNode
@@ -48,7 +48,7 @@ class Provisioning(Controller):
             self._opened_ms = now
             self.cancel("the retry")
         closing_ms = min(now + self.settings.batch_idle_ms, self._opened_ms + self.settings.batch_max_ms)
-        self.at(closing_ms, "a batch of pods", None, Stake.WORK, self._pass)
+        self.at(closing_ms, "a batch of pods", None, TimerKind.WORK, self._pass)
 
     def _count_skipped_passes(self, before_ms: int) -> None:
         """Passes over an unchanged cluster are not run, but each would have renewed the nominations."""
@@ -59,7 +59,7 @@ class Provisioning(Controller):
         """A pass that is due at this very instant is taken to have come before the change."""
         if self._retrying and self._opened_ms is None and not self._solving:
             at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now + 1)
-            self.at(at_ms, "the retry", None, Stake.RETRY, self._retry)
+            self.at(at_ms, "the retry", None, TimerKind.RETRY, self._retry)
 
     def _retry(self, _: None) -> None:
         self._count_skipped_passes(self.world.now)
@@ -72,12 +72,12 @@ class Provisioning(Controller):
         solution = provision(self.world.karpenter) if wanted and not cluster.nodes.unlaunched else None
         self._retrying = wanted
         if solution and solution.spent_ms:
-            self._solving, stake = True, Stake.WORK if solution.claims and not cluster.outages else Stake.RETRY
+            self._solving, stake = True, TimerKind.WORK if solution.claims and not cluster.outages else TimerKind.RETRY
             self.at(self.world.now + solution.spent_ms, "a solve", None, stake, lambda _: self._finish(solution))
         else:
             self._finish(solution)
 
-    def _finish(self, solution: Solution | None) -> None:
+    def _finish(self, solution: SchedulingResults | None) -> None:
         self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, solution.existing if solution else ())))
         if solution:
             self.world.note_timeout("provisioning", solution.untried)
@@ -86,7 +86,7 @@ class Provisioning(Controller):
         if self._retrying and self._retry_after_change not in self.world.at_next_event:
             self.world.at_next_event.append(self._retry_after_change)
         if self._retrying and self.world.runs_idle_passes:
-            self.at(self.world.now + RETRIGGER_MS, "the retry", None, Stake.IDLE, self._retry)
+            self.at(self.world.now + RETRIGGER_MS, "the retry", None, TimerKind.IDLE, self._retry)
         if self._triggered_meanwhile:
             self._triggered_meanwhile = False
             self._trigger()
@@ -100,7 +100,7 @@ class Provisioning(Controller):
             self.emit(events.NodesAwaited(tuple(added)))
         self._awaited = nodes
 
-    def _act_on(self, solution: Solution) -> None:
+    def _act_on(self, solution: SchedulingResults) -> None:
         reasons = {pod: describe(refusals) for pod, refusals in solution.failures.items()}
         over = {claim.pool.name: exceeded_limit(self.world.karpenter, claim.pool) for claim in solution.claims}
         for claim in solution.claims:
@@ -113,7 +113,7 @@ class Provisioning(Controller):
                 self.emit(events.ProvisioningFailed(pod.key, reasons.get(pod, "")), pod.last_event)
         self._refused = dict.fromkeys(reasons)
 
-    def _create(self, claim: NewClaim) -> None:
+    def _create(self, claim: PlannedNodeClaim) -> None:
         first = claim.pods[0]
         created = events.NodeClaimCreated(node_claim(self.world.karpenter, claim), tuple(pod.key for pod in claim.pods))
         self.emit(created, first.node.last_event if first.node else first.last_event)

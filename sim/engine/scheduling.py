@@ -35,7 +35,7 @@ _OPENINGS = (
 )
 
 
-class Line:
+class UnschedulableQueue:
     """Parked pods of one kind, oldest first."""
 
     def __init__(self, kind: Hashable, first: LivePod) -> None:
@@ -56,7 +56,7 @@ class Scheduling(Controller):
         self.scheduler = KubeScheduler(world.cluster, world.scenario)
         self._turns = itertools.count()
         self._fresh: list[Queued] = []
-        self._parked: dict[Hashable, Line] = {}
+        self._parked: dict[Hashable, UnschedulableQueue] = {}
         self._nominated: list[LivePod] = []
         self._opened = False
         world.on_pod(self._enqueue, events.PodCreated)
@@ -81,15 +81,15 @@ class Scheduling(Controller):
         while self._work_through(fresh, lines):  # a binding can satisfy the spread or affinity of a parked pod
             fresh, lines = [], [line for line in self._parked.values() if line.follows_others]
 
-    def _hopeful(self, lines: list[Line]) -> list[Line]:
+    def _hopeful(self, lines: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
         if not lines or not self.scheduler.shortcuts:
             return lines
         roomless = self.scheduler.roomless()
         return [line for line in lines if line.nominated or not roomless(line.shape)]
 
-    def _work_through(self, fresh: list[Queued], lines: list[Line]) -> bool:
+    def _work_through(self, fresh: list[Queued], lines: list[UnschedulableQueue]) -> bool:
         """Try each fresh pod, and each line until its head fails. Returns whether any pod was bound."""
-        queue: list[tuple[Queued, Line | None]] = [(line.pods[0], line) for line in self._hopeful(lines)]
+        queue: list[tuple[Queued, UnschedulableQueue | None]] = [(line.pods[0], line) for line in self._hopeful(lines)]
         queue += [(entry, None) for entry in fresh]
         heapq.heapify(queue)
         self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._waits(pod)]
@@ -109,10 +109,10 @@ class Scheduling(Controller):
     def _park(self, entry: Queued) -> None:
         kind = _kind(entry[2])
         if kind not in self._parked:
-            self._parked[kind] = Line(kind, entry[2])
+            self._parked[kind] = UnschedulableQueue(kind, entry[2])
         self._parked[kind].pods.append(entry)
 
-    def _advance(self, line: Line) -> Queued | None:
+    def _advance(self, line: UnschedulableQueue) -> Queued | None:
         line.pods.popleft()
         if line.pods:
             return line.pods[0]

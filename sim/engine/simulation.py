@@ -7,24 +7,24 @@ from dataclasses import dataclass
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.provider import Provider
 from sim.collector import collector_slowed
-from sim.engine.bounds import Bounds
+from sim.engine.bounds import RunLimits
 from sim.engine.cloud import Cloud
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.cron_jobs import CronJobs
 from sim.engine.daemon_sets import DaemonSets
 from sim.engine.disruption import Disruption
-from sim.engine.inputs import Inputs
+from sim.engine.inputs import Timeline
 from sim.engine.interruption import Interruption
-from sim.engine.kubelet import Kubelet
+from sim.engine.kubelet import KubeletController
 from sim.engine.lifecycle import Lifecycle
-from sim.engine.loops import LoopWatch
+from sim.engine.loops import OscillationDetector
 from sim.engine.node_health import NodeHealth
-from sim.engine.orchestration import Orchestration
+from sim.engine.orchestration import DisruptionQueue
 from sim.engine.provisioning import Provisioning
 from sim.engine.scheduling import Scheduling
 from sim.engine.storage import Storage
 from sim.engine.termination import Termination
-from sim.engine.verdict import Ending, conclude
+from sim.engine.verdict import RunEnd, conclude
 from sim.engine.workloads import Workloads
 from sim.engine.world import Observer, World
 from sim.karpenter.counters import Counters
@@ -47,7 +47,7 @@ class Outcome:
     provider: Provider
     digest: str
     counters: Counters
-    ending: Ending
+    ending: RunEnd
     assumptions: list[str]
     warnings: list[str]
 
@@ -61,11 +61,11 @@ def simulate(
     observer: Observer | None = None,
 ) -> Outcome:
     world = World(scenario, sink, machines, observer)
-    lifecycle, orchestration = Lifecycle(world), Orchestration(world)
-    disruption, watch = Disruption(world, orchestration), LoopWatch(world)
+    lifecycle, orchestration = Lifecycle(world), DisruptionQueue(world)
+    disruption, watch = Disruption(world, orchestration), OscillationDetector(world)
     controllers = _start(
-        Inputs(world, lifecycle),
-        *(Cloud(world), lifecycle, Kubelet(world), NodeHealth(world), Termination(world)),
+        Timeline(world, lifecycle),
+        *(Cloud(world), lifecycle, KubeletController(world), NodeHealth(world), Termination(world)),
         *(CronJobs(world), DaemonSets(world), Workloads(world), Storage(world)),
         *(Scheduling(world), Interruption(world), Provisioning(world), orchestration, disruption),
     )
@@ -81,8 +81,10 @@ def expand(scenario: Scenario) -> Provider:
     """The cluster at time 0, with its workloads' pods made and its conditions brought up to date. Nothing is bound."""
     world = World(scenario, lambda _: None)
     lifecycle = Lifecycle(world)
-    _start(Inputs(world, lifecycle, initial_only=True), lifecycle, DaemonSets(world), Workloads(world), Storage(world))
-    bounds = Bounds(world)
+    _start(
+        Timeline(world, lifecycle, initial_only=True), lifecycle, DaemonSets(world), Workloads(world), Storage(world)
+    )
+    bounds = RunLimits(world)
     while world.env.peek() == 0:
         world.env.step()
         bounds.check_events()
@@ -98,9 +100,9 @@ def _start(*controllers: Controller) -> tuple[Controller, ...]:
     return controllers
 
 
-def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int:
+def _run_clock(world: World, watch: OscillationDetector, progress: Progress | None) -> int:
     """Returns the time at which the run ends."""
-    scenario, env, bounds = world.scenario, world.env, Bounds(world)
+    scenario, env, bounds = world.scenario, world.env, RunLimits(world)
     open_ended, expected_ms = scenario.duration_ms is None, scenario.duration_ms or scenario.last_input_ms
     while (instant := env.peek()) <= world.end_ms:
         while env.peek() == instant:
@@ -108,7 +110,7 @@ def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int
             bounds.check_events()
         if progress:
             progress(world.now, max(expected_ms, world.now))
-        if open_ended and not world.timers_by_stake[Stake.INPUT]:
+        if open_ended and not world.timers_by_stake[TimerKind.INPUT]:
             end_ms = world.now if watch.loop else _quiet_at_ms(world)
             if end_ms < env.peek() and end_ms <= world.end_ms:
                 return end_ms
@@ -118,6 +120,6 @@ def _run_clock(world: World, watch: LoopWatch, progress: Progress | None) -> int
 def _quiet_at_ms(world: World) -> int:
     """When nothing will be worth waiting for, if no timer fires before."""
     timers = world.timers_by_stake
-    if timers[Stake.WORK] or timers[Stake.WAIT]:
+    if timers[TimerKind.WORK] or timers[TimerKind.WAIT]:
         return FOREVER
-    return max(world.now, world.last_change_ms + _FRUITLESS_FOR_MS) if timers[Stake.RETRY] else world.now
+    return max(world.now, world.last_change_ms + _FRUITLESS_FOR_MS) if timers[TimerKind.RETRY] else world.now

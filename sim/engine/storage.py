@@ -6,7 +6,7 @@ from sim.engine.controller import Controller
 from sim.engine.world import World
 from sim.kube.volumes import class_of
 from sim.model.labels import ALIASES, ZONE
-from sim.model.pods import NodeRule
+from sim.model.pods import RequiredNodeAffinity
 from sim.model.selectors import Expression, NodeTerm
 from sim.model.values import fingerprint
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
@@ -60,7 +60,7 @@ class Storage(Controller):
 
 def _allows_zone(storage: StorageClass, zone: str) -> bool:
     labels = dict.fromkeys([ZONE, *(alias for alias, key in ALIASES.items() if key == ZONE)], zone)
-    return NodeRule(terms=storage.terms).matches(labels, "")
+    return RequiredNodeAffinity(terms=storage.terms).matches(labels, "")
 
 
 def claim_volumes(world: World, spec: Workload, pod_key: str) -> tuple[str, ...]:

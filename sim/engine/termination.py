@@ -1,6 +1,6 @@
 """Draining a node through the eviction API, and ending its instance."""
 
-from sim.engine.controller import Controller, Stake, next_tick
+from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.pod_steps import remove_node
 from sim.engine.world import World
 from sim.karpenter.movable import is_protected
@@ -71,7 +71,7 @@ class Termination(Controller):
     def _poll_soon(self, node: StateNode) -> None:
         if node in self._begun:
             at_ms = next_tick(self._begun[node][0], SECOND, self.world.now)
-            self.by(at_ms, "the drain", node, Stake.WORK, self._drain)
+            self.by(at_ms, "the drain", node, TimerKind.WORK, self._drain)
 
     def _drain(self, node: StateNode) -> None:
         """One tier at a time: ordinary pods, their daemons, critical pods, theirs. Nothing waits for replacements."""
@@ -91,7 +91,7 @@ class Termination(Controller):
                 events.NodeEdited(node.id, node.node.labels, node.node.taints, node.node.cordoned, draining=False)
             )
         elif node.node and node.claim and self.world.now < begun_ms + MINIMUM_DRAIN_MS:
-            self.at(begun_ms + MINIMUM_DRAIN_MS, "the drain", node, Stake.WORK, self._drain)
+            self.at(begun_ms + MINIMUM_DRAIN_MS, "the drain", node, TimerKind.WORK, self._drain)
         else:
             self._terminate(node)
 
@@ -135,7 +135,7 @@ class Termination(Controller):
         changed = [since for pod, since in refused if pod.active and self._block_on(node, pod) != pod.eviction_block]
         if changed:
             at_ms = min(_next_retry(since, self.world.now) for since in changed)
-            self.by(at_ms, "an eviction retry", node, Stake.WORK, self._drain)
+            self.by(at_ms, "an eviction retry", node, TimerKind.WORK, self._drain)
 
     def _enforce_deadline(self, node: StateNode) -> None:
         """With a terminationGracePeriod, each pod is deleted in time to have its own grace, whatever guards it."""
@@ -151,18 +151,18 @@ class Termination(Controller):
                 self.emit(events.PodDeleting(pod.key, "deadline", left_ms))
         self.cancel("the grace period", node)
         if later:
-            self.at(min(later), "the grace period", node, Stake.WAIT, self._drain)
+            self.at(min(later), "the grace period", node, TimerKind.WAIT, self._drain)
 
     def _terminate(self, node: StateNode) -> None:
         self._forget(node)
         if node.claim and not node.claim.terminating:
             self.world.cause = self.emit(events.InstanceTerminating(node.id))
         delay_ms = self.world.luck.between(self.timing.terminate, "terminate", node.id) if node.claim else 0
-        self.at(self.world.now + delay_ms, "the termination", node, Stake.WORK, self._end_instance)
+        self.at(self.world.now + delay_ms, "the termination", node, TimerKind.WORK, self._end_instance)
         seen_ms = (
             next_tick(self.world.now, _INSTANCE_POLL_MS, self.world.now + delay_ms) if delay_ms else self.world.now
         )
-        self.at(seen_ms, "the removal", node, Stake.WORK, self._remove)
+        self.at(seen_ms, "the removal", node, TimerKind.WORK, self._remove)
 
     def _end_instance(self, node: StateNode) -> None:
         if node.running_since_ms is not None:

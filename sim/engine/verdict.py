@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from sim.cloud.launch import launch
-from sim.engine.controller import Stake, Timer
+from sim.engine.controller import Timer, TimerKind
 from sim.engine.loops import Loop
 from sim.engine.world import World
 from sim.karpenter.disruption.methods import Drift
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.provisioning import exceeded_limit, node_claim, provision
-from sim.karpenter.scheduling.solution import NewClaim
+from sim.karpenter.scheduling.solution import PlannedNodeClaim
 from sim.model.scenario import Verdict
 from sim.model.units import format_duration
 from sim.state.cluster import Cluster
@@ -20,7 +20,7 @@ from sim.state.records import LivePod, StateNode, WorkloadState
 
 
 @dataclass(frozen=True)
-class Ending:
+class RunEnd:
     verdict: Verdict
     end_ms: int
     last_input_ms: int
@@ -34,14 +34,16 @@ class Ending:
     loop: Loop | None
 
 
-def conclude(world: World, timers: list[Timer], loop: Loop | None, roster: Roster) -> Ending:
+def conclude(world: World, timers: list[Timer], loop: Loop | None, roster: CandidateIndex) -> RunEnd:
     owed = owed_by(world.cluster)
-    work = _name((timer for timer in timers if timer.stake == Stake.WORK), world.now)
-    if owed and not work and any(timer.stake == Stake.RETRY for timer in timers):
+    work = _name((timer for timer in timers if timer.stake == TimerKind.WORK), world.now)
+    if owed and not work and any(timer.stake == TimerKind.RETRY for timer in timers):
         work = _about_to_start(world, roster)
-    waits = (timer for timer in timers if timer.stake in (Stake.WAIT, Stake.TOO_LATE) or timer.what == "the expiry")
+    waits = (
+        timer for timer in timers if timer.stake in (TimerKind.WAIT, TimerKind.TOO_LATE) or timer.what == "the expiry"
+    )
     verdict = _verdict(loop, work, owed)
-    return Ending(
+    return RunEnd(
         verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop
     )
 
@@ -64,11 +66,11 @@ def owed_by(cluster: Cluster) -> dict[str, int]:
     return {what: count for what, count in counts.items() if count}
 
 
-def _about_to_start(world: World, roster: Roster) -> list[str]:
+def _about_to_start(world: World, roster: CandidateIndex) -> list[str]:
     """Time may run out between two passes. What the next would start is work, unless its launch would fail."""
     karpenter = world.karpenter
 
-    def would_launch(claim: NewClaim) -> bool:
+    def would_launch(claim: PlannedNodeClaim) -> bool:
         chosen = launch(world.provider, node_claim(karpenter, claim), world.luck).chosen
         return chosen is not None and not exceeded_limit(karpenter, claim.pool)
 

@@ -1,6 +1,6 @@
 """The controllers of Deployments, ReplicaSets, StatefulSets and Jobs, and of pods whose owner is not modelled."""
 
-from sim.engine.controller import Controller, Stake
+from sim.engine.controller import Controller, TimerKind
 from sim.engine.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.storage import claim_volumes
 from sim.engine.world import World
@@ -39,7 +39,11 @@ class Workloads(Controller):
         if workload and workload.spec and (workload.kind == "StatefulSet" or workload.is_rolling):
             available_ms = self.world.now + workload.spec.rollout.min_ready_ms
             self.by(
-                available_ms, "minReadySeconds", (workload, available_ms), Stake.WORK, lambda due: self._sync(due[0])
+                available_ms,
+                "minReadySeconds",
+                (workload, available_ms),
+                TimerKind.WORK,
+                lambda due: self._sync(due[0]),
             )
 
     def _sync(self, workload: WorkloadState) -> None:
@@ -116,7 +120,7 @@ class Workloads(Controller):
             self.emit(events.JobFinished(job.key, succeeded))
         missing = jobs.wanted_pods(job, batch) - (len(job.pods) if batch.ignores_disruption else job.active)
         if missing > 0 and self.world.now < jobs.may_create_at_ms(job):
-            self.at(jobs.may_create_at_ms(job), "the back-off", job, Stake.WAIT, self._sync)
+            self.at(jobs.may_create_at_ms(job), "the back-off", job, TimerKind.WAIT, self._sync)
             return
         for _ in range(missing):
             self._create(job, spec, job.revisions[job.revision])

@@ -8,8 +8,8 @@ import simpy
 
 from sim.cloud.ec2 import MachineTable
 from sim.cloud.provider import Provider
-from sim.karpenter.context import Karpenter
-from sim.model.luck import Luck
+from sim.karpenter.context import KarpenterContext
+from sim.model.luck import SeededRandom
 from sim.model.scenario import Scenario
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -50,8 +50,8 @@ class World:
         self.env = simpy.Environment()
         self.cluster = Cluster(scenario.start_ms)
         self.provider = Provider(self.cluster, scenario, machines)
-        self.karpenter = Karpenter(self.cluster, scenario, self.provider)
-        self.luck = Luck(scenario.seed)
+        self.karpenter = KarpenterContext(self.cluster, scenario, self.provider)
+        self.luck = SeededRandom(scenario.seed)
         self.digest = Digest()
         self.now = 0
         self.cause: int | None = None

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sim import api, inputs
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import seconds
-from sim.experiments.trials import akin, badness, severity, summary_of
+from sim.experiments.trials import badness, related_findings, severity, summary_of
 from sim.model.plain import Json
 from sim.model.pods import Pod
 from sim.model.pools import NodePool
@@ -27,7 +27,7 @@ _NOISE = 1.1
 
 
 @dataclass(frozen=True)
-class Pair:
+class CheckRuns:
     """The two runs to compare. The change, at `at_ms`, applies and deletes the objects with these keys."""
 
     base: Scenario
@@ -45,7 +45,7 @@ def pair_of(
     duration_ms: int | None = None,
     set: Mapping[str, Any] | None = None,
     var: Mapping[str, Any] | None = None,
-) -> Pair:
+) -> CheckRuns:
     """A dump takes the change at once. Manifests first run to a verdict, so that there are nodes to change."""
     with inputs.rereadable():
         before, after = inputs.load(*base, set=set, var=var), inputs.load(*base, *change, set=set, var=var)
@@ -61,7 +61,7 @@ def pair_of(
     after = _with_actions(after, [Delete(at_ms, key) for key in deleted])
     end_ms = _end_ms(after, at_ms, duration_ms)
     before, after = (replace(one, duration_ms=end_ms, start_ms=before.start_ms) for one in (before, after))
-    return Pair(before, after, at_ms, [found.key for found in applied], deleted)
+    return CheckRuns(before, after, at_ms, [found.key for found in applied], deleted)
 
 
 def _comparable(before: Scenario, after: Scenario) -> tuple[Scenario, Scenario]:
@@ -109,7 +109,11 @@ def _with_actions(scenario: Scenario, actions: list[AnyAction]) -> Scenario:
 
 
 def check(
-    pair: Pair, db: str | os.PathLike[str] | None = None, *, ignore: Collection[str] = (), command: str | None = None
+    pair: CheckRuns,
+    db: str | os.PathLike[str] | None = None,
+    *,
+    ignore: Collection[str] = (),
+    command: str | None = None,
 ) -> Json:
     """`ignore`: codes of findings that are reported but never fail the gate."""
     base, changed = (api.run(scenario, db, command=command) for scenario in (pair.base, pair.changed))
@@ -127,7 +131,7 @@ def check(
         "cost": _cost(base, changed, pair.at_ms),
         "evictions": _evictions(before, after),
         "findings": findings,
-        "resolved": [finding for finding in before["findings"] if not akin(finding, after)],
+        "resolved": [finding for finding in before["findings"] if not related_findings(finding, after)],
         "base": before,
         "change": after,
     }
@@ -142,7 +146,7 @@ def _failures(before: Json, after: Json, findings: list[Json], ignore: Collectio
 
 
 def _status(finding: Json, base: Json) -> str:
-    earlier = akin(finding, base)
+    earlier = related_findings(finding, base)
     if not earlier:
         return "new"
     widened = not set(finding["affected"]) <= {key for one in earlier for key in one["affected"]}

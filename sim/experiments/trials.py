@@ -29,7 +29,7 @@ def require_finding_code(code: str, option: str) -> None:
         raise InputError(f"no finding has this code{suggestion(code, CODES)}", f"{option} {code}")
 
 
-def akin(finding: Json, summary: Json) -> list[Json]:
+def related_findings(finding: Json, summary: Json) -> list[Json]:
     """The summary's findings of the same code that bear on any of the same workloads or pools."""
     affected = set(finding["affected"])
     return [one for one in summary["findings"] if one["code"] == finding["code"] and affected & set(one["affected"])]

@@ -7,7 +7,7 @@ from sim.importing import catalogs, traces
 from sim.importing.outputs import Imported
 from sim.inputs.files.sources import exists
 from sim.inputs.files.streams import Stream, files_at
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 
 __all__ = ["Imported", "import_files"]
@@ -15,7 +15,7 @@ __all__ = ["Imported", "import_files"]
 
 def import_files(paths: Sequence[Path], out: Path | None, options: Mapping[str, str]) -> Imported:
     """Instance types, and what is given with them, make an InstanceCatalog. Recordings make a Scenario."""
-    notes = Notes()
+    notes = Diagnostics()
     files = [file for path in paths for file in files_at(path)]
     streams = [Stream(file, notes) for file in files]
     if out and exists(out) and any(exists(file) and file.samefile(out) for file in files):

@@ -7,13 +7,13 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sim.cloud import ec2
-from sim.importing.ec2 import Answers
+from sim.importing.ec2 import AwsResponses
 from sim.importing.outputs import Imported, write_object
 from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.catalog import parse_price
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.catalog import InstanceType, Offering
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
 from sim.model.plain import Json
@@ -32,7 +32,7 @@ def recognises(stream: Stream) -> bool:
 
 
 def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
-    notes, answers, types = streams[0].notes, Answers(), list[Json]()
+    notes, answers, types = streams[0].notes, AwsResponses(), list[Json]()
     for stream in streams:
         is_kwok = bool(_KWOK.search(stream.head))
         for line, record in records(stream, answers.dropped):
@@ -52,7 +52,7 @@ def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
     return Imported(figures | {"dropped": dict(answers.dropped)}, notes, [out] if out else [])
 
 
-def _ec2_types(answers: Answers, notes: Notes) -> Iterator[InstanceType]:
+def _ec2_types(answers: AwsResponses, notes: Diagnostics) -> Iterator[InstanceType]:
     if not answers.machines:
         return
     zones = {zone for zones in answers.zones.values() for zone in zones} or {zone for _, zone in answers.spot_prices}
@@ -72,7 +72,7 @@ def _ec2_types(answers: Answers, notes: Notes) -> Iterator[InstanceType]:
         yield replace(kind, offerings=offerings)
 
 
-def _priced(answers: Answers, notes: Notes) -> Iterator[ec2.Machine]:
+def _priced(answers: AwsResponses, notes: Diagnostics) -> Iterator[ec2.Machine]:
     built_in = ec2.built_in()
     known = {machine.name: machine for machine in built_in.machines}
     for name, machine in sorted(answers.machines.items()):

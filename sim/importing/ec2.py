@@ -20,7 +20,7 @@ _PLAIN_LINUX = {
 
 
 @dataclass
-class Answers:
+class AwsResponses:
     rows: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     machines: dict[str, Machine] = field(default_factory=dict)

@@ -7,14 +7,14 @@ from typing import Any
 import msgspec
 
 from sim.inputs.files.yaml_text import dump_yaml
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.store.files import write_whole
 
 
 @dataclass(frozen=True)
 class Imported:
     figures: dict[str, Any]
-    notes: Notes
+    notes: Diagnostics
     written: list[Path]
 
 

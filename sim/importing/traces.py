@@ -11,14 +11,14 @@ from sim.inputs.fields import Field, Origin
 from sim.inputs.files.streams import Stream
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.shapes import Shapes
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.inputs.settings import RunTimes
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.imported import lines_of
 from sim.inputs.traces.history.joining import Replay
-from sim.inputs.traces.history.present import Present
+from sim.inputs.traces.history.present import BaseCluster
 from sim.inputs.traces.history.replicas import KINDS
-from sim.inputs.traces.reading import Reading, plain_shape, requests_of
+from sim.inputs.traces.reading import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.recordings import Recording, recordings
 from sim.inputs.traces.replaying import Replayer, origin_ms
 from sim.inputs.traces.window import OPTIONS, read_window
@@ -41,7 +41,7 @@ def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str,
             written.append(out.parent / (f"{out.stem}.trace.gz" if index == 1 else f"{out.stem}-{index}.trace.gz"))
             facts = _saving(facts, recording.reading, written[-1])
         replayer.take(facts, recording.reading)
-    replay = replayer.finish(Present(Apply(0, _stand_ins(replayer, notes)), {}, notes))
+    replay = replayer.finish(BaseCluster(Apply(0, _stand_ins(replayer, notes)), {}, notes))
     if out:
         window = {name: options[name].value for name in OPTIONS if options[name].given}
         write_object(out, "Scenario", {"traces": [{"path": path.name, **window} for path in written]})
@@ -62,7 +62,7 @@ def _figures(found: list[Recording], replay: Replay, shapes: Shapes, options: Fi
     }
 
 
-def _options(changes: Mapping[str, str], notes: Notes) -> Field:
+def _options(changes: Mapping[str, str], notes: Diagnostics) -> Field:
     """`--set` gives the fields of a Scenario's entry for a trace."""
     blank = edits.blank_scenario(notes)
     for path, value in changes.items():
@@ -70,7 +70,7 @@ def _options(changes: Mapping[str, str], notes: Notes) -> Field:
     return Field(blank["spec"].value, Origin(blank.origin.source))
 
 
-def _saving(facts: Iterable[AnyFact], reading: Reading, path: Path) -> Iterator[AnyFact]:
+def _saving(facts: Iterable[AnyFact], reading: ReadContext, path: Path) -> Iterator[AnyFact]:
     """The same facts, each written to the file as it passes."""
     with writing(path) as file, gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
         for line, fact in lines_of(facts, reading):
@@ -79,7 +79,7 @@ def _saving(facts: Iterable[AnyFact], reading: Reading, path: Path) -> Iterator[
                 yield fact
 
 
-def _stand_ins(replayer: Replayer, notes: Notes) -> tuple[Workload, ...]:
+def _stand_ins(replayer: Replayer, notes: Diagnostics) -> tuple[Workload, ...]:
     """For workloads that only a dump will describe, so that their pods can be counted all the same."""
     shape = plain_shape("default", "", requests_of({}))
     stand_ins = []
@@ -91,7 +91,7 @@ def _stand_ins(replayer: Replayer, notes: Notes) -> tuple[Workload, ...]:
     return tuple(stand_ins)
 
 
-def _span_ms(readings: list[Reading], options: Field) -> int:
+def _span_ms(readings: list[ReadContext], options: Field) -> int:
     timed = [reading for reading in readings if reading.span_ms]
     window = read_window(options, min(map(origin_ms, timed), default=0))
     last_ms = max((reading.span_ms[1] for reading in readings if reading.span_ms), default=0)

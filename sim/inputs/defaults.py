@@ -12,7 +12,7 @@ from sim.inputs.fields import Origin, parse_time
 from sim.inputs.files.sources import Source
 from sim.inputs.kinds.node_classes import auto_mode_class
 from sim.inputs.kinds.volumes import EBS
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.catalog import Catalog
 from sim.model.labels import ARCH, CAPACITY_TYPE, ON_DEMAND, OS, ZONE
 from sim.model.pods import PodShape
@@ -49,7 +49,7 @@ def this_monday_ms() -> int:
     return int((today - timedelta(today.weekday())).timestamp()) * SECOND
 
 
-def default_pool(notes: Notes, *, on_ec2: bool) -> Document:
+def default_pool(notes: Diagnostics, *, on_ec2: bool) -> Document:
     which = "of categories c, m, r, g and p, from generation 4" if on_ec2 else "of the InstanceCatalog"
     notes.assumptions.add(f"there is no NodePool, so nodepool/default launches on-demand amd64 Linux instances {which}")
     allowed = {OS: ["linux"], ARCH: ["amd64"], CAPACITY_TYPE: [ON_DEMAND]}
@@ -62,7 +62,7 @@ def default_pool(notes: Notes, *, on_ec2: bool) -> Document:
     return Document(value, Origin(Source("<default pool>", notes)))
 
 
-def zones(applied: Sequence[Apply], catalogs: Sequence[Catalog], notes: Notes) -> tuple[str, ...]:
+def zones(applied: Sequence[Apply], catalogs: Sequence[Catalog], notes: Diagnostics) -> tuple[str, ...]:
     objects = [o for apply in applied for o in apply.objects]
     labels = [node.labels for apply in applied for node in apply.nodes]
     labels += [claim.labels for apply in applied for claim in apply.claims]
@@ -88,12 +88,12 @@ def _offered_zones(catalogs: Sequence[Catalog]) -> set[str]:
     return {offering.zone for catalog in catalogs for kind in catalog.instance_types for offering in kind.offerings}
 
 
-def warn_of_other_zones(zones: Sequence[str], catalogs: Sequence[Catalog], notes: Notes) -> None:
+def warn_of_other_zones(zones: Sequence[str], catalogs: Sequence[Catalog], notes: Diagnostics) -> None:
     for zone in sorted(_offered_zones(catalogs) - set(zones)):
         notes.warnings.add("cloud.zones does not narrow an InstanceCatalog, so nodes may also launch in", zone)
 
 
-def node_classes(objects: Sequence[AnyObject], shapes: Iterable[PodShape], notes: Notes) -> list[NodeClass]:
+def node_classes(objects: Sequence[AnyObject], shapes: Iterable[PodShape], notes: Diagnostics) -> list[NodeClass]:
     """One for each class that a pool names and the input lacks."""
     given = {o.name for o in objects if isinstance(o, NodeClass)}
     disk = _disk_for(shapes)
@@ -121,7 +121,7 @@ def _node_class(pool: NodePool, disk: Disk | None) -> NodeClass:
     return NodeClass(pool.node_class, family, disks=(disk,) if disk else ())
 
 
-def storage_classes(objects: Sequence[AnyObject], notes: Notes) -> list[StorageClass]:
+def storage_classes(objects: Sequence[AnyObject], notes: Diagnostics) -> list[StorageClass]:
     """One for each class that a workload's volumes need and the input lacks."""
     given = [o for o in objects if isinstance(o, StorageClass)]
     # As in a claim, "" is no class at all and None is the default class.
@@ -136,7 +136,7 @@ def storage_classes(objects: Sequence[AnyObject], notes: Notes) -> list[StorageC
     return missing
 
 
-def _storage_classes_needed(objects: Sequence[AnyObject], notes: Notes) -> Iterator[str | None]:
+def _storage_classes_needed(objects: Sequence[AnyObject], notes: Diagnostics) -> Iterator[str | None]:
     claims = {o.name: o for o in objects if isinstance(o, PersistentVolumeClaim)}
     for workload in (o for o in objects if isinstance(o, Workload)):
         yield from (template.storage_class for template in workload.volume_templates)
@@ -148,7 +148,7 @@ def _storage_classes_needed(objects: Sequence[AnyObject], notes: Notes) -> Itera
                 yield claims[name].storage_class
 
 
-def pod_start(samples_ms: Sequence[int], notes: Notes) -> Span:
+def pod_start(samples_ms: Sequence[int], notes: Diagnostics) -> Span:
     """The middle half of the times that a dump's pods took from bound to Ready."""
     if len(samples_ms) == 1:
         span = samples_ms[0], samples_ms[0]

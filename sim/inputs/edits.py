@@ -12,7 +12,7 @@ from sim.inputs.files.sources import Source, Steps
 from sim.inputs.files.yaml_values import parse_yaml, scalar
 from sim.inputs.inventory import Inventory
 from sim.inputs.limits import NESTING
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 from sim.model.plain import leaves
 
@@ -33,7 +33,7 @@ def is_about_object(path: str) -> bool:
     return ":" in path
 
 
-def blank_scenario(notes: Notes) -> Document:
+def blank_scenario(notes: Diagnostics) -> Document:
     """For `--set` to change, when the input has no Scenario."""
     return Document({"kind": "Scenario", "spec": {}}, Origin(Source("--set", notes)))
 
@@ -82,7 +82,7 @@ def _split(path: str) -> list[str]:
     return names if free is None else [*names[:free], ".".join(names[free:])]
 
 
-def _plain(value: object, notes: Notes, editor: str) -> Any:
+def _plain(value: object, notes: Diagnostics, editor: str) -> Any:
     """Text is read as YAML, and anything else is copied through JSON."""
     if not isinstance(value, str):
         try:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sim.inputs.documents import WORKLOADS
 from sim.inputs.inventory import Inventory
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.pods import Pod, PodShape
 from sim.model.timeline import AnyAction, Apply, DeletePods, Restart, Scale
 from sim.model.workloads import Workload
@@ -19,7 +19,9 @@ _SCHEDULER = "fargate-scheduler"
 class Fargate:
     """Its pods stay where they are. Their workloads are left out, so that they make no pods for Karpenter to place."""
 
-    def __init__(self, initial: Apply, shapes: Mapping[str, PodShape], inventory: Inventory, notes: Notes) -> None:
+    def __init__(
+        self, initial: Apply, shapes: Mapping[str, PodShape], inventory: Inventory, notes: Diagnostics
+    ) -> None:
         self._shapes = shapes
         self._nodes = {node.name for node in initial.nodes if node.labels.get(_COMPUTE_TYPE) == "fargate"}
         self.workloads = self._find_workloads(initial, inventory)

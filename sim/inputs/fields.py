@@ -13,7 +13,7 @@ from sim.inputs.files.json_values import is_json, json_line
 from sim.inputs.files.placeholders import unfilled
 from sim.inputs.files.sources import Source, Steps, exists
 from sim.inputs.files.yaml_lines import yaml_line
-from sim.inputs.notes import Notes, suggestion
+from sim.inputs.notes import Diagnostics, suggestion
 from sim.model.errors import InputError
 from sim.model.units import DAY, SECOND, parse_amount, parse_duration
 from sim.model.values import Labels, Resources
@@ -51,7 +51,7 @@ class Field:
         self.steps = steps
 
     @staticmethod
-    def without_text(value: Any, name: str, notes: Notes) -> "Field":
+    def without_text(value: Any, name: str, notes: Diagnostics) -> "Field":
         """For a value whose text is not kept, so that a complaint has a name but no line."""
         return Field(value, Origin(Source(name, notes)))
 
@@ -77,7 +77,7 @@ class Field:
         return self.value is not None
 
     @property
-    def notes(self) -> Notes:
+    def notes(self) -> Diagnostics:
         return self.origin.source.notes
 
     def mapping(self) -> dict[str, Any]:

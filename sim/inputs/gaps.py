@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.labels import NODE_POOL
 from sim.model.pods import FINISHED
 from sim.model.timeline import Apply
@@ -14,7 +14,7 @@ _NO_NODE = (
 )
 
 
-def report_gaps(applied: Sequence[Apply], notes: Notes, *, has_traces: bool) -> None:
+def report_gaps(applied: Sequence[Apply], notes: Diagnostics, *, has_traces: bool) -> None:
     """`applied` is the initial cluster, and then each change of the timeline."""
     if not (has_traces or any(map(_has_work, applied))):
         notes.assumptions.add("there are no workloads, so the run tests nothing")
@@ -26,7 +26,7 @@ def _has_work(apply: Apply) -> bool:
     return bool(apply.pods) or any(isinstance(o, Workload) and o.kind != "DaemonSet" for o in apply.objects)
 
 
-def _warn_of_missing_claims(initial: Apply, notes: Notes) -> None:
+def _warn_of_missing_claims(initial: Apply, notes: Diagnostics) -> None:
     if initial.claims:
         return
     for node in initial.nodes:
@@ -34,7 +34,7 @@ def _warn_of_missing_claims(initial: Apply, notes: Notes) -> None:
             notes.warnings.add(_NO_CLAIMS, f"node/{node.name}")
 
 
-def _warn_of_missing_nodes(applied: Sequence[Apply], notes: Notes) -> None:
+def _warn_of_missing_nodes(applied: Sequence[Apply], notes: Diagnostics) -> None:
     nodes = {node.name for apply in applied for node in apply.nodes}
     for apply in applied:
         for pod in apply.pods:

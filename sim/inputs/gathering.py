@@ -17,7 +17,7 @@ from sim.inputs.files.sources import STDIN, Source, exists
 from sim.inputs.files.streams import Stream, files_in
 from sim.inputs.inventory import without_duplicates
 from sim.inputs.limits import INCLUDES
-from sim.inputs.notes import Notes, suggestion
+from sim.inputs.notes import Diagnostics, suggestion
 from sim.inputs.parsing import opened, parse
 from sim.inputs.traces.formats import format_of
 from sim.model.errors import InputError
@@ -52,10 +52,10 @@ def shipped_scenarios() -> dict[str, Path]:
     return {path.stem: path for path in sorted(shipped.folder("scenarios").glob("*.yaml"))}
 
 
-class Gatherer:
+class InputWalker:
     """Gives the objects of known kinds, and sets aside or reports all else."""
 
-    def __init__(self, notes: Notes, variables: Variables) -> None:
+    def __init__(self, notes: Diagnostics, variables: Variables) -> None:
         self.traces: list[Stream] = []
         self.scaled_by_keda: set[str] = set()
         self.helm_values: list[Field] = []

@@ -12,19 +12,19 @@ from sim.inputs.expectations import read_expectations
 from sim.inputs.fargate import Fargate
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.gaps import report_gaps
-from sim.inputs.gathering import Gatherer, Input
+from sim.inputs.gathering import Input, InputWalker
 from sim.inputs.kinds.catalog import read_catalog
 from sim.inputs.kinds.pods import start_up_times_ms
 from sim.inputs.kinds.pools import check_provider
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.merging import MergedInput
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.inputs.objects import ObjectReader
 from sim.inputs.releases import karpenter_settings
 from sim.inputs.settings import RunTimes
 from sim.inputs.timeline import TimelineReader
 from sim.inputs.traces.history.joining import Replay
-from sim.inputs.traces.history.present import Present
+from sim.inputs.traces.history.present import BaseCluster
 from sim.inputs.traces.recordings import listed_files, plain_files
 from sim.inputs.traces.replaying import replay_of
 from sim.model.errors import InputError
@@ -57,7 +57,7 @@ def load_with_manifests(
 
 def keys_in(*inputs: Input, var: Mapping[str, Any] | None = None) -> list[str]:
     """The keys of the objects in these inputs, which need not make a whole scenario."""
-    return [document.key for document in Gatherer(Notes(), Variables(var or {})).gather(inputs)]
+    return [document.key for document in InputWalker(Diagnostics(), Variables(var or {})).gather(inputs)]
 
 
 class _Loader:
@@ -90,7 +90,7 @@ class _Loader:
             given["pod_start"] = defaults.pod_start(samples, self._notes)
         return Timing(**given)
 
-    def _read_objects(self) -> tuple[Present, tuple[AnyAction, ...]]:
+    def _read_objects(self) -> tuple[BaseCluster, tuple[AnyAction, ...]]:
         """The cluster at time 0, and the timeline."""
         objects = ObjectReader(self._inventory, self._shapes, self._start_ms)
         initial = objects.read(list(self._inventory.current.values()), 0)
@@ -102,8 +102,8 @@ class _Loader:
         reader.check_zones(zones)
         return dataclasses.replace(present, zones=zones), timeline
 
-    def _present(self, initial: Apply, objects: ObjectReader, fargate: Fargate) -> Present:
-        return Present(
+    def _present(self, initial: Apply, objects: ObjectReader, fargate: Fargate) -> BaseCluster:
+        return BaseCluster(
             fargate.taken_out_of(initial),
             self._shapes.by_id,
             self._notes,
@@ -135,7 +135,7 @@ class _Loader:
         node_classes = defaults.node_classes(on_ec2, [*self._shapes.by_id.values(), *templates], self._notes)
         return [*node_classes, *defaults.storage_classes(objects, self._notes)]
 
-    def _cloud(self, present: Present, replay: Replay) -> CloudSettings:
+    def _cloud(self, present: BaseCluster, replay: Replay) -> CloudSettings:
         if discount := self._settings.get("cloud.discount"):
             self._notes.assumptions.add(f"the cost is {discount * 100:g}% off the prices that Karpenter goes by")
         return replace(CloudSettings(**self._settings.part("cloud")), zones=present.zones, spot_rates=replay.spot_rates)

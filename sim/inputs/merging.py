@@ -9,17 +9,17 @@ from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.fields import Field
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.files.sources import STDIN
-from sim.inputs.gathering import Gatherer, Input
+from sim.inputs.gathering import Input, InputWalker
 from sim.inputs.inventory import Inventory
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.inputs.settings import Settings
 
 
 class MergedInput:
     def __init__(self, inputs: Sequence[Input], changes: Mapping[str, Any], var: Mapping[str, Any]) -> None:
-        self.notes = Notes()
+        self.notes = Diagnostics()
         self.variables = Variables(var)
-        self.gatherer = Gatherer(self.notes, self.variables)
+        self.gatherer = InputWalker(self.notes, self.variables)
         self.inventory = Inventory()
         for document in self.gatherer.gather(inputs):
             self.inventory.add(document)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 _MOST_NAMED = 5
 
 
-class Remarks:
+class MessageSet:
     """Sentences in the order first said, each once, with the objects that it is about."""
 
     def __init__(self) -> None:
@@ -21,11 +21,11 @@ class Remarks:
         return tuple(f"{said}: {some_of(about)}" if about else said for said, about in self._subjects.items())
 
 
-class Notes:
+class Diagnostics:
     def __init__(self) -> None:
-        self.warnings = Remarks()
-        self.assumptions = Remarks()
-        self.unmodelled = Remarks()
+        self.warnings = MessageSet()
+        self.assumptions = MessageSet()
+        self.unmodelled = MessageSet()
 
 
 def some_of(names: Collection[str]) -> str:

@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from sim.inputs.documents import WORKLOADS, Document, scale_target
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
-from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.lineage import OwnerResolver
 from sim.inputs.kinds.node_classes import read_kubelet, read_node_class, report_new_selectors
-from sim.inputs.kinds.nodes import Baseline, read_claim, read_node
+from sim.inputs.kinds.nodes import OriginalSpecs, read_claim, read_node
 from sim.inputs.kinds.pods import read_pod
 from sim.inputs.kinds.pools import class_name, read_pool
 from sim.inputs.kinds.shapes import Shapes
@@ -35,8 +35,8 @@ class ObjectReader:
         self._inventory = inventory
         self._shapes = shapes
         self._start_ms = start_ms
-        self._lineage = Lineage(inventory, shapes)
-        self._baselines: dict[str, Baseline] = {}
+        self._lineage = OwnerResolver(inventory, shapes)
+        self._baselines: dict[str, OriginalSpecs] = {}
         self._min_replicas: dict[str, int] = {}
 
     def read(self, documents: list[Document], at_ms: int) -> Apply:
@@ -92,7 +92,7 @@ class ObjectReader:
             pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
             yield from _own_classes(pools, self._inventory.current)
 
-    def _baseline(self, claim: Document) -> Baseline:
+    def _baseline(self, claim: Document) -> OriginalSpecs:
         name = claim["metadata"]["labels"][NODE_POOL].text()
         if name not in self._baselines:
             self._baselines[name] = _baseline_of(name, self._inventory.original)
@@ -112,12 +112,12 @@ def _own_classes(pools: list[Document], documents: Mapping[str, Document]) -> It
             yield replace(base, name=read_pool(pool).node_class, kubelet=read_kubelet(kubelet), spec_hash=spec_hash)
 
 
-def _baseline_of(pool_name: str, original: Mapping[str, Document]) -> Baseline:
+def _baseline_of(pool_name: str, original: Mapping[str, Document]) -> OriginalSpecs:
     pool = original.get(f"nodepool/{pool_name}")
     if pool is None:
-        return Baseline(None, None, "", NodeClass(""))
+        return OriginalSpecs(None, None, "", NodeClass(""))
     node_class = next(_own_classes([pool], original), None) or _shared_class(pool, original)
-    return Baseline(pool, _class_of(pool, original), read_pool(pool).template_hash, node_class)
+    return OriginalSpecs(pool, _class_of(pool, original), read_pool(pool).template_hash, node_class)
 
 
 def _shared_class(pool: Document, documents: Mapping[str, Document]) -> NodeClass:

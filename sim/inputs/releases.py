@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from sim.inputs.fields import Field
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.scenario import KarpenterSettings
 
 VERSION = re.compile(r"v?([0-9]{1,3})\.([0-9]{1,3})(?:[.+-].*)?")
@@ -44,7 +44,7 @@ def read_version(field: Field) -> str:
     return f"{int(match[1])}.{int(match[2])}"
 
 
-def karpenter_settings(given: dict[str, Any], notes: Notes) -> KarpenterSettings:
+def karpenter_settings(given: dict[str, Any], notes: Diagnostics) -> KarpenterSettings:
     """With the defaults of the given version, and a note of what is simulated otherwise than that version did it."""
     newest = KarpenterSettings().version
     version = given.get("version", newest)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.edits import patched
 from sim.inputs.fields import Field
-from sim.inputs.gathering import Gatherer
+from sim.inputs.gathering import InputWalker
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.selectors import EFFECTS, read_taints
 from sim.inputs.kinds.workloads import read_replicas, replicas_field
@@ -50,7 +50,7 @@ _STATEFUL_POD = re.compile(r"pods?/(?:(?P<namespace>[^/]+)/)?(?P<set>[^/]+)-(?P<
 
 
 class TimelineReader:
-    def __init__(self, inventory: Inventory, objects: ObjectReader, gatherer: Gatherer) -> None:
+    def __init__(self, inventory: Inventory, objects: ObjectReader, gatherer: InputWalker) -> None:
         self._inventory = inventory
         self._objects = objects
         self._gatherer = gatherer

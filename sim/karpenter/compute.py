@@ -7,13 +7,13 @@ The costs were fitted to timings of Karpenter 1.14 on one thread, and hold to a 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sim.karpenter.scheduling.wishes import ANTI_AFFINITY, Wish
+from sim.karpenter.scheduling.wishes import ANTI_AFFINITY, PodData
 from sim.model.labels import HOSTNAME
 from sim.model.units import MINUTE
 from sim.state.records import LivePod
 
 if TYPE_CHECKING:
-    from sim.karpenter.context import Karpenter
+    from sim.karpenter.context import KarpenterContext
 
 TIME_LIMITS_MS = {"provisioning": MINUTE, "multi-node": MINUTE, "single-node": 3 * MINUTE}
 
@@ -36,10 +36,10 @@ _CLAIMS_TRIED = 1.2
 _SHARE_OF_TYPES_CHECKED = 0.2
 
 
-class Stopwatch:
+class ComputeClock:
     """Virtual time spent on one piece of work. With `computeTime: none` it never moves."""
 
-    def __init__(self, karpenter: "Karpenter", limit_ms: int | None = None) -> None:
+    def __init__(self, karpenter: "KarpenterContext", limit_ms: int | None = None) -> None:
         self.karpenter = karpenter
         self.running = karpenter.settings.compute_time == "calibrated"
         self.limit_ms = limit_ms
@@ -69,12 +69,12 @@ class Stopwatch:
             groups = {rule.identity for shape in {pod.shape for pod in pods} for rule in wishes[shape].rules}
             self._microseconds += nodes * (_NODE + _GROUP_NODE * len(groups)) + _POOL_TYPE * self.karpenter.pool_types
 
-    def try_pod(self, wish: Wish, nodes_tried: float, claims_tried: float, types: float, claims: int = 0) -> None:
+    def try_pod(self, wish: PodData, nodes_tried: float, claims_tried: float, types: float, claims: int = 0) -> None:
         self._microseconds += nodes_tried * _NODE_TRIAL + claims_tried * _CLAIM_TRIAL + types * _TYPE_CHECK
         if self.karpenter.settings.domain_lookup == "scan":
             self._scan(wish, nodes_tried, claims_tried, claims)
 
-    def _scan(self, wish: Wish, nodes_tried: float, claims_tried: float, claims: int) -> None:
+    def _scan(self, wish: PodData, nodes_tried: float, claims_tried: float, claims: int) -> None:
         """Only nodes with room get as far as a lookup. Anti-affinity has two groups, and walks only empty domains."""
         fleet = self.karpenter.fleet
         nodes = len(fleet.hosts)

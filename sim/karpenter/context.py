@@ -3,16 +3,16 @@
 from sim.cloud.provider import Provider
 from sim.karpenter.counters import Counters
 from sim.karpenter.scheduling.daemons import daemons_of
-from sim.karpenter.scheduling.domains import DomainTable
-from sim.karpenter.scheduling.fleet import Fleet
-from sim.karpenter.scheduling.templates import Supply
-from sim.karpenter.scheduling.wishes import Rule, Wishes
-from sim.model.luck import Luck
+from sim.karpenter.scheduling.domains import TopologyDomains
+from sim.karpenter.scheduling.fleet import SchedulableNodes
+from sim.karpenter.scheduling.templates import Templates
+from sim.karpenter.scheduling.wishes import PodDataCache, TopologyConstraint
+from sim.model.luck import SeededRandom
 from sim.model.scenario import Scenario
 from sim.state.cluster import Cluster
 
 
-class Karpenter:
+class KarpenterContext:
     """The views are caches of the cluster. They hold nothing that the events do not."""
 
     def __init__(self, cluster: Cluster, scenario: Scenario, provider: Provider | None = None) -> None:
@@ -20,10 +20,10 @@ class Karpenter:
         self.provider = provider or Provider(cluster, scenario)
         self.settings = scenario.karpenter
         self.shortcuts = scenario.shortcuts
-        self.luck = Luck(scenario.seed)
+        self.luck = SeededRandom(scenario.seed)
         self.counters = Counters()
-        self.fleet = Fleet(cluster)
-        self.tallied: dict[Rule, tuple[dict[str, int], dict[str, int]]] = {}
+        self.fleet = SchedulableNodes(cluster)
+        self.tallied: dict[TopologyConstraint, tuple[dict[str, int], dict[str, int]]] = {}
         """Until the next event: each rule's count by domain, and the nodes of domains that no pool supplies."""
         self._seen = -1
         self._configuration = -1
@@ -42,11 +42,11 @@ class Karpenter:
                 (pool for pool in cluster.pools.values() if pool.usable), key=lambda p: (p.weight, p.name), reverse=True
             )
             tables = [(pool, self.provider.table(pool)) for pool in self._pools]
-            self.domains = DomainTable(tables, self.settings)
+            self.domains = TopologyDomains(tables, self.settings)
             self.pool_types = sum(len(table.types) for _, table in tables)
-            self.wishes = Wishes(cluster, self._pools, self.settings)
+            self.wishes = PodDataCache(cluster, self._pools, self.settings)
         if self._availability != self.provider.availability():
             self._availability = self.provider.availability()
             markets = [(pool, self.provider.market(pool)) for pool in self._pools]
-            self.supply = Supply(markets, daemons_of(cluster), self.settings)
+            self.supply = Templates(markets, daemons_of(cluster), self.settings)
         self.fleet.catch_up(self.supply.daemons)

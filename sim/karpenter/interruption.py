@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
-from sim.karpenter.compute import Stopwatch
-from sim.karpenter.context import Karpenter
+from sim.karpenter.compute import ComputeClock
+from sim.karpenter.context import KarpenterContext
 from sim.model.nodes import instance_id
 from sim.state.records import StateNode
 
 MESSAGES_PER_POLL = 10
 
 
-def find_nodes(karpenter: Karpenter, instances: Sequence[str], stopwatch: Stopwatch) -> list[StateNode | None]:
+def find_nodes(
+    karpenter: KarpenterContext, instances: Sequence[str], stopwatch: ComputeClock
+) -> list[StateNode | None]:
     """The node of each instance that one non-empty poll names, or None where Karpenter has no NodeClaim for it."""
     karpenter.counters.interruption_polls += 1
     karpenter.counters.interruption_messages += len(instances)
@@ -20,7 +22,7 @@ def find_nodes(karpenter: Karpenter, instances: Sequence[str], stopwatch: Stopwa
     return found
 
 
-def _from_lists(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:
+def _from_lists(karpenter: KarpenterContext, instances: Sequence[str]) -> list[StateNode | None]:
     """Before v1.3: list every NodeClaim and every Node, and map both by instance ID."""
     claims: dict[str, StateNode] = {}
     nodes: dict[str, StateNode] = {}
@@ -32,7 +34,7 @@ def _from_lists(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNod
     return [nodes.get(instance, claims[instance]) if instance in claims else None for instance in instances]
 
 
-def _from_indexes(karpenter: Karpenter, instances: Sequence[str]) -> list[StateNode | None]:
+def _from_indexes(karpenter: KarpenterContext, instances: Sequence[str]) -> list[StateNode | None]:
     found: list[StateNode | None] = []
     for instance in instances:
         state = karpenter.cluster.nodes.by_instance.get(instance)

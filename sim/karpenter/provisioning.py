@@ -2,12 +2,12 @@
 
 from msgspec.structs import replace
 
-from sim.karpenter.compute import TIME_LIMITS_MS, Stopwatch
-from sim.karpenter.context import Karpenter
+from sim.karpenter.compute import TIME_LIMITS_MS, ComputeClock
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.movable import is_provisionable, movable_pods
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.solution import NewClaim, Solution
-from sim.karpenter.scheduling.solver import Problem, solve
+from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
+from sim.karpenter.scheduling.solver import SchedulingInput, solve
 from sim.karpenter.validity import why_ignored
 from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
 from sim.model.nodes import NodeClaim
@@ -18,7 +18,7 @@ from sim.model.units import SECOND
 from sim.state.records import LivePod
 
 
-def pending_pods(karpenter: Karpenter) -> tuple[list[LivePod], dict[LivePod, str]]:
+def pending_pods(karpenter: KarpenterContext) -> tuple[list[LivePod], dict[LivePod, str]]:
     """The pods that wait for Karpenter: those that it will plan for, and why it ignores the others."""
     cluster, provider = karpenter.cluster, karpenter.provider
     valid, ignored = [], {}
@@ -30,15 +30,17 @@ def pending_pods(karpenter: Karpenter) -> tuple[list[LivePod], dict[LivePod, str
     return valid, ignored
 
 
-def provision(karpenter: Karpenter) -> Solution:
+def provision(karpenter: KarpenterContext) -> SchedulingResults:
     """Plan for the pending pods and those of the nodes that are leaving. Nothing of earlier passes is remembered."""
     karpenter.counters.provisioning_passes += 1
     pending, ignored = pending_pods(karpenter)
     pods = pending + movable_pods(karpenter.cluster, karpenter.cluster.nodes.leaving.values())
     karpenter.catch_up()
-    setting_up, solving = Stopwatch(karpenter), Stopwatch(karpenter, TIME_LIMITS_MS["provisioning"])
+    setting_up, solving = ComputeClock(karpenter), ComputeClock(karpenter, TIME_LIMITS_MS["provisioning"])
     setting_up.set_up(pods, len(karpenter.fleet.hosts))
-    solution = solve(karpenter, Problem(pods, strict_reservations=True, stopwatch=solving if solving.running else None))
+    solution = solve(
+        karpenter, SchedulingInput(pods, strict_reservations=True, stopwatch=solving if solving.running else None)
+    )
     solution.spent_ms = setting_up.ms + solving.ms if pods else 0
     karpenter.counters.note_time("provisioning", solving.ms, timed_out=bool(solution.untried))
     solution.failures.update({pod: (Refusal("ignored", detail=fault),) for pod, fault in ignored.items()})
@@ -50,7 +52,7 @@ def nomination_ms(settings: KarpenterSettings) -> int:
     return max(2 * settings.batch_max_ms, 10 * SECOND)
 
 
-def exceeded_limit(karpenter: Karpenter, pool: NodePool) -> str:
+def exceeded_limit(karpenter: KarpenterContext, pool: NodePool) -> str:
     """Karpenter refuses to create a NodeClaim only once launched nodes are strictly over a limit."""
     karpenter.catch_up()
     used = karpenter.fleet.usage.get(pool.name, {})
@@ -58,7 +60,7 @@ def exceeded_limit(karpenter: Karpenter, pool: NodePool) -> str:
     return f"{over} resource usage exceeds limit of NodePool {pool.name}" if over else ""
 
 
-def node_claim(karpenter: Karpenter, new: NewClaim, ahead: int = 0) -> NodeClaim:
+def node_claim(karpenter: KarpenterContext, new: PlannedNodeClaim, ahead: int = 0) -> NodeClaim:
     """The object to create for a planned node. `ahead`: how many others will be created before it."""
     cluster, pool = karpenter.cluster, new.pool
     serial = (cluster.ledger.claims_created[pool.name], ahead)
@@ -84,7 +86,7 @@ def node_claim(karpenter: Karpenter, new: NewClaim, ahead: int = 0) -> NodeClaim
     return replace(claim, class_hash=node_class.spec_hash, image_hash=node_class.image_hash) if node_class else claim
 
 
-def _any_value(karpenter: Karpenter, requirement: Requirement, claim_name: str) -> str:
+def _any_value(karpenter: KarpenterContext, requirement: Requirement, claim_name: str) -> str:
     """Karpenter settles each custom label at random: any listed value, or else any integer within the bounds."""
     subject = (claim_name, requirement.key)
     if requirement.complement:

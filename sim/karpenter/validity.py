@@ -6,7 +6,7 @@ import re
 from sim.karpenter.scheduling.wishes import pod_requirements
 from sim.kube.volumes import class_of
 from sim.model import labels
-from sim.model.pods import NodeRule
+from sim.model.pods import RequiredNodeAffinity
 from sim.model.selectors import BOUNDS, Expression, NodeTerm, as_integer
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod
@@ -26,7 +26,9 @@ def why_ignored(cluster: Cluster, pod: LivePod, well_known: frozenset[str], *, o
 
 
 @functools.lru_cache(maxsize=4096)
-def _rule_fault(rule: NodeRule, preferred: tuple[NodeTerm, ...], well_known: frozenset[str], on_aws: bool) -> str:
+def _rule_fault(
+    rule: RequiredNodeAffinity, preferred: tuple[NodeTerm, ...], well_known: frozenset[str], on_aws: bool
+) -> str:
     pool = pod_requirements(rule, preferred)[labels.NODE_POOL]
     if not pool.complement and not pool.values:
         return "configured to not run on a Karpenter provisioned node"

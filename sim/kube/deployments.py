@@ -3,23 +3,23 @@
 from collections import Counter
 
 from sim.model.units import share_of
-from sim.model.workloads import Rollout
+from sim.model.workloads import UpdateStrategy
 from sim.state.records import LivePod, Revision, WorkloadState
 
 Sizes = dict[Revision, int]
 
 
-def is_available(pod: LivePod, rollout: Rollout, now_ms: int) -> bool:
+def is_available(pod: LivePod, rollout: UpdateStrategy, now_ms: int) -> bool:
     return pod.healthy and (pod.ready_since_ms or 0) + rollout.min_ready_ms <= now_ms
 
 
-def surge_and_unavailable(rollout: Rollout, replicas: int) -> tuple[int, int]:
+def surge_and_unavailable(rollout: UpdateStrategy, replicas: int) -> tuple[int, int]:
     surge = share_of(rollout.max_surge, replicas, round_up=True)
     unavailable = share_of(rollout.max_unavailable, replicas, round_up=False)
     return surge, min(replicas, unavailable if surge or unavailable else 1)
 
 
-def next_sizes(deployment: WorkloadState, rollout: Rollout, now_ms: int) -> Sizes:
+def next_sizes(deployment: WorkloadState, rollout: UpdateStrategy, now_ms: int) -> Sizes:
     """One step towards the wanted replicas of the newest ReplicaSet. Empty when there is none to take."""
     new = deployment.revisions[deployment.revision]
     old = [revision for revision in deployment.revisions.values() if revision is not new and revision.replicas]
@@ -50,7 +50,7 @@ def _shrink(old: list[Revision], available: Sizes, unavailable_room: int, availa
     return sizes
 
 
-def rescaled(deployment: WorkloadState, rollout: Rollout) -> Sizes:
+def rescaled(deployment: WorkloadState, rollout: UpdateStrategy) -> Sizes:
     """A change of replicas in mid-rollout is shared in proportion, and the largest set takes the remainder."""
     active = sorted((r for r in reversed(deployment.revisions.values()) if r.replicas), key=lambda r: -r.replicas)
     if not active or rollout.strategy == "Recreate":

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sim.kube.volumes import attachments, class_of
 from sim.model import taints
 from sim.model.labels import ZONE
-from sim.model.pods import NodeRule
+from sim.model.pods import RequiredNodeAffinity
 from sim.model.resources import add_into, fits, less
 from sim.model.selectors import NodeTerm
 from sim.model.taints import Tolerations
@@ -16,7 +16,7 @@ from sim.state.node_table import NodeTable
 from sim.state.records import LivePod, StateNode
 
 
-class Suppose(NamedTuple):
+class PodDelta(NamedTuple):
     """A change to the pods of one node."""
 
     removed: Sequence[LivePod] = ()
@@ -30,7 +30,7 @@ class Suppose(NamedTuple):
         return [*(pod for pod in node.pods.values() if pod not in self.removed), *self.added]
 
 
-AS_IS = Suppose()
+AS_IS = PodDelta()
 
 
 class Filter:
@@ -42,7 +42,7 @@ class Filter:
         self.cluster = cluster
         self.pod = pod
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         raise NotImplementedError
 
     def each_passing(self, nodes: int) -> int:
@@ -56,7 +56,7 @@ class Filter:
 class Ports(Filter):
     reason = "didn't have free ports for the requested pod ports"
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         used = node.ports if suppose is AS_IS else [port for pod in suppose.pods_on(node) for port in pod.shape.ports]
         return not any(wanted.clashes(port) for wanted in self.pod.shape.ports for port in used)
 
@@ -68,7 +68,7 @@ class Room(Filter):
         super().__init__(cluster, pod)
         self.index = index
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         free = free_on(node)
         for pod, sign in suppose.signed():
             add_into(free, pod.shape.requests, -sign)
@@ -81,7 +81,7 @@ class Room(Filter):
 class AttachLimits(Filter):
     reason = "exceeded the max volume count"
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         limits = node.node.attach_limits if node.node else None
         if not limits:
             return True
@@ -136,4 +136,4 @@ def _suiting_volume(cluster: Cluster, key: str) -> int:
 
 
 def _matching_any(nodes: NodeTable, terms: tuple[NodeTerm, ...]) -> int:
-    return nodes.matching(NodeRule(terms=terms))
+    return nodes.matching(RequiredNodeAffinity(terms=terms))

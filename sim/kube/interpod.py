@@ -2,16 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from sim.kube.filters import Filter, Suppose, tolerated
+from sim.kube.filters import Filter, PodDelta, tolerated
 from sim.model.labels import HOSTNAME
-from sim.model.pods import PodShape, PodTerm, Spread
+from sim.model.pods import PodAffinityTerm, PodShape, TopologySpreadConstraint
 from sim.state.cluster import Cluster, own_pods
 from sim.state.node_table import NodeTable
 from sim.state.records import LivePod, StateNode
-from sim.state.tallies import Tally
+from sim.state.tallies import PodCounts
 
 
-def spread_tally(cluster: Cluster, shape: PodShape, spread: Spread) -> Tally:
+def spread_tally(cluster: Cluster, shape: PodShape, spread: TopologySpreadConstraint) -> PodCounts:
     """An empty selector counts no pods."""
     selector = spread.selector if spread.selector and (spread.selector.labels or spread.selector.expressions) else None
     return cluster.tallies.of(own_pods(shape.namespace, selector))
@@ -24,13 +24,13 @@ def having_all(nodes: NodeTable, keys: Iterable[str]) -> int:
     return mask
 
 
-def counted_nodes(nodes: NodeTable, shape: PodShape, spread: Spread) -> int:
+def counted_nodes(nodes: NodeTable, shape: PodShape, spread: TopologySpreadConstraint) -> int:
     """The nodes that a spread's two policies let it see."""
     mask = nodes.matching(shape.node_rule) if spread.honor_affinity else nodes.present
     return mask & tolerated(nodes, shape.tolerations) if spread.honor_taints else mask
 
 
-def domain_counts(nodes: NodeTable, tally: Tally, key: str, among: int) -> dict[str, int]:
+def domain_counts(nodes: NodeTable, tally: PodCounts, key: str, among: int) -> dict[str, int]:
     """The count of each domain that has a node among these."""
     if key == HOSTNAME:
         return {node.hostname: tally.per_node.get(node, 0) for node in nodes.of(among & nodes.with_hostname)}
@@ -41,7 +41,7 @@ def domain_counts(nodes: NodeTable, tally: Tally, key: str, among: int) -> dict[
 class HardSpread(Filter):
     reason = "didn't match pod topology spread constraints"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, spread: Spread, keyed: int) -> None:
+    def __init__(self, cluster: Cluster, pod: LivePod, spread: TopologySpreadConstraint, keyed: int) -> None:
         super().__init__(cluster, pod)
         self.spread = spread
         self.query = own_pods(pod.shape.namespace, spread.selector)
@@ -59,7 +59,7 @@ class HardSpread(Filter):
             return 0
         return next(n for n in range(len(self.tally.layers) + 1) if self.seen & ~self.tally.more_than(n))
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         count = self.tally.count(self.cluster.nodes.sharing(self.spread.key, node.bit) & self.seen)
         if node.bit & self.seen:
             count += sum(sign for pod, sign in suppose.signed() if pod.active and self.query.matches(pod.shape))
@@ -78,7 +78,7 @@ class Affinity(Filter):
 
     reason = "didn't match pod affinity rules"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, terms: list[PodTerm]) -> None:
+    def __init__(self, cluster: Cluster, pod: LivePod, terms: list[PodAffinityTerm]) -> None:
         super().__init__(cluster, pod)
         self.keys = [term.key for term in terms]
         self.queries = [cluster.query_of(term) for term in terms]
@@ -92,7 +92,7 @@ class Affinity(Filter):
         others = max(self.tally.count(self.cluster.nodes.having(key)) for key in self.keys) + change
         return others <= 0 and self._matches(self.pod.shape)
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         change = sum(sign for pod, sign in suppose.signed() if self._matches(pod.shape))
         near = (self.tally.count(self.cluster.nodes.sharing(key, node.bit)) + change > 0 for key in self.keys)
         return bool(node.bit & self.keyed) and (all(near) or self._may_be_first(change))
@@ -109,13 +109,13 @@ class AntiAffinity(Filter):
 
     reason = "didn't match pod anti-affinity rules"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, key: str, tally: Tally, repels: Callable[[PodShape], bool]):
+    def __init__(self, cluster: Cluster, pod: LivePod, key: str, tally: PodCounts, repels: Callable[[PodShape], bool]):
         super().__init__(cluster, pod)
         self.key = key
         self.tally = tally
         self.repels = repels
 
-    def allows(self, node: StateNode, suppose: Suppose) -> bool:
+    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
         domain = self.cluster.nodes.sharing(self.key, node.bit)
         change = sum(sign for pod, sign in suppose.signed() if self.repels(pod.shape))
         return not domain or self.tally.count(domain) + change <= 0
@@ -140,5 +140,5 @@ def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[Filter]:
             yield AntiAffinity(cluster, pod, term.key, cluster.tallies.carriers[term], _carries(term))
 
 
-def _carries(term: PodTerm) -> Callable[[PodShape], bool]:
+def _carries(term: PodAffinityTerm) -> Callable[[PodShape], bool]:
     return lambda shape: term in shape.pod_terms

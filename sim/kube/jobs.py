@@ -1,11 +1,11 @@
 """The Job controller's arithmetic."""
 
 from sim.model.units import MINUTE, SECOND
-from sim.model.workloads import Batch
+from sim.model.workloads import JobSpec
 from sim.state.records import LivePod, WorkloadState
 
 
-def outcome_of(job: WorkloadState, batch: Batch) -> bool | None:
+def outcome_of(job: WorkloadState, batch: JobSpec) -> bool | None:
     """Whether it has succeeded or failed. None while it runs."""
     if job.failed > batch.backoff_limit:
         return False
@@ -13,7 +13,7 @@ def outcome_of(job: WorkloadState, batch: Batch) -> bool | None:
     return True if done else None
 
 
-def wanted_pods(job: WorkloadState, batch: Batch) -> int:
+def wanted_pods(job: WorkloadState, batch: JobSpec) -> int:
     if job.finished or batch.suspended:
         return 0
     if batch.completions is None:

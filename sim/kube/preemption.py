@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sim.kube.eviction import disruptions_allowed
-from sim.kube.filters import Filter, Suppose
+from sim.kube.filters import Filter, PodDelta
 from sim.kube.scheduler import KubeScheduler
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, PdbState, StateNode
@@ -53,7 +53,7 @@ def _on_node(
     """Take every lesser pod off, then put back each that still leaves room."""
 
     def fits_without(removed: list[LivePod]) -> bool:
-        return all(test.allows(node, Suppose(removed, waiting)) for test in filters)
+        return all(test.allows(node, PodDelta(removed, waiting)) for test in filters)
 
     victims = sorted((p for p in node.pods.values() if p.shape.priority < pod.shape.priority), key=_importance)
     if not fits_without(victims):

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, count, islice, zip_longest
 
-from sim.kube.filters import AttachLimits, Filter, Ports, Room, Suppose, fixed_filters, free_on, tolerated
+from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_filters, free_on, tolerated
 from sim.kube.interpod import interpod_filters
-from sim.kube.scores import Contest, Load, weighted_scores
+from sim.kube.scores import Load, ScoringInput, weighted_scores
 from sim.model.labels import ZONE
-from sim.model.luck import Luck
+from sim.model.luck import SeededRandom
 from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER
@@ -22,7 +22,7 @@ _LEAST_SAMPLE = 100
 class KubeScheduler:
     def __init__(self, cluster: Cluster, scenario: Scenario) -> None:
         self.cluster = cluster
-        self.luck = Luck(scenario.seed)
+        self.luck = SeededRandom(scenario.seed)
         self.shortcuts = scenario.shortcuts
         self.packs = scenario.scoring == "MostAllocated"
         self._changes = cluster.nodes.watch()
@@ -76,7 +76,7 @@ class KubeScheduler:
             if not nodes:
                 return 0
         for node, waiting in self.promised(pod, nominated).items():
-            if node.bit & nodes and not all(test.allows(node, Suppose(added=waiting)) for test in self.filters(pod)):
+            if node.bit & nodes and not all(test.allows(node, PodDelta(added=waiting)) for test in self.filters(pod)):
                 nodes ^= node.bit
         return nodes
 
@@ -102,7 +102,7 @@ class KubeScheduler:
         """The nodes of a feasible mask, and what each plugin gives each of them."""
         nodes = self.cluster.nodes.of(mask)
         loads = [self._loads[node] for node in nodes]
-        return nodes, weighted_scores(Contest(self.cluster, pod.shape, nodes, mask, loads, self.packs))
+        return nodes, weighted_scores(ScoringInput(self.cluster, pod.shape, nodes, mask, loads, self.packs))
 
     def choose(self, pod: LivePod, feasible: int) -> StateNode:
         promised = self.cluster.nodes.by_name.get(pod.nominated_to)

@@ -6,13 +6,13 @@ from typing import NamedTuple
 
 from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_tally
 from sim.model.labels import HOSTNAME, ZONE
-from sim.model.pods import PodShape, Spread
+from sim.model.pods import PodShape, TopologySpreadConstraint
 from sim.model.resources import CPU, MEMORY
 from sim.model.selectors import Selector
 from sim.model.taints import PREFER_NO_SCHEDULE, untolerated
 from sim.state.cluster import Cluster
 from sim.state.records import StateNode
-from sim.state.tallies import Tally
+from sim.state.tallies import PodCounts
 
 Scores = list[int] | None
 
@@ -32,7 +32,7 @@ class Load(NamedTuple):
         return cls(size(CPU, 0), size(MEMORY, 0), node.scored_cpu, node.scored_memory, used(CPU, 0), used(MEMORY, 0))
 
 
-class Contest(NamedTuple):
+class ScoringInput(NamedTuple):
     """A pod, and the feasible nodes that compete for it."""
 
     cluster: Cluster
@@ -44,7 +44,7 @@ class Contest(NamedTuple):
     """MostAllocated, in place of LeastAllocated."""
 
 
-def taint_toleration(contest: Contest) -> Scores:
+def taint_toleration(contest: ScoringInput) -> Scores:
     tolerations = contest.shape.tolerations
     by_count = contest.cluster.nodes.classes.split(
         ("shunned", tolerations),
@@ -56,7 +56,7 @@ def taint_toleration(contest: Contest) -> Scores:
     return [100 - 100 * count // worst for node in contest.nodes for count, mask in by_count.items() if mask & node.bit]
 
 
-def node_affinity(contest: Contest) -> Scores:
+def node_affinity(contest: ScoringInput) -> Scores:
     terms = contest.shape.preferred_nodes
     if not terms:
         return None
@@ -66,7 +66,7 @@ def node_affinity(contest: Contest) -> Scores:
     return [100 * weight // best for weight in weights]
 
 
-def resources_fit(contest: Contest) -> Scores:
+def resources_fit(contest: ScoringInput) -> Scores:
     """The default, LeastAllocated, makes no call for each node: a large cluster spends its time here."""
     cpu, memory = contest.shape.scored_incoming or contest.shape.scored
     if contest.packs:
@@ -88,7 +88,7 @@ def _share_used(used: int, size: int) -> int:
     return min(used, size) * 100 // size if size else 0
 
 
-def balanced_allocation(contest: Contest) -> Scores:
+def balanced_allocation(contest: ScoringInput) -> Scores:
     cpu, memory = contest.shape.requests.get(CPU, 0), contest.shape.requests.get(MEMORY, 0)
     if not cpu and not memory:
         return None
@@ -103,7 +103,7 @@ def balanced_allocation(contest: Contest) -> Scores:
     return scores
 
 
-def topology_spread(contest: Contest) -> Scores:
+def topology_spread(contest: ScoringInput) -> Scores:
     cluster, shape = contest.cluster, contest.shape
     soft = [spread for spread in shape.spreads if not spread.hard] if shape.spreads else default_spreads(cluster, shape)
     if not soft:
@@ -121,16 +121,21 @@ def topology_spread(contest: Contest) -> Scores:
     return [by_node.get(node, 0) for node in contest.nodes]
 
 
-def default_spreads(cluster: Cluster, shape: PodShape) -> list[Spread]:
+def default_spreads(cluster: Cluster, shape: PodShape) -> list[TopologySpreadConstraint]:
     selector = shape.controller_selector or Selector()
     for service in cluster.service_index.selecting(shape):
         selector = Selector(selector.labels.plus(service.selector), selector.expressions)
     if not selector.labels and not selector.expressions:
         return []
-    return [Spread(HOSTNAME, 3, selector, hard=False), Spread(ZONE, 5, selector, hard=False)]
+    return [
+        TopologySpreadConstraint(HOSTNAME, 3, selector, hard=False),
+        TopologySpreadConstraint(ZONE, 5, selector, hard=False),
+    ]
 
 
-def _crowding(contest: Contest, spread: Spread, nodes: list[StateNode], ranked: int, keyed: int) -> list[float]:
+def _crowding(
+    contest: ScoringInput, spread: TopologySpreadConstraint, nodes: list[StateNode], ranked: int, keyed: int
+) -> list[float]:
     """One constraint's part of each node's raw score. A node that lacks the key skips it."""
     table, tally = contest.cluster.nodes, spread_tally(contest.cluster, contest.shape, spread)
     extra = spread.max_skew - 1
@@ -145,7 +150,7 @@ def _crowding(contest: Contest, spread: Spread, nodes: list[StateNode], ranked: 
     return [parts[n.node.labels.get(spread.key)] for n in nodes if n.node]
 
 
-def interpod_affinity(contest: Contest) -> Scores:
+def interpod_affinity(contest: ScoringInput) -> Scores:
     table, raw = contest.cluster.nodes, None
     for key, tally, weight in _attractions(contest.cluster, contest.shape):
         if not tally.more_than(0) & table.having(key):
@@ -162,7 +167,7 @@ def interpod_affinity(contest: Contest) -> Scores:
     return [int(100 * ((value - least) / (most - least))) if most > least else 0 for value in raw]
 
 
-def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, Tally, int]]:
+def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, PodCounts, int]]:
     """The bound pods that draw or repel this one, and how strongly each does."""
     for term in shape.pod_terms:
         if term.weight:
@@ -183,7 +188,7 @@ PLUGINS = (
 )
 
 
-def weighted_scores(contest: Contest) -> dict[str, list[int]]:
+def weighted_scores(contest: ScoringInput) -> dict[str, list[int]]:
     return {
         name: scores if weight == 1 else [score * weight for score in scores]
         for name, weight, plugin in PLUGINS

@@ -50,7 +50,7 @@ class Recorded:
     resumes: int = 0
 
 
-class Recorder:
+class ClusterRecorder:
     def __init__(self, api: Api, folder: Path, warn: Warn) -> None:
         self.recorded = Recorded()
         self.stop = threading.Event()

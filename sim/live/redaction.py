@@ -7,7 +7,7 @@ from sim.inputs.kinds.node_classes import with_private_digested
 from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RESTARTED, digest, template_hash
 from sim.inputs.kinds.shapes import DELETION_COST
 from sim.inputs.kinds.volumes import VOLUME_ANNOTATIONS
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.plain import Json
 
 Keep = dict[str, "Keep | None"]
@@ -111,4 +111,4 @@ def _template_of(workload: Json) -> Json:
 
 
 def _hash(template: Json) -> str:
-    return template_hash(Field.without_text(template, "the cluster", Notes()))
+    return template_hash(Field.without_text(template, "the cluster", Diagnostics()))

@@ -13,7 +13,7 @@ _RANGE = 2**64
 _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as in Kubernetes' generated names, which avoid vowels
 
 
-class Luck:
+class SeededRandom:
     def __init__(self, seed: int) -> None:
         self.seed = seed
 

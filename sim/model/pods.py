@@ -17,7 +17,7 @@ FINISHED = ("Succeeded", "Failed")
 """The phases of a pod that holds nothing."""
 
 
-class Spread(Value, frozen=True):
+class TopologySpreadConstraint(Value, frozen=True):
     """A topology spread constraint."""
 
     key: str
@@ -30,7 +30,7 @@ class Spread(Value, frozen=True):
     match_label_keys: tuple[str, ...] = ()
 
 
-class PodTerm(Value, frozen=True):
+class PodAffinityTerm(Value, frozen=True):
     """A pod affinity or anti-affinity term. A weight of 0 marks a required one."""
 
     key: str
@@ -57,7 +57,7 @@ class HostPort(Value, frozen=True):
         return same_port and (self.ip == other.ip or not self.ip or not other.ip)
 
 
-class NodeRule(Value, frozen=True):
+class RequiredNodeAffinity(Value, frozen=True):
     """A node selector with required node affinity: all of the labels, and any one term."""
 
     labels: Labels = NO_LABELS
@@ -73,7 +73,7 @@ class NodeRule(Value, frozen=True):
         return frozenset([*self.labels, *(e.key for term in self.terms for e in (*term.expressions, *term.fields))])
 
 
-ANY_NODE = NodeRule()
+ANY_NODE = RequiredNodeAffinity()
 
 
 class PodShape(Value, frozen=True, eq=False):
@@ -87,11 +87,11 @@ class PodShape(Value, frozen=True, eq=False):
     """CPU and memory as kube-scheduler scores a bound pod: a container that asks for none counts 100m or 200Mi."""
     scored_incoming: tuple[int, int] | None = None
     """The same for the pod being placed, if different: its pod-level requests are then ignored."""
-    node_rule: NodeRule = ANY_NODE
+    node_rule: RequiredNodeAffinity = ANY_NODE
     preferred_nodes: tuple[NodeTerm, ...] = ()
     tolerations: Tolerations = ()
-    spreads: tuple[Spread, ...] = ()
-    pod_terms: tuple[PodTerm, ...] = ()
+    spreads: tuple[TopologySpreadConstraint, ...] = ()
+    pod_terms: tuple[PodAffinityTerm, ...] = ()
     ports: tuple[HostPort, ...] = ()
     priority: int = 0
     preempts: bool = True

@@ -10,7 +10,7 @@ from sim.model.values import NO_LABELS, Labels, Value
 Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
 
 
-class Rollout(Value, frozen=True):
+class UpdateStrategy(Value, frozen=True):
     """How a new template replaces the old. Readers fill in each kind's own defaults."""
 
     strategy: Literal["RollingUpdate", "Recreate", "OnDelete"] = "RollingUpdate"
@@ -29,7 +29,7 @@ class VolumeTemplate(Value, frozen=True):
     ephemeral: bool = False
 
 
-class Batch(Value, frozen=True):
+class JobSpec(Value, frozen=True):
     """What a Job or CronJob adds. Its parallelism is the workload's `replicas`."""
 
     completions: int | None = None
@@ -54,13 +54,13 @@ class Workload(Object, frozen=True):
     """None keeps the running count, or gives 1 to a new workload."""
     min_replicas: int = 0
     """From its HorizontalPodAutoscaler."""
-    rollout: Rollout = Rollout()
+    rollout: UpdateStrategy = UpdateStrategy()
     ordered: bool = True
     """A StatefulSet's podManagementPolicy is OrderedReady."""
     volumes: tuple[str, ...] = ()
     """Keys (namespace/name) of the claims that all its pods mount."""
     volume_templates: tuple[VolumeTemplate, ...] = ()
-    batch: Batch | None = None
+    batch: JobSpec | None = None
     parent: str = ""
     """The key of a Job's CronJob."""
 

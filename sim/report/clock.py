@@ -25,19 +25,19 @@ _NUMBER: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Clock:
+class TimeAxis:
     end_ms: int
     marks_ms: Sequence[int] = ()
     """When the timeline had an input."""
     start_ms: int = 0
     """Later than 0 for a close-up, whose times count from there."""
 
-    def close_up(self, from_ms: int, to_ms: int) -> "Clock":
+    def close_up(self, from_ms: int, to_ms: int) -> "TimeAxis":
         """With a margin, and starting on a round time."""
         margin_ms = max(SECOND, (to_ms - from_ms) // 10)
         round_ms = next((length_ms for length_ms, _ in _UNITS if length_ms <= 5 * margin_ms), SECOND)
         start_ms = max(0, from_ms - margin_ms) // round_ms * round_ms
-        return Clock(min(self.end_ms, to_ms + margin_ms), self.marks_ms, start_ms)
+        return TimeAxis(min(self.end_ms, to_ms + margin_ms), self.marks_ms, start_ms)
 
     @property
     def length_ms(self) -> int:

@@ -12,7 +12,7 @@ from sim.analysis.series import RunSeries, series_of
 from sim.analysis.series.marks import marks_of
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
-from sim.report.clock import Clock
+from sim.report.clock import TimeAxis
 from sim.report.drawing import COLOURS, LegendEntries, line_style
 from sim.report.text import label
 
@@ -35,7 +35,7 @@ class DrawnRun:
         return self.series.summary
 
 
-class Runs:
+class DrawnRuns:
     """Iterates over those that are drawn. The others are only in the tables."""
 
     def __init__(self, stored: Sequence[StoredRun]) -> None:
@@ -50,7 +50,7 @@ class Runs:
         self.summaries = {name: run.summary for name, run in self.stored.items()} | {r.name: r.summary for r in self}
         self.marks = {run.name: marks_of(run.series.run.scenario, run.series.end_ms) for run in self}
         instants = sorted({at_ms for marks in self.marks.values() for at_ms in marks})
-        self.clock = Clock(max(run.series.end_ms for run in self), instants)
+        self.clock = TimeAxis(max(run.series.end_ms for run in self), instants)
         self.several = len(stored) > 1
 
     def __iter__(self) -> Iterator[DrawnRun]:

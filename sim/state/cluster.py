@@ -4,7 +4,7 @@ from collections import Counter
 from typing import TYPE_CHECKING
 
 from sim.model.objects import Object
-from sim.model.pods import PodShape, PodTerm
+from sim.model.pods import PodAffinityTerm, PodShape
 from sim.model.pools import NodeClass, NodePool
 from sim.model.selectors import Selector
 from sim.model.timeline import Outage
@@ -14,7 +14,7 @@ from sim.state.ledger import Ledger
 from sim.state.node_table import NodeTable
 from sim.state.records import LivePod, PdbState, RunningCommand, StateNode, WorkloadState
 from sim.state.selection import PodQuery, SelectorIndex
-from sim.state.tallies import Tallies
+from sim.state.tallies import PodCountIndex
 
 if TYPE_CHECKING:
     from sim.state.events import Event
@@ -57,8 +57,8 @@ class Cluster:
         self.members: dict[str, LivePod] = {}
         """The pod that now stands for each pod of a trace."""
         self.nodes = NodeTable()
-        self.tallies = Tallies(self.query_of)
-        self._queries: dict[PodTerm, PodQuery] = {}
+        self.tallies = PodCountIndex(self.query_of)
+        self._queries: dict[PodAffinityTerm, PodQuery] = {}
 
         self.commands: dict[int, RunningCommand] = {}
         self.outages: list[Outage] = []
@@ -87,7 +87,7 @@ class Cluster:
     def restamp(self) -> None:
         self.stamp = (self.seq, self.now_ms)
 
-    def query_of(self, term: PodTerm) -> PodQuery:
+    def query_of(self, term: PodAffinityTerm) -> PodQuery:
         query = self._queries.get(term)
         if query is None:
             chooser = term.namespace_selector

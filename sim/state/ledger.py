@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
-class Meters:
+class CostReading:
     spent: Counter[str]
     instance_ms: int
 
@@ -33,4 +33,4 @@ class Ledger:
     """Price times milliseconds, by pool, of the instances that are gone, and for past prices of the others."""
     instance_ms: int = 0
     """How long the instances that are gone ran."""
-    readings: dict[str, Meters] = field(default_factory=dict)
+    readings: dict[str, CostReading] = field(default_factory=dict)

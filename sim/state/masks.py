@@ -77,7 +77,7 @@ class RoomIndex:
         return masks[amount]
 
 
-class Grouping(Generic[K]):
+class EquivalenceClasses(Generic[K]):
     """Members sorted into classes of alike ones, so that a question is asked once a class and its answer stands."""
 
     def __init__(self) -> None:
@@ -126,7 +126,7 @@ def _toggle(masks: dict[Any, int], key: object, bits: int) -> None:
         del masks[key]
 
 
-class Ranking(Generic[T]):
+class OrderedIndex(Generic[T]):
     """Members in a standing order, in blocks that each know their bits, so that any subset can be walked in order."""
 
     _BLOCK = 32

@@ -6,17 +6,17 @@ from typing import NamedTuple
 
 from sim.model.labels import HOSTNAME
 from sim.model.nodes import Node, NodeClaim, instance_id
-from sim.model.pods import NodeRule
+from sim.model.pods import RequiredNodeAffinity
 from sim.model.taints import Taints
 from sim.model.values import Labels
-from sim.state.masks import Grouping, members
+from sim.state.masks import EquivalenceClasses, members
 from sim.state.records import StateNode
 
 Changes = dict[StateNode, None]
 """The nodes that have changed, or gone, since a reader last emptied this."""
 
 
-class NodeLook(NamedTuple):
+class KubeNodeProfile(NamedTuple):
     """What alike Nodes share: all but their name."""
 
     labels: Labels
@@ -36,7 +36,7 @@ class NodeTable:
         self.leaving: dict[str, StateNode] = {}
         self.disrupting: dict[str, StateNode] = {}
         """Karpenter's nodes that are leaving, and have yet to finish their drain."""
-        self.classes = Grouping[NodeLook]()
+        self.classes = EquivalenceClasses[KubeNodeProfile]()
         self.present = 0
         self.with_hostname = 0
         self.layout = 0
@@ -118,7 +118,7 @@ class NodeTable:
         self.present |= state.bit
         if shared.pop(HOSTNAME, None) is not None:
             self.with_hostname |= state.bit
-        self.classes.put(state.slot, NodeLook(shared, node.taints, node.cordoned))
+        self.classes.put(state.slot, KubeNodeProfile(shared, node.taints, node.cordoned))
 
     def domains(self, key: str) -> dict[str | None, int]:
         """The Nodes with each value of a label, other than the hostname. Those without it are under None."""
@@ -133,7 +133,7 @@ class NodeTable:
             return nodes & self.with_hostname
         return sum(mask for value, mask in self.domains(key).items() if value is not None and mask & nodes)
 
-    def matching(self, rule: NodeRule) -> int:
+    def matching(self, rule: RequiredNodeAffinity) -> int:
         if HOSTNAME in rule.keys or "metadata.name" in rule.keys:
             return sum(n.bit for name, n in self.by_name.items() if n.node and rule.matches(n.node.labels, name))
         return self.classes.where(rule, lambda kind: rule.matches(kind.labels, ""))

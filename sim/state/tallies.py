@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from sim.model.pods import PodShape, PodTerm
+from sim.model.pods import PodAffinityTerm, PodShape
 from sim.state.records import LivePod, StateNode
 from sim.state.selection import PodQuery, SelectorIndex, anchor
 
 
-class Tally:
+class PodCounts:
     """How many pods of some kind each node holds. `layers[n]` is the mask of the nodes that hold more than n."""
 
     def __init__(self) -> None:
@@ -46,7 +46,7 @@ def count_in(layers: Iterable[int], nodes: int) -> int:
     return total
 
 
-class SelectedTally(Tally):
+class SelectedPodCounts(PodCounts):
     def __init__(self, queries: tuple[PodQuery, ...], terminating: bool) -> None:
         super().__init__()
         self.queries = queries
@@ -56,25 +56,25 @@ class SelectedTally(Tally):
         return len(self.queries) == 1 or all(query.matches(shape) for query in self.queries[1:])
 
 
-class Tallies:
+class PodCountIndex:
     """A tally is counted once, when first asked for, and kept up to date from then on."""
 
-    def __init__(self, query_of: Callable[[PodTerm], PodQuery]) -> None:
+    def __init__(self, query_of: Callable[[PodAffinityTerm], PodQuery]) -> None:
         self.bound: dict[PodShape, dict[str, LivePod]] = {}
         self._shapes_by_label: dict[tuple[str, str] | None, list[PodShape]] = {}
         self._matching: dict[PodQuery, list[PodShape]] = {}
-        self._selected: dict[tuple[tuple[PodQuery, ...], bool], SelectedTally] = {}
-        self._selected_index = SelectorIndex[SelectedTally](lambda tally: tally.queries[0])
-        self.carriers: dict[PodTerm, Tally] = {}
+        self._selected: dict[tuple[tuple[PodQuery, ...], bool], SelectedPodCounts] = {}
+        self._selected_index = SelectorIndex[SelectedPodCounts](lambda tally: tally.queries[0])
+        self.carriers: dict[PodAffinityTerm, PodCounts] = {}
         """The pods, terminating ones included, that carry each affinity or anti-affinity term."""
-        self.by_priority: dict[int, Tally] = {}
-        self.carried_terms = SelectorIndex[PodTerm](query_of)
+        self.by_priority: dict[int, PodCounts] = {}
+        self.carried_terms = SelectorIndex[PodAffinityTerm](query_of)
 
-    def of(self, *queries: PodQuery, terminating: bool = False) -> Tally:
+    def of(self, *queries: PodQuery, terminating: bool = False) -> PodCounts:
         """The bound pods that match every query, with or without those that are terminating."""
         tally = self._selected.get((queries, terminating))
         if tally is None:
-            tally = self._selected[queries, terminating] = SelectedTally(queries, terminating)
+            tally = self._selected[queries, terminating] = SelectedPodCounts(queries, terminating)
             self._selected_index.add(tally, queries[0].selector)
             for pod in self.pods_matching(queries[0]):
                 if pod.node and (terminating or pod.active) and tally.matches_rest(pod.shape):
@@ -105,9 +105,9 @@ class Tallies:
         for tally in self._counting(pod):
             tally.remove(node)
 
-    def _counting(self, pod: LivePod) -> list[Tally]:
+    def _counting(self, pod: LivePod) -> list[PodCounts]:
         shape, active = pod.shape, pod.active
-        found: list[Tally] = [
+        found: list[PodCounts] = [
             tally
             for tally in self._selected_index.selecting(shape)
             if (active or tally.terminating) and tally.matches_rest(shape)
@@ -117,10 +117,10 @@ class Tallies:
 
     def _meet(self, shape: PodShape) -> None:
         self.bound[shape], self._matching = {}, {}
-        self.by_priority.setdefault(shape.priority, Tally())
+        self.by_priority.setdefault(shape.priority, PodCounts())
         for label in (None, *shape.labels.items()):
             self._shapes_by_label.setdefault(label, []).append(shape)
         for term in shape.pod_terms:
             if term not in self.carriers:
-                self.carriers[term] = Tally()
+                self.carriers[term] = PodCounts()
                 self.carried_terms.add(term, term.selector)

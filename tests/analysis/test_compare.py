@@ -1,7 +1,7 @@
 import functools
 
 import sim
-from sim.analysis.compare import Comparison, Measure, measures_of
+from sim.analysis.compare import RunComparison, RunFigure, measures_of
 from sim.analysis.phrases import dollars
 
 
@@ -11,7 +11,7 @@ def stuck_drift(*changes):
 
 
 def against(path, value):
-    return Comparison(stuck_drift(), stuck_drift((path, value)))
+    return RunComparison(stuck_drift(), stuck_drift((path, value)))
 
 
 def test_runs_part_where_the_setting_first_matters():
@@ -39,7 +39,7 @@ def test_a_run_that_ends_first_parts_by_ending():
 
 
 def test_a_change_is_shown_only_if_it_can_be_seen():
-    cost = Measure("cost.total", "Cost", dollars)
+    cost = RunFigure("cost.total", "Cost", dollars)
     changes = [cost.change({"cost": {"total": a}}, {"cost": {"total": b}}) for a, b in ((4, 3), (0, 2), (4, 4.001))]
     assert changes == ["-$1.00 (-25%)", "+$2.00", ""]
     assert (cost.text({}), cost.change({}, {"cost": {"total": 1}})) == ("-", "")

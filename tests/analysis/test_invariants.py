@@ -8,7 +8,7 @@ from sim.analysis.invariants import Invariants
 from sim.engine import simulate
 from sim.model.labels import HOSTNAME, INITIALIZED, NODE_POOL, REGISTERED, ZONE
 from sim.model.nodes import Node, NodeClaim
-from sim.model.pods import HostPort, NodeRule, Pod, PodShape, PodTerm, Spread
+from sim.model.pods import HostPort, Pod, PodAffinityTerm, PodShape, RequiredNodeAffinity, TopologySpreadConstraint
 from sim.model.pools import Budget, NodePool
 from sim.model.selectors import Selector
 from sim.model.taints import Taint, Toleration
@@ -78,7 +78,7 @@ def test_taints_and_cordons(script):
 
 
 def test_node_affinity(script):
-    rule = NodeRule(Labels({ZONE: "a"}))
+    rule = RequiredNodeAffinity(Labels({ZONE: "a"}))
     assert not script.bind("a1", node_rule=rule)
     assert "does not match node/b1" in script.bind("b1", node_rule=rule)
 
@@ -90,22 +90,25 @@ def test_host_ports(script):
 
 
 def test_a_hard_spread(script):
-    spreads = (Spread(ZONE, 1, WEB),)
+    spreads = (TopologySpreadConstraint(ZONE, 1, WEB),)
     assert not any(script.bind(node, spreads=spreads) for node in ("a1", "b1", "a2"))
     assert "a skew of 2" in script.bind("a1", spreads=spreads)
-    assert not script.bind("a1", spreads=(Spread(ZONE, 1, WEB, hard=False),))
-    assert "which node/a1 lacks" in script.bind("a1", spreads=(Spread("rack", 1, WEB),))
+    assert not script.bind("a1", spreads=(TopologySpreadConstraint(ZONE, 1, WEB, hard=False),))
+    assert "which node/a1 lacks" in script.bind("a1", spreads=(TopologySpreadConstraint("rack", 1, WEB),))
 
 
 def test_a_spread_counts_the_domains_that_its_pod_can_use_now(script):
-    pinned = {"node_rule": NodeRule(Labels({ZONE: "a"})), "spreads": (Spread(HOSTNAME, 1, WEB),)}
+    pinned = {
+        "node_rule": RequiredNodeAffinity(Labels({ZONE: "a"})),
+        "spreads": (TopologySpreadConstraint(HOSTNAME, 1, WEB),),
+    }
     assert not any(script.bind(node, **pinned) for node in ("a1", "a2", "a1", "a2"))
     script.node("a3")
     assert "a skew of 3" in script.bind("a1", **pinned)
 
 
 def test_a_spread_with_too_few_domains_has_a_floor_of_zero(script):
-    spreads = (Spread(ZONE, 1, WEB, min_domains=3),)
+    spreads = (TopologySpreadConstraint(ZONE, 1, WEB, min_domains=3),)
     assert not any(script.bind(node, spreads=spreads) for node in ("a1", "b1"))
     script.do(events.PodDeleting(script.last, "deleted", 1000))
     assert not script.bind("b1", spreads=spreads)
@@ -113,14 +116,14 @@ def test_a_spread_with_too_few_domains_has_a_floor_of_zero(script):
 
 
 def test_pod_affinity(script):
-    terms = (PodTerm(ZONE, WEB, namespaces=("default",)),)
+    terms = (PodAffinityTerm(ZONE, WEB, namespaces=("default",)),)
     assert "affinity requires" in script.bind("a1", app="cache", pod_terms=terms)
     assert not any(script.bind(node, pod_terms=terms) for node in ("a1", "a2"))
     assert "affinity requires" in script.bind("b1", pod_terms=terms)
 
 
 def test_anti_affinity_binds_both_ways(script):
-    terms = (PodTerm(HOSTNAME, WEB, anti=True, namespaces=("default",)),)
+    terms = (PodAffinityTerm(HOSTNAME, WEB, anti=True, namespaces=("default",)),)
     assert not script.bind("a1")
     assert "anti-affinity" in script.bind("a1", app="cache", pod_terms=terms)
     assert not script.bind("a2", app="cache", pod_terms=terms)

@@ -14,7 +14,7 @@ from sim.inputs import parse_assignments
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.inputs.traces.formats import FORMATS
 from sim.model.cron import parse_cron
 from sim.model.scenario import Scenario
@@ -62,7 +62,7 @@ def cron(data: bytes) -> None:
 
 
 def yaml(data: bytes) -> None:
-    encode(parse_yaml(Source("fuzz", Notes(), data)))
+    encode(parse_yaml(Source("fuzz", Diagnostics(), data)))
 
 
 def assignment(data: bytes) -> None:
@@ -92,7 +92,7 @@ def conversion(data: bytes) -> None:
 
 
 def _field(data: bytes) -> Field:
-    return Field(data.decode(errors="replace"), Origin(Source("fuzz", Notes())))
+    return Field(data.decode(errors="replace"), Origin(Source("fuzz", Diagnostics())))
 
 
 @contextlib.contextmanager

@@ -7,7 +7,7 @@ import pytest
 
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.units import parse_duration, parse_quantity
 
 RECORDED = json.loads((Path(__file__).parents[1] / "recordings" / "parsers.json").read_text())
@@ -21,7 +21,7 @@ def parsed(parse, *arguments):
 
 
 def values(text):
-    return parse_yaml(Source("test", Notes(), text.encode()))
+    return parse_yaml(Source("test", Diagnostics(), text.encode()))
 
 
 def test_quantities():

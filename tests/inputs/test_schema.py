@@ -11,7 +11,7 @@ from jsonschema import Draft7Validator
 from sim.inputs import shipped_scenarios
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.inputs.schema import scenario_schema
 
 SCHEMA = json.loads((files("sim") / "scenario.schema.json").read_bytes())
@@ -23,7 +23,7 @@ def complaints(document):
 
 
 def documents(data):
-    return parse_yaml(Source("test", Notes(), data))
+    return parse_yaml(Source("test", Diagnostics(), data))
 
 
 def test_the_file_is_current():

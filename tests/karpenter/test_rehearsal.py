@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from sim.engine import simulate
-from sim.karpenter.context import Karpenter
-from sim.karpenter.disruption.reach import Reach
-from sim.karpenter.disruption.rehearsal import Rehearsals
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.disruption.reach import PlacementBounds
+from sim.karpenter.disruption.rehearsal import PartialSimulations
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.simulation import Simulator
 from tests.engine.stories import Story
 from tests.karpenter.crowded_clusters import crowded_cluster, odd_cluster
@@ -28,11 +28,11 @@ class Comparison:
     def __call__(self, cluster, event, record):
         if record.seq % 23:
             return
-        self.roster = self.roster or Roster(Karpenter(cluster, self.loaded))
+        self.roster = self.roster or CandidateIndex(KarpenterContext(cluster, self.loaded))
         self.roster.catch_up()
         karpenter, shielded = self.roster.karpenter, self.roster.shielded if record.seq % 2 else 0
         simulator = Simulator(karpenter)
-        rehearsals = Rehearsals(Reach(karpenter), simulator, shielded)
+        rehearsals = PartialSimulations(PlacementBounds(karpenter), simulator, shielded)
         for candidate in self.roster.candidates.values():
             rehearsal = rehearsals.without(candidate)
             solution = simulator.without([candidate], shielded)

@@ -8,7 +8,7 @@ import sim
 from sim.analysis.history import StoredRun
 from sim.report import write_report
 from sim.report.page import Card, Table, Text, Tiles
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 from sim.report.sections import constraints, loop, overview, page_of, verdict, workloads
 from sim.store.memory import MemoryRun
 from tests.analysis.builders import HOSTNAME, RUNS, spread, workload
@@ -77,7 +77,7 @@ def test_a_run_with_no_time_and_one_with_no_events_are_drawn():
 
 
 def test_a_loop_shows_its_period_and_its_two_decisions():
-    blocks = list(loop.blocks(Runs([run_of(LOOP)])))
+    blocks = list(loop.blocks(DrawnRuns([run_of(LOOP)])))
     assert blocks[0].text.startswith("A turn takes ")
     assert {row[2].split()[0] for row in of_kind(Table, blocks)[0].rows} == {"Disruption", "Provisioning"}
 
@@ -85,7 +85,7 @@ def test_a_loop_shows_its_period_and_its_two_decisions():
 def test_of_many_constraints_and_workloads_the_worst_come_first(monkeypatch):
     monkeypatch.setattr(constraints, "_picture", lambda _, key, __: key)
     healthy = [workload(f"app-{n}", cpu="10m", **spread(f"app-{n}", HOSTNAME)) for n in range(14)]
-    runs = Runs([run_of("pinned-spread", *healthy)])
+    runs = DrawnRuns([run_of("pinned-spread", *healthy)])
     blocks = list(constraints.blocks(runs))
     assert blocks[0].rows[0][:3] == ("deployment/default/metrics", "spread by zone", "unsatisfiable")
     assert of_kind(tuple, blocks)[0][0] == "deployment/default/metrics"
@@ -94,7 +94,7 @@ def test_of_many_constraints_and_workloads_the_worst_come_first(monkeypatch):
 
 
 def test_of_many_runs_all_are_listed_and_a_shared_finding_is_shown_once():
-    runs = Runs([run_of("pinned-spread", name=f"seed-{seed}", seed=seed) for seed in range(7)])
+    runs = DrawnRuns([run_of("pinned-spread", name=f"seed-{seed}", seed=seed) for seed in range(7)])
     lead, figures = list(verdict.blocks(runs)), list(overview.blocks(runs))
     assert [card.badge for card in of_kind(Card, lead)] == ["stuck"] * 7 + ["unreachable-domain"]
     assert lead[-1].text == "The figures show the first 6 of these 7 runs."

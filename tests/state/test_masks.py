@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sim.state.masks import Grouping, Ranking, RoomIndex, members
+from sim.state.masks import EquivalenceClasses, OrderedIndex, RoomIndex, members
 
 SLOTS = range(200)
 seeded = settings(derandomize=True, deadline=None, max_examples=50)
@@ -39,7 +39,7 @@ def test_room_is_right_after_every_change(steps):
 @seeded
 @given(st.lists(st.tuples(few_slots, st.none() | st.integers(0, 6), st.integers(2, 4)), min_size=10))
 def test_a_standing_question_follows_its_members(steps):
-    grouping, plain = Grouping(), {}
+    grouping, plain = EquivalenceClasses(), {}
     for slot, kind, divisor in steps:
         grouping.put(slot, kind)
         plain[slot] = kind
@@ -50,7 +50,7 @@ def test_a_standing_question_follows_its_members(steps):
 @seeded
 @given(st.randoms(use_true_random=True), st.integers(0, len(SLOTS)), st.sets(st.sampled_from(SLOTS)))
 def test_any_subset_is_walked_in_order_of_rank(chance, dropped, subset):
-    ranking, ranks = Ranking(), {}
+    ranking, ranks = OrderedIndex(), {}
     for slot in chance.choices(SLOTS, k=400):
         ranks[slot] = (chance.random(), slot)
         ranking.put(slot, ranks[slot], slot)

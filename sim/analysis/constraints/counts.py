@@ -6,7 +6,7 @@ from sim.kube.filters import tolerated
 from sim.kube.interpod import counted_nodes, domain_counts, spread_tally
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
-from sim.model.pods import PodShape, PodTerm, Spread
+from sim.model.pods import PodAffinityTerm, PodShape, TopologySpreadConstraint
 from sim.state.cluster import Cluster
 from sim.state.records import WorkloadState
 
@@ -21,23 +21,23 @@ class Constraint:
     shape: PodShape = field(compare=False)
 
     @property
-    def source(self) -> Spread | PodTerm:
+    def source(self) -> TopologySpreadConstraint | PodAffinityTerm:
         return sources_of(self.shape)[self.index]
 
     @property
     def type(self) -> str:
         source = self.source
-        if isinstance(source, Spread):
+        if isinstance(source, TopologySpreadConstraint):
             return "spread"
         return "anti-affinity" if source.anti else "affinity"
 
     @property
     def required(self) -> bool:
         source = self.source
-        return source.hard if isinstance(source, Spread) else not source.weight
+        return source.hard if isinstance(source, TopologySpreadConstraint) else not source.weight
 
 
-def sources_of(shape: PodShape) -> tuple[Spread | PodTerm, ...]:
+def sources_of(shape: PodShape) -> tuple[TopologySpreadConstraint | PodAffinityTerm, ...]:
     return (*shape.spreads, *shape.pod_terms)
 
 
@@ -73,7 +73,7 @@ def _shape_of(cluster: Cluster, subject: str) -> PodShape | None:
 def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
     """In each domain that holds a counted pod or a node that its pods may use. Empty hostnames are left out."""
     nodes, shape, source = cluster.nodes, constraint.shape, constraint.source
-    if isinstance(source, Spread):
+    if isinstance(source, TopologySpreadConstraint):
         tally, seen = spread_tally(cluster, shape, source), counted_nodes(nodes, shape, source)
     else:
         tally, seen = cluster.tallies.of(cluster.query_of(source)), nodes.present

@@ -4,12 +4,12 @@ import functools
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sim.analysis.inquiry import Inquiry
-from sim.karpenter.scheduling.templates import Template
+from sim.analysis.inquiry import ClusterView
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.karpenter.scheduling.wishes import alternatives
 from sim.kube.filters import blocking_taints
 from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
-from sim.model.pods import NodeRule, PodShape
+from sim.model.pods import PodShape, RequiredNodeAffinity
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import NODES, less
@@ -20,7 +20,7 @@ Lack = Literal["not-offered", "no-type", "outage", "limits"]
 """Why a pool cannot launch a node for a pod in a domain that it lists."""
 
 
-class Barrier(NamedTuple):
+class PoolMismatch(NamedTuple):
     """What keeps a pod out of a pool, whatever the domain."""
 
     kind: Literal["conflict", "undefined", "types", "taint", "size"]
@@ -29,53 +29,53 @@ class Barrier(NamedTuple):
     taint: Taint | None = None
 
 
-class Needs(NamedTuple):
+class PoolNeeds(NamedTuple):
     """All that this module reads of a shape, so that workloads which agree on it share the answers."""
 
-    rule: NodeRule
+    rule: RequiredNodeAffinity
     tolerations: Tolerations
     requests: Resources
 
     @classmethod
-    def of(cls, shape: PodShape) -> "Needs":
+    def of(cls, shape: PodShape) -> "PoolNeeds":
         return cls(shape.node_rule, shape.tolerations, shape.requests)
 
 
-class Reach:
+class PoolReach:
     """Remembers its answers, so it is good only as long as its inquiry."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
+    def __init__(self, inquiry: ClusterView) -> None:
         self.inquiry = inquiry
         self.barrier = functools.cache(self._barrier)
         self.domains = functools.cache(self._domains)
 
-    def _barrier(self, needs: Needs, pool: NodePool) -> Barrier | None:
+    def _barrier(self, needs: PoolNeeds, pool: NodePool) -> PoolMismatch | None:
         table, terms = self.inquiry.provider.table(pool), self._met_terms(needs, pool)
         if not terms:
             first = alternatives(needs.rule)[0]
             key = pool.node_requirements.clash(first, self._exempt) or ""
-            return Barrier("conflict" if key in pool.node_requirements.by_key else "undefined", first[key])
+            return PoolMismatch("conflict" if key in pool.node_requirements.by_key else "undefined", first[key])
         own = table.intersecting(pool.node_requirements)
         types = _union(table.intersecting(term) for term in terms)
         if own and not types:
             excluding = (r for r in alternatives(needs.rule)[0] if not own & table.intersecting(Requirements.of([r])))
-            return Barrier("types", next(excluding, None))
+            return PoolMismatch("types", next(excluding, None))
         if taints := blocking_taints(pool.taints, needs.tolerations):
-            return Barrier("taint", taint=taints[0])
-        return Barrier("size") if own and not types & table.fitting(needs.requests) else None
+            return PoolMismatch("taint", taint=taints[0])
+        return PoolMismatch("size") if own and not types & table.fitting(needs.requests) else None
 
     @functools.cached_property
     def _exempt(self) -> frozenset[str]:
         return self.inquiry.provider.well_known | {REGISTERED, INITIALIZED}
 
-    def _met_terms(self, needs: Needs, pool: NodePool) -> list[Requirements]:
+    def _met_terms(self, needs: PoolNeeds, pool: NodePool) -> list[Requirements]:
         own = pool.node_requirements
         return [own & term for term in alternatives(needs.rule) if own.clash(term, self._exempt) is None]
 
-    def open_pools(self, needs: Needs) -> list[NodePool]:
+    def open_pools(self, needs: PoolNeeds) -> list[NodePool]:
         return [pool for pool in self.inquiry.cluster.pools.values() if pool.usable and not self.barrier(needs, pool)]
 
-    def _domains(self, needs: Needs, key: str) -> dict[str, dict[NodePool, Lack | None]]:
+    def _domains(self, needs: PoolNeeds, key: str) -> dict[str, dict[NodePool, Lack | None]]:
         """Each domain that a pool open to the pod lists, with why each such pool cannot launch there, if it cannot."""
         found: dict[str, dict[NodePool, Lack | None]] = {}
         if key == HOSTNAME:
@@ -90,10 +90,10 @@ class Reach:
                     found.setdefault(domain, {})[pool] = self._lack(needs, pool, here, terms)
         return found
 
-    def launchable(self, needs: Needs, key: str) -> list[str]:
+    def launchable(self, needs: PoolNeeds, key: str) -> list[str]:
         return sorted(domain for domain, lacks in self.domains(needs, key).items() if None in lacks.values())
 
-    def _lack(self, needs: Needs, pool: NodePool, here: Requirement, terms: list[Requirements]) -> Lack | None:
+    def _lack(self, needs: PoolNeeds, pool: NodePool, here: Requirement, terms: list[Requirements]) -> Lack | None:
         table, template = self.inquiry.provider.table(pool), self.inquiry.templates.get(pool.name)
 
         def catalogued(wanted: Requirements) -> int:
@@ -112,7 +112,7 @@ class Reach:
     def headroom(self, pool: NodePool) -> dict[str, int]:
         return less(pool.limits, self.inquiry.karpenter.fleet.usage.get(pool.name, {}))
 
-    def _within_limits(self, template: Template) -> int:
+    def _within_limits(self, template: NodeClaimTemplate) -> int:
         headroom = self.headroom(template.pool)
         return 0 if headroom.get(NODES) == 0 else template.table.within(headroom)
 

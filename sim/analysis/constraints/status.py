@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sim.analysis.constraints.counts import Constraint, constraints_of, counts_of, usable_nodes
-from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
-from sim.model.pods import Spread
+from sim.model.pods import TopologySpreadConstraint
 
 Status = Literal["satisfied", "skewed", "unsatisfiable"]
 
 
 @dataclass(frozen=True)
-class Standing:
+class ConstraintStatus:
     constraint: Constraint
     status: Status
     counts: dict[str, int]
@@ -29,48 +29,48 @@ class Standing:
             "type": constraint.type,
             "topologyKey": source.key,
             "required": constraint.required,
-            "maxSkew": source.max_skew if isinstance(source, Spread) else None,
+            "maxSkew": source.max_skew if isinstance(source, TopologySpreadConstraint) else None,
             "skew": self.skew,
             "status": self.status,
             "counts": self.counts,
         }
 
 
-def standings(reach: Reach, unsatisfiable: Collection[Constraint]) -> list[Standing]:
+def standings(reach: PoolReach, unsatisfiable: Collection[Constraint]) -> list[ConstraintStatus]:
     """`unsatisfiable`: those found to keep a pod pending or a node from being replaced."""
     return [_standing(reach, one, one in unsatisfiable) for one in constraints_of(reach.inquiry.cluster)]
 
 
-def _standing(reach: Reach, constraint: Constraint, unsatisfiable: bool) -> Standing:
+def _standing(reach: PoolReach, constraint: Constraint, unsatisfiable: bool) -> ConstraintStatus:
     source, counts = constraint.source, counts_of(reach.inquiry.cluster, constraint)
     status: Status = "satisfied"
     skew = None
-    if isinstance(source, Spread):
-        launchable = reach.launchable(Needs.of(constraint.shape), source.key)
+    if isinstance(source, TopologySpreadConstraint):
+        launchable = reach.launchable(PoolNeeds.of(constraint.shape), source.key)
         counts = dict(sorted((dict.fromkeys(launchable, 0) | counts).items()))
         skew = max(counts.values(), default=0) - _least(reach, constraint, counts)
         if skew > source.max_skew and not _is_filling(reach, constraint) and not _is_mixed(reach, constraint):
             status = "skewed"
-    return Standing(constraint, "unsatisfiable" if unsatisfiable else status, counts, skew)
+    return ConstraintStatus(constraint, "unsatisfiable" if unsatisfiable else status, counts, skew)
 
 
-def _least(reach: Reach, constraint: Constraint, counts: dict[str, int]) -> int:
+def _least(reach: PoolReach, constraint: Constraint, counts: dict[str, int]) -> int:
     """Any number of hostnames could be launched. One of those counts only if all of the pods share one node."""
     if constraint.source.key == HOSTNAME:
         usable = usable_nodes(reach.inquiry.cluster, constraint.shape).bit_count()
-        if usable > len(counts) or (len(counts) == 1 and reach.open_pools(Needs.of(constraint.shape))):
+        if usable > len(counts) or (len(counts) == 1 and reach.open_pools(PoolNeeds.of(constraint.shape))):
             return 0
     return min(counts.values(), default=0)
 
 
-def _is_mixed(reach: Reach, constraint: Constraint) -> bool:
+def _is_mixed(reach: PoolReach, constraint: Constraint) -> bool:
     """The pods of a trace or an operator share no template, and one pod's `maxSkew` does not bind the others."""
     workload = reach.inquiry.cluster.workloads.get(constraint.subject)
     shapes = {pod.shape for pod in workload.pods.values()} if workload and not workload.spec else ()
     return any(constraint.source not in shape.spreads for shape in shapes)
 
 
-def _is_filling(reach: Reach, constraint: Constraint) -> bool:
+def _is_filling(reach: PoolReach, constraint: Constraint) -> bool:
     """Pods on their way may yet even it out."""
     workload = reach.inquiry.cluster.workloads.get(constraint.subject)
     return not reach.inquiry.at_rest and workload is not None and workload.ready < workload.desired

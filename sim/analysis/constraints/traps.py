@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from sim.analysis.constraints.counts import Constraint
-from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.karpenter.scheduling.groups import DomainGroup
 from sim.karpenter.scheduling.topology import Topology
-from sim.karpenter.scheduling.wishes import Rule, alternatives
+from sim.karpenter.scheduling.wishes import TopologyConstraint, alternatives
 from sim.model.labels import HOSTNAME
-from sim.model.pods import Spread
+from sim.model.pods import TopologySpreadConstraint
 
 
 @dataclass(frozen=True)
-class Trap:
+class UnlaunchableDomains:
     constraint: Constraint
-    rule: Rule
+    rule: TopologyConstraint
     counts: dict[str, int]
     """As Karpenter has them, over the domains that set the minimum."""
     launchable: list[str]
@@ -46,17 +46,24 @@ class Trap:
         return (counts_itself and replicas > self.room) or max(self.counts.values()) > self.ceiling
 
 
-def trap_of(reach: Reach, constraint: Constraint) -> Trap | None:
+def trap_of(reach: PoolReach, constraint: Constraint) -> UnlaunchableDomains | None:
     """None too if no domain at all can be launched in, for then the spread is not what holds the pods back."""
     shape, spread = constraint.shape, constraint.source
-    if not isinstance(spread, Spread) or not spread.hard or spread.key == HOSTNAME or shape.is_node_bound:
+    if (
+        not isinstance(spread, TopologySpreadConstraint)
+        or not spread.hard
+        or spread.key == HOSTNAME
+        or shape.is_node_bound
+    ):
         return None
-    launchable = reach.launchable(Needs.of(shape), spread.key)
-    trap = Trap(constraint, _rule_of(reach, constraint), counts_for_karpenter(reach, constraint), launchable)
+    launchable = reach.launchable(PoolNeeds.of(shape), spread.key)
+    trap = UnlaunchableDomains(
+        constraint, _rule_of(reach, constraint), counts_for_karpenter(reach, constraint), launchable
+    )
     return trap if trap.launchable and trap.barren else None
 
 
-def counts_for_karpenter(reach: Reach, constraint: Constraint) -> dict[str, int]:
+def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, int]:
     """Of a hard spread, over the domains from which Karpenter takes its minimum."""
     karpenter, rule = reach.inquiry.karpenter, _rule_of(reach, constraint)
     known = DomainGroup(Topology(karpenter, [], karpenter.fleet.everyone), rule).counts
@@ -64,6 +71,6 @@ def counts_for_karpenter(reach: Reach, constraint: Constraint) -> dict[str, int]
     return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
 
 
-def _rule_of(reach: Reach, constraint: Constraint) -> Rule:
+def _rule_of(reach: PoolReach, constraint: Constraint) -> TopologyConstraint:
     rules = reach.inquiry.karpenter.wishes[constraint.shape].rules
     return next(rule for rule in rules if rule.source == constraint.source)

@@ -5,10 +5,10 @@ from sim.analysis.explain.nodes import explain_node
 from sim.analysis.explain.overview import groups_of
 from sim.analysis.explain.owners import explain_pool, explain_workload
 from sim.analysis.explain.pods import explain_pod
-from sim.analysis.explain.story import Story
-from sim.analysis.findings.obstacles import Obstacles
+from sim.analysis.explain.story import ObjectHistory
+from sim.analysis.findings.obstacles import Blockers
 from sim.analysis.history import StoredRun, forms_of, instant_in
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import counted
 from sim.analysis.summary import seconds
 from sim.engine import expand
@@ -27,18 +27,18 @@ _ALL_CLEAR = "No pod is pending and no node is held back."
 
 def explain_run(run: StoredRun, name: str | None = None, at_ms: int | None = None) -> Json:
     """The default time is the end of the run."""
-    story = Story(run, instant_in(run, at_ms))
+    story = ObjectHistory(run, instant_in(run, at_ms))
     at_rest = story.at_ms == run.end_ms and run.verdict in ("converged", "stuck")
-    return {"run": run.id, **_explain(Inquiry(run.provider(story.cluster), at_rest=at_rest), story, name)}
+    return {"run": run.id, **_explain(ClusterView(run.provider(story.cluster), at_rest=at_rest), story, name)}
 
 
 def explain_inputs(scenario: Scenario, name: str | None = None) -> Json:
     """The cluster of a dump, as it is now."""
-    return {"run": None, **_explain(Inquiry(expand(scenario)), None, name)}
+    return {"run": None, **_explain(ClusterView(expand(scenario)), None, name)}
 
 
-def _explain(inquiry: Inquiry, story: Story | None, name: str | None) -> Json:
-    obstacles, when = Obstacles(inquiry), {"atSeconds": seconds(inquiry.cluster.now_ms)}
+def _explain(inquiry: ClusterView, story: ObjectHistory | None, name: str | None) -> Json:
+    obstacles, when = Blockers(inquiry), {"atSeconds": seconds(inquiry.cluster.now_ms)}
     if name is not None:
         return when | _answer(obstacles, story, _subject_named(inquiry.cluster, story, name)).to_dict()
     groups = [group.to_dict() for group in groups_of(obstacles)]
@@ -51,7 +51,7 @@ def _explain(inquiry: Inquiry, story: Story | None, name: str | None) -> Json:
     }
 
 
-def _answer(obstacles: Obstacles, story: Story | None, subject: str) -> Answer:
+def _answer(obstacles: Blockers, story: ObjectHistory | None, subject: str) -> Answer:
     kind, _, name = subject.partition("/")
     if kind == "pod":
         return explain_pod(obstacles, story, name)
@@ -62,7 +62,7 @@ def _answer(obstacles: Obstacles, story: Story | None, subject: str) -> Answer:
     return explain_workload(obstacles, story, subject)
 
 
-def _subject_named(cluster: Cluster, story: Story | None, name: str) -> str:
+def _subject_named(cluster: Cluster, story: ObjectHistory | None, name: str) -> str:
     """The kind and the namespace may be left out. What exists now comes before what has gone."""
     word, slash, rest = name.partition("/")
     wanted = f"{_KIND_OF_WORD.get(word.lower(), word)}/{rest}" if slash else name
@@ -81,7 +81,7 @@ def _subject_named(cluster: Cluster, story: Story | None, name: str) -> str:
     return found.pop()
 
 
-def _past_subjects(story: Story, name: str) -> set[str]:
+def _past_subjects(story: ObjectHistory, name: str) -> set[str]:
     named = {one for one in story.run.subjects_named(name) if one.startswith(("pod/", "node/", "nodepool/"))}
     if not named:
         return named

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.story import Story, told
+from sim.analysis.explain.story import ObjectHistory, told
 from sim.analysis.findings.finding import Cause, passing
 from sim.analysis.findings.holds import hold_on, objection_to
-from sim.analysis.findings.obstacles import Obstacles
+from sim.analysis.findings.obstacles import Blockers
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
 from sim.model.requirements import Requirements
@@ -22,7 +22,7 @@ from sim.state.log import Record
 from sim.state.records import StateNode
 
 
-def explain_node(obstacles: Obstacles, story: Story | None, node_id: str) -> Answer:
+def explain_node(obstacles: Blockers, story: ObjectHistory | None, node_id: str) -> Answer:
     subject, node = f"node/{node_id}", obstacles.cluster.nodes.by_id.get(node_id)
     records = story.records(subject) if story else []
     last = {record.kind: record for record in records}
@@ -42,7 +42,7 @@ def _gone(node_id: str, last: dict[str, Record]) -> str:
     return f"node {node_id} went at {format_duration(end_ms)} ({'no capacity' if 'LaunchFailed' in last else reason})."
 
 
-def _present(obstacles: Obstacles, node: StateNode) -> Answer:
+def _present(obstacles: Blockers, node: StateNode) -> Answer:
     state, cause = _why_here(obstacles, node)
     what = ", ".join(filter(None, [*node.offering, an_hour(node.price) if node.price else ""]))
     headline = f"node {node.name} ({what or 'not launched yet'}) {state}: {cause.text}."
@@ -55,7 +55,7 @@ def _present(obstacles: Obstacles, node: StateNode) -> Answer:
     return answer
 
 
-def _why_here(obstacles: Obstacles, node: StateNode) -> tuple[str, Cause]:
+def _why_here(obstacles: Blockers, node: StateNode) -> tuple[str, Cause]:
     if node.deleting or node.draining:
         return "is draining", obstacles.of_drain(node).cause
     if node.command is not None:
@@ -69,20 +69,20 @@ def _why_here(obstacles: Obstacles, node: StateNode) -> tuple[str, Cause]:
     return "is still here", replace(blame.cause, advice="", lasting=False) if is_needed else blame.cause
 
 
-def _savings(obstacles: Obstacles, node: StateNode) -> Iterator[str]:
+def _savings(obstacles: Blockers, node: StateNode) -> Iterator[str]:
     found = missed_savings(obstacles, biting_traps(obstacles.reach))
     for cause in (one.cause for one in found if one.held is node):
         saving = sum(one.price for one in found if one.cause == cause)
         yield f"{a_month(saving)}, as {cause.facts['arrangement']}, but {cause.text}"
 
 
-def _expiry(inquiry: Inquiry, node: StateNode) -> Iterator[str]:
+def _expiry(inquiry: ClusterView, node: StateNode) -> Iterator[str]:
     if node.claim and node.claim.expire_after_ms is not None:
         left_ms = node.claim.created_ms + node.claim.expire_after_ms - inquiry.cluster.now_ms
         yield f"it expires in {format_duration(max(0, left_ms))}"
 
 
-def _sizing(inquiry: Inquiry, last: dict[str, Record]) -> Iterator[str]:
+def _sizing(inquiry: ClusterView, last: dict[str, Record]) -> Iterator[str]:
     created = last["NodeClaimCreated"].event()
     assert isinstance(created, events.NodeClaimCreated)
     claim, wanted = created.claim, Requirements.parse(created.claim.requirements)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sim.analysis.explain.answer import cause_fields
 from sim.analysis.findings.finding import Cause
 from sim.analysis.findings.holds import hold_on
-from sim.analysis.findings.obstacles import Obstacle, Obstacles
+from sim.analysis.findings.obstacles import Blocker, Blockers
 from sim.analysis.findings.owed import name_of
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps
@@ -26,9 +26,9 @@ _NOUNS = {
 }
 
 
-class Group(NamedTuple):
+class CauseGroup(NamedTuple):
     cause: Cause
-    held: list[Obstacle]
+    held: list[Blocker]
 
     @property
     def price(self) -> float:
@@ -53,14 +53,14 @@ class Group(NamedTuple):
         }
 
 
-def groups_of(obstacles: Obstacles, wanted: Callable[[Obstacle], bool] = lambda _: True) -> list[Group]:
-    groups: defaultdict[Cause, list[Obstacle]] = defaultdict(list)
+def groups_of(obstacles: Blockers, wanted: Callable[[Blocker], bool] = lambda _: True) -> list[CauseGroup]:
+    groups: defaultdict[Cause, list[Blocker]] = defaultdict(list)
     for obstacle in filter(wanted, _everything(obstacles)):
         groups[obstacle.cause].append(obstacle)
-    return sorted((Group(*item) for item in groups.items()), key=lambda group: (-group.price, -len(group.held)))
+    return sorted((CauseGroup(*item) for item in groups.items()), key=lambda group: (-group.price, -len(group.held)))
 
 
-def _everything(obstacles: Obstacles) -> Iterator[Obstacle]:
+def _everything(obstacles: Blockers) -> Iterator[Blocker]:
     """Each node once: for what it owes, or else for what holds it, or else for what it wastes."""
     yield from obstacles
     kept = set()

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterator
 
 from sim.analysis.constraints.status import standings
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.overview import Group, groups_of
-from sim.analysis.explain.story import Story, told
-from sim.analysis.findings.obstacles import Obstacle, Obstacles
+from sim.analysis.explain.overview import CauseGroup, groups_of
+from sim.analysis.explain.story import ObjectHistory, told
+from sim.analysis.findings.obstacles import Blocker, Blockers
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
 from sim.model.units import DOLLAR, HOUR
 from sim.state.records import LivePod, StateNode
 
 
-def explain_workload(obstacles: Obstacles, story: Story | None, key: str) -> Answer:
+def explain_workload(obstacles: Blockers, story: ObjectHistory | None, key: str) -> Answer:
     cluster = obstacles.cluster
     own = [w for w in cluster.workloads.values() if w.key == key or (w.spec and w.spec.parent == key)]
     pods = [pod for workload in own for pod in workload.pods.values() if pod.active]
@@ -45,7 +45,7 @@ def _places(pods: list[LivePod]) -> Iterator[str]:
         yield f"{counted(count, 'pod')}: {', '.join(filter(None, place))}"
 
 
-def _constraints(obstacles: Obstacles, groups: list[Group], key: str) -> Iterator[str]:
+def _constraints(obstacles: Blockers, groups: list[CauseGroup], key: str) -> Iterator[str]:
     blamed = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
     for standing in standings(obstacles.reach, blamed):
         constraint = standing.constraint
@@ -53,7 +53,7 @@ def _constraints(obstacles: Obstacles, groups: list[Group], key: str) -> Iterato
             yield f"{constraint.type} over {constraint.source.key} is {standing.status}: {tallied(standing.counts)}"
 
 
-def explain_pool(obstacles: Obstacles, story: Story | None, name: str) -> Answer:
+def explain_pool(obstacles: Blockers, story: ObjectHistory | None, name: str) -> Answer:
     cluster, key = obstacles.cluster, f"nodepool/{name}"
     nodes = [node for node in cluster.nodes if node.pool == name]
     price, drifted = sum(node.price for node in nodes), sum(node.drifted for node in nodes)
@@ -74,21 +74,21 @@ def explain_pool(obstacles: Obstacles, story: Story | None, name: str) -> Answer
     return answer
 
 
-def _is_of_pool(obstacle: Obstacle, name: str) -> bool:
+def _is_of_pool(obstacle: Blocker, name: str) -> bool:
     held = obstacle.held
     return held.pool == name if isinstance(held, StateNode) else obstacle.cause.object == f"nodepool/{name}"
 
 
-def _groups(obstacles: Obstacles, wanted: Callable[[Obstacle], bool]) -> list[Group]:
+def _groups(obstacles: Blockers, wanted: Callable[[Blocker], bool]) -> list[CauseGroup]:
     return groups_of(obstacles, wanted)[:10]
 
 
-def _add_past(answer: Answer, story: Story, key: str) -> None:
+def _add_past(answer: Answer, story: ObjectHistory, key: str) -> None:
     answer.add("Findings of the whole run", _findings(story, key))
     answer.add("Changes to it", told(story.records(key), most=10))
 
 
-def _findings(story: Story, key: str) -> Iterator[str]:
+def _findings(story: ObjectHistory, key: str) -> Iterator[str]:
     for finding in story.run.summary.get("findings", ()):
         if key in (finding.get("object"), *finding.get("affected", ())):
             yield f"{finding['code']}: {finding['message']}"

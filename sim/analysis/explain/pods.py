@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from sim.analysis.constraints.counts import Constraint
-from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.constraints.traps import counts_for_karpenter
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.story import Story, told
-from sim.analysis.findings.obstacles import Obstacles
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.explain.story import ObjectHistory, told
+from sim.analysis.findings.obstacles import Blockers
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import called, counted, listed, pools_called
 from sim.model.labels import HOSTNAME
 from sim.model.units import format_duration
@@ -18,7 +18,7 @@ from sim.state.records import LivePod
 _ENDS = {"PodEvicted": "was evicted", "PodDeleting": "was deleted", "PodLost": "was lost", "PodSucceeded": "finished"}
 
 
-def explain_pod(obstacles: Obstacles, story: Story | None, key: str) -> Answer:
+def explain_pod(obstacles: Blockers, story: ObjectHistory | None, key: str) -> Answer:
     subject, pod = f"pod/{key}", obstacles.cluster.pods.get(key)
     records = story.records(subject) if story else []
     endings = [record for record in records if record.kind in _ENDS]
@@ -42,7 +42,7 @@ def _first_of_last_end(records: list[Record], endings: list[Record]) -> Record:
     return next(record for record in endings if record.seq > born)
 
 
-def _running(obstacles: Obstacles, pod: LivePod) -> Answer:
+def _running(obstacles: Blockers, pod: LivePod) -> Answer:
     node = pod.node
     where = f"node {node.name} ({', '.join(filter(None, node.offering))})" if node else f"node {pod.spec.node}"
     answer = Answer(f"pod/{pod.key}", f"pod {pod.key} is {'ready' if pod.ready else 'not ready'} on {where}.")
@@ -52,7 +52,7 @@ def _running(obstacles: Obstacles, pod: LivePod) -> Answer:
     return answer
 
 
-def _pending(obstacles: Obstacles, pod: LivePod) -> Answer:
+def _pending(obstacles: Blockers, pod: LivePod) -> Answer:
     inquiry, cause = obstacles.inquiry, obstacles.of_pod(pod)
     waited = format_duration(inquiry.cluster.now_ms - pod.spec.created_ms)
     answer = Answer(f"pod/{pod.key}", f"pod {pod.key} has been pending for {waited}: {cause.text}.", cause)
@@ -66,18 +66,18 @@ def _pending(obstacles: Obstacles, pod: LivePod) -> Answer:
     return answer
 
 
-def _rejections(inquiry: Inquiry, pod: LivePod) -> Iterator[str]:
+def _rejections(inquiry: ClusterView, pod: LivePod) -> Iterator[str]:
     total, feasible = len(inquiry.cluster.nodes.by_name), inquiry.scheduler.feasible(pod).bit_count()
     yield f"{feasible} of {counted(total, 'node')} can take it"
     for reason, nodes in inquiry.scheduler.rejections(pod).items():
         yield f"{counted(len(nodes), 'node')} {reason}: {listed(node.name for node in nodes)}"
 
 
-def _domain_lines(reach: Reach, constraint: Constraint) -> Iterator[str]:
+def _domain_lines(reach: PoolReach, constraint: Constraint) -> Iterator[str]:
     """Each domain that Karpenter counts, with the pools behind it."""
     key, name = constraint.source.key, called(constraint.subject)
     suppliers = reach.inquiry.karpenter.domains.suppliers(key)
-    launchable = reach.launchable(Needs.of(constraint.shape), key)
+    launchable = reach.launchable(PoolNeeds.of(constraint.shape), key)
     for domain, count in counts_for_karpenter(reach, constraint).items():
         pools = [pool.name for pool in suppliers.get(domain, ())]
         behind = f"supplied by {pools_called(pools)}" if pools else "known only from existing nodes"

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
-from sim.analysis.findings.past.disruptions import Disruption, disruption_of
+from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
 from sim.analysis.history import StoredRun
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
@@ -18,13 +18,13 @@ _LONGEST_CHAIN = 40
 _MOST_LINES = 12
 
 
-class Story:
+class ObjectHistory:
     """Folds the run, and counts on the way what the cluster does not remember."""
 
     def __init__(self, run: StoredRun, at_ms: int) -> None:
         self.run = run
         self.at_ms = at_ms
-        self.evictions: Counter[tuple[str, Disruption]] = Counter()
+        self.evictions: Counter[tuple[str, EvictionCause]] = Counter()
         self.removals: Counter[tuple[str, str]] = Counter()
         """By pool and reason."""
         self.cluster = Cluster(run.scenario.start_ms)

@@ -5,23 +5,23 @@ from collections.abc import Iterator
 from sim.analysis.constraints.status import standings
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.finding import CODES, Finding
-from sim.analysis.findings.obstacles import Obstacle, Obstacles
+from sim.analysis.findings.obstacles import Blocker, Blockers
 from sim.analysis.findings.owed import findings_of
-from sim.analysis.findings.past import Past
+from sim.analysis.findings.past import HistoryObservers
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spreads, with_traps_joined
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.inquiry import ClusterView
 from sim.cloud.provider import Provider
-from sim.engine.verdict import Ending
+from sim.engine.verdict import RunEnd
 from sim.model.plain import Json
 
-__all__ = ["CODES", "Past", "review"]
+__all__ = ["CODES", "HistoryObservers", "review"]
 
 
-def review(provider: Provider, ending: Ending, past: Past) -> Json:
+def review(provider: Provider, ending: RunEnd, past: HistoryObservers) -> Json:
     """The `constraints` and `findings` of a summary. `past` must have observed the run."""
-    inquiry = Inquiry(provider, at_rest=not ending.work and not ending.loop)
-    obstacles, loops = Obstacles(inquiry), list(past.launches.findings(inquiry, ending))
+    inquiry = ClusterView(provider, at_rest=not ending.work and not ending.loop)
+    obstacles, loops = Blockers(inquiry), list(past.launches.findings(inquiry, ending))
     reach, traps = obstacles.reach, biting_traps(obstacles.reach)
     held = [one for one in (*obstacles, *missed_savings(obstacles, traps)) if not _follows_from(loops, one)]
     present = list(findings_of(held, inquiry.hourly_price))
@@ -41,7 +41,7 @@ def review(provider: Provider, ending: Ending, past: Past) -> Json:
     }
 
 
-def _follows_from(loops: list[Finding], obstacle: Obstacle) -> bool:
+def _follows_from(loops: list[Finding], obstacle: Blocker) -> bool:
     """A loop leaves pods pending and nodes idle in ways that depend on where in its turn the run stopped."""
     return any(
         obstacle.effect == "saving" or obstacle.cause == loop.cause or obstacle.victim in loop.affected
@@ -49,7 +49,7 @@ def _follows_from(loops: list[Finding], obstacle: Obstacle) -> bool:
     )
 
 
-def _of_the_past(inquiry: Inquiry, past: Past) -> Iterator[Finding]:
+def _of_the_past(inquiry: ClusterView, past: HistoryObservers) -> Iterator[Finding]:
     yield from past.availability.findings(inquiry.cluster)
     yield from past.work.findings(inquiry.cluster)
     yield from past.timeouts.findings()

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 from typing import NamedTuple, get_args
 
 from sim.analysis.findings.causes.guards import covers, is_sound
-from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Harm
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Impact
+from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import counted, listed
 from sim.karpenter.disruption.budgets import next_budget_change, window
 from sim.model.pools import NodePool, Reason
@@ -20,7 +20,7 @@ _WEEKS_SEARCHED = 5
 """Enough to meet the gap of a schedule that goes by the day of the month."""
 
 
-class Stretch(NamedTuple):
+class BudgetWindow(NamedTuple):
     from_ms: int
     to_ms: int
     limits: tuple[str, ...]
@@ -34,11 +34,11 @@ class Stretch(NamedTuple):
         return f"{start:%a %H:%M} to {until}"
 
 
-def hours_of(stretches: list[Stretch]) -> float:
+def hours_of(stretches: list[BudgetWindow]) -> float:
     return sum(stretch.to_ms - stretch.from_ms for stretch in stretches) / HOUR
 
 
-def spelled(stretches: list[Stretch]) -> str:
+def spelled(stretches: list[BudgetWindow]) -> str:
     """Alike stretches of several days are told once."""
     days: defaultdict[str, list[str]] = defaultdict(list)
     for stretch in stretches:
@@ -47,17 +47,17 @@ def spelled(stretches: list[Stretch]) -> str:
     return listed((f"{'daily' if len(on) == 7 else '/'.join(on)} {hours}" for hours, on in days.items()), most=4)
 
 
-def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
+def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
     """From 00:00 UTC on the Monday of that time's week."""
     at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % _WEEK
-    end_ms, week = at_ms + _WEEK, list[Stretch]()
+    end_ms, week = at_ms + _WEEK, list[BudgetWindow]()
     if not all(map(is_sound, pool.budgets)):
-        return [Stretch(at_ms, end_ms, ("0",))]
+        return [BudgetWindow(at_ms, end_ms, ("0",))]
     while at_ms < end_ms:
         limits = _tightest([str(b.nodes) for b in pool.budgets if covers(b, reason) and window(b, at_ms)[0]])
         from_ms = week.pop().from_ms if week and week[-1].limits == limits else at_ms
         at_ms = min(end_ms, next_budget_change(pool, at_ms))
-        week.append(Stretch(from_ms, at_ms, limits))
+        week.append(BudgetWindow(from_ms, at_ms, limits))
     if len(week) > 2 and week[0].limits == week[-1].limits:  # one stretch that runs through Sunday night
         return [*week[1:-1], week[-1]._replace(to_ms=week[0].to_ms + _WEEK)]
     return week
@@ -72,7 +72,7 @@ def _tightest(limits: list[str]) -> tuple[str, ...]:
     return tuple(min(kind, key=lambda limit: int(limit.removesuffix("%"))) for kind in (counts, shares) if kind)
 
 
-def budget_gaps(inquiry: Inquiry, unbounded: Mapping[str, int]) -> Iterator[Finding]:
+def budget_gaps(inquiry: ClusterView, unbounded: Mapping[str, int]) -> Iterator[Finding]:
     """`unbounded`: the most nodes of each pool that were disrupted at once while it had no limit."""
     for pool in inquiry.cluster.pools.values():
         scheduled = [reason for reason in REASONS if any(b.schedule and covers(b, reason) for b in pool.budgets)]
@@ -80,7 +80,7 @@ def budget_gaps(inquiry: Inquiry, unbounded: Mapping[str, int]) -> Iterator[Find
             yield _gap_finding(pool, gaps, unbounded.get(pool.name, 0))
 
 
-def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
+def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
     if any(not budget.schedule and covers(budget, reason) for budget in pool.budgets):
         return []
     for week in range(_WEEKS_SEARCHED):
@@ -89,7 +89,7 @@ def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[Stretch]:
     return []
 
 
-def _gap_finding(pool: NodePool, gaps: dict[str, list[Stretch]], at_once: int) -> Finding:
+def _gap_finding(pool: NodePool, gaps: dict[str, list[BudgetWindow]], at_once: int) -> Finding:
     hours = {reason: hours_of(some) for reason, some in gaps.items()}
     worst = max(hours, key=hours.__getitem__)
     windows = (f'"{b.schedule}" for {format_duration(b.duration_ms)}' for b in pool.budgets if covers(b, worst))
@@ -108,4 +108,6 @@ def _gap_finding(pool: NodePool, gaps: dict[str, list[Stretch]], at_once: int) -
     if at_once > 1:
         message += f" In this run, {counted(at_once, 'node')} went at once."
     cause = Cause("budget-gap", pool.key, BUDGETS, text, advice, {"hoursWithNoLimit": hours})
-    return Finding("budget-gap", pool.key, Harm.UNBOUNDED if at_once > 1 else Harm.RISK, cause, message, hours[worst])
+    return Finding(
+        "budget-gap", pool.key, Impact.UNBOUNDED if at_once > 1 else Impact.RISK, cause, message, hours[worst]
+    )

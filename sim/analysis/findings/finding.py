@@ -46,7 +46,7 @@ def passing(kind: str, subject: str, text: str) -> Cause:
     return Cause(kind, subject, "", text, "", lasting=False)
 
 
-class Harm(IntEnum):
+class Impact(IntEnum):
     """Findings are sorted by this, and then by dollars."""
 
     LOOP = 1
@@ -71,16 +71,16 @@ class Harm(IntEnum):
 
     @property
     def severity(self) -> str:
-        if self <= Harm.NO_DAEMON:
+        if self <= Impact.NO_DAEMON:
             return "high"
-        return "medium" if self <= Harm.BLIP else "low"
+        return "medium" if self <= Impact.BLIP else "low"
 
 
 @dataclass(frozen=True)
 class Finding:
     code: str
     subject: str
-    harm: Harm
+    harm: Impact
     cause: Cause
     message: str
     size: float
@@ -92,7 +92,7 @@ class Finding:
     evidence: Json = dataclasses.field(default_factory=dict)
 
     @property
-    def order(self) -> tuple[Harm, float, float, str, str]:
+    def order(self) -> tuple[Impact, float, float, str, str]:
         return self.harm, -self.price, -self.size, self.subject, self.cause.object
 
     def to_dict(self) -> Json:

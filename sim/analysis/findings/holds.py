@@ -10,17 +10,17 @@ from sim.analysis.findings.finding import (
     Cause,
     passing,
 )
-from sim.analysis.findings.obstacles import Blame, Obstacles
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.findings.obstacles import BlockerCause, Blockers
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.disruption.candidates import Candidate, quiet_at_ms
-from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Objection, judge
+from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Unconsolidatable, judge
 from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state.records import StateNode
 
 
-def hold_on(obstacles: Obstacles, node: StateNode) -> Blame | None:
+def hold_on(obstacles: Blockers, node: StateNode) -> BlockerCause | None:
     """What keeps emptiness and consolidation from so much as simulating the node's removal."""
     roster = obstacles.inquiry.roster
     candidate = roster.candidates.get(node)
@@ -30,7 +30,7 @@ def hold_on(obstacles: Obstacles, node: StateNode) -> Blame | None:
         return obstacles.of_block(node, candidate.pod_block)
     reason = "Underutilized" if _is_occupied(candidate) else "Empty"
     cause = _of_pool(candidate) or obstacles.of_budget(node, reason) or _of_timer(obstacles.inquiry, candidate)
-    return Blame(cause) if cause else None
+    return BlockerCause(cause) if cause else None
 
 
 def _is_occupied(candidate: Candidate) -> bool:
@@ -52,7 +52,7 @@ def _of_pool(candidate: Candidate) -> Cause | None:
     return None
 
 
-def _of_timer(inquiry: Inquiry, candidate: Candidate) -> Cause | None:
+def _of_timer(inquiry: ClusterView, candidate: Candidate) -> Cause | None:
     """A timer that still runs long after the last input is being restarted by pods that come and go by themselves."""
     pool, now_ms = candidate.pool, inquiry.cluster.now_ms
     left_ms, length_ms = quiet_at_ms(inquiry.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
@@ -66,26 +66,26 @@ def _of_timer(inquiry: Inquiry, candidate: Candidate) -> Cause | None:
     return passing("consolidate-after", pool.key, f"{text}, which has {format_duration(left_ms)} to run")
 
 
-def _has_cron_jobs(inquiry: Inquiry) -> bool:
+def _has_cron_jobs(inquiry: ClusterView) -> bool:
     return any(key.startswith("cronjob/") for key in inquiry.cluster.objects)
 
 
-def objection_to(obstacles: Obstacles, nodes: list[StateNode]) -> Blame:
+def objection_to(obstacles: Blockers, nodes: list[StateNode]) -> BlockerCause:
     """Why nodes that nothing holds are not consolidated together."""
     inquiry = obstacles.inquiry
     candidates = [inquiry.roster.candidates[node] for node in nodes]
     pool = candidates[0].pool
     outcome = judge(inquiry.roster, inquiry.simulator, candidates)
-    if not isinstance(outcome, Objection):
+    if not isinstance(outcome, Unconsolidatable):
         soon = passing("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
         untried = _never_tried(inquiry, candidates) if len(nodes) > 1 else None
-        return Blame(untried or soon)
+        return BlockerCause(untried or soon)
     if outcome.kind == "pods" and (blame := obstacles.of_failure(outcome.solution)):
         return blame
     if waiting := [pod for claim in outcome.solution.claims for pod in claim.pods if pod.node not in nodes]:
         text = f"each simulation also opens nodes for pods that wait elsewhere, such as {waiting[0].key}"
-        return Blame(passing("other-pods", pool.key, text))
-    return Blame(_of_objection(pool, outcome.kind))
+        return BlockerCause(passing("other-pods", pool.key, text))
+    return BlockerCause(_of_objection(pool, outcome.kind))
 
 
 def _of_objection(pool: NodePool, kind: str) -> Cause:
@@ -115,7 +115,7 @@ def _of_objection(pool: NodePool, kind: str) -> Cause:
     return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
 
 
-def _never_tried(inquiry: Inquiry, candidates: list[Candidate]) -> Cause | None:
+def _never_tried(inquiry: ClusterView, candidates: list[Candidate]) -> Cause | None:
     """Why multi-node consolidation does not find a merge of these, which it would accept."""
     roster, pool, nodes = inquiry.roster, candidates[0].pool, [candidate.node for candidate in candidates]
     if inquiry.will_merge:

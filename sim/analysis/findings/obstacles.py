@@ -5,19 +5,19 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from sim.analysis.constraints.reach import Reach
+from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import port_clash, requested, uncounted_daemon
 from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_not_bound, why_unschedulable
 from sim.analysis.findings.causes.topology import repelled_daemon
 from sim.analysis.findings.finding import Cause, passing, pod_field
-from sim.analysis.inquiry import Allowance, Inquiry, owner_of
+from sim.analysis.inquiry import ClusterView, SimulationBudget, owner_of
 from sim.analysis.phrases import called, counted
-from sim.karpenter.disruption.candidates import Block, Candidate
+from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker
 from sim.karpenter.movable import is_protected
 from sim.karpenter.provisioning import exceeded_limit
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.solution import NewClaim, Solution
+from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
 from sim.kube.eviction import eviction_refusal
 from sim.model.pods import PodShape
 from sim.model.resources import CPU
@@ -33,7 +33,7 @@ _MAY_PASS = ("limits", "anti-affinity", "affinity", "spread-conflict", "schedule
 _DRIFT_ALLOWANCE = 10_000
 
 
-class Obstacle(NamedTuple):
+class Blocker(NamedTuple):
     effect: Effect
     cause: Cause
     victim: str
@@ -43,32 +43,32 @@ class Obstacle(NamedTuple):
     """A node's price, the price of the CPUs that a pod waits for, or a node's share of a saving."""
 
 
-class Blame(NamedTuple):
+class BlockerCause(NamedTuple):
     """Why a node is held, and the pod through which it is, if there is one."""
 
     cause: Cause
     pod: LivePod | None = None
 
-    def on(self, node: StateNode, effect: Effect, price: float) -> Obstacle:
-        return Obstacle(effect, self.cause, owner_of(self.pod) if self.pod else f"nodepool/{node.pool}", node, price)
+    def on(self, node: StateNode, effect: Effect, price: float) -> Blocker:
+        return Blocker(effect, self.cause, owner_of(self.pod) if self.pod else f"nodepool/{node.pool}", node, price)
 
 
-class Obstacles:
+class Blockers:
     """Causes are remembered by shape, since thousands of pods may share one."""
 
-    def __init__(self, inquiry: Inquiry) -> None:
+    def __init__(self, inquiry: ClusterView) -> None:
         self.inquiry = inquiry
         self.cluster = inquiry.cluster
-        self.reach = Reach(inquiry)
+        self.reach = PoolReach(inquiry)
         self._refused: dict[tuple[object, ...], Cause] = {}
         self._not_bound: dict[PodShape, Cause] = {}
         self._not_evictable: dict[PodShape, Cause] = {}
         self._out_of_budget: dict[tuple[str, str], Cause] = {}
         self._feasible: dict[tuple[PodShape, tuple[str, ...]], bool] = {}
-        self._stranding: dict[PodShape, Blame] = {}
-        self._allowance = Allowance(_DRIFT_ALLOWANCE)
+        self._stranding: dict[PodShape, BlockerCause] = {}
+        self._allowance = SimulationBudget(_DRIFT_ALLOWANCE)
 
-    def __iter__(self) -> Iterator[Obstacle]:
+    def __iter__(self) -> Iterator[Blocker]:
         yield from self.of_pods()
         for node in self.cluster.nodes:
             if node.deleting or node.draining:
@@ -76,12 +76,12 @@ class Obstacles:
             elif node.drifted:
                 yield self.of_drift(node).on(node, "drift", node.price)
 
-    def of_pods(self) -> Iterator[Obstacle]:
+    def of_pods(self) -> Iterator[Blocker]:
         claims = [node.claim for node in self.cluster.nodes if node.claim and node.price]
         cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in claims))
         for pod in self.cluster.unbound.values():
             effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
-            yield Obstacle(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
+            yield Blocker(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
 
     def of_pod(self, pod: LivePod) -> Cause:
         """Why an unbound pod is not bound."""
@@ -97,7 +97,7 @@ class Obstacles:
             return passing("preempting", owner, f"{called(owner)} waits for the pods that it preempted to leave")
         if self._has_room(pod) or plan is None:
             return passing("binding", owner, f"kube-scheduler has yet to place {called(owner)}")
-        if isinstance(plan, NewClaim):
+        if isinstance(plan, PlannedNodeClaim):
             if exceeded_limit(self.inquiry.karpenter, plan.pool):
                 return limits_cause(self.reach, plan.pool)
             return passing("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
@@ -110,7 +110,7 @@ class Obstacles:
         return self._not_bound[pod.shape]
 
     @cached_property
-    def _plans(self) -> dict[LivePod, NewClaim | StateNode | tuple[Refusal, ...]]:
+    def _plans(self) -> dict[LivePod, PlannedNodeClaim | StateNode | tuple[Refusal, ...]]:
         solution = self.inquiry.provisioning
         return {
             **{pod: claim for claim in solution.claims for pod in claim.pods},
@@ -147,24 +147,26 @@ class Obstacles:
         plain = Cause("daemonset-no-room", owner, pod_field(owner, "priorityClassName"), text, advice)
         return uncounted_daemon(self.inquiry, node.pool, [owner]) or plain
 
-    def of_drain(self, node: StateNode) -> Blame:
+    def of_drain(self, node: StateNode) -> BlockerCause:
         blames = [blame for pod in node.pods.values() if (blame := self.of_eviction(node, pod))]
-        idle = Blame(passing("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping"))
+        idle = BlockerCause(
+            passing("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping")
+        )
         blame, claim = max(blames, key=lambda blame: blame.cause.lasting, default=idle), node.claim
         if blames and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
             left = format_duration(claim.deleting_ms + claim.grace_ms - self.cluster.now_ms)
             text = f"{blame.cause.text}; the terminationGracePeriod ends the wait in {left}"
-            return Blame(replace(blame.cause, text=text, lasting=self.inquiry.at_rest), blame.pod)
+            return BlockerCause(replace(blame.cause, text=text, lasting=self.inquiry.at_rest), blame.pod)
         return blame
 
-    def of_eviction(self, node: StateNode, pod: LivePod) -> Blame | None:
+    def of_eviction(self, node: StateNode, pod: LivePod) -> BlockerCause | None:
         """What keeps a pod on a node that Karpenter is deleting, or that `kubectl drain` is emptying."""
         is_left_alone = pod.shape.ignores_drain if node.deleting else pod.shape.is_node_bound
         if is_left_alone:
             return None
         if node.deleting and is_protected(self.cluster, pod):
-            return Blame(guards.protected_pod(self.inquiry, pod), pod)
-        return Blame(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
+            return BlockerCause(guards.protected_pod(self.inquiry, pod), pod)
+        return BlockerCause(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
 
     def _of_pdbs(self, pod: LivePod) -> Cause:
         if pod.shape not in self._not_evictable:
@@ -180,27 +182,29 @@ class Obstacles:
             return lasting.after(f"{called(pdb.spec.key)} allows no eviction while {waiting} pending")
         return guards.exhausted_pdb(self.inquiry, pdb)
 
-    def of_block(self, node: StateNode, block: Block) -> Blame:
+    def of_block(self, node: StateNode, block: DisruptionBlocker) -> BlockerCause:
         """What keeps a node from being a candidate."""
         if block.pod and block.kind == "pod-annotation":
-            return Blame(guards.protected_pod(self.inquiry, block.pod), block.pod)
+            return BlockerCause(guards.protected_pod(self.inquiry, block.pod), block.pod)
         if block.pod:
-            return Blame(self._of_pdbs(block.pod), block.pod)
+            return BlockerCause(self._of_pdbs(block.pod), block.pod)
         if block.kind == "node-annotation":
-            return Blame(guards.protected_node(self.inquiry, node))
+            return BlockerCause(guards.protected_node(self.inquiry, node))
         if block.kind == "no-pool":
-            return Blame(Cause("no-pool", f"nodepool/{node.pool}", "", block.message, "Delete the node by hand."))
+            return BlockerCause(
+                Cause("no-pool", f"nodepool/{node.pool}", "", block.message, "Delete the node by hand.")
+            )
         if block.kind == "nominated" and (blame := self._of_nomination(node)):
             return blame
-        return Blame(passing(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
+        return BlockerCause(passing(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
 
-    def _of_nomination(self, node: StateNode) -> Blame | None:
+    def _of_nomination(self, node: StateNode) -> BlockerCause | None:
         """A pod that is planned onto the node and never arrives renews the nomination for ever."""
         for pod in self.inquiry.provisioning.existing.get(node, ()):
             cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
             if cause.lasting:
                 lead = f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"
-                return Blame(cause.after(lead), pod)
+                return BlockerCause(cause.after(lead), pod)
         return None
 
     def of_budget(self, node: StateNode, reason: str) -> Cause | None:
@@ -226,18 +230,18 @@ class Obstacles:
         advice = "Repair or delete the nodes that are not Ready, or raise the budget."
         return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
 
-    def of_drift(self, node: StateNode) -> Blame:
+    def of_drift(self, node: StateNode) -> BlockerCause:
         candidate = self.inquiry.roster.candidates.get(node)
         if candidate is None:
             return self.of_block(node, self.inquiry.roster.blocks[node])
         if candidate.pod_block and not candidate.is_drifted:
             return self.of_block(node, candidate.pod_block)
         if cause := self.of_budget(node, "Drifted"):
-            return Blame(cause)
-        turn = Blame(passing("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
+            return BlockerCause(cause)
+        turn = BlockerCause(passing("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
         return self._of_replacement(candidate) or turn
 
-    def _of_replacement(self, candidate: Candidate) -> Blame | None:
+    def _of_replacement(self, candidate: Candidate) -> BlockerCause | None:
         """Once the allowance is spent, a node is taken to be stranded by a pod like one that stranded another."""
         simulator = self.inquiry.simulator
         if not self._allowance.spend(len(candidate.movable) + len(simulator.pending) + len(simulator.displaced)):
@@ -249,11 +253,11 @@ class Obstacles:
                 self._stranding[blame.pod.shape] = blame
             return blame
         over = next((new.pool for new in solution.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
-        return Blame(limits_cause(self.reach, over)) if over else None
+        return BlockerCause(limits_cause(self.reach, over)) if over else None
 
-    def of_failure(self, solution: Solution) -> Blame | None:
+    def of_failure(self, solution: SchedulingResults) -> BlockerCause | None:
         """Why a disruption simulation failed, if it did."""
-        blames = [Blame(self._of_refusals(pod, refusals), pod) for pod, refusals in solution.failures.items()]
+        blames = [BlockerCause(self._of_refusals(pod, refusals), pod) for pod, refusals in solution.failures.items()]
         if not blames:
             return None
         cause, pod = max(blames, key=lambda blame: blame.cause.lasting)
@@ -261,4 +265,4 @@ class Obstacles:
             cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
         if cause.kind in _MAY_PASS and not self.inquiry.at_rest:
             cause = replace(cause, lasting=False)
-        return Blame(cause, pod)
+        return BlockerCause(cause, pod)

@@ -4,19 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from sim.analysis.findings.causes.domains import TRAP_CODES
-from sim.analysis.findings.finding import Cause, Finding, Harm
-from sim.analysis.findings.obstacles import Effect, Obstacle
+from sim.analysis.findings.finding import Cause, Finding, Impact
+from sim.analysis.findings.obstacles import Blocker, Effect
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.state.records import LivePod, StateNode
 
-_CODES: dict[Effect, tuple[str, Harm]] = {
-    "pending": ("unschedulable-pod", Harm.PENDING),
-    "drain": ("blocked-drain", Harm.UNDRAINED),
-    "drift": ("blocked-drift", Harm.UNREPLACED),
-    "daemon": ("daemonset-no-room", Harm.NO_DAEMON),
-    "saving": ("missed-saving", Harm.MONEY),
+_CODES: dict[Effect, tuple[str, Impact]] = {
+    "pending": ("unschedulable-pod", Impact.PENDING),
+    "drain": ("blocked-drain", Impact.UNDRAINED),
+    "drift": ("blocked-drift", Impact.UNREPLACED),
+    "daemon": ("daemonset-no-room", Impact.NO_DAEMON),
+    "saving": ("missed-saving", Impact.MONEY),
 }
 """The worst effect first."""
 _LEAST_SHARE = 0.01
@@ -24,8 +24,8 @@ _LEAST_SHARE = 0.01
 _MOST_EXAMPLES = 10
 
 
-def findings_of(obstacles: Iterable[Obstacle], hourly_price: int) -> Iterator[Finding]:
-    groups: defaultdict[tuple[str, Cause], list[Obstacle]] = defaultdict(list)
+def findings_of(obstacles: Iterable[Blocker], hourly_price: int) -> Iterator[Finding]:
+    groups: defaultdict[tuple[str, Cause], list[Blocker]] = defaultdict(list)
     for obstacle in obstacles:
         cause = obstacle.cause
         if cause.lasting:
@@ -36,14 +36,14 @@ def findings_of(obstacles: Iterable[Obstacle], hourly_price: int) -> Iterator[Fi
             yield _finding(code, group, hourly_price)
 
 
-def _finding(code: str, group: list[Obstacle], hourly_price: int) -> Finding:
+def _finding(code: str, group: list[Blocker], hourly_price: int) -> Finding:
     by_effect = {effect: some for effect in _CODES if (some := [one for one in group if one.effect == effect])}
     worst = next(iter(by_effect))
     cause, harm = by_effect[worst][0].cause, _CODES[worst][1]
     victims = [victim for victim, _ in Counter(obstacle.victim for obstacle in group).most_common()]
     effects = [_effect(effect, some, hourly_price) for effect, some in by_effect.items()]
     if code in TRAP_CODES:
-        message, harm = f"{cause.text}. As a result, {listed(effects)}.", min(harm, Harm.TRAP)
+        message, harm = f"{cause.text}. As a result, {listed(effects)}.", min(harm, Impact.TRAP)
     elif worst == "saving":
         message = f"{effects[0]}, but {cause.text}."
     else:
@@ -56,7 +56,7 @@ def _finding(code: str, group: list[Obstacle], hourly_price: int) -> Finding:
     return Finding(code, victims[0], harm, cause, message, size, price, tuple(victims), evidence)
 
 
-def _effect(effect: Effect, some: list[Obstacle], hourly_price: int) -> str:
+def _effect(effect: Effect, some: list[Blocker], hourly_price: int) -> str:
     count, price = len(some), sum(obstacle.price for obstacle in some)
     whose = listed(called(obstacle.victim) for obstacle in some)
     if effect == "pending":
@@ -71,6 +71,6 @@ def _effect(effect: Effect, some: list[Obstacle], hourly_price: int) -> str:
     return f"{a_month(price)} ({price / hourly_price:.0%} of the cost) goes unsaved: {ways}"
 
 
-def name_of(obstacle: Obstacle) -> str:
+def name_of(obstacle: Blocker) -> str:
     held = obstacle.held
     return f"pod/{held.key}" if isinstance(held, LivePod) else f"node/{held.name}"

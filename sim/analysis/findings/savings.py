@@ -14,17 +14,17 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sim.analysis.constraints.counts import Constraint
-from sim.analysis.constraints.traps import Trap
+from sim.analysis.constraints.traps import UnlaunchableDomains
 from sim.analysis.findings.causes.domains import trap_cause
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.findings.holds import hold_on, objection_to
-from sim.analysis.findings.obstacles import Blame, Obstacle, Obstacles
-from sim.analysis.inquiry import Allowance, owner_of
+from sim.analysis.findings.obstacles import Blocker, BlockerCause, Blockers
+from sim.analysis.inquiry import SimulationBudget, owner_of
 from sim.analysis.phrases import called, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.karpenter.movable import is_reschedulable
-from sim.karpenter.scheduling.solution import NewClaim
-from sim.karpenter.scheduling.solver import Problem, solve
+from sim.karpenter.scheduling.solution import PlannedNodeClaim
+from sim.karpenter.scheduling.solver import SchedulingInput, solve
 from sim.karpenter.scheduling.wishes import without_preferences
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.pods import PodShape
@@ -40,7 +40,7 @@ _MOST_NAMED = 40
 
 Lift = Callable[[LivePod], PodShape]
 """The shape that a pod would have without some rule."""
-Blamer = Callable[[list[StateNode]], Blame]
+Blamer = Callable[[list[StateNode]], BlockerCause]
 """Finds what keeps consolidation from removing these nodes. That is dear, so it is asked only of the moves chosen."""
 
 
@@ -49,13 +49,13 @@ class Move(NamedTuple):
     saving: float
     touched: int
     """The mask of its nodes and of the existing nodes that get their pods."""
-    replacements: list[NewClaim]
+    replacements: list[PlannedNodeClaim]
     blame: Blamer
 
 
-def missed_savings(obstacles: Obstacles, traps: dict[Constraint, Trap]) -> list[Obstacle]:
+def missed_savings(obstacles: Blockers, traps: dict[Constraint, UnlaunchableDomains]) -> list[Blocker]:
     """Nothing, unless they add up to a worthwhile share."""
-    by_cause: defaultdict[Cause, list[tuple[Move, Blame]]] = defaultdict(list)
+    by_cause: defaultdict[Cause, list[tuple[Move, BlockerCause]]] = defaultdict(list)
     moves = list(islice(_disjoint(_Search(obstacles, traps).moves()), _MOST_NAMED))
     least = _WORTHWHILE * obstacles.inquiry.hourly_price
     if sum(move.saving for move in moves) < least:
@@ -63,13 +63,15 @@ def missed_savings(obstacles: Obstacles, traps: dict[Constraint, Trap]) -> list[
     for move in moves:
         if (blame := move.blame(move.nodes)).cause.lasting:
             by_cause[blame.cause].append((move, blame))
-    found: list[Obstacle] = []
+    found: list[Blocker] = []
     for cause, blamed in by_cause.items():
         shown = dataclasses.replace(
             cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in blamed])}
         )
         for move, blame in blamed:
-            found += [Blame(shown, blame.pod).on(node, "saving", move.saving / len(move.nodes)) for node in move.nodes]
+            found += [
+                BlockerCause(shown, blame.pod).on(node, "saving", move.saving / len(move.nodes)) for node in move.nodes
+            ]
     return found if sum(one.price for one in found) >= least else []
 
 
@@ -93,12 +95,12 @@ def _arrangement(moves: list[Move]) -> str:
     return f"the pods of {gone} would fit on {listed(homes)}" if homes else f"{gone} could go, with no pod to move"
 
 
-def _cheapest(claim: NewClaim) -> int:
+def _cheapest(claim: PlannedNodeClaim) -> int:
     return claim.template.market.by_price(claim.requirements).ranked(claim.types)[0]
 
 
 class _Search:
-    def __init__(self, obstacles: Obstacles, traps: dict[Constraint, Trap]) -> None:
+    def __init__(self, obstacles: Blockers, traps: dict[Constraint, UnlaunchableDomains]) -> None:
         self.obstacles = obstacles
         self.inquiry = obstacles.inquiry
         self.traps = {constraint.subject: trap for constraint, trap in traps.items()}
@@ -110,7 +112,7 @@ class _Search:
     def moves(self) -> Iterator[Move]:
         nodes = [n for n in self.inquiry.cluster.nodes if n.claim and n.price and n.initialized and not n.leaving]
         held: defaultdict[Cause, list[StateNode]] = defaultdict(list)
-        blames: dict[Cause, Blame] = {}
+        blames: dict[Cause, BlockerCause] = {}
         free = []
         for node in sorted(filter(self._is_settled, nodes), key=_most_wasteful_first):
             if (blame := hold_on(self.obstacles, node)) is None:
@@ -118,11 +120,13 @@ class _Search:
             elif blame.cause.lasting and not node.drifted:
                 blames.setdefault(blame.cause, blame)
                 held[blame.cause].append(node)
-        allowance = Allowance(_ALLOWANCE)
+        allowance = SimulationBudget(_ALLOWANCE)
         for cause, group in sorted(held.items(), key=lambda item: -sum(node.price for node in item[1])):
             yield from self._among(group, _always(blames[cause]), allowance)
         if self.inquiry.at_rest:
-            yield from self._among(free, lambda nodes: objection_to(self.obstacles, nodes), Allowance(_ALLOWANCE))
+            yield from self._among(
+                free, lambda nodes: objection_to(self.obstacles, nodes), SimulationBudget(_ALLOWANCE)
+            )
             yield from self._lifting(free, self._without_preferences, self._blame_preferences)
             yield from self._lifting(free, self._without_trap, self._blame_trap)
 
@@ -133,7 +137,7 @@ class _Search:
     def _lifting(self, free: list[StateNode], lift: Lift, blame: Blamer) -> Iterator[Move]:
         """The moves that only lifting a rule makes possible."""
         bound = [node for node in free if any(lift(pod) is not pod.shape for pod in _movable([node]))]
-        allowance = Allowance(_ALLOWANCE // 2)
+        allowance = SimulationBudget(_ALLOWANCE // 2)
         for move in self._among(bound, blame, allowance, lift):
             allowance.spend(len(_movable(move.nodes)))
             plain = self._try(move.nodes, blame, None)
@@ -141,7 +145,7 @@ class _Search:
                 yield move
 
     def _among(
-        self, nodes: list[StateNode], blame: Blamer, allowance: Allowance, lift: Lift | None = None
+        self, nodes: list[StateNode], blame: Blamer, allowance: SimulationBudget, lift: Lift | None = None
     ) -> Iterator[Move]:
         for some in _sets_of(nodes):
             if not allowance.spend(len(_movable(some))):
@@ -152,7 +156,7 @@ class _Search:
     def _try(self, nodes: list[StateNode], blame: Blamer, lift: Lift | None) -> Move | None:
         pods = [_with_shape(pod, lift(pod)) if lift else pod for pod in _movable(nodes)]
         most = 2 if len(nodes) == 1 else 1
-        problem = Problem(pods, nodes, self.inquiry.roster.shielded, enough_claims=most + 1)
+        problem = SchedulingInput(pods, nodes, self.inquiry.roster.shielded, enough_claims=most + 1)
         solution = solve(self.inquiry.karpenter, problem)
         if solution.failures or len(solution.claims) > most or not all(node.initialized for node in solution.existing):
             return None
@@ -166,7 +170,7 @@ class _Search:
             self._unpreferring[shape] = without_preferences(shape) if _preferences(shape) else shape
         return self._unpreferring[shape]
 
-    def _blame_preferences(self, nodes: list[StateNode]) -> Blame:
+    def _blame_preferences(self, nodes: list[StateNode]) -> BlockerCause:
         pods = [pod for pod in _movable(nodes) if _preferences(pod.shape)]
         owners = [owner_of(pod) for pod in pods]
         owner = max(dict.fromkeys(owners), key=owners.count)
@@ -177,7 +181,7 @@ class _Search:
             f"could meet it, in consolidation too"
         )
         advice = f"Set Karpenter's preferencePolicy to Ignore, or drop the preference from {called(owner)}."
-        return Blame(Cause("preferences", owner, pod_field(owner, field), text, advice), pod)
+        return BlockerCause(Cause("preferences", owner, pod_field(owner, field), text, advice), pod)
 
     def _without_trap(self, pod: LivePod) -> PodShape:
         shape, trap = pod.shape, self.traps.get(pod.spec.owner)
@@ -187,9 +191,9 @@ class _Search:
             self._untrapped[shape] = _confined(shape, Expression(trap.rule.key, "In", tuple(trap.launchable)))
         return self._untrapped[shape]
 
-    def _blame_trap(self, nodes: list[StateNode]) -> Blame:
+    def _blame_trap(self, nodes: list[StateNode]) -> BlockerCause:
         pod = next(pod for pod in _movable(nodes) if pod.spec.owner in self.traps)
-        return Blame(trap_cause(self.obstacles.reach, self.traps[pod.spec.owner]), pod)
+        return BlockerCause(trap_cause(self.obstacles.reach, self.traps[pod.spec.owner]), pod)
 
 
 def _confined(shape: PodShape, within: Expression) -> PodShape:
@@ -198,7 +202,7 @@ def _confined(shape: PodShape, within: Expression) -> PodShape:
     return replace(shape, node_rule=replace(shape.node_rule, terms=narrowed))
 
 
-def _always(blame: Blame) -> Blamer:
+def _always(blame: BlockerCause) -> Blamer:
     return lambda _: blame
 
 
@@ -233,7 +237,7 @@ def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
     return twin
 
 
-def _likely_price(claim: NewClaim) -> float:
+def _likely_price(claim: PlannedNodeClaim) -> float:
     """A spot launch takes any offering near the cheapest, so the cheapest is no saving to count on."""
     spot = claim.written_requirements()[CAPACITY_TYPE].has(SPOT)
     return (claim.lowest_price or 0) * (SPOT_PRICE_BAND if spot else 1)

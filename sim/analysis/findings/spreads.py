@@ -5,32 +5,32 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from sim.analysis.constraints.counts import Constraint, constraints_of, usable_nodes
-from sim.analysis.constraints.reach import Reach
-from sim.analysis.constraints.status import Standing
-from sim.analysis.constraints.traps import Trap, trap_of
+from sim.analysis.constraints.reach import PoolReach
+from sim.analysis.constraints.status import ConstraintStatus
+from sim.analysis.constraints.traps import UnlaunchableDomains, trap_of
 from sim.analysis.findings.causes.domains import TRAP_CODES, trap_cause
-from sim.analysis.findings.finding import Cause, Finding, Harm, field_of
+from sim.analysis.findings.finding import Cause, Finding, Impact, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.model.labels import HOSTNAME
-from sim.model.pods import Spread
+from sim.model.pods import TopologySpreadConstraint
 
 _TRAP_FACTS = ("topologyKey", "domains", "launchable", "nodePools", "nodePool", "taints")
 _MOST_APART = 3
 """The most findings about one trap that are left apart."""
 
 
-def biting_traps(reach: Reach) -> dict[Constraint, Trap]:
+def biting_traps(reach: PoolReach) -> dict[Constraint, UnlaunchableDomains]:
     """Those with more pods than Karpenter would ever plan. A smaller workload never notices."""
     traps = filter(None, (trap_of(reach, constraint) for constraint in constraints_of(reach.inquiry.cluster)))
     return {trap.constraint: trap for trap in traps if trap.bites(_desired(reach, trap))}
 
 
-def _desired(reach: Reach, trap: Trap) -> int:
+def _desired(reach: PoolReach, trap: UnlaunchableDomains) -> int:
     workload = reach.inquiry.cluster.workloads.get(trap.constraint.subject)
     return workload.desired if workload else 0
 
 
-def hidden_trap(reach: Reach, trap: Trap, *, ran: bool = True) -> Finding:
+def hidden_trap(reach: PoolReach, trap: UnlaunchableDomains, *, ran: bool = True) -> Finding:
     """A trap that holds nothing back yet. `ran` is false if that is only because nothing was simulated."""
     cause = trap_cause(reach, trap)
     wanted = max(_desired(reach, trap), sum(trap.counts.values()))
@@ -43,7 +43,7 @@ def hidden_trap(reach: Reach, trap: Trap, *, ran: bool = True) -> Finding:
         f"{cause.text}. Karpenter will plan for at most {trap.room} of its {counted(wanted, 'pod')}. {outlook} "
         f"a scale-up, a drift or a consolidation."
     )
-    return Finding(cause.kind, trap.constraint.subject, Harm.TRAP, cause, message, size=0)
+    return Finding(cause.kind, trap.constraint.subject, Impact.TRAP, cause, message, size=0)
 
 
 def with_traps_joined(findings: Iterable[Finding]) -> list[Finding]:
@@ -72,11 +72,11 @@ def _joined(group: list[Finding]) -> Finding:
     )
 
 
-def skewed_spreads(reach: Reach, standings: list[Standing]) -> Iterator[Finding]:
+def skewed_spreads(reach: PoolReach, standings: list[ConstraintStatus]) -> Iterator[Finding]:
     """A mere preference for separate nodes is a finding only when all of the pods share one."""
     for standing in standings:
         constraint, spread = standing.constraint, standing.constraint.source
-        if standing.status != "skewed" or not isinstance(spread, Spread):
+        if standing.status != "skewed" or not isinstance(spread, TopologySpreadConstraint):
             continue
         if spread.key == HOSTNAME and not spread.hard and len(standing.counts) > 1:
             continue
@@ -85,11 +85,11 @@ def skewed_spreads(reach: Reach, standings: list[Standing]) -> Iterator[Finding]
             f"{name} runs with a skew of {standing.skew} over {spread.key} ({tallied(standing.counts)}), "
             f"against a maxSkew of {spread.max_skew}: {cause.text}."
         )
-        harm = Harm.SKEW if spread.hard else Harm.SLIGHT
+        harm = Impact.SKEW if spread.hard else Impact.SLIGHT
         yield Finding("skewed-spread", constraint.subject, harm, cause, message, standing.skew or 0)
 
 
-def _skew_cause(reach: Reach, standing: Standing, spread: Spread) -> Cause:
+def _skew_cause(reach: PoolReach, standing: ConstraintStatus, spread: TopologySpreadConstraint) -> Cause:
     constraint, cluster, word = standing.constraint, reach.inquiry.cluster, domain_word(spread.key)
     usable, domains = usable_nodes(cluster, constraint.shape), cluster.nodes.domains(spread.key)
     unseen = [domain for domain in standing.counts if not usable & domains.get(domain, 0) and spread.key != HOSTNAME]

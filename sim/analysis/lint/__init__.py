@@ -1,7 +1,7 @@
 """What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
 
 from sim.analysis.findings.spreads import with_traps_joined
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.inquiry import ClusterView
 from sim.analysis.lint.faults import faults_of
 from sim.analysis.lint.pools import describe_pool, zone_notes
 from sim.engine import expand
@@ -10,7 +10,7 @@ from sim.model.scenario import Scenario
 
 
 def lint(scenario: Scenario) -> Json:
-    inquiry = Inquiry(expand(scenario), at_rest=False)
+    inquiry = ClusterView(expand(scenario), at_rest=False)
     machines = inquiry.provider.machines
     prices = [f"prices are {machines.region} list prices of {machines.prices_date}"] if machines else []
     return {

@@ -10,11 +10,11 @@ from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.findings.causes.placement import empty_pool
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Harm
-from sim.analysis.findings.obstacles import Obstacles
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
+from sim.analysis.findings.obstacles import Blockers
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.spreads import biting_traps, hidden_trap
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.lint.pools import open_outlets
 from sim.analysis.phrases import called, listed
 from sim.kube.filters import blocking_taints
@@ -27,9 +27,9 @@ _DEPENDS_ON_THE_RUN = (*TRAP_CODES, "affinity-to-daemonset")
 """A pod that Karpenter refuses for one of these may still find room on a node launched for others."""
 
 
-def faults_of(inquiry: Inquiry) -> list[Finding]:
+def faults_of(inquiry: ClusterView) -> list[Finding]:
     """Of two findings with the same cause, the first."""
-    obstacles = Obstacles(inquiry)
+    obstacles = Blockers(inquiry)
     pending = [one for one in obstacles.of_pods() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
     found = [
         *(hidden_trap(obstacles.reach, trap, ran=False) for trap in biting_traps(obstacles.reach).values()),
@@ -41,7 +41,7 @@ def faults_of(inquiry: Inquiry) -> list[Finding]:
     return list({finding.cause: finding for finding in reversed(found)}.values())
 
 
-def _unmovable(obstacles: Obstacles) -> Iterator[Finding]:
+def _unmovable(obstacles: Blockers) -> Iterator[Finding]:
     """Workloads that would hold up the drift of any node that they run on."""
     pods = obstacles.cluster.pods.values()
     examples = {(owner_of(pod), pod.shape): pod for pod in pods if not pod.node or pod.node.claim}
@@ -51,10 +51,10 @@ def _unmovable(obstacles: Obstacles) -> Iterator[Finding]:
             victims[cause].append(owner)
     for cause, owners in victims.items():
         message = f"A node that runs {listed(map(called, owners), joint='or')} would never be replaced: {cause.text}."
-        yield Finding("blocked-drift", owners[0], Harm.RISK, cause, message, len(owners), affected=tuple(owners))
+        yield Finding("blocked-drift", owners[0], Impact.RISK, cause, message, len(owners), affected=tuple(owners))
 
 
-def _why_unmovable(obstacles: Obstacles, pod: LivePod) -> Cause | None:
+def _why_unmovable(obstacles: Blockers, pod: LivePod) -> Cause | None:
     if pod.shape.run_ms is not None or pod.shape.ignores_drain:
         return None
     if pod.shape.protected_ms >= FOREVER:
@@ -68,24 +68,24 @@ def _why_unmovable(obstacles: Obstacles, pod: LivePod) -> Cause | None:
     return refused if refused and refused.kind == "affinity-to-daemonset" else None
 
 
-def _of_pool(inquiry: Inquiry, pool: NodePool) -> Iterator[Finding]:
+def _of_pool(inquiry: ClusterView, pool: NodePool) -> Iterator[Finding]:
     template = inquiry.templates.get(pool.name)
     if template is None:
         cause = empty_pool(inquiry, pool)
-        yield Finding("unschedulable-pod", pool.key, Harm.PENDING, cause, f"{cause.text}.", size=1)
+        yield Finding("unschedulable-pod", pool.key, Impact.PENDING, cause, f"{cause.text}.", size=1)
         return
     zones = pool.node_requirements[ZONE]
     if zones.is_list and (missing := sorted(zones.values - {outlet.zone for outlet in open_outlets(template)})):
         yield _phantom(pool, missing)
     if (closed := guards.closed_budget(inquiry, pool, "Drifted")) and closed.lasting:
         message = f"No drifted node would be replaced: {closed.text}."
-        yield Finding("blocked-drift", pool.key, Harm.RISK, closed, message, size=1)
+        yield Finding("blocked-drift", pool.key, Impact.RISK, closed, message, size=1)
     if daemon := uncounted_daemon(inquiry, pool.name, _hostname_daemons(inquiry, pool)):
         cause = replace(daemon, text=f"{daemon.text}, and it or a workload's pod may not fit")
-        yield Finding("daemonset-no-room", daemon.object, Harm.RISK, cause, f"{cause.text}.", size=1)
+        yield Finding("daemonset-no-room", daemon.object, Impact.RISK, cause, f"{cause.text}.", size=1)
 
 
-def _hostname_daemons(inquiry: Inquiry, pool: NodePool) -> list[str]:
+def _hostname_daemons(inquiry: ClusterView, pool: NodePool) -> list[str]:
     """The hostname is the one label that every node is sure to get late."""
     return [
         key
@@ -103,4 +103,4 @@ def _phantom(pool: NodePool, zones: list[str]) -> Finding:
     )
     advice = f"Take {listed(zones)} out of its requirements, or give its node class a subnet there."
     cause = Cause("phantom-domain", pool.key, POOL_REQUIREMENTS, text, advice, {"domains": zones})
-    return Finding("phantom-domain", pool.key, Harm.TRAP, cause, f"{text}.", len(zones))
+    return Finding("phantom-domain", pool.key, Impact.TRAP, cause, f"{text}.", len(zones))

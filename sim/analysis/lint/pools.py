@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sim.analysis.findings.budgets import REASONS, Stretch, hours_of, spelled, week_of
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.findings.budgets import REASONS, BudgetWindow, hours_of, spelled, week_of
+from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import listed, pools_called
-from sim.cloud.type_table import Outlet
-from sim.karpenter.scheduling.templates import Template
+from sim.cloud.type_table import OfferingGroup
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.model.labels import ZONE
 from sim.model.plain import Json
 from sim.model.pools import NodePool
@@ -15,8 +15,8 @@ from sim.model.resources import CPU, MEMORY
 from sim.model.units import DOLLAR, MIB, format_amount, format_duration
 
 
-def describe_pool(inquiry: Inquiry, pool: NodePool) -> Json:
-    template = Template(pool, inquiry.provider.market(pool), [], inquiry.scenario.karpenter)
+def describe_pool(inquiry: ClusterView, pool: NodePool) -> Json:
+    template = NodeClaimTemplate(pool, inquiry.provider.market(pool), [], inquiry.scenario.karpenter)
     types, outlets = template.table.of(template.types), open_outlets(template)
     return {
         "name": pool.name,
@@ -37,7 +37,7 @@ def describe_pool(inquiry: Inquiry, pool: NodePool) -> Json:
     }
 
 
-def _cheapest(template: Template) -> Json | None:
+def _cheapest(template: NodeClaimTemplate) -> Json | None:
     order = template.market.by_price(template.requirements)
     index = next(iter(order.ranked(template.types)), None)
     if index is None:
@@ -45,7 +45,7 @@ def _cheapest(template: Template) -> Json | None:
     return {"name": template.table.types[index].name, "price": order.prices[index] / DOLLAR}
 
 
-def open_outlets(template: Template) -> list[Outlet]:
+def open_outlets(template: NodeClaimTemplate) -> list[OfferingGroup]:
     outlets = template.table.outlets_for(template.requirements)
     return [outlet for outlet in outlets if template.market.available[outlet] & template.types]
 
@@ -58,9 +58,9 @@ def _duration(length_ms: int | None) -> str:
     return "Never" if length_ms is None else format_duration(length_ms)
 
 
-def _week(inquiry: Inquiry, pool: NodePool, reason: str) -> list[Json]:
+def _week(inquiry: ClusterView, pool: NodePool, reason: str) -> list[Json]:
     """Each limit with its hours, in UTC. `nodes` is None where there is no limit."""
-    by_limit: defaultdict[tuple[str, ...], list[Stretch]] = defaultdict(list)
+    by_limit: defaultdict[tuple[str, ...], list[BudgetWindow]] = defaultdict(list)
     for stretch in week_of(pool, reason, inquiry.epoch_ms):
         by_limit[stretch.limits].append(stretch)
     return [
@@ -69,7 +69,7 @@ def _week(inquiry: Inquiry, pool: NodePool, reason: str) -> list[Json]:
     ]
 
 
-def zone_notes(inquiry: Inquiry) -> Iterator[str]:
+def zone_notes(inquiry: ClusterView) -> Iterator[str]:
     """Pools that lack a zone which others supply. That does no harm until a workload with a spread is pinned to one."""
     every = set(inquiry.karpenter.domains.suppliers(ZONE))
     lacking: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)

@@ -8,7 +8,7 @@ from sim.analysis.manifests import fields
 from sim.analysis.manifests.fields import Calendar, Manifest, document, given
 from sim.analysis.manifests.shapes import pod_parts
 from sim.analysis.manifests.workloads import api_version, autoscaler_manifest, mounts, workload_manifest
-from sim.model.pods import NodeRule, PodShape
+from sim.model.pods import PodShape, RequiredNodeAffinity
 from sim.model.selectors import Expression, NodeTerm
 from sim.model.workloads import Workload
 from sim.state.records import LivePod, WorkloadState
@@ -91,4 +91,4 @@ def _pinned(shape: PodShape, node_name: str) -> PodShape:
         return shape
     pin = (Expression("metadata.name", "In", (node_name,)),)
     terms = tuple(NodeTerm(term.expressions, pin) for term in shape.node_rule.terms or [NodeTerm()])
-    return replace(shape, node_rule=NodeRule(shape.node_rule.labels, terms))
+    return replace(shape, node_rule=RequiredNodeAffinity(shape.node_rule.labels, terms))

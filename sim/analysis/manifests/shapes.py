@@ -10,13 +10,13 @@ from sim.analysis.manifests.fields import Manifest, document, given
 from sim.inputs.kinds.placement import PREFERRED, REQUIRED
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.model.labels import DO_NOT_DISRUPT
-from sim.model.pods import HostPort, PodShape, PodTerm, Spread
+from sim.model.pods import HostPort, PodAffinityTerm, PodShape, TopologySpreadConstraint
 from sim.model.resources import CPU, MEMORY, PODS
 from sim.model.selectors import Selector
 from sim.model.taints import Toleration
 from sim.model.units import FOREVER, MIB, SECOND
 
-Rule = TypeVar("Rule", Spread, PodTerm)
+Rule = TypeVar("Rule", TopologySpreadConstraint, PodAffinityTerm)
 
 _IMAGE = "registry.k8s.io/pause:3.10"
 _SCORED_IF_MISSING = {CPU: 100, MEMORY: 200 * MIB}
@@ -129,7 +129,7 @@ def _toleration(toleration: Toleration) -> Manifest:
     )
 
 
-def _spread(spread: Spread) -> Manifest:
+def _spread(spread: TopologySpreadConstraint) -> Manifest:
     return given(
         topologyKey=spread.key,
         maxSkew=spread.max_skew,
@@ -151,13 +151,13 @@ def _affinity(shape: PodShape) -> Manifest:
     )
 
 
-def _pod_affinity(terms: list[PodTerm], namespace: str) -> Manifest:
+def _pod_affinity(terms: list[PodAffinityTerm], namespace: str) -> Manifest:
     required = [_pod_term(term, namespace) for term in terms if not term.weight]
     preferred = [{"weight": t.weight, "podAffinityTerm": _pod_term(t, namespace)} for t in terms if t.weight]
     return given(**{REQUIRED: required, PREFERRED: preferred})
 
 
-def _pod_term(term: PodTerm, namespace: str) -> Manifest:
+def _pod_term(term: PodAffinityTerm, namespace: str) -> Manifest:
     is_implied = term.namespaces == (namespace,) and term.namespace_selector is None
     own = given(
         topologyKey=term.key,

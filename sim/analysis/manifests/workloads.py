@@ -5,7 +5,7 @@ from sim.analysis.manifests.fields import Manifest, document, given
 from sim.analysis.manifests.shapes import pod_template
 from sim.model.selectors import Selector
 from sim.model.units import SECOND
-from sim.model.workloads import Batch, Rollout, VolumeTemplate, Workload
+from sim.model.workloads import JobSpec, UpdateStrategy, VolumeTemplate, Workload
 
 REVISION = "karpsim/revision"
 """An annotation that tells apart templates which differ only in what the model drops, such as an image."""
@@ -80,7 +80,7 @@ def _strategy(workload: Workload) -> Manifest:
     if workload.kind == "ReplicaSet":
         return {}
     rollout, is_deployment = workload.rollout, workload.kind == "Deployment"
-    usual = Rollout() if is_deployment else Rollout(max_surge=0, max_unavailable=1)
+    usual = UpdateStrategy() if is_deployment else UpdateStrategy(max_surge=0, max_unavailable=1)
     rolling = given(
         maxSurge=rollout.max_surge != usual.max_surge and rollout.max_surge,
         maxUnavailable=rollout.max_unavailable != usual.max_unavailable and rollout.max_unavailable,
@@ -90,7 +90,7 @@ def _strategy(workload: Workload) -> Manifest:
     return given(strategy=strategy) if is_deployment else given(updateStrategy=strategy)
 
 
-def _batch(workload: Workload, batch: Batch, template: Manifest) -> Manifest:
+def _batch(workload: Workload, batch: JobSpec, template: Manifest) -> Manifest:
     job = given(
         parallelism=workload.replicas,
         completions=batch.completions,

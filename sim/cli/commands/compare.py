@@ -10,7 +10,7 @@ from sim.cli import options, output
 from sim.model.units import format_duration
 
 if TYPE_CHECKING:
-    from sim.analysis.compare import Comparison, Parting
+    from sim.analysis.compare import Divergence, RunComparison
 
 RunName = Annotated[str, typer.Argument(metavar="RUN", help="An id or a name.")]
 
@@ -20,17 +20,17 @@ _LONGEST_VALUE = 160
 
 def command(first: RunName, second: RunName, db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> None:
     """Put two stored runs side by side, and find where they part."""
-    from sim.analysis.compare import Comparison
+    from sim.analysis.compare import RunComparison
 
     stored = sim.open(db)
-    comparison = Comparison(stored.run(first), stored.run(second))
+    comparison = RunComparison(stored.run(first), stored.run(second))
     if json:
         output.say_json(comparison.to_dict())
     else:
         output.say(_lines(comparison))
 
 
-def _lines(comparison: "Comparison") -> Iterator[output.Line]:
+def _lines(comparison: "RunComparison") -> Iterator[output.Line]:
     from sim.analysis.compare import measures_of
 
     names = [f"{run.name} ({run.id})" for run in comparison]
@@ -48,7 +48,7 @@ def _lines(comparison: "Comparison") -> Iterator[output.Line]:
         yield from _parting(names, parting)
 
 
-def _parting(names: list[str], parting: "Parting") -> Iterator[output.Line]:
+def _parting(names: list[str], parting: "Divergence") -> Iterator[output.Line]:
     events = [
         (name, format_duration(record.at_ms), record.kind, record.subject) if record else (name, None, "ended", None)
         for name, record in zip(names, parting, strict=True)

@@ -30,9 +30,9 @@ def command(
     if importlib.util.find_spec("lightkube") is None:
         raise InputError("record needs the extra `record`: pip install lightkube")
     from sim.live.api import Api
-    from sim.live.recorder import Recorder
+    from sim.live.recorder import ClusterRecorder
 
-    recorder = Recorder(Api(kubeconfig, context), out, lambda warning: output.warn([warning]))
+    recorder = ClusterRecorder(Api(kubeconfig, context), out, lambda warning: output.warn([warning]))
 
     def on_dumped() -> None:
         for stopping in (signal.SIGINT, signal.SIGTERM):

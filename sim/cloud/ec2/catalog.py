@@ -6,7 +6,7 @@ from sim.cloud.ec2.capacity import allocatable_of, capacity_of
 from sim.cloud.ec2.images import IMAGES
 from sim.cloud.ec2.labels import machine_requirements, provider_keys
 from sim.cloud.ec2.machines import Machine, MachineTable
-from sim.cloud.ec2.offerings import OnSale
+from sim.cloud.ec2.offerings import OfferingBuilder
 from sim.model.catalog import Catalog, InstanceType
 from sim.model.pools import NodeClass
 from sim.model.scenario import CloudSettings
@@ -18,12 +18,14 @@ def build_catalog(table: MachineTable, node_class: NodeClass, cloud: CloudSettin
 
     A type that does not suit the class has no available offering.
     """
-    on_sale = OnSale(node_class, cloud, table.region)
+    on_sale = OfferingBuilder(node_class, cloud, table.region)
     types = tuple(_instance_type(machine, node_class, cloud, on_sale) for machine in table.machines)
     return Catalog(f"ec2-{table.region}", types, well_known=provider_keys())
 
 
-def _instance_type(machine: Machine, node_class: NodeClass, cloud: CloudSettings, on_sale: OnSale) -> InstanceType:
+def _instance_type(
+    machine: Machine, node_class: NodeClass, cloud: CloudSettings, on_sale: OfferingBuilder
+) -> InstanceType:
     capacity = capacity_of(machine, node_class, cloud)
     return InstanceType(
         name=machine.name,

@@ -8,7 +8,7 @@ from sim.cloud.ec2.machines import Machine
 from sim.cloud.ec2.zones import ZONE_ID, zone_labels
 from sim.model.catalog import Offering
 from sim.model.labels import CAPACITY_TYPE, ON_DEMAND, REGION, RESERVATION_ID, RESERVED, SPOT, ZONE
-from sim.model.luck import Luck
+from sim.model.luck import SeededRandom
 from sim.model.pools import NodeClass, Reservation
 from sim.model.requirements import Requirement
 from sim.model.scenario import CloudSettings
@@ -16,13 +16,13 @@ from sim.model.scenario import CloudSettings
 _SPOT_SPREAD = 0.03
 _SHARE_STEPS = 10_000
 """Coarse enough that rounding seldom breaks the proportion between sizes."""
-_SPOT_LUCK = Luck(0)
+_SPOT_LUCK = SeededRandom(0)
 """Not the run's seed: runs that differ in seed must be comparable in cost."""
 _RESERVED_DIVISOR = 10**7
 """A reservation is paid for already. Karpenter prices it at almost nothing, yet keeps the types in order."""
 
 
-class OnSale:
+class OfferingBuilder:
     """What is on sale to one node class."""
 
     def __init__(self, node_class: NodeClass, cloud: CloudSettings, region: str) -> None:

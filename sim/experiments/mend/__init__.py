@@ -10,7 +10,7 @@ from sim import inputs
 from sim.experiments.mend.cures import proposals_for
 from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import REACHABLE
-from sim.experiments.trials import akin, badness, summary_of
+from sim.experiments.trials import badness, related_findings, summary_of
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -21,7 +21,7 @@ _MOST_STEPS = 8
 
 
 @dataclass(frozen=True)
-class Trial:
+class MendResult:
     """Simulated from the very `--set` values and manifests that are shown to the user."""
 
     proposal: Proposal
@@ -55,7 +55,7 @@ class _Mender:
     def __init__(self, given: Sequence[inputs.Input], changes: dict[str, Any], var: Mapping[str, Any] | None) -> None:
         self._given, self._changes, self._var = given, changes, var
         self._scenario, manifests = inputs.load_with_manifests(*given, set=changes, var=var)
-        self._base = Trial(Proposal(""), {}, [], summary_of(self._scenario), manifests)
+        self._base = MendResult(Proposal(""), {}, [], summary_of(self._scenario), manifests)
         self._simulated = 0
 
     def report(self) -> Json:
@@ -71,7 +71,7 @@ class _Mender:
             "warnings": base["warnings"],
         }
 
-    def _mends(self) -> list[Trial]:
+    def _mends(self) -> list[MendResult]:
         """The trials that work, best first. If any of them converges, only those that do."""
         findings = self._base.summary["findings"][:_MOST_FINDINGS]
         helping = [trial for finding in findings for trial in self._treat(self._base, finding)]
@@ -82,14 +82,14 @@ class _Mender:
         converging = [trial for trial in distinct.values() if trial.converges]
         return sorted(converging or distinct.values(), key=lambda trial: (trial.is_upstream, trial.harm))
 
-    def _treat(self, ailing: Trial, finding: Json) -> Iterator[Trial]:
+    def _treat(self, ailing: MendResult, finding: Json) -> Iterator[MendResult]:
         """The trials in which the finding's cause is gone, even if another then shows."""
         for proposal in proposals_for(finding, ailing.manifests):
             trial = self._try(proposal if ailing is self._base else ailing.proposal.then(proposal))
             if trial and not any(_same_cause(finding, left) for left in trial.summary["findings"]):
                 yield trial
 
-    def _try(self, proposal: Proposal) -> Trial | None:
+    def _try(self, proposal: Proposal) -> MendResult | None:
         changes, added = proposal.as_inputs(self._scenario)
         kept = {path: value for path, value in self._changes.items() if path not in changes}
         try:
@@ -97,9 +97,9 @@ class _Mender:
         except InputError:  # a real cluster would refuse it too
             return None
         self._simulated += 1
-        return Trial(proposal, changes, added, summary_of(scenario), manifests)
+        return MendResult(proposal, changes, added, summary_of(scenario), manifests)
 
-    def _carried_on(self, trial: Trial) -> Trial:
+    def _carried_on(self, trial: MendResult) -> MendResult:
         """Adds a change for the top finding that is left, again and again, until the run converges."""
         for _ in range(_MOST_STEPS):
             findings = trial.summary["findings"]
@@ -111,18 +111,18 @@ class _Mender:
             trial = better
         return trial
 
-    def _cured(self, trial: Trial) -> list[Json]:
-        return [finding for finding in self._base.summary["findings"] if not akin(finding, trial.summary)]
+    def _cured(self, trial: MendResult) -> list[Json]:
+        return [finding for finding in self._base.summary["findings"] if not related_findings(finding, trial.summary)]
 
-    def _works(self, trial: Trial) -> bool:
+    def _works(self, trial: MendResult) -> bool:
         """It must end a finding, and neither worsen the verdict nor, short of improving it, bring on a severe one."""
         base = self._base.summary
         if not self._cured(trial) or badness(trial.summary) > badness(base):
             return False
-        new = [finding for finding in trial.summary["findings"] if not akin(finding, base)]
+        new = [finding for finding in trial.summary["findings"] if not related_findings(finding, base)]
         return badness(trial.summary) < badness(base) or not any(finding["severity"] == "high" for finding in new)
 
-    def _entry(self, trial: Trial) -> Json:
+    def _entry(self, trial: MendResult) -> Json:
         summary = trial.summary
         return {
             "description": trial.proposal.description,
@@ -138,7 +138,7 @@ class _Mender:
         }
 
 
-def _best_own(trials: Iterable[Trial]) -> Trial | None:
+def _best_own(trials: Iterable[MendResult]) -> MendResult | None:
     """The best of those that change only what the user owns."""
     return min((trial for trial in trials if not trial.is_upstream), key=lambda trial: trial.harm, default=None)
 

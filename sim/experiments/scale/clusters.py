@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sim.analysis.plan import cluster_as_given
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.model import labels
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import Pod, PodShape
@@ -60,9 +60,9 @@ def pending(shapes: Sequence[PodShape], replicas: int) -> tuple[Pod, ...]:
     return tuple(Pod(key, shape.id, key, unschedulable=True) for key, shape in named)
 
 
-def ready_to_solve(scenario: Scenario) -> Karpenter:
+def ready_to_solve(scenario: Scenario) -> KarpenterContext:
     """With its views of the cluster built, so that a timing is of the solve alone."""
     provider = cluster_as_given(scenario)
-    karpenter = Karpenter(provider.cluster, scenario, provider)
+    karpenter = KarpenterContext(provider.cluster, scenario, provider)
     karpenter.catch_up()
     return karpenter

@@ -11,12 +11,12 @@ from msgspec.structs import replace
 from sim.cloud import ec2
 from sim.experiments.scale.clusters import pending, ready_to_solve, selector_of, shape_of
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.provisioning import provision
 from sim.model.catalog import Catalog
 from sim.model.labels import ZONE
 from sim.model.plain import Json
-from sim.model.pods import NodeRule, Spread
+from sim.model.pods import RequiredNodeAffinity, TopologySpreadConstraint
 from sim.model.pools import NodeClass, NodePool
 from sim.model.scenario import CloudSettings, KarpenterSettings, Scenario
 from sim.model.timeline import Apply
@@ -38,13 +38,17 @@ def _catalog(types: int) -> Catalog:
     return replace(whole, instance_types=tuple(every[index * len(every) // count] for index in range(count)))
 
 
-def _karpenter(pools: int, catalog: Catalog, settings: KarpenterSettings, *, shortcuts: bool = True) -> Karpenter:
+def _karpenter(
+    pools: int, catalog: Catalog, settings: KarpenterSettings, *, shortcuts: bool = True
+) -> KarpenterContext:
     """Each call names its teams afresh. Answers about requirements are remembered, and would make a repeat cheap."""
     serial = next(_serials)
     teams = [Labels({"example.com/team": f"team-{number}-{serial}"}) for number in range(pools)]
     apps = {f"app-{number}": team for number, team in enumerate(teams * _WORKLOADS_A_POOL)}
     shapes = tuple(
-        shape_of(app, node_rule=NodeRule(team), spreads=(Spread(ZONE, 1, selector_of(app)),))
+        shape_of(
+            app, node_rule=RequiredNodeAffinity(team), spreads=(TopologySpreadConstraint(ZONE, 1, selector_of(app)),)
+        )
         for app, team in apps.items()
     )
     objects = tuple(NodePool(f"pool-{number}", labels=team) for number, team in enumerate(teams))
@@ -53,7 +57,7 @@ def _karpenter(pools: int, catalog: Catalog, settings: KarpenterSettings, *, sho
     return ready_to_solve(replace(scenario, shapes=shapes))
 
 
-def _peak_bytes(karpenter: Karpenter) -> int:
+def _peak_bytes(karpenter: KarpenterContext) -> int:
     tracemalloc.start()
     try:
         provision(karpenter)
@@ -62,13 +66,13 @@ def _peak_bytes(karpenter: Karpenter) -> int:
         tracemalloc.stop()
 
 
-def _table_seconds(karpenter: Karpenter) -> float:
+def _table_seconds(karpenter: KarpenterContext) -> float:
     """Of the one step in which the settings differ: finding the domains that each group starts from."""
     rules = [rule for shape in karpenter.cluster.shapes.values() for rule in karpenter.wishes[shape].rules]
     return cpu_seconds(lambda: list(map(karpenter.domains.known_to, rules)))
 
 
-def _point(fresh: Callable[..., Karpenter]) -> Json:
+def _point(fresh: Callable[..., KarpenterContext]) -> Json:
     """Each measurement gets a Karpenter of its own from `fresh`, which has solved nothing yet."""
     plain = fresh(shortcuts=False)
     claims = len(provision(plain).claims)

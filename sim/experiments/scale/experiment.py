@@ -23,7 +23,7 @@ class Column(NamedTuple):
     """The key, in a series, of the value that this must stay under."""
 
 
-class Table(NamedTuple):
+class ResultTable(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -45,10 +45,12 @@ class View:
     def heading(self, document: Json) -> str:
         return f"{document['name']}: {self.title}" if "name" in document else self.title
 
-    def tables(self, document: Json) -> Iterator[Table]:
+    def tables(self, document: Json) -> Iterator[ResultTable]:
         header = [self.variant, self.size, *(column.title for column in self.columns)]
         for rule, group in by_rule(document["series"]).items():
-            yield Table(rule, header, [self._row(series, point) for series in group for point in series["points"]])
+            yield ResultTable(
+                rule, header, [self._row(series, point) for series in group for point in series["points"]]
+            )
 
     def _row(self, series: Json, point: Json) -> list[str]:
         return [series["variant"], f"{point['size']:,}", *(one.form.format(one.read(point)) for one in self.columns)]

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sim.analysis.phrases import dollars
 from sim.experiments.scale.enlarging import enlarged
-from sim.experiments.scale.experiment import Column, Table, View, exponent
+from sim.experiments.scale.experiment import Column, ResultTable, View, exponent
 from sim.experiments.trials import summary_of
 from sim.karpenter.compute import TIME_LIMITS_MS
 from sim.model.plain import Json
@@ -115,11 +115,11 @@ def _caveats(runs: list[Json]) -> Iterator[str]:
 
 
 class _GrowthView(View):
-    def tables(self, document: Json) -> Iterator[Table]:
+    def tables(self, document: Json) -> Iterator[ResultTable]:
         limits = [f"{series['variant']} (limit {series['limitSeconds']})" for series in document["series"]]
         header = ["factor", "peak pods", "peak nodes", "verdict", "p99 wait in seconds", "final cost an hour"]
-        yield Table("outcome", header, list(map(_outcome, document["runs"])))
-        yield Table("longest pass in seconds", ["factor", *limits], list(map(_passes, document["runs"])))
+        yield ResultTable("outcome", header, list(map(_outcome, document["runs"])))
+        yield ResultTable("longest pass in seconds", ["factor", *limits], list(map(_passes, document["runs"])))
 
 
 def _outcome(run: Json) -> list[str]:

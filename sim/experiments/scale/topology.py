@@ -18,15 +18,15 @@ from sim.experiments.scale.experiment import (
 from sim.karpenter.provisioning import provision
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
-from sim.model.pods import PodTerm, Spread
+from sim.model.pods import PodAffinityTerm, TopologySpreadConstraint
 from sim.model.scenario import KarpenterSettings, Scenario
 
 _PODS = 10
 _WEB = selector_of("web")
 _SHAPES = {
-    "spread": shape_of("web", spreads=(Spread(HOSTNAME, 1, _WEB),)),
-    "affinity": shape_of("web", pod_terms=(PodTerm(HOSTNAME, _WEB, namespaces=("default",)),)),
-    "anti-affinity": shape_of("web", pod_terms=(PodTerm(HOSTNAME, _WEB, anti=True, namespaces=("default",)),)),
+    "spread": shape_of("web", spreads=(TopologySpreadConstraint(HOSTNAME, 1, _WEB),)),
+    "affinity": shape_of("web", pod_terms=(PodAffinityTerm(HOSTNAME, _WEB, namespaces=("default",)),)),
+    "anti-affinity": shape_of("web", pod_terms=(PodAffinityTerm(HOSTNAME, _WEB, anti=True, namespaces=("default",)),)),
 }
 _SETTINGS = (KarpenterSettings(domain_lookup="scan"), KarpenterSettings(domain_lookup="node-first"))
 

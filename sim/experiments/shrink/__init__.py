@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 from sim.analysis.manifests import Manifest, as_yaml
 from sim.experiments.shrink import parts
-from sim.experiments.shrink.search import Search
+from sim.experiments.shrink.search import ShrinkSearch
 from sim.experiments.trials import require_finding_code, summary_of
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -18,7 +18,7 @@ from sim.model.scenario import Scenario
 
 
 @dataclass(frozen=True)
-class Shrunk:
+class ShrinkResult:
     manifests: list[Manifest]
     finding: Json
     verdict: str
@@ -36,16 +36,16 @@ class Shrunk:
         return "".join([*(f"# {line}\n" for line in comment), *as_yaml(self.manifests)])
 
 
-def shrink(scenario: Scenario, code: str | None = None, *, anonymize: bool = False) -> Shrunk:
+def shrink(scenario: Scenario, code: str | None = None, *, anonymize: bool = False) -> ShrinkResult:
     """`code`: that of the finding to keep, if not the top one."""
-    search = Search(_chosen(scenario, code))
+    search = ShrinkSearch(_chosen(scenario, code))
     search.start(scenario)
     before = _census(search.best)
     search.reduce()
     search.tidy()
     if anonymize:
         search.anonymize()
-    return Shrunk(search.best, search.finding, search.verdict, search.trials, before)
+    return ShrinkResult(search.best, search.finding, search.verdict, search.trials, before)
 
 
 def _chosen(scenario: Scenario, code: str | None) -> Json:

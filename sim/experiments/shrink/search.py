@@ -27,7 +27,7 @@ def _is_workload(key: str) -> bool:
     return key.startswith(tuple(f"{kind.lower()}/" for kind in (*WORKLOADS, "Pod")))
 
 
-class Search:
+class ShrinkSearch:
     def __init__(self, finding: Json) -> None:
         self.finding = finding
         self.verdict = ""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 
 STDIN = "-"
@@ -15,7 +15,7 @@ Steps = tuple[str | int, ...]
 @dataclass(frozen=True, eq=False)
 class Source:
     name: str
-    notes: Notes
+    notes: Diagnostics
     data: bytes = field(default=b"", repr=False)
     """UTF-8. Empty for what did not come from a file."""
     folder: Path = Path()

@@ -14,7 +14,7 @@ from typing import IO, cast
 from sim import guard
 from sim.inputs.files.sources import STDIN, Source
 from sim.inputs.limits import FILE_MIB
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 from sim.model.units import MIB
 
@@ -40,7 +40,7 @@ def rereadable() -> Iterator[None]:
 
 
 class Stream:
-    def __init__(self, path: Path, notes: Notes) -> None:
+    def __init__(self, path: Path, notes: Diagnostics) -> None:
         self.name = "<stdin>" if str(path) == STDIN else str(path)
         self.path = path
         self.notes = notes

@@ -46,7 +46,7 @@ class _Generation:
         return max(pod.created_ms for pod in self.pods)
 
 
-class Lineage:
+class OwnerResolver:
     """A revision is named by the label that its pods carry, so that `matchLabelKeys` joins new pods to a dump's."""
 
     def __init__(self, inventory: Inventory, shapes: Shapes) -> None:

@@ -12,7 +12,7 @@ from sim.model.values import Resources
 
 
 @dataclass(frozen=True)
-class Baseline:
+class OriginalSpecs:
     """A claim's pool and class as they were before any change. The claim is taken to have been made from these."""
 
     pool_document: Document | None
@@ -21,7 +21,7 @@ class Baseline:
     node_class: NodeClass
 
 
-def read_claim(document: Document, baseline: Baseline, start_ms: int) -> NodeClaim:
+def read_claim(document: Document, baseline: OriginalSpecs, start_ms: int) -> NodeClaim:
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
     drifted_ms = _true_since_ms(document, "Drifted", start_ms)
     drift_reason = "" if drifted_ms is None else document.condition("Drifted")["reason"].text("Drifted")
@@ -58,7 +58,7 @@ def _true_since_ms(claim: Document, condition_type: str, start_ms: int) -> int |
     return (condition["lastTransitionTime"].time_ms(start_ms) or 0) if holds(condition) else None
 
 
-def _outdated(claim: Document, baseline: Baseline, drift_reason: str) -> str:
+def _outdated(claim: Document, baseline: OriginalSpecs, drift_reason: str) -> str:
     """Drift that happened before the dump. Only that of requirements can be worked out again from the input."""
     if _hash_differs(claim, baseline.pool_document, "karpenter.sh/nodepool-hash"):
         return "NodePoolDrifted"

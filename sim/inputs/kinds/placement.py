@@ -3,7 +3,7 @@
 from sim.inputs.fields import Field
 from sim.inputs.kinds.requests import is_sidecar
 from sim.inputs.kinds.selectors import read_node_selector, read_node_term, read_selector
-from sim.model.pods import HostPort, NodeRule, PodTerm, Spread
+from sim.model.pods import HostPort, PodAffinityTerm, RequiredNodeAffinity, TopologySpreadConstraint
 from sim.model.selectors import NodeTerm
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
@@ -12,9 +12,9 @@ _POLICIES = ("Honor", "Ignore")
 _WHEN_UNSATISFIABLE = ("DoNotSchedule", "ScheduleAnyway")
 
 
-def read_node_rule(spec: Field) -> NodeRule:
+def read_node_rule(spec: Field) -> RequiredNodeAffinity:
     terms = spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]
-    return NodeRule(read_node_selector(spec["nodeSelector"]), tuple(map(read_node_term, terms)))
+    return RequiredNodeAffinity(read_node_selector(spec["nodeSelector"]), tuple(map(read_node_term, terms)))
 
 
 def read_preferred_nodes(spec: Field) -> tuple[NodeTerm, ...]:
@@ -23,12 +23,12 @@ def read_preferred_nodes(spec: Field) -> tuple[NodeTerm, ...]:
     )
 
 
-def read_spreads(spec: Field) -> tuple[Spread, ...]:
+def read_spreads(spec: Field) -> tuple[TopologySpreadConstraint, ...]:
     return tuple(map(_spread, spec["topologySpreadConstraints"]))
 
 
-def _spread(field: Field) -> Spread:
-    return Spread(
+def _spread(field: Field) -> TopologySpreadConstraint:
+    return TopologySpreadConstraint(
         key=field["topologyKey"].required().filled(),
         max_skew=field["maxSkew"].required().integer(least=1),
         selector=read_selector(field["labelSelector"]),
@@ -40,7 +40,7 @@ def _spread(field: Field) -> Spread:
     )
 
 
-def read_pod_terms(spec: Field, namespace: str) -> tuple[PodTerm, ...]:
+def read_pod_terms(spec: Field, namespace: str) -> tuple[PodAffinityTerm, ...]:
     sections = [(spec["affinity"]["podAffinity"], False), (spec["affinity"]["podAntiAffinity"], True)]
     required = [_pod_term(term, namespace, anti, 0) for section, anti in sections for term in section[REQUIRED]]
     preferred = [
@@ -51,10 +51,10 @@ def read_pod_terms(spec: Field, namespace: str) -> tuple[PodTerm, ...]:
     return (*required, *preferred)
 
 
-def _pod_term(field: Field, namespace: str, anti: bool, weight: int) -> PodTerm:
+def _pod_term(field: Field, namespace: str, anti: bool, weight: int) -> PodAffinityTerm:
     namespaces = tuple(sorted({name.text() for name in field["namespaces"]}))
     namespace_selector = read_selector(field["namespaceSelector"])
-    return PodTerm(
+    return PodAffinityTerm(
         key=field["topologyKey"].required().filled(),
         selector=read_selector(field["labelSelector"]),
         anti=anti,

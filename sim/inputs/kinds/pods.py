@@ -6,7 +6,7 @@ from typing import get_args
 from sim.inputs.documents import Document, holds
 from sim.inputs.edits import merge_patch
 from sim.inputs.fields import Field
-from sim.inputs.kinds.lineage import Lineage, Owner
+from sim.inputs.kinds.lineage import Owner, OwnerResolver
 from sim.inputs.kinds.placement import REQUIRED
 from sim.inputs.kinds.shapes import Shapes, ready_delay_ms
 from sim.model.pods import Phase, Pod, PodShape
@@ -18,7 +18,7 @@ _LONGEST_START_MS = 15 * MINUTE
 _ENOUGH_SAMPLES = 2000
 
 
-def read_pod(document: Document, lineage: Lineage, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
+def read_pod(document: Document, lineage: OwnerResolver, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
     owner = lineage.owner_of(document)
     pinned_to, unpinned = _unpinned(document) if owner.kind == "DaemonSet" else ("", document)

@@ -16,7 +16,7 @@ from sim.inputs.kinds.requests import is_sidecar, read_requests
 from sim.inputs.kinds.selectors import MOST_SECONDS, read_node_selector, read_tolerations
 from sim.inputs.settings import RunTimes
 from sim.model.labels import DO_NOT_DISRUPT
-from sim.model.pods import NodeRule, PodShape, fold_keys
+from sim.model.pods import PodShape, RequiredNodeAffinity, fold_keys
 from sim.model.selectors import Selector
 from sim.model.taints import NO_SCHEDULE, Toleration, Tolerations
 from sim.model.timeline import AnyAction, Arrive
@@ -76,7 +76,7 @@ class Shapes:
         shape = self._read(pod, namespace, controller, selector, self._priority_class(spec, stored=False))
         labels = shape.node_rule.labels.plus(read_node_selector(runtime["scheduling"]["nodeSelector"]))
         tolerations = _with(shape.tolerations, read_tolerations(runtime["scheduling"]["tolerations"]))
-        shape = replace(shape, node_rule=NodeRule(labels, shape.node_rule.terms), tolerations=tolerations)
+        shape = replace(shape, node_rule=RequiredNodeAffinity(labels, shape.node_rule.terms), tolerations=tolerations)
         return (shape if shape.is_daemon else tolerating_devices(shape)).labelled({})
 
     def _read(

@@ -10,12 +10,12 @@ from typing import Any, TypeVar
 from msgspec.structs import replace
 
 from sim.inputs.kinds.revisions import PER_POD_LABELS
-from sim.model.pods import NodeRule, PodShape, PodTerm, Spread
+from sim.model.pods import PodAffinityTerm, PodShape, RequiredNodeAffinity, TopologySpreadConstraint
 from sim.model.selectors import Selector
 from sim.model.values import Labels, Resources
 
 T = TypeVar("T")
-Constraint = TypeVar("Constraint", Spread, PodTerm)
+Constraint = TypeVar("Constraint", TopologySpreadConstraint, PodAffinityTerm)
 
 _SINGLE = ("priority", "preempts", "critical", "grace_ms", "ready_delay_ms", "claims_devices")
 _LISTS = ("preferred_nodes", "tolerations", "ports")
@@ -72,12 +72,12 @@ def _requests(now: Resources, before: Resources, live: Resources) -> Resources:
     return Resources({name: amount for name, amount in amounts.items() if amount})
 
 
-def _node_rule(template: PodShape, before: NodeRule, live: NodeRule) -> NodeRule:
+def _node_rule(template: PodShape, before: RequiredNodeAffinity, live: RequiredNodeAffinity) -> RequiredNodeAffinity:
     now = template.node_rule
     # A DaemonSet's controller overwrites its pods' required affinity with their node's name.
     terms = now.terms if template.is_daemon else _either(now.terms, before.terms, live.terms)
     labels = live.labels if now.labels == before.labels else _labels(now.labels, before.labels, live.labels)
-    return NodeRule(labels, terms)
+    return RequiredNodeAffinity(labels, terms)
 
 
 def _unfolded(constraint: Constraint) -> Constraint:

@@ -5,7 +5,7 @@ from typing import get_args
 
 from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
-from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.lineage import OwnerResolver
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.inputs.kinds.volumes import storage_class_of
@@ -13,7 +13,7 @@ from sim.inputs.limits import REPLICAS
 from sim.model.cron import parse_cron
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.units import SECOND
-from sim.model.workloads import Batch, Kind, Namespace, Pdb, Rollout, Service, VolumeTemplate, Workload
+from sim.model.workloads import JobSpec, Kind, Namespace, Pdb, Service, UpdateStrategy, VolumeTemplate, Workload
 
 _UNMODELLED_IN_JOBS = ("activeDeadlineSeconds", "backoffLimitPerIndex", "successPolicy")
 
@@ -29,7 +29,7 @@ def read_replicas(field: Field, default: int = 0) -> int:
     return field.integer(default)
 
 
-def read_workload(document: Document, lineage: Lineage, min_replicas: int) -> Workload:
+def read_workload(document: Document, lineage: OwnerResolver, min_replicas: int) -> Workload:
     spec, pod_spec = document["spec"], document.pod_template()["spec"]
     if not document.stored:
         _validate(document)
@@ -73,7 +73,7 @@ def _replicas(document: Document) -> int | None:
     return read_replicas(replicas) if replicas.given and document.kind != "DaemonSet" else None
 
 
-def _rollout(document: Document) -> Rollout:
+def _rollout(document: Document) -> UpdateStrategy:
     spec = document["spec"]
     min_ready_ms = spec["minReadySeconds"].integer() * SECOND
     if document.kind == "Deployment":
@@ -82,14 +82,14 @@ def _rollout(document: Document) -> Rollout:
         strategy, rolling = spec["strategy"]["type"], spec["strategy"]["rollingUpdate"]
         surge, unavailable = (rolling[name].count_or_percent("25%") for name in ("maxSurge", "maxUnavailable"))
         recreates = strategy.choice(("RollingUpdate", "Recreate"), "RollingUpdate") == "Recreate"
-        return Rollout("Recreate" if recreates else "RollingUpdate", surge, unavailable, min_ready_ms)
+        return UpdateStrategy("Recreate" if recreates else "RollingUpdate", surge, unavailable, min_ready_ms)
     if document.kind in ("StatefulSet", "DaemonSet"):
         strategy, rolling = spec["updateStrategy"]["type"], spec["updateStrategy"]["rollingUpdate"]
         surge, unavailable = rolling["maxSurge"].count_or_percent(0), rolling["maxUnavailable"].count_or_percent(1)
         waits = strategy.choice(("RollingUpdate", "OnDelete"), "RollingUpdate") == "OnDelete"
         partition = rolling["partition"].integer()
-        return Rollout("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
-    return Rollout("OnDelete", min_ready_ms=min_ready_ms)
+        return UpdateStrategy("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
+    return UpdateStrategy("OnDelete", min_ready_ms=min_ready_ms)
 
 
 def _volume_templates(document: Document) -> tuple[VolumeTemplate, ...]:
@@ -107,14 +107,14 @@ def _volume_templates(document: Document) -> tuple[VolumeTemplate, ...]:
     return (*lasting, *ephemeral)
 
 
-def _batch(document: Document) -> Batch:
+def _batch(document: Document) -> JobSpec:
     spec, job = document["spec"], document.workload_spec()
     for name in _UNMODELLED_IN_JOBS:
         if job[name].given:
             document.unmodelled(name)
     is_work_queue = job["parallelism"].given and not job["completions"].given
     schedule, time_zone = _schedule(spec) if document.kind == "CronJob" else ("", "UTC")
-    return Batch(
+    return JobSpec(
         completions=None if is_work_queue else read_replicas(job["completions"], 1),
         backoff_limit=job["backoffLimit"].integer(6),
         ignores_disruption=any(

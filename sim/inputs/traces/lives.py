@@ -22,7 +22,7 @@ class _Row(NamedTuple):
     line: int
 
 
-class Lives:
+class PodLifetimes:
     def __init__(self, file: str, dropped: Counter[str]) -> None:
         self._file = file
         self._dropped = dropped

@@ -11,7 +11,7 @@ from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.requests import SCORED_IF_MISSING
 from sim.inputs.kinds.shapes import Shapes, tolerating_devices
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY, PODS
 from sim.model.values import Labels, Resources
@@ -21,7 +21,7 @@ _NOT_IN_A_NAME = re.compile(r"[^\w.-]")
 
 
 @dataclass
-class Reading:
+class ReadContext:
     streams: list[Stream]
     """The parts of one recording, in order."""
     options: Field
@@ -41,7 +41,7 @@ class Reading:
         return self.streams[0].name.rpartition("/")[2] + (f" and {more} more" if more else "")
 
     @property
-    def notes(self) -> Notes:
+    def notes(self) -> Diagnostics:
         return self.streams[0].notes
 
     def covers(self, *times_ms: int | None) -> None:

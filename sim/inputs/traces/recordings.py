@@ -8,13 +8,13 @@ from sim.inputs.files.streams import Stream, files_at
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats import FORMATS, OWN_CSV, Format, format_of
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.inputs.traces.window import OPTIONS
 
 
 class Recording(NamedTuple):
     format: Format
-    reading: Reading
+    reading: ReadContext
 
     def facts(self) -> Iterable[AnyFact]:
         return self.format.read(self.reading)
@@ -42,7 +42,7 @@ def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Re
         if kind.in_parts and (whole := next(alike, None)):
             whole.reading.streams.append(stream)
         else:
-            found.append(Recording(kind, Reading([stream], options, shapes)))
+            found.append(Recording(kind, ReadContext([stream], options, shapes)))
     return found
 
 

@@ -8,12 +8,12 @@ from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.kinds.shapes import Shapes
-from sim.inputs.notes import Notes
+from sim.inputs.notes import Diagnostics
 from sim.inputs.traces.facts import AnyFact, Life
 from sim.inputs.traces.history.joining import History, Replay
-from sim.inputs.traces.history.present import Present
-from sim.inputs.traces.lives import Lives
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.history.present import BaseCluster
+from sim.inputs.traces.lives import PodLifetimes
+from sim.inputs.traces.reading import ReadContext
 from sim.inputs.traces.recordings import recordings
 from sim.inputs.traces.window import read_window
 from sim.model.errors import InputError
@@ -21,7 +21,7 @@ from sim.model.timeline import ReadMeters, Trace
 from sim.model.units import format_duration
 
 
-def replay_of(files: Iterable[tuple[Stream, Field]], present: Present, shapes: Shapes) -> Replay:
+def replay_of(files: Iterable[tuple[Stream, Field]], present: BaseCluster, shapes: Shapes) -> Replay:
     recorded_shapes = shapes.apart()
     replayer = Replayer(recorded_shapes, shapes)
     for recording in recordings(files, recorded_shapes):
@@ -38,8 +38,8 @@ class Replayer:
         self._traces: list[Trace] = []
         self.dropped = Counter[str]()
 
-    def take(self, facts: Iterable[AnyFact], reading: Reading) -> None:
-        lives, is_empty = Lives(reading.streams[0].name, reading.dropped), True
+    def take(self, facts: Iterable[AnyFact], reading: ReadContext) -> None:
+        lives, is_empty = PodLifetimes(reading.streams[0].name, reading.dropped), True
         for fact in facts:
             if isinstance(fact, Life):
                 lives.add(fact)
@@ -54,26 +54,26 @@ class Replayer:
             reading.notes.warnings.add(f"{reading.name}: nothing in the trace is replayed")
         self._report_dropped(reading.name, reading.dropped, reading.notes)
 
-    def finish(self, present: Present) -> Replay:
+    def finish(self, present: BaseCluster) -> Replay:
         replay = Replay(present.initial, warm_up_ms=present.warm_up_ms or 0)
         if self.history:
             replay = self.history.join(present, self._run_shapes)
         self._report_dropped(self.history.name, self.history.dropped, present.notes)
         return replace(replay, traces=(*self._traces, *replay.traces, *_warm_up(replay.warm_up_ms, present)))
 
-    def _packed(self, lives: Lives, reading: Reading) -> Trace:
+    def _packed(self, lives: PodLifetimes, reading: ReadContext) -> Trace:
         window = read_window(reading.options, origin_ms(reading))
         actions = lives.actions(window, suffix=f"-{len(self._traces) + 1}" if self._traces else "")
         return Trace.pack(reading.name, self._run_shapes.borrowing(actions, reading.shapes))
 
-    def _report_dropped(self, name: str, dropped: Counter[str], notes: Notes) -> None:
+    def _report_dropped(self, name: str, dropped: Counter[str], notes: Diagnostics) -> None:
         self.dropped += dropped
         if dropped:
             reasons = "; ".join(f"{reason} ({count:,})" for reason, count in sorted(dropped.items()))
             notes.assumptions.add(f"{name}: dropped {reasons}")
 
 
-def _warm_up(length_ms: int, present: Present) -> list[Trace]:
+def _warm_up(length_ms: int, present: BaseCluster) -> list[Trace]:
     if not length_ms:
         return []
     if present.duration_ms is not None and length_ms >= present.duration_ms:
@@ -82,6 +82,6 @@ def _warm_up(length_ms: int, present: Present) -> list[Trace]:
     return [Trace.pack("warm-up", [ReadMeters(length_ms, "warm-up-end")])]
 
 
-def origin_ms(reading: Reading) -> int:
+def origin_ms(reading: ReadContext) -> int:
     """A recording with dates begins at its first, and any other at 0."""
     return reading.span_ms[0] if reading.span_ms and reading.span_ms[0] >= CALENDAR_MS else 0

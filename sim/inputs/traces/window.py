@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from sim.inputs.fields import Field, parse_time
 from sim.inputs.files.tables import CALENDAR_MS
-from sim.model.luck import Luck
+from sim.model.luck import SeededRandom
 from sim.model.units import FOREVER
 
 OPTIONS = ("from", "to", "scale")
 _LARGEST_SCALE = 1000
-_LUCK = Luck(0)
+_LUCK = SeededRandom(0)
 """Not the run's seed: runs that differ in seed must carry the same load."""
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.cargo import Cargo, Survey
 from sim.kube.eviction import disruptions_allowed
 from sim.model.labels import CAPACITY_TYPE, ZONE
@@ -13,15 +13,15 @@ from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode
 
-BlockKind = Literal[
+BlockerKind = Literal[
     "unmanaged", "starting", "leaving", "nominated", "node-annotation", "no-pool", "pod-annotation", "pdb", "pdbs"
 ]
 
 
-class Block(NamedTuple):
+class DisruptionBlocker(NamedTuple):
     """What keeps every method from a node."""
 
-    kind: BlockKind
+    kind: BlockerKind
     message: str
     pod: LivePod | None = None
     pdbs: tuple[str, ...] = ()
@@ -48,7 +48,7 @@ class Candidate:
         return self.cargo.cost
 
     @cached_property
-    def pod_block(self) -> Block | None:
+    def pod_block(self) -> DisruptionBlocker | None:
         """With a terminationGracePeriod, drift disregards this."""
         return _pod_block(self.cluster, self.cargo.survey)
 
@@ -67,43 +67,43 @@ class Candidate:
         return allowed and self.known and self.cost > 1
 
 
-def assess(karpenter: Karpenter, node: StateNode, cargo: Cargo) -> Candidate | Block:
+def assess(karpenter: KarpenterContext, node: StateNode, cargo: Cargo) -> Candidate | DisruptionBlocker:
     cluster = karpenter.cluster
     if block := _node_block(cluster, node):
         return block
     pool = cluster.pools.get(node.pool)
     if pool is None or pool.static or not (table := karpenter.provider.table(pool)).types:
-        return Block("no-pool", f"NodePool {node.pool} is missing, static, or has no instance types")
+        return DisruptionBlocker("no-pool", f"NodePool {node.pool} is missing, static, or has no instance types")
     known = node.offering[0] in table.index and ZONE in node.labels and CAPACITY_TYPE in node.labels
     price = table.price_of(*node.offering) or 0
     return Candidate(cluster, node, cargo, pool, price, _is_consolidatable(cluster, node, pool), known)
 
 
-def _node_block(cluster: Cluster, state: StateNode) -> Block | None:
+def _node_block(cluster: Cluster, state: StateNode) -> DisruptionBlocker | None:
     if state.claim is None:
-        return Block("unmanaged", "node isn't managed by Karpenter")
+        return DisruptionBlocker("unmanaged", "node isn't managed by Karpenter")
     if state.node is None or not state.initialized:
-        return Block("starting", "node isn't initialized")
+        return DisruptionBlocker("starting", "node isn't initialized")
     if state.leaving:
-        return Block("leaving", "node is deleting or marked for deletion")
+        return DisruptionBlocker("leaving", "node is deleting or marked for deletion")
     if state.awaited or cluster.now_ms < state.nominated_until_ms:
-        return Block("nominated", "node is nominated for a pending pod")
+        return DisruptionBlocker("nominated", "node is nominated for a pending pod")
     if (state.node if state.registered else state.claim).do_not_disrupt:
-        return Block("node-annotation", "node has the karpenter.sh/do-not-disrupt annotation")
+        return DisruptionBlocker("node-annotation", "node has the karpenter.sh/do-not-disrupt annotation")
     return None
 
 
-def _pod_block(cluster: Cluster, survey: Survey) -> Block | None:
+def _pod_block(cluster: Cluster, survey: Survey) -> DisruptionBlocker | None:
     """One allowed disruption admits a node with any number of pods under that PDB."""
     if survey.protected:
         pod = survey.protected[0]
-        return Block("pod-annotation", f"pod {pod.key} has the karpenter.sh/do-not-disrupt annotation", pod)
+        return DisruptionBlocker("pod-annotation", f"pod {pod.key} has the karpenter.sh/do-not-disrupt annotation", pod)
     for pdbs, pod in survey.guarded.items():
         if len(pdbs) > 1:
             names = tuple(sorted(pdb.spec.name for pdb in pdbs))
-            return Block("pdbs", f"eviction does not support multiple PDBs: {', '.join(names)}", pod, names)
+            return DisruptionBlocker("pdbs", f"eviction does not support multiple PDBs: {', '.join(names)}", pod, names)
         if not disruptions_allowed(cluster, pdbs[0]):
-            return Block("pdb", f"PDB {pdbs[0].spec.name} allows no disruption", pod, (pdbs[0].spec.name,))
+            return DisruptionBlocker("pdb", f"PDB {pdbs[0].spec.name} allows no disruption", pod, (pdbs[0].spec.name,))
     return None
 
 

@@ -5,7 +5,7 @@ from collections.abc import KeysView
 from functools import cached_property
 from typing import NamedTuple
 
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.movable import can_move_now, guarding_pdbs, is_protected, is_reschedulable
 from sim.karpenter.scheduling.solver import queue_order
 from sim.model.pods import PodShape
@@ -25,7 +25,7 @@ class Survey(NamedTuple):
 class Cargo:
     """Good until one of the pods, or the configuration, changes. Each view is worked out when it is first read."""
 
-    def __init__(self, karpenter: Karpenter, node: StateNode) -> None:
+    def __init__(self, karpenter: KarpenterContext, node: StateNode) -> None:
         self._karpenter = karpenter
         self._node = node
         self._pod_changes = node.pod_changes

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.scheduling.solution import NewClaim
+from sim.karpenter.scheduling.solution import PlannedNodeClaim
 from sim.model.pools import Reason
 from sim.state.records import StateNode
 
@@ -12,7 +12,7 @@ from sim.state.records import StateNode
 class Command:
     reason: Reason
     candidates: list[Candidate]
-    replacements: list[NewClaim] = field(default_factory=list)
+    replacements: list[PlannedNodeClaim] = field(default_factory=list)
     destinations: list[StateNode] = field(default_factory=list)
     """The existing nodes that its simulation gave pods. Nothing makes kube-scheduler use them."""
 

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.cargo import disruption_cost
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.scheduling.solution import NewClaim, Solution
+from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
 from sim.model.labels import CAPACITY_TYPE, ON_DEMAND, SPOT
 from sim.model.requirements import Requirement
 from sim.model.units import FOREVER
@@ -29,73 +29,77 @@ _MESSAGES = {
 }
 
 
-class Objection(NamedTuple):
+class Unconsolidatable(NamedTuple):
     kind: Literal["pods", "many-claims", "price", "min-values", "spot-gate", "spot-types", "balanced"]
-    solution: Solution
+    solution: SchedulingResults
 
     def __str__(self) -> str:
         return _MESSAGES[self.kind]
 
 
-def judge(roster: Roster, simulator: Simulator, candidates: list[Candidate]) -> Command | Objection:
+def judge(roster: CandidateIndex, simulator: Simulator, candidates: list[Candidate]) -> Command | Unconsolidatable:
     """There is no minimum saving, and a plain deletion has no price test at all."""
     solution = simulator.without(candidates, roster.shielded, 2 if roster.karpenter.shortcuts else None)
     if len(solution.claims) > 1:
-        return Objection("many-claims", solution)
+        return Unconsolidatable("many-claims", solution)
     if solution.failures:
-        return Objection("pods", solution)
+        return Unconsolidatable("pods", solution)
     command = Command("Underutilized", candidates, [], list(solution.existing))
     if solution.claims:
         replacement = _cheaper(command, solution, spot_to_spot=roster.karpenter.settings.spot_to_spot)
-        if isinstance(replacement, NewClaim) and len(candidates) > 1:
+        if isinstance(replacement, PlannedNodeClaim) and len(candidates) > 1:
             replacement = _unlike(replacement, candidates, solution)
-        if isinstance(replacement, Objection):
+        if isinstance(replacement, Unconsolidatable):
             return replacement
         command.replacements.append(replacement)
-    return command if _is_balanced(roster, command) else Objection("balanced", solution)
+    return command if _is_balanced(roster, command) else Unconsolidatable("balanced", solution)
 
 
-def _cheaper(command: Command, solution: Solution, *, spot_to_spot: bool) -> NewClaim | Objection:
+def _cheaper(
+    command: Command, solution: SchedulingResults, *, spot_to_spot: bool
+) -> PlannedNodeClaim | Unconsolidatable:
     claim = solution.claims[0]
     allowed = claim.requirements[CAPACITY_TYPE]
     if allowed.has(SPOT) and all(node.offering[2] == SPOT for node in command.nodes):
-        return _cheaper_spot(command, solution) if spot_to_spot else Objection("spot-gate", solution)
+        return _cheaper_spot(command, solution) if spot_to_spot else Unconsolidatable("spot-gate", solution)
     kept = _below(claim, command.price, solution)
-    if isinstance(kept, NewClaim) and allowed.has(SPOT) and allowed.has(ON_DEMAND):
+    if isinstance(kept, PlannedNodeClaim) and allowed.has(SPOT) and allowed.has(ON_DEMAND):
         return replace(kept, requirements=kept.requirements & SPOT_ONLY)  # whether or not spot is on offer
     return kept
 
 
-def _cheaper_spot(command: Command, solution: Solution) -> NewClaim | Objection:
+def _cheaper_spot(command: Command, solution: SchedulingResults) -> PlannedNodeClaim | Unconsolidatable:
     """One node needs a wide choice, and is then held to the cheapest of it, so that it is not soon replaced again."""
     claim = solution.claims[0]
     kept = _below(replace(claim, requirements=claim.requirements & SPOT_ONLY), command.price, solution)
-    if isinstance(kept, Objection) or len(command.candidates) > 1:
+    if isinstance(kept, Unconsolidatable) or len(command.candidates) > 1:
         return kept
     if kept.types.bit_count() < SPOT_TO_SPOT_TYPES:
-        return Objection("spot-types", solution)
+        return Unconsolidatable("spot-types", solution)
     order, table = claim.template.market.by_price(claim.requirements), claim.template.table
     cuts = (order.cheapest(kept.types, count) for count in range(SPOT_TO_SPOT_TYPES, kept.types.bit_count() + 1))
     return replace(kept, types=next(cut for cut in cuts if not table.shortfalls(cut, kept.requirements)))
 
 
-def _below(claim: NewClaim, price: int, solution: Solution) -> NewClaim | Objection:
+def _below(claim: PlannedNodeClaim, price: int, solution: SchedulingResults) -> PlannedNodeClaim | Unconsolidatable:
     types = claim.types & claim.template.market.cheaper_than(price, claim.requirements)
     if not types:
-        return Objection("price", solution)
+        return Unconsolidatable("price", solution)
     if claim.template.table.shortfalls(types, claim.requirements):
-        return Objection("min-values", solution)
+        return Unconsolidatable("min-values", solution)
     return replace(claim, types=types)
 
 
-def _unlike(claim: NewClaim, candidates: list[Candidate], solution: Solution) -> NewClaim | Objection:
+def _unlike(
+    claim: PlannedNodeClaim, candidates: list[Candidate], solution: SchedulingResults
+) -> PlannedNodeClaim | Unconsolidatable:
     """Replacing several nodes by one like any of them is only a deletion of the others, so it must be cheaper still."""
     index = claim.template.table.index
     alike = (c.price for c in candidates if (name := c.node.offering[0]) in index and claim.types >> index[name] & 1)
     return _below(claim, min(alike, default=FOREVER), solution)
 
 
-def _is_balanced(roster: Roster, command: Command) -> bool:
+def _is_balanced(roster: CandidateIndex, command: Command) -> bool:
     """Each Balanced pool's share of its price saved must be at least half the share of its pods disturbed."""
     for pool in {candidate.pool.name for candidate in command.candidates if candidate.pool.policy == "Balanced"}:
         own = [candidate for candidate in command.candidates if candidate.pool.name == pool]
@@ -108,7 +112,7 @@ def _is_balanced(roster: Roster, command: Command) -> bool:
     return True
 
 
-def _cost_of(roster: Roster, node: StateNode) -> float:
+def _cost_of(roster: CandidateIndex, node: StateNode) -> float:
     candidate = roster.candidates.get(node)
     if candidate and candidate.pod_block is None:
         return candidate.cost

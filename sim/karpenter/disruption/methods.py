@@ -6,16 +6,16 @@ from dataclasses import dataclass, field
 from itertools import islice, tee
 from operator import itemgetter
 
-from sim.karpenter.compute import TIME_LIMITS_MS, Stopwatch
-from sim.karpenter.context import Karpenter
+from sim.karpenter.compute import TIME_LIMITS_MS, ComputeClock
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.consolidation import judge
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.screen import Screen
 from sim.karpenter.disruption.simulation import Simulator
 from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.solution import Solution
+from sim.karpenter.scheduling.solution import SchedulingResults
 from sim.model.pools import Reason
 from sim.model.units import FOREVER
 from sim.state.records import StateNode
@@ -25,7 +25,7 @@ _AWAITS_STARTING = "not all pods would schedule, as some would go to a node that
 
 
 @dataclass
-class Search:
+class MethodResult:
     command: Command | None = None
     held_back: list[str] = field(default_factory=list)
     """The pools whose budget kept some candidate out."""
@@ -44,30 +44,30 @@ class Method:
     remembers = False
     """After a fruitless search it rests until the cluster changes."""
 
-    def __init__(self, roster: Roster, screen: Screen | None = None) -> None:
+    def __init__(self, roster: CandidateIndex, screen: Screen | None = None) -> None:
         self.roster = roster
         self.screen = screen
-        self.stopwatch = Stopwatch(roster.karpenter)
+        self.stopwatch = ComputeClock(roster.karpenter)
 
     @property
     def nodes(self) -> int:
         """The mask of its candidates."""
         raise NotImplementedError
 
-    def search(self, simulator: Simulator) -> Search:
+    def search(self, simulator: Simulator) -> MethodResult:
         budget = self.roster.budget_left(self.reason, self.nodes)
-        search = Search(held_back=[pool for pool, left in budget.items() if not left])
+        search = MethodResult(held_back=[pool for pool, left in budget.items() if not left])
         affordable = self.nodes & ~sum(self.roster.in_pool[pool] for pool in search.held_back)
         if affordable:
             karpenter = self.roster.karpenter
-            self.stopwatch = Stopwatch(karpenter, TIME_LIMITS_MS.get(self.name))
+            self.stopwatch = ComputeClock(karpenter, TIME_LIMITS_MS.get(self.name))
             self._search(search, simulator, affordable, budget)
             search.spent_ms = self.stopwatch.ms
             if search.spent_ms:
                 karpenter.counters.note_time(self.name, search.spent_ms, timed_out=bool(search.untried))
         return search
 
-    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+    def _search(self, search: MethodResult, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         raise NotImplementedError
 
     def _charge(self, simulator: Simulator, candidates: list[Candidate]) -> None:
@@ -97,7 +97,7 @@ class Emptiness(Method):
     def nodes(self) -> int:
         return self.roster.empty
 
-    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+    def _search(self, search: MethodResult, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         search.command = Command(self.reason, list(self.within_budget(self.roster.by_savings.walk(among), budget)))
 
 
@@ -110,7 +110,7 @@ class Drift(Method):
     def nodes(self) -> int:
         return self.roster.drifted
 
-    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+    def _search(self, search: MethodResult, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         is_trapped = self.screen and self.screen.drift_trap(simulator)
         for node in self.roster.by_drift.walk(among):
             candidates = [self.roster.candidates[node]]
@@ -124,12 +124,12 @@ class Drift(Method):
                 return
             search.stranded[node] = _stranding(solution)
 
-    def blocks(self, search: Search) -> dict[StateNode, str]:
+    def blocks(self, search: MethodResult) -> dict[StateNode, str]:
         """Why a fruitless search left each drifted node."""
         roster = self.roster
         return {node: self._block_on(node, search) for node in roster.cluster.nodes.of(roster.awaiting_drift)}
 
-    def _block_on(self, node: StateNode, search: Search) -> str:
+    def _block_on(self, node: StateNode, search: MethodResult) -> str:
         candidate = self.roster.candidates.get(node)
         if candidate is None:
             return self.roster.blocks[node].message
@@ -140,7 +140,7 @@ class Drift(Method):
         return budget_block(self.reason, node.pool) if node.pool in search.held_back else "no NodePool is usable"
 
 
-def _stranding(solution: Solution) -> str:
+def _stranding(solution: SchedulingResults) -> str:
     """A starting node comes first, and unnamed: it soon passes, and the simulation may have stopped there."""
     if any(refusals[0].kind == "uninitialized" for refusals in solution.failures.values()):
         return _AWAITS_STARTING
@@ -165,7 +165,7 @@ class MultiNode(Consolidation):
 
     name = "multi-node"
 
-    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+    def _search(self, search: MethodResult, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         search.held_back = self._short_of_budget(budget)
         in_pool = self.roster.in_pool
         longest = min(MAX_PREFIX, sum(min(left, (among & in_pool[pool]).bit_count()) for pool, left in budget.items()))
@@ -190,12 +190,12 @@ class SingleNode(Consolidation):
 
     name = "single-node"
 
-    def __init__(self, roster: Roster, screen: Screen | None) -> None:
+    def __init__(self, roster: CandidateIndex, screen: Screen | None) -> None:
         super().__init__(roster, screen)
         self._unreached: set[str] = set()
         """The pools that the last search timed out before. They go first."""
 
-    def _search(self, search: Search, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
+    def _search(self, search: MethodResult, simulator: Simulator, among: int, budget: dict[str, int]) -> None:
         hopeful = self.screen.undecided(among, simulator) if self.screen else among
         sure_to_fail = self.screen.sure_to_fail(simulator) if self.screen else None
         nodes, self._unreached = self._pools_in_turn(among if self.stopwatch.running else hopeful), set()
@@ -225,7 +225,7 @@ class SingleNode(Consolidation):
         return (node for _, node in heapq.merge(*lists, key=itemgetter(0)))
 
 
-def methods_of(karpenter: Karpenter) -> tuple[Roster, list[Method]]:
-    roster = Roster(karpenter)
+def methods_of(karpenter: KarpenterContext) -> tuple[CandidateIndex, list[Method]]:
+    roster = CandidateIndex(karpenter)
     screen = Screen(roster) if karpenter.shortcuts else None
     return roster, [Emptiness(roster), Drift(roster, screen), MultiNode(roster, screen), SingleNode(roster, screen)]

@@ -12,11 +12,11 @@ from operator import and_, or_
 
 from msgspec import Struct
 
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES
-from sim.karpenter.disruption.reach import Reach
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.disruption.reach import PlacementBounds
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.model.labels import SPOT
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, add_into
@@ -32,15 +32,15 @@ Rivals = tuple[tuple[PodShape, int], ...]
 Smallest = tuple[tuple[str, int], ...]
 
 
-class Remainder(Struct):
+class Overflow(Struct):
     """At least this much must go on the replacement, which is one of these types of some template."""
 
     requests: dict[str, int]
     types: tuple[int, ...]
 
 
-class Proofs:
-    def __init__(self, karpenter: Karpenter, reach: Reach) -> None:
+class CostBounds:
+    def __init__(self, karpenter: KarpenterContext, reach: PlacementBounds) -> None:
         self.karpenter = karpenter
         self.fleet = karpenter.fleet
         self.reach = reach
@@ -57,14 +57,14 @@ class Proofs:
     def forget_limits(self) -> None:
         self._cheaper = {}
 
-    def nothing(self) -> Remainder:
-        return Remainder({}, self._every_type)
+    def nothing(self) -> Overflow:
+        return Overflow({}, self._every_type)
 
-    def with_homeless(self, remainder: Remainder, shape: PodShape, count: int) -> Remainder:
+    def with_homeless(self, remainder: Overflow, shape: PodShape, count: int) -> Overflow:
         add_into(remainder.requests, shape.requests, count)
-        return Remainder(remainder.requests, tuple(map(and_, remainder.types, self.reach.types(shape))))
+        return Overflow(remainder.requests, tuple(map(and_, remainder.types, self.reach.types(shape))))
 
-    def holding(self, remainder: Remainder) -> Iterator[int]:
+    def holding(self, remainder: Overflow) -> Iterator[int]:
         for template, types in zip(self.templates, remainder.types, strict=True):
             yield types and types & self._holding(template, *remainder.requests.items())
 
@@ -84,7 +84,7 @@ class Proofs:
             kinds = {self.reach.types(shape) for shape, _ in rivals}
             either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
             add_into(overflow, homeless.requests)
-            if not self._has_cheaper_type(candidate, Remainder(overflow, tuple(map(and_, homeless.types, either)))):
+            if not self._has_cheaper_type(candidate, Overflow(overflow, tuple(map(and_, homeless.types, either)))):
                 return grounds + [shape for shape, _ in rivals]
         return []
 
@@ -126,7 +126,7 @@ class Proofs:
         places = sum([min([free[name] // amount for name, amount in smallest]) for free in frees])
         return places, {name: sum([free[name] for free in frees]) for name, _ in smallest}
 
-    def _has_cheaper_type(self, candidate: Candidate, remainder: Remainder) -> bool:
+    def _has_cheaper_type(self, candidate: Candidate, remainder: Overflow) -> bool:
         node = candidate.node
         case = (node.pool, node.offering, node.node and node.node.capacity)
         if case not in self._cheaper:
@@ -139,7 +139,7 @@ class Proofs:
                     return True
         return False
 
-    def _cheaper_types(self, candidate: Candidate, template: Template) -> tuple[int, int]:
+    def _cheaper_types(self, candidate: Candidate, template: NodeClaimTemplate) -> tuple[int, int]:
         """Those that the pool's limits allow and that are anywhere cheaper: as spot, and otherwise."""
         headroom = self.fleet.headroom(template.pool, without=[candidate.node])
         allowed, spot, other = template.table.within(headroom), 0, 0
@@ -150,7 +150,7 @@ class Proofs:
         return 0 if barred else spot, other
 
 
-def _types_holding(template: Template, *requests: tuple[str, int]) -> int:
+def _types_holding(template: NodeClaimTemplate, *requests: tuple[str, int]) -> int:
     return template.holding({}, dict(requests))
 
 

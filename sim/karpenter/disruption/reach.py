@@ -1,24 +1,24 @@
 """Bounds on where a pod could go in a consolidation simulation, found without running one."""
 
-from sim.karpenter.context import Karpenter
-from sim.karpenter.scheduling.templates import Template
-from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, Wish
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
+from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, PodData
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
 from sim.model.requirements import Requirement
 from sim.model.taints import untolerated
 
 
-class Reach:
+class PlacementBounds:
     """Call `forget_nodes` whenever a node has changed. Good for as long as the supply of instance types is."""
 
-    def __init__(self, karpenter: Karpenter) -> None:
+    def __init__(self, karpenter: KarpenterContext) -> None:
         self.karpenter = karpenter
         self.fleet = karpenter.fleet
         self.tallies = karpenter.cluster.tallies
         self._nodes: dict[PodShape, int] = {}
         self._types: dict[PodShape, tuple[int, ...]] = {}
-        self._welcoming: dict[Wish, list[Template]] = {}
+        self._welcoming: dict[PodData, list[NodeClaimTemplate]] = {}
 
     def forget_nodes(self) -> None:
         self._nodes = {}
@@ -44,14 +44,14 @@ class Reach:
         """Room alone settles it for most shapes, and costs least."""
         return bool(self.fleet.room.fitting(shape.requests) & nodes and self.nodes(shape) & nodes)
 
-    def is_sure_of_claim(self, wish: Wish, opened: int) -> bool:
+    def is_sure_of_claim(self, wish: PodData, opened: int) -> bool:
         """Whether a new claim takes a pod at its first try, after that many others. Its rules must all have quotas."""
         if wish not in self._welcoming:
             templates = self.karpenter.supply.templates
             self._welcoming[wish] = [template for template in templates if self._takes_anywhere(template, wish)]
         return any(one.affords(opened + 1, self.fleet.headroom(one.pool)) for one in self._welcoming[wish])
 
-    def _takes_anywhere(self, template: Template, wish: Wish) -> bool:
+    def _takes_anywhere(self, template: NodeClaimTemplate, wish: PodData) -> bool:
         """In whichever domain its spread might pick."""
         spreads = [rule for rule in wish.rules if rule.key != HOSTNAME]
         if len(spreads) > 1 or template.requirements.minimums or untolerated(template.pool.taints, wish.tolerations):
@@ -67,7 +67,7 @@ class Reach:
             for wanted in choices
         )
 
-    def _capped(self, wish: Wish) -> int:
+    def _capped(self, wish: PodData) -> int:
         """The nodes that a rule which is never relaxed already closes to the pod."""
         closed = 0
         for rule in wish.rules:
@@ -89,7 +89,7 @@ class Reach:
         return self._types[shape]
 
 
-def _types_in(template: Template, steps: list[Wish]) -> int:
+def _types_in(template: NodeClaimTemplate, steps: list[PodData]) -> int:
     types = 0
     for wish in steps:
         tolerated = not untolerated(template.pool.taints, wish.tolerations)

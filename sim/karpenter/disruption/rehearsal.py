@@ -9,17 +9,17 @@ from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.quotas import NONE_JOINED, Joined, Verdict
-from sim.karpenter.disruption.reach import Reach
+from sim.karpenter.disruption.quotas import NONE_JOINED, AddedPods, Verdict
+from sim.karpenter.disruption.reach import PlacementBounds
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.disruption.stage import Role, Stage
+from sim.karpenter.disruption.stage import PartialSimulationContext, ShapeOptions
 from sim.karpenter.scheduling.solver import queue_order
 from sim.model.resources import Amounts, fits, less
 from sim.state.records import LivePod, StateNode
 
 
-class Rehearsal:
-    def __init__(self, stage: Stage, candidate: Candidate | None) -> None:
+class PartialSimulation:
+    def __init__(self, stage: PartialSimulationContext, candidate: Candidate | None) -> None:
         self.stage = stage
         self.candidate = candidate
         self.took_starting_node = False
@@ -31,18 +31,18 @@ class Rehearsal:
         self._gone = candidate.node.bit if candidate else 0
         self._is_over = False
         self._free: dict[StateNode, Amounts] = {}
-        self._joined: dict[int, Joined] = {}
+        self._joined: dict[int, AddedPods] = {}
         self._size: Amounts = {}
         self._full = 0
         """The nodes found to lack room for `_size`. Pods of one size come together."""
 
-    def fork(self, candidate: Candidate | None) -> "Rehearsal":
-        other = Rehearsal(self.stage, candidate)
+    def fork(self, candidate: Candidate | None) -> "PartialSimulation":
+        other = PartialSimulation(self.stage, candidate)
         other.leftovers, other.swayed_by, other._is_over = self.leftovers.copy(), self.swayed_by, self._is_over
         other._free, other._joined = self._free.copy(), self._joined.copy()
         return other
 
-    def play(self, pods: Iterable[LivePod]) -> "Rehearsal":
+    def play(self, pods: Iterable[LivePod]) -> "PartialSimulation":
         self._is_over = self._is_over or not all(map(self._place, pods))
         return self
 
@@ -69,7 +69,7 @@ class Rehearsal:
             self._count(role, node)
         return True
 
-    def _verdict(self, role: Role, *, is_own: bool) -> Verdict:
+    def _verdict(self, role: ShapeOptions, *, is_own: bool) -> Verdict:
         closed, doubtful = 0, 0
         for quota in role.quotas:
             surely, maybe = quota.verdict(self.candidate, self._joined.get(quota.identity, NONE_JOINED))
@@ -93,7 +93,7 @@ class Rehearsal:
                     self._full |= node.bit
         return None
 
-    def _leave_over(self, pod: LivePod, role: Role, barred: int) -> bool:
+    def _leave_over(self, pod: LivePod, role: ShapeOptions, barred: int) -> bool:
         """Returns whether to go on, which is if the pod is sure to get no node later either.
 
         Unless a claim takes it at once, it is relaxed, or tried again when others have changed a count or a label.
@@ -108,15 +108,15 @@ class Rehearsal:
         self._count(role, None)
         return True
 
-    def _count(self, role: Role, node: StateNode | None) -> None:
+    def _count(self, role: ShapeOptions, node: StateNode | None) -> None:
         for identity in role.counted_by:
             self._joined[identity] = self._joined.get(identity, NONE_JOINED).plus(node)
 
 
-class Rehearsals:
+class PartialSimulations:
     """Good for one instant. Until its first pod's turn, most candidates make no difference, so that part is shared."""
 
-    def __init__(self, reach: Reach, simulator: Simulator, shielded: int = 0) -> None:
+    def __init__(self, reach: PlacementBounds, simulator: Simulator, shielded: int = 0) -> None:
         self._reach = reach
         self._shielded = shielded
         self._some_node_starts = bool(reach.fleet.starting)
@@ -125,10 +125,10 @@ class Rehearsals:
         self._turns = list(map(queue_order, self._crowd))
         self._wishes.meet(dict.fromkeys([pod.shape for pod in self._crowd]).keys())
         self._version = -1
-        self._openings: dict[int, Rehearsal] = {}
-        self._probes: dict[Hashable, Rehearsal] = {}
+        self._openings: dict[int, PartialSimulation] = {}
+        self._probes: dict[Hashable, PartialSimulation] = {}
 
-    def without(self, candidate: Candidate) -> Rehearsal:
+    def without(self, candidate: Candidate) -> PartialSimulation:
         """It ends with the candidate's last pod."""
         own, start = candidate.cargo.queue, self._start_of(candidate)
         if self._opening(start).swayed_by & candidate.node.bit:
@@ -139,7 +139,7 @@ class Rehearsals:
                 return probe
         return self._openings[start].fork(candidate).play(self._among_crowd(own, start))
 
-    def _probe(self, first: LivePod, start: int) -> Rehearsal:
+    def _probe(self, first: LivePod, start: int) -> PartialSimulation:
         """Where any candidate's first pod would go, if it were like this one. That often settles it."""
         case = (start, first.shape, first.phase_pending, first.spec.volumes)
         if case not in self._probes:
@@ -151,7 +151,9 @@ class Rehearsals:
         self._wishes.meet(candidate.cargo.shapes)
         if self._version != self._wishes.version:
             self._version, self._probes = self._wishes.version, {}
-            self._openings = {0: Rehearsal(Stage(self._reach, self._crowd, self._shielded), None)}
+            self._openings = {
+                0: PartialSimulation(PartialSimulationContext(self._reach, self._crowd, self._shielded), None)
+            }
         return bisect_left(self._turns, queue_order(candidate.cargo.queue[0])) if candidate.cargo.queue else 0
 
     def _among_crowd(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
@@ -162,7 +164,7 @@ class Rehearsals:
                 start = end
             yield pod
 
-    def _opening(self, length: int) -> Rehearsal:
+    def _opening(self, length: int) -> PartialSimulation:
         """That many of the crowd, with no candidate."""
         if length not in self._openings:
             start = max(shorter for shorter in self._openings if shorter < length)

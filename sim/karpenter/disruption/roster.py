@@ -3,30 +3,30 @@
 import heapq
 from collections import defaultdict
 
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.budgets import allowed_disruptions
-from sim.karpenter.disruption.candidates import Block, Candidate, assess, quiet_at_ms
+from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker, assess, quiet_at_ms
 from sim.karpenter.disruption.cargo import Cargo
 from sim.kube.eviction import disruptions_allowed
 from sim.model.units import FOREVER, SECOND
-from sim.state.masks import Ranking
+from sim.state.masks import OrderedIndex
 from sim.state.records import PdbState, StateNode
 
 
-class Roster:
-    def __init__(self, karpenter: Karpenter) -> None:
+class CandidateIndex:
+    def __init__(self, karpenter: KarpenterContext) -> None:
         self.karpenter = karpenter
         self.cluster = karpenter.cluster
         self.candidates: dict[StateNode, Candidate] = {}
-        self.blocks: dict[StateNode, Block] = {}
+        self.blocks: dict[StateNode, DisruptionBlocker] = {}
         self.empty = self.drifted = self.underutilized = self.shielded = 0
         self.awaiting_drift = 0
         """The drifted nodes that are not yet leaving, candidates or not."""
         self.changed = 0
         """The nodes that have changed, other than in what their PDBs allow, since a reader last cleared this."""
-        self.by_savings = Ranking[StateNode]()
-        self.by_savings_in_pool: defaultdict[str, Ranking[StateNode]] = defaultdict(Ranking)
-        self.by_drift = Ranking[StateNode]()
+        self.by_savings = OrderedIndex[StateNode]()
+        self.by_savings_in_pool: defaultdict[str, OrderedIndex[StateNode]] = defaultdict(OrderedIndex)
+        self.by_drift = OrderedIndex[StateNode]()
         self.in_pool: defaultdict[str, int] = defaultdict(int)
         self._in_budget = self._using_budget = 0
         self._pool_of: dict[StateNode, str] = {}
@@ -106,7 +106,7 @@ class Roster:
         if cargo is None or not cargo.is_current:
             cargo = self._cargo[node] = Cargo(self.karpenter, node)
         standing = assess(self.karpenter, node, cargo)
-        if isinstance(standing, Block):
+        if isinstance(standing, DisruptionBlocker):
             self.blocks[node] = standing
         else:
             self._rank(standing)

@@ -7,16 +7,16 @@ import functools
 from collections.abc import Callable, Iterable
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.proofs import Proofs
-from sim.karpenter.disruption.reach import Reach
-from sim.karpenter.disruption.rehearsal import Rehearsals
-from sim.karpenter.disruption.roster import Roster
+from sim.karpenter.disruption.proofs import CostBounds
+from sim.karpenter.disruption.reach import PlacementBounds
+from sim.karpenter.disruption.rehearsal import PartialSimulations
+from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.disruption.verdicts import Disproved, Failed
+from sim.karpenter.disruption.verdicts import BoundCache, FailureCache
 
 
 class Screen:
-    def __init__(self, roster: Roster) -> None:
+    def __init__(self, roster: CandidateIndex) -> None:
         self.roster = roster
         self.karpenter = roster.karpenter
         self.fleet = roster.karpenter.fleet
@@ -43,7 +43,7 @@ class Screen:
         """A test, good for this instant, for candidates that single-node consolidation would leave."""
         if not self.fleet.starting or self._starting != self.fleet.starting:
             self._unproved, self._starting = 0, self.fleet.starting
-        rehearsals = functools.cache(lambda: Rehearsals(self._reach, simulator, self.roster.shielded))
+        rehearsals = functools.cache(lambda: PartialSimulations(self._reach, simulator, self.roster.shielded))
         return lambda candidate: self._disprove(candidate) or self._fails_rehearsal(candidate, rehearsals(), simulator)
 
     def _disprove(self, candidate: Candidate) -> bool:
@@ -57,7 +57,7 @@ class Screen:
             self._unproved |= node.bit
         return bool(grounds)
 
-    def _fails_rehearsal(self, candidate: Candidate, rehearsals: Rehearsals, simulator: Simulator) -> bool:
+    def _fails_rehearsal(self, candidate: Candidate, rehearsals: PartialSimulations, simulator: Simulator) -> bool:
         if not self.fleet.starting and candidate.node.bit & self._unrehearsable:
             return False
         rehearsal = rehearsals.without(candidate)
@@ -72,7 +72,7 @@ class Screen:
         if not self.fleet.starting:
             return lambda _: False
         self._catch_up()
-        rehearsals = Rehearsals(self._reach, simulator)
+        rehearsals = PartialSimulations(self._reach, simulator)
         return lambda candidate: rehearsals.without(candidate).took_starting_node
 
     def note_failure(self, candidate: Candidate, simulator: Simulator) -> None:
@@ -95,9 +95,9 @@ class Screen:
     def _catch_up(self) -> None:
         changed, self.roster.changed = self.roster.changed, 0
         if self.karpenter.supply is not self._supply:
-            self._supply, self._reach = self.karpenter.supply, Reach(self.karpenter)
-            self._proofs, self._headrooms = Proofs(self.karpenter, self._reach), self._find_headrooms()
-            self._disproved, self._failed = Disproved(self._reach), Failed(self._reach)
+            self._supply, self._reach = self.karpenter.supply, PlacementBounds(self.karpenter)
+            self._proofs, self._headrooms = CostBounds(self.karpenter, self._reach), self._find_headrooms()
+            self._disproved, self._failed = BoundCache(self._reach), FailureCache(self._reach)
         if changed:
             self._reach.forget_nodes()
             self._proofs.forget_nodes()

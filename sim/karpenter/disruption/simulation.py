@@ -2,20 +2,20 @@
 
 from functools import cached_property
 
-from sim.karpenter.context import Karpenter
+from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.movable import movable_pods
 from sim.karpenter.provisioning import pending_pods
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.solution import Solution
-from sim.karpenter.scheduling.solver import Problem, solve
+from sim.karpenter.scheduling.solution import SchedulingResults
+from sim.karpenter.scheduling.solver import SchedulingInput, solve
 from sim.state.records import LivePod
 
 
 class Simulator:
     """Good for one instant. Every simulation also places the crowd: the pending pods, and those of leaving nodes."""
 
-    def __init__(self, karpenter: Karpenter) -> None:
+    def __init__(self, karpenter: KarpenterContext) -> None:
         self.karpenter = karpenter
 
     @cached_property
@@ -33,11 +33,13 @@ class Simulator:
     def pods_with(self, candidates: list[Candidate]) -> list[LivePod]:
         return [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]
 
-    def without(self, candidates: list[Candidate], shielded: int = 0, enough_claims: int | None = None) -> Solution:
+    def without(
+        self, candidates: list[Candidate], shielded: int = 0, enough_claims: int | None = None
+    ) -> SchedulingResults:
         """Its `failures` are only those that matter: pending pods may fail freely, though they take room."""
         self.karpenter.counters.simulations += 1
         nodes = [candidate.node for candidate in candidates]
-        problem = Problem(self.pods_with(candidates), nodes, shielded, enough_claims=enough_claims)
+        problem = SchedulingInput(self.pods_with(candidates), nodes, shielded, enough_claims=enough_claims)
         solution = solve(self.karpenter, problem)
         solution.failures = {pod: refusals for pod, refusals in solution.failures.items() if pod.node}
         for node, placed in solution.existing.items():

@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.reach import Reach
-from sim.karpenter.scheduling.fleet import Look
+from sim.karpenter.disruption.reach import PlacementBounds
+from sim.karpenter.scheduling.fleet import NodeProfile
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, fits
 from sim.state.records import LivePod, StateNode
 
 
-class Verdicts:
-    def __init__(self, reach: Reach) -> None:
+class SkipCache:
+    def __init__(self, reach: PlacementBounds) -> None:
         self.reach = reach
         self.cluster = reach.karpenter.cluster
         self.nodes = 0
@@ -28,23 +28,23 @@ class Verdicts:
         self.nodes, self._holders = 0, {}
 
 
-class Offer(NamedTuple):
+class NodeRoom(NamedTuple):
     """All that decides which pods a destination takes."""
 
-    look: Look
+    look: NodeProfile
     free: Amounts
     pods: frozenset[LivePod]
 
-    def is_within(self, other: "Offer") -> bool:
+    def is_within(self, other: "NodeRoom") -> bool:
         return self.look == other.look and self.pods >= other.pods and fits(self.free, other.free)
 
 
-class Disproved(Verdicts):
+class BoundCache(SkipCache):
     """Nodes that are proved unable to go. Only more room for the pods that the proof rests on reopens one."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: PlacementBounds) -> None:
         super().__init__(reach)
-        self._offers: dict[int, Offer] = {}
+        self._offers: dict[int, NodeRoom] = {}
 
     def reopen(self, changed: int, destinations: int) -> None:
         self.nodes &= ~changed
@@ -60,16 +60,16 @@ class Disproved(Verdicts):
             before = self._offers.pop(node.slot, None)
             if node.bit & destinations & fleet.room.everyone:
                 staying = frozenset([pod for pod in node.pods.values() if pod.active])
-                now = self._offers[node.slot] = Offer(fleet.hosts[node].look, fleet.room.free[node.slot], staying)
+                now = self._offers[node.slot] = NodeRoom(fleet.hosts[node].look, fleet.room.free[node.slot], staying)
                 if before is None or not now.is_within(before):
                     grown |= node.bit
         return grown
 
 
-class Failed(Verdicts):
+class FailureCache(SkipCache):
     """Nodes whose simulation found nothing. First fit is not monotone, so any change to what it read reopens one."""
 
-    def __init__(self, reach: Reach) -> None:
+    def __init__(self, reach: PlacementBounds) -> None:
         super().__init__(reach)
         self._reading_afar = 0
         """Those that a change to any node at all reopens."""

@@ -2,19 +2,19 @@
 
 from collections.abc import Sequence
 
-from sim.karpenter.scheduling.fleet import Look
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.fleet import NodeProfile
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.model.pods import HostPort
 from sim.model.resources import Amounts
 from sim.state.records import LivePod, StateNode
 
 
-class Bin:
+class PlacementTarget:
     """Claims take the slots after those of the existing nodes, so that one mask can hold both."""
 
     node: StateNode | None = None
 
-    def __init__(self, slot: int, hostname: str, look: Look) -> None:
+    def __init__(self, slot: int, hostname: str, look: NodeProfile) -> None:
         self.slot = slot
         self.bit = 1 << slot
         self.hostname = hostname
@@ -23,10 +23,10 @@ class Bin:
         self.ports: Sequence[HostPort] = ()
 
 
-class ExistingNode(Bin):
+class ExistingNode(PlacementTarget):
     node: StateNode
 
-    def __init__(self, node: StateNode, look: Look, free: Amounts) -> None:
+    def __init__(self, node: StateNode, look: NodeProfile, free: Amounts) -> None:
         super().__init__(node.slot, node.hostname, look)
         self.node = node
         self.free = free
@@ -34,11 +34,11 @@ class ExistingNode(Bin):
             self.ports = [port for port in node.ports if not port.sidecar]
 
 
-class OpenClaim(Bin):
+class InflightNodeClaim(PlacementTarget):
     """Its set of instance types only ever shrinks."""
 
-    def __init__(self, slot: int, template: Template, types: int) -> None:
-        super().__init__(slot, f"hostname-placeholder-{slot}", Look(template.requirements, template.pool.taints))
+    def __init__(self, slot: int, template: NodeClaimTemplate, types: int) -> None:
+        super().__init__(slot, f"hostname-placeholder-{slot}", NodeProfile(template.requirements, template.pool.taints))
         self.template = template
         self.types = types
         self.requests: dict[str, int] = {}

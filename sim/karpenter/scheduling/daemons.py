@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sim.cloud.type_table import TypeTable
+from sim.cloud.type_table import InstanceTypeIndex
 from sim.karpenter.scheduling.wishes import ANY_PREFER_NO_SCHEDULE, alternatives
-from sim.model.pods import HostPort, NodeRule
+from sim.model.pods import HostPort, RequiredNodeAffinity
 from sim.model.requirements import Requirements
 from sim.model.resources import total_of
 from sim.model.taints import Taints, Tolerations, untolerated
@@ -27,7 +27,7 @@ class Daemon:
     def runs_on(self, node: Requirements, taints: Taints) -> bool:
         return not untolerated(taints, self.tolerations) and node.clash(self.terms[0]) is None
 
-    def charge(self, pool: Requirements, taints: Taints, table: TypeTable, types: int) -> int:
+    def charge(self, pool: Requirements, taints: Taints, table: InstanceTypeIndex, types: int) -> int:
         """The types that it is charged to. The first type that fails a term drops that term for good."""
         if ANY_PREFER_NO_SCHEDULE not in self.tolerations:
             self.tolerations += (ANY_PREFER_NO_SCHEDULE,)
@@ -45,7 +45,7 @@ class Daemon:
             self.terms = self.terms[1:]
 
 
-class Overhead(NamedTuple):
+class DaemonOverheadGroup(NamedTuple):
     """What the same daemons take from some of a pool's types."""
 
     types: int
@@ -65,18 +65,18 @@ def daemons_of(cluster: Cluster) -> list[Daemon]:
         )
         shape = newest.shape if newest else template
         if not shape.claims_devices:
-            terms = alternatives(NodeRule(shape.node_rule.labels, template.node_rule.terms))
+            terms = alternatives(RequiredNodeAffinity(shape.node_rule.labels, template.node_rule.terms))
             ports = tuple(port for port in shape.ports if not port.sidecar)
             found.append(Daemon(key, shape.requests, ports, shape.tolerations, terms))
     return found
 
 
-def overheads(charges: Iterable[tuple[Daemon, int]], types: int) -> list[Overhead]:
+def overheads(charges: Iterable[tuple[Daemon, int]], types: int) -> list[DaemonOverheadGroup]:
     groups: list[tuple[int, list[Daemon]]] = [(types, [])]
     for daemon, charged in charges:
         split = [((mask & charged, [*held, daemon]), (mask & ~charged, held)) for mask, held in groups]
         groups = [group for pair in split for group in pair if group[0]]
     return [
-        Overhead(mask, total_of(d.requests for d in held), tuple(port for d in held for port in d.ports))
+        DaemonOverheadGroup(mask, total_of(d.requests for d in held), tuple(port for d in held for port in d.ports))
         for mask, held in groups
     ]

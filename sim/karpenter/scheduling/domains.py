@@ -3,18 +3,18 @@
 import functools
 from collections.abc import Sequence
 
-from sim.cloud.type_table import TypeTable
-from sim.karpenter.scheduling.wishes import Rule
+from sim.cloud.type_table import InstanceTypeIndex
+from sim.karpenter.scheduling.wishes import TopologyConstraint
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
 from sim.model.scenario import KarpenterSettings
 from sim.model.taints import Tolerations, untolerated
 
 
-class DomainTable:
+class TopologyDomains:
     """Built once for each change of pools or catalog. It ignores availability and limits, as Karpenter's does."""
 
-    def __init__(self, pools: Sequence[tuple[NodePool, TypeTable]], settings: KarpenterSettings) -> None:
+    def __init__(self, pools: Sequence[tuple[NodePool, InstanceTypeIndex]], settings: KarpenterSettings) -> None:
         self._pools = [(pool, table) for pool, table in pools if table.types]
         self._reachable_only = settings.topology_domains == "reachable"
         self.suppliers = functools.cache(self._suppliers)
@@ -28,7 +28,7 @@ class DomainTable:
                 found.setdefault(domain, []).append(pool)
         return dict(sorted(found.items()))
 
-    def known_to(self, rule: Rule) -> tuple[str, ...]:
+    def known_to(self, rule: TopologyConstraint) -> tuple[str, ...]:
         return self._known(rule.key, rule.tolerated, rule.nodes.any_of if self._reachable_only else None)
 
     def _find_known(
@@ -47,7 +47,7 @@ def could_host(pool: NodePool, tolerated: Tolerations | None, any_of: tuple[Requ
     return not any_of or any(all(own.allows(wanted, None) for wanted in term) for term in any_of)
 
 
-def _supplied(table: TypeTable, own: Requirement | None, key: str) -> set[str]:
+def _supplied(table: InstanceTypeIndex, own: Requirement | None, key: str) -> set[str]:
     """Like Karpenter, this takes a complement's exclusions for its values."""
     of_types = table.by_key.get(key, {})
     values = {value for theirs in of_types for value in (theirs & own if own else theirs).values}

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sim.karpenter.scheduling.daemons import Daemon
-from sim.karpenter.scheduling.wishes import EVERY_NODE, NodeFilter, Wish
+from sim.karpenter.scheduling.wishes import EVERY_NODE, PodData, TopologyNodeFilter
 from sim.model import taints
 from sim.model.labels import HOSTNAME
 from sim.model.pools import NodePool
@@ -13,7 +13,7 @@ from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import NODES, Amounts, add_into, less, total_of
 from sim.model.values import NO_RESOURCES, Labels
 from sim.state.cluster import Cluster
-from sim.state.masks import Grouping, Ranking, RoomIndex
+from sim.state.masks import EquivalenceClasses, OrderedIndex, RoomIndex
 from sim.state.records import StateNode
 
 
@@ -22,40 +22,40 @@ def label_requirements(labels: Labels) -> Requirements:
     return Requirements.parse(labels=labels)
 
 
-class Look(NamedTuple):
+class NodeProfile(NamedTuple):
     """What alike nodes share: their labels, less the hostname, and the taints that Karpenter expects to last."""
 
     requirements: Requirements
     taints: taints.Taints
 
 
-class Host(NamedTuple):
+class SchedulableNode(NamedTuple):
     """What changes only with a node's own objects."""
 
     sources: tuple[object, object, int | None]
-    look: Look
+    look: NodeProfile
     pool: str
     capacity: Amounts
     allocatable: Amounts
     daemons: Amounts
 
 
-class Fleet:
+class SchedulableNodes:
     """Holds the launched nodes that are not leaving: those that a pod may be planned onto."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self.hosts: dict[StateNode, Host] = {}
-        self.looks = Grouping[Look]()
+        self.hosts: dict[StateNode, SchedulableNode] = {}
+        self.looks = EquivalenceClasses[NodeProfile]()
         self.room = RoomIndex()
-        self.order = Ranking[StateNode]()
+        self.order = OrderedIndex[StateNode]()
         self.everyone = 0
         self.starting = 0
         self.usage: dict[str, dict[str, int]] = {}
         """The capacity that counts against each pool's limits."""
         self._daemons: list[Daemon] = []
-        self._expected: dict[Look, Amounts] = {}
-        self._suiting: dict[tuple[Wish, frozenset[str] | None], dict[bool, int]] = {}
+        self._expected: dict[NodeProfile, Amounts] = {}
+        self._suiting: dict[tuple[PodData, frozenset[str] | None], dict[bool, int]] = {}
         self._changes = cluster.nodes.watch()
 
     def catch_up(self, daemons: list[Daemon]) -> None:
@@ -86,13 +86,15 @@ class Fleet:
                 free[resource] -= max(0, amount - running.get(resource, 0))
         self.room.put(node.slot, free if min(free.values(), default=0) >= 0 else None)
 
-    def _add(self, node: StateNode) -> Host:
+    def _add(self, node: StateNode) -> SchedulableNode:
         shared = Labels(node.labels)
         shared.pop(HOSTNAME, None)
-        look = Look(label_requirements(shared), _taints_of(node))
+        look = NodeProfile(label_requirements(shared), _taints_of(node))
         capacity, allocatable = _amounts(node, "capacity") | {NODES: 1}, _amounts(node, "allocatable")
         sources = (node.claim, node.node, node.command)
-        host = self.hosts[node] = Host(sources, look, node.pool, capacity, allocatable, self._daemons_on(node, look))
+        host = self.hosts[node] = SchedulableNode(
+            sources, look, node.pool, capacity, allocatable, self._daemons_on(node, look)
+        )
         self.everyone |= node.bit
         if not node.initialized:
             self.starting |= node.bit
@@ -110,9 +112,9 @@ class Fleet:
         self.order.drop(node.slot)
         add_into(self.usage[host.pool], host.capacity, -1)
 
-    def _daemons_on(self, node: StateNode, look: Look) -> Amounts:
+    def _daemons_on(self, node: StateNode, look: NodeProfile) -> Amounts:
         if HOSTNAME in node.labels and any(HOSTNAME in daemon.terms[0].by_key for daemon in self._daemons):
-            look = Look(look.requirements & Requirement.one_of(HOSTNAME, node.hostname), look.taints)
+            look = NodeProfile(look.requirements & Requirement.one_of(HOSTNAME, node.hostname), look.taints)
         if look not in self._expected:
             self._expected[look] = total_of(daemon.requests for daemon in self._daemons if daemon.runs_on(*look))
         return self._expected[look]
@@ -125,13 +127,13 @@ class Fleet:
                 left = {name: amount + self.hosts[node].capacity.get(name, 0) for name, amount in left.items()}
         return left
 
-    def suiting(self, wish: Wish, exempt: frozenset[str] | None = frozenset()) -> int:
+    def suiting(self, wish: PodData, exempt: frozenset[str] | None = frozenset()) -> int:
         """The nodes whose taints and labels, their hostname aside, let a pod on."""
         standing = self._suiting.get((wish, exempt))
         if standing is None:
             wanted, tolerations = wish.requirements.without(HOSTNAME), wish.tolerations
 
-            def suits(look: Look) -> bool:
+            def suits(look: NodeProfile) -> bool:
                 return not look.requirements.clash(wanted, exempt) and not taints.untolerated(look.taints, tolerations)
 
             standing = self._suiting[wish, exempt] = self.looks.split((wanted, tolerations, exempt), suits)
@@ -140,7 +142,7 @@ class Fleet:
     def domains(self, key: str) -> dict[str | None, int]:
         return self.looks.split(key, lambda look: look.requirements[key].only_value)
 
-    def counting_placements(self, nodes: NodeFilter) -> int | None:
+    def counting_placements(self, nodes: TopologyNodeFilter) -> int | None:
         """The nodes on which a group counts the pods that a pass places. None if that depends on their names."""
         if nodes == EVERY_NODE:
             return self.everyone
@@ -148,7 +150,7 @@ class Fleet:
             return None
         return self.looks.where(nodes, lambda look: nodes.passes(look.requirements, look.taints, ""))
 
-    def counted_by(self, nodes: NodeFilter) -> int:
+    def counted_by(self, nodes: TopologyNodeFilter) -> int:
         """The Nodes, leaving ones included, on which a group counts bound pods. Every taint counts here."""
         table = self.cluster.nodes
         if nodes.any_of is None and nodes.tolerations is None:

@@ -4,25 +4,25 @@ from collections.abc import Collection
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from sim.karpenter.scheduling.bins import Bin
-from sim.karpenter.scheduling.wishes import AFFINITY, ANTI_AFFINITY, SPREAD, Rule
+from sim.karpenter.scheduling.bins import PlacementTarget
+from sim.karpenter.scheduling.wishes import AFFINITY, ANTI_AFFINITY, SPREAD, TopologyConstraint
 from sim.model.labels import HOSTNAME
-from sim.model.pods import PodTerm
+from sim.model.pods import PodAffinityTerm
 from sim.model.requirements import Requirement, Requirements, anything
 from sim.model.selectors import Selector
 from sim.model.units import FOREVER
 from sim.state.records import LivePod
 from sim.state.selection import PodQuery
-from sim.state.tallies import Tally
+from sim.state.tallies import PodCounts
 
 if TYPE_CHECKING:
     from sim.karpenter.scheduling.topology import Topology
 
 
-class Group:
+class TopologyGroup:
     """An overlay on the cluster's standing counts: less the pods of this pass, plus the placements made in it."""
 
-    def __init__(self, topology: "Topology", rule: Rule) -> None:
+    def __init__(self, topology: "Topology", rule: TopologyConstraint) -> None:
         self.topology = topology
         self.counters = topology.karpenter.counters
         self.rule = rule
@@ -32,10 +32,10 @@ class Group:
         self.tally, self.counted = self._standing_count()
         """The bound pods of the group, and the Nodes on which they count."""
 
-    def _standing_count(self) -> tuple[Tally, int]:
+    def _standing_count(self) -> tuple[PodCounts, int]:
         cluster, term = self.topology.cluster, self.rule.source
-        if self.rule.inverse and isinstance(term, PodTerm):
-            return cluster.tallies.carriers.get(term) or Tally(), cluster.nodes.having(self.key)
+        if self.rule.inverse and isinstance(term, PodAffinityTerm):
+            return cluster.tallies.carriers.get(term) or PodCounts(), cluster.nodes.having(self.key)
         return cluster.tallies.of(self.query), self.topology.karpenter.fleet.counted_by(self.rule.nodes)
 
     def uncounted_pods(self) -> list[LivePod]:
@@ -52,7 +52,7 @@ class Group:
             if (pod.active or rule.inverse) and pod.node and pod.node.bit & self.counted
         ]
 
-    def record(self, target: Bin, requirements: Requirements) -> None:
+    def record(self, target: PlacementTarget, requirements: Requirements) -> None:
         raise NotImplementedError
 
     def closed(self, selected: bool, pod: Requirement) -> int:
@@ -60,10 +60,10 @@ class Group:
         return 0
 
 
-class DomainGroup(Group):
+class DomainGroup(TopologyGroup):
     """Keeps a table of every known domain. With `scan` each lookup walks it all, hostnames included."""
 
-    def __init__(self, topology: "Topology", rule: Rule) -> None:
+    def __init__(self, topology: "Topology", rule: TopologyConstraint) -> None:
         super().__init__(topology, rule)
         self.scans = topology.scans
         self._anything = anything(rule.key)
@@ -187,7 +187,7 @@ class DomainGroup(Group):
         found = set(empty) if pod is self._anything else set(filter(pod.has, empty))
         return found if self.scans else list(filter(node.has, found))
 
-    def record(self, target: Bin, requirements: Requirements) -> None:
+    def record(self, target: PlacementTarget, requirements: Requirements) -> None:
         """Anti-affinity counts a pod in every domain that it might land in, and the others only once that is known."""
         requirement = requirements[self.key]
         domains: Collection[str] = [target.hostname] if self.key == HOSTNAME else requirement.values
@@ -213,17 +213,17 @@ class DomainGroup(Group):
         return 0, self.ceiling(selected, pod) if self.rule.kind == SPREAD else 0
 
 
-class HostnameGroup(Group):
+class HostnameGroup(TopologyGroup):
     """`node-first` for hostnames: a candidate has one, so only that is examined, and no table is kept."""
 
-    def __init__(self, topology: "Topology", rule: Rule) -> None:
+    def __init__(self, topology: "Topology", rule: TopologyConstraint) -> None:
         super().__init__(topology, rule)
         self._placed: dict[int, int] = {}
         self._occupied: list[str] = []
         self._holding_more: dict[int, int] = {}
         """For each count, the bins that this pass has taken beyond it."""
 
-    def _count(self, target: Bin) -> int:
+    def _count(self, target: PlacementTarget) -> int:
         node = target.node
         bound = self.tally.per_node.get(node, 0) if node else 0
         return (bound if bound and target.bit & self.counted else 0) + self._placed.get(target.slot, 0)
@@ -231,7 +231,7 @@ class HostnameGroup(Group):
     def _most(self, selected: bool) -> int:
         return self.rule.max_skew - selected if self.rule.kind == SPREAD else 0
 
-    def admits(self, selected: bool, pod: Requirement, target: Bin) -> bool:
+    def admits(self, selected: bool, pod: Requirement, target: PlacementTarget) -> bool:
         self.counters.domain_calls += 1
         self.counters.domains_examined += 1
         if self.rule.kind != AFFINITY:
@@ -249,7 +249,7 @@ class HostnameGroup(Group):
     def _may_bootstrap(self, selected: bool, pod: Requirement) -> bool:
         return selected and not any(map(pod.has, self._occupied)) and not any(map(pod.has, self._occupied_before))
 
-    def record(self, target: Bin, requirements: Requirements) -> None:
+    def record(self, target: PlacementTarget, requirements: Requirements) -> None:
         before = self._count(target)
         self._holding_more[before] = self._holding_more.get(before, 0) | target.bit
         self._placed[target.slot] = self._placed.get(target.slot, 0) + 1

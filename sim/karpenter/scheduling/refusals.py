@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from sim.karpenter.scheduling.wishes import Rule
+from sim.karpenter.scheduling.wishes import TopologyConstraint
 
 Kind = Literal[
     "ignored",
@@ -30,7 +30,7 @@ class Refusal(NamedTuple):
     """The label, taint, resource or node that it turns on."""
     detail: str = ""
     pool: str = ""
-    rule: Rule | None = None
+    rule: TopologyConstraint | None = None
     """For `topology`, the constraint that could not be met. For `offering` and `types`, one that chose the domain."""
     counts: Mapping[str, int] | None = None
     """That constraint's count in each known domain. None for hostnames."""

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from sim.karpenter.scheduling.bins import OpenClaim
+from sim.karpenter.scheduling.bins import InflightNodeClaim
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.model import labels
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
@@ -16,16 +16,16 @@ MAX_INSTANCE_TYPES = 600
 
 
 @dataclass(frozen=True)
-class NewClaim:
+class PlannedNodeClaim:
     """A node that Karpenter would ask for. The provider picks its type, zone and capacity type."""
 
-    template: Template
+    template: NodeClaimTemplate
     pods: list[LivePod]
     requirements: Requirements
     types: int
 
     @classmethod
-    def of(cls, claim: OpenClaim) -> "NewClaim":
+    def of(cls, claim: InflightNodeClaim) -> "PlannedNodeClaim":
         requirements, types, template = claim.requirements.without(labels.HOSTNAME), claim.types, claim.template
         if claim.reservations:
             requirements = requirements.replacing(Requirement.one_of(labels.CAPACITY_TYPE, labels.RESERVED))
@@ -61,8 +61,8 @@ class NewClaim:
 
 
 @dataclass
-class Solution:
-    claims: list[NewClaim] = field(default_factory=list)
+class SchedulingResults:
+    claims: list[PlannedNodeClaim] = field(default_factory=list)
     existing: dict[StateNode, list[LivePod]] = field(default_factory=dict)
     failures: dict[LivePod, tuple[Refusal, ...]] = field(default_factory=dict)
     """For each pod that was not placed, the reason of each pool on its last, fully relaxed try."""

@@ -5,19 +5,27 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from sim.karpenter.compute import Stopwatch
-from sim.karpenter.context import Karpenter
-from sim.karpenter.scheduling.bins import Bin, ExistingNode, OpenClaim
+from sim.karpenter.compute import ComputeClock
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.scheduling.bins import ExistingNode, InflightNodeClaim, PlacementTarget
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.solution import NewClaim, Solution
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.karpenter.scheduling.topology import Topology
-from sim.karpenter.scheduling.trials import NO_RESERVATION, NO_ROOM, PORT_TAKEN, Ask, Fit, Trials, short_of_values
+from sim.karpenter.scheduling.trials import (
+    NO_RESERVATION,
+    NO_ROOM,
+    PORT_TAKEN,
+    ClaimUpdate,
+    PodConstraints,
+    Trials,
+    short_of_values,
+)
 from sim.karpenter.scheduling.volumes import volume_alternatives
-from sim.karpenter.scheduling.wishes import Wish
+from sim.karpenter.scheduling.wishes import PodData
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import NODES, add_into, less
-from sim.state.masks import Ranking, RoomIndex
+from sim.state.masks import OrderedIndex, RoomIndex
 from sim.state.records import LivePod, StateNode
 
 Refusals = tuple[Refusal, ...]
@@ -31,7 +39,7 @@ _DEVICES = (Refusal("devices", detail="pod has Dynamic Resource Allocation requi
 
 
 @dataclass
-class Problem:
+class SchedulingInput:
     pods: list[LivePod]
     candidates: Iterable[StateNode] = ()
     """Nodes to suppose gone."""
@@ -41,22 +49,22 @@ class Problem:
     """Defer a pod that could use a reservation but for other claims, in place of falling back."""
     enough_claims: int | None = None
     """A shortcut: give up once this many claims are open, or a candidate's pod takes a node that is still starting."""
-    stopwatch: Stopwatch | None = None
+    stopwatch: ComputeClock | None = None
     """Charged for each try. The solve stops when it expires."""
 
 
-def solve(karpenter: Karpenter, problem: Problem) -> Solution:
+def solve(karpenter: KarpenterContext, problem: SchedulingInput) -> SchedulingResults:
     karpenter.catch_up()
     if not karpenter.supply.has_pools:
-        return Solution(failures=dict.fromkeys(problem.pods, _NO_POOLS))
-    return Solver(karpenter, problem).run()
+        return SchedulingResults(failures=dict.fromkeys(problem.pods, _NO_POOLS))
+    return Scheduler(karpenter, problem).run()
 
 
 queue_order: Callable[[LivePod], QueueOrder] = attrgetter("size_and_age")
 
 
-class Solver:
-    def __init__(self, karpenter: Karpenter, problem: Problem) -> None:
+class Scheduler:
+    def __init__(self, karpenter: KarpenterContext, problem: SchedulingInput) -> None:
         self.karpenter = karpenter
         self.fleet = karpenter.fleet
         self.problem = problem
@@ -69,12 +77,12 @@ class Solver:
             readable = [pod for pod in readable if self.volumes[pod.spec.volumes]]
         self.topology = Topology(karpenter, readable, self.destinations)
         self.trials = Trials(self.topology, strict_reservations=problem.strict_reservations)
-        self.asks: dict[tuple[Wish, tuple[str, ...]], Ask] = {}
+        self.asks: dict[tuple[PodData, tuple[str, ...]], PodConstraints] = {}
         self.nodes: dict[StateNode, ExistingNode] = {}
-        self.claims: list[OpenClaim] = []
-        self.claim_order = Ranking[OpenClaim]()
+        self.claims: list[InflightNodeClaim] = []
+        self.claim_order = OrderedIndex[InflightNodeClaim]()
         self.claim_bits = 0
-        self.headroom: dict[Template, dict[str, int]] = {}
+        self.headroom: dict[NodeClaimTemplate, dict[str, int]] = {}
         self.placements = 0
         self.redefined = 0
         """Existing nodes on which a pod's NotIn has defined a label, so that later pods may ask for it."""
@@ -85,7 +93,7 @@ class Solver:
         self.has_answer = False
         self.stopwatch = problem.stopwatch
 
-    def run(self) -> Solution:
+    def run(self) -> SchedulingResults:
         """A pod that fails goes to the back, until the whole queue has gone round with nothing placed."""
         queue, failures = deque(sorted(self.problem.pods, key=queue_order)), dict[LivePod, Refusals]()
         queued_behind: dict[LivePod, int] = {}
@@ -101,10 +109,12 @@ class Solver:
                 failures.pop(pod, None)
         return self._solution(failures)
 
-    def _solution(self, failures: dict[LivePod, Refusals]) -> Solution:
-        solution = Solution([], {node: target.pods for node, target in self.nodes.items() if target.pods}, failures)
+    def _solution(self, failures: dict[LivePod, Refusals]) -> SchedulingResults:
+        solution = SchedulingResults(
+            [], {node: target.pods for node, target in self.nodes.items() if target.pods}, failures
+        )
         strict = self.karpenter.settings.min_values_policy == "Strict"
-        for claim in map(NewClaim.of, self.claims):
+        for claim in map(PlannedNodeClaim.of, self.claims):
             if strict and (short := claim.template.table.shortfalls(claim.types, claim.requirements)):
                 failures.update(dict.fromkeys(claim.pods, (short_of_values(short)._replace(pool=claim.pool.name),)))
             else:
@@ -127,7 +137,7 @@ class Solver:
             self.last_failure = (situation, refusals)
         return refusals
 
-    def _wins_other_tie(self, pod: LivePod, wish: Wish) -> bool:
+    def _wins_other_tie(self, pod: LivePod, wish: PodData) -> bool:
         """Karpenter draws among tied domains afresh on each retry, so sooner or later it tries them all."""
         for attempt in range(1, self.topology.widest_tie):
             self.topology.attempt = attempt
@@ -137,20 +147,20 @@ class Solver:
         self.topology.attempt = 0
         return False
 
-    def _ask(self, wish: Wish, pod: LivePod) -> Ask:
+    def _ask(self, wish: PodData, pod: LivePod) -> PodConstraints:
         ask = self.asks.get((wish, pod.spec.volumes))
         if ask is None:
             volumes, bonds = self.volumes[pod.spec.volumes], self.topology.bonds(wish)
             if volumes is None:  # Karpenter still places a pod whose volume is missing, but forgets its own rules
                 volumes, bonds = [NO_REQUIREMENTS], [bond for bond in bonds if bond.group.rule.inverse]
-            ask = self.asks[wish, pod.spec.volumes] = Ask(wish, volumes, bonds)
+            ask = self.asks[wish, pod.spec.volumes] = PodConstraints(wish, volumes, bonds)
         return ask
 
     def _shield_against(self, pod: LivePod) -> int:
         shielded = self.problem.shielded
         return shielded if shielded and pod.node and not pod.node.leaving and not pod.phase_pending else 0
 
-    def _place(self, pod: LivePod, ask: Ask) -> Refusals:
+    def _place(self, pod: LivePod, ask: PodConstraints) -> Refusals:
         nodes, claims = self.destinations & ~self._shield_against(pod), self.claim_bits
         if self.karpenter.shortcuts:
             nodes &= self.fleet.room.fitting(pod.shape.requests)
@@ -167,18 +177,18 @@ class Solver:
             self._charge(self.stopwatch, ask, None)
         return refusals
 
-    def _charge(self, stopwatch: Stopwatch, ask: Ask, target: Bin | None) -> None:
+    def _charge(self, stopwatch: ComputeClock, ask: PodConstraints, target: PlacementTarget | None) -> None:
         """For what plain first fit does: it tries every node and claim before the one that takes the pod."""
         nodes, claims = len(self.fleet.hosts), len(self.claims)
         if isinstance(target, ExistingNode):
             stopwatch.try_pod(ask.wish, self.fleet.order.position(target.slot) + 1, 0, 0, claims)
-        elif isinstance(target, OpenClaim):
+        elif isinstance(target, InflightNodeClaim):
             tried = self.claim_order.position(target.slot) + 1 if target.pods else claims
             stopwatch.try_pod(ask.wish, nodes, tried, target.types.bit_count(), claims)
         else:
             stopwatch.try_pod(ask.wish, nodes, claims + len(self.karpenter.supply.templates), 0, claims)
 
-    def _certain_to_refuse(self, pod: LivePod, ask: Ask) -> int:
+    def _certain_to_refuse(self, pod: LivePod, ask: PodConstraints) -> int:
         mask = ask.hopeless
         if ask.bonds:
             mask |= self.topology.closed(ask.bonds)
@@ -186,7 +196,7 @@ class Solver:
             mask |= self.crowded.everyone & ~self.crowded.fitting(pod.shape.requests)
         return mask
 
-    def _join_node(self, pod: LivePod, ask: Ask, among: int) -> bool:
+    def _join_node(self, pod: LivePod, ask: PodConstraints, among: int) -> bool:
         for node in self.fleet.order.walk(among):
             target = self.nodes.get(node) or self._existing(node)
             outcome = self.trials.on_node(pod, ask, target)
@@ -209,10 +219,10 @@ class Solver:
         target = self.nodes[node] = ExistingNode(node, self.fleet.hosts[node].look, free)
         return target
 
-    def _join_claim(self, pod: LivePod, ask: Ask, among: int) -> bool:
+    def _join_claim(self, pod: LivePod, ask: PodConstraints, among: int) -> bool:
         for claim in self.claim_order.walk(among):
             outcome = self.trials.on_claim(pod, ask, claim)
-            if isinstance(outcome, Fit):
+            if isinstance(outcome, ClaimUpdate):
                 self._add_to_claim(pod, ask, claim, outcome)
                 return True
             if outcome is NO_ROOM and self.tracks_crowding:
@@ -221,7 +231,7 @@ class Solver:
                 ask.hopeless |= claim.bit
         return False
 
-    def _open_claim(self, pod: LivePod, ask: Ask) -> Refusals:
+    def _open_claim(self, pod: LivePod, ask: PodConstraints) -> Refusals:
         refusals, slot = [], self.karpenter.cluster.nodes.capacity + len(self.claims)
         for template in self.karpenter.supply.templates:
             outcome = self._try_pool(pod, ask, template, slot)
@@ -232,11 +242,11 @@ class Solver:
                 break
         return tuple(refusals) or _NO_TYPES
 
-    def _try_pool(self, pod: LivePod, ask: Ask, template: Template, slot: int) -> Refusal | None:
+    def _try_pool(self, pod: LivePod, ask: PodConstraints, template: NodeClaimTemplate, slot: int) -> Refusal | None:
         headroom = self._headroom(template)
         if headroom.get(NODES) == 0:
             return Refusal("limits", NODES, "node limits have been exhausted for nodepool")
-        claim = OpenClaim(slot, template, template.types & template.table.within(headroom))
+        claim = InflightNodeClaim(slot, template, template.types & template.table.within(headroom))
         if not claim.types:
             return Refusal("limits", detail="all available instance types exceed limits for nodepool")
         self.topology.add_hostname(claim.hostname)
@@ -254,12 +264,12 @@ class Solver:
             headroom[resource] -= template.table.capacity(resource).largest(claim.types)
         return None
 
-    def _headroom(self, template: Template) -> dict[str, int]:
+    def _headroom(self, template: NodeClaimTemplate) -> dict[str, int]:
         if template not in self.headroom:
             self.headroom[template] = self.fleet.headroom(template.pool, without=self.candidates)
         return self.headroom[template]
 
-    def _add_to_claim(self, pod: LivePod, ask: Ask, claim: OpenClaim, fit: Fit) -> None:
+    def _add_to_claim(self, pod: LivePod, ask: PodConstraints, claim: InflightNodeClaim, fit: ClaimUpdate) -> None:
         claim.types = fit.types
         add_into(claim.requests, pod.shape.requests)
         self.trials.hold_reservations(claim, fit.reservations)
@@ -268,7 +278,7 @@ class Solver:
         turn = self.placements if len(claim.pods) == 1 else -self.placements
         self.claim_order.put(claim.slot, (len(claim.pods), turn), claim)
 
-    def _record(self, pod: LivePod, ask: Ask, target: Bin, requirements: Requirements) -> None:
+    def _record(self, pod: LivePod, ask: PodConstraints, target: PlacementTarget, requirements: Requirements) -> None:
         if self.stopwatch:
             self._charge(self.stopwatch, ask, target)
         self.placements += 1
@@ -283,7 +293,7 @@ def _deferred(refusals: Refusals) -> bool:
     return refusals[-1].kind == "reservation"
 
 
-def _excludes_for_good(refusal: Refusal, ask: Ask, claim: OpenClaim) -> bool:
+def _excludes_for_good(refusal: Refusal, ask: PodConstraints, claim: InflightNodeClaim) -> bool:
     """A claim's values for a key only shrink, but an empty set reads as an absent label, which some pods accept."""
     if refusal.kind == "requirements":
         return refusal.key in claim.requirements.by_key and not ask.wish.requirements[refusal.key].allows_absence

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sim.cloud.market import Market
+from sim.cloud.market import AvailableOfferings
 from sim.karpenter.scheduling.daemons import Daemon, overheads
 from sim.model.labels import INITIALIZED, REGISTERED
 from sim.model.pods import HostPort
@@ -14,8 +14,10 @@ from sim.model.scenario import KarpenterSettings
 _JOINED = Requirements.parse(labels={REGISTERED: "true", INITIALIZED: "true"})
 
 
-class Template:
-    def __init__(self, pool: NodePool, market: Market, daemons: list[Daemon], settings: KarpenterSettings) -> None:
+class NodeClaimTemplate:
+    def __init__(
+        self, pool: NodePool, market: AvailableOfferings, daemons: list[Daemon], settings: KarpenterSettings
+    ) -> None:
         self.pool = pool
         self.market = market
         self.table = table = market.table
@@ -45,13 +47,15 @@ class Template:
         return not self.types & ~self.table.within({name: left // claims - 1 for name, left in headroom.items()})
 
 
-class Supply:
+class Templates:
     """The templates, in the order that they are tried. Valid until a pool, a DaemonSet or an offering changes."""
 
-    def __init__(self, pools: list[tuple[NodePool, Market]], daemons: list[Daemon], settings: KarpenterSettings):
+    def __init__(
+        self, pools: list[tuple[NodePool, AvailableOfferings]], daemons: list[Daemon], settings: KarpenterSettings
+    ):
         self.has_pools = bool(pools)
         self.daemons = daemons
-        every = [Template(pool, market, daemons, settings) for pool, market in pools]
+        every = [NodeClaimTemplate(pool, market, daemons, settings) for pool, market in pools]
         self.templates = [template for template in every if template.types]
         self.reservations: dict[str, int] = {}
         for _, market in pools if settings.reserved_capacity else ():

@@ -7,21 +7,21 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from sim.karpenter.context import Karpenter
-from sim.karpenter.scheduling.bins import Bin
-from sim.karpenter.scheduling.groups import DomainGroup, Group, HostnameGroup
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.scheduling.bins import PlacementTarget
+from sim.karpenter.scheduling.groups import DomainGroup, HostnameGroup, TopologyGroup
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.wishes import EVERY_NODE, Rule, Wish
+from sim.karpenter.scheduling.wishes import EVERY_NODE, PodData, TopologyConstraint
 from sim.model.labels import ALIASES, HOSTNAME
-from sim.model.pods import PodShape, PodTerm
+from sim.model.pods import PodAffinityTerm, PodShape
 from sim.model.requirements import Requirement, Requirements
 from sim.state.records import LivePod
 
 
-class Bond(NamedTuple):
+class MatchingTopology(NamedTuple):
     """A group that a pod must obey."""
 
-    group: Group
+    group: TopologyGroup
     selected: bool
     """The pod is one of those that the group counts."""
     domains: Requirement
@@ -29,7 +29,7 @@ class Bond(NamedTuple):
 
 
 class Placement(Struct):
-    target: Bin
+    target: PlacementTarget
     requirements: Requirements
     """The target's, just after the pod joined."""
 
@@ -37,7 +37,7 @@ class Placement(Struct):
 class Topology:
     """A group is made when a pod first needs it, and then catches up, as most simulations end before needing most."""
 
-    def __init__(self, karpenter: Karpenter, pods: list[LivePod], destinations: int) -> None:
+    def __init__(self, karpenter: KarpenterContext, pods: list[LivePod], destinations: int) -> None:
         self.karpenter = karpenter
         self.cluster = karpenter.cluster
         self.wishes = wishes = karpenter.wishes
@@ -48,10 +48,10 @@ class Topology:
         self.widest_tie = 1
         self._pods = pods
         self._placements = 0
-        self._groups: dict[int, Group] = {}
+        self._groups: dict[int, TopologyGroup] = {}
         self._missed: dict[int, list[Placement]] = {}
         self._settled: dict[str, dict[str | None, int]] = {}
-        self._claims: list[Bin] = []
+        self._claims: list[PlacementTarget] = []
         newest_first = [wishes[shape] for shape in reversed(dict.fromkeys([pod.shape for pod in pods]))]
         self._first_rules = {r.identity: r for wish in newest_first for r in reversed(wish.every_rule)}
         """The rule that defines each group of the pass: that of the first pod to have it."""
@@ -70,7 +70,7 @@ class Topology:
     def _salt(self) -> str:
         return min([pod.spec.uid for pod in self._pods], default="")
 
-    def _group(self, rule: Rule) -> Group:
+    def _group(self, rule: TopologyConstraint) -> TopologyGroup:
         """A group that only relaxation brings into being knows nothing of the placements made before it."""
         group = self._groups.get(rule.identity)
         if group is None:
@@ -81,10 +81,10 @@ class Topology:
                 _count(group, placement)
         return group
 
-    def _bound_carriers_rule(self, rule: Rule) -> Rule | None:
+    def _bound_carriers_rule(self, rule: TopologyConstraint) -> TopologyConstraint | None:
         """The inverse of an anti-affinity term, as the first pod that carries it and stays where it is defines it."""
         term = rule.source
-        assert isinstance(term, PodTerm)
+        assert isinstance(term, PodAffinityTerm)
         carriers = self.cluster.tallies.carriers.get(term)
         for node in carriers.per_node if carriers else ():
             for pod in node.pods.values():
@@ -92,21 +92,23 @@ class Topology:
                     return replace(rule, tolerated=pod.shape.tolerations)
         return None
 
-    def bonds(self, wish: Wish) -> list[Bond]:
+    def bonds(self, wish: PodData) -> list[MatchingTopology]:
         inverses = self.wishes.inverses_against(wish.shape)
         rules = [*wish.rules, *filter(self._is_carried, inverses)] if inverses else wish.rules
         if not rules:
             return []
         groups, counting = dict.fromkeys(map(self._group, rules)), self.wishes.counting(wish)
-        return [Bond(group, group.rule.identity in counting, wish.strict[group.key]) for group in groups]
+        return [MatchingTopology(group, group.rule.identity in counting, wish.strict[group.key]) for group in groups]
 
-    def _is_carried(self, inverse: Rule) -> bool:
+    def _is_carried(self, inverse: TopologyConstraint) -> bool:
         known = inverse.identity in self._first_rules or inverse.identity in self._groups
         return known or self._bound_carriers_rule(inverse) is not None
 
-    def narrow(self, bonds: list[Bond], target: Bin, requirements: Requirements) -> Requirements | Refusal:
+    def narrow(
+        self, bonds: list[MatchingTopology], target: PlacementTarget, requirements: Requirements
+    ) -> Requirements | Refusal:
         """Groups are asked independently, and each answer becomes a requirement of the candidate."""
-        answers: list[tuple[Group, Requirement, Collection[str]]] = []
+        answers: list[tuple[TopologyGroup, Requirement, Collection[str]]] = []
         for group, selected, domains in bonds:
             if isinstance(group, HostnameGroup):
                 if not group.admits(selected, domains, target):
@@ -124,7 +126,10 @@ class Topology:
         return self._combine(answers, target, requirements) if answers else requirements
 
     def _combine(
-        self, answers: Iterable[tuple[Group, Requirement, Collection[str]]], target: Bin, before: Requirements
+        self,
+        answers: Iterable[tuple[TopologyGroup, Requirement, Collection[str]]],
+        target: PlacementTarget,
+        before: Requirements,
     ) -> Requirements | Refusal:
         after, exempt = before, frozenset[str]() if target.node else self.karpenter.provider.well_known
         for group, own, answer in answers:
@@ -147,7 +152,7 @@ class Topology:
             self.attempt % len(tied)
         ]
 
-    def record(self, wish: Wish, target: Bin) -> None:
+    def record(self, wish: PodData, target: PlacementTarget) -> None:
         self._placements += 1
         if counting := self.wishes.counting(wish):
             placement = Placement(target, target.requirements)
@@ -162,7 +167,7 @@ class Topology:
             for key, settled in self._settled.items():
                 _settle(settled, key, target)
 
-    def closed(self, bonds: list[Bond]) -> int:
+    def closed(self, bonds: list[MatchingTopology]) -> int:
         mask = 0
         for group, selected, domains in bonds:
             mask |= group.closed(selected, domains)
@@ -197,17 +202,17 @@ class Topology:
         return (group for group in self._groups.values() if isinstance(group, DomainGroup) and group.key == HOSTNAME)
 
 
-def _count(group: Group, placement: Placement) -> None:
+def _count(group: TopologyGroup, placement: Placement) -> None:
     nodes, target = group.rule.nodes, placement.target
     if nodes == EVERY_NODE or nodes.passes(placement.requirements, target.taints, target.hostname):
         group.record(target, placement.requirements)
 
 
-def _settle(settled: dict[str | None, int], key: str, claim: Bin) -> None:
+def _settle(settled: dict[str | None, int], key: str, claim: PlacementTarget) -> None:
     domain = claim.requirements[key].only_value
     settled[domain] = settled.get(domain, 0) | claim.bit
 
 
-def refusal_by(group: Group) -> Refusal:
+def refusal_by(group: TopologyGroup) -> Refusal:
     counts = dict(group.counts) if isinstance(group, DomainGroup) and group.key != HOSTNAME else None
     return Refusal("topology", group.key, rule=group.rule, counts=counts)

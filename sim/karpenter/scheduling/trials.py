@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sim.karpenter.scheduling.bins import Bin, ExistingNode, OpenClaim
+from sim.karpenter.scheduling.bins import ExistingNode, InflightNodeClaim, PlacementTarget
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.topology import Bond, Topology, refusal_by
+from sim.karpenter.scheduling.topology import MatchingTopology, Topology, refusal_by
 from sim.karpenter.scheduling.volumes import exceeds_attach_limit
-from sim.karpenter.scheduling.wishes import Wish, at_host
+from sim.karpenter.scheduling.wishes import PodData, at_host
 from sim.model.labels import RESERVED
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import describe, fits
@@ -25,17 +25,17 @@ NO_RESERVATION = Refusal(
 
 
 @dataclass(slots=True)
-class Ask:
+class PodConstraints:
     """What the pods of one shape, at one step of relaxation and with the same volumes, ask for in one pass."""
 
-    wish: Wish
+    wish: PodData
     volumes: list[Requirements]
-    bonds: list[Bond]
+    bonds: list[MatchingTopology]
     hopeless: int = 0
     """The bins that have refused it for a reason that cannot pass."""
 
 
-class Fit(NamedTuple):
+class ClaimUpdate(NamedTuple):
     """What a claim becomes if it takes the pod."""
 
     requirements: Requirements
@@ -51,7 +51,7 @@ class Trials:
         self.reservations = dict(self.karpenter.supply.reservations)
         self.strict_reservations = strict_reservations
 
-    def on_node(self, pod: LivePod, ask: Ask, target: ExistingNode) -> Requirements | Refusal:
+    def on_node(self, pod: LivePod, ask: PodConstraints, target: ExistingNode) -> Requirements | Refusal:
         if not fits(pod.shape.requests, target.free):
             return NO_ROOM
         if _ports_clash(ask.wish, target):
@@ -67,7 +67,7 @@ class Trials:
                 break
         return outcome
 
-    def on_claim(self, pod: LivePod, ask: Ask, claim: OpenClaim) -> Fit | Refusal:
+    def on_claim(self, pod: LivePod, ask: PodConstraints, claim: InflightNodeClaim) -> ClaimUpdate | Refusal:
         """Resources are tested last, so a full claim still pays for its topology lookups."""
         base = _admit(ask.wish, claim, self.well_known)
         if isinstance(base, Refusal):
@@ -75,12 +75,17 @@ class Trials:
         for volumes in ask.volumes:
             narrowed = self._narrow(ask, claim, base, volumes, self.well_known)
             outcome = narrowed if isinstance(narrowed, Refusal) else self._fit(pod, ask, claim, narrowed)
-            if isinstance(outcome, Fit):
+            if isinstance(outcome, ClaimUpdate):
                 break
         return outcome
 
     def _narrow(
-        self, ask: Ask, target: Bin, base: Requirements, volumes: Requirements, exempt: frozenset[str]
+        self,
+        ask: PodConstraints,
+        target: PlacementTarget,
+        base: Requirements,
+        volumes: Requirements,
+        exempt: frozenset[str],
     ) -> Requirements | Refusal:
         if volumes is not NO_REQUIREMENTS:
             base = at_host(base, volumes, target.hostname)
@@ -89,7 +94,9 @@ class Trials:
             base &= volumes
         return self.topology.narrow(ask.bonds, target, base) if ask.bonds else base
 
-    def _fit(self, pod: LivePod, ask: Ask, claim: OpenClaim, requirements: Requirements) -> Fit | Refusal:
+    def _fit(
+        self, pod: LivePod, ask: PodConstraints, claim: InflightNodeClaim, requirements: Requirements
+    ) -> ClaimUpdate | Refusal:
         template, ports = claim.template, ask.wish.ports
         if _ports_clash(ask.wish, claim):
             return PORT_TAKEN
@@ -102,9 +109,13 @@ class Trials:
                 return short_of_values(short)
             for key, count in short.items():
                 requirements = requirements.replacing(replace(requirements[key], min_values=count or None))
-        return self._reserve(claim, requirements, types) if self.reservations else Fit(requirements, types, frozenset())
+        return (
+            self._reserve(claim, requirements, types)
+            if self.reservations
+            else ClaimUpdate(requirements, types, frozenset())
+        )
 
-    def _reserve(self, claim: OpenClaim, requirements: Requirements, types: int) -> Fit | Refusal:
+    def _reserve(self, claim: InflightNodeClaim, requirements: Requirements, types: int) -> ClaimUpdate | Refusal:
         """A claim holds one unit of every reservation that it might use."""
         market = claim.template.market
         outlets = market.table.outlets_for(requirements)
@@ -112,9 +123,9 @@ class Trials:
         held = frozenset(name for name in usable if name in claim.reservations or self.reservations.get(name))
         if self.strict_reservations and not held and (usable or claim.reservations):
             return NO_RESERVATION
-        return Fit(requirements, types, held)
+        return ClaimUpdate(requirements, types, held)
 
-    def hold_reservations(self, claim: OpenClaim, held: frozenset[str]) -> None:
+    def hold_reservations(self, claim: InflightNodeClaim, held: frozenset[str]) -> None:
         for name in held ^ claim.reservations:
             self.reservations[name] += -1 if name in held else 1
         claim.reservations = held
@@ -127,11 +138,11 @@ def short_of_values(short: dict[str, int]) -> Refusal:
     return Refusal("min-values", min(short), f"minValues requirement is not met for label(s) {', '.join(short)}")
 
 
-def _ports_clash(wish: Wish, target: Bin) -> bool:
+def _ports_clash(wish: PodData, target: PlacementTarget) -> bool:
     return bool(wish.ports) and any(port.clashes(used) for port in wish.ports for used in target.ports)
 
 
-def _admit(wish: Wish, target: Bin, exempt: frozenset[str]) -> Requirements | Refusal:
+def _admit(wish: PodData, target: PlacementTarget, exempt: frozenset[str]) -> Requirements | Refusal:
     if target.taints and (taints := untolerated(target.taints, wish.tolerations)):
         return Refusal("taint", taints[0].key, f"did not tolerate taint {taints[0]}")
     wanted = wish.requirements
@@ -151,7 +162,7 @@ def _mismatch(key: str, wanted: Requirements, own: Requirements) -> str:
     )
 
 
-def _no_type(pod: LivePod, ask: Ask, claim: OpenClaim, requirements: Requirements) -> Refusal:
+def _no_type(pod: LivePod, ask: PodConstraints, claim: InflightNodeClaim, requirements: Requirements) -> Refusal:
     """Karpenter's phrase depends on whether any type met the requirements, had an offering, or also had room."""
     template, requests = claim.template, pod.shape.requests
     types = claim.types & template.holding({}, {}, ask.wish.ports) if ask.wish.ports else claim.types

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec.structs import replace
 
 from sim.model.labels import HOSTNAME
-from sim.model.pods import NodeRule, PodShape, PodTerm, Spread
+from sim.model.pods import PodAffinityTerm, PodShape, RequiredNodeAffinity, TopologySpreadConstraint
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
 from sim.model.scenario import KarpenterSettings
@@ -25,12 +25,12 @@ ANY_PREFER_NO_SCHEDULE = Toleration(operator="Exists", effect=PREFER_NO_SCHEDULE
 
 
 @lru_cache(maxsize=4096)
-def alternatives(rule: NodeRule) -> tuple[Requirements, ...]:
+def alternatives(rule: RequiredNodeAffinity) -> tuple[Requirements, ...]:
     """The node selector with each required term in turn."""
     return tuple(Requirements.parse(term.expressions, rule.labels) for term in rule.terms or [NodeTerm()])
 
 
-def pod_requirements(rule: NodeRule, preferred: Sequence[NodeTerm]) -> Requirements:
+def pod_requirements(rule: RequiredNodeAffinity, preferred: Sequence[NodeTerm]) -> Requirements:
     """The first required term, and the heaviest preferred one as if it were required."""
     heaviest = max(preferred, key=lambda term: term.weight, default=None)
     return alternatives(rule)[0] & Requirements.parse(heaviest.expressions) if heaviest else alternatives(rule)[0]
@@ -41,7 +41,7 @@ def at_host(node: Requirements, wanted: Requirements, hostname: str) -> Requirem
     return node & Requirement.one_of(HOSTNAME, hostname) if HOSTNAME in wanted.by_key else node
 
 
-class NodeFilter(NamedTuple):
+class TopologyNodeFilter(NamedTuple):
     """The nodes that a spread counts. None stands for a policy of Ignore."""
 
     any_of: tuple[Requirements, ...] | None = None
@@ -53,23 +53,23 @@ class NodeFilter(NamedTuple):
         return not self.any_of or any(at_host(requirements, one, hostname).clash(one) is None for one in self.any_of)
 
 
-EVERY_NODE = NodeFilter()
+EVERY_NODE = TopologyNodeFilter()
 
 
 @dataclasses.dataclass(frozen=True, eq=False, slots=True)
-class Rule:
+class TopologyConstraint:
     """One topology constraint of a pod. Pods whose rules have the same `identity` share a group, the first one's."""
 
     kind: Literal["topology spread", "pod affinity", "pod anti-affinity"]
     key: str
     query: PodQuery
     identity: int
-    source: Spread | PodTerm
+    source: TopologySpreadConstraint | PodAffinityTerm
     tolerated: Tolerations | None
     """Domains that only tainted pools supply are known if these tolerate the taints. None ignores taints."""
     max_skew: int = 0
     min_domains: int = 0
-    nodes: NodeFilter = EVERY_NODE
+    nodes: TopologyNodeFilter = EVERY_NODE
     inverse: bool = False
     """It counts the pods that carry an anti-affinity term, and binds those that the term selects."""
 
@@ -82,10 +82,10 @@ def _unpaired(items: Iterable[Hashable]) -> frozenset[Hashable]:
     return left
 
 
-class Wish:
+class PodData:
     """One step of a shape's relaxation. `left` is the shape less what has been given up."""
 
-    def __init__(self, wishes: "Wishes", shape: PodShape, left: PodShape) -> None:
+    def __init__(self, wishes: "PodDataCache", shape: PodShape, left: PodShape) -> None:
         self._wishes = wishes
         self.shape = shape
         self.left = left
@@ -103,12 +103,12 @@ class Wish:
         self.every_rule = self.inverse_rules + self.rules
 
     @cached_property
-    def relaxed(self) -> "Wish | None":
+    def relaxed(self) -> "PodData | None":
         left = _relax(self.left, shunned=self._wishes.some_pool_is_shunned)
-        return Wish(self._wishes, self.shape, left) if left else None
+        return PodData(self._wishes, self.shape, left) if left else None
 
     @cached_property
-    def steps(self) -> "list[Wish]":
+    def steps(self) -> "list[PodData]":
         return [self, *self.relaxed.steps] if self.relaxed else [self]
 
 
@@ -132,7 +132,7 @@ def _relax(shape: PodShape, *, shunned: bool) -> PodShape | None:
     return None
 
 
-class Wishes(dict[PodShape, Wish]):
+class PodDataCache(dict[PodShape, PodData]):
     """The unrelaxed Wish of each shape, and which rules select each shape."""
 
     def __init__(self, cluster: Cluster, pools: Iterable[NodePool], settings: KarpenterSettings) -> None:
@@ -140,22 +140,22 @@ class Wishes(dict[PodShape, Wish]):
         self.some_pool_is_shunned = any(taint.effect == PREFER_NO_SCHEDULE for pool in pools for taint in pool.taints)
         self._respects_preferences = settings.preference_policy == "Respect"
         self._identities: dict[Hashable, int] = {}
-        self._first_rules: list[Rule] = []
-        self._counting: dict[Wish, set[int]] = {}
-        self._inverses: dict[PodShape, list[Rule]] = {}
+        self._first_rules: list[TopologyConstraint] = []
+        self._counting: dict[PodData, set[int]] = {}
+        self._inverses: dict[PodShape, list[TopologyConstraint]] = {}
         self._inverses_version = (0, 0)
         self.contested: set[int] = set()
         """The identities that rules of different meaning share, so that it matters which pod comes first."""
         self.version = 0
         """Rises when a rule is met that is unlike those before it."""
-        self._index = SelectorIndex[Rule](lambda rule: rule.query)
+        self._index = SelectorIndex[TopologyConstraint](lambda rule: rule.query)
         self._stand_ins: dict[Hashable, PodShape] = {}
         self.stand_in = cache(self._stand_in)
         self.selecting = self._index.selecting
         """One rule of each identity met so far that selects a shape."""
 
-    def __missing__(self, shape: PodShape) -> Wish:
-        wish = self[shape] = Wish(self, shape, shape if self._respects_preferences else without_preferences(shape))
+    def __missing__(self, shape: PodShape) -> PodData:
+        wish = self[shape] = PodData(self, shape, shape if self._respects_preferences else without_preferences(shape))
         return wish
 
     def _stand_in(self, shape: PodShape) -> PodShape:
@@ -172,7 +172,7 @@ class Wishes(dict[PodShape, Wish]):
             for shape in shapes:
                 self.__getitem__(shape)
 
-    def counting(self, wish: Wish) -> set[int]:
+    def counting(self, wish: PodData) -> set[int]:
         """The identities of the groups that count such a pod once it is placed."""
         found = self._counting.get(wish)
         if found is None:
@@ -180,7 +180,7 @@ class Wishes(dict[PodShape, Wish]):
             found = self._counting[wish] = {rule.identity for rule in selecting + wish.inverse_rules}
         return found
 
-    def inverses_against(self, shape: PodShape) -> list[Rule]:
+    def inverses_against(self, shape: PodShape) -> list[TopologyConstraint]:
         """The required anti-affinity terms, of any pod met so far, that select a shape. In a fixed order."""
         carried = self.cluster.tallies.carried_terms
         if self._inverses_version != (self.version, len(self.cluster.tallies.carriers)):
@@ -193,16 +193,20 @@ class Wishes(dict[PodShape, Wish]):
             self._inverses[shape] = sorted(found, key=lambda rule: encode(rule.source))
         return self._inverses[shape]
 
-    def term_rule(self, term: PodTerm, tolerations: Tolerations, *, inverse: bool = False) -> Rule:
+    def term_rule(
+        self, term: PodAffinityTerm, tolerations: Tolerations, *, inverse: bool = False
+    ) -> TopologyConstraint:
         query, kind = self.cluster.query_of(term), ANTI_AFFINITY if term.anti else AFFINITY
-        rule = Rule(kind, term.key, query, 0, term, tolerations, inverse=inverse)
+        rule = TopologyConstraint(kind, term.key, query, 0, term, tolerations, inverse=inverse)
         return self._identified(rule, term if inverse else (term.anti, term.key, query))
 
-    def spread_rule(self, shape: PodShape, spread: Spread) -> Rule:
+    def spread_rule(self, shape: PodShape, spread: TopologySpreadConstraint) -> TopologyConstraint:
         query, any_of = own_pods(shape.namespace, spread.selector), alternatives(shape.node_rule)
         tolerated = shape.tolerations if spread.honor_taints else None
-        nodes = NodeFilter(any_of if spread.honor_affinity and shape.node_rule.keys else None, tolerated)
-        rule = Rule(SPREAD, spread.key, query, 0, spread, tolerated, spread.max_skew, spread.min_domains or 0, nodes)
+        nodes = TopologyNodeFilter(any_of if spread.honor_affinity and shape.node_rule.keys else None, tolerated)
+        rule = TopologyConstraint(
+            SPREAD, spread.key, query, 0, spread, tolerated, spread.max_skew, spread.min_domains or 0, nodes
+        )
         # Karpenter's hash of a group sees the keys that a pod selects on but not their values, and misses minDomains.
         keys = _unpaired(frozenset(one.by_key) for one in any_of)
         policies = (spread.honor_affinity, spread.honor_taints)
@@ -210,7 +214,7 @@ class Wishes(dict[PodShape, Wish]):
             rule, (spread.key, query, spread.max_skew, policies, keys, _unpaired(shape.tolerations))
         )
 
-    def _identified(self, rule: Rule, essence: Hashable) -> Rule:
+    def _identified(self, rule: TopologyConstraint, essence: Hashable) -> TopologyConstraint:
         known = len(self._identities)
         rule = dataclasses.replace(rule, identity=self._identities.setdefault(essence, known))
         if rule.identity == known:

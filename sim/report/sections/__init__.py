@@ -6,7 +6,7 @@ from sim.analysis.history import StoredRun
 from sim.analysis.phrases import listed
 from sim.model.errors import InputError
 from sim.report.page import Block, Page, Section
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 from sim.report.sections import (
     constraints,
     cost,
@@ -22,7 +22,7 @@ from sim.report.sections import (
     workloads,
 )
 
-_SECTIONS: dict[str, Callable[[Runs], Iterator[Block]]] = {
+_SECTIONS: dict[str, Callable[[DrawnRuns], Iterator[Block]]] = {
     "The loop": loop.blocks,
     "Overview": overview.blocks,
     "Pods": pods.blocks,
@@ -41,7 +41,7 @@ _SECTIONS: dict[str, Callable[[Runs], Iterator[Block]]] = {
 def page_of(stored: Sequence[StoredRun]) -> Page:
     if not stored:
         raise InputError("a report needs at least one run")
-    runs = Runs(stored)
+    runs = DrawnRuns(stored)
     sections = [Section(title, list(blocks(runs))) for title, blocks in _SECTIONS.items()]
     title = listed(runs.stored, joint="against" if len(stored) == 2 else "and")
     return Page(title, list(verdict.blocks(runs)), [section for section in sections if section.blocks])

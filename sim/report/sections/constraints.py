@@ -12,7 +12,7 @@ from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.drawing import COLOURS, GREY, INK, RED, LegendEntries, from_zero, legend, line_style, picture
 from sim.report.page import Block, Picture, Text, table
-from sim.report.runs import ConstraintKey, DrawnRun, Runs, entries_of, key_of
+from sim.report.runs import ConstraintKey, DrawnRun, DrawnRuns, entries_of, key_of
 from sim.report.text import label
 
 Followed = list[tuple[DrawnRun, ConstraintSeries]]
@@ -20,7 +20,7 @@ Followed = list[tuple[DrawnRun, ConstraintSeries]]
 _MOST_DOMAINS = 24
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     entries = {run.name: entries_of(run.summary) for run in runs}
     rows = [_row(runs, name, own[key]) for key in runs.constraints for name, own in entries.items() if key in own]
     header = ("Workload", "Constraint", *runs.column("Run"), "Status", "Skew", "maxSkew", "Pods at the end")
@@ -34,7 +34,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
         yield Text(f"Constraints are judged when a run ends, so none is shown for {listed(unfinished)}.", quiet=True)
 
 
-def _row(runs: Runs, name: str, entry: Json) -> tuple[str, ...]:
+def _row(runs: DrawnRuns, name: str, entry: Json) -> tuple[str, ...]:
     skews = ("-" if entry[field] is None else f"{entry[field]:,}" for field in ("skew", "maxSkew"))
     return entry["subject"], _called(entry), *runs.column(name), entry["status"], *skews, _counts(entry)
 
@@ -51,7 +51,7 @@ def _counts(entry: Json) -> str:
     return f"{least}{f' to {most}' if most > least else ''} in each of {counted(len(counts), 'domain')}"
 
 
-def _picture(runs: Runs, key: ConstraintKey, number: int) -> Picture:
+def _picture(runs: DrawnRuns, key: ConstraintKey, number: int) -> Picture:
     followed = [(run, one) for run in runs for one in run.series.constraints if key_of(one.entry) == key]
     _, first = followed[0]
     title = f"{label(first.entry['subject'], 70)}: {_called(first.entry)}"
@@ -60,7 +60,7 @@ def _picture(runs: Runs, key: ConstraintKey, number: int) -> Picture:
     return picture(f"constraint-{number}", title, height, draw, " ".join(_remarks(runs, followed)))
 
 
-def _remarks(runs: Runs, followed: Followed) -> Iterator[str]:
+def _remarks(runs: DrawnRuns, followed: Followed) -> Iterator[str]:
     for run, constraint in followed:
         if seen := _karpenter_counts(run, constraint):
             barren = listed(domain for domain in seen if domain not in constraint.entry["counts"])
@@ -84,7 +84,7 @@ def _karpenter_counts(run: DrawnRun, constraint: ConstraintSeries) -> dict[str, 
     return {}
 
 
-def _draw(figure: Figure, runs: Runs, followed: Followed, title: str) -> None:
+def _draw(figure: Figure, runs: DrawnRuns, followed: Followed, title: str) -> None:
     by_node = followed[0][1].by_node
     names = ["0"] if by_node else [str(place) for place in range(len(followed))]
     panels = figure.subplot_mosaic([[name, "skew"] for name in names], width_ratios=[1.3, 1])
@@ -101,13 +101,13 @@ def _draw(figure: Figure, runs: Runs, followed: Followed, title: str) -> None:
     legend(figure, entries)
 
 
-def _draw_nodes(axes: Axes, runs: Runs, followed: Followed) -> None:
+def _draw_nodes(axes: Axes, runs: DrawnRuns, followed: Followed) -> None:
     for run, constraint in followed:
         runs.clock.plot(axes, constraint.occupied, run.series.end_ms, **run.style)
     from_zero(axes, "Nodes that hold its pods", "nodes")
 
 
-def _draw_domains(column: list[Axes], runs: Runs, followed: Followed) -> LegendEntries:
+def _draw_domains(column: list[Axes], runs: DrawnRuns, followed: Followed) -> LegendEntries:
     """If there are enough colours, the domains avoid those that stand for the runs in the panel of skews."""
     domains = sorted({domain for _, constraint in followed for domain in constraint.domains})
     first = len(runs) if runs.several and len(runs) + len(domains) <= len(COLOURS) else 0
@@ -123,7 +123,7 @@ def _draw_domains(column: list[Axes], runs: Runs, followed: Followed) -> LegendE
     return key
 
 
-def _draw_skew(axes: Axes, runs: Runs, followed: Followed) -> LegendEntries:
+def _draw_skew(axes: Axes, runs: DrawnRuns, followed: Followed) -> LegendEntries:
     key: LegendEntries = []
     limits: LegendEntries = []
     for run, constraint in followed:

@@ -12,14 +12,14 @@ from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.units import GIB
 from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
-from sim.report.runs import DrawnRun, Runs
+from sim.report.runs import DrawnRun, DrawnRuns
 from sim.report.text import label
 
 _UNITS = {CPU: ("CPU", "cores", 1000), MEMORY: ("Memory", "GiB", GIB)}
 _CAPTION = "The shade is what Karpenter's nodes can hold; the line is what their pods request, DaemonSets included."
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     if not any(run.series.nodes.lifetimes for run in runs):
         return
     resources = _resources(runs)
@@ -33,7 +33,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield from table(header, rows, range(len(runs.column("Run")), len(header)), "Over the whole run")
 
 
-def _resources(runs: Runs) -> list[str]:
+def _resources(runs: DrawnRuns) -> list[str]:
     """CPU, memory, and the first device that pods ask for, such as a GPU."""
     asked = {name for run in runs for name, steps in run.series.nodes.requested.items() if steps.peak}
     devices = [name for name in asked - {*_UNITS, STORAGE} if not name.startswith("hugepages-")]
@@ -54,7 +54,7 @@ def _core_price(series: RunSeries) -> str:
     return f"${series.nodes.price.area(series.end_ms) / series.price_of_a_dollar / cores:,.4f}" if cores else "-"
 
 
-def _draw(figure: Figure, runs: Runs, resources: list[str]) -> None:
+def _draw(figure: Figure, runs: DrawnRuns, resources: list[str]) -> None:
     panels = figure.subplot_mosaic([["cost" for _ in resources], [*resources]])
     for run in runs:
         series = run.series
@@ -74,7 +74,7 @@ def _draw(figure: Figure, runs: Runs, resources: list[str]) -> None:
     legend(figure, [*runs.legend_entries(), *key])
 
 
-def _draw_use(axes: Axes, runs: Runs, run: DrawnRun, resource: str, per: int) -> None:
+def _draw_use(axes: Axes, runs: DrawnRuns, run: DrawnRun, resource: str, per: int) -> None:
     nodes, end_ms = run.series.nodes, run.series.end_ms
     times, values = runs.clock.points(nodes.allocatable[resource], end_ms, per)
     axes.fill_between(times, values, step="post", color=run.style["color"], alpha=0.2 / len(runs) ** 0.5, linewidth=0)

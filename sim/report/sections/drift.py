@@ -9,10 +9,10 @@ from sim.analysis.series import RunSeries, Steps
 from sim.model.units import format_duration
 from sim.report.drawing import from_zero, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     if not any(run.series.nodes.drifted.peak for run in runs):
         return
     yield from (Text(runs.attributed(_progress(run.series), run)) for run in runs)
@@ -38,7 +38,7 @@ def _began_ms(drifted: Steps) -> int:
     return next(at_ms for at_ms, nodes in zip(drifted.times_ms, drifted.values, strict=True) if nodes)
 
 
-def _draw(figure: Figure, runs: Runs) -> None:
+def _draw(figure: Figure, runs: DrawnRuns) -> None:
     """A close-up, as a drift is often a small part of a run."""
     drifts = [(run.series.nodes.drifted, run.series.end_ms) for run in runs if run.series.nodes.drifted.peak]
     until_ms = max(end_ms if drifted.last else drifted.times_ms[-1] for drifted, end_ms in drifts)

@@ -10,10 +10,10 @@ from matplotlib.patches import Patch
 
 from sim.analysis.series import Lifetime
 from sim.model.units import format_duration
-from sim.report.clock import Clock
+from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, amounts, legend, picture
 from sim.report.page import Block, table
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 from sim.report.text import label
 
 _RUNNING, _STILL_DRIFTED, _OTHER = "still running", "running, drifted", "other"
@@ -31,7 +31,7 @@ _MOST_BARS = 400
 _MOST_NAMED = 20
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     most = max(len(run.series.nodes.lifetimes) for run in runs)
     if not most:
         return
@@ -44,7 +44,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield from table(header, sorted(_rows(runs)), range(len(header) - 4, len(header)), most=30)
 
 
-def _rows(runs: Runs) -> Iterator[tuple[str, ...]]:
+def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
     for run in runs:
         lives: dict[str, list[int]] = {}
         for life in run.series.nodes.lifetimes:
@@ -55,7 +55,7 @@ def _rows(runs: Runs) -> Iterator[tuple[str, ...]]:
             yield reason, *runs.column(run.name), f"{len(lengths):,}", *map(format_duration, spread)
 
 
-def _draw(figure: Figure, runs: Runs) -> None:
+def _draw(figure: Figure, runs: DrawnRuns) -> None:
     column = figure.subplots(len(runs), squeeze=False)[:, 0]
     for axes, run in zip(column, runs, strict=True):
         _draw_bars(axes, runs.clock, run.series.nodes.lifetimes, run.series.end_ms)
@@ -65,7 +65,7 @@ def _draw(figure: Figure, runs: Runs) -> None:
     legend(figure, _legend_entries([life for run in runs for life in run.series.nodes.lifetimes]))
 
 
-def _draw_bars(axes: Axes, clock: Clock, lives: Sequence[Lifetime], end_ms: int) -> None:
+def _draw_bars(axes: Axes, clock: TimeAxis, lives: Sequence[Lifetime], end_ms: int) -> None:
     stride = max(1, len(lives) / _MOST_BARS)
     places = [int(number * stride) for number in range(min(len(lives), _MOST_BARS))]
     half, least_ms = stride * (0.36 if len(lives) <= 100 else 0.5), clock.length_ms // 500

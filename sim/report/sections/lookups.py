@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from sim.report.drawing import amounts, picture
 from sim.report.page import Block, table
-from sim.report.runs import DrawnRun, Runs
+from sim.report.runs import DrawnRun, DrawnRuns
 from sim.report.text import label
 
 _CAPTION = "Counted as the simulation ran. Shortcuts skip lookups; with engine.shortcuts: false, none is skipped."
@@ -33,7 +33,7 @@ _LOOKUPS = (
 )
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     counted = [run for run in runs if "lookups" in run.summary]
     header = ("Lookup", *runs.column("Run"), "Setting", "Uses", "Examined", "Examined a use")
     rows = [_row(runs, lookup, run) for lookup in _LOOKUPS for run in counted]
@@ -43,7 +43,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
         yield picture("lookups", "Work for each lookup", height, lambda figure: _draw(figure, counted, used), _CAPTION)
 
 
-def _row(runs: Runs, lookup: _Lookup, run: DrawnRun) -> tuple[str, ...]:
+def _row(runs: DrawnRuns, lookup: _Lookup, run: DrawnRun) -> tuple[str, ...]:
     uses, examined, each = lookup.counts(run)
     figures = f"{uses:,} {lookup.uses}", f"{examined:,}", f"{each:,.1f}" if uses else "-"
     return lookup.name, *runs.column(run.name), lookup.setting(run), *figures

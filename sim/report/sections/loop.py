@@ -9,15 +9,15 @@ from sim.analysis.phrases import dollars, duration
 from sim.analysis.series.decisions import Decision, decisions_of
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
-from sim.report.clock import Clock
+from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, INK, RED, LegendEntries, from_zero, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import DrawnRun, Runs
+from sim.report.runs import DrawnRun, DrawnRuns
 
 _TURNS_DRAWN = 4
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     for number, run in enumerate(runs, start=1):
         if loop := run.summary.get("loop"):
             pace = f"A turn takes {duration(loop['periodSeconds'])} on average"
@@ -29,7 +29,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
 def _turn(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
     stored, seqs = run.series.run, range(loop["firstEvent"], loop["lastEvent"] + 1)
     since_ms, until_ms = stored.record(seqs[0] - 1).at_ms, stored.record(seqs[-1]).at_ms
-    clock = Clock(until_ms).close_up(until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms)
+    clock = TimeAxis(until_ms).close_up(until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms)
     decisions = list(decisions_of(stored, clock.start_ms, until_ms))
     rows = [(format_duration(one.at_ms), f"{one.seq:,}", one.text) for one in decisions if one.seq in seqs]
     yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one turn", most=8)
@@ -37,7 +37,7 @@ def _turn(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
     yield picture(name, "Nodes and decisions over the last turns of the loop", 2.6, draw)
 
 
-def _draw(figure: Figure, run: DrawnRun, clock: Clock, decisions: list[Decision], since_ms: int) -> None:
+def _draw(figure: Figure, run: DrawnRun, clock: TimeAxis, decisions: list[Decision], since_ms: int) -> None:
     axes, running = figure.subplots(), run.series.nodes.running
     clock.plot(axes, running, run.series.end_ms, color=INK)
     turn = axes.axvspan(*clock.scaled([since_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)

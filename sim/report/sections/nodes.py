@@ -13,10 +13,10 @@ from sim.analysis.phrases import dollars
 from sim.analysis.series import RunSeries
 from sim.model.labels import RESERVED, SPOT
 from sim.model.units import HOUR
-from sim.report.clock import SLICES, Clock
+from sim.report.clock import SLICES, TimeAxis
 from sim.report.drawing import COLOURS, GREY, from_zero, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 from sim.report.text import label
 
 _OTHERS = "other pools"
@@ -24,7 +24,7 @@ _HATCHES = {SPOT: "////", RESERVED: "...."}
 _CAPTION = "Karpenter's instances, from launch until they are gone. The colour is the NodePool, and spot is hatched."
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     if not any(run.series.nodes.lifetimes for run in runs):
         yield Text("Karpenter had no nodes.")
         return
@@ -34,7 +34,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield from table(header, _rows(runs), range(len(header) - 3, len(header)), most=12)
 
 
-def _rows(runs: Runs) -> Iterator[tuple[str, ...]]:
+def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
     for pool in _pools(runs):
         for run in runs:
             if groups := {kind: steps for (name, kind), steps in run.series.nodes.groups.items() if name == pool}:
@@ -44,7 +44,7 @@ def _rows(runs: Runs) -> Iterator[tuple[str, ...]]:
                 yield pool, *runs.column(run.name), ", ".join(sorted(groups)), *figures, cost
 
 
-def _pools(runs: Runs) -> list[str]:
+def _pools(runs: DrawnRuns) -> list[str]:
     """The most used first."""
     used: Counter[str] = Counter()
     for run in runs:
@@ -53,7 +53,7 @@ def _pools(runs: Runs) -> list[str]:
     return [pool for pool, _ in used.most_common()]
 
 
-def _draw(figure: Figure, runs: Runs) -> None:
+def _draw(figure: Figure, runs: DrawnRuns) -> None:
     colours = dict(zip(_pools(runs), COLOURS, strict=False))
     column = figure.subplots(len(runs), squeeze=False)[:, 0]
     entries = []
@@ -66,7 +66,7 @@ def _draw(figure: Figure, runs: Runs) -> None:
     legend(figure, entries)
 
 
-def _stack(axes: Axes, clock: Clock, series: RunSeries, colours: dict[str, str]) -> list[tuple[str, Patch]]:
+def _stack(axes: Axes, clock: TimeAxis, series: RunSeries, colours: dict[str, str]) -> list[tuple[str, Patch]]:
     """Every layer is read at the instants that keep the peaks of the total and of each layer that has a colour."""
     groups, order = series.nodes.groups, [*colours, _OTHERS]
     leading = [series.nodes.running, *(steps for (pool, _), steps in groups.items() if pool in colours)]

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.compare import Comparison, measures_of
+from sim.analysis.compare import RunComparison, measures_of
 from sim.analysis.phrases import listed
 from sim.model.units import format_duration
 from sim.report.clock import MOST_NUMBERED_MARKS
 from sim.report.page import Block, Table, Text, Tiles, table
-from sim.report.runs import DrawnRun, Runs
+from sim.report.runs import DrawnRun, DrawnRuns
 from sim.state.log import Record
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     first, *others = runs
     if description := first.series.run.scenario.description:
         yield Text(description)
@@ -24,7 +24,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield from _inputs(runs)
 
 
-def _figures(runs: Runs) -> Block:
+def _figures(runs: DrawnRuns) -> Block:
     summaries = list(runs.summaries.values())
     measures = measures_of(summaries)
     if not runs.several:
@@ -38,14 +38,14 @@ def _figures(runs: Runs) -> Block:
 
 
 def _differences(first: DrawnRun, others: list[DrawnRun]) -> list[Block]:
-    found = [Comparison(first.series.run, other.series.run).inputs() for other in others]
+    found = [RunComparison(first.series.run, other.series.run).inputs() for other in others]
     own = {name: value for differences in found for name, (value, _) in differences.items()}
     rows = [(name, value, *(one[name][1] if name in one else value for one in found)) for name, value in own.items()]
     return table(("Input", first.name, *(other.name for other in others)), rows, title="How the inputs differ")
 
 
-def _parting(runs: Runs, first: str, second: str) -> str:
-    parting = Comparison(runs.stored[first], runs.stored[second]).parting()
+def _parting(runs: DrawnRuns, first: str, second: str) -> str:
+    parting = RunComparison(runs.stored[first], runs.stored[second]).parting()
     if parting is None:
         return f"{first} and {second} have the same events."
     where = f"The runs part at event {parting.earliest.seq:,}, after {format_duration(parting.earliest.at_ms)}"
@@ -58,7 +58,7 @@ def _event(record: Record | None) -> str:
     return f"{record.kind} of {record.subject} at {format_duration(record.at_ms)}" if record else "no more events"
 
 
-def _inputs(runs: Runs) -> Iterator[Block]:
+def _inputs(runs: DrawnRuns) -> Iterator[Block]:
     instants = runs.clock.marks_ms
     rows = [(str(n), format_duration(at_ms), _done_at(runs, at_ms)) for n, at_ms in enumerate(instants, start=1)]
     if len(instants) <= MOST_NUMBERED_MARKS:
@@ -70,7 +70,7 @@ def _inputs(runs: Runs) -> Iterator[Block]:
         yield Text(f"Pods also come and go as in {listed(traces)}; those inputs are not marked.", quiet=True)
 
 
-def _done_at(runs: Runs, at_ms: int) -> str:
+def _done_at(runs: DrawnRuns, at_ms: int) -> str:
     done = {name: marks[at_ms] for name, marks in runs.marks.items() if at_ms in marks}
     text = listed(action for actions in done.values() for action in actions)
     return text if len(done) == len(runs) else f"{text} (in {listed(done)})"

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from sim.model.units import MINUTE, SECOND
 from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 
 _MOST_ON_A_LINEAR_SCALE = 200
 _CAPTION = (
@@ -18,7 +18,7 @@ _CAPTION = (
 )
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     title = "Pods running and pending over time, and their wait for a node"
     yield picture("pods", title, 3.8, lambda figure: _draw(figure, runs), _CAPTION)
     rows = [
@@ -29,7 +29,7 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield from table(("Pods", *runs.column("Run"), "Reason"), rows, (0,), "Why pods are pending at the end", most=10)
 
 
-def _draw(figure: Figure, runs: Runs) -> None:
+def _draw(figure: Figure, runs: DrawnRuns) -> None:
     panels = figure.subplot_mosaic([["running", "waits"], ["pending", "waits"]], width_ratios=[2.3, 1])
     for run in runs:
         runs.clock.plot(panels["running"], run.series.running, run.series.end_ms, **run.style)
@@ -51,7 +51,7 @@ def _compress(axes: Axes, peak: int) -> None:
     axes.set(ylim=(-0.2, 5 * peak), ylabel="pods (log scale)")
 
 
-def _draw_waits(axes: Axes, runs: Runs) -> None:
+def _draw_waits(axes: Axes, runs: DrawnRuns) -> None:
     longest_ms = max(SECOND, *(max(run.series.waits_ms, default=0) for run in runs))
     per, unit = (MINUTE, "minutes") if longest_ms > 5 * MINUTE else (SECOND, "seconds")
     for run in runs:

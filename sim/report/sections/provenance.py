@@ -6,12 +6,12 @@ from sim.analysis.compare import setting_texts
 from sim.analysis.history import StoredRun
 from sim.analysis.phrases import calendar
 from sim.report.page import Block, Code, bullets
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 
 _NAMED_SETTINGS = ("karpenter.version", "karpenter.topologyDomains", "kubeScheduler.scoring", "cloud.zones", "timing.")
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield from bullets("Assumed", runs.gathered(lambda run: _remarks(run, "assumptions")), most=40)
     yield from bullets("Settings", sorted(runs.gathered(_settings), key=lambda item: item.rpartition(": ")[2]), most=40)
     yield from bullets("Not modelled", runs.gathered(lambda run: _remarks(run, "unmodelled")), most=40)

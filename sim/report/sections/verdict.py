@@ -6,7 +6,7 @@ from sim.analysis.phrases import a_month, an_hour, counted, duration, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.report.page import Block, Card, Text, Tone, bullets, table
-from sim.report.runs import MOST_RUNS_DRAWN, Runs
+from sim.report.runs import MOST_RUNS_DRAWN, DrawnRuns
 
 _VERDICTS: dict[str | None, Tone] = {"converged": "good", "stuck": "bad", "oscillating": "bad"}
 _SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}
@@ -14,7 +14,7 @@ _MOST_CARDS = 5
 _UNFINISHED = "The run was stopped or is still going, so it has no verdict and no findings. This is how far it got."
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield from (_verdict(name, summary) for name, summary in runs.summaries.items())
     yield from _findings(runs)
     failed = runs.gathered(lambda run: [e["message"] for e in run.summary.get("expectations", ()) if not e["held"]])
@@ -31,7 +31,7 @@ def _verdict(name: str, summary: Json) -> Card:
     return Card(tone, verdict or "unfinished", title, summary["headline"] if verdict else _UNFINISHED, large=True)
 
 
-def _findings(runs: Runs) -> Iterator[Block]:
+def _findings(runs: DrawnRuns) -> Iterator[Block]:
     """Each run's worst comes before any run's second. One that several runs share is shown once."""
     ranked = [(rank, name, one) for name, s in runs.summaries.items() for rank, one in enumerate(s.get("findings", ()))]
     shared: dict[tuple[str, str], dict[str, Json]] = {}
@@ -45,7 +45,7 @@ def _findings(runs: Runs) -> Iterator[Block]:
         yield Text(f"No findings in {listed(healthy)}." if runs.several else "No findings.")
 
 
-def _finding(runs: Runs, by_run: dict[str, Json]) -> Card:
+def _finding(runs: DrawnRuns, by_run: dict[str, Json]) -> Card:
     finding = next(iter(by_run.values()))
     where = f" · in {listed(by_run)}" if runs.several else ""
     price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())

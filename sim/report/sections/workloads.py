@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from sim.model.plain import Json
 from sim.report.drawing import amounts, legend, picture
 from sim.report.page import Block, Text, table
-from sim.report.runs import Runs
+from sim.report.runs import DrawnRuns
 from sim.report.text import label
 
 _MOST_BARS = 24
@@ -20,7 +20,7 @@ _CAPTION = (
 )
 
 
-def blocks(runs: Runs) -> Iterator[Block]:
+def blocks(runs: DrawnRuns) -> Iterator[Block]:
     every = _worst_first(runs)
     shown = every[: min(_MOST_WORKLOADS, _MOST_BARS // len(runs))]
     if not shown:
@@ -38,14 +38,14 @@ def blocks(runs: Runs) -> Iterator[Block]:
     yield from table(header, _short(runs), range(len(header) - 2, len(header)), "Short of pods at the end", most=10)
 
 
-def _short(runs: Runs) -> Iterator[tuple[str, ...]]:
+def _short(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
     for run in runs:
         for key, entry in run.summary["workloads"].items():
             if entry["ready"] < entry["desired"]:
                 yield key, *runs.column(run.name), f"{entry['desired']:,}", f"{entry['ready']:,}"
 
 
-def _worst_first(runs: Runs) -> list[str]:
+def _worst_first(runs: DrawnRuns) -> list[str]:
     found = [
         (entry["ready"] >= entry["desired"], -entry["evicted"], -entry["desired"], key)
         for run in runs
@@ -55,7 +55,7 @@ def _worst_first(runs: Runs) -> list[str]:
     return list(dict.fromkeys(key for *_, key in sorted(found)))
 
 
-def _draw(figure: Figure, runs: Runs, keys: list[str]) -> None:
+def _draw(figure: Figure, runs: DrawnRuns, keys: list[str]) -> None:
     left, right = figure.subplots(1, 2, sharey=True)
     _draw_bars(left, runs, keys, "evicted")
     _draw_bars(right, runs, keys, "lowestReady")
@@ -65,7 +65,7 @@ def _draw(figure: Figure, runs: Runs, keys: list[str]) -> None:
     legend(figure, [(run.name, Patch(color=run.style["color"])) for run in runs if runs.several])
 
 
-def _draw_bars(axes: Axes, runs: Runs, keys: list[str], field: str) -> None:
+def _draw_bars(axes: Axes, runs: DrawnRuns, keys: list[str], field: str) -> None:
     thickness = 0.72 / len(runs)
     for number, run in enumerate(runs):
         entries = [run.summary["workloads"].get(key) for key in keys]

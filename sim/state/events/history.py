@@ -4,7 +4,7 @@ from sim.model.labels import SPOT
 from sim.model.timeline import Mark, SpotPrice
 from sim.state.cluster import Cluster
 from sim.state.events.cloud import CloudEvent
-from sim.state.ledger import Meters
+from sim.state.ledger import CostReading
 
 
 class SpotPricesChanged(CloudEvent, frozen=True):
@@ -29,4 +29,4 @@ class MetersRead(CloudEvent, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         ages_ms = [cluster.now_ms - since for node in cluster.nodes if (since := node.billed_since_ms) is not None]
         instance_ms = cluster.ledger.instance_ms + sum(ages_ms)
-        cluster.ledger.readings[self.mark] = Meters(cluster.spent(), instance_ms)
+        cluster.ledger.readings[self.mark] = CostReading(cluster.spent(), instance_ms)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 
 from sim.analysis.findings.finding import Cause, pod_field
-from sim.analysis.inquiry import Inquiry
+from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import called
-from sim.karpenter.scheduling.templates import Template
+from sim.karpenter.scheduling.templates import NodeClaimTemplate
 from sim.karpenter.scheduling.wishes import alternatives
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY, PODS, describe
@@ -13,7 +13,7 @@ from sim.model.taints import untolerated
 from sim.state.cluster import Cluster
 
 
-def uncounted_daemon(inquiry: Inquiry, pool_name: str, running: Iterable[str]) -> Cause | None:
+def uncounted_daemon(inquiry: ClusterView, pool_name: str, running: Iterable[str]) -> Cause | None:
     """The largest such, of the DaemonSets that are known to run there."""
     template, keys = inquiry.templates.get(pool_name), set(running)
     if template is None:
@@ -33,7 +33,7 @@ def _largest_first(shapes: dict[str, PodShape]) -> dict[str, PodShape]:
     return dict(sorted(shapes.items(), key=lambda item: (-item[1].requests.get(CPU, 0), item[0])))
 
 
-def _unmet_label(template: Template, shape: PodShape) -> str | None:
+def _unmet_label(template: NodeClaimTemplate, shape: PodShape) -> str | None:
     """A label for which Karpenter believes that a DaemonSet will not run on a pool's new nodes."""
     labels = [template.requirements.clash(term, template.table.well_known) for term in alternatives(shape.node_rule)]
     return labels[0] if all(labels) else None
@@ -50,7 +50,7 @@ def _uncounted(key: str, shape: PodShape, pool: str, label: str) -> Cause:
     return Cause("uncounted-daemonset", key, field, text, advice, {"label": label, "nodePool": pool})
 
 
-def daemons_on(inquiry: Inquiry, pool_name: str) -> dict[str, PodShape]:
+def daemons_on(inquiry: ClusterView, pool_name: str) -> dict[str, PodShape]:
     """Those that may run on a pool's new nodes, the largest first."""
     template = inquiry.templates[pool_name]
     return {

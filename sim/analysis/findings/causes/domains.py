@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
-from sim.analysis.constraints.reach import Barrier, Lack, Needs, Reach
-from sim.analysis.constraints.traps import Trap
+from sim.analysis.constraints.reach import Lack, PoolMismatch, PoolNeeds, PoolReach
+from sim.analysis.constraints.traps import UnlaunchableDomains
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
 from sim.karpenter.scheduling.domains import could_host
@@ -18,11 +18,11 @@ TRAP_CODES = (_UNREACHABLE, _PHANTOM)
 """These causes are findings in their own right, whatever they hold back."""
 
 
-def trap_cause(reach: Reach, trap: Trap, counts: Mapping[str, int] | None = None) -> Cause:
+def trap_cause(reach: PoolReach, trap: UnlaunchableDomains, counts: Mapping[str, int] | None = None) -> Cause:
     """`counts`: those under which a pod was refused, if one was."""
     counts = counts or trap.counts
     lowest = trap.lowest(counts) or trap.barren
-    listers = reach.domains(Needs.of(trap.constraint.shape), trap.rule.key)
+    listers = reach.domains(PoolNeeds.of(trap.constraint.shape), trap.rule.key)
     unlisted = [domain for domain in lowest if domain not in listers]
     domains = unlisted or lowest
     opening = _opening(trap, domains, counts.get(domains[0], 0))
@@ -39,7 +39,7 @@ def trap_cause(reach: Reach, trap: Trap, counts: Mapping[str, int] | None = None
     return _phantom(reach, trap, pool, lack, "it" if len(domains) == 1 else "them", opening, facts)
 
 
-def _opening(trap: Trap, domains: list[str], least: int) -> str:
+def _opening(trap: UnlaunchableDomains, domains: list[str], least: int) -> str:
     name, word = called(trap.constraint.subject), domain_word(trap.rule.key)
     if len(domains) == 1:
         holding = f"{word} {domains[0]} counts {least} and holds"
@@ -49,9 +49,13 @@ def _opening(trap: Trap, domains: list[str], least: int) -> str:
     return f"{name} cannot spread past {most} in each {word}: {holding} the minimum, but"
 
 
-def _unreachable(reach: Reach, trap: Trap, domains: list[str], opening: str, facts: Json) -> Cause:
+def _unreachable(reach: PoolReach, trap: UnlaunchableDomains, domains: list[str], opening: str, facts: Json) -> Cause:
     constraint, rule, inquiry = trap.constraint, trap.rule, reach.inquiry
-    name, needs, them = called(constraint.subject), Needs.of(constraint.shape), "it" if len(domains) == 1 else "them"
+    name, needs, them = (
+        called(constraint.subject),
+        PoolNeeds.of(constraint.shape),
+        "it" if len(domains) == 1 else "them",
+    )
     suppliers = inquiry.karpenter.domains.suppliers(rule.key)
     pools = list(dict.fromkeys(pool for domain in domains for pool in suppliers.get(domain, ())))
     barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
@@ -83,7 +87,7 @@ def taints_of(pools: Iterable[NodePool]) -> list[Json]:
     return [{"key": taint.key, "value": taint.value, "effect": taint.effect} for taint in taints]
 
 
-def kept_out(name: str, pool: NodePool, barrier: Barrier) -> str:
+def kept_out(name: str, pool: NodePool, barrier: PoolMismatch) -> str:
     wanted = barrier.wanted
     if barrier.kind == "conflict" and wanted and wanted.key == NODE_POOL and wanted.is_list:
         return f"{name} is pinned to {pools_called(wanted.values)}"
@@ -98,7 +102,7 @@ def kept_out(name: str, pool: NodePool, barrier: Barrier) -> str:
 
 
 def _phantom(
-    reach: Reach, trap: Trap, pool: NodePool, lack: Lack | None, them: str, opening: str, facts: Json
+    reach: PoolReach, trap: UnlaunchableDomains, pool: NodePool, lack: Lack | None, them: str, opening: str, facts: Json
 ) -> Cause:
     constraint, name = trap.constraint, called(trap.constraint.subject)
     barren, allowed = listed(trap.barren), f"{trap.rule.key} In [{', '.join(trap.launchable)}]"

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sim.analysis.findings.finding import BUDGETS, Cause, passing, pod_annotations
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import calendar, called, counted, listed
 from sim.karpenter.disruption.budgets import allowed_disruptions, next_budget_change, window
 from sim.kube.eviction import desired_healthy, expected_pods
@@ -17,7 +17,7 @@ _HORIZON_MS = 400 * DAY
 _MOST_CHANGES = 2000
 
 
-def protected_pod(inquiry: Inquiry, pod: LivePod) -> Cause:
+def protected_pod(inquiry: ClusterView, pod: LivePod) -> Cause:
     owner, until_ms = owner_of(pod), pod.protected_until_ms
     timed = pod.shape.protected_ms < FOREVER and until_ms < FOREVER
     period_ms = None if timed else _overlap_period_ms(inquiry, pod)
@@ -38,7 +38,7 @@ def protected_pod(inquiry: Inquiry, pod: LivePod) -> Cause:
     return Cause("do-not-disrupt", owner, pod_annotations(owner), text, advice, lasting=lasting)
 
 
-def _overlap_period_ms(inquiry: Inquiry, pod: LivePod) -> int | None:
+def _overlap_period_ms(inquiry: ClusterView, pod: LivePod) -> int | None:
     """The period of its CronJob, if each run is due before the last has ended, and several have been."""
     cluster, run_ms = inquiry.cluster, pod.shape.run_ms
     owner = cluster.workloads.get(owner_of(pod))
@@ -54,7 +54,7 @@ def _overlap_period_ms(inquiry: Inquiry, pod: LivePod) -> int | None:
     return period_ms if period_ms <= run_ms else None
 
 
-def protected_node(inquiry: Inquiry, node: StateNode) -> Cause:
+def protected_node(inquiry: ClusterView, node: StateNode) -> Cause:
     pool = inquiry.cluster.pools.get(node.pool)
     if pool and pool.do_not_disrupt:
         text = f"NodePool {pool.name} gives its nodes the annotation {DO_NOT_DISRUPT}"
@@ -96,7 +96,7 @@ def strict_pdb(pdb: PdbState) -> Cause | None:
     return Cause("strict-pdb", spec.key, f"spec.{name}", text, advice, {"pods": full, "scalable": bool(expected)})
 
 
-def exhausted_pdb(inquiry: Inquiry, pdb: PdbState) -> Cause:
+def exhausted_pdb(inquiry: ClusterView, pdb: PdbState) -> Cause:
     text = (
         f"{called(pdb.spec.key)} allows no eviction while it has {counted(pdb.healthy, 'ready pod')} "
         f"and needs {desired_healthy(pdb)}"
@@ -105,7 +105,7 @@ def exhausted_pdb(inquiry: Inquiry, pdb: PdbState) -> Cause:
     return Cause("exhausted-pdb", pdb.spec.key, "spec", text, advice, lasting=inquiry.at_rest)
 
 
-def closed_budget(inquiry: Inquiry, pool: NodePool, reason: str) -> Cause | None:
+def closed_budget(inquiry: ClusterView, pool: NodePool, reason: str) -> Cause | None:
     """If a budget allows no node at all now, however few are being disrupted."""
     if allowed_disruptions(pool, reason, 1, inquiry.epoch_ms):
         return None

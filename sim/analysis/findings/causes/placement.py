@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from sim.analysis.constraints.counts import Constraint, sources_of
-from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.constraints.traps import trap_of
 from sim.analysis.findings.causes.daemons import daemons_on, port_clash, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
 from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field, pod_spec
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.volumes import volume_alternatives
@@ -25,9 +25,9 @@ _MOST_TELLING_FIRST = ("limits", "volume", "topology", "offering")
 _FOR_LACK_OF_ROOM = ("anti-affinity", "limits", "min-domains")
 
 
-def why_unschedulable(reach: Reach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
+def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
     """Pools that the pod could never use refuse it too, so only the others' reasons tell anything."""
-    owner, first, needs = owner_of(pod), refusals[0], Needs.of(pod.shape)
+    owner, first, needs = owner_of(pod), refusals[0], PoolNeeds.of(pod.shape)
     if first.kind in ("ignored", "devices"):
         text = f"Karpenter will not plan for {called(owner)}: {first.detail}"
         return Cause("ignored", owner, pod_spec(owner), text, f"Correct {called(owner)}.")
@@ -55,7 +55,7 @@ def _constraint_behind(pod: LivePod, refusal: Refusal) -> Constraint | None:
     return None if index is None else Constraint(owner_of(pod), index, pod.shape)
 
 
-def _trapped(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause | None:
+def _trapped(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause | None:
     constraint = _constraint_behind(pod, refusal)
     trap = trap_of(reach, constraint) if constraint else None
     if trap and refusal.counts and trap.lowest(refusal.counts):
@@ -63,7 +63,7 @@ def _trapped(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause | None:
     return None
 
 
-def _refused(reach: Reach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Cause:
+def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Cause:
     owner, template = owner_of(pod), reach.inquiry.templates[pool.name]
     wanted = template.requirements & reach.inquiry.karpenter.wishes[pod.shape].steps[-1].strict
     has_a_type = bool(template.holding({}, pod.shape.requests) & template.market.launchable(wanted))
@@ -113,7 +113,7 @@ def in_a_surge(pod: LivePod, cause: Cause) -> Cause:
     return replace(cause.after(lead), advice=advice, facts=cause.facts | {"surge": workload.key})
 
 
-def limits_cause(reach: Reach, pool: NodePool) -> Cause:
+def limits_cause(reach: PoolReach, pool: NodePool) -> Cause:
     left = reach.headroom(pool)
     resource = min(left, key=lambda name: left[name] / max(1, pool.limits[name]))
     limit, used = (format_amount(resource, n) for n in (pool.limits[resource], pool.limits[resource] - left[resource]))
@@ -122,7 +122,7 @@ def limits_cause(reach: Reach, pool: NodePool) -> Cause:
     return Cause("limits", pool.key, f"spec.limits.{resource}", text, advice, {"resource": resource, "limit": limit})
 
 
-def _daemon_in_the_way(inquiry: Inquiry, pod: LivePod, pool: NodePool) -> Cause | None:
+def _daemon_in_the_way(inquiry: ClusterView, pod: LivePod, pool: NodePool) -> Cause | None:
     """A pool can fill up with nodes that were each launched for this pod, and that it never fitted."""
     for node in inquiry.cluster.nodes.of(inquiry.scheduler.eligible(pod)):
         if node.pool == pool.name and node.pods and all(held.shape.is_daemon for held in node.pods.values()):
@@ -130,7 +130,7 @@ def _daemon_in_the_way(inquiry: Inquiry, pod: LivePod, pool: NodePool) -> Cause 
     return None
 
 
-def _volume_cause(inquiry: Inquiry, pod: LivePod, pool: NodePool) -> Cause:
+def _volume_cause(inquiry: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
     needed = listed(map(str, volume_alternatives(inquiry.cluster, pod.spec.volumes) or ()), joint="or")
     text = (
         f"the volume of pod {pod.key} ({listed(pod.spec.volumes)}) needs {needed}, "
@@ -140,7 +140,7 @@ def _volume_cause(inquiry: Inquiry, pod: LivePod, pool: NodePool) -> Cause:
     return Cause("volume", pool.key, POOL_REQUIREMENTS, text, advice, {"volumes": list(pod.spec.volumes)})
 
 
-def _no_capacity(inquiry: Inquiry, pool: NodePool, which: str) -> Cause:
+def _no_capacity(inquiry: ClusterView, pool: NodePool, which: str) -> Cause:
     out = inquiry.cluster.outages or inquiry.cluster.unavailable
     state = "is out of capacity" if out else "is missing from the zones and capacity types that are allowed"
     text = f"every offering of NodePool {pool.name} {which} {state}"
@@ -148,7 +148,7 @@ def _no_capacity(inquiry: Inquiry, pool: NodePool, which: str) -> Cause:
     return Cause("no-capacity", pool.key, POOL_REQUIREMENTS, text, advice)
 
 
-def _launches_nothing(reach: Reach, pool: NodePool) -> Cause:
+def _launches_nothing(reach: PoolReach, pool: NodePool) -> Cause:
     table, own = reach.inquiry.provider.table(pool), pool.node_requirements
     types = table.intersecting(own)
     if types and table.outlets_for(own) and not table.shortfalls(types, own):
@@ -156,7 +156,7 @@ def _launches_nothing(reach: Reach, pool: NodePool) -> Cause:
     return empty_pool(reach.inquiry, pool)
 
 
-def empty_pool(inquiry: Inquiry, pool: NodePool) -> Cause:
+def empty_pool(inquiry: ClusterView, pool: NodePool) -> Cause:
     table, own = inquiry.provider.table(pool), pool.node_requirements
     freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.outlets_for(own.without(r.key))]
     types = table.intersecting(own)
@@ -170,7 +170,7 @@ def empty_pool(inquiry: Inquiry, pool: NodePool) -> Cause:
     return Cause("empty-pool", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": keys})
 
 
-def _no_pool(reach: Reach, owner: str, needs: Needs) -> Cause:
+def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
     """Blames whatever keeps the pod out of the pool that it comes nearest to fitting."""
     name, pools = called(owner), reach.inquiry.cluster.pools.values()
     barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
@@ -209,7 +209,7 @@ def _unusable(pool: NodePool, name: str) -> Cause:
     return Cause("pool-unusable", pool.key, "status", text, advice)
 
 
-def why_not_bound(inquiry: Inquiry, pod: LivePod, node: StateNode) -> Cause:
+def why_not_bound(inquiry: ClusterView, pod: LivePod, node: StateNode) -> Cause:
     """For a pod that Karpenter believes to fit an existing node, and so launches nothing for."""
     owner = owner_of(pod)
     rejections = inquiry.scheduler.rejections(pod)

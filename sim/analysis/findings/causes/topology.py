@@ -1,29 +1,29 @@
 """Why a topology constraint refuses a pod, when no barren domain is to blame."""
 
 from sim.analysis.constraints.counts import Constraint, sources_of
-from sim.analysis.constraints.reach import Needs, Reach
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.findings.causes.daemons import daemon_shapes
 from sim.analysis.findings.finding import Cause, field_of, passing
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.model.labels import HOSTNAME
-from sim.model.pods import PodTerm, Spread
+from sim.model.pods import PodAffinityTerm, TopologySpreadConstraint
 from sim.state.records import LivePod, StateNode
 
 _Explained = tuple[str, str, str]
 """The kind of cause, its text and its advice."""
 
 
-def topology_cause(reach: Reach, pod: LivePod, refusal: Refusal, constraint: Constraint | None) -> Cause:
+def topology_cause(reach: PoolReach, pod: LivePod, refusal: Refusal, constraint: Constraint | None) -> Cause:
     """With no constraint of its own, the pod is repelled by another's anti-affinity."""
     if constraint is None:
         return _repelled(reach, pod, refusal)
     source, counts = constraint.source, dict(sorted((refusal.counts or {}).items()))
-    launchable = reach.launchable(Needs.of(pod.shape), source.key)
+    launchable = reach.launchable(PoolNeeds.of(pod.shape), source.key)
     if source.key != HOSTNAME and not launchable:
         kind, text, advice = _undefined(constraint)
-    elif isinstance(source, Spread):
+    elif isinstance(source, TopologySpreadConstraint):
         kind, text, advice = _spread(pod, constraint, source, counts)
     elif source.anti:
         kind, text, advice = _anti_affinity(constraint, source, launchable)
@@ -39,7 +39,9 @@ def _undefined(constraint: Constraint) -> _Explained:
     return "undefined-key", text, f"Correct the topologyKey, or list the values of {key} in a NodePool's requirements."
 
 
-def _spread(pod: LivePod, constraint: Constraint, spread: Spread, counts: dict[str, int]) -> _Explained:
+def _spread(
+    pod: LivePod, constraint: Constraint, spread: TopologySpreadConstraint, counts: dict[str, int]
+) -> _Explained:
     name, word = called(constraint.subject), domain_word(spread.key)
     if spread.min_domains and len(counts) < spread.min_domains:
         text = (
@@ -52,7 +54,7 @@ def _spread(pod: LivePod, constraint: Constraint, spread: Spread, counts: dict[s
     return "spread-conflict", text, "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway."
 
 
-def _anti_affinity(constraint: Constraint, term: PodTerm, launchable: list[str]) -> _Explained:
+def _anti_affinity(constraint: Constraint, term: PodAffinityTerm, launchable: list[str]) -> _Explained:
     word = domain_word(term.key)
     text = (
         f"{called(constraint.subject)} must not share a {word} with pods that match {term.selector}, and every {word} "
@@ -62,7 +64,7 @@ def _anti_affinity(constraint: Constraint, term: PodTerm, launchable: list[str])
     return "anti-affinity", text, advice
 
 
-def _affinity(reach: Reach, constraint: Constraint, term: PodTerm, counts: dict[str, int]) -> _Explained:
+def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, counts: dict[str, int]) -> _Explained:
     cluster, name = reach.inquiry.cluster, called(constraint.subject)
     query = cluster.query_of(term)
     daemons = [key for key, shape in daemon_shapes(cluster).items() if query.matches(shape)]
@@ -81,7 +83,7 @@ def _affinity(reach: Reach, constraint: Constraint, term: PodTerm, counts: dict[
     return "affinity", text, f"{advice}, or correct its labelSelector."
 
 
-def _repelled(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause:
+def _repelled(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause:
     term, name = refusal.rule.source if refusal.rule else None, called(owner_of(pod))
     bound = reach.inquiry.cluster.tallies.bound
     carrier = next((p for shape, pods in bound.items() if term in shape.pod_terms for p in pods.values()), None)
@@ -92,11 +94,11 @@ def _repelled(reach: Reach, pod: LivePod, refusal: Refusal) -> Cause:
     return _blame_repeller(constraint, f"the anti-affinity of {other} keeps {name} out of every {word} that it can use")
 
 
-def repelled_daemon(reach: Reach, pod: LivePod, node: StateNode) -> Cause | None:
+def repelled_daemon(reach: PoolReach, pod: LivePod, node: StateNode) -> Cause | None:
     """Karpenter ignores a new node's DaemonSet pods for anti-affinity, so a pod that repels one can come first."""
     for held in node.pods.values():
         for index, term in enumerate(sources_of(held.shape)):
-            if not (isinstance(term, PodTerm) and term.anti and not term.weight):
+            if not (isinstance(term, PodAffinityTerm) and term.anti and not term.weight):
                 continue
             if reach.inquiry.cluster.query_of(term).matches(pod.shape):
                 constraint = Constraint(owner_of(held), index, held.shape)

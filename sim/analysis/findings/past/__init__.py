@@ -6,23 +6,23 @@ from typing import Any
 
 from sim.analysis.findings.past.availability import Availability
 from sim.analysis.findings.past.churn import Churn
-from sim.analysis.findings.past.loops import Launches
+from sim.analysis.findings.past.loops import LaunchLoops
 from sim.analysis.findings.past.timeouts import Timeouts
-from sim.analysis.findings.past.work import Work
+from sim.analysis.findings.past.work import LostWork
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.log import Record
 from sim.state.records import LivePod
 
 
-class Past:
+class HistoryObservers:
     """An observer of a run. It sees each event after the cluster has, so it keeps hold of pods that are removed."""
 
     def __init__(self) -> None:
         self.availability = Availability()
         self.churn = Churn()
-        self.launches = Launches()
-        self.work = Work()
+        self.launches = LaunchLoops()
+        self.work = LostWork()
         self.timeouts = Timeouts()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)

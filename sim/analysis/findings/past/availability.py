@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sim.analysis.findings.finding import Cause, Finding, Harm
-from sim.analysis.findings.past.disruptions import POOL_FIELDS, Disruption, disruption_of, undrained
+from sim.analysis.findings.finding import Cause, Finding, Impact
+from sim.analysis.findings.past.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
 from sim.model.units import MINUTE, SECOND, format_duration
@@ -21,12 +21,12 @@ _Key = tuple[WorkloadState, str]
 
 
 @dataclass
-class Dip:
+class AvailabilityGap:
     """A time for which a workload had fewer ready pods than its floor: what a PDB promises, or else one."""
 
     workload: WorkloadState
     pdb: str
-    disruption: Disruption
+    disruption: EvictionCause
     from_ms: int
     desired: int
     floor: int
@@ -44,9 +44,9 @@ class Availability:
     """Only the loss of a ready pod starts a dip, so a scale-up or a rollout is never one."""
 
     def __init__(self) -> None:
-        self.open: dict[_Key, Dip] = {}
+        self.open: dict[_Key, AvailabilityGap] = {}
         """Until the workload is whole again."""
-        self._dips: list[Dip] = []
+        self._dips: list[AvailabilityGap] = []
 
     def lose(self, cluster: Cluster, pod: LivePod, *, was_ready: bool) -> None:
         workload = pod.workload
@@ -62,7 +62,9 @@ class Availability:
                 dip = self.open.get(key)
                 if dip is None or dip.to_ms is not None:
                     desired = max(1, workload.desired)
-                    dip = Dip(*key, disruption_of(cluster, pod), cluster.now_ms, desired, floor, lowest=ready)
+                    dip = AvailabilityGap(
+                        *key, disruption_of(cluster, pod), cluster.now_ms, desired, floor, lowest=ready
+                    )
                     self.open[key] = dip
                     self._dips.append(dip)
                 dip.lowest = min(dip.lowest, ready)
@@ -88,7 +90,7 @@ class Availability:
             del self.open[key]
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
-        groups: defaultdict[tuple[bool, Disruption], list[Dip]] = defaultdict(list)
+        groups: defaultdict[tuple[bool, EvictionCause], list[AvailabilityGap]] = defaultdict(list)
         for dip in self._dips:
             if dip.to_ms != dip.from_ms:
                 groups[bool(dip.pdb), dip.disruption].append(dip)
@@ -109,12 +111,12 @@ def _standing(cluster: Cluster, key: _Key) -> tuple[int, int]:
     return (pdb.healthy, desired_healthy(pdb)) if pdb else (0, 0)
 
 
-def _finding(dips: list[Dip], now_ms: int) -> Finding:
+def _finding(dips: list[AvailabilityGap], now_ms: int) -> Finding:
     worst = max(dips, key=lambda dip: (dip.desired > 1, dip.length_ms(now_ms)))
     subject, length_ms = worst.workload.key, worst.length_ms(now_ms)
     name, when = called(subject), f"for {format_duration(length_ms)} from {format_duration(worst.from_ms)}"
     if worst.pdb:
-        code, harm = "below-pdb", Harm.BELOW_PDB
+        code, harm = "below-pdb", Impact.BELOW_PDB
         pdb = called(f"pdb/{worst.pdb}")
         state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.floor} that {pdb} promises,"
     else:
@@ -144,14 +146,14 @@ def _recovery(length_ms: int | None) -> str:
     return f"It took {format_duration(length_ms)} to recover fully"
 
 
-def _harm_of(dip: Dip, length_ms: int) -> Harm:
+def _harm_of(dip: AvailabilityGap, length_ms: int) -> Impact:
     """Whoever runs one replica expects it to restart now and then."""
     if dip.disruption.voluntary and dip.desired == 1 and length_ms < _RESTART_MS:
-        return Harm.SLIGHT
-    return Harm.BLIP if dip.disruption.voluntary and length_ms < MINUTE else Harm.DOWN
+        return Impact.SLIGHT
+    return Impact.BLIP if dip.disruption.voluntary and length_ms < MINUTE else Impact.DOWN
 
 
-def _cause(dip: Dip) -> Cause:
+def _cause(dip: AvailabilityGap) -> Cause:
     disruption, pool, key = dip.disruption, dip.disruption.pool, dip.workload.key
     text, facts = str(disruption), {"nodePool": pool, "pdb": dip.pdb, "replicas": dip.desired}
     if disruption.kind == "undrained":

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, Finding, Harm
-from sim.analysis.findings.past.disruptions import Disruption, disruption_of
+from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, Finding, Impact
+from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.karpenter.disruption.budgets import UNLIMITED, allowed_disruptions
@@ -42,7 +42,7 @@ class Churn:
         """The most nodes of each pool that were leaving at once at a time when it had no limit."""
         self._shares: dict[str, float] = {}
         """What the last command of each node saves for each pod that it moves."""
-        self._moves: defaultdict[Disruption, defaultdict[str, _Moves]] = defaultdict(lambda: defaultdict(_Moves))
+        self._moves: defaultdict[EvictionCause, defaultdict[str, _Moves]] = defaultdict(lambda: defaultdict(_Moves))
 
     def command(self, cluster: Cluster, event: DisruptionStarted) -> None:
         self._shares.update(dict.fromkeys(event.nodes, max(0, event.saving) / max(1, event.pods)))
@@ -75,7 +75,7 @@ class Churn:
                 yield _finding(disruption, dict(worst_first))
 
 
-def _finding(disruption: Disruption, churned: dict[str, _Moves]) -> Finding:
+def _finding(disruption: EvictionCause, churned: dict[str, _Moves]) -> Finding:
     (owner, worst), *others = churned.items()
     pool = f"nodepool/{disruption.pool}"
     if disruption.kind == "drift":
@@ -97,4 +97,4 @@ def _finding(disruption: Disruption, churned: dict[str, _Moves]) -> Finding:
         f"its pods lasting {format_duration(worst.stayed_ms // worst.count)} on average: {text}.{more}"
     )
     total = sum(moves.count for moves in churned.values())
-    return Finding("churn", owner, Harm.CHURN, cause, message, total, affected=tuple(churned))
+    return Finding("churn", owner, Impact.CHURN, cause, message, total, affected=tuple(churned))

@@ -44,7 +44,7 @@ POOL_FIELDS = {
 }
 
 
-class Disruption(NamedTuple):
+class EvictionCause(NamedTuple):
     """In Kubernetes' sense: whatever takes a pod away, voluntary or not."""
 
     kind: str
@@ -58,20 +58,20 @@ class Disruption(NamedTuple):
         return self.kind in ("drift", "consolidation", "expiry", "drain", "pool-deleted")
 
 
-def disruption_of(cluster: Cluster, pod: LivePod) -> Disruption:
+def disruption_of(cluster: Cluster, pod: LivePod) -> EvictionCause:
     """For a pod that has just been evicted, deleted, lost or found unready."""
     pool, node_reason = (pod.node.pool, pod.node.deletion_reason) if pod.node else ("", "")
     if pod.deletion_reason == "evicted":
         owner = cluster.pools.get(pool)
         orphaned = pod.node and pod.node.claim and (owner is None or owner.deleting)
-        return Disruption(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
+        return EvictionCause(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
     unplanned = "reclaimed" if node_reason == "interrupted" else "failure"
     if node_reason not in ("", "vanished") and pod.shape.ignores_drain:
         unplanned = "undrained"
-    return Disruption(_BY_POD.get(pod.deletion_reason, unplanned), pool)
+    return EvictionCause(_BY_POD.get(pod.deletion_reason, unplanned), pool)
 
 
-def undrained(disruption: Disruption, owner: str) -> Cause:
+def undrained(disruption: EvictionCause, owner: str) -> Cause:
     advice = f"Narrow the tolerations of {called(owner)}, so that they do not cover karpenter.sh/disrupted."
     facts = {"nodePool": disruption.pool}
     return Cause(disruption.kind, owner, pod_field(owner, "tolerations"), str(disruption), advice, facts)

@@ -12,12 +12,12 @@ from sim.analysis.findings.finding import (
     POOL_REQUIREMENTS,
     Cause,
     Finding,
-    Harm,
+    Impact,
     pod_field,
 )
-from sim.analysis.inquiry import Inquiry, owner_of
+from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
-from sim.engine.verdict import Ending
+from sim.engine.verdict import RunEnd
 from sim.model.nodes import NodeClaim
 from sim.model.requirements import Requirements
 from sim.model.units import SECOND, format_duration
@@ -32,7 +32,7 @@ _TURNS = 4
 
 
 @dataclass(frozen=True)
-class Life:
+class NodeLifetime:
     """A node that was launched and has been deleted."""
 
     claim: NodeClaim
@@ -53,10 +53,10 @@ class Life:
         return self.pool, self.reason, self.sized_for
 
 
-class Launches:
+class LaunchLoops:
     def __init__(self) -> None:
         self._sized_for: dict[str, tuple[str, ...]] = {}
-        self._lives: deque[Life] = deque(maxlen=_REMEMBERED)
+        self._lives: deque[NodeLifetime] = deque(maxlen=_REMEMBERED)
         self._prompted_ms = 0
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
@@ -73,7 +73,7 @@ class Launches:
             self.prompted(cluster, event)
         elif node.claim and node.launched and sized_for is not None:
             pods = node.pods.values()
-            life = Life(
+            life = NodeLifetime(
                 claim=node.claim,
                 pool=node.pool,
                 instance_type=node.offering[0],
@@ -87,7 +87,7 @@ class Launches:
             )
             self._lives.append(life)
 
-    def findings(self, inquiry: Inquiry, ending: Ending) -> Iterator[Finding]:
+    def findings(self, inquiry: ClusterView, ending: RunEnd) -> Iterator[Finding]:
         since_ms = max(self._prompted_ms, ending.last_input_ms)
         lives = [life for life in self._lives if life.claim.created_ms >= since_ms]
         if not lives or ending.verdict == "converged":
@@ -98,7 +98,7 @@ class Launches:
             yield _finding(inquiry, alike, ending)
 
 
-def _goes_on(lives: list[Life], ending: Ending) -> bool:
+def _goes_on(lives: list[NodeLifetime], ending: RunEnd) -> bool:
     """Whether enough of these followed one another, up to the end. Nodes that lived side by side are one turn."""
     turns, free_ms = 0, 0
     for life in lives:
@@ -108,7 +108,7 @@ def _goes_on(lives: list[Life], ending: Ending) -> bool:
     return turns >= _TURNS and bool(ending.work) and ending.end_ms - lives[-1].ended_ms <= 2 * turn_ms
 
 
-def _finding(inquiry: Inquiry, lives: list[Life], ending: Ending) -> Finding:
+def _finding(inquiry: ClusterView, lives: list[NodeLifetime], ending: RunEnd) -> Finding:
     last, span_ms = lives[-1], max(1, lives[-1].ended_ms - lives[0].claim.created_ms)
     period_ms = ending.loop.period_ms if ending.loop else span_ms // len(lives)
     price = sum(life.price * (life.ended_ms - life.claim.created_ms) for life in lives) / span_ms
@@ -120,10 +120,10 @@ def _finding(inquiry: Inquiry, lives: list[Life], ending: Ending) -> Finding:
         f"at {an_hour(price)}): {cause.text}."
     )
     evidence = {"periodSeconds": period_ms / SECOND, "decisions": decisions, "turns": len(lives)}
-    return Finding("launch-loop", subject, Harm.LOOP, cause, message, 1, price, last.sized_for, evidence)
+    return Finding("launch-loop", subject, Impact.LOOP, cause, message, 1, price, last.sized_for, evidence)
 
 
-def _cause(inquiry: Inquiry, life: Life) -> Cause:
+def _cause(inquiry: ClusterView, life: NodeLifetime) -> Cause:
     pool, owner = f"nodepool/{life.pool}", next(iter(life.hosted or life.sized_for), f"nodepool/{life.pool}")
     name, facts = called(owner), {"nodePool": life.pool}
     if life.reason == "drifted":
@@ -156,7 +156,7 @@ def _cause(inquiry: Inquiry, life: Life) -> Cause:
     return Cause("undone-consolidation", pool, CONSOLIDATION_POLICY, text, advice, facts)
 
 
-def _born_drifted(inquiry: Inquiry, life: Life) -> Cause:
+def _born_drifted(inquiry: ClusterView, life: NodeLifetime) -> Cause:
     pool = inquiry.provider.pool_of(life.claim)
     wanted = Requirements.parse(pool.requirements)
     key = Requirements.parse(labels=life.claim.labels).clash(wanted)

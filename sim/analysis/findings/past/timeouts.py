@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sim.analysis.findings.finding import Cause, Finding, Harm
+from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.phrases import counted
 from sim.model.units import SECOND, format_duration
 from sim.state.cluster import Cluster
@@ -40,4 +40,6 @@ class Timeouts:
             cause = Cause("time-out", subject, "", text, f"{advice} {_LEANER}")
             message = f"In {counted(len(spells), 'spell')}, the first at {format_duration(first_ms)}, {text}."
             evidence = {"atSeconds": first_ms / SECOND, "untried": untried}
-            yield Finding("controller-timeout", subject, Harm.TIMED_OUT, cause, message, len(spells), evidence=evidence)
+            yield Finding(
+                "controller-timeout", subject, Impact.TIMED_OUT, cause, message, len(spells), evidence=evidence
+            )

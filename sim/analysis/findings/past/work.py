@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from sim.analysis.findings.finding import Cause, Finding, Harm, pod_annotations, pod_spec
-from sim.analysis.findings.past.disruptions import POOL_FIELDS, Disruption, disruption_of, undrained
+from sim.analysis.findings.finding import Cause, Finding, Impact, pod_annotations, pod_spec
+from sim.analysis.findings.past.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import called, counted, dollars, listed
 from sim.model.resources import CPU, MEMORY
@@ -23,9 +23,9 @@ class _Loss:
     """Price times milliseconds."""
 
 
-class Work:
+class LostWork:
     def __init__(self) -> None:
-        self._losses: defaultdict[Disruption, _Loss] = defaultdict(_Loss)
+        self._losses: defaultdict[EvictionCause, _Loss] = defaultdict(_Loss)
 
     def cut_short(self, cluster: Cluster, pod: LivePod) -> None:
         if pod.node and pod.bound_ms is not None and pod.deletion_reason not in INTENDED:
@@ -38,7 +38,7 @@ class Work:
         return (_finding(disruption, loss, cluster.now_ms) for disruption, loss in self._losses.items())
 
 
-def _finding(disruption: Disruption, loss: _Loss, now_ms: int) -> Finding:
+def _finding(disruption: EvictionCause, loss: _Loss, now_ms: int) -> Finding:
     owners = [owner for owner, _ in loss.pods.most_common()]
     count, wasted = loss.pods.total(), loss.spent / HOUR / DOLLAR
     message = (
@@ -47,7 +47,7 @@ def _finding(disruption: Disruption, loss: _Loss, now_ms: int) -> Finding:
     )
     price, evidence = loss.spent / max(1, now_ms), {"seconds": loss.length_ms / SECOND}
     cause = _cause(disruption, owners[0])
-    return Finding("work-lost", owners[0], Harm.WORK_LOST, cause, message, count, price, tuple(owners), evidence)
+    return Finding("work-lost", owners[0], Impact.WORK_LOST, cause, message, count, price, tuple(owners), evidence)
 
 
 def _share(pod: LivePod, node: StateNode) -> float:
@@ -55,7 +55,7 @@ def _share(pod: LivePod, node: StateNode) -> float:
     return max(pod.shape.requests.get(name, 0) / (allocatable.get(name) or 1) for name in (CPU, MEMORY))
 
 
-def _cause(disruption: Disruption, owner: str) -> Cause:
+def _cause(disruption: EvictionCause, owner: str) -> Cause:
     kind, text, facts = disruption.kind, str(disruption), {"nodePool": disruption.pool}
     if kind == "undrained":
         return undrained(disruption, owner)

@@ -16,14 +16,14 @@ from sim.inputs.traces.formats import (
     spot,
     watch,
 )
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 
 
 @dataclass(frozen=True)
 class Format:
     name: str
     recognises: Callable[[Stream], bool]
-    read: Callable[[Reading], Iterable[AnyFact]]
+    read: Callable[[ReadContext], Iterable[AnyFact]]
     options: tuple[str, ...] = ()
     """The fields that its entry in a Scenario may have, beside path, from, to and scale."""
     in_parts: bool = False

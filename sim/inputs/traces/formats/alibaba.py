@@ -6,9 +6,9 @@ from sim.inputs.fields import INT32
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import Layout, Row, find_header, rows
 from sim.inputs.traces.facts import Life
-from sim.inputs.traces.reading import GPU, Reading, as_name, plain_shape, requests_of
+from sim.inputs.traces.reading import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.model.labels import HOSTNAME
-from sim.model.pods import PodShape, Spread
+from sim.model.pods import PodShape, TopologySpreadConstraint
 from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.selectors import Selector
 from sim.model.units import GIB, MIB
@@ -38,7 +38,7 @@ def recognises_2025(stream: Stream) -> bool:
     return find_header(stream, _SIGNS_2025.issubset) is not None
 
 
-def read_2023(reading: Reading) -> Iterator[Life]:
+def read_2023(reading: ReadContext) -> Iterator[Life]:
     layout = _layout(reading, _SIGNS_2023, *_REQUESTS_2023)
     if missing := [column for column in _TIMES if column not in layout.columns]:
         reading.notes.warnings.add(f"{reading.name} has no {' or '.join(missing)}, so its pods are there throughout")
@@ -51,18 +51,20 @@ def read_2023(reading: Reading) -> Iterator[Life]:
         yield _life(reading, row, "name", app, plain_shape("default", app, _requests(row, _REQUESTS_2023)))
 
 
-def read_2025(reading: Reading) -> Iterator[Life]:
+def read_2025(reading: ReadContext) -> Iterator[Life]:
     for row in rows(reading.streams[0], _layout(reading, _SIGNS_2025, *_REQUESTS_2025, _CAP, *_TIMES)):
         if row.number("rdma_request"):
             reading.notes.unmodelled.add("RDMA requests, which are dropped", reading.name)
         app, cap = as_name(row.text("app_name")), int(row.number(_CAP, least=-1) or -1)
         # With fewer domains than minDomains a spread's minimum is 0, so maxSkew caps each node.
-        spreads = (Spread(HOSTNAME, cap, Selector(Labels(app=app)), min_domains=INT32),) if cap > 0 else ()
+        spreads = (
+            (TopologySpreadConstraint(HOSTNAME, cap, Selector(Labels(app=app)), min_domains=INT32),) if cap > 0 else ()
+        )
         shape = plain_shape("default", app, _requests(row, _REQUESTS_2025), spreads=spreads)
         yield _life(reading, row, "instance_sn", app, shape)
 
 
-def _layout(reading: Reading, signs: set[str], *needed: str) -> Layout:
+def _layout(reading: ReadContext, signs: set[str], *needed: str) -> Layout:
     stream = reading.streams[0]
     layout = find_header(stream, signs.issubset)
     assert layout is not None
@@ -77,7 +79,7 @@ def _requests(row: Row, columns: _Requests) -> Resources:
     return requests_of({name: (row.number(column) or 0) * unit for column, (name, unit) in columns.items()})
 
 
-def _life(reading: Reading, row: Row, name_column: str, app: str, shape: PodShape) -> Life:
+def _life(reading: ReadContext, row: Row, name_column: str, app: str, shape: PodShape) -> Life:
     start_ms, end_ms = map(row.time_ms, _TIMES)
     reading.rows += 1
     reading.covers(start_ms, end_ms)

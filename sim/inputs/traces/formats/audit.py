@@ -11,7 +11,7 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.workloads import read_replicas
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, WorkloadSeen
 from sim.inputs.traces.formats.objects import RECORDED_KINDS, SCALED, ObjectFacts, pod_states
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 
 _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')
@@ -25,7 +25,7 @@ def recognises(stream: Stream) -> bool:
     return is_log(stream) and bool(_PLAIN.search(head) or (_QUOTED.search(head) and '"apiVersion"' not in head))
 
 
-def read(reading: Reading) -> Iterator[AnyFact]:
+def read(reading: ReadContext) -> Iterator[AnyFact]:
     objects = ObjectFacts(reading)
     for stream in reading.streams:
         for line, record in records(stream, reading.dropped):
@@ -35,7 +35,7 @@ def read(reading: Reading) -> Iterator[AnyFact]:
                     yield from _facts(event, reading, objects)
 
 
-def _facts(event: Field, reading: Reading, objects: ObjectFacts) -> Iterator[AnyFact]:
+def _facts(event: Field, reading: ReadContext, objects: ObjectFacts) -> Iterator[AnyFact]:
     if not (isinstance(event.value, dict) and event["verb"]):
         reading.dropped["records that are not audit events, or that CloudWatch cut short"] += 1
         return

@@ -7,10 +7,10 @@ from typing import NamedTuple
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import Layout, Row, find_first_row, rows
 from sim.inputs.traces.facts import Life
-from sim.inputs.traces.reading import Reading, plain_shape, requests_of
+from sim.inputs.traces.reading import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.sorting import Sorter
 from sim.model.labels import HOSTNAME
-from sim.model.pods import PodTerm
+from sim.model.pods import PodAffinityTerm
 from sim.model.resources import CPU, MEMORY
 from sim.model.selectors import Selector
 from sim.model.units import GIB, format_amount
@@ -46,7 +46,7 @@ def _layout(stream: Stream) -> Layout | None:
     return Layout(found.lines_before, found.separator, _COLUMNS) if found else None
 
 
-def read(reading: Reading) -> Iterator[Life]:
+def read(reading: ReadContext) -> Iterator[Life]:
     """Each submit starts a pod, and the task's next eviction, failure, finish, kill or loss ends it."""
     submitted: dict[tuple[int, int], _Event] = {}
     for event in _events(reading):
@@ -65,7 +65,7 @@ def _life(submit: _Event, end_ms: int | None) -> Life:
     return Life(member, owner, submit.shape, submit.at_us // 1000, end_ms)
 
 
-def _events(reading: Reading) -> Sorter[_Event]:
+def _events(reading: ReadContext) -> Sorter[_Event]:
     events, shapes = Sorter(_Event), _Shapes(reading)
     for row in (row for stream in reading.streams for row in _rows(stream)):
         reading.rows += 1
@@ -93,7 +93,7 @@ def _rows(stream: Stream) -> Iterator[Row]:
 class _Shapes:
     """Requests are fractions of the largest machine, whose size Google does not give."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         given = reading.options["machine"].only(*_MACHINE)
         self._machine = _MACHINE | given.resources()
         self._priorities = reading.options["priorities"].flag(True)
@@ -113,7 +113,9 @@ class _Shapes:
         requests = requests_of({name: (row.number(name) or 0) * size for name, size in self._machine.items()})
         # Only a job that keeps its tasks apart needs a label, and without one far more pods share a shape.
         app = f"job-{row.whole('job')}" if row.number("different_machines") else ""
-        apart = (PodTerm(HOSTNAME, Selector(Labels(app=app)), anti=True, namespaces=("default",)),) if app else ()
+        apart = (
+            (PodAffinityTerm(HOSTNAME, Selector(Labels(app=app)), anti=True, namespaces=("default",)),) if app else ()
+        )
         priority = row.whole("priority") if self._priorities else 0
         shape = self._reading.shapes.intern(plain_shape("default", app, requests, pod_terms=apart, priority=priority))
         self._reading.own_cpu.setdefault(shape.id, row.number(CPU) or 0)

@@ -8,7 +8,7 @@ import msgspec
 
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.facts import AnyFact, Fact, Life, PodSeen, Time
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.model.pods import PodShape
 from sim.model.values import decoder, encode
 
@@ -44,7 +44,7 @@ def recognises(stream: Stream) -> bool:
     return stream.head.startswith(_HEADER)
 
 
-def lines_of(facts: Iterable[AnyFact], reading: Reading) -> Iterator[tuple[bytes, AnyFact | None]]:
+def lines_of(facts: Iterable[AnyFact], reading: ReadContext) -> Iterator[tuple[bytes, AnyFact | None]]:
     """Each line, with the fact that it holds. The last is a checksum, since no reader has checked an edited fact."""
     yield _HEADER.encode() + b"\n", None
     checksum = 0
@@ -54,7 +54,7 @@ def lines_of(facts: Iterable[AnyFact], reading: Reading) -> Iterator[tuple[bytes
     yield encode(Checksum(checksum)) + b"\n", None
 
 
-def _entries(facts: Iterable[AnyFact], reading: Reading) -> Iterator[AnyFact | Shape | End]:
+def _entries(facts: Iterable[AnyFact], reading: ReadContext) -> Iterator[AnyFact | Shape | End]:
     written = {""}
     for fact in facts:
         if isinstance(fact, Life | PodSeen) and fact.shape not in written:
@@ -65,7 +65,7 @@ def _entries(facts: Iterable[AnyFact], reading: Reading) -> Iterator[AnyFact | S
     yield End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), assumptions, unmodelled)
 
 
-def read(reading: Reading) -> Iterator[AnyFact]:
+def read(reading: ReadContext) -> Iterator[AnyFact]:
     stream, checksum = reading.streams[0], 0
     for number, line in itertools.islice(enumerate(stream.lines(), start=1), 1, None):
         try:
@@ -88,7 +88,7 @@ def read(reading: Reading) -> Iterator[AnyFact]:
     raise stream.error(_DAMAGED)
 
 
-def _finish(end: End, reading: Reading) -> None:
+def _finish(end: End, reading: ReadContext) -> None:
     reading.covers(*end.span_ms or ())
     reading.quiet_until_ms = end.quiet_until_ms
     reading.dropped.update(end.dropped)

@@ -9,12 +9,12 @@ from sim.inputs.documents import Document
 from sim.inputs.fargate import PROFILE
 from sim.inputs.fields import Field
 from sim.inputs.inventory import Inventory
-from sim.inputs.kinds.lineage import Lineage
+from sim.inputs.kinds.lineage import OwnerResolver
 from sim.inputs.kinds.revisions import RESTARTED, revision_label
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.workloads import is_finished, read_workload
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, PodState, WorkloadSeen
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.model.labels import NODE_POOL
 from sim.model.pods import FINISHED
 from sim.model.units import SECOND
@@ -30,7 +30,7 @@ _TEMPLATE_LABELS = {"pod-template-hash": "deployment", "rollouts-pod-template-ha
 
 
 class ObjectFacts:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         self._latest: dict[str, tuple[object, WorkloadSeen]] = {}
 
@@ -106,7 +106,7 @@ class ObjectFacts:
 
 def recorded_workload(document: Document, shapes: Shapes) -> Workload:
     """On its own, without what a dump could add. `kubectl rollout restart` changes its revision."""
-    workload = read_workload(document, Lineage(Inventory(), shapes), 0)
+    workload = read_workload(document, OwnerResolver(Inventory(), shapes), 0)
     restarted = document.pod_template()["metadata"]["annotations"][RESTARTED].text()
     return replace(workload, replicas=None, revision=fingerprint([workload.revision, restarted]))
 

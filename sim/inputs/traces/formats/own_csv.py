@@ -7,7 +7,7 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS, Layout, Row, column_name, find_first_row, find_header, rows
 from sim.inputs.limits import REPLICAS
 from sim.inputs.traces.facts import Life, WorkloadSeen
-from sim.inputs.traces.reading import GPU, Reading, as_name, plain_shape, requests_of
+from sim.inputs.traces.reading import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import GIB, HOUR, MIB, MINUTE, SECOND, parse_amount, parse_duration
 from sim.model.values import Resources
@@ -59,7 +59,7 @@ def _by_name(columns: list[str]) -> dict[str, str]:
     return found
 
 
-def read(reading: Reading) -> Iterator[Life | WorkloadSeen]:
+def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen]:
     table = _Table(reading)
     for row in rows(reading.streams[0], table.layout):
         reading.rows += 1
@@ -67,7 +67,7 @@ def read(reading: Reading) -> Iterator[Life | WorkloadSeen]:
 
 
 class _Table:
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         mapping = reading.options["columns"].only(*_NAMES)
         mapped = {ours: _column(field) for ours, field in mapping.entries()}

@@ -13,7 +13,7 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.limits import REPLICAS
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, WorkloadSeen
 from sim.inputs.traces.formats.objects import job_owner
-from sim.inputs.traces.reading import GPU, Reading, as_name, plain_shape, requests_of
+from sim.inputs.traces.reading import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.units import SECOND
 from sim.model.values import Labels, Resources
@@ -57,7 +57,7 @@ def recognises(stream: Stream) -> bool:
     return is_log(stream) and bool(_SIGN.match(stream.head))
 
 
-def read(reading: Reading) -> Iterator[AnyFact]:
+def read(reading: ReadContext) -> Iterator[AnyFact]:
     metrics = _Metrics(reading)
     for stream in reading.streams:
         for line, answer in records(stream, reading.dropped):
@@ -90,7 +90,7 @@ def _samples(series: Field) -> _Samples:
 class _Metrics:
     """Series are merged by what they describe, since each restart of kube-state-metrics begins new ones."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         self._step_ms = 0
         """The shortest time between two samples."""

@@ -11,7 +11,7 @@ from sim.inputs.files.json_values import parse_json
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.facts import AnyFact, PodSeen
 from sim.inputs.traces.formats.objects import SCALED, ObjectFacts
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.model.units import SECOND
 
 _PACKED = re.compile(rb"[\x84-\x8f\x94].{0,64}trackedObjects", re.DOTALL)
@@ -27,7 +27,7 @@ def recognises(stream: Stream) -> bool:
     return bool(_PACKED.match(stream.raw_head) or _JSON.match(stream.head))
 
 
-def read(reading: Reading) -> Iterator[AnyFact]:
+def read(reading: ReadContext) -> Iterator[AnyFact]:
     trace = _decoded(reading.streams[0])
     if trace["version"].integer(1) > 2:
         raise trace["version"].error("only versions 1 and 2 of SimKube's format are known")
@@ -44,7 +44,7 @@ def read(reading: Reading) -> Iterator[AnyFact]:
 
 
 class _Objects:
-    def __init__(self, reading: Reading, trace: Field) -> None:
+    def __init__(self, reading: ReadContext, trace: Field) -> None:
         self.runs = _runs_by_owner(trace["pod_lifecycles"])
         """Of the pods whose owner has not been applied yet."""
         self._reading = reading

@@ -8,7 +8,7 @@ from sim.inputs.files.records import is_log, located, records, unwrapped
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.catalog import parse_price
 from sim.inputs.traces.facts import Advice, Message, PriceSeen
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.model.timeline import MessageKind
 
 _MESSAGE = re.compile(r'"detail-type\\*"\s*:\s*\\*"')
@@ -41,7 +41,7 @@ def recognises_advice(stream: Stream) -> bool:
     return bool(_ADVICE.match(stream.head))
 
 
-def read_messages(reading: Reading) -> Iterator[Message]:
+def read_messages(reading: ReadContext) -> Iterator[Message]:
     seen: set[tuple[str, str]] = set()
     for stream in reading.streams:
         for line, record in records(stream, reading.dropped):
@@ -51,7 +51,7 @@ def read_messages(reading: Reading) -> Iterator[Message]:
                     yield from _messages(event, seen, reading)
 
 
-def _messages(event: Field, seen: set[tuple[str, str]], reading: Reading) -> Iterator[Message]:
+def _messages(event: Field, seen: set[tuple[str, str]], reading: ReadContext) -> Iterator[Message]:
     kind, instances = _meaning(event) if isinstance(event.value, dict) else (None, [])
     if kind is None:
         reading.dropped["messages that Karpenter ignores"] += 1
@@ -77,7 +77,7 @@ def _meaning(event: Field) -> tuple[MessageKind | None, list[Field]]:
     return _KINDS.get(sender), [detail["instance-id"]]
 
 
-def read_prices(reading: Reading) -> Iterator[PriceSeen]:
+def read_prices(reading: ReadContext) -> Iterator[PriceSeen]:
     for stream in reading.streams:
         for line, record in records(stream, reading.dropped):
             with located(line):
@@ -104,14 +104,14 @@ def read_price(entry: Field) -> PriceSeen:
     )
 
 
-def read_advice(reading: Reading) -> Iterator[Advice]:
+def read_advice(reading: ReadContext) -> Iterator[Advice]:
     for line, feed in records(reading.streams[0], reading.dropped):
         with located(line):
             for region, systems in feed["spot_advisor"].required().entries():
                 yield from _regional_advice(region, systems, reading)
 
 
-def _regional_advice(region: str, systems: Field, reading: Reading) -> Iterator[Advice]:
+def _regional_advice(region: str, systems: Field, reading: ReadContext) -> Iterator[Advice]:
     for system, types in systems.entries():
         reading.rows += len(types.mapping())
         if system == "Linux":

@@ -9,7 +9,7 @@ from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.objects import ObjectFacts
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.model.units import FOREVER, SECOND
 
 _FIRST_KEY = re.compile(r'[\s\[]*\{\s*"(type|object|time)"\s*:')
@@ -27,7 +27,7 @@ def recognises(stream: Stream) -> bool:
     return is_log(stream) and bool(_FIRST_KEY.match(stream.head) and _TYPE.search(stream.head))
 
 
-def read(reading: Reading) -> Iterator[AnyFact]:
+def read(reading: ReadContext) -> Iterator[AnyFact]:
     objects, clock = ObjectFacts(reading), _Clock(reading)
     for event, at_ms, was_there in clock.dated():
         with located(event.line):
@@ -46,7 +46,7 @@ class _Clock:
     A change of spec has no timestamp even in its object. It takes that of the next event, the controller's reaction.
     """
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         self._now_ms = 0
         self._opening = True

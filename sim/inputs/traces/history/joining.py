@@ -14,10 +14,10 @@ from sim.inputs.traces import facts
 from sim.inputs.traces.history import replicas, spot
 from sim.inputs.traces.history.nodes import NodeRecords
 from sim.inputs.traces.history.pods import PodRecords
-from sim.inputs.traces.history.present import WARM_UP_MS, Period, Present, date_of, period_of, shared_options
+from sim.inputs.traces.history.present import WARM_UP_MS, BaseCluster, Period, date_of, period_of, shared_options
 from sim.inputs.traces.history.tasks import Tasks, top_owner
 from sim.inputs.traces.history.workloads import WorkloadReplay
-from sim.inputs.traces.reading import Reading
+from sim.inputs.traces.reading import ReadContext
 from sim.model.scenario import SpotRate
 from sim.model.timeline import AnyAction, Apply, ReadMeters, Trace
 from sim.model.units import FOREVER, SECOND
@@ -40,7 +40,7 @@ class History:
         self.workloads: dict[str, list[facts.WorkloadSeen]] = defaultdict(list)
         self.dropped = Counter[str]()
         self._shapes = shapes
-        self._readings: dict[int, Reading] = {}
+        self._readings: dict[int, ReadContext] = {}
         self._of_cluster: set[int] = set()
         """The readings that hold more than prices."""
         self._pods = PodRecords()
@@ -56,7 +56,7 @@ class History:
     def name(self) -> str:
         return ", ".join(reading.name for reading in self._readings.values())
 
-    def add(self, fact: facts.AnyFact, reading: Reading) -> None:
+    def add(self, fact: facts.AnyFact, reading: ReadContext) -> None:
         self._readings[id(reading)] = reading
         match fact:
             case facts.WorkloadSeen():
@@ -81,7 +81,7 @@ class History:
             key for key, seen in self.workloads.items() if key not in with_pods and not any(s.workload for s in seen)
         ]
 
-    def join(self, present: Present, run_shapes: Shapes) -> Replay:
+    def join(self, present: BaseCluster, run_shapes: Shapes) -> Replay:
         period = self._period(present)
         tasks = Tasks(present, period, self.name, self.dropped)
         self._sort_out_pods(present, period, tasks)
@@ -102,13 +102,18 @@ class History:
         start_ms = period.start_ms if period.start_ms >= CALENDAR_MS else None
         return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates)
 
-    def _period(self, present: Present) -> Period:
+    def _period(self, present: BaseCluster) -> Period:
         """Prices say when the history is only if nothing else does."""
         timing = [self._readings[key] for key in self._of_cluster or self._readings]
         return period_of(timing, shared_options(self._readings.values()), present)
 
     def _actions(
-        self, present: Present, period: Period, replays: Iterable[WorkloadReplay], tasks: Tasks, marks: list[ReadMeters]
+        self,
+        present: BaseCluster,
+        period: Period,
+        replays: Iterable[WorkloadReplay],
+        tasks: Tasks,
+        marks: list[ReadMeters],
     ) -> Iterable[AnyAction]:
         """In order of time, and within an instant in the order here."""
         parts: list[Iterable[AnyAction]] = [
@@ -120,7 +125,7 @@ class History:
         ]
         return heapq.merge(*parts, key=lambda action: action.at_ms)
 
-    def _sort_out_pods(self, present: Present, period: Period, tasks: Tasks) -> None:
+    def _sort_out_pods(self, present: BaseCluster, period: Period, tasks: Tasks) -> None:
         """Pods of workloads that have replicas become records of those workloads. All others become tasks."""
         if self._pods and period.dumped_ms > 0:
             for seen in _dumped_pods(present, period, self._shapes):
@@ -141,7 +146,7 @@ class History:
         if self._pods.unknown:
             self.dropped["pods of which there is only a name"] += self._pods.unknown
 
-    def _replays(self, present: Present, period: Period) -> dict[str, WorkloadReplay]:
+    def _replays(self, present: BaseCluster, period: Period) -> dict[str, WorkloadReplay]:
         replays = {}
         for key, seen in sorted(self.workloads.items()):
             if key in present.on_fargate:
@@ -153,13 +158,13 @@ class History:
                 replays[key] = replay
         return replays
 
-    def _real_node_ms(self, present: Present, period: Period, from_ms: int, to_ms: int) -> int | None:
+    def _real_node_ms(self, present: BaseCluster, period: Period, from_ms: int, to_ms: int) -> int | None:
         if not self._nodes or period.window.scale != 1:
             return None
         return self._nodes.running_ms(present, period, period.start_ms + from_ms, period.start_ms + to_ms) or None
 
 
-def _warm_up_ms(present: Present, period: Period, length_ms: int, *, rewinds: bool) -> int:
+def _warm_up_ms(present: BaseCluster, period: Period, length_ms: int, *, rewinds: bool) -> int:
     if rewinds:
         present.notes.assumptions.add(
             f"the history begins at {date_of(period.start_ms)}, before the dump, so the run starts with the dump's "
@@ -173,14 +178,14 @@ def _warm_up_ms(present: Present, period: Period, length_ms: int, *, rewinds: bo
     return min(WARM_UP_MS, quarter_ms - quarter_ms % SECOND)
 
 
-def _warn_of_autoscaled(present: Present, replayed: set[str]) -> None:
+def _warn_of_autoscaled(present: BaseCluster, replayed: set[str]) -> None:
     if not replayed:
         return
     for key in sorted(present.autoscaled - replayed):
         present.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
 
 
-def _dumped_pods(present: Present, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:
+def _dumped_pods(present: BaseCluster, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:
     """A log shows only the pods that change. The dump has the rest."""
     for pod in present.initial.pods:
         shape = present.shapes[pod.shape]

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sim.inputs.traces.facts import NodeSeen
-from sim.inputs.traces.history.present import Period, Present
+from sim.inputs.traces.history.present import BaseCluster, Period
 from sim.model.labels import NODE_POOL
 from sim.model.units import FOREVER
 
@@ -28,7 +28,7 @@ class NodeRecords:
         if identity not in self._seen or seen.at_ms > self._seen[identity].at_ms:
             self._seen[identity] = seen
 
-    def running_ms(self, present: Present, period: Period, from_ms: int, to_ms: int) -> int:
+    def running_ms(self, present: BaseCluster, period: Period, from_ms: int, to_ms: int) -> int:
         """The time that Karpenter's nodes ran, in all. A node counts as Karpenter's unless something says otherwise."""
         total_ms = 0
         for lives in self._by_name(present, period).values():
@@ -40,7 +40,7 @@ class NodeRecords:
                 counted_to_ms = max(counted_to_ms, min(node.end_ms, to_ms))
         return total_ms
 
-    def _by_name(self, present: Present, period: Period) -> dict[str, list[_Node]]:
+    def _by_name(self, present: BaseCluster, period: Period) -> dict[str, list[_Node]]:
         """An address, and so a name, is used again. Each name's nodes are in order of start."""
         dumped = [
             NodeSeen(period.dumped_ms, node.name, period.dumped_ms + node.created_ms, NODE_POOL in node.labels)

@@ -8,8 +8,8 @@ from functools import cached_property
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.inputs.files.tables import CALENDAR_MS
-from sim.inputs.notes import Notes
-from sim.inputs.traces.reading import Reading
+from sim.inputs.notes import Diagnostics
+from sim.inputs.traces.reading import ReadContext
 from sim.inputs.traces.window import OPTIONS, Window, read_window
 from sim.model.errors import InputError
 from sim.model.pods import PodShape
@@ -22,10 +22,10 @@ _LONGEST_GAP_MS = HOUR
 
 
 @dataclass(frozen=True)
-class Present:
+class BaseCluster:
     initial: Apply
     shapes: Mapping[str, PodShape]
-    notes: Notes
+    notes: Diagnostics
     original: Mapping[str, Document] = field(default_factory=dict)
     edited: frozenset[str] = frozenset()
     dumped_ms: int | None = None
@@ -66,7 +66,7 @@ class Period:
         return max(0, time_ms - self.start_ms)
 
 
-def shared_options(readings: Collection[Reading]) -> Field:
+def shared_options(readings: Collection[ReadContext]) -> Field:
     """The histories are of one cluster, so they share one window."""
     every = [reading.options for reading in readings]
     given = [options for options in every if any(options[name].given for name in OPTIONS)]
@@ -76,7 +76,7 @@ def shared_options(readings: Collection[Reading]) -> Field:
     return (given or every)[0]
 
 
-def period_of(readings: Collection[Reading], options: Field, present: Present) -> Period:
+def period_of(readings: Collection[ReadContext], options: Field, present: BaseCluster) -> Period:
     first_ms, last_ms = _span_ms(readings, present.dumped_ms)
     dumped_ms = present.dumped_ms
     if first_ms < CALENDAR_MS:
@@ -95,7 +95,7 @@ def period_of(readings: Collection[Reading], options: Field, present: Present) -
     return Period(window, *covered, -FOREVER if dumped_ms is None else dumped_ms)
 
 
-def _span_ms(readings: Collection[Reading], dumped_ms: int | None) -> tuple[int, int]:
+def _span_ms(readings: Collection[ReadContext], dumped_ms: int | None) -> tuple[int, int]:
     """The first and last times of the histories together.
 
     A watch takes its times from its objects, and so can seem to open long before it did. So the span starts at the

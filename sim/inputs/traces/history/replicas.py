@@ -12,7 +12,7 @@ from sim.inputs.traces.history.pods import PodLife
 from sim.model.pods import PodShape
 from sim.model.units import FOREVER, MINUTE, SECOND
 from sim.model.values import Labels
-from sim.model.workloads import Kind, Rollout, Workload
+from sim.model.workloads import Kind, UpdateStrategy, Workload
 
 KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet", "replicaset": "ReplicaSet"}
 _SETTLED_MS = 10 * SECOND
@@ -27,7 +27,7 @@ def derived(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape], firs
 def _rollouts(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape]) -> Iterator[WorkloadSeen]:
     """A rollout begins with a pod of a revision that has no other. Old revisions can get pods too while it lasts."""
     kind, _, name = key.partition("/")
-    rollout = Rollout(max_surge=0, max_unavailable=1) if kind == "statefulset" else Rollout()
+    rollout = UpdateStrategy(max_surge=0, max_unavailable=1) if kind == "statefulset" else UpdateStrategy()
     newest, last_end_ms = None, dict[str, int]()
     for life in lives:
         if life.revision != newest and last_end_ms.get(life.revision, -FOREVER) < life.start_ms:

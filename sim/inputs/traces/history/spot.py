@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from sim.inputs.traces.facts import Advice, Message, PriceSeen
-from sim.inputs.traces.history.present import Period, Present
+from sim.inputs.traces.history.present import BaseCluster, Period
 from sim.model.nodes import instance_id
 from sim.model.scenario import SpotRate
 from sim.model.timeline import Interrupt, MessageKind, NodePick, SpotPrice, SpotPrices
@@ -18,7 +18,7 @@ _OWN_DOING = ("stopped", "terminated")
 
 
 def interruptions(
-    messages: Iterable[Message], present: Present, period: Period, dropped: Counter[str]
+    messages: Iterable[Message], present: BaseCluster, period: Period, dropped: Counter[str]
 ) -> Iterator[Interrupt]:
     """The simulation launches its own instances, so a message for one that the input lacks goes to another."""
     given = {instance_id(claim.provider_id) for claim in present.initial.claims} if not period.is_rewound else set()
@@ -39,7 +39,7 @@ def interruptions(
 
 
 def price_changes(
-    prices: Iterable[PriceSeen], present: Present, period: Period, dropped: Counter[str]
+    prices: Iterable[PriceSeen], present: BaseCluster, period: Period, dropped: Counter[str]
 ) -> Iterator[SpotPrices]:
     """An offering's first recorded price holds from the start."""
     due: dict[int, dict[tuple[str, str], int]] = {}
@@ -60,7 +60,7 @@ def price_changes(
         yield SpotPrices(at_ms, tuple(SpotPrice(*offering, price) for offering, price in sorted(latest.items())))
 
 
-def spot_rates(advice: Iterable[Advice], present: Present, dropped: Counter[str]) -> tuple[SpotRate, ...]:
+def spot_rates(advice: Iterable[Advice], present: BaseCluster, dropped: Counter[str]) -> tuple[SpotRate, ...]:
     rates = {}
     for one in advice:
         if not present.zones or present.zones[0].startswith(one.region):

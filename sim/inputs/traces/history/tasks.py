@@ -9,8 +9,8 @@ from sim.inputs.kinds.lineage import is_live
 from sim.inputs.traces.facts import Life
 from sim.inputs.traces.formats.objects import STAND_IN, job_owner
 from sim.inputs.traces.history.pods import PodLife, replacement_chains
-from sim.inputs.traces.history.present import Period, Present
-from sim.inputs.traces.lives import Lives
+from sim.inputs.traces.history.present import BaseCluster, Period
+from sim.inputs.traces.lives import PodLifetimes
 from sim.model.pods import Pod
 from sim.model.timeline import AnyAction, Apply, Arrive
 from sim.model.units import FOREVER
@@ -18,9 +18,9 @@ from sim.model.workloads import Workload
 
 
 class Tasks:
-    def __init__(self, present: Present, period: Period, name: str, dropped: Counter[str]) -> None:
+    def __init__(self, present: BaseCluster, period: Period, name: str, dropped: Counter[str]) -> None:
         self._present, self._period = present, period
-        self._lives = Lives(name, dropped)
+        self._lives = PodLifetimes(name, dropped)
         self._given = {pod.key: is_live(pod) for pod in present.initial.pods}
         """For each pod of the input, whether it is live."""
         self._members: dict[str, str] = {}

@@ -8,7 +8,7 @@ from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.siblings import with_injected
 from sim.inputs.traces.facts import WorkloadSeen
 from sim.inputs.traces.formats.objects import recorded_workload
-from sim.inputs.traces.history.present import Period, Present
+from sim.inputs.traces.history.present import BaseCluster, Period
 from sim.model.timeline import AnyAction, Apply, Delete, Restart, Scale
 from sim.model.workloads import Workload
 
@@ -16,7 +16,9 @@ from sim.model.workloads import Workload
 class WorkloadReplay:
     """The input's template wins over the history's, except for a change made after the dump and left alone since."""
 
-    def __init__(self, key: str, seen: list[WorkloadSeen], present: Present, period: Period, shapes: Shapes) -> None:
+    def __init__(
+        self, key: str, seen: list[WorkloadSeen], present: BaseCluster, period: Period, shapes: Shapes
+    ) -> None:
         self._key, self._present, self._period, self._shapes = key, present, period, shapes
         self._is_given = key in present.workloads
         templates = (_standalone(one.workload) for one in seen if one.workload)
