@@ -3,25 +3,16 @@
 The engine and SQLAlchemy are slow to load, so each is imported by the functions that need it.
 """
 
-import contextlib
 import os
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
-
-from sim.analysis import expectations
 from sim.analysis.history import StoredRun
 from sim.analysis.plan import PARTS, Part, Plan, cluster_as_given, plan_of
-from sim.cloud import ec2
 from sim.collector import collector_slowed
 from sim.inputs import load
 from sim.model.errors import InputError
-from sim.model.plain import Json
 from sim.model.scenario import Scenario
-from sim.model.timeline import Apply
-from sim.store.memory import MemoryRun
-from sim.store.runs import Recorder
 
 if TYPE_CHECKING:
     from sim.store.database import Database
@@ -40,16 +31,10 @@ def run(
 
     `progress` gets the simulated time and the expected end, in milliseconds. `command` is stored with the run.
     """
-    from sim.analysis.summary import summarized_run
+    from sim import runner
 
     _require_scenario(scenario)
-    if scenario.expect:
-        expectations.validate(scenario.expect, _blank_summary(scenario))
-    machines = None if scenario.catalogs else ec2.built_in()
-    with _recording(db, scenario, machines, command) as recorder:
-        summary, _ = summarized_run(scenario, recorder.add, machines=machines, progress=progress)
-        summary["expectations"] = expectations.evaluate(scenario.expect, summary)
-        return StoredRun(recorder.finish(summary))
+    return runner.run(scenario, db, progress=progress, command=command)
 
 
 def plan(scenario: Scenario, expand: bool = True, only: Part | None = None) -> Plan:
@@ -88,21 +73,6 @@ class Runs:
         from sim.store.reader import find_run
 
         return StoredRun(find_run(self._database, id_or_name))
-
-
-def _recording(
-    db: str | os.PathLike[str] | None, scenario: Scenario, machines: ec2.MachineTable | None, command: str | None
-) -> contextlib.AbstractContextManager[Recorder]:
-    if db is None:
-        return contextlib.nullcontext(MemoryRun(scenario, machines, command))
-    from sim.store.writer import recording
-
-    return recording(db, scenario, machines, command)
-
-
-def _blank_summary(scenario: Scenario) -> Json:
-    """That of an empty cluster. It shows which paths a summary has, with no list of them to keep up to date."""
-    return run(replace(scenario, initial=Apply(0), timeline=(), traces=(), duration_ms=0, expect=())).summary
 
 
 def _require_scenario(scenario: object) -> None:

@@ -12,8 +12,8 @@ import pytest
 
 import sim
 from sim.inputs import shipped_scenarios
-from tests.engine.random_scenarios import random_scenario
-from tests.engine.stories import load
+from tests.support.random_scenarios import random_scenario
+from tests.support.stories import load
 
 PINS = Path(__file__).with_suffix(".jsonl")
 RECORDED = sorted(path for path in (Path(__file__).parent / "recordings/runs").glob("*.yaml") if path.stem != "catalog")

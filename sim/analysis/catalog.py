@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sim.analysis.plan import cluster_as_given
 from sim.cloud.provider import Provider
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.model.catalog import InstanceType
 from sim.model.labels import ON_DEMAND, SPOT
 from sim.model.plain import Json

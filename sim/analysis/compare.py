@@ -6,8 +6,8 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from sim.analysis.history import DamagedLog, StoredRun
-from sim.analysis.manifests import settings_of
 from sim.analysis.phrases import dollars, duration
+from sim.export import settings_of
 from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.values import fingerprint

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sim.inputs.notes import some_of, suggestion
+from sim.inputs.diagnostics import some_of, suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import VERDICTS, Expectation

@@ -4,9 +4,9 @@ import copy
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
-from sim.inputs.notes import suggestion
+from sim.inputs.diagnostics import suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario

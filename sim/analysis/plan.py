@@ -5,14 +5,14 @@ from typing import Literal
 
 from sim.cloud.provider import Provider
 from sim.karpenter.context import KarpenterContext
+from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.consolidation import Unconsolidatable, judge
 from sim.karpenter.disruption.methods import MethodResult, budget_block, methods_of
-from sim.karpenter.disruption.roster import CandidateIndex
-from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.provisioning import exceeded_limit, provision
 from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.solution import PlannedNodeClaim
+from sim.karpenter.scheduling.results import PlannedNodeClaim
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
 from sim.model.labels import INSTANCE_TYPE

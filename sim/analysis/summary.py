@@ -6,11 +6,9 @@ from itertools import accumulate
 from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.findings import HistoryObservers, review
 from sim.analysis.phrases import counted, dollars
-from sim.cloud.ec2 import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND
-from sim.engine import Outcome, simulate
-from sim.engine.loops import Loop
-from sim.engine.simulation import Progress
+from sim.engine import Outcome
+from sim.engine.oscillation import Loop
 from sim.engine.verdict import RunEnd
 from sim.karpenter.compute import TIME_LIMITS_MS
 from sim.model.labels import CAPACITY_TYPE, SPOT
@@ -19,23 +17,14 @@ from sim.model.resources import CPU
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND, format_duration
 from sim.state.cluster import Cluster
-from sim.state.log import Sink
 
 _DISRUPTIONS = ("drifted", "empty", "underutilized", "expired", "interrupted")
 _OWED = {"pending": ("pod", "pending"), "drifted": ("node", "still drifted"), "draining": ("node", "still draining")}
 
 
-def summarized_run(
-    scenario: Scenario,
-    sink: Sink,
-    *,
-    machines: MachineTable | None = None,
-    progress: Progress | None = None,
-) -> tuple[Json, Outcome]:
-    past = HistoryObservers()
-    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=past.observe)
+def summarize(scenario: Scenario, outcome: Outcome, past: HistoryObservers) -> Json:
     ending = outcome.ending
-    summary = {
+    return {
         "name": scenario.name,
         "seed": scenario.seed,
         "status": "finished",
@@ -50,7 +39,6 @@ def summarized_run(
         "unmodelled": list(scenario.unmodelled),
         "warnings": [*scenario.warnings, *outcome.warnings],
     }
-    return summary, outcome
 
 
 def _verdict(ending: RunEnd) -> Json:

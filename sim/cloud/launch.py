@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from sim.cloud.market import AvailableOfferings
+from sim.cloud.available_offerings import AvailableOfferings
+from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
 from sim.cloud.provider import Provider
-from sim.cloud.type_table import InstanceTypeIndex, OfferingGroup
 from sim.model import labels
 from sim.model.catalog import InstanceType
-from sim.model.luck import SeededRandom
 from sim.model.nodes import NodeClaim
 from sim.model.requirements import Requirements
+from sim.model.seeded_random import SeededRandom
 from sim.model.values import Labels
 from sim.state.cluster import OfferingKey
 from sim.state.masks import members

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from sim.cloud import ec2
-from sim.cloud.market import AvailableOfferings
-from sim.cloud.type_table import InstanceTypeIndex
+from sim.cloud import aws
+from sim.cloud.available_offerings import AvailableOfferings
+from sim.cloud.instance_types import InstanceTypeIndex
 from sim.model.catalog import Catalog
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, WELL_KNOWN, ZONE
 from sim.model.nodes import NodeClaim
@@ -18,11 +18,11 @@ _NO_TYPES = Catalog("none", ())
 class Provider:
     """Serves the scenario's own catalogs if it has any, and EC2 otherwise."""
 
-    def __init__(self, cluster: Cluster, scenario: Scenario, machines: ec2.MachineTable | None = None) -> None:
+    def __init__(self, cluster: Cluster, scenario: Scenario, machines: aws.MachineTable | None = None) -> None:
         """`machines` stands in for the built-in table, so that a stored run keeps the prices that it was made with."""
         self.cluster = cluster
         self.scenario = scenario
-        self.machines = None if scenario.catalogs else machines or ec2.built_in()
+        self.machines = None if scenario.catalogs else machines or aws.built_in()
         self._tables: dict[int, InstanceTypeIndex] = {}
         self._tables_for = cluster.spot_prices
         self._ec2_catalogs: dict[NodeClass, Catalog] = {}
@@ -41,7 +41,7 @@ class Provider:
             return next(own, None) or next(shared, _NO_TYPES)
         node_class = self.cluster.node_classes.get(pool.node_class) or NodeClass("default")
         if node_class not in self._ec2_catalogs:
-            self._ec2_catalogs[node_class] = ec2.build_catalog(self.machines, node_class, self.scenario.cloud)
+            self._ec2_catalogs[node_class] = aws.build_catalog(self.machines, node_class, self.scenario.cloud)
         return self._ec2_catalogs[node_class]
 
     def table(self, pool: NodePool) -> InstanceTypeIndex:

@@ -4,28 +4,28 @@ import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
 from sim.collector import collector_slowed
-from sim.engine.bounds import RunLimits
-from sim.engine.cloud import Cloud
 from sim.engine.controller import Controller, TimerKind
-from sim.engine.cron_jobs import CronJobs
-from sim.engine.daemon_sets import DaemonSets
-from sim.engine.disruption import Disruption
-from sim.engine.inputs import Timeline
-from sim.engine.interruption import Interruption
-from sim.engine.kubelet import KubeletController
-from sim.engine.lifecycle import Lifecycle
-from sim.engine.loops import OscillationDetector
-from sim.engine.node_health import NodeHealth
-from sim.engine.orchestration import DisruptionQueue
-from sim.engine.provisioning import Provisioning
-from sim.engine.scheduling import Scheduling
-from sim.engine.storage import Storage
-from sim.engine.termination import Termination
+from sim.engine.controllers.cloud.instances import Cloud
+from sim.engine.controllers.karpenter.disruption import Disruption
+from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
+from sim.engine.controllers.karpenter.interruption import Interruption
+from sim.engine.controllers.karpenter.lifecycle import Lifecycle
+from sim.engine.controllers.karpenter.provisioning import Provisioning
+from sim.engine.controllers.karpenter.termination import Termination
+from sim.engine.controllers.kube.cron_jobs import CronJobs
+from sim.engine.controllers.kube.daemon_sets import DaemonSets
+from sim.engine.controllers.kube.kubelet import KubeletController
+from sim.engine.controllers.kube.node_health import NodeHealth
+from sim.engine.controllers.kube.scheduling import Scheduling
+from sim.engine.controllers.kube.storage import Storage
+from sim.engine.controllers.kube.workloads import Workloads
+from sim.engine.controllers.timeline import Timeline
+from sim.engine.oscillation import OscillationDetector
+from sim.engine.run_limits import RunLimits
 from sim.engine.verdict import RunEnd, conclude
-from sim.engine.workloads import Workloads
 from sim.engine.world import Observer, World
 from sim.karpenter.counters import Counters
 from sim.model.scenario import Scenario

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from sim.cloud.launch import launch
 from sim.engine.controller import Timer, TimerKind
-from sim.engine.loops import Loop
+from sim.engine.oscillation import Loop
 from sim.engine.world import World
+from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.methods import Drift
-from sim.karpenter.disruption.roster import CandidateIndex
-from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.provisioning import exceeded_limit, node_claim, provision
-from sim.karpenter.scheduling.solution import PlannedNodeClaim
+from sim.karpenter.scheduling.results import PlannedNodeClaim
 from sim.model.scenario import Verdict
 from sim.model.units import format_duration
 from sim.state.cluster import Cluster

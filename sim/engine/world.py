@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 
 import simpy
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
 from sim.karpenter.context import KarpenterContext
-from sim.model.luck import SeededRandom
 from sim.model.scenario import Scenario
+from sim.model.seeded_random import SeededRandom
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.events import Event, NodeEvent, PodEvent

@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from sim import api, inputs
+from sim import inputs, runner
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import seconds
-from sim.experiments.trials import badness, related_findings, severity, summary_of
+from sim.experiments.trials import badness, related_findings, severity
 from sim.model.plain import Json
 from sim.model.pods import Pod
 from sim.model.pools import NodePool
@@ -18,6 +18,7 @@ from sim.model.scenario import Scenario
 from sim.model.timeline import AnyAction, Apply, Delete
 from sim.model.units import HOUR, MINUTE, SECOND
 from sim.model.values import Value, encode
+from sim.runner import summary_of
 from sim.state import events
 
 V = TypeVar("V", bound=Value)
@@ -116,7 +117,7 @@ def check(
     command: str | None = None,
 ) -> Json:
     """`ignore`: codes of findings that are reported but never fail the gate."""
-    base, changed = (api.run(scenario, db, command=command) for scenario in (pair.base, pair.changed))
+    base, changed = (runner.run(scenario, db, command=command) for scenario in (pair.base, pair.changed))
     before, after = base.summary, changed.summary
     findings = [finding | {"status": _status(finding, before)} for finding in after["findings"]]
     failures = list(dict.fromkeys(_failures(before, after, findings, ignore)))

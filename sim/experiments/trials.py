@@ -1,18 +1,13 @@
-"""What the experiments share: a simulation that is not stored, and how its results compare."""
+"""What the experiments share: how the results of simulations compare."""
 
 from sim.analysis.findings import CODES
-from sim.analysis.summary import summarized_run
-from sim.inputs.notes import suggestion
+from sim.inputs.diagnostics import suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
-from sim.model.scenario import VERDICTS, Scenario
+from sim.model.scenario import VERDICTS
 
 SEVERITIES = ("low", "medium", "high")
 """Both from best to worst."""
-
-
-def summary_of(scenario: Scenario) -> Json:
-    return summarized_run(scenario, lambda _: None)[0]
 
 
 def badness(summary: Json) -> int:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from sim.importing import catalogs, traces
 from sim.importing.outputs import Imported
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.sources import exists
 from sim.inputs.files.streams import Stream, files_at
-from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 
 __all__ = ["Imported", "import_files"]

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sim.cloud import ec2
+from sim.cloud import aws
 from sim.importing.ec2 import AwsResponses
 from sim.importing.outputs import Imported, write_object
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.catalog import parse_price
-from sim.inputs.notes import Diagnostics
 from sim.model.catalog import InstanceType, Offering
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
 from sim.model.plain import Json
@@ -60,8 +60,8 @@ def _ec2_types(answers: AwsResponses, notes: Diagnostics) -> Iterator[InstanceTy
         zones = zones or set(CloudSettings().zones)
         notes.assumptions.add(f"with no offerings given, each type is offered in {', '.join(sorted(zones))}")
     notes.assumptions.add("capacity and overhead are those of an AL2023 node with a 20Gi disk")
-    table = replace(ec2.built_in(), machines=tuple(_priced(answers, notes)))
-    catalog = ec2.build_catalog(table, NodeClass("default"), CloudSettings(tuple(sorted(zones))))
+    table = replace(aws.built_in(), machines=tuple(_priced(answers, notes)))
+    catalog = aws.build_catalog(table, NodeClass("default"), CloudSettings(tuple(sorted(zones))))
     prices = {(*offering, SPOT): price for offering, (_, price) in answers.spot_prices.items()}
     for kind in catalog.repriced(prices).instance_types:
         offerings = tuple(o for o in kind.offerings if o.available and o.zone in answers.zones.get(kind.name, zones))
@@ -72,8 +72,8 @@ def _ec2_types(answers: AwsResponses, notes: Diagnostics) -> Iterator[InstanceTy
         yield replace(kind, offerings=offerings)
 
 
-def _priced(answers: AwsResponses, notes: Diagnostics) -> Iterator[ec2.Machine]:
-    built_in = ec2.built_in()
+def _priced(answers: AwsResponses, notes: Diagnostics) -> Iterator[aws.Machine]:
+    built_in = aws.built_in()
     known = {machine.name: machine for machine in built_in.machines}
     for name, machine in sorted(answers.machines.items()):
         if answers.zones and name not in answers.zones:

@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sim.cloud.ec2.machines import Devices, Machine
+from sim.cloud.aws.machines import Devices, Machine
 from sim.inputs.fields import Field
 from sim.inputs.files.records import embedded
 from sim.inputs.kinds.catalog import parse_price

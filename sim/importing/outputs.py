@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.yaml_text import dump_yaml
-from sim.inputs.notes import Diagnostics
 from sim.store.files import write_whole
 
 

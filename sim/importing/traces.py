@@ -7,16 +7,16 @@ from pathlib import Path
 from sim.importing.figures import load_of
 from sim.importing.outputs import Imported, write_object
 from sim.inputs import edits
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.streams import Stream
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.shapes import Shapes
-from sim.inputs.notes import Diagnostics
 from sim.inputs.settings import RunTimes
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.imported import lines_of
+from sim.inputs.traces.history.base_cluster import BaseCluster
 from sim.inputs.traces.history.joining import Replay
-from sim.inputs.traces.history.present import BaseCluster
 from sim.inputs.traces.history.replicas import KINDS
 from sim.inputs.traces.reading import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.recordings import Recording, recordings

@@ -7,12 +7,12 @@ import statistics
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.documents import AUTO_MODE, AWS, Document
 from sim.inputs.fields import Origin, parse_time
 from sim.inputs.files.sources import Source
 from sim.inputs.kinds.node_classes import auto_mode_class
 from sim.inputs.kinds.volumes import EBS
-from sim.inputs.notes import Diagnostics
 from sim.model.catalog import Catalog
 from sim.model.labels import ARCH, CAPACITY_TYPE, ON_DEMAND, OS, ZONE
 from sim.model.pods import PodShape

@@ -6,13 +6,13 @@ from typing import Any
 
 import msgspec
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.sources import Source, Steps
 from sim.inputs.files.yaml_values import parse_yaml, scalar
 from sim.inputs.inventory import Inventory
 from sim.inputs.limits import NESTING
-from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 from sim.model.plain import leaves
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.documents import WORKLOADS
 from sim.inputs.inventory import Inventory
-from sim.inputs.notes import Diagnostics
 from sim.model.pods import Pod, PodShape
 from sim.model.timeline import AnyAction, Apply, DeletePods, Restart, Scale
 from sim.model.workloads import Workload

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from sim.inputs.diagnostics import Diagnostics, suggestion
 from sim.inputs.files.json_values import is_json, json_line
 from sim.inputs.files.placeholders import unfilled
 from sim.inputs.files.sources import Source, Steps, exists
 from sim.inputs.files.yaml_lines import yaml_line
-from sim.inputs.notes import Diagnostics, suggestion
 from sim.model.errors import InputError
 from sim.model.units import DAY, SECOND, parse_amount, parse_duration
 from sim.model.values import Labels, Resources

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sim.inputs.notes import Diagnostics
+from sim.inputs.diagnostics import Diagnostics
 from sim.model.labels import NODE_POOL
 from sim.model.pods import FINISHED
 from sim.model.timeline import Apply

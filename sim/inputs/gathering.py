@@ -10,6 +10,7 @@ import msgspec
 
 from sim import shipped
 from sim.inputs.controller import helm_values
+from sim.inputs.diagnostics import Diagnostics, suggestion
 from sim.inputs.documents import KINDS, Document, scale_target
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import Variables
@@ -17,7 +18,6 @@ from sim.inputs.files.sources import STDIN, Source, exists
 from sim.inputs.files.streams import Stream, files_in
 from sim.inputs.inventory import without_duplicates
 from sim.inputs.limits import INCLUDES
-from sim.inputs.notes import Diagnostics, suggestion
 from sim.inputs.parsing import opened, parse
 from sim.inputs.traces.formats import format_of
 from sim.model.errors import InputError

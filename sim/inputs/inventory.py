@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any
 
+from sim.inputs.diagnostics import some_of, suggestion
 from sim.inputs.documents import KINDS, WORKLOADS, Document
-from sim.inputs.notes import some_of, suggestion
 
 _KIND_OF_WORD = {form: kind for kind in KINDS.values() for word in kind.words for form in (word, f"{word}s")}
 _VERSION = re.compile(r"v([0-9]{1,4})(?:(alpha|beta)([0-9]{1,4}))?")

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sim.collector import collector_paused
 from sim.inputs import defaults
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.expectations import read_expectations
 from sim.inputs.fargate import Fargate
 from sim.inputs.files.placeholders import Variables
@@ -18,13 +19,12 @@ from sim.inputs.kinds.pods import start_up_times_ms
 from sim.inputs.kinds.pools import check_provider
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.merging import MergedInput
-from sim.inputs.notes import Diagnostics
 from sim.inputs.objects import ObjectReader
 from sim.inputs.releases import karpenter_settings
 from sim.inputs.settings import RunTimes
 from sim.inputs.timeline import TimelineReader
+from sim.inputs.traces.history.base_cluster import BaseCluster
 from sim.inputs.traces.history.joining import Replay
-from sim.inputs.traces.history.present import BaseCluster
 from sim.inputs.traces.recordings import listed_files, plain_files
 from sim.inputs.traces.replaying import replay_of
 from sim.model.errors import InputError

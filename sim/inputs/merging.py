@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from sim.inputs import controller, defaults, edits
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.fields import Field
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.files.sources import STDIN
 from sim.inputs.gathering import Input, InputWalker
 from sim.inputs.inventory import Inventory
-from sim.inputs.notes import Diagnostics
 from sim.inputs.settings import Settings
 
 

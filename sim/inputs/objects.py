@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from sim.inputs.documents import WORKLOADS, Document, scale_target
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
-from sim.inputs.kinds.lineage import OwnerResolver
 from sim.inputs.kinds.node_classes import read_kubelet, read_node_class, report_new_selectors
 from sim.inputs.kinds.nodes import OriginalSpecs, read_claim, read_node
+from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.pods import read_pod
 from sim.inputs.kinds.pools import class_name, read_pool
 from sim.inputs.kinds.shapes import Shapes

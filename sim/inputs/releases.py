@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
-from sim.inputs.notes import Diagnostics
 from sim.model.scenario import KarpenterSettings
 
 VERSION = re.compile(r"v?([0-9]{1,3})\.([0-9]{1,3})(?:[.+-].*)?")

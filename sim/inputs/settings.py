@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from sim.inputs.diagnostics import suggestion
 from sim.inputs.fields import Field
-from sim.inputs.notes import suggestion
 from sim.inputs.releases import read_version
 from sim.model.errors import InputError
 from sim.model.scenario import Span

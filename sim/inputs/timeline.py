@@ -6,6 +6,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from sim.inputs.diagnostics import some_of
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.edits import patched
 from sim.inputs.fields import Field
@@ -14,7 +15,6 @@ from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.selectors import EFFECTS, read_taints
 from sim.inputs.kinds.workloads import read_replicas, replicas_field
 from sim.inputs.limits import ACTIONS
-from sim.inputs.notes import some_of
 from sim.inputs.objects import ObjectReader
 from sim.inputs.settings import read_positive_duration, read_share
 from sim.model import timeline

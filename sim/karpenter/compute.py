@@ -7,7 +7,7 @@ The costs were fitted to timings of Karpenter 1.14 on one thread, and hold to a 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from sim.karpenter.scheduling.wishes import ANTI_AFFINITY, PodData
+from sim.karpenter.scheduling.pod_data import ANTI_AFFINITY, PodData
 from sim.model.labels import HOSTNAME
 from sim.model.units import MINUTE
 from sim.state.records import LivePod

@@ -3,12 +3,12 @@
 from sim.cloud.provider import Provider
 from sim.karpenter.counters import Counters
 from sim.karpenter.scheduling.daemons import daemons_of
-from sim.karpenter.scheduling.domains import TopologyDomains
-from sim.karpenter.scheduling.fleet import SchedulableNodes
-from sim.karpenter.scheduling.templates import Templates
-from sim.karpenter.scheduling.wishes import PodDataCache, TopologyConstraint
-from sim.model.luck import SeededRandom
+from sim.karpenter.scheduling.node_claim_template import Templates
+from sim.karpenter.scheduling.pod_data import PodDataCache, TopologyConstraint
+from sim.karpenter.scheduling.schedulable_nodes import SchedulableNodes
+from sim.karpenter.scheduling.topology_domains import TopologyDomains
 from sim.model.scenario import Scenario
+from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
 
 

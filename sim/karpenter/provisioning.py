@@ -6,8 +6,8 @@ from sim.karpenter.compute import TIME_LIMITS_MS, ComputeClock
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.movable import is_provisionable, movable_pods
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
-from sim.karpenter.scheduling.solver import SchedulingInput, solve
+from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
+from sim.karpenter.scheduling.scheduler import SchedulingInput, solve
 from sim.karpenter.validity import why_ignored
 from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
 from sim.model.nodes import NodeClaim

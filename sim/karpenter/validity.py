@@ -3,7 +3,7 @@
 import functools
 import re
 
-from sim.karpenter.scheduling.wishes import pod_requirements
+from sim.karpenter.scheduling.pod_data import pod_requirements
 from sim.kube.volumes import class_of
 from sim.model import labels
 from sim.model.pods import RequiredNodeAffinity

@@ -7,8 +7,8 @@ from sim.model.labels import HOSTNAME
 from sim.model.pods import PodAffinityTerm, PodShape, TopologySpreadConstraint
 from sim.state.cluster import Cluster, own_pods
 from sim.state.node_table import NodeTable
+from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod, StateNode
-from sim.state.tallies import PodCounts
 
 
 def spread_tally(cluster: Cluster, shape: PodShape, spread: TopologySpreadConstraint) -> PodCounts:

@@ -8,9 +8,9 @@ from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_
 from sim.kube.interpod import interpod_filters
 from sim.kube.scores import Load, ScoringInput, weighted_scores
 from sim.model.labels import ZONE
-from sim.model.luck import SeededRandom
 from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
+from sim.model.seeded_random import SeededRandom
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import RoomIndex, flags, mask_of

@@ -11,8 +11,8 @@ from sim.model.resources import CPU, MEMORY
 from sim.model.selectors import Selector
 from sim.model.taints import PREFER_NO_SCHEDULE, untolerated
 from sim.state.cluster import Cluster
+from sim.state.pod_counts import PodCounts
 from sim.state.records import StateNode
-from sim.state.tallies import PodCounts
 
 Scores = list[int] | None
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
 from sim.inputs.kinds.node_classes import with_private_digested
 from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RESTARTED, digest, template_hash
 from sim.inputs.kinds.shapes import DELETION_COST
 from sim.inputs.kinds.volumes import VOLUME_ANNOTATIONS
-from sim.inputs.notes import Diagnostics
 from sim.model.plain import Json
 
 Keep = dict[str, "Keep | None"]

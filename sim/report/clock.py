@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from sim.analysis.series import Steps
 from sim.model.units import DAY, HOUR, MINUTE, SECOND, format_duration
 from sim.report.drawing import GREY, QUIET
+from sim.report.series import Steps
 
 SLICES = 500
 MOST_NUMBERED_MARKS = 12

@@ -8,12 +8,12 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from sim.analysis.history import StoredRun
-from sim.analysis.series import RunSeries, series_of
-from sim.analysis.series.marks import marks_of
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
 from sim.report.clock import TimeAxis
 from sim.report.drawing import COLOURS, LegendEntries, line_style
+from sim.report.series import RunSeries, series_of
+from sim.report.series.marks import marks_of
 from sim.report.text import label
 
 ConstraintKey = tuple[str, int, str]

@@ -12,9 +12,9 @@ from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageCl
 from sim.model.workloads import Namespace, Service
 from sim.state.ledger import Ledger
 from sim.state.node_table import NodeTable
+from sim.state.pod_counts import PodCountIndex
 from sim.state.records import LivePod, PdbState, RunningCommand, StateNode, WorkloadState
 from sim.state.selection import PodQuery, SelectorIndex
-from sim.state.tallies import PodCountIndex
 
 if TYPE_CHECKING:
     from sim.state.events import Event

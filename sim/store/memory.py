@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.state.log import Record

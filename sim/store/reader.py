@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from sqlalchemy import Row, Select, select
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.model.scenario import Scenario
 from sim.model.values import decoder
 from sim.state.log import PAYLOAD_VERSION, Record

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Protocol
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER

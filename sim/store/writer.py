@@ -16,7 +16,7 @@ from dataclasses import asdict
 from sqlalchemy import Connection, delete, select, union, update
 from sqlalchemy.dialects.sqlite import insert
 
-from sim.cloud.ec2 import MachineTable
+from sim.cloud.aws import MachineTable
 from sim.model.errors import InputError, LimitError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario

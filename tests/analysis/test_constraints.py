@@ -2,7 +2,7 @@ import pytest
 
 import sim
 from sim.analysis.constraints.counts import counts_of_entry
-from tests.analysis.builders import HOSTNAME, RUNS, ZONE, A, B, C, apart, pool, scenario, spread, summary, workload
+from tests.support.builders import HOSTNAME, RUNS, ZONE, A, B, C, apart, pool, scenario, spread, summary, workload
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import pytest
 
 import sim
 from sim.analysis.explain import explain_inputs, explain_run
-from sim.analysis.manifests import state_manifests
-from tests.analysis.builders import PROTECTED, RUNS, pool, workload
+from sim.export import state_manifests
+from tests.support.builders import PROTECTED, RUNS, pool, workload
 
 
 @functools.cache

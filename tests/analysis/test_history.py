@@ -5,7 +5,7 @@ from itertools import pairwise
 import pytest
 
 import sim
-from sim.analysis.snapshot import snapshot
+from sim.analysis.audit.snapshot import snapshot
 from sim.engine import simulate
 from sim.model.units import MINUTE
 from sim.state.cluster import Cluster

@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 import sim
-from sim.analysis.invariants import Invariants
+from sim.analysis.audit.invariants import Invariants
 from sim.engine import simulate
 from sim.model.labels import HOSTNAME, INITIALIZED, NODE_POOL, REGISTERED, ZONE
 from sim.model.nodes import Node, NodeClaim

@@ -2,8 +2,8 @@ import pytest
 
 import sim
 from sim.analysis.lint import lint
-from tests.analysis.builders import FAMILY, RUNS, SHARED_DATA, ZONE, A, B, C, causes, one_of, pool, scenario
-from tests.analysis.faults import FAULTS
+from tests.support.builders import FAMILY, RUNS, SHARED_DATA, ZONE, A, B, C, causes, one_of, pool, scenario
+from tests.support.faults import FAULTS
 
 SPACK = SHARED_DATA / "manifests" / "spack" / "v1"
 

@@ -7,7 +7,7 @@ import sqlite3
 import pytest
 
 import sim
-from sim.analysis.verify import verify
+from sim.analysis.audit.verify import verify
 
 
 @pytest.fixture(scope="module")

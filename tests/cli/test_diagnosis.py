@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.analysis.builders import CAPACITY, ZONE, A, B, C, one_of, pool, spread, workload
-from tests.analysis.faults import TAINT
+from tests.support.builders import CAPACITY, ZONE, A, B, C, one_of, pool, spread, workload
+from tests.support.faults import TAINT
 
 BASE = [
     pool("general", one_of(ZONE, A, B)),

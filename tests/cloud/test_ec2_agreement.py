@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from sim.cloud.ec2 import build_catalog, built_in
+from sim.cloud.aws import build_catalog, built_in
 from sim.model.catalog import InstanceType
 from sim.model.labels import ARCH
 from sim.model.pools import NodeClass

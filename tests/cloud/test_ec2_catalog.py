@@ -5,9 +5,9 @@ from typing import Any
 
 import pytest
 
-from sim.cloud.ec2 import MachineTable, build_catalog, built_in
-from sim.cloud.ec2.images import IMAGES
-from sim.cloud.ec2.zones import ZONE_ID, zone_labels
+from sim.cloud.aws import MachineTable, build_catalog, built_in
+from sim.cloud.aws.images import IMAGES
+from sim.cloud.aws.zones import ZONE_ID, zone_labels
 from sim.model import labels
 from sim.model.catalog import InstanceType
 from sim.model.pools import Disk, Kubelet, NodeClass, Reservation

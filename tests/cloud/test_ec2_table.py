@@ -3,8 +3,8 @@
 import msgspec
 import pytest
 
-from sim.cloud.ec2 import MachineTable, built_in
-from sim.cloud.ec2.families import read_table
+from sim.cloud.aws import MachineTable, built_in
+from sim.cloud.aws.families import read_table
 from sim.model.units import DOLLAR
 from sim.model.values import decoder, encode
 

@@ -1,8 +1,8 @@
 """Which offering of the built-in EC2 catalog a launch yields."""
 
 import sim
-from tests.analysis.builders import CAPACITY, FAMILY, A, one_of, pool, scenario, workload
-from tests.engine.stories import TYPE, Story, manifest
+from tests.support.builders import CAPACITY, FAMILY, A, one_of, pool, scenario, workload
+from tests.support.stories import TYPE, Story, manifest
 
 EITHER = one_of(CAPACITY, "spot", "on-demand")
 

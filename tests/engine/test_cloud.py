@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.analysis.builders import CAPACITY, PROTECTED, ZONE, A, B, one_of, pool, workload
-from tests.engine.stories import catalog, instance_type, managed, node, reserved_offering, run
+from tests.support.builders import CAPACITY, PROTECTED, ZONE, A, B, one_of, pool, workload
+from tests.support.stories import catalog, instance_type, managed, node, reserved_offering, run
 
 SPOT = pool("general", one_of(CAPACITY, "spot"), consolidateAfter="Never", budgets=[{"nodes": "0"}])
 

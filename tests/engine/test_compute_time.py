@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 import sim
-from tests.analysis.builders import one_of, pool, workload
-from tests.engine.stories import TYPE, managed, pod, run
+from tests.support.builders import one_of, pool, workload
+from tests.support.stories import TYPE, managed, pod, run
 
 SPEED = Path(__file__).parents[3] / "shared" / "oracle" / "speed"
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.analysis.builders import pool, workload
-from tests.engine.stories import manifest, node, pod, run, with_spec
+from tests.support.builders import pool, workload
+from tests.support.stories import manifest, node, pod, run, with_spec
 
 RESTART = {"at": "1m", "restart": {"target": "deployment/web"}}
 COMINGS_AND_GOINGS = ("PodCreated", "PodDeleting")

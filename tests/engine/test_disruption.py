@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.analysis.builders import CAPACITY, PROTECTED, ZONE, B, one_of, pdb, pool, scale, workload
-from tests.engine.stories import catalog, instance_type, managed, manifest, pod, run
+from tests.support.builders import CAPACITY, PROTECTED, ZONE, B, one_of, pdb, pool, scale, workload
+from tests.support.stories import catalog, instance_type, managed, manifest, pod, run
 
 DRIFT = {"at": "1m", "drift": {}}
 EAGER = {"consolidateAfter": "0s", "budgets": [{"nodes": "100%"}]}

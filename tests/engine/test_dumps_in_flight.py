@@ -1,7 +1,7 @@
 """A dump may catch a cluster in the middle of anything. The run goes on from there."""
 
-from tests.analysis.builders import pool, workload
-from tests.engine.stories import MONDAY, claim, managed, node, pod, run
+from tests.support.builders import pool, workload
+from tests.support.stories import MONDAY, claim, managed, node, pod, run
 
 KEEPER = pool(consolidateAfter="Never")
 DELETED = {"deletionTimestamp": MONDAY}

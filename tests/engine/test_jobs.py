@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.analysis.builders import workload
-from tests.engine.stories import manifest, node, run, with_spec
+from tests.support.builders import workload
+from tests.support.stories import manifest, node, run, with_spec
 
 
 def job(run_time="1m", **spec):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.analysis.builders import PROTECTED, one_of, pdb, pool, scale, workload
-from tests.engine.stories import SIZES, TYPE, managed, node, pod, run
+from tests.support.builders import PROTECTED, one_of, pdb, pool, scale, workload
+from tests.support.stories import SIZES, TYPE, managed, node, pod, run
 
 DELETE = {"at": "1m", "delete": {"target": "nodeclaim/old"}}
 KEEPER = pool(consolidateAfter="Never")

@@ -8,10 +8,10 @@ from hypothesis import HealthCheck, Phase, example, given, note, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from sim.analysis.snapshot import snapshot
+from sim.analysis.audit.snapshot import snapshot
 from sim.state.cluster import Cluster
-from tests.engine.random_scenarios import random_scenario
-from tests.engine.stories import Story, load
+from tests.support.random_scenarios import random_scenario
+from tests.support.stories import Story, load
 
 INPUTS = {
     *("ObjectApplied", "ObjectDeleted", "ShapeDefined", "NodeFound", "PodCreated", "PodDeleting", "NodeDeleting"),

@@ -1,7 +1,7 @@
 """StatefulSets with their volumes, and DaemonSets."""
 
-from tests.analysis.builders import ZONE, A, B, pool, workload
-from tests.engine.stories import node, run, with_spec
+from tests.support.builders import ZONE, A, B, pool, workload
+from tests.support.stories import node, run, with_spec
 
 DB, AGENT = {"target": "statefulset/db"}, {"target": "daemonset/agent"}
 TWO_NODES = [node("one"), node("two")]

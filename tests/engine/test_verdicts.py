@@ -3,8 +3,8 @@
 import pytest
 
 import sim
-from tests.analysis.builders import RUNS, pool, scale, workload
-from tests.engine.stories import Story, load, managed, manifest, run, with_spec
+from tests.support.builders import RUNS, pool, scale, workload
+from tests.support.stories import Story, load, managed, manifest, run, with_spec
 
 WITH_AND_WITHOUT_A_DURATION = pytest.mark.parametrize("limit", [{}, {"duration": "1h"}], ids=["open-ended", "1h"])
 

@@ -1,9 +1,9 @@
 """The gate: what fails it, and when the change is applied."""
 
 import sim
-from sim.analysis.manifests import state_manifests
 from sim.experiments.check import check, pair_of
-from tests.analysis.builders import ZONE, A, B, C, apart, one_of, pdb, pool, scenario, spread, workload
+from sim.export import state_manifests
+from tests.support.builders import ZONE, A, B, C, apart, one_of, pdb, pool, scenario, spread, workload
 
 GENERAL = pool("general", one_of(ZONE, A, B))
 RELABELLED = pool("general", one_of(ZONE, A, B), labels={"team": "shop"})

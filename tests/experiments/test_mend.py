@@ -7,7 +7,7 @@ import yaml
 
 from sim.experiments.mend import mend
 from sim.inputs import parse_assignments
-from tests.analysis.builders import (
+from tests.support.builders import (
     DRIFT,
     PROTECTED,
     RUNS,
@@ -23,7 +23,7 @@ from tests.analysis.builders import (
     summary,
     workload,
 )
-from tests.analysis.faults import FAULTS, TAINT
+from tests.support.faults import FAULTS, TAINT
 
 STUCK = [
     *("pinned-provision-all-pools", "pinned-drift-all-pools", "spread-phantom-zone"),

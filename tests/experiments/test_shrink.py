@@ -4,9 +4,9 @@ import pytest
 import yaml
 
 import sim
-from sim.analysis.manifests import state_manifests
 from sim.experiments.shrink import shrink, written
-from tests.analysis.builders import (
+from sim.export import state_manifests
+from tests.support.builders import (
     DRIFT,
     RUNS,
     ZONE,

@@ -11,10 +11,10 @@ from unittest import mock
 import sim
 from sim.importing import import_files
 from sim.inputs import parse_assignments
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.notes import Diagnostics
 from sim.inputs.traces.formats import FORMATS
 from sim.model.cron import parse_cron
 from sim.model.scenario import Scenario

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.notes import Diagnostics
 from sim.model.units import parse_duration, parse_quantity
 
 RECORDED = json.loads((Path(__file__).parents[1] / "recordings" / "parsers.json").read_text())

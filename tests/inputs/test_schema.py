@@ -9,9 +9,9 @@ import pytest
 from jsonschema import Draft7Validator
 
 from sim.inputs import shipped_scenarios
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.notes import Diagnostics
 from sim.inputs.schema import scenario_schema
 
 SCHEMA = json.loads((files("sim") / "scenario.schema.json").read_bytes())

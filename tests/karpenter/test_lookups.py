@@ -5,8 +5,8 @@ import pytest
 from sim.analysis.plan import cluster_as_given
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.provisioning import provision
-from tests.analysis.builders import HOSTNAME, apart, pool, spread
-from tests.engine.stories import load, managed, node, pod, run
+from tests.support.builders import HOSTNAME, apart, pool, spread
+from tests.support.stories import load, managed, node, pod, run
 
 SPREAD, APART = spread(key=HOSTNAME), apart()
 UNSCHEDULABLE = {"conditions": [{"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}]}

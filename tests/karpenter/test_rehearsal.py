@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from sim.engine import simulate
 from sim.karpenter.context import KarpenterContext
+from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.reach import PlacementBounds
 from sim.karpenter.disruption.rehearsal import PartialSimulations
-from sim.karpenter.disruption.roster import CandidateIndex
-from sim.karpenter.disruption.simulation import Simulator
-from tests.engine.stories import Story
-from tests.karpenter.crowded_clusters import crowded_cluster, odd_cluster
+from sim.karpenter.disruption.simulate import Simulator
+from tests.support.crowded_clusters import crowded_cluster, odd_cluster
+from tests.support.stories import Story
 
 SEEDS = range(int(os.environ.get("KARPSIM_EXAMPLES", "20")))
 

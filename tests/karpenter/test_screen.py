@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from tests.analysis.builders import ZONE, A, B, C, apart, pool, scale, workload
-from tests.engine.stories import SIZES, Story, catalog, instance_type, load, managed, manifest, node, pod
-from tests.karpenter.crowded_clusters import TAINT, node_terms
+from tests.support.builders import ZONE, A, B, C, apart, pool, scale, workload
+from tests.support.crowded_clusters import TAINT, node_terms
+from tests.support.stories import SIZES, Story, catalog, instance_type, load, managed, manifest, node, pod
 
 
 def consolidations(*inputs, **spec):

@@ -3,8 +3,8 @@
 import pytest
 
 import sim
-from tests.analysis.builders import FAMILY, ZONE, A, B, C, one_of, pool, spread, workload
-from tests.engine.stories import load
+from tests.support.builders import FAMILY, ZONE, A, B, C, one_of, pool, spread, workload
+from tests.support.stories import load
 
 TAINTED = {"taints": [{"key": "team", "effect": "NoSchedule"}]}
 TOLERANT = {"tolerations": [{"key": "team", "operator": "Exists"}]}

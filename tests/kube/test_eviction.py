@@ -3,8 +3,8 @@
 import pytest
 
 from sim.kube.eviction import disruptions_allowed, eviction_refusal
-from tests.analysis.builders import pdb, workload
-from tests.engine.stories import node, pod, run
+from tests.support.builders import pdb, workload
+from tests.support.stories import node, pod, run
 
 
 @pytest.mark.parametrize(

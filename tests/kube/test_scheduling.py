@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.analysis.builders import pdb, pool, workload
-from tests.engine.stories import manifest, node, pod, run
+from tests.support.builders import pdb, pool, workload
+from tests.support.stories import manifest, node, pod, run
 
 NO_LAUNCHES = pool(limits={"cpu": 0})
 

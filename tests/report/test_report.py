@@ -11,7 +11,7 @@ from sim.report.page import Card, Table, Text, Tiles
 from sim.report.runs import DrawnRuns
 from sim.report.sections import constraints, loop, overview, page_of, verdict, workloads
 from sim.store.memory import MemoryRun
-from tests.analysis.builders import HOSTNAME, RUNS, spread, workload
+from tests.support.builders import HOSTNAME, RUNS, spread, workload
 
 LOOP = RUNS / "daemonset-late-label-loop.yaml"
 

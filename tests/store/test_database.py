@@ -10,7 +10,7 @@ from alembic.script import ScriptDirectory
 
 import sim
 from sim import shipped
-from sim.analysis.verify import verify
+from sim.analysis.audit.verify import verify
 from sim.report import write_report
 from sim.store import database, migrate, tables
 from sim.store.database import Database

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import sim
-from sim.analysis.verify import verify
+from sim.analysis.audit.verify import verify
 
 KARPSIM = [sys.executable, "-m", "sim.cli"]
 
@@ -37,7 +37,7 @@ spec:
 
 READ_AS_ANYONE = """
 import os, sys, sim
-from sim.analysis.verify import verify
+from sim.analysis.audit.verify import verify
 verify(sim.open(sys.argv[1]).run())  # imports all that is needed, from wherever Python is installed
 if os.getuid() == 0:
     os.setuid(65534)

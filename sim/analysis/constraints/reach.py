@@ -4,9 +4,9 @@ import functools
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from sim.analysis.inquiry import ClusterView
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
-from sim.karpenter.scheduling.wishes import alternatives
+from sim.analysis.cluster_view import ClusterView
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter.scheduling.pod_data import alternatives
 from sim.kube.filters import blocking_taints
 from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
 from sim.model.pods import PodShape, RequiredNodeAffinity

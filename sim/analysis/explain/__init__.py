@@ -1,19 +1,19 @@
 """Why a pod, a node, a workload or a pool is as it is: fold the log to an instant and ask the deciders again."""
 
+from sim.analysis.cluster_view import ClusterView
 from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.nodes import explain_node
+from sim.analysis.explain.object_history import ObjectHistory
 from sim.analysis.explain.overview import groups_of
 from sim.analysis.explain.owners import explain_pool, explain_workload
 from sim.analysis.explain.pods import explain_pod
-from sim.analysis.explain.story import ObjectHistory
-from sim.analysis.findings.obstacles import Blockers
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.history import StoredRun, forms_of, instant_in
-from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import counted
 from sim.analysis.summary import seconds
 from sim.engine import expand
+from sim.inputs.diagnostics import some_of, suggestion
 from sim.inputs.documents import KINDS
-from sim.inputs.notes import some_of, suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario

@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.story import ObjectHistory, told
+from sim.analysis.explain.object_history import ObjectHistory, told
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.finding import Cause, passing
 from sim.analysis.findings.holds import hold_on, objection_to
-from sim.analysis.findings.obstacles import Blockers
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps
-from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
 from sim.model.requirements import Requirements

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sim.analysis.explain.answer import cause_fields
+from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.finding import Cause
 from sim.analysis.findings.holds import hold_on
-from sim.analysis.findings.obstacles import Blocker, Blockers
 from sim.analysis.findings.owed import name_of
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps

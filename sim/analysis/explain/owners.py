@@ -3,12 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator
 
+from sim.analysis.cluster_view import owner_of
 from sim.analysis.constraints.status import standings
 from sim.analysis.explain.answer import Answer
+from sim.analysis.explain.object_history import ObjectHistory, told
 from sim.analysis.explain.overview import CauseGroup, groups_of
-from sim.analysis.explain.story import ObjectHistory, told
-from sim.analysis.findings.obstacles import Blocker, Blockers
-from sim.analysis.inquiry import owner_of
+from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
 from sim.model.units import DOLLAR, HOUR
 from sim.state.records import LivePod, StateNode

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.constraints.counts import Constraint
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
-from sim.analysis.constraints.traps import counts_for_karpenter
+from sim.analysis.constraints.unlaunchable import counts_for_karpenter
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.story import ObjectHistory, told
-from sim.analysis.findings.obstacles import Blockers
-from sim.analysis.inquiry import ClusterView, owner_of
+from sim.analysis.explain.object_history import ObjectHistory, told
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.phrases import called, counted, listed, pools_called
 from sim.model.labels import HOSTNAME
 from sim.model.units import format_duration

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
+from sim.analysis.cluster_view import ClusterView
 from sim.analysis.constraints.status import standings
+from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.finding import CODES, Finding
-from sim.analysis.findings.obstacles import Blocker, Blockers
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.past import HistoryObservers
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spreads, with_traps_joined
-from sim.analysis.inquiry import ClusterView
 from sim.cloud.provider import Provider
 from sim.engine.verdict import RunEnd
 from sim.model.plain import Json

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from typing import NamedTuple, get_args
 
+from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.causes.guards import covers, is_sound
 from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Impact
-from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import counted, listed
 from sim.karpenter.disruption.budgets import next_budget_change, window
 from sim.model.pools import NodePool, Reason

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from sim.analysis.cluster_view import ClusterView, owner_of
+from sim.analysis.findings.blockers import BlockerCause, Blockers
 from sim.analysis.findings.finding import (
     BUDGETS,
     CONSOLIDATE_AFTER,
@@ -10,8 +12,6 @@ from sim.analysis.findings.finding import (
     Cause,
     passing,
 )
-from sim.analysis.findings.obstacles import BlockerCause, Blockers
-from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.disruption.candidates import Candidate, quiet_at_ms
 from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Unconsolidatable, judge

@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
+from sim.analysis.findings.blockers import Blocker, Effect
 from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.findings.finding import Cause, Finding, Impact
-from sim.analysis.findings.obstacles import Blocker, Effect
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR

@@ -13,19 +13,19 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from sim.analysis.cluster_view import SimulationBudget, owner_of
 from sim.analysis.constraints.counts import Constraint
-from sim.analysis.constraints.traps import UnlaunchableDomains
+from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
+from sim.analysis.findings.blockers import Blocker, BlockerCause, Blockers
 from sim.analysis.findings.causes.domains import trap_cause
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.findings.holds import hold_on, objection_to
-from sim.analysis.findings.obstacles import Blocker, BlockerCause, Blockers
-from sim.analysis.inquiry import SimulationBudget, owner_of
 from sim.analysis.phrases import called, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.karpenter.movable import is_reschedulable
-from sim.karpenter.scheduling.solution import PlannedNodeClaim
-from sim.karpenter.scheduling.solver import SchedulingInput, solve
-from sim.karpenter.scheduling.wishes import without_preferences
+from sim.karpenter.scheduling.pod_data import without_preferences
+from sim.karpenter.scheduling.results import PlannedNodeClaim
+from sim.karpenter.scheduling.scheduler import SchedulingInput, solve
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm

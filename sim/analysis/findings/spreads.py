@@ -7,7 +7,7 @@ from dataclasses import replace
 from sim.analysis.constraints.counts import Constraint, constraints_of, usable_nodes
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.constraints.status import ConstraintStatus
-from sim.analysis.constraints.traps import UnlaunchableDomains, trap_of
+from sim.analysis.constraints.unlaunchable import UnlaunchableDomains, trap_of
 from sim.analysis.findings.causes.domains import TRAP_CODES, trap_cause
 from sim.analysis.findings.finding import Cause, Finding, Impact, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied

@@ -1,7 +1,7 @@
 """What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
 
+from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.spreads import with_traps_joined
-from sim.analysis.inquiry import ClusterView
 from sim.analysis.lint.faults import faults_of
 from sim.analysis.lint.pools import describe_pool, zone_notes
 from sim.engine import expand

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.constraints.counts import templates_of
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
-from sim.analysis.findings.obstacles import Blockers
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.spreads import biting_traps, hidden_trap
-from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.lint.pools import open_outlets
 from sim.analysis.phrases import called, listed
 from sim.kube.filters import blocking_taints

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.budgets import REASONS, BudgetWindow, hours_of, spelled, week_of
-from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import listed, pools_called
-from sim.cloud.type_table import OfferingGroup
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
+from sim.cloud.instance_types import OfferingGroup
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.model.labels import ZONE
 from sim.model.plain import Json
 from sim.model.pools import NodePool

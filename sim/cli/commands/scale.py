@@ -94,7 +94,7 @@ def _experiment(name: str, sizes: str | None) -> Callable[[], Json]:
 
 def _growth(inputs: list[str], factors: str | None, changes: options.Set, var: options.Var) -> Callable[[], Json]:
     from sim.experiments.scale import EXPERIMENTS, growth
-    from sim.inputs.notes import suggestion
+    from sim.inputs.diagnostics import suggestion
 
     wanted = _numbers(factors, "--factors", growth.LARGEST_FACTOR)
     try:

@@ -16,7 +16,7 @@ def command(
 ) -> None:
     """List the shipped scenarios, or print one."""
     from sim.inputs import shipped_scenarios
-    from sim.inputs.notes import suggestion
+    from sim.inputs.diagnostics import suggestion
     from sim.inputs.schema import scenario_schema
 
     shipped = shipped_scenarios()

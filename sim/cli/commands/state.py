@@ -33,8 +33,8 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Print a stored run's cluster at one instant."""
-    from sim.analysis.manifests import as_yaml, state_manifests
     from sim.analysis.state_table import state_table
+    from sim.export import as_yaml, state_manifests
 
     if json and form is Form.yaml:
         raise InputError("give --json or -o yaml, not both")

@@ -17,7 +17,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Rebuild a run from its events, and check it."""
-    from sim.analysis.verify import verify
+    from sim.analysis.audit.verify import verify
 
     found = verify(sim.open(db).run(run), rerun=rerun)
     title = f"Run {found.run} ({found.status}, {counted(found.events, 'event')})"

@@ -10,10 +10,11 @@ from sim import inputs
 from sim.experiments.mend.cures import proposals_for
 from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import REACHABLE
-from sim.experiments.trials import badness, related_findings, summary_of
+from sim.experiments.trials import badness, related_findings
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
 from sim.model.plain import Json
+from sim.runner import summary_of
 
 _MOST_FINDINGS = 6
 _MOST_STEPS = 8

@@ -8,7 +8,7 @@ from statistics import median
 
 from msgspec.structs import replace
 
-from sim.cloud import ec2
+from sim.cloud import aws
 from sim.experiments.scale.clusters import pending, ready_to_solve, selector_of, shape_of
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds
 from sim.karpenter.context import KarpenterContext
@@ -33,7 +33,7 @@ _serials = itertools.count()
 
 def _catalog(types: int) -> Catalog:
     """An even sample of EC2's types, or all of them."""
-    whole = ec2.build_catalog(ec2.built_in(), NodeClass("default"), CloudSettings())
+    whole = aws.build_catalog(aws.built_in(), NodeClass("default"), CloudSettings())
     every, count = whole.instance_types, min(types, len(whole.instance_types))
     return replace(whole, instance_types=tuple(every[index * len(every) // count] for index in range(count)))
 

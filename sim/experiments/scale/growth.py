@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from sim.analysis.phrases import dollars
 from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.experiment import Column, ResultTable, View, exponent
-from sim.experiments.trials import summary_of
 from sim.karpenter.compute import TIME_LIMITS_MS
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND
+from sim.runner import summary_of
 
 NAME = "growth"
 FACTORS = (1, 2, 5, 10)

@@ -4,8 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from sim.engine.cloud import NOTICE_MS
-from sim.engine.interruption import POLL_MS, Interruption
+from sim.engine.controllers.cloud.instances import NOTICE_MS
+from sim.engine.controllers.karpenter.interruption import POLL_MS, Interruption
 from sim.engine.world import World
 from sim.experiments.scale.clusters import empty_nodes
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds, examined_a_call, with_exponent

@@ -8,13 +8,14 @@ import textwrap
 from collections import Counter
 from dataclasses import dataclass
 
-from sim.analysis.manifests import Manifest, as_yaml
 from sim.experiments.shrink import parts
 from sim.experiments.shrink.search import ShrinkSearch
-from sim.experiments.trials import require_finding_code, summary_of
+from sim.experiments.trials import require_finding_code
+from sim.export import Manifest, as_yaml
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
+from sim.runner import summary_of
 
 
 @dataclass(frozen=True)

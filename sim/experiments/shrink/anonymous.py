@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from typing import Any
 
-from sim.analysis.manifests import Manifest
 from sim.experiments.shrink.parts import objects_in
 from sim.experiments.shrink.paths import values
+from sim.export import Manifest
 from sim.inputs.documents import WORKLOADS
 from sim.model import labels
 

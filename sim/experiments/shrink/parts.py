@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Iterator
 
-from sim.analysis.manifests import Manifest
 from sim.experiments.shrink.paths import Path, at, paths, values
+from sim.export import Manifest
 from sim.inputs.documents import KINDS, WORKLOADS
 from sim.model.labels import NODE_POOL
 

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from sim.analysis.manifests import Manifest
+from sim.export import Manifest
 
 Path = tuple[str | int, ...]
 """The keys and indexes that lead to a value."""

@@ -4,17 +4,18 @@ from collections.abc import Callable, Collection, Sequence
 from typing import TypeVar
 
 from sim import inputs
-from sim.analysis.manifests import Manifest, manifest_of
-from sim.analysis.manifests.fields import document
 from sim.experiments.shrink import parts, paths, written
 from sim.experiments.shrink.anonymous import anonymized
-from sim.experiments.trials import severity, summary_of
+from sim.experiments.trials import severity
+from sim.export import Manifest, manifest_of
+from sim.export.fields import document
 from sim.inputs.documents import WORKLOADS
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.pools import NodeClass
 from sim.model.scenario import Scenario
 from sim.model.workloads import Namespace
+from sim.runner import summary_of
 
 T = TypeVar("T")
 

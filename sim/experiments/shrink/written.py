@@ -6,12 +6,11 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sim import api
-from sim.analysis import manifests
-from sim.analysis.manifests import Manifest, fields
-from sim.analysis.manifests.fields import given
-from sim.analysis.manifests.workloads import workload_manifest
+from sim import export, runner
 from sim.engine import expand
+from sim.export import Manifest, fields
+from sim.export.fields import given
+from sim.export.workloads import workload_manifest
 from sim.model import timeline
 from sim.model.pools import NodeClass, NodePool
 from sim.model.scenario import Scenario
@@ -27,15 +26,15 @@ def ways_to_write(scenario: Scenario) -> Iterator[list[Manifest]]:
     yield from_scratch(scenario)
     if scenario.initial.nodes or scenario.initial.pods:
         yield as_it_stands(scenario)
-    run = api.run(scenario, None)
-    yield list(manifests.state_manifests(run.provider(run.state_at())))
+    run = runner.run(scenario)
+    yield list(export.state_manifests(run.provider(run.state_at())))
 
 
 def from_scratch(scenario: Scenario) -> list[Manifest]:
     """Without a dump's nodes and pods. The pools that have drifted nodes drift once new ones have been launched."""
     traced = list(_traced(scenario))
     objects = [*scenario.initial.objects, *(one for one in traced if isinstance(one, Workload))]
-    written = [*map(manifests.catalog_manifest, scenario.catalogs), *manifests.manifests_of(objects)]
+    written = [*map(export.catalog_manifest, scenario.catalogs), *export.manifests_of(objects)]
     drifts = [timeline.Drift(_DRIFT_AT_MS, pool) for pool in _drifted_pools(scenario)]
     actions = [*scenario.timeline, *drifts, *(one for one in traced if isinstance(one, timeline.Scale))]
     return _completed(scenario, written, actions, marked=False)
@@ -48,7 +47,7 @@ def _drifted_pools(scenario: Scenario) -> list[str]:
 
 
 def as_it_stands(scenario: Scenario) -> list[Manifest]:
-    written = [one for one in manifests.state_manifests(expand(scenario)) if one["kind"] != "Scenario"]
+    written = [one for one in export.state_manifests(expand(scenario)) if one["kind"] != "Scenario"]
     return _completed(scenario, written, list(scenario.timeline), marked=True)
 
 
@@ -56,7 +55,7 @@ def _completed(
     scenario: Scenario, written: list[Manifest], actions: list[timeline.AnyAction], *, marked: bool
 ) -> list[Manifest]:
     """Adds the Scenario with its timeline, and the priority classes that the timeline needs."""
-    own = manifests.scenario_manifest(replace(scenario, description=""), always=("start", "cloud.zones"))
+    own = export.scenario_manifest(replace(scenario, description=""), always=("start", "cloud.zones"))
     entries = [
         {"at": fields.duration(action.at_ms), **entry}
         for action in sorted(actions, key=lambda action: action.at_ms)
@@ -65,7 +64,7 @@ def _completed(
     own["spec"] |= given(timeline=entries)
     applied = (found for action in actions if isinstance(action, timeline.Apply) for found in action.objects)
     later = (found.template for found in applied if isinstance(found, Workload))
-    classes = [one for one in manifests.priority_classes(later) if one not in written]
+    classes = [one for one in export.priority_classes(later) if one not in written]
     return [*classes, *written, own]
 
 
@@ -107,7 +106,7 @@ def _applied(scenario: Scenario, action: timeline.Apply, marked: bool) -> Iterat
             rolls = isinstance(earlier, Workload) and earlier.revision != found.revision
             yield {"apply": [workload_manifest(found, marked=marked or rolls)]}
             continue
-        yield {"apply": [manifests.manifest_of(found)]}
+        yield {"apply": [export.manifest_of(found)]}
         if isinstance(found, NodeClass) and earlier not in (None, found):
             pools = (pool for pool in first.values() if isinstance(pool, NodePool) and pool.node_class == found.name)
             yield from ({"drift": {"nodePool": pool.name}} for pool in pools)

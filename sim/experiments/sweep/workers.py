@@ -12,10 +12,10 @@ from concurrent.futures import CancelledError
 from multiprocessing.connection import Connection, wait
 from typing import NamedTuple
 
-from sim.experiments.trials import summary_of
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
+from sim.runner import summary_of
 from sim.version import VERSION
 
 _CONNECT_SECONDS = 10

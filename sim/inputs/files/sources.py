@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sim.inputs.notes import Diagnostics
+from sim.inputs.diagnostics import Diagnostics
 from sim.model.errors import InputError
 
 STDIN = "-"

@@ -12,9 +12,9 @@ from pathlib import Path
 from typing import IO, cast
 
 from sim import guard
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.sources import STDIN, Source
 from sim.inputs.limits import FILE_MIB
-from sim.inputs.notes import Diagnostics
 from sim.model.errors import InputError
 from sim.model.units import MIB
 

@@ -6,7 +6,7 @@ from typing import get_args
 from sim.inputs.documents import Document, holds
 from sim.inputs.edits import merge_patch
 from sim.inputs.fields import Field
-from sim.inputs.kinds.lineage import Owner, OwnerResolver
+from sim.inputs.kinds.owners import Owner, OwnerResolver
 from sim.inputs.kinds.placement import REQUIRED
 from sim.inputs.kinds.shapes import Shapes, ready_delay_ms
 from sim.model.pods import Phase, Pod, PodShape

@@ -1,9 +1,9 @@
 """Finds misspelt fields. Reading one as missing would simulate something other than what its author meant."""
 
+from sim.inputs.diagnostics import suggestion
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.inputs.kinds.placement import PREFERRED, REQUIRED
-from sim.inputs.notes import suggestion
 
 _OBJECT = "apiVersion kind metadata:Metadata status"
 _CONTROLLER = "selector:Selector template:Template minReadySeconds"

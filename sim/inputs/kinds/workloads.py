@@ -5,7 +5,7 @@ from typing import get_args
 
 from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
-from sim.inputs.kinds.lineage import OwnerResolver
+from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.inputs.kinds.volumes import storage_class_of

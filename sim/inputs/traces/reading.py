@@ -7,11 +7,11 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
+from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.requests import SCORED_IF_MISSING
 from sim.inputs.kinds.shapes import Shapes, tolerating_devices
-from sim.inputs.notes import Diagnostics
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY, PODS
 from sim.model.values import Labels, Resources

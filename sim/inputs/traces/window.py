@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sim.inputs.fields import Field, parse_time
 from sim.inputs.files.tables import CALENDAR_MS
-from sim.model.luck import SeededRandom
+from sim.model.seeded_random import SeededRandom
 from sim.model.units import FOREVER
 
 OPTIONS = ("from", "to", "scale")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.movable import can_move_now, guarding_pdbs, is_protected, is_reschedulable
-from sim.karpenter.scheduling.solver import queue_order
+from sim.karpenter.scheduling.scheduler import queue_order
 from sim.model.pods import PodShape
 from sim.state.records import LivePod, PdbState, StateNode
 from sim.state.selection import PodQuery

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.scheduling.solution import PlannedNodeClaim
+from sim.karpenter.scheduling.results import PlannedNodeClaim
 from sim.model.pools import Reason
 from sim.state.records import StateNode
 

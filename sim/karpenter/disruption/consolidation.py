@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
+from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.cargo import disruption_cost
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.roster import CandidateIndex
-from sim.karpenter.disruption.simulation import Simulator
-from sim.karpenter.scheduling.solution import PlannedNodeClaim, SchedulingResults
+from sim.karpenter.disruption.simulate import Simulator
+from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
 from sim.model.labels import CAPACITY_TYPE, ON_DEMAND, SPOT
 from sim.model.requirements import Requirement
 from sim.model.units import FOREVER

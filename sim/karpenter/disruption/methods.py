@@ -8,14 +8,14 @@ from operator import itemgetter
 
 from sim.karpenter.compute import TIME_LIMITS_MS, ComputeClock
 from sim.karpenter.context import KarpenterContext
+from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.consolidation import judge
-from sim.karpenter.disruption.roster import CandidateIndex
 from sim.karpenter.disruption.screen import Screen
-from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.solution import SchedulingResults
+from sim.karpenter.scheduling.results import SchedulingResults
 from sim.model.pools import Reason
 from sim.model.units import FOREVER
 from sim.state.records import StateNode

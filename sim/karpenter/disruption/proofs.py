@@ -16,7 +16,7 @@ from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES
 from sim.karpenter.disruption.reach import PlacementBounds
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.model.labels import SPOT
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, add_into

@@ -3,12 +3,12 @@
 from msgspec import Struct
 
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.scheduling.groups import DomainGroup
+from sim.karpenter.scheduling.pod_data import AFFINITY, SPREAD
 from sim.karpenter.scheduling.topology import MatchingTopology
-from sim.karpenter.scheduling.wishes import AFFINITY, SPREAD
+from sim.karpenter.scheduling.topology_group import DomainGroup
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
+from sim.state.pod_counts import count_in
 from sim.state.records import StateNode
-from sim.state.tallies import count_in
 
 Verdict = tuple[int, int]
 """The nodes that are closed, and those that may be."""

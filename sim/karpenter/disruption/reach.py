@@ -1,8 +1,8 @@
 """Bounds on where a pod could go in a consolidation simulation, found without running one."""
 
 from sim.karpenter.context import KarpenterContext
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
-from sim.karpenter.scheduling.wishes import AFFINITY, EVERY_NODE, SPREAD, PodData
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter.scheduling.pod_data import AFFINITY, EVERY_NODE, SPREAD, PodData
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
 from sim.model.requirements import Requirement

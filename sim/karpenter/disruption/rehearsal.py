@@ -11,9 +11,9 @@ from collections.abc import Hashable, Iterable, Iterator
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.quotas import NONE_JOINED, AddedPods, Verdict
 from sim.karpenter.disruption.reach import PlacementBounds
-from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.disruption.stage import PartialSimulationContext, ShapeOptions
-from sim.karpenter.scheduling.solver import queue_order
+from sim.karpenter.scheduling.scheduler import queue_order
 from sim.model.resources import Amounts, fits, less
 from sim.state.records import LivePod, StateNode
 

@@ -6,12 +6,12 @@ A node is skipped on an earlier verdict that still stands, on a proof that it ca
 import functools
 from collections.abc import Callable, Iterable
 
+from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.proofs import CostBounds
 from sim.karpenter.disruption.reach import PlacementBounds
 from sim.karpenter.disruption.rehearsal import PartialSimulations
-from sim.karpenter.disruption.roster import CandidateIndex
-from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.disruption.verdicts import BoundCache, FailureCache
 
 

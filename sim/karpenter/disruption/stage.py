@@ -7,9 +7,9 @@ from msgspec import Struct
 
 from sim.karpenter.disruption.quotas import TopologyLimit, quota_of
 from sim.karpenter.disruption.reach import PlacementBounds
+from sim.karpenter.scheduling.pod_data import PodData
 from sim.karpenter.scheduling.topology import Topology
 from sim.karpenter.scheduling.volumes import exceeds_attach_limit, volume_alternatives
-from sim.karpenter.scheduling.wishes import PodData
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
 from sim.state.records import LivePod, StateNode

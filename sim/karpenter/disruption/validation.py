@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.methods import Method
-from sim.karpenter.disruption.simulation import Simulator
+from sim.karpenter.disruption.simulate import Simulator
 from sim.model.units import SECOND
 
 VALIDATION_DELAY_MS = 15 * SECOND

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.reach import PlacementBounds
-from sim.karpenter.scheduling.fleet import NodeProfile
+from sim.karpenter.scheduling.schedulable_nodes import NodeProfile
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, fits
 from sim.state.records import LivePod, StateNode

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from sim.karpenter.scheduling.fleet import NodeProfile
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter.scheduling.schedulable_nodes import NodeProfile
 from sim.model.pods import HostPort
 from sim.model.resources import Amounts
 from sim.state.records import LivePod, StateNode

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sim.cloud.type_table import InstanceTypeIndex
-from sim.karpenter.scheduling.wishes import ANY_PREFER_NO_SCHEDULE, alternatives
+from sim.cloud.instance_types import InstanceTypeIndex
+from sim.karpenter.scheduling.pod_data import ANY_PREFER_NO_SCHEDULE, alternatives
 from sim.model.pods import HostPort, RequiredNodeAffinity
 from sim.model.requirements import Requirements
 from sim.model.resources import total_of

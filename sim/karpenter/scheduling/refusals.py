@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Literal, NamedTuple
 
-from sim.karpenter.scheduling.wishes import TopologyConstraint
+from sim.karpenter.scheduling.pod_data import TopologyConstraint
 
 Kind = Literal[
     "ignored",

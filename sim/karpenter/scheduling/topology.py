@@ -9,9 +9,9 @@ from msgspec import Struct
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.scheduling.bins import PlacementTarget
-from sim.karpenter.scheduling.groups import DomainGroup, HostnameGroup, TopologyGroup
+from sim.karpenter.scheduling.pod_data import EVERY_NODE, PodData, TopologyConstraint
 from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.wishes import EVERY_NODE, PodData, TopologyConstraint
+from sim.karpenter.scheduling.topology_group import DomainGroup, HostnameGroup, TopologyGroup
 from sim.model.labels import ALIASES, HOSTNAME
 from sim.model.pods import PodAffinityTerm, PodShape
 from sim.model.requirements import Requirement, Requirements

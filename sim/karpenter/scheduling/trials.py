@@ -6,10 +6,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from sim.karpenter.scheduling.bins import ExistingNode, InflightNodeClaim, PlacementTarget
+from sim.karpenter.scheduling.pod_data import PodData, at_host
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.topology import MatchingTopology, Topology, refusal_by
 from sim.karpenter.scheduling.volumes import exceeds_attach_limit
-from sim.karpenter.scheduling.wishes import PodData, at_host
 from sim.model.labels import RESERVED
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import describe, fits

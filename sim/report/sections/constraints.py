@@ -7,12 +7,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sim.analysis.phrases import counted, domain_word, listed, tallied
-from sim.analysis.series import ConstraintSeries
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.drawing import COLOURS, GREY, INK, RED, LegendEntries, from_zero, legend, line_style, picture
 from sim.report.page import Block, Picture, Text, table
 from sim.report.runs import ConstraintKey, DrawnRun, DrawnRuns, entries_of, key_of
+from sim.report.series import ConstraintSeries
 from sim.report.text import label
 
 Followed = list[tuple[DrawnRun, ConstraintSeries]]

@@ -7,12 +7,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from sim.analysis.series import RunSeries
 from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.units import GIB
 from sim.report.drawing import QUIET, from_zero, legend, picture
 from sim.report.page import Block, table
 from sim.report.runs import DrawnRun, DrawnRuns
+from sim.report.series import RunSeries
 from sim.report.text import label
 
 _UNITS = {CPU: ("CPU", "cores", 1000), MEMORY: ("Memory", "GiB", GIB)}

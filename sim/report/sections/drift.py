@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from sim.analysis.phrases import counted
-from sim.analysis.series import RunSeries, Steps
 from sim.model.units import format_duration
 from sim.report.drawing import from_zero, legend, picture
 from sim.report.page import Block, Text, table
 from sim.report.runs import DrawnRuns
+from sim.report.series import RunSeries, Steps
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:

@@ -8,12 +8,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from sim.analysis.series import Lifetime
 from sim.model.units import format_duration
 from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, amounts, legend, picture
 from sim.report.page import Block, table
 from sim.report.runs import DrawnRuns
+from sim.report.series import Lifetime
 from sim.report.text import label
 
 _RUNNING, _STILL_DRIFTED, _OTHER = "still running", "running, drifted", "other"

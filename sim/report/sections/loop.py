@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from matplotlib.figure import Figure
 
 from sim.analysis.phrases import dollars, duration
-from sim.analysis.series.decisions import Decision, decisions_of
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, INK, RED, LegendEntries, from_zero, legend, picture
 from sim.report.page import Block, Text, table
 from sim.report.runs import DrawnRun, DrawnRuns
+from sim.report.series.decisions import Decision, decisions_of
 
 _TURNS_DRAWN = 4
 

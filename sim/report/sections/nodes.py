@@ -10,13 +10,13 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from sim.analysis.phrases import dollars
-from sim.analysis.series import RunSeries
 from sim.model.labels import RESERVED, SPOT
 from sim.model.units import HOUR
 from sim.report.clock import SLICES, TimeAxis
 from sim.report.drawing import COLOURS, GREY, from_zero, legend, picture
 from sim.report.page import Block, Text, table
 from sim.report.runs import DrawnRuns
+from sim.report.series import RunSeries
 from sim.report.text import label
 
 _OTHERS = "other pools"

@@ -5,7 +5,7 @@ import pytest
 from sim.analysis.findings.past.timeouts import Timeouts
 from sim.state.cluster import Cluster
 from sim.state.events import ControllerTimedOut
-from tests.analysis.builders import (
+from tests.support.builders import (
     DRIFT,
     ZONE,
     A,
@@ -22,7 +22,7 @@ from tests.analysis.builders import (
     summary,
     workload,
 )
-from tests.analysis.faults import FAULTS
+from tests.support.faults import FAULTS
 
 TRAP = [scenario(), pool("general", one_of(ZONE, A, B)), pool("other", one_of(ZONE, C))]
 PIN = {"nodeSelector": {"karpenter.sh/nodepool": "general"}}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.analysis.builders import RUNS, summary
+from tests.support.builders import RUNS, summary
 
 PINNED = ["us-west-2a", "only NodePool accelerators supplies", "pinned to NodePool monitoring"]
 TOP = {

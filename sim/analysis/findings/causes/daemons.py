@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
+from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.finding import Cause, pod_field
-from sim.analysis.inquiry import ClusterView
 from sim.analysis.phrases import called
-from sim.karpenter.scheduling.templates import NodeClaimTemplate
-from sim.karpenter.scheduling.wishes import alternatives
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter.scheduling.pod_data import alternatives
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY, PODS, describe
 from sim.model.taints import untolerated

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 
 from sim.analysis.constraints.reach import Lack, PoolMismatch, PoolNeeds, PoolReach
-from sim.analysis.constraints.traps import UnlaunchableDomains
+from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
-from sim.karpenter.scheduling.domains import could_host
+from sim.karpenter.scheduling.topology_domains import could_host
 from sim.kube.filters import blocking_taints
 from sim.model.labels import NODE_POOL
 from sim.model.plain import Json

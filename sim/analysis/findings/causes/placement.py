@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
-from sim.analysis.constraints.traps import trap_of
+from sim.analysis.constraints.unlaunchable import trap_of
 from sim.analysis.findings.causes.daemons import daemons_on, port_clash, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
 from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field, pod_spec
-from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.volumes import volume_alternatives

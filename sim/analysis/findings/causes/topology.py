@@ -1,10 +1,10 @@
 """Why a topology constraint refuses a pod, when no barren domain is to blame."""
 
+from sim.analysis.cluster_view import owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.findings.causes.daemons import daemon_shapes
 from sim.analysis.findings.finding import Cause, field_of, passing
-from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.model.labels import HOSTNAME

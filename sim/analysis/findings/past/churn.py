@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sim.analysis.cluster_view import owner_of
 from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, Finding, Impact
 from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
-from sim.analysis.inquiry import owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.karpenter.disruption.budgets import UNLIMITED, allowed_disruptions
 from sim.model.units import DOLLAR, HOUR, format_duration

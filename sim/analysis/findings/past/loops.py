@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.finding import (
     CONSOLIDATION_POLICY,
@@ -15,7 +16,6 @@ from sim.analysis.findings.finding import (
     Impact,
     pod_field,
 )
-from sim.analysis.inquiry import ClusterView, owner_of
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.engine.verdict import RunEnd
 from sim.model.nodes import NodeClaim

@@ -9,7 +9,7 @@ from sim.inputs.documents import Document
 from sim.inputs.fargate import PROFILE
 from sim.inputs.fields import Field
 from sim.inputs.inventory import Inventory
-from sim.inputs.kinds.lineage import OwnerResolver
+from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.revisions import RESTARTED, revision_label
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.workloads import is_finished, read_workload

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from sim.inputs.files.tables import CALENDAR_MS
-from sim.inputs.kinds.lineage import is_live
+from sim.inputs.kinds.owners import is_live
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces import facts
 from sim.inputs.traces.history import replicas, spot
+from sim.inputs.traces.history.base_cluster import WARM_UP_MS, BaseCluster, Period, date_of, period_of, shared_options
 from sim.inputs.traces.history.nodes import NodeRecords
 from sim.inputs.traces.history.pods import PodRecords
-from sim.inputs.traces.history.present import WARM_UP_MS, BaseCluster, Period, date_of, period_of, shared_options
 from sim.inputs.traces.history.tasks import Tasks, top_owner
 from sim.inputs.traces.history.workloads import WorkloadReplay
 from sim.inputs.traces.reading import ReadContext

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from sim.inputs.traces.facts import NodeSeen
-from sim.inputs.traces.history.present import BaseCluster, Period
+from sim.inputs.traces.history.base_cluster import BaseCluster, Period
 from sim.model.labels import NODE_POOL
 from sim.model.units import FOREVER
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from sim.inputs.traces.facts import Advice, Message, PriceSeen
-from sim.inputs.traces.history.present import BaseCluster, Period
+from sim.inputs.traces.history.base_cluster import BaseCluster, Period
 from sim.model.nodes import instance_id
 from sim.model.scenario import SpotRate
 from sim.model.timeline import Interrupt, MessageKind, NodePick, SpotPrice, SpotPrices

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from sim.inputs.kinds.lineage import is_live
+from sim.inputs.kinds.owners import is_live
 from sim.inputs.traces.facts import Life
 from sim.inputs.traces.formats.objects import STAND_IN, job_owner
+from sim.inputs.traces.history.base_cluster import BaseCluster, Period
 from sim.inputs.traces.history.pods import PodLife, replacement_chains
-from sim.inputs.traces.history.present import BaseCluster, Period
-from sim.inputs.traces.lives import PodLifetimes
+from sim.inputs.traces.pod_lifetimes import PodLifetimes
 from sim.model.pods import Pod
 from sim.model.timeline import AnyAction, Apply, Arrive
 from sim.model.units import FOREVER

@@ -8,7 +8,7 @@ from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.siblings import with_injected
 from sim.inputs.traces.facts import WorkloadSeen
 from sim.inputs.traces.formats.objects import recorded_workload
-from sim.inputs.traces.history.present import BaseCluster, Period
+from sim.inputs.traces.history.base_cluster import BaseCluster, Period
 from sim.model.timeline import AnyAction, Apply, Delete, Restart, Scale
 from sim.model.workloads import Workload
 

@@ -1,0 +1,223 @@
+"""What must hold of every run, as one small checker for each invariant.
+
+A checker sees the cluster just after an event, and the census from just before it. It yields what is wrong.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sim.analysis.audit.recount import PodRecount, RecountedTopology, barring
+from sim.karpenter.disruption.budgets import allowed_disruptions
+from sim.model.nodes import Node
+from sim.model.pods import ANY_NODE, TopologySpreadConstraint
+from sim.model.taints import UNSCHEDULABLE
+from sim.model.units import format_amount, format_duration, share_of
+from sim.state import events
+from sim.state.cluster import Cluster, own_pods
+from sim.state.log import Record
+from sim.state.records import LivePod, PdbState, StateNode
+
+Problems = Iterator[str]
+
+_MOST_PROBLEMS = 50
+
+
+class Invariants:
+    """Call it after each event, as an `observer` of a run or over a replay, and `finish` at the end."""
+
+    def __init__(self) -> None:
+        self.problems: list[str] = []
+        self._census = PodRecount()
+        self._last = Record(0, 0, "", "", None, "")
+
+    def __call__(self, cluster: Cluster, event: events.Event, record: Record) -> None:
+        for problem in (*in_order(self._last, record, event), *self._check(cluster, event)):
+            self._note(
+                f"event {record.seq} ({record.kind} {record.subject} at {format_duration(record.at_ms)}): {problem}"
+            )
+        self._census.follow(cluster, event)
+        self._last = record
+
+    def finish(self, cluster: Cluster) -> list[str]:
+        for pod in cluster.pods.values():
+            for problem in accounted_for(cluster, pod):
+                self._note(f"at the end: {problem}")
+        return self.problems
+
+    def _check(self, cluster: Cluster, event: events.Event) -> Problems:
+        if isinstance(event, events.PodBound):
+            yield from self._check_binding(cluster, event)
+        elif isinstance(event, events.PodCreated):
+            if event.pod.node and not event.given:
+                yield "it is created on a node, and so passes no check of a binding"
+        elif isinstance(event, events.PodEvicted):
+            yield from within_pdbs(cluster, cluster.pods[event.pod])
+        elif isinstance(event, events.DisruptionStarted):
+            yield from within_budgets(cluster, event)
+        elif isinstance(event, events.NodeRemoved | events.LaunchFailed):
+            yield from (f"pod/{key} is left on it" for key in sorted(self._census.pods_on.get(event.node, ())))
+
+    def _check_binding(self, cluster: Cluster, event: events.PodBound) -> Problems:
+        state = cluster.nodes[event.node]
+        if state.node is None:
+            yield f"{state} has no Node to bind to"
+            return
+        binding = Binding(cluster, self._census, cluster.pods[event.pod], state, state.node)
+        for checker in (fits, tolerates, selects_node, ports_are_free, spread_holds, affinity_holds, repels_none):
+            yield from checker(binding)
+
+    def _note(self, problem: str) -> None:
+        if len(self.problems) < _MOST_PROBLEMS:
+            self.problems.append(problem)
+        elif len(self.problems) == _MOST_PROBLEMS:
+            self.problems.append("and more")
+
+
+def in_order(last: Record, record: Record, event: events.Event) -> Problems:
+    if record.seq != last.seq + 1:
+        yield f"it follows event {last.seq}"
+    if record.at_ms < last.at_ms:
+        yield "it is earlier than the event before it"
+    if record.cause is not None and not 0 < record.cause < record.seq:
+        yield f"its cause, {record.cause}, is not an earlier event"
+    if record.subject != event.subject:
+        yield f"its payload is about {event.subject}"
+
+
+def accounted_for(cluster: Cluster, pod: LivePod) -> Problems:
+    """A pod of the input may be on a node that the input leaves out."""
+    if pod.node is None:
+        if pod.active and not pod.spec.node and pod.key not in cluster.unbound:
+            yield f"{pod} is neither pending nor on a node"
+    elif not cluster.nodes.holds(pod.node) or pod.key not in pod.node.pods:
+        yield f"{pod} is on {pod.node}, which is gone or does not hold it"
+
+
+class Binding(NamedTuple):
+    cluster: Cluster
+    census: PodRecount
+    pod: LivePod
+    state: StateNode
+    node: Node
+
+
+def fits(binding: Binding) -> Problems:
+    """Only what the pod asks for counts: a node of the input may be over-full in something else already."""
+    for resource in binding.pod.shape.requests:
+        total = sum(pod.shape.requests.get(resource, 0) for pod in binding.state.pods.values())
+        if total > (room := binding.node.allocatable.get(resource, 0)):
+            amounts = f"{format_amount(resource, total)} of {format_amount(resource, room)}"
+            yield f"{binding.state} is over-full, with {amounts} {resource} requested"
+
+
+def tolerates(binding: Binding) -> Problems:
+    taints = (*binding.node.taints, *([UNSCHEDULABLE] if binding.node.cordoned else []))
+    for taint in barring(taints, binding.pod.shape.tolerations):
+        yield f"it does not tolerate {taint} on {binding.state}"
+
+
+def selects_node(binding: Binding) -> Problems:
+    pod, node = binding.pod, binding.node
+    if not pod.shape.node_rule.matches(node.labels, node.name) or pod.spec.pinned_to not in ("", node.name):
+        yield f"its node selector or affinity does not match {binding.state}"
+
+
+def ports_are_free(binding: Binding) -> Problems:
+    for port in binding.pod.shape.ports:
+        for other in binding.state.pods.values():
+            if other is not binding.pod and any(map(port.clashes, other.shape.ports)):
+                yield f"{other} already has host port {port.port} on {binding.state}"
+
+
+def spread_holds(binding: Binding) -> Problems:
+    hard = [spread for spread in binding.pod.shape.spreads if spread.hard]
+    for spread in hard:
+        if spread.key not in binding.node.labels:
+            yield f"it spreads over {spread.key}, which {binding.state} lacks"
+        elif (skew := _skew(binding, spread, frozenset(one.key for one in hard))) > spread.max_skew:
+            yield f"its spread over {spread.key} has a skew of {skew}, and maxSkew is {spread.max_skew}"
+
+
+def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[str]) -> int:
+    """As in kube-scheduler, an empty selector counts no pods."""
+    cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
+    if not (spread.selector and (spread.selector.labels or spread.selector.expressions)):
+        return 0
+    rule = shape.node_rule if spread.honor_affinity else ANY_NODE
+    tolerations = shape.tolerations if spread.honor_taints else None
+    domains = census.domains(cluster, RecountedTopology(spread.key, keys, rule, tolerations))
+    query = own_pods(shape.namespace, spread.selector)
+    counts, names = census.count(census.matching(query), domains, terminating=False), set(domains.values())
+    is_floor_raised = len(names) >= (spread.min_domains or 1) and names <= counts.keys()
+    least = min(counts[name] for name in names) if is_floor_raised else 0
+    itself = 1 if query.matches(shape) else 0
+    return counts[binding.node.labels[spread.key]] + itself - least
+
+
+def affinity_holds(binding: Binding) -> Problems:
+    """Only pods that match every term count. The first of a group that attracts itself may go anywhere."""
+    cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
+    terms = [term for term in shape.pod_terms if not term.anti and not term.weight]
+    if not terms:
+        return
+    queries = list(map(cluster.query_of, terms))
+    peers = [peer for peer in census.matching(queries[0]) if all(query.matches(peer) for query in queries)]
+    counts = {
+        t.key: census.count(peers, census.domains(cluster, RecountedTopology(t.key)), terminating=True) for t in terms
+    }
+    is_first = all(found.keys() <= {None} for found in counts.values()) and all(q.matches(shape) for q in queries)
+    for key, found in counts.items():
+        if key not in binding.node.labels or not (is_first or found[binding.node.labels[key]]):
+            yield f"no pod that its affinity requires shares {key} with {binding.state}"
+
+
+def repels_none(binding: Binding) -> Problems:
+    """Its own anti-affinity, and that of the pods which are there already."""
+    cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
+    own = [(t.key, census.matching(cluster.query_of(t))) for t in shape.pod_terms if t.anti and not t.weight]
+    theirs = [(t.key, shapes) for t, shapes in census.repelling.items() if cluster.query_of(t).matches(shape)]
+    broken = {
+        key
+        for key, shapes in (*own, *theirs)
+        if key in binding.node.labels
+        and census.count(shapes, census.domains(cluster, RecountedTopology(key)), terminating=True)[
+            binding.node.labels[key]
+        ]
+    }
+    return (f"anti-affinity forbids it to share {key} with a pod at {binding.state}" for key in sorted(broken))
+
+
+def within_budgets(cluster: Cluster, event: events.DisruptionStarted) -> Problems:
+    """A pool's initialised nodes that are leaving or not Ready, this command's among them, are within its budgets."""
+    for name in sorted({cluster.nodes[node_id].pool for node_id in event.nodes} & cluster.pools.keys()):
+        nodes = [n for n in cluster.nodes if n.pool == name and n.initialized and n.claim and not n.claim.terminating]
+        disrupted = sum(node.leaving or not (node.node and node.node.ready) for node in nodes)
+        allowed = allowed_disruptions(cluster.pools[name], event.reason, len(nodes), cluster.start_ms + cluster.now_ms)
+        if disrupted > allowed:
+            yield f"{disrupted} of nodepool/{name}'s nodes are disrupted, and its budgets allow {allowed}"
+
+
+def within_pdbs(cluster: Cluster, evicted: LivePod) -> Problems:
+    """Evicting a pod that was not Ready takes nothing from a PDB."""
+    if not evicted.ready or evicted.phase_pending:
+        return
+    for pdb in cluster.pdbs.values():
+        if pdb.spec.namespace == evicted.shape.namespace and evicted.key in pdb.pods:
+            healthy, needed = sum(pod.healthy for pod in pdb.pods.values()), _needed(pdb, evicted)
+            if healthy < needed:
+                yield f"PDB {pdb.spec.name} is left with {healthy} of the {needed} healthy pods that it needs"
+
+
+def _needed(pdb: PdbState, evicted: LivePod) -> int:
+    """An owner that is not modelled is taken to want the pods that it had before the eviction."""
+    spec = pdb.spec
+    owners = {pod.workload for pod in pdb.pods.values() if pod.workload}
+    unmodelled = {owner for owner in owners if owner.spec is None}
+    expected = sum(owner.desired for owner in owners)
+    if any(owner is evicted.workload and not owner.deleted for owner in unmodelled):
+        expected += 1
+    if spec.given_expected and unmodelled:
+        expected = spec.given_expected
+    if spec.max_unavailable is not None:
+        return expected - share_of(spec.max_unavailable, expected, round_up=True)
+    return share_of(spec.min_available or 0, expected, round_up=True)

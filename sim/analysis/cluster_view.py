@@ -1,0 +1,110 @@
+"""A cluster at one instant, with the deciders standing by to be asked again."""
+
+from functools import cached_property
+
+from sim.analysis.bill import hourly_price
+from sim.cloud.available_offerings import AvailableOfferings
+from sim.cloud.instance_types import InstanceTypeIndex
+from sim.cloud.provider import Provider
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.methods import MultiNode
+from sim.karpenter.disruption.simulate import Simulator
+from sim.karpenter.provisioning import provision
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter.scheduling.results import SchedulingResults
+from sim.kube.scheduler import KubeScheduler
+from sim.model.pools import NodePool
+from sim.state.records import LivePod
+
+
+class ClusterView:
+    """Good only while the cluster stays as it is."""
+
+    def __init__(self, provider: Provider, *, at_rest: bool = True) -> None:
+        self.scenario = provider.scenario
+        self.cluster = provider.cluster
+        self.provider = _OutageAwareProvider(provider) if self.cluster.outages else provider
+        self.at_rest = at_rest
+        """No work is under way, so whatever waits now will go on waiting."""
+
+    @property
+    def epoch_ms(self) -> int:
+        return self.cluster.start_ms + self.cluster.now_ms
+
+    @cached_property
+    def karpenter(self) -> KarpenterContext:
+        karpenter = KarpenterContext(self.cluster, self.scenario, self.provider)
+        karpenter.catch_up()
+        return karpenter
+
+    @cached_property
+    def templates(self) -> dict[str, NodeClaimTemplate]:
+        """Of the pools that can launch anything."""
+        return {template.pool.name: template for template in self.karpenter.supply.templates}
+
+    @cached_property
+    def roster(self) -> CandidateIndex:
+        roster = CandidateIndex(self.karpenter)
+        roster.catch_up()
+        return roster
+
+    @cached_property
+    def simulator(self) -> Simulator:
+        return Simulator(self.karpenter)
+
+    @cached_property
+    def scheduler(self) -> KubeScheduler:
+        return KubeScheduler(self.cluster, self.scenario)
+
+    @cached_property
+    def provisioning(self) -> SchedulingResults:
+        return provision(self.karpenter)
+
+    @cached_property
+    def will_merge(self) -> bool:
+        """Whether multi-node consolidation has a command to give."""
+        return MultiNode(self.roster, None).search(self.simulator).command is not None
+
+    @cached_property
+    def hourly_price(self) -> int:
+        return hourly_price(self.cluster)
+
+
+class _OutageAwareProvider(Provider):
+    """Knows every outage. Karpenter forgets one before each retry, and answers must not depend on when that was."""
+
+    def __init__(self, provider: Provider) -> None:
+        super().__init__(provider.cluster, provider.scenario, provider.machines)
+        self._markets_in_outage: dict[InstanceTypeIndex, AvailableOfferings] = {}
+
+    def market(self, pool: NodePool) -> AvailableOfferings:
+        table, cluster = self.table(pool), self.cluster
+        if table not in self._markets_in_outage:
+            offered = [(t.name, o.zone, o.capacity_type) for t in table.types for o in t.offerings]
+            out = [key for key in offered if any(outage.covers(*key) for outage in cluster.outages)]
+            self._markets_in_outage[table] = AvailableOfferings(
+                table, [*cluster.unavailable, *out], cluster.reservations_used
+            )
+        return self._markets_in_outage[table]
+
+
+class SimulationBudget:
+    """A bound on what-ifs, counted in pods placed, so that the answer is the same on any machine."""
+
+    _PER_SIMULATION = 10
+
+    def __init__(self, pods: int) -> None:
+        self._left = pods
+
+    def spend(self, pods: int) -> bool:
+        """False once it has run out. The first what-if is always allowed."""
+        allowed = self._left > 0
+        self._left -= pods + self._PER_SIMULATION
+        return allowed
+
+
+def owner_of(pod: LivePod) -> str:
+    """The key of the object that a user would edit to change this pod."""
+    spec = pod.workload.spec if pod.workload else None
+    return (spec.parent if spec else "") or pod.spec.owner or f"pod/{pod.key}"

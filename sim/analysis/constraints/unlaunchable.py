@@ -1,0 +1,76 @@
+"""Domains that Karpenter counts for a spread although it can launch nothing there for the spread's pods."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sim.analysis.constraints.counts import Constraint
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
+from sim.karpenter.scheduling.pod_data import TopologyConstraint, alternatives
+from sim.karpenter.scheduling.topology import Topology
+from sim.karpenter.scheduling.topology_group import DomainGroup
+from sim.model.labels import HOSTNAME
+from sim.model.pods import TopologySpreadConstraint
+
+
+@dataclass(frozen=True)
+class UnlaunchableDomains:
+    constraint: Constraint
+    rule: TopologyConstraint
+    counts: dict[str, int]
+    """As Karpenter has them, over the domains that set the minimum."""
+    launchable: list[str]
+
+    @property
+    def barren(self) -> list[str]:
+        """The domains that are counted, but in which nothing can be launched."""
+        return [domain for domain in self.counts if domain not in self.launchable]
+
+    def lowest(self, counts: Mapping[str, int]) -> list[str]:
+        """The barren domains that hold the minimum of these counts."""
+        least = min((count for domain, count in counts.items() if domain in self.counts), default=0)
+        return [domain for domain in self.barren if counts.get(domain) == least]
+
+    @property
+    def ceiling(self) -> int:
+        """The most pods that Karpenter will plan in any one domain."""
+        return min(self.counts[domain] for domain in self.barren) + self.rule.max_skew
+
+    @property
+    def room(self) -> int:
+        """The most pods that it will plan in all."""
+        return len(self.launchable) * self.ceiling + sum(self.counts[domain] for domain in self.barren)
+
+    def bites(self, replicas: int) -> bool:
+        """Whether Karpenter could not plan this many pods, or put back those that run."""
+        counts_itself = self.rule.query.matches(self.constraint.shape)
+        return (counts_itself and replicas > self.room) or max(self.counts.values()) > self.ceiling
+
+
+def trap_of(reach: PoolReach, constraint: Constraint) -> UnlaunchableDomains | None:
+    """None too if no domain at all can be launched in, for then the spread is not what holds the pods back."""
+    shape, spread = constraint.shape, constraint.source
+    if (
+        not isinstance(spread, TopologySpreadConstraint)
+        or not spread.hard
+        or spread.key == HOSTNAME
+        or shape.is_node_bound
+    ):
+        return None
+    launchable = reach.launchable(PoolNeeds.of(shape), spread.key)
+    trap = UnlaunchableDomains(
+        constraint, _rule_of(reach, constraint), counts_for_karpenter(reach, constraint), launchable
+    )
+    return trap if trap.launchable and trap.barren else None
+
+
+def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, int]:
+    """Of a hard spread, over the domains from which Karpenter takes its minimum."""
+    karpenter, rule = reach.inquiry.karpenter, _rule_of(reach, constraint)
+    known = DomainGroup(Topology(karpenter, [], karpenter.fleet.everyone), rule).counts
+    terms = alternatives(constraint.shape.node_rule)
+    return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
+
+
+def _rule_of(reach: PoolReach, constraint: Constraint) -> TopologyConstraint:
+    rules = reach.inquiry.karpenter.wishes[constraint.shape].rules
+    return next(rule for rule in rules if rule.source == constraint.source)

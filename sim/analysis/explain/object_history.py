@@ -1,0 +1,113 @@
+"""A run's past up to some instant, and its events told in words."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from sim.analysis.cluster_view import owner_of
+from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
+from sim.analysis.history import StoredRun
+from sim.analysis.phrases import an_hour, called, counted, listed
+from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
+from sim.model.units import format_duration
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.log import Record
+
+_LONGEST_CHAIN = 40
+_MOST_LINES = 12
+
+
+class ObjectHistory:
+    """Folds the run, and counts on the way what the cluster does not remember."""
+
+    def __init__(self, run: StoredRun, at_ms: int) -> None:
+        self.run = run
+        self.at_ms = at_ms
+        self.evictions: Counter[tuple[str, EvictionCause]] = Counter()
+        self.removals: Counter[tuple[str, str]] = Counter()
+        """By pool and reason."""
+        self.cluster = Cluster(run.scenario.start_ms)
+        for self.cluster, event, _ in run.replay(at_ms):
+            if type(event) is events.PodEvicted:
+                pod = self.cluster.pods[event.pod]
+                self.evictions[owner_of(pod), disruption_of(self.cluster, pod)] += 1
+            elif type(event) is events.NodeDeleting:
+                self.removals[self.cluster.nodes[event.node].pool, event.reason] += 1
+        self.cluster.now_ms = at_ms
+
+    def records(self, subject: str) -> list[Record]:
+        return list(self.run.records(subject=subject, to_ms=self.at_ms))
+
+    def chain_to(self, record: Record) -> list[str]:
+        """From the nearest input or decision, along the causes, to this event."""
+        chain = [record]
+        while record.cause and len(chain) < _LONGEST_CHAIN and not _is_origin(record):
+            record = self.run.record(record.cause)
+            chain.append(record)
+        return told(chain[::-1], most=_MOST_LINES)
+
+
+def _is_origin(record: Record) -> bool:
+    """Behind a consolidation lies only the last thing that happened to its node, which is no reason."""
+    return record.kind == "DisruptionProposed"
+
+
+def told(records: list[Record], most: int = 20) -> list[str]:
+    """The last of those that are worth telling, a line for each."""
+    worth_telling = [record for record in records if record.kind in _TELLINGS]
+    return [
+        f"{format_duration(record.at_ms)}: {called(record.subject)} {_TELLINGS[record.kind](record.event())}"
+        for record in worth_telling[-most:]
+    ]
+
+
+def _command(event: events.DisruptionStarted) -> str:
+    others = f" with {listed(event.nodes[1:])}" if event.nodes[1:] else ""
+    instead = f"to be replaced by {listed(event.replacements)}" if event.replacements else "with no replacement"
+    saving = f", saving {an_hour(event.saving)}" if event.saving > 0 else ""
+    moving = counted(event.pods, "pod")
+    return f"was chosen as {event.reason} ({event.method}){others}, {instead}, moving {moving}{saving}"
+
+
+def _launch(event: events.InstanceLaunched) -> str:
+    kind, zone, capacity = (event.labels.get(key, "") for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE))
+    return f"was launched as {kind}, {capacity}, in {zone}, at {an_hour(event.price)}"
+
+
+_TELLINGS: dict[str, Callable[[Any], str]] = {
+    "ObjectApplied": lambda _: "was applied",
+    "ObjectDeleted": lambda _: "was deleted",
+    "WorkloadScaled": lambda event: f"was scaled to {event.replicas}",
+    "WorkloadRestarted": lambda _: "was restarted",
+    "PodCreated": lambda event: "was in the input" if event.given else "was created",
+    "PodUnschedulable": lambda _: "fitted no node, so kube-scheduler left it to Karpenter",
+    "ProvisioningFailed": lambda event: f"was refused by Karpenter: {event.reason}" if event.reason else "got a plan",
+    "PodNominated": lambda event: f"preempted pods on {event.node_name}" if event.node_name else "stopped waiting",
+    "PodBound": lambda event: f"was bound to {event.node}",
+    "PodReady": lambda _: "became ready",
+    "PodNotReady": lambda _: "stopped being ready",
+    "EvictionBlocked": lambda event: f"could not be evicted: {event.reason}",
+    "PodEvicted": lambda _: "was evicted",
+    "PodDeleting": lambda event: f"was deleted ({event.reason})",
+    "PodLost": lambda _: "was lost with its instance",
+    "PodSucceeded": lambda _: "finished",
+    "NodeFound": lambda _: "was in the input",
+    "NodeClaimCreated": lambda event: f"was asked for, for {counted(len(event.pods), 'pod')} ({listed(event.pods)})",
+    "LaunchFailed": lambda event: f"failed to launch: none of {counted(len(event.tried), 'offering')} had capacity",
+    "InstanceLaunched": _launch,
+    "NodeRegistered": lambda event: f"joined the cluster as {event.name}",
+    "NodeUnreachable": lambda _: "became unreachable",
+    "NodeEdited": lambda event: "was drained by hand" if event.draining else "was edited",
+    "InstanceOutdated": lambda _: "fell behind a new image",
+    "NodeDrifted": lambda event: f"drifted ({event.reason})" if event.reason else "stopped being drifted",
+    "DriftBlocked": lambda event: f"could not be replaced: {event.reason}",
+    "DisruptionProposed": lambda event: f"was proposed for removal by {event.method} consolidation",
+    "DisruptionRejected": lambda event: f"was spared: {event.reason}",
+    "DisruptionStarted": _command,
+    "NodeDeleting": lambda event: f"began to drain ({event.reason})",
+    "InstanceGone": lambda event: f"lost its instance ({event.reason})",
+    "NodeRemoved": lambda _: "left the cluster",
+    "InterruptionSent": lambda event: f"got a {event.kind} interruption notice",
+    "OutageStarted": lambda _: "began an outage",
+}

@@ -1,0 +1,268 @@
+"""What stands in the way of each pending pod, draining node and drifted node."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
+from sim.analysis.constraints.reach import PoolReach
+from sim.analysis.findings.causes import guards
+from sim.analysis.findings.causes.daemons import port_clash, requested, uncounted_daemon
+from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_not_bound, why_unschedulable
+from sim.analysis.findings.causes.topology import repelled_daemon
+from sim.analysis.findings.finding import Cause, passing, pod_field
+from sim.analysis.phrases import called, counted
+from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker
+from sim.karpenter.movable import is_protected
+from sim.karpenter.provisioning import exceeded_limit
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
+from sim.kube.eviction import eviction_refusal
+from sim.model.pods import PodShape
+from sim.model.resources import CPU
+from sim.model.units import MINUTE, format_duration
+from sim.state.records import LivePod, PdbState, StateNode
+
+Effect = Literal["pending", "daemon", "drain", "drift", "saving", "kept"]
+
+_PATIENCE_MS = 5 * MINUTE
+"""While work is under way, a pod that has waited less than this may only be waiting its turn."""
+_MAY_PASS = ("limits", "anti-affinity", "affinity", "spread-conflict", "schedulers-disagree", "daemonset-no-room")
+"""The kinds of cause that the work under way may end."""
+_DRIFT_ALLOWANCE = 10_000
+
+
+class Blocker(NamedTuple):
+    effect: Effect
+    cause: Cause
+    victim: str
+    """The workload that it bears on, or else the node's pool."""
+    held: LivePod | StateNode
+    price: float
+    """A node's price, the price of the CPUs that a pod waits for, or a node's share of a saving."""
+
+
+class BlockerCause(NamedTuple):
+    """Why a node is held, and the pod through which it is, if there is one."""
+
+    cause: Cause
+    pod: LivePod | None = None
+
+    def on(self, node: StateNode, effect: Effect, price: float) -> Blocker:
+        return Blocker(effect, self.cause, owner_of(self.pod) if self.pod else f"nodepool/{node.pool}", node, price)
+
+
+class Blockers:
+    """Causes are remembered by shape, since thousands of pods may share one."""
+
+    def __init__(self, inquiry: ClusterView) -> None:
+        self.inquiry = inquiry
+        self.cluster = inquiry.cluster
+        self.reach = PoolReach(inquiry)
+        self._refused: dict[tuple[object, ...], Cause] = {}
+        self._not_bound: dict[PodShape, Cause] = {}
+        self._not_evictable: dict[PodShape, Cause] = {}
+        self._out_of_budget: dict[tuple[str, str], Cause] = {}
+        self._feasible: dict[tuple[PodShape, tuple[str, ...]], bool] = {}
+        self._stranding: dict[PodShape, BlockerCause] = {}
+        self._allowance = SimulationBudget(_DRIFT_ALLOWANCE)
+
+    def __iter__(self) -> Iterator[Blocker]:
+        yield from self.of_pods()
+        for node in self.cluster.nodes:
+            if node.deleting or node.draining:
+                yield self.of_drain(node).on(node, "drain", node.price)
+            elif node.drifted:
+                yield self.of_drift(node).on(node, "drift", node.price)
+
+    def of_pods(self) -> Iterator[Blocker]:
+        claims = [node.claim for node in self.cluster.nodes if node.claim and node.price]
+        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in claims))
+        for pod in self.cluster.unbound.values():
+            effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
+            yield Blocker(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
+
+    def of_pod(self, pod: LivePod) -> Cause:
+        """Why an unbound pod is not bound."""
+        cause = self._of_daemon(pod) if pod.spec.pinned_to else in_a_surge(pod, self._of_pending(pod))
+        patient = not self.inquiry.at_rest and self.cluster.now_ms - pod.spec.created_ms < _PATIENCE_MS
+        return replace(cause, lasting=False) if patient and cause.kind in _MAY_PASS else cause
+
+    def _of_pending(self, pod: LivePod) -> Cause:
+        owner, plan = owner_of(pod), self._plans.get(pod)
+        if pod.shape.gated:
+            return passing("gated", owner, f"{called(owner)} has scheduling gates, so neither scheduler looks at it")
+        if pod.nominated_to:
+            return passing("preempting", owner, f"{called(owner)} waits for the pods that it preempted to leave")
+        if self._has_room(pod) or plan is None:
+            return passing("binding", owner, f"kube-scheduler has yet to place {called(owner)}")
+        if isinstance(plan, PlannedNodeClaim):
+            if exceeded_limit(self.inquiry.karpenter, plan.pool):
+                return limits_cause(self.reach, plan.pool)
+            return passing("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
+        if not isinstance(plan, StateNode):
+            return self._of_refusals(pod, plan)
+        if not plan.initialized:
+            return passing("starting", f"nodepool/{plan.pool}", f"a node of NodePool {plan.pool} is starting")
+        if pod.shape not in self._not_bound:
+            self._not_bound[pod.shape] = why_not_bound(self.inquiry, pod, plan)
+        return self._not_bound[pod.shape]
+
+    @cached_property
+    def _plans(self) -> dict[LivePod, PlannedNodeClaim | StateNode | tuple[Refusal, ...]]:
+        solution = self.inquiry.provisioning
+        return {
+            **{pod: claim for claim in solution.claims for pod in claim.pods},
+            **{pod: node for node, pods in solution.existing.items() for pod in pods},
+            **solution.failures,
+        }
+
+    def _has_room(self, pod: LivePod) -> bool:
+        key = (pod.shape, pod.spec.volumes)
+        if key not in self._feasible:
+            self._feasible[key] = bool(self.inquiry.scheduler.feasible(pod))
+        return self._feasible[key]
+
+    def _of_refusals(self, pod: LivePod, refusals: tuple[Refusal, ...]) -> Cause:
+        key = (pod.shape, owner_of(pod), pod.spec.volumes, *((r.kind, r.key, r.pool) for r in refusals))
+        if key not in self._refused:
+            self._refused[key] = why_unschedulable(self.reach, pod, refusals)
+        return self._refused[key]
+
+    def _of_daemon(self, pod: LivePod) -> Cause:
+        owner, node = owner_of(pod), self.cluster.nodes.by_name.get(pod.spec.pinned_to)
+        name, scheduler = called(owner), self.inquiry.scheduler
+        if node is None or not node.initialized or node.leaving or pod.nominated_to or scheduler.feasible(pod):
+            return passing("starting", owner, f"{name} waits for its node to start, go or make room")
+        neighbours = {owner_of(held): held.shape for held in node.pods.values()}
+        if clash := port_clash(owner, pod.shape, neighbours) or repelled_daemon(self.reach, pod, node):
+            return clash
+        reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
+        text = (
+            f"its nodes {reason} ({requested(pod.shape)}), Karpenter never launches or resizes a node for a DaemonSet, "
+            f"and its priority of {pod.shape.priority} preempts nothing there"
+        )
+        advice = f"Give {name} a higher priorityClassName, such as system-node-critical, or replace those nodes."
+        plain = Cause("daemonset-no-room", owner, pod_field(owner, "priorityClassName"), text, advice)
+        return uncounted_daemon(self.inquiry, node.pool, [owner]) or plain
+
+    def of_drain(self, node: StateNode) -> BlockerCause:
+        blames = [blame for pod in node.pods.values() if (blame := self.of_eviction(node, pod))]
+        idle = BlockerCause(
+            passing("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping")
+        )
+        blame, claim = max(blames, key=lambda blame: blame.cause.lasting, default=idle), node.claim
+        if blames and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
+            left = format_duration(claim.deleting_ms + claim.grace_ms - self.cluster.now_ms)
+            text = f"{blame.cause.text}; the terminationGracePeriod ends the wait in {left}"
+            return BlockerCause(replace(blame.cause, text=text, lasting=self.inquiry.at_rest), blame.pod)
+        return blame
+
+    def of_eviction(self, node: StateNode, pod: LivePod) -> BlockerCause | None:
+        """What keeps a pod on a node that Karpenter is deleting, or that `kubectl drain` is emptying."""
+        is_left_alone = pod.shape.ignores_drain if node.deleting else pod.shape.is_node_bound
+        if is_left_alone:
+            return None
+        if node.deleting and is_protected(self.cluster, pod):
+            return BlockerCause(guards.protected_pod(self.inquiry, pod), pod)
+        return BlockerCause(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
+
+    def _of_pdbs(self, pod: LivePod) -> Cause:
+        if pod.shape not in self._not_evictable:
+            pdbs = self.cluster.pdb_index.selecting(pod.shape)
+            several = guards.overlapping_pdbs(owner_of(pod), pdbs) if len(pdbs) > 1 else None
+            self._not_evictable[pod.shape] = several or guards.strict_pdb(pdbs[0]) or self._of_exhausted(pdbs[0])
+        return self._not_evictable[pod.shape]
+
+    def _of_exhausted(self, pdb: PdbState) -> Cause:
+        pending = [pod for pod in pdb.pods.values() if pod.key in self.cluster.unbound]
+        if lasting := next((cause for cause in map(self.of_pod, pending) if cause.lasting), None):
+            waiting = counted(len(pending), "pod", "is", "are")
+            return lasting.after(f"{called(pdb.spec.key)} allows no eviction while {waiting} pending")
+        return guards.exhausted_pdb(self.inquiry, pdb)
+
+    def of_block(self, node: StateNode, block: DisruptionBlocker) -> BlockerCause:
+        """What keeps a node from being a candidate."""
+        if block.pod and block.kind == "pod-annotation":
+            return BlockerCause(guards.protected_pod(self.inquiry, block.pod), block.pod)
+        if block.pod:
+            return BlockerCause(self._of_pdbs(block.pod), block.pod)
+        if block.kind == "node-annotation":
+            return BlockerCause(guards.protected_node(self.inquiry, node))
+        if block.kind == "no-pool":
+            return BlockerCause(
+                Cause("no-pool", f"nodepool/{node.pool}", "", block.message, "Delete the node by hand.")
+            )
+        if block.kind == "nominated" and (blame := self._of_nomination(node)):
+            return blame
+        return BlockerCause(passing(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
+
+    def _of_nomination(self, node: StateNode) -> BlockerCause | None:
+        """A pod that is planned onto the node and never arrives renews the nomination for ever."""
+        for pod in self.inquiry.provisioning.existing.get(node, ()):
+            cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
+            if cause.lasting:
+                lead = f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"
+                return BlockerCause(cause.after(lead), pod)
+        return None
+
+    def of_budget(self, node: StateNode, reason: str) -> Cause | None:
+        """None if the node's pool has budget left."""
+        key = (node.pool, reason)
+        if self.inquiry.roster.budget_left(reason, node.bit)[node.pool]:
+            return None
+        if key not in self._out_of_budget:
+            pool = self.cluster.pools[node.pool]
+            closed = guards.closed_budget(self.inquiry, pool, reason)
+            self._out_of_budget[key] = closed or self._of_used_budget(node.pool, reason)
+        return self._out_of_budget[key]
+
+    def _of_used_budget(self, pool: str, reason: str) -> Cause:
+        nodes = [node for node in self.cluster.nodes if node.pool == pool and node.initialized and node.node]
+        unready = [node for node in nodes if node.node and not node.node.ready and not node.leaving]
+        used = guards.used_budget(self.cluster.pools[pool], reason, [n for n in nodes if n.leaving] + unready)
+        drains = (self.of_drain(node).cause for node in nodes if node.deleting)
+        if stuck := next((cause for cause in drains if cause.lasting), None):
+            return stuck.after(f"{used.text}, whose drain never ends")
+        if not unready:
+            return used
+        advice = "Repair or delete the nodes that are not Ready, or raise the budget."
+        return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
+
+    def of_drift(self, node: StateNode) -> BlockerCause:
+        candidate = self.inquiry.roster.candidates.get(node)
+        if candidate is None:
+            return self.of_block(node, self.inquiry.roster.blocks[node])
+        if candidate.pod_block and not candidate.is_drifted:
+            return self.of_block(node, candidate.pod_block)
+        if cause := self.of_budget(node, "Drifted"):
+            return BlockerCause(cause)
+        turn = BlockerCause(passing("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
+        return self._of_replacement(candidate) or turn
+
+    def _of_replacement(self, candidate: Candidate) -> BlockerCause | None:
+        """Once the allowance is spent, a node is taken to be stranded by a pod like one that stranded another."""
+        simulator = self.inquiry.simulator
+        if not self._allowance.spend(len(candidate.movable) + len(simulator.pending) + len(simulator.displaced)):
+            shapes = (pod.shape for pod in (*candidate.movable, *simulator.displaced[:100]))
+            return next(filter(None, map(self._stranding.get, shapes)), None)
+        solution = simulator.without([candidate])
+        if blame := self.of_failure(solution):
+            if blame.pod and blame.cause.lasting:
+                self._stranding[blame.pod.shape] = blame
+            return blame
+        over = next((new.pool for new in solution.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
+        return BlockerCause(limits_cause(self.reach, over)) if over else None
+
+    def of_failure(self, solution: SchedulingResults) -> BlockerCause | None:
+        """Why a disruption simulation failed, if it did."""
+        blames = [BlockerCause(self._of_refusals(pod, refusals), pod) for pod, refusals in solution.failures.items()]
+        if not blames:
+            return None
+        cause, pod = max(blames, key=lambda blame: blame.cause.lasting)
+        if pod and pod.node and pod.node.leaving:
+            cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
+        if cause.kind in _MAY_PASS and not self.inquiry.at_rest:
+            cause = replace(cause, lasting=False)
+        return BlockerCause(cause, pod)

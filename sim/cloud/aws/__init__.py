@@ -1,0 +1,7 @@
+"""The built-in EC2 catalog: a table of machines, and the instance types that a node class makes of them."""
+
+from sim.cloud.aws.catalog import build_catalog
+from sim.cloud.aws.families import built_in
+from sim.cloud.aws.machines import Machine, MachineTable
+
+__all__ = ["Machine", "MachineTable", "build_catalog", "built_in"]

@@ -1,0 +1,90 @@
+"""A node's capacity, and how much of it is left for pods, as Karpenter estimates them."""
+
+import functools
+import math
+from fractions import Fraction
+
+from sim.cloud.aws.images import IMAGES, Image
+from sim.cloud.aws.machines import Machine
+from sim.model.pools import NodeClass
+from sim.model.resources import CPU, MEMORY, PODS, STORAGE, less, total_of
+from sim.model.scenario import CloudSettings
+from sim.model.units import GIB, MIB, parse_quantity
+from sim.model.values import Resources
+
+_GPU_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}
+_GRAVITON_HIDDEN_MIB = 64
+_GB = 10**9
+
+
+def capacity_of(machine: Machine, node_class: NodeClass, cloud: CloudSettings) -> Resources:
+    image = IMAGES[node_class.ami_family]
+    basics = {
+        CPU: machine.vcpus * 1000,
+        MEMORY: _memory(machine, cloud.vm_memory_overhead),
+        PODS: _pods(machine, node_class, image, cloud.reserved_enis),
+        STORAGE: machine.store_gb * _GB if node_class.raid0 and machine.store_gb else _disk_size(node_class, image),
+    }
+    return Resources(basics | _extended(machine, image))
+
+
+def allocatable_of(machine: Machine, node_class: NodeClass, capacity: Resources) -> Resources:
+    kubelet = node_class.kubelet
+    pods = _interface_pods(machine) if IMAGES[node_class.ami_family].reserves_by_interfaces else capacity[PODS]
+    kube_reserved = {CPU: _reserved_cpu(machine.vcpus), MEMORY: (255 + 11 * pods) * MIB, STORAGE: GIB}
+    eviction = {
+        MEMORY: _threshold(kubelet.eviction_hard.get("memory.available", "100Mi"), capacity[MEMORY]),
+        STORAGE: _threshold(kubelet.eviction_hard.get("nodefs.available", "10%"), capacity[STORAGE]),
+    }
+    overhead = total_of([kube_reserved | kubelet.kube_reserved, kubelet.system_reserved, eviction])
+    return Resources(less(capacity, overhead))
+
+
+def _memory(machine: Machine, vm_overhead: float) -> int:
+    mib = machine.memory_mib - (_GRAVITON_HIDDEN_MIB if machine.arch == "arm64" else 0)
+    return (mib - math.ceil(mib * vm_overhead)) * MIB
+
+
+def _pods(machine: Machine, node_class: NodeClass, image: Image, reserved_interfaces: int) -> int:
+    pods, per_core = node_class.kubelet.max_pods, node_class.kubelet.pods_per_core or 0
+    if pods is None:
+        pods = image.default_pods or _interface_pods(machine, reserved_interfaces)
+    return min(pods, per_core * machine.vcpus) if per_core > 0 and image.honours_pods_per_core else pods
+
+
+def _interface_pods(machine: Machine, reserved_interfaces: int = 0) -> int:
+    """Each interface keeps one address for itself; aws-node and kube-proxy use the host's network and need none."""
+    usable = machine.interfaces - reserved_interfaces
+    return usable * (machine.addresses - 1) + 2 if usable > 0 else 0
+
+
+def _disk_size(node_class: NodeClass, image: Image) -> int:
+    disks = node_class.disks
+    roots = [disk for disk in disks if disk.root]
+    data = [disk for disk in disks if disk.device == image.data_device] if image.data_device else disks[-1:]
+    return next((disk.size for disk in (*roots, *data)), image.disk_size)
+
+
+def _extended(machine: Machine, image: Image) -> dict[str, int]:
+    amounts = {"vpc.amazonaws.com/pod-eni": machine.branch_interfaces, "vpc.amazonaws.com/efa": machine.efas}
+    if (gpus := machine.gpus) and gpus.maker in _GPU_RESOURCES:
+        amounts[_GPU_RESOURCES[gpus.maker]] = gpus.count
+    if (chips := machine.accelerators) and chips.neuron_cores:
+        amounts["aws.amazon.com/neuron"] = chips.count
+        amounts["aws.amazon.com/neuroncore"] = chips.count * chips.neuron_cores
+    if image.os_on(machine) == "windows":
+        amounts["vpc.amazonaws.com/PrivateIPv4Address"] = machine.addresses - 1
+    return {resource: amount for resource, amount in amounts.items() if amount}
+
+
+def _reserved_cpu(vcpus: int) -> int:
+    """6% of the first core, 1% of the second, 0.5% of the next two and 0.25% of the rest."""
+    return sum((60, 10, 5, 5)[:vcpus]) + max(vcpus - 4, 0) * 5 // 2
+
+
+@functools.lru_cache(maxsize=1024)
+def _threshold(written: str, capacity: int) -> int:
+    if not written.endswith("%"):
+        return parse_quantity(written)
+    percent = Fraction(written.removesuffix("%"))
+    return 0 if percent == 100 else math.ceil(capacity * percent / 100)  # to the kubelet, 100% turns the signal off

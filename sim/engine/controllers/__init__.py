@@ -1,0 +1,1 @@
+"""One file for each controller. Each owns its timers, asks a decider, and emits events."""

@@ -1,0 +1,1 @@
+"""What the cloud does of its own accord."""

@@ -1,0 +1,66 @@
+"""Karpenter's interruption controller, and the queue that it polls."""
+
+from collections import deque
+from typing import NamedTuple
+
+from sim.engine.controller import Controller, TimerKind
+from sim.engine.controllers.cloud.instances import UNAVAILABLE_MS
+from sim.engine.world import World
+from sim.karpenter.compute import ComputeClock
+from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
+from sim.model.units import MINUTE
+from sim.state import events
+from sim.state.records import StateNode
+
+POLL_MS = 50
+"""An assumption: one receive and the deletes that follow it."""
+RETENTION_MS = 5 * MINUTE
+_UNAVAILABLE_FOR = {"spot": UNAVAILABLE_MS, "reservation": MINUTE}
+
+
+class QueuedMessage(NamedTuple):
+    sent: events.InterruptionSent
+    at_ms: int
+    seq: int
+
+
+class Interruption(Controller):
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._messages: deque[QueuedMessage] = deque()
+        self._free_at_ms = 0
+        world.on(self._receive, events.InterruptionSent)
+
+    def _receive(self, event: events.InterruptionSent) -> None:
+        self._messages.append(QueuedMessage(event, self.world.now, self.cluster.seq))
+        self._plan_poll()
+
+    def _plan_poll(self) -> None:
+        if self._messages:
+            self.by(max(self.world.now, self._free_at_ms), "the interruption queue", None, TimerKind.WORK, self._poll)
+
+    def _poll(self, _: None) -> None:
+        while self._messages and self.world.now - self._messages[0].at_ms > RETENTION_MS:
+            self._drop(self._messages.popleft(), "it outlived the queue's retention")
+        batch = [self._messages.popleft() for _ in range(min(MESSAGES_PER_POLL, len(self._messages)))]
+        karpenter, stopwatch = self.world.karpenter, ComputeClock(self.world.karpenter)
+        nodes = find_nodes(karpenter, [message.sent.instance for message in batch], stopwatch) if batch else []
+        for message, node in zip(batch, nodes, strict=True):
+            if node is None:
+                self._drop(message, "no NodeClaim has this instance")
+            else:
+                self._handle(message, node)
+        self._free_at_ms = self.world.now + POLL_MS + stopwatch.ms
+        self._plan_poll()
+
+    def _drop(self, message: QueuedMessage, reason: str) -> None:
+        self.emit(events.InterruptionDropped(message.sent.node, message.sent.kind, reason), message.seq)
+
+    def _handle(self, message: QueuedMessage, node: StateNode) -> None:
+        """Deletion asks no budget. The provisioner finds a replacement while the drain runs."""
+        kind, now = message.sent.kind, self.world.now
+        handled = self.emit(events.InterruptionHandled(node.id, kind, now - message.at_ms), message.seq)
+        if kind in _UNAVAILABLE_FOR:
+            self.emit(events.OfferingsMarked((node.offering,), now + _UNAVAILABLE_FOR[kind]), handled)
+        if kind not in ("rebalance", "no-op") and not node.deleting:
+            self.emit(events.NodeDeleting(node.id, "interrupted"), handled)

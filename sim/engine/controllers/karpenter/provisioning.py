@@ -1,0 +1,119 @@
+"""Karpenter's provisioner: when a pass runs, and what it leaves behind."""
+
+from sim.engine.controller import Controller, TimerKind, next_tick
+from sim.engine.world import World
+from sim.karpenter.movable import is_provisionable
+from sim.karpenter.provisioning import exceeded_limit, node_claim, nomination_ms, provision
+from sim.karpenter.scheduling.refusals import describe
+from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
+from sim.model.units import SECOND
+from sim.state import events
+from sim.state.records import LivePod, StateNode
+
+RETRIGGER_MS = 10 * SECOND
+
+
+class Provisioning(Controller):
+    """A new pod or a newly tainted node opens a batch. While any remain, a pass follows every 10 s."""
+
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self.settings = world.scenario.karpenter
+        self._opened_ms: int | None = None
+        self._last_pass_ms = 0
+        self._retrying = False
+        self._solving = False
+        self._triggered_meanwhile = False
+        self._awaited: dict[StateNode, None] = {}
+        self._refused: dict[LivePod, None] = {}
+        world.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
+        world.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
+        world.on(lambda _: self._trigger(), events.DisruptionStarted)
+
+    def _notice_pod(self, pod: LivePod) -> None:
+        if is_provisionable(pod) and pod.key in self.cluster.unbound:
+            self._trigger()
+
+    def _notice_node(self, node: StateNode) -> None:
+        if node.deleting and node.command is None:
+            self._trigger()
+
+    def _trigger(self) -> None:
+        now = self.world.now
+        if self._solving:
+            self._triggered_meanwhile = True
+            return
+        if self._opened_ms is None:
+            self._count_skipped_passes(now + 1)  # one that is due now may have come before the trigger
+            self._opened_ms = now
+            self.cancel("the retry")
+        closing_ms = min(now + self.settings.batch_idle_ms, self._opened_ms + self.settings.batch_max_ms)
+        self.at(closing_ms, "a batch of pods", None, TimerKind.WORK, self._pass)
+
+    def _count_skipped_passes(self, before_ms: int) -> None:
+        """Passes over an unchanged cluster are not run, but each would have renewed the nominations."""
+        if self._retrying:
+            self._last_pass_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, before_ms) - RETRIGGER_MS
+
+    def _retry_after_change(self) -> None:
+        """A pass that is due at this very instant is taken to have come before the change."""
+        if self._retrying and self._opened_ms is None and not self._solving:
+            at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now + 1)
+            self.at(at_ms, "the retry", None, TimerKind.RETRY, self._retry)
+
+    def _retry(self, _: None) -> None:
+        self._count_skipped_passes(self.world.now)
+        self._pass(None)
+
+    def _pass(self, _: None) -> None:
+        """While any NodeClaim has yet to launch, the pass is skipped and its trigger is lost."""
+        cluster, self._opened_ms = self.cluster, None
+        wanted = bool(cluster.nodes.leaving) or any(map(is_provisionable, cluster.unbound.values()))
+        solution = provision(self.world.karpenter) if wanted and not cluster.nodes.unlaunched else None
+        self._retrying = wanted
+        if solution and solution.spent_ms:
+            self._solving, stake = True, TimerKind.WORK if solution.claims and not cluster.outages else TimerKind.RETRY
+            self.at(self.world.now + solution.spent_ms, "a solve", None, stake, lambda _: self._finish(solution))
+        else:
+            self._finish(solution)
+
+    def _finish(self, solution: SchedulingResults | None) -> None:
+        self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, solution.existing if solution else ())))
+        if solution:
+            self.world.note_timeout("provisioning", solution.untried)
+            self._act_on(solution)
+        self._last_pass_ms, self._solving = self.world.now, False
+        if self._retrying and self._retry_after_change not in self.world.at_next_event:
+            self.world.at_next_event.append(self._retry_after_change)
+        if self._retrying and self.world.runs_idle_passes:
+            self.at(self.world.now + RETRIGGER_MS, "the retry", None, TimerKind.IDLE, self._retry)
+        if self._triggered_meanwhile:
+            self._triggered_meanwhile = False
+            self._trigger()
+
+    def _nominate(self, nodes: dict[StateNode, None]) -> None:
+        released = sorted(node.id for node in self._awaited if node not in nodes and self.cluster.nodes.holds(node))
+        if released:
+            until_ms = self._last_pass_ms + nomination_ms(self.settings)
+            self.emit(events.NodesNominated(tuple(released), until_ms, ends_wait=True))
+        if added := sorted(node.id for node in nodes if not node.awaited):
+            self.emit(events.NodesAwaited(tuple(added)))
+        self._awaited = nodes
+
+    def _act_on(self, solution: SchedulingResults) -> None:
+        reasons = {pod: describe(refusals) for pod, refusals in solution.failures.items()}
+        over = {claim.pool.name: exceeded_limit(self.world.karpenter, claim.pool) for claim in solution.claims}
+        for claim in solution.claims:
+            if over[claim.pool.name]:
+                reasons.update(dict.fromkeys(claim.pods, over[claim.pool.name]))
+            else:
+                self._create(claim)
+        for pod in self._refused | dict.fromkeys(reasons):
+            if self.cluster.pods.get(pod.key) is pod and pod.refusal != reasons.get(pod, ""):
+                self.emit(events.ProvisioningFailed(pod.key, reasons.get(pod, "")), pod.last_event)
+        self._refused = dict.fromkeys(reasons)
+
+    def _create(self, claim: PlannedNodeClaim) -> None:
+        first = claim.pods[0]
+        created = events.NodeClaimCreated(node_claim(self.world.karpenter, claim), tuple(pod.key for pod in claim.pods))
+        self.emit(created, first.node.last_event if first.node else first.last_event)

@@ -1,0 +1,1 @@
+"""The controllers of Kubernetes itself, and the kubelet."""

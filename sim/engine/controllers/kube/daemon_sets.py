@@ -1,0 +1,124 @@
+"""The DaemonSet controller."""
+
+from collections import defaultdict
+
+from sim.engine.controller import Controller, TimerKind
+from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
+from sim.engine.world import World
+from sim.kube.daemon_sets import may_stay, should_start
+from sim.kube.deployments import is_available
+from sim.model.nodes import Node
+from sim.model.units import share_of
+from sim.state import events
+from sim.state.records import LivePod, StateNode, WorkloadState
+
+
+class DaemonSets(Controller):
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._pods: defaultdict[str, list[LivePod]] = defaultdict(list)
+        """By the name of the Node that each is meant for."""
+        edits = (events.NodeFound, events.NodeRegistered, events.NodeReady, events.NodeInitialized, events.NodeEdited)
+        world.on_node(self._notice_node, *edits, events.NodeRemoved)
+        world.on(self._notice_restored, events.DisruptionEnded)
+        world.on(self._notice_object, events.ObjectApplied, events.WorkloadRestarted)
+        world.on_pod(self._notice_created, events.PodCreated)
+        world.on_pod(self._notice_gone, events.PodRemoved, events.PodLost)
+        world.on_pod(self._notice_ready, events.PodReady)
+
+    def _notice_node(self, state: StateNode) -> None:
+        if state.node and (self.cluster.daemon_sets or state.node.name in self._pods):
+            self.soon("the daemons", state.node.name, self._sync_node)
+
+    def _notice_restored(self, event: events.DisruptionEnded) -> None:
+        for node in filter(None, map(self.cluster.nodes.by_id.get, event.nodes)):
+            self._notice_node(node)
+
+    def _notice_object(self, event: events.Event) -> None:
+        if workload := self.cluster.daemon_sets.get(event.subject):
+            for node in self.cluster.nodes:
+                self._notice_node(node)
+            self.soon("the rollout", workload, self._roll)
+
+    def _notice_created(self, pod: LivePod) -> None:
+        if pod.shape.is_daemon:
+            self._pods[_node_name(pod)].append(pod)
+
+    def _notice_gone(self, pod: LivePod) -> None:
+        if pod.shape.is_daemon:
+            self._pods[_node_name(pod)].remove(pod)
+            self.soon("the daemons", _node_name(pod), self._sync_node)
+            if pod.workload and pod.workload.is_rolling:  # last, so that a replacement counts as unavailable
+                self.at(self.world.now, "the rollout", pod.workload, TimerKind.WORK, self._roll)
+
+    def _notice_ready(self, pod: LivePod) -> None:
+        workload = pod.workload
+        if pod.shape.is_daemon and workload and workload.spec and workload.is_rolling:
+            available_ms = self.world.now + workload.spec.rollout.min_ready_ms
+            self.by(
+                available_ms,
+                "minReadySeconds",
+                (workload, available_ms),
+                TimerKind.WORK,
+                lambda due: self._roll(due[0]),
+            )
+
+    def _sync_node(self, name: str) -> None:
+        """A pod is replaced only once it is gone."""
+        state = self.cluster.nodes.by_name.get(name)
+        if state is None or state.node is None:
+            for pod in self._pods[name]:
+                delete_pod(self.world, pod, "node-gone")
+            if not self._pods[name]:
+                del self._pods[name]
+            return
+        for workload in self.cluster.daemon_sets.values():
+            shape, own = workload.revisions[workload.revision].shape, self._own(workload, name)
+            if not own and should_start(shape, state.node):
+                self._create(workload, state.node)
+            elif own and not may_stay(shape, state.node):
+                for pod in own:
+                    delete_pod(self.world, pod, "scaled-down")
+
+    def _own(self, workload: WorkloadState, name: str) -> list[LivePod]:
+        return [pod for pod in self._pods[name] if pod.workload is workload]
+
+    def _create(self, workload: WorkloadState, node: Node) -> None:
+        key = generated_key(self.world, workload.key.partition("/")[2], workload.key)
+        shape = workload.revisions[workload.revision].shape
+        create_pod(self.world, key, shape, workload.key, revision=workload.revision, pinned_to=node.name)
+
+    def _roll(self, workload: WorkloadState) -> None:
+        if workload.spec is None or workload.spec.rollout.strategy == "OnDelete":
+            return
+        rollout, now, pods = workload.spec.rollout, self.world.now, list(workload.pods.values())
+        nodes = len({_node_name(pod) for pod in pods})
+        old = [pod for pod in pods if pod.active and pod.spec.revision != workload.revision]
+        if surge := share_of(rollout.max_surge, nodes, round_up=True):
+            self._surge(workload, old, surge)
+            return
+        room = max(1, share_of(rollout.max_unavailable, nodes, round_up=True))
+        room -= sum(not is_available(pod, rollout, now) for pod in pods)
+        for pod in old:
+            if not pod.ready or room > 0:
+                room -= bool(pod.ready)
+                delete_pod(self.world, pod, "rolled-out")
+
+    def _surge(self, workload: WorkloadState, old: list[LivePod], room: int) -> None:
+        """The new pod starts beside the old one, which goes once the new is available."""
+        assert workload.spec
+        fresh = {_node_name(pod): pod for pod in workload.revisions[workload.revision].pods.values()}
+        for pod in [pod for pod in old if _node_name(pod) in fresh]:
+            if is_available(fresh[_node_name(pod)], workload.spec.rollout, self.world.now):
+                delete_pod(self.world, pod, "rolled-out")
+            else:
+                room -= 1
+        for pod in [pod for pod in old if _node_name(pod) not in fresh][: max(0, room)]:
+            if pod.node and pod.node.node:
+                self._create(workload, pod.node.node)
+            else:
+                delete_pod(self.world, pod, "rolled-out")
+
+
+def _node_name(pod: LivePod) -> str:
+    return pod.spec.pinned_to or pod.spec.node

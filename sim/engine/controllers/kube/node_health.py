@@ -1,0 +1,62 @@
+"""Nodes that fall silent, and the eviction of pods by NoExecute taints."""
+
+from sim.engine.controller import Controller, TimerKind
+from sim.engine.controllers.pod_steps import delete_pod, remove_node
+from sim.engine.world import World
+from sim.kube.taint_eviction import DEFAULT_TOLERATION_MS, tolerated_for_ms
+from sim.model.units import FOREVER, SECOND
+from sim.state import events
+from sim.state.records import LivePod, StateNode
+
+SILENCE_MS = 50 * SECOND
+
+
+class NodeHealth(Controller):
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        world.on(self._notice_silence, events.InstanceGone)
+        world.on_node(self._plan_evictions, events.NodeEdited, events.NodeUnreachable, events.NodeReady)
+        world.on_node(self._forget_node, events.NodeRemoved)
+        world.on_pod(self._plan_eviction, events.PodBound, events.PodCreated)
+        world.on_pod(self._forget_pod, events.PodRemoved, events.PodLost, events.PodSucceeded)
+
+    def _notice_silence(self, event: events.InstanceGone) -> None:
+        if event.reason == "outage":
+            node = self.cluster.nodes[event.node]
+            self.at(self.world.now + SILENCE_MS, "the loss", node, TimerKind.WORK, self._mark_unreachable)
+
+    def _mark_unreachable(self, node: StateNode) -> None:
+        if node.node is None:
+            remove_node(self.world, node)
+            return
+        self.world.cause = self.emit(events.NodeUnreachable(node.id))
+        for pod in [pod for pod in node.pods.values() if pod.healthy]:
+            self.emit(events.PodNotReady(pod.key))
+        self.at(self.world.now + DEFAULT_TOLERATION_MS, "the loss", node, TimerKind.WORK, self._remove)
+
+    def _remove(self, node: StateNode) -> None:
+        remove_node(self.world, node)
+
+    def _plan_evictions(self, node: StateNode) -> None:
+        for pod in node.pods.values():
+            self._plan_eviction(pod)
+
+    def _plan_eviction(self, pod: LivePod) -> None:
+        node = pod.node and pod.node.node
+        stay_ms = tolerated_for_ms(pod.shape, node.taints) if node and node.taints else FOREVER
+        if stay_ms == FOREVER:
+            self._forget_pod(pod)
+        else:
+            self.by(self.world.now + stay_ms, "the end of the toleration", pod, TimerKind.WAIT, self._evict)
+
+    def _evict(self, pod: LivePod) -> None:
+        if pod.node and pod.node.running_since_ms is None and pod.active:
+            self.emit(events.PodLost(pod.key))
+        else:
+            delete_pod(self.world, pod, "tainted")
+
+    def _forget_node(self, node: StateNode) -> None:
+        self.cancel("the loss", node)
+
+    def _forget_pod(self, pod: LivePod) -> None:
+        self.cancel("the end of the toleration", pod)

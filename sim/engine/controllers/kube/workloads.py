@@ -1,0 +1,149 @@
+"""The controllers of Deployments, ReplicaSets, StatefulSets and Jobs, and of pods whose owner is not modelled."""
+
+from sim.engine.controller import Controller, TimerKind
+from sim.engine.controllers.kube.storage import claim_volumes
+from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
+from sim.engine.world import World
+from sim.kube import deployments, jobs, stateful_sets
+from sim.model.workloads import Workload
+from sim.state import events
+from sim.state.events.pods import INTENDED
+from sim.state.records import LivePod, Revision, WorkloadState
+
+_LEAVING = (events.PodDeleting, events.PodEvicted, events.PodLost)
+
+
+class Workloads(Controller):
+    def __init__(self, world: World) -> None:
+        super().__init__(world)
+        self._sized_for: dict[WorkloadState, int] = {}
+        self._rolled_out: dict[WorkloadState, Revision] = {}
+        """The last template that all of a StatefulSet's pods had, which those below its partition keep."""
+        changes = (events.ObjectApplied, events.ObjectDeleted, events.WorkloadScaled, events.WorkloadRestarted)
+        world.on(self._notice_object, *changes)
+        world.on_pod(self._notice_pod, *_LEAVING, events.PodRemoved, events.PodSucceeded)
+        world.on_pod(self._notice_ready, events.PodReady)
+        world.on_pod(self._notice_gap, *_LEAVING, events.PodRemoved)
+        self._replaced: set[LivePod] = set()
+
+    def _notice_object(self, event: events.Event) -> None:
+        if workload := self.cluster.workloads.get(event.subject):
+            self.soon("the sync", workload, self._sync)
+
+    def _notice_pod(self, pod: LivePod) -> None:
+        if pod.workload and pod.workload.spec and not pod.shape.is_daemon:
+            self.soon("the sync", pod.workload, self._sync)
+
+    def _notice_ready(self, pod: LivePod) -> None:
+        workload = pod.workload
+        if workload and workload.spec and (workload.kind == "StatefulSet" or workload.is_rolling):
+            available_ms = self.world.now + workload.spec.rollout.min_ready_ms
+            self.by(
+                available_ms,
+                "minReadySeconds",
+                (workload, available_ms),
+                TimerKind.WORK,
+                lambda due: self._sync(due[0]),
+            )
+
+    def _sync(self, workload: WorkloadState) -> None:
+        spec = workload.spec
+        if spec is None:
+            self._collect(workload)
+        elif spec.kind in ("Deployment", "ReplicaSet"):
+            self._sync_replicas(workload, spec)
+        elif spec.kind == "StatefulSet":
+            self._sync_stateful_set(workload, spec)
+        elif spec.kind == "Job":
+            self._sync_job(workload, spec)
+
+    def _collect(self, workload: WorkloadState) -> None:
+        for pod in list(workload.pods.values()) if workload.deleted else ():
+            delete_pod(self.world, pod, "owner-deleted")
+
+    def _create(self, workload: WorkloadState, spec: Workload, revision: Revision, key: str = "") -> None:
+        prefix = f"{spec.name}-{revision.name}" if spec.kind == "Deployment" else spec.name
+        key = key or generated_key(self.world, prefix, workload.key)
+        volumes = claim_volumes(self.world, spec, key)
+        create_pod(self.world, key, revision.shape, workload.key, revision=revision.name, volumes=volumes)
+
+    def _sync_replicas(self, workload: WorkloadState, spec: Workload) -> None:
+        """A ReplicaSet on its own never rolls: a changed template is only for the pods that it makes from then on."""
+        if spec.kind == "ReplicaSet":
+            newest = workload.revisions[workload.revision]
+            for _ in range(workload.replicas - workload.active):
+                self._create(workload, spec, newest)
+            self._trim(
+                workload, [pod for pod in workload.pods.values() if pod.active], workload.replicas, "scaled-down"
+            )
+            return
+        if self._sized_for.setdefault(workload, workload.replicas) != workload.replicas:
+            self._sized_for[workload] = workload.replicas
+            self._resize(workload, spec, deployments.rescaled(workload, spec.rollout))
+        while sizes := deployments.next_sizes(workload, spec.rollout, self.world.now):
+            self._resize(workload, spec, sizes)
+        self._resize(workload, spec, {})
+
+    def _resize(self, workload: WorkloadState, spec: Workload, sizes: deployments.Sizes) -> None:
+        for revision, replicas in sizes.items():
+            self.emit(events.ReplicaSetScaled(workload.key, revision.name, replicas))
+        for revision in workload.revisions.values():
+            for _ in range(revision.replicas - len(revision.pods)):
+                self._create(workload, spec, revision)
+            if len(revision.pods) > revision.replicas:
+                reason = "scaled-down" if revision.name == workload.revision else "rolled-out"
+                self._trim(workload, list(revision.pods.values()), revision.replicas, reason)
+
+    def _trim(self, workload: WorkloadState, pods: list[LivePod], keep: int, reason: str) -> None:
+        if len(pods) > keep:
+            for pod in deployments.in_deletion_order(workload, pods, self.world.now)[: len(pods) - keep]:
+                delete_pod(self.world, pod, reason)
+
+    def _sync_stateful_set(self, workload: WorkloadState, spec: Workload) -> None:
+        step = stateful_sets.next_step(workload, spec, self.world.now)
+        newest = workload.revisions[workload.revision]
+        if len(newest.pods) == workload.replicas and not workload.is_rolling:
+            self._rolled_out[workload] = newest
+        current = self._rolled_out.get(workload) or next(iter(workload.revisions.values()))
+        for ordinal in step.create:
+            if (key := f"{spec.name}-{ordinal}") not in self.cluster.pods:
+                self._create(workload, spec, current if ordinal < spec.rollout.partition else newest, key)
+        for pod in step.surplus:
+            delete_pod(self.world, pod, "scaled-down")
+        for pod in step.outdated:
+            delete_pod(self.world, pod, "rolled-out")
+
+    def _sync_job(self, job: WorkloadState, spec: Workload) -> None:
+        batch = spec.batch
+        assert batch
+        if not job.finished and (succeeded := jobs.outcome_of(job, batch)) is not None:
+            self.emit(events.JobFinished(job.key, succeeded))
+        missing = jobs.wanted_pods(job, batch) - (len(job.pods) if batch.ignores_disruption else job.active)
+        if missing > 0 and self.world.now < jobs.may_create_at_ms(job):
+            self.at(jobs.may_create_at_ms(job), "the back-off", job, TimerKind.WAIT, self._sync)
+            return
+        for _ in range(missing):
+            self._create(job, spec, job.revisions[job.revision])
+        if (surplus := job.active - jobs.wanted_pods(job, batch)) > 0:
+            for pod in jobs.surplus_pods(job, surplus):
+                delete_pod(self.world, pod, "scaled-down")
+
+    def _notice_gap(self, pod: LivePod) -> None:
+        """An owner that karpsim does not model is taken to replace each pod that it loses, once."""
+        owner, gone = pod.workload, self.cluster.pods.get(pod.key) is not pod
+        if owner is None or owner.spec or owner.deleted or pod.shape.is_node_bound or pod.deletion_reason in INTENDED:
+            return
+        due = gone or pod.shape.controller != "StatefulSet"
+        if due and pod.deletion_reason and pod not in self._replaced:
+            self._replaced.add(pod)
+            self.soon("the replacement", pod, self._replace)
+        if gone:
+            self._replaced.discard(pod)
+
+    def _replace(self, pod: LivePod) -> None:
+        spec, keeps_name = pod.spec, pod.shape.controller == "StatefulSet"
+        prefix = spec.member or spec.owner.partition("/")[2]
+        key = pod.key if keeps_name else generated_key(self.world, prefix, spec.owner)
+        create_pod(
+            self.world, key, pod.shape, spec.owner, revision=spec.revision, member=spec.member, volumes=spec.volumes
+        )

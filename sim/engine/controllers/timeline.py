@@ -1,0 +1,170 @@
+"""Plays the timeline and the traces."""
+
+import heapq
+import math
+from collections.abc import Callable
+from typing import Any
+
+from sim.engine.controller import Controller, TimerKind
+from sim.engine.controllers.karpenter.lifecycle import Lifecycle
+from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
+from sim.engine.world import World
+from sim.model import taints, timeline
+from sim.model.labels import RESERVED, SPOT
+from sim.model.nodes import instance_id
+from sim.model.pools import NodePool
+from sim.model.units import format_duration
+from sim.model.values import Labels, fingerprint
+from sim.state import events
+from sim.state.given import events_of
+from sim.state.records import StateNode, WorkloadState
+
+
+class Timeline(Controller):
+    def __init__(self, world: World, lifecycle: Lifecycle, *, initial_only: bool = False) -> None:
+        super().__init__(world)
+        scenario = world.scenario
+        self.shapes = {shape.id: shape for shape in scenario.shapes}
+        later = [] if initial_only else [scenario.timeline, *(trace.actions() for trace in scenario.traces)]
+        self.actions = heapq.merge([scenario.initial], *later, key=lambda action: action.at_ms)
+        self.handlers: dict[type, Callable[[Any], None]] = {
+            timeline.Apply: self._apply,
+            timeline.Delete: self._delete,
+            timeline.Scale: self._scale,
+            timeline.Restart: self._restart,
+            timeline.DeletePods: self._delete_pods,
+            timeline.Drift: self._drift,
+            timeline.Interrupt: self._interrupt,
+            timeline.Outage: self._outage,
+            timeline.EditNodes: self._edit_nodes,
+            timeline.NeverRegister: lifecycle.doom,
+            timeline.Arrive: self._arrive,
+            timeline.Depart: self._depart,
+            timeline.SpotPrices: self._reprice,
+            timeline.ReadMeters: self._read_meters,
+        }
+        self._advance()
+
+    def _advance(self) -> None:
+        self.action = next(self.actions, None)
+        if self.action:
+            self.at(self.action.at_ms, "the next input", None, TimerKind.INPUT, self._play)
+
+    def _play(self, _: None) -> None:
+        self.world.last_input_ms = self.world.now
+        self.handlers[type(self.action)](self.action)
+        self._advance()
+
+    def _no_effect(self, what: str) -> None:
+        self.world.warn(f"{what} had no effect", f"first at {format_duration(self.world.now)}")
+
+    def _apply(self, action: timeline.Apply) -> None:
+        for event in events_of(action, self.cluster, self.shapes, self.world.provider.price_of):
+            self.emit(event)
+        for pool in (found for found in action.objects if isinstance(found, NodePool)):
+            table, wanted = self.world.provider.table(pool), pool.node_requirements
+            if not (table.intersecting(wanted) and table.outlets_for(wanted)):
+                self.world.warn(f"{pool.key} matches no instance type on offer", "`karpsim lint` says why")
+
+    def _delete(self, action: timeline.Delete) -> None:
+        kind, _, name = action.target.partition("/")
+        if action.target in self.cluster.objects:
+            self.emit(events.ObjectDeleted(action.target))
+        elif kind == "pod" and name in self.cluster.pods:
+            delete_pod(self.world, self.cluster.pods[name], "deleted")
+        elif kind in ("node", "nodeclaim") and (node := self.cluster.nodes.find(name)) and not node.deleting:
+            self.emit(events.NodeDeleting(node.id, "deleted"))
+        else:
+            self._no_effect(f"{action.target} did not exist, so deleting it")
+
+    def _workload(self, key: str, verb: str) -> WorkloadState | None:
+        workload = self.cluster.workloads.get(key)
+        if workload and workload.spec:
+            return workload
+        self._no_effect(f"{key} did not exist, so {verb} it")
+        return None
+
+    def _scale(self, action: timeline.Scale) -> None:
+        if (workload := self._workload(action.target, "scaling")) and workload.spec:
+            replicas = action.replicas and max(action.replicas, workload.spec.min_replicas)
+            if replicas != workload.replicas:
+                self.emit(events.WorkloadScaled(action.target, replicas))
+
+    def _restart(self, action: timeline.Restart) -> None:
+        if workload := self._workload(action.target, "restarting"):
+            self.emit(events.WorkloadRestarted(action.target, fingerprint([workload.revision, action.at_ms])))
+
+    def _delete_pods(self, action: timeline.DeletePods) -> None:
+        workload = self.cluster.workloads.get(action.target)
+        pods = [pod for pod in workload.pods.values() if pod.active] if workload else []
+        for pod in self.world.luck.shuffled(pods, f"delete at {action.at_ms}")[: action.count]:
+            delete_pod(self.world, pod, "deleted")
+        if not pods:
+            self._no_effect(f"{action.target} had no pods, so deleting one")
+
+    def _drift(self, action: timeline.Drift) -> None:
+        nodes = self._pick(timeline.NodePick(node_pool=action.node_pool), "a drift", lambda node: bool(node.claim))
+        for node in nodes:
+            self.emit(events.InstanceOutdated(node.id))
+
+    def _interrupt(self, action: timeline.Interrupt) -> None:
+        needed = {"spot": SPOT, "rebalance": SPOT, "reservation": RESERVED}.get(action.kind)
+
+        def may_get_it(node: StateNode) -> bool:
+            named = bool(action.nodes.name)
+            return named or (node.claim is not None and not node.deleting and needed in (None, node.offering[2]))
+
+        for node in self._pick(action.nodes, f"a {action.kind} interruption", may_get_it):
+            described = node.claim or node.node
+            self.emit(
+                events.InterruptionSent(node.id, action.kind, instance_id(described.provider_id) if described else "")
+            )
+
+    def _outage(self, action: timeline.Outage) -> None:
+        self.emit(events.OutageStarted(action))
+        offered = (kind.name for pool in self.cluster.pools.values() for kind in self.world.provider.table(pool).types)
+        if action.instance_type and action.instance_type not in offered:
+            self._no_effect(f"{action.instance_type} is no instance type on offer, so its outage")
+
+    def _reprice(self, action: timeline.SpotPrices) -> None:
+        self.emit(events.SpotPricesChanged(action.prices))
+
+    def _read_meters(self, action: timeline.ReadMeters) -> None:
+        self.emit(events.MetersRead(action.mark))
+
+    def _edit_nodes(self, action: timeline.EditNodes) -> None:
+        for state in self._pick(action.nodes, "an edit of nodes", lambda node: bool(node.node) and not node.deleting):
+            node = state.node
+            assert node
+            labels = Labels((k, v) for k, v in (node.labels | action.labels).items() if k not in action.remove_labels)
+            cordoned = action.drain or (node.cordoned if action.cordon is None else action.cordon)
+            kept = taints.without(node.taints, (*action.taints, *action.remove_taints, taints.UNSCHEDULABLE))
+            tainted = (*kept, *action.taints, taints.UNSCHEDULABLE) if cordoned else (*kept, *action.taints)
+            self.emit(
+                events.NodeEdited(state.id, labels, tainted, cordoned, action.drain or (state.draining and cordoned))
+            )
+
+    def _pick(self, pick: timeline.NodePick, what: str, suits: Callable[[StateNode], bool]) -> list[StateNode]:
+        among = filter(None, [self.cluster.nodes.find(pick.name)]) if pick.name else self.cluster.nodes
+        nodes = [
+            node
+            for node in among
+            if node.running_since_ms is not None
+            and pick.node_pool in ("", node.pool)
+            and pick.instance_type in ("", node.offering[0])
+            and pick.zone in ("", node.offering[1])
+            and suits(node)
+        ]
+        if not nodes:
+            self._no_effect(f"no node matched, so {what}")
+        count = pick.count if pick.share is None else math.ceil(round(pick.share * len(nodes), 9))
+        return nodes if count is None else self.world.luck.shuffled(nodes, f"pick at {self.world.now}")[:count]
+
+    def _arrive(self, action: timeline.Arrive) -> None:
+        taken = action.member in self.cluster.pods
+        key = generated_key(self.world, action.member, action.owner) if taken else action.member
+        create_pod(self.world, key, self.shapes[action.shape], action.owner, member=action.member)
+
+    def _depart(self, action: timeline.Depart) -> None:
+        if pod := self.cluster.members.get(action.member):
+            delete_pod(self.world, pod, "departed")

@@ -1,0 +1,107 @@
+"""Controllers of pods."""
+
+from sim.export import fields
+from sim.export.fields import Manifest, document, given
+from sim.export.shapes import pod_template
+from sim.model.selectors import Selector
+from sim.model.units import SECOND
+from sim.model.workloads import JobSpec, UpdateStrategy, VolumeTemplate, Workload
+
+REVISION = "karpsim/revision"
+"""An annotation that tells apart templates which differ only in what the model drops, such as an image."""
+
+_IGNORE_DISRUPTION = {"action": "Ignore", "onPodConditions": [{"type": "DisruptionTarget", "status": "True"}]}
+
+
+def api_version(kind: str) -> str:
+    return {"Job": "batch/v1", "CronJob": "batch/v1", "Node": "v1"}.get(kind, "apps/v1")
+
+
+def workload_manifest(workload: Workload, *, marked: bool = False) -> Manifest:
+    """If `marked`, its template names its revision, so that a change of that alone still rolls its pods."""
+    template = _template(workload, marked)
+    parent = workload.parent and fields.owned_by("batch/v1", "CronJob", workload.parent)
+    parts = _batch(workload, workload.batch, template) if workload.batch else {"spec": _replicated(workload, template)}
+    return document(api_version(workload.kind), workload.kind, workload.name, given(ownerReferences=parent), **parts)
+
+
+def autoscaler_manifest(workload: Workload) -> Manifest:
+    """Only its floor is modelled."""
+    target = {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name.partition("/")[2]}
+    ceiling = max(workload.min_replicas, workload.replicas or 0)
+    spec = {"scaleTargetRef": target, "minReplicas": workload.min_replicas, "maxReplicas": ceiling}
+    return document("autoscaling/v2", "HorizontalPodAutoscaler", workload.name, spec=spec)
+
+
+def mounts(claims: tuple[str, ...]) -> list[Manifest]:
+    return [
+        {"name": f"volume-{number}", "persistentVolumeClaim": {"claimName": key.partition("/")[2]}}
+        for number, key in enumerate(claims, start=1)
+    ]
+
+
+def claim_spec(storage_class: str | None) -> Manifest:
+    named = {} if storage_class is None else {"storageClassName": storage_class}
+    return named | {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+
+
+def _template(workload: Workload, marked: bool) -> Manifest:
+    template = pod_template(workload.template)
+    ephemeral = [_ephemeral(volume) for volume in workload.volume_templates if volume.ephemeral]
+    template["spec"] |= given(volumes=[*mounts(workload.volumes), *ephemeral])
+    if marked:
+        template["metadata"].setdefault("annotations", {})[REVISION] = workload.revision
+    return template
+
+
+def _ephemeral(volume: VolumeTemplate) -> Manifest:
+    return {"name": volume.name, "ephemeral": {"volumeClaimTemplate": {"spec": claim_spec(volume.storage_class)}}}
+
+
+def _replicated(workload: Workload, template: Manifest) -> Manifest:
+    """The spec of any kind but a Job or a CronJob."""
+    shape = workload.template
+    chosen = Selector(shape.labels) if workload.kind == "DaemonSet" else shape.controller_selector
+    claims = [
+        {"metadata": {"name": volume.name}, "spec": claim_spec(volume.storage_class)}
+        for volume in workload.volume_templates
+        if not volume.ephemeral
+    ]
+    rest = given(
+        minReadySeconds=workload.rollout.min_ready_ms // SECOND or None,
+        podManagementPolicy=not workload.ordered and "Parallel",
+        template=template,
+        volumeClaimTemplates=claims,
+    )
+    return given(replicas=workload.replicas) | fields.selector("selector", chosen) | _strategy(workload) | rest
+
+
+def _strategy(workload: Workload) -> Manifest:
+    if workload.kind == "ReplicaSet":
+        return {}
+    rollout, is_deployment = workload.rollout, workload.kind == "Deployment"
+    usual = UpdateStrategy() if is_deployment else UpdateStrategy(max_surge=0, max_unavailable=1)
+    rolling = given(
+        maxSurge=rollout.max_surge != usual.max_surge and rollout.max_surge,
+        maxUnavailable=rollout.max_unavailable != usual.max_unavailable and rollout.max_unavailable,
+        partition=rollout.partition or None,
+    )
+    strategy = given(type=rollout.strategy != usual.strategy and rollout.strategy, rollingUpdate=rolling)
+    return given(strategy=strategy) if is_deployment else given(updateStrategy=strategy)
+
+
+def _batch(workload: Workload, batch: JobSpec, template: Manifest) -> Manifest:
+    job = given(
+        parallelism=workload.replicas,
+        completions=batch.completions,
+        backoffLimit=batch.backoff_limit,
+        podFailurePolicy=batch.ignores_disruption and {"rules": [_IGNORE_DISRUPTION]},
+        template=template,
+    )
+    if workload.kind == "CronJob":
+        timing = given(schedule=batch.schedule, timeZone=batch.time_zone, concurrencyPolicy=batch.concurrency)
+        return {"spec": timing | given(suspend=batch.suspended, jobTemplate={"spec": job})}
+    is_complete = batch.succeeded >= (1 if batch.completions is None else batch.completions)
+    ended = batch.finished and [{"type": "Complete" if is_complete else "Failed", "status": "True"}]
+    status = given(succeeded=batch.succeeded or None, conditions=ended)
+    return {"spec": given(suspend=batch.suspended) | job, "status": status}

@@ -1,0 +1,65 @@
+"""Runs a scenario, and summarizes and stores the result. The API and the experiments share it."""
+
+import contextlib
+import os
+
+from msgspec.structs import replace
+
+from sim.analysis import expectations
+from sim.analysis.findings import HistoryObservers
+from sim.analysis.history import StoredRun
+from sim.analysis.summary import summarize
+from sim.cloud import aws
+from sim.engine import simulate
+from sim.engine.simulation import Progress
+from sim.model.plain import Json
+from sim.model.scenario import Scenario
+from sim.model.timeline import Apply
+from sim.state.log import Sink
+from sim.store.memory import MemoryRun
+from sim.store.runs import Recorder
+
+
+def run(
+    scenario: Scenario,
+    db: str | os.PathLike[str] | None = None,
+    *,
+    progress: Progress | None = None,
+    command: str | None = None,
+) -> StoredRun:
+    """Simulate, and keep every event in the database `db`, or in memory if that is None."""
+    if scenario.expect:
+        expectations.validate(scenario.expect, _blank_summary(scenario))
+    machines = None if scenario.catalogs else aws.built_in()
+    with _recording(db, scenario, machines, command) as recorder:
+        summary = summary_of(scenario, recorder.add, machines=machines, progress=progress)
+        summary["expectations"] = expectations.evaluate(scenario.expect, summary)
+        return StoredRun(recorder.finish(summary))
+
+
+def summary_of(
+    scenario: Scenario,
+    sink: Sink = lambda _: None,
+    *,
+    machines: aws.MachineTable | None = None,
+    progress: Progress | None = None,
+) -> Json:
+    """Simulate and summarize. The events go to `sink`, which by default discards them."""
+    observers = HistoryObservers()
+    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observers.observe)
+    return summarize(scenario, outcome, observers)
+
+
+def _recording(
+    db: str | os.PathLike[str] | None, scenario: Scenario, machines: aws.MachineTable | None, command: str | None
+) -> contextlib.AbstractContextManager[Recorder]:
+    if db is None:
+        return contextlib.nullcontext(MemoryRun(scenario, machines, command))
+    from sim.store.writer import recording  # SQLAlchemy is slow to load
+
+    return recording(db, scenario, machines, command)
+
+
+def _blank_summary(scenario: Scenario) -> Json:
+    """The summary of an empty cluster. It shows which paths a summary has, with no list of them to keep up to date."""
+    return run(replace(scenario, initial=Apply(0), timeline=(), traces=(), duration_ms=0, expect=())).summary
