@@ -22,8 +22,8 @@ options:
 json_keys:
   run:
     .: [assumptions, computeTime, constraints, convergedAtSeconds, cost, digest, disruptions, events, expectations,
-      findings, headline, lastInputSeconds, lookups, loop, name, nodeHours, nodes, owed, pods, run, seed, simulatedSeconds,
-      status, timers, unmodelled, verdict, warnings, work, workloads]
+      findings, headline, incomplete, lastInputSeconds, lookups, loop, name, nodeHours, nodes, owed, pods, run,
+      seed, simulatedSeconds, status, timers, unmodelled, verdict, warnings, work, workloads]
     .pods: [created, evicted, lost, peak, pending, pendingReasons, running, waitSeconds]
     .pods.waitSeconds: [p50, p99]
     .nodes: [cpu, drifted, failedLaunches, launched, peak, peakDisrupting, running]
@@ -42,8 +42,8 @@ json_keys:
     .runs[]: [command, digest, events, name, run, seed, simulatedSeconds, startedAt, status, verdict, version]
   show:
     .: [assumptions, computeTime, constraints, convergedAtSeconds, cost, digest, disruptions, events, expectations,
-      findings, headline, lastInputSeconds, lookups, loop, name, nodeHours, nodes, owed, pods, run, seed, simulatedSeconds,
-      status, timers, unmodelled, verdict, warnings, work, workloads]
+      findings, headline, incomplete, lastInputSeconds, lookups, loop, name, nodeHours, nodes, owed, pods, run,
+      seed, simulatedSeconds, status, timers, unmodelled, verdict, warnings, work, workloads]
     .pods: [created, evicted, lost, peak, pending, pendingReasons, running, waitSeconds]
     .pods.waitSeconds: [p50, p99]
     .nodes: [cpu, drifted, failedLaunches, launched, peak, peakDisrupting, running]

@@ -37,6 +37,7 @@ def summarize(scenario: Scenario, outcome: Outcome, past: HistoryObservers) -> J
         "computeTime": _compute_time(outcome) if scenario.karpenter.compute_time == "calibrated" else None,
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
         "unmodelled": list(scenario.unmodelled),
+        "incomplete": list(scenario.incomplete),
         "warnings": [*scenario.warnings, *outcome.warnings],
     }
 

@@ -26,6 +26,8 @@ class Diagnostics:
         self.warnings = MessageSet()
         self.assumptions = MessageSet()
         self.unmodelled = MessageSet()
+        self.incomplete = MessageSet()
+        """Signs that an input holds only a part of what was asked for. They are shown beside the verdict."""
 
 
 def some_of(names: Collection[str]) -> str:

@@ -160,6 +160,7 @@ class _Loader:
             assumptions=self._notes.assumptions.lines(),
             unmodelled=self._notes.unmodelled.lines(),
             warnings=self._notes.warnings.lines(),
+            incomplete=self._notes.incomplete.lines(),
             **general,
         )
 

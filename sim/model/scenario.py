@@ -97,6 +97,8 @@ class Scenario(Value, frozen=True, eq=False):
     unmodelled: tuple[str, ...] = ()
     """Each field or kind that would change the outcome and is not modelled, with the object that uses it."""
     warnings: tuple[str, ...] = ()
+    incomplete: tuple[str, ...] = ()
+    """Each sign that an input holds only a part of what was asked for."""
 
     @property
     def last_input_ms(self) -> int:
