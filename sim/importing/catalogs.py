@@ -32,39 +32,41 @@ def recognises(stream: Stream) -> bool:
 
 
 def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
-    notes, answers, types = streams[0].notes, AwsResponses(), list[Json]()
+    notes, responses, types = streams[0].notes, AwsResponses(), list[Json]()
     for stream in streams:
         is_kwok = bool(_KWOK.search(stream.head))
-        for line, record in records(stream, answers.dropped):
+        for line, record in records(stream, responses.dropped):
             with located(line):
                 if is_kwok:
                     types.append(_kwok_type(record))
                 else:
-                    answers.read(record)
-    if not (types or answers.machines):
+                    responses.read(record)
+    if not (types or responses.machines):
         raise streams[0].error("a catalog needs instance types: add the output of `aws ec2 describe-instance-types`")
-    figures: Json = {"format": "kwok" if types else "ec2", "rows": answers.rows + len(types)}
-    types += map(_written, _ec2_types(answers, notes))
+    figures: Json = {"format": "kwok" if types else "ec2", "rows": responses.rows + len(types)}
+    types += map(_written, _ec2_types(responses, notes))
     keys = {requirement["key"] for kind in types for requirement in kind["requirements"]}
     if out:
         write_object(out, "InstanceCatalog", {"wellKnownLabels": sorted(keys), "instanceTypes": types})
     figures |= {"instanceTypes": len(types), "offerings": sum(len(kind["offerings"]) for kind in types)}
-    return Imported(figures | {"dropped": dict(answers.dropped)}, notes, [out] if out else [])
+    return Imported(figures | {"dropped": dict(responses.dropped)}, notes, [out] if out else [])
 
 
-def _ec2_types(answers: AwsResponses, notes: Diagnostics) -> Iterator[InstanceType]:
-    if not answers.machines:
+def _ec2_types(responses: AwsResponses, notes: Diagnostics) -> Iterator[InstanceType]:
+    if not responses.machines:
         return
-    zones = {zone for zones in answers.zones.values() for zone in zones} or {zone for _, zone in answers.spot_prices}
-    if not answers.zones:
+    zones = {zone for zones in responses.zones.values() for zone in zones} or {
+        zone for _, zone in responses.spot_prices
+    }
+    if not responses.zones:
         zones = zones or set(CloudSettings().zones)
         notes.assumptions.add(f"with no offerings given, each type is offered in {', '.join(sorted(zones))}")
     notes.assumptions.add("capacity and overhead are those of an AL2023 node with a 20Gi disk")
-    table = replace(aws.built_in(), machines=tuple(_priced(answers, notes)))
+    table = replace(aws.built_in(), machines=tuple(_priced(responses, notes)))
     catalog = aws.build_catalog(table, NodeClass("default"), CloudSettings(tuple(sorted(zones))))
-    prices = {(*offering, SPOT): price for offering, (_, price) in answers.spot_prices.items()}
+    prices = {(*offering, SPOT): price for offering, (_, price) in responses.spot_prices.items()}
     for kind in catalog.repriced(prices).instance_types:
-        offerings = tuple(o for o in kind.offerings if o.available and o.zone in answers.zones.get(kind.name, zones))
+        offerings = tuple(o for o in kind.offerings if o.available and o.zone in responses.zones.get(kind.name, zones))
         if any(o.capacity_type == SPOT and (kind.name, o.zone, SPOT) not in prices for o in offerings):
             notes.assumptions.add(
                 f"with no spot price given, spot is {CloudSettings().spot_discount:.0%} off", kind.name
@@ -72,22 +74,22 @@ def _ec2_types(answers: AwsResponses, notes: Diagnostics) -> Iterator[InstanceTy
         yield replace(kind, offerings=offerings)
 
 
-def _priced(answers: AwsResponses, notes: Diagnostics) -> Iterator[aws.Machine]:
+def _priced(responses: AwsResponses, notes: Diagnostics) -> Iterator[aws.Machine]:
     built_in = aws.built_in()
     known = {machine.name: machine for machine in built_in.machines}
-    for name, machine in sorted(answers.machines.items()):
-        if answers.zones and name not in answers.zones:
-            answers.dropped["types that no zone offers"] += 1
-        elif name not in answers.prices and name not in known:
-            answers.dropped["types with no price"] += 1
+    for name, machine in sorted(responses.machines.items()):
+        if responses.zones and name not in responses.zones:
+            responses.dropped["types that no zone offers"] += 1
+        elif name not in responses.prices and name not in known:
+            responses.dropped["types with no price"] += 1
         else:
-            if name not in answers.prices:
+            if name not in responses.prices:
                 source = f"{built_in.region} list price of {built_in.prices_date}"
                 notes.assumptions.add(f"with no on-demand price given, a type has its {source}", name)
             # EC2 does not say how many pods may have an interface of their own.
             usual = known.get(name, machine)
             yield replace(
-                machine, price=answers.prices.get(name, usual.price), branch_interfaces=usual.branch_interfaces
+                machine, price=responses.prices.get(name, usual.price), branch_interfaces=usual.branch_interfaces
             )
 
 

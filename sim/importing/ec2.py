@@ -30,16 +30,16 @@ class AwsResponses:
     spot_prices: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
     """By type and zone: the time and amount of the latest."""
 
-    def read(self, answer: Field) -> None:
+    def read(self, response: Field) -> None:
         """With its envelope, or as `--query` leaves it."""
         for name in ("InstanceTypes", "InstanceTypeOfferings", "SpotPriceHistory", "PriceList"):
-            if isinstance(answer.value, dict) and name in answer.value:
-                for entry in answer[name]:
+            if isinstance(response.value, dict) and name in response.value:
+                for entry in response[name]:
                     self._read_entry(entry if isinstance(entry.value, dict) else embedded(entry))
                 return
-        entries = [embedded(answer)]
+        entries = [embedded(response)]
         if all(isinstance(value, dict) and "VCpuInfo" in value for value in entries[0].mapping().values()):
-            entries = [entry for _, entry in answer.entries()]  # keyed by name
+            entries = [entry for _, entry in response.entries()]  # keyed by name
         for entry in entries:
             self._read_entry(entry)
 

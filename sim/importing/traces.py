@@ -39,9 +39,9 @@ def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str,
         facts = recording.facts()
         if out:
             written.append(out.parent / (f"{out.stem}.trace.gz" if index == 1 else f"{out.stem}-{index}.trace.gz"))
-            facts = _saving(facts, recording.reading, written[-1])
-        replayer.take(facts, recording.reading)
-    replay = replayer.finish(BaseCluster(Apply(0, _stand_ins(replayer, notes)), {}, notes))
+            facts = _saving(facts, recording.context, written[-1])
+        replayer.take(facts, recording.context)
+    replay = replayer.finish(BaseCluster(Apply(0, _placeholders(replayer, notes)), {}, notes))
     if out:
         window = {name: options[name].value for name in OPTIONS if options[name].given}
         write_object(out, "Scenario", {"traces": [{"path": path.name, **window} for path in written]})
@@ -50,12 +50,12 @@ def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str,
 
 
 def _figures(found: list[Recording], replay: Replay, shapes: Shapes, options: Field) -> Json:
-    readings = [recording.reading for recording in found]
-    own_cpu = {shape: cpu for reading in readings for shape, cpu in reading.own_cpu.items()}
-    span_ms = _span_ms(readings, options)
+    contexts = [recording.context for recording in found]
+    own_cpu = {shape: cpu for context in contexts for shape, cpu in context.own_cpu.items()}
+    span_ms = _span_ms(contexts, options)
     return {
         "format": ", ".join(dict.fromkeys(recording.format.name for recording in found)),
-        "rows": sum(reading.rows for reading in readings),
+        "rows": sum(context.rows for context in contexts),
         "spanSeconds": span_ms / SECOND if span_ms % SECOND else span_ms // SECOND,
         **load_of(replay, shapes.by_id, own_cpu, span_ms),
         "cpuUnit": "machines" if own_cpu else "cores",
@@ -70,29 +70,29 @@ def _options(changes: Mapping[str, str], notes: Diagnostics) -> Field:
     return Field(blank["spec"].value, Origin(blank.origin.source))
 
 
-def _saving(facts: Iterable[AnyFact], reading: ReadContext, path: Path) -> Iterator[AnyFact]:
+def _saving(facts: Iterable[AnyFact], context: ReadContext, path: Path) -> Iterator[AnyFact]:
     """The same facts, each written to the file as it passes."""
     with writing(path) as file, gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
-        for line, fact in lines_of(facts, reading):
+        for line, fact in lines_of(facts, context):
             zipped.write(line)
             if fact:
                 yield fact
 
 
-def _stand_ins(replayer: Replayer, notes: Diagnostics) -> tuple[Workload, ...]:
+def _placeholders(replayer: Replayer, notes: Diagnostics) -> tuple[Workload, ...]:
     """For workloads that only a dump will describe, so that their pods can be counted all the same."""
     shape = plain_shape("default", "", requests_of({}))
-    stand_ins = []
+    placeholders = []
     for key in replayer.history.undescribed():
         kind, _, name = key.partition("/")
         if kind in KINDS:
             notes.assumptions.add("workloads count no CPU here, and need a dump or their manifests to be run", key)
-            stand_ins.append(Workload(name, KINDS[kind], shape, "", replicas=0))
-    return tuple(stand_ins)
+            placeholders.append(Workload(name, KINDS[kind], shape, "", replicas=0))
+    return tuple(placeholders)
 
 
-def _span_ms(readings: list[ReadContext], options: Field) -> int:
-    timed = [reading for reading in readings if reading.span_ms]
+def _span_ms(contexts: list[ReadContext], options: Field) -> int:
+    timed = [context for context in contexts if context.span_ms]
     window = read_window(options, min(map(origin_ms, timed), default=0))
-    last_ms = max((reading.span_ms[1] for reading in readings if reading.span_ms), default=0)
+    last_ms = max((context.span_ms[1] for context in contexts if context.span_ms), default=0)
     return max(0, min(last_ms, window.to_ms) - window.from_ms)

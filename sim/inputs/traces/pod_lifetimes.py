@@ -31,11 +31,11 @@ class PodLifetimes:
     def __bool__(self) -> bool:
         return bool(self._rows)
 
-    def add(self, life: Life) -> None:
-        start_ms = -FOREVER if life.start_ms is None else life.start_ms
-        end_ms = FOREVER if life.end_ms is None else life.end_ms
+    def add(self, lifetime: Life) -> None:
+        start_ms = -FOREVER if lifetime.start_ms is None else lifetime.start_ms
+        end_ms = FOREVER if lifetime.end_ms is None else lifetime.end_ms
         if end_ms > start_ms:
-            self._rows.add(_Row(start_ms, life.member, end_ms, life.owner, life.shape, life.line))
+            self._rows.add(_Row(start_ms, lifetime.member, end_ms, lifetime.owner, lifetime.shape, lifetime.line))
         else:
             self._dropped["pods that last no time" if end_ms == start_ms else "pods that end before they start"] += 1
 

@@ -14,10 +14,10 @@ from sim.inputs.traces.window import OPTIONS
 
 class Recording(NamedTuple):
     format: Format
-    reading: ReadContext
+    context: ReadContext
 
     def facts(self) -> Iterable[AnyFact]:
-        return self.format.read(self.reading)
+        return self.format.read(self.context)
 
 
 def listed_files(entries: Iterable[Field]) -> Iterator[tuple[Stream, Field]]:
@@ -38,9 +38,9 @@ def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Re
     for stream, options in files:
         kind = _format(stream, options)
         options.only("path", *OPTIONS, *kind.options)
-        alike = (one for one in found if one.format is kind and _settings(one.reading.options) == _settings(options))
+        alike = (one for one in found if one.format is kind and _settings(one.context.options) == _settings(options))
         if kind.in_parts and (whole := next(alike, None)):
-            whole.reading.streams.append(stream)
+            whole.context.streams.append(stream)
         else:
             found.append(Recording(kind, ReadContext([stream], options, shapes)))
     return found

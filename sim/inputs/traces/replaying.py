@@ -21,12 +21,12 @@ from sim.model.timeline import ReadMeters, Trace
 from sim.model.units import format_duration
 
 
-def replay_of(files: Iterable[tuple[Stream, Field]], present: BaseCluster, shapes: Shapes) -> Replay:
+def replay_of(files: Iterable[tuple[Stream, Field]], base: BaseCluster, shapes: Shapes) -> Replay:
     recorded_shapes = shapes.apart()
     replayer = Replayer(recorded_shapes, shapes)
     for recording in recordings(files, recorded_shapes):
-        replayer.take(recording.facts(), recording.reading)
-    return replayer.finish(present)
+        replayer.take(recording.facts(), recording.context)
+    return replayer.finish(base)
 
 
 class Replayer:
@@ -38,33 +38,33 @@ class Replayer:
         self._traces: list[Trace] = []
         self.dropped = Counter[str]()
 
-    def take(self, facts: Iterable[AnyFact], reading: ReadContext) -> None:
-        lives, is_empty = PodLifetimes(reading.streams[0].name, reading.dropped), True
+    def take(self, facts: Iterable[AnyFact], context: ReadContext) -> None:
+        lifetimes, is_empty = PodLifetimes(context.streams[0].name, context.dropped), True
         for fact in facts:
             if isinstance(fact, Life):
-                lives.add(fact)
+                lifetimes.add(fact)
             else:
-                self.history.add(fact, reading)
+                self.history.add(fact, context)
                 is_empty = False
-        if lives:
-            self._traces.append(self._packed(lives, reading))
+        if lifetimes:
+            self._traces.append(self._packed(lifetimes, context))
             if self._traces[-1].chunks:
                 is_empty = False
         if is_empty:
-            reading.notes.warnings.add(f"{reading.name}: nothing in the trace is replayed")
-        self._report_dropped(reading.name, reading.dropped, reading.notes)
+            context.notes.warnings.add(f"{context.name}: nothing in the trace is replayed")
+        self._report_dropped(context.name, context.dropped, context.notes)
 
-    def finish(self, present: BaseCluster) -> Replay:
-        replay = Replay(present.initial, warm_up_ms=present.warm_up_ms or 0)
+    def finish(self, base: BaseCluster) -> Replay:
+        replay = Replay(base.initial, warm_up_ms=base.warm_up_ms or 0)
         if self.history:
-            replay = self.history.join(present, self._run_shapes)
-        self._report_dropped(self.history.name, self.history.dropped, present.notes)
-        return replace(replay, traces=(*self._traces, *replay.traces, *_warm_up(replay.warm_up_ms, present)))
+            replay = self.history.join(base, self._run_shapes)
+        self._report_dropped(self.history.name, self.history.dropped, base.notes)
+        return replace(replay, traces=(*self._traces, *replay.traces, *_warm_up(replay.warm_up_ms, base)))
 
-    def _packed(self, lives: PodLifetimes, reading: ReadContext) -> Trace:
-        window = read_window(reading.options, origin_ms(reading))
-        actions = lives.actions(window, suffix=f"-{len(self._traces) + 1}" if self._traces else "")
-        return Trace.pack(reading.name, self._run_shapes.borrowing(actions, reading.shapes))
+    def _packed(self, lifetimes: PodLifetimes, context: ReadContext) -> Trace:
+        window = read_window(context.options, origin_ms(context))
+        actions = lifetimes.actions(window, suffix=f"-{len(self._traces) + 1}" if self._traces else "")
+        return Trace.pack(context.name, self._run_shapes.borrowing(actions, context.shapes))
 
     def _report_dropped(self, name: str, dropped: Counter[str], notes: Diagnostics) -> None:
         self.dropped += dropped
@@ -73,15 +73,15 @@ class Replayer:
             notes.assumptions.add(f"{name}: dropped {reasons}")
 
 
-def _warm_up(length_ms: int, present: BaseCluster) -> list[Trace]:
+def _warm_up(length_ms: int, base: BaseCluster) -> list[Trace]:
     if not length_ms:
         return []
-    if present.duration_ms is not None and length_ms >= present.duration_ms:
+    if base.duration_ms is not None and length_ms >= base.duration_ms:
         raise InputError("warmUp must be shorter than the run's duration, or no cost would be left")
-    present.notes.assumptions.add(f"the cost leaves out the first {format_duration(length_ms)} (warmUp)")
+    base.notes.assumptions.add(f"the cost leaves out the first {format_duration(length_ms)} (warmUp)")
     return [Trace.pack("warm-up", [ReadMeters(length_ms, "warm-up-end")])]
 
 
-def origin_ms(reading: ReadContext) -> int:
+def origin_ms(context: ReadContext) -> int:
     """A recording with dates begins at its first, and any other at 0."""
-    return reading.span_ms[0] if reading.span_ms and reading.span_ms[0] >= CALENDAR_MS else 0
+    return context.span_ms[0] if context.span_ms and context.span_ms[0] >= CALENDAR_MS else 0

@@ -10,7 +10,7 @@ from sim.model.units import FOREVER
 
 OPTIONS = ("from", "to", "scale")
 _LARGEST_SCALE = 1000
-_LUCK = SeededRandom(0)
+_RANDOM = SeededRandom(0)
 """Not the run's seed: runs that differ in seed must carry the same load."""
 
 
@@ -25,7 +25,7 @@ class Window:
     def copies(self, subject: object) -> int:
         """How many of a pod there are. A fraction is its chance of one more."""
         whole = math.floor(self.scale)
-        has_one_more = self.scale > whole and _LUCK.fraction("scale", subject) < self.scale - whole
+        has_one_more = self.scale > whole and _RANDOM.fraction("scale", subject) < self.scale - whole
         return whole + 1 if has_one_more else whole
 
     def scaled(self, replicas: int) -> int:

@@ -38,34 +38,34 @@ def recognises_2025(stream: Stream) -> bool:
     return find_header(stream, _SIGNS_2025.issubset) is not None
 
 
-def read_2023(reading: ReadContext) -> Iterator[Life]:
-    layout = _layout(reading, _SIGNS_2023, *_REQUESTS_2023)
+def read_2023(context: ReadContext) -> Iterator[Life]:
+    layout = _layout(context, _SIGNS_2023, *_REQUESTS_2023)
     if missing := [column for column in _TIMES if column not in layout.columns]:
-        reading.notes.warnings.add(f"{reading.name} has no {' or '.join(missing)}, so its pods are there throughout")
-    for row in rows(reading.streams[0], layout):
+        context.notes.warnings.add(f"{context.name} has no {' or '.join(missing)}, so its pods are there throughout")
+    for row in rows(context.streams[0], layout):
         if 0 < (row.number("gpu_milli") or 0) < 1000:
-            reading.assume("a pod that asks for part of a GPU takes a whole one")
+            context.assume("a pod that asks for part of a GPU takes a whole one")
         if row.has("gpu_spec"):
-            reading.notes.unmodelled.add("GPU models (gpu_spec), so any GPU will do", reading.name)
+            context.notes.unmodelled.add("GPU models (gpu_spec), so any GPU will do", context.name)
         app = as_name(row.cells.get("qos", "").lower()) or "openb"
-        yield _life(reading, row, "name", app, plain_shape("default", app, _requests(row, _REQUESTS_2023)))
+        yield _lifetime(context, row, "name", app, plain_shape("default", app, _requests(row, _REQUESTS_2023)))
 
 
-def read_2025(reading: ReadContext) -> Iterator[Life]:
-    for row in rows(reading.streams[0], _layout(reading, _SIGNS_2025, *_REQUESTS_2025, _CAP, *_TIMES)):
+def read_2025(context: ReadContext) -> Iterator[Life]:
+    for row in rows(context.streams[0], _layout(context, _SIGNS_2025, *_REQUESTS_2025, _CAP, *_TIMES)):
         if row.number("rdma_request"):
-            reading.notes.unmodelled.add("RDMA requests, which are dropped", reading.name)
+            context.notes.unmodelled.add("RDMA requests, which are dropped", context.name)
         app, cap = as_name(row.text("app_name")), int(row.number(_CAP, least=-1) or -1)
         # With fewer domains than minDomains a spread's minimum is 0, so maxSkew caps each node.
         spreads = (
             (TopologySpreadConstraint(HOSTNAME, cap, Selector(Labels(app=app)), min_domains=INT32),) if cap > 0 else ()
         )
         shape = plain_shape("default", app, _requests(row, _REQUESTS_2025), spreads=spreads)
-        yield _life(reading, row, "instance_sn", app, shape)
+        yield _lifetime(context, row, "instance_sn", app, shape)
 
 
-def _layout(reading: ReadContext, signs: set[str], *needed: str) -> Layout:
-    stream = reading.streams[0]
+def _layout(context: ReadContext, signs: set[str], *needed: str) -> Layout:
+    stream = context.streams[0]
     layout = find_header(stream, signs.issubset)
     assert layout is not None
     if missing := [column for column in needed if column not in layout.columns]:
@@ -79,9 +79,9 @@ def _requests(row: Row, columns: _Requests) -> Resources:
     return requests_of({name: (row.number(column) or 0) * unit for column, (name, unit) in columns.items()})
 
 
-def _life(reading: ReadContext, row: Row, name_column: str, app: str, shape: PodShape) -> Life:
+def _lifetime(context: ReadContext, row: Row, name_column: str, app: str, shape: PodShape) -> Life:
     start_ms, end_ms = map(row.time_ms, _TIMES)
-    reading.rows += 1
-    reading.covers(start_ms, end_ms)
+    context.rows += 1
+    context.covers(start_ms, end_ms)
     member = f"default/{as_name(row.text(name_column))}"
-    return Life(member, f"app/default/{app}", reading.shapes.intern(shape).id, start_ms, end_ms, row.line)
+    return Life(member, f"app/default/{app}", context.shapes.intern(shape).id, start_ms, end_ms, row.line)

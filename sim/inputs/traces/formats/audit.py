@@ -25,24 +25,24 @@ def recognises(stream: Stream) -> bool:
     return is_log(stream) and bool(_PLAIN.search(head) or (_QUOTED.search(head) and '"apiVersion"' not in head))
 
 
-def read(reading: ReadContext) -> Iterator[AnyFact]:
-    objects = ObjectFacts(reading)
-    for stream in reading.streams:
-        for line, record in records(stream, reading.dropped):
+def read(context: ReadContext) -> Iterator[AnyFact]:
+    objects = ObjectFacts(context)
+    for stream in context.streams:
+        for line, record in records(stream, context.dropped):
             with located(line):
                 for event in unwrapped(record):
-                    reading.rows += 1
-                    yield from _facts(event, reading, objects)
+                    context.rows += 1
+                    yield from _facts(event, context, objects)
 
 
-def _facts(event: Field, reading: ReadContext, objects: ObjectFacts) -> Iterator[AnyFact]:
+def _facts(event: Field, context: ReadContext, objects: ObjectFacts) -> Iterator[AnyFact]:
     if not (isinstance(event.value, dict) and event["verb"]):
-        reading.dropped["records that are not audit events, or that CloudWatch cut short"] += 1
+        context.dropped["records that are not audit events, or that CloudWatch cut short"] += 1
         return
     at_ms = (event["stageTimestamp"] or event["requestReceivedTimestamp"]).epoch_ms()
-    reading.covers(at_ms)
+    context.covers(at_ms)
     if reason := _why_unused(event):
-        reading.dropped[reason] += 1
+        context.dropped[reason] += 1
         return
     verb, kind, body = event["verb"].text(), _KINDS[event["objectRef"]["resource"].text()], event["responseObject"]
     if body["kind"].value == kind:
@@ -53,9 +53,9 @@ def _facts(event: Field, reading: ReadContext, objects: ObjectFacts) -> Iterator
     elif facts := list(_by_name(event, kind, at_ms)):
         yield from facts
     elif event["level"].value == "Metadata":
-        reading.dropped["writes logged without their bodies (the audit policy needs level RequestResponse)"] += 1
+        context.dropped["writes logged without their bodies (the audit policy needs level RequestResponse)"] += 1
     else:
-        reading.dropped["bindings and changes of status"] += 1
+        context.dropped["bindings and changes of status"] += 1
 
 
 def _why_unused(event: Field) -> str:
@@ -99,9 +99,9 @@ def _by_name(event: Field, kind: str, at_ms: int) -> Iterator[AnyFact]:
 
 
 def _scaling(event: Field, key: str, at_ms: int) -> Iterator[WorkloadSeen]:
-    answer, request = event["responseObject"], event["requestObject"]
-    if answer["kind"].value == "Scale":  # which leaves out a count of 0
-        before = read_replicas(answer["status"]["replicas"]) if answer["status"].given else None
-        yield WorkloadSeen(at_ms, key, read_replicas(answer["spec"]["replicas"]), replicas_before=before)
+    response, request = event["responseObject"], event["requestObject"]
+    if response["kind"].value == "Scale":  # which leaves out a count of 0
+        before = read_replicas(response["status"]["replicas"]) if response["status"].given else None
+        yield WorkloadSeen(at_ms, key, read_replicas(response["spec"]["replicas"]), replicas_before=before)
     elif isinstance(request.value, dict) and (request["spec"]["replicas"].given or request["kind"].value == "Scale"):
         yield WorkloadSeen(at_ms, key, read_replicas(request["spec"]["replicas"]))

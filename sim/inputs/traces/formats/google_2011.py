@@ -46,39 +46,39 @@ def _layout(stream: Stream) -> Layout | None:
     return Layout(found.lines_before, found.separator, _COLUMNS) if found else None
 
 
-def read(reading: ReadContext) -> Iterator[Life]:
+def read(context: ReadContext) -> Iterator[Life]:
     """Each submit starts a pod, and the task's next eviction, failure, finish, kill or loss ends it."""
     submitted: dict[tuple[int, int], _Event] = {}
-    for event in _events(reading):
+    for event in _events(context):
         task = event.job, event.task
         if task in submitted:
-            yield _life(submitted.pop(task), event.at_us // 1000)
+            yield _lifetime(submitted.pop(task), event.at_us // 1000)
         elif not event.shape:
-            reading.dropped["ends of tasks that were not submitted"] += 1
+            context.dropped["ends of tasks that were not submitted"] += 1
         if event.shape:
             submitted[task] = event
-    yield from (_life(submit, None) for submit in submitted.values())
+    yield from (_lifetime(submit, None) for submit in submitted.values())
 
 
-def _life(submit: _Event, end_ms: int | None) -> Life:
+def _lifetime(submit: _Event, end_ms: int | None) -> Life:
     member, owner = f"default/job-{submit.job}-{submit.task}", f"app/default/job-{submit.job}"
     return Life(member, owner, submit.shape, submit.at_us // 1000, end_ms)
 
 
-def _events(reading: ReadContext) -> Sorter[_Event]:
-    events, shapes = Sorter(_Event), _Shapes(reading)
-    for row in (row for stream in reading.streams for row in _rows(stream)):
-        reading.rows += 1
+def _events(context: ReadContext) -> Sorter[_Event]:
+    events, shapes = Sorter(_Event), _Shapes(context)
+    for row in (row for stream in context.streams for row in _rows(stream)):
+        context.rows += 1
         at_us, kind = row.whole("time"), row.whole("event")
         if at_us >= _AFTER_THE_TRACE:
-            reading.dropped["events after the trace"] += 1
+            context.dropped["events after the trace"] += 1
             continue
-        reading.covers(at_us // 1000)
+        context.covers(at_us // 1000)
         if kind in _UNUSED:
-            reading.dropped[_UNUSED[kind]] += 1
+            context.dropped[_UNUSED[kind]] += 1
         elif kind == _SUBMIT or kind in _ENDS:
             shape = shapes.of(row) if kind == _SUBMIT else ""
-            events.add(_Event(at_us, reading.rows, row.whole("job"), row.whole("task"), shape))
+            events.add(_Event(at_us, context.rows, row.whole("job"), row.whole("task"), shape))
         else:
             raise row.error("event", "must be from 0 to 8")
     return events
@@ -93,15 +93,15 @@ def _rows(stream: Stream) -> Iterator[Row]:
 class _Shapes:
     """Requests are fractions of the largest machine, whose size Google does not give."""
 
-    def __init__(self, reading: ReadContext) -> None:
-        given = reading.options["machine"].only(*_MACHINE)
+    def __init__(self, context: ReadContext) -> None:
+        given = context.options["machine"].only(*_MACHINE)
         self._machine = _MACHINE | given.resources()
-        self._priorities = reading.options["priorities"].flag(True)
-        self._reading = reading
+        self._priorities = context.options["priorities"].flag(True)
+        self._context = context
         self._known: dict[tuple[str, ...], str] = {}
         size = " cores and ".join(format_amount(*amount) for amount in self._machine.items())
-        reading.assume(f"requests are fractions of a machine of {size} (machine), and an empty one is 0")
-        reading.notes.unmodelled.add("disk requests, which are dropped", reading.name)
+        context.assume(f"requests are fractions of a machine of {size} (machine), and an empty one is 0")
+        context.notes.unmodelled.add("disk requests, which are dropped", context.name)
 
     def of(self, row: Row) -> str:
         cells = tuple([row.cells[name] for name in ("job", "priority", CPU, MEMORY, "different_machines")])
@@ -117,6 +117,6 @@ class _Shapes:
             (PodAffinityTerm(HOSTNAME, Selector(Labels(app=app)), anti=True, namespaces=("default",)),) if app else ()
         )
         priority = row.whole("priority") if self._priorities else 0
-        shape = self._reading.shapes.intern(plain_shape("default", app, requests, pod_terms=apart, priority=priority))
-        self._reading.own_cpu.setdefault(shape.id, row.number(CPU) or 0)
+        shape = self._context.shapes.intern(plain_shape("default", app, requests, pod_terms=apart, priority=priority))
+        self._context.own_cpu.setdefault(shape.id, row.number(CPU) or 0)
         return shape.id

@@ -44,29 +44,29 @@ def recognises(stream: Stream) -> bool:
     return stream.head.startswith(_HEADER)
 
 
-def lines_of(facts: Iterable[AnyFact], reading: ReadContext) -> Iterator[tuple[bytes, AnyFact | None]]:
+def lines_of(facts: Iterable[AnyFact], context: ReadContext) -> Iterator[tuple[bytes, AnyFact | None]]:
     """Each line, with the fact that it holds. The last is a checksum, since no reader has checked an edited fact."""
     yield _HEADER.encode() + b"\n", None
     checksum = 0
-    for entry in _entries(facts, reading):
+    for entry in _entries(facts, context):
         checksum = zlib.crc32(line := encode(entry), checksum)
         yield line + b"\n", None if isinstance(entry, Shape | End) else entry
     yield encode(Checksum(checksum)) + b"\n", None
 
 
-def _entries(facts: Iterable[AnyFact], reading: ReadContext) -> Iterator[AnyFact | Shape | End]:
+def _entries(facts: Iterable[AnyFact], context: ReadContext) -> Iterator[AnyFact | Shape | End]:
     written = {""}
     for fact in facts:
         if isinstance(fact, Life | PodSeen) and fact.shape not in written:
             written.add(fact.shape)
-            yield Shape(fact.shape, reading.shapes.by_id[fact.shape])
+            yield Shape(fact.shape, context.shapes.by_id[fact.shape])
         yield fact
-    assumptions, unmodelled = reading.notes.assumptions.lines(), reading.notes.unmodelled.lines()
-    yield End(reading.span_ms, reading.quiet_until_ms, dict(reading.dropped), assumptions, unmodelled)
+    assumptions, unmodelled = context.notes.assumptions.lines(), context.notes.unmodelled.lines()
+    yield End(context.span_ms, context.quiet_until_ms, dict(context.dropped), assumptions, unmodelled)
 
 
-def read(reading: ReadContext) -> Iterator[AnyFact]:
-    stream, checksum = reading.streams[0], 0
+def read(context: ReadContext) -> Iterator[AnyFact]:
+    stream, checksum = context.streams[0], 0
     for number, line in itertools.islice(enumerate(stream.lines(), start=1), 1, None):
         try:
             entry = _decode(text := line.strip().encode())
@@ -76,23 +76,23 @@ def read(reading: ReadContext) -> Iterator[AnyFact]:
             if entry.crc32 == checksum:
                 return
         elif isinstance(entry, Shape):
-            reading.shapes.by_id[entry.id] = entry.shape
+            context.shapes.by_id[entry.id] = entry.shape
         elif isinstance(entry, End):
-            _finish(entry, reading)
-        elif isinstance(entry, Life | PodSeen) and entry.shape and entry.shape not in reading.shapes.by_id:
+            _finish(entry, context)
+        elif isinstance(entry, Life | PodSeen) and entry.shape and entry.shape not in context.shapes.by_id:
             raise stream.error(_DAMAGED, number)  # `import` looks the shape up before the checksum is reached
         else:
-            reading.rows += 1
+            context.rows += 1
             yield entry
         checksum = zlib.crc32(text, checksum)
     raise stream.error(_DAMAGED)
 
 
-def _finish(end: End, reading: ReadContext) -> None:
-    reading.covers(*end.span_ms or ())
-    reading.quiet_until_ms = end.quiet_until_ms
-    reading.dropped.update(end.dropped)
+def _finish(end: End, context: ReadContext) -> None:
+    context.covers(*end.span_ms or ())
+    context.quiet_until_ms = end.quiet_until_ms
+    context.dropped.update(end.dropped)
     for sentence in end.assumptions:
-        reading.notes.assumptions.add(sentence)
+        context.notes.assumptions.add(sentence)
     for sentence in end.unmodelled:
-        reading.notes.unmodelled.add(sentence)
+        context.notes.unmodelled.add(sentence)

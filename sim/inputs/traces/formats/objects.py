@@ -23,21 +23,21 @@ from sim.model.workloads import Workload
 
 SCALED = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
 RECORDED_KINDS = (*SCALED, "Job", "Pod", "Node")
-STAND_IN = "stand-in"
+FROM_JOB = "stand-in"
 """The revision of the pods that are made up from a Job."""
 _CRON_RUN = re.compile(r"(.+)-[0-9]{8}")
 _TEMPLATE_LABELS = {"pod-template-hash": "deployment", "rollouts-pod-template-hash": "rollout"}
 
 
 class ObjectFacts:
-    def __init__(self, reading: ReadContext) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
         self._latest: dict[str, tuple[object, WorkloadSeen]] = {}
 
     def of(self, value: Field, at_ms: int, *, new: bool = False, gone: bool = False) -> Iterator[AnyFact]:
         """`new` says that it has just been created."""
         if value["kind"].text() not in RECORDED_KINDS:
-            self._reading.dropped["records of other kinds"] += 1
+            self._context.dropped["records of other kinds"] += 1
             return
         document = Document(value.value, value.origin)
         if document.kind == "Pod":
@@ -48,7 +48,7 @@ class ObjectFacts:
         elif document.kind == "Job":
             yield from self._job(document, at_ms, gone)
         elif document.kind == "ReplicaSet" and document.controller[0]:
-            self._reading.dropped["records of a controller's ReplicaSets"] += 1
+            self._context.dropped["records of a controller's ReplicaSets"] += 1
         elif gone or document["metadata"]["deletionTimestamp"]:
             self._latest.pop(document.key, None)
             yield WorkloadSeen(at_ms, document.key, gone=True)
@@ -61,7 +61,7 @@ class ObjectFacts:
         earlier_version, earlier = self._latest.get(document.key, (None, None))
         if earlier and version == earlier_version and earlier.at_ms <= at_ms:
             return
-        workload = recorded_workload(document, self._reading.shapes)
+        workload = recorded_workload(document, self._context.shapes)
         if earlier and earlier.workload and earlier.workload.revision == workload.revision:
             workload = earlier.workload
         replicas = None if document.kind == "DaemonSet" else document["spec"]["replicas"].integer(1)
@@ -72,9 +72,9 @@ class ObjectFacts:
     def _pod(self, pod: Document, at_ms: int, gone: bool) -> Iterator[PodSeen]:
         kind, labels = pod.controller[0], pod["metadata"]["labels"].labels()
         if kind in ("DaemonSet", "Node") or PROFILE in labels:
-            self._reading.dropped["records of DaemonSet, static and Fargate pods"] += 1
+            self._context.dropped["records of DaemonSet, static and Fargate pods"] += 1
             return
-        shapes, created_ms = self._reading.shapes, _created_ms(pod, at_ms)
+        shapes, created_ms = self._context.shapes, _created_ms(pod, at_ms)
         # Read as if it had no controller, or it would be given a run time. The recording says when it ends.
         shape = shapes.intern(replace(shapes.stored(pod, pod.namespace, "", None), controller=kind, run_ms=None))
         revision = revision_label(labels)
@@ -86,7 +86,7 @@ class ObjectFacts:
         """A Job stands for its pods, in a recording that lacks them: as many as run at once, for as long as it ran."""
         spec, status = job["spec"], job["status"]
         if spec["suspend"].flag() or (status.given and not status["startTime"]):
-            self._reading.dropped["records of Jobs that have not started"] += 1
+            self._context.dropped["records of Jobs that have not started"] += 1
             return
         at_once = spec["parallelism"].integer(1, most=100_000)
         started_ms = status["startTime"].epoch_ms() if status["startTime"] else _created_ms(job, at_ms)
@@ -95,11 +95,11 @@ class ObjectFacts:
         shape = self.template_shape(job.pod_template(), job.namespace, "Job")
         owner = job_owner(job.namespace, job.name.partition("/")[2])
         for index in range(min(at_once, spec["completions"].integer(at_once))):
-            seen = PodSeen(ended_ms, f"{job.name}-{index}", "", started_ms, owner, STAND_IN, shape)
+            seen = PodSeen(ended_ms, f"{job.name}-{index}", "", started_ms, owner, FROM_JOB, shape)
             yield replace(seen, state="finished" if is_over else "")
 
     def template_shape(self, template: Field, namespace: str, controller: str) -> str:
-        shapes = self._reading.shapes
+        shapes = self._context.shapes
         shape = shapes.admitted(template, namespace, "", None)
         return shapes.intern(replace(shape, controller=controller, run_ms=None)).id
 

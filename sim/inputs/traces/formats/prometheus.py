@@ -57,21 +57,21 @@ def recognises(stream: Stream) -> bool:
     return is_log(stream) and bool(_SIGN.match(stream.head))
 
 
-def read(reading: ReadContext) -> Iterator[AnyFact]:
-    metrics = _Metrics(reading)
-    for stream in reading.streams:
-        for line, answer in records(stream, reading.dropped):
+def read(context: ReadContext) -> Iterator[AnyFact]:
+    metrics = _Metrics(context)
+    for stream in context.streams:
+        for line, response in records(stream, context.dropped):
             with located(line):
-                for series in _series(answer):
-                    reading.rows += 1
+                for series in _series(response):
+                    context.rows += 1
                     metrics.add(series)
     yield from metrics.facts()
 
 
-def _series(answer: Field) -> Field:
-    if answer["status"].value == "error":
-        raise answer["status"].error("the query failed, so the file holds Prometheus's error and no samples")
-    data = answer["data"] or answer
+def _series(response: Field) -> Field:
+    if response["status"].value == "error":
+        raise response["status"].error("the query failed, so the file holds Prometheus's error and no samples")
+    data = response["data"] or response
     if data["resultType"].text("matrix") != "matrix":
         raise data["resultType"].error("this is an instant query: ask /api/v1/query_range instead")
     return data["result"]
@@ -90,8 +90,8 @@ def _samples(series: Field) -> _Samples:
 class _Metrics:
     """Series are merged by what they describe, since each restart of kube-state-metrics begins new ones."""
 
-    def __init__(self, reading: ReadContext) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
         self._step_ms = 0
         """The shortest time between two samples."""
         self._replicas: dict[str, dict[int, _Samples]] = defaultdict(lambda: defaultdict(dict))
@@ -103,10 +103,10 @@ class _Metrics:
     def add(self, series: Field) -> None:
         labels, samples = series["metric"].labels(), _samples(series)
         if not samples:
-            self._reading.dropped["series with no samples"] += 1
+            self._context.dropped["series with no samples"] += 1
             return
         times_ms = sorted(samples)
-        self._reading.covers(times_ms[0], times_ms[-1])
+        self._context.covers(times_ms[0], times_ms[-1])
         if gaps_ms := [later - earlier for earlier, later in pairwise(times_ms)]:
             self._step_ms = min(self._step_ms or gaps_ms[0], *gaps_ms)
         name, namespace = labels.get("__name__", ""), _label(labels, "namespace") or "default"
@@ -119,7 +119,7 @@ class _Metrics:
             pool = labels.get("label_karpenter_sh_nodepool")
             self._nodes.append(NodeSeen(times_ms[-1], labels["node"], times_ms[0], True if pool else None))
         elif not ("pod" in labels and self._add_pod(f"{namespace}/{_label(labels, 'pod')}", labels, samples)):
-            self._reading.dropped[f"series of {name or 'an expression whose labels name no workload or request'}"] += 1
+            self._context.dropped[f"series of {name or 'an expression whose labels name no workload or request'}"] += 1
 
     def _add_pod(self, key: str, labels: Labels, samples: _Samples) -> bool:
         """Whether the series gave the pod's owner or one of its requests."""
@@ -135,7 +135,7 @@ class _Metrics:
         return True
 
     def facts(self) -> Iterator[AnyFact]:
-        first_ms, last_ms = self._reading.span_ms or (0, 0)
+        first_ms, last_ms = self._context.span_ms or (0, 0)
         for key, by_rank in self._replicas.items():
             yield from self._changes(key, by_rank[min(by_rank)], first_ms, last_ms)
         for key, pod in self._pods.items():
@@ -159,16 +159,16 @@ class _Metrics:
         namespace, _, name = key.partition("/")
         kind, owner = self._owners.get(key) or self._guess_owner(name)
         if kind in ("DaemonSet", "Node"):
-            self._reading.dropped["DaemonSet and static pods"] += 1
+            self._context.dropped["DaemonSet and static pods"] += 1
             return
         owner_key, revision = _workload_and_revision(kind, namespace, owner)
         app = owner_key.rpartition("/")[2]
-        shape = self._reading.shapes.intern(plain_shape(namespace, app, pod.requests(), controller=kind))
+        shape = self._context.shapes.intern(plain_shape(namespace, app, pod.requests(), controller=kind))
         seen_ms, ends = min(last_ms, pod.last_ms + self._step_ms), pod.last_ms < last_ms
         yield PodSeen(seen_ms, key, "gone" if ends else "", pod.first_ms, owner_key, revision, shape.id, self._step_ms)
 
     def _guess_owner(self, pod: str) -> tuple[str, str]:
-        self._reading.assume("without kube_pod_owner, a pod's owner is guessed from its name")
+        self._context.assume("without kube_pod_owner, a pod's owner is guessed from its name")
         matches = ((kind, pattern.fullmatch(pod)) for kind, pattern in _OWNER_BY_NAME.items())
         return next(((kind, match[1]) for kind, match in matches if match), ("", ""))
 

@@ -27,43 +27,43 @@ def recognises(stream: Stream) -> bool:
     return bool(_PACKED.match(stream.raw_head) or _JSON.match(stream.head))
 
 
-def read(reading: ReadContext) -> Iterator[AnyFact]:
-    trace = _decoded(reading.streams[0])
+def read(context: ReadContext) -> Iterator[AnyFact]:
+    trace = _decoded(context.streams[0])
     if trace["version"].integer(1) > 2:
         raise trace["version"].error("only versions 1 and 2 of SimKube's format are known")
-    objects = _Objects(reading, trace)
+    objects = _Objects(context, trace)
     for event in trace["events"]:
-        reading.rows += 1
-        reading.covers(at_ms := _time_ms(event["ts"]))
+        context.rows += 1
+        context.covers(at_ms := _time_ms(event["ts"]))
         for value in event["applied_objs"]:
             yield from objects.applied(value, at_ms)
         for value in event["deleted_objs"]:
             yield from objects.deleted(value, at_ms)
     if objects.runs:
-        reading.dropped["pods whose owner is never applied"] += sum(map(len, objects.runs.values()))
+        context.dropped["pods whose owner is never applied"] += sum(map(len, objects.runs.values()))
 
 
 class _Objects:
-    def __init__(self, reading: ReadContext, trace: Field) -> None:
+    def __init__(self, context: ReadContext, trace: Field) -> None:
         self.runs = _runs_by_owner(trace["pod_lifecycles"])
         """Of the pods whose owner has not been applied yet."""
-        self._reading = reading
+        self._context = context
         self._config = trace["config"]
-        self._facts = ObjectFacts(reading)
+        self._facts = ObjectFacts(context)
         self._existing: set[tuple[str, str]] = set()
 
     def applied(self, value: Field, at_ms: int) -> Iterator[AnyFact]:
         kind, name = identity = _identity(value)
         existed = identity in self._existing
         self._existing.add(identity)
-        is_new = not existed and self._reading.span_ms != (at_ms, at_ms)  # the first event lists what was there
+        is_new = not existed and self._context.span_ms != (at_ms, at_ms)  # the first event lists what was there
         runs = self.runs.pop(identity, None) or self.runs.pop(("", name), None)
         if kind not in SCALED and runs:
             yield from _pods(value, runs, at_ms, _template(value, self._config), self._facts)
         elif kind in SCALED or (kind in ("Job", "Pod") and not existed):
             yield from self._facts.of(value, at_ms, new=is_new)
         elif not existed:
-            self._reading.dropped["objects with no recorded pods"] += 1
+            self._context.dropped["objects with no recorded pods"] += 1
 
     def deleted(self, value: Field, at_ms: int) -> Iterator[AnyFact]:
         self._existing.discard(_identity(value))

@@ -41,25 +41,25 @@ def recognises_advice(stream: Stream) -> bool:
     return bool(_ADVICE.match(stream.head))
 
 
-def read_messages(reading: ReadContext) -> Iterator[Message]:
+def read_messages(context: ReadContext) -> Iterator[Message]:
     seen: set[tuple[str, str]] = set()
-    for stream in reading.streams:
-        for line, record in records(stream, reading.dropped):
+    for stream in context.streams:
+        for line, record in records(stream, context.dropped):
             with located(line):
                 for event in unwrapped(record):
-                    reading.rows += 1
-                    yield from _messages(event, seen, reading)
+                    context.rows += 1
+                    yield from _messages(event, seen, context)
 
 
-def _messages(event: Field, seen: set[tuple[str, str]], reading: ReadContext) -> Iterator[Message]:
+def _messages(event: Field, seen: set[tuple[str, str]], context: ReadContext) -> Iterator[Message]:
     kind, instances = _meaning(event) if isinstance(event.value, dict) else (None, [])
     if kind is None:
-        reading.dropped["messages that Karpenter ignores"] += 1
+        context.dropped["messages that Karpenter ignores"] += 1
         return
-    reading.covers(at_ms := event["time"].epoch_ms())
+    context.covers(at_ms := event["time"].epoch_ms())
     for instance in (field.required().text() for field in instances):
         if (kind, instance) in seen:
-            reading.dropped["repeated messages"] += 1
+            context.dropped["repeated messages"] += 1
         else:
             seen.add((kind, instance))
             yield Message(at_ms, kind, instance)
@@ -77,17 +77,17 @@ def _meaning(event: Field) -> tuple[MessageKind | None, list[Field]]:
     return _KINDS.get(sender), [detail["instance-id"]]
 
 
-def read_prices(reading: ReadContext) -> Iterator[PriceSeen]:
-    for stream in reading.streams:
-        for line, record in records(stream, reading.dropped):
+def read_prices(context: ReadContext) -> Iterator[PriceSeen]:
+    for stream in context.streams:
+        for line, record in records(stream, context.dropped):
             with located(line):
                 for entry in record["SpotPriceHistory"] if "SpotPriceHistory" in record.mapping() else [record]:
-                    reading.rows += 1
+                    context.rows += 1
                     if is_for_linux(entry):
-                        reading.covers((seen := read_price(entry)).at_ms)
+                        context.covers((seen := read_price(entry)).at_ms)
                         yield seen
                     else:
-                        reading.dropped["prices of other systems than Linux/UNIX"] += 1
+                        context.dropped["prices of other systems than Linux/UNIX"] += 1
 
 
 def is_for_linux(entry: Field) -> bool:
@@ -104,20 +104,20 @@ def read_price(entry: Field) -> PriceSeen:
     )
 
 
-def read_advice(reading: ReadContext) -> Iterator[Advice]:
-    for line, feed in records(reading.streams[0], reading.dropped):
+def read_advice(context: ReadContext) -> Iterator[Advice]:
+    for line, feed in records(context.streams[0], context.dropped):
         with located(line):
             for region, systems in feed["spot_advisor"].required().entries():
-                yield from _regional_advice(region, systems, reading)
+                yield from _regional_advice(region, systems, context)
 
 
-def _regional_advice(region: str, systems: Field, reading: ReadContext) -> Iterator[Advice]:
+def _regional_advice(region: str, systems: Field, context: ReadContext) -> Iterator[Advice]:
     for system, types in systems.entries():
-        reading.rows += len(types.mapping())
+        context.rows += len(types.mapping())
         if system == "Linux":
             yield from (_advice(region, name, figures) for name, figures in types.entries())
         else:
-            reading.dropped["figures for other systems than Linux"] += len(types.mapping())
+            context.dropped["figures for other systems than Linux"] += len(types.mapping())
 
 
 def _advice(region: str, instance_type: str, figures: Field) -> Advice:

@@ -27,16 +27,16 @@ def recognises(stream: Stream) -> bool:
     return is_log(stream) and bool(_FIRST_KEY.match(stream.head) and _TYPE.search(stream.head))
 
 
-def read(reading: ReadContext) -> Iterator[AnyFact]:
-    objects, clock = ObjectFacts(reading), _Clock(reading)
+def read(context: ReadContext) -> Iterator[AnyFact]:
+    objects, clock = ObjectFacts(context), _Clock(context)
     for event, at_ms, was_there in clock.dated():
         with located(event.line):
             new, gone = event.type == "ADDED" and not was_there, event.type == "DELETED"
-            reading.covers(at_ms)
+            context.covers(at_ms)
             if was_there:
-                reading.quiet_until_ms = FOREVER
-            elif reading.quiet_until_ms == FOREVER:
-                reading.quiet_until_ms = at_ms
+                context.quiet_until_ms = FOREVER
+            elif context.quiet_until_ms == FOREVER:
+                context.quiet_until_ms = at_ms
             yield from objects.of(event.object, at_ms, new=new, gone=gone)
 
 
@@ -46,8 +46,8 @@ class _Clock:
     A change of spec has no timestamp even in its object. It takes that of the next event, the controller's reaction.
     """
 
-    def __init__(self, reading: ReadContext) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
         self._now_ms = 0
         self._opening = True
         """A watch opens with an ADDED for each object that is already there."""
@@ -55,19 +55,19 @@ class _Clock:
 
     def dated(self) -> Iterator[tuple[_Event, int, bool]]:
         """Each event with its time, and whether it belongs to the opening."""
-        reading = self._reading
-        for line, record in records(reading.streams[0], reading.dropped):
-            reading.rows += 1
+        context = self._context
+        for line, record in records(context.streams[0], context.dropped):
+            context.rows += 1
             with located(line):
                 event, stamp = _Event(line, record["type"].required().text(), record["object"]), record["time"]
                 if event.type in _CHANGES:
                     yield from self._take(event, stamp.epoch_ms() if stamp else None)
                 elif stamp:
-                    reading.covers(stamp.epoch_ms())
+                    context.covers(stamp.epoch_ms())
                 else:
-                    reading.dropped["bookmarks and errors of the watch"] += 1
+                    context.dropped["bookmarks and errors of the watch"] += 1
         if self._held and not self._now_ms:
-            raise reading.streams[0].error("no object has a timestamp, so the events cannot be placed in time")
+            raise context.streams[0].error("no object has a timestamp, so the events cannot be placed in time")
         yield from self._release()
 
     def _take(self, event: _Event, given_ms: int | None) -> Iterator[tuple[_Event, int, bool]]:
@@ -76,7 +76,7 @@ class _Clock:
             yield from self._release()
             self._opening = False
         if given_ms is None:
-            self._reading.assume("events take their times from the timestamps in their objects")
+            self._context.assume("events take their times from the timestamps in their objects")
         newest_ms = _newest_ms(event.object) if given_ms is None else given_ms
         is_dated = given_ms is not None or newest_ms > self._now_ms
         self._now_ms = max(self._now_ms, newest_ms)

@@ -66,9 +66,9 @@ class Period:
         return max(0, time_ms - self.start_ms)
 
 
-def shared_options(readings: Collection[ReadContext]) -> Field:
+def shared_options(contexts: Collection[ReadContext]) -> Field:
     """The histories are of one cluster, so they share one window."""
-    every = [reading.options for reading in readings]
+    every = [context.options for context in contexts]
     given = [options for options in every if any(options[name].given for name in OPTIONS)]
     for options in given:
         if any(options[name].value != given[0][name].value for name in OPTIONS):
@@ -76,32 +76,32 @@ def shared_options(readings: Collection[ReadContext]) -> Field:
     return (given or every)[0]
 
 
-def period_of(readings: Collection[ReadContext], options: Field, present: BaseCluster) -> Period:
-    first_ms, last_ms = _span_ms(readings, present.dumped_ms)
-    dumped_ms = present.dumped_ms
+def period_of(contexts: Collection[ReadContext], options: Field, base: BaseCluster) -> Period:
+    first_ms, last_ms = _span_ms(contexts, base.dumped_ms)
+    dumped_ms = base.dumped_ms
     if first_ms < CALENDAR_MS:
         first_ms, dumped_ms = 0, None
     window = read_window(options, first_ms)
     if dumped_ms is not None and not options["from"].given:
         # A dump is the best start there is, and a little history before it is not worth a warm-up.
         before_ms, after_ms = dumped_ms - first_ms, min(last_ms, window.to_ms) - dumped_ms
-        gap_ms = 0 if any(reading.quiet_until_ms for reading in readings) else _LONGEST_GAP_MS
+        gap_ms = 0 if any(context.quiet_until_ms for context in contexts) else _LONGEST_GAP_MS
         if -gap_ms <= before_ms < min(WARM_UP_MS, after_ms):
             window = Window(dumped_ms, window.to_ms, window.scale)
             if before_ms > 0:
                 skipped = format_duration(before_ms)
-                present.notes.assumptions.add(f"the run starts at the dump, which is {skipped} into the history")
+                base.notes.assumptions.add(f"the run starts at the dump, which is {skipped} into the history")
     covered = max(first_ms, window.from_ms), max(window.from_ms, min(last_ms, window.to_ms))
     return Period(window, *covered, -FOREVER if dumped_ms is None else dumped_ms)
 
 
-def _span_ms(readings: Collection[ReadContext], dumped_ms: int | None) -> tuple[int, int]:
+def _span_ms(contexts: Collection[ReadContext], dumped_ms: int | None) -> tuple[int, int]:
     """The first and last times of the histories together.
 
     A watch takes its times from its objects, and so can seem to open long before it did. So the span starts at the
     latest opening, or at the dump, that is not after the first change.
     """
-    spans = [(*reading.span_ms, reading.quiet_until_ms) for reading in readings if reading.span_ms]
+    spans = [(*context.span_ms, context.quiet_until_ms) for context in contexts if context.span_ms]
     if not spans:
         return dumped_ms or 0, dumped_ms or 0
     if len({first_ms < CALENDAR_MS for first_ms, _, _ in spans}) > 1:

@@ -40,7 +40,7 @@ class History:
         self.workloads: dict[str, list[facts.WorkloadSeen]] = defaultdict(list)
         self.dropped = Counter[str]()
         self._shapes = shapes
-        self._readings: dict[int, ReadContext] = {}
+        self._contexts: dict[int, ReadContext] = {}
         self._of_cluster: set[int] = set()
         """The readings that hold more than prices."""
         self._pods = PodRecords()
@@ -50,14 +50,14 @@ class History:
         self._advice: list[facts.Advice] = []
 
     def __bool__(self) -> bool:
-        return bool(self._readings)
+        return bool(self._contexts)
 
     @property
     def name(self) -> str:
-        return ", ".join(reading.name for reading in self._readings.values())
+        return ", ".join(context.name for context in self._contexts.values())
 
-    def add(self, fact: facts.AnyFact, reading: ReadContext) -> None:
-        self._readings[id(reading)] = reading
+    def add(self, fact: facts.AnyFact, context: ReadContext) -> None:
+        self._contexts[id(context)] = context
         match fact:
             case facts.WorkloadSeen():
                 self.workloads[fact.key].append(fact)
@@ -72,7 +72,7 @@ class History:
             case facts.Advice():
                 self._advice.append(fact)
         if not isinstance(fact, facts.PriceSeen | facts.Advice):
-            self._of_cluster.add(id(reading))
+            self._of_cluster.add(id(context))
 
     def undescribed(self) -> list[str]:
         """The workloads of which it has only the replicas."""
@@ -81,35 +81,35 @@ class History:
             key for key, seen in self.workloads.items() if key not in with_pods and not any(s.workload for s in seen)
         ]
 
-    def join(self, present: BaseCluster, run_shapes: Shapes) -> Replay:
-        period = self._period(present)
-        tasks = Tasks(present, period, self.name, self.dropped)
-        self._sort_out_pods(present, period, tasks)
-        replays = self._replays(present, period)
+    def join(self, base: BaseCluster, run_shapes: Shapes) -> Replay:
+        period = self._period(base)
+        tasks = Tasks(base, period, self.name, self.dropped)
+        self._sort_out_pods(base, period, tasks)
+        replays = self._replays(base, period)
         replayed = replays.keys() | tasks.owners
-        end_ms = min(period.at(period.last_ms), present.duration_ms or FOREVER)
-        warm_up_ms = _warm_up_ms(present, period, end_ms, rewinds=period.is_rewound and bool(replayed))
+        end_ms = min(period.at(period.last_ms), base.duration_ms or FOREVER)
+        warm_up_ms = _warm_up_ms(base, period, end_ms, rewinds=period.is_rewound and bool(replayed))
         from_ms = max(warm_up_ms, period.at(period.first_ms))
-        real_ms = self._real_node_ms(present, period, from_ms, end_ms)
+        real_ms = self._real_node_ms(base, period, from_ms, end_ms)
         marks = [ReadMeters(min(from_ms, end_ms), "history-start"), ReadMeters(end_ms, "history-end")]
-        actions = self._actions(present, period, replays.values(), tasks, marks if replayed or real_ms else [])
+        actions = self._actions(base, period, replays.values(), tasks, marks if replayed or real_ms else [])
         trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
-        _warn_of_autoscaled(present, replayed)
-        initial = _with_workloads(tasks.handed_over(present.initial), replays)
+        _warn_of_autoscaled(base, replayed)
+        initial = _with_workloads(tasks.handed_over(base.initial), replays)
         for pod in (pod for pod in initial.pods if pod.shape not in run_shapes.by_id):
             run_shapes.intern(self._shapes.by_id[pod.shape])
-        rates = spot.spot_rates(self._advice, present, self.dropped)
+        rates = spot.spot_rates(self._advice, base, self.dropped)
         start_ms = period.start_ms if period.start_ms >= CALENDAR_MS else None
         return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates)
 
-    def _period(self, present: BaseCluster) -> Period:
+    def _period(self, base: BaseCluster) -> Period:
         """Prices say when the history is only if nothing else does."""
-        timing = [self._readings[key] for key in self._of_cluster or self._readings]
-        return period_of(timing, shared_options(self._readings.values()), present)
+        timing = [self._contexts[key] for key in self._of_cluster or self._contexts]
+        return period_of(timing, shared_options(self._contexts.values()), base)
 
     def _actions(
         self,
-        present: BaseCluster,
+        base: BaseCluster,
         period: Period,
         replays: Iterable[WorkloadReplay],
         tasks: Tasks,
@@ -117,79 +117,79 @@ class History:
     ) -> Iterable[AnyAction]:
         """In order of time, and within an instant in the order here."""
         parts: list[Iterable[AnyAction]] = [
-            spot.price_changes(self._prices, present, period, self.dropped),
+            spot.price_changes(self._prices, base, period, self.dropped),
             *(replay.actions for replay in replays),
             tasks.actions(),
-            spot.interruptions(self._messages, present, period, self.dropped),
+            spot.interruptions(self._messages, base, period, self.dropped),
             marks,
         ]
         return heapq.merge(*parts, key=lambda action: action.at_ms)
 
-    def _sort_out_pods(self, present: BaseCluster, period: Period, tasks: Tasks) -> None:
+    def _sort_out_pods(self, base: BaseCluster, period: Period, tasks: Tasks) -> None:
         """Pods of workloads that have replicas become records of those workloads. All others become tasks."""
         if self._pods and period.dumped_ms > 0:
-            for seen in _dumped_pods(present, period, self._shapes):
+            for seen in _dumped_pods(base, period, self._shapes):
                 self._pods.add(seen, recorded=False)
-        for owner, lives in self._pods.by_owner():
-            if not any(life.recorded for life in lives):
+        for owner, pods in self._pods.by_owner():
+            if not any(pod.recorded for pod in pods):
                 continue
             if owner.partition("/")[0] not in replicas.KINDS:
-                tasks.add(owner, lives)
+                tasks.add(owner, pods)
                 continue
             own = self.workloads[owner]
-            derived = replicas.derived(owner, lives, self._shapes.by_id, period.first_ms)
+            derived = replicas.derived(owner, pods, self._shapes.by_id, period.first_ms)
             if not own:
-                present.notes.assumptions.add("replicas and rollouts are worked out from the recorded pods of", owner)
+                base.notes.assumptions.add("replicas and rollouts are worked out from the recorded pods of", owner)
                 own += derived
             elif not any(seen.workload for seen in own):
                 own += [seen for seen in derived if seen.workload]
         if self._pods.unknown:
             self.dropped["pods of which there is only a name"] += self._pods.unknown
 
-    def _replays(self, present: BaseCluster, period: Period) -> dict[str, WorkloadReplay]:
+    def _replays(self, base: BaseCluster, period: Period) -> dict[str, WorkloadReplay]:
         replays = {}
         for key, seen in sorted(self.workloads.items()):
-            if key in present.on_fargate:
+            if key in base.on_fargate:
                 self.dropped["records of workloads on Fargate"] += len(seen)
-            elif (replay := WorkloadReplay(key, seen, present, period, self._shapes)).lacks_template:
+            elif (replay := WorkloadReplay(key, seen, base, period, self._shapes)).lacks_template:
                 self.dropped["records of workloads whose pods are described nowhere"] += len(seen)
-                present.notes.warnings.add("the history scales workloads that the input lacks (add a dump)", key)
+                base.notes.warnings.add("the history scales workloads that the input lacks (add a dump)", key)
             else:
                 replays[key] = replay
         return replays
 
-    def _real_node_ms(self, present: BaseCluster, period: Period, from_ms: int, to_ms: int) -> int | None:
+    def _real_node_ms(self, base: BaseCluster, period: Period, from_ms: int, to_ms: int) -> int | None:
         if not self._nodes or period.window.scale != 1:
             return None
-        return self._nodes.running_ms(present, period, period.start_ms + from_ms, period.start_ms + to_ms) or None
+        return self._nodes.running_ms(base, period, period.start_ms + from_ms, period.start_ms + to_ms) or None
 
 
-def _warm_up_ms(present: BaseCluster, period: Period, length_ms: int, *, rewinds: bool) -> int:
+def _warm_up_ms(base: BaseCluster, period: Period, length_ms: int, *, rewinds: bool) -> int:
     if rewinds:
-        present.notes.assumptions.add(
+        base.notes.assumptions.add(
             f"the history begins at {date_of(period.start_ms)}, before the dump, so the run starts with the dump's "
             "nodes and the history's replicas"
         )
-    elif present.dumped_ms is not None and period.start_ms > period.dumped_ms > 0:
-        present.notes.assumptions.add(f"the cluster is still as dumped at {date_of(period.start_ms)}")
-    if present.warm_up_ms is not None or not rewinds:
-        return present.warm_up_ms or 0
+    elif base.dumped_ms is not None and period.start_ms > period.dumped_ms > 0:
+        base.notes.assumptions.add(f"the cluster is still as dumped at {date_of(period.start_ms)}")
+    if base.warm_up_ms is not None or not rewinds:
+        return base.warm_up_ms or 0
     quarter_ms = length_ms // 4
     return min(WARM_UP_MS, quarter_ms - quarter_ms % SECOND)
 
 
-def _warn_of_autoscaled(present: BaseCluster, replayed: set[str]) -> None:
+def _warn_of_autoscaled(base: BaseCluster, replayed: set[str]) -> None:
     if not replayed:
         return
-    for key in sorted(present.autoscaled - replayed):
-        present.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
+    for key in sorted(base.autoscaled - replayed):
+        base.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
 
 
-def _dumped_pods(present: BaseCluster, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:
+def _dumped_pods(base: BaseCluster, period: Period, shapes: Shapes) -> Iterator[facts.PodSeen]:
     """A log shows only the pods that change. The dump has the rest."""
-    for pod in present.initial.pods:
-        shape = present.shapes[pod.shape]
-        if is_live(pod) and not shape.is_node_bound and pod.owner not in present.on_fargate:
+    for pod in base.initial.pods:
+        shape = base.shapes[pod.shape]
+        if is_live(pod) and not shape.is_node_bound and pod.owner not in base.on_fargate:
             untimed = shapes.intern(replace(shape, run_ms=None) if shape.run_ms else shape)
             created_ms, owner = period.dumped_ms + pod.created_ms, top_owner(pod.owner)
             yield facts.PodSeen(period.dumped_ms, pod.key, "", created_ms, owner, pod.revision, untimed.id)

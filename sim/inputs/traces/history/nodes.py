@@ -28,30 +28,30 @@ class NodeRecords:
         if identity not in self._seen or seen.at_ms > self._seen[identity].at_ms:
             self._seen[identity] = seen
 
-    def running_ms(self, present: BaseCluster, period: Period, from_ms: int, to_ms: int) -> int:
+    def running_ms(self, base: BaseCluster, period: Period, from_ms: int, to_ms: int) -> int:
         """The time that Karpenter's nodes ran, in all. A node counts as Karpenter's unless something says otherwise."""
         total_ms = 0
-        for lives in self._by_name(present, period).values():
-            if any(node.karpenters is False for node in lives):
+        for nodes in self._by_name(base, period).values():
+            if any(node.karpenters is False for node in nodes):
                 continue
             counted_to_ms = from_ms
-            for node in lives:
+            for node in nodes:
                 total_ms += max(0, min(node.end_ms, to_ms) - max(node.start_ms, counted_to_ms))
                 counted_to_ms = max(counted_to_ms, min(node.end_ms, to_ms))
         return total_ms
 
-    def _by_name(self, present: BaseCluster, period: Period) -> dict[str, list[_Node]]:
+    def _by_name(self, base: BaseCluster, period: Period) -> dict[str, list[_Node]]:
         """An address, and so a name, is used again. Each name's nodes are in order of start."""
         dumped = [
             NodeSeen(period.dumped_ms, node.name, period.dumped_ms + node.created_ms, NODE_POOL in node.labels)
-            for node in (present.initial.nodes if present.dumped_ms is not None else ())
+            for node in (base.initial.nodes if base.dumped_ms is not None else ())
         ]
         found: dict[str, list[_Node]] = {}
         for seen in sorted([*self._seen.values(), *dumped], key=lambda seen: (seen.at_ms, seen.leaving)):
-            lives = found.setdefault(seen.name, [])
-            if not lives or (seen.created_ms is not None and seen.created_ms > lives[-1].end_ms):
-                lives.append(_Node(-FOREVER if seen.created_ms is None else seen.created_ms))
-            node = lives[-1]
+            nodes = found.setdefault(seen.name, [])
+            if not nodes or (seen.created_ms is not None and seen.created_ms > nodes[-1].end_ms):
+                nodes.append(_Node(-FOREVER if seen.created_ms is None else seen.created_ms))
+            node = nodes[-1]
             if seen.karpenters is not None and not node.karpenters:
                 node.karpenters = seen.karpenters
             if seen.leaving:

@@ -24,7 +24,7 @@ class _Record(NamedTuple):
     recorded: bool
 
 
-class PodLife(NamedTuple):
+class RecordedPod(NamedTuple):
     owner: str
     start_ms: int
     key: str
@@ -50,16 +50,16 @@ class PodRecords:
         about = seen.owner, seen.revision, seen.shape, seen.blur_ms
         self._records.add(_Record(seen.key, seen.at_ms, seen.created_ms, seen.state, *about, recorded))
 
-    def by_owner(self) -> Iterator[tuple[str, list[PodLife]]]:
+    def by_owner(self) -> Iterator[tuple[str, list[RecordedPod]]]:
         """Each owner's in order of start. A bare pod has no owner, and comes on its own."""
-        lives, self.unknown = Sorter(PodLife), 0
+        pods, self.unknown = Sorter(RecordedPod), 0
         for _, records in groupby(self._records, key=lambda record: record.key):
             for own in _incarnations(records):
-                if life := _life(own):
-                    lives.add(life)
+                if pod := _recorded_pod(own):
+                    pods.add(pod)
                 else:
                     self.unknown += 1
-        for _, alike in groupby(lives, key=lambda life: life.owner or life.key):
+        for _, alike in groupby(pods, key=lambda pod: pod.owner or pod.key):
             group = list(alike)
             yield group[0].owner, group
 
@@ -79,14 +79,14 @@ def _incarnations(records: Iterable[_Record]) -> Iterable[list[_Record]]:
     return by_creation.values()
 
 
-def _life(records: list[_Record]) -> PodLife | None:
+def _recorded_pod(records: list[_Record]) -> RecordedPod | None:
     whole = max(records, key=lambda record: (bool(record.shape), record.recorded, record.at_ms))
     if not whole.shape:
         return None
     # A StatefulSet replaces a pod only once it is gone, and the others as soon as it begins to go.
     is_stateful = whole.owner.startswith("statefulset/") and any(record.state == "gone" for record in records)
     endings = ("gone",) if is_stateful else ("deleting", "finished", "gone")
-    return PodLife(
+    return RecordedPod(
         owner=whole.owner,
         start_ms=whole.created_ms,
         key=whole.key,
@@ -99,20 +99,20 @@ def _life(records: list[_Record]) -> PodLife | None:
     )
 
 
-def replacement_chains(lives: list[PodLife]) -> list[list[PodLife]]:
+def replacement_chains(pods: list[RecordedPod]) -> list[list[RecordedPod]]:
     """Chains of a pod and those that replaced it after evictions. Each chain is replayed as one pod."""
-    chains: list[list[PodLife]] = []
-    broken: list[list[PodLife]] = []
-    for life in lives:
-        broken = [chain for chain in broken if life.start_ms - chain[-1].end_ms <= _REPLACED_WITHIN_MS]
+    chains: list[list[RecordedPod]] = []
+    broken: list[list[RecordedPod]] = []
+    for pod in pods:
+        broken = [chain for chain in broken if pod.start_ms - chain[-1].end_ms <= _REPLACED_WITHIN_MS]
         # Creation times are in whole seconds, so a replacement can seem to come just before the eviction.
-        due = [chain for chain in broken if chain[-1].end_ms // SECOND <= life.start_ms // SECOND]
+        due = [chain for chain in broken if chain[-1].end_ms // SECOND <= pod.start_ms // SECOND]
         chain = min(due, key=lambda chain: chain[-1].end_ms, default=[])
         if chain:
             broken.remove(chain)
         else:
             chains.append(chain)
-        chain.append(life)
-        if life.disrupted and life.end_ms < FOREVER:
+        chain.append(pod)
+        if pod.disrupted and pod.end_ms < FOREVER:
             broken.append(chain)
     return chains

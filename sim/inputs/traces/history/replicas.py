@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sim.inputs.kinds.revisions import PER_POD_LABELS
 from sim.inputs.traces.facts import WorkloadSeen
-from sim.inputs.traces.history.pods import PodLife
+from sim.inputs.traces.history.pods import RecordedPod
 from sim.model.pods import PodShape
 from sim.model.units import FOREVER, MINUTE, SECOND
 from sim.model.values import Labels
@@ -20,30 +20,30 @@ _SETTLED_MS = 10 * SECOND
 _LONGEST_ROLLOUT_MS = 30 * MINUTE
 
 
-def derived(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape], first_ms: int) -> list[WorkloadSeen]:
-    return sorted([*_rollouts(key, lives, shapes), *_counts(key, lives, first_ms)], key=lambda seen: seen.at_ms)
+def derived(key: str, pods: list[RecordedPod], shapes: Mapping[str, PodShape], first_ms: int) -> list[WorkloadSeen]:
+    return sorted([*_rollouts(key, pods, shapes), *_counts(key, pods, first_ms)], key=lambda seen: seen.at_ms)
 
 
-def _rollouts(key: str, lives: list[PodLife], shapes: Mapping[str, PodShape]) -> Iterator[WorkloadSeen]:
+def _rollouts(key: str, pods: list[RecordedPod], shapes: Mapping[str, PodShape]) -> Iterator[WorkloadSeen]:
     """A rollout begins with a pod of a revision that has no other. Old revisions can get pods too while it lasts."""
     kind, _, name = key.partition("/")
     rollout = UpdateStrategy(max_surge=0, max_unavailable=1) if kind == "statefulset" else UpdateStrategy()
     newest, last_end_ms = None, dict[str, int]()
-    for life in lives:
-        if life.revision != newest and last_end_ms.get(life.revision, -FOREVER) < life.start_ms:
-            shape = shapes[life.shape]
+    for pod in pods:
+        if pod.revision != newest and last_end_ms.get(pod.revision, -FOREVER) < pod.start_ms:
+            shape = shapes[pod.shape]
             labels = Labels({label: value for label, value in shape.labels.items() if label not in PER_POD_LABELS})
-            workload = Workload(name, KINDS[kind], replace(shape, labels=labels), life.revision or "1", rollout=rollout)
-            yield WorkloadSeen(life.start_ms, key, workload=workload, rolled=newest is not None)
-            newest = life.revision
-        last_end_ms[life.revision] = max(life.end_ms, last_end_ms.get(life.revision, 0))
+            workload = Workload(name, KINDS[kind], replace(shape, labels=labels), pod.revision or "1", rollout=rollout)
+            yield WorkloadSeen(pod.start_ms, key, workload=workload, rolled=newest is not None)
+            newest = pod.revision
+        last_end_ms[pod.revision] = max(pod.end_ms, last_end_ms.get(pod.revision, 0))
 
 
-def _counts(key: str, lives: list[PodLife], first_ms: int) -> Iterator[WorkloadSeen]:
+def _counts(key: str, pods: list[RecordedPod], first_ms: int) -> Iterator[WorkloadSeen]:
     """Each count that lasts, outside a rollout's surge, from when the pods began to move towards it."""
-    settled_ms = max(_SETTLED_MS, 2 * lives[0].blur_ms)
+    settled_ms = max(_SETTLED_MS, 2 * pods[0].blur_ms)
     wanted, moved_ms = 0, None
-    for (at_ms, count, is_rolling), (next_ms, _, _) in pairwise([*_levels(lives), (FOREVER, 0, False)]):
+    for (at_ms, count, is_rolling), (next_ms, _, _) in pairwise([*_levels(pods), (FOREVER, 0, False)]):
         moved_ms = at_ms if moved_ms is None else moved_ms
         opens = at_ms <= first_ms < next_ms
         if opens or next_ms - at_ms > (_LONGEST_ROLLOUT_MS if is_rolling else settled_ms):
@@ -52,10 +52,10 @@ def _counts(key: str, lives: list[PodLife], first_ms: int) -> Iterator[WorkloadS
             wanted, moved_ms = count, None
 
 
-def _levels(lives: list[PodLife]) -> Iterator[tuple[int, int, bool]]:
+def _levels(pods: list[RecordedPod]) -> Iterator[tuple[int, int, bool]]:
     """At each change: the time, the number of pods, and whether they are of several revisions."""
-    steps = [(life.start_ms, life.revision, 1) for life in lives]
-    steps += [(max(life.start_ms, life.end_ms), life.revision, -1) for life in lives if life.end_ms < FOREVER]
+    steps = [(pod.start_ms, pod.revision, 1) for pod in pods]
+    steps += [(max(pod.start_ms, pod.end_ms), pod.revision, -1) for pod in pods if pod.end_ms < FOREVER]
     counts, previous = Counter[str](), None
     for at_ms, changes in groupby(sorted(steps), key=lambda step: step[0]):
         for _, revision, change in changes:

@@ -18,10 +18,10 @@ _OWN_DOING = ("stopped", "terminated")
 
 
 def interruptions(
-    messages: Iterable[Message], present: BaseCluster, period: Period, dropped: Counter[str]
+    messages: Iterable[Message], base: BaseCluster, period: Period, dropped: Counter[str]
 ) -> Iterator[Interrupt]:
     """The simulation launches its own instances, so a message for one that the input lacks goes to another."""
-    given = {instance_id(claim.provider_id) for claim in present.initial.claims} if not period.is_rewound else set()
+    given = {instance_id(claim.provider_id) for claim in base.initial.claims} if not period.is_rewound else set()
     ordered = sorted(messages, key=lambda message: (message.at_ms, message.kind, message.instance))
     for at_ms, at_once in groupby(ordered, key=lambda message: message.at_ms):
         unnamed = Counter[MessageKind]()
@@ -33,13 +33,13 @@ def interruptions(
             elif message.kind in _OWN_DOING:
                 dropped["state changes of instances that the input lacks, which Karpenter itself may have ended"] += 1
             else:
-                present.notes.assumptions.add("a message for an instance that the input lacks goes to another, by seed")
+                base.notes.assumptions.add("a message for an instance that the input lacks goes to another, by seed")
                 unnamed[message.kind] += period.window.copies(message.instance)
         yield from (Interrupt(period.at(at_ms), kind, NodePick(count=n)) for kind, n in unnamed.items() if n)
 
 
 def price_changes(
-    prices: Iterable[PriceSeen], present: BaseCluster, period: Period, dropped: Counter[str]
+    prices: Iterable[PriceSeen], base: BaseCluster, period: Period, dropped: Counter[str]
 ) -> Iterator[SpotPrices]:
     """An offering's first recorded price holds from the start."""
     due: dict[int, dict[tuple[str, str], int]] = {}
@@ -47,7 +47,7 @@ def price_changes(
     for seen in sorted(prices, key=lambda seen: (seen.at_ms, seen.price)):
         offering = seen.instance_type, seen.zone
         at_ms = math.ceil(period.at(seen.at_ms) / _PRICE_REFRESH_MS) * _PRICE_REFRESH_MS if offering in known else 0
-        if present.zones and seen.zone not in present.zones:
+        if base.zones and seen.zone not in base.zones:
             dropped["prices in other zones than the scenario's"] += 1
         elif at_ms > period.at(period.last_ms):
             dropped["prices that would take effect after the period replayed"] += 1
@@ -55,20 +55,18 @@ def price_changes(
             known.add(offering)
             due.setdefault(at_ms, {})[offering] = seen.price
     if known:
-        present.notes.assumptions.add("recorded spot prices take effect every 12h, when Karpenter refreshes them")
+        base.notes.assumptions.add("recorded spot prices take effect every 12h, when Karpenter refreshes them")
     for at_ms, latest in sorted(due.items()):
         yield SpotPrices(at_ms, tuple(SpotPrice(*offering, price) for offering, price in sorted(latest.items())))
 
 
-def spot_rates(advice: Iterable[Advice], present: BaseCluster, dropped: Counter[str]) -> tuple[SpotRate, ...]:
+def spot_rates(advice: Iterable[Advice], base: BaseCluster, dropped: Counter[str]) -> tuple[SpotRate, ...]:
     rates = {}
     for one in advice:
-        if not present.zones or present.zones[0].startswith(one.region):
+        if not base.zones or base.zones[0].startswith(one.region):
             rates[one.instance_type] = SpotRate(one.instance_type, one.discount, one.interruptions_per_month)
         else:
             dropped["figures for other regions than the scenario's"] += 1
     if rates:
-        present.notes.assumptions.add(
-            f"{len(rates):,} spot types take their discount and interruptions from the advisor"
-        )
+        base.notes.assumptions.add(f"{len(rates):,} spot types take their discount and interruptions from the advisor")
     return tuple(rates[name] for name in sorted(rates))

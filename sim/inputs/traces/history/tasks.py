@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from sim.inputs.kinds.owners import is_live
 from sim.inputs.traces.facts import Life
-from sim.inputs.traces.formats.objects import STAND_IN, job_owner
+from sim.inputs.traces.formats.objects import FROM_JOB, job_owner
 from sim.inputs.traces.history.base_cluster import BaseCluster, Period
-from sim.inputs.traces.history.pods import PodLife, replacement_chains
+from sim.inputs.traces.history.pods import RecordedPod, replacement_chains
 from sim.inputs.traces.pod_lifetimes import PodLifetimes
 from sim.model.pods import Pod
 from sim.model.timeline import AnyAction, Apply, Arrive
@@ -18,39 +18,37 @@ from sim.model.workloads import Workload
 
 
 class Tasks:
-    def __init__(self, present: BaseCluster, period: Period, name: str, dropped: Counter[str]) -> None:
-        self._present, self._period = present, period
-        self._lives = PodLifetimes(name, dropped)
-        self._given = {pod.key: is_live(pod) for pod in present.initial.pods}
+    def __init__(self, base: BaseCluster, period: Period, name: str, dropped: Counter[str]) -> None:
+        self._base, self._period = base, period
+        self._lifetimes = PodLifetimes(name, dropped)
+        self._given = {pod.key: is_live(pod) for pod in base.initial.pods}
         """For each pod of the input, whether it is live."""
         self._members: dict[str, str] = {}
         """For each pod of the input that the history has too, its member."""
-        self._stood_in_for: set[str] = set()
+        self._without_recorded_pods: set[str] = set()
         self._adopted: dict[str, Arrive] = {}
         self.owners: set[str] = set()
 
-    def add(self, owner: str, lives: list[PodLife]) -> None:
-        real = [life for life in lives if life.revision != STAND_IN]
-        if not any(life.recorded for life in real):
-            real = [life for life in lives if life.revision == STAND_IN]
-            self._stood_in_for.add(owner)
+    def add(self, owner: str, pods: list[RecordedPod]) -> None:
+        real = [pod for pod in pods if pod.revision != FROM_JOB]
+        if not any(pod.recorded for pod in real):
+            real = [pod for pod in pods if pod.revision == FROM_JOB]
+            self._without_recorded_pods.add(owner)
         self.owners.add(owner)
-        if owner in self._present.edited:
-            self._present.notes.warnings.add(
-                "its pods are replayed as recorded, so the change does not apply to", owner
-            )
+        if owner in self._base.edited:
+            self._base.notes.warnings.add("its pods are replayed as recorded, so the change does not apply to", owner)
         names: set[str] = set()
         for chain in replacement_chains(real):
             first, end_ms = chain[0], chain[-1].end_ms
             member = f"{first.key}-{first.start_ms}" if first.key in names else first.key
             names.add(first.key)
-            self._members |= {life.key: member for life in chain if life.key in self._given}
-            self._lives.add(Life(member, owner, first.shape, first.start_ms, end_ms if end_ms < FOREVER else None))
+            self._members |= {pod.key: member for pod in chain if pod.key in self._given}
+            self._lifetimes.add(Life(member, owner, first.shape, first.start_ms, end_ms if end_ms < FOREVER else None))
 
     def actions(self) -> Iterator[AnyAction]:
         """A pod that is wanted at the start, and that the input has already, stays on its node."""
         there = {member for key, member in self._members.items() if self._given[key]}
-        for action in self._lives.actions(self._period.window):
+        for action in self._lifetimes.actions(self._period.window):
             if isinstance(action, Arrive) and not action.at_ms and action.member in there:
                 self._adopted[action.member] = action
             else:
@@ -63,7 +61,7 @@ class Tasks:
 
     def _kept(self, pod: Pod) -> Pod | None:
         if pod.key not in self._members:
-            return None if pod.owner and top_owner(pod.owner) in self._stood_in_for else pod
+            return None if pod.owner and top_owner(pod.owner) in self._without_recorded_pods else pod
         arrival = self._adopted.pop(self._members[pod.key], None) if is_live(pod) else None
         if arrival is None:
             return None

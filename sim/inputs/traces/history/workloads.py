@@ -16,13 +16,11 @@ from sim.model.workloads import Workload
 class WorkloadReplay:
     """The input's template wins over the history's, except for a change made after the dump and left alone since."""
 
-    def __init__(
-        self, key: str, seen: list[WorkloadSeen], present: BaseCluster, period: Period, shapes: Shapes
-    ) -> None:
-        self._key, self._present, self._period, self._shapes = key, present, period, shapes
-        self._is_given = key in present.workloads
+    def __init__(self, key: str, seen: list[WorkloadSeen], base: BaseCluster, period: Period, shapes: Shapes) -> None:
+        self._key, self._base, self._period, self._shapes = key, base, period, shapes
+        self._is_given = key in base.workloads
         templates = (_standalone(one.workload) for one in seen if one.workload)
-        self._spec = present.workloads.get(key) or next(templates, None)
+        self._spec = base.workloads.get(key) or next(templates, None)
         self._recorded: Workload | None = None
         self._exists = self._is_given
         self._replicas: int | None = None
@@ -86,9 +84,9 @@ class WorkloadReplay:
         if not self._is_given:
             self._spec = _standalone(after)
         elif before and before.template.id != after.template.id:
-            if not is_after_dump or self._key in self._present.edited:
+            if not is_after_dump or self._key in self._base.edited:
                 sentence = "a rollout in the history restarts the input's template, and does not bring back its own"
-                self._present.notes.assumptions.add(sentence, self._key)
+                self._base.notes.assumptions.add(sentence, self._key)
                 return Restart(at_ms, self._key)
             template = with_injected(after.template, before.template, [self._spec.template])
             self._spec = replace(self._spec, template=template, revision=after.revision)
@@ -97,7 +95,7 @@ class WorkloadReplay:
         return Apply(at_ms, (replace(self._spec, replicas=None),))
 
     def _as_dumped(self) -> Workload | None:
-        document = self._present.original.get(self._key)
+        document = self._base.original.get(self._key)
         return recorded_workload(document, self._shapes) if document and document.stored else None
 
 
