@@ -25,7 +25,7 @@ _RANGE = re.compile(rf"({_NUMBER})\s*\.\.\s*({_NUMBER})")
 
 
 class _Absent(Exception):
-    """A path leads nowhere. `within` is the last thing that it did reach."""
+    """The error for a path that the summary does not have. `within` is the last value that the path did reach."""
 
     def __init__(self, message: str, within: object) -> None:
         super().__init__(message)
@@ -74,6 +74,8 @@ def _evaluate(expectation: Expectation, summary: Json) -> Json:
         actual = [finding["code"] for finding in actual] if path == "findings" else actual
         held = _holds(wanted, actual) if isinstance(wanted, str) else _has_items(wanted, actual)
         found = f"it is {_text(actual)}"
+        if path == "verdict" and summary.get("simulatedNothing"):
+            held, found = False, "no pod and no node ever existed (add workloads, or give --probe)"
     message = f"expected {path} {shown}, {'and' if held else 'but'} {found}"
     return {"path": path, "wanted": shown, "actual": actual, "held": held, "message": message}
 

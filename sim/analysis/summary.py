@@ -1,6 +1,7 @@
 """A run in one JSON document."""
 
 from collections import Counter
+from collections.abc import Iterator
 from itertools import accumulate
 
 from sim.analysis.bill import cost_of, node_hours
@@ -20,19 +21,23 @@ from sim.state.cluster import Cluster
 
 _DISRUPTIONS = ("drifted", "empty", "underutilized", "expired", "interrupted")
 _OWED = {"pending": ("pod", "pending"), "drifted": ("node", "still drifted"), "draining": ("node", "still draining")}
+_NOTHING_SIMULATED = (
+    "No pod and no node ever existed, so this run proves nothing. "
+    "Add workloads, or give --probe to try each NodePool with a small one."
+)
 
 
-def summarize(scenario: Scenario, outcome: Outcome, past: HistoryObservers) -> Json:
+def summarize(scenario: Scenario, outcome: Outcome, observers: HistoryObservers) -> Json:
     ending = outcome.ending
     return {
         "name": scenario.name,
         "seed": scenario.seed,
         "status": "finished",
         "digest": outcome.digest,
-        **_verdict(ending),
+        **_verdict(scenario, outcome),
         **figures_of(outcome.cluster, scenario.cloud.discount),
         "nodeHours": node_hours(scenario, outcome.cluster),
-        **review(outcome.provider, ending, past),
+        **review(outcome.provider, ending, observers),
         "lookups": outcome.counters.to_dict(),
         "computeTime": _compute_time(outcome) if scenario.karpenter.compute_time == "calibrated" else None,
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
@@ -42,11 +47,13 @@ def summarize(scenario: Scenario, outcome: Outcome, past: HistoryObservers) -> J
     }
 
 
-def _verdict(ending: RunEnd) -> Json:
+def _verdict(scenario: Scenario, outcome: Outcome) -> Json:
+    ending, is_empty = outcome.ending, _simulated_nothing(scenario, outcome.cluster)
     settled_ms = max(ending.last_change_ms, ending.last_input_ms)
     return {
         "verdict": ending.verdict,
-        "headline": _headline(ending, settled_ms),
+        "headline": " ".join(_headline(scenario, ending, settled_ms, is_empty=is_empty)),
+        "simulatedNothing": is_empty,
         "simulatedSeconds": seconds(ending.end_ms),
         "lastInputSeconds": seconds(ending.last_input_ms),
         "convergedAtSeconds": seconds(settled_ms) if ending.verdict == "converged" else None,
@@ -55,6 +62,14 @@ def _verdict(ending: RunEnd) -> Json:
         "timers": ending.timers,
         "loop": _loop(ending.loop) if ending.loop else None,
     }
+
+
+def _simulated_nothing(scenario: Scenario, cluster: Cluster) -> bool:
+    """Whether no pod and no node ever existed. The ledger counts only Karpenter's nodes."""
+    ledger = cluster.ledger
+    return not (
+        ledger.pods_peak or ledger.instances_peak or cluster.pods or cluster.nodes.by_id or scenario.initial.nodes
+    )
 
 
 def _loop(loop: Loop) -> Json:
@@ -66,7 +81,19 @@ def _loop(loop: Loop) -> Json:
     }
 
 
-def _headline(ending: RunEnd, settled_ms: int) -> str:
+def _headline(scenario: Scenario, ending: RunEnd, settled_ms: int, *, is_empty: bool) -> Iterator[str]:
+    """The sentences that follow the verdict: the state at the end, and then whatever limits what the run shows."""
+    yield _NOTHING_SIMULATED if is_empty else _final_state(ending)
+    if ending.end_ms < scenario.last_input_ms:
+        end, last = format_duration(ending.end_ms), format_duration(scenario.last_input_ms)
+        yield f"The run ended at {end}, but its inputs go on until {last}, and the rest were not simulated."
+    elif ending.verdict == "converged" and not is_empty:
+        yield f"The cluster settled {format_duration(settled_ms - ending.last_input_ms)} after the last input."
+    if scenario.incomplete:
+        yield "The input is incomplete, so the real cluster may differ."
+
+
+def _final_state(ending: RunEnd) -> str:
     if loop := ending.loop:
         period = format_duration(loop.period_ms)
         return (
@@ -77,8 +104,7 @@ def _headline(ending: RunEnd, settled_ms: int) -> str:
     if ending.owed:
         owed = " and ".join(_owed(what, count) for what, count in ending.owed.items())
         return f"{owed}, and nothing is under way to change that."
-    took = format_duration(settled_ms - ending.last_input_ms)
-    return f"Nothing is owed. The cluster settled {took} after the last input."
+    return "No pods are pending, and no nodes are drifted or draining."
 
 
 def _owed(what: str, count: int) -> str:

@@ -19,8 +19,11 @@ def summary_lines(summary: Json) -> Iterator[Line]:
         yield Styled("UNFINISHED: It was stopped or is still going, so it has no verdict.", "yellow")
         yield f"{title}: {extent} so far"
         return
+    is_doubtful = summary["verdict"] == "converged" and (summary.get("simulatedNothing") or summary.get("incomplete"))
     for line in paragraph(f"{summary['verdict'].upper()}: {summary['headline']}", ""):
-        yield Styled(line, _COLOURS.get(summary["verdict"]))
+        yield Styled(line, "yellow" if is_doubtful else _COLOURS.get(summary["verdict"]))
+    for sign in summary.get("incomplete", ()):  # runs that earlier releases stored lack the key
+        yield from (Styled(line, "yellow") for line in paragraph(sign, "INCOMPLETE: "))
     yield f"{title}: {extent}"
     yield from section("Findings", finding_lines(summary["findings"]))
     yield from section("Why pods are pending", _pending(summary["pods"]["pendingReasons"]))
@@ -29,7 +32,7 @@ def summary_lines(summary: Json) -> Iterator[Line]:
     yield from labelled(_figures(summary), 13)
     yield from section("Workloads that are short of pods", _short_workloads(summary["workloads"]))
     yield from section("Under way at the end", bullets(summary["work"]))
-    yield from section("Not waited for", bullets(summary["timers"]))
+    yield from section("Scheduled after the run ended", bullets(summary["timers"]))
     yield from section("Not modelled", bullets(summary["unmodelled"]))
     yield from section("Assumptions", bullets(summary["assumptions"]))
     yield from section("Expectations", _expectations(summary["expectations"]))

@@ -1,4 +1,4 @@
-"""Inputs stop, the cluster is given time, and what it still owes is named."""
+"""The verdict of a run, and what was still pending, drifted, draining or scheduled when it ended."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -18,9 +18,13 @@ from sim.model.units import format_duration
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode, WorkloadState
 
+_EXPIRY = "the expiry"
+
 
 @dataclass(frozen=True)
 class RunEnd:
+    """How and when a run ended."""
+
     verdict: Verdict
     end_ms: int
     last_input_ms: int
@@ -30,18 +34,16 @@ class RunEnd:
     work: list[str]
     """What was under way."""
     timers: list[str]
-    """Those that were not waited for."""
+    """What was scheduled for after the end."""
     loop: Loop | None
 
 
-def conclude(world: World, timers: list[Timer], loop: Loop | None, roster: CandidateIndex) -> RunEnd:
+def conclude(world: World, timers: list[Timer], loop: Loop | None, candidates: CandidateIndex) -> RunEnd:
     owed = owed_by(world.cluster)
     work = _name((timer for timer in timers if timer.stake == TimerKind.WORK), world.now)
     if owed and not work and any(timer.stake == TimerKind.RETRY for timer in timers):
-        work = _about_to_start(world, roster)
-    waits = (
-        timer for timer in timers if timer.stake in (TimerKind.WAIT, TimerKind.TOO_LATE) or timer.what == "the expiry"
-    )
+        work = _about_to_start(world, candidates)
+    waits = (timer for timer in timers if timer.stake in (TimerKind.WAIT, TimerKind.TOO_LATE) or timer.what == _EXPIRY)
     verdict = _verdict(loop, work, owed)
     return RunEnd(
         verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop
@@ -66,7 +68,7 @@ def owed_by(cluster: Cluster) -> dict[str, int]:
     return {what: count for what, count in counts.items() if count}
 
 
-def _about_to_start(world: World, roster: CandidateIndex) -> list[str]:
+def _about_to_start(world: World, candidates: CandidateIndex) -> list[str]:
     """Time may run out between two passes. What the next would start is work, unless its launch would fail."""
     karpenter = world.karpenter
 
@@ -76,8 +78,8 @@ def _about_to_start(world: World, roster: CandidateIndex) -> list[str]:
 
     if any(map(would_launch, provision(karpenter).claims)):
         return ["a launch for pending pods"]
-    roster.catch_up()
-    command = Drift(roster).search(Simulator(karpenter)).command
+    candidates.catch_up()
+    command = Drift(candidates).search(Simulator(karpenter)).command
     return ["the replacement of a drifted node"] if command and all(map(would_launch, command.replacements)) else []
 
 
@@ -87,10 +89,14 @@ def _name(timers: Iterable[Timer], now_ms: int) -> list[str]:
     counts = Counter(timer.what for timer in ordered)
     firsts = {timer.what: timer for timer in reversed(ordered)}
     return [
-        f"{what}{_subject(firsts[what])} in {format_duration(firsts[what].at_ms - now_ms)}"
+        f"{_describe(firsts[what])} in {format_duration(firsts[what].at_ms - now_ms)}"
         + (f" (and {count - 1} more)" if count > 1 else "")
         for what, count in counts.items()
     ]
+
+
+def _describe(timer: Timer) -> str:
+    return f"{timer.subject} expires" if timer.what == _EXPIRY else f"{timer.what}{_subject(timer)}"
 
 
 def _subject(timer: Timer) -> str:

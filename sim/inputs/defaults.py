@@ -94,12 +94,12 @@ def warn_of_other_zones(zones: Sequence[str], catalogs: Sequence[Catalog], notes
 
 
 def node_classes(objects: Sequence[AnyObject], shapes: Iterable[PodShape], notes: Diagnostics) -> list[NodeClass]:
-    """One for each class that a pool names and the input lacks."""
+    """One for each class that a pool names and the input lacks, unless the pool is not Ready for lack of it."""
     given = {o.name for o in objects if isinstance(o, NodeClass)}
     disk = _disk_for(shapes)
     missing: dict[str, NodeClass] = {}
     for pool in (o for o in objects if isinstance(o, NodePool) and o.node_class not in given):
-        if pool.node_class not in missing:
+        if pool.node_class not in missing and not pool.class_missing:
             missing[pool.node_class] = stand_in = _node_class(pool, disk)
             size = format_amount(STORAGE, stand_in.disks[-1].size) if stand_in.disks else "default"
             notes.assumptions.add(f"a missing node class is {stand_in.ami_family} with a {size} disk", stand_in.key)

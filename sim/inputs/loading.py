@@ -73,12 +73,12 @@ class _Loader:
         self._shapes = Shapes(self._inventory, RunTimes(**self._settings.part("run_times")))
 
     def scenario(self) -> Scenario:
-        present, timeline = self._read_objects()
-        files = [*listed_files(self._merged.listed("traces")), *plain_files(self._merged.gatherer.traces)]
-        replay = replay_of(files, present, self._shapes)
+        base, timeline = self._read_objects()
+        files = [*listed_files(self._merged.listed("traces")), *plain_files(self._merged.walker.traces)]
+        replay = replay_of(files, base, self._shapes)
         applied = _applied(replay.initial, timeline)
         initial = replace(replay.initial, objects=(*self._stand_ins(applied), *replay.initial.objects))
-        cloud = self._cloud(present, replay)
+        cloud = self._cloud(base, replay)
         report_gaps(applied, self._notes, has_traces=bool(files))
         for name in self._merged.variables.unused:
             self._notes.warnings.add("--var fills no placeholder", name)
@@ -95,14 +95,14 @@ class _Loader:
         objects = ObjectReader(self._inventory, self._shapes, self._start_ms)
         initial = objects.read(list(self._inventory.current.values()), 0)
         fargate = Fargate(initial, self._shapes.by_id, self._inventory, self._notes)
-        present = self._present(initial, objects, fargate)  # first, as reading the timeline changes the inventory
-        reader = TimelineReader(self._inventory, objects, self._merged.gatherer)
-        timeline = fargate.taken_out_of_timeline(reader.read(self._merged.listed("timeline"), present.duration_ms))
+        base = self._base_cluster(initial, objects, fargate)  # first, as reading the timeline changes the inventory
+        reader = TimelineReader(self._inventory, objects, self._merged.walker)
+        timeline = fargate.taken_out_of_timeline(reader.read(self._merged.listed("timeline"), base.duration_ms))
         zones = self._zones(_applied(initial, timeline))
         reader.check_zones(zones)
-        return dataclasses.replace(present, zones=zones), timeline
+        return dataclasses.replace(base, zones=zones), timeline
 
-    def _present(self, initial: Apply, objects: ObjectReader, fargate: Fargate) -> BaseCluster:
+    def _base_cluster(self, initial: Apply, objects: ObjectReader, fargate: Fargate) -> BaseCluster:
         return BaseCluster(
             fargate.taken_out_of(initial),
             self._shapes.by_id,
@@ -110,7 +110,7 @@ class _Loader:
             original=self._inventory.original,
             edited=self._inventory.edited(),
             on_fargate=fargate.workloads,
-            autoscaled=objects.autoscaled | (self._merged.gatherer.scaled_by_keda & self._inventory.current.keys()),
+            autoscaled=objects.autoscaled | (self._merged.walker.scaled_by_keda & self._inventory.current.keys()),
             dumped_ms=self._dumped_ms,
             duration_ms=self._settings.get("duration"),
             **self._settings.part("replay"),
@@ -135,10 +135,10 @@ class _Loader:
         node_classes = defaults.node_classes(on_ec2, [*self._shapes.by_id.values(), *templates], self._notes)
         return [*node_classes, *defaults.storage_classes(objects, self._notes)]
 
-    def _cloud(self, present: BaseCluster, replay: Replay) -> CloudSettings:
+    def _cloud(self, base: BaseCluster, replay: Replay) -> CloudSettings:
         if discount := self._settings.get("cloud.discount"):
             self._notes.assumptions.add(f"the cost is {discount * 100:g}% off the prices that Karpenter goes by")
-        return replace(CloudSettings(**self._settings.part("cloud")), zones=present.zones, spot_rates=replay.spot_rates)
+        return replace(CloudSettings(**self._settings.part("cloud")), zones=base.zones, spot_rates=replay.spot_rates)
 
     def _assembled(
         self, initial: Apply, timeline: tuple[AnyAction, ...], cloud: CloudSettings, replay: Replay

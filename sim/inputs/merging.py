@@ -19,9 +19,9 @@ class MergedInput:
     def __init__(self, inputs: Sequence[Input], changes: Mapping[str, Any], var: Mapping[str, Any]) -> None:
         self.notes = Diagnostics()
         self.variables = Variables(var)
-        self.gatherer = InputWalker(self.notes, self.variables)
+        self.walker = InputWalker(self.notes, self.variables)
         self.inventory = Inventory()
-        for document in self.gatherer.gather(inputs):
+        for document in self.walker.gather(inputs):
             self.inventory.add(document)
         self.scenarios = self._read_scenarios(changes)
         self.name = self.scenarios[-1].name or _name_of(inputs)
@@ -51,7 +51,7 @@ class MergedInput:
         return scenarios
 
     def _report_provisioners(self) -> None:
-        for provisioner in self.gatherer.provisioners:
+        for provisioner in self.walker.provisioners:
             if not self.inventory.of("NodePool"):
                 advice = "convert it to a NodePool with karpenter-convert, or give the NodePools beside it"
                 raise provisioner["kind"].error(f"a v1alpha5 Provisioner cannot be simulated: {advice}")
@@ -63,7 +63,7 @@ class MergedInput:
             self.inventory.add(defaults.default_pool(self.notes, on_ec2=on_ec2))
 
     def _needs_nodes(self, *, on_ec2: bool) -> bool:
-        if self.gatherer.traces or self.listed("traces"):
+        if self.walker.traces or self.listed("traces"):
             return True
         if not on_ec2:  # a catalog beside only pods, ReplicaSets and DaemonSets is taken as a whole cluster
             return bool(self.inventory.of("Deployment", "StatefulSet", "Job", "CronJob"))
@@ -82,7 +82,7 @@ class MergedInput:
                 if not self.inventory.of("Node"):  # it cannot run on the nodes that it launches
                     self.notes.assumptions.add("Karpenter itself runs outside the simulated nodes", deployment.key)
                     self.inventory.remove(deployment)
-        for values in self.gatherer.helm_values:
+        for values in self.walker.helm_values:
             controller.read_helm_values(values, settings)
         for scenario in self.scenarios:
             settings.read(scenario["spec"])

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from sim.inputs.class_lookup import NodeClassLookup, class_of
 from sim.inputs.documents import WORKLOADS, Document, scale_target
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
@@ -31,37 +32,47 @@ _PLAIN: dict[str, Callable[[Document], AnyObject]] = {
 
 
 class ObjectReader:
+    """Reads documents against the inventory as it stands, at time 0 or at a later step of the timeline."""
+
     def __init__(self, inventory: Inventory, shapes: Shapes, start_ms: int) -> None:
         self._inventory = inventory
         self._shapes = shapes
         self._start_ms = start_ms
-        self._lineage = OwnerResolver(inventory, shapes)
-        self._baselines: dict[str, OriginalSpecs] = {}
+        self._owners = OwnerResolver(inventory, shapes)
+        self._original_specs: dict[str, OriginalSpecs] = {}
         self._min_replicas: dict[str, int] = {}
+        self._classes = NodeClassLookup(inventory)
+        self._lacks_class: dict[str, bool] = {}
+        """For each NodePool, whether its class was missing when the pool was last read."""
 
     def read(self, documents: list[Document], at_ms: int) -> Apply:
         for document in documents:
             check_spelling(document)
         # Pods come first, because a workload's template borrows from its live pods.
-        pods = [read_pod(d, self._lineage, self._shapes, self._start_ms, at_ms) for d in documents if d.kind == "Pod"]
-        self._lineage.match_templates()
-        pods = [self._lineage.with_revision(pod) for pod in pods]
+        pods = [read_pod(d, self._owners, self._shapes, self._start_ms, at_ms) for d in documents if d.kind == "Pod"]
+        self._owners.match_templates()
+        pods = [self._owners.with_revision(pod) for pod in pods]
         self._min_replicas = self._read_min_replicas()
         objects = {o.key: o for document in documents if document.kind != "Pod" for o in self._objects(document)}
         nodes = [(d, self._inventory.current.get(f"csinode/{d.name}")) for d in documents if d.kind == "Node"]
         return Apply(
             at_ms,
             tuple(objects.values()),
-            tuple(read_claim(d, self._baseline(d), self._start_ms) for d in documents if d.kind == "NodeClaim"),
+            tuple(read_claim(d, self._specs_at_launch(d), self._start_ms) for d in documents if d.kind == "NodeClaim"),
             tuple(read_node(node, csi_node, self._start_ms) for node, csi_node in nodes),
             tuple(pods),
         )
+
+    def pools_with_changed_readiness(self) -> list[Document]:
+        """The NodePools whose node class has been created or deleted since they were read."""
+        pools = self._inventory.of("NodePool")
+        return [pool for pool in pools if self._lacks_class.get(pool.key) != self._classes.is_missing_for(pool)]
 
     def key_of(self, document: Document) -> str:
         return NodeClass(document.name).key if document.kind == "NodeClass" else document.key
 
     def is_part_of_deployment(self, document: Document) -> bool:
-        return document.kind == "ReplicaSet" and self._lineage.deployment_of(document) is not None
+        return document.kind == "ReplicaSet" and self._owners.deployment_of(document) is not None
 
     def autoscaled_by(self, autoscaler: Document) -> list[Document]:
         target = self._inventory.current.get(scale_target(autoscaler))
@@ -75,15 +86,14 @@ class ObjectReader:
         if document.kind in _PLAIN:
             yield _PLAIN[document.kind](document)
         elif document.kind in WORKLOADS and not self.is_part_of_deployment(document):
-            yield read_workload(document, self._lineage, self._min_replicas.get(document.key, 0))
+            yield read_workload(document, self._owners, self._min_replicas.get(document.key, 0))
         elif document.kind == "HorizontalPodAutoscaler":
             document.unmodelled("HPA metrics (only minReplicas is applied)")
             if not self.autoscaled_by(document):
                 document["spec"]["scaleTargetRef"].warn("names no workload of the input")
             yield from (o for target in self.autoscaled_by(document) for o in self._objects(target))
         elif document.kind == "NodePool":
-            yield read_pool(document)
-            yield from _own_classes([document], self._inventory.current)
+            yield from self._pool(document)
         elif document.kind == "NodeClass" and f"ec2nodeclass/{document.name}" in self._inventory.current:
             document.warn("has the name of an EC2NodeClass, which is used in its place")
         elif document.kind in ("EC2NodeClass", "NodeClass"):
@@ -92,11 +102,19 @@ class ObjectReader:
             pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
             yield from _own_classes(pools, self._inventory.current)
 
-    def _baseline(self, claim: Document) -> OriginalSpecs:
+    def _pool(self, document: Document) -> Iterator[AnyObject]:
+        self._lacks_class[document.key] = self._classes.is_missing_for(document)
+        if self._lacks_class[document.key]:
+            yield replace(read_pool(document), node_class=class_name(document), class_missing=True)
+        else:
+            yield read_pool(document)
+            yield from _own_classes([document], self._inventory.current)
+
+    def _specs_at_launch(self, claim: Document) -> OriginalSpecs:
         name = claim["metadata"]["labels"][NODE_POOL].text()
-        if name not in self._baselines:
-            self._baselines[name] = _baseline_of(name, self._inventory.original)
-        return self._baselines[name]
+        if name not in self._original_specs:
+            self._original_specs[name] = _original_specs_of(name, self._inventory.original)
+        return self._original_specs[name]
 
     def _read_min_replicas(self) -> dict[str, int]:
         autoscalers = self._inventory.of("HorizontalPodAutoscaler")
@@ -112,18 +130,14 @@ def _own_classes(pools: list[Document], documents: Mapping[str, Document]) -> It
             yield replace(base, name=read_pool(pool).node_class, kubelet=read_kubelet(kubelet), spec_hash=spec_hash)
 
 
-def _baseline_of(pool_name: str, original: Mapping[str, Document]) -> OriginalSpecs:
+def _original_specs_of(pool_name: str, original: Mapping[str, Document]) -> OriginalSpecs:
     pool = original.get(f"nodepool/{pool_name}")
     if pool is None:
         return OriginalSpecs(None, None, "", NodeClass(""))
     node_class = next(_own_classes([pool], original), None) or _shared_class(pool, original)
-    return OriginalSpecs(pool, _class_of(pool, original), read_pool(pool).template_hash, node_class)
+    return OriginalSpecs(pool, class_of(pool, original), read_pool(pool).template_hash, node_class)
 
 
 def _shared_class(pool: Document, documents: Mapping[str, Document]) -> NodeClass:
-    document = _class_of(pool, documents)
+    document = class_of(pool, documents)
     return read_node_class(document) if document else NodeClass("")
-
-
-def _class_of(pool: Document, documents: Mapping[str, Document]) -> Document | None:
-    return documents.get(f"ec2nodeclass/{class_name(pool)}") or documents.get(f"nodeclass/{class_name(pool)}")

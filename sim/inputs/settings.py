@@ -99,6 +99,7 @@ _SETTINGS = {
     "karpenter.topologyDomains": _Setting("karpenter", "topology_domains", OneOf("all-pools", "reachable")),
     "karpenter.domainLookup": _Setting("karpenter", "domain_lookup", OneOf("node-first", "scan")),
     "karpenter.interruptionLookup": _Setting("karpenter", "interruption_lookup", OneOf("indexed", "list")),
+    "karpenter.interruptionQueue": _Setting("karpenter", "interruption_queue", Field.flag),
     "karpenter.preferencePolicy": _Setting("karpenter", "preference_policy", OneOf("Respect", "Ignore")),
     "karpenter.minValuesPolicy": _Setting("karpenter", "min_values_policy", OneOf("Strict", "BestEffort")),
     "karpenter.batchIdleDuration": _Setting("karpenter", "batch_idle_ms", Field.duration_ms),

@@ -50,10 +50,12 @@ _STATEFUL_POD = re.compile(r"pods?/(?:(?P<namespace>[^/]+)/)?(?P<set>[^/]+)-(?P<
 
 
 class TimelineReader:
-    def __init__(self, inventory: Inventory, objects: ObjectReader, gatherer: InputWalker) -> None:
+    """Turns the entries of a timeline into actions, and applies their changes to the inventory as it goes."""
+
+    def __init__(self, inventory: Inventory, objects: ObjectReader, walker: InputWalker) -> None:
         self._inventory = inventory
         self._objects = objects
-        self._gatherer = gatherer
+        self._walker = walker
         self._zones: list[Field] = []
         self._applied: dict[Field, list[Document]] = {}
 
@@ -88,7 +90,12 @@ class TimelineReader:
                 raise entry.error(ACTIONS.exceeded)
             due += [(at_ms, name, body) for at_ms in times]
         due.sort(key=lambda action: action[0])
-        return tuple(readers[name](at_ms, body) for at_ms, name, body in due)
+        actions = []
+        for at_ms, name, body in due:
+            actions.append(readers[name](at_ms, body))
+            if name in ("apply", "delete") and (pools := self._objects.pools_with_changed_readiness()):
+                actions.append(self._objects.read(pools, at_ms))
+        return tuple(actions)
 
     def check_zones(self, zones: tuple[str, ...]) -> None:
         """Apart from `read`, because the zones can depend on pools that the timeline applies."""
@@ -118,9 +125,9 @@ class TimelineReader:
     def _apply(self, at_ms: int, body: Field) -> AnyAction:
         if body not in self._applied:  # an entry that repeats is read once
             entries = body if isinstance(body.required().value, list) else [body]
-            traces = len(self._gatherer.traces)
-            self._applied[body] = [document for entry in entries for document in self._gatherer.named(entry)]
-            if len(self._gatherer.traces) > traces:
+            traces = len(self._walker.traces)
+            self._applied[body] = [document for entry in entries for document in self._walker.named(entry)]
+            if len(self._walker.traces) > traces:
                 raise body.error("a trace cannot be applied: list it under traces")
         documents = self._applied[body]
         for document in documents:

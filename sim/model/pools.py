@@ -47,10 +47,12 @@ class NodePool(Object, frozen=True):
     deleting: bool = False
     static: bool = False
     """It has `replicas`. Such a pool launches nothing for pods, and its nodes are left alone."""
+    class_missing: bool = False
+    """Its nodeClassRef names a class that does not exist, so Karpenter marks it as not Ready."""
 
     @property
     def usable(self) -> bool:
-        return self.ready and not self.deleting and not self.static
+        return self.ready and not self.class_missing and not self.deleting and not self.static
 
     @cached_property
     def node_labels(self) -> Labels:

@@ -17,6 +17,8 @@ VERDICTS: tuple[str, ...] = get_args(Verdict)
 
 
 class KarpenterSettings(Value, frozen=True):
+    """The release of Karpenter that is simulated, and its options."""
+
     version: str = "1.14"
     compute_time: Literal["none", "calibrated"] = "none"
     compute_factor: float = 1.0
@@ -30,6 +32,13 @@ class KarpenterSettings(Value, frozen=True):
     batch_max_ms: int = 10 * SECOND
     spot_to_spot: bool = False
     reserved_capacity: bool = True
+    interruption_queue: bool = True
+    """Whether Karpenter has a queue from which it hears of interruptions."""
+
+    @property
+    def release(self) -> tuple[int, ...]:
+        """The version as numbers, which can be compared."""
+        return tuple(map(int, self.version.split(".")))
 
 
 class SpotRate(Value, frozen=True):
@@ -41,6 +50,8 @@ class SpotRate(Value, frozen=True):
 
 
 class CloudSettings(Value, frozen=True):
+    """The cloud's zones, discounts and rates of interruption, and the AWS provider's options."""
+
     zones: tuple[str, ...] = ("us-east-1a", "us-east-1b", "us-east-1c")
     spot_discount: float = 0.6
     interruptions_per_month: float = 0.0
@@ -53,6 +64,8 @@ class CloudSettings(Value, frozen=True):
 
 
 class Timing(Value, frozen=True):
+    """How long each step in the life of a node or a pod takes."""
+
     launch: Span = (2 * SECOND, 2 * SECOND)
     register: Span = (20 * SECOND, 35 * SECOND)
     ready: Span = (10 * SECOND, 20 * SECOND)
@@ -62,6 +75,8 @@ class Timing(Value, frozen=True):
 
 
 class Expectation(Value, frozen=True):
+    """What one value of a run's summary must be."""
+
     path: str
     """Into the summary."""
     wanted: str | tuple[str, ...]
@@ -69,6 +84,8 @@ class Expectation(Value, frozen=True):
 
 
 class Scenario(Value, frozen=True, eq=False):
+    """A cluster, its settings, and what happens to it during a run."""
+
     name: str
     start_ms: int
     """Calendar time at 0, since the Unix epoch."""

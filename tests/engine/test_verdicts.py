@@ -66,7 +66,7 @@ def test_a_timer_is_waited_for_without_a_duration_and_named_with_one():
 
 def test_expiry_is_named_and_not_waited_for():
     story = run(pool(), workload())
-    assert [timer.partition(" of ")[0] for timer in story.ending.timers] == ["the expiry"]
+    assert [timer.split()[1:3] for timer in story.ending.timers] == [["expires", "in"]]
 
 
 def test_the_recorded_launch_loop_is_oscillating_given_time():

@@ -7,6 +7,7 @@ from sim.analysis.constraints.status import standings
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.finding import CODES, Finding
+from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.owed import findings_of
 from sim.analysis.findings.past import HistoryObservers
 from sim.analysis.findings.savings import missed_savings
@@ -18,39 +19,40 @@ from sim.model.plain import Json
 __all__ = ["CODES", "HistoryObservers", "review"]
 
 
-def review(provider: Provider, ending: RunEnd, past: HistoryObservers) -> Json:
-    """The `constraints` and `findings` of a summary. `past` must have observed the run."""
-    inquiry = ClusterView(provider, at_rest=not ending.work and not ending.loop)
-    obstacles, loops = Blockers(inquiry), list(past.launches.findings(inquiry, ending))
-    reach, traps = obstacles.reach, biting_traps(obstacles.reach)
-    held = [one for one in (*obstacles, *missed_savings(obstacles, traps)) if not _follows_from(loops, one)]
-    present = list(findings_of(held, inquiry.hourly_price))
+def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Json:
+    """The `constraints` and `findings` of a summary. `history` must have observed the run."""
+    view = ClusterView(provider, at_rest=not ending.work and not ending.loop)
+    blockers, loops = Blockers(view), list(history.launches.findings(view, ending))
+    reach, traps = blockers.reach, biting_traps(blockers.reach)
+    held = [one for one in (*blockers, *missed_savings(blockers, traps)) if not _follows_from(loops, one)]
+    current = list(findings_of(held, view.hourly_price))
     blamed = {one.cause.constraint for one in held if one.cause.constraint and one.cause.lasting}
     statuses = standings(reach, blamed)
     findings = [
         *loops,
-        *present,
+        *current,
         *(hidden_trap(reach, trap) for constraint, trap in traps.items() if constraint not in blamed),
+        *(one for one in missing_classes(view.cluster) if all(one.cause != other.cause for other in current)),
         *skewed_spreads(reach, statuses),
-        *_of_the_past(inquiry, past),
-        *(one for one in past.churn.findings() if not any(one.subject in loop.affected for loop in loops)),
+        *_from_history(view, history),
+        *(one for one in history.churn.findings() if not any(one.subject in loop.affected for loop in loops)),
     ]
     return {
-        "constraints": [standing.to_dict() for standing in statuses],
+        "constraints": [status.to_dict() for status in statuses],
         "findings": [finding.to_dict() for finding in with_traps_joined(findings)],
     }
 
 
-def _follows_from(loops: list[Finding], obstacle: Blocker) -> bool:
+def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:
     """A loop leaves pods pending and nodes idle in ways that depend on where in its turn the run stopped."""
     return any(
-        obstacle.effect == "saving" or obstacle.cause == loop.cause or obstacle.victim in loop.affected
-        for loop in loops
+        blocker.effect == "saving" or blocker.cause == loop.cause or blocker.victim in loop.affected for loop in loops
     )
 
 
-def _of_the_past(inquiry: ClusterView, past: HistoryObservers) -> Iterator[Finding]:
-    yield from past.availability.findings(inquiry.cluster)
-    yield from past.work.findings(inquiry.cluster)
-    yield from past.timeouts.findings()
-    yield from budget_gaps(inquiry, past.churn.unbounded)
+def _from_history(view: ClusterView, history: HistoryObservers) -> Iterator[Finding]:
+    yield from history.availability.findings(view.cluster)
+    yield from history.work.findings(view.cluster)
+    yield from history.timeouts.findings()
+    yield from history.spot_nodes.findings(view.scenario.karpenter)
+    yield from budget_gaps(view, history.churn.unbounded)

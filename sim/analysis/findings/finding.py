@@ -11,7 +11,7 @@ from sim.model.units import DOLLAR
 CODES = (
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
-    *("below-pdb", "workload-down", "work-lost", "controller-timeout"),
+    *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
 )
 
 POOL_REQUIREMENTS = "spec.template.spec.requirements"
@@ -47,7 +47,7 @@ def passing(kind: str, subject: str, text: str) -> Cause:
 
 
 class Impact(IntEnum):
-    """Findings are sorted by this, and then by dollars."""
+    """The kind of harm that a finding does, the worst first. Findings are sorted by this, and then by dollars."""
 
     LOOP = 1
     PENDING = 2
@@ -55,7 +55,7 @@ class Impact(IntEnum):
     UNREPLACED = 4
     NO_DAEMON = 5
     UNBOUNDED = 6
-    """A budget gap that disruption went through, and so the likely cause of the outages below it."""
+    """A budget gap or a missed interruption warning, which is the likely cause of the outages that rank below it."""
     BELOW_PDB = 7
     DOWN = 8
     WORK_LOST = 9
@@ -78,6 +78,8 @@ class Impact(IntEnum):
 
 @dataclass(frozen=True)
 class Finding:
+    """One problem of a cluster, with its root cause and how much it matters."""
+
     code: str
     subject: str
     harm: Impact

@@ -13,12 +13,14 @@ from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
+from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.owed import findings_of
+from sim.analysis.findings.past.interruptions import no_interruption_queue
 from sim.analysis.findings.spreads import biting_traps, hidden_trap
 from sim.analysis.lint.pools import open_outlets
-from sim.analysis.phrases import called, listed
+from sim.analysis.phrases import called, listed, pools_called
 from sim.kube.filters import blocking_taints
-from sim.model.labels import HOSTNAME, ZONE
+from sim.model.labels import HOSTNAME, SPOT, ZONE
 from sim.model.pools import NodePool
 from sim.model.units import FOREVER
 from sim.state.records import LivePod
@@ -36,9 +38,18 @@ def faults_of(inquiry: ClusterView) -> list[Finding]:
         *findings_of(pending, inquiry.hourly_price),
         *_unmovable(obstacles),
         *(fault for pool in inquiry.cluster.pools.values() if pool.usable for fault in _of_pool(inquiry, pool)),
+        *missing_classes(inquiry.cluster),
+        *_spot_without_queue(inquiry),
         *budget_gaps(inquiry, {}),
     ]
     return list({finding.cause: finding for finding in reversed(found)}.values())
+
+
+def _spot_without_queue(inquiry: ClusterView) -> Iterator[Finding]:
+    templates = inquiry.templates.items()
+    pools = [name for name, template in templates if any(o.capacity_type == SPOT for o in open_outlets(template))]
+    if pools and not inquiry.scenario.karpenter.interruption_queue:
+        yield no_interruption_queue(pools, f"{pools_called(pools)} can launch spot nodes")
 
 
 def _unmovable(obstacles: Blockers) -> Iterator[Finding]:

@@ -21,6 +21,7 @@ _ignore_preferences = pools.setting(
 _spot_to_spot = pools.setting(
     "Turn on the feature gate SpotToSpotConsolidation", "karpenter.featureGates.SpotToSpotConsolidation", True
 )
+_interruption_queue = pools.setting("Give Karpenter an interruption queue", "karpenter.interruptionQueue", True)
 _pack = pools.setting("Have kube-scheduler score by MostAllocated", "kubeScheduler.scoring", "MostAllocated")
 
 _CURES: dict[str, tuple[Proposer, ...]] = {
@@ -63,6 +64,7 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     **dict.fromkeys(("never-consolidates", "restless"), (pools.pool_field(_AFTER, "1m"),)),
     "prefix-blocker": (_when_empty,),
     "preferences": (_ignore_preferences, pods.drop_preferences),
+    "no-interruption-queue": (_interruption_queue,),
     "spot-gate": (_spot_to_spot,),
     "undone-consolidation": (_when_empty, _ignore_preferences, _pack),
     "eager-consolidation": (pools.pool_field(_AFTER, "30m", "2h"), pools.pool_field(_POLICY, "Balanced"), _when_empty),

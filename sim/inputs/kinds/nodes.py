@@ -21,7 +21,7 @@ class OriginalSpecs:
     node_class: NodeClass
 
 
-def read_claim(document: Document, baseline: OriginalSpecs, start_ms: int) -> NodeClaim:
+def read_claim(document: Document, original: OriginalSpecs, start_ms: int) -> NodeClaim:
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
     drifted_ms = _true_since_ms(document, "Drifted", start_ms)
     drift_reason = "" if drifted_ms is None else document.condition("Drifted")["reason"].text("Drifted")
@@ -36,10 +36,10 @@ def read_claim(document: Document, baseline: OriginalSpecs, start_ms: int) -> No
         expire_after_ms=duration_or_never(spec["expireAfter"], None),
         grace_ms=duration_or_never(spec["terminationGracePeriod"], None),
         do_not_disrupt=is_true(document.annotation(DO_NOT_DISRUPT)),
-        pool_hash=baseline.pool_hash,
-        class_hash=baseline.node_class.spec_hash,
-        image_hash=baseline.node_class.image_hash,
-        outdated=_outdated(document, baseline, drift_reason),
+        pool_hash=original.pool_hash,
+        class_hash=original.node_class.spec_hash,
+        image_hash=original.node_class.image_hash,
+        outdated=_outdated(document, original, drift_reason),
         provider_id=status["providerID"].text(),
         capacity=status["capacity"].resources(signed=True),
         allocatable=status["allocatable"].resources(signed=True),
@@ -58,11 +58,11 @@ def _true_since_ms(claim: Document, condition_type: str, start_ms: int) -> int |
     return (condition["lastTransitionTime"].time_ms(start_ms) or 0) if holds(condition) else None
 
 
-def _outdated(claim: Document, baseline: OriginalSpecs, drift_reason: str) -> str:
+def _outdated(claim: Document, original: OriginalSpecs, drift_reason: str) -> str:
     """Drift that happened before the dump. Only that of requirements can be worked out again from the input."""
-    if _hash_differs(claim, baseline.pool_document, "karpenter.sh/nodepool-hash"):
+    if _hash_differs(claim, original.pool_document, "karpenter.sh/nodepool-hash"):
         return "NodePoolDrifted"
-    if _hash_differs(claim, baseline.class_document, f"{AWS}/ec2nodeclass-hash"):
+    if _hash_differs(claim, original.class_document, f"{AWS}/ec2nodeclass-hash"):
         return "NodeClassDrift"
     return "" if drift_reason == "RequirementsDrifted" else drift_reason
 

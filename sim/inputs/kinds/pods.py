@@ -18,9 +18,9 @@ _LONGEST_START_MS = 15 * MINUTE
 _ENOUGH_SAMPLES = 2000
 
 
-def read_pod(document: Document, lineage: OwnerResolver, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
+def read_pod(document: Document, owners: OwnerResolver, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
-    owner = lineage.owner_of(document)
+    owner = owners.owner_of(document)
     pinned_to, unpinned = _unpinned(document) if owner.kind == "DaemonSet" else ("", document)
     shape = _shape(document, unpinned, owner, shapes)
     if any(str(condition.get("type")).startswith("PodResize") for condition in status["conditions"].mappings()):
@@ -45,7 +45,7 @@ def read_pod(document: Document, lineage: OwnerResolver, shapes: Shapes, start_m
         unschedulable=document.condition("PodScheduled")["reason"].value == "Unschedulable",
         nominated_to=status["nominatedNodeName"].text(),
     )
-    lineage.add(document, owner, pod)
+    owners.add(document, owner, pod)
     return pod
 
 

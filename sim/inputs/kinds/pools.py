@@ -18,7 +18,7 @@ _POLICIES: tuple[Policy, ...] = get_args(Policy)
 def read_pool(document: Document) -> NodePool:
     spec, template = document["spec"], document["spec"]["template"]
     node, disruption, annotations = template["spec"], spec["disruption"], template["metadata"]["annotations"]
-    group, kind = _class_type(document)
+    group, kind = class_type(document)
     labels = read_node_labels(template["metadata"]["labels"])
     if group == AUTO_MODE:
         labels = labels.plus({f"{AUTO_MODE}/compute-type": "auto"})
@@ -57,14 +57,14 @@ def _report_approximations(pool: Document, class_group: str) -> None:
 
 
 def class_name(pool: Document) -> str:
-    return _class_reference(pool)["name"].text("default")
+    return class_reference(pool)["name"].text("default")
 
 
 def check_provider(pool: Document) -> None:
     """The built-in catalog is EC2's."""
-    group, kind = _class_type(pool)
+    group, kind = class_type(pool)
     if group not in (AWS, AUTO_MODE):
-        raise _class_reference(pool).error(
+        raise class_reference(pool).error(
             f"{kind} is another provider's node class: give an InstanceCatalog with that provider's instance types"
         )
 
@@ -75,12 +75,12 @@ def duration_or_never(field: Field, default: int | None) -> int | None:
     return None if field.value == "Never" else field.duration_ms()
 
 
-def _class_reference(pool: Document) -> Field:
+def class_reference(pool: Document) -> Field:
     return pool["spec"]["template"]["spec"]["nodeClassRef"]
 
 
-def _class_type(pool: Document) -> tuple[str, str]:
-    reference = _class_reference(pool)
+def class_type(pool: Document) -> tuple[str, str]:
+    reference = class_reference(pool)
     kind = reference["kind"].filled("EC2NodeClass")
     group = reference["group"].filled(reference["apiVersion"].filled()).partition("/")[0]
     return group or {"EC2NodeClass": AWS, "NodeClass": AUTO_MODE}.get(kind, "karpenter.sh"), kind

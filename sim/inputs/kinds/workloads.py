@@ -29,7 +29,7 @@ def read_replicas(field: Field, default: int = 0) -> int:
     return field.integer(default)
 
 
-def read_workload(document: Document, lineage: OwnerResolver, min_replicas: int) -> Workload:
+def read_workload(document: Document, owners: OwnerResolver, min_replicas: int) -> Workload:
     spec, pod_spec = document["spec"], document.pod_template()["spec"]
     if not document.stored:
         _validate(document)
@@ -42,8 +42,8 @@ def read_workload(document: Document, lineage: OwnerResolver, min_replicas: int)
     return Workload(
         name=document.name,
         kind=document["kind"].choice(get_args(Kind)),
-        template=lineage.template(document),
-        revision=lineage.revision(document),
+        template=owners.template(document),
+        revision=owners.revision(document),
         replicas=_replicas(document),
         min_replicas=min_replicas,
         rollout=_rollout(document),

@@ -11,6 +11,7 @@ from sim.analysis.findings.causes.daemons import daemons_on, port_clash, request
 from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
 from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field, pod_spec
+from sim.analysis.findings.node_classes import missing_class_cause
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.volumes import volume_alternatives
@@ -175,7 +176,7 @@ def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
     name, pools = called(owner), reach.inquiry.cluster.pools.values()
     barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
     if idle := next((pool for pool in pools if not reach.barrier(needs, pool)), None):
-        return _unusable(idle, name)
+        return missing_class_cause(reach.inquiry.cluster, idle) if idle.class_missing else _unusable(idle, name)
     if not barriers:
         return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
     barriers.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))

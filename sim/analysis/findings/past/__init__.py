@@ -6,6 +6,7 @@ from typing import Any
 
 from sim.analysis.findings.past.availability import Availability
 from sim.analysis.findings.past.churn import Churn
+from sim.analysis.findings.past.interruptions import SpotNodes
 from sim.analysis.findings.past.loops import LaunchLoops
 from sim.analysis.findings.past.timeouts import Timeouts
 from sim.analysis.findings.past.work import LostWork
@@ -24,6 +25,7 @@ class HistoryObservers:
         self.launches = LaunchLoops()
         self.work = LostWork()
         self.timeouts = Timeouts()
+        self.spot_nodes = SpotNodes()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
         self._on(self._meet, events.PodCreated)
@@ -33,6 +35,8 @@ class HistoryObservers:
         self._on(self.availability.review, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
         self._on(self.churn.command, events.DisruptionStarted)
         self._on(self.timeouts.note, events.ControllerTimedOut)
+        self._on(self.spot_nodes.note_node, events.InstanceLaunched, events.NodeFound)
+        self._on(self.spot_nodes.note_message, events.InterruptionSent)
         self._on(self.launches.created, events.NodeClaimCreated)
         self._on(self.launches.deleting, events.NodeDeleting)
         self._on(self.launches.prompted, events.InterruptionSent, events.ObjectApplied)

@@ -3,7 +3,7 @@
 from collections import deque
 from typing import NamedTuple
 
-from sim.engine.controller import Controller, TimerKind
+from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.controllers.cloud.instances import UNAVAILABLE_MS
 from sim.engine.world import World
 from sim.karpenter.compute import ComputeClock
@@ -16,15 +16,21 @@ POLL_MS = 50
 """An assumption: one receive and the deletes that follow it."""
 RETENTION_MS = 5 * MINUTE
 _UNAVAILABLE_FOR = {"spot": UNAVAILABLE_MS, "reservation": MINUTE}
+_STATUS_CHECKS_SINCE = (1, 12)
+"""From this release, Karpenter also asks EC2 for scheduled maintenance once a minute, which needs no queue."""
 
 
 class QueuedMessage(NamedTuple):
+    """An interruption message, with the time and the number of the event that sent it."""
+
     sent: events.InterruptionSent
     at_ms: int
     seq: int
 
 
 class Interruption(Controller):
+    """Deletes the NodeClaims of instances that EC2 is about to take away, if Karpenter hears of it."""
+
     def __init__(self, world: World) -> None:
         super().__init__(world)
         self._messages: deque[QueuedMessage] = deque()
@@ -32,8 +38,23 @@ class Interruption(Controller):
         world.on(self._receive, events.InterruptionSent)
 
     def _receive(self, event: events.InterruptionSent) -> None:
-        self._messages.append(QueuedMessage(event, self.world.now, self.cluster.seq))
-        self._plan_poll()
+        message, settings = QueuedMessage(event, self.world.now, self.cluster.seq), self.world.scenario.karpenter
+        if settings.interruption_queue:
+            self._messages.append(message)
+            self._plan_poll()
+        elif event.kind == "scheduled-change" and settings.release >= _STATUS_CHECKS_SINCE:
+            due_ms = next_tick(0, MINUTE, self.world.now)
+            self.at(due_ms, "an instance status check", message, TimerKind.WORK, self._check_status)
+        else:
+            self.soon("a lost interruption message", message, self._lose)
+
+    def _lose(self, message: QueuedMessage) -> None:
+        self._drop(message, "Karpenter has no interruption queue")
+
+    def _check_status(self, message: QueuedMessage) -> None:
+        node = self.cluster.nodes.by_instance.get(message.sent.instance)
+        if node and node.claim:
+            self._handle(message, node)
 
     def _plan_poll(self) -> None:
         if self._messages:
@@ -43,14 +64,14 @@ class Interruption(Controller):
         while self._messages and self.world.now - self._messages[0].at_ms > RETENTION_MS:
             self._drop(self._messages.popleft(), "it outlived the queue's retention")
         batch = [self._messages.popleft() for _ in range(min(MESSAGES_PER_POLL, len(self._messages)))]
-        karpenter, stopwatch = self.world.karpenter, ComputeClock(self.world.karpenter)
-        nodes = find_nodes(karpenter, [message.sent.instance for message in batch], stopwatch) if batch else []
+        karpenter, clock = self.world.karpenter, ComputeClock(self.world.karpenter)
+        nodes = find_nodes(karpenter, [message.sent.instance for message in batch], clock) if batch else []
         for message, node in zip(batch, nodes, strict=True):
             if node is None:
                 self._drop(message, "no NodeClaim has this instance")
             else:
                 self._handle(message, node)
-        self._free_at_ms = self.world.now + POLL_MS + stopwatch.ms
+        self._free_at_ms = self.world.now + POLL_MS + clock.ms
         self._plan_poll()
 
     def _drop(self, message: QueuedMessage, reason: str) -> None:
