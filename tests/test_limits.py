@@ -68,8 +68,15 @@ def test_nesting_beyond_what_a_parser_takes(start, tmp_path):
         sim.load(tmp_path / "deep")
 
 
-def test_a_table_that_is_a_zip_bomb(tmp_path, monkeypatch):
-    monkeypatch.setenv("KARPSIM_MAX_FILE_MIB", "4")
-    (tmp_path / "pods.gz").write_bytes(gzip.compress(b"start,cpu\n" + b"\n" * 5_000_000))
-    with pytest.raises(sim.InputError, match="KARPSIM_MAX_FILE_MIB"):
-        sim.load(tmp_path / "pods.gz")
+@pytest.mark.parametrize("start", [b"start,cpu\n0,1\n", b"kind: Pod\n", b'{"type": "ADDED", "object": {}}\n'])
+def test_a_zip_bomb_whose_first_member_is_tiny(start, tmp_path):
+    (tmp_path / "bomb.gz").write_bytes(gzip.compress(start) + gzip.compress(b"\n" * 2**20) * 4000)
+    with pytest.raises(sim.InputError, match="KARPSIM_MAX_ZIP_RATIO"):
+        sim.load(tmp_path / "bomb.gz")
+
+
+@pytest.mark.parametrize("start", [b"a: [", b'{"a": [', b'{"type": "ADDED", "object": {}, "a": ['])
+def test_more_values_than_memory_holds(start, tmp_path):
+    (tmp_path / "dense").write_bytes(start + b"{}," * 3_000_001 + b"{}]}\n")
+    with pytest.raises(sim.InputError, match="KARPSIM_MAX_VALUES"):
+        sim.load(tmp_path / "dense")

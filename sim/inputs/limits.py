@@ -8,6 +8,8 @@ from sim.model.errors import InputError
 
 @dataclass(frozen=True)
 class Limit:
+    """An upper bound, which the environment variable `variable` can change."""
+
     variable: str
     default: int
     unit: str
@@ -24,7 +26,11 @@ class Limit:
         return f"over the limit of {self.most:,} {self.unit}; set {self.variable} to raise it"
 
 
-FILE_MIB = Limit("KARPSIM_MAX_FILE_MIB", 1024, "MiB in a file, after unzipping")
+FILE_MIB = Limit("KARPSIM_MAX_FILE_MIB", 256, "MiB in a file, after unzipping")
+VALUES = Limit("KARPSIM_MAX_VALUES", 6_000_000, "values in a YAML or JSON file")
+"""A value takes up to 200 bytes once it is parsed, so a file within these two limits fits in 2 GB."""
+ZIP_RATIO = Limit("KARPSIM_MAX_ZIP_RATIO", 200, "bytes unzipped from each zipped byte")
+"""Real logs unzip to a few dozen times their size."""
 NESTING = Limit("KARPSIM_MAX_NESTING", 100, "levels of nesting")
 ALIASED = Limit("KARPSIM_MAX_ALIASED", 10_000_000, "characters copied by YAML aliases")
 INCLUDES = Limit("KARPSIM_MAX_INCLUDES", 1000, "includes")

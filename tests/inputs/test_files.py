@@ -65,7 +65,7 @@ def test_an_error_names_its_line(form, write, refusal, pool, deployment):
         ("just some words\n", 1, "not Kubernetes objects"),
         ("", None, "is empty"),
         (b"\x1f\x8b\x08broken", None, "gzip"),
-        (b"kind: Pod\n\xff\n", 2, "UTF-8"),
+        (b"kind: Pod\n\x81\x00\x01\x9d\n", None, "UTF-8"),
         ("a: " + "[" * 200 + "]" * 200, 1, "KARPSIM_MAX_NESTING"),
         ("{" + ",".join(f"k{i}: &a{i} [{f'*a{i - 1},' * 9 if i else 0}]" for i in range(30)) + "}", 1, "MAX_ALIASED"),
     ],

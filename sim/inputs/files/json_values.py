@@ -8,6 +8,9 @@ import msgspec
 from sim.inputs.files.sources import Source, Steps
 from sim.inputs.limits import TOO_DEEP
 
+VALUE_MARKS = (b",", b"[", b"{")
+"""One of these comes before each value in a list or an object."""
+
 _START = re.compile(rb'\s*(\[\s*)?\{\s*"')
 _OFFSET = re.compile(r"\(byte (\d+)\)")
 _CONTAINER_BULK = ("env", "args", "command", "volumeMounts", "livenessProbe", "startupProbe", "securityContext")
@@ -20,6 +23,7 @@ def is_json(data: bytes) -> bool:
 
 
 def parse_json(source: Source) -> list[Any]:
+    source.check_size(VALUE_MARKS)
     try:
         return [_decoded(value) for value in msgspec.json.Decoder(msgspec.Raw).decode_lines(source.data)]
     except msgspec.DecodeError as error:

@@ -9,15 +9,16 @@ from typing import Any
 import msgspec
 
 from sim.inputs.fields import Field, Origin
-from sim.inputs.files.json_values import parse_json
+from sim.inputs.files.json_values import VALUE_MARKS, parse_json
 from sim.inputs.files.sources import Source
 from sim.inputs.files.streams import Stream
-from sim.inputs.limits import FILE_MIB
+from sim.inputs.limits import FILE_MIB, VALUES
 from sim.model.errors import InputError
 from sim.model.units import MIB
 
 _STAMP = re.compile(r"\d{4}-\d\d-\d\dT\S+\s+([^\s{]+\s+)?")
 _START = re.compile(rf"\s*({_STAMP.pattern})?[\[{{]")
+_AUDIT_EVENT = re.compile(r'\{"[^\[]*"auditID"')
 _LISTS = ("events", "logEvents", "results", "Messages", "Records", "items")
 _BODIES = ("message", "@message", "Body", "body")
 """The fields in which envelopes hold many records, and one."""
@@ -51,7 +52,7 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
     held: list[str] = []
     first = size = 0
     has_values = False
-    most = FILE_MIB.most * MIB
+    most, most_values = FILE_MIB.most * MIB, VALUES.most
     for number, line in enumerate(stream.lines(), start=1):
         if not held:
             if not line.strip():
@@ -59,6 +60,9 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
             first, size = number, 0
             if stamp := _STAMP.match(line):
                 line = line[stamp.end() :]
+            if _is_cut_audit_event(line):
+                dropped["records that were cut short"] += 1
+                continue
         elif line.startswith('{"') and held[0].startswith('{"') and not held[-1].rstrip().endswith((",", "[")):
             _parsed(stream, held, first)  # the next record has begun, so this one is broken: say how
         held.append(line)
@@ -66,7 +70,7 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
             raise stream.error(FILE_MIB.exceeded, first)
         if len(held) == 1 or line.startswith(("}", "]")):
             with contextlib.suppress(msgspec.DecodeError):
-                values = _decode("".join(held))
+                values = _decode("".join(held)) if size <= most_values else _large(stream, held, first)
                 held, has_values = [], True
                 yield first, values
     try:
@@ -75,6 +79,24 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
         if not has_values or "truncated" not in error.cause:
             raise
         dropped["a last record that is cut short"] += 1
+
+
+def _large(stream: Stream, lines: list[str], first: int) -> list[Any]:
+    """The values of a record that is long enough to hold too many."""
+    source = Source(stream.name, stream.notes, "".join(lines).encode(), lines_before=first - 1)
+    source.check_size(VALUE_MARKS)
+    return _decode(source.data)
+
+
+def _is_cut_audit_event(line: str) -> bool:
+    """The API server writes each event on one line, and CloudWatch cuts a line that is over its size limit."""
+    if not _AUDIT_EVENT.match(line):
+        return False
+    try:
+        msgspec.json.decode(line.rstrip().removesuffix("[Truncated...]"), type=msgspec.Raw)
+    except msgspec.DecodeError as error:
+        return "truncated" in str(error)
+    return False
 
 
 def _parsed(stream: Stream, lines: list[str], first: int) -> list[Any]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from sim.inputs.diagnostics import Diagnostics
+from sim.inputs.limits import VALUES
 from sim.model.errors import InputError
 
 STDIN = "-"
@@ -14,17 +15,24 @@ Steps = tuple[str | int, ...]
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """The text of an input file, with its name and the diagnostics to which its readers add."""
+
     name: str
     notes: Diagnostics
     data: bytes = field(default=b"", repr=False)
-    """UTF-8. Empty for what did not come from a file."""
+    """The text in UTF-8. It is empty for an input that did not come from a file."""
     folder: Path = Path()
-    """What its relative paths start from."""
+    """The folder from which its relative paths start."""
     lines_before: int = 0
-    """For a part of a file."""
+    """The number of lines above this text, if it is only a part of a file."""
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.name, line and line + self.lines_before)
+
+    def check_size(self, marks: tuple[bytes, ...]) -> None:
+        """Refuses text whose values would not fit in memory. They are counted by the marks that come before them."""
+        if len(self.data) > VALUES.most and sum(map(self.data.count, marks)) > VALUES.most:
+            raise self.error(VALUES.exceeded)
 
     def line_at(self, offset: int) -> int:
         return self.data.count(b"\n", 0, offset) + 1

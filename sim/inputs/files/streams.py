@@ -1,12 +1,11 @@
-"""A file, however it was zipped or encoded: its first lines, a line at a time, or whole."""
+"""Reads a file that may be zipped, in any usual encoding: its first lines, a line at a time, or all of it."""
 
-import codecs
 import contextlib
 import gzip
 import io
 import sys
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 from typing import IO, cast
@@ -14,17 +13,18 @@ from typing import IO, cast
 from sim import guard
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.sources import STDIN, Source
-from sim.inputs.limits import FILE_MIB
+from sim.inputs.limits import FILE_MIB, ZIP_RATIO
 from sim.model.errors import InputError
 from sim.model.units import MIB
 
 _GZIP = b"\x1f\x8b"
-_UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HEAD_BYTES = 65536
-_BOMB_SAMPLE_BYTES = 16384
-_BOMB_RATIO = 200
-"""Real logs unzip to a few dozen times their size."""
-_NOT_TEXT = "not text in UTF-8 or UTF-16; save it as UTF-8"
+_HARMLESS_BYTES = 16 * MIB
+"""A file that unzips to less than this is quick to read, however well it was zipped."""
+_WINDOWS = "cp1252"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
+"""A manifest or a table has too few accented letters to tell one legacy code page from another."""
+_NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
 _SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
 _DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
 
@@ -40,6 +40,8 @@ def rereadable() -> Iterator[None]:
 
 
 class Stream:
+    """An input file or pipe, which can be read any number of times."""
+
     def __init__(self, path: Path, notes: Diagnostics) -> None:
         self.name = "<stdin>" if str(path) == STDIN else str(path)
         self.path = path
@@ -51,18 +53,16 @@ class Stream:
         self._piped = drained[path]
         with self._opened() as file:
             self.raw_head = file.read(_HEAD_BYTES)
-        self._refuse_bomb()
-        self._encoding = "utf-16" if self.raw_head.startswith(_UTF16) else "utf-8-sig"
-        self.head = self.raw_head.decode(self._encoding, "replace")
+        self.head = self.raw_head.decode(_encoding_of(self.raw_head) or "utf-8", "replace")
         """Enough of the text to recognise its format by."""
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.name, line)
 
     def lines(self) -> Iterator[str]:
-        """Only one is in memory at a time, so the file may be of any length."""
-        most = FILE_MIB.most * MIB
-        with self._opened() as file, io.TextIOWrapper(file, self._encoding) as text:
+        """Only one line is in memory at a time, so the file may be of any length."""
+        most, encoding = FILE_MIB.most * MIB, self._encoding(self._blocks())
+        with self._opened() as file, io.TextIOWrapper(file, encoding) as text:
             try:
                 while line := text.readline(most):
                     if len(line) == most:
@@ -72,47 +72,61 @@ class Stream:
                 raise self.error(_NOT_TEXT) from None
 
     def content(self) -> bytes:
-        with self._opened() as file:
-            return self._bounded(file)
+        return self._bounded(self._blocks())
 
     def source(self) -> Source:
+        """The whole text, as UTF-8."""
         data = self.content()
+        encoding = self._encoding(_blocks_of(io.BytesIO(data)))
         try:
-            if data.startswith(_UTF16) or not data.isascii():
-                data = data.decode(self._encoding).encode()
-        except UnicodeDecodeError as error:
-            raise self.error(_NOT_TEXT, data.count(b"\n", 0, error.start) + 1) from None
+            text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
+            data = b"".join(part.encode() for part in iter(lambda: text.read(MIB), ""))
+        except UnicodeError:
+            raise self.error(_NOT_TEXT) from None
         return Source(self.name, self.notes, data, self.path.parent)
+
+    def _encoding(self, blocks: Iterable[bytes]) -> str:
+        """It is judged from the first block that is not ASCII. Reading on to the end finds any zip bomb."""
+        sample = b""
+        for block in blocks:
+            if not sample or (sample.isascii() and not block.isascii()):
+                sample = block
+            elif len(sample) <= MIB and not sample.isascii():  # a character may lie across the end of a block
+                sample += block
+        encoding = _encoding_of(sample)
+        if encoding is None:
+            raise self.error(_NOT_TEXT)
+        if encoding == _WINDOWS:
+            self.notes.assumptions.add("files that are not UTF-8 are read as Windows-1252", self.name)
+        return encoding
 
     def _drain_pipe(self) -> bytes | None:
         """The content of a pipe, which can be read only once. None for a file."""
         with self._explaining():
             if str(self.path) == STDIN:
-                return self._bounded(sys.stdin.buffer)
+                return self._bounded(_blocks_of(sys.stdin.buffer))
             if self.path.is_file():
                 return None
             with self.path.open("rb") as file:
-                return self._bounded(file)
+                return self._bounded(_blocks_of(file))
 
-    def _refuse_bomb(self) -> None:
-        """A file that is zipped implausibly well is measured first, as reading it by lines could take hours."""
-        with self._explaining(), self._raw() as file:
-            start = file.read(_BOMB_SAMPLE_BYTES)
-            unzipped = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(start) if start.startswith(_GZIP) else b""
-        if len(unzipped) > _BOMB_RATIO * _BOMB_SAMPLE_BYTES:
-            with self._opened() as file:
-                if file.seek(FILE_MIB.most * MIB + 1) > FILE_MIB.most * MIB:
-                    raise self.error(FILE_MIB.exceeded)
+    def _blocks(self) -> Iterator[bytes]:
+        """The unzipped content. A zip bomb is refused as soon as it shows, whichever gzip member holds it."""
+        ratio = ZIP_RATIO.most
+        with self._explaining(), self._raw() as raw:
+            file = _unzipped(raw)
+            for block in _blocks_of(file):
+                if file.tell() > max(_HARMLESS_BYTES, ratio * raw.tell()):
+                    raise self.error(ZIP_RATIO.exceeded)
+                yield block
 
     def _raw(self) -> IO[bytes]:
         return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
 
     @contextlib.contextmanager
     def _opened(self) -> Iterator[IO[bytes]]:
-        with self._explaining(), self._raw() as file:
-            is_zipped = file.read(len(_GZIP)) == _GZIP
-            file.seek(0)
-            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_zipped else file
+        with self._explaining(), self._raw() as raw:
+            yield _unzipped(raw)
 
     @contextlib.contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -123,13 +137,33 @@ class Stream:
         except OSError as error:
             raise self.error(f"cannot be read: {error.strerror}") from None
 
-    def _bounded(self, file: IO[bytes]) -> bytes:
+    def _bounded(self, blocks: Iterable[bytes]) -> bytes:
         content, most = io.BytesIO(), FILE_MIB.most * MIB
-        while block := file.read(MIB):
+        for block in blocks:
             content.write(block)
             if content.tell() > most:
                 raise self.error(FILE_MIB.exceeded)
         return content.getvalue()
+
+
+def _unzipped(raw: IO[bytes]) -> IO[bytes]:
+    is_zipped = raw.read(len(_GZIP)) == _GZIP
+    raw.seek(0)
+    return cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if is_zipped else raw
+
+
+def _blocks_of(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: file.read(MIB), b"")
+
+
+def _encoding_of(sample: bytes) -> str | None:
+    """None if the bytes are not text."""
+    import chardet  # it is slow to load, and --help does not need it
+
+    found = chardet.detect(
+        sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
+    )
+    return found["encoding"]
 
 
 def files_in(folder: Path) -> list[Path]:

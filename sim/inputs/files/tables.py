@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from sim.inputs.fields import parse_time
+from sim.inputs.files.dates import parse_date
 from sim.inputs.files.streams import Stream
 from sim.model.errors import InputError
-from sim.model.units import SECOND
+from sim.model.units import MIB, SECOND
 
 CALENDAR_MS = 10**12
 """September 2001. A smaller time counts from the start of its trace, and not from 1970."""
@@ -23,23 +23,27 @@ _SURELY_DECIMAL = r"(^|[;\t|])(0MARK[0-9]+|[0-9]+MARK([0-9]{1,2}|[0-9]{4,}))(?=[
 _DECIMAL_COMMA = re.compile(_SURELY_DECIMAL.replace("MARK", ","), re.MULTILINE)
 _DECIMAL_POINT = re.compile(_SURELY_DECIMAL.replace("MARK", r"\."), re.MULTILINE)
 _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTALS?):?")
-_YEAR_FIRST = re.compile(r"([0-9]{4})[/.]([0-9]{2})[/.]([0-9]{2})")
-_YEAR_LAST = re.compile(r"[0-9]{1,2}[/.-][0-9]{1,2}[/.-][0-9]{2,4}\b")
-_UTC = re.compile(r" ?(UTC|GMT)$")
+_COMPACT_DATE = re.compile(r"(19|20)[0-9]{10}([0-9]{2}(\.[0-9]+)?)?")
+"""Such as 20260115090000. As a count from 1970, it would be centuries away."""
 _ABSENT = frozenset({"", "null", "none", "<none>", "nan", "na", "n/a"})
-_LATEST_MS = 10**14
+_LATEST_MS = 10**13
+_LONGEST_LINE = MIB
 
 
 @dataclass(frozen=True)
 class Layout:
+    """Where the rows of a table begin, what separates its cells, and the names of its columns."""
+
     lines_before: int
-    """Above the first row."""
+    """The number of lines above the first row."""
     separator: str
     columns: list[str]
 
 
 @dataclass(slots=True)
 class Row:
+    """One row of a table, with its cells by the name of their column."""
+
     stream: Stream
     line: int
     cells: dict[str, str]
@@ -55,7 +59,7 @@ class Row:
         return self.cells.get(column, "").lower() not in _ABSENT
 
     def warn_if_empty(self, column: str) -> None:
-        """For an amount, which is then read as 0."""
+        """Warns that an empty amount is read as 0."""
         if not self.has(column):
             self.stream.notes.warnings.add(f"{self.stream.name}: an empty {column} is read as 0", f"line {self.line}")
 
@@ -95,23 +99,20 @@ class Row:
         """A date, or a number. With no unit that is seconds, unless it is too large to be anything but finer."""
         if not self.has(column):
             return None
-        if not self.is_number(column):
+        if not self.is_number(column) or (unit_ms is None and _COMPACT_DATE.fullmatch(self.cells[column])):
             return self._date_ms(column)
         number = self.number(column, least=-CALENDAR_MS) or 0
         if unit_ms is None:
             unit_ms = next((unit for unit in (1e-6, 1e-3, 1) if number * unit >= CALENDAR_MS), SECOND)
         if abs(number * unit_ms) > _LATEST_MS:
-            raise self.error(column, "is too far off to be a time")
+            raise self.error(column, "is too far off to be a time; write a date as 2026-01-31 09:00")
         return round(number * unit_ms)
 
     def _date_ms(self, column: str) -> int:
-        text = self.cells[column]
-        if _YEAR_LAST.match(text):
-            raise self.error(column, "the day and month of this date could be either way round: write it as 2026-01-31")
         try:
-            return parse_time(_UTC.sub("", _YEAR_FIRST.sub(r"\1-\2-\3", text)))
-        except ValueError:
-            raise self.error(column, "is neither a plain number nor a date such as 2026-01-31T09:00:00Z") from None
+            return parse_date(self.cells[column])
+        except ValueError as error:
+            raise self.error(column, str(error)) from None
 
 
 def column_name(cell: str) -> str:
@@ -142,7 +143,7 @@ def _split_lines(stream: Stream) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
-    columns, lines = layout.columns, itertools.islice(stream.lines(), layout.lines_before, None)
+    columns, lines = layout.columns, itertools.islice(_short_lines(stream), layout.lines_before, None)
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise stream.error(f"two columns are named {twice[0]}", layout.lines_before)
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)
@@ -165,6 +166,14 @@ def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
             yield Row(stream, line, named, decimal_commas, doubtful_points)
     except csv.Error as error:
         raise stream.error(f"not valid CSV: {error}", layout.lines_before + reader.line_num) from None
+
+
+def _short_lines(stream: Stream) -> Iterator[str]:
+    """The csv module limits the length of a cell, but not the number of cells."""
+    for number, line in enumerate(stream.lines(), start=1):
+        if len(line) > _LONGEST_LINE:
+            raise stream.error("the line is longer than 1 MiB, which is too long for a row of a table", number)
+        yield line
 
 
 def _is_header(cells: list[str], columns: list[str]) -> bool:

@@ -6,6 +6,8 @@ from sim.inputs.files.yaml_values import scalar
 
 
 class _Dumper(getattr(yaml, "CSafeDumper", yaml.SafeDumper)):  # type: ignore[misc]
+    """A YAML writer that uses no aliases, and quotes any text that could be read as another type."""
+
     def ignore_aliases(self, _: object) -> bool:
         return True
 

@@ -44,6 +44,7 @@ def scalar(text: str) -> object:
 
 def parse_yaml(source: Source) -> list[Any]:
     """A value for each document. Errors give the parser's reason and never the text, which may be a secret."""
+    source.check_size((b",", b"[", b"{", b": ", b":\n", b":\r", b"- ", b"-\n", b"-\r"))
     try:
         return _Builder(source).documents()
     except yaml.MarkedYAMLError as error:
@@ -56,6 +57,8 @@ def parse_yaml(source: Source) -> list[Any]:
 
 
 class _Builder:
+    """Builds plain values from the events of a YAML parser, within the limits on nesting and aliases."""
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._next: Callable[[], Any] = Parser(source.data).get_event

@@ -1,15 +1,17 @@
 """karpsim's own CSV: a row a pod, or a row a change of replicas. `columns` and `units` map any other table to it."""
 
+import re
 from collections.abc import Iterator
 
 from sim.inputs.fields import LARGEST_AMOUNT, Field
+from sim.inputs.files.dates import parse_length
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS, Layout, Row, column_name, find_first_row, find_header, rows
 from sim.inputs.limits import REPLICAS
 from sim.inputs.traces.facts import Life, WorkloadSeen
 from sim.inputs.traces.reading import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.model.resources import CPU, MEMORY
-from sim.model.units import GIB, HOUR, MIB, MINUTE, SECOND, parse_amount, parse_duration
+from sim.model.units import HOUR, MIB, MINUTE, SECOND, parse_amount
 from sim.model.values import Resources
 from sim.model.workloads import Kind, Workload
 
@@ -24,24 +26,42 @@ _NAMES = {
     "duration": (),
     "time": ("timestamp",),
     "replicas": (),
-    "cpu": ("cpus", "cpu_request"),
-    "memory": ("mem", "memory_request"),
-    "gpu": ("gpus", "gpu_request"),
+    "cpu": ("cpus", "vcpu", "vcpus", "cores", "cpu_request", "cpu_requests", "requested_cpu"),
+    "memory": ("mem", "ram", "memory_request", "memory_requests", "mem_request", "requested_memory"),
+    "gpu": ("gpus", "gpu_request", "gpu_requests", "gpu_count", "nvidia_com_gpu"),
 }
 """What else a header may call each column."""
 _MEASURES = dict.fromkeys(("start", "end", "duration", "time"), "time") | {CPU: CPU, MEMORY: MEMORY}
 _UNITS: dict[str, dict[str, float]] = {
-    "time": {"us": 0.001, "ms": 1, "milliseconds": 1, "s": SECOND, "seconds": SECOND, "minutes": MINUTE, "hours": HOUR},
-    CPU: {"m": 1, "milli": 1, "millicores": 1, "cores": 1000},
-    MEMORY: {"bytes": 1, "mi": MIB, "mib": MIB, "gi": GIB, "gib": GIB, "mb": 10**6, "gb": 10**9},
+    "time": {"us": 0.001, "ms": 1, "milliseconds": 1}
+    | dict.fromkeys(("s", "sec", "seconds"), SECOND)
+    | dict.fromkeys(("min", "minutes"), MINUTE)
+    | dict.fromkeys(("h", "hours"), HOUR),
+    CPU: {"m": 1, "milli": 1, "millicores": 1, "cores": 1000, "vcpu": 1000},
+    MEMORY: {"bytes": 1}
+    | {prefix + end: 1024**power for power, prefix in enumerate("kmgt", start=1) for end in ("i", "ib")}
+    | {f"{prefix}b": 1000**power for power, prefix in enumerate("kmgt", start=1)},
 }
+_LOOKALIKES = {
+    CPU: re.compile(r"cpu|(^|_)(milli)?cores?(_|$)"),
+    MEMORY: re.compile(r"memory|(^|_)(req|max)?(mem|ram)([kmgt]i?b?|bytes|req[a-z]*)?(_|$)"),
+    "gpu": re.compile(r"gpu|accelerator"),
+}
+"""Matches the name of a column that seems to hold this resource."""
+_OTHER_RESOURCE = re.compile(r"ephemeral_?storage|hugepages|(^|_)(disk|storage|neuron|tpu|efa)s?(_[kmgt]i?b?|_bytes)?$")
+_DATES_AS_NUMBERS = {
+    "a spreadsheet's serial dates": (36_526, 73_051),
+    "dates written as YYYYMMDD": (2000_01_01, 2099_12_31),
+    "dates written as YYYYMMDDhh": (2000_01_01_00, 2099_12_31_23),
+}
+"""The range of each kind of number, for the years 2000 to 2099."""
 _RESOURCES = {CPU: CPU, MEMORY: MEMORY, "gpu": GPU}
 _KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet"}
 _NEEDED = "start and cpu for a row a pod, or time, workload and replicas for a row a change"
 
 
 def recognises(stream: Stream) -> bool:
-    return find_header(stream, lambda columns: _is_enough(_by_name(columns))) is not None
+    return find_header(stream, lambda columns: _is_enough(_lookalikes(columns) | _by_name(columns))) is not None
 
 
 def _is_enough(found: dict[str, str]) -> bool:
@@ -59,24 +79,64 @@ def _by_name(columns: list[str]) -> dict[str, str]:
     return found
 
 
+def _lookalikes(columns: list[str]) -> dict[str, str]:
+    """For each resource, a column whose name suggests it."""
+    return {ours: name for ours, pattern in _LOOKALIKES.items() for name in columns if pattern.search(name)}
+
+
 def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen]:
     table = _Table(reading)
     for row in rows(reading.streams[0], table.layout):
         reading.rows += 1
         yield table.change(row) if "replicas" in table.columns else table.life(row)
+    table.refuse_dates_as_seconds()
 
 
 class _Table:
+    """The columns and units of one table, with which it turns each row into a pod or a change of replicas."""
+
     def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         mapping = reading.options["columns"].only(*_NAMES)
+        ignored = [ours for ours, column in (mapping.value or {}).items() if column is False]
+        mapping = mapping.holding(
+            {ours: column for ours, column in (mapping.value or {}).items() if column is not False}
+        )
         mapped = {ours: _column(field) for ours, field in mapping.entries()}
         self.layout = _layout(reading.streams[0], mapping, mapped)
-        self.columns = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
+        found = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
+        self.columns = {ours: column for ours, column in found.items() if ours not in ignored}
+        self._refuse_unread_resources(ignored, is_mapped=bool(mapped or ignored))
         if not _is_enough(self.columns):
             raise mapping.error(f"the table needs {_NEEDED}")
         self._units = _units(reading.options["units"], self.columns)
         self._report_columns()
+        self._bare_times: tuple[float, float] | None = None
+        """The least and the greatest of the times that were written as numbers with no unit."""
+
+    def _refuse_unread_resources(self, ignored: list[str], *, is_mapped: bool) -> None:
+        """Pods that lack one of their requests would fit on nodes that are too small."""
+        stream, line = self._reading.streams[0], self.layout.lines_before
+        unread = [name for name in self.layout.columns if name not in self.columns.values()]
+        for ours, column in _lookalikes(unread).items():
+            if ours not in self.columns and ours not in ignored:
+                name = {CPU: "cpu or cpu_millicores", MEMORY: "memory_mib or memory_gib"}.get(ours, ours)
+                advice = f"rename it to {name}, or set the trace's columns.{ours} to its name, or to false to ignore it"
+                raise stream.error(f"the column {column} looks like {ours}, but is not understood: {advice}", line)
+        if not is_mapped and (other := next(filter(_OTHER_RESOURCE.search, unread), None)):
+            advice = "remove it, or name the columns to read under the trace's `columns`"
+            raise stream.error(
+                f"the column {other} looks like a resource other than cpu, memory or gpu: {advice}", line
+            )
+
+    def refuse_dates_as_seconds(self) -> None:
+        """Seconds from the start of a trace would hardly all fall within a range that dates fill."""
+        for kind, (first, last) in _DATES_AS_NUMBERS.items():
+            if self._bare_times and first <= self._bare_times[0] and self._bare_times[1] <= last:
+                column = self.columns.get("start") or self.columns["time"]
+                advice = "write dates as 2026-01-31 09:00; for seconds, add _seconds to their columns' names"
+                cause = f"{column}: the times could be {kind}, or seconds: {advice}"
+                raise self._reading.streams[0].error(cause, self.layout.lines_before + 1)
 
     def _report_columns(self) -> None:
         reading = self._reading
@@ -133,6 +193,10 @@ class _Table:
             raise row.error(column, "dates are mixed with times from the trace's start; leave an unknown time empty")
         if time_ms < CALENDAR_MS and not self._units[ours]:
             reading.assume("times are seconds (units.time)")
+        if not self._units[ours] and row.is_number(column):
+            number = row.number(column, least=-CALENDAR_MS) or 0
+            least, greatest = self._bare_times or (number, number)
+            self._bare_times = min(least, number), max(greatest, number)
         reading.covers(time_ms)
         return time_ms
 
@@ -141,7 +205,7 @@ class _Table:
         if row.is_number(column):
             return row.time_ms(column, self._units["duration"] or SECOND) or 0
         try:
-            return min(parse_duration(row.cells[column]), CALENDAR_MS - 1)
+            return min(parse_length(row.cells[column]), CALENDAR_MS - 1)
         except ValueError as error:
             raise row.error(column, str(error)) from None
 
@@ -187,7 +251,10 @@ def _layout(stream: Stream, mapping: Field, mapped: dict[str, str]) -> Layout:
         )
     else:
         found = find_header(
-            stream, lambda columns: set(mapped.values()) <= set(columns) and _is_enough(_by_name(columns) | mapped)
+            stream,
+            lambda columns: (
+                set(mapped.values()) <= set(columns) and _is_enough(_lookalikes(columns) | _by_name(columns) | mapped)
+            ),
         )
     if found is None:
         raise stream.error(
