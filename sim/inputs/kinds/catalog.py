@@ -14,6 +14,8 @@ from sim.model.resources import MEMORY, less
 from sim.model.units import DOLLAR
 from sim.model.values import Resources
 
+INCOMPLETE = "karpsim/incomplete"
+"""The annotation in which `import` says that the catalog was made from a part of AWS's response."""
 _MOST_DOLLARS = 10**9
 _MOST_REMEMBERED = 64
 _remembered: dict[bytes, Catalog] = {}
@@ -21,6 +23,8 @@ _remembered: dict[bytes, Catalog] = {}
 
 
 def read_catalog(document: Document) -> Catalog:
+    for sentence in document["metadata"]["annotations"][INCOMPLETE].text().splitlines():
+        document.notes.incomplete.add(sentence)
     digest = hashlib.sha256(msgspec.json.encode(document.value)).digest()
     if digest not in _remembered:
         if len(_remembered) >= _MOST_REMEMBERED:

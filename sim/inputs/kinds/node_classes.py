@@ -1,20 +1,26 @@
 """EC2NodeClasses, and the NodeClasses of EKS Auto Mode."""
 
 import re
+from typing import Any
 
 from msgspec.structs import replace
 
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.inputs.kinds.revisions import canonical, digest
-from sim.model.plain import Json
 from sim.model.pools import Disk, Kubelet, NodeClass, Reservation
 from sim.model.resources import STORAGE
 from sim.model.units import GIB
 from sim.model.values import Labels, fingerprint
 
-_PRIVATE = ("userData", "tags", "context")
-"""Fields of which only a digest is ever kept."""
+_PUBLIC = re.compile(
+    """amiFamily | role | instanceStorePolicy | ipPrefixCount | associatePublicIPAddress | detailedMonitoring
+    | .*SelectorTerms | alias | id | name | metadataOptions | http(Endpoint|ProtocolIPv6|PutResponseHopLimit|Tokens)
+    | blockDeviceMappings | deviceName | rootVolume | ebs | volume(Size|Type) | iops | throughput | encrypted
+    | deleteOnTermination | ephemeralStorage | size""",
+    re.VERBOSE,
+)
+"""The fields of a node class, at any depth, that are known to hold no secret. Of the others only a digest is kept."""
 _FAMILIES = ("AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025", "Custom")
 _FAMILY_OF_ALIAS = {family.lower(): family for family in _FAMILIES}
 _NOT_HASHED = re.compile(r".*Selector(Terms)?|ipPrefixCount|amiFamily")
@@ -38,8 +44,19 @@ def read_node_class(document: Document) -> NodeClass:
     )
 
 
-def with_private_digested(spec: Json) -> Json:
-    return spec | {name: digest(canonical(spec[name])) for name in _PRIVATE if spec.get(name)}
+def with_private_digested(value: Any) -> Any:
+    """A node class's spec, or a part of it, with a digest in place of each field that is not known to be public."""
+    if isinstance(value, list):
+        return [with_private_digested(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {name: _public_or_digest(name, item) for name, item in value.items()}
+
+
+def _public_or_digest(name: str, value: Any) -> Any:
+    if name == "kubelet" or not value:
+        return value
+    return with_private_digested(value) if _PUBLIC.fullmatch(str(name)) else digest(canonical(value))
 
 
 def report_new_selectors(before: Document, after: Document) -> None:
@@ -51,7 +68,7 @@ def report_new_selectors(before: Document, after: Document) -> None:
 
 
 def _terms_hash(terms: Field) -> str:
-    return fingerprint(sorted(fingerprint(canonical(term.value)) for term in terms))
+    return fingerprint(sorted(fingerprint(canonical(with_private_digested(term.value))) for term in terms))
 
 
 def auto_mode_class(name: str, size: Field | None = None) -> NodeClass:
