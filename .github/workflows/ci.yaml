@@ -23,4 +23,5 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: pyproject.toml
+      - run: kustomize version # the runner's image has it, and the tests of kustomizations would skip without it
       - run: .ci/run

@@ -22,6 +22,8 @@ class MessageSet:
 
 
 class Diagnostics:
+    """The warnings, assumptions and unmodelled features that reading the inputs brings up."""
+
     def __init__(self) -> None:
         self.warnings = MessageSet()
         self.assumptions = MessageSet()

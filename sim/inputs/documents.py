@@ -6,18 +6,19 @@ from typing import Any, get_args
 from msgspec.structs import replace
 
 from sim.inputs.fields import Field, Origin
-from sim.inputs.files.placeholders import HELM_ADVICE
+from sim.inputs.files.placeholders import TEMPLATE_ADVICE
 from sim.model import workloads
 from sim.model.values import fingerprint
 
 AWS = "karpenter.k8s.aws"
 AUTO_MODE = "eks.amazonaws.com"
 WORKLOADS: tuple[str, ...] = get_args(workloads.Kind)
-"""The phases of a pod that will not run again."""
 
 
 @dataclass(frozen=True)
 class Kind:
+    """A kind of object that karpsim models, with the API groups that serve it."""
+
     groups: tuple[str, ...]
     words: tuple[str, ...]
     """What a target may call it. The first is the one in its key."""
@@ -74,8 +75,8 @@ class Document(Field):
 
     def _own_name(self, metadata: Field) -> str:
         name = metadata["name"].text()
-        if "{{" in name:
-            raise metadata["name"].error(HELM_ADVICE)
+        if "{{" in name or "{{" in self.namespace:
+            raise metadata["name" if "{{" in name else "namespace"].error(TEMPLATE_ADVICE)
         if "/" in name or "/" in self.namespace:
             raise metadata.error("a name or namespace cannot hold a slash")
         if name or self.kind in ("Scenario", "InstanceCatalog"):
@@ -123,4 +124,6 @@ def holds(condition: Field) -> bool:
 
 def is_true(field: Field) -> bool:
     """For an annotation. Karpenter and Kubernetes compare it with "true", so "True" does not count."""
-    return field.value == "true" or field.value is True
+    if isinstance(field.value, str):
+        return field.filled() == "true"
+    return field.value is True

@@ -32,6 +32,8 @@ _COUNT_OR_PERCENT = re.compile(r"([0-9]{1,9})(%?)")
 
 
 class Origin(msgspec.Struct, frozen=True):
+    """Where a document came from, and what has changed it since."""
+
     source: Source
     steps: Steps = ()
     """From the top of the source to the document."""
@@ -41,7 +43,10 @@ class Origin(msgspec.Struct, frozen=True):
 
 
 class Field:
-    """A missing field has the value None. Complaints never quote a value, as it may be a misplaced secret."""
+    """A value of a document, with its place. A missing field has the value None.
+
+    Errors never quote a value, as it may be a misplaced secret.
+    """
 
     __slots__ = ("origin", "steps", "value")
 
@@ -125,7 +130,7 @@ class Field:
     def filled(self, default: str = "") -> str:
         """Text that decides where pods go, so that a placeholder will not do."""
         text = self.text(default)
-        if ("{" in text or "<" in text) and (advice := unfilled(text)):
+        if ("{" in text or "<" in text or "__" in text) and (advice := unfilled(text)):
             raise self.error(advice)
         return text
 
@@ -192,7 +197,8 @@ class Field:
         return Resources({name: self[name].amount(name, signed=signed) for name, text in given if text is not None})
 
     def labels(self) -> Labels:
-        return Labels({name: v if type(v) is str else self[name].text() for name, v in self.mapping().items()})
+        given = self.mapping().items()
+        return Labels({name: v if type(v) is str and "{{" not in v else self[name].filled() for name, v in given})
 
     def existing_path(self) -> Path:
         """Relative to the file that names it."""

@@ -9,43 +9,27 @@ from typing import Any
 import msgspec
 
 from sim import shipped
-from sim.inputs.controller import helm_values
+from sim.inputs import kustomize, recognition
 from sim.inputs.diagnostics import Diagnostics, suggestion
-from sim.inputs.documents import KINDS, Document, scale_target
+from sim.inputs.documents import Document, scale_target
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.files.sources import STDIN, Source, exists
-from sim.inputs.files.streams import Stream, files_in
+from sim.inputs.files.streams import Stream
+from sim.inputs.folders import TEMPLATE_SUFFIXES, files_in
+from sim.inputs.helm_releases import may_install_karpenter
+from sim.inputs.helm_values import are_helm_values
 from sim.inputs.inventory import without_duplicates
 from sim.inputs.limits import INCLUDES
-from sim.inputs.parsing import opened, parse
+from sim.inputs.parsing import declared_kinds, opened, parse, seems_to_matter
+from sim.inputs.recognition import has_kind
+from sim.inputs.references import REFERENCED_KINDS, References
 from sim.inputs.traces.formats import format_of
 from sim.model.errors import InputError
 
 Input = str | os.PathLike[str] | Mapping[str, Any]
 
-_DRA = "dynamic resource allocation"
-_UNMODELLED_KINDS = {
-    "NodeOverlay": "NodeOverlay",
-    "CapacityBuffer": "capacity buffers",
-    **dict.fromkeys(("ResourceClaim", "ResourceClaimTemplate", "ResourceSlice", "DeviceClass"), _DRA),
-    "LimitRange": "default requests from a LimitRange",
-    "ResourceQuota": "resource quotas",
-    "VerticalPodAutoscaler": "vertical autoscaling",
-    **dict.fromkeys(("ScaledObject", "ScaledJob"), "KEDA autoscaling"),
-    **dict.fromkeys(
-        (
-            "Rollout",
-            "ReplicationController",
-            "SparkApplication",
-            "Prometheus",
-            "Alertmanager",
-            "Workflow",
-            "RayCluster",
-        ),
-        "the pods that other controllers would create",
-    ),
-}
+_OWN_KINDS = ("Scenario", "InstanceCatalog")
 
 
 def shipped_scenarios() -> dict[str, Path]:
@@ -53,12 +37,14 @@ def shipped_scenarios() -> dict[str, Path]:
 
 
 class InputWalker:
-    """Gives the objects of known kinds, and sets aside or reports all else."""
+    """Reads the inputs. It yields the objects of modelled kinds, and sets aside or reports everything else."""
 
     def __init__(self, notes: Diagnostics, variables: Variables) -> None:
         self.traces: list[Stream] = []
         self.scaled_by_keda: set[str] = set()
-        self.helm_values: list[Field] = []
+        self.releases: list[list[Field]] = []
+        """For each input, the Helm releases and values files that may be Karpenter's."""
+        self.references = References()
         self.provisioners: list[Field] = []
         self._notes = notes
         self._variables = variables
@@ -98,13 +84,38 @@ class InputWalker:
         return _requiring_objects(list(opened(copy, Origin(replace(source, data=b"")))))
 
     def _path(self, path: Path) -> list[Document]:
-        if str(path) == STDIN or not path.is_dir():
-            return self._documents(self._file(path, in_folder=False))
-        values = [value for file in files_in(path) for value in self._file(file, in_folder=True)]
-        return self._documents(_without_patches(values))
+        if path.name in kustomize.FILE_NAMES:
+            return self._documents(kustomize.Kustomization(path, self._notes).render(self._variables))
+        if str(path) != STDIN and path.is_dir():
+            return self._documents(self._folder(path))
+        return self._documents(self._file(Stream(path, self._notes), in_folder=False))
 
-    def _file(self, path: Path, *, in_folder: bool) -> list[Field]:
-        stream = Stream(path, self._notes)
+    def _folder(self, folder: Path) -> Iterator[Field]:
+        """What its kustomizations render, and then the files that they do not use."""
+        files = files_in(folder, also=(*TEMPLATE_SUFFIXES, "kustomization"))
+        kustomized = {file.parent for file in files if file.name in kustomize.FILE_NAMES}
+        used: set[Path] = set()
+        for kustomization in kustomize.outermost(files, self._notes):
+            yield from kustomization.render(self._variables)
+            used |= kustomization.used
+        for file in (file for file in files if file.resolve() not in used):
+            stream = Stream(file, self._notes)
+            if file.name in kustomize.FILE_NAMES:
+                self._notes.warnings.add("left out kustomizations that no other one uses", stream.name)
+            elif not kustomized.isdisjoint(file.parents):
+                yield from self._unlisted_file(stream)
+            elif file.suffix.lower() not in TEMPLATE_SUFFIXES or seems_to_matter(stream.content()):
+                yield from self._file(stream, in_folder=True)
+
+    def _unlisted_file(self, stream: Stream) -> list[Field]:
+        """Kustomize would not apply this file. It still counts if it is a trace, Helm values or karpsim's own."""
+        kinds = set() if format_of(stream) else declared_kinds(stream.content())
+        if not kinds or not kinds.isdisjoint(_OWN_KINDS):
+            return self._file(stream, in_folder=True)
+        self._notes.warnings.add("left out files that their folder's kustomization does not list", stream.name)
+        return []
+
+    def _file(self, stream: Stream, *, in_folder: bool) -> list[Field]:
         if format_of(stream):
             self.traces.append(stream)
             return []
@@ -117,6 +128,7 @@ class InputWalker:
         return values if in_folder else _requiring_objects(values)
 
     def _documents(self, values: Iterable[Field]) -> list[Document]:
+        self.releases.append([])
         documents = without_duplicates(filter(None, map(self._recognised, values)))
         return [part for document in documents for part in (*self._included(document), document)]
 
@@ -134,63 +146,53 @@ class InputWalker:
         self._including.pop()
 
     def _recognised(self, value: Field) -> Document | None:
-        if not _has_kind(value):
-            if values := helm_values(value):
-                self.helm_values.append(values)
-            else:
-                self._notes.warnings.add("skipped what is not a Kubernetes object, in", value.origin.source.name)
-            return None
-        kind, version = value["kind"].text(), value["apiVersion"].text()
-        group = version.rpartition("/")[0]
-        if kind in KINDS and ("." not in group or group in KINDS[kind].groups):
+        if not has_kind(value):
+            self._set_aside_plain(value)
+        elif recognition.is_modelled(value):
             return Document(value.value, value.origin)
-        self._set_aside(value, kind, group)
+        else:
+            self._set_aside_object(value)
         return None
 
-    def _set_aside(self, value: Field, kind: str, group: str) -> None:
+    def _set_aside_plain(self, value: Field) -> None:
+        recognition.refuse_lost_kind(value)
+        if isinstance(value.value, dict):
+            self.references.files.append(value)
+        if are_helm_values(value):
+            self.releases[-1].append(value)
+        else:
+            self._notes.warnings.add("skipped what is not a Kubernetes object, in", value.origin.source.name)
+
+    def _set_aside_object(self, value: Field) -> None:
+        kind = value["kind"].text()
         if kind == "ScaledObject":
             self.scaled_by_keda.add(scale_target(value))
-        if kind == "Provisioner":
+        if kind in REFERENCED_KINDS:
+            self.references.add(value, input_number=len(self.releases))
+        elif kind == "Provisioner":
             self.provisioners.append(value)
-        elif kind in _UNMODELLED_KINDS:
-            names = [value["metadata"][part].text() for part in ("namespace", "name")]
-            self._notes.unmodelled.add(_UNMODELLED_KINDS[kind], "/".join(filter(None, [kind.lower(), *names])))
         elif kind == "Kustomization":
-            advice = "kustomizations are not applied (pipe `kustomize build` into karpsim for that)"
-            self._notes.warnings.add(advice, value.origin.source.name)
-        elif group == "karpsim" or kind.lower() in map(str.lower, KINDS.keys() - {kind}):
-            raise value["kind"].error(f"unknown kind{suggestion(kind, KINDS)}")
+            _report_kustomization(value)
+        elif may_install_karpenter(value):
+            self.releases[-1].append(value)
         else:
-            self._notes.warnings.add("skipped kinds that karpsim does not read", kind)
+            recognition.report_skipped(value)
 
 
-def _has_kind(value: Field) -> bool:
-    return isinstance(value.value, dict) and bool(value.value.get("kind"))
+def _report_kustomization(value: Field) -> None:
+    """For one that is not a folder's kustomization file."""
+    if not value["apiVersion"].text().startswith("kustomize.toolkit.fluxcd.io"):
+        raise value["kind"].error("kustomize renders only a file named kustomization.yaml: give the folder that has it")
+    warning = "the path, patches and variables of a Flux Kustomization are not applied (pipe in `flux build` for that)"
+    value.notes.warnings.add(warning, value.origin.source.name)
 
 
 def _requiring_objects(values: list[Field]) -> list[Field]:
     """A folder may hold anything, but a file or a dict that the user names must hold something that karpsim reads."""
-    for value in values:
-        if not _has_kind(value) and isinstance(value.value, dict) and {"apiVersion", "metadata"} <= value.value.keys():
-            raise value["kind"].error("is required")
-    if values and not any(_has_kind(value) or helm_values(value) for value in values):
+    if values and not any(has_kind(value) or are_helm_values(value) for value in values):
+        for value in values:
+            recognition.refuse_lost_kind(value)
         advice = "a table needs a header with start and cpu, or `columns` in a Scenario"
         cause = f"not Kubernetes objects, Karpenter's Helm values, or a known trace format ({advice})"
         raise values[0].holding(None).error(cause)
     return values
-
-
-def _without_patches(values: list[Field]) -> list[Field]:
-    """A kustomization's patches look like objects, but are only parts of them."""
-    patches = set()
-    for value in values:
-        if _has_kind(value) and value.value["kind"] == "Kustomization":
-            entries = [*value["patchesStrategicMerge"], *(patch["path"] for patch in value["patches"])]
-            patches |= {os.path.normpath(value.origin.source.folder / entry.text()) for entry in entries if entry}
-    kept = []
-    for value in values:
-        if patches and os.path.normpath(value.origin.source.name) in patches:
-            value.notes.warnings.add("skipped the patches of a kustomization", value.origin.source.name)
-        else:
-            kept.append(value)
-    return kept

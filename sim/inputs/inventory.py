@@ -1,5 +1,6 @@
 """The objects of all inputs, merged as applying them in order would."""
 
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
@@ -14,6 +15,8 @@ _KEEP_STATUS = ("EC2NodeClass", "NodeClass", "PodDisruptionBudget", "Job")
 
 
 class Inventory:
+    """The objects of the input by key, as they stand now and as they first were."""
+
     def __init__(self) -> None:
         self._current: dict[str, Document] = {}
         self._by_kind: dict[str, dict[str, Document]] = {kind: {} for kind in KINDS}
@@ -72,7 +75,7 @@ def _applied(earlier: Document, later: Document) -> Document:
 
 
 def without_duplicates(documents: Iterable[Document]) -> list[Document]:
-    """Within one input, the newest API version wins, and then the last."""
+    """Within one input, the newest API version of an object wins. Copies of that version must agree."""
     versions: dict[str, list[Document]] = {}
     for document in documents:
         versions.setdefault(document.key, []).append(document)
@@ -81,17 +84,31 @@ def without_duplicates(documents: Iterable[Document]) -> list[Document]:
 
 def _resolved(alike: list[Document]) -> list[Document]:
     """The winner, after a dump's version if there is one, as that tells what the winner changes."""
-    *losers, winner = sorted(alike, key=_newness)
-    used = winner.origin.source.name
-    if others := dict.fromkeys(loser.origin.source.name for loser in losers if loser.value != winner.value):
-        if list(others) == [used]:
-            winner.notes.warnings.add(f"{winner.key} is given differently more than once in {used}; the last is used")
-        else:
-            winner.notes.warnings.add(
-                f"{winner.key} is given differently in {some_of(others)} and in {used}, which is used"
-            )
+    ranked = sorted(alike, key=_rank)
+    for earlier, later in itertools.pairwise(ranked):
+        if _rank(earlier) == _rank(later) and earlier.value != later.value:
+            _refuse_copy(earlier, later)
+    *losers, winner = ranked
+    for loser in (loser for loser in losers if _rank(loser) != _rank(winner)):
+        warning = f"{winner.key} is read from {winner.origin.source.name}, which replaces an older version in"
+        winner.notes.warnings.add(warning, loser.origin.source.name)
     dumped = [loser for loser in losers if loser.stored and not winner.stored]
     return [*dumped[-1:], winner]
+
+
+def _refuse_copy(earlier: Document, later: Document) -> None:
+    if earlier.origin.source.name != later.origin.source.name:
+        advice = "name only the folder or files of one cluster, or both as inputs if one changes the other"
+        raise later.error(f"is given differently in {earlier.origin.source.name}: {advice}")
+    # `kubectl get all,deployments` lists an object twice, and it may change in between.
+    if not later["metadata"]["uid"] or later["metadata"]["uid"].value != earlier["metadata"]["uid"].value:
+        raise later.error("is given differently earlier in this file: remove or rename one of the two")
+
+
+def _rank(document: Document) -> tuple[tuple[int, ...], bool]:
+    """A newer API version ranks higher, and a manifest ranks above a dump of the object that it changes."""
+    is_dumped = document["metadata"]["uid"] or document["status"]["conditions"]
+    return _newness(document), not is_dumped
 
 
 def _newness(document: Document) -> tuple[int, ...]:

@@ -61,6 +61,8 @@ def keys_in(*inputs: Input, var: Mapping[str, Any] | None = None) -> list[str]:
 
 
 class _Loader:
+    """Builds a Scenario from the merged input, with stand-ins for what that lacks."""
+
     def __init__(self, merged: MergedInput) -> None:
         self._merged = merged
         self._inventory, self._settings, self._notes = merged.inventory, merged.settings, merged.notes

@@ -5,17 +5,21 @@ from pathlib import Path
 from typing import Any
 
 from sim.inputs import controller, defaults, edits
-from sim.inputs.diagnostics import Diagnostics
+from sim.inputs.diagnostics import Diagnostics, some_of
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.fields import Field
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.files.sources import STDIN
 from sim.inputs.gathering import Input, InputWalker
+from sim.inputs.helm_releases import read_releases
 from sim.inputs.inventory import Inventory
 from sim.inputs.settings import Settings
+from sim.model.errors import InputError
 
 
 class MergedInput:
+    """The objects, Scenarios and settings of all inputs, with `--set` applied."""
+
     def __init__(self, inputs: Sequence[Input], changes: Mapping[str, Any], var: Mapping[str, Any]) -> None:
         self.notes = Diagnostics()
         self.variables = Variables(var)
@@ -26,6 +30,7 @@ class MergedInput:
         self.scenarios = self._read_scenarios(changes)
         self.name = self.scenarios[-1].name or _name_of(inputs)
         self._report_provisioners()
+        self._refuse_empty(inputs)
         self._ensure_pool()
         for path, value in changes.items():
             if edits.is_about_object(path):
@@ -57,6 +62,14 @@ class MergedInput:
                 raise provisioner["kind"].error(f"a v1alpha5 Provisioner cannot be simulated: {advice}")
             self.notes.warnings.add("skipped v1alpha5 Provisioners", provisioner.origin.source.name)
 
+    def _refuse_empty(self, inputs: Sequence[Input]) -> None:
+        if self.inventory.current or self.walker.traces or any(self.walker.releases) or self.listed("traces"):
+            return
+        names = some_of([str(given) for given in inputs if not isinstance(given, Mapping)])
+        skipped = "".join(f"; {line}" for line in (*self.notes.warnings.lines(), *self.notes.unmodelled.lines())[:3])
+        cause = f"there is nothing here that karpsim simulates: give NodePools, workloads, a dump or a trace{skipped}"
+        raise InputError(cause, names or None)
+
     def _ensure_pool(self) -> None:
         on_ec2 = not self.inventory.of("InstanceCatalog")
         if not self.inventory.of("NodePool") and self._needs_nodes(on_ec2=on_ec2):
@@ -74,20 +87,24 @@ class MergedInput:
         )
 
     def _read_settings(self) -> Settings:
-        """Those of Karpenter's Deployment, then of its Helm values, then of each Scenario. The last wins."""
+        """Those of Karpenter's Deployment, then of its Helm release, then of each Scenario. The last wins."""
         settings = Settings()
+        for scenario in self.scenarios:
+            settings.read(scenario["spec"])
+        stated = read_releases(self.walker.releases, self._read_deployment(), self.walker.references)
+        controller.fill_in(settings, stated)
+        settings.report_unmodelled()
+        return settings
+
+    def _read_deployment(self) -> controller.Stated:
+        stated: controller.Stated = {}
         for deployment in self.inventory.of("Deployment"):
             if container := controller.controller_container(deployment):
-                controller.read_controller(deployment, container, settings)
+                stated |= controller.read_controller(deployment, container, self.walker.references)
                 if not self.inventory.of("Node"):  # it cannot run on the nodes that it launches
                     self.notes.assumptions.add("Karpenter itself runs outside the simulated nodes", deployment.key)
                     self.inventory.remove(deployment)
-        for values in self.walker.helm_values:
-            controller.read_helm_values(values, settings)
-        for scenario in self.scenarios:
-            settings.read(scenario["spec"])
-        settings.report_unmodelled()
-        return settings
+        return stated
 
 
 def _name_of(inputs: Sequence[Input]) -> str:

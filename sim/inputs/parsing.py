@@ -5,18 +5,24 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from sim.inputs.documents import KINDS, WORKLOADS
+from sim.inputs.documents import KINDS
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files.json_values import is_json, parse_json
-from sim.inputs.files.placeholders import HELM_ADVICE, unfilled
+from sim.inputs.files.placeholders import TEMPLATE_ADVICE, unfilled
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
+from sim.inputs.helm_releases import RELEASE_KINDS
+from sim.inputs.helm_values import SIGNS
+from sim.inputs.recognition import GROUPS
 from sim.model.errors import InputError
 
 _SEPARATOR = re.compile(rb"^(?=---\s)", re.MULTILINE)
-_KIND = re.compile(rb"""^ {0,4}(?:- )?["']?kind["']?: *["']?(\w+)""", re.MULTILINE)
-_TEMPLATE = re.compile(rb"\{\{-? *[.$a-z/]")
-_ESSENTIAL = frozenset({"NodePool", "Provisioner", "Pod", "Scenario", "InstanceCatalog", "List", *WORKLOADS})
+_KIND = re.compile(rb"""^([ \t]*(?:- )?)["']?kind["']? *:[ \t]*["']?(\w+)""", re.MULTILINE)
+_INLINE_KIND = re.compile(rb"""[{,] *["']?kind["']? *: *["']?(\w+)""")
+_GROUP = re.compile(rb"""^["']?apiVersion["']?: *["']?([\w.]+)/""", re.MULTILINE)
+_VALUES = re.compile(rb"^ +(?:%s):" % "|".join(sorted(SIGNS)).encode(), re.MULTILINE)
+_TEMPLATE = re.compile(rb"\{\{|\{%|%\{")
+_MODELLED = frozenset({*KINDS, "Provisioner", "List", *(f"{kind}List" for kind in KINDS)})
 
 
 def parse(source: Source, *, in_folder: bool) -> Iterator[Field]:
@@ -62,15 +68,32 @@ def _parts(source: Source, in_folder: bool) -> list[tuple[Source, list[Any]]]:
 
 
 def _skip_or_refuse(part: Source, error: InputError, in_folder: bool) -> None:
-    """Skip a document that cannot be parsed if the run means something without it, and otherwise refuse."""
-    kinds = {kind.decode() for kind in _KIND.findall(part.data)}
-    templated = bool(_TEMPLATE.search(part.data))
-    advice = HELM_ADVICE if templated else _placeholder_advice(part, error)
+    """Skips a document that cannot be parsed if it is evidently unrelated, and otherwise refuses it."""
+    advice = TEMPLATE_ADVICE if _TEMPLATE.search(part.data) else _placeholder_advice(part, error)
     explained = InputError(f"{error.cause}; {advice}" if advice else error.cause, error.file, error.line)
-    needed = _ESSENTIAL if templated else _ESSENTIAL | KINDS.keys()
-    if kinds & needed or not (kinds or in_folder):
+    if seems_to_matter(part.data) or not (in_folder or declared_kinds(part.data)):
         raise explained from None
     part.notes.warnings.add(f"{explained} (skipped)")
+
+
+def seems_to_matter(text: bytes) -> bool:
+    """Whether text, which need not be valid YAML, seems to hold a modelled object or Karpenter's settings."""
+    return any(map(_document_matters, _SEPARATOR.split(text)))
+
+
+def _document_matters(text: bytes) -> bool:
+    if kinds := declared_kinds(text):
+        installs_karpenter = b"karpenter" in text and not kinds.isdisjoint(RELEASE_KINDS)
+        return installs_karpenter or not kinds.isdisjoint(_MODELLED)
+    are_values = b"settings:" in text and bool(_VALUES.search(text))
+    return are_values or any(group.decode() in GROUPS for group in _GROUP.findall(text))
+
+
+def declared_kinds(text: bytes) -> set[str]:
+    """The kinds that are indented least. Deeper ones only refer to other objects, as a scaleTargetRef does."""
+    found = _KIND.findall(text) or [(b"", kind) for kind in _INLINE_KIND.findall(text)]
+    least = min((len(indent) for indent, _ in found), default=0)
+    return {kind.decode() for indent, kind in found if len(indent) == least}
 
 
 def _placeholder_advice(part: Source, error: InputError) -> str:

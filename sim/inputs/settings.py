@@ -69,6 +69,8 @@ def read_seed(field: Field) -> int:
 
 
 class OneOf:
+    """The reader of a setting that is one of a few words."""
+
     def __init__(self, *words: str) -> None:
         self.words = words
 
@@ -77,10 +79,10 @@ class OneOf:
 
 
 class _Setting(NamedTuple):
+    """The part of the model that a setting belongs to, the name of its field there, and its reader."""
+
     part: str
-    """Of the model."""
     name: str
-    """Of the field there."""
     read: Callable[[Field], object]
 
 

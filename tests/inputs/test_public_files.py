@@ -9,29 +9,42 @@ import sim
 from sim.importing import import_files
 from sim.inputs import load
 from sim.model.values import encode
+from tests.inputs.test_kustomize import needs_kustomize
 
 SHARED = Path(__file__).parents[3] / "shared"
 REFUSED = {
     "antonputra-tutorials": "v1alpha5",
     "gen3-cloud-automation": "v1alpha5",
     "spark-on-eks": "v1alpha5",
-    "azure-telescope": "InstanceCatalog",
     "karpenter-provider-azure": "InstanceCatalog",
     "cds-notify": "helm template",
     "zalando": "helm template",
-    "karpenter-blueprints": "--var",
+    **dict.fromkeys(("azure-telescope", "eks-workshop"), "name only the folder or files of one cluster"),
+    **dict.fromkeys(("karpenter-blueprints", "karpenter-provider-aws"), "name only the folder or files of one cluster"),
+    **dict.fromkeys(("home-ops", "spack"), "name the manifests themselves"),
 }
+PARTS_THAT_RUN = (
+    *("azure-telescope/auto_mode", "eks-workshop/nodepool", "home-ops/daemonset.yaml", "spack/v1"),
+    *("karpenter-blueprints/batch-jobs/workloads-evicted.yaml", "karpenter-provider-aws/v1/spot.yaml"),
+)
 
 pytestmark = pytest.mark.skipif(not SHARED.is_dir(), reason="the public files are not beside this checkout")
 
 
 @pytest.mark.parametrize("folder", sorted(SHARED.glob("data/manifests/*/")), ids=lambda folder: folder.name)
+@needs_kustomize
 def test_manifests_as_found_in_repositories(folder, refusal):
     if folder.name in REFUSED:
         error = refusal(folder)
-        assert error.file and error.line and REFUSED[folder.name] in error.cause
+        assert error.file and REFUSED[folder.name] in error.cause
     else:
         assert not [warning for warning in load(folder).warnings if "unknown field" in warning]
+
+
+@pytest.mark.parametrize("part", PARTS_THAT_RUN)
+@needs_kustomize
+def test_the_advice_to_name_a_part_of_a_refused_folder_works(part):
+    assert load(SHARED / "data" / "manifests" / part).initial.objects
 
 
 def test_a_real_dump_reads_alike_in_both_forms_and_rolls_nothing():
