@@ -9,6 +9,7 @@ from sim.export.scenario import catalog_manifest, scenario_manifest, settings_of
 from sim.export.shapes import priority_classes
 from sim.export.state import state_manifests
 from sim.export.text import as_yaml
+from sim.export.timeline import with_timeline
 
 __all__ = [
     "Manifest",
@@ -20,4 +21,5 @@ __all__ = [
     "scenario_manifest",
     "settings_of",
     "state_manifests",
+    "with_timeline",
 ]

@@ -5,6 +5,7 @@ import yaml
 
 import sim
 from sim.experiments.shrink import shrink, written
+from sim.experiments.shrink.anonymous import anonymized
 from sim.export import state_manifests
 from tests.support.builders import (
     DRIFT,
@@ -60,6 +61,17 @@ def test_anonymize_leaves_nothing_that_the_user_named():
     assert SECRET not in shrunk.as_yaml()
     assert shrunk.manifests[0]["kind"] == "Namespace"
     assert causes(read_back(shrunk)) == [("unreachable-domain", "unreachable-domain")]
+
+
+def test_anonymize_keeps_only_values_that_are_known_to_be_public():
+    keys = ("karpenter.sh/discovery", f"karpenter.sh/{SECRET}", "karpenter.k8s.aws/instance-family", ZONE)
+    own = pool(labels=dict.fromkeys(keys, SECRET) | {"node.kubernetes.io/instance-type": "m5.large"})
+    own["spec"]["template"]["spec"]["nodeClassRef"] = {"group": f"{SECRET}.io", "kind": SECRET, "name": SECRET}
+    pod = workload("web", 1, nodeSelector={ZONE: "eu-west-1a"})
+    pod["metadata"]["ownerReferences"] = [{"kind": SECRET, "name": SECRET}]
+    settings = scenario({"at": "5m", "outage": {"zone": SECRET}}, cloud={"zones": [SECRET]}, newField=SECRET)
+    text = str(anonymized([own, pod, settings]))
+    assert (SECRET in text, "m5.large" in text, "eu-west-1a" in text, "5m" in text) == (False, True, True, True)
 
 
 def test_a_dump_becomes_plain_manifests():

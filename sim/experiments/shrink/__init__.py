@@ -20,6 +20,8 @@ from sim.runner import summary_of
 
 @dataclass(frozen=True)
 class ShrinkResult:
+    """The smallest manifests that were found, with the finding and the verdict that they give."""
+
     manifests: list[Manifest]
     finding: Json
     verdict: str
@@ -38,7 +40,7 @@ class ShrinkResult:
 
 
 def shrink(scenario: Scenario, code: str | None = None, *, anonymize: bool = False) -> ShrinkResult:
-    """`code`: that of the finding to keep, if not the top one."""
+    """`code` names the finding to keep. The default is the top one."""
     search = ShrinkSearch(_chosen(scenario, code))
     search.start(scenario)
     before = _census(search.best)

@@ -1,26 +1,16 @@
-"""Replacing every name and label that a user chose, the same way wherever it appears."""
+"""Replaces all text that is not known to be public, in the same way wherever it appears."""
 
-import re
 from collections import Counter
 from typing import Any
 
 from sim.experiments.shrink.parts import objects_in
 from sim.experiments.shrink.paths import values
+from sim.experiments.shrink.public import is_amount_or_time, is_public_key, is_public_name, is_public_value
 from sim.export import Manifest
 from sim.inputs.documents import WORKLOADS
 from sim.model import labels
 
-_CLASS_LABEL = "karpenter.k8s.aws/ec2nodeclass"
-_PUBLIC_KEY = re.compile(
-    r"(karpenter\.sh|karpenter\.k8s\.aws|node\.kubernetes\.io|topology\.k8s\.aws|nvidia\.com|karpsim)/.*"
-    r"|(aws\.amazon\.com/neuron|vpc\.amazonaws\.com/(efa|pod-eni)|amd\.com/gpu|(ebs|efs)\.csi\.aws\.com)"
-    r"|cpu|memory|pods|nodes|storage|ephemeral-storage|hugepages-.*|pod-template-hash|controller-revision-hash"
-)
-_KEYS_OF_NAMES = (labels.NODE_POOL, labels.HOSTNAME, _CLASS_LABEL, "metadata.name", "kubernetes.io/metadata.name")
-"""Public keys whose values are not."""
-_PUBLIC_NAME = re.compile(
-    r"|default|kube-system|true|false|-?[0-9]{1,6}|system-(node|cluster)-critical|priority-(minus-)?[0-9]+(-never-preempts)?"
-)
+_OWNERS = (*WORKLOADS, "Node", "Rollout")
 _STEMS = {"NodePool": "pool", "EC2NodeClass": "class", **dict.fromkeys(WORKLOADS, "app")}
 
 # The fields of a manifest, by what they hold.
@@ -40,15 +30,24 @@ _NAMES = (
     *("name", "namespace", "namespaces", "node", "nodeName", "nominatedNodeName", "nodePool", "nodePools"),
     *("claimName", "volumeName", "volumeHandle", "storageClassName", "providerID", "uid", "id"),
 )
-_MADE_UP_NAMES = (
-    "containers",
-    "initContainers",
-    "instanceTypes",
-    "schedulingGates",
-    "amiSelectorTerms",
-    "resourceClaims",
+_LABEL_VALUES = {
+    **dict.fromkeys(("zone", "zones", "availabilityZone"), labels.ZONE),
+    "instanceType": labels.INSTANCE_TYPE,
+    "capacityType": labels.CAPACITY_TYPE,
+}
+"""Fields that hold the value of a node's label."""
+_PUBLIC_WORDS = (
+    *("apiVersion", "kind", "type", "status", "phase", "operator", "effect", "protocol", "reasons", "amiFamily"),
+    *("consolidationPolicy", "schedule", "timeZone", "concurrencyPolicy", "podManagementPolicy", "restartPolicy"),
+    *("whenUnsatisfiable", "nodeAffinityPolicy", "nodeTaintsPolicy", "preemptionPolicy", "instanceStorePolicy"),
+    *("unhealthyPodEvictionPolicy", "volumeBindingMode", "accessModes"),
 )
-"""Lists whose items have names that no user chose, and that therefore stay."""
+"""Fields whose text is a schedule, or one of a few fixed words."""
+_PUBLIC_SECTIONS = (
+    *("karpenter", "kubeScheduler", "timing", "engine", "role", "image", "clusterIP", "local", "podFailurePolicy"),
+    *("amiSelectorTerms", "subnetSelectorTerms", "securityGroupSelectorTerms", "schedulingGates", "resourceClaims"),
+)
+"""Fields that hold only karpsim's settings, or placeholders that it wrote."""
 
 
 def anonymized(manifests: list[Manifest]) -> list[Manifest]:
@@ -63,9 +62,12 @@ def _naming_order(found: Manifest) -> tuple[bool, bool, str]:
 
 
 class _Masks:
+    """The replacement for each name and key. One is made up when the original is first met."""
+
     def __init__(self, objects: list[Manifest]) -> None:
         self._names: dict[str, str] = {}
         self._keys: dict[str, str] = {}
+        self._addresses = {"0.0.0.0": "0.0.0.0"}
         self._used: Counter[str] = Counter()
         for found in sorted(objects, key=_naming_order):
             if found["kind"] == "StatefulSet":
@@ -73,7 +75,7 @@ class _Masks:
             self._name(found["metadata"].get("name", ""), _STEMS.get(found["kind"], found["kind"].lower()))
 
     def _name_members(self, stateful: Manifest) -> None:
-        """Its pods and volume claims are found by their names."""
+        """A StatefulSet's pods and volume claims are found by their names, which must therefore follow its new name."""
         own = stateful["metadata"]["name"]
         volumes = values(stateful, "spec.volumeClaimTemplates.*.metadata.name")
         for ordinal in range(stateful["spec"].get("replicas", 1) + 1):
@@ -81,40 +83,48 @@ class _Masks:
             self._names |= {f"{volume}-{own}-{ordinal}": f"{self._name(volume)}-{pod}" for volume in volumes}
 
     def _name(self, name: str, stem: str = "name") -> str:
-        if name not in self._names and not _PUBLIC_NAME.fullmatch(name):
+        if name not in self._names and not is_public_name(name):
             self._used[stem] += 1
             self._names[name] = f"{stem}-{self._used[stem]:02}"
         return self._names.get(name, name)
 
     def _key(self, key: str) -> str:
-        if not key or _PUBLIC_KEY.fullmatch(key) or key in (*labels.WELL_KNOWN, *labels.ALIASES, *_KEYS_OF_NAMES):
+        if not key or is_public_key(key):
             return key
         return self._keys.setdefault(key, f"example.com/key-{len(self._keys) + 1:02}")
 
     def _value(self, key: str, value: str) -> str:
-        """A label's value stays only under a public key whose values no user chooses."""
-        is_public_key = bool(key) and self._key(key) == key
-        holds_names = key in _KEYS_OF_NAMES or key.endswith("reservation-id") or key.startswith("nvidia.com/")
-        return value if is_public_key and not holds_names else self._name(value)
+        """A volume's label joins several zones with two underscores."""
+        return "__".join(part if is_public_value(key, part) else self._name(part) for part in value.split("__"))
 
     def of(self, value: Any, field: str) -> Any:
-        """`field`: the name under which the value, or its list, is held."""
+        """`field` is the name under which the value, or its list, is held."""
+        if field in _PUBLIC_SECTIONS:
+            return value
         if isinstance(value, list):
             return [self.of(item, field) for item in value]
         if isinstance(value, dict):
             return self._mapping(value, field)
-        if not isinstance(value, str):
+        if not isinstance(value, str) or field in _PUBLIC_WORDS:
             return value
         if field == "target":
             kind, *names = value.split("/")
             return "/".join([kind, *map(self._name, names)])
         if field in _KEYS:
             return self._key(value)
-        return self._name(value) if field in _NAMES else value
+        if field in _LABEL_VALUES:
+            return self._value(_LABEL_VALUES[field], value)
+        if field == "hostIP":
+            return self._addresses.setdefault(value, f"192.0.2.{len(self._addresses)}")
+        return value if field not in _NAMES and is_amount_or_time(value) else self._name(value)
 
     def _mapping(self, mapping: Manifest, field: str) -> Manifest:
         if "key" in mapping and ("effect" in mapping or "operator" in mapping or "values" in mapping):
             return self._rule(mapping)
+        if field == "nodeClassRef":
+            is_public = is_public_key(f"{mapping['group']}/{mapping['kind'].lower()}")
+            kind = mapping if is_public else {"group": "example.com", "kind": "NodeClass"}
+            return kind | {"name": self._name(mapping["name"], "class")}
         if field in _AMOUNTS:
             return {self._key(name): amount for name, amount in mapping.items()}
         if field in _LABEL_MAPS and all(isinstance(value, str) for value in mapping.values()):
@@ -124,12 +134,16 @@ class _Masks:
     def _entry(self, field: str, name: str, value: Any) -> Any:
         if name == "name" and field == "drivers":
             return self._key(value)
-        if name == "name" and field in _MADE_UP_NAMES:
-            return value
+        if name == "name" and field == "instanceTypes":
+            return self._value(labels.INSTANCE_TYPE, value)
+        if name == "name" and field in ("containers", "initContainers"):
+            return value  # karpsim made it up
+        if name == "kind" and field == "ownerReferences" and value not in _OWNERS:
+            return self._name(value, "Kind")
         return self.of(value, name)
 
     def _rule(self, rule: Manifest) -> Manifest:
-        """A requirement, a selector's expression, a taint or a toleration."""
+        """Masks a requirement, a selector's expression, a taint or a toleration."""
         key, masked = rule["key"], dict(rule)
         if "value" in rule:
             masked["value"] = self._name(rule["value"])

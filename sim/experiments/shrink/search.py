@@ -29,6 +29,8 @@ def _is_workload(key: str) -> bool:
 
 
 class ShrinkSearch:
+    """The search for smaller manifests. `best` holds the smallest so far that still show the finding."""
+
     def __init__(self, finding: Json) -> None:
         self.finding = finding
         self.verdict = ""
