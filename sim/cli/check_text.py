@@ -1,5 +1,6 @@
 """The outcome of `check`, for a terminal and as Markdown for a pull request."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 from sim.analysis.phrases import counted, dollars, duration, listed
@@ -14,6 +15,7 @@ _CAVEATS = (("Not modelled", "unmodelled"), ("Assumptions", "assumptions"))
 
 def check_lines(found: Json) -> Iterator[output.Line]:
     yield output.Styled(_headline(found), "green" if found["ok"] else "red")
+    yield from output.incomplete(found["change"]["incomplete"])
     yield ""
     runs = f"{found['base']['run']} and {found['change']['run']}"
     stored = "Runs", f"{runs}, with the change at {duration(found['changeAtSeconds'])}"
@@ -27,13 +29,16 @@ def check_lines(found: Json) -> Iterator[output.Line]:
 def check_markdown(found: Json) -> str:
     from sim.report.text import markdown
 
-    lines = [f"### karpsim: {markdown(_headline(found))}", "", "| | |", "|---|---|"]
+    lines = [f"### karpsim: {markdown(_headline(found))}"]
+    lines += _markdown_list("Incomplete input", [markdown(line) for line in found["change"]["incomplete"]])
+    lines += ["", "| | |", "|---|---|"]
     lines += (f"| {label} | {markdown(text)} |" for label, text in _facts(found))
     for title, findings in _by_status(found):
-        shown = findings[:_MOST_FINDINGS]
+        shown, rest = findings[:_MOST_FINDINGS], Counter(one["code"] for one in findings[_MOST_FINDINGS:])
         items = [f"`{one['code']}` {markdown(one['message'])} {markdown(one['advice'])}" for one in shown]
+        items += (f"`{code}` and {count:,} more of this kind, which `--json` lists" for code, count in rest.items())
         lines += _markdown_list(title, items)
-    for title, key in _CAVEATS:
+    for title, key in (("Warnings", "warnings"), *_CAVEATS):
         lines += _markdown_list(title, [markdown(line) for line in found["change"][key]])
     return "\n".join(lines) + "\n"
 

@@ -1,18 +1,13 @@
 """The command line as it is stored with a run. People share databases, so it must hold no secret."""
 
-import re
 import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
+from sim.store.sharing import is_shareable
+
 _HIDDEN = "..."
-_SCALAR = re.compile(r"[\w.%/+-]*")
-_HARMLESS_PATH = re.compile(
-    r"(?!timeline)[^:]*"  # a setting of the Scenario
-    r"|(?i:nodepool|pdb|poddisruptionbudget)/[^:]*:(?!.*annotations).*"  # a field of a NodePool or a PDB
-    r"|(?!.*annotations).*\.(replicas|maxSkew|minDomains|whenUnsatisfiable|(requests|limits|nodeSelector)\..*)"
-)
-"""Paths whose values the stored Scenario holds anyway."""
+_OPTIONS = ("--set", "--vary", "--var")
 
 
 def this_command() -> str:
@@ -20,7 +15,7 @@ def this_command() -> str:
 
 
 def shareable(arguments: Sequence[str]) -> str:
-    """Hides the value of each --var, and of each --set that could reach a field which the readers drop."""
+    """Hides the value of each --var, and of each --set or --vary that could reach a field which the readers drop."""
     line = shlex.join(["karpsim", *_without_secrets(arguments)])
     return line.encode(errors="replace").decode()  # a file's name need not be valid text
 
@@ -28,9 +23,9 @@ def shareable(arguments: Sequence[str]) -> str:
 def _without_secrets(arguments: Sequence[str]) -> Iterator[str]:
     for before, argument in zip(["", *arguments], arguments, strict=False):
         option, equals, rest = argument.partition("=")
-        if before in ("--set", "--var"):
+        if before in _OPTIONS:
             yield _assignment(before, argument)
-        elif equals and option in ("--set", "--var"):
+        elif equals and option in _OPTIONS:
             yield f"{option}={_assignment(option, rest)}"
         else:
             yield argument
@@ -38,5 +33,5 @@ def _without_secrets(arguments: Sequence[str]) -> Iterator[str]:
 
 def _assignment(option: str, assignment: str) -> str:
     path, _, value = assignment.partition("=")
-    is_harmless = option == "--set" and _HARMLESS_PATH.fullmatch(path) and _SCALAR.fullmatch(value)
+    is_harmless = option != "--var" and is_shareable(path.strip(), value)
     return assignment if is_harmless else f"{path}={_HIDDEN}"

@@ -6,7 +6,6 @@ import os
 import re
 import shutil
 import sys
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, TextIO
@@ -14,8 +13,8 @@ from typing import NamedTuple, TextIO
 import typer
 
 from sim.model.errors import InputError
+from sim.model.text import printable
 
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _FIGURE = re.compile(r"-|\$?[0-9][0-9,.]*")
 
 
@@ -33,11 +32,6 @@ def tolerate_any_locale(*streams: TextIO) -> None:
     for stream in streams:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-
-
-def plain(text: str) -> str:
-    """With control characters spelled out."""
-    return text if text.isprintable() else _CONTROL.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def say(lines: Iterable[Line]) -> None:
@@ -64,7 +58,7 @@ def write(pieces: Iterable[str]) -> None:
 def remark(text: str) -> None:
     """One line on standard error."""
     try:
-        print(plain(text), file=sys.stderr, flush=True)
+        print(printable(text), file=sys.stderr, flush=True)
     except OSError:
         _abandon(sys.stderr)
 
@@ -79,10 +73,11 @@ def paragraph(text: str, lead: str = "  ") -> list[str]:
     if not sys.stdout.isatty():
         return [lead + text]
     width = max(40, shutil.get_terminal_size().columns - 1)
-    wrapper = textwrap.TextWrapper(
-        width, initial_indent=lead, subsequent_indent=" " * len(lead), break_long_words=False, break_on_hyphens=False
-    )
-    return wrapper.wrap(plain(text))
+    from rich.console import Console
+    from rich.text import Text
+
+    lines = Text(printable(text)).wrap(Console(), max(20, width - len(lead)))
+    return [(" " * len(lead) if number else lead) + line.plain.rstrip() for number, line in enumerate(lines)]
 
 
 def labelled(facts: Iterable[tuple[str, str]], width: int, indent: str = "") -> Iterator[str]:
@@ -102,6 +97,12 @@ def bullets(items: Iterable[str]) -> Iterator[str]:
         yield from paragraph(item, "  - ")
 
 
+def incomplete(signs: Iterable[str]) -> Iterator[str]:
+    """The lines that go under a verdict which rests on only a part of its input."""
+    for sign in signs:
+        yield from paragraph(sign, "Incomplete input: ")
+
+
 def left_out(total: int, shown: int) -> list[str]:
     """The last line of a list that was cut short, if it was."""
     return [f"  and {total - shown:,} more, which --json lists"] if total > shown else []
@@ -109,19 +110,22 @@ def left_out(total: int, shown: int) -> list[str]:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str = "") -> Iterator[Line]:
     """Columns are never cut or wrapped, and those of figures align right. Nothing at all if there are no rows."""
-    cells = [[plain("-" if cell is None else str(cell)) for cell in row] for row in rows]
+    cells = [[printable("-" if cell is None else str(cell)) for cell in row] for row in rows]
     if not cells:
         return
-    columns = list(zip(*cells, strict=True))
-    widths = [max(map(len, (title, *column))) for title, column in zip(header, columns, strict=True)]
-    aligns = [str.rjust if all(map(_FIGURE.fullmatch, column)) else str.ljust for column in columns]
+    from rich.console import Console  # Rich is slow to load, and most commands print no table
+    from rich.table import Table
 
-    def line(row: Sequence[str]) -> str:
-        padded = (align(cell, width) for cell, align, width in zip(row, aligns, widths, strict=True))
-        return (indent + "  ".join(padded)).rstrip()
-
-    yield Styled(line(header))
-    yield from map(line, cells)
+    grid = Table(box=None, pad_edge=False)
+    for title, column in zip(header, zip(*cells, strict=True), strict=True):
+        grid.add_column(printable(title), justify="right" if all(map(_FIGURE.fullmatch, column)) else "left")
+    for row in cells:
+        grid.add_row(*row)
+    console = Console(width=sys.maxsize, height=sys.maxsize, markup=False, emoji=False, highlight=False)
+    drawn = console.render_lines(grid, console.options.update(height=None), pad=False)
+    first, *rest = ((indent + "".join(segment.text for segment in line)).rstrip() for line in drawn)
+    yield Styled(first)
+    yield from rest
 
 
 def _abandon(stream: TextIO) -> None:
@@ -132,5 +136,5 @@ def _abandon(stream: TextIO) -> None:
 
 def _rendered(line: Line, coloured: bool) -> str:
     if isinstance(line, str):
-        return plain(line)
-    return typer.style(plain(line.text), fg=line.colour, bold=True) if coloured else plain(line.text)
+        return printable(line)
+    return typer.style(printable(line.text), fg=line.colour, bold=True) if coloured else printable(line.text)

@@ -33,17 +33,19 @@ def page_of(study: Study, command: str) -> Page:
     header, lines = wording.overview(study)
     figures = range(1 + len(study.baseline.settings), len(header) - 2)
     lead = [
+        *bullets("Incomplete input", study.gathered("incomplete")),
         *table(header, lines, figures, most=len(lines)),
         *(Text(note, quiet=True) for note in wording.notes(study)),
         *bullets("Runs that failed", wording.failures(study)),
+        *bullets("Warnings", study.gathered("warnings")),
     ]
     sections = {
         "Cost against evictions": [*_trade_off(study)],
         "What differs": [*_differences(study)],
         "Every run": [*_every_run(study)],
         "Assumptions": [
-            *bullets("Assumed", wording.gathered(study, "assumptions")),
-            *bullets("Not modelled", wording.gathered(study, "unmodelled")),
+            *bullets("Assumed", study.gathered("assumptions")),
+            *bullets("Not modelled", study.gathered("unmodelled")),
             Text("To repeat this sweep:"),
             Code(command),
         ],

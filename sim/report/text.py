@@ -2,8 +2,9 @@
 
 import re
 
+from sim.model.text import printable
+
 _LONGEST = 2000
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#]|:(?=//|\w+:)|(?<=www)\.|^[-+](?=[ -])")
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # A chat or a forge would notify whoever is named after an @, even an escaped one; a word joiner prevents that.
@@ -12,7 +13,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;", "@": "@&#8288
 
 def one_line(text: str, longest: int = _LONGEST) -> str:
     """With control characters spelled out, and the middle cut from one that is too long."""
-    text = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], " ".join(text.split()))
+    text = printable(" ".join(text.split()))
     head = longest // 2
     return text if len(text) <= longest else f"{text[:head]}…{text[head + 1 - longest :]}"
 

@@ -21,6 +21,8 @@ from sim.store import tables
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 120.0
+_OLDEST_SQLITE = (3, 32)
+"""An older one takes only 999 values in a statement, which is too few for the writer's batches."""
 _PAUSE_SECONDS = 0.02
 _NOT_OURS = "not a karpsim database, so it is left alone; name another file with --db"
 
@@ -30,11 +32,13 @@ class StoreError(InputError):
 
 
 class Database:
-    """Holds no connection between calls, so there is nothing to close."""
+    """A karpsim database file. It holds no connection between calls, so there is nothing to close."""
 
     def __init__(self, path: str | os.PathLike[str], *, create: bool = False) -> None:
         self.name = os.fspath(path)
         self.path = Path(os.path.realpath(path))
+        if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+            raise self.error(f"karpsim needs SQLite 3.32 or later, and this Python has {sqlite3.sqlite_version}")
         self._check_place(create)
         self._options = "mode=rwc" if create else "mode=rw"
         if not create and self._is_frozen():
@@ -48,7 +52,7 @@ class Database:
 
     @property
     def is_blank(self) -> bool:
-        """It has no tables yet. Only a writer makes them."""
+        """Whether it has no tables yet. Only a writer makes them."""
         return self.read(self._revision) is None
 
     def read(self, work: Callable[[Connection], T]) -> T:
@@ -94,7 +98,7 @@ class Database:
             raise self.error(f"cannot be opened: {error.strerror}") from None
 
     def _is_frozen(self) -> bool:
-        """It was copied in write-ahead mode to a read-only folder, where SQLite opens it only as `immutable`."""
+        """Whether it is in write-ahead mode in a read-only folder, where SQLite opens it only as `immutable`."""
         if os.access(self.path.parent, os.W_OK) or Path(f"{self.path}-wal").exists():
             return False
         try:
@@ -126,7 +130,7 @@ class Database:
             time.sleep(_PAUSE_SECONDS)
 
     def _revision(self, connection: Connection) -> str | None:
-        """None for a file with nothing in it yet. Refuses any that we cannot upgrade."""
+        """The file's format, or None if it is empty. A file that cannot be upgraded is refused."""
         owner = connection.exec_driver_sql("PRAGMA application_id").scalar()
         if not owner and not connection.exec_driver_sql("SELECT count(*) FROM sqlite_master").scalar():
             return None

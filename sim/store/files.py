@@ -1,18 +1,21 @@
-"""Output files: written whole or not at all, and never over an input."""
+"""Output files: written whole or not at all, and never over an input or a database."""
 
 import contextlib
 import os
+import re
 import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from sim import guard
+from sim.inputs.files.streams import SUFFIXES
 from sim.model.errors import InputError
 
 AnyPath = str | os.PathLike[str]
 
-_READ_FROM_FOLDERS = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz")
+_SQLITE = b"SQLite format 3\0"
+_SQLITE_LOG = re.compile(r"-(wal|shm|journal)$")
 
 
 def check_output(path: Path, inputs: Iterable[AnyPath] = ()) -> None:
@@ -28,6 +31,10 @@ def check_output(path: Path, inputs: Iterable[AnyPath] = ()) -> None:
             raise InputError("its folder cannot be written", str(path))
         if any(_is_read_through(target, Path(os.path.realpath(given))) for given in inputs):
             raise InputError("is an input, and will not be overwritten", str(path))
+        if _is_database(target) or _is_database(Path(_SQLITE_LOG.sub("", str(target)))):
+            raise InputError(
+                "is a database or a part of one, and will not be overwritten; name another file", str(path)
+            )
     except OSError as error:
         raise InputError(f"cannot be written: {error.strerror}", str(path)) from None
 
@@ -59,8 +66,15 @@ def writing(path: Path, inputs: Iterable[AnyPath] = ()) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(len(_SQLITE)) == _SQLITE
+
+
 def _is_read_through(target: Path, given: Path) -> bool:
-    """The input `given` is the target, or is a folder whose reading takes the target in."""
+    """Whether the input `given` is the target, or is a folder from which the target would be read."""
     if given.is_dir():
-        return target.exists() and given in target.parents and target.suffix.lower() in _READ_FROM_FOLDERS
+        return target.exists() and given in target.parents and target.suffix.lower() in SUFFIXES
     return target == given or (target.exists() and given.exists() and target.samefile(given))

@@ -11,7 +11,7 @@ from sim.store.runs import RunInfo, Selection
 
 
 class MemoryRun:
-    """It is the `Recorder` while the run goes on, and the `RunData` afterwards."""
+    """A run in memory. It is the `Recorder` while the run goes on, and the `RunData` afterwards."""
 
     def __init__(self, scenario: Scenario, machines: MachineTable | None, command: str | None = None) -> None:
         self.info = RunInfo.starting(scenario, command)

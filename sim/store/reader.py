@@ -32,7 +32,7 @@ def all_runs(database: Database) -> list["DatabaseRun"]:
 
 
 def find_run(database: Database, wanted: int | str | None) -> "DatabaseRun":
-    """By id, else the latest of that name. None is the latest of all."""
+    """The run with that id, or else the latest with that name. None asks for the latest of all."""
     text = None if wanted is None else str(wanted).encode(errors="replace").decode()
     if not database.is_blank:
         for query in _queries_for(text):
@@ -52,12 +52,13 @@ def _queries_for(id_or_name: str | None) -> Iterator[Select[Any]]:
 
 
 class DatabaseRun:
-    """The `RunData` of a row of `runs`."""
+    """A run that is stored in a database. Its inputs and events are read when they are asked for."""
 
     def __init__(self, database: Database, row: Row[Any]) -> None:
         columns = row._asdict()
         self._database = database
         self._scenario, self._machines = columns.pop("scenario"), columns.pop("machines")
+        columns["version"], _, columns["model"] = str(row.version).partition("+")
         try:
             self.info = RunInfo(**{**columns, "summary": json.loads(row.summary or "null")})
         except ValueError:

@@ -8,12 +8,12 @@ from sqlalchemy import Select, insert, select
 
 from sim.model.plain import Json
 from sim.store.database import Database
+from sim.store.model import exact_version
 from sim.store.tables import results
-from sim.version import VERSION
 
 
 class Results:
-    """Those of one experiment."""
+    """The stored results of one experiment, such as `sweep`."""
 
     def __init__(self, database: Database, experiment: str) -> None:
         self._database = database
@@ -23,13 +23,13 @@ class Results:
     def add(self, document: Json, key: str | None = None) -> None:
         """This replaces any result with the same key. The default key is the time."""
         now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
-        row = {"key": key or now, "stored_at": now, "version": VERSION, "document": json.dumps(document)}
+        row = {"key": key or now, "stored_at": now, "version": exact_version(), "document": json.dumps(document)}
         statement = insert(results).prefix_with("OR REPLACE").values(experiment=self._experiment, **row)
         self._database.write(lambda connection: connection.execute(statement))
 
     def get(self, key: str) -> Json | None:
-        """None too if another version of karpsim stored it, since that may have simulated otherwise."""
-        return self._first(self._documents.where(results.c.key == key, results.c.version == VERSION))
+        """None if there is no such result, or if other code stored it, since that may have simulated differently."""
+        return self._first(self._documents.where(results.c.key == key, results.c.version == exact_version()))
 
     def latest(self) -> Json | None:
         return self._first(self._documents.order_by(results.c.stored_at.desc()).limit(1))

@@ -1,7 +1,7 @@
 """What is kept of a run, wherever it is kept."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Protocol
 
@@ -10,13 +10,16 @@ from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER
 from sim.state.log import PAYLOAD_VERSION, Record
+from sim.store.model import model_id
 from sim.version import VERSION
 
 
 @dataclass(frozen=True)
 class RunInfo:
+    """What is known of a run without reading its inputs or its events."""
+
     id: int | None
-    """None for a run in memory."""
+    """It is None for a run in memory."""
     name: str
     seed: int
     started_at: str
@@ -26,6 +29,8 @@ class RunInfo:
     status: str = "unfinished"
     digest: str | None = None
     summary: Json | None = None
+    model: str = field(default_factory=model_id)
+    """The id of the code that simulated it. It is empty for a run of karpsim 0.1."""
 
     @classmethod
     def starting(cls, scenario: Scenario, command: str | None) -> "RunInfo":
@@ -50,7 +55,7 @@ class Selection:
 
 
 class RunData(Protocol):
-    """Gives a run back, from memory or from a database."""
+    """The inputs and events of a run, in memory or in a database."""
 
     @property
     def info(self) -> RunInfo: ...
@@ -67,7 +72,7 @@ class RunData(Protocol):
 
 
 class Recorder(Protocol):
-    """Takes a run as it happens."""
+    """The place to which a run sends its events as they happen, and then its summary."""
 
     def add(self, record: Record) -> None: ...
 

@@ -7,7 +7,6 @@ import contextlib
 import hashlib
 import json
 import os
-import sqlite3
 import threading
 import zlib
 from collections.abc import Iterator
@@ -23,6 +22,7 @@ from sim.model.scenario import Scenario
 from sim.model.values import Value, encode
 from sim.state.log import Record
 from sim.store.database import Database, StoreError
+from sim.store.model import exact_version
 from sim.store.reader import DatabaseRun, find_run
 from sim.store.runs import RunInfo
 from sim.store.tables import events, inputs, results, runs
@@ -31,8 +31,8 @@ _COMMIT_EVERY_SECONDS = 0.4
 _MOST_WAITING = 50_000
 """Past this many events the simulation waits for the disk, which bounds memory and the time that Ctrl-C takes."""
 _FIELDS = len(Record._fields)
-_ROWS_A_STATEMENT = 1000 if sqlite3.sqlite_version_info >= (3, 32) else 999 // _FIELDS
-"""Longer statements cost more to parse than they save. An older SQLite takes only 999 values."""
+_ROWS_A_STATEMENT = 1000
+"""Longer statements cost more to parse than they save."""
 
 
 @contextlib.contextmanager
@@ -61,7 +61,10 @@ def recording(
 
 
 class RunWriter:
-    """A thread commits on a timer, since the simulation may compute for long between two events."""
+    """The `Recorder` that stores a run in a database.
+
+    A thread commits on a timer, since the simulation may compute for a long time between two events.
+    """
 
     def __init__(self, database: Database, run_id: int) -> None:
         self._database = database
@@ -130,6 +133,8 @@ def _insert(connection: Connection, run_id: int, batch: tuple[object, ...]) -> N
 
 def _begin(connection: Connection, scenario: Scenario, machines: MachineTable | None, command: str | None) -> int:
     row = asdict(RunInfo.starting(scenario, command))
+    row["version"] = exact_version()
+    del row["model"]  # it is stored as a part of the version
     row |= {"scenario": _keep(connection, scenario), "machines": machines and _keep(connection, machines)}
     return connection.execute(insert(runs).values(row)).lastrowid
 

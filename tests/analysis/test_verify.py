@@ -31,7 +31,7 @@ def changed(original, tmp_path):
 def test_a_sound_run_passes(original):
     run = sim.open(original).run()
     expected = {key: run.summary[key] for key in ("run", "status", "events", "digest")}
-    assert verify(run, rerun=True).to_dict() == {**expected, "ok": True, "problems": []}
+    assert verify(run, rerun=True).to_dict() == {**expected, "ok": True, "problems": [], "modelChanged": False}
 
 
 @pytest.mark.parametrize(

@@ -10,26 +10,31 @@ from sim.engine import simulate
 from sim.model.plain import Json
 from sim.state.cluster import Cluster
 from sim.state.log import Digest, Record
-from sim.version import VERSION
+from sim.store.model import model_id
 
 
 @dataclass(frozen=True)
 class Verification:
+    """The outcome of checking one stored run."""
+
     run: int | None
     status: str
     events: int
     digest: str
-    """Of the events that are stored."""
+    """The digest of the events that are stored."""
     problems: list[str]
     checked: list[str]
     """What was looked at, in words."""
+    model_changed: bool = False
+    """The run is intact, but today's code simulates its inputs differently from the code that made it."""
 
     @property
     def ok(self) -> bool:
         return not self.problems
 
     def to_dict(self) -> Json:
-        return {name: getattr(self, name) for name in ("run", "status", "events", "digest", "ok", "problems")}
+        found = {name: getattr(self, name) for name in ("run", "status", "events", "digest", "ok", "problems")}
+        return found | {"modelChanged": self.model_changed}
 
 
 def verify(run: StoredRun, *, rerun: bool = False) -> Verification:
@@ -47,17 +52,30 @@ def verify(run: StoredRun, *, rerun: bool = False) -> Verification:
         if run.status == "finished":
             problems += _against_summary(run, cluster, digest.hex())
             checked.append("they give the digest and the figures of the summary")
+    model_changed = False
     if rerun:
-        problems += _against_rerun(run)
+        difference = _against_rerun(run)
+        if difference and run.info.model != model_id():
+            model_changed = not problems
+            difference = f"the model has changed since karpsim {run.info.version} made this run, so {difference}"
+        problems += [difference] if difference else []
         checked.append("simulating again from the stored inputs gives the same events")
-    return Verification(run.id, run.status, cluster.seq, digest.hex(), problems, checked)
+    return Verification(run.id, run.status, cluster.seq, digest.hex(), problems, checked, model_changed)
 
 
 def _against_summary(run: StoredRun, cluster: Cluster, digest: str) -> Iterator[str]:
     if {run.info.digest, run.summary["digest"]} != {digest}:
         yield "the digest of the stored events is not the one that the run recorded"
     cluster.now_ms = run.end_ms
-    yield from _differences(figures_of(cluster, run.scenario.cloud.discount), run.summary, ())
+    folded = figures_of(cluster, run.scenario.cloud.discount)
+    yield from _differences(folded if run.info.model == model_id() else _known_to(run.summary, folded), run.summary, ())
+
+
+def _known_to(stored: object, folded: object) -> object:
+    """The folded figures, without those that the earlier code which wrote the summary did not have."""
+    if isinstance(folded, dict) and isinstance(stored, dict):
+        return {key: _known_to(stored[key], value) for key, value in folded.items() if key in stored}
+    return folded
 
 
 def _differences(folded: object, stored: object, path: tuple[str, ...]) -> Iterator[str]:
@@ -77,7 +95,8 @@ class _Diverged(Exception):
         self.again = again
 
 
-def _against_rerun(run: StoredRun) -> Iterator[str]:
+def _against_rerun(run: StoredRun) -> str | None:
+    """The first difference, if there is one."""
     stored = run.records()
 
     def compare(again: Record | None) -> None:
@@ -89,8 +108,8 @@ def _against_rerun(run: StoredRun) -> Iterator[str]:
         compare(None)
     except _Diverged as parted:
         if parted.stored or run.status == "finished":
-            versions = f" (it was made by karpsim {run.info.version})" if run.info.version != VERSION else ""
-            yield f"simulating again gives {_brief(parted.again)} where the run has {_brief(parted.stored)}{versions}"
+            return f"simulating again gives {_brief(parted.again)} where the run has {_brief(parted.stored)}"
+    return None
 
 
 def _brief(record: Record | None) -> str:

@@ -38,6 +38,8 @@ def _lines(comparison: "RunComparison") -> Iterator[output.Line]:
     verdicts = ("Verdict", *(summary["verdict"] or "unfinished" for summary in summaries), "")
     figures = [(one.label, *map(one.text, summaries), one.change(*summaries)) for one in measures_of(summaries)]
     yield from output.table(("", *names, "CHANGE"), [verdicts, *figures])
+    for name, summary in zip(names, summaries, strict=True):
+        yield from output.incomplete(f"{name}: {sign}" for sign in summary.get("incomplete", ()))
     findings = {name: tuple("yes" if has else "no" for has in pair) for name, pair in comparison.findings().items()}
     yield from output.section("Findings", _pairs(names, findings))
     yield from output.section("Inputs that differ", _pairs(names, comparison.inputs()))

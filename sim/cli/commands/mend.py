@@ -33,6 +33,7 @@ def _lines(found: Json) -> Iterator[output.Line]:
     mends, tried = found["mends"], counted(found["simulated"], "change")
     outcome = f"Of {tried} simulated, {len(mends) or 'none'} worked." if found["findings"] else "Nothing to mend."
     yield output.Styled(f"{found['verdict'].upper()} at {dollars(found['costHourly'])} an hour. {outcome}")
+    yield from output.incomplete(found["incomplete"])
     yield from output.section("Findings", finding_lines(found["findings"]))
     for number, mend in enumerate(mends, start=1):
         yield from output.section(f"Mend {number}: {mend['description']}", _mend(mend, found["costHourly"]))

@@ -21,11 +21,16 @@ def command(db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> 
         output.say_json({"runs": list(map(_entry, runs))})
     else:
         output.say(output.table(_HEADER, map(_row, runs)) if runs else [f"{db} has no runs yet."])
+        output.say(output.incomplete(f"run {run.id}: {sign}" for run in runs for sign in _incomplete(run)))
+
+
+def _incomplete(run: "StoredRun") -> list[str]:
+    return list(run.summary.get("incomplete", ()))
 
 
 def _entry(run: "StoredRun") -> Json:
     made = {"startedAt": run.info.started_at, "version": run.info.version, "command": run.info.command}
-    return {key: run.summary[key] for key in _SUMMARY_KEYS} | made
+    return {key: run.summary[key] for key in _SUMMARY_KEYS} | made | {"incomplete": _incomplete(run)}
 
 
 def _row(run: "StoredRun") -> tuple[object, ...]:

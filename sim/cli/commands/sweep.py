@@ -42,7 +42,6 @@ def command(
     from sim.experiments.sweep.running import run_variants
     from sim.experiments.sweep.study import Study
     from sim.experiments.sweep.variants import load_variants, parse_vary
-    from sim.experiments.sweep.wording import gathered
     from sim.store.database import Database
     from sim.store.results import Results
 
@@ -60,7 +59,7 @@ def command(
         interruption.add_note(f"the finished runs are kept in {db}; to resume, repeat the command without --fresh")
         raise
     study = Study(samples)
-    output.warn(warning for warning in gathered(study, "warnings") if warning not in warnings)
+    output.warn(warning for warning in study.gathered("warnings") if warning not in warnings)
     if json:
         output.say_json(study.to_dict())
     else:
@@ -112,15 +111,17 @@ def _tenths(done: int, total: int) -> int:
 def _lines(study: "Study") -> Iterator[output.Line]:
     from sim.experiments.sweep import wording
 
-    yield from (output.Styled(wording.headline(study)), "", *output.table(*wording.overview(study)), "")
+    yield output.Styled(wording.headline(study))
+    yield from output.incomplete(study.gathered("incomplete"))
+    yield from ("", *output.table(*wording.overview(study)), "")
     yield from (line for note in wording.notes(study) for line in output.paragraph(note, ""))
     for row in study.ran[1:]:
         title = f"{wording.called(study, row)}, against #{study.baseline.number}"
         yield from output.section(title, output.bullets(wording.differences(study, row)))
-    assumptions = wording.gathered(study, "assumptions")
+    assumptions = study.gathered("assumptions")
     yield from output.section("Assumptions", output.bullets(assumptions[:_MOST_ASSUMPTIONS]))
     yield from output.left_out(len(assumptions), _MOST_ASSUMPTIONS)
-    yield from output.section("Not modelled", output.bullets(wording.gathered(study, "unmodelled")))
+    yield from output.section("Not modelled", output.bullets(study.gathered("unmodelled")))
 
 
 def _write(study: "Study", csv: Path | None, report: Path | None) -> None:

@@ -25,6 +25,9 @@ def command(
         output.say_json(found.to_dict())
     elif found.ok:
         output.say([output.Styled(f"OK: {title}", "green"), *output.bullets(found.checked), f"Digest {found.digest}"])
+    elif found.model_changed:
+        advice = "The stored run is intact. For today's answer, run its inputs again."
+        output.say([output.Styled(f"MODEL CHANGED: {title}", "yellow"), *output.bullets(found.problems), advice])
     else:
         output.say([output.Styled(f"FAILED: {title}", "red"), *output.bullets(found.problems)])
     if not found.ok:

@@ -69,6 +69,7 @@ class _Mender:
             "mends": list(map(self._entry, working)),
             "curedByReachable": any(trial.is_upstream for trial in working),
             "simulated": self._simulated,
+            "incomplete": base["incomplete"],
             "warnings": base["warnings"],
         }
 

@@ -11,10 +11,12 @@ from sim.model.units import HOUR, SECOND, format_duration
 
 
 class Measure(NamedTuple):
+    """One figure of a run, with the ways to show it and to estimate it over several seeds."""
+
     key: str
     title: str
     read: Callable[[Json], float | None]
-    """From a summary. None if the run has no such figure."""
+    """Takes it from a summary, and gives None if the run has no such figure."""
     show: Callable[[float], str]
     estimate: Callable[[Sequence[float]], Estimate] = mean_of
 
@@ -43,7 +45,13 @@ CONVERGED = Measure(
 MEASURES = (COST, EVICTIONS, LOST, WAIT, SETTLING, CONVERGED)
 
 Values = dict[int, float]
-"""Of one measure in one variant, by seed."""
+"""The values of one measure in one variant, by seed."""
+
+
+def covers_history(samples: Sequence[Sample]) -> bool:
+    """Whether every run replayed a whole history, so that the recorded period is the one to cost."""
+    costs = [run["cost"] for sample in samples for run in sample.runs.values()]
+    return bool(costs) and all("overHistory" in cost for cost in costs)
 
 
 def common_seconds(samples: Sequence[Sample]) -> float | None:
@@ -53,13 +61,15 @@ def common_seconds(samples: Sequence[Sample]) -> float | None:
     return max(lengths) if len(lengths) > 1 else None
 
 
-def values_of(sample: Sample, span_seconds: float | None) -> dict[Measure, Values]:
+def values_of(sample: Sample, span_seconds: float | None, *, over_history: bool) -> dict[Measure, Values]:
     """A run that ended sooner would look cheaper, so its last nodes are paid for until `span_seconds`."""
     values = {
         measure: {seed: value for seed, run in sample.runs.items() if (value := measure.read(run)) is not None}
         for measure in MEASURES
     }
-    if span_seconds and sample.variant.scenario.duration_ms is None:
+    if over_history:
+        values[COST] = {seed: run["cost"]["overHistory"] for seed, run in sample.runs.items()}
+    elif span_seconds and sample.variant.scenario.duration_ms is None:
         for seed, run in sample.runs.items():
             hours = (span_seconds - run["simulatedSeconds"]) * SECOND / HOUR
             values[COST][seed] = round(values[COST][seed] + run["cost"]["hourly"] * hours, 6)

@@ -16,7 +16,7 @@ from sim.store.results import Results
 
 @dataclass
 class Sample:
-    """What came of one variant, by seed."""
+    """The summaries and the failures of one variant's runs, by seed."""
 
     variant: Variant
     runs: dict[int, Json] = field(default_factory=dict)
@@ -24,10 +24,12 @@ class Sample:
 
 
 class _Job(NamedTuple):
+    """One run of one variant."""
+
     sample: Sample
     seed: int
     key: str
-    """Under which its summary is stored."""
+    """The key under which its summary is stored."""
 
 
 def run_variants(
@@ -59,7 +61,7 @@ def run_variants(
 
 
 def _jobs(samples: list[Sample], seeds: Sequence[int]) -> list[_Job]:
-    """Seed by seed, so that a sweep which is cut short has whole pairs."""
+    """The jobs are ordered by seed, so that a sweep which is cut short has whole pairs."""
     keyed = [(sample, fingerprint(replace(sample.variant.scenario, seed=0), 32)) for sample in samples]
     return [_Job(sample, seed, f"{key}/{seed}") for seed in seeds for sample, key in keyed]
 

@@ -15,6 +15,7 @@ _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-widt
 def as_csv(study: Study) -> str:
     figures = [*(measure.key for measure in _MEASURES), *_FROM_SUMMARY]
     header = ["variant", *study.baseline.settings, "seed", "verdict", *figures, "findings", "digest", "error"]
+    header.append("incomplete")
     lines: list[Iterable[object]] = [header]
     lines += (_line(row, seed, len(figures)) for row in study.rows for seed in study.seeds)
     text = io.StringIO()
@@ -26,7 +27,7 @@ def as_csv(study: Study) -> str:
 def _line(row: Row, seed: int, figures: int) -> Iterator[object]:
     yield from (row.number, *row.settings.values(), seed)
     if seed in row.sample.failures:
-        yield from ("failed", *[""] * figures, "", "", row.sample.failures[seed].error)
+        yield from ("failed", *[""] * figures, "", "", row.sample.failures[seed].error, "")
         return
     run = row.sample.runs[seed]
     yield run["verdict"]
@@ -35,6 +36,7 @@ def _line(row: Row, seed: int, figures: int) -> Iterator[object]:
         outer, _, inner = path.partition(".")
         yield run[outer][inner] if inner else run[outer]
     yield from (" ".join(dict.fromkeys(finding["code"] for finding in run["findings"])), run["digest"], "")
+    yield "; ".join(run["incomplete"])
 
 
 def _inert(cell: object) -> object:

@@ -15,6 +15,7 @@ from sim.experiments.sweep.measures import (
     Measure,
     Values,
     common_seconds,
+    covers_history,
     values_of,
 )
 from sim.experiments.sweep.running import Sample
@@ -31,7 +32,7 @@ _UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, CONVERGED: {1}}
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """One variant."""
+    """One variant of a study, with the values that its runs gave."""
 
     number: int
     sample: Sample
@@ -51,38 +52,50 @@ class Row:
         return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
 
     def beats(self, other: "Row") -> bool:
-        """It is better on cost or evictions, and worse on neither."""
+        """Whether it is better on cost or evictions, and worse on neither."""
         gaps = [round(other.estimates[one].mean - self.estimates[one].mean, _PLACES) for one in (COST, EVICTIONS)]
         return min(gaps) >= 0 and max(gaps) > 0
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """One measure of a variant less that of the baseline, seed by seed."""
+    """The difference in one measure between a variant and the baseline, paired by seed."""
 
     row: Row
     measure: Measure
     pairs: int
     difference: Estimate
     p: float
-    """Allowing for the other variants that are compared on this measure."""
+    """The p-value, allowing for the other variants that are compared on this measure."""
     conclusion: Conclusion
 
 
 class Study:
-    """`ran` has the rows with a run that did not fail. The first of those is the `baseline`."""
+    """The variants of a sweep, and their comparisons with the baseline.
+
+    `ran` has the rows with a run that did not fail. The first of those is the `baseline`.
+    """
 
     def __init__(self, samples: Sequence[Sample]) -> None:
         self.name = samples[0].variant.scenario.name
         self.seeds = sorted([*samples[0].runs, *samples[0].failures])
-        self.span_seconds = common_seconds(samples)
-        self.rows = [Row(n, sample, values_of(sample, self.span_seconds)) for n, sample in enumerate(samples, start=1)]
+        self.over_history = covers_history(samples)
+        self.span_seconds = None if self.over_history else common_seconds(samples)
+        self.rows = [
+            Row(number, sample, values_of(sample, self.span_seconds, over_history=self.over_history))
+            for number, sample in enumerate(samples, start=1)
+        ]
         self.ran = [row for row in self.rows if row.sample.runs]
         self.baseline = (self.ran or self.rows)[0]
         self.seeds_needed = pairs_needed(max(1, len(self.ran) - 1))
         self.pareto = [row for row in self.ran if not any(other.beats(row) for other in self.ran)]
         self.measures = list(filter(self._says_something, MEASURES))
         self.comparisons = [comparison for measure in self.measures for comparison in self._compare(measure)]
+
+    def gathered(self, field: str) -> list[str]:
+        """The distinct lines of a list that summaries have, such as `assumptions`, from all the runs."""
+        runs = (run for row in self.rows for run in row.sample.runs.values())
+        return list(dict.fromkeys(line for run in runs for line in run[field]))
 
     def _says_something(self, measure: Measure) -> bool:
         """Most studies lose no pod and always converge, and need not say so for each variant."""
@@ -112,6 +125,8 @@ class Study:
             "seeds": self.seeds,
             "seedsNeeded": self.seeds_needed,
             "costSpanSeconds": self.span_seconds,
+            "costOverHistory": self.over_history,
+            "incomplete": self.gathered("incomplete"),
             "variants": list(map(self._variant, self.rows)),
             "comparisons": list(map(self._comparison, self.comparisons)),
         }

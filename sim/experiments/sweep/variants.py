@@ -1,4 +1,4 @@
-"""From `--vary` to a Scenario for each combination."""
+"""Turns the `--vary` options into a Scenario for each combination of their values."""
 
 import itertools
 import math
@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from sim.inputs import Input, load, rereadable
 from sim.model.errors import InputError
 from sim.model.scenario import Scenario
+from sim.store.sharing import is_shareable
 
 _MOST_VARIANTS = 1000
 
@@ -17,7 +18,10 @@ _QUOTES = "\"'"
 
 @dataclass(frozen=True)
 class Variant:
+    """One combination of the varied values, and the Scenario that it gives."""
+
     settings: dict[str, str]
+    """The values by path, as they may be shown. One that could be a secret is replaced by its number."""
     scenario: Scenario
 
 
@@ -41,7 +45,7 @@ def parse_vary(options: Iterable[str]) -> dict[str, list[str]]:
 
 
 def _split(listed: str) -> Iterator[str]:
-    """At each comma outside brackets, braces and quotes."""
+    """Splits at each comma outside brackets, braces and quotes."""
     start = 0
     awaited: list[str] = []  # the closing marks of all that is open, the innermost last
     for position, letter in enumerate(listed):
@@ -71,4 +75,11 @@ def load_variants(
     common = {path: value for path, value in (settings or {}).items() if path not in varied}
     combinations = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
     with rereadable():
-        return [Variant(own, load(*inputs, set=common | own, var=var)) for own in combinations]
+        return [Variant(_shown(own, varied), load(*inputs, set=common | own, var=var)) for own in combinations]
+
+
+def _shown(settings: Mapping[str, str], varied: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    return {
+        path: value if is_shareable(path, value) else f"(value {varied[path].index(value) + 1})"
+        for path, value in settings.items()
+    }

@@ -60,7 +60,7 @@ def _verdicts(row: Row) -> str:
 
 
 def differences(study: Study, row: Row) -> list[str]:
-    """From the baseline, in plain words."""
+    """How the variant differs from the baseline, in plain words."""
     own = [comparison for comparison in study.comparisons if comparison.row is row]
     lines = [_difference(study, comparison) for comparison in own if comparison.conclusion != "same"]
     if same := [comparison.measure.title for comparison in own if comparison.conclusion == "same"]:
@@ -92,6 +92,8 @@ def _direction(change: float) -> str:
 def notes(study: Study) -> Iterator[str]:
     """How to read the overview, and what could mislead in it."""
     yield "Figures are means with 95% confidence intervals. * marks what no variant beats on both cost and evictions."
+    if study.over_history:
+        yield "Cost is for the recorded period of the history, after any warm-up."
     if study.span_seconds:
         span = duration(study.span_seconds)
         yield (
@@ -111,8 +113,3 @@ def failures(study: Study) -> Iterator[str]:
             seeds_by_error.setdefault(failure.error, []).append(str(seed))
         for error, seeds in seeds_by_error.items():
             yield f"{called(study, row)}, {'seeds' if len(seeds) > 1 else 'seed'} {listed(seeds)}: {error}"
-
-
-def gathered(study: Study, field: str) -> list[str]:
-    """A list that summaries have, such as `assumptions`, from all the runs."""
-    return list(dict.fromkeys(line for row in study.rows for run in row.sample.runs.values() for line in run[field]))

@@ -16,7 +16,7 @@ from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.runner import summary_of
-from sim.version import VERSION
+from sim.store.model import exact_version
 
 _CONNECT_SECONDS = 10
 _one_at_a_time = threading.Lock()
@@ -24,6 +24,8 @@ _one_at_a_time = threading.Lock()
 
 
 class Failure(NamedTuple):
+    """The reason why one run gave no summary."""
+
     error: str
     trace: str = ""
     """Python's traceback, if the fault is in karpsim."""
@@ -34,10 +36,10 @@ Workers = Callable[[Sequence[Scenario]], Outcomes]
 """Gives the position and the outcome of each scenario as it ends. Closing the generator abandons the rest."""
 
 
-def attempt(scenario: Scenario, version: str = VERSION) -> Json | Failure:
-    """`version` is that of the karpsim that asks."""
-    if version != VERSION:
-        return Failure(f"the worker has karpsim {VERSION}, not {version}")
+def attempt(scenario: Scenario, version: str | None = None) -> Json | Failure:
+    """`version` is that of the karpsim that asks, if it may be another installation."""
+    if version not in (None, exact_version()):
+        return Failure(f"the worker has karpsim {exact_version()}, not {version}")
     try:
         with _one_at_a_time:
             return summary_of(scenario)
@@ -130,7 +132,7 @@ def on_dask(address: str, remark: Callable[[str], None], scenarios: Sequence[Sce
     with contextlib.closing(client):
         if not client.nthreads():
             remark("the Dask cluster has no workers yet; waiting for some")
-        futures = {client.submit(attempt, one, VERSION, pure=False): i for i, one in enumerate(scenarios)}
+        futures = {client.submit(attempt, one, exact_version(), pure=False): i for i, one in enumerate(scenarios)}
         for future in distributed.as_completed(futures, loop=client.loop):
             try:
                 outcome = future.result()

@@ -25,7 +25,7 @@ _WINDOWS = "cp1252"
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
 """A manifest or a table has too few accented letters to tell one legacy code page from another."""
 _NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
-_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
+SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
 _DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
 
 
@@ -168,7 +168,7 @@ def _encoding_of(sample: bytes) -> str | None:
 
 def files_in(folder: Path) -> list[Path]:
     """Those beneath it that could be inputs, in order of path."""
-    found = (file for file in sorted(folder.rglob("*")) if file.suffix.lower() in _SUFFIXES and file.is_file())
+    found = (file for file in sorted(folder.rglob("*")) if file.suffix.lower() in SUFFIXES and file.is_file())
     files = [file for file in found if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
     if not files:
         raise InputError("the folder has no YAML, JSON or CSV file", str(folder))

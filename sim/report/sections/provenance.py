@@ -12,16 +12,15 @@ _NAMED_SETTINGS = ("karpenter.version", "karpenter.topologyDomains", "kubeSchedu
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
-    yield from bullets("Assumed", runs.gathered(lambda run: _remarks(run, "assumptions")), most=40)
+    yield from bullets("Assumed", runs.gathered(lambda run: remarks(run, "assumptions")), most=40)
     yield from bullets("Settings", sorted(runs.gathered(_settings), key=lambda item: item.rpartition(": ")[2]), most=40)
-    yield from bullets("Not modelled", runs.gathered(lambda run: _remarks(run, "unmodelled")), most=40)
-    yield from bullets("Warnings", runs.gathered(lambda run: _remarks(run, "warnings")))
-    yield from bullets("Not waited for", runs.gathered(lambda run: run.summary.get("timers", ())))
+    yield from bullets("Not modelled", runs.gathered(lambda run: remarks(run, "unmodelled")), most=40)
+    yield from bullets("Scheduled after the run ended", runs.gathered(lambda run: run.summary.get("timers", ())))
     yield Code("\n\n".join(map(_recipe, runs.stored.values())), "To repeat")
 
 
-def _remarks(run: StoredRun, field: str) -> list[str]:
-    """An unfinished run has only what its inputs say."""
+def remarks(run: StoredRun, field: str) -> list[str]:
+    """One of a summary's lists, such as `warnings`. An unfinished run has only what its inputs say."""
     return list(run.summary.get(field, getattr(run.scenario, field)))
 
 

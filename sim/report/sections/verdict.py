@@ -7,6 +7,7 @@ from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.report.page import Block, Card, Text, Tone, bullets, table
 from sim.report.runs import MOST_RUNS_DRAWN, DrawnRuns
+from sim.report.sections.provenance import remarks
 
 _VERDICTS: dict[str | None, Tone] = {"converged": "good", "stuck": "bad", "oscillating": "bad"}
 _SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}
@@ -16,7 +17,10 @@ _UNFINISHED = "The run was stopped or is still going, so it has no verdict and n
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield from (_verdict(name, summary) for name, summary in runs.summaries.items())
+    yield from bullets("Incomplete input", runs.gathered(lambda run: remarks(run, "incomplete")))
     yield from _findings(runs)
+    warnings = runs.gathered(lambda run: remarks(run, "warnings"))
+    yield from bullets("Warnings", warnings, most=len(warnings))
     failed = runs.gathered(lambda run: [e["message"] for e in run.summary.get("expectations", ()) if not e["held"]])
     yield from bullets("Expectations that failed", failed)
     yield from bullets("Under way at the end", runs.gathered(lambda run: run.summary.get("work", ())))
@@ -40,7 +44,7 @@ def _findings(runs: DrawnRuns) -> Iterator[Block]:
     cards = [_finding(runs, by_run) for by_run in shared.values()]
     yield from cards[:_MOST_CARDS]
     rest = [(card.badge, card.title, card.text) for card in cards[_MOST_CARDS:]]
-    yield from table(("Finding", "Subject", "Cause"), rest, title="Further findings", most=10)
+    yield from table(("Finding", "Subject", "Cause"), rest, title="Further findings", most=len(rest))
     if healthy := [name for name, summary in runs.summaries.items() if summary.get("findings") == []]:
         yield Text(f"No findings in {listed(healthy)}." if runs.several else "No findings.")
 

@@ -29,7 +29,7 @@ def summary(cost, evicted=0, seconds=3600, verdict="converged"):
         "cost": {"total": cost, "hourly": 2},
         "pods": {"evicted": evicted, "lost": 0, "pending": 0, "waitSeconds": {"p99": 5}},
         "nodes": {"launched": 1, "peak": 1},
-        **{field: [] for field in ("findings", "assumptions", "unmodelled")},
+        **{field: [] for field in ("findings", "assumptions", "unmodelled", "incomplete", "warnings")},
     }
 
 
