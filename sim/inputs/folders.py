@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sim.inputs.files.sources import STDIN
+from sim.inputs.files.streams import SUFFIXES
 from sim.model.errors import InputError
 
 TEMPLATE_SUFFIXES = (".tpl", ".tmpl", ".tftpl", ".gotmpl", ".template", ".j2", ".jinja", ".jinja2")
-_DATA_SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
 
 
 def files_at(path: Path) -> list[Path]:
@@ -17,7 +17,7 @@ def files_at(path: Path) -> list[Path]:
 
 def files_in(folder: Path, also: tuple[str, ...] = ()) -> list[Path]:
     """The data files beneath a folder, in order of path. `also` has more suffixes or names, in lower case."""
-    wanted = (file for file in _walk(folder, {folder.resolve()}) if file.name.lower().endswith(_DATA_SUFFIXES + also))
+    wanted = (file for file in _walk(folder, {folder.resolve()}) if file.name.lower().endswith(SUFFIXES + also))
     files: dict[Path, Path] = {}
     for file in wanted:
         if not file.is_file():

@@ -104,12 +104,12 @@ class InputWalker:
                 self._notes.warnings.add("left out kustomizations that no other one uses", stream.name)
             elif not kustomized.isdisjoint(file.parents):
                 yield from self._unlisted_file(stream)
-            elif file.suffix.lower() not in TEMPLATE_SUFFIXES or seems_to_matter(stream.content()):
+            elif file.suffix.lower() not in TEMPLATE_SUFFIXES or seems_to_matter(stream.source().data):
                 yield from self._file(stream, in_folder=True)
 
     def _unlisted_file(self, stream: Stream) -> list[Field]:
         """Kustomize would not apply this file. It still counts if it is a trace, Helm values or karpsim's own."""
-        kinds = set() if format_of(stream) else declared_kinds(stream.content())
+        kinds = set() if format_of(stream) else declared_kinds(stream.source().data)
         if not kinds or not kinds.isdisjoint(_OWN_KINDS):
             return self._file(stream, in_folder=True)
         self._notes.warnings.add("left out files that their folder's kustomization does not list", stream.name)

@@ -19,6 +19,7 @@ from sim.model.errors import InputError
 _SEPARATOR = re.compile(rb"^(?=---\s)", re.MULTILINE)
 _KIND = re.compile(rb"""^([ \t]*(?:- )?)["']?kind["']? *:[ \t]*["']?(\w+)""", re.MULTILINE)
 _INLINE_KIND = re.compile(rb"""[{,] *["']?kind["']? *: *["']?(\w+)""")
+_OBJECT_KEY = re.compile(rb"apiVersion|metadata|spec")
 _GROUP = re.compile(rb"""^["']?apiVersion["']?: *["']?([\w.]+)/""", re.MULTILINE)
 _VALUES = re.compile(rb"^ +(?:%s):" % "|".join(sorted(SIGNS)).encode(), re.MULTILINE)
 _TEMPLATE = re.compile(rb"\{\{|\{%|%\{")
@@ -93,6 +94,8 @@ def declared_kinds(text: bytes) -> set[str]:
     """The kinds that are indented least. Deeper ones only refer to other objects, as a scaleTargetRef does."""
     found = _KIND.findall(text) or [(b"", kind) for kind in _INLINE_KIND.findall(text)]
     least = min((len(indent) for indent, _ in found), default=0)
+    if least and not (_OBJECT_KEY.search(text) or is_json(text)):
+        return set()  # a chart's value, such as controller.kind
     return {kind.decode() for indent, kind in found if len(indent) == least}
 
 

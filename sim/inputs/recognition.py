@@ -23,23 +23,27 @@ _UNMODELLED_KINDS = {
     **dict.fromkeys(("Prometheus", "Alertmanager"), _OTHER_PODS),
     **dict.fromkeys(WORKLOADS, _OTHER_PODS),  # in another project's group, such as Volcano's Job
 }
+_OBJECT_KEYS = frozenset({"apiVersion", "metadata", "spec"})
 _NEAR = 0.8
 """How alike two names must be. No two real kinds of one API group come this close."""
 
 
 def has_kind(value: Field) -> bool:
-    return isinstance(value.value, dict) and bool(value.value.get("kind"))
+    """Many charts have a value such as `kind: DaemonSet`, which does not make their values file an object."""
+    if not isinstance(value.value, dict) or not value.value.get("kind"):
+        return False
+    return value.value["kind"] not in WORKLOADS or not _OBJECT_KEYS.isdisjoint(value.value)
 
 
 def refuse_lost_kind(value: Field) -> None:
     """Raises for a value with no kind that is otherwise shaped like a Kubernetes object."""
-    if isinstance(value.value, dict) and len({"apiVersion", "metadata", "spec"} & value.value.keys()) > 1:
+    if isinstance(value.value, dict) and len(_OBJECT_KEYS & value.value.keys()) > 1:
         raise value["kind"].error("is required: add it, or remove the `---` that cuts this object in two")
 
 
 def is_modelled(value: Field) -> bool:
     """Whether an object is of a kind that karpsim models. Raises if it was evidently meant to be."""
-    kind, version = value["kind"].filled(), value["apiVersion"].filled()
+    kind, version = value["kind"].text(), value["apiVersion"].text()
     group = version.rpartition("/")[0]
     if kind not in KINDS:
         _refuse_misspelt_kind(value["kind"], group)
@@ -67,7 +71,7 @@ def report_skipped(value: Field) -> None:
 
 
 def _refuse_misspelt_kind(field: Field, group: str) -> None:
-    kind = field.text()
+    kind = field.filled() if group in GROUPS else field.text()
     candidates = {
         word: name
         for name, known in KINDS.items()

@@ -125,10 +125,12 @@ class TimelineReader:
     def _apply(self, at_ms: int, body: Field) -> AnyAction:
         if body not in self._applied:  # an entry that repeats is read once
             entries = body if isinstance(body.required().value, list) else [body]
-            traces = len(self._walker.traces)
+            traces, inputs = len(self._walker.traces), len(self._walker.releases)
             self._applied[body] = [document for entry in entries for document in self._walker.named(entry)]
             if len(self._walker.traces) > traces:
                 raise body.error("a trace cannot be applied: list it under traces")
+            if any(self._walker.releases[inputs:]):
+                raise body.error("Karpenter's settings cannot change during a run: compare two runs instead")
         documents = self._applied[body]
         for document in documents:
             if document.kind in _FIXED:

@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from sim.inputs import load
-from tests.support.builders import pool, workload
+from tests.support.builders import pool, scenario, workload
 from tests.support.stories import manifest
 
 OVERHEAD, USUAL = "vmMemoryOverheadPercent", 0.075
@@ -131,6 +131,10 @@ def test_values_files_of_one_folder_need_an_order_if_they_differ(write, refusal,
     assert overhead(*files) == 0.2
     write("app.yaml", app)
     assert overhead(tmp_path) == 0.2
+
+
+def test_a_timeline_cannot_apply_settings(refusal):
+    assert "cannot change during a run" in refusal(scenario({"at": "1m", "apply": helm_release()})).cause
 
 
 def test_two_differing_releases_in_one_input_are_refused(write, refusal, tmp_path):

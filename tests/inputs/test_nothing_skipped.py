@@ -15,6 +15,7 @@ MISTAKES = {
     "a templated namespace": (PDB + "  namespace: {{ .Release.Namespace }}\n", "helm template"),
     "a templated selector": (PDB + "spec: {selector: {matchLabels: {app: '{{ .Chart.Name }}'}}}", "helm template"),
     "a templated kind": ("apiVersion: apps/v1\nkind: {{ .Values.kind }}\n{{- end }}\n", "helm template"),
+    "a templated kind in valid YAML": (workload() | {"kind": "{{ .Values.kind }}"}, "helm template"),
     "a templated annotation": (workload(annotations={"karpenter.sh/do-not-disrupt": "{{ .x }}"}), "helm template"),
     "templated values": ("settings:\n  clusterName: a\n{{- end }}\n", "helm template"),
     "a broken release": ("kind: HelmRelease\nmetadata: {name: karpenter\n", "not valid YAML"),
@@ -32,6 +33,9 @@ UNRELATED = [
     "kind: ConfigMap\n{{- range .Values }}\n",
     "kind: VerticalPodAutoscaler\nspec:\n  targetRef:\n    kind: Deployment\n{{- end }}\n",
     "apiVersion: v2\nname: chart\n",
+    "kind: DaemonSet\nreplicaCount: 1\n",
+    "controller:\n  kind: Deployment\n{{- end }}\n",
+    "apiVersion: {{ .Values.api }}\nkind: Ingress\n",
     {"apiVersion": "serving.knative.dev/v1", "kind": "Service"},
     {"apiVersion": "longhorn.io/v1beta2", "kind": "Node"},
     {"apiVersion": "v1", "kind": "ServiceAccount"},
@@ -108,6 +112,6 @@ def deny(path):
 @pytest.mark.parametrize("suffix", ["tpl", "yaml.tmpl", "yml.j2"])
 def test_a_template_file_is_filled_or_refused(suffix, write, objects, refusal, tmp_path):
     write("_helpers.tpl", '{{- define "name" -}}\n')
-    write(f"pool.{suffix}", yaml.safe_dump(pool(limits={"cpu": "__MAX_CPU__"})))
+    write(f"pool.{suffix}", yaml.safe_dump(pool(limits={"cpu": "__MAX_CPU__"})).encode("utf-16"))
     assert "--var MAX_CPU=" in refusal(tmp_path).cause
     assert objects(tmp_path, var={"MAX_CPU": 8})["nodepool/general"].limits == {"cpu": 8000}

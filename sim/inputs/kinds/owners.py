@@ -21,6 +21,8 @@ _JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 
 @dataclass(frozen=True)
 class Owner:
+    """The workload or other controller that a pod belongs to."""
+
     key: str = ""
     """Of the top-level controller."""
     kind: str = ""

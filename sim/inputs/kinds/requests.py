@@ -14,6 +14,8 @@ SCORED_IF_MISSING = {CPU: 100, MEMORY: 200 * MIB}
 
 @dataclass(frozen=True)
 class Requests:
+    """What a pod asks for, as kube-scheduler and Karpenter count it."""
+
     total: Resources
     scored: tuple[int, int]
     scored_incoming: tuple[int, int] | None

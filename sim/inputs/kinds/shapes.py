@@ -35,6 +35,8 @@ _OWN_FIELDS = frozenset({"nodeName", "hostname", "volumes", "containers", "initC
 
 
 class Shapes:
+    """Reads pods and pod templates into PodShapes, and keeps one copy of each distinct shape."""
+
     def __init__(self, inventory: Inventory, run_times: RunTimes) -> None:
         self.by_id: dict[str, PodShape] = {}
         self._inventory = inventory
