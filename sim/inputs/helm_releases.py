@@ -11,11 +11,10 @@ from sim.inputs.fields import Field
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
 from sim.inputs.helm_values import absent_values, are_helm_values, is_absent, own_values, read_values
-from sim.inputs.recognition import report_skipped
+from sim.inputs.recognition import RELEASE_KINDS, report_skipped
 from sim.inputs.references import Absent, References
 from sim.model.errors import InputError
 
-RELEASE_KINDS = {"HelmRelease": "helm.toolkit.fluxcd.io", "Application": "argoproj.io", "ApplicationSet": "argoproj.io"}
 _SET_WORDS = {"true": True, "false": False, "null": None}
 
 

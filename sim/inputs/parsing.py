@@ -11,9 +11,8 @@ from sim.inputs.files.json_values import is_json, parse_json
 from sim.inputs.files.placeholders import TEMPLATE_ADVICE, unfilled
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
-from sim.inputs.helm_releases import RELEASE_KINDS
 from sim.inputs.helm_values import SIGNS
-from sim.inputs.recognition import GROUPS
+from sim.inputs.recognition import GROUPS, RELEASE_KINDS
 from sim.model.errors import InputError
 
 _SEPARATOR = re.compile(rb"^(?=---\s)", re.MULTILINE)

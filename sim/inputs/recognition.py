@@ -8,6 +8,8 @@ from sim.inputs.documents import KINDS, WORKLOADS
 from sim.inputs.fields import Field
 
 GROUPS = frozenset(group for kind in KINDS.values() for group in kind.groups)
+RELEASE_KINDS = {"HelmRelease": "helm.toolkit.fluxcd.io", "Application": "argoproj.io", "ApplicationSet": "argoproj.io"}
+"""The kinds that may install Karpenter's chart, each with its API group."""
 
 _OTHER_PODS = "the pods that other controllers would create"
 _DRA = "dynamic resource allocation"
@@ -77,6 +79,9 @@ def _refuse_misspelt_kind(field: Field, group: str) -> None:
         for name, known in KINDS.items()
         if group in known.groups or "." not in group or kind.lower() == name.lower()
         for word in (name.lower(), *known.words)
+    }
+    candidates |= {
+        name.lower(): name for name, own in RELEASE_KINDS.items() if own == group and kind not in RELEASE_KINDS
     }
     if not kind.endswith("List") and (word := _nearest(kind.lower(), candidates)):
         raise field.error(f"unknown kind; did you mean {candidates[word]}?")

@@ -23,6 +23,7 @@ MISTAKES = {
     "no kind": ("apiVersion: apps/v1\nmetadata: {name: web}\n", "kind: is required"),
     "a misspelt kind": (workload() | {"kind": "Deploymnet"}, "did you mean Deployment?"),
     "a short misspelt kind": ({"apiVersion": "batch/v1", "kind": "Jbo"}, "did you mean Job?"),
+    "a misspelt release": ({"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelase"}, "mean HelmRelease?"),
     "an abbreviated kind": (pdb() | {"kind": "PDB"}, "did you mean PodDisruptionBudget?"),
     "the provider's group": (pool() | {"apiVersion": "karpenter.k8s.aws/v1"}, "did you mean karpenter.sh/v1?"),
     "a misspelt group": (pool() | {"apiVersion": "karpentr.sh/v1"}, "did you mean karpenter.sh/v1?"),
@@ -40,6 +41,7 @@ UNRELATED = [
     {"apiVersion": "longhorn.io/v1beta2", "kind": "Node"},
     {"apiVersion": "v1", "kind": "ServiceAccount"},
     {"apiVersion": "v1", "kind": "PodTemplate"},
+    {"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject"},
     {"apiVersion": "machinelearning.seldon.io/v1", "kind": "SeldonDeployment"},
 ]
 
