@@ -51,8 +51,12 @@ _SPECS: dict[str, Keep | None] = {
     "HorizontalPodAutoscaler": _keep("scaleTargetRef minReplicas maxReplicas"),
     "PersistentVolumeClaim": _CLAIM["spec"],
     "PersistentVolume": _keep(
-        "nodeAffinity storageClassName claimRef capacity accessModes awsElasticBlockStore local hostPath",
+        "nodeAffinity storageClassName capacity accessModes",
+        claimRef=_keep("namespace name"),
         csi=_keep("driver"),
+        awsElasticBlockStore={},  # of these three, only the presence is read
+        local={},
+        hostPath={},
     ),
 }
 _OBJECT = _keep(
@@ -61,7 +65,9 @@ _OBJECT = _keep(
     metadata=_METADATA,
     status=_keep(
         """phase startTime completionTime nominatedNodeName capacity allocatable providerID nodeName lastPodEventTime
-        observedGeneration updateRevision succeeded disruptionsAllowed expectedPods subnets capacityReservations""",
+        observedGeneration updateRevision succeeded disruptionsAllowed expectedPods""",
+        subnets=_keep("zone"),
+        capacityReservations=_keep("id instanceType availabilityZone availableInstanceCount"),
         conditions=_keep("type status reason lastTransitionTime"),
     ),
 )
