@@ -1,4 +1,4 @@
-"""Makes an InstanceCatalog from the AWS CLI's answers, or from the KWOK provider's file."""
+"""Makes an InstanceCatalog from the AWS CLI's responses, or from the KWOK provider's file."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,9 @@ from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
-from sim.inputs.kinds.catalog import parse_price
+from sim.inputs.kinds.catalog import INCOMPLETE, parse_price
+from sim.inputs.traces.formats.paging import Pages
+from sim.inputs.traces.reading import incomplete_sentence
 from sim.model.catalog import InstanceType, Offering
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
 from sim.model.plain import Json
@@ -33,6 +35,7 @@ def recognises(stream: Stream) -> bool:
 
 def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
     notes, responses, types = streams[0].notes, AwsResponses(), list[Json]()
+    pages = Pages()
     for stream in streams:
         is_kwok = bool(_KWOK.search(stream.head))
         for line, record in records(stream, responses.dropped):
@@ -41,13 +44,19 @@ def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
                     types.append(_kwok_type(record))
                 else:
                     responses.read(record)
+                    pages.add(record, stream)
     if not (types or responses.machines):
         raise streams[0].error("a catalog needs instance types: add the output of `aws ec2 describe-instance-types`")
     figures: Json = {"format": "kwok" if types else "ec2", "rows": responses.rows + len(types)}
     types += map(_written, _ec2_types(responses, notes))
     keys = {requirement["key"] for kind in types for requirement in kind["requirements"]}
+    incomplete = [incomplete_sentence(stream, cause) for stream, cause in pages.missing()]
+    for sentence in incomplete:
+        notes.incomplete.add(sentence)
+        notes.warnings.add(sentence)
     if out:
-        write_object(out, "InstanceCatalog", {"wellKnownLabels": sorted(keys), "instanceTypes": types})
+        spec = {"wellKnownLabels": sorted(keys), "instanceTypes": types}
+        write_object(out, "InstanceCatalog", spec, {INCOMPLETE: "\n".join(incomplete)} if incomplete else None)
     figures |= {"instanceTypes": len(types), "offerings": sum(len(kind["offerings"]) for kind in types)}
     return Imported(figures | {"dropped": dict(responses.dropped)}, notes, [out] if out else [])
 
@@ -77,10 +86,13 @@ def _ec2_types(responses: AwsResponses, notes: Diagnostics) -> Iterator[Instance
 def _priced(responses: AwsResponses, notes: Diagnostics) -> Iterator[aws.Machine]:
     built_in = aws.built_in()
     known = {machine.name: machine for machine in built_in.machines}
+    is_in_yuan = responses.currency == "CNY"
+    if is_in_yuan:
+        notes.warnings.add("the prices are in CNY, and so are the costs of a run, although they are shown with $")
     for name, machine in sorted(responses.machines.items()):
         if responses.zones and name not in responses.zones:
             responses.dropped["types that no zone offers"] += 1
-        elif name not in responses.prices and name not in known:
+        elif name not in responses.prices and (is_in_yuan or name not in known):  # built-in prices are in USD
             responses.dropped["types with no price"] += 1
         else:
             if name not in responses.prices:

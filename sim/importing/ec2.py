@@ -1,6 +1,7 @@
 """What the AWS CLI says of instance types, their zones and their prices."""
 
-from collections import Counter
+from collections import ChainMap, Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from sim.cloud.aws.machines import Devices, Machine
@@ -10,9 +11,9 @@ from sim.inputs.kinds.catalog import parse_price
 from sim.inputs.traces.formats.spot import is_for_linux, read_price
 
 _ARCHES = {"x86_64": "amd64", "arm64": "arm64"}
+_BARE_METAL = "Compute Instance (bare metal)"
 _PLAIN_LINUX = {
     "operatingSystem": "Linux",
-    "tenancy": "Shared",
     "preInstalledSw": "NA",
     "capacitystatus": "Used",
     "marketoption": "OnDemand",
@@ -21,17 +22,27 @@ _PLAIN_LINUX = {
 
 @dataclass
 class AwsResponses:
+    """The instance types, zones and prices that have been read so far."""
+
     rows: int = 0
     dropped: Counter[str] = field(default_factory=Counter)
     machines: dict[str, Machine] = field(default_factory=dict)
-    """With no price yet."""
+    """These have no price yet."""
     zones: dict[str, set[str]] = field(default_factory=dict)
-    prices: dict[str, int] = field(default_factory=dict)
+    _shared_prices: dict[str, int] = field(default_factory=dict)
+    _metal_prices: dict[str, int] = field(default_factory=dict)
     spot_prices: dict[tuple[str, str], tuple[int, int]] = field(default_factory=dict)
     """By type and zone: the time and amount of the latest."""
+    currency: str = ""
+    """That of the on-demand prices, if there are any. AWS's regions in China have theirs in CNY."""
+
+    @property
+    def prices(self) -> Mapping[str, int]:
+        """The on-demand prices. As in Karpenter, a bare metal type has its price for dedicated tenancy."""
+        return ChainMap(self._metal_prices, self._shared_prices)
 
     def read(self, response: Field) -> None:
-        """With its envelope, or as `--query` leaves it."""
+        """Reads a response with its envelope, or as `--query` leaves it."""
         for name in ("InstanceTypes", "InstanceTypeOfferings", "SpotPriceHistory", "PriceList"):
             if isinstance(response.value, dict) and name in response.value:
                 for entry in response[name]:
@@ -78,14 +89,23 @@ class AwsResponses:
     def _read_product(self, entry: Field) -> None:
         attributes = entry["product"]["attributes"]
         terms = [term for _, term in entry["terms"]["OnDemand"].entries()]
-        amounts = [part["pricePerUnit"]["USD"] for term in terms for _, part in term["priceDimensions"].entries()]
+        amounts = [part["pricePerUnit"] for term in terms for _, part in term["priceDimensions"].entries()]
         is_plain = all(attributes[name].text(wanted) == wanted for name, wanted in _PLAIN_LINUX.items())
-        if is_plain and amounts and (price := amounts[0].parsed(parse_price)):
+        tenancy = attributes["tenancy"].text("Shared")
+        is_dedicated_metal = tenancy == "Dedicated" and entry["product"]["productFamily"].value == _BARE_METAL
+        if is_plain and (tenancy == "Shared" or is_dedicated_metal) and amounts and (price := self._price(amounts[0])):
             name = attributes["instanceType"].required().text()
-            if self.prices.setdefault(name, price) != price:
+            if (self._metal_prices if is_dedicated_metal else self._shared_prices).setdefault(name, price) != price:
                 raise attributes.error(f"{name} has two prices: filter the products by regionCode")
         else:
             self.dropped["prices of other products than plain Linux"] += 1
+
+    def _price(self, by_currency: Field) -> int:
+        currency = "CNY" if by_currency["CNY"].given and not by_currency["USD"].given else "USD"
+        if self.currency not in ("", currency):
+            raise by_currency.error("the prices are in both USD and CNY: filter the products by regionCode")
+        self.currency = currency
+        return by_currency[currency].parsed(parse_price)
 
 
 def _name(entry: Field) -> str:

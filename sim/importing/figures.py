@@ -1,4 +1,4 @@
-"""The load that a trace asks for, before any cluster has a say. DaemonSets are left out, as nodes decide theirs."""
+"""The load that a trace asks for, whatever cluster runs it. DaemonSets are left out, as nodes decide theirs."""
 
 import heapq
 from collections.abc import Mapping
@@ -42,6 +42,8 @@ def _cores(shape: PodShape) -> float:
 
 
 class _Load:
+    """The pods and CPU that are wanted at one moment of a trace."""
+
     def __init__(self, cpu_of_shape: Mapping[str, float]) -> None:
         self.pods = self.pods_added = 0
         self.cpu = self.cpu_added = 0.0

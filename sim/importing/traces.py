@@ -1,8 +1,10 @@
 """Converts recordings to a Scenario, and beside it a file of facts for each."""
 
+import contextlib
 import gzip
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import IO
 
 from sim.importing.figures import load_of
 from sim.importing.outputs import Imported, write_object
@@ -35,13 +37,15 @@ def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str,
     recorded_shapes, shapes = Shapes(Inventory(), RunTimes()), Shapes(Inventory(), RunTimes())
     found = recordings(((stream, options) for stream in streams), recorded_shapes)
     replayer, written = Replayer(recorded_shapes, shapes), list[Path]()
-    for index, recording in enumerate(found, start=1):
-        facts = recording.facts()
-        if out:
-            written.append(out.parent / (f"{out.stem}.trace.gz" if index == 1 else f"{out.stem}-{index}.trace.gz"))
-            facts = _saving(facts, recording.context, written[-1])
-        replayer.take(facts, recording.context)
-    replay = replayer.finish(BaseCluster(Apply(0, _placeholders(replayer, notes)), {}, notes))
+    with contextlib.ExitStack() as files:  # which replace earlier ones only if no recording is refused
+        for index, recording in enumerate(found, start=1):
+            facts = recording.facts()
+            if out:
+                suffix = ".trace.gz" if index == 1 else f"-{index}.trace.gz"
+                written.append(out.parent / (out.stem + suffix))
+                facts = _saving(facts, recording.context, files.enter_context(writing(written[-1])))
+            replayer.take(facts, recording.context)
+        replay = replayer.finish(BaseCluster(Apply(0, _placeholders(replayer, notes)), {}, notes))
     if out:
         window = {name: options[name].value for name in OPTIONS if options[name].given}
         write_object(out, "Scenario", {"traces": [{"path": path.name, **window} for path in written]})
@@ -70,9 +74,9 @@ def _options(changes: Mapping[str, str], notes: Diagnostics) -> Field:
     return Field(blank["spec"].value, Origin(blank.origin.source))
 
 
-def _saving(facts: Iterable[AnyFact], context: ReadContext, path: Path) -> Iterator[AnyFact]:
+def _saving(facts: Iterable[AnyFact], context: ReadContext, file: IO[bytes]) -> Iterator[AnyFact]:
     """The same facts, each written to the file as it passes."""
-    with writing(path) as file, gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
+    with gzip.GzipFile("", "wb", 4, file, mtime=0) as zipped:
         for line, fact in lines_of(facts, context):
             zipped.write(line)
             if fact:
@@ -80,7 +84,7 @@ def _saving(facts: Iterable[AnyFact], context: ReadContext, path: Path) -> Itera
 
 
 def _placeholders(replayer: Replayer, notes: Diagnostics) -> tuple[Workload, ...]:
-    """For workloads that only a dump will describe, so that their pods can be counted all the same."""
+    """Workloads in place of those that only a dump will describe, so that their pods can be counted."""
     shape = plain_shape("default", "", requests_of({}))
     placeholders = []
     for key in replayer.history.undescribed():

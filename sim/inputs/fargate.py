@@ -16,8 +16,16 @@ _COMPUTE_TYPE = "eks.amazonaws.com/compute-type"
 _SCHEDULER = "fargate-scheduler"
 
 
+def is_fargate_node(name: str) -> bool:
+    """Tells by the name that EKS gives such a node, for records that have no labels."""
+    return name.startswith("fargate-")
+
+
 class Fargate:
-    """Its pods stay where they are. Their workloads are left out, so that they make no pods for Karpenter to place."""
+    """The workloads of an input that run on Fargate.
+
+    Their pods stay where they are. The workloads are left out, so that they make no pods for Karpenter to place.
+    """
 
     def __init__(
         self, initial: Apply, shapes: Mapping[str, PodShape], inventory: Inventory, notes: Diagnostics

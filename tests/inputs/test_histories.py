@@ -1,9 +1,7 @@
 """Audit logs, watch streams, Prometheus and SimKube, joined to a dump."""
 
-import copy
 import gzip
 import json
-from datetime import UTC, datetime
 
 import msgspec
 import pytest
@@ -12,66 +10,7 @@ import sim
 from sim.importing import import_files
 from sim.inputs import load
 from sim.model.values import encode
-
-NOON = 1767614400
-WEB = "deployment/default/web"
-SECRET = "hunter2"
-
-
-def stamp(second):
-    return datetime.fromtimestamp(NOON + second, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-
-
-def stored(manifest, second=0, **spec):
-    found = copy.deepcopy(manifest)
-    found["metadata"] |= {"namespace": "default", "uid": "1", "creationTimestamp": stamp(second)}
-    found["spec"] |= spec
-    return found
-
-
-def audit(second, verb, body, name="web", code=200, **target):
-    resource = target.pop("resource", None) or body["kind"].lower() + "s"
-    return {
-        "kind": "Event",
-        "auditID": str(second),
-        "verb": verb,
-        "objectRef": {"resource": resource, "namespace": "default", "name": name, **target},
-        "responseStatus": {"code": code},
-        "responseObject": body,
-        "stageTimestamp": stamp(second),
-    }
-
-
-def scaling(second, before, after, **more):
-    body = {"kind": "Scale", "spec": {"replicas": after} if after else {}, "status": {"replicas": before}}
-    return audit(second, "patch", body, resource="deployments", subresource="scale", **more)
-
-
-def pod(name, created, owner=("ReplicaSet", "web-abc"), **status):
-    metadata = {"name": name, "uid": name, "creationTimestamp": stamp(created)}
-    metadata["ownerReferences"] = [{"kind": owner[0], "name": owner[1]}]
-    metadata["labels"] = {"pod-template-hash": owner[1].rpartition("-")[2]}
-    container = {"name": "main", "env": [{"name": "KEY", "value": SECRET}], "resources": {"requests": {"cpu": "1"}}}
-    return {"kind": "Pod", "metadata": metadata, "spec": {"containers": [container]}, "status": status}
-
-
-def node(name, created):
-    metadata = {"name": name, "creationTimestamp": stamp(created), "labels": {"karpenter.sh/nodepool": "default"}}
-    return {"kind": "Node", "metadata": metadata}
-
-
-def watched(*lives):
-    """From (pod, when it was added, when it was deleted)."""
-    events = [(added, "ADDED", found) for found, added, _ in lives]
-    events += [(deleted, "DELETED", found) for found, _, deleted in lives if deleted]
-    return [
-        {"type": kind, "time": stamp(at), "object": found} for at, kind, found in sorted(events, key=lambda e: e[0])
-    ]
-
-
-def replicas(loaded):
-    return next(o.replicas for o in loaded.initial.objects if o.key == WEB)
-
+from tests.support.histories import NOON, SECRET, audit, matrix, node, pod, replicas, scaling, stamp, stored, watched
 
 LOG = [scaling(600, 3, 8), scaling(700, 8, 99, code=409), scaling(4200, 8, 0), audit(7800, "get", {"kind": "Pod"})]
 WRAPPED = {
@@ -96,7 +35,7 @@ def test_an_audit_log_after_the_dump(form, deployment, write, story):
 
 def test_a_broken_record_is_refused_with_its_line(write, refusal):
     lines = [json.dumps(event) for event in LOG]
-    assert refusal(write("a.log", "\n".join([lines[0], lines[1][:-9], lines[2]]))).line in (2, 3)
+    assert refusal(write("a.log", "\n".join([lines[0], lines[1].replace(":", "", 1), lines[2]]))).line in (2, 3)
     assert refusal(write("a.log", "\n".join([lines[0], lines[2].replace("2026-", "x")]))).line == 2
 
 
@@ -174,14 +113,6 @@ def test_recorded_pods_take_the_place_of_their_job(deployment, write_lines, stor
     assert story(loaded) == [(7200, "Depart", "sum-1")] and loaded.initial.pods[0].member == "default/sum-1"
     summary = sim.run(loaded, db=None).to_dict()
     assert (summary["pods"]["created"], summary["pods"]["running"]) == (1, 0) and summary["simulatedSeconds"] >= 7200
-
-
-def matrix(*series):
-    result = [
-        {"metric": {"namespace": "default", **labels}, "values": [[NOON + 60 * n, str(v)] for n, v in values]}
-        for labels, values in series
-    ]
-    return {"status": "success", "data": {"resultType": "matrix", "result": result}}
 
 
 def test_prometheus_replicas_requests_and_owners(deployment, write_lines, story):

@@ -33,7 +33,8 @@ def command(
     assumptions = [line for line in notes.assumptions.lines() if ": dropped " not in line]
     output.warn(notes.warnings.lines())
     if json:
-        output.say_json(figures | {"assumptions": assumptions, "unmodelled": notes.unmodelled.lines()})
+        messages = {"unmodelled": notes.unmodelled.lines(), "incomplete": notes.incomplete.lines()}
+        output.say_json(figures | {"assumptions": assumptions} | messages)
         return
     output.say(
         [

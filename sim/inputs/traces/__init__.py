@@ -1,1 +1,1 @@
-"""Recordings to replay. A format's reader gives facts; those become the lives of pods, or a cluster's history."""
+"""Recordings to replay. A format's reader gives facts; those become the lifetimes of pods, or a cluster's history."""

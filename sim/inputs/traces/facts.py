@@ -3,11 +3,14 @@
 Times are the recording's own, in milliseconds: since 1970, or since it began.
 """
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 import msgspec
 
+from sim.model.selectors import Selector
 from sim.model.timeline import MessageKind
+from sim.model.values import NO_LABELS, Labels
 from sim.model.workloads import Workload
 
 Count = Annotated[int, msgspec.Meta(ge=0)]
@@ -17,11 +20,11 @@ PodState = Literal["", "disrupted", "deleting", "finished", "gone"]
 
 
 class Fact(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel", tag_field="fact", tag=True):
-    pass
+    """One thing that a recording says. Imported traces store the names of the subclasses and of their fields."""
 
 
 class Life(Fact, frozen=True):
-    """A pod is wanted from its start until just before its end. None is beyond the recording."""
+    """A pod's lifetime, from its start until just before its end. None is a time outside the recording."""
 
     member: str
     owner: str
@@ -32,43 +35,70 @@ class Life(Fact, frozen=True):
 
 
 class WorkloadSeen(Fact, frozen=True):
+    """The state of a workload at one time."""
+
     at_ms: Time
     key: str
     replicas: Count | None = None
     workload: Workload | None = None
-    """If the recording has its template."""
+    """None if the recording lacks its template."""
     replicas_before: Count | None = None
     rolled: bool | None = None
     """Whether its template has just changed. None if only a comparison can tell."""
     gone: bool = False
+    labels: Labels = NO_LABELS
+
+
+class Deletion(Fact, frozen=True):
+    """The deletion of objects that the record does not show: a whole namespace, a collection, or a Job by name."""
+
+    at_ms: Time
+    namespace: str
+    kind: str = ""
+    """Empty for every kind, as when the namespace itself is deleted."""
+    name: str = ""
+    selector: Selector = Selector()
+
+    def covers(self, kind: str, name: str, labels: Mapping[str, str]) -> bool:
+        """Whether it deletes this object of its namespace. The kind is in lower case, as in a key."""
+        return self.kind.lower() in ("", kind) and self.name in ("", name) and self.selector.matches(labels)
 
 
 class PodSeen(Fact, frozen=True):
+    """The state of a pod at one time."""
+
     at_ms: Time
     key: str
     state: PodState = ""
     created_ms: Time = 0
-    """Like the rest, it is left out if the record has only the pod's name."""
+    """This and the fields below are left out if the record has only the pod's name."""
     owner: str = ""
     revision: str = ""
     shape: str = ""
     blur_ms: Count = 0
-    """The time between samples, if the recording is sampled."""
+    """The time between samples, if the pod is known from metrics. Its shape then holds only its requests."""
 
 
 class NodeSeen(Fact, frozen=True):
+    """The state of a node at one time."""
+
     at_ms: Time
     name: str
     created_ms: Time | None = None
     karpenters: bool | None = None
     """Whether it is Karpenter's. None if the record does not say."""
     leaving: bool = False
+    instance: str = ""
+    """The ID of its EC2 instance, if the record has it."""
 
 
 class Message(Fact, frozen=True):
+    """An EventBridge message about an instance, of a kind that Karpenter handles."""
+
     at_ms: Time
     kind: MessageKind
     instance: str
+    region: str = ""
 
 
 class PriceSeen(Fact, frozen=True):
@@ -89,4 +119,4 @@ class Advice(Fact, frozen=True):
     interruptions_per_month: Share
 
 
-AnyFact = Life | WorkloadSeen | PodSeen | NodeSeen | Message | PriceSeen | Advice
+AnyFact = Life | WorkloadSeen | Deletion | PodSeen | NodeSeen | Message | PriceSeen | Advice

@@ -1,4 +1,4 @@
-"""From the lives of pods, in any order, to their arrivals and departures in order of time."""
+"""Turns the lifetimes of pods, given in any order, into their arrivals and departures in order of time."""
 
 import heapq
 from collections import Counter
@@ -14,6 +14,8 @@ from sim.model.units import FOREVER
 
 
 class _Row(NamedTuple):
+    """A lifetime, as a row that sorts by its start."""
+
     start_ms: int
     member: str
     end_ms: int
@@ -23,6 +25,8 @@ class _Row(NamedTuple):
 
 
 class PodLifetimes:
+    """The lifetimes of the pods of one trace."""
+
     def __init__(self, file: str, dropped: Counter[str]) -> None:
         self._file = file
         self._dropped = dropped

@@ -13,6 +13,8 @@ from sim.inputs.traces.window import OPTIONS
 
 
 class Recording(NamedTuple):
+    """One or more files of one format, ready to be read."""
+
     format: Format
     context: ReadContext
 
@@ -35,7 +37,7 @@ def plain_files(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:
 
 def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Recording]:
     found: list[Recording] = []
-    for stream, options in files:
+    for stream, options in _without_empty(list(files)):
         kind = _format(stream, options)
         options.only("path", *OPTIONS, *kind.options)
         alike = (one for one in found if one.format is kind and _settings(one.context.options) == _settings(options))
@@ -46,9 +48,19 @@ def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Re
     return found
 
 
+def _without_empty(files: list[tuple[Stream, Field]]) -> Iterator[tuple[Stream, Field]]:
+    """kubectl writes nothing when it watches a kind that has no objects, so some files of an entry may be empty."""
+    entries_with_content = {id(options) for stream, options in files if stream.head.strip()}
+    for stream, options in files:
+        if stream.head.strip():
+            yield stream, options
+        elif id(options) in entries_with_content:
+            stream.notes.warnings.add("skipped empty files", stream.name)
+        else:
+            raise stream.error("is empty")
+
+
 def _format(stream: Stream, options: Field) -> Format:
-    if not stream.head.strip():
-        raise stream.error("is empty")
     kind = OWN_CSV if options["columns"] else format_of(stream)
     if kind is None:
         names = ", ".join(known.name for known in FORMATS)

@@ -30,7 +30,7 @@ def replay_of(files: Iterable[tuple[Stream, Field]], base: BaseCluster, shapes: 
 
 
 class Replayer:
-    """A table of pods is replayed on its own. Everything else is a part of the cluster's one history."""
+    """Turns recordings into traces. A table of pods is one trace, and all else joins the cluster's one history."""
 
     def __init__(self, recorded_shapes: Shapes, run_shapes: Shapes) -> None:
         self.history = History(recorded_shapes)
@@ -50,6 +50,9 @@ class Replayer:
             self._traces.append(self._packed(lifetimes, context))
             if self._traces[-1].chunks:
                 is_empty = False
+        if is_empty and not context.may_be_empty:
+            reasons = _reasons(context.dropped)
+            raise context.nothing_replayed(f"every row was dropped: {reasons}" if reasons else "it has no rows")
         if is_empty:
             context.notes.warnings.add(f"{context.name}: nothing in the trace is replayed")
         self._report_dropped(context.name, context.dropped, context.notes)
@@ -69,8 +72,11 @@ class Replayer:
     def _report_dropped(self, name: str, dropped: Counter[str], notes: Diagnostics) -> None:
         self.dropped += dropped
         if dropped:
-            reasons = "; ".join(f"{reason} ({count:,})" for reason, count in sorted(dropped.items()))
-            notes.assumptions.add(f"{name}: dropped {reasons}")
+            notes.assumptions.add(f"{name}: dropped {_reasons(dropped)}")
+
+
+def _reasons(dropped: Counter[str]) -> str:
+    return "; ".join(f"{reason} ({count:,})" for reason, count in sorted(dropped.items()))
 
 
 def _warm_up(length_ms: int, base: BaseCluster) -> list[Trace]:

@@ -14,6 +14,8 @@ _BLOCK = 500
 
 
 class Sorter(Generic[Row]):
+    """A collection of tuples that are added in any order and read back sorted."""
+
     def __init__(self, kind: type[Row]) -> None:
         self._decode = msgspec.msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
         self._runs: list[list[bytes]] = []

@@ -11,12 +11,12 @@ from sim.model.units import FOREVER
 OPTIONS = ("from", "to", "scale")
 _LARGEST_SCALE = 1000
 _RANDOM = SeededRandom(0)
-"""Not the run's seed: runs that differ in seed must carry the same load."""
+"""It does not use the run's seed, because runs that differ in seed must carry the same load."""
 
 
 @dataclass(frozen=True)
 class Window:
-    """In the recording's own time. The run's time 0 is `from_ms`."""
+    """The part that is replayed, in the recording's own time. The run's time 0 is `from_ms`."""
 
     from_ms: int
     to_ms: int = FOREVER

@@ -21,6 +21,8 @@ from sim.inputs.traces.reading import ReadContext
 
 @dataclass(frozen=True)
 class Format:
+    """A format of recording: how to recognise it, and how to read it."""
+
     name: str
     recognises: Callable[[Stream], bool]
     read: Callable[[ReadContext], Iterable[AnyFact]]

@@ -2,22 +2,26 @@
 
 import re
 from collections.abc import Iterator
+from http import HTTPStatus
 
 from msgspec.structs import replace
 
 from sim.inputs.fields import Field
-from sim.inputs.files.records import is_log, located, records, unwrapped
+from sim.inputs.files.records import is_log, located, unwrapped
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.workloads import read_replicas
-from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, WorkloadSeen
+from sim.inputs.traces.facts import AnyFact, Deletion, NodeSeen, PodSeen, WorkloadSeen
+from sim.inputs.traces.formats.audit_deletions import collection_deletions, query_of
 from sim.inputs.traces.formats.objects import RECORDED_KINDS, SCALED, ObjectFacts, pod_states
+from sim.inputs.traces.formats.paging import paged_records
 from sim.inputs.traces.reading import ReadContext
 
 _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')
-_WRITES = ("create", "update", "patch", "delete")
-_KINDS = {f"{kind.lower()}s": kind for kind in RECORDED_KINDS}
+_WRITES = ("create", "update", "patch", "delete", "deletecollection")
+_KINDS = {f"{kind.lower()}s": kind for kind in (*RECORDED_KINDS, "Namespace")}
 _GROUPS = ("", "apps", "batch", "extensions")
+_LEVEL = "the audit policy needs level RequestResponse"
 
 
 def recognises(stream: Stream) -> bool:
@@ -27,12 +31,11 @@ def recognises(stream: Stream) -> bool:
 
 def read(context: ReadContext) -> Iterator[AnyFact]:
     objects = ObjectFacts(context)
-    for stream in context.streams:
-        for line, record in records(stream, context.dropped):
-            with located(line):
-                for event in unwrapped(record):
-                    context.rows += 1
-                    yield from _facts(event, context, objects)
+    for line, record in paged_records(context):
+        with located(line):
+            for event in unwrapped(record):
+                context.rows += 1
+                yield from _facts(event, context, objects)
 
 
 def _facts(event: Field, context: ReadContext, objects: ObjectFacts) -> Iterator[AnyFact]:
@@ -44,31 +47,78 @@ def _facts(event: Field, context: ReadContext, objects: ObjectFacts) -> Iterator
     if reason := _why_unused(event):
         context.dropped[reason] += 1
         return
-    verb, kind, body = event["verb"].text(), _KINDS[event["objectRef"]["resource"].text()], event["responseObject"]
-    if body["kind"].value == kind:
-        # The answer to a pod's deletion is the pod, which is gone only if it was given no grace.
-        gone = verb == "delete" and not (kind == "Pod" and body["metadata"]["deletionGracePeriodSeconds"])
-        for fact in objects.of(body, at_ms, new=verb == "create", gone=gone):
-            yield replace(fact, rolled=True) if isinstance(fact, WorkloadSeen) and _rolls(event) else fact
+    target = event["objectRef"]
+    kind = _KINDS[target["resource"].text()]
+    if kind == "Namespace":
+        yield Deletion(at_ms, target["name"].text() or target["namespace"].text())
+    elif event["verb"].value == "deletecollection":
+        yield from _from_collection(event, kind, at_ms, context, objects)
+    elif event["responseObject"]["kind"].value == kind:
+        yield from _from_object(event, at_ms, objects)
     elif facts := list(_by_name(event, kind, at_ms)):
         yield from facts
-    elif event["level"].value == "Metadata":
-        context.dropped["writes logged without their bodies (the audit policy needs level RequestResponse)"] += 1
     else:
-        context.dropped["bindings and changes of status"] += 1
+        _count_unread(event, kind, context)
 
 
 def _why_unused(event: Field) -> str:
-    target = event["objectRef"]
-    if (verb := event["verb"].text()) not in _WRITES:
-        return "deletions of whole collections" if verb == "deletecollection" else "reads"
+    target, verb = event["objectRef"], event["verb"].text()
+    if verb not in _WRITES:
+        return "reads"
     if event["stage"].text("ResponseComplete") != "ResponseComplete":
         return "early stages of requests"
-    if target["resource"].text() not in _KINDS or target["apiGroup"].text() not in _GROUPS:
+    kind = _KINDS.get(target["resource"].text())
+    if not kind or target["apiGroup"].text() not in _GROUPS or (kind == "Namespace" and verb != "delete"):
         return "records of other kinds"
-    if event["responseStatus"]["code"].integer(200) >= 300 or "dryRun=" in event["requestURI"].text():
+    if event["responseStatus"]["code"].integer(200) >= 300 or _is_dry_run(event):
         return "requests that failed, and dry runs"
     return ""
+
+
+def _is_dry_run(event: Field) -> bool:
+    """A deletion can carry its options in its body, and an eviction does."""
+    match event["requestObject"].value:
+        case {"dryRun": [_, *_]} | {"deleteOptions": {"dryRun": [_, *_]}}:
+            return True
+    return "dryRun" in query_of(event)
+
+
+def _creates(event: Field) -> bool:
+    """A server-side apply is logged as a patch, even when it creates the object."""
+    return event["verb"].text() == "create" or event["responseStatus"]["code"].integer() == HTTPStatus.CREATED
+
+
+def _from_object(event: Field, at_ms: int, objects: ObjectFacts) -> Iterator[AnyFact]:
+    body = event["responseObject"]
+    # The response to a pod's deletion is the pod, which is gone only if it was given no grace period.
+    has_grace = body["kind"].value == "Pod" and body["metadata"]["deletionGracePeriodSeconds"]
+    for fact in objects.of(body, at_ms, new=_creates(event), gone=event["verb"].value == "delete" and not has_grace):
+        yield replace(fact, rolled=True) if isinstance(fact, WorkloadSeen) and _rolls(event) else fact
+
+
+def _from_collection(
+    event: Field, kind: str, at_ms: int, context: ReadContext, objects: ObjectFacts
+) -> Iterator[AnyFact]:
+    """The response lists what was deleted, but EKS does not log it for the namespace controller."""
+    if event["responseObject"]["kind"].value == f"{kind}List":
+        for item in event["responseObject"]["items"]:
+            yield from objects.of(item.holding(item.mapping() | {"kind": kind}), at_ms, gone=True)
+    elif (deletions := collection_deletions(event, kind, at_ms)) is not None:
+        yield from deletions
+    else:
+        context.dropped["deletions of collections that do not show what they deleted"] += 1
+        context.report_incomplete(context.streams[0], f"a deletecollection does not show what it deleted; {_LEVEL}")
+
+
+def _count_unread(event: Field, kind: str, context: ReadContext) -> None:
+    part = event["objectRef"]["subresource"].text()
+    has_bodies = event["level"].value != "Metadata" and not event["annotations"]["audit.k8s.io/truncated"]
+    if part not in ("", "scale") or (has_bodies and event["level"].value != "Request"):
+        context.dropped["bindings and changes of status"] += 1
+        return
+    context.dropped[f"writes logged without their bodies ({_LEVEL})"] += 1
+    if kind in ("Deployment", "StatefulSet"):
+        context.report_incomplete(context.streams[0], f"changes to workloads are logged without their bodies; {_LEVEL}")
 
 
 def _rolls(event: Field) -> bool:
@@ -80,7 +130,7 @@ def _rolls(event: Field) -> bool:
 
 
 def _by_name(event: Field, kind: str, at_ms: int) -> Iterator[AnyFact]:
-    """What a write says when its answer is not the object."""
+    """What a write says when its response is not the object."""
     target, request = event["objectRef"], event["requestObject"]
     name, part = target["name"].text(), target["subresource"].text()
     key, deletes = f"{target['namespace'].text('default')}/{name}", event["verb"].value == "delete"
@@ -92,6 +142,8 @@ def _by_name(event: Field, kind: str, at_ms: int) -> Iterator[AnyFact]:
         yield PodSeen(at_ms, key, "deleting")
     elif kind == "Pod" and part == "status" and isinstance(request.value, dict):
         yield from (PodSeen(at_ms, key, state) for state in pod_states(request))
+    elif kind == "Job" and deletes and name:
+        yield Deletion(at_ms, target["namespace"].text("default"), kind, name)
     elif kind in SCALED and deletes:
         yield WorkloadSeen(at_ms, f"{kind.lower()}/{key}", gone=True)
     elif kind in SCALED and part != "status":
@@ -104,4 +156,5 @@ def _scaling(event: Field, key: str, at_ms: int) -> Iterator[WorkloadSeen]:
         before = read_replicas(response["status"]["replicas"]) if response["status"].given else None
         yield WorkloadSeen(at_ms, key, read_replicas(response["spec"]["replicas"]), replicas_before=before)
     elif isinstance(request.value, dict) and (request["spec"]["replicas"].given or request["kind"].value == "Scale"):
-        yield WorkloadSeen(at_ms, key, read_replicas(request["spec"]["replicas"]))
+        before = 0 if _creates(event) else None
+        yield WorkloadSeen(at_ms, key, read_replicas(request["spec"]["replicas"]), replicas_before=before)

@@ -29,6 +29,8 @@ _MACHINE = {CPU: 32_000, MEMORY: 128 * GIB}
 
 
 class _Event(NamedTuple):
+    """The submission or the end of a task."""
+
     at_us: int
     row: int
     job: int
@@ -91,7 +93,7 @@ def _rows(stream: Stream) -> Iterator[Row]:
 
 
 class _Shapes:
-    """Requests are fractions of the largest machine, whose size Google does not give."""
+    """Makes the shapes of tasks. Requests are fractions of the largest machine, whose size Google does not give."""
 
     def __init__(self, context: ReadContext) -> None:
         given = context.options["machine"].only(*_MACHINE)

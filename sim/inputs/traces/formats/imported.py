@@ -17,23 +17,26 @@ _DAMAGED = "is damaged, edited or cut short: import the original again"
 
 
 class Shape(Fact, frozen=True):
-    """Comes before the first fact that names it."""
+    """A pod shape. It comes before the first fact that names it."""
 
     id: str
     shape: PodShape
 
 
 class End(Fact, frozen=True):
-    """What the original's reader had to say."""
+    """What the reader of the original file counted and reported."""
 
     span_ms: tuple[Time, Time] | None
     quiet_until_ms: int | None
     dropped: dict[str, int]
     assumptions: tuple[str, ...]
     unmodelled: tuple[str, ...]
+    incomplete: tuple[str, ...] = ()
 
 
 class Checksum(Fact, frozen=True):
+    """The last line, which shows whether the lines before it were changed."""
+
     crc32: int
 
 
@@ -62,7 +65,8 @@ def _entries(facts: Iterable[AnyFact], context: ReadContext) -> Iterator[AnyFact
             yield Shape(fact.shape, context.shapes.by_id[fact.shape])
         yield fact
     assumptions, unmodelled = context.notes.assumptions.lines(), context.notes.unmodelled.lines()
-    yield End(context.span_ms, context.quiet_until_ms, dict(context.dropped), assumptions, unmodelled)
+    dropped, incomplete = dict(context.dropped), tuple(context.incomplete)
+    yield End(context.span_ms, context.quiet_until_ms, dropped, assumptions, unmodelled, incomplete)
 
 
 def read(context: ReadContext) -> Iterator[AnyFact]:
@@ -92,6 +96,9 @@ def _finish(end: End, context: ReadContext) -> None:
     context.covers(*end.span_ms or ())
     context.quiet_until_ms = end.quiet_until_ms
     context.dropped.update(end.dropped)
+    context.may_be_empty = not context.rows  # `import` has accepted it
+    for sentence in end.incomplete:
+        context.add_incomplete(sentence)
     for sentence in end.assumptions:
         context.notes.assumptions.add(sentence)
     for sentence in end.unmodelled:

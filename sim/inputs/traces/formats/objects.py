@@ -16,6 +16,7 @@ from sim.inputs.kinds.workloads import is_finished, read_workload
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, PodState, WorkloadSeen
 from sim.inputs.traces.reading import ReadContext
 from sim.model.labels import NODE_POOL
+from sim.model.nodes import instance_id
 from sim.model.pods import FINISHED
 from sim.model.units import SECOND
 from sim.model.values import fingerprint
@@ -24,12 +25,14 @@ from sim.model.workloads import Workload
 SCALED = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
 RECORDED_KINDS = (*SCALED, "Job", "Pod", "Node")
 FROM_JOB = "stand-in"
-"""The revision of the pods that are made up from a Job."""
+"""The revision that marks the pods which are derived from the record of a Job."""
 _CRON_RUN = re.compile(r"(.+)-[0-9]{8}")
 _TEMPLATE_LABELS = {"pod-template-hash": "deployment", "rollouts-pod-template-hash": "rollout"}
 
 
 class ObjectFacts:
+    """Turns recorded objects into facts, and skips the records of a workload that has not changed."""
+
     def __init__(self, context: ReadContext) -> None:
         self._context = context
         self._latest: dict[str, tuple[object, WorkloadSeen]] = {}
@@ -44,7 +47,8 @@ class ObjectFacts:
             yield from self._pod(document, at_ms, gone)
         elif document.kind == "Node":
             labels, leaving = document["metadata"]["labels"], gone or bool(document["metadata"]["deletionTimestamp"])
-            yield NodeSeen(at_ms, document.name, _created_ms(document, at_ms), labels[NODE_POOL].given, leaving)
+            created_ms, instance = _created_ms(document, at_ms), instance_id(document["spec"]["providerID"].text())
+            yield NodeSeen(at_ms, document.name, created_ms, labels[NODE_POOL].given, leaving, instance)
         elif document.kind == "Job":
             yield from self._job(document, at_ms, gone)
         elif document.kind == "ReplicaSet" and document.controller[0]:
@@ -57,7 +61,8 @@ class ObjectFacts:
 
     def _workload(self, document: Document, at_ms: int, new: bool) -> Iterator[WorkloadSeen]:
         """Most records change only the status, and those say nothing new."""
-        version = document["metadata"]["uid"].value, document["metadata"]["generation"].value, document["spec"].value
+        metadata = document["metadata"]
+        version = metadata["uid"].value, metadata["generation"].value, metadata["labels"].value, document["spec"].value
         earlier_version, earlier = self._latest.get(document.key, (None, None))
         if earlier and version == earlier_version and earlier.at_ms <= at_ms:
             return
@@ -65,7 +70,9 @@ class ObjectFacts:
         if earlier and earlier.workload and earlier.workload.revision == workload.revision:
             workload = earlier.workload
         replicas = None if document.kind == "DaemonSet" else document["spec"]["replicas"].integer(1)
-        seen = WorkloadSeen(at_ms, document.key, replicas, workload, replicas_before=0 if new else None)
+        seen = WorkloadSeen(
+            at_ms, document.key, replicas, workload, 0 if new else None, labels=metadata["labels"].labels()
+        )
         self._latest[document.key] = version, seen
         yield seen
 
@@ -105,14 +112,14 @@ class ObjectFacts:
 
 
 def recorded_workload(document: Document, shapes: Shapes) -> Workload:
-    """On its own, without what a dump could add. `kubectl rollout restart` changes its revision."""
+    """Reads a workload without what a dump could add. `kubectl rollout restart` changes its revision."""
     workload = read_workload(document, OwnerResolver(Inventory(), shapes), 0)
     restarted = document.pod_template()["metadata"]["annotations"][RESTARTED].text()
     return replace(workload, replicas=None, revision=fingerprint([workload.revision, restarted]))
 
 
 def pod_states(pod: Field) -> Iterator[PodState]:
-    """Of a pod, or of a patch to one."""
+    """The states that a pod, or a patch to one, shows."""
     status = pod["status"]
     if any(c.get("type") == "DisruptionTarget" and c.get("status") == "True" for c in status["conditions"].mappings()):
         yield "disrupted"

@@ -44,9 +44,11 @@ def read(context: ReadContext) -> Iterator[AnyFact]:
 
 
 class _Objects:
+    """The objects of a trace, followed as they are applied and deleted."""
+
     def __init__(self, context: ReadContext, trace: Field) -> None:
         self.runs = _runs_by_owner(trace["pod_lifecycles"])
-        """Of the pods whose owner has not been applied yet."""
+        """The recorded runs of the pods whose owner has not been applied yet."""
         self._context = context
         self._config = trace["config"]
         self._facts = ObjectFacts(context)

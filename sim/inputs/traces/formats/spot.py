@@ -8,6 +8,7 @@ from sim.inputs.files.records import is_log, located, records, unwrapped
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.catalog import parse_price
 from sim.inputs.traces.facts import Advice, Message, PriceSeen
+from sim.inputs.traces.formats.paging import paged_records
 from sim.inputs.traces.reading import ReadContext
 from sim.model.timeline import MessageKind
 
@@ -43,12 +44,11 @@ def recognises_advice(stream: Stream) -> bool:
 
 def read_messages(context: ReadContext) -> Iterator[Message]:
     seen: set[tuple[str, str]] = set()
-    for stream in context.streams:
-        for line, record in records(stream, context.dropped):
-            with located(line):
-                for event in unwrapped(record):
-                    context.rows += 1
-                    yield from _messages(event, seen, context)
+    for line, record in paged_records(context):
+        with located(line):
+            for event in unwrapped(record):
+                context.rows += 1
+                yield from _messages(event, seen, context)
 
 
 def _messages(event: Field, seen: set[tuple[str, str]], context: ReadContext) -> Iterator[Message]:
@@ -62,11 +62,11 @@ def _messages(event: Field, seen: set[tuple[str, str]], context: ReadContext) ->
             context.dropped["repeated messages"] += 1
         else:
             seen.add((kind, instance))
-            yield Message(at_ms, kind, instance)
+            yield Message(at_ms, kind, instance, event["region"].text())
 
 
 def _meaning(event: Field) -> tuple[MessageKind | None, list[Field]]:
-    """As Karpenter's parser reads it."""
+    """The kind of a message and the instances that it names, as Karpenter reads them."""
     sender, detail = (event["source"].text(), event["detail-type"].text()), event["detail"]
     if sender == ("aws.ec2", "EC2 Instance State-change Notification"):
         return _STATES.get(detail["state"].text().lower()), [detail["instance-id"]]
@@ -78,16 +78,15 @@ def _meaning(event: Field) -> tuple[MessageKind | None, list[Field]]:
 
 
 def read_prices(context: ReadContext) -> Iterator[PriceSeen]:
-    for stream in context.streams:
-        for line, record in records(stream, context.dropped):
-            with located(line):
-                for entry in record["SpotPriceHistory"] if "SpotPriceHistory" in record.mapping() else [record]:
-                    context.rows += 1
-                    if is_for_linux(entry):
-                        context.covers((seen := read_price(entry)).at_ms)
-                        yield seen
-                    else:
-                        context.dropped["prices of other systems than Linux/UNIX"] += 1
+    for line, record in paged_records(context):
+        with located(line):
+            for entry in record["SpotPriceHistory"] if "SpotPriceHistory" in record.mapping() else [record]:
+                context.rows += 1
+                if is_for_linux(entry):
+                    context.covers((seen := read_price(entry)).at_ms)
+                    yield seen
+                else:
+                    context.dropped["prices of other systems than Linux/UNIX"] += 1
 
 
 def is_for_linux(entry: Field) -> bool:
@@ -95,7 +94,7 @@ def is_for_linux(entry: Field) -> bool:
 
 
 def read_price(entry: Field) -> PriceSeen:
-    """An entry of `describe-spot-price-history`."""
+    """Reads an entry of `describe-spot-price-history`."""
     return PriceSeen(
         at_ms=entry["Timestamp"].epoch_ms(),
         instance_type=entry["InstanceType"].required().text(),

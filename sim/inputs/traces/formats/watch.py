@@ -1,23 +1,27 @@
 """Watch streams: the output of `kubectl get --watch --output-watch-events -o json`, and of `karpsim record`."""
 
+import math
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import NamedTuple
 
 from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.facts import AnyFact
-from sim.inputs.traces.formats.objects import ObjectFacts
-from sim.inputs.traces.reading import ReadContext
-from sim.model.units import FOREVER, SECOND
+from sim.inputs.traces.formats.objects import RECORDED_KINDS, ObjectFacts
+from sim.inputs.traces.reading import ReadContext, as_name, date_of
+from sim.model.units import FOREVER, SECOND, format_duration
 
 _FIRST_KEY = re.compile(r'[\s\[]*\{\s*"(type|object|time)"\s*:')
-_TYPE = re.compile(r'"type"\s*:\s*"(ADDED|MODIFIED|DELETED|BOOKMARK)"')
+_TYPE = re.compile(r'"type"\s*:\s*"(ADDED|MODIFIED|DELETED|BOOKMARK|GAP)"')
 _CHANGES = ("ADDED", "MODIFIED", "DELETED")
 
 
 class _Event(NamedTuple):
+    """A change to one object."""
+
     line: int
     type: str
     object: Field
@@ -37,12 +41,30 @@ def read(context: ReadContext) -> Iterator[AnyFact]:
                 context.quiet_until_ms = FOREVER
             elif context.quiet_until_ms == FOREVER:
                 context.quiet_until_ms = at_ms
+            context.may_be_empty |= event.object["kind"].value in RECORDED_KINDS
             yield from objects.of(event.object, at_ms, new=new, gone=gone)
+    _report_gaps(clock.gaps, context)
+
+
+def _report_gaps(gaps: dict[tuple[str, int], int | None], context: ReadContext) -> None:
+    """A gap that was never closed lasts until the recording ends."""
+    last_ms = context.span_ms[1] if context.span_ms else 0
+    for resource, own in groupby(sorted(gaps), key=lambda gap: gap[0]):
+        starts_ms = [since_ms for _, since_ms in own]
+        total_ms = sum(max(0, (gaps[resource, since_ms] or last_ms) - since_ms) for since_ms in starts_ms)
+        length = format_duration(math.ceil(total_ms / SECOND) * SECOND)
+        count = "a gap" if len(starts_ms) == 1 else f"{len(starts_ms):,} gaps"
+        context.report_incomplete(
+            context.streams[0],
+            f"the watch of {resource} was down for {length}, in {count} from {date_of(starts_ms[0])}; "
+            "changes in a gap are replayed late or not at all",
+        )
 
 
 class _Clock:
-    """kubectl gives an event no time, so it takes the newest timestamp that the stream has shown.
+    """Gives each event of a stream a time.
 
+    kubectl gives an event none, so it takes the newest timestamp that the stream has shown.
     A change of spec has no timestamp even in its object. It takes that of the next event, the controller's reaction.
     """
 
@@ -52,6 +74,8 @@ class _Clock:
         self._opening = True
         """A watch opens with an ADDED for each object that is already there."""
         self._held: list[_Event] = []
+        self.gaps: dict[tuple[str, int], int | None] = {}
+        """When each gap that `record` noted ended, by its resource and start."""
 
     def dated(self) -> Iterator[tuple[_Event, int, bool]]:
         """Each event with its time, and whether it belongs to the opening."""
@@ -64,6 +88,10 @@ class _Clock:
                     yield from self._take(event, stamp.epoch_ms() if stamp else None)
                 elif stamp:
                     context.covers(stamp.epoch_ms())
+                    context.may_be_empty = True
+                    if event.type == "GAP":
+                        until_ms = record["until"].epoch_ms() if record["until"] else None
+                        self.gaps[as_name(record["resource"].text()), record["since"].epoch_ms()] = until_ms
                 else:
                     context.dropped["bookmarks and errors of the watch"] += 1
         if self._held and not self._now_ms:
@@ -91,7 +119,7 @@ class _Clock:
 
 
 def _is_fresh(value: Field) -> bool:
-    """No controller, scheduler or kubelet has had its say yet."""
+    """Whether no controller, scheduler or kubelet has written its status yet."""
     status = value["status"]
     return not (status["conditions"] or status["observedGeneration"] or status["startTime"])
 

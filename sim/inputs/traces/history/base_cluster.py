@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cached_property
 
 from sim.inputs.diagnostics import Diagnostics
@@ -14,7 +13,7 @@ from sim.inputs.traces.window import OPTIONS, Window, read_window
 from sim.model.errors import InputError
 from sim.model.pods import PodShape
 from sim.model.timeline import Apply
-from sim.model.units import FOREVER, HOUR, SECOND, format_duration
+from sim.model.units import FOREVER, HOUR, format_duration
 from sim.model.workloads import Workload
 
 WARM_UP_MS = HOUR
@@ -23,6 +22,8 @@ _LONGEST_GAP_MS = HOUR
 
 @dataclass(frozen=True)
 class BaseCluster:
+    """The cluster that the rest of the input describes, before any history is joined to it."""
+
     initial: Apply
     shapes: Mapping[str, PodShape]
     notes: Diagnostics
@@ -33,7 +34,7 @@ class BaseCluster:
     zones: tuple[str, ...] = ()
     duration_ms: int | None = None
     warm_up_ms: int | None = None
-    """As the Scenario sets it."""
+    """None unless the Scenario sets it."""
     on_fargate: frozenset[str] = frozenset()
     autoscaled: frozenset[str] = frozenset()
 
@@ -44,7 +45,7 @@ class BaseCluster:
 
 @dataclass(frozen=True)
 class Period:
-    """In the history's own time."""
+    """The period that is replayed, in the history's own time."""
 
     window: Window
     first_ms: int
@@ -110,7 +111,3 @@ def _span_ms(contexts: Collection[ReadContext], dumped_ms: int | None) -> tuple[
     openings = [first_ms for first_ms, _, _ in spans]
     first_ms = max(opening for opening in (*openings, dumped_ms) if opening is not None and opening <= changes_ms)
     return first_ms, max(first_ms, *(last_ms for _, last_ms, _ in spans))
-
-
-def date_of(time_ms: int) -> str:
-    return f"{datetime.fromtimestamp(min(time_ms // SECOND, 10**11), UTC):%Y-%m-%dT%H:%M:%SZ}"

@@ -3,21 +3,25 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from sim.inputs.diagnostics import some_of
 from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.kinds.owners import is_live
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces import facts
+from sim.inputs.traces.formats.objects import SCALED
 from sim.inputs.traces.history import replicas, spot
-from sim.inputs.traces.history.base_cluster import WARM_UP_MS, BaseCluster, Period, date_of, period_of, shared_options
+from sim.inputs.traces.history.base_cluster import WARM_UP_MS, BaseCluster, Period, period_of, shared_options
+from sim.inputs.traces.history.deletions import Deletions
 from sim.inputs.traces.history.nodes import NodeRecords
-from sim.inputs.traces.history.pods import PodRecords
+from sim.inputs.traces.history.owners import InputOwners
+from sim.inputs.traces.history.pods import PodRecords, RecordedPod
 from sim.inputs.traces.history.tasks import Tasks, top_owner
 from sim.inputs.traces.history.workloads import WorkloadReplay
-from sim.inputs.traces.reading import ReadContext
+from sim.inputs.traces.reading import ReadContext, date_of
 from sim.model.scenario import SpotRate
 from sim.model.timeline import AnyAction, Apply, ReadMeters, Trace
 from sim.model.units import FOREVER, SECOND
@@ -25,7 +29,7 @@ from sim.model.units import FOREVER, SECOND
 
 @dataclass(frozen=True)
 class Replay:
-    """What recordings make of a Scenario."""
+    """The parts of a Scenario that come from its recordings."""
 
     initial: Apply
     traces: tuple[Trace, ...] = ()
@@ -35,14 +39,48 @@ class Replay:
     spot_rates: tuple[SpotRate, ...] = ()
 
 
+@dataclass
+class _Contents:
+    """What one recording has added to the history."""
+
+    context: ReadContext
+    kinds: set[type[facts.Fact]] = field(default_factory=set)
+    workloads: set[str] = field(default_factory=set)
+    names_instances: bool = False
+    places: set[str] = field(default_factory=set)
+    """The zones of its prices, and the regions of the advisor's figures."""
+
+    def add(self, fact: facts.AnyFact) -> None:
+        self.kinds.add(type(fact))
+        match fact:
+            case facts.WorkloadSeen():
+                self.workloads.add(fact.key)
+            case facts.NodeSeen():
+                self.names_instances |= bool(fact.instance)
+            case facts.PriceSeen(zone=place) | facts.Advice(region=place):
+                self.places.add(place)
+
+    def require_replayed(self, base: BaseCluster, replayed: set[str]) -> None:
+        """Refuses a recording of which nothing matches the rest of the input."""
+        if self.workloads and facts.PodSeen not in self.kinds and not self.workloads & (replayed | base.on_fargate):
+            names = some_of(sorted(self.workloads))
+            raise self.context.nothing_replayed(f"the input has none of its workloads ({names}): add a dump")
+        if self.places and base.zones and not any(zone.startswith(tuple(self.places)) for zone in base.zones):
+            places, zones = some_of(sorted(self.places)), some_of(base.zones)
+            raise self.context.nothing_replayed(
+                f"it is for {places}, and the run is in {zones}: fetch it with --region, or set cloud.zones"
+            )
+
+
 class History:
+    """The facts of all the recordings of one cluster."""
+
     def __init__(self, shapes: Shapes) -> None:
         self.workloads: dict[str, list[facts.WorkloadSeen]] = defaultdict(list)
         self.dropped = Counter[str]()
         self._shapes = shapes
-        self._contexts: dict[int, ReadContext] = {}
-        self._of_cluster: set[int] = set()
-        """The readings that hold more than prices."""
+        self._recordings: dict[int, _Contents] = {}
+        self._deletions: list[facts.Deletion] = []
         self._pods = PodRecords()
         self._nodes = NodeRecords()
         self._messages: list[facts.Message] = []
@@ -50,17 +88,21 @@ class History:
         self._advice: list[facts.Advice] = []
 
     def __bool__(self) -> bool:
-        return bool(self._contexts)
+        return bool(self._recordings)
 
     @property
     def name(self) -> str:
-        return ", ".join(context.name for context in self._contexts.values())
+        return ", ".join(one.context.name for one in self._recordings.values())
 
     def add(self, fact: facts.AnyFact, context: ReadContext) -> None:
-        self._contexts[id(context)] = context
+        if id(context) not in self._recordings:
+            self._recordings[id(context)] = _Contents(context)
+        self._recordings[id(context)].add(fact)
         match fact:
             case facts.WorkloadSeen():
                 self.workloads[fact.key].append(fact)
+            case facts.Deletion():
+                self._deletions.append(fact)
             case facts.PodSeen():
                 self._pods.add(fact)
             case facts.NodeSeen():
@@ -71,8 +113,6 @@ class History:
                 self._prices.append(fact)
             case facts.Advice():
                 self._advice.append(fact)
-        if not isinstance(fact, facts.PriceSeen | facts.Advice):
-            self._of_cluster.add(id(context))
 
     def undescribed(self) -> list[str]:
         """The workloads of which it has only the replicas."""
@@ -84,15 +124,19 @@ class History:
     def join(self, base: BaseCluster, run_shapes: Shapes) -> Replay:
         period = self._period(base)
         tasks = Tasks(base, period, self.name, self.dropped)
-        self._sort_out_pods(base, period, tasks)
+        deletions = Deletions(self._deletions, base, period)
+        self._sort_out_pods(base, period, tasks, deletions)
+        self._delete_workloads(base, deletions)
         replays = self._replays(base, period)
         replayed = replays.keys() | tasks.owners
+        for recording in self._recordings.values():
+            recording.require_replayed(base, replayed)
         end_ms = min(period.at(period.last_ms), base.duration_ms or FOREVER)
         warm_up_ms = _warm_up_ms(base, period, end_ms, rewinds=period.is_rewound and bool(replayed))
         from_ms = max(warm_up_ms, period.at(period.first_ms))
         real_ms = self._real_node_ms(base, period, from_ms, end_ms)
         marks = [ReadMeters(min(from_ms, end_ms), "history-start"), ReadMeters(end_ms, "history-end")]
-        actions = self._actions(base, period, replays.values(), tasks, marks if replayed or real_ms else [])
+        actions = self._actions(base, period, replays.values(), tasks, deletions, marks if replayed or real_ms else [])
         trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
         _warn_of_autoscaled(base, replayed)
         initial = _with_workloads(tasks.handed_over(base.initial), replays)
@@ -104,8 +148,9 @@ class History:
 
     def _period(self, base: BaseCluster) -> Period:
         """Prices say when the history is only if nothing else does."""
-        timing = [self._contexts[key] for key in self._of_cluster or self._contexts]
-        return period_of(timing, shared_options(self._contexts.values()), base)
+        contexts = [one.context for one in self._recordings.values()]
+        of_cluster = [one.context for one in self._recordings.values() if one.kinds - {facts.PriceSeen, facts.Advice}]
+        return period_of(of_cluster or contexts, shared_options(contexts), base)
 
     def _actions(
         self,
@@ -113,38 +158,59 @@ class History:
         period: Period,
         replays: Iterable[WorkloadReplay],
         tasks: Tasks,
+        deletions: Deletions,
         marks: list[ReadMeters],
     ) -> Iterable[AnyAction]:
-        """In order of time, and within an instant in the order here."""
+        """The actions in order of time, and within an instant in the order here."""
+        spans_ms = [one.context.span_ms for one in self._recordings.values() if one.names_instances]
+        known = spot.KnownInstances.of(base, self._nodes.instances, list(filter(None, spans_ms)))
         parts: list[Iterable[AnyAction]] = [
             spot.price_changes(self._prices, base, period, self.dropped),
             *(replay.actions for replay in replays),
             tasks.actions(),
-            spot.interruptions(self._messages, base, period, self.dropped),
+            deletions.actions(tasks),
+            spot.interruptions(self._messages, known, base, period, self.dropped),
             marks,
         ]
         return heapq.merge(*parts, key=lambda action: action.at_ms)
 
-    def _sort_out_pods(self, base: BaseCluster, period: Period, tasks: Tasks) -> None:
+    def _sort_out_pods(self, base: BaseCluster, period: Period, tasks: Tasks, deletions: Deletions) -> None:
         """Pods of workloads that have replicas become records of those workloads. All others become tasks."""
         if self._pods and period.dumped_ms > 0:
             for seen in _dumped_pods(base, period, self._shapes):
                 self._pods.add(seen, recorded=False)
-        for owner, pods in self._pods.by_owner():
-            if not any(pod.recorded for pod in pods):
+        owners = InputOwners(base, set(self.workloads), self._shapes)
+
+        def corrected(pod: RecordedPod) -> RecordedPod:
+            return deletions.ended(owners.matched(pod), self._shapes.by_id[pod.shape])
+
+        for owner, pods in self._pods.by_owner(corrected):
+            kind = owner.partition("/")[0]
+            if kind == "daemonset" or not any(pod.recorded for pod in pods):
                 continue
-            if owner.partition("/")[0] not in replicas.KINDS:
+            if kind in replicas.KINDS:
+                self._derive_workload(owner, pods, base, period)
+            else:
                 tasks.add(owner, pods)
-                continue
-            own = self.workloads[owner]
-            derived = replicas.derived(owner, pods, self._shapes.by_id, period.first_ms)
-            if not own:
-                base.notes.assumptions.add("replicas and rollouts are worked out from the recorded pods of", owner)
-                own += derived
-            elif not any(seen.workload for seen in own):
-                own += [seen for seen in derived if seen.workload]
+        for key in owners.absent_replica_sets():
+            self.workloads.setdefault(key, [facts.WorkloadSeen(period.first_ms, key, 0)])
         if self._pods.unknown:
             self.dropped["pods of which there is only a name"] += self._pods.unknown
+
+    def _derive_workload(self, key: str, pods: list[RecordedPod], base: BaseCluster, period: Period) -> None:
+        own = self.workloads[key]
+        derived = replicas.derived(key, pods, self._shapes.by_id, period.first_ms)
+        if not own:
+            base.notes.assumptions.add("replicas and rollouts are worked out from the recorded pods of", key)
+            own += derived
+        elif not any(seen.workload for seen in own):
+            own += [seen for seen in derived if seen.workload]
+
+    def _delete_workloads(self, base: BaseCluster, deletions: Deletions) -> None:
+        given = {key for key, workload in base.workloads.items() if workload.kind in SCALED}
+        for key in given | self.workloads.keys():
+            if gone := list(deletions.of_workload(key, self.workloads.get(key, []))):
+                self.workloads[key] += gone
 
     def _replays(self, base: BaseCluster, period: Period) -> dict[str, WorkloadReplay]:
         replays = {}

@@ -1,6 +1,6 @@
-"""Gathers the records of each pod into its life, and the lives of each owner."""
+"""Merges the records of each pod into one, and groups the pods by owner."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ _REPLACED_WITHIN_MS = 10 * MINUTE
 
 
 class _Record(NamedTuple):
+    """A PodSeen, as a row that sorts by pod and time."""
+
     key: str
     at_ms: int
     created_ms: int
@@ -25,6 +27,8 @@ class _Record(NamedTuple):
 
 
 class RecordedPod(NamedTuple):
+    """One pod of a history, from its creation to its end."""
+
     owner: str
     start_ms: int
     key: str
@@ -36,8 +40,14 @@ class RecordedPod(NamedTuple):
     recorded: bool
     """False for a pod that only the dump shows."""
 
+    @property
+    def is_from_metrics(self) -> bool:
+        return self.blur_ms > 0
+
 
 class PodRecords:
+    """All the records of pods in a history."""
+
     def __init__(self) -> None:
         self._records = Sorter(_Record)
         self.unknown = 0
@@ -50,13 +60,15 @@ class PodRecords:
         about = seen.owner, seen.revision, seen.shape, seen.blur_ms
         self._records.add(_Record(seen.key, seen.at_ms, seen.created_ms, seen.state, *about, recorded))
 
-    def by_owner(self) -> Iterator[tuple[str, list[RecordedPod]]]:
-        """Each owner's in order of start. A bare pod has no owner, and comes on its own."""
+    def by_owner(
+        self, correct: Callable[[RecordedPod], RecordedPod] = lambda pod: pod
+    ) -> Iterator[tuple[str, list[RecordedPod]]]:
+        """Each owner's pods in order of start, each corrected first. A bare pod has no owner, and comes on its own."""
         pods, self.unknown = Sorter(RecordedPod), 0
         for _, records in groupby(self._records, key=lambda record: record.key):
             for own in _incarnations(records):
                 if pod := _recorded_pod(own):
-                    pods.add(pod)
+                    pods.add(correct(pod))
                 else:
                     self.unknown += 1
         for _, alike in groupby(pods, key=lambda pod: pod.owner or pod.key):

@@ -2,11 +2,13 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import groupby
 
 from sim.inputs.traces.facts import Advice, Message, PriceSeen
 from sim.inputs.traces.history.base_cluster import BaseCluster, Period
+from sim.model.labels import NODE_POOL, ZONE
 from sim.model.nodes import instance_id
 from sim.model.scenario import SpotRate
 from sim.model.timeline import Interrupt, MessageKind, NodePick, SpotPrice, SpotPrices
@@ -14,13 +16,43 @@ from sim.model.units import HOUR
 
 _PRICE_REFRESH_MS = 12 * HOUR
 """How often Karpenter asks EC2 for prices."""
-_OWN_DOING = ("stopped", "terminated")
+_STATE_CHANGES = ("stopped", "terminated")
+_MAY_BE_FOREIGN = (
+    "spot messages are replayed although their instances may be another cluster's (add a history of nodes to tell)"
+)
+
+
+@dataclass(frozen=True)
+class KnownInstances:
+    """What the input shows about which instances are this cluster's."""
+
+    karpenters: Mapping[str, bool]
+    """For each instance of the dump and of the history, whether it can be Karpenter's."""
+    zones: Collection[str]
+    """The zones of the dump's nodes."""
+    spans_ms: Collection[tuple[int, int]]
+    """The periods for which a history names the instances of the nodes."""
+
+    @staticmethod
+    def of(base: BaseCluster, recorded: Mapping[str, bool], spans_ms: Collection[tuple[int, int]]) -> "KnownInstances":
+        dumped = {instance_id(node.provider_id): NODE_POOL in node.labels for node in base.initial.nodes}
+        dumped |= {instance_id(claim.provider_id): True for claim in base.initial.claims}
+        zones = {node.labels[ZONE] for node in base.initial.nodes if ZONE in node.labels}
+        return KnownInstances({**recorded, **dumped}, zones, spans_ms)
+
+    def excludes(self, message: Message) -> bool:
+        """A dump alone cannot exclude an instance of its region, which may have been launched later or ended before."""
+        if message.instance in self.karpenters:
+            return not self.karpenters[message.instance]
+        if self.zones and not any(zone.startswith(message.region) for zone in self.zones):
+            return True
+        return any(first_ms <= message.at_ms <= last_ms for first_ms, last_ms in self.spans_ms)
 
 
 def interruptions(
-    messages: Iterable[Message], base: BaseCluster, period: Period, dropped: Counter[str]
+    messages: Iterable[Message], known: KnownInstances, base: BaseCluster, period: Period, dropped: Counter[str]
 ) -> Iterator[Interrupt]:
-    """The simulation launches its own instances, so a message for one that the input lacks goes to another."""
+    """The simulation launches its own instances, so a message for one that the run lacks goes to another."""
     given = {instance_id(claim.provider_id) for claim in base.initial.claims} if not period.is_rewound else set()
     ordered = sorted(messages, key=lambda message: (message.at_ms, message.kind, message.instance))
     for at_ms, at_once in groupby(ordered, key=lambda message: message.at_ms):
@@ -30,10 +62,14 @@ def interruptions(
                 dropped["messages outside the period replayed"] += 1
             elif message.instance in given:
                 yield Interrupt(period.at(at_ms), message.kind, NodePick(name=message.instance))
-            elif message.kind in _OWN_DOING:
+            elif known.excludes(message):
+                dropped["messages about instances that are not Karpenter's in this cluster"] += 1
+            elif message.kind in _STATE_CHANGES:
                 dropped["state changes of instances that the input lacks, which Karpenter itself may have ended"] += 1
             else:
                 base.notes.assumptions.add("a message for an instance that the input lacks goes to another, by seed")
+                if message.instance not in known.karpenters and base.initial.nodes:
+                    base.notes.warnings.add(_MAY_BE_FOREIGN, message.instance)
                 unnamed[message.kind] += period.window.copies(message.instance)
         yield from (Interrupt(period.at(at_ms), kind, NodePick(count=n)) for kind, n in unnamed.items() if n)
 

@@ -18,6 +18,8 @@ from sim.model.workloads import Workload
 
 
 class Tasks:
+    """The recorded pods that are replayed one by one, and the objects of the input that they replace."""
+
     def __init__(self, base: BaseCluster, period: Period, name: str, dropped: Counter[str]) -> None:
         self._base, self._period = base, period
         self._lifetimes = PodLifetimes(name, dropped)
@@ -36,7 +38,9 @@ class Tasks:
             self._without_recorded_pods.add(owner)
         self.owners.add(owner)
         if owner in self._base.edited:
-            self._base.notes.warnings.add("its pods are replayed as recorded, so the change does not apply to", owner)
+            what = "a change of times or requests" if pods[0].is_from_metrics else "the change"
+            sentence = f"its pods are replayed as recorded, so {what} does not apply to"
+            self._base.notes.warnings.add(sentence, owner)
         names: set[str] = set()
         for chain in replacement_chains(real):
             first, end_ms = chain[0], chain[-1].end_ms
@@ -44,6 +48,12 @@ class Tasks:
             names.add(first.key)
             self._members |= {pod.key: member for pod in chain if pod.key in self._given}
             self._lifetimes.add(Life(member, owner, first.shape, first.start_ms, end_ms if end_ms < FOREVER else None))
+
+    def replaces_workload(self, key: str) -> bool:
+        return top_owner(key) in self.owners
+
+    def replaces_pod(self, pod: Pod) -> bool:
+        return pod.key in self._members or bool(pod.owner and top_owner(pod.owner) in self._without_recorded_pods)
 
     def actions(self) -> Iterator[AnyAction]:
         """A pod that is wanted at the start, and that the input has already, stays on its node."""
@@ -55,13 +65,13 @@ class Tasks:
                 yield action
 
     def handed_over(self, initial: Apply) -> Apply:
-        """Once the actions are taken: the input without the Jobs, CronJobs and pods that they stand for."""
-        objects = [o for o in initial.objects if not (isinstance(o, Workload) and top_owner(o.key) in self.owners)]
+        """The input without the Jobs, CronJobs and pods that the actions replace. Call it after `actions`."""
+        objects = [o for o in initial.objects if not (isinstance(o, Workload) and self.replaces_workload(o.key))]
         return replace(initial, objects=tuple(objects), pods=tuple(filter(None, map(self._kept, initial.pods))))
 
     def _kept(self, pod: Pod) -> Pod | None:
         if pod.key not in self._members:
-            return None if pod.owner and top_owner(pod.owner) in self._without_recorded_pods else pod
+            return None if self.replaces_pod(pod) else pod
         arrival = self._adopted.pop(self._members[pod.key], None) if is_live(pod) else None
         if arrival is None:
             return None

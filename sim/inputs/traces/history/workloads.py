@@ -14,7 +14,10 @@ from sim.model.workloads import Workload
 
 
 class WorkloadReplay:
-    """The input's template wins over the history's, except for a change made after the dump and left alone since."""
+    """One workload's state at the start, and the actions that replay its history.
+
+    The input's template wins over the history's, except for a change made after the dump and left alone since.
+    """
 
     def __init__(self, key: str, seen: list[WorkloadSeen], base: BaseCluster, period: Period, shapes: Shapes) -> None:
         self._key, self._base, self._period, self._shapes = key, base, period, shapes

@@ -1,0 +1,131 @@
+"""The replies of Prometheus's range query API, which Thanos, Mimir and VictoriaMetrics serve too."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from sim.inputs.fields import Field
+from sim.inputs.files.streams import Stream
+from sim.inputs.traces.reading import ReadContext, as_name
+from sim.model.units import FOREVER, SECOND
+
+Samples = dict[int, float]
+"""Values by their time in milliseconds."""
+
+_RENAMED_ON_CLASH = ("namespace", "pod", "container", "node", "deployment", "statefulset", "replicaset")
+_LONGEST_QUOTE = 200
+
+
+@dataclass(eq=False)
+class Reply:
+    """The reply to one query. It does not state the range that was asked for, so its samples have to show that."""
+
+    stream: Stream
+    first_ms: int = FOREVER
+    last_ms: int = 0
+    step_ms: int = 0
+    """The shortest time between two samples of a series, or 0 if no series has two."""
+
+    def cover(self, times_ms: list[int]) -> None:
+        self.first_ms, self.last_ms = min(self.first_ms, times_ms[0]), max(self.last_ms, times_ms[-1])
+        if gaps_ms := [later - earlier for earlier, later in pairwise(times_ms)]:
+            self.step_ms = min(self.step_ms or gaps_ms[0], *gaps_ms)
+
+
+@dataclass
+class Series:
+    """One time series of a reply, with at least one sample."""
+
+    reply: Reply
+    labels: dict[str, str]
+    samples: Samples
+    values: Field
+    """Where the samples came from, for an error to point to."""
+
+    @property
+    def metric(self) -> str:
+        """Empty for the result of an aggregation."""
+        return self.labels.get("__name__", "")
+
+    def name_in(self, label: str) -> str:
+        return as_name(self.labels.get(label, ""))
+
+    def key_of(self, label: str) -> str:
+        """The namespace and name of the object that this label names."""
+        return f"{self.name_in('namespace') or 'default'}/{self.name_in(label)}"
+
+
+@dataclass
+class Presence:
+    """When an object had samples, and in which replies."""
+
+    first_ms: int = FOREVER
+    last_ms: int = 0
+    replies: set[Reply] = field(default_factory=set)
+
+    def add(self, series: Series) -> None:
+        self.first_ms, self.last_ms = min(self.first_ms, *series.samples), max(self.last_ms, *series.samples)
+        self.replies.add(series.reply)
+
+    @property
+    def step_ms(self) -> int:
+        return max(reply.step_ms for reply in self.replies)
+
+    def was_created(self, replies: Iterable[Reply]) -> bool:
+        """Whether a reply of the same metric shows a time at which the object did not exist yet."""
+        relevant = (reply for reply in replies if reply in self.replies or reply.last_ms <= self.first_ms)
+        return any(reply.first_ms < self.first_ms for reply in relevant)
+
+    def was_deleted(self, replies: Iterable[Reply]) -> bool:
+        """Whether a reply of the same metric shows a later time without the object.
+
+        Another reply for the same time may be of another namespace, so only its own and later ones count.
+        """
+        relevant = (reply for reply in replies if reply in self.replies or reply.first_ms >= self.last_ms)
+        return any(reply.last_ms > self.last_ms for reply in relevant)
+
+
+def series_in(body: Field, stream: Stream, context: ReadContext) -> Iterator[Series]:
+    _check_status(body, stream, context)
+    data, reply = body["data"] or body, Reply(stream)
+    if data["resultType"].text("matrix") != "matrix":
+        raise data["resultType"].error("this is an instant query: ask /api/v1/query_range instead")
+    for entry in data["result"]:
+        context.rows += 1
+        if samples := _samples(entry["values"]):
+            reply.cover(sorted(samples))
+            context.covers(reply.first_ms, reply.last_ms)
+            yield Series(reply, _labels(entry["metric"]), samples, entry["values"])
+        else:
+            context.dropped["series with no samples"] += 1
+
+
+def _check_status(body: Field, stream: Stream, context: ReadContext) -> None:
+    if body["status"].value == "error":
+        said = body["error"].text()[:_LONGEST_QUOTE]
+        raise body["status"].error(f"the query failed, so the file holds no samples; the server said {said!r}")
+    # The text of a warning can name internal hosts, and this sentence is stored and shared.
+    if any(not warning.startswith("PromQL info") for warning in body["warnings"].texts()):
+        context.report_incomplete(stream, "the reply has `warnings`, so series may be missing; read them and ask again")
+    if body["isPartial"].flag():
+        context.report_incomplete(stream, "the reply has `isPartial`, so series may be missing; ask again")
+
+
+def _labels(metric: Field) -> dict[str, str]:
+    """An empty label is the same as none. A label that clashes with the scrape's own has the prefix exported_."""
+    labels = {name: value for name, value in metric.labels().items() if value}
+    for name in _RENAMED_ON_CLASH:
+        if exported := labels.pop(f"exported_{name}", None):
+            labels[name] = exported
+    return labels
+
+
+def _samples(values: Field) -> Samples:
+    try:
+        pairs = [(round(float(at) * SECOND), float(value)) for at, value in values.value or ()]
+    except (TypeError, ValueError, OverflowError):
+        raise values.error("must be pairs of a time and a number") from None
+    if any(not 0 <= at_ms < 10**14 or value < 0 or value > 2**62 for at_ms, value in pairs):
+        raise values.error("must hold times in seconds, and amounts that a cluster could have")
+    return {at_ms: value for at_ms, value in pairs if not math.isnan(value)}
