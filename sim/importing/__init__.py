@@ -7,7 +7,8 @@ from sim.importing import catalogs, traces
 from sim.importing.outputs import Imported
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.files.sources import exists
-from sim.inputs.files.streams import Stream, files_at
+from sim.inputs.files.streams import Stream
+from sim.inputs.folders import files_at
 from sim.model.errors import InputError
 
 __all__ = ["Imported", "import_files"]

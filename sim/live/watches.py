@@ -60,7 +60,7 @@ class Watch:
                 self._note_failure(failure)
                 backoff = min(_LONGEST_RETRY_SECONDS, _FIRST_RETRY_SECONDS * 2 ** min(self._failures - 1, 10))
                 delay = max(backoff, failure.retry_after or 0)
-                if not self._has_worked and (failure.status in _PERMANENT or self._failures >= _MOST_FAILURES_AT_START):
+                if self._cannot_start(failure):
                     stop.set()
 
     def finish(self) -> str | None:
@@ -126,8 +126,13 @@ class Watch:
             self._down_since = self._heard_at
             self.resumes += 1
             self._write_gap(self._down_since)  # now as well, in case the recorder is killed before the gap ends
-            if self._has_worked or failure.status not in _PERMANENT:
+            if not self._cannot_start(failure):
                 self._warn(f"the watch of {self.resource.plural} broke, and will resume: {failure}")
+
+    def _cannot_start(self, failure: ApiFailure) -> bool:
+        """Only a refusal of the first attempt is final, because a server that is restarting answers 403 for a while."""
+        is_refused = self._failures == 1 and failure.status in _PERMANENT
+        return not self._has_worked and (is_refused or self._failures >= _MOST_FAILURES_AT_START)
 
     def _write_gap(self, since: float, until: str | None = None) -> None:
         gap = {"resource": self.resource.plural, "since": timestamp(since), "until": until}

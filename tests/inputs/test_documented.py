@@ -22,7 +22,7 @@ def cluster(write, pool, deployment, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     web = deployment()
     web["metadata"]["namespace"] = "shop"
-    write("pods.csv.gz", "start,end,cpu\n0,300000,1\n")
+    write("pods.csv.gz", "start,end,cpu\n" + "0,300000,1\n" * 8)
     write("vmtable.csv.gz", VM)
     return write("dump.json", web), write("pools/general.yaml", pool())
 

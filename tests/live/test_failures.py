@@ -133,6 +133,11 @@ def test_a_watch_that_never_works_is_a_failure(code, until, server, record):
         record(until=until)
 
 
+def test_a_restarting_server_may_forbid_a_watch_for_a_while(server, record):
+    server.scripts["watch", "deployments"] = [status(503), status(403), event("MODIFIED", web(5, "2"))]
+    assert gaps(record(until='"replicas":5'))[-1] == ("deployments", True)
+
+
 @pytest.mark.parametrize("verb", ["list", "watch"])
 def test_retry_after_is_obeyed(verb, server, record):
     server.scripts["watch", "deployments"] = [event("MODIFIED", web(5, "2"))]

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sim.inputs.fields import Field
-from sim.inputs.files.streams import Stream, files_at
+from sim.inputs.files.streams import Stream
+from sim.inputs.folders import files_at
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats import FORMATS, OWN_CSV, Format, format_of
