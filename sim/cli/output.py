@@ -113,12 +113,15 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], indent: str =
     cells = [[printable("-" if cell is None else str(cell)) for cell in row] for row in rows]
     if not cells:
         return
-    from rich.console import Console  # Rich is slow to load, and most commands print no table
+    from rich.cells import cell_len  # Rich is slow to load, and most commands print no table
+    from rich.console import Console
     from rich.table import Table
 
     grid = Table(box=None, pad_edge=False)
     for title, column in zip(header, zip(*cells, strict=True), strict=True):
-        grid.add_column(printable(title), justify="right" if all(map(_FIGURE.fullmatch, column)) else "left")
+        width = max(map(cell_len, (printable(title), *column)))  # Rich is slow to measure a long table itself
+        is_figures = all(map(_FIGURE.fullmatch, column))
+        grid.add_column(printable(title), justify="right" if is_figures else "left", width=width, no_wrap=True)
     for row in cells:
         grid.add_row(*row)
     console = Console(width=sys.maxsize, height=sys.maxsize, markup=False, emoji=False, highlight=False)

@@ -53,8 +53,8 @@ def test_a_varied_secret_is_written_nowhere(karpsim, cluster, output):
     assert not [name for name in ("runs.csv", "page.md", "karpsim.db") if SECRET.encode() in Path(name).read_bytes()]
 
 
-def test_a_sweep_costs_the_recorded_period_as_run_does(karpsim):
-    inputs = (TESTS / "fuzz/samples/prometheus.json", "--duration=2h")
+def test_a_sweep_costs_the_recorded_period_as_run_does(karpsim, cluster):
+    inputs = (cluster, TESTS / "fuzz/samples/prometheus.json", "--duration=2h")
     cost, study = karpsim("run", *inputs, "--json").json["cost"], karpsim("sweep", *inputs, *ONCE, "--json").json
     assert study["variants"][0]["measures"]["cost"]["mean"] == cost["overHistory"] != cost["total"]
 

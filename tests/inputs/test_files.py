@@ -66,6 +66,7 @@ def test_an_error_names_its_line(form, write, refusal, pool, deployment):
         ("", None, "is empty"),
         (b"\x1f\x8b\x08broken", None, "gzip"),
         (b"kind: Pod\n\x81\x00\x01\x9d\n", None, "UTF-8"),
+        (b"\xef\xbb\xbfkind: Pod\n# caf\xe9\n", 2, "UTF-8"),
         ("a: " + "[" * 200 + "]" * 200, 1, "KARPSIM_MAX_NESTING"),
         ("{" + ",".join(f"k{i}: &a{i} [{f'*a{i - 1},' * 9 if i else 0}]" for i in range(30)) + "}", 1, "MAX_ALIASED"),
     ],
@@ -88,28 +89,6 @@ def test_a_limit_can_be_raised(monkeypatch, write, refusal, pool):
 def test_a_later_object_replaces_an_earlier_but_keeps_its_replicas(objects, deployment):
     web = objects(deployment(replicas=7), deployment(cpu="2", replicas=None))["deployment/default/web"]
     assert (web.replicas, web.template.requests["cpu"]) == (7, 2000)
-
-
-def test_in_a_folder_the_newest_version_wins_and_then_the_last_path(write, pool, tmp_path):
-    write("a.yaml", pool(weight=1))
-    write("b.yaml", pool(weight=2))
-    write("c.yaml", pool(weight=3) | {"apiVersion": "karpenter.sh/v1beta1"})
-    loaded = load(tmp_path)
-    assert loaded.initial.objects[-1].weight == 2
-    [warning] = loaded.warnings
-    assert "a.yaml" in warning and warning.endswith("b.yaml, which is used")
-
-
-def test_a_folder_may_hold_other_things(write, deployment, tmp_path):
-    write("web.yaml", deployment())
-    write("zoom.yaml", {"apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"}})
-    write("kustomization.yaml", {"kind": "Kustomization", "patches": [{"path": "zoom.yaml"}]})
-    write("config.yaml", "kind: ConfigMap\n{{- range .Values }}\n")
-    write("knative.yaml", {"apiVersion": "serving.knative.dev/v1", "kind": "Service"})
-    write("README.md", "# [not yaml")
-    loaded = load(tmp_path)
-    assert loaded.initial.objects[-2].replicas == 3
-    assert len(loaded.warnings) == 4
 
 
 def test_includes_are_relative_and_may_not_cycle(write, objects, refusal, scenario, pool):

@@ -1,1 +1,1 @@
-"""Bytes to plain values, and back to line numbers."""
+"""Turns the bytes of a file into plain values, and finds the line on which a value stands."""

@@ -1,4 +1,4 @@
-"""JSON: one value, a value a line, or values one after another."""
+"""Reads JSON text that holds one value, or several values one after another."""
 
 import re
 from typing import Any

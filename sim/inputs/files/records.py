@@ -21,7 +21,7 @@ _START = re.compile(rf"\s*({_STAMP.pattern})?[\[{{]")
 _AUDIT_EVENT = re.compile(r'\{"[^\[]*"auditID"')
 _LISTS = ("events", "logEvents", "results", "Messages", "Records", "items")
 _BODIES = ("message", "@message", "Body", "body")
-"""The fields in which envelopes hold many records, and one."""
+"""An envelope holds many records under one of `_LISTS`, or a single record under one of `_BODIES`."""
 _decode = msgspec.json.Decoder().decode_lines
 
 

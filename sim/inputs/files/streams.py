@@ -3,6 +3,7 @@
 import contextlib
 import gzip
 import io
+import re
 import sys
 import zlib
 from collections.abc import Iterable, Iterator
@@ -24,6 +25,8 @@ _HARMLESS_BYTES = 16 * MIB
 _WINDOWS = "cp1252"
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
 """A manifest or a table has too few accented letters to tell one legacy code page from another."""
+_UNDECODED = re.compile("[\\udc80-\\udcff]")
+"""What stands for a byte that does not fit the encoding, so that its line can be named."""
 _NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
 _DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
@@ -54,7 +57,7 @@ class Stream:
         with self._opened() as file:
             self.raw_head = file.read(_HEAD_BYTES)
         self.head = self.raw_head.decode(_encoding_of(self.raw_head) or "utf-8", "replace")
-        """Enough of the text to recognise its format by."""
+        """The start of the text, which is enough to recognise its format."""
 
     def error(self, cause: str, line: int | None = None) -> InputError:
         return InputError(cause, self.name, line)
@@ -62,14 +65,13 @@ class Stream:
     def lines(self) -> Iterator[str]:
         """Only one line is in memory at a time, so the file may be of any length."""
         most, encoding = FILE_MIB.most * MIB, self._encoding(self._blocks())
-        with self._opened() as file, io.TextIOWrapper(file, encoding) as text:
-            try:
-                while line := text.readline(most):
-                    if len(line) == most:
-                        raise self.error(FILE_MIB.exceeded)
-                    yield line
-            except UnicodeError:
-                raise self.error(_NOT_TEXT) from None
+        with self._opened() as file, self._decoding(file, encoding, newline=None) as text:
+            for number, line in enumerate(iter(lambda: text.readline(most), ""), start=1):
+                if len(line) == most:
+                    raise self.error(FILE_MIB.exceeded, number)
+                if not line.isascii() and _UNDECODED.search(line):
+                    raise self.error(_NOT_TEXT, number)
+                yield line
 
     def content(self) -> bytes:
         return self._bounded(self._blocks())
@@ -78,12 +80,23 @@ class Stream:
         """The whole text, as UTF-8."""
         data = self.content()
         encoding = self._encoding(_blocks_of(io.BytesIO(data)))
+        converted = io.BytesIO()
+        with self._decoding(io.BytesIO(data), encoding, newline="") as text:
+            while part := text.read(MIB):
+                if not part.isascii() and (bad := _UNDECODED.search(part)):
+                    raise self.error(
+                        _NOT_TEXT, converted.getvalue().count(b"\n") + part.count("\n", 0, bad.start()) + 1
+                    )
+                converted.write(part.encode())
+        return Source(self.name, self.notes, converted.getvalue(), self.path.parent)
+
+    @contextlib.contextmanager
+    def _decoding(self, file: IO[bytes], encoding: str, newline: str | None) -> Iterator[IO[str]]:
         try:
-            text = io.TextIOWrapper(io.BytesIO(data), encoding, newline="")
-            data = b"".join(part.encode() for part in iter(lambda: text.read(MIB), ""))
+            with io.TextIOWrapper(file, encoding, "surrogateescape", newline) as text:
+                yield text
         except UnicodeError:
             raise self.error(_NOT_TEXT) from None
-        return Source(self.name, self.notes, data, self.path.parent)
 
     def _encoding(self, blocks: Iterable[bytes]) -> str:
         """It is judged from the first block that is not ASCII. Reading on to the end finds any zip bomb."""
@@ -101,7 +114,7 @@ class Stream:
         return encoding
 
     def _drain_pipe(self) -> bytes | None:
-        """The content of a pipe, which can be read only once. None for a file."""
+        """The content of a pipe, which can be read only once, or None for a file."""
         with self._explaining():
             if str(self.path) == STDIN:
                 return self._bounded(_blocks_of(sys.stdin.buffer))

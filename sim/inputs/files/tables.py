@@ -48,9 +48,9 @@ class Row:
     line: int
     cells: dict[str, str]
     decimal_commas: bool
-    """Some number in the file shows that its commas mark decimals."""
+    """Whether some number in the file shows that its commas mark decimals."""
     doubtful_points: bool
-    """Its points could mark thousands."""
+    """Whether the file's points could mark thousands."""
 
     def error(self, column: str, cause: str) -> InputError:
         return self.stream.error(f"{column}: {cause}", self.line)
@@ -72,7 +72,7 @@ class Row:
         return bool(_NUMBER.fullmatch(self.cells[column].replace(",", ".")))
 
     def number(self, column: str, least: float = 0) -> float | None:
-        """None for an empty cell or a missing column."""
+        """The number in a cell, or None if the cell is empty or the column is missing."""
         if not self.has(column):
             return None
         text = self.cells[column]
@@ -96,7 +96,7 @@ class Row:
         return int(number)
 
     def time_ms(self, column: str, unit_ms: float | None = None) -> int | None:
-        """A date, or a number. With no unit that is seconds, unless it is too large to be anything but finer."""
+        """Reads a date or a number. A number with no unit is seconds, unless it is so large that it must be finer."""
         if not self.has(column):
             return None
         if not self.is_number(column) or (unit_ms is None and _COMPACT_DATE.fullmatch(self.cells[column])):
@@ -120,7 +120,7 @@ def column_name(cell: str) -> str:
 
 
 def find_header(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | None:
-    """The first line near the top whose names suit."""
+    """The layout under the first line near the top whose column names `suits` accepts."""
     for index, separator, cells in _split_lines(stream):
         if suits(columns := [column_name(cell) for cell in cells]):
             return Layout(index + 1, separator, columns)
@@ -128,7 +128,7 @@ def find_header(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | 
 
 
 def find_first_row(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | None:
-    """For a file with no header. Its columns are named "column 1", "column 2" and so on."""
+    """The layout of a file with no header. Its columns are named "column 1", "column 2" and so on."""
     for index, separator, cells in _split_lines(stream):
         if suits(cells):
             return Layout(index, separator, [f"column {number + 1}" for number in range(len(cells))])

@@ -91,5 +91,5 @@ def test_failed_runs_are_left_out_of_the_pairs():
 def test_no_cell_becomes_a_formula(text):
     study = Study([Sample(Variant({text: text}, SCENARIO), {1: summary(2.5)}, {2: Failure(text)})])
     header, ran, failed = csv.reader(io.StringIO(as_csv(study)))
-    assert header[1] == ran[1] == failed[-1] == f"'{text}"
+    assert header[1] == ran[1] == failed[header.index("error")] == f"'{text}"
     assert dict(zip(header, ran, strict=True))["cost"] == "2.5"
