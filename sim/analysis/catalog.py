@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sim.analysis.plan import cluster_as_given
 from sim.cloud.provider import Provider
-from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter import NodeClaimTemplate
 from sim.model.catalog import InstanceType
 from sim.model.labels import ON_DEMAND, SPOT
 from sim.model.plain import Json
@@ -44,13 +44,15 @@ def list_types(scenario: Scenario) -> CatalogListing:
 
 def _launchable(provider: Provider) -> Iterator[tuple[str, InstanceType]]:
     for name, pool in sorted(provider.cluster.pools.items()):
-        template = NodeClaimTemplate(pool, provider.market(pool), [], provider.scenario.karpenter)
-        yield from ((name, found) for found in template.table.of(template.types))
+        template = NodeClaimTemplate(pool, provider.offerings(pool), [], provider.scenario.karpenter)
+        yield from ((name, found) for found in template.instance_types.of(template.types))
 
 
 def _every_type(provider: Provider) -> Iterator[tuple[str, InstanceType]]:
     classes = provider.cluster.node_classes or ["default"]
-    catalogs = provider.scenario.catalogs or [provider.table(NodePool("", node_class=name)).catalog for name in classes]
+    catalogs = provider.scenario.catalogs or [
+        provider.instance_types(NodePool("", node_class=name)).catalog for name in classes
+    ]
     return (("", found) for catalog in catalogs for found in catalog.instance_types)
 
 

@@ -6,13 +6,17 @@ from sim.analysis.bill import hourly_price
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import InstanceTypeIndex
 from sim.cloud.provider import Provider
-from sim.karpenter.context import KarpenterContext
-from sim.karpenter.disruption.candidate_index import CandidateIndex
-from sim.karpenter.disruption.methods import MultiNode
-from sim.karpenter.disruption.simulate import Simulator
-from sim.karpenter.provisioning import provision
-from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
-from sim.karpenter.scheduling.results import SchedulingResults
+from sim.karpenter import (
+    CandidateIndex,
+    DisruptionMethods,
+    KarpenterContext,
+    NodeClaimTemplate,
+    SchedulingResults,
+    Simulator,
+    new_context,
+    new_disruption_methods,
+    provision,
+)
 from sim.kube.scheduler import KubeScheduler
 from sim.model.pools import NodePool
 from sim.state.records import LivePod
@@ -34,20 +38,24 @@ class ClusterView:
 
     @cached_property
     def karpenter(self) -> KarpenterContext:
-        karpenter = KarpenterContext(self.cluster, self.scenario, self.provider)
-        karpenter.catch_up()
+        karpenter = new_context(self.provider)
+        karpenter.refresh()
         return karpenter
 
     @cached_property
     def templates(self) -> dict[str, NodeClaimTemplate]:
         """Of the pools that can launch anything."""
-        return {template.pool.name: template for template in self.karpenter.supply.templates}
+        return {template.pool.name: template for template in self.karpenter.templates}
 
     @cached_property
-    def roster(self) -> CandidateIndex:
-        roster = CandidateIndex(self.karpenter)
-        roster.catch_up()
-        return roster
+    def methods(self) -> DisruptionMethods:
+        methods = new_disruption_methods(self.karpenter)
+        methods.index.refresh()
+        return methods
+
+    @property
+    def index(self) -> CandidateIndex:
+        return self.methods.index
 
     @cached_property
     def simulator(self) -> Simulator:
@@ -64,7 +72,7 @@ class ClusterView:
     @cached_property
     def will_merge(self) -> bool:
         """Whether multi-node consolidation has a command to give."""
-        return MultiNode(self.roster, None).search(self.simulator).command is not None
+        return self.methods.multi_node.compute_command(self.simulator).command is not None
 
     @cached_property
     def hourly_price(self) -> int:
@@ -76,17 +84,17 @@ class _OutageAwareProvider(Provider):
 
     def __init__(self, provider: Provider) -> None:
         super().__init__(provider.cluster, provider.scenario, provider.machines)
-        self._markets_in_outage: dict[InstanceTypeIndex, AvailableOfferings] = {}
+        self._offerings_in_outage: dict[InstanceTypeIndex, AvailableOfferings] = {}
 
-    def market(self, pool: NodePool) -> AvailableOfferings:
-        table, cluster = self.table(pool), self.cluster
-        if table not in self._markets_in_outage:
+    def offerings(self, pool: NodePool) -> AvailableOfferings:
+        table, cluster = self.instance_types(pool), self.cluster
+        if table not in self._offerings_in_outage:
             offered = [(t.name, o.zone, o.capacity_type) for t in table.types for o in t.offerings]
             out = [key for key in offered if any(outage.covers(*key) for outage in cluster.outages)]
-            self._markets_in_outage[table] = AvailableOfferings(
+            self._offerings_in_outage[table] = AvailableOfferings(
                 table, [*cluster.unavailable, *out], cluster.reservations_used
             )
-        return self._markets_in_outage[table]
+        return self._offerings_in_outage[table]
 
 
 class SimulationBudget:

@@ -4,15 +4,23 @@ from dataclasses import dataclass
 from typing import Literal
 
 from sim.cloud.provider import Provider
-from sim.karpenter.context import KarpenterContext
-from sim.karpenter.disruption.candidate_index import CandidateIndex
-from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.consolidation import Unconsolidatable, judge
-from sim.karpenter.disruption.methods import MethodResult, budget_block, methods_of
-from sim.karpenter.disruption.simulate import Simulator
-from sim.karpenter.provisioning import exceeded_limit, provision
-from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.results import PlannedNodeClaim
+from sim.karpenter import (
+    CandidateIndex,
+    Command,
+    DisruptionMethods,
+    KarpenterContext,
+    MethodResult,
+    PlannedNodeClaim,
+    Simulator,
+    Unconsolidatable,
+    budget_message,
+    compute_consolidation,
+    describe,
+    exceeded_limit,
+    new_context,
+    new_disruption_methods,
+    provision,
+)
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
 from sim.model.labels import INSTANCE_TYPE
@@ -50,7 +58,7 @@ def cluster_as_given(scenario: Scenario) -> Provider:
 
 def plan_of(scenario: Scenario, provider: Provider, only: Part | None = None) -> Plan:
     cluster, parts = provider.cluster, [only] if only else PARTS
-    karpenter = KarpenterContext(cluster, scenario, provider)
+    karpenter = new_context(provider)
     return Plan(
         _bind(KubeScheduler(cluster, scenario)) if "bind" in parts else None,
         _provision(karpenter) if "provision" in parts else None,
@@ -82,11 +90,11 @@ def _binding(scheduler: KubeScheduler, pod: LivePod, nominated: list[LivePod]) -
 
 
 def _provision(karpenter: KarpenterContext) -> Json:
-    solution = provision(karpenter)
+    results = provision(karpenter)
     return {
-        "nodeClaims": list(map(_claim, solution.claims)),
-        "existing": {pod.key: node.name for node, pods in solution.existing.items() for pod in pods},
-        "unschedulable": {pod.key: describe(refusals) for pod, refusals in solution.failures.items()},
+        "nodeClaims": list(map(_claim, results.claims)),
+        "existing": {pod.key: node.name for node, pods in results.existing.items() for pod in pods},
+        "unschedulable": {pod.key: describe(refusals) for pod, refusals in results.failures.items()},
     }
 
 
@@ -107,20 +115,21 @@ def _expression(expression: Expression) -> Json:
 
 def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
     """`explain` also simulates each node that consolidation leaves, to say why."""
-    roster, methods = methods_of(karpenter)
-    roster.catch_up()
-    blocked = _blocks(roster)
+    methods = new_disruption_methods(karpenter)
+    index = methods.index
+    index.refresh()
+    blocked = _blocks(index)
     if karpenter.cluster.nodes.unlaunched:
         waiting = "a NodeClaim has not launched yet, so all disruption waits"
-        return {"commands": [], "blocked": {node.name: waiting for node in roster.candidates} | blocked}
+        return {"commands": [], "blocked": {node.name: waiting for node in index.candidates} | blocked}
     simulator, command = Simulator(karpenter), None
     for method in methods:
-        if command is None and (karpenter.supply.has_pools or method.reason == "Empty"):
-            search = method.search(simulator)
+        if command is None and method.can_run:
+            search = method.compute_command(simulator)
             command = search.command
-            blocked |= _left_by(roster, search, method.nodes, method.reason)
+            blocked |= _left_by(index, search, method.nodes, method.reason)
     if command is None:
-        objections = _objections(roster, simulator) if explain else {}
+        objections = _objections(methods, simulator) if explain else {}
         return {"commands": [], "blocked": objections | blocked}
     for replacement in command.replacements:
         if over := exceeded_limit(karpenter, replacement.pool):
@@ -130,29 +139,30 @@ def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
     return {"commands": [_command(command)], "blocked": blocked}
 
 
-def _blocks(roster: CandidateIndex) -> dict[str, str]:
+def _blocks(index: CandidateIndex) -> dict[str, str]:
     """What blocks each of Karpenter's nodes before any method looks at it."""
-    by_pods = {node: candidate.pod_block for node, candidate in roster.candidates.items() if candidate.pod_block}
-    return {node.name: block.message for node, block in (roster.blocks | by_pods).items() if node.claim}
+    by_pods = {node: candidate.pod_blocker for node, candidate in index.candidates.items() if candidate.pod_blocker}
+    return {node.name: block.message for node, block in (index.blockers | by_pods).items() if node.claim}
 
 
-def _left_by(roster: CandidateIndex, search: MethodResult, among: int, reason: str) -> dict[str, str]:
+def _left_by(index: CandidateIndex, search: MethodResult, among: int, reason: str) -> dict[str, str]:
     """Why a method's search passed over nodes: a budget, its time-out, or pods with nowhere to go."""
     held = {
-        node.name: budget_block(reason, pool)
-        for pool in search.held_back
-        for node in roster.cluster.nodes.of(among & roster.in_pool[pool])
-        if not roster.budget_left(reason, node.bit)[pool]
+        node.name: budget_message(reason, pool)
+        for pool in search.pools_out_of_budget
+        for node in index.cluster.nodes.of(among & index.in_pool[pool])
+        if not index.remaining_budgets(reason, node.bit)[pool]
     }
     if search.untried:
-        nodes = roster.cluster.nodes.of(among)
+        nodes = index.cluster.nodes.of(among)
         held = {node.name: "the search timed out, perhaps before it reached this node" for node in nodes} | held
-    return held | {node.name: why for node, why in search.stranded.items()}
+    return held | {node.name: why for node, why in search.failed_simulations.items()}
 
 
-def _objections(roster: CandidateIndex, simulator: Simulator) -> dict[str, str]:
-    nodes = roster.cluster.nodes.of(roster.underutilized)
-    outcomes = {node.name: judge(roster, simulator, [roster.candidates[node]]) for node in nodes}
+def _objections(methods: DisruptionMethods, simulator: Simulator) -> dict[str, str]:
+    index = methods.index
+    nodes = index.cluster.nodes.of(methods.single_node.nodes)
+    outcomes = {node.name: compute_consolidation(index, simulator, [index.candidates[node]]) for node in nodes}
     return {name: str(outcome) for name, outcome in outcomes.items() if isinstance(outcome, Unconsolidatable)}
 
 

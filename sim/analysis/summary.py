@@ -11,7 +11,7 @@ from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome
 from sim.engine.oscillation import Loop
 from sim.engine.verdict import RunEnd
-from sim.karpenter.compute import TIME_LIMITS_MS
+from sim.karpenter import TIME_LIMITS_MS
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.plain import Json
 from sim.model.resources import CPU

@@ -15,10 +15,10 @@ from sim.state.cluster import OfferingKey
 class PriceOrder:
     """Types by their cheapest available offering among some outlets. Ties keep the catalog's order."""
 
-    def __init__(self, outlets: tuple[tuple[OfferingGroup, int], ...]) -> None:
+    def __init__(self, groups: tuple[tuple[OfferingGroup, int], ...]) -> None:
         self.prices: dict[int, int] = {}
-        for outlet, available in outlets:
-            for index, offering in outlet.offerings.items():
+        for group, available in groups:
+            for index, offering in group.offerings.items():
                 if available >> index & 1 and offering.price < self.prices.get(index, offering.price + 1):
                     self.prices[index] = offering.price
         self._order = sorted(sorted(self.prices), key=self.prices.__getitem__)
@@ -39,47 +39,47 @@ class AvailableOfferings:
     """Never changes: a new one is made whenever an offering comes or goes."""
 
     def __init__(self, table: InstanceTypeIndex, unavailable: Iterable[OfferingKey], used: Mapping[str, int]) -> None:
-        self.table = table
-        self.available = {outlet: outlet.available for outlet in table.outlets}
+        self.instance_types = table
+        self.available = {group: group.available for group in table.groups}
         for instance_type, zone, capacity_type in unavailable:
-            for outlet in table.outlets:
-                if (outlet.zone, outlet.capacity_type) == (zone, capacity_type) and instance_type in table.index:
-                    self.available[outlet] &= ~(1 << table.index[instance_type])
+            for group in table.groups:
+                if (group.zone, group.capacity_type) == (zone, capacity_type) and instance_type in table.index:
+                    self.available[group] &= ~(1 << table.index[instance_type])
         self.reservations: dict[str, int] = {}
         """The instances that each reservation has room for."""
-        for outlet in (outlet for outlet in table.outlets if outlet.reservation):
-            self._count_reservation(outlet, used.get(outlet.reservation, 0))
+        for group in (group for group in table.groups if group.reservation):
+            self._count_reservation(group, used.get(group.reservation, 0))
         self.launchable = functools.cache(self._launchable)
 
-    def _count_reservation(self, outlet: OfferingGroup, used: int) -> None:
-        left = max(0, min(offering.reservation_capacity for offering in outlet.offerings.values()) - used)
-        self.reservations[outlet.reservation] = min(left, self.reservations.get(outlet.reservation, left))
+    def _count_reservation(self, group: OfferingGroup, used: int) -> None:
+        left = max(0, min(offering.reservation_capacity for offering in group.offerings.values()) - used)
+        self.reservations[group.reservation] = min(left, self.reservations.get(group.reservation, left))
         if used and not left:
-            self.available[outlet] = 0
+            self.available[group] = 0
 
     def offered(self, requirements: Requirements) -> int:
         """The types with an available offering that the requirements allow."""
-        return functools.reduce(or_, map(self.available.__getitem__, self.table.outlets_for(requirements)), 0)
+        return functools.reduce(or_, map(self.available.__getitem__, self.instance_types.groups_for(requirements)), 0)
 
     def _launchable(self, requirements: Requirements) -> int:
-        return self.table.intersecting(requirements) & self.offered(requirements)
+        return self.instance_types.intersecting(requirements) & self.offered(requirements)
 
     def by_price(self, requirements: Requirements) -> PriceOrder:
-        return _price_order(tuple((o, self.available[o]) for o in self.table.outlets_for(requirements)))
+        return _price_order(tuple((o, self.available[o]) for o in self.instance_types.groups_for(requirements)))
 
     def lowest_price(self, types: int, requirements: Requirements) -> int | None:
-        outlets = self.table.outlets_for(requirements)
-        return min((o.prices.least(held) for o in outlets if (held := types & self.available[o])), default=None)
+        groups = self.instance_types.groups_for(requirements)
+        return min((o.prices.least(held) for o in groups if (held := types & self.available[o])), default=None)
 
     def cheaper_than(self, price: int, requirements: Requirements) -> int:
         """The types whose worst launch price is below this: that of the dearest zone of the capacity type launched."""
-        outlets, cheaper, decided = self.table.outlets_for(requirements), 0, 0
+        groups, cheaper, decided = self.instance_types.groups_for(requirements), 0, 0
         for capacity_type in CAPACITY_TYPES:
             offered = too_dear = 0
-            for outlet in outlets:
-                if outlet.capacity_type == capacity_type:
-                    offered |= self.available[outlet]
-                    too_dear |= self.available[outlet] & outlet.prices.at_least(price)
+            for group in groups:
+                if group.capacity_type == capacity_type:
+                    offered |= self.available[group]
+                    too_dear |= self.available[group] & group.prices.at_least(price)
             cheaper |= offered & ~too_dear & ~decided
             decided |= offered
         return cheaper

@@ -70,8 +70,8 @@ class InstanceTypeIndex:
         self.all = (1 << len(self.types)) - 1
         self.index = {found.name: index for index, found in enumerate(self.types)}
         self.resources = sorted({name for found in self.types for name, amount in found.allocatable.items() if amount})
-        self.outlets = self._sort_offerings()
-        self.sound = sum(
+        self.groups = self._sort_offerings()
+        self.usable = sum(
             1 << i for i, found in enumerate(self.types) if min(found.allocatable.values(), default=0) >= 0
         )
         """Nothing fits a type that has less than none of any resource."""
@@ -86,17 +86,17 @@ class InstanceTypeIndex:
         self.values_of = functools.cache(self._values_of)
         self._conflicting = functools.cache(self._find_conflicting)
         self.intersecting = functools.cache(self._intersecting)
-        self.outlets_for = functools.cache(self._outlets_for)
+        self.groups_for = functools.cache(self._groups_for)
 
     def _sort_offerings(self) -> list[OfferingGroup]:
-        outlets: dict[tuple[str, str, str, Labels], OfferingGroup] = {}
+        groups: dict[tuple[str, str, str, Labels], OfferingGroup] = {}
         for index, found in enumerate(self.types):
             for offering in found.offerings:
                 key = (offering.zone, offering.capacity_type, offering.reservation, offering.labels)
-                if key not in outlets:
-                    outlets[key] = OfferingGroup(OfferingGroupKey(*key), self.catalog.reservation_label)
-                outlets[key].add(index, offering)
-        return list(outlets.values())
+                if key not in groups:
+                    groups[key] = OfferingGroup(OfferingGroupKey(*key), self.catalog.reservation_label)
+                groups[key].add(index, offering)
+        return list(groups.values())
 
     def _allocatable(self, resource: str) -> ThresholdIndex:
         return ThresholdIndex(enumerate(found.allocatable.get(resource, 0) for found in self.types))
@@ -121,21 +121,21 @@ class InstanceTypeIndex:
             mask &= ~self._conflicting(requirement)
         return mask
 
-    def _outlets_for(self, requirements: Requirements) -> tuple[OfferingGroup, ...]:
-        return tuple(o for o in self.outlets if requirements.clash(o.requirements, self.well_known) is None)
+    def _groups_for(self, requirements: Requirements) -> tuple[OfferingGroup, ...]:
+        return tuple(o for o in self.groups if requirements.incompatible_key(o.requirements, self.well_known) is None)
 
     def of(self, types: int) -> list[InstanceType]:
         return members(types, self.types)
 
     def fitting(self, requests: Amounts) -> int:
-        mask = self.sound
+        mask = self.usable
         for resource, amount in requests.items():
             mask &= self.allocatable(resource).at_least(amount)
         return mask
 
-    def within(self, headroom: Amounts) -> int:
+    def within_limits(self, remaining: Amounts) -> int:
         mask = self.all
-        for resource, amount in headroom.items():
+        for resource, amount in remaining.items():
             mask &= ~self.capacity(resource).at_least(amount + 1)
         return mask
 

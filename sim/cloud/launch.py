@@ -26,11 +26,11 @@ _DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai
 class Option(NamedTuple):
     price: int
     instance_type: InstanceType
-    outlet: OfferingGroup
+    group: OfferingGroup
 
     @property
     def key(self) -> OfferingKey:
-        return self.instance_type.name, self.outlet.zone, self.outlet.capacity_type
+        return self.instance_type.name, self.group.zone, self.group.capacity_type
 
 
 class Launch(NamedTuple):
@@ -39,69 +39,69 @@ class Launch(NamedTuple):
     """The offerings that were tried and failed, even if another then succeeded."""
 
 
-def launch(provider: Provider, claim: NodeClaim, luck: SeededRandom) -> Launch:
-    market = provider.market(provider.pool_of(claim))
+def launch(provider: Provider, claim: NodeClaim, random: SeededRandom) -> Launch:
+    offerings = provider.offerings(provider.pool_of(claim))
     requirements = Requirements.parse(claim.requirements)
-    types = market.launchable(requirements) & market.table.fitting(claim.requests)
+    types = offerings.launchable(requirements) & offerings.instance_types.fitting(claim.requests)
     types &= int(claim.options, 16) if claim.options else -1
-    outlets = {outlet: market.available[outlet] & types for outlet in market.table.outlets_for(requirements)}
+    groups = {group: offerings.available[group] & types for group in offerings.instance_types.groups_for(requirements)}
     if provider.machines:
-        outlets = _fleet_request(market, requirements, outlets)
+        groups = _fleet_request(offerings, requirements, groups)
     outages = provider.cluster.outages
-    options = _options(market, outlets, cheapest_only=not outages)
+    options = _options(offerings, groups, cheapest_only=not outages)
     down = [option for option in options if any(outage.covers(*option.key) for outage in outages)]
     up = [option for option in options if option not in down] if down else options
     if not up:
         return Launch(None, tuple(option.key for option in down))
-    band = SPOT_PRICE_BAND if provider.machines and up[0].outlet.capacity_type == labels.SPOT else 1
+    band = SPOT_PRICE_BAND if provider.machines and up[0].group.capacity_type == labels.SPOT else 1
     close = [option for option in up if option.price <= up[0].price * band]
-    chosen = min(close, key=lambda option: luck.draw("launch", (claim.name, option.key)))
+    chosen = min(close, key=lambda option: random.draw("launch", (claim.name, option.key)))
     return Launch(chosen, tuple(option.key for option in down if option.price <= chosen.price))
 
 
-def _options(market: AvailableOfferings, outlets: dict[OfferingGroup, int], *, cheapest_only: bool) -> list[Option]:
+def _options(offerings: AvailableOfferings, groups: dict[OfferingGroup, int], *, cheapest_only: bool) -> list[Option]:
     """Cheapest first. With no outage about, only those that could win need be listed."""
-    table = market.table
-    if cheapest_only and any(outlets.values()):
-        ceiling = int(_lowest(outlets.items()) * SPOT_PRICE_BAND) + 1
-        outlets = {outlet: types & ~outlet.prices.at_least(ceiling) for outlet, types in outlets.items()}
+    table = offerings.instance_types
+    if cheapest_only and any(groups.values()):
+        ceiling = int(_lowest(groups.items()) * SPOT_PRICE_BAND) + 1
+        groups = {group: types & ~group.prices.at_least(ceiling) for group, types in groups.items()}
     options = [
-        Option(outlet.offerings[index].price, table.types[index], outlet)
-        for outlet, types in outlets.items()
+        Option(group.offerings[index].price, table.types[index], group)
+        for group, types in groups.items()
         for index in members(types, range(len(table.types)))
     ]
     return sorted(options, key=lambda option: option.price)
 
 
-def _lowest(outlets: Iterable[tuple[OfferingGroup, int]]) -> int:
-    return min(outlet.prices.least(types) for outlet, types in outlets if types)
+def _lowest(groups: Iterable[tuple[OfferingGroup, int]]) -> int:
+    return min(group.prices.least(types) for group, types in groups if types)
 
 
 def _fleet_request(
-    market: AvailableOfferings, requirements: Requirements, outlets: dict[OfferingGroup, int]
+    offerings: AvailableOfferings, requirements: Requirements, groups: dict[OfferingGroup, int]
 ) -> dict[OfferingGroup, int]:
     """The offerings that the AWS provider asks EC2 for: the cheapest ordinary types, of one capacity type."""
-    if reserved := _of_kind(outlets, labels.RESERVED):
+    if reserved := _of_kind(groups, labels.RESERVED):
         return reserved
     if not requirements.minimums:
-        ordinary = {outlet: types & ~_exotic(market.table) for outlet, types in outlets.items()}
-        outlets = ordinary if any(ordinary.values()) else outlets
-        if on_demand := _of_kind(outlets, labels.ON_DEMAND):
+        ordinary = {group: types & ~_exotic(offerings.instance_types) for group, types in groups.items()}
+        groups = ordinary if any(ordinary.values()) else groups
+        if on_demand := _of_kind(groups, labels.ON_DEMAND):
             ceiling = _lowest(on_demand.items()) + 1
-            spot = _of_kind(outlets, labels.SPOT).items()
-            outlets = on_demand | {outlet: types & ~outlet.prices.at_least(ceiling) for outlet, types in spot}
+            spot = _of_kind(groups, labels.SPOT).items()
+            groups = on_demand | {group: types & ~group.prices.at_least(ceiling) for group, types in spot}
     offered = 0
-    for types in outlets.values():
+    for types in groups.values():
         offered |= types
-    kept = market.by_price(requirements).cheapest(offered, FLEET_TYPES)
-    if market.table.shortfalls(kept, requirements):
+    kept = offerings.by_price(requirements).cheapest(offered, FLEET_TYPES)
+    if offerings.instance_types.shortfalls(kept, requirements):
         return {}
-    outlets = {outlet: types & kept for outlet, types in outlets.items()}
-    return _of_kind(outlets, labels.SPOT) or _of_kind(outlets, labels.ON_DEMAND)
+    groups = {group: types & kept for group, types in groups.items()}
+    return _of_kind(groups, labels.SPOT) or _of_kind(groups, labels.ON_DEMAND)
 
 
-def _of_kind(outlets: dict[OfferingGroup, int], capacity_type: str) -> dict[OfferingGroup, int]:
-    return {outlet: types for outlet, types in outlets.items() if types and outlet.capacity_type == capacity_type}
+def _of_kind(groups: dict[OfferingGroup, int], capacity_type: str) -> dict[OfferingGroup, int]:
+    return {group: types for group, types in groups.items() if types and group.capacity_type == capacity_type}
 
 
 @lru_cache(maxsize=16)
@@ -120,6 +120,6 @@ def labels_of(option: Option, claim: NodeClaim) -> Labels:
     for own in option.instance_type.requirements:
         if own.is_list and (allowed := sorted(filter(wanted[own.key].has, own.values))):
             found[own.key] = next((usual for usual in ("linux", "default") if usual in allowed), allowed[0])
-    exact = {requirement.key: requirement.only_value for requirement in option.outlet.requirements}
+    exact = {requirement.key: requirement.only_value for requirement in option.group.requirements}
     merged = {**found, **exact, labels.INSTANCE_TYPE: option.instance_type.name, **claim.labels}
     return Labels((key, value) for key, value in sorted(merged.items()) if value is not None)

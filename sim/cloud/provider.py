@@ -26,8 +26,8 @@ class Provider:
         self._tables: dict[int, InstanceTypeIndex] = {}
         self._tables_for = cluster.spot_prices
         self._ec2_catalogs: dict[NodeClass, Catalog] = {}
-        self._markets: dict[InstanceTypeIndex, AvailableOfferings] = {}
-        self._markets_for: tuple[object, ...] = ()
+        self._offerings: dict[InstanceTypeIndex, AvailableOfferings] = {}
+        self._offerings_for: tuple[object, ...] = ()
 
     @cached_property
     def well_known(self) -> frozenset[str]:
@@ -44,7 +44,7 @@ class Provider:
             self._ec2_catalogs[node_class] = aws.build_catalog(self.machines, node_class, self.scenario.cloud)
         return self._ec2_catalogs[node_class]
 
-    def table(self, pool: NodePool) -> InstanceTypeIndex:
+    def instance_types(self, pool: NodePool) -> InstanceTypeIndex:
         catalog = self._catalog(pool)
         if self._tables_for is not self.cluster.spot_prices:
             self._tables, self._tables_for = {}, self.cluster.spot_prices
@@ -56,13 +56,13 @@ class Provider:
         """Compares equal for as long as every market stays the same."""
         return self.cluster.unavailable, *self.cluster.reservations_used.items()
 
-    def market(self, pool: NodePool) -> AvailableOfferings:
-        if self._markets_for != self.availability():
-            self._markets, self._markets_for = {}, self.availability()
-        table = self.table(pool)
-        if table not in self._markets:
-            self._markets[table] = AvailableOfferings(table, self.cluster.unavailable, self.cluster.reservations_used)
-        return self._markets[table]
+    def offerings(self, pool: NodePool) -> AvailableOfferings:
+        if self._offerings_for != self.availability():
+            self._offerings, self._offerings_for = {}, self.availability()
+        table = self.instance_types(pool)
+        if table not in self._offerings:
+            self._offerings[table] = AvailableOfferings(table, self.cluster.unavailable, self.cluster.reservations_used)
+        return self._offerings[table]
 
     def pool_of(self, claim: NodeClaim) -> NodePool:
         """Its pool, or a plain one of that name if that has gone."""
@@ -72,4 +72,4 @@ class Provider:
     def price_of(self, claim: NodeClaim) -> int:
         """0 if the catalog has no such offering."""
         offering = (claim.labels.get(key, "") for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE))
-        return self.table(self.pool_of(claim)).price_of(*offering) or 0
+        return self.instance_types(self.pool_of(claim)).price_of(*offering) or 0

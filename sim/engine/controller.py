@@ -35,7 +35,7 @@ class Timer(Struct, order=True):
     order: int
     what: str
     subject: Any
-    stake: TimerKind
+    kind: TimerKind
     action: Callable[[Any], None]
     cause: int | None
 
@@ -69,24 +69,24 @@ class Controller:
         self._priority = priority
         self.world.env.process(self._run())
 
-    def at(self, at_ms: int, what: str, subject: Any, stake: TimerKind, action: Callable[[Any], None]) -> None:
+    def at(self, at_ms: int, what: str, subject: Any, kind: TimerKind, action: Callable[[Any], None]) -> None:
         """Call `action(subject)` then. This replaces any timer for the same `what` and subject."""
         self.cancel(what, subject)
-        if stake == TimerKind.WAIT and at_ms > self.world.end_ms:
-            stake = TimerKind.TOO_LATE
-        timer = Timer(max(at_ms, self.world.now), next(self._order), what, subject, stake, action, self.world.cause)
+        if kind == TimerKind.WAIT and at_ms > self.world.end_ms:
+            kind = TimerKind.TOO_LATE
+        timer = Timer(max(at_ms, self.world.now), next(self._order), what, subject, kind, action, self.world.cause)
         self._timers[what, subject] = timer
-        self.world.timers_by_stake[stake] += 1
+        self.world.timers_by_kind[kind] += 1
         heapq.heappush(self._queue, timer)
         if timer.at_ms < self._alarm_ms:
             sleeping, self._alarm.callbacks = self._alarm.callbacks, []
             self._set_alarm(timer.at_ms).callbacks = sleeping
 
-    def by(self, at_ms: int, what: str, subject: Any, stake: TimerKind, action: Callable[[Any], None]) -> None:
+    def by(self, at_ms: int, what: str, subject: Any, kind: TimerKind, action: Callable[[Any], None]) -> None:
         """Like `at`, but an earlier timer stands."""
         earlier = self._timers.get((what, subject))
         if earlier is None or earlier.at_ms > at_ms:
-            self.at(at_ms, what, subject, stake, action)
+            self.at(at_ms, what, subject, kind, action)
 
     def soon(self, what: str, subject: Any, action: Callable[[Any], None]) -> None:
         """Within this instant, once however often it is asked for."""
@@ -95,7 +95,7 @@ class Controller:
     def cancel(self, what: str, subject: Any = None) -> None:
         timer = self._timers.pop((what, subject), None)
         if timer:
-            self.world.timers_by_stake[timer.stake] -= 1
+            self.world.timers_by_kind[timer.kind] -= 1
 
     def timers(self) -> Iterator[Timer]:
         return iter(self._timers.values())

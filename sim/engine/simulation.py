@@ -27,7 +27,7 @@ from sim.engine.oscillation import OscillationDetector
 from sim.engine.run_limits import RunLimits
 from sim.engine.verdict import RunEnd, conclude
 from sim.engine.world import Observer, World
-from sim.karpenter.counters import Counters
+from sim.karpenter import Counters
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER, MINUTE
 from sim.state import events
@@ -61,18 +61,18 @@ def simulate(
     observer: Observer | None = None,
 ) -> Outcome:
     world = World(scenario, sink, machines, observer)
-    lifecycle, orchestration = Lifecycle(world), DisruptionQueue(world)
-    disruption, watch = Disruption(world, orchestration), OscillationDetector(world)
+    lifecycle, queue = Lifecycle(world), DisruptionQueue(world)
+    disruption, watch = Disruption(world, queue), OscillationDetector(world)
     controllers = _start(
         Timeline(world, lifecycle),
         *(Cloud(world), lifecycle, KubeletController(world), NodeHealth(world), Termination(world)),
         *(CronJobs(world), DaemonSets(world), Workloads(world), Storage(world)),
-        *(Scheduling(world), Interruption(world), Provisioning(world), orchestration, disruption),
+        *(Scheduling(world), Interruption(world), Provisioning(world), queue, disruption),
     )
     with collector_slowed():
         world.now = world.cluster.now_ms = _run_clock(world, watch, progress)
     counters, timers = copy.deepcopy(world.karpenter.counters), [timer for one in controllers for timer in one.timers()]
-    ending = conclude(world, timers, watch.loop, disruption.roster)
+    ending = conclude(world, timers, watch.loop, disruption.methods)
     warnings = [f"{what} ({when})" for what, when in world.warnings.items()]
     return Outcome(world.cluster, world.provider, world.digest.hex(), counters, ending, [*world.assumptions], warnings)
 
@@ -110,7 +110,7 @@ def _run_clock(world: World, watch: OscillationDetector, progress: Progress | No
             bounds.check_events()
         if progress:
             progress(world.now, max(expected_ms, world.now))
-        if open_ended and not world.timers_by_stake[TimerKind.INPUT]:
+        if open_ended and not world.timers_by_kind[TimerKind.INPUT]:
             end_ms = world.now if watch.loop else _quiet_at_ms(world)
             if end_ms < env.peek() and end_ms <= world.end_ms:
                 return end_ms
@@ -119,7 +119,7 @@ def _run_clock(world: World, watch: OscillationDetector, progress: Progress | No
 
 def _quiet_at_ms(world: World) -> int:
     """When nothing will be worth waiting for, if no timer fires before."""
-    timers = world.timers_by_stake
+    timers = world.timers_by_kind
     if timers[TimerKind.WORK] or timers[TimerKind.WAIT]:
         return FOREVER
     return max(world.now, world.last_change_ms + _FRUITLESS_FOR_MS) if timers[TimerKind.RETRY] else world.now

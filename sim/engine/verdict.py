@@ -8,11 +8,14 @@ from sim.cloud.launch import launch
 from sim.engine.controller import Timer, TimerKind
 from sim.engine.oscillation import Loop
 from sim.engine.world import World
-from sim.karpenter.disruption.candidate_index import CandidateIndex
-from sim.karpenter.disruption.methods import Drift
-from sim.karpenter.disruption.simulate import Simulator
-from sim.karpenter.provisioning import exceeded_limit, node_claim, provision
-from sim.karpenter.scheduling.results import PlannedNodeClaim
+from sim.karpenter import (
+    DisruptionMethods,
+    PlannedNodeClaim,
+    Simulator,
+    exceeded_limit,
+    node_claim,
+    provision,
+)
 from sim.model.scenario import Verdict
 from sim.model.units import format_duration
 from sim.state.cluster import Cluster
@@ -38,12 +41,12 @@ class RunEnd:
     loop: Loop | None
 
 
-def conclude(world: World, timers: list[Timer], loop: Loop | None, candidates: CandidateIndex) -> RunEnd:
+def conclude(world: World, timers: list[Timer], loop: Loop | None, methods: DisruptionMethods) -> RunEnd:
     owed = owed_by(world.cluster)
-    work = _name((timer for timer in timers if timer.stake == TimerKind.WORK), world.now)
-    if owed and not work and any(timer.stake == TimerKind.RETRY for timer in timers):
-        work = _about_to_start(world, candidates)
-    waits = (timer for timer in timers if timer.stake in (TimerKind.WAIT, TimerKind.TOO_LATE) or timer.what == _EXPIRY)
+    work = _name((timer for timer in timers if timer.kind == TimerKind.WORK), world.now)
+    if owed and not work and any(timer.kind == TimerKind.RETRY for timer in timers):
+        work = _about_to_start(world, methods)
+    waits = (timer for timer in timers if timer.kind in (TimerKind.WAIT, TimerKind.TOO_LATE) or timer.what == _EXPIRY)
     verdict = _verdict(loop, work, owed)
     return RunEnd(
         verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop
@@ -68,18 +71,18 @@ def owed_by(cluster: Cluster) -> dict[str, int]:
     return {what: count for what, count in counts.items() if count}
 
 
-def _about_to_start(world: World, candidates: CandidateIndex) -> list[str]:
+def _about_to_start(world: World, methods: DisruptionMethods) -> list[str]:
     """Time may run out between two passes. What the next would start is work, unless its launch would fail."""
     karpenter = world.karpenter
 
     def would_launch(claim: PlannedNodeClaim) -> bool:
-        chosen = launch(world.provider, node_claim(karpenter, claim), world.luck).chosen
+        chosen = launch(world.provider, node_claim(karpenter, claim), world.random).chosen
         return chosen is not None and not exceeded_limit(karpenter, claim.pool)
 
     if any(map(would_launch, provision(karpenter).claims)):
         return ["a launch for pending pods"]
-    candidates.catch_up()
-    command = Drift(candidates).search(Simulator(karpenter)).command
+    methods.index.refresh()
+    command = methods.drift.compute_command(Simulator(karpenter)).command
     return ["the replacement of a drifted node"] if command and all(map(would_launch, command.replacements)) else []
 
 

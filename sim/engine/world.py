@@ -8,7 +8,8 @@ import simpy
 
 from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
-from sim.karpenter.context import KarpenterContext
+from sim.karpenter import new_context
+from sim.model.accelerators import is_on
 from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state import events
@@ -50,8 +51,8 @@ class World:
         self.env = simpy.Environment()
         self.cluster = Cluster(scenario.start_ms)
         self.provider = Provider(self.cluster, scenario, machines)
-        self.karpenter = KarpenterContext(self.cluster, scenario, self.provider)
-        self.luck = SeededRandom(scenario.seed)
+        self.karpenter = new_context(self.provider)
+        self.random = SeededRandom(scenario.seed)
         self.digest = Digest()
         self.now = 0
         self.cause: int | None = None
@@ -62,10 +63,10 @@ class World:
             scenario.last_input_ms + scenario.settle_ms if scenario.duration_ms is None else scenario.duration_ms
         )
         """The latest that the run can end."""
-        self.timers_by_stake = Counter[int]()
+        self.timers_by_kind = Counter[int]()
         self.assumptions: dict[str, None] = {}
         self.warnings: dict[str, str] = {}
-        self.runs_idle_passes = not scenario.shortcuts or scenario.karpenter.compute_time == "calibrated"
+        self.runs_idle_passes = not is_on(scenario, "idle_passes") or scenario.karpenter.compute_time == "calibrated"
         """A pass that takes time shifts the next, so then none can be skipped."""
         self._timing_out: set[str] = set()
         self.at_next_event: list[Callable[[], None]] = []

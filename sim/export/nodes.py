@@ -66,7 +66,7 @@ def _options(claim: NodeClaim, provider: Provider) -> list[Expression]:
     """The types that it may become, which matter only until it is launched."""
     if claim.provider_id or not claim.options:
         return []
-    allowed, kinds = int(claim.options, 16), provider.table(provider.pool_of(claim)).types
+    allowed, kinds = int(claim.options, 16), provider.instance_types(provider.pool_of(claim)).types
     return [Expression(INSTANCE_TYPE, "In", tuple(kind.name for n, kind in enumerate(kinds) if allowed >> n & 1))]
 
 

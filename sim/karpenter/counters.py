@@ -1,10 +1,12 @@
-"""Counts of the work that the code did. They are no part of a run's digest."""
+"""Counts of the work that the deciders did."""
 
 from dataclasses import dataclass, field
 
 
 @dataclass(slots=True)
 class Counters:
+    """Lookups, passes and compute time. Accelerators change them, so they are not part of a run's digest."""
+
     domain_calls: int = 0
     domains_examined: int = 0
     interruption_polls: int = 0

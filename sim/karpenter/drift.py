@@ -24,7 +24,7 @@ def drift_reason(cluster: Cluster, node: StateNode) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _violates(labels: Labels, requirements: tuple[Expression, ...]) -> bool:
-    return Requirements.parse(labels=labels).clash(Requirements.parse(requirements)) is not None
+    return Requirements.parse(labels=labels).incompatible_key(Requirements.parse(requirements)) is not None
 
 
 def _provider_reason(cluster: Cluster, claim: NodeClaim, class_name: str) -> str:

@@ -1,4 +1,4 @@
-"""How an interruption message finds its NodeClaim and Node: the two values of `interruptionLookup`."""
+"""How an interruption message finds its NodeClaim and Node, under each value of `interruptionLookup`."""
 
 from collections.abc import Sequence
 
@@ -10,20 +10,18 @@ from sim.state.records import StateNode
 MESSAGES_PER_POLL = 10
 
 
-def find_nodes(
-    karpenter: KarpenterContext, instances: Sequence[str], stopwatch: ComputeClock
-) -> list[StateNode | None]:
+def find_nodes(karpenter: KarpenterContext, instances: Sequence[str], clock: ComputeClock) -> list[StateNode | None]:
     """The node of each instance that one non-empty poll names, or None where Karpenter has no NodeClaim for it."""
     karpenter.counters.interruption_polls += 1
     karpenter.counters.interruption_messages += len(instances)
     lists, before = karpenter.settings.interruption_lookup == "list", karpenter.counters.interruption_examined
     found = (_from_lists if lists else _from_indexes)(karpenter, instances)
-    stopwatch.poll(len(instances), karpenter.counters.interruption_examined - before if lists else 0)
+    clock.note_poll(len(instances), karpenter.counters.interruption_examined - before if lists else 0)
     return found
 
 
 def _from_lists(karpenter: KarpenterContext, instances: Sequence[str]) -> list[StateNode | None]:
-    """Before v1.3: list every NodeClaim and every Node, and map both by instance ID."""
+    """Karpenter before 1.3 lists every NodeClaim and every Node, and maps both by instance ID."""
     claims: dict[str, StateNode] = {}
     nodes: dict[str, StateNode] = {}
     for state in karpenter.cluster.nodes:

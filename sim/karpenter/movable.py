@@ -1,9 +1,33 @@
 """Which pods Karpenter plans for, and which it may move."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.validity import why_ignored
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, PdbState, StateNode
+
+
+class BackgroundPods(NamedTuple):
+    """The pods that need a node in any case. Provisioning places them, and so does every disruption simulation."""
+
+    pending: list[LivePod]
+    displaced: list[LivePod]
+    """The pods of the nodes that are marked for deletion."""
+    ignored: dict[LivePod, str]
+    """The pending pods that Karpenter does not plan for, and why."""
+
+
+def background_pods(karpenter: KarpenterContext) -> BackgroundPods:
+    cluster, provider = karpenter.cluster, karpenter.provider
+    found = BackgroundPods([], movable_pods(cluster, cluster.nodes.marked_for_deletion.values()), {})
+    for pod in filter(is_provisionable, cluster.unbound.values()):
+        if fault := why_ignored(cluster, pod, provider.well_known, on_aws=provider.machines is not None):
+            found.ignored[pod] = fault
+        else:
+            found.pending.append(pod)
+    return found
 
 
 def is_provisionable(pod: LivePod) -> bool:

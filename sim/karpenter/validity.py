@@ -3,7 +3,7 @@
 import functools
 import re
 
-from sim.karpenter.scheduling.pod_data import pod_requirements
+from sim.karpenter.scheduling.node_affinity import pod_requirements
 from sim.kube.volumes import class_of
 from sim.model import labels
 from sim.model.pods import RequiredNodeAffinity
@@ -18,15 +18,15 @@ _VALUE = re.compile(rf"({_NAME})?")
 
 
 def why_ignored(cluster: Cluster, pod: LivePod, well_known: frozenset[str], *, on_aws: bool) -> str:
-    """Empty if the pod is valid."""
-    fault = _rule_fault(pod.shape.node_rule, pod.shape.preferred_nodes, well_known, on_aws)
+    """Karpenter's reason for ignoring the pod, or an empty string if the pod is valid."""
+    fault = _node_affinity_fault(pod.shape.node_rule, pod.shape.preferred_nodes, well_known, on_aws)
     for key in pod.spec.volumes:
         fault = fault or _volume_fault(cluster, key)
     return fault
 
 
 @functools.lru_cache(maxsize=4096)
-def _rule_fault(
+def _node_affinity_fault(
     rule: RequiredNodeAffinity, preferred: tuple[NodeTerm, ...], well_known: frozenset[str], on_aws: bool
 ) -> str:
     pool = pod_requirements(rule, preferred)[labels.NODE_POOL]

@@ -11,7 +11,7 @@ from sim.model.resources import add_into, fits, less
 from sim.model.selectors import NodeTerm
 from sim.model.taints import Tolerations
 from sim.state.cluster import Cluster
-from sim.state.masks import RoomIndex
+from sim.state.masks import ResourceIndex
 from sim.state.node_table import NodeTable
 from sim.state.records import LivePod, StateNode
 
@@ -64,7 +64,7 @@ class Ports(Filter):
 class Room(Filter):
     reason = "had insufficient resources"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, index: RoomIndex) -> None:
+    def __init__(self, cluster: Cluster, pod: LivePod, index: ResourceIndex) -> None:
         super().__init__(cluster, pod)
         self.index = index
 

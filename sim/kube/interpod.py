@@ -14,7 +14,7 @@ from sim.state.records import LivePod, StateNode
 def spread_tally(cluster: Cluster, shape: PodShape, spread: TopologySpreadConstraint) -> PodCounts:
     """An empty selector counts no pods."""
     selector = spread.selector if spread.selector and (spread.selector.labels or spread.selector.expressions) else None
-    return cluster.tallies.of(own_pods(shape.namespace, selector))
+    return cluster.pod_counts.of(own_pods(shape.namespace, selector))
 
 
 def having_all(nodes: NodeTable, keys: Iterable[str]) -> int:
@@ -82,7 +82,7 @@ class Affinity(Filter):
         super().__init__(cluster, pod)
         self.keys = [term.key for term in terms]
         self.queries = [cluster.query_of(term) for term in terms]
-        self.tally = cluster.tallies.of(*self.queries, terminating=True)
+        self.tally = cluster.pod_counts.of(*self.queries, terminating=True)
         self.keyed = having_all(cluster.nodes, self.keys)
 
     def _matches(self, shape: PodShape) -> bool:
@@ -134,10 +134,10 @@ def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[Filter]:
     for term in shape.pod_terms:
         if term.anti and not term.weight:
             query = cluster.query_of(term)
-            yield AntiAffinity(cluster, pod, term.key, cluster.tallies.of(query, terminating=True), query.matches)
-    for term in cluster.tallies.carried_terms.selecting(shape):
+            yield AntiAffinity(cluster, pod, term.key, cluster.pod_counts.of(query, terminating=True), query.matches)
+    for term in cluster.pod_counts.carried_terms.selecting(shape):
         if term.anti and not term.weight:
-            yield AntiAffinity(cluster, pod, term.key, cluster.tallies.carriers[term], _carries(term))
+            yield AntiAffinity(cluster, pod, term.key, cluster.pod_counts.carriers[term], _carries(term))
 
 
 def _carries(term: PodAffinityTerm) -> Callable[[PodShape], bool]:

@@ -26,14 +26,14 @@ class Preemption(NamedTuple):
 
 def preempt(scheduler: KubeScheduler, pod: LivePod, nominated: Sequence[LivePod] = ()) -> Preemption | None:
     cluster, outranked = scheduler.cluster, 0
-    for priority, tally in cluster.tallies.by_priority.items():
+    for priority, tally in cluster.pod_counts.by_priority.items():
         if priority < pod.shape.priority:
             outranked |= tally.more_than(0)
     if not pod.shape.preempts or not outranked:
         return None
     filters, promised = list(scheduler.filters(pod)), scheduler.promised(pod, nominated)
     nodes = cluster.nodes.of(outranked & scheduler.eligible(pod))
-    offset = scheduler.luck.draw("preempt", pod.key) % (len(nodes) or 1)
+    offset = scheduler.random.draw("preempt", pod.key) % (len(nodes) or 1)
     enough, options = max(100, len(cluster.nodes.by_name) // 10), []
     for node in nodes[offset:] + nodes[:offset]:
         if option := _on_node(cluster, pod, node, filters, promised.get(node, [])):

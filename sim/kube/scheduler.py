@@ -7,13 +7,14 @@ from itertools import chain, compress, count, islice, zip_longest
 from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_filters, free_on, tolerated
 from sim.kube.interpod import interpod_filters
 from sim.kube.scores import Load, ScoringInput, weighted_scores
+from sim.model.accelerators import is_on
 from sim.model.labels import ZONE
 from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
-from sim.state.masks import RoomIndex, flags, mask_of
+from sim.state.masks import ResourceIndex, flags, mask_of
 from sim.state.records import LivePod, StateNode
 
 _LEAST_SAMPLE = 100
@@ -22,11 +23,11 @@ _LEAST_SAMPLE = 100
 class KubeScheduler:
     def __init__(self, cluster: Cluster, scenario: Scenario) -> None:
         self.cluster = cluster
-        self.luck = SeededRandom(scenario.seed)
-        self.shortcuts = scenario.shortcuts
+        self.random = SeededRandom(scenario.seed)
+        self.uses_masks = is_on(scenario, "kube_masks")
         self.packs = scenario.scoring == "MostAllocated"
         self._changes = cluster.nodes.watch()
-        self._room = RoomIndex()
+        self._room = ResourceIndex()
         self._loads: dict[StateNode, Load] = {}
         self._salts: dict[StateNode, int] = {}
         self._ring: tuple[int, list[int]] = (-1, [])
@@ -38,7 +39,7 @@ class KubeScheduler:
                 self._room.put(node.slot, free_on(node))
                 self._loads[node] = Load.of(node)
                 if node not in self._salts:
-                    self._salts[node] = self.luck.draw("node-tie", node.id)
+                    self._salts[node] = self.random.draw("node-tie", node.id)
             elif self._loads.pop(node, None):
                 self._room.put(node.slot, None)
                 del self._salts[node]
@@ -63,7 +64,7 @@ class KubeScheduler:
     def roomless(self) -> Callable[[PodShape], bool]:
         """A shortcut: a quick test, good until the cluster changes, for pods that neither fit nor can preempt."""
         self._catch_up()
-        priorities = [priority for priority, tally in self.cluster.tallies.by_priority.items() if tally.layers]
+        priorities = [priority for priority, tally in self.cluster.pod_counts.by_priority.items() if tally.layers]
         lowest, fitting = min(priorities, default=FOREVER), self._room.fitting
         open_to = functools.cache(functools.partial(tolerated, self.cluster.nodes))
         return lambda shape: shape.priority <= lowest and not fitting(shape.requests) & open_to(shape.tolerations)
@@ -72,7 +73,7 @@ class KubeScheduler:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""
         nodes = self.eligible(pod)
         for test in self.filters(pod):
-            nodes = test.passing(nodes) if self.shortcuts else test.each_passing(nodes)
+            nodes = test.passing(nodes) if self.uses_masks else test.each_passing(nodes)
             if not nodes:
                 return 0
         for node, waiting in self.promised(pod, nominated).items():
@@ -112,7 +113,7 @@ class KubeScheduler:
             return self.cluster.nodes.of(feasible)[0]
         nodes, by_plugin = self.scores(pod, self._sample(feasible))
         totals = list(map(sum, zip(*by_plugin.values(), strict=True)))
-        top, salt = max(totals), self.luck.draw("bind", pod.key) | 1
+        top, salt = max(totals), self.random.draw("bind", pod.key) | 1
         best = [node for node, total in zip(nodes, totals, strict=True) if total == top]
         return min(best, key=lambda node: self._salts[node] * salt % 2**64)
 

@@ -171,11 +171,11 @@ def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, PodCo
     """The bound pods that draw or repel this one, and how strongly each does."""
     for term in shape.pod_terms:
         if term.weight:
-            tally = cluster.tallies.of(cluster.query_of(term), terminating=True)
+            tally = cluster.pod_counts.of(cluster.query_of(term), terminating=True)
             yield term.key, tally, -term.weight if term.anti else term.weight
-    for term in cluster.tallies.carried_terms.selecting(shape):
+    for term in cluster.pod_counts.carried_terms.selecting(shape):
         if term.weight or not term.anti:
-            yield term.key, cluster.tallies.carriers[term], -term.weight if term.anti else term.weight or 1
+            yield term.key, cluster.pod_counts.carriers[term], -term.weight if term.anti else term.weight or 1
 
 
 PLUGINS = (

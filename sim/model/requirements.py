@@ -150,7 +150,7 @@ class Requirements:
     def replacing(self, requirement: Requirement) -> "Requirements":
         return Requirements.of({**self.by_key, requirement.key: requirement}.values())
 
-    def clash(self, wanted: "Requirements", exempt: frozenset[str] | None = frozenset()) -> str | None:
+    def incompatible_key(self, wanted: "Requirements", exempt: frozenset[str] | None = frozenset()) -> str | None:
         """The first key on which a node with these requirements cannot give what is wanted.
 
         A key that is undefined here clashes unless it is `exempt`, or its absence will do. None exempts every key.
@@ -169,7 +169,7 @@ class Requirements:
         return own.agrees_with(wanted)
 
     def intersects(self, other: "Requirements") -> bool:
-        return self.clash(other, None) is None
+        return self.incompatible_key(other, None) is None
 
     def expressions(self) -> tuple[Expression, ...]:
         return tuple(expression for requirement in self for expression in requirement.expressions())

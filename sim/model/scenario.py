@@ -100,6 +100,7 @@ class Scenario(Value, frozen=True, eq=False):
     cloud: CloudSettings = CloudSettings()
     timing: Timing = Timing()
     shortcuts: bool = True
+    accelerators_off: tuple[str, ...] = ()
     catalogs: tuple[Catalog, ...] = ()
     shapes: tuple[PodShape, ...] = ()
     """Every shape that a pod of the input, the timeline or a trace names."""

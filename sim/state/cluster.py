@@ -1,6 +1,7 @@
 """The state of the cluster at one instant: the fold of every event up to it."""
 
 from collections import Counter
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from sim.model.objects import Object
@@ -23,8 +24,20 @@ OfferingKey = tuple[str, str, str]
 """Instance type, zone and capacity type."""
 
 
+@dataclass(slots=True)
+class Versions:
+    """A counter for each kind of object that rarely changes. A cache compares them to learn if it is still valid."""
+
+    pools: int = 0
+    """NodePools and node classes."""
+    prices: int = 0
+    daemon_sets: int = 0
+    namespaces: int = 0
+    pdbs: int = 0
+
+
 class Cluster:
-    """Read it freely. Only `apply` changes it; the other mutators here are the steps that events are made of."""
+    """Every object in the cluster. Only `apply` changes it: the other methods that write are steps of events."""
 
     def __init__(self, start_ms: int = 0, *, as_given: bool = False) -> None:
         self.start_ms = start_ms
@@ -40,16 +53,13 @@ class Cluster:
         self.volumes: dict[str, PersistentVolume] = {}
         self.volume_claims: dict[str, PersistentVolumeClaim] = {}
         self.storage_classes: dict[str, StorageClass] = {}
-        self.storage_changes = 0
-        """Rises with each change to the three above."""
         self.namespaces: dict[str, Namespace] = {}
         self.workloads: dict[str, WorkloadState] = {}
         self.daemon_sets: dict[str, WorkloadState] = {}
         self.pdbs: dict[str, PdbState] = {}
         self.pdb_index = SelectorIndex[PdbState](lambda pdb: own_pods(pdb.spec.namespace, pdb.spec.selector))
         self.service_index = SelectorIndex[Service](lambda found: own_pods(found.namespace, Selector(found.selector)))
-        self.configuration = 0
-        """Rises with each change to a pool, a node class, a DaemonSet, a namespace, a Service or a PDB."""
+        self.versions = Versions()
 
         self.shapes: dict[str, PodShape] = {}
         self.pods: dict[str, LivePod] = {}
@@ -57,7 +67,7 @@ class Cluster:
         self.members: dict[str, LivePod] = {}
         """The pod that now stands for each pod of a trace."""
         self.nodes = NodeTable()
-        self.tallies = PodCountIndex(self.query_of)
+        self.pod_counts = PodCountIndex(self.query_of)
         self._queries: dict[PodAffinityTerm, PodQuery] = {}
 
         self.commands: dict[int, RunningCommand] = {}
@@ -67,7 +77,7 @@ class Cluster:
         self.spot_prices: dict[OfferingKey, int] = {}
         """Recorded prices, in place of the catalog's. Replaced whole on each change."""
         self.reservations_used: Counter[str] = Counter()
-        self.stamp = (0, 0)
+        self.consolidation_state = (0, 0)
         """The number and time of the last event that makes consolidation look again."""
         self.ledger = Ledger()
 
@@ -84,8 +94,8 @@ class Cluster:
                 spent[node.pool] += node.price * (self.now_ms - since_ms)
         return spent
 
-    def restamp(self) -> None:
-        self.stamp = (self.seq, self.now_ms)
+    def mark_unconsolidated(self) -> None:
+        self.consolidation_state = (self.seq, self.now_ms)
 
     def query_of(self, term: PodAffinityTerm) -> PodQuery:
         query = self._queries.get(term)
@@ -98,8 +108,8 @@ class Cluster:
     def set_namespace(self, namespace: Namespace) -> None:
         self.namespaces[namespace.name] = namespace
         self._queries.clear()
-        self.tallies.carried_terms.forget()
-        self.configuration += 1
+        self.pod_counts.carried_terms.forget()
+        self.versions.namespaces += 1
 
     def intern(self, shape: PodShape) -> PodShape:
         """Namespaces that the input does not define come into being with their first pod."""
@@ -131,7 +141,7 @@ class Cluster:
         pod.node = node
         node.hold(pod)
         node.pod_changes += 1
-        self.tallies.add(pod, node)
+        self.pod_counts.add(pod, node)
         self.nodes.touch(node)
 
     def count_health(self, pod: LivePod, change: int) -> None:

@@ -12,6 +12,11 @@ from sim.model.resources import Amounts
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
 
+NodeSet = int
+"""A set of nodes, with one bit for each node's slot."""
+TypeSet = int
+"""A set of instance types, with one bit for each type in its catalog's order."""
+
 _FLAGS = bytes.maketrans(b"01", b"\0\1")
 
 
@@ -39,46 +44,47 @@ def members(mask: int, by_slot: Sequence[T]) -> list[T]:
     return found[::-1]
 
 
-class RoomIndex:
-    """Which members have room for a request: one standing mask for each amount that was ever asked for."""
+class ResourceIndex:
+    """Which members have room for a request. A mask is kept up to date for each amount that was ever asked for."""
 
     def __init__(self) -> None:
-        self.everyone = 0
-        self.free: dict[int, Amounts] = {}
-        self._ladders: dict[str, tuple[list[int], dict[int, int]]] = {}
+        self.all = 0
+        self.amounts: dict[int, Amounts] = {}
+        """What each member has available, by slot."""
+        self._thresholds: dict[str, tuple[list[int], dict[int, int]]] = {}
 
-    def put(self, slot: int, free: Amounts | None) -> None:
-        """Set what a member has free, or with None drop it."""
-        bit, before, after = 1 << slot, self.free.pop(slot, None) or {}, free or {}
-        for resource, (amounts, masks) in self._ladders.items():
+    def put(self, slot: int, available: Amounts | None) -> None:
+        """Set what a member has available, or drop it if that is None."""
+        bit, before, after = 1 << slot, self.amounts.pop(slot, None) or {}, available or {}
+        for resource, (amounts, masks) in self._thresholds.items():
             old, new = bisect_right(amounts, before.get(resource, 0)), bisect_right(amounts, after.get(resource, 0))
             for amount in amounts[old:new] if old < new else amounts[new:old]:
                 masks[amount] ^= bit
-        if free is None:
-            self.everyone &= ~bit
+        if available is None:
+            self.all &= ~bit
         else:
-            self.free[slot] = free
-            self.everyone |= bit
+            self.amounts[slot] = available
+            self.all |= bit
 
     def fitting(self, requests: Amounts) -> int:
         """Every amount must be positive."""
-        mask = self.everyone
+        mask = self.all
         for resource, amount in requests.items():
             try:
-                mask &= self._ladders[resource][1][amount]
+                mask &= self._thresholds[resource][1][amount]
             except KeyError:
-                mask &= self._add_rung(resource, amount)
+                mask &= self._add_threshold(resource, amount)
         return mask
 
-    def _add_rung(self, resource: str, amount: int) -> int:
-        amounts, masks = self._ladders.setdefault(resource, ([], {}))
+    def _add_threshold(self, resource: str, amount: int) -> int:
+        amounts, masks = self._thresholds.setdefault(resource, ([], {}))
         insort(amounts, amount)
-        masks[amount] = sum([1 << slot for slot, free in self.free.items() if free.get(resource, 0) >= amount])
+        masks[amount] = sum([1 << slot for slot, own in self.amounts.items() if own.get(resource, 0) >= amount])
         return masks[amount]
 
 
 class EquivalenceClasses(Generic[K]):
-    """Members sorted into classes of alike ones, so that a question is asked once a class and its answer stands."""
+    """Members in classes of equal ones. A question is asked once for each class, and its answer is kept up to date."""
 
     def __init__(self) -> None:
         self._class_of: dict[int, K] = {}
@@ -127,7 +133,7 @@ def _toggle(masks: dict[Any, int], key: object, bits: int) -> None:
 
 
 class OrderedIndex(Generic[T]):
-    """Members in a standing order, in blocks that each know their bits, so that any subset can be walked in order."""
+    """Members kept in order. They are held in blocks that each have a mask, so that any subset is quick to walk."""
 
     _BLOCK = 32
     _SHELF = 16

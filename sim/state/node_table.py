@@ -33,7 +33,7 @@ class NodeTable:
         """By the name of the Node."""
         self.by_instance: dict[str, StateNode] = {}
         self.unlaunched: dict[str, StateNode] = {}
-        self.leaving: dict[str, StateNode] = {}
+        self.marked_for_deletion: dict[str, StateNode] = {}
         self.disrupting: dict[str, StateNode] = {}
         """Karpenter's nodes that are leaving, and have yet to finish their drain."""
         self.classes = EquivalenceClasses[KubeNodeProfile]()
@@ -92,13 +92,13 @@ class NodeTable:
         if instance := _instance_of(state):
             self.by_instance[instance] = state
         _file(self.unlaunched, state, not state.launched)
-        _file(self.leaving, state, state.leaving)
-        _file(self.disrupting, state, state.leaving and claim is not None and not claim.terminating)
+        _file(self.marked_for_deletion, state, state.marked_for_deletion)
+        _file(self.disrupting, state, state.marked_for_deletion and claim is not None and not claim.terminating)
         self.touch(state)
 
     def remove(self, state: StateNode) -> None:
         self._index(state, None)
-        for table in (self.by_id, self.unlaunched, self.leaving, self.disrupting):
+        for table in (self.by_id, self.unlaunched, self.marked_for_deletion, self.disrupting):
             table.pop(state.id, None)
         self.by_instance.pop(_instance_of(state), None)
         heapq.heappush(self._free_slots, state.slot)

@@ -103,8 +103,8 @@ class StateNode:
     registered: bool = False
     initialized: bool = False
     deleting: bool = False
-    leaving: bool = False
-    """Deleting, or marked for deletion by a command."""
+    marked_for_deletion: bool = False
+    """It is being deleted, or a disruption command is going to delete it."""
 
     pods: dict[str, LivePod] = field(default_factory=dict)
     pod_changes: int = 0
@@ -141,7 +141,7 @@ class StateNode:
             self.deleting = claim.deleting_ms is not None or claim.terminating
         else:
             self.deleting = node is not None and node.deleting_ms is not None
-        self.leaving = self.deleting or self.command is not None
+        self.marked_for_deletion = self.deleting or self.command is not None
         shown = node if self.registered else claim
         assert shown is not None
         self.name, self.labels = shown.name, shown.labels

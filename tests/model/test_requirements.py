@@ -56,8 +56,8 @@ def test_the_order_of_joining_makes_no_difference(some, others):
 @given(expressions)
 def test_an_undefined_key_clashes_unless_it_is_exempt_or_may_be_absent(wanted):
     nothing, asked = Requirements.parse(), Requirements.parse([wanted])
-    assert nothing.clash(asked) == (None if wanted.matches({}) else "k")
-    assert nothing.clash(asked, exempt=frozenset("k")) is None
+    assert nothing.incompatible_key(asked) == (None if wanted.matches({}) else "k")
+    assert nothing.incompatible_key(asked, exempt=frozenset("k")) is None
     assert nothing.intersects(asked)
 
 

@@ -3,7 +3,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sim.state.masks import EquivalenceClasses, OrderedIndex, RoomIndex, members
+from sim.state.masks import EquivalenceClasses, OrderedIndex, ResourceIndex, members
 
 SLOTS = range(200)
 seeded = settings(derandomize=True, deadline=None, max_examples=50)
@@ -27,7 +27,7 @@ def test_members_come_in_order_of_slot(slots):
 @seeded
 @given(st.lists(st.tuples(few_slots, st.none() | amounts(-2), amounts(1)), min_size=10))
 def test_room_is_right_after_every_change(steps):
-    index, plain = RoomIndex(), {}
+    index, plain = ResourceIndex(), {}
     for slot, free, requests in steps:
         index.put(slot, free)
         plain[slot] = free

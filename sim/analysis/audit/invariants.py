@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sim.analysis.audit.recount import PodRecount, RecountedTopology, barring
-from sim.karpenter.disruption.budgets import allowed_disruptions
+from sim.karpenter import allowed_disruptions
 from sim.model.nodes import Node
 from sim.model.pods import ANY_NODE, TopologySpreadConstraint
 from sim.model.taints import UNSCHEDULABLE
@@ -191,7 +191,7 @@ def within_budgets(cluster: Cluster, event: events.DisruptionStarted) -> Problem
     """A pool's initialised nodes that are leaving or not Ready, this command's among them, are within its budgets."""
     for name in sorted({cluster.nodes[node_id].pool for node_id in event.nodes} & cluster.pools.keys()):
         nodes = [n for n in cluster.nodes if n.pool == name and n.initialized and n.claim and not n.claim.terminating]
-        disrupted = sum(node.leaving or not (node.node and node.node.ready) for node in nodes)
+        disrupted = sum(node.marked_for_deletion or not (node.node and node.node.ready) for node in nodes)
         allowed = allowed_disruptions(cluster.pools[name], event.reason, len(nodes), cluster.start_ms + cluster.now_ms)
         if disrupted > allowed:
             yield f"{disrupted} of nodepool/{name}'s nodes are disrupted, and its budgets allow {allowed}"

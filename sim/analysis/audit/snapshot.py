@@ -9,7 +9,7 @@ from sim.model.workloads import Workload
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, StateNode, WorkloadState
 
-_DERIVED = frozenset({"pdb_index", "service_index", "tallies", "nodes", "pods", "workloads"})
+_DERIVED = frozenset({"pdb_index", "service_index", "pod_counts", "nodes", "pods", "workloads"})
 
 
 def snapshot(cluster: Cluster) -> dict[str, Any]:

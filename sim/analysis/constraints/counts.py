@@ -76,7 +76,7 @@ def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
     if isinstance(source, TopologySpreadConstraint):
         tally, seen = spread_tally(cluster, shape, source), counted_nodes(nodes, shape, source)
     else:
-        tally, seen = cluster.tallies.of(cluster.query_of(source)), nodes.present
+        tally, seen = cluster.pod_counts.of(cluster.query_of(source)), nodes.present
     occupied = seen & tally.more_than(0)
     among = occupied if source.key == HOSTNAME else occupied | usable_nodes(cluster, shape)
     return dict(sorted(domain_counts(nodes, tally, source.key, among).items()))

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sim.analysis.cluster_view import ClusterView
-from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
-from sim.karpenter.scheduling.pod_data import alternatives
+from sim.karpenter import NodeClaimTemplate, alternatives
 from sim.kube.filters import blocking_taints
 from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
 from sim.model.pods import PodShape, RequiredNodeAffinity
@@ -50,10 +49,10 @@ class PoolReach:
         self.domains = functools.cache(self._domains)
 
     def _barrier(self, needs: PoolNeeds, pool: NodePool) -> PoolMismatch | None:
-        table, terms = self.inquiry.provider.table(pool), self._met_terms(needs, pool)
+        table, terms = self.inquiry.provider.instance_types(pool), self._met_terms(needs, pool)
         if not terms:
             first = alternatives(needs.rule)[0]
-            key = pool.node_requirements.clash(first, self._exempt) or ""
+            key = pool.node_requirements.incompatible_key(first, self._exempt) or ""
             return PoolMismatch("conflict" if key in pool.node_requirements.by_key else "undefined", first[key])
         own = table.intersecting(pool.node_requirements)
         types = _union(table.intersecting(term) for term in terms)
@@ -70,7 +69,7 @@ class PoolReach:
 
     def _met_terms(self, needs: PoolNeeds, pool: NodePool) -> list[Requirements]:
         own = pool.node_requirements
-        return [own & term for term in alternatives(needs.rule) if own.clash(term, self._exempt) is None]
+        return [own & term for term in alternatives(needs.rule) if own.incompatible_key(term, self._exempt) is None]
 
     def open_pools(self, needs: PoolNeeds) -> list[NodePool]:
         return [pool for pool in self.inquiry.cluster.pools.values() if pool.usable and not self.barrier(needs, pool)]
@@ -94,27 +93,27 @@ class PoolReach:
         return sorted(domain for domain, lacks in self.domains(needs, key).items() if None in lacks.values())
 
     def _lack(self, needs: PoolNeeds, pool: NodePool, here: Requirement, terms: list[Requirements]) -> Lack | None:
-        table, template = self.inquiry.provider.table(pool), self.inquiry.templates.get(pool.name)
+        table, template = self.inquiry.provider.instance_types(pool), self.inquiry.templates.get(pool.name)
 
         def catalogued(wanted: Requirements) -> int:
-            return table.intersecting(wanted) & _union(outlet.available for outlet in table.outlets_for(wanted))
+            return table.intersecting(wanted) & _union(group.available for group in table.groups_for(wanted))
 
         if not catalogued(pool.node_requirements & here):
             return "not-offered"
         if template:
-            types = template.holding({}, needs.requests) & _union(map(template.market.launchable, terms))
+            types = template.fitting({}, needs.requests) & _union(map(template.offerings.launchable, terms))
             if types:
                 return None if types & self._within_limits(template) else "limits"
         suitable = _union(map(catalogued, terms)) & table.fitting(needs.requests)
-        on_offer = _union(map(self.inquiry.provider.market(pool).launchable, terms))
+        on_offer = _union(map(self.inquiry.provider.offerings(pool).launchable, terms))
         return "outage" if suitable & ~on_offer else "no-type"
 
     def headroom(self, pool: NodePool) -> dict[str, int]:
-        return less(pool.limits, self.inquiry.karpenter.fleet.usage.get(pool.name, {}))
+        return less(pool.limits, self.inquiry.karpenter.nodes.usage.get(pool.name, {}))
 
     def _within_limits(self, template: NodeClaimTemplate) -> int:
         headroom = self.headroom(template.pool)
-        return 0 if headroom.get(NODES) == 0 else template.table.within(headroom)
+        return 0 if headroom.get(NODES) == 0 else template.instance_types.within_limits(headroom)
 
 
 def _union(masks: Iterator[int]) -> int:

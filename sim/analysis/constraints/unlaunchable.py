@@ -5,9 +5,7 @@ from dataclasses import dataclass
 
 from sim.analysis.constraints.counts import Constraint
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
-from sim.karpenter.scheduling.pod_data import TopologyConstraint, alternatives
-from sim.karpenter.scheduling.topology import Topology
-from sim.karpenter.scheduling.topology_group import DomainGroup
+from sim.karpenter import DomainGroup, TopologyConstraint, TopologyInputs, alternatives
 from sim.model.labels import HOSTNAME
 from sim.model.pods import TopologySpreadConstraint
 
@@ -66,11 +64,11 @@ def trap_of(reach: PoolReach, constraint: Constraint) -> UnlaunchableDomains | N
 def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, int]:
     """Of a hard spread, over the domains from which Karpenter takes its minimum."""
     karpenter, rule = reach.inquiry.karpenter, _rule_of(reach, constraint)
-    known = DomainGroup(Topology(karpenter, [], karpenter.fleet.everyone), rule).counts
+    known = DomainGroup(TopologyInputs(karpenter, [], karpenter.nodes.all), rule).counts
     terms = alternatives(constraint.shape.node_rule)
     return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
 
 
 def _rule_of(reach: PoolReach, constraint: Constraint) -> TopologyConstraint:
-    rules = reach.inquiry.karpenter.wishes[constraint.shape].rules
+    rules = reach.inquiry.karpenter.pod_data[constraint.shape].topology_constraints
     return next(rule for rule in rules if rule.source == constraint.source)

@@ -50,7 +50,7 @@ def _present(obstacles: Blockers, node: StateNode) -> Answer:
     owners = Counter(owner_of(pod) for pod in node.pods.values())
     use = [f"requests are {_size(node.requested)} of {_size(node.node.allocatable)}"] if node.node else []
     answer.add("What it runs", [*use, *(f"{counted(n, 'pod')} of {called(key)}" for key, n in owners.most_common(15))])
-    if node.claim and not node.leaving:
+    if node.claim and not node.marked_for_deletion:
         answer.add("What it could save", _savings(obstacles, node)).add("Timers", _expiry(obstacles.inquiry, node))
     return answer
 

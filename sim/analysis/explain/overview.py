@@ -65,7 +65,7 @@ def _everything(obstacles: Blockers) -> Iterator[Blocker]:
     yield from obstacles
     kept = set()
     for node in obstacles.cluster.nodes:
-        settled = node.claim and node.initialized and not (node.leaving or node.draining or node.drifted)
+        settled = node.claim and node.initialized and not (node.marked_for_deletion or node.draining or node.drifted)
         if settled and (blame := hold_on(obstacles, node)):
             kept.add(node)
             yield blame.on(node, "kept", node.price)

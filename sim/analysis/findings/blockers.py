@@ -13,11 +13,15 @@ from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why
 from sim.analysis.findings.causes.topology import repelled_daemon
 from sim.analysis.findings.finding import Cause, passing, pod_field
 from sim.analysis.phrases import called, counted
-from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker
-from sim.karpenter.movable import is_protected
-from sim.karpenter.provisioning import exceeded_limit
-from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
+from sim.karpenter import (
+    Candidate,
+    DisruptionBlocker,
+    PlannedNodeClaim,
+    Refusal,
+    SchedulingResults,
+    exceeded_limit,
+    is_protected,
+)
 from sim.kube.eviction import eviction_refusal
 from sim.model.pods import PodShape
 from sim.model.resources import CPU
@@ -111,11 +115,11 @@ class Blockers:
 
     @cached_property
     def _plans(self) -> dict[LivePod, PlannedNodeClaim | StateNode | tuple[Refusal, ...]]:
-        solution = self.inquiry.provisioning
+        results = self.inquiry.provisioning
         return {
-            **{pod: claim for claim in solution.claims for pod in claim.pods},
-            **{pod: node for node, pods in solution.existing.items() for pod in pods},
-            **solution.failures,
+            **{pod: claim for claim in results.claims for pod in claim.pods},
+            **{pod: node for node, pods in results.existing.items() for pod in pods},
+            **results.failures,
         }
 
     def _has_room(self, pod: LivePod) -> bool:
@@ -133,11 +137,17 @@ class Blockers:
     def _of_daemon(self, pod: LivePod) -> Cause:
         owner, node = owner_of(pod), self.cluster.nodes.by_name.get(pod.spec.pinned_to)
         name, scheduler = called(owner), self.inquiry.scheduler
-        if node is None or not node.initialized or node.leaving or pod.nominated_to or scheduler.feasible(pod):
+        if (
+            node is None
+            or not node.initialized
+            or node.marked_for_deletion
+            or pod.nominated_to
+            or scheduler.feasible(pod)
+        ):
             return passing("starting", owner, f"{name} waits for its node to start, go or make room")
         neighbours = {owner_of(held): held.shape for held in node.pods.values()}
-        if clash := port_clash(owner, pod.shape, neighbours) or repelled_daemon(self.reach, pod, node):
-            return clash
+        if incompatible_key := port_clash(owner, pod.shape, neighbours) or repelled_daemon(self.reach, pod, node):
+            return incompatible_key
         reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
         text = (
             f"its nodes {reason} ({requested(pod.shape)}), Karpenter never launches or resizes a node for a DaemonSet, "
@@ -210,7 +220,7 @@ class Blockers:
     def of_budget(self, node: StateNode, reason: str) -> Cause | None:
         """None if the node's pool has budget left."""
         key = (node.pool, reason)
-        if self.inquiry.roster.budget_left(reason, node.bit)[node.pool]:
+        if self.inquiry.index.remaining_budgets(reason, node.bit)[node.pool]:
             return None
         if key not in self._out_of_budget:
             pool = self.cluster.pools[node.pool]
@@ -220,8 +230,10 @@ class Blockers:
 
     def _of_used_budget(self, pool: str, reason: str) -> Cause:
         nodes = [node for node in self.cluster.nodes if node.pool == pool and node.initialized and node.node]
-        unready = [node for node in nodes if node.node and not node.node.ready and not node.leaving]
-        used = guards.used_budget(self.cluster.pools[pool], reason, [n for n in nodes if n.leaving] + unready)
+        unready = [node for node in nodes if node.node and not node.node.ready and not node.marked_for_deletion]
+        used = guards.used_budget(
+            self.cluster.pools[pool], reason, [n for n in nodes if n.marked_for_deletion] + unready
+        )
         drains = (self.of_drain(node).cause for node in nodes if node.deleting)
         if stuck := next((cause for cause in drains if cause.lasting), None):
             return stuck.after(f"{used.text}, whose drain never ends")
@@ -231,11 +243,11 @@ class Blockers:
         return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
 
     def of_drift(self, node: StateNode) -> BlockerCause:
-        candidate = self.inquiry.roster.candidates.get(node)
+        candidate = self.inquiry.index.candidates.get(node)
         if candidate is None:
-            return self.of_block(node, self.inquiry.roster.blocks[node])
-        if candidate.pod_block and not candidate.is_drifted:
-            return self.of_block(node, candidate.pod_block)
+            return self.of_block(node, self.inquiry.index.blockers[node])
+        if candidate.pod_blocker and not self.inquiry.methods.drift.should_disrupt(candidate):
+            return self.of_block(node, candidate.pod_blocker)
         if cause := self.of_budget(node, "Drifted"):
             return BlockerCause(cause)
         turn = BlockerCause(passing("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
@@ -244,24 +256,26 @@ class Blockers:
     def _of_replacement(self, candidate: Candidate) -> BlockerCause | None:
         """Once the allowance is spent, a node is taken to be stranded by a pod like one that stranded another."""
         simulator = self.inquiry.simulator
-        if not self._allowance.spend(len(candidate.movable) + len(simulator.pending) + len(simulator.displaced)):
-            shapes = (pod.shape for pod in (*candidate.movable, *simulator.displaced[:100]))
+        if not self._allowance.spend(
+            len(candidate.pods.movable) + len(simulator.background.pending) + len(simulator.background.displaced)
+        ):
+            shapes = (pod.shape for pod in (*candidate.pods.movable, *simulator.background.displaced[:100]))
             return next(filter(None, map(self._stranding.get, shapes)), None)
-        solution = simulator.without([candidate])
-        if blame := self.of_failure(solution):
+        results = simulator.simulate_scheduling([candidate])
+        if blame := self.of_failure(results):
             if blame.pod and blame.cause.lasting:
                 self._stranding[blame.pod.shape] = blame
             return blame
-        over = next((new.pool for new in solution.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
+        over = next((new.pool for new in results.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
         return BlockerCause(limits_cause(self.reach, over)) if over else None
 
-    def of_failure(self, solution: SchedulingResults) -> BlockerCause | None:
+    def of_failure(self, results: SchedulingResults) -> BlockerCause | None:
         """Why a disruption simulation failed, if it did."""
-        blames = [BlockerCause(self._of_refusals(pod, refusals), pod) for pod, refusals in solution.failures.items()]
+        blames = [BlockerCause(self._of_refusals(pod, refusals), pod) for pod, refusals in results.failures.items()]
         if not blames:
             return None
         cause, pod = max(blames, key=lambda blame: blame.cause.lasting)
-        if pod and pod.node and pod.node.leaving:
+        if pod and pod.node and pod.node.marked_for_deletion:
             cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
         if cause.kind in _MAY_PASS and not self.inquiry.at_rest:
             cause = replace(cause, lasting=False)

@@ -9,7 +9,7 @@ from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.causes.guards import covers, is_sound
 from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Impact
 from sim.analysis.phrases import counted, listed
-from sim.karpenter.disruption.budgets import next_budget_change, window
+from sim.karpenter import next_budget_change, window
 from sim.model.pools import NodePool, Reason
 from sim.model.units import DAY, HOUR, SECOND, format_duration
 

@@ -13,8 +13,7 @@ from sim.analysis.findings.finding import (
     passing,
 )
 from sim.analysis.phrases import called, counted, listed
-from sim.karpenter.disruption.candidates import Candidate, quiet_at_ms
-from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES, Unconsolidatable, judge
+from sim.karpenter import SPOT_TO_SPOT_TYPES, Candidate, Unconsolidatable, compute_consolidation, consolidatable_at_ms
 from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state.records import StateNode
@@ -22,12 +21,12 @@ from sim.state.records import StateNode
 
 def hold_on(obstacles: Blockers, node: StateNode) -> BlockerCause | None:
     """What keeps emptiness and consolidation from so much as simulating the node's removal."""
-    roster = obstacles.inquiry.roster
-    candidate = roster.candidates.get(node)
+    index = obstacles.inquiry.index
+    candidate = index.candidates.get(node)
     if candidate is None:
-        return obstacles.of_block(node, roster.blocks[node])
-    if candidate.pod_block:
-        return obstacles.of_block(node, candidate.pod_block)
+        return obstacles.of_block(node, index.blockers[node])
+    if candidate.pod_blocker:
+        return obstacles.of_block(node, candidate.pod_blocker)
     reason = "Underutilized" if _is_occupied(candidate) else "Empty"
     cause = _of_pool(candidate) or obstacles.of_budget(node, reason) or _of_timer(obstacles.inquiry, candidate)
     return BlockerCause(cause) if cause else None
@@ -47,7 +46,7 @@ def _of_pool(candidate: Candidate) -> Cause | None:
         text = f"NodePool {pool.name} has consolidationPolicy: WhenEmpty, so a node with any pod is left alone"
         advice = "Use WhenEmptyOrUnderutilized, if its pods can bear moving."
         return Cause("policy", pool.key, CONSOLIDATION_POLICY, text, advice)
-    if not candidate.known and _is_occupied(candidate):
+    if not candidate.has_known_offering and _is_occupied(candidate):
         return passing("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
     return None
 
@@ -55,7 +54,7 @@ def _of_pool(candidate: Candidate) -> Cause | None:
 def _of_timer(inquiry: ClusterView, candidate: Candidate) -> Cause | None:
     """A timer that still runs long after the last input is being restarted by pods that come and go by themselves."""
     pool, now_ms = candidate.pool, inquiry.cluster.now_ms
-    left_ms, length_ms = quiet_at_ms(inquiry.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
+    left_ms, length_ms = consolidatable_at_ms(inquiry.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
     if left_ms <= 0:
         return None
     text = f"each pod that comes or goes restarts consolidateAfter ({format_duration(length_ms)}) in {called(pool.key)}"
@@ -73,16 +72,16 @@ def _has_cron_jobs(inquiry: ClusterView) -> bool:
 def objection_to(obstacles: Blockers, nodes: list[StateNode]) -> BlockerCause:
     """Why nodes that nothing holds are not consolidated together."""
     inquiry = obstacles.inquiry
-    candidates = [inquiry.roster.candidates[node] for node in nodes]
+    candidates = [inquiry.index.candidates[node] for node in nodes]
     pool = candidates[0].pool
-    outcome = judge(inquiry.roster, inquiry.simulator, candidates)
+    outcome = compute_consolidation(inquiry.index, inquiry.simulator, candidates)
     if not isinstance(outcome, Unconsolidatable):
         soon = passing("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
         untried = _never_tried(inquiry, candidates) if len(nodes) > 1 else None
         return BlockerCause(untried or soon)
-    if outcome.kind == "pods" and (blame := obstacles.of_failure(outcome.solution)):
+    if outcome.kind == "pods" and (blame := obstacles.of_failure(outcome.results)):
         return blame
-    if waiting := [pod for claim in outcome.solution.claims for pod in claim.pods if pod.node not in nodes]:
+    if waiting := [pod for claim in outcome.results.claims for pod in claim.pods if pod.node not in nodes]:
         text = f"each simulation also opens nodes for pods that wait elsewhere, such as {waiting[0].key}"
         return BlockerCause(passing("other-pods", pool.key, text))
     return BlockerCause(_of_objection(pool, outcome.kind))
@@ -117,10 +116,10 @@ def _of_objection(pool: NodePool, kind: str) -> Cause:
 
 def _never_tried(inquiry: ClusterView, candidates: list[Candidate]) -> Cause | None:
     """Why multi-node consolidation does not find a merge of these, which it would accept."""
-    roster, pool, nodes = inquiry.roster, candidates[0].pool, [candidate.node for candidate in candidates]
+    index, pool, nodes = inquiry.index, candidates[0].pool, [candidate.node for candidate in candidates]
     if inquiry.will_merge:
         return None
-    budget = roster.budget_left("Underutilized", nodes[0].bit)[pool.name]
+    budget = index.remaining_budgets("Underutilized", nodes[0].bit)[pool.name]
     if budget < len(nodes):
         text = (
             f"they would have to go together, and the budget of NodePool {pool.name} lets only "
@@ -128,7 +127,7 @@ def _never_tried(inquiry: ClusterView, candidates: list[Candidate]) -> Cause | N
         )
         advice = f"Allow {len(nodes)} nodes for the reason Underutilized."
         return Cause("small-budget", pool.key, BUDGETS, text, advice, {"nodes": len(nodes)})
-    front = zip(roster.by_savings.walk(roster.underutilized), nodes, strict=False)
+    front = zip(inquiry.methods.multi_node.in_order(inquiry.methods.multi_node.nodes), nodes, strict=False)
     blocker = next((node for node, _ in front if node not in nodes), None)
     text = "multi-node consolidation tries only some prefixes of one sorted list of all pools' nodes"
     cause = Cause("prefix-search", pool.key, "", f"{text}, and skips this one", "Delete those nodes together by hand.")

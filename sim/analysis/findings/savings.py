@@ -22,10 +22,7 @@ from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.findings.holds import hold_on, objection_to
 from sim.analysis.phrases import called, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
-from sim.karpenter.movable import is_reschedulable
-from sim.karpenter.scheduling.pod_data import without_preferences
-from sim.karpenter.scheduling.results import PlannedNodeClaim
-from sim.karpenter.scheduling.scheduler import SchedulingInput, solve
+from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, without_preferences
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
@@ -85,7 +82,9 @@ def _disjoint(moves: Iterable[Move]) -> Iterator[Move]:
 
 def _arrangement(moves: list[Move]) -> str:
     old = Counter(node.offering[0] for move in moves for node in move.nodes)
-    new = Counter(claim.template.table.types[_cheapest(claim)].name for move in moves for claim in move.replacements)
+    new = Counter(
+        claim.template.instance_types.types[_cheapest(claim)].name for move in moves for claim in move.replacements
+    )
     homes = [f"{count} {name}" for name, count in new.most_common()]
     if any(move.touched.bit_count() > len(move.nodes) for move in moves):
         homes.append("other nodes' spare room")
@@ -96,7 +95,7 @@ def _arrangement(moves: list[Move]) -> str:
 
 
 def _cheapest(claim: PlannedNodeClaim) -> int:
-    return claim.template.market.by_price(claim.requirements).ranked(claim.types)[0]
+    return claim.template.offerings.by_price(claim.requirements).ranked(claim.types)[0]
 
 
 class _Search:
@@ -110,7 +109,9 @@ class _Search:
         self._short_of_pods = {pod.workload for pod in pending if pod.workload and not pod.shape.is_daemon}
 
     def moves(self) -> Iterator[Move]:
-        nodes = [n for n in self.inquiry.cluster.nodes if n.claim and n.price and n.initialized and not n.leaving]
+        nodes = [
+            n for n in self.inquiry.cluster.nodes if n.claim and n.price and n.initialized and not n.marked_for_deletion
+        ]
         held: defaultdict[Cause, list[StateNode]] = defaultdict(list)
         blames: dict[Cause, BlockerCause] = {}
         free = []
@@ -156,13 +157,13 @@ class _Search:
     def _try(self, nodes: list[StateNode], blame: Blamer, lift: Lift | None) -> Move | None:
         pods = [_with_shape(pod, lift(pod)) if lift else pod for pod in _movable(nodes)]
         most = 2 if len(nodes) == 1 else 1
-        problem = SchedulingInput(pods, nodes, self.inquiry.roster.shielded, enough_claims=most + 1)
-        solution = solve(self.inquiry.karpenter, problem)
-        if solution.failures or len(solution.claims) > most or not all(node.initialized for node in solution.existing):
+        problem = SchedulingInput(pods, nodes, self.inquiry.index.within_consolidate_after, max_claims=most)
+        results = self.inquiry.karpenter.solve(problem)
+        if results.failures or len(results.claims) > most or not all(node.initialized for node in results.existing):
             return None
-        saving = sum(node.price for node in nodes) - sum(map(_likely_price, solution.claims))
-        touched = sum(node.bit for node in (*nodes, *solution.existing))
-        return Move(nodes, saving, touched, solution.claims, blame) if saving > 0 else None
+        saving = sum(node.price for node in nodes) - sum(map(_likely_price, results.claims))
+        touched = sum(node.bit for node in (*nodes, *results.existing))
+        return Move(nodes, saving, touched, results.claims, blame) if saving > 0 else None
 
     def _without_preferences(self, pod: LivePod) -> PodShape:
         shape = pod.shape

@@ -86,7 +86,7 @@ def _of_pool(inquiry: ClusterView, pool: NodePool) -> Iterator[Finding]:
         yield Finding("unschedulable-pod", pool.key, Impact.PENDING, cause, f"{cause.text}.", size=1)
         return
     zones = pool.node_requirements[ZONE]
-    if zones.is_list and (missing := sorted(zones.values - {outlet.zone for outlet in open_outlets(template)})):
+    if zones.is_list and (missing := sorted(zones.values - {group.zone for group in open_outlets(template)})):
         yield _phantom(pool, missing)
     if (closed := guards.closed_budget(inquiry, pool, "Drifted")) and closed.lasting:
         message = f"No drifted node would be replaced: {closed.text}."

@@ -7,7 +7,7 @@ from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.budgets import REASONS, BudgetWindow, hours_of, spelled, week_of
 from sim.analysis.phrases import listed, pools_called
 from sim.cloud.instance_types import OfferingGroup
-from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter import NodeClaimTemplate
 from sim.model.labels import ZONE
 from sim.model.plain import Json
 from sim.model.pools import NodePool
@@ -16,16 +16,16 @@ from sim.model.units import DOLLAR, MIB, format_amount, format_duration
 
 
 def describe_pool(inquiry: ClusterView, pool: NodePool) -> Json:
-    template = NodeClaimTemplate(pool, inquiry.provider.market(pool), [], inquiry.scenario.karpenter)
-    types, outlets = template.table.of(template.types), open_outlets(template)
+    template = NodeClaimTemplate(pool, inquiry.provider.offerings(pool), [], inquiry.scenario.karpenter)
+    types, groups = template.instance_types.of(template.types), open_outlets(template)
     return {
         "name": pool.name,
         "instanceTypes": len(types),
         "families": sorted({found.name.partition(".")[0] for found in types}),
         "cpu": _span([found.capacity.get(CPU, 0) // 1000 for found in types]),
         "memoryMiB": _span([found.capacity.get(MEMORY, 0) // MIB for found in types]),
-        "zones": sorted({outlet.zone for outlet in outlets}),
-        "capacityTypes": sorted({outlet.capacity_type for outlet in outlets}),
+        "zones": sorted({group.zone for group in groups}),
+        "capacityTypes": sorted({group.capacity_type for group in groups}),
         "cheapest": _cheapest(template),
         "taints": list(map(str, pool.taints)),
         "limits": {resource: format_amount(resource, limit) for resource, limit in pool.limits.items()},
@@ -38,16 +38,16 @@ def describe_pool(inquiry: ClusterView, pool: NodePool) -> Json:
 
 
 def _cheapest(template: NodeClaimTemplate) -> Json | None:
-    order = template.market.by_price(template.requirements)
+    order = template.offerings.by_price(template.requirements)
     index = next(iter(order.ranked(template.types)), None)
     if index is None:
         return None
-    return {"name": template.table.types[index].name, "price": order.prices[index] / DOLLAR}
+    return {"name": template.instance_types.types[index].name, "price": order.prices[index] / DOLLAR}
 
 
 def open_outlets(template: NodeClaimTemplate) -> list[OfferingGroup]:
-    outlets = template.table.outlets_for(template.requirements)
-    return [outlet for outlet in outlets if template.market.available[outlet] & template.types]
+    groups = template.instance_types.groups_for(template.requirements)
+    return [group for group in groups if template.offerings.available[group] & template.types]
 
 
 def _span(numbers: list[int]) -> list[int] | None:
@@ -74,7 +74,7 @@ def zone_notes(inquiry: ClusterView) -> Iterator[str]:
     every = set(inquiry.karpenter.domains.suppliers(ZONE))
     lacking: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for name, template in inquiry.templates.items():
-        if missing := every - {outlet.zone for outlet in open_outlets(template)}:
+        if missing := every - {group.zone for group in open_outlets(template)}:
             lacking[tuple(sorted(missing))].append(name)
     for zones, names in lacking.items():
         yield (

@@ -19,14 +19,14 @@ def create_pod(
 ) -> None:
     if shape.id not in world.cluster.shapes:
         world.emit(events.ShapeDefined(shape))
-    uid = f"{world.luck.draw('uid', (key, world.now)) >> 16:012x}"
+    uid = f"{world.random.draw('uid', (key, world.now)) >> 16:012x}"
     world.emit(events.PodCreated(Pod(key, shape.id, uid, world.now, owner, revision, member, volumes, pinned_to)))
 
 
 def generated_key(world: World, prefix: str, owner: str) -> str:
     """Depends only on how many pods the owner has had, so that variants of a scenario name their pods alike."""
     workload = world.cluster.workloads.get(owner)
-    return world.luck.unused_name(f"{prefix}-", workload.created if workload else 0, world.cluster.pods)
+    return world.random.unused_name(f"{prefix}-", workload.created if workload else 0, world.cluster.pods)
 
 
 def delete_pod(world: World, pod: LivePod, reason: str, cause: int | None = None) -> None:

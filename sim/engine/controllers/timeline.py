@@ -62,8 +62,8 @@ class Timeline(Controller):
         for event in events_of(action, self.cluster, self.shapes, self.world.provider.price_of):
             self.emit(event)
         for pool in (found for found in action.objects if isinstance(found, NodePool)):
-            table, wanted = self.world.provider.table(pool), pool.node_requirements
-            if not (table.intersecting(wanted) and table.outlets_for(wanted)):
+            table, wanted = self.world.provider.instance_types(pool), pool.node_requirements
+            if not (table.intersecting(wanted) and table.groups_for(wanted)):
                 self.world.warn(f"{pool.key} matches no instance type on offer", "`karpsim lint` says why")
 
     def _delete(self, action: timeline.Delete) -> None:
@@ -97,7 +97,7 @@ class Timeline(Controller):
     def _delete_pods(self, action: timeline.DeletePods) -> None:
         workload = self.cluster.workloads.get(action.target)
         pods = [pod for pod in workload.pods.values() if pod.active] if workload else []
-        for pod in self.world.luck.shuffled(pods, f"delete at {action.at_ms}")[: action.count]:
+        for pod in self.world.random.shuffled(pods, f"delete at {action.at_ms}")[: action.count]:
             delete_pod(self.world, pod, "deleted")
         if not pods:
             self._no_effect(f"{action.target} had no pods, so deleting one")
@@ -122,7 +122,9 @@ class Timeline(Controller):
 
     def _outage(self, action: timeline.Outage) -> None:
         self.emit(events.OutageStarted(action))
-        offered = (kind.name for pool in self.cluster.pools.values() for kind in self.world.provider.table(pool).types)
+        offered = (
+            kind.name for pool in self.cluster.pools.values() for kind in self.world.provider.instance_types(pool).types
+        )
         if action.instance_type and action.instance_type not in offered:
             self._no_effect(f"{action.instance_type} is no instance type on offer, so its outage")
 
@@ -158,7 +160,7 @@ class Timeline(Controller):
         if not nodes:
             self._no_effect(f"no node matched, so {what}")
         count = pick.count if pick.share is None else math.ceil(round(pick.share * len(nodes), 9))
-        return nodes if count is None else self.world.luck.shuffled(nodes, f"pick at {self.world.now}")[:count]
+        return nodes if count is None else self.world.random.shuffled(nodes, f"pick at {self.world.now}")[:count]
 
     def _arrive(self, action: timeline.Arrive) -> None:
         taken = action.member in self.cluster.pods

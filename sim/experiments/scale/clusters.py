@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sim.analysis.plan import cluster_as_given
-from sim.karpenter.context import KarpenterContext
+from sim.karpenter import KarpenterContext, new_context
 from sim.model import labels
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import Pod, PodShape
@@ -62,7 +62,6 @@ def pending(shapes: Sequence[PodShape], replicas: int) -> tuple[Pod, ...]:
 
 def ready_to_solve(scenario: Scenario) -> KarpenterContext:
     """With its views of the cluster built, so that a timing is of the solve alone."""
-    provider = cluster_as_given(scenario)
-    karpenter = KarpenterContext(provider.cluster, scenario, provider)
-    karpenter.catch_up()
+    karpenter = new_context(cluster_as_given(scenario))
+    karpenter.refresh()
     return karpenter

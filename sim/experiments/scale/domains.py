@@ -11,8 +11,7 @@ from msgspec.structs import replace
 from sim.cloud import aws
 from sim.experiments.scale.clusters import pending, ready_to_solve, selector_of, shape_of
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds
-from sim.karpenter.context import KarpenterContext
-from sim.karpenter.provisioning import provision
+from sim.karpenter import KarpenterContext, provision
 from sim.model.catalog import Catalog
 from sim.model.labels import ZONE
 from sim.model.plain import Json
@@ -68,7 +67,9 @@ def _peak_bytes(karpenter: KarpenterContext) -> int:
 
 def _table_seconds(karpenter: KarpenterContext) -> float:
     """Of the one step in which the settings differ: finding the domains that each group starts from."""
-    rules = [rule for shape in karpenter.cluster.shapes.values() for rule in karpenter.wishes[shape].rules]
+    rules = [
+        rule for shape in karpenter.cluster.shapes.values() for rule in karpenter.pod_data[shape].topology_constraints
+    ]
     return cpu_seconds(lambda: list(map(karpenter.domains.known_to, rules)))
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sim.analysis.phrases import dollars
 from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.experiment import Column, ResultTable, View, exponent
-from sim.karpenter.compute import TIME_LIMITS_MS
+from sim.karpenter import TIME_LIMITS_MS
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND

@@ -9,7 +9,7 @@ from sim.engine.controllers.karpenter.interruption import POLL_MS, Interruption
 from sim.engine.world import World
 from sim.experiments.scale.clusters import empty_nodes
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds, examined_a_call, with_exponent
-from sim.karpenter.interruption import MESSAGES_PER_POLL
+from sim.karpenter import MESSAGES_PER_POLL
 from sim.model.nodes import instance_id
 from sim.model.plain import Json
 from sim.model.scenario import KarpenterSettings, Scenario

@@ -15,7 +15,7 @@ from sim.experiments.scale.experiment import (
     examined_a_call,
     with_exponent,
 )
-from sim.karpenter.provisioning import provision
+from sim.karpenter import provision
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
 from sim.model.pods import PodAffinityTerm, TopologySpreadConstraint

@@ -1,1 +1,1 @@
-"""Which nodes Karpenter would remove or replace."""
+"""Karpenter's disruption decisions: which nodes to remove or replace. Start reading at methods/."""

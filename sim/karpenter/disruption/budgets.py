@@ -10,7 +10,7 @@ UNLIMITED = 2**31 - 1
 
 
 def allowed_disruptions(pool: NodePool, reason: str, nodes: int, epoch_ms: int) -> int:
-    """With no active budget for the reason there is no limit. One that cannot be parsed allows nothing."""
+    """With no active budget for the reason, there is no limit. A budget that cannot be parsed allows nothing."""
     try:
         active = [budget for budget in pool.budgets if window(budget, epoch_ms)[0]]
         limits = [(budget, share_of(budget.nodes, nodes, round_up=True)) for budget in active]

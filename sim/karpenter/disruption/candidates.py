@@ -1,11 +1,12 @@
-"""Whether one node may be disrupted, and by which methods."""
+"""Whether one node may be disrupted at all. Each method then applies a test of its own."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from sim.karpenter.context import KarpenterContext
-from sim.karpenter.disruption.cargo import Cargo, Survey
+from sim.karpenter.disruption.candidate_pods import CandidatePods
 from sim.kube.eviction import disruptions_allowed
 from sim.model.labels import CAPACITY_TYPE, ZONE
 from sim.model.pools import NodePool
@@ -19,7 +20,7 @@ BlockerKind = Literal[
 
 
 class DisruptionBlocker(NamedTuple):
-    """What keeps every method from a node."""
+    """A reason that a node cannot be disrupted."""
 
     kind: BlockerKind
     message: str
@@ -29,62 +30,70 @@ class DisruptionBlocker(NamedTuple):
 
 @dataclass
 class Candidate:
+    """An initialized node of a NodePool that nothing on the node itself protects. Its pods may still block it."""
+
     cluster: Cluster
     node: StateNode
-    cargo: Cargo
     pool: NodePool
     price: int
     consolidatable: bool
-    known: bool
-    """Its instance type, zone and capacity type are known, so that it can be priced against a replacement."""
+    """Its `consolidateAfter` has run out."""
+    has_known_offering: bool
+    """Its instance type, zone and capacity type are known, so it can be priced against a replacement."""
+    tie_break: int
+    """A random number that orders candidates which are otherwise equal."""
+    read_pods: Callable[[StateNode], CandidatePods]
 
-    @property
-    def movable(self) -> list[LivePod]:
-        return self.cargo.survey.movable
+    @cached_property
+    def pods(self) -> CandidatePods:
+        """They are read only when a method asks, since most nodes that change are within `consolidateAfter`."""
+        return self.read_pods(self.node)
 
     @property
     def cost(self) -> float:
-        """How disruptive its removal is."""
-        return self.cargo.cost
+        """How disruptive it is to remove. It is 1 for a node with no pod that counts."""
+        return self.pods.cost
 
     @cached_property
-    def pod_block(self) -> DisruptionBlocker | None:
-        """With a terminationGracePeriod, drift disregards this."""
-        return _pod_block(self.cluster, self.cargo.survey)
-
-    @property
-    def is_empty(self) -> bool:
-        return self.consolidatable and self.cost <= 1 and self.pod_block is None
-
-    @property
-    def is_drifted(self) -> bool:
-        claim = self.node.claim
-        return claim is not None and self.node.drifted and (claim.grace_ms is not None or self.pod_block is None)
-
-    @property
-    def is_underutilized(self) -> bool:
-        allowed = self.consolidatable and self.pool.policy != "WhenEmpty" and self.pod_block is None
-        return allowed and self.known and self.cost > 1
+    def pod_blocker(self) -> DisruptionBlocker | None:
+        """A PDB that allows one disruption lets a node go, however many of its pods that PDB covers."""
+        if self.pods.protected:
+            pod = self.pods.protected[0]
+            message = f"pod {pod.key} has the karpenter.sh/do-not-disrupt annotation"
+            return DisruptionBlocker("pod-annotation", message, pod)
+        for pdbs, pod in self.pods.guarded.items():
+            if len(pdbs) > 1:
+                names = tuple(sorted(pdb.spec.name for pdb in pdbs))
+                message = f"eviction does not support multiple PDBs: {', '.join(names)}"
+                return DisruptionBlocker("pdbs", message, pod, names)
+            if not disruptions_allowed(self.cluster, pdbs[0]):
+                name = pdbs[0].spec.name
+                return DisruptionBlocker("pdb", f"PDB {name} allows no disruption", pod, (name,))
+        return None
 
 
-def assess(karpenter: KarpenterContext, node: StateNode, cargo: Cargo) -> Candidate | DisruptionBlocker:
+def new_candidate(
+    karpenter: KarpenterContext, node: StateNode, tie_break: int, read_pods: Callable[[StateNode], CandidatePods]
+) -> Candidate | DisruptionBlocker:
     cluster = karpenter.cluster
-    if block := _node_block(cluster, node):
-        return block
+    if blocker := _node_blocker(cluster, node):
+        return blocker
     pool = cluster.pools.get(node.pool)
-    if pool is None or pool.static or not (table := karpenter.provider.table(pool)).types:
+    if pool is None or pool.static or not (instance_types := karpenter.provider.instance_types(pool)).types:
         return DisruptionBlocker("no-pool", f"NodePool {node.pool} is missing, static, or has no instance types")
-    known = node.offering[0] in table.index and ZONE in node.labels and CAPACITY_TYPE in node.labels
-    price = table.price_of(*node.offering) or 0
-    return Candidate(cluster, node, cargo, pool, price, _is_consolidatable(cluster, node, pool), known)
+    is_known = node.offering[0] in instance_types.index and ZONE in node.labels and CAPACITY_TYPE in node.labels
+    price = instance_types.price_of(*node.offering) or 0
+    return Candidate(
+        cluster, node, pool, price, _is_consolidatable(cluster, node, pool), is_known, tie_break, read_pods
+    )
 
 
-def _node_block(cluster: Cluster, state: StateNode) -> DisruptionBlocker | None:
+def _node_blocker(cluster: Cluster, state: StateNode) -> DisruptionBlocker | None:
     if state.claim is None:
         return DisruptionBlocker("unmanaged", "node isn't managed by Karpenter")
     if state.node is None or not state.initialized:
         return DisruptionBlocker("starting", "node isn't initialized")
-    if state.leaving:
+    if state.marked_for_deletion:
         return DisruptionBlocker("leaving", "node is deleting or marked for deletion")
     if state.awaited or cluster.now_ms < state.nominated_until_ms:
         return DisruptionBlocker("nominated", "node is nominated for a pending pod")
@@ -93,22 +102,8 @@ def _node_block(cluster: Cluster, state: StateNode) -> DisruptionBlocker | None:
     return None
 
 
-def _pod_block(cluster: Cluster, survey: Survey) -> DisruptionBlocker | None:
-    """One allowed disruption admits a node with any number of pods under that PDB."""
-    if survey.protected:
-        pod = survey.protected[0]
-        return DisruptionBlocker("pod-annotation", f"pod {pod.key} has the karpenter.sh/do-not-disrupt annotation", pod)
-    for pdbs, pod in survey.guarded.items():
-        if len(pdbs) > 1:
-            names = tuple(sorted(pdb.spec.name for pdb in pdbs))
-            return DisruptionBlocker("pdbs", f"eviction does not support multiple PDBs: {', '.join(names)}", pod, names)
-        if not disruptions_allowed(cluster, pdbs[0]):
-            return DisruptionBlocker("pdb", f"PDB {pdbs[0].spec.name} allows no disruption", pod, (pdbs[0].spec.name,))
-    return None
-
-
-def quiet_at_ms(cluster: Cluster, node: StateNode) -> int:
-    """When its `consolidateAfter` runs out, or ran out. Long ago if it has none to wait for."""
+def consolidatable_at_ms(cluster: Cluster, node: StateNode) -> int:
+    """When the node's `consolidateAfter` runs out, or ran out. If it has none to wait for, that was long ago."""
     pool, claim = cluster.pools.get(node.pool), node.claim
     if pool is None or claim is None or claim.initialized_ms is None or not pool.consolidate_after_ms:
         return -FOREVER
@@ -119,4 +114,4 @@ def quiet_at_ms(cluster: Cluster, node: StateNode) -> int:
 def _is_consolidatable(cluster: Cluster, node: StateNode, pool: NodePool) -> bool:
     if pool.consolidate_after_ms is None or node.claim is None:
         return False
-    return node.claim.consolidatable if cluster.as_given else quiet_at_ms(cluster, node) <= cluster.now_ms
+    return node.claim.consolidatable if cluster.as_given else consolidatable_at_ms(cluster, node) <= cluster.now_ms

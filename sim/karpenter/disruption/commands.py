@@ -10,11 +10,13 @@ from sim.state.records import StateNode
 
 @dataclass
 class Command:
+    """The nodes to remove, and the NodeClaims to create first."""
+
     reason: Reason
     candidates: list[Candidate]
     replacements: list[PlannedNodeClaim] = field(default_factory=list)
     destinations: list[StateNode] = field(default_factory=list)
-    """The existing nodes that its simulation gave pods. Nothing makes kube-scheduler use them."""
+    """The existing nodes on which its simulation placed pods. Nothing makes kube-scheduler use them."""
 
     @property
     def nodes(self) -> list[StateNode]:

@@ -1,11 +1,11 @@
-"""Judging whether a set of nodes can go, with at most one cheaper node in their place."""
+"""Whether a set of nodes can be removed, with at most one cheaper node in their place."""
 
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidate_pods import disruption_cost
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.disruption.cargo import disruption_cost
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
@@ -18,7 +18,9 @@ SPOT_TO_SPOT_TYPES = 15
 BALANCED_THRESHOLD = 0.5
 SPOT_ONLY = Requirement.one_of(CAPACITY_TYPE, SPOT)
 
-_MESSAGES = {
+Obstacle = Literal["pods", "many-claims", "price", "min-values", "spot-gate", "spot-types", "balanced"]
+
+_MESSAGES: dict[Obstacle, str] = {
     "pods": "not all pods would schedule",
     "many-claims": "can't remove without creating more than one node",
     "price": "can't replace with a cheaper node",
@@ -30,90 +32,92 @@ _MESSAGES = {
 
 
 class Unconsolidatable(NamedTuple):
-    kind: Literal["pods", "many-claims", "price", "min-values", "spot-gate", "spot-types", "balanced"]
-    solution: SchedulingResults
+    """Why some nodes cannot be consolidated, and the simulation that showed it."""
+
+    kind: Obstacle
+    results: SchedulingResults
 
     def __str__(self) -> str:
         return _MESSAGES[self.kind]
 
 
-def judge(roster: CandidateIndex, simulator: Simulator, candidates: list[Candidate]) -> Command | Unconsolidatable:
-    """There is no minimum saving, and a plain deletion has no price test at all."""
-    solution = simulator.without(candidates, roster.shielded, 2 if roster.karpenter.shortcuts else None)
-    if len(solution.claims) > 1:
-        return Unconsolidatable("many-claims", solution)
-    if solution.failures:
-        return Unconsolidatable("pods", solution)
-    command = Command("Underutilized", candidates, [], list(solution.existing))
-    if solution.claims:
-        replacement = _cheaper(command, solution, spot_to_spot=roster.karpenter.settings.spot_to_spot)
+def compute_consolidation(
+    index: CandidateIndex, simulator: Simulator, candidates: list[Candidate]
+) -> Command | Unconsolidatable:
+    """There is no minimum saving, and a deletion that needs no replacement has no price test at all."""
+    results = simulator.simulate_scheduling(candidates, index.within_consolidate_after, max_claims=1)
+    if len(results.claims) > 1:
+        return Unconsolidatable("many-claims", results)
+    if results.failures:
+        return Unconsolidatable("pods", results)
+    command = Command("Underutilized", candidates, [], list(results.existing))
+    if results.claims:
+        replacement = _cheaper(results.claims[0], command, spot_to_spot=index.karpenter.settings.spot_to_spot)
         if isinstance(replacement, PlannedNodeClaim) and len(candidates) > 1:
-            replacement = _unlike(replacement, candidates, solution)
-        if isinstance(replacement, Unconsolidatable):
-            return replacement
+            replacement = _cheaper_than_same_type(replacement, candidates)
+        if not isinstance(replacement, PlannedNodeClaim):
+            return Unconsolidatable(replacement, results)
         command.replacements.append(replacement)
-    return command if _is_balanced(roster, command) else Unconsolidatable("balanced", solution)
+    return command if _is_balanced(index, command) else Unconsolidatable("balanced", results)
 
 
-def _cheaper(
-    command: Command, solution: SchedulingResults, *, spot_to_spot: bool
-) -> PlannedNodeClaim | Unconsolidatable:
-    claim = solution.claims[0]
+def _cheaper(claim: PlannedNodeClaim, command: Command, *, spot_to_spot: bool) -> PlannedNodeClaim | Obstacle:
+    """The replacement, with only the instance types that cost less than the candidates do together."""
     allowed = claim.requirements[CAPACITY_TYPE]
     if allowed.has(SPOT) and all(node.offering[2] == SPOT for node in command.nodes):
-        return _cheaper_spot(command, solution) if spot_to_spot else Unconsolidatable("spot-gate", solution)
-    kept = _below(claim, command.price, solution)
+        return _cheaper_spot(claim, command) if spot_to_spot else "spot-gate"
+    kept = _priced_below(claim, command.price)
     if isinstance(kept, PlannedNodeClaim) and allowed.has(SPOT) and allowed.has(ON_DEMAND):
-        return replace(kept, requirements=kept.requirements & SPOT_ONLY)  # whether or not spot is on offer
+        # The prices compared were spot's, so the launch must not fall back. This holds even if no spot is available.
+        return replace(kept, requirements=kept.requirements & SPOT_ONLY)
     return kept
 
 
-def _cheaper_spot(command: Command, solution: SchedulingResults) -> PlannedNodeClaim | Unconsolidatable:
-    """One node needs a wide choice, and is then held to the cheapest of it, so that it is not soon replaced again."""
-    claim = solution.claims[0]
-    kept = _below(replace(claim, requirements=claim.requirements & SPOT_ONLY), command.price, solution)
-    if isinstance(kept, Unconsolidatable) or len(command.candidates) > 1:
+def _cheaper_spot(claim: PlannedNodeClaim, command: Command) -> PlannedNodeClaim | Obstacle:
+    """A single spot node needs 15 cheaper types, and is held to the cheapest 15, so that it is not replaced again."""
+    kept = _priced_below(replace(claim, requirements=claim.requirements & SPOT_ONLY), command.price)
+    if not isinstance(kept, PlannedNodeClaim) or len(command.candidates) > 1:
         return kept
     if kept.types.bit_count() < SPOT_TO_SPOT_TYPES:
-        return Unconsolidatable("spot-types", solution)
-    order, table = claim.template.market.by_price(claim.requirements), claim.template.table
+        return "spot-types"
+    order, instance_types = claim.template.offerings.by_price(claim.requirements), claim.template.instance_types
     cuts = (order.cheapest(kept.types, count) for count in range(SPOT_TO_SPOT_TYPES, kept.types.bit_count() + 1))
-    return replace(kept, types=next(cut for cut in cuts if not table.shortfalls(cut, kept.requirements)))
+    return replace(kept, types=next(cut for cut in cuts if not instance_types.shortfalls(cut, kept.requirements)))
 
 
-def _below(claim: PlannedNodeClaim, price: int, solution: SchedulingResults) -> PlannedNodeClaim | Unconsolidatable:
-    types = claim.types & claim.template.market.cheaper_than(price, claim.requirements)
+def _cheaper_than_same_type(claim: PlannedNodeClaim, candidates: list[Candidate]) -> PlannedNodeClaim | Obstacle:
+    """Replacing several nodes with the type of one of them only deletes the others, so it must cost less than that."""
+    slots = claim.template.instance_types.index
+    prices = (
+        one.price for one in candidates if (name := one.node.offering[0]) in slots and claim.types >> slots[name] & 1
+    )
+    return _priced_below(claim, min(prices, default=FOREVER))
+
+
+def _priced_below(claim: PlannedNodeClaim, price: int) -> PlannedNodeClaim | Obstacle:
+    types = claim.types & claim.template.offerings.cheaper_than(price, claim.requirements)
     if not types:
-        return Unconsolidatable("price", solution)
-    if claim.template.table.shortfalls(types, claim.requirements):
-        return Unconsolidatable("min-values", solution)
+        return "price"
+    if claim.template.instance_types.shortfalls(types, claim.requirements):
+        return "min-values"
     return replace(claim, types=types)
 
 
-def _unlike(
-    claim: PlannedNodeClaim, candidates: list[Candidate], solution: SchedulingResults
-) -> PlannedNodeClaim | Unconsolidatable:
-    """Replacing several nodes by one like any of them is only a deletion of the others, so it must be cheaper still."""
-    index = claim.template.table.index
-    alike = (c.price for c in candidates if (name := c.node.offering[0]) in index and claim.types >> index[name] & 1)
-    return _below(claim, min(alike, default=FOREVER), solution)
-
-
-def _is_balanced(roster: CandidateIndex, command: Command) -> bool:
-    """Each Balanced pool's share of its price saved must be at least half the share of its pods disturbed."""
+def _is_balanced(index: CandidateIndex, command: Command) -> bool:
+    """In each Balanced NodePool, the share of its price that is saved must be half the share that is disrupted."""
     for pool in {candidate.pool.name for candidate in command.candidates if candidate.pool.policy == "Balanced"}:
         own = [candidate for candidate in command.candidates if candidate.pool.name == pool]
         saving = command.saving * sum(candidate.price for candidate in own) / (command.price or 1)
-        nodes = roster.cluster.nodes.of(roster.in_pool[pool])
-        pool_price, pool_cost = sum(node.price for node in nodes), sum(_cost_of(roster, node) for node in nodes)
-        disturbed = sum(candidate.cost for candidate in own) / pool_cost
-        if saving <= 0 or pool_price <= 0 or saving / pool_price / disturbed < BALANCED_THRESHOLD:
+        nodes = index.cluster.nodes.of(index.in_pool[pool])
+        pool_price, pool_cost = sum(node.price for node in nodes), sum(_cost_of(index, node) for node in nodes)
+        disrupted = sum(candidate.cost for candidate in own) / pool_cost
+        if saving <= 0 or pool_price <= 0 or saving / pool_price / disrupted < BALANCED_THRESHOLD:
             return False
     return True
 
 
-def _cost_of(roster: CandidateIndex, node: StateNode) -> float:
-    candidate = roster.candidates.get(node)
-    if candidate and candidate.pod_block is None:
+def _cost_of(index: CandidateIndex, node: StateNode) -> float:
+    candidate = index.candidates.get(node)
+    if candidate and candidate.pod_blocker is None:
         return candidate.cost
     return disruption_cost([pod for pod in node.pods.values() if not pod.shape.is_daemon]) if node.launched else 0

@@ -1,49 +1,44 @@
-"""Where the pods would go if some nodes did."""
+"""Where the pods would go if some nodes were removed."""
 
 from functools import cached_property
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.movable import movable_pods
-from sim.karpenter.provisioning import pending_pods
+from sim.karpenter.movable import BackgroundPods, background_pods
+from sim.karpenter.scheduling.input import SchedulingInput, is_candidates_pod
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.results import SchedulingResults
-from sim.karpenter.scheduling.scheduler import SchedulingInput, solve
+from sim.state.masks import NodeSet
 from sim.state.records import LivePod
 
 
 class Simulator:
-    """Good for one instant. Every simulation also places the crowd: the pending pods, and those of leaving nodes."""
+    """Runs the scheduler on the candidates' pods and the background pods. Make a new one after each event."""
 
     def __init__(self, karpenter: KarpenterContext) -> None:
         self.karpenter = karpenter
 
     @cached_property
-    def pending(self) -> list[LivePod]:
-        return pending_pods(self.karpenter)[0]
-
-    @cached_property
-    def displaced(self) -> list[LivePod]:
-        return movable_pods(self.karpenter.cluster, self.karpenter.cluster.nodes.leaving.values())
-
-    @property
-    def has_crowd(self) -> bool:
-        return bool(self.pending or self.displaced)
+    def background(self) -> BackgroundPods:
+        return background_pods(self.karpenter)
 
     def pods_with(self, candidates: list[Candidate]) -> list[LivePod]:
-        return [*self.pending, *(pod for candidate in candidates for pod in candidate.movable), *self.displaced]
+        theirs = (pod for candidate in candidates for pod in candidate.pods.movable)
+        return [*self.background.pending, *theirs, *self.background.displaced]
 
-    def without(
-        self, candidates: list[Candidate], shielded: int = 0, enough_claims: int | None = None
+    def simulate_scheduling(
+        self, candidates: list[Candidate], within_consolidate_after: NodeSet = 0, max_claims: int | None = None
     ) -> SchedulingResults:
-        """Its `failures` are only those that matter: pending pods may fail freely, though they take room."""
+        """The results list only the failures that forbid the disruption.
+
+        A pending pod takes up room, but may fail. A candidate's pod also fails if it goes to an uninitialized node.
+        """
         self.karpenter.counters.simulations += 1
-        nodes = [candidate.node for candidate in candidates]
-        problem = SchedulingInput(self.pods_with(candidates), nodes, shielded, enough_claims=enough_claims)
-        solution = solve(self.karpenter, problem)
-        solution.failures = {pod: refusals for pod, refusals in solution.failures.items() if pod.node}
-        for node, placed in solution.existing.items():
+        pods, nodes = self.pods_with(candidates), [candidate.node for candidate in candidates]
+        results = self.karpenter.solve(SchedulingInput(pods, nodes, within_consolidate_after, max_claims=max_claims))
+        results.failures = {pod: refusals for pod, refusals in results.failures.items() if pod.node}
+        for node, placed in results.existing.items():
             if not node.initialized:
                 refusal = Refusal("uninitialized", node.id, f"would schedule against uninitialized node {node.name}")
-                solution.failures.update({pod: (refusal,) for pod in placed if pod.node and not pod.node.leaving})
-        return solution
+                results.failures.update(dict.fromkeys(filter(is_candidates_pod, placed), (refusal,)))
+        return results

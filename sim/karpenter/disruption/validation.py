@@ -1,28 +1,38 @@
-"""The second look that emptiness and consolidation take, after a wait, before they act."""
+"""Emptiness and consolidation wait after they find a command, and check it again before they start it."""
 
 from dataclasses import replace
 
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.methods import Method
+from sim.karpenter.disruption.methods.method import Method
 from sim.karpenter.disruption.simulate import Simulator
+from sim.karpenter.scheduling.results import SchedulingResults
 from sim.model.units import SECOND
 
 VALIDATION_DELAY_MS = 15 * SECOND
 
 
 def validate(method: Method, command: Command) -> Command | str:
-    """The command to start, or why there is none. Prices are not checked again, and the first replacement stands."""
-    roster = method.roster
-    roster.catch_up()
-    still = [node for node in command.nodes if node in roster.candidates and node.bit & method.nodes]
-    kept = list(method.within_budget(still, roster.budget_left(method.reason, method.nodes)))
-    needed = 1 if command.reason == "Empty" else len(command.candidates)
+    """The command to start, or why there is none.
+
+    Emptiness goes on with the nodes that are still empty. Consolidation needs all of its nodes, and a new simulation
+    that agrees with the first. Prices are not checked again, and the replacement that was first planned is used.
+    """
+    index = method.index
+    index.refresh()
+    still = [node for node in command.nodes if node in index.candidates and node.bit & method.nodes]
+    kept = list(method.within_budget(still, index.remaining_budgets(method.reason, method.nodes)))
+    needed = len(command.candidates) if method.simulates else 1
     if len(kept) < needed:
         return "a node is no longer a candidate" if len(still) < needed else "the disruption budget is used up"
-    if command.reason != "Empty":
-        solution = Simulator(roster.karpenter).without(kept, roster.shielded)
-        pairs = zip(command.replacements, solution.claims, strict=False)
-        narrower = any(not {*first.type_names()} <= {*second.type_names()} for first, second in pairs)
-        if solution.failures or len(solution.claims) != len(command.replacements) or narrower:
+    if method.simulates:
+        results = Simulator(index.karpenter).simulate_scheduling(kept, index.within_consolidate_after)
+        if not _agrees(results, command):
             return "the scheduling simulation produced new results"
     return replace(command, candidates=kept)
+
+
+def _agrees(results: SchedulingResults, command: Command) -> bool:
+    if results.failures or len(results.claims) != len(command.replacements):
+        return False
+    pairs = zip(command.replacements, results.claims, strict=True)
+    return all({*first.type_names()} <= {*second.type_names()} for first, second in pairs)

@@ -1,1 +1,1 @@
-"""The solver: which nodes, existing or new, a set of pods would take."""
+"""Karpenter's scheduler, which plans pods onto existing nodes and new NodeClaims. Start reading at scheduler.py."""

@@ -5,18 +5,23 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from sim.cloud.instance_types import InstanceTypeIndex
-from sim.karpenter.scheduling.pod_data import ANY_PREFER_NO_SCHEDULE, alternatives
+from sim.karpenter.scheduling.node_affinity import alternatives
+from sim.karpenter.scheduling.preferences import ANY_PREFER_NO_SCHEDULE
 from sim.model.pods import HostPort, RequiredNodeAffinity
 from sim.model.requirements import Requirements
 from sim.model.resources import total_of
 from sim.model.taints import Taints, Tolerations, untolerated
 from sim.model.values import Resources
 from sim.state.cluster import Cluster
+from sim.state.masks import TypeSet
 
 
 @dataclass
 class Daemon:
-    """Karpenter edits its copy of a daemon while it sizes the pools, and existing nodes then see the edited one."""
+    """The pod that Karpenter expects a DaemonSet to put on a node.
+
+    Karpenter relaxes its copy of the pod while it sizes the NodePools, and existing nodes then see the relaxed copy.
+    """
 
     name: str
     requests: Resources
@@ -25,36 +30,40 @@ class Daemon:
     terms: tuple[Requirements, ...]
 
     def runs_on(self, node: Requirements, taints: Taints) -> bool:
-        return not untolerated(taints, self.tolerations) and node.clash(self.terms[0]) is None
+        return not untolerated(taints, self.tolerations) and node.incompatible_key(self.terms[0]) is None
 
-    def charge(self, pool: Requirements, taints: Taints, table: InstanceTypeIndex, types: int) -> int:
-        """The types that it is charged to. The first type that fails a term drops that term for good."""
+    def types_it_runs_on(self, pool: Requirements, taints: Taints, index: InstanceTypeIndex, types: TypeSet) -> TypeSet:
+        """Types are tried in the catalog's order. The first that fails a term makes Karpenter drop it for good."""
         if ANY_PREFER_NO_SCHEDULE not in self.tolerations:
             self.tolerations += (ANY_PREFER_NO_SCHEDULE,)
         if untolerated(taints, self.tolerations):
             return 0
-        charged = 0
+        running = 0
         while True:
-            suits = table.intersecting(self.terms[0]) if pool.clash(self.terms[0], table.well_known) is None else 0
+            suits = (
+                index.intersecting(self.terms[0])
+                if pool.incompatible_key(self.terms[0], index.well_known) is None
+                else 0
+            )
             failing = types & ~suits
             if not failing or len(self.terms) == 1:
-                return charged | types & suits
+                return running | types & suits
             earlier = (failing & -failing) - 1
-            charged |= types & earlier
+            running |= types & earlier
             types &= ~earlier
             self.terms = self.terms[1:]
 
 
 class DaemonOverheadGroup(NamedTuple):
-    """What the same daemons take from some of a pool's types."""
+    """Some of a NodePool's instance types that run the same daemons, and what those daemons take."""
 
-    types: int
+    types: TypeSet
     requests: Resources
     ports: tuple[HostPort, ...]
 
 
 def daemons_of(cluster: Cluster) -> list[Daemon]:
-    """Each is modelled by its newest pod, with the template's required node affinity."""
+    """Karpenter takes a DaemonSet's newest pod as its model, with the required node affinity of the template."""
     found = []
     for key, workload in cluster.daemon_sets.items():
         template = workload.revisions[workload.revision].shape
@@ -71,10 +80,10 @@ def daemons_of(cluster: Cluster) -> list[Daemon]:
     return found
 
 
-def overheads(charges: Iterable[tuple[Daemon, int]], types: int) -> list[DaemonOverheadGroup]:
-    groups: list[tuple[int, list[Daemon]]] = [(types, [])]
-    for daemon, charged in charges:
-        split = [((mask & charged, [*held, daemon]), (mask & ~charged, held)) for mask, held in groups]
+def overhead_groups(daemons: Iterable[tuple[Daemon, TypeSet]], types: TypeSet) -> list[DaemonOverheadGroup]:
+    groups: list[tuple[TypeSet, list[Daemon]]] = [(types, [])]
+    for daemon, running in daemons:
+        split = [((mask & running, [*held, daemon]), (mask & ~running, held)) for mask, held in groups]
         groups = [group for pair in split for group in pair if group[0]]
     return [
         DaemonOverheadGroup(mask, total_of(d.requests for d in held), tuple(port for d in held for port in d.ports))

@@ -1,15 +1,16 @@
-"""The solver's answer."""
+"""The scheduler's answer."""
 
 from dataclasses import dataclass, field
 
-from sim.karpenter.scheduling.bins import InflightNodeClaim
+from sim.karpenter.scheduling.node_claim import InflightNodeClaim
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
-from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.refusals import Refusals
 from sim.model import labels
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import total_of
 from sim.model.values import Resources
+from sim.state.masks import TypeSet
 from sim.state.records import LivePod, StateNode
 
 MAX_INSTANCE_TYPES = 600
@@ -17,21 +18,22 @@ MAX_INSTANCE_TYPES = 600
 
 @dataclass(frozen=True)
 class PlannedNodeClaim:
-    """A node that Karpenter would ask for. The provider picks its type, zone and capacity type."""
+    """A NodeClaim that Karpenter would create. The cloud provider picks its instance type, zone and capacity type."""
 
     template: NodeClaimTemplate
     pods: list[LivePod]
     requirements: Requirements
-    types: int
+    types: TypeSet
 
     @classmethod
     def of(cls, claim: InflightNodeClaim) -> "PlannedNodeClaim":
+        """Pin the NodeClaim to the reservations that it holds, and keep only its cheapest instance types."""
         requirements, types, template = claim.requirements.without(labels.HOSTNAME), claim.types, claim.template
         if claim.reservations:
             requirements = requirements.replacing(Requirement.one_of(labels.CAPACITY_TYPE, labels.RESERVED))
-            requirements &= Requirement(template.table.catalog.reservation_label, claim.reservations)
+            requirements &= Requirement(template.instance_types.catalog.reservation_label, claim.reservations)
         if types.bit_count() > MAX_INSTANCE_TYPES:
-            types = template.market.by_price(requirements).cheapest(types, MAX_INSTANCE_TYPES)
+            types = template.offerings.by_price(requirements).cheapest(types, MAX_INSTANCE_TYPES)
         return cls(template, claim.pods, requirements, types)
 
     @property
@@ -40,32 +42,36 @@ class PlannedNodeClaim:
 
     @property
     def requests(self) -> Resources:
-        """Its pods', and the least that the daemons take on any of its types."""
-        overheads = [overhead.requests for overhead in self.template.overheads if overhead.types & self.types]
+        """The requests of its pods, plus the least that the daemons take on any of its types."""
+        overheads = [group.requests for group in self.template.daemon_overhead if group.types & self.types]
         least = {name: min(overhead.get(name, 0) for overhead in overheads) for one in overheads[:1] for name in one}
         return total_of([*(pod.shape.requests for pod in self.pods), {n: a for n, a in least.items() if a}])
 
     @property
     def lowest_price(self) -> int | None:
-        return self.template.market.lowest_price(self.types, self.requirements)
+        return self.template.offerings.lowest_price(self.types, self.requirements)
 
     def type_names(self) -> list[str]:
-        return [found.name for found in self.template.table.of(self.types)]
+        return [found.name for found in self.template.instance_types.of(self.types)]
 
     def written_requirements(self) -> Requirements:
-        """As on the NodeClaim, less its list of types. Only capacity types that are on offer are named."""
-        market, requirements = self.template.market, self.requirements.without(labels.REGISTERED, labels.INITIALIZED)
-        outlets = market.table.outlets_for(self.requirements)
-        on_offer = sorted({outlet.capacity_type for outlet in outlets if market.available[outlet] & self.types})
+        """Its `spec.requirements`, without its instance types. Only available capacity types are listed."""
+        offerings = self.template.offerings
+        requirements = self.requirements.without(labels.REGISTERED, labels.INITIALIZED)
+        groups = offerings.instance_types.groups_for(self.requirements)
+        on_offer = sorted({group.capacity_type for group in groups if offerings.available[group] & self.types})
         return requirements & Requirement.one_of(labels.CAPACITY_TYPE, *on_offer) if on_offer else requirements
 
 
 @dataclass
 class SchedulingResults:
+    """Where each pod goes: to a new NodeClaim, to an existing node, or nowhere."""
+
     claims: list[PlannedNodeClaim] = field(default_factory=list)
     existing: dict[StateNode, list[LivePod]] = field(default_factory=dict)
-    failures: dict[LivePod, tuple[Refusal, ...]] = field(default_factory=dict)
-    """For each pod that was not placed, the reason of each pool on its last, fully relaxed try."""
+    failures: dict[LivePod, Refusals] = field(default_factory=dict)
+    """For each pod that was not placed, why each NodePool refused its last attempt."""
     spent_ms: int = 0
+    """How long the real Karpenter would have computed."""
     untried: int = 0
     """The pods still in the queue when a solve timed out."""

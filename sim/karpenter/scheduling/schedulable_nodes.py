@@ -1,11 +1,12 @@
-"""The existing nodes as Karpenter sees them, kept up to date node by node."""
+"""The existing nodes as Karpenter sees them. Only the nodes that have changed are read again."""
 
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
 from sim.karpenter.scheduling.daemons import Daemon
-from sim.karpenter.scheduling.pod_data import EVERY_NODE, PodData, TopologyNodeFilter
+from sim.karpenter.scheduling.pod_data import PodData
+from sim.karpenter.scheduling.topology_constraint import EVERY_NODE, TopologyNodeFilter
 from sim.model import taints
 from sim.model.labels import HOSTNAME
 from sim.model.pools import NodePool
@@ -13,7 +14,7 @@ from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import NODES, Amounts, add_into, less, total_of
 from sim.model.values import NO_RESOURCES, Labels
 from sim.state.cluster import Cluster
-from sim.state.masks import EquivalenceClasses, OrderedIndex, RoomIndex
+from sim.state.masks import EquivalenceClasses, NodeSet, OrderedIndex, ResourceIndex
 from sim.state.records import StateNode
 
 
@@ -23,160 +24,174 @@ def label_requirements(labels: Labels) -> Requirements:
 
 
 class NodeProfile(NamedTuple):
-    """What alike nodes share: their labels, less the hostname, and the taints that Karpenter expects to last."""
+    """What similar nodes share: their labels without the hostname, and the taints that Karpenter expects to last."""
 
     requirements: Requirements
     taints: taints.Taints
 
 
 class SchedulableNode(NamedTuple):
-    """What changes only with a node's own objects."""
+    """The facts about a node that change only with its NodeClaim or its Node, and not with its pods."""
 
     sources: tuple[object, object, int | None]
-    look: NodeProfile
+    """The NodeClaim, the Node and the disruption command that these facts were read from."""
+    profile: NodeProfile
     pool: str
     capacity: Amounts
     allocatable: Amounts
-    daemons: Amounts
+    daemon_requests: Amounts
+    """What Karpenter expects the DaemonSets to request here, whether or not their pods exist yet."""
+
+    def is_current(self, node: StateNode) -> bool:
+        return self.sources[0] is node.claim and self.sources[1] is node.node and self.sources[2] == node.command
 
 
 class SchedulableNodes:
-    """Holds the launched nodes that are not leaving: those that a pod may be planned onto."""
+    """The nodes that a pod may be planned onto: those that are launched and not marked for deletion."""
 
     def __init__(self, cluster: Cluster) -> None:
         self.cluster = cluster
-        self.hosts: dict[StateNode, SchedulableNode] = {}
-        self.looks = EquivalenceClasses[NodeProfile]()
-        self.room = RoomIndex()
+        self.by_node: dict[StateNode, SchedulableNode] = {}
+        self.all: NodeSet = 0
+        self.uninitialized: NodeSet = 0
+        self.available = ResourceIndex()
+        """What each node has left for more pods. A node that is overcommitted in any resource is left out."""
         self.order = OrderedIndex[StateNode]()
-        self.everyone = 0
-        self.starting = 0
+        """The order in which the scheduler tries them."""
         self.usage: dict[str, dict[str, int]] = {}
-        """The capacity that counts against each pool's limits."""
+        """The capacity that counts against each NodePool's limits."""
+        self._profiles = EquivalenceClasses[NodeProfile]()
         self._daemons: list[Daemon] = []
-        self._expected: dict[NodeProfile, Amounts] = {}
-        self._suiting: dict[tuple[PodData, frozenset[str] | None], dict[bool, int]] = {}
+        self._daemon_requests: dict[NodeProfile, Amounts] = {}
+        self._compatible: dict[tuple[PodData, frozenset[str] | None], dict[bool, NodeSet]] = {}
         self._changes = cluster.nodes.watch()
 
-    def catch_up(self, daemons: list[Daemon]) -> None:
+    def remaining_resources(self, pool: NodePool, without: Iterable[StateNode] = ()) -> dict[str, int]:
+        """What would be left of each of the NodePool's limits if some nodes were gone."""
+        left = less(pool.limits, self.usage.get(pool.name, {}))
+        for node in without:
+            if node.pool == pool.name:
+                left = {name: amount + self.by_node[node].capacity.get(name, 0) for name, amount in left.items()}
+        return left
+
+    def compatible_with(self, data: PodData, may_be_undefined: frozenset[str] | None = frozenset()) -> NodeSet:
+        """The nodes whose taints and labels allow a pod. Hostnames are not checked. None lets any label be missing."""
+        answers = self._compatible.get((data, may_be_undefined))
+        if answers is None:
+            wanted, tolerations = data.requirements.without(HOSTNAME), data.tolerations
+
+            def allows(profile: NodeProfile) -> bool:
+                conflict = profile.requirements.incompatible_key(wanted, may_be_undefined)
+                return not conflict and not taints.untolerated(profile.taints, tolerations)
+
+            answers = self._profiles.split((wanted, tolerations, may_be_undefined), allows)
+            self._compatible[data, may_be_undefined] = answers
+        return answers.get(True, 0)
+
+    def domains(self, key: str) -> dict[str | None, NodeSet]:
+        """The nodes with each value of a label. Those that lack it are under None."""
+        return self._profiles.split(key, lambda profile: profile.requirements[key].only_value)
+
+    def matching(self, node_filter: TopologyNodeFilter) -> NodeSet | None:
+        """The nodes on which a group counts the pods that a solve places. None if that depends on their hostnames."""
+        if node_filter == EVERY_NODE:
+            return self.all
+        if _reads_hostname(node_filter):
+            return None
+        return self._profiles.where(node_filter, lambda profile: node_filter.matches(*profile, ""))
+
+    def counted_by(self, node_filter: TopologyNodeFilter) -> NodeSet:
+        """The Nodes on which a group counts bound pods. Those marked for deletion count, and so do all taints."""
+        nodes, matches = self.cluster.nodes, node_filter.matches
+        if node_filter == EVERY_NODE:
+            return nodes.present
+        if _reads_hostname(node_filter):
+            found = ((state.bit, state.node) for state in nodes if state.node)
+            return sum(bit for bit, node in found if matches(label_requirements(node.labels), node.taints, node.name))
+        return nodes.classes.where(node_filter, lambda kind: matches(label_requirements(kind.labels), kind.taints, ""))
+
+    def refresh(self, daemons: list[Daemon]) -> None:
         if daemons != self._daemons:
-            self._daemons, self._expected = daemons, {}
-            for node in list(self.hosts):
+            self._daemons, self._daemon_requests = daemons, {}
+            for node in list(self.by_node):
                 self._drop(node)
-                self.room.put(node.slot, None)
+                self.available.put(node.slot, None)
                 self._changes[node] = None
         for node in self._changes:
             self._update(node)
         self._changes.clear()
 
     def _update(self, node: StateNode) -> None:
-        host = self.hosts.get(node)
-        if not self.cluster.nodes.holds(node) or not node.launched or node.leaving:
-            if host:
+        known = self.by_node.get(node)
+        if not self.cluster.nodes.holds(node) or not node.launched or node.marked_for_deletion:
+            if known:
                 self._drop(node)
-                self.room.put(node.slot, None)
+                self.available.put(node.slot, None)
             return
-        if host and not _same(host.sources, node):
+        if known and not known.is_current(node):
             self._drop(node)
-        host = self.hosts.get(node) or self._add(node)
-        requested, running = node.requested, node.daemon_requested
-        free = {resource: amount - requested.get(resource, 0) for resource, amount in host.allocatable.items()}
-        for resource, amount in host.daemons.items():
-            if resource in free:
-                free[resource] -= max(0, amount - running.get(resource, 0))
-        self.room.put(node.slot, free if min(free.values(), default=0) >= 0 else None)
+        self.available.put(node.slot, _available_on(node, self.by_node.get(node) or self._add(node)))
 
     def _add(self, node: StateNode) -> SchedulableNode:
         shared = Labels(node.labels)
         shared.pop(HOSTNAME, None)
-        look = NodeProfile(label_requirements(shared), _taints_of(node))
+        profile = NodeProfile(label_requirements(shared), _taints_of(node))
         capacity, allocatable = _amounts(node, "capacity") | {NODES: 1}, _amounts(node, "allocatable")
-        sources = (node.claim, node.node, node.command)
-        host = self.hosts[node] = SchedulableNode(
-            sources, look, node.pool, capacity, allocatable, self._daemons_on(node, look)
+        sources, daemon_requests = (node.claim, node.node, node.command), self._daemon_requests_on(node, profile)
+        added = self.by_node[node] = SchedulableNode(
+            sources, profile, node.pool, capacity, allocatable, daemon_requests
         )
-        self.everyone |= node.bit
+        self.all |= node.bit
         if not node.initialized:
-            self.starting |= node.bit
-        self.looks.put(node.slot, look)
+            self.uninitialized |= node.bit
+        self._profiles.put(node.slot, profile)
         self.order.put(node.slot, (not node.initialized, node.name, node.slot), node)
-        add_into(self.usage.setdefault(host.pool, {}), capacity)
-        return host
+        add_into(self.usage.setdefault(added.pool, {}), capacity)
+        return added
 
     def _drop(self, node: StateNode) -> None:
-        """Its room is left to the caller, since an edited node mostly keeps it, and it is costly to file."""
-        host = self.hosts.pop(node)
-        self.everyone ^= node.bit
-        self.starting &= ~node.bit
-        self.looks.put(node.slot, None)
+        """The caller updates `available`, which is costly to do and mostly needless for a node that was only edited."""
+        dropped = self.by_node.pop(node)
+        self.all ^= node.bit
+        self.uninitialized &= ~node.bit
+        self._profiles.put(node.slot, None)
         self.order.drop(node.slot)
-        add_into(self.usage[host.pool], host.capacity, -1)
+        add_into(self.usage[dropped.pool], dropped.capacity, -1)
 
-    def _daemons_on(self, node: StateNode, look: NodeProfile) -> Amounts:
+    def _daemon_requests_on(self, node: StateNode, profile: NodeProfile) -> Amounts:
         if HOSTNAME in node.labels and any(HOSTNAME in daemon.terms[0].by_key for daemon in self._daemons):
-            look = NodeProfile(look.requirements & Requirement.one_of(HOSTNAME, node.hostname), look.taints)
-        if look not in self._expected:
-            self._expected[look] = total_of(daemon.requests for daemon in self._daemons if daemon.runs_on(*look))
-        return self._expected[look]
-
-    def headroom(self, pool: NodePool, without: Iterable[StateNode] = ()) -> dict[str, int]:
-        """What is left of each of the pool's limits, if some nodes were gone."""
-        left = less(pool.limits, self.usage.get(pool.name, {}))
-        for node in without:
-            if node.pool == pool.name:
-                left = {name: amount + self.hosts[node].capacity.get(name, 0) for name, amount in left.items()}
-        return left
-
-    def suiting(self, wish: PodData, exempt: frozenset[str] | None = frozenset()) -> int:
-        """The nodes whose taints and labels, their hostname aside, let a pod on."""
-        standing = self._suiting.get((wish, exempt))
-        if standing is None:
-            wanted, tolerations = wish.requirements.without(HOSTNAME), wish.tolerations
-
-            def suits(look: NodeProfile) -> bool:
-                return not look.requirements.clash(wanted, exempt) and not taints.untolerated(look.taints, tolerations)
-
-            standing = self._suiting[wish, exempt] = self.looks.split((wanted, tolerations, exempt), suits)
-        return standing.get(True, 0)
-
-    def domains(self, key: str) -> dict[str | None, int]:
-        return self.looks.split(key, lambda look: look.requirements[key].only_value)
-
-    def counting_placements(self, nodes: TopologyNodeFilter) -> int | None:
-        """The nodes on which a group counts the pods that a pass places. None if that depends on their names."""
-        if nodes == EVERY_NODE:
-            return self.everyone
-        if any(HOSTNAME in one.by_key for one in nodes.any_of or ()):
-            return None
-        return self.looks.where(nodes, lambda look: nodes.passes(look.requirements, look.taints, ""))
-
-    def counted_by(self, nodes: TopologyNodeFilter) -> int:
-        """The Nodes, leaving ones included, on which a group counts bound pods. Every taint counts here."""
-        table = self.cluster.nodes
-        if nodes.any_of is None and nodes.tolerations is None:
-            return table.present
-        if any(HOSTNAME in one.by_key for one in nodes.any_of or ()):
-            described = ((state.bit, state.node) for state in table if state.node)
-            return sum(bit for bit, n in described if nodes.passes(label_requirements(n.labels), n.taints, n.name))
-        return table.classes.where(nodes, lambda look: nodes.passes(label_requirements(look.labels), look.taints, ""))
+            profile = NodeProfile(profile.requirements & Requirement.one_of(HOSTNAME, node.hostname), profile.taints)
+        if profile not in self._daemon_requests:
+            running = (daemon for daemon in self._daemons if daemon.runs_on(*profile))
+            self._daemon_requests[profile] = total_of(daemon.requests for daemon in running)
+        return self._daemon_requests[profile]
 
 
-def _same(sources: tuple[object, object, int | None], node: StateNode) -> bool:
-    return sources[0] is node.claim and sources[1] is node.node and sources[2] == node.command
+def _reads_hostname(node_filter: TopologyNodeFilter) -> bool:
+    return any(HOSTNAME in term.by_key for term in node_filter.any_of or ())
+
+
+def _available_on(node: StateNode, facts: SchedulableNode) -> Amounts | None:
+    """Room is kept for the DaemonSet pods that have not arrived yet. None if the node is overcommitted."""
+    requested, by_daemons = node.requested, node.daemon_requested
+    available = {resource: amount - requested.get(resource, 0) for resource, amount in facts.allocatable.items()}
+    for resource, amount in facts.daemon_requests.items():
+        if resource in available:
+            available[resource] -= max(0, amount - by_daemons.get(resource, 0))
+    return available if min(available.values(), default=0) >= 0 else None
 
 
 def _taints_of(state: StateNode) -> taints.Taints:
+    """Until a node is initialized, Karpenter expects its startup taints and other passing taints to go."""
     shown = state.node if state.registered else state.claim
     assert shown
-    return (
-        taints.lasting(shown.taints, state.claim.startup_taints)
-        if state.claim and not state.initialized
-        else shown.taints
-    )
+    if state.claim and not state.initialized:
+        return taints.lasting(shown.taints, state.claim.startup_taints)
+    return shown.taints
 
 
 def _amounts(state: StateNode, field: str) -> dict[str, int]:
-    """Until a node is initialised, the claim fills in what it does not yet report."""
+    """Until a node is initialized, its NodeClaim fills in the resources that it does not report yet."""
     reported: dict[str, int] = getattr(state.node, field, NO_RESOURCES)
     if state.initialized:
         return reported

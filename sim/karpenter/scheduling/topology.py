@@ -1,218 +1,166 @@
-"""The topology groups of one pass, and how they narrow a candidate."""
+"""The topology groups of one solve, and the requirements that they add to a node or a NodeClaim."""
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
-from msgspec import Struct
-
-from sim.karpenter.context import KarpenterContext
-from sim.karpenter.scheduling.bins import PlacementTarget
-from sim.karpenter.scheduling.pod_data import EVERY_NODE, PodData, TopologyConstraint
+from sim.karpenter.scheduling.context import SchedulingContext
+from sim.karpenter.scheduling.placement_target import PlacementTarget
+from sim.karpenter.scheduling.pod_data import PodData
 from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.topology_constraint import EVERY_NODE, TopologyConstraint
 from sim.karpenter.scheduling.topology_group import DomainGroup, HostnameGroup, TopologyGroup
+from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.model.labels import ALIASES, HOSTNAME
-from sim.model.pods import PodAffinityTerm, PodShape
+from sim.model.pods import PodAffinityTerm
 from sim.model.requirements import Requirement, Requirements
+from sim.state.masks import NodeSet
 from sim.state.records import LivePod
 
 
 class MatchingTopology(NamedTuple):
-    """A group that a pod must obey."""
+    """A topology group that constrains a pod: through its own spread or affinity, or another pod's anti-affinity."""
 
     group: TopologyGroup
-    selected: bool
+    self_selecting: bool
     """The pod is one of those that the group counts."""
-    domains: Requirement
-    """Those that the pod's own required rules allow."""
-
-
-class Placement(Struct):
-    target: PlacementTarget
-    requirements: Requirements
-    """The target's, just after the pod joined."""
+    pod_domains: Requirement
+    """The domains that the pod's node selector and required node affinity allow."""
 
 
 class Topology:
-    """A group is made when a pod first needs it, and then catches up, as most simulations end before needing most."""
+    """The topology groups of one solve.
 
-    def __init__(self, karpenter: KarpenterContext, pods: list[LivePod], destinations: int) -> None:
-        self.karpenter = karpenter
-        self.cluster = karpenter.cluster
-        self.wishes = wishes = karpenter.wishes
-        self.scans = karpenter.settings.domain_lookup == "scan"
-        self.destinations = destinations
-        self.attempt = 0
-        """Which of some tied domains to take. Karpenter draws afresh each time that it retries a pod."""
-        self.widest_tie = 1
-        self._pods = pods
-        self._placements = 0
+    Karpenter makes every group at the start. Here a group is made when a pod first needs it, and is then told of the
+    placements that it missed, because most simulations end before they need most groups.
+    """
+
+    def __init__(self, context: SchedulingContext, pods: list[LivePod], destinations: NodeSet) -> None:
+        self._context = context
+        self._inputs = TopologyInputs(context, pods, destinations)
+        self._scans = context.settings.domain_lookup == "scan"
+        self.ties = self._inputs.ties
         self._groups: dict[int, TopologyGroup] = {}
-        self._missed: dict[int, list[Placement]] = {}
-        self._settled: dict[str, dict[str | None, int]] = {}
-        self._claims: list[PlacementTarget] = []
-        newest_first = [wishes[shape] for shape in reversed(dict.fromkeys([pod.shape for pod in pods]))]
-        self._first_rules = {r.identity: r for wish in newest_first for r in reversed(wish.every_rule)}
-        """The rule that defines each group of the pass: that of the first pod to have it."""
+        self._missed: dict[int, list[tuple[PlacementTarget, Requirements]]] = {}
+        self._definitions: dict[int, TopologyConstraint] = {}
+        """The constraint that defines each group. It is that of the first pod to have one with that identity."""
+        for shape in dict.fromkeys([pod.shape for pod in pods]):
+            data = context.pod_data[shape]
+            for constraint in data.inverse_constraints + data.topology_constraints:
+                self._definitions.setdefault(constraint.identity, constraint)
 
-    @cached_property
-    def moving(self) -> dict[PodShape, list[LivePod]]:
-        """The pods of the pass that are bound."""
-        found: dict[PodShape, list[LivePod]] = {}
-        for pod in self._pods:
-            if pod.node:
-                bound = self.cluster.pods.get(pod.key, pod)  # a what-if may pass a copy with other rules
-                found.setdefault(bound.shape, []).append(bound)
-        return found
-
-    @cached_property
-    def _salt(self) -> str:
-        return min([pod.spec.uid for pod in self._pods], default="")
-
-    def _group(self, rule: TopologyConstraint) -> TopologyGroup:
-        """A group that only relaxation brings into being knows nothing of the placements made before it."""
-        group = self._groups.get(rule.identity)
-        if group is None:
-            rule = (rule.inverse and self._bound_carriers_rule(rule)) or self._first_rules.get(rule.identity, rule)
-            kind = HostnameGroup if rule.key == HOSTNAME and not self.scans else DomainGroup
-            group = self._groups[rule.identity] = kind(self, rule)
-            for placement in self._missed.pop(rule.identity, ()):
-                _count(group, placement)
-        return group
-
-    def _bound_carriers_rule(self, rule: TopologyConstraint) -> TopologyConstraint | None:
-        """The inverse of an anti-affinity term, as the first pod that carries it and stays where it is defines it."""
-        term = rule.source
-        assert isinstance(term, PodAffinityTerm)
-        carriers = self.cluster.tallies.carriers.get(term)
-        for node in carriers.per_node if carriers else ():
-            for pod in node.pods.values():
-                if term in pod.shape.pod_terms and pod not in self.moving.get(pod.shape, ()):
-                    return replace(rule, tolerated=pod.shape.tolerations)
-        return None
-
-    def bonds(self, wish: PodData) -> list[MatchingTopology]:
-        inverses = self.wishes.inverses_against(wish.shape)
-        rules = [*wish.rules, *filter(self._is_carried, inverses)] if inverses else wish.rules
-        if not rules:
+    def matching(self, data: PodData) -> list[MatchingTopology]:
+        constraints = data.topology_constraints
+        if inverses := self._context.pod_data.constraints.inverses_against(data.shape):
+            constraints = [*constraints, *filter(self._is_in_force, inverses)]
+        if not constraints:
             return []
-        groups, counting = dict.fromkeys(map(self._group, rules)), self.wishes.counting(wish)
-        return [MatchingTopology(group, group.rule.identity in counting, wish.strict[group.key]) for group in groups]
-
-    def _is_carried(self, inverse: TopologyConstraint) -> bool:
-        known = inverse.identity in self._first_rules or inverse.identity in self._groups
-        return known or self._bound_carriers_rule(inverse) is not None
-
-    def narrow(
-        self, bonds: list[MatchingTopology], target: PlacementTarget, requirements: Requirements
-    ) -> Requirements | Refusal:
-        """Groups are asked independently, and each answer becomes a requirement of the candidate."""
-        answers: list[tuple[TopologyGroup, Requirement, Collection[str]]] = []
-        for group, selected, domains in bonds:
-            if isinstance(group, HostnameGroup):
-                if not group.admits(selected, domains, target):
-                    return Refusal("topology", HOSTNAME, rule=group.rule)
-            elif isinstance(group, DomainGroup):
-                own = (
-                    Requirement.one_of(HOSTNAME, target.hostname) if group.key == HOSTNAME else requirements[group.key]
-                )
-                answer = group.lookup(selected, domains, own)
-                if own.only_value in answer:
-                    continue  # it has one domain, and keeps it
-                answers.append((group, own, answer))
-                if not answer:
-                    break
-        return self._combine(answers, target, requirements) if answers else requirements
-
-    def _combine(
-        self,
-        answers: Iterable[tuple[TopologyGroup, Requirement, Collection[str]]],
-        target: PlacementTarget,
-        before: Requirements,
-    ) -> Requirements | Refusal:
-        after, exempt = before, frozenset[str]() if target.node else self.karpenter.provider.well_known
-        for group, own, answer in answers:
-            kept = [value for value in own.values if value in answer] if own.is_list else list(filter(own.has, answer))
-            if not kept:
-                return refusal_by(group)
-            if group.key != HOSTNAME:
-                after &= Requirement.one_of(group.key, *sorted(kept))
-        for group, _, _ in answers:
-            if group.key != HOSTNAME and not before.allows(after[ALIASES.get(group.key, group.key)], exempt):
-                return refusal_by(group)
-        return after
-
-    def pick(self, tied: list[str], purpose: str) -> str:
-        if len(tied) == 1:
-            return tied[0]
-        self.widest_tie = max(self.widest_tie, len(tied))
-        draw = self.karpenter.luck.draw
-        return sorted(tied, key=lambda domain: draw(purpose, f"{self._salt}{self._placements}{domain}"))[
-            self.attempt % len(tied)
+        groups, counted_by = dict.fromkeys(map(self._group, constraints)), data.counted_by()
+        return [
+            MatchingTopology(group, group.constraint.identity in counted_by, data.strict_requirements[group.key])
+            for group in groups
         ]
 
-    def record(self, wish: PodData, target: PlacementTarget) -> None:
-        self._placements += 1
-        if counting := self.wishes.counting(wish):
-            placement = Placement(target, target.requirements)
-            for identity in counting:
-                if identity in self._groups:
-                    _count(self._groups[identity], placement)
-                elif identity in self._first_rules:
-                    self._missed.setdefault(identity, []).append(placement)
-        if target.node is None:
-            if len(target.pods) == 1:
-                self._claims.append(target)
-            for key, settled in self._settled.items():
-                _settle(settled, key, target)
+    def record(self, data: PodData, target: PlacementTarget) -> None:
+        """Count a pod that was just placed.
 
-    def closed(self, bonds: list[MatchingTopology]) -> int:
-        mask = 0
-        for group, selected, domains in bonds:
-            mask |= group.closed(selected, domains)
-        return mask
+        As in Karpenter, a group that only arises when a later pod is relaxed never learns of this placement.
+        """
+        self.ties.placements += 1
+        for identity in data.counted_by():
+            if identity in self._groups:
+                _count(self._groups[identity], target, target.requirements)
+            elif identity in self._definitions:
+                self._missed.setdefault(identity, []).append((target, target.requirements))
 
-    def settled(self, key: str) -> dict[str | None, int]:
-        """The bins that are down to one domain of a key."""
-        if key not in self._settled:
-            self._settled[key] = dict(self.karpenter.fleet.domains(key))
-            for claim in self._claims:
-                _settle(self._settled[key], key, claim)
-        return self._settled[key]
+    def register(self, hostname: str) -> None:
+        """Make a new NodeClaim's hostname a known domain."""
+        if self._scans:
+            self._inputs.hostnames.append(hostname)
+            for group in self._hostname_groups():
+                group.register(hostname)
 
-    @cached_property
-    def hostnames(self) -> list[str]:
-        """Of every candidate. Only `scan` needs them."""
-        return [node.hostname for node in self.cluster.nodes.of(self.destinations)]
+    def unregister(self, hostname: str) -> None:
+        """Undo the last `register`."""
+        if self._scans:
+            self._inputs.hostnames.pop()
+            for group in self._hostname_groups():
+                group.unregister(hostname)
 
-    def add_hostname(self, hostname: str) -> None:
-        if self.scans:
-            self.hostnames.append(hostname)
-            for group in self._hostname_tables():
-                group.add_hostname(hostname)
-
-    def drop_last_hostname(self) -> None:
-        if self.scans:
-            hostname = self.hostnames.pop()
-            for group in self._hostname_tables():
-                group.drop_hostname(hostname)
-
-    def _hostname_tables(self) -> Iterable[DomainGroup]:
+    def _hostname_groups(self) -> Iterable[DomainGroup]:
         return (group for group in self._groups.values() if isinstance(group, DomainGroup) and group.key == HOSTNAME)
 
+    def _group(self, constraint: TopologyConstraint) -> TopologyGroup:
+        identity = constraint.identity
+        group = self._groups.get(identity)
+        if group is None:
+            of_bound_pod = self._inverse_of_bound_pod(constraint) if constraint.inverse else None
+            definition = of_bound_pod or self._definitions.get(identity, constraint)
+            kind = HostnameGroup if constraint.key == HOSTNAME and not self._scans else DomainGroup
+            group = self._groups[identity] = kind(self._inputs, definition)
+            for target, requirements in self._missed.pop(identity, ()):
+                _count(group, target, requirements)
+        return group
 
-def _count(group: TopologyGroup, placement: Placement) -> None:
-    nodes, target = group.rule.nodes, placement.target
-    if nodes == EVERY_NODE or nodes.passes(placement.requirements, target.taints, target.hostname):
-        group.record(target, placement.requirements)
+    def _is_in_force(self, inverse: TopologyConstraint) -> bool:
+        """Whether a pod of this solve, or one that stays where it is, has the anti-affinity term."""
+        in_this_solve = inverse.identity in self._definitions or inverse.identity in self._groups
+        return in_this_solve or self._inverse_of_bound_pod(inverse) is not None
+
+    def _inverse_of_bound_pod(self, inverse: TopologyConstraint) -> TopologyConstraint | None:
+        """The inverse anti-affinity as the first bound pod with that term defines it, if any such pod stays."""
+        term = inverse.source
+        assert isinstance(term, PodAffinityTerm)
+        carriers = self._context.cluster.pod_counts.carriers.get(term)
+        for node in carriers.per_node if carriers else ():
+            for pod in node.pods.values():
+                if term in pod.shape.pod_terms and pod not in self._inputs.moving.get(pod.shape, ()):
+                    return replace(inverse, tolerated=pod.shape.tolerations)
+        return None
 
 
-def _settle(settled: dict[str | None, int], key: str, claim: PlacementTarget) -> None:
-    domain = claim.requirements[key].only_value
-    settled[domain] = settled.get(domain, 0) | claim.bit
+def _count(group: TopologyGroup, target: PlacementTarget, requirements: Requirements) -> None:
+    node_filter = group.constraint.node_filter
+    if node_filter == EVERY_NODE or node_filter.matches(requirements, target.taints, target.hostname):
+        group.record(target, requirements)
 
 
-def refusal_by(group: TopologyGroup) -> Refusal:
-    counts = dict(group.counts) if isinstance(group, DomainGroup) and group.key != HOSTNAME else None
-    return Refusal("topology", group.key, rule=group.rule, counts=counts)
+_Answer = tuple[DomainGroup, Requirement, Collection[str]]
+"""A group, the domains that the target offers, and the domains that the group allows."""
+
+
+def add_requirements(
+    topologies: list[MatchingTopology], target: PlacementTarget, requirements: Requirements
+) -> Requirements | Refusal:
+    """Ask each group, on its own, which domains the pod may take, and add every answer to the requirements."""
+    answers: list[_Answer] = []
+    for group, self_selecting, pod_domains in topologies:
+        if isinstance(group, HostnameGroup):
+            if not group.admits(self_selecting, pod_domains, target):
+                return group.refusal()
+        elif isinstance(group, DomainGroup):
+            is_hostname = group.key == HOSTNAME
+            node_domains = Requirement.one_of(HOSTNAME, target.hostname) if is_hostname else requirements[group.key]
+            allowed = group.next_domains(self_selecting, pod_domains, node_domains)
+            if node_domains.only_value in allowed:
+                continue  # the target has one domain, and keeps it
+            answers.append((group, node_domains, allowed))
+            if not allowed:
+                break
+    return _join_answers(answers, target, requirements) if answers else requirements
+
+
+def _join_answers(answers: list[_Answer], target: PlacementTarget, before: Requirements) -> Requirements | Refusal:
+    """Two groups with the same key may choose different domains, which refuses the pod."""
+    after = before
+    for group, own, allowed in answers:
+        kept = [value for value in own.values if value in allowed] if own.is_list else list(filter(own.has, allowed))
+        if not kept:
+            return group.refusal()
+        if group.key != HOSTNAME:
+            after &= Requirement.one_of(group.key, *sorted(kept))
+    for group, _, _ in answers:
+        key = ALIASES.get(group.key, group.key)
+        if key != HOSTNAME and not before.allows(after[key], target.may_be_undefined):
+            return group.refusal()
+    return after

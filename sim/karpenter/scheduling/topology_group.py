@@ -1,264 +1,268 @@
-"""Topology groups: a count for each domain of one constraint, and the two values of `domainLookup`."""
+"""A topology group counts the pods of one constraint in each domain, and says which domains the next pod may take."""
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from sim.karpenter.scheduling.bins import PlacementTarget
-from sim.karpenter.scheduling.pod_data import AFFINITY, ANTI_AFFINITY, SPREAD, TopologyConstraint
+from sim.karpenter.scheduling.placement_target import PlacementTarget
+from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter.scheduling.topology_constraint import AFFINITY, ANTI_AFFINITY, SPREAD, TopologyConstraint
+from sim.karpenter.scheduling.topology_domains import DomainCounts
+from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodAffinityTerm
 from sim.model.requirements import Requirement, Requirements, anything
 from sim.model.selectors import Selector
 from sim.model.units import FOREVER
+from sim.state.masks import NodeSet
 from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod
 from sim.state.selection import PodQuery
 
-if TYPE_CHECKING:
-    from sim.karpenter.scheduling.topology import Topology
-
 
 class TopologyGroup:
-    """An overlay on the cluster's standing counts: less the pods of this pass, plus the placements made in it."""
+    """The counts of one constraint: the bound pods, less those that this solve moves, plus those it places."""
 
-    def __init__(self, topology: "Topology", rule: TopologyConstraint) -> None:
-        self.topology = topology
-        self.counters = topology.karpenter.counters
-        self.rule = rule
-        self.key = rule.key
-        self.query = PodQuery(rule.query.namespaces, Selector()) if rule.query.selector is None else rule.query
-        """A null selector matches no pod placed in the pass, yet Karpenter counts every bound pod for it."""
-        self.tally, self.counted = self._standing_count()
-        """The bound pods of the group, and the Nodes on which they count."""
+    def __init__(self, inputs: TopologyInputs, constraint: TopologyConstraint) -> None:
+        self.inputs = inputs
+        self.constraint = constraint
+        self.key = constraint.key
+        self._counters = inputs.context.counters
+        query = constraint.query
+        self.query = PodQuery(query.namespaces, Selector()) if query.selector is None else query
+        """A null selector matches no pod that is placed in the solve, yet Karpenter counts every bound pod for it."""
+        self.bound, self.counted_nodes = self._bound_pods()
 
-    def _standing_count(self) -> tuple[PodCounts, int]:
-        cluster, term = self.topology.cluster, self.rule.source
-        if self.rule.inverse and isinstance(term, PodAffinityTerm):
-            return cluster.tallies.carriers.get(term) or PodCounts(), cluster.nodes.having(self.key)
-        return cluster.tallies.of(self.query), self.topology.karpenter.fleet.counted_by(self.rule.nodes)
+    def _bound_pods(self) -> tuple[PodCounts, NodeSet]:
+        """The bound pods of the group, and the nodes on which they count."""
+        context, constraint = self.inputs.context, self.constraint
+        cluster = context.cluster
+        if constraint.inverse and isinstance(constraint.source, PodAffinityTerm):
+            return cluster.pod_counts.carriers.get(constraint.source) or PodCounts(), cluster.nodes.having(self.key)
+        return cluster.pod_counts.of(self.query), context.nodes.counted_by(constraint.node_filter)
 
-    def uncounted_pods(self) -> list[LivePod]:
-        """The tallied pods that this pass is moving."""
-        rule, moving = self.rule, self.topology.moving
-        if rule.inverse:
-            shapes = [shape for shape in moving if rule.source in shape.pod_terms]
+    def _moving_pods(self) -> list[LivePod]:
+        """Those of the group's bound pods that this solve is moving."""
+        constraint, moving = self.constraint, self.inputs.moving
+        if constraint.inverse:
+            shapes = [shape for shape in moving if constraint.source in shape.pod_terms]
         else:
-            shapes = self.topology.cluster.tallies.shapes_matching(self.query)
+            shapes = self.inputs.context.cluster.pod_counts.shapes_matching(self.query)
         return [
             pod
             for shape in shapes
             for pod in moving.get(shape, ())
-            if (pod.active or rule.inverse) and pod.node and pod.node.bit & self.counted
+            if (pod.active or constraint.inverse) and pod.node and pod.node.bit & self.counted_nodes
         ]
+
+    def max_count(self, self_selecting: bool, pod_domains: Requirement) -> int:
+        """For a spread or an anti-affinity, the most pods that a domain may hold if it is to take this one too."""
+        return self.constraint.max_skew - self_selecting if self.constraint.kind == SPREAD else 0
+
+    def may_bootstrap(self, self_selecting: bool, pod_domains: Requirement) -> bool:
+        """The first pod with an affinity for its own kind has no pod to follow, and so may go anywhere."""
+        raise NotImplementedError
 
     def record(self, target: PlacementTarget, requirements: Requirements) -> None:
         raise NotImplementedError
 
-    def closed(self, selected: bool, pod: Requirement) -> int:
-        """Some of the bins that a lookup would refuse. Only a shortcut."""
-        return 0
+    def refusal(self) -> Refusal:
+        return Refusal("topology", self.key, constraint=self.constraint)
 
 
 class DomainGroup(TopologyGroup):
-    """Keeps a table of every known domain. With `scan` each lookup walks it all, hostnames included."""
+    """A group that keeps a count for every known domain.
 
-    def __init__(self, topology: "Topology", rule: TopologyConstraint) -> None:
-        super().__init__(topology, rule)
-        self.scans = topology.scans
-        self._anything = anything(rule.key)
+    Under `domainLookup: scan` each lookup walks all of them, and hostnames use this class too. Under `node-first` a
+    lookup walks only the domains that the target offers.
+    """
+
+    def __init__(self, inputs: TopologyInputs, constraint: TopologyConstraint) -> None:
+        super().__init__(inputs, constraint)
+        self._scans = inputs.context.settings.domain_lookup == "scan"
+        self._any_domain = anything(constraint.key)
         self._counts: dict[str, int] | None = None
         self._empty: dict[str, None] = {}
-        self._passing: list[str] = []
-        """Domains that no pool or staying node offers. They are known only while they hold a pod."""
 
-    @property
-    def counts(self) -> dict[str, int]:
-        if self._counts is None:
-            self._counts = counts = self._count_hostnames() if self.key == HOSTNAME else self._count_domains()
-            for pod in self.uncounted_pods():
-                assert pod.node and pod.node.node
-                domain = pod.node.hostname if self.key == HOSTNAME else pod.node.node.labels.get(self.key)
-                if domain is not None:
-                    counts[domain] -= 1
-            for domain in self._passing:
-                if not counts[domain]:
-                    del counts[domain]
-            if self.rule.kind == ANTI_AFFINITY or self.key == HOSTNAME:
-                self._empty = {domain: None for domain, count in counts.items() if not count}
-        return self._counts
+    def next_domains(
+        self, self_selecting: bool, pod_domains: Requirement, node_domains: Requirement
+    ) -> Collection[str]:
+        """The domains in which a target may take the pod."""
+        self._counters.domain_calls += 1
+        if self.constraint.kind == SPREAD:
+            return self._next_for_spread(self_selecting, pod_domains, node_domains)
+        if self.constraint.kind == AFFINITY:
+            return self._next_for_affinity(self_selecting, pod_domains, node_domains)
+        return self._next_for_anti_affinity(pod_domains, node_domains)
 
-    def _count_domains(self) -> dict[str, int]:
-        karpenter, rule = self.topology.karpenter, self.rule
-        if rule not in karpenter.tallied:
-            karpenter.tallied[rule] = self._tally_domains()
-        counts, unsupplied = karpenter.tallied[rule]
-        if unsupplied:
-            staying = 0 if rule.inverse else self.topology.destinations
-            self._passing = [domain for domain, nodes in unsupplied.items() if not nodes & staying]
-        return counts.copy()
+    def _next_for_spread(self, self_selecting: bool, pod_domains: Requirement, node_domains: Requirement) -> list[str]:
+        """The emptiest domain on offer, if maxSkew allows it. It is chosen before anyone asks if it has capacity."""
+        counts, offered = self.counts, self._offered(node_domains)
+        if self.key != HOSTNAME:
+            self._counters.domains_examined += len(counts)
+        if len(offered) == 1:
+            return offered if counts[offered[0]] <= self.max_count(self_selecting, pod_domains) else []
+        lowest = min(map(counts.__getitem__, offered), default=None)
+        if lowest is None or lowest > self.max_count(self_selecting, pod_domains):
+            return []
+        return [self.inputs.ties.pick([domain for domain in offered if counts[domain] == lowest], "spread")]
 
-    def _tally_domains(self) -> tuple[dict[str, int], dict[str, int]]:
-        """The count of each domain, and the nodes of those that no pool supplies."""
-        karpenter = self.topology.karpenter
-        counts, unsupplied = dict.fromkeys(karpenter.domains.known_to(self.rule), 0), {}
-        for domain, nodes in karpenter.cluster.nodes.domains(self.key).items():
-            if domain is not None and (counted := nodes & self.counted):
-                if domain not in counts:
-                    unsupplied[domain] = counted
-                counts[domain] = self.tally.count(counted)
-        return counts, unsupplied
+    def _next_for_affinity(
+        self, self_selecting: bool, pod_domains: Requirement, node_domains: Requirement
+    ) -> list[str]:
+        """The domains that hold a matching pod. With no pod to follow, Karpenter picks twice, and may so allow two."""
+        offered = list(filter(pod_domains.has, self._offered(node_domains)))
+        occupied = [domain for domain in offered if self.counts[domain]]
+        if occupied or not self.may_bootstrap(self_selecting, pod_domains):
+            return occupied
+        self._counters.domains_examined += len(self.counts)
+        anywhere = [] if self.key == HOSTNAME else list(filter(pod_domains.has, self.counts))
+        picks = ((offered, "near"), (anywhere, "far"))
+        return [self.inputs.ties.pick(domains, purpose) for domains, purpose in picks if domains]
 
-    def _count_hostnames(self) -> dict[str, int]:
-        bound = {node.hostname: count for node, count in self.tally.per_node.items() if node.bit & self.counted}
-        candidates = dict.fromkeys(self.topology.hostnames, 0)
-        self._passing = [hostname for hostname in bound if hostname not in candidates]
-        return candidates | bound
+    def _next_for_anti_affinity(self, pod_domains: Requirement, node_domains: Requirement) -> Collection[str]:
+        """The domains that hold no matching pod. `scan` does not narrow them to the target's own."""
+        empty = self.counts and self._empty
+        if not self._scans and node_domains.is_list and len(node_domains.values) < len(empty):
+            self._counters.domains_examined += len(node_domains.values)
+            return [domain for domain in node_domains.values if domain in empty and pod_domains.has(domain)]
+        self._counters.domains_examined += len(empty)
+        allowed = set(empty) if pod_domains is self._any_domain else set(filter(pod_domains.has, empty))
+        return allowed if self._scans else list(filter(node_domains.has, allowed))
 
-    def add_hostname(self, hostname: str) -> None:
-        if self._counts is not None:
-            self._counts[hostname], self._empty[hostname] = 0, None
-
-    def drop_hostname(self, hostname: str) -> None:
-        if self._counts is not None:
-            del self._counts[hostname], self._empty[hostname]
-
-    def lookup(self, selected: bool, pod: Requirement, node: Requirement) -> Collection[str]:
-        """The domains that a pod may take, of those that a candidate offers. `selected`: it would count itself."""
-        self.counters.domain_calls += 1
-        if self.rule.kind == SPREAD:
-            return self._spread(selected, pod, node)
-        return self._affinity(selected, pod, node) if self.rule.kind == AFFINITY else self._anti_affinity(pod, node)
-
-    def _offered(self, node: Requirement) -> list[str]:
-        """The known domains that a candidate offers."""
-        counts, listed = self.counts, node.values
-        if self.scans or not node.is_list:
-            self.counters.domains_examined += len(counts)
-            return list(filter(listed.__contains__ if node.is_list else node.has, counts))
-        self.counters.domains_examined += len(listed)
+    def _offered(self, node_domains: Requirement) -> list[str]:
+        """The known domains that a target offers."""
+        counts, listed = self.counts, node_domains.values
+        if self._scans or not node_domains.is_list:
+            self._counters.domains_examined += len(counts)
+            return list(filter(listed.__contains__ if node_domains.is_list else node_domains.has, counts))
+        self._counters.domains_examined += len(listed)
         return [domain for domain in listed if domain in counts]
 
-    def allowed_counts(self, pod: Requirement) -> dict[str, int]:
-        counts = self.counts
-        return counts if pod is self._anything else {domain: n for domain, n in counts.items() if pod.has(domain)}
+    def counts_within(self, pod_domains: Requirement) -> dict[str, int]:
+        if pod_domains is self._any_domain:
+            return self.counts
+        return {domain: count for domain, count in self.counts.items() if pod_domains.has(domain)}
 
-    def ceiling(self, selected: bool, pod: Requirement) -> int:
-        """The highest count at which a domain may still take the pod."""
-        least = 0
-        if self.key != HOSTNAME:
-            counts = self.allowed_counts(pod)
-            if len(counts) >= self.rule.min_domains:
-                least = min(counts.values()) if counts else FOREVER
-        return least + self.rule.max_skew - selected
+    def max_count(self, self_selecting: bool, pod_domains: Requirement) -> int:
+        """A spread's skew is measured from its emptiest domain, or from 0 if it has fewer domains than minDomains."""
+        constraint, minimum = self.constraint, 0
+        if constraint.kind != SPREAD:
+            return 0
+        if self.key != HOSTNAME:  # a new node can always be launched, so among hostnames the minimum is 0
+            counts = self.counts_within(pod_domains)
+            if len(counts) >= constraint.min_domains:
+                minimum = min(counts.values()) if counts else FOREVER
+        return minimum + constraint.max_skew - self_selecting
 
-    def _spread(self, selected: bool, pod: Requirement, node: Requirement) -> Collection[str]:
-        """One domain only, chosen before anyone asks whether it has capacity."""
-        counts, offered = self.counts, self._offered(node)
-        if self.key != HOSTNAME:
-            self.counters.domains_examined += len(counts)
-        if len(offered) == 1:
-            return offered if counts[offered[0]] <= self.ceiling(selected, pod) else ()
-        lowest = min(map(counts.__getitem__, offered), default=None)
-        if lowest is None or lowest > self.ceiling(selected, pod):
-            return ()
-        return [self.topology.pick([domain for domain in offered if counts[domain] == lowest], "spread")]
-
-    def _may_bootstrap(self, selected: bool, pod: Requirement) -> bool:
-        return selected and not any(count and pod.has(domain) for domain, count in self.counts.items())
-
-    def _affinity(self, selected: bool, pod: Requirement, node: Requirement) -> Collection[str]:
-        """With no pod to follow, Karpenter picks twice, and so may leave a claim two domains."""
-        offered = list(filter(pod.has, self._offered(node)))
-        occupied = [domain for domain in offered if self.counts[domain]]
-        if occupied or not self._may_bootstrap(selected, pod):
-            return occupied
-        self.counters.domains_examined += len(self.counts)
-        anywhere = [] if self.key == HOSTNAME else list(filter(pod.has, self.counts))
-        return [self.topology.pick(some, walk) for some, walk in ((offered, "near"), (anywhere, "far")) if some]
-
-    def _anti_affinity(self, pod: Requirement, node: Requirement) -> Collection[str]:
-        """`scan` leaves the candidate's own domains out of it, so its answer is rarely empty."""
-        empty = self.counts and self._empty
-        if not self.scans and node.is_list and len(node.values) < len(empty):
-            self.counters.domains_examined += len(node.values)
-            return [domain for domain in node.values if domain in empty and pod.has(domain)]
-        self.counters.domains_examined += len(empty)
-        found = set(empty) if pod is self._anything else set(filter(pod.has, empty))
-        return found if self.scans else list(filter(node.has, found))
+    def may_bootstrap(self, self_selecting: bool, pod_domains: Requirement) -> bool:
+        return self_selecting and not any(count and pod_domains.has(domain) for domain, count in self.counts.items())
 
     def record(self, target: PlacementTarget, requirements: Requirements) -> None:
-        """Anti-affinity counts a pod in every domain that it might land in, and the others only once that is known."""
+        """Anti-affinity counts a pod in every domain that it might land in. The others wait until that is known."""
         requirement = requirements[self.key]
         domains: Collection[str] = [target.hostname] if self.key == HOSTNAME else requirement.values
-        if self.key == HOSTNAME or self.rule.kind == ANTI_AFFINITY or requirement.only_value is not None:
+        if self.key == HOSTNAME or self.constraint.kind == ANTI_AFFINITY or requirement.only_value is not None:
             for domain in domains:
                 self.counts[domain] = self.counts.get(domain, 0) + 1
                 self._empty.pop(domain, None)
 
-    def closed(self, selected: bool, pod: Requirement) -> int:
-        if self.key == HOSTNAME or (self.rule.kind == AFFINITY and self._may_bootstrap(selected, pod)):
-            return 0
-        least, most = self._open_counts(selected, pod)
-        closed, count = 0, self.counts.get
-        for domain, bins in self.topology.settled(self.key).items():
-            if domain is not None and not least <= count(domain, -1) <= most:
-                closed |= bins
-        return closed
+    def register(self, hostname: str) -> None:
+        if self._counts is not None:
+            self._counts[hostname], self._empty[hostname] = 0, None
 
-    def _open_counts(self, selected: bool, pod: Requirement) -> tuple[int, int]:
-        """The least and the most that a domain may hold, to take the pod."""
-        if self.rule.kind == AFFINITY:
-            return 1, FOREVER
-        return 0, self.ceiling(selected, pod) if self.rule.kind == SPREAD else 0
+    def unregister(self, hostname: str) -> None:
+        if self._counts is not None:
+            del self._counts[hostname], self._empty[hostname]
+
+    def refusal(self) -> Refusal:
+        counts = None if self.key == HOSTNAME else dict(self.counts)
+        return Refusal("topology", self.key, constraint=self.constraint, counts=counts)
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of pods in each known domain."""
+        if self._counts is None:
+            self._counts = self._initial_counts()
+            if self.constraint.kind == ANTI_AFFINITY or self.key == HOSTNAME:
+                self._empty = {domain: None for domain, count in self._counts.items() if not count}
+        return self._counts
+
+    def _initial_counts(self) -> dict[str, int]:
+        """A domain that no NodePool and no remaining node offers is known only for as long as it holds a pod."""
+        counts, not_offered = self._count_hostnames() if self.key == HOSTNAME else self._count_domains()
+        for pod in self._moving_pods():
+            assert pod.node and pod.node.node
+            domain = pod.node.hostname if self.key == HOSTNAME else pod.node.node.labels.get(self.key)
+            if domain is not None:
+                counts[domain] -= 1
+        for domain in not_offered:
+            if not counts[domain]:
+                del counts[domain]
+        return counts
+
+    def _count_hostnames(self) -> tuple[dict[str, int], list[str]]:
+        bound = {node.hostname: count for node, count in self.bound.per_node.items() if node.bit & self.counted_nodes}
+        offered = dict.fromkeys(self.inputs.hostnames, 0)
+        return offered | bound, [hostname for hostname in bound if hostname not in offered]
+
+    def _count_domains(self) -> tuple[dict[str, int], list[str]]:
+        shared, constraint = self.inputs.context.domain_counts, self.constraint
+        if constraint not in shared:
+            shared[constraint] = self._count_bound_pods()
+        counts, without_pool = shared[constraint]
+        remaining = 0 if constraint.inverse else self.inputs.destinations
+        return counts.copy(), [domain for domain, nodes in without_pool.items() if not nodes & remaining]
+
+    def _count_bound_pods(self) -> DomainCounts:
+        context = self.inputs.context
+        found = DomainCounts(dict.fromkeys(context.domains.known_to(self.constraint), 0), {})
+        for domain, nodes in context.cluster.nodes.domains(self.key).items():
+            if domain is not None and (counted := nodes & self.counted_nodes):
+                if domain not in found.counts:
+                    found.without_pool[domain] = counted
+                found.counts[domain] = self.bound.count(counted)
+        return found
 
 
 class HostnameGroup(TopologyGroup):
-    """`node-first` for hostnames: a candidate has one, so only that is examined, and no table is kept."""
+    """A group over hostnames under `domainLookup: node-first`. A target has one hostname, so only that is examined."""
 
-    def __init__(self, topology: "Topology", rule: TopologyConstraint) -> None:
-        super().__init__(topology, rule)
+    def __init__(self, inputs: TopologyInputs, constraint: TopologyConstraint) -> None:
+        super().__init__(inputs, constraint)
         self._placed: dict[int, int] = {}
-        self._occupied: list[str] = []
-        self._holding_more: dict[int, int] = {}
-        """For each count, the bins that this pass has taken beyond it."""
+        self._placed_on: list[str] = []
+        self._raised_above: dict[int, NodeSet] = {}
 
-    def _count(self, target: PlacementTarget) -> int:
-        node = target.node
-        bound = self.tally.per_node.get(node, 0) if node else 0
-        return (bound if bound and target.bit & self.counted else 0) + self._placed.get(target.slot, 0)
+    def admits(self, self_selecting: bool, pod_domains: Requirement, target: PlacementTarget) -> bool:
+        self._counters.domain_calls += 1
+        self._counters.domains_examined += 1
+        if self.constraint.kind != AFFINITY:
+            return self._count(target) <= self.max_count(self_selecting, pod_domains)
+        if not pod_domains.has(target.hostname):
+            return False
+        return self._count(target) > 0 or self.may_bootstrap(self_selecting, pod_domains)
 
-    def _most(self, selected: bool) -> int:
-        return self.rule.max_skew - selected if self.rule.kind == SPREAD else 0
-
-    def admits(self, selected: bool, pod: Requirement, target: PlacementTarget) -> bool:
-        self.counters.domain_calls += 1
-        self.counters.domains_examined += 1
-        if self.rule.kind != AFFINITY:
-            return self._count(target) <= self._most(selected)
-        return pod.has(target.hostname) and (self._count(target) > 0 or self._may_bootstrap(selected, pod))
-
-    @cached_property
-    def _occupied_before(self) -> list[str]:
-        counts = {node: count for node, count in self.tally.per_node.items() if node.bit & self.counted}
-        for pod in self.uncounted_pods():
-            assert pod.node
-            counts[pod.node] -= 1
-        return [node.hostname for node, count in counts.items() if count]
-
-    def _may_bootstrap(self, selected: bool, pod: Requirement) -> bool:
-        return selected and not any(map(pod.has, self._occupied)) and not any(map(pod.has, self._occupied_before))
+    def may_bootstrap(self, self_selecting: bool, pod_domains: Requirement) -> bool:
+        allows = pod_domains.has
+        return self_selecting and not any(map(allows, self._placed_on)) and not any(map(allows, self._occupied_before))
 
     def record(self, target: PlacementTarget, requirements: Requirements) -> None:
         before = self._count(target)
-        self._holding_more[before] = self._holding_more.get(before, 0) | target.bit
+        self._raised_above[before] = self._raised_above.get(before, 0) | target.bit
         self._placed[target.slot] = self._placed.get(target.slot, 0) + 1
-        self._occupied.append(target.hostname)
+        self._placed_on.append(target.hostname)
 
-    def _more_than(self, count: int) -> int:
-        return self.tally.more_than(count) & self.counted | self._holding_more.get(count, 0)
+    def holding_more_than(self, count: int) -> NodeSet:
+        return self.bound.more_than(count) & self.counted_nodes | self._raised_above.get(count, 0)
 
-    def closed(self, selected: bool, pod: Requirement) -> int:
-        if self.rule.kind != AFFINITY:
-            return self._more_than(self._most(selected))
-        return 0 if self._may_bootstrap(selected, pod) else ~self._more_than(0)
+    def _count(self, target: PlacementTarget) -> int:
+        bound = self.bound.per_node.get(target.node, 0) if target.node else 0
+        return (bound if bound and target.bit & self.counted_nodes else 0) + self._placed.get(target.slot, 0)
+
+    @cached_property
+    def _occupied_before(self) -> list[str]:
+        counts = {node: count for node, count in self.bound.per_node.items() if node.bit & self.counted_nodes}
+        for pod in self._moving_pods():
+            assert pod.node
+            counts[pod.node] -= 1
+        return [node.hostname for node, count in counts.items() if count]

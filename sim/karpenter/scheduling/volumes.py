@@ -10,7 +10,7 @@ from sim.state.records import LivePod, StateNode
 
 
 def volume_alternatives(cluster: Cluster, claim_keys: Iterable[str]) -> list[Requirements] | None:
-    """Every way to suit all the volumes at once. None if a claim, its volume or its class is missing."""
+    """Every way to suit all the volumes at once. None if a volume claim, its volume or its class is missing."""
     ways = [NO_REQUIREMENTS]
     for key in claim_keys:
         own = _alternatives_of(cluster, key)
@@ -33,7 +33,7 @@ def _alternatives_of(cluster: Cluster, key: str) -> list[Requirements] | None:
 
 
 def exceeds_attach_limit(cluster: Cluster, node: StateNode, more: Iterable[LivePod]) -> bool:
-    """Claims, and nodes with no CSINode, have no limit."""
+    """Karpenter knows a node's limit only from its CSINode, so a NodeClaim has none."""
     limits = node.node.attach_limits if node.node else None
     if not limits:
         return False

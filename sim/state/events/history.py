@@ -19,8 +19,8 @@ class SpotPricesChanged(CloudEvent, frozen=True):
             if price != node.price and (since_ms := node.billed_since_ms) is not None:
                 cluster.ledger.spent[node.pool] += (node.price - price) * (cluster.now_ms - since_ms)
                 cluster.changed_node(node.id).price = price
-        cluster.configuration += 1
-        cluster.restamp()
+        cluster.versions.prices += 1
+        cluster.mark_unconsolidated()
 
 
 class MetersRead(CloudEvent, frozen=True):

@@ -105,7 +105,7 @@ class NodeRegistered(NodeEvent, frozen=True):
             do_not_disrupt=claim.do_not_disrupt,
         )
         cluster.nodes.update(state, claim, node)
-        cluster.restamp()
+        cluster.mark_unconsolidated()
 
 
 class NodeReady(NodeEvent, frozen=True):
@@ -122,7 +122,7 @@ class NodeInitialized(NodeEvent, frozen=True):
         assert claim
         marks = claim.labels.plus({**node.labels, labels.REGISTERED: "true", labels.INITIALIZED: "true"})
         edit_node(cluster, self.node, labels=marks, taints=taints.lasting(node.taints, claim.startup_taints))
-        cluster.restamp()
+        cluster.mark_unconsolidated()
 
 
 class NodeUnreachable(NodeEvent, frozen=True):
@@ -169,8 +169,8 @@ class NodeDeleting(NodeEvent, frozen=True):
 
     def fold(self, cluster: Cluster) -> None:
         state = cluster.nodes[self.node]
-        if not state.leaving:
-            cluster.restamp()
+        if not state.marked_for_deletion:
+            cluster.mark_unconsolidated()
         state.deletion_reason = self.reason
         cluster.ledger.deletions[self.reason] += state.claim is not None
         edit = edit_claim if state.claim else edit_node
@@ -206,7 +206,7 @@ class InstanceGone(NodeEvent, frozen=True):
 class NodeRemoved(NodeEvent, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         cluster.nodes.remove(cluster.nodes[self.node])
-        cluster.restamp()
+        cluster.mark_unconsolidated()
 
 
 def edit_claim(cluster: Cluster, node_id: str, **changes: Any) -> StateNode:
@@ -241,4 +241,4 @@ def _start_instance(cluster: Cluster, state: StateNode, price: int) -> None:
     state.price, state.running_since_ms = price, cluster.now_ms
     cluster.ledger.instances += state.claim is not None
     cluster.ledger.instances_peak = max(cluster.ledger.instances_peak, cluster.ledger.instances)
-    cluster.restamp()
+    cluster.mark_unconsolidated()

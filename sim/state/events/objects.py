@@ -133,12 +133,12 @@ def _withdraw(cluster: Cluster, found: Object) -> None:
 
 
 def _note_change(cluster: Cluster, found: Object) -> None:
-    if isinstance(found, NodePool | NodeClass | Pdb | Service) or found.key in cluster.daemon_sets:
-        cluster.configuration += 1
-    if isinstance(found, PersistentVolume | PersistentVolumeClaim | StorageClass):
-        cluster.storage_changes += 1
+    versions = cluster.versions
+    versions.pools += isinstance(found, NodePool | NodeClass)
+    versions.pdbs += isinstance(found, Pdb)
+    versions.daemon_sets += found.key in cluster.daemon_sets
     if isinstance(found, NodePool):
-        cluster.restamp()
+        cluster.mark_unconsolidated()
 
 
 def _add_pdb(cluster: Cluster, pdb: Pdb) -> None:

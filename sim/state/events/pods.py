@@ -88,7 +88,7 @@ class PodBound(PodEvent, frozen=True):
         pod.bound_ms, pod.ready, pod.unschedulable, pod.nominated_to, pod.refusal = cluster.now_ms, False, False, "", ""
         cluster.place(pod, node)
         node.note_pod_event(pod, cluster.now_ms)
-        cluster.restamp()
+        cluster.mark_unconsolidated()
         if not pod.shape.is_daemon:
             cluster.ledger.waits_ms[cluster.now_ms - max(0, pod.spec.created_ms)] += 1
 
@@ -133,12 +133,12 @@ class PodDeleting(PodEvent, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         pod = cluster.changed_pod(self.pod)
         if pod.node:
-            cluster.tallies.remove(pod, pod.node)
+            cluster.pod_counts.remove(pod, pod.node)
         if pod.active:
             _stop_counting(cluster, pod, self.reason)
         pod.deleting_ms, pod.active, pod.eviction_block = cluster.now_ms + self.grace_ms, False, ""
         if pod.node:
-            cluster.tallies.add(pod, pod.node)
+            cluster.pod_counts.add(pod, pod.node)
 
 
 class PodEvicted(PodDeleting, frozen=True):
@@ -155,7 +155,7 @@ class PodEvicted(PodDeleting, frozen=True):
 class PodRemoved(PodEvent, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         _remove(cluster, self.pod, "removed")
-        cluster.restamp()
+        cluster.mark_unconsolidated()
 
 
 class PodLost(PodEvent, frozen=True):
@@ -163,7 +163,7 @@ class PodLost(PodEvent, frozen=True):
 
     def fold(self, cluster: Cluster) -> None:
         cluster.ledger.pods_lost += not _remove(cluster, self.pod, "lost").shape.is_daemon
-        cluster.restamp()
+        cluster.mark_unconsolidated()
 
 
 class PodSucceeded(PodEvent, frozen=True):
@@ -191,7 +191,7 @@ def _remove(cluster: Cluster, key: str, reason: str) -> LivePod:
     for pdb in cluster.pdb_index.selecting(pod.shape):
         pdb.leave(pod)
     if pod.node:
-        cluster.tallies.remove(pod, pod.node)
+        cluster.pod_counts.remove(pod, pod.node)
         pod.node.release(pod)
     if pod.active:
         _stop_counting(cluster, pod, reason)

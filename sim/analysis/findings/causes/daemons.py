@@ -5,8 +5,7 @@ from collections.abc import Iterable, Mapping
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.phrases import called
-from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
-from sim.karpenter.scheduling.pod_data import alternatives
+from sim.karpenter import NodeClaimTemplate, alternatives
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY, PODS, describe
 from sim.model.taints import untolerated
@@ -35,7 +34,10 @@ def _largest_first(shapes: dict[str, PodShape]) -> dict[str, PodShape]:
 
 def _unmet_label(template: NodeClaimTemplate, shape: PodShape) -> str | None:
     """A label for which Karpenter believes that a DaemonSet will not run on a pool's new nodes."""
-    labels = [template.requirements.clash(term, template.table.well_known) for term in alternatives(shape.node_rule)]
+    labels = [
+        template.requirements.incompatible_key(term, template.instance_types.well_known)
+        for term in alternatives(shape.node_rule)
+    ]
     return labels[0] if all(labels) else None
 
 

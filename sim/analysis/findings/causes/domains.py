@@ -6,7 +6,7 @@ from sim.analysis.constraints.reach import Lack, PoolMismatch, PoolNeeds, PoolRe
 from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
-from sim.karpenter.scheduling.topology_domains import could_host
+from sim.karpenter import could_host
 from sim.kube.filters import blocking_taints
 from sim.model.labels import NODE_POOL
 from sim.model.plain import Json
@@ -65,7 +65,9 @@ def _unreachable(reach: PoolReach, trap: UnlaunchableDomains, domains: list[str]
         why = f"{supply}, and {listed((kept_out(name, *pair) for pair in barriers), most=2)}"
     else:
         why = f"no NodePool that {name} can use launches in {them}"
-    is_karpenter_bug = bool(pools) and not any(could_host(pool, rule.tolerated, rule.nodes.any_of) for pool in pools)
+    is_karpenter_bug = bool(pools) and not any(
+        could_host(pool, rule.tolerated, rule.node_filter.any_of) for pool in pools
+    )
     own = pools_called(pool.name for pool in reach.open_pools(needs))
     advice = f"Give {name} a required node affinity for {rule.key} In [{', '.join(trap.launchable)}]"
     advice += f", or let {own} launch in {listed(domains)}."

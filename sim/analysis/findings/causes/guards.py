@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.findings.finding import BUDGETS, Cause, passing, pod_annotations
 from sim.analysis.phrases import calendar, called, counted, listed
-from sim.karpenter.disruption.budgets import allowed_disruptions, next_budget_change, window
+from sim.karpenter import allowed_disruptions, next_budget_change, window
 from sim.kube.eviction import desired_healthy, expected_pods
 from sim.model.cron import parse_cron
 from sim.model.labels import DO_NOT_DISRUPT

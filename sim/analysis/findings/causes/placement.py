@@ -13,8 +13,7 @@ from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field, pod_spec
 from sim.analysis.findings.node_classes import missing_class_cause
 from sim.analysis.phrases import called, counted, listed
-from sim.karpenter.scheduling.refusals import Refusal
-from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.karpenter import Refusal, volume_alternatives
 from sim.model.plain import Json
 from sim.model.pods import PodShape
 from sim.model.pools import NodePool
@@ -48,7 +47,7 @@ def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal
 
 def _constraint_behind(pod: LivePod, refusal: Refusal) -> Constraint | None:
     """Pods with like rules share a group, so the rule that refused may be another workload's copy."""
-    rule, sources = refusal.rule, sources_of(pod.shape)
+    rule, sources = refusal.constraint, sources_of(pod.shape)
     if rule is None or rule.inverse:
         return None
     alike = [i for i, own in enumerate(sources) if type(own) is type(rule.source) and own.key == rule.key]
@@ -66,11 +65,11 @@ def _trapped(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause | None:
 
 def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Cause:
     owner, template = owner_of(pod), reach.inquiry.templates[pool.name]
-    wanted = template.requirements & reach.inquiry.karpenter.wishes[pod.shape].steps[-1].strict
-    has_a_type = bool(template.holding({}, pod.shape.requests) & template.market.launchable(wanted))
+    wanted = template.requirements & reach.inquiry.karpenter.pod_data[pod.shape].relaxations[-1].strict_requirements
+    has_a_type = bool(template.fitting({}, pod.shape.requests) & template.offerings.launchable(wanted))
     if refusal.kind == "limits" or (pool.limits and has_a_type and refusal.kind in ("resources", "types", "offering")):
         return _daemon_in_the_way(reach.inquiry, pod, pool) or limits_cause(reach, pool)
-    if refusal.kind == "topology" or (refusal.rule and has_a_type and not pod.spec.volumes):
+    if refusal.kind == "topology" or (refusal.constraint and has_a_type and not pod.spec.volumes):
         return topology_cause(reach, pod, refusal, _constraint_behind(pod, refusal))
     if refusal.kind == "volume" or (refusal.kind == "offering" and has_a_type and pod.spec.volumes):
         return _volume_cause(reach.inquiry, pod, pool)
@@ -79,8 +78,8 @@ def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -
     if refusal.kind == "reservation":
         return passing("reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods")
     daemons = daemons_on(reach.inquiry, pool.name)
-    if refusal.kind == "ports" and (clash := port_clash(owner, pod.shape, daemons)):
-        return clash
+    if refusal.kind == "ports" and (incompatible_key := port_clash(owner, pod.shape, daemons)):
+        return incompatible_key
     why, advice = _unsuited(pod, refusal, pool, daemons)
     return Cause(refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {why}", advice)
 
@@ -150,16 +149,16 @@ def _no_capacity(inquiry: ClusterView, pool: NodePool, which: str) -> Cause:
 
 
 def _launches_nothing(reach: PoolReach, pool: NodePool) -> Cause:
-    table, own = reach.inquiry.provider.table(pool), pool.node_requirements
+    table, own = reach.inquiry.provider.instance_types(pool), pool.node_requirements
     types = table.intersecting(own)
-    if types and table.outlets_for(own) and not table.shortfalls(types, own):
+    if types and table.groups_for(own) and not table.shortfalls(types, own):
         return _no_capacity(reach.inquiry, pool, "that its requirements allow")
     return empty_pool(reach.inquiry, pool)
 
 
 def empty_pool(inquiry: ClusterView, pool: NodePool) -> Cause:
-    table, own = inquiry.provider.table(pool), pool.node_requirements
-    freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.outlets_for(own.without(r.key))]
+    table, own = inquiry.provider.instance_types(pool), pool.node_requirements
+    freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.groups_for(own.without(r.key))]
     types = table.intersecting(own)
     if types and (short := table.shortfalls(types, own)):
         keys, why = list(short), f"too few instance types meet minValues for {listed(short)}"

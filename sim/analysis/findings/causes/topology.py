@@ -6,7 +6,7 @@ from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.findings.causes.daemons import daemon_shapes
 from sim.analysis.findings.finding import Cause, field_of, passing
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
-from sim.karpenter.scheduling.refusals import Refusal
+from sim.karpenter import Refusal
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodAffinityTerm, TopologySpreadConstraint
 from sim.state.records import LivePod, StateNode
@@ -75,7 +75,7 @@ def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, c
             f"pod affinity, so it seems to fit nowhere"
         )
         return "affinity-to-daemonset", text, f"{advice}, or give {name} the DaemonSet's node selector in its place."
-    if followed := sorted({owner_of(pod) for pod in cluster.tallies.pods_matching(query)}):
+    if followed := sorted({owner_of(pod) for pod in cluster.pod_counts.pods_matching(query)}):
         where = f" ({tallied({domain: count for domain, count in counts.items() if count})})" if counts else ""
         text = f"{opening} {listed(map(called, followed))}{where}, where there is no room and no new node can help"
         return "affinity", text, f"{advice}, or widen its topologyKey."
@@ -84,8 +84,8 @@ def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, c
 
 
 def _repelled(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause:
-    term, name = refusal.rule.source if refusal.rule else None, called(owner_of(pod))
-    bound = reach.inquiry.cluster.tallies.bound
+    term, name = refusal.constraint.source if refusal.constraint else None, called(owner_of(pod))
+    bound = reach.inquiry.cluster.pod_counts.bound
     carrier = next((p for shape, pods in bound.items() if term in shape.pod_terms for p in pods.values()), None)
     if carrier is None or term is None:
         return passing("anti-affinity", owner_of(pod), f"{name} waits for pods that repel it to be placed")

@@ -8,7 +8,7 @@ from sim.analysis.cluster_view import owner_of
 from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, Finding, Impact
 from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
 from sim.analysis.phrases import an_hour, called, counted, listed
-from sim.karpenter.disruption.budgets import UNLIMITED, allowed_disruptions
+from sim.karpenter import UNLIMITED, allowed_disruptions
 from sim.model.units import DOLLAR, HOUR, format_duration
 from sim.state.cluster import Cluster
 from sim.state.events import DisruptionStarted
@@ -50,7 +50,11 @@ class Churn:
         for name in {cluster.nodes[node].pool for node in event.nodes}:
             pool = cluster.pools.get(name)
             if pool and event.pods and allowed_disruptions(pool, event.reason, 1, epoch_ms) == UNLIMITED:
-                leaving = (node for node in cluster.nodes.leaving.values() if node.claim and not node.claim.terminating)
+                leaving = (
+                    node
+                    for node in cluster.nodes.marked_for_deletion.values()
+                    if node.claim and not node.claim.terminating
+                )
                 self.unbounded[name] = max(self.unbounded[name], sum(node.pool == name for node in leaving))
 
     def evicted(self, cluster: Cluster, pod: LivePod) -> None:

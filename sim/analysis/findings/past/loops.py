@@ -159,7 +159,7 @@ def _cause(inquiry: ClusterView, life: NodeLifetime) -> Cause:
 def _born_drifted(inquiry: ClusterView, life: NodeLifetime) -> Cause:
     pool = inquiry.provider.pool_of(life.claim)
     wanted = Requirements.parse(pool.requirements)
-    key = Requirements.parse(labels=life.claim.labels).clash(wanted)
+    key = Requirements.parse(labels=life.claim.labels).incompatible_key(wanted)
     why = f"its labels do not meet the pool's requirement {wanted[key]}" if key else life.claim.drift_reason
     advice = f"Drop or correct that requirement of NodePool {pool.name}."
     text = f"each new node is drifted at once: {why}"

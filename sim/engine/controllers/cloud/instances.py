@@ -48,8 +48,8 @@ class Cloud(Controller):
         """An offering that is out for good will only fail again, so nothing waits for it."""
         lasting = [outage for outage in self.cluster.outages if outage.for_ms is None]
         doomed = all(any(outage.covers(*key) for outage in lasting) for key in event.offerings)
-        stake = TimerKind.IDLE if doomed else TimerKind.WAIT
-        self.at(next_tick(0, _SWEEP_MS, event.until_ms), "an offering's return", event.offerings, stake, self._restore)
+        kind = TimerKind.IDLE if doomed else TimerKind.WAIT
+        self.at(next_tick(0, _SWEEP_MS, event.until_ms), "an offering's return", event.offerings, kind, self._restore)
 
     def _restore(self, offerings: tuple[OfferingKey, ...]) -> None:
         now, until = self.world.now, self.cluster.unavailable
@@ -61,7 +61,7 @@ class Cloud(Controller):
         share = self._shares.get(node.offering[0], self.world.scenario.cloud.interruptions_per_month)
         if share and node.claim and node.launched and node.offering[2] == SPOT:
             rate = -math.log1p(-share) if share < 1 else share
-            life_ms = -math.log1p(-self.world.luck.fraction("interruption", node.id)) / rate * _MONTH_MS
+            life_ms = -math.log1p(-self.world.random.fraction("interruption", node.id)) / rate * _MONTH_MS
             self.at(self.world.now + int(life_ms), "a random interruption", node, TimerKind.IDLE, self._interrupt)
 
     def _interrupt(self, node: StateNode) -> None:
@@ -74,7 +74,7 @@ class Cloud(Controller):
         if event.kind in ("spot", "reservation"):
             self.by(self.world.now + NOTICE_MS, "the reclaiming", node, TimerKind.WORK, self._reclaim)
         elif event.kind in ("stopped", "terminated"):
-            delay_ms = self.world.luck.between(self.timing.terminate, "terminate", node.id)
+            delay_ms = self.world.random.between(self.timing.terminate, "terminate", node.id)
             self.by(self.world.now + delay_ms, "the reclaiming", node, TimerKind.WORK, self._reclaim)
 
     def _reclaim(self, node: StateNode) -> None:

@@ -5,13 +5,17 @@ from collections.abc import Hashable
 from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
 from sim.engine.world import World
-from sim.karpenter.compute import ComputeClock
-from sim.karpenter.disruption.budgets import next_budget_change
-from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.methods import Drift, Method, MethodResult, SingleNode, methods_of
-from sim.karpenter.disruption.simulate import Simulator
-from sim.karpenter.disruption.validation import VALIDATION_DELAY_MS, validate
-from sim.karpenter.provisioning import exceeded_limit
+from sim.karpenter import (
+    VALIDATION_DELAY_MS,
+    Command,
+    Method,
+    MethodResult,
+    Simulator,
+    exceeded_limit,
+    new_disruption_methods,
+    next_budget_change,
+    validate,
+)
 from sim.model.units import FOREVER, MINUTE, SECOND
 from sim.state import events
 
@@ -26,11 +30,12 @@ Epoch = tuple[int, int]
 class Disruption(Controller):
     """After a fruitless search, consolidation rests until the epoch changes, even if something else has."""
 
-    def __init__(self, world: World, orchestration: DisruptionQueue) -> None:
+    def __init__(self, world: World, queue: DisruptionQueue) -> None:
         super().__init__(world)
-        self.orchestration = orchestration
+        self.queue = queue
         self.karpenter = world.karpenter
-        self.roster, self.methods = methods_of(world.karpenter)
+        self.methods = new_disruption_methods(world.karpenter)
+        self.index = self.methods.index
         self._rested: dict[Method, Epoch] = {}
         self._last_seen: dict[Method, Hashable] = {}
         """What each method's last search read, in brief."""
@@ -38,7 +43,7 @@ class Disruption(Controller):
         """Since when, under which stamp, and the methods that each skipped pass would have found resting."""
         self._held_back: set[str] = set()
         self._backoff_ms = _FIRST_BACKOFF_MS
-        self._pass_at(world.luck.between((0, IDLE_MS - 1), "loop", "disruption"))
+        self._pass_at(world.random.between((0, IDLE_MS - 1), "loop", "disruption"))
 
     def _pass_at(self, at_ms: int) -> None:
         self.at(at_ms, "the next pass", None, TimerKind.RETRY, self._pass)
@@ -53,35 +58,33 @@ class Disruption(Controller):
             return
         self.karpenter.counters.disruption_passes += 1
         self._held_back = set()
-        stopwatch = ComputeClock(self.karpenter)
-        stopwatch.find_candidates()
-        self._try_methods(self.methods, stopwatch.ms, may_sleep=True)
+        clock = self.karpenter.new_clock()
+        clock.note_candidate_search()
+        self._try_methods(self.methods.in_order, clock.ms, may_sleep=True)
 
     def _try_methods(self, methods: list[Method], spent_ms: int, *, may_sleep: bool) -> None:
         """Decide on the cluster as it is now, and act once the time that the searches would take has passed."""
-        self.roster.catch_up()
-        simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.stamp, self.world.now)
+        self.index.refresh()
+        simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.consolidation_state, self.world.now)
         searches: dict[Method, MethodResult] = {}
         for method in methods:
-            able = method.nodes and (self.karpenter.supply.has_pools or method.reason == "Empty")
-            if able and self._rested.get(method) != epoch:
-                searches[method] = method.search(simulator)
+            if method.can_run and self._rested.get(method) != epoch:
+                searches[method] = method.compute_command(simulator)
                 if searches[method].command:
                     break
-            if isinstance(method, Drift):
-                self._log_blocks(method, searches.get(method) or MethodResult())
+            self._log_blocks(method, searches.get(method) or MethodResult())
         spent_ms += sum(search.spent_ms for search in searches.values())
         if not spent_ms:
             self._conclude(searches, may_sleep=may_sleep)
             return
-        seq, stake = self.cluster.seq, TimerKind.WORK if any(s.command for s in searches.values()) else TimerKind.RETRY
+        seq, kind = self.cluster.seq, TimerKind.WORK if any(s.command for s in searches.values()) else TimerKind.RETRY
 
-        may_sleep = may_sleep and self.roster.next_timer()[0] > self.world.now + spent_ms
+        may_sleep = may_sleep and self.index.next_timer()[0] > self.world.now + spent_ms
 
         def conclude(_: None) -> None:
             self._conclude(searches, may_sleep=may_sleep and seq == self.cluster.seq)
 
-        self.at(self.world.now + spent_ms, "a disruption pass", None, stake, conclude)
+        self.at(self.world.now + spent_ms, "a disruption pass", None, kind, conclude)
 
     def _conclude(self, searches: dict[Method, MethodResult], *, may_sleep: bool) -> None:
         """Changes made during a search are taken to have been seen by it, as they are in Karpenter."""
@@ -90,10 +93,9 @@ class Disruption(Controller):
             if search.command:
                 self._propose(method, search.command)
                 return
-            self._held_back.update(search.held_back)
-            complete = not search.held_back and not (search.untried and isinstance(method, SingleNode))
-            if method.remembers and complete:
-                self._rested[method] = self._epoch(self.cluster.stamp, self.world.now)
+            self._held_back.update(search.pools_out_of_budget)
+            if method.marks_consolidated(search):
+                self._rested[method] = self._epoch(self.cluster.consolidation_state, self.world.now)
                 self._last_seen[method] = self._view(method)
         if may_sleep:
             self._sleep()
@@ -101,19 +103,19 @@ class Disruption(Controller):
             self._pass_at(self.world.now + IDLE_MS)
 
     def _view(self, method: Method) -> Hashable:
-        budget = self.roster.budget_left(method.reason, method.nodes)
-        return self.cluster.seq, method.nodes, self.roster.shielded, *budget.items()
+        budget = self.index.remaining_budgets(method.reason, method.nodes)
+        return self.cluster.seq, method.nodes, self.index.within_consolidate_after, *budget.items()
 
-    def _log_blocks(self, drift: Drift, search: MethodResult) -> None:
-        for node, reason in drift.blocks(search).items():
+    def _log_blocks(self, method: Method, search: MethodResult) -> None:
+        for node, reason in method.blocked_nodes(search).items():
             if reason != node.drift_block:
                 self.emit(events.DriftBlocked(node.id, reason), node.last_event)
 
     def _propose(self, method: Method, command: Command) -> None:
         """Validation blocks the whole loop."""
         cause = max(node.last_event for node in command.nodes)
-        if not method.validated:
-            if all(self.cluster.nodes.holds(node) and not node.leaving for node in command.nodes):
+        if not method.is_validated:
+            if all(self.cluster.nodes.holds(node) and not node.marked_for_deletion for node in command.nodes):
                 self._start(method, command, cause)
             else:
                 self._pass_at(self.world.now)
@@ -128,17 +130,18 @@ class Disruption(Controller):
             self._start(method, outcome, self.world.cause)
             return
         self.emit(events.DisruptionRejected(_ids(command), outcome))
-        self._try_methods(self.methods[self.methods.index(method) + 1 :], 0, may_sleep=False)
+        in_order = self.methods.in_order
+        self._try_methods(in_order[in_order.index(method) + 1 :], 0, may_sleep=False)
 
     def _start(self, method: Method, command: Command, cause: int | None) -> None:
         """A replacement that cannot be created is an error, which backs the whole loop off."""
         over = next(filter(None, (exceeded_limit(self.karpenter, new.pool) for new in command.replacements)), "")
         if not over:
             self._backoff_ms = _FIRST_BACKOFF_MS
-            self.orchestration.begin(method.name, command, cause)
+            self.queue.begin(method.name, command, cause)
             self._pass_at(self.world.now)
             return
-        if method.validated:
+        if method.is_validated:
             self.emit(events.DisruptionRejected(_ids(command), over), cause)
         elif command.nodes[0].drift_block != over:
             self.emit(events.DriftBlocked(command.nodes[0].id, over), cause)
@@ -147,30 +150,30 @@ class Disruption(Controller):
 
     def _sleep(self) -> None:
         """Until the first pass at which something could have changed."""
-        self.roster.catch_up()
-        now, stamp = self.world.now, self.cluster.stamp
+        self.index.refresh()
+        now, stamp = self.world.now, self.cluster.consolidation_state
         epoch = self._epoch(stamp, now)
         resting = [method for method in self.methods if method.nodes and self._rested.get(method) == epoch]
         self._asleep, self._backoff_ms = (now, stamp, resting), _FIRST_BACKOFF_MS
         if self._notice_change not in self.world.at_next_event:
             self.world.at_next_event.append(self._notice_change)
-        timer_ms, node = self.roster.next_timer()
+        timer_ms, node = self.index.next_timer()
         if node:
             what = "the end of the nomination" if timer_ms == node.nominated_until_ms else "consolidateAfter"
             self._wake_at(timer_ms, what, node, TimerKind.WAIT)
         for pool in self.cluster.pools.values():
             change_ms = next_budget_change(pool, self.cluster.start_ms + now)
-            stake = TimerKind.WAIT if pool.name in self._held_back else TimerKind.IDLE
+            kind = TimerKind.WAIT if pool.name in self._held_back else TimerKind.IDLE
             if change_ms != FOREVER:
-                self._wake_at(change_ms - self.cluster.start_ms, "a budget window", pool.key, stake)
+                self._wake_at(change_ms - self.cluster.start_ms, "a budget window", pool.key, kind)
         if any(self._last_seen[method] != self._view(method) for method in resting):
             self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, "consolidation's next look", None, TimerKind.WAIT)
         if self.world.runs_idle_passes:
             self._wake_at(now, "an idle pass", None, TimerKind.IDLE)
 
-    def _wake_at(self, earliest_ms: int, what: str, subject: object, stake: TimerKind) -> None:
+    def _wake_at(self, earliest_ms: int, what: str, subject: object, kind: TimerKind) -> None:
         assert self._asleep
-        self.at(next_tick(self._asleep[0], IDLE_MS, earliest_ms), what, subject, stake, self._pass)
+        self.at(next_tick(self._asleep[0], IDLE_MS, earliest_ms), what, subject, kind, self._pass)
 
     def _notice_change(self) -> None:
         if self._asleep:

@@ -2,8 +2,7 @@
 
 from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.world import World
-from sim.karpenter.disruption.commands import Command
-from sim.karpenter.provisioning import node_claim, nomination_ms
+from sim.karpenter import Command, node_claim, nomination_ms
 from sim.model.units import HOUR, MINUTE, SECOND
 from sim.state import events
 from sim.state.records import RunningCommand, StateNode
@@ -21,7 +20,7 @@ class DisruptionQueue(Controller):
         karpenter, now = self.world.karpenter, self.world.now
         claims = [node_claim(karpenter, new, ahead) for ahead, new in enumerate(command.replacements)]
         nodes, names = tuple(node.id for node in command.nodes), tuple(claim.name for claim in claims)
-        moved = sum(len(candidate.movable) for candidate in command.candidates)
+        moved = sum(len(candidate.pods.movable) for candidate in command.candidates)
         started = events.DisruptionStarted(nodes, method, command.reason, names, moved, command.saving)
         self.world.cause = self.emit(started, cause)
         running = self.cluster.commands[self.world.cause]

@@ -6,8 +6,7 @@ from typing import NamedTuple
 from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.controllers.cloud.instances import UNAVAILABLE_MS
 from sim.engine.world import World
-from sim.karpenter.compute import ComputeClock
-from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
+from sim.karpenter import MESSAGES_PER_POLL, find_nodes
 from sim.model.units import MINUTE
 from sim.state import events
 from sim.state.records import StateNode
@@ -64,7 +63,7 @@ class Interruption(Controller):
         while self._messages and self.world.now - self._messages[0].at_ms > RETENTION_MS:
             self._drop(self._messages.popleft(), "it outlived the queue's retention")
         batch = [self._messages.popleft() for _ in range(min(MESSAGES_PER_POLL, len(self._messages)))]
-        karpenter, clock = self.world.karpenter, ComputeClock(self.world.karpenter)
+        karpenter, clock = self.world.karpenter, self.world.karpenter.new_clock()
         nodes = find_nodes(karpenter, [message.sent.instance for message in batch], clock) if batch else []
         for message, node in zip(batch, nodes, strict=True):
             if node is None:

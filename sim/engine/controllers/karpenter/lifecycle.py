@@ -4,7 +4,7 @@ from sim.cloud.launch import labels_of, launch
 from sim.engine.controller import Controller, TimerKind
 from sim.engine.controllers.cloud.instances import UNAVAILABLE_MS
 from sim.engine.world import World
-from sim.karpenter.drift import drift_reason
+from sim.karpenter import drift_reason
 from sim.model.pools import NodeClass, NodePool
 from sim.model.scenario import Span
 from sim.model.timeline import NeverRegister
@@ -37,7 +37,7 @@ class Lifecycle(Controller):
         self._doomed += [action.node_pool] * action.count
 
     def _after(self, span: Span, purpose: str, node: StateNode) -> int:
-        return self.world.now + self.world.luck.between(span, purpose, node.id)
+        return self.world.now + self.world.random.between(span, purpose, node.id)
 
     def _plan_next_step(self, node: StateNode) -> None:
         claim = node.claim
@@ -45,14 +45,16 @@ class Lifecycle(Controller):
             return
         self.cancel("the time-out", node)
         if not node.launched:
-            failing = self.cluster.outages and not launch(self.world.provider, claim, self.world.luck).chosen
-            stake = TimerKind.RETRY if failing else TimerKind.WORK
-            self.at(self._after(self.timing.launch, "launch", node), "the launch", node, stake, self._launch)
+            failing = self.cluster.outages and not launch(self.world.provider, claim, self.world.random).chosen
+            kind = TimerKind.RETRY if failing else TimerKind.WORK
+            self.at(self._after(self.timing.launch, "launch", node), "the launch", node, kind, self._launch)
             self.at(claim.created_ms + LAUNCH_TIMEOUT_MS, "the time-out", node, TimerKind.IDLE, self._give_up)
         elif node.node is None:
             self._plan_registration(node, claim.created_ms + REGISTRATION_TIMEOUT_MS)
         elif not node.node.ready:
-            at_ms = self._after(self.timing.ready, "ready", node) + self.world.luck.between(_UNTAINT_MS, "lag", node.id)
+            at_ms = self._after(self.timing.ready, "ready", node) + self.world.random.between(
+                _UNTAINT_MS, "lag", node.id
+            )
             self.at(at_ms, "the start", node, TimerKind.WORK, self._become_ready)
         else:
             self._plan_initialization(node)
@@ -70,7 +72,7 @@ class Lifecycle(Controller):
         at_ms = self._after(_INITIALIZE_MS, "initialize", node)
         if node.claim and node.claim.startup_taints:
             self.world.assume("startup taints are removed one podStart after their node is Ready")
-            at_ms += self.world.luck.between(self.timing.pod_start, "startup-taints", node.id)
+            at_ms += self.world.random.between(self.timing.pod_start, "startup-taints", node.id)
         self.at(at_ms, "the initialisation", node, TimerKind.WORK, self._initialize)
 
     def _become_ready(self, node: StateNode) -> None:
@@ -80,25 +82,25 @@ class Lifecycle(Controller):
         self.emit(events.NodeInitialized(node.id))
 
     def _launch(self, node: StateNode) -> None:
-        claim, luck = node.claim, self.world.luck
+        claim, random = node.claim, self.world.random
         assert claim
-        chosen, out_of_capacity = launch(self.world.provider, claim, luck)
+        chosen, out_of_capacity = launch(self.world.provider, claim, random)
         if chosen is None:
             result = self.emit(events.LaunchFailed(node.id, out_of_capacity))
         else:
-            kind, outlet = chosen.instance_type, chosen.outlet
-            provider_id = f"aws:///{outlet.zone}/i-0{luck.draw('instance', node.id):016x}"
+            kind, group = chosen.instance_type, chosen.group
+            provider_id = f"aws:///{group.zone}/i-0{random.draw('instance', node.id):016x}"
             size = (kind.capacity, kind.allocatable)
             labels = labels_of(chosen, claim)
             result = self.emit(
-                events.InstanceLaunched(node.id, provider_id, labels, *size, chosen.price, outlet.reservation)
+                events.InstanceLaunched(node.id, provider_id, labels, *size, chosen.price, group.reservation)
             )
         if out_of_capacity:
             self.emit(events.OfferingsMarked(out_of_capacity, self.world.now + UNAVAILABLE_MS), result)
 
     def _register(self, node: StateNode) -> None:
         """Named by address, as on EKS. The name matters: Karpenter tries nodes in its order."""
-        address = self.world.luck.draw("address", node.id)
+        address = self.world.random.draw("address", node.id)
         while _node_name(address) in self.cluster.nodes.by_name:
             address += 1
         self.emit(events.NodeRegistered(node.id, _node_name(address)))

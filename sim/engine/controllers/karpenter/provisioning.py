@@ -2,10 +2,16 @@
 
 from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.world import World
-from sim.karpenter.movable import is_provisionable
-from sim.karpenter.provisioning import exceeded_limit, node_claim, nomination_ms, provision
-from sim.karpenter.scheduling.refusals import describe
-from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
+from sim.karpenter import (
+    PlannedNodeClaim,
+    SchedulingResults,
+    describe,
+    exceeded_limit,
+    is_provisionable,
+    node_claim,
+    nomination_ms,
+    provision,
+)
 from sim.model.units import SECOND
 from sim.state import events
 from sim.state.records import LivePod, StateNode
@@ -68,20 +74,20 @@ class Provisioning(Controller):
     def _pass(self, _: None) -> None:
         """While any NodeClaim has yet to launch, the pass is skipped and its trigger is lost."""
         cluster, self._opened_ms = self.cluster, None
-        wanted = bool(cluster.nodes.leaving) or any(map(is_provisionable, cluster.unbound.values()))
-        solution = provision(self.world.karpenter) if wanted and not cluster.nodes.unlaunched else None
+        wanted = bool(cluster.nodes.marked_for_deletion) or any(map(is_provisionable, cluster.unbound.values()))
+        results = provision(self.world.karpenter) if wanted and not cluster.nodes.unlaunched else None
         self._retrying = wanted
-        if solution and solution.spent_ms:
-            self._solving, stake = True, TimerKind.WORK if solution.claims and not cluster.outages else TimerKind.RETRY
-            self.at(self.world.now + solution.spent_ms, "a solve", None, stake, lambda _: self._finish(solution))
+        if results and results.spent_ms:
+            self._solving, kind = True, TimerKind.WORK if results.claims and not cluster.outages else TimerKind.RETRY
+            self.at(self.world.now + results.spent_ms, "a solve", None, kind, lambda _: self._finish(results))
         else:
-            self._finish(solution)
+            self._finish(results)
 
-    def _finish(self, solution: SchedulingResults | None) -> None:
-        self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, solution.existing if solution else ())))
-        if solution:
-            self.world.note_timeout("provisioning", solution.untried)
-            self._act_on(solution)
+    def _finish(self, results: SchedulingResults | None) -> None:
+        self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, results.existing if results else ())))
+        if results:
+            self.world.note_timeout("provisioning", results.untried)
+            self._act_on(results)
         self._last_pass_ms, self._solving = self.world.now, False
         if self._retrying and self._retry_after_change not in self.world.at_next_event:
             self.world.at_next_event.append(self._retry_after_change)
@@ -100,10 +106,10 @@ class Provisioning(Controller):
             self.emit(events.NodesAwaited(tuple(added)))
         self._awaited = nodes
 
-    def _act_on(self, solution: SchedulingResults) -> None:
-        reasons = {pod: describe(refusals) for pod, refusals in solution.failures.items()}
-        over = {claim.pool.name: exceeded_limit(self.world.karpenter, claim.pool) for claim in solution.claims}
-        for claim in solution.claims:
+    def _act_on(self, results: SchedulingResults) -> None:
+        reasons = {pod: describe(refusals) for pod, refusals in results.failures.items()}
+        over = {claim.pool.name: exceeded_limit(self.world.karpenter, claim.pool) for claim in results.claims}
+        for claim in results.claims:
             if over[claim.pool.name]:
                 reasons.update(dict.fromkeys(claim.pods, over[claim.pool.name]))
             else:

@@ -3,7 +3,7 @@
 from sim.engine.controller import Controller, TimerKind, next_tick
 from sim.engine.controllers.pod_steps import remove_node
 from sim.engine.world import World
-from sim.karpenter.movable import is_protected
+from sim.karpenter import is_protected
 from sim.kube.eviction import eviction_refusal
 from sim.model import taints
 from sim.model.units import SECOND
@@ -157,7 +157,7 @@ class Termination(Controller):
         self._forget(node)
         if node.claim and not node.claim.terminating:
             self.world.cause = self.emit(events.InstanceTerminating(node.id))
-        delay_ms = self.world.luck.between(self.timing.terminate, "terminate", node.id) if node.claim else 0
+        delay_ms = self.world.random.between(self.timing.terminate, "terminate", node.id) if node.claim else 0
         self.at(self.world.now + delay_ms, "the termination", node, TimerKind.WORK, self._end_instance)
         seen_ms = (
             next_tick(self.world.now, _INSTANCE_POLL_MS, self.world.now + delay_ms) if delay_ms else self.world.now

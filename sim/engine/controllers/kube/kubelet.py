@@ -35,7 +35,7 @@ class KubeletController(Controller):
         shape = pod.shape
         delay_ms = shape.start_ms
         if delay_ms is None:
-            delay_ms = self.world.luck.between(self.timing.pod_start, "start", pod.key) + shape.ready_delay_ms
+            delay_ms = self.world.random.between(self.timing.pod_start, "start", pod.key) + shape.ready_delay_ms
         self.at(self.world.now + delay_ms, "the start", pod, TimerKind.WORK, self._start)
         self._plan_protection(pod)
 
@@ -61,7 +61,7 @@ class KubeletController(Controller):
     def _plan_stop(self, pod: LivePod) -> None:
         for what in ("the start", "the end", "the end of do-not-disrupt"):
             self.cancel(what, pod)
-        delay_ms = self.world.luck.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
+        delay_ms = self.world.random.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
         assert pod.deleting_ms is not None
         self.by(min(self.world.now + delay_ms, pod.deleting_ms), "the stop", pod, TimerKind.WORK, self._stop)
 

@@ -82,7 +82,7 @@ class Scheduling(Controller):
             fresh, lines = [], [line for line in self._parked.values() if line.follows_others]
 
     def _hopeful(self, lines: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
-        if not lines or not self.scheduler.shortcuts:
+        if not lines or not self.scheduler.uses_masks:
             return lines
         roomless = self.scheduler.roomless()
         return [line for line in lines if line.nominated or not roomless(line.shape)]

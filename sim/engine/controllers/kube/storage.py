@@ -36,7 +36,7 @@ class Storage(Controller):
         zones = self.world.scenario.cloud.zones
         allowed = [zone for zone in zones if _allows_zone(storage, zone)]
         if allowed and not storage.waits_for_pod:
-            _make_disk(self.world, claim, self.world.luck.shuffled(allowed, f"disk {key}")[0])
+            _make_disk(self.world, claim, self.world.random.shuffled(allowed, f"disk {key}")[0])
 
     def _assume_class(self, name: str | None) -> StorageClass:
         described = f"StorageClass {name}" if name else "a default StorageClass"

@@ -3,7 +3,7 @@
 import pytest
 
 from sim.analysis.plan import cluster_as_given
-from sim.karpenter.context import KarpenterContext
+from sim.karpenter import new_context
 from sim.karpenter.provisioning import provision
 from tests.support.builders import HOSTNAME, apart, pool, spread
 from tests.support.stories import load, managed, node, pod, run
@@ -20,7 +20,7 @@ def examined(lookup, rule, nodes, pods):
     settings = {"karpenter": {"domainLookup": lookup}, "engine": {"shortcuts": False}}
     loaded = load(pool(), list(map(node, names)), running, pending, **settings)
     provider = cluster_as_given(loaded)
-    karpenter = KarpenterContext(provider.cluster, loaded, provider)
+    karpenter = new_context(provider)
     assert provision(karpenter).failures == {}
     return karpenter.counters.domains_examined
 

@@ -1,0 +1,129 @@
+"""Offers the `cost_bounds` and `partial_simulation` accelerators to the disruption methods."""
+
+from collections.abc import Iterable
+
+from sim.karpenter.accelerators.bound_cache import BoundCache
+from sim.karpenter.accelerators.cost_bounds import CostBounds
+from sim.karpenter.accelerators.known_fields import knows_cluster
+from sim.karpenter.accelerators.partial_simulation import PartialSimulator
+from sim.karpenter.accelerators.placement_bounds import PlacementBounds, limits_allow
+from sim.karpenter.accelerators.pod_summary import PodSummaries
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.pruner import CandidatePruner
+from sim.karpenter.disruption.simulate import Simulator
+from sim.state.masks import NodeSet
+
+Remaining = dict[str, int] | None
+"""What is left of a NodePool's limits, or None while there is so much that they cannot matter."""
+
+
+class SimulationPruner(CandidatePruner):
+    """Rules a candidate out by an earlier cost bound, by a new one, or by a partial simulation, in that order."""
+
+    def __init__(self, index: CandidateIndex, *, cost_bounds: bool, partial_simulation: bool) -> None:
+        self._index = index
+        self._karpenter = index.karpenter
+        self._nodes = index.karpenter.nodes
+        self._switches = (cost_bounds, partial_simulation)
+        self._summaries = PodSummaries(index.cluster)
+        self._built_from: tuple[object, object] = (None, None)
+        self._remaining: list[Remaining] = []
+        self._without_bound: NodeSet = 0
+        """Nodes for which no bound was found. None is sought again while the same nodes are uninitialized."""
+        self._uninitialized: NodeSet = 0
+        self._need_scheduler: NodeSet = 0
+        """Nodes that a partial simulation has not settled since they last changed."""
+
+    def begin_search(self, simulator: Simulator) -> None:
+        self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
+        self._simulator, self._is_refreshed = simulator, False
+        self._partial_simulator: PartialSimulator | None = None
+        if not self._nodes.uninitialized or self._uninitialized != self._nodes.uninitialized:
+            self._without_bound, self._uninitialized = 0, self._nodes.uninitialized
+
+    def undecided(self, nodes: NodeSet) -> NodeSet:
+        self._refresh()
+        return nodes & ~self._ruled_out.nodes if self._uses_bounds else nodes
+
+    def cannot_consolidate(self, candidate: Candidate) -> bool:
+        self._refresh()
+        return self._has_cost_bound(candidate) or self._fails_partial_simulation(candidate)
+
+    def cannot_drift(self, candidate: Candidate) -> bool:
+        if not self._uses_partial or not self._nodes.uninitialized:
+            return False
+        self._refresh()
+        return self._partial(within_consolidate_after=0).simulate(candidate).took_uninitialized_node
+
+    def first_hopeless_prefix(self, candidates: Iterable[Candidate]) -> int | None:
+        self._refresh()
+        return self._cost_bounds.first_hopeless_prefix(candidates, self._destinations) if self._uses_bounds else None
+
+    @property
+    def _destinations(self) -> NodeSet:
+        """A pod that goes to an uninitialized node fails the simulation, so such a node is of no use."""
+        return self._nodes.all & ~self._nodes.uninitialized & ~self._index.within_consolidate_after
+
+    def _has_cost_bound(self, candidate: Candidate) -> bool:
+        node = candidate.node
+        if not self._uses_bounds or node.bit & self._without_bound:
+            return False
+        if shapes := self._cost_bounds.blocking_shapes(candidate, self._destinations & ~node.bit):
+            self._ruled_out.add(node, shapes)
+        else:
+            self._without_bound |= node.bit
+        return bool(shapes)
+
+    def _fails_partial_simulation(self, candidate: Candidate) -> bool:
+        """A node that needed the scheduler last time probably will again, unless some node is uninitialized."""
+        if not self._uses_partial or (candidate.node.bit & self._need_scheduler and not self._nodes.uninitialized):
+            return False
+        partial = self._partial(self._index.within_consolidate_after).simulate(candidate)
+        if partial.took_uninitialized_node or self._cost_bounds.are_too_costly(candidate, partial.unplaced):
+            return True
+        self._need_scheduler |= candidate.node.bit
+        return False
+
+    def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
+        if self._partial_simulator is None:
+            background = self._simulator.pods_with([])
+            self._partial_simulator = PartialSimulator(self._placements, background, within_consolidate_after)
+        return self._partial_simulator
+
+    def _refresh(self) -> None:
+        """Drop what the changes since the last search have invalidated."""
+        if self._is_refreshed:
+            return
+        self._is_refreshed, karpenter = True, self._karpenter
+        changed, self._index.changed = self._index.changed, 0
+        if karpenter.templates is not self._built_from[0] or karpenter.pod_data is not self._built_from[1]:
+            self._rebuild()
+        if changed:
+            self._placements.forget_nodes()
+            self._cost_bounds.forget_nodes()
+            self._need_scheduler &= ~changed
+            self._ruled_out.invalidate(changed, self._destinations)
+        self._notice_limits()
+
+    def _rebuild(self) -> None:
+        self._built_from = (self._karpenter.templates, self._karpenter.pod_data)
+        self._placements = PlacementBounds(self._karpenter, self._summaries)
+        self._cost_bounds, self._ruled_out = CostBounds(self._placements), BoundCache(self._placements)
+        self._remaining = self._find_remaining()
+
+    def _notice_limits(self) -> None:
+        before, self._remaining = self._remaining, self._find_remaining()
+        if before != self._remaining:
+            self._cost_bounds.forget_limits()
+            if any(map(_has_grown, before, self._remaining)):
+                self._ruled_out.clear()
+
+    def _find_remaining(self) -> list[Remaining]:
+        """Limits that leave room for two of the NodePool's largest instance type cannot affect a consolidation."""
+        pairs = [(template, self._nodes.remaining_resources(template.pool)) for template in self._karpenter.templates]
+        return [None if limits_allow(template, 2, remaining) else remaining for template, remaining in pairs]
+
+
+def _has_grown(before: Remaining, after: Remaining) -> bool:
+    return before is not None and (after is None or any(after[name] > left for name, left in before.items()))

@@ -1,0 +1,181 @@
+"""The `cost_bounds` accelerator.
+
+It skips a consolidation simulation when no cheaper instance type could hold the pods that will be left over.
+
+That is sound because whatever does not fit on the other nodes must share the one replacement. The bound on those pods
+holds in whatever order they are placed. `BoundCache` says what invalidates a bound that was proved.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator
+from functools import lru_cache, reduce
+from itertools import accumulate
+from operator import and_, or_
+
+from msgspec import Struct
+
+from sim.karpenter.accelerators.placement_bounds import PlacementBounds
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.consolidation import SPOT_TO_SPOT_TYPES
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.model.labels import SPOT
+from sim.model.pods import PodShape
+from sim.model.resources import Amounts, add_into
+from sim.state.masks import NodeSet, TypeSet
+from sim.state.records import LivePod
+
+_CACHE_SIZE = 4096
+_FEW_NODES = 12
+"""With more possible destinations than this, adding up their room costs more than it saves."""
+
+ShapeCounts = tuple[tuple[PodShape, int], ...]
+SmallestRequests = tuple[tuple[str, int], ...]
+
+
+class Overflow(Struct):
+    """The least that must go on the replacement, and for each template the instance types that it could then be."""
+
+    requests: dict[str, int]
+    types: tuple[TypeSet, ...]
+
+
+class CostBounds:
+    """Proves that candidates cannot be consolidated. Make a new instance when the templates are rebuilt."""
+
+    def __init__(self, placements: PlacementBounds) -> None:
+        self._karpenter = placements.karpenter
+        self._placements = placements
+        self._templates = placements.karpenter.templates
+        self._every_type = tuple(template.types for template in self._templates)
+        self._sizes = lru_cache(maxsize=_CACHE_SIZE)(_sizes)
+        self._fitting = lru_cache(maxsize=_CACHE_SIZE)(_types_fitting)
+        self._room_on: dict[tuple[NodeSet, SmallestRequests], tuple[int, Amounts]] = {}
+        self._cheaper: dict[Hashable, list[tuple[TypeSet, TypeSet]]] = {}
+
+    def forget_nodes(self) -> None:
+        self._room_on = {}
+
+    def forget_limits(self) -> None:
+        self._cheaper = {}
+
+    def blocking_shapes(self, candidate: Candidate, destinations: NodeSet) -> list[PodShape]:
+        """The shapes whose lack of room proves that the candidate cannot go. Empty if there is no such proof."""
+        overflow, without_node, with_few_nodes = self._no_overflow(), [], []
+        for shape, count in self._placements.summaries.of(candidate).counts.items():
+            nodes = self._placements.nodes(shape) & destinations
+            if not nodes:
+                overflow = self._with_pods(overflow, shape, count)
+                without_node.append(shape)
+            elif nodes.bit_count() <= _FEW_NODES:
+                with_few_nodes.append((nodes, shape, count))
+        if without_node and not self._has_cheaper_type(candidate, overflow):
+            return without_node
+        for competing, excess in self._excesses(with_few_nodes):
+            kinds = {self._placements.types(shape) for shape, _ in competing}
+            either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
+            add_into(excess, overflow.requests)
+            if not self._has_cheaper_type(candidate, Overflow(excess, tuple(map(and_, overflow.types, either)))):
+                return without_node + [shape for shape, _ in competing]
+        return []
+
+    def are_too_costly(self, candidate: Candidate, unplaced: list[LivePod]) -> bool:
+        """Whether no cheaper node holds these pods. Pending pods are left out, because they are allowed to fail."""
+        overflow, representative = self._no_overflow(), self._placements.summaries.representative
+        for shape, count in Counter([representative(pod.shape) for pod in unplaced if pod.node]).items():
+            overflow = self._with_pods(overflow, shape, count)
+        return bool(overflow.requests) and not self._has_cheaper_type(candidate, overflow)
+
+    def first_hopeless_prefix(self, candidates: Iterable[Candidate], destinations: NodeSet) -> int | None:
+        """The number of candidates from which the pods with no other node are too much for every instance type."""
+        overflow = self._no_overflow()
+        for length, candidate in enumerate(candidates, start=1):
+            destinations &= ~candidate.node.bit
+            counts = self._placements.summaries.of(candidate).counts
+            without_node = [shape for shape in counts if not self._placements.nodes(shape) & destinations]
+            for shape in without_node:
+                overflow = self._with_pods(overflow, shape, counts[shape])
+            if without_node and not self._fits_any_type(overflow):
+                return length
+        return None
+
+    def _no_overflow(self) -> Overflow:
+        return Overflow({}, self._every_type)
+
+    def _with_pods(self, overflow: Overflow, shape: PodShape, count: int) -> Overflow:
+        add_into(overflow.requests, shape.requests, count)
+        return Overflow(overflow.requests, tuple(map(and_, overflow.types, self._placements.types(shape))))
+
+    def _excesses(self, pods: list[tuple[NodeSet, PodShape, int]]) -> Iterator[tuple[ShapeCounts, dict[str, int]]]:
+        """Pods with few possible nodes compete for them. Start from those with the fewest, and add more and more."""
+        competing: ShapeCounts = ()
+        nodes = total = 0
+        pods.sort(key=lambda entry: entry[0].bit_count())
+        for index, (own_nodes, shape, count) in enumerate(pods):
+            nodes, competing, total = nodes | own_nodes, (*competing, (shape, count)), total + count
+            if nodes.bit_count() > _FEW_NODES:
+                return
+            is_last_for_these_nodes = index + 1 == len(pods) or pods[index + 1][0] & ~nodes
+            if (
+                is_last_for_these_nodes
+                and total > nodes.bit_count()
+                and (excess := self._excess(competing, total, nodes))
+            ):
+                yield competing, excess
+
+    def _excess(self, competing: ShapeCounts, pods: int, nodes: NodeSet) -> dict[str, int]:
+        """The least that cannot fit on the nodes, judged both by the number of pods that fit and by the total room."""
+        smallest, running_totals = self._sizes(competing)
+        if (nodes, smallest) not in self._room_on:
+            self._room_on[nodes, smallest] = self._room(nodes, smallest)
+        places, room = self._room_on[nodes, smallest]
+        left_out, excess = max(0, pods - places), {}
+        for name, totals in running_totals.items():
+            if amount := max(totals[left_out], totals[-1] - room[name]):
+                excess[name] = amount
+        return excess
+
+    def _room(self, nodes: NodeSet, smallest: SmallestRequests) -> tuple[int, Amounts]:
+        """How many pods of the smallest size the nodes could take, and the total that they have available."""
+        karpenter = self._karpenter
+        available = [karpenter.nodes.available.amounts[node.slot] for node in karpenter.cluster.nodes.of(nodes)]
+        places = sum([min([one[name] // amount for name, amount in smallest]) for one in available])
+        return places, {name: sum([one[name] for one in available]) for name, _ in smallest}
+
+    def _fits_any_type(self, overflow: Overflow) -> bool:
+        pairs = zip(self._templates, overflow.types, strict=True)
+        return any(types and types & self._fitting(template, *overflow.requests.items()) for template, types in pairs)
+
+    def _has_cheaper_type(self, candidate: Candidate, overflow: Overflow) -> bool:
+        node = candidate.node
+        case = (node.pool, node.offering, node.node and node.node.capacity)
+        if case not in self._cheaper:
+            self._cheaper[case] = [self._cheaper_types(candidate, template) for template in self._templates]
+        spot_types_needed = SPOT_TO_SPOT_TYPES if node.offering[2] == SPOT else 1
+        for template, types, (spot, other) in zip(self._templates, overflow.types, self._cheaper[case], strict=True):
+            if types & (spot | other):
+                types &= self._fitting(template, *overflow.requests.items())
+                if types & other or (types & spot).bit_count() >= spot_types_needed:
+                    return True
+        return False
+
+    def _cheaper_types(self, candidate: Candidate, template: NodeClaimTemplate) -> tuple[TypeSet, TypeSet]:
+        """The types within the NodePool's limits that are cheaper in some zone: as spot, and as anything else."""
+        remaining = self._karpenter.nodes.remaining_resources(template.pool, without=[candidate.node])
+        allowed, spot, other = template.instance_types.within_limits(remaining), 0, 0
+        for group in template.instance_types.groups_for(template.requirements):
+            cheaper = allowed & template.offerings.available[group] & ~group.prices.at_least(candidate.price)
+            spot, other = (spot | cheaper, other) if group.capacity_type == SPOT else (spot, other | cheaper)
+        spot_is_barred = candidate.node.offering[2] == SPOT and not self._karpenter.settings.spot_to_spot
+        return 0 if spot_is_barred else spot, other
+
+
+def _types_fitting(template: NodeClaimTemplate, *requests: tuple[str, int]) -> TypeSet:
+    return template.fitting({}, dict(requests))
+
+
+def _sizes(counts: ShapeCounts) -> tuple[SmallestRequests, dict[str, list[int]]]:
+    """For each resource that all the pods request: the smallest request, and the sums of the 0, 1, 2... smallest."""
+    requests = [shape.requests for shape, count in counts for _ in range(count)]
+    amounts = {name: sorted([one.get(name, 0) for one in requests]) for name in requests[0]}
+    totals = {name: list(accumulate(each, initial=0)) for name, each in amounts.items() if each[0]}
+    return tuple([(name, amounts[name][0]) for name in totals]), totals

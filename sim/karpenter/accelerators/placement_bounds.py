@@ -1,0 +1,111 @@
+"""Bounds on where a pod could go in a disruption simulation, found without running one."""
+
+from sim.karpenter.accelerators.pod_summary import PodSummaries
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
+from sim.karpenter.scheduling.pod_data import PodData
+from sim.karpenter.scheduling.topology_constraint import AFFINITY, EVERY_NODE, SPREAD
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodShape
+from sim.model.requirements import Requirement
+from sim.model.resources import Amounts
+from sim.model.taints import untolerated
+from sim.state.masks import NodeSet, TypeSet
+
+
+class PlacementBounds:
+    """The nodes and instance types that a pod could possibly take, whatever else the simulation has placed.
+
+    Call `forget_nodes` after any node changes. Make a new instance when the templates or the pod data are rebuilt.
+    """
+
+    def __init__(self, karpenter: KarpenterContext, summaries: PodSummaries) -> None:
+        self.karpenter = karpenter
+        self.summaries = summaries
+        self._schedulable = karpenter.nodes
+        self._nodes: dict[PodShape, NodeSet] = {}
+        self._types: dict[PodShape, tuple[TypeSet, ...]] = {}
+        self._accepting: dict[PodData, list[NodeClaimTemplate]] = {}
+
+    def forget_nodes(self) -> None:
+        self._nodes = {}
+
+    def nodes(self, shape: PodShape) -> NodeSet:
+        """Includes every existing node that would take such a pod, however far it is relaxed."""
+        nodes = self._nodes.get(shape)
+        if nodes is None:
+            like = self.summaries.representative(shape)
+            nodes = self._nodes[shape] = self._find_nodes(shape) if like is shape else self.nodes(like)
+        return nodes
+
+    def may_use_any(self, shape: PodShape, nodes: NodeSet) -> bool:
+        """Room is checked first, because it is cheapest and settles the question for most shapes."""
+        return bool(self._schedulable.available.fitting(shape.requests) & nodes and self.nodes(shape) & nodes)
+
+    def types(self, shape: PodShape) -> tuple[TypeSet, ...]:
+        """For each template, includes every instance type whose labels and taints would allow such a pod."""
+        if shape not in self._types:
+            relaxations = self.karpenter.pod_data[shape].relaxations
+            self._types[shape] = tuple(_types_in(template, relaxations) for template in self.karpenter.templates)
+        return self._types[shape]
+
+    def is_sure_of_new_claim(self, data: PodData, opened: int) -> bool:
+        """Whether a new NodeClaim takes the pod at its first attempt, after `opened` others.
+
+        The pod's topology constraints must all be of the kinds that a partial simulation models exactly.
+        """
+        if data not in self._accepting:
+            self._accepting[data] = [one for one in self.karpenter.templates if self._accepts_in_any_domain(one, data)]
+        remaining = self._schedulable.remaining_resources
+        return any(limits_allow(template, opened + 1, remaining(template.pool)) for template in self._accepting[data])
+
+    def _find_nodes(self, shape: PodShape) -> NodeSet:
+        with_room = self._schedulable.available.fitting(shape.requests)
+        if not with_room:
+            return 0
+        relaxations, compatible = self.karpenter.pod_data[shape].relaxations, 0
+        for data in relaxations:
+            compatible |= self._schedulable.compatible_with(data, None)
+        return with_room & compatible & ~self._at_hostname_limit(relaxations[-1])
+
+    def _at_hostname_limit(self, data: PodData) -> NodeSet:
+        """The nodes that already hold as many matching pods as a required spread or anti-affinity allows."""
+        full, counts = 0, self.karpenter.cluster.pod_counts
+        for one in data.topology_constraints:
+            if one.key == HOSTNAME and one.kind != AFFINITY and one.query.selector and one.node_filter == EVERY_NODE:
+                most = one.max_skew - one.query.matches(data.shape) if one.kind == SPREAD else 0
+                full |= counts.of(one.query).more_than(most)
+        return full
+
+    def _accepts_in_any_domain(self, template: NodeClaimTemplate, data: PodData) -> bool:
+        """Whether the template takes the pod in whichever domain its spread might pick."""
+        spreads = [constraint for constraint in data.topology_constraints if constraint.key != HOSTNAME]
+        if len(spreads) > 1 or template.requirements.minimums or untolerated(template.pool.taints, data.tolerations):
+            return False
+        choices = [data.requirements]
+        for spread in spreads:
+            domains = filter(data.strict_requirements[spread.key].has, self.karpenter.domains.known_to(spread))
+            choices = [data.requirements & Requirement.one_of(spread.key, domain) for domain in domains]
+        large_enough = template.types & template.fitting({}, data.shape.requests)
+        return all(
+            not template.requirements.incompatible_key(wanted, self.karpenter.provider.well_known)
+            and large_enough & template.offerings.launchable(template.requirements & wanted)
+            for wanted in choices
+        )
+
+
+def limits_allow(template: NodeClaimTemplate, claims: int, remaining: Amounts) -> bool:
+    """Whether the NodePool's limits leave room for that many NodeClaims of its largest instance type."""
+    each = {name: left // claims - 1 for name, left in remaining.items()}
+    return not template.types & ~template.instance_types.within_limits(each)
+
+
+def _types_in(template: NodeClaimTemplate, relaxations: list[PodData]) -> TypeSet:
+    types = 0
+    for data in relaxations:
+        tolerated = not untolerated(template.pool.taints, data.tolerations)
+        if tolerated and template.requirements.intersects(data.requirements):
+            # An Exists or a bound lets the label be absent once it is joined to a NotIn, so it rules out no type.
+            loose = [one.key for one in data.requirements if one.complement and not one.values]
+            types |= template.types & template.instance_types.intersecting(data.requirements.without(*loose))
+    return types

@@ -1,0 +1,74 @@
+"""A candidate's movable pods, in the forms that the accelerators read."""
+
+from collections import Counter
+from collections.abc import Hashable
+from functools import cache, cached_property
+
+from sim.karpenter.disruption.candidate_pods import CandidatePods
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.scheduling.queue import queue_order
+from sim.model.labels import HOSTNAME
+from sim.model.pods import PodShape
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod
+from sim.state.selection import PodQuery
+
+
+class PodSummary:
+    """The movable pods of one candidate. Each view is made when it is first read."""
+
+    def __init__(self, summaries: "PodSummaries", pods: CandidatePods) -> None:
+        self._summaries = summaries
+        self.pods = pods
+        self._moving: dict[PodQuery, int | None] = {}
+
+    @cached_property
+    def queue(self) -> list[LivePod]:
+        """The pods in the order in which the scheduler takes them."""
+        return sorted(self.pods.movable, key=queue_order)
+
+    @cached_property
+    def shapes(self) -> set[PodShape]:
+        return {pod.shape for pod in self.pods.movable}
+
+    @cached_property
+    def counts(self) -> dict[PodShape, int]:
+        """The pods that a cost bound can reason about, counted by their representatives.
+
+        A pod that has not started may go to a node within `consolidateAfter`, and the scheduler may forget the topology
+        of a pod with volumes, so both are left out.
+        """
+        shapes = [pod.shape for pod in self.pods.movable if not pod.spec.volumes and not pod.phase_pending]
+        return Counter(map(self._summaries.representative, shapes))
+
+    def count_moving(self, query: PodQuery) -> int | None:
+        """How many pods the node's removal takes out of a topology group. None if that depends on their volumes."""
+        if query not in self._moving:
+            shapes = self.shapes.intersection(self._summaries.cluster.pod_counts.shapes_matching(query))
+            pods = [pod for pod in self.pods.movable if pod.shape in shapes and pod.active]
+            self._moving[query] = None if any(pod.spec.volumes for pod in pods) else len(pods)
+        return self._moving[query]
+
+
+class PodSummaries:
+    """Keeps each candidate's summary for as long as its pods stay the same."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        self._by_slot: dict[int, PodSummary] = {}
+        self._representatives: dict[Hashable, PodShape] = {}
+        self.representative = cache(self._representative)
+
+    def of(self, candidate: Candidate) -> PodSummary:
+        summary = self._by_slot.get(candidate.node.slot)
+        if summary is None or summary.pods is not candidate.pods:
+            summary = self._by_slot[candidate.node.slot] = PodSummary(self, candidate.pods)
+        return summary
+
+    def _representative(self, shape: PodShape) -> PodShape:
+        """The first shape seen that, once fully relaxed, suits exactly the same nodes and instance types."""
+        keys = [s.key for s in shape.spreads if s.hard] + [term.key for term in shape.pod_terms if not term.weight]
+        if HOSTNAME in keys:
+            return shape
+        needs = (shape.requests, shape.node_rule, shape.preferred_nodes, shape.tolerations)
+        return self._representatives.setdefault(needs, shape)

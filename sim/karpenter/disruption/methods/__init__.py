@@ -1,0 +1,26 @@
+"""The ways to disrupt nodes. A pass tries them in order, and ends at the first that has a command."""
+
+from collections.abc import Iterator
+
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.methods.drift import Drift
+from sim.karpenter.disruption.methods.emptiness import Emptiness
+from sim.karpenter.disruption.methods.method import Method
+from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
+from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
+from sim.karpenter.disruption.pruner import CandidatePruner
+
+
+class DisruptionMethods:
+    """The methods, and the index of candidates that they share. Call `index.refresh()` before asking them."""
+
+    def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
+        self.index = index
+        self.emptiness = Emptiness(index, pruner)
+        self.drift = Drift(index, pruner)
+        self.multi_node = MultiNodeConsolidation(index, pruner)
+        self.single_node = SingleNodeConsolidation(index, pruner)
+        self.in_order: list[Method] = [self.emptiness, self.drift, self.multi_node, self.single_node]
+
+    def __iter__(self) -> Iterator[Method]:
+        return iter(self.in_order)

@@ -1,0 +1,66 @@
+"""Replacing drifted nodes."""
+
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.commands import Command
+from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult, SortKey, budget_message
+from sim.karpenter.scheduling.refusals import describe
+from sim.karpenter.scheduling.results import SchedulingResults
+from sim.model.units import FOREVER, SECOND
+from sim.state.records import StateNode
+
+_NEEDS_UNINITIALIZED_NODE = "not all pods would schedule, as some would go to a node that is still starting"
+
+
+class Drift(Method):
+    """Replaces the first drifted node whose pods can all move, with any number of new nodes, at any price."""
+
+    name, reason = "drift", "Drifted"
+    is_validated = False
+
+    def should_disrupt(self, candidate: Candidate) -> bool:
+        """A terminationGracePeriod overrides PDBs and the pods' do-not-disrupt annotations."""
+        claim = candidate.node.claim
+        if claim is None or claim.drifted_ms is None:
+            return False
+        return claim.grace_ms is not None or candidate.pod_blocker is None
+
+    def sort_key(self, candidate: Candidate) -> SortKey:
+        """Empty nodes come first, and then those that drifted earliest."""
+        assert candidate.node.claim
+        return bool(candidate.pods.reschedulable), (candidate.node.claim.drifted_ms or 0) // SECOND, candidate.tie_break
+
+    def _compute(self, given: MethodInput, result: MethodResult) -> None:
+        for node in self.in_order(given.nodes):
+            candidate = self.index.candidates[node]
+            given.charge_simulation([candidate])
+            if self.pruner.cannot_drift(candidate):
+                result.failed_simulations[node] = _NEEDS_UNINITIALIZED_NODE
+                continue
+            results = given.simulator.simulate_scheduling([candidate], max_claims=FOREVER)
+            if not results.failures:
+                result.command = Command(self.reason, [candidate], results.claims, list(results.existing))
+                return
+            result.failed_simulations[node] = _why_it_failed(results)
+
+    def blocked_nodes(self, result: MethodResult) -> dict[StateNode, str]:
+        return {node: self._why_blocked(node, result) for node in self.index.cluster.nodes.of(self.index.drifted)}
+
+    def _why_blocked(self, node: StateNode, result: MethodResult) -> str:
+        candidate = self.index.candidates.get(node)
+        if candidate is None:
+            return self.index.blockers[node].message
+        if candidate.pod_blocker and not self.should_disrupt(candidate):
+            return candidate.pod_blocker.message
+        if node in result.failed_simulations:
+            return result.failed_simulations[node]
+        if node.pool in result.pools_out_of_budget:
+            return budget_message(self.reason, node.pool)
+        return "no NodePool is usable"
+
+
+def _why_it_failed(results: SchedulingResults) -> str:
+    """An uninitialized node is reported first, and is not named, because the simulation may have stopped at it."""
+    if any(refusals[0].kind == "uninitialized" for refusals in results.failures.values()):
+        return _NEEDS_UNINITIALIZED_NODE
+    pod = min(results.failures, key=lambda pod: pod.key)
+    return f"not all pods would schedule, {pod.key} => {describe(results.failures[pod])}"

@@ -1,0 +1,130 @@
+"""What every disruption method has: a test for candidates, an order for them, and a way to compute a command."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from sim.karpenter.compute import ComputeClock
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.commands import Command
+from sim.karpenter.disruption.pruner import CandidatePruner
+from sim.karpenter.disruption.simulate import Simulator
+from sim.model.pools import Reason
+from sim.state.masks import NodeSet, OrderedIndex
+from sim.state.records import StateNode
+
+SortKey = tuple[float, ...]
+
+
+@dataclass
+class MethodResult:
+    """What one method found in one pass."""
+
+    command: Command | None = None
+    pools_out_of_budget: list[str] = field(default_factory=list)
+    """The NodePools whose budget kept out some candidate."""
+    failed_simulations: dict[StateNode, str] = field(default_factory=dict)
+    """Why the pods of each drifted node could not be moved."""
+    spent_ms: int = 0
+    untried: int = 0
+    """The number of candidates that were left when it timed out."""
+
+
+@dataclass
+class MethodInput:
+    """What a method works with in one pass."""
+
+    nodes: NodeSet
+    """Its candidates, in the NodePools that have some budget left."""
+    budgets: dict[str, int]
+    simulator: Simulator
+    clock: ComputeClock
+
+    def charge_simulation(self, candidates: list[Candidate]) -> None:
+        """Karpenter runs every simulation, so the clock is charged whether or not an accelerator skips it."""
+        if self.clock.is_running:
+            self.clock.note_simulation(self.simulator.pods_with(candidates), len(candidates))
+
+
+class Method:
+    """One way to disrupt nodes. It keeps its own candidates in order, as the index reports them."""
+
+    name: str
+    reason: Reason
+    simulates = True
+    """It runs the scheduler, and so needs a usable NodePool."""
+    is_validated = True
+    """Its command waits, and is checked again, before it starts."""
+
+    def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
+        self.index = index
+        self.pruner = pruner
+        self.nodes: NodeSet = 0
+        """The candidates that pass `should_disrupt`."""
+        self._order = OrderedIndex[StateNode]()
+        index.listeners.append(self)
+
+    def should_disrupt(self, candidate: Candidate) -> bool:
+        raise NotImplementedError
+
+    def sort_key(self, candidate: Candidate) -> SortKey:
+        """By default, the node that saves the most for the least disruption comes first."""
+        return -candidate.price / candidate.cost, candidate.tie_break
+
+    def _compute(self, given: MethodInput, result: MethodResult) -> None:
+        raise NotImplementedError
+
+    def marks_consolidated(self, result: MethodResult) -> bool:
+        """Whether, after this result with no command, the method is skipped until the cluster changes."""
+        return False
+
+    def blocked_nodes(self, result: MethodResult) -> dict[StateNode, str]:
+        """The nodes that must be disrupted and that this result leaves alone, and why."""
+        return {}
+
+    @property
+    def can_run(self) -> bool:
+        return bool(self.nodes) and (self.index.karpenter.templates.has_pools or not self.simulates)
+
+    def compute_command(self, simulator: Simulator) -> MethodResult:
+        karpenter, budgets = self.index.karpenter, self.index.remaining_budgets(self.reason, self.nodes)
+        result = MethodResult(pools_out_of_budget=[pool for pool, left in budgets.items() if not left])
+        if nodes := self.nodes & ~sum(self.index.in_pool[pool] for pool in result.pools_out_of_budget):
+            clock = karpenter.new_clock(self.name)
+            self.pruner.begin_search(simulator)
+            self._compute(MethodInput(nodes, budgets, simulator, clock), result)
+            if clock.ms:
+                result.spent_ms = clock.ms
+                karpenter.counters.note_time(self.name, clock.ms, timed_out=bool(result.untried))
+        return result
+
+    def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
+        return self._order.walk(nodes)
+
+    def within_budget(self, nodes: Iterable[StateNode], budgets: dict[str, int]) -> Iterator[Candidate]:
+        """The nodes as candidates, less those that come after their NodePool's budget is used up."""
+        left, total = dict(budgets), sum(budgets.values())
+        for node in nodes:
+            if left[node.pool]:
+                left[node.pool] -= 1
+                total -= 1
+                yield self.index.candidates[node]
+            if not total:
+                return
+
+    def add(self, candidate: Candidate) -> None:
+        if self.should_disrupt(candidate):
+            self.nodes |= candidate.node.bit
+            self._order_of(candidate).put(candidate.node.slot, self.sort_key(candidate), candidate.node)
+
+    def drop(self, candidate: Candidate) -> None:
+        if self.nodes & candidate.node.bit:
+            self.nodes ^= candidate.node.bit
+            self._order_of(candidate).drop(candidate.node.slot)
+
+    def _order_of(self, candidate: Candidate) -> OrderedIndex[StateNode]:
+        return self._order
+
+
+def budget_message(reason: str, pool: str) -> str:
+    return f"the {reason} budget of NodePool {pool} allows no more disruption"

@@ -1,0 +1,68 @@
+"""All that the scheduler reads: the cluster, the cloud provider, the settings, and views derived from them."""
+
+from sim.cloud.provider import Provider
+from sim.karpenter.counters import Counters
+from sim.karpenter.scheduling.daemons import daemons_of
+from sim.karpenter.scheduling.node_claim_template import Templates
+from sim.karpenter.scheduling.pod_data import PodDataCache
+from sim.karpenter.scheduling.schedulable_nodes import SchedulableNodes
+from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
+from sim.karpenter.scheduling.topology_domains import DomainCounts, TopologyDomains
+from sim.model.pools import NodePool
+from sim.model.scenario import KarpenterSettings
+from sim.model.seeded_random import SeededRandom
+from sim.state.cluster import Cluster
+
+
+class SchedulingContext:
+    """The cluster as Karpenter sees it.
+
+    `nodes`, `templates`, `domains` and `pod_data` are caches that hold nothing that the cluster does not. Each decider
+    calls `refresh` as it is entered, so that the inner loops can read them as plain attributes.
+    """
+
+    templates: Templates
+    domains: TopologyDomains
+    pod_data: PodDataCache
+    instance_type_count: int
+    """The instance types of every usable NodePool, added up."""
+
+    def __init__(self, cluster: Cluster, provider: Provider, settings: KarpenterSettings, seed: int) -> None:
+        self.cluster = cluster
+        self.provider = provider
+        self.settings = settings
+        self.random = SeededRandom(seed)
+        self.counters = Counters()
+        self.nodes = SchedulableNodes(cluster)
+        self.domain_counts: dict[TopologyConstraint, DomainCounts] = {}
+        """The bound pods of each constraint, by domain. It is emptied by every event."""
+        self._pools: list[NodePool] = []
+        self._refreshed_at = -1
+        self._built_from: dict[str, object] = {}
+
+    def refresh(self) -> None:
+        """Bring the views up to date, and rebuild only those whose sources have changed."""
+        cluster, versions = self.cluster, self.cluster.versions
+        if self._refreshed_at == cluster.seq:
+            return
+        self._refreshed_at, self.domain_counts = cluster.seq, {}
+        if self._is_stale("domains", versions.pools, versions.prices):
+            self._read_pools()
+        if self._is_stale("pod_data", versions.pools, versions.namespaces):
+            self.pod_data = PodDataCache(cluster, self._pools, self.settings)
+        if self._is_stale("templates", self.domains, versions.daemon_sets, self.provider.availability()):
+            offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
+            self.templates = Templates(offerings, daemons_of(cluster), self.settings)
+        self.nodes.refresh(self.templates.daemons)
+
+    def _is_stale(self, view: str, *sources: object) -> bool:
+        stale, self._built_from[view] = self._built_from.get(view) != sources, sources
+        return stale
+
+    def _read_pools(self) -> None:
+        """Karpenter tries the heaviest NodePool first, and among equals the one whose name sorts last."""
+        usable = [pool for pool in self.cluster.pools.values() if pool.usable]
+        self._pools = sorted(usable, key=lambda pool: (pool.weight, pool.name), reverse=True)
+        instance_types = [(pool, self.provider.instance_types(pool)) for pool in self._pools]
+        self.domains = TopologyDomains(instance_types, self.settings)
+        self.instance_type_count = sum(len(index.types) for _, index in instance_types)

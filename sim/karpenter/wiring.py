@@ -1,0 +1,37 @@
+"""Puts Karpenter's deciders together. Only this file knows the accelerators, and decides which of them are used."""
+
+from sim.cloud.provider import Provider
+from sim.karpenter.accelerators.candidate_pruning import SimulationPruner
+from sim.karpenter.accelerators.early_exit import EarlyExit
+from sim.karpenter.accelerators.known_fields import knows_settings
+from sim.karpenter.accelerators.pruning import TargetPruner
+from sim.karpenter.context import KarpenterContext
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.methods import DisruptionMethods
+from sim.karpenter.disruption.pruner import CandidatePruner
+from sim.model.accelerators import Accelerator, is_on
+from sim.model.scenario import Scenario
+
+
+def new_context(provider: Provider) -> KarpenterContext:
+    """For the cluster and the scenario that the cloud provider serves."""
+    scenario = provider.scenario
+    karpenter = KarpenterContext(provider.cluster, provider, scenario.karpenter, scenario.seed)
+    if _uses(scenario, "pruning"):
+        karpenter.pruner = TargetPruner
+    if _uses(scenario, "early_exit"):
+        karpenter.stop_rule = EarlyExit
+    return karpenter
+
+
+def new_disruption_methods(karpenter: KarpenterContext) -> DisruptionMethods:
+    scenario, index = karpenter.provider.scenario, CandidateIndex(karpenter)
+    cost_bounds, partial_simulation = _uses(scenario, "cost_bounds"), _uses(scenario, "partial_simulation")
+    if not cost_bounds and not partial_simulation:
+        return DisruptionMethods(index, CandidatePruner())
+    pruner = SimulationPruner(index, cost_bounds=cost_bounds, partial_simulation=partial_simulation)
+    return DisruptionMethods(index, pruner)
+
+
+def _uses(scenario: Scenario, accelerator: Accelerator) -> bool:
+    return is_on(scenario, accelerator) and knows_settings(scenario.karpenter)
