@@ -1,5 +1,6 @@
 """Reads a file that may be zipped, in any usual encoding: its first lines, a line at a time, or all of it."""
 
+import codecs
 import contextlib
 import gzip
 import io
@@ -29,6 +30,7 @@ _UNDECODED = re.compile("[\\udc80-\\udcff]")
 """What stands for a byte that does not fit the encoding, so that its line can be named."""
 _NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
+"""The endings of the files that are read from a folder."""
 _DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
 
 
@@ -84,9 +86,8 @@ class Stream:
         with self._decoding(io.BytesIO(data), encoding, newline="") as text:
             while part := text.read(MIB):
                 if not part.isascii() and (bad := _UNDECODED.search(part)):
-                    raise self.error(
-                        _NOT_TEXT, converted.getvalue().count(b"\n") + part.count("\n", 0, bad.start()) + 1
-                    )
+                    lines_above = converted.getvalue().count(b"\n") + part.count("\n", 0, bad.start())
+                    raise self.error(_NOT_TEXT, lines_above + 1)
                 converted.write(part.encode())
         return Source(self.name, self.notes, converted.getvalue(), self.path.parent)
 
@@ -109,6 +110,8 @@ class Stream:
         encoding = _encoding_of(sample)
         if encoding is None:
             raise self.error(_NOT_TEXT)
+        if encoding == _WINDOWS and self.raw_head.startswith(codecs.BOM_UTF8):
+            raise self.error("the file is marked as UTF-8, but has text in another encoding; save it as UTF-8")
         if encoding == _WINDOWS:
             self.notes.assumptions.add("files that are not UTF-8 are read as Windows-1252", self.name)
         return encoding
@@ -177,17 +180,3 @@ def _encoding_of(sample: bytes) -> str | None:
         sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
     )
     return found["encoding"]
-
-
-def files_in(folder: Path) -> list[Path]:
-    """Those beneath it that could be inputs, in order of path."""
-    found = (file for file in sorted(folder.rglob("*")) if file.suffix.lower() in SUFFIXES and file.is_file())
-    files = [file for file in found if not any(part.startswith(".") for part in file.relative_to(folder).parts)]
-    if not files:
-        raise InputError("the folder has no YAML, JSON or CSV file", str(folder))
-    return files
-
-
-def files_at(path: Path) -> list[Path]:
-    """The file itself, or those in the folder."""
-    return files_in(path) if str(path) != STDIN and path.is_dir() else [path]

@@ -98,10 +98,9 @@ class _Table:
     def __init__(self, reading: ReadContext) -> None:
         self._reading = reading
         mapping = reading.options["columns"].only(*_NAMES)
-        ignored = [ours for ours, column in (mapping.value or {}).items() if column is False]
-        mapping = mapping.holding(
-            {ours: column for ours, column in (mapping.value or {}).items() if column is not False}
-        )
+        given = mapping.value or {}
+        ignored = [ours for ours, column in given.items() if column is False]
+        mapping = mapping.holding({ours: column for ours, column in given.items() if ours not in ignored})
         mapped = {ours: _column(field) for ours, field in mapping.entries()}
         self.layout = _layout(reading.streams[0], mapping, mapped)
         found = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
@@ -125,9 +124,8 @@ class _Table:
                 raise stream.error(f"the column {column} looks like {ours}, but is not understood: {advice}", line)
         if not is_mapped and (other := next(filter(_OTHER_RESOURCE.search, unread), None)):
             advice = "remove it, or name the columns to read under the trace's `columns`"
-            raise stream.error(
-                f"the column {other} looks like a resource other than cpu, memory or gpu: {advice}", line
-            )
+            cause = f"the column {other} looks like a resource other than cpu, memory or gpu"
+            raise stream.error(f"{cause}: {advice}", line)
 
     def refuse_dates_as_seconds(self) -> None:
         """Seconds from the start of a trace would hardly all fall within a range that dates fill."""
