@@ -1,7 +1,9 @@
 """One decision at a time, against kube-scheduler and Karpenter."""
 
+import functools
 import gzip
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -11,13 +13,25 @@ import sim
 from tests.recordings.facts import disrupt_facts, provision_facts
 
 HERE = Path(__file__).parent
+ID = re.compile(r'"id": ?"([^"]+)"')
 QUESTIONS = {"provisioning": ("provision", provision_facts), "disruption": ("disrupt", disrupt_facts)}
 SUITES = ["provisioning/own", "provisioning/reachable", "disruption/own", "disruption/reachable"]
 
 
-def read(name):
+def lines_of(name):
     with gzip.open(HERE / f"{name}.jsonl.gz", "rt") as lines:
-        yield from map(json.loads, lines)
+        return list(lines)
+
+
+def cases_of(*suites):
+    """A test for each line, named by the case's id. The line is parsed only by its own test."""
+    lines = [(suite, line) for suite in suites for line in lines_of(suite)]
+    return [pytest.param(suite, line, id=f"{suite}/{ID.search(line)[1]}") for suite, line in lines]
+
+
+@functools.cache
+def catalogs_of(folder):
+    return {catalog["metadata"]["name"]: catalog for catalog in map(json.loads, lines_of(f"{folder}/catalogs"))}
 
 
 def answer(loaded, question):
@@ -33,32 +47,23 @@ def bind_facts(found, case):
     return facts
 
 
-@pytest.mark.parametrize("suite", ["kube-scheduler", "kube-preemption"])
-def test_pods_are_placed_as_kube_scheduler_placed_them(suite):
-    recorded, found = {}, {}
-    for case in read(suite):
-        recorded[case["id"]] = bind_facts(case, case)
-        found[case["id"]] = bind_facts(answer(sim.load(*case["objects"]), "bind")[case["pod"]], case)
-    assert recorded
-    assert found == recorded
+@pytest.mark.parametrize(("suite", "line"), cases_of("kube-scheduler", "kube-preemption"))
+def test_a_pod_is_placed_as_kube_scheduler_placed_it(suite, line):
+    case = json.loads(line)
+    assert bind_facts(answer(sim.load(*case["objects"]), "bind")[case["pod"]], case) == bind_facts(case, case)
 
 
-@pytest.mark.parametrize("suite", SUITES)
-def test_karpenter_decides_as_recorded_and_alike_without_shortcuts_or_by_scanning(suite):
-    folder = suite.partition("/")[0]
+@pytest.mark.parametrize(("suite", "line"), cases_of(*SUITES))
+def test_karpenter_decides_as_recorded_and_alike_without_shortcuts_or_by_scanning(suite, line):
+    case, folder = json.loads(line), suite.partition("/")[0]
     question, facts_of = QUESTIONS[folder]
-    by_name = {catalog["metadata"]["name"]: catalog for catalog in read(f"{folder}/catalogs")}
-    differences = {}
-    for case in read(suite):
-        objects = [by_name[name] for name in case.get("catalogs", [])] + case["objects"]
-        catalogs = [one for one in objects if one["kind"] == "InstanceCatalog"]
-        loaded = sim.load(*objects, set=case.get("set", {}))
-        plan = answer(loaded, question)
-        recorded, found = facts_of(case["answer"], catalogs), facts_of(plan, catalogs)
-        differences[case["id"]] = [fact for fact in case["stable"] if found[fact] != recorded[fact]]
-        differences[case["id"]] += [name for name, way in plain_ways(loaded).items() if answer(way, question) != plan]
-    assert differences
-    assert {name: facts for name, facts in differences.items() if facts} == {}
+    objects = [catalogs_of(folder)[name] for name in case.get("catalogs", [])] + case["objects"]
+    catalogs = [one for one in objects if one["kind"] == "InstanceCatalog"]
+    loaded = sim.load(*objects, set=case.get("set", {}))
+    plan = answer(loaded, question)
+    recorded, found = facts_of(case["answer"], catalogs), facts_of(plan, catalogs)
+    assert {fact: found[fact] for fact in case["stable"]} == {fact: recorded[fact] for fact in case["stable"]}
+    assert [name for name, way in plain_ways(loaded).items() if answer(way, question) != plan] == []
 
 
 def plain_ways(loaded):
