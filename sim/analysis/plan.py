@@ -129,8 +129,8 @@ def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
             command = search.command
             blocked |= _left_by(index, search, method.nodes, method.reason)
     if command is None:
-        objections = _objections(methods, simulator) if explain else {}
-        return {"commands": [], "blocked": objections | blocked}
+        reasons = _why_unconsolidatable(methods, simulator) if explain else {}
+        return {"commands": [], "blocked": reasons | blocked}
     for replacement in command.replacements:
         if over := exceeded_limit(karpenter, replacement.pool):
             return {"commands": [], "blocked": blocked | {node.name: over for node in command.nodes}}
@@ -159,7 +159,7 @@ def _left_by(index: CandidateIndex, search: MethodResult, among: int, reason: st
     return held | {node.name: why for node, why in search.failed_simulations.items()}
 
 
-def _objections(methods: DisruptionMethods, simulator: Simulator) -> dict[str, str]:
+def _why_unconsolidatable(methods: DisruptionMethods, simulator: Simulator) -> dict[str, str]:
     index = methods.index
     nodes = index.cluster.nodes.of(methods.single_node.nodes)
     outcomes = {node.name: compute_consolidation(index, simulator, [index.candidates[node]]) for node in nodes}

@@ -27,7 +27,7 @@ class Invariants:
 
     def __init__(self) -> None:
         self.problems: list[str] = []
-        self._census = PodRecount()
+        self._recount = PodRecount()
         self._last = Record(0, 0, "", "", None, "")
 
     def __call__(self, cluster: Cluster, event: events.Event, record: Record) -> None:
@@ -35,7 +35,7 @@ class Invariants:
             self._note(
                 f"event {record.seq} ({record.kind} {record.subject} at {format_duration(record.at_ms)}): {problem}"
             )
-        self._census.follow(cluster, event)
+        self._recount.follow(cluster, event)
         self._last = record
 
     def finish(self, cluster: Cluster) -> list[str]:
@@ -55,14 +55,14 @@ class Invariants:
         elif isinstance(event, events.DisruptionStarted):
             yield from within_budgets(cluster, event)
         elif isinstance(event, events.NodeRemoved | events.LaunchFailed):
-            yield from (f"pod/{key} is left on it" for key in sorted(self._census.pods_on.get(event.node, ())))
+            yield from (f"pod/{key} is left on it" for key in sorted(self._recount.pods_on.get(event.node, ())))
 
     def _check_binding(self, cluster: Cluster, event: events.PodBound) -> Problems:
         state = cluster.nodes[event.node]
         if state.node is None:
             yield f"{state} has no Node to bind to"
             return
-        binding = Binding(cluster, self._census, cluster.pods[event.pod], state, state.node)
+        binding = Binding(cluster, self._recount, cluster.pods[event.pod], state, state.node)
         for checker in (fits, tolerates, selects_node, ports_are_free, spread_holds, affinity_holds, repels_none):
             yield from checker(binding)
 
@@ -95,7 +95,7 @@ def accounted_for(cluster: Cluster, pod: LivePod) -> Problems:
 
 class Binding(NamedTuple):
     cluster: Cluster
-    census: PodRecount
+    recount: PodRecount
     pod: LivePod
     state: StateNode
     node: Node
@@ -140,14 +140,14 @@ def spread_holds(binding: Binding) -> Problems:
 
 def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[str]) -> int:
     """As in kube-scheduler, an empty selector counts no pods."""
-    cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
+    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
     if not (spread.selector and (spread.selector.labels or spread.selector.expressions)):
         return 0
     rule = shape.node_rule if spread.honor_affinity else ANY_NODE
     tolerations = shape.tolerations if spread.honor_taints else None
-    domains = census.domains(cluster, RecountedTopology(spread.key, keys, rule, tolerations))
+    domains = recount.domains(cluster, RecountedTopology(spread.key, keys, rule, tolerations))
     query = own_pods(shape.namespace, spread.selector)
-    counts, names = census.count(census.matching(query), domains, terminating=False), set(domains.values())
+    counts, names = recount.count(recount.matching(query), domains, terminating=False), set(domains.values())
     is_floor_raised = len(names) >= (spread.min_domains or 1) and names <= counts.keys()
     least = min(counts[name] for name in names) if is_floor_raised else 0
     itself = 1 if query.matches(shape) else 0
@@ -156,14 +156,14 @@ def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[st
 
 def affinity_holds(binding: Binding) -> Problems:
     """Only pods that match every term count. The first of a group that attracts itself may go anywhere."""
-    cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
+    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
     terms = [term for term in shape.pod_terms if not term.anti and not term.weight]
     if not terms:
         return
     queries = list(map(cluster.query_of, terms))
-    peers = [peer for peer in census.matching(queries[0]) if all(query.matches(peer) for query in queries)]
+    peers = [peer for peer in recount.matching(queries[0]) if all(query.matches(peer) for query in queries)]
     counts = {
-        t.key: census.count(peers, census.domains(cluster, RecountedTopology(t.key)), terminating=True) for t in terms
+        t.key: recount.count(peers, recount.domains(cluster, RecountedTopology(t.key)), terminating=True) for t in terms
     }
     is_first = all(found.keys() <= {None} for found in counts.values()) and all(q.matches(shape) for q in queries)
     for key, found in counts.items():
@@ -173,14 +173,14 @@ def affinity_holds(binding: Binding) -> Problems:
 
 def repels_none(binding: Binding) -> Problems:
     """Its own anti-affinity, and that of the pods which are there already."""
-    cluster, census, shape = binding.cluster, binding.census, binding.pod.shape
-    own = [(t.key, census.matching(cluster.query_of(t))) for t in shape.pod_terms if t.anti and not t.weight]
-    theirs = [(t.key, shapes) for t, shapes in census.repelling.items() if cluster.query_of(t).matches(shape)]
+    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
+    own = [(t.key, recount.matching(cluster.query_of(t))) for t in shape.pod_terms if t.anti and not t.weight]
+    theirs = [(t.key, shapes) for t, shapes in recount.repelling.items() if cluster.query_of(t).matches(shape)]
     broken = {
         key
         for key, shapes in (*own, *theirs)
         if key in binding.node.labels
-        and census.count(shapes, census.domains(cluster, RecountedTopology(key)), terminating=True)[
+        and recount.count(shapes, recount.domains(cluster, RecountedTopology(key)), terminating=True)[
             binding.node.labels[key]
         ]
     }

@@ -97,7 +97,7 @@ class PodRecount:
         if pod.node is None:
             return
         if pod.shape not in self._present:
-            self._meet(pod.shape)
+            self._add_shape(pod.shape)
         self._bound[key] = pod.shape, pod.node.id
         self.pods_on[pod.node.id].add(key)
         self._present[pod.shape][key] = pod.node.id
@@ -110,7 +110,7 @@ class PodRecount:
         del self._present[shape][key]
         self._active[shape].pop(key, None)
 
-    def _meet(self, shape: PodShape) -> None:
+    def _add_shape(self, shape: PodShape) -> None:
         self._shapes.append(shape)
         self._active[shape], self._present[shape] = {}, {}
         for term in shape.pod_terms:

@@ -15,7 +15,7 @@ from sim.model.resources import NODES, less
 from sim.model.taints import Taint, Tolerations
 from sim.model.values import Resources
 
-Lack = Literal["not-offered", "no-type", "outage", "limits"]
+LaunchProblem = Literal["not-offered", "no-type", "outage", "limits"]
 """Why a pool cannot launch a node for a pod in a domain that it lists."""
 
 
@@ -43,13 +43,13 @@ class PoolNeeds(NamedTuple):
 class PoolReach:
     """Remembers its answers, so it is good only as long as its inquiry."""
 
-    def __init__(self, inquiry: ClusterView) -> None:
-        self.inquiry = inquiry
-        self.barrier = functools.cache(self._barrier)
+    def __init__(self, view: ClusterView) -> None:
+        self.view = view
+        self.mismatch = functools.cache(self._mismatch)
         self.domains = functools.cache(self._domains)
 
-    def _barrier(self, needs: PoolNeeds, pool: NodePool) -> PoolMismatch | None:
-        table, terms = self.inquiry.provider.instance_types(pool), self._met_terms(needs, pool)
+    def _mismatch(self, needs: PoolNeeds, pool: NodePool) -> PoolMismatch | None:
+        table, terms = self.view.provider.instance_types(pool), self._met_terms(needs, pool)
         if not terms:
             first = alternatives(needs.rule)[0]
             key = pool.node_requirements.incompatible_key(first, self._exempt) or ""
@@ -65,35 +65,37 @@ class PoolReach:
 
     @functools.cached_property
     def _exempt(self) -> frozenset[str]:
-        return self.inquiry.provider.well_known | {REGISTERED, INITIALIZED}
+        return self.view.provider.well_known | {REGISTERED, INITIALIZED}
 
     def _met_terms(self, needs: PoolNeeds, pool: NodePool) -> list[Requirements]:
         own = pool.node_requirements
         return [own & term for term in alternatives(needs.rule) if own.incompatible_key(term, self._exempt) is None]
 
     def open_pools(self, needs: PoolNeeds) -> list[NodePool]:
-        return [pool for pool in self.inquiry.cluster.pools.values() if pool.usable and not self.barrier(needs, pool)]
+        return [pool for pool in self.view.cluster.pools.values() if pool.usable and not self.mismatch(needs, pool)]
 
-    def _domains(self, needs: PoolNeeds, key: str) -> dict[str, dict[NodePool, Lack | None]]:
+    def _domains(self, needs: PoolNeeds, key: str) -> dict[str, dict[NodePool, LaunchProblem | None]]:
         """Each domain that a pool open to the pod lists, with why each such pool cannot launch there, if it cannot."""
-        found: dict[str, dict[NodePool, Lack | None]] = {}
+        found: dict[str, dict[NodePool, LaunchProblem | None]] = {}
         if key == HOSTNAME:
             return found
-        suppliers = self.inquiry.karpenter.domains.suppliers(key)
+        suppliers = self.view.karpenter.domains.suppliers(key)
         for pool in self.open_pools(needs):
             own = pool.node_requirements[key]
             listed = {domain for domain, pools in suppliers.items() if pool in pools} | own.values
             for domain in sorted(listed):
                 here = Requirement.one_of(key, domain)
                 if terms := [term & here for term in self._met_terms(needs, pool) if term[key].has(domain)]:
-                    found.setdefault(domain, {})[pool] = self._lack(needs, pool, here, terms)
+                    found.setdefault(domain, {})[pool] = self._launch_problem(needs, pool, here, terms)
         return found
 
     def launchable(self, needs: PoolNeeds, key: str) -> list[str]:
-        return sorted(domain for domain, lacks in self.domains(needs, key).items() if None in lacks.values())
+        return sorted(domain for domain, problems in self.domains(needs, key).items() if None in problems.values())
 
-    def _lack(self, needs: PoolNeeds, pool: NodePool, here: Requirement, terms: list[Requirements]) -> Lack | None:
-        table, template = self.inquiry.provider.instance_types(pool), self.inquiry.templates.get(pool.name)
+    def _launch_problem(
+        self, needs: PoolNeeds, pool: NodePool, here: Requirement, terms: list[Requirements]
+    ) -> LaunchProblem | None:
+        table, template = self.view.provider.instance_types(pool), self.view.templates.get(pool.name)
 
         def catalogued(wanted: Requirements) -> int:
             return table.intersecting(wanted) & _union(group.available for group in table.groups_for(wanted))
@@ -105,15 +107,15 @@ class PoolReach:
             if types:
                 return None if types & self._within_limits(template) else "limits"
         suitable = _union(map(catalogued, terms)) & table.fitting(needs.requests)
-        on_offer = _union(map(self.inquiry.provider.offerings(pool).launchable, terms))
+        on_offer = _union(map(self.view.provider.offerings(pool).launchable, terms))
         return "outage" if suitable & ~on_offer else "no-type"
 
-    def headroom(self, pool: NodePool) -> dict[str, int]:
-        return less(pool.limits, self.inquiry.karpenter.nodes.usage.get(pool.name, {}))
+    def remaining_resources(self, pool: NodePool) -> dict[str, int]:
+        return less(pool.limits, self.view.karpenter.nodes.usage.get(pool.name, {}))
 
     def _within_limits(self, template: NodeClaimTemplate) -> int:
-        headroom = self.headroom(template.pool)
-        return 0 if headroom.get(NODES) == 0 else template.instance_types.within_limits(headroom)
+        remaining_resources = self.remaining_resources(template.pool)
+        return 0 if remaining_resources.get(NODES) == 0 else template.instance_types.within_limits(remaining_resources)
 
 
 def _union(masks: Iterator[int]) -> int:

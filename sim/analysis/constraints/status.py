@@ -36,13 +36,13 @@ class ConstraintStatus:
         }
 
 
-def standings(reach: PoolReach, unsatisfiable: Collection[Constraint]) -> list[ConstraintStatus]:
+def constraint_statuses(reach: PoolReach, unsatisfiable: Collection[Constraint]) -> list[ConstraintStatus]:
     """`unsatisfiable`: those found to keep a pod pending or a node from being replaced."""
-    return [_standing(reach, one, one in unsatisfiable) for one in constraints_of(reach.inquiry.cluster)]
+    return [_status_of(reach, one, one in unsatisfiable) for one in constraints_of(reach.view.cluster)]
 
 
-def _standing(reach: PoolReach, constraint: Constraint, unsatisfiable: bool) -> ConstraintStatus:
-    source, counts = constraint.source, counts_of(reach.inquiry.cluster, constraint)
+def _status_of(reach: PoolReach, constraint: Constraint, unsatisfiable: bool) -> ConstraintStatus:
+    source, counts = constraint.source, counts_of(reach.view.cluster, constraint)
     status: Status = "satisfied"
     skew = None
     if isinstance(source, TopologySpreadConstraint):
@@ -57,7 +57,7 @@ def _standing(reach: PoolReach, constraint: Constraint, unsatisfiable: bool) -> 
 def _least(reach: PoolReach, constraint: Constraint, counts: dict[str, int]) -> int:
     """Any number of hostnames could be launched. One of those counts only if all of the pods share one node."""
     if constraint.source.key == HOSTNAME:
-        usable = usable_nodes(reach.inquiry.cluster, constraint.shape).bit_count()
+        usable = usable_nodes(reach.view.cluster, constraint.shape).bit_count()
         if usable > len(counts) or (len(counts) == 1 and reach.open_pools(PoolNeeds.of(constraint.shape))):
             return 0
     return min(counts.values(), default=0)
@@ -65,12 +65,12 @@ def _least(reach: PoolReach, constraint: Constraint, counts: dict[str, int]) -> 
 
 def _is_mixed(reach: PoolReach, constraint: Constraint) -> bool:
     """The pods of a trace or an operator share no template, and one pod's `maxSkew` does not bind the others."""
-    workload = reach.inquiry.cluster.workloads.get(constraint.subject)
+    workload = reach.view.cluster.workloads.get(constraint.subject)
     shapes = {pod.shape for pod in workload.pods.values()} if workload and not workload.spec else ()
     return any(constraint.source not in shape.spreads for shape in shapes)
 
 
 def _is_filling(reach: PoolReach, constraint: Constraint) -> bool:
     """Pods on their way may yet even it out."""
-    workload = reach.inquiry.cluster.workloads.get(constraint.subject)
-    return not reach.inquiry.at_rest and workload is not None and workload.ready < workload.desired
+    workload = reach.view.cluster.workloads.get(constraint.subject)
+    return not reach.view.at_rest and workload is not None and workload.ready < workload.desired

@@ -19,56 +19,56 @@ class UnlaunchableDomains:
     launchable: list[str]
 
     @property
-    def barren(self) -> list[str]:
+    def unlaunchable(self) -> list[str]:
         """The domains that are counted, but in which nothing can be launched."""
         return [domain for domain in self.counts if domain not in self.launchable]
 
     def lowest(self, counts: Mapping[str, int]) -> list[str]:
         """The barren domains that hold the minimum of these counts."""
         least = min((count for domain, count in counts.items() if domain in self.counts), default=0)
-        return [domain for domain in self.barren if counts.get(domain) == least]
+        return [domain for domain in self.unlaunchable if counts.get(domain) == least]
 
     @property
-    def ceiling(self) -> int:
+    def max_per_domain(self) -> int:
         """The most pods that Karpenter will plan in any one domain."""
-        return min(self.counts[domain] for domain in self.barren) + self.rule.max_skew
+        return min(self.counts[domain] for domain in self.unlaunchable) + self.rule.max_skew
 
     @property
-    def room(self) -> int:
+    def max_pods(self) -> int:
         """The most pods that it will plan in all."""
-        return len(self.launchable) * self.ceiling + sum(self.counts[domain] for domain in self.barren)
+        return len(self.launchable) * self.max_per_domain + sum(self.counts[domain] for domain in self.unlaunchable)
 
-    def bites(self, replicas: int) -> bool:
+    def is_exceeded_by(self, replicas: int) -> bool:
         """Whether Karpenter could not plan this many pods, or put back those that run."""
         counts_itself = self.rule.query.matches(self.constraint.shape)
-        return (counts_itself and replicas > self.room) or max(self.counts.values()) > self.ceiling
+        return (counts_itself and replicas > self.max_pods) or max(self.counts.values()) > self.max_per_domain
 
 
-def trap_of(reach: PoolReach, constraint: Constraint) -> UnlaunchableDomains | None:
+def unlaunchable_domains_of(reach: PoolReach, constraint: Constraint) -> UnlaunchableDomains | None:
     """None too if no domain at all can be launched in, for then the spread is not what holds the pods back."""
-    shape, spread = constraint.shape, constraint.source
+    shape, source = constraint.shape, constraint.source
     if (
-        not isinstance(spread, TopologySpreadConstraint)
-        or not spread.hard
-        or spread.key == HOSTNAME
+        not isinstance(source, TopologySpreadConstraint)
+        or not source.hard
+        or source.key == HOSTNAME
         or shape.is_node_bound
     ):
         return None
-    launchable = reach.launchable(PoolNeeds.of(shape), spread.key)
-    trap = UnlaunchableDomains(
+    launchable = reach.launchable(PoolNeeds.of(shape), source.key)
+    spread = UnlaunchableDomains(
         constraint, _rule_of(reach, constraint), counts_for_karpenter(reach, constraint), launchable
     )
-    return trap if trap.launchable and trap.barren else None
+    return spread if spread.launchable and spread.unlaunchable else None
 
 
 def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, int]:
     """Of a hard spread, over the domains from which Karpenter takes its minimum."""
-    karpenter, rule = reach.inquiry.karpenter, _rule_of(reach, constraint)
+    karpenter, rule = reach.view.karpenter, _rule_of(reach, constraint)
     known = DomainGroup(TopologyInputs(karpenter, [], karpenter.nodes.all), rule).counts
     terms = alternatives(constraint.shape.node_rule)
     return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
 
 
 def _rule_of(reach: PoolReach, constraint: Constraint) -> TopologyConstraint:
-    rules = reach.inquiry.karpenter.pod_data[constraint.shape].topology_constraints
+    rules = reach.view.karpenter.pod_data[constraint.shape].topology_constraints
     return next(rule for rule in rules if rule.source == constraint.source)

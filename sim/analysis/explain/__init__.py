@@ -27,9 +27,9 @@ _ALL_CLEAR = "No pod is pending and no node is held back."
 
 def explain_run(run: StoredRun, name: str | None = None, at_ms: int | None = None) -> Json:
     """The default time is the end of the run."""
-    story = ObjectHistory(run, instant_in(run, at_ms))
-    at_rest = story.at_ms == run.end_ms and run.verdict in ("converged", "stuck")
-    return {"run": run.id, **_explain(ClusterView(run.provider(story.cluster), at_rest=at_rest), story, name)}
+    history = ObjectHistory(run, instant_in(run, at_ms))
+    at_rest = history.at_ms == run.end_ms and run.verdict in ("converged", "stuck")
+    return {"run": run.id, **_explain(ClusterView(run.provider(history.cluster), at_rest=at_rest), history, name)}
 
 
 def explain_inputs(scenario: Scenario, name: str | None = None) -> Json:
@@ -37,11 +37,11 @@ def explain_inputs(scenario: Scenario, name: str | None = None) -> Json:
     return {"run": None, **_explain(ClusterView(expand(scenario)), None, name)}
 
 
-def _explain(inquiry: ClusterView, story: ObjectHistory | None, name: str | None) -> Json:
-    obstacles, when = Blockers(inquiry), {"atSeconds": seconds(inquiry.cluster.now_ms)}
+def _explain(view: ClusterView, history: ObjectHistory | None, name: str | None) -> Json:
+    blockers, when = Blockers(view), {"atSeconds": seconds(view.cluster.now_ms)}
     if name is not None:
-        return when | _answer(obstacles, story, _subject_named(inquiry.cluster, story, name)).to_dict()
-    groups = [group.to_dict() for group in groups_of(obstacles)]
+        return when | _answer(blockers, history, _subject_named(view.cluster, history, name)).to_dict()
+    groups = [group.to_dict() for group in groups_of(blockers)]
     pods, nodes = (sum(len(group[what]) for group in groups) for what in ("pods", "nodes"))
     headline = f"{counted(pods, 'pod', 'is', 'are')} pending and {counted(nodes, 'node', 'is', 'are')} held back"
     return when | {
@@ -51,18 +51,18 @@ def _explain(inquiry: ClusterView, story: ObjectHistory | None, name: str | None
     }
 
 
-def _answer(obstacles: Blockers, story: ObjectHistory | None, subject: str) -> Answer:
+def _answer(blockers: Blockers, history: ObjectHistory | None, subject: str) -> Answer:
     kind, _, name = subject.partition("/")
     if kind == "pod":
-        return explain_pod(obstacles, story, name)
+        return explain_pod(blockers, history, name)
     if kind == "node":
-        return explain_node(obstacles, story, name)
+        return explain_node(blockers, history, name)
     if kind == "nodepool":
-        return explain_pool(obstacles, story, name)
-    return explain_workload(obstacles, story, subject)
+        return explain_pool(blockers, history, name)
+    return explain_workload(blockers, history, subject)
 
 
-def _subject_named(cluster: Cluster, story: ObjectHistory | None, name: str) -> str:
+def _subject_named(cluster: Cluster, history: ObjectHistory | None, name: str) -> str:
     """The kind and the namespace may be left out. What exists now comes before what has gone."""
     word, slash, rest = name.partition("/")
     wanted = f"{_KIND_OF_WORD.get(word.lower(), word)}/{rest}" if slash else name
@@ -72,8 +72,8 @@ def _subject_named(cluster: Cluster, story: ObjectHistory | None, name: str) -> 
         **{f"node/{alias}": f"node/{node.id}" for node in cluster.nodes for alias in (node.id, node.name)},
     }
     found = {subject for alias, subject in aliases.items() if {name, wanted} & {*forms_of(alias)}}
-    if not found and story:
-        found = _past_subjects(story, wanted)
+    if not found and history:
+        found = _past_subjects(history, wanted)
     if not found:
         raise InputError(f"no pod, node, workload or NodePool is called {name}{suggestion(name, aliases)}")
     if len(found) > 1:
@@ -81,11 +81,11 @@ def _subject_named(cluster: Cluster, story: ObjectHistory | None, name: str) -> 
     return found.pop()
 
 
-def _past_subjects(story: ObjectHistory, name: str) -> set[str]:
-    named = {one for one in story.run.subjects_named(name) if one.startswith(("pod/", "node/", "nodepool/"))}
+def _past_subjects(history: ObjectHistory, name: str) -> set[str]:
+    named = {one for one in history.run.subjects_named(name) if one.startswith(("pod/", "node/", "nodepool/"))}
     if not named:
         return named
-    met = {record.subject for record in story.run.records(subject=named, to_ms=story.at_ms)}
+    met = {record.subject for record in history.run.records(subject=named, to_ms=history.at_ms)}
     if not met:
-        raise InputError(f"{name} does not exist yet at {format_duration(story.at_ms)}")
+        raise InputError(f"{name} does not exist yet at {format_duration(history.at_ms)}")
     return met

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.object_history import ObjectHistory, told
+from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.findings.blockers import Blockers
-from sim.analysis.findings.finding import Cause, passing
-from sim.analysis.findings.holds import hold_on, objection_to
+from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
+from sim.analysis.findings.finding import Cause, transient
 from sim.analysis.findings.savings import missed_savings
-from sim.analysis.findings.spreads import biting_traps
+from sim.analysis.findings.spreads import capped_spreads
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
 from sim.model.requirements import Requirements
@@ -22,17 +22,17 @@ from sim.state.log import Record
 from sim.state.records import StateNode
 
 
-def explain_node(obstacles: Blockers, story: ObjectHistory | None, node_id: str) -> Answer:
-    subject, node = f"node/{node_id}", obstacles.cluster.nodes.by_id.get(node_id)
-    records = story.records(subject) if story else []
+def explain_node(blockers: Blockers, history: ObjectHistory | None, node_id: str) -> Answer:
+    subject, node = f"node/{node_id}", blockers.cluster.nodes.by_id.get(node_id)
+    records = history.records(subject) if history else []
     last = {record.kind: record for record in records}
-    answer = _present(obstacles, node) if node else Answer(subject, _gone(node_id, last))
-    if story and "NodeDeleting" in last:
-        answer.add("Why it is going" if node else "Why it went", story.chain_to(last["NodeDeleting"]))
-    if story and "NodeClaimCreated" in last:
-        answer.add("Why it was launched", story.chain_to(last["NodeClaimCreated"]))
-        answer.add("Why at that size", _sizing(obstacles.inquiry, last))
-    return answer.add("History", told(records))
+    answer = _present(blockers, node) if node else Answer(subject, _gone(node_id, last))
+    if history and "NodeDeleting" in last:
+        answer.add("Why it is going" if node else "Why it went", history.chain_to(last["NodeDeleting"]))
+    if history and "NodeClaimCreated" in last:
+        answer.add("Why it was launched", history.chain_to(last["NodeClaimCreated"]))
+        answer.add("Why at that size", _sizing(blockers.view, last))
+    return answer.add("History", describe_events(records))
 
 
 def _gone(node_id: str, last: dict[str, Record]) -> str:
@@ -42,8 +42,8 @@ def _gone(node_id: str, last: dict[str, Record]) -> str:
     return f"node {node_id} went at {format_duration(end_ms)} ({'no capacity' if 'LaunchFailed' in last else reason})."
 
 
-def _present(obstacles: Blockers, node: StateNode) -> Answer:
-    state, cause = _why_here(obstacles, node)
+def _present(blockers: Blockers, node: StateNode) -> Answer:
+    state, cause = _why_here(blockers, node)
     what = ", ".join(filter(None, [*node.offering, an_hour(node.price) if node.price else ""]))
     headline = f"node {node.name} ({what or 'not launched yet'}) {state}: {cause.text}."
     answer = Answer(f"node/{node.name}", headline, cause)
@@ -51,38 +51,38 @@ def _present(obstacles: Blockers, node: StateNode) -> Answer:
     use = [f"requests are {_size(node.requested)} of {_size(node.node.allocatable)}"] if node.node else []
     answer.add("What it runs", [*use, *(f"{counted(n, 'pod')} of {called(key)}" for key, n in owners.most_common(15))])
     if node.claim and not node.marked_for_deletion:
-        answer.add("What it could save", _savings(obstacles, node)).add("Timers", _expiry(obstacles.inquiry, node))
+        answer.add("What it could save", _savings(blockers, node)).add("Timers", _expiry(blockers.view, node))
     return answer
 
 
-def _why_here(obstacles: Blockers, node: StateNode) -> tuple[str, Cause]:
+def _why_here(blockers: Blockers, node: StateNode) -> tuple[str, Cause]:
     if node.deleting or node.draining:
-        return "is draining", obstacles.of_drain(node).cause
+        return "is draining", blockers.of_drain(node).cause
     if node.command is not None:
-        command = obstacles.cluster.commands[node.command]
+        command = blockers.cluster.commands[node.command]
         text = f"it waits for {listed(command.replacements)} to start"
-        return f"is marked for removal as {command.reason}", passing("replacing", f"nodepool/{node.pool}", text)
+        return f"is marked for removal as {command.reason}", transient("replacing", f"nodepool/{node.pool}", text)
     if node.drifted:
-        return "is drifted and still here", obstacles.of_drift(node).cause
-    blame = hold_on(obstacles, node) or objection_to(obstacles, [node])
-    is_needed = blame.cause.kind in ("price", "many-claims")  # the usual lot of a node that is well used
-    return "is still here", replace(blame.cause, advice="", lasting=False) if is_needed else blame.cause
+        return "is drifted and still here", blockers.of_drift(node).cause
+    blocked_by = consolidation_blocker(blockers, node) or why_not_consolidated(blockers, [node])
+    is_needed = blocked_by.cause.kind in ("price", "many-claims")  # the usual lot of a node that is well used
+    return "is still here", replace(blocked_by.cause, advice="", lasting=False) if is_needed else blocked_by.cause
 
 
-def _savings(obstacles: Blockers, node: StateNode) -> Iterator[str]:
-    found = missed_savings(obstacles, biting_traps(obstacles.reach))
-    for cause in (one.cause for one in found if one.held is node):
+def _savings(blockers: Blockers, node: StateNode) -> Iterator[str]:
+    found = missed_savings(blockers, capped_spreads(blockers.reach))
+    for cause in (one.cause for one in found if one.target is node):
         saving = sum(one.price for one in found if one.cause == cause)
         yield f"{a_month(saving)}, as {cause.facts['arrangement']}, but {cause.text}"
 
 
-def _expiry(inquiry: ClusterView, node: StateNode) -> Iterator[str]:
+def _expiry(view: ClusterView, node: StateNode) -> Iterator[str]:
     if node.claim and node.claim.expire_after_ms is not None:
-        left_ms = node.claim.created_ms + node.claim.expire_after_ms - inquiry.cluster.now_ms
+        left_ms = node.claim.created_ms + node.claim.expire_after_ms - view.cluster.now_ms
         yield f"it expires in {format_duration(max(0, left_ms))}"
 
 
-def _sizing(inquiry: ClusterView, last: dict[str, Record]) -> Iterator[str]:
+def _sizing(view: ClusterView, last: dict[str, Record]) -> Iterator[str]:
     created = last["NodeClaimCreated"].event()
     assert isinstance(created, events.NodeClaimCreated)
     claim, wanted = created.claim, Requirements.parse(created.claim.requirements)
@@ -90,7 +90,7 @@ def _sizing(inquiry: ClusterView, last: dict[str, Record]) -> Iterator[str]:
     where = listed(str(wanted[key]) for key in (ZONE, CAPACITY_TYPE) if key in wanted.by_key)
     options = counted(int(claim.options or "0", 16).bit_count(), "instance type")
     narrowed = f", with {where}" if where else ""
-    yield f"{options} of NodePool {inquiry.provider.pool_of(claim).name} had room for that{narrowed}"
+    yield f"{options} of NodePool {view.provider.pool_of(claim).name} had room for that{narrowed}"
     launched = last["InstanceLaunched"].event() if "InstanceLaunched" in last else None
     if isinstance(launched, events.InstanceLaunched):
         rule = "among the cheapest" if launched.labels.get(CAPACITY_TYPE) == SPOT else "the cheapest"

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from sim.analysis.cluster_view import owner_of
-from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
+from sim.analysis.findings.observers.disruptions import EvictionCause, disruption_of
 from sim.analysis.history import StoredRun
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
@@ -45,7 +45,7 @@ class ObjectHistory:
         while record.cause and len(chain) < _LONGEST_CHAIN and not _is_origin(record):
             record = self.run.record(record.cause)
             chain.append(record)
-        return told(chain[::-1], most=_MOST_LINES)
+        return describe_events(chain[::-1], most=_MOST_LINES)
 
 
 def _is_origin(record: Record) -> bool:
@@ -53,12 +53,12 @@ def _is_origin(record: Record) -> bool:
     return record.kind == "DisruptionProposed"
 
 
-def told(records: list[Record], most: int = 20) -> list[str]:
+def describe_events(records: list[Record], most: int = 20) -> list[str]:
     """The last of those that are worth telling, a line for each."""
-    worth_telling = [record for record in records if record.kind in _TELLINGS]
+    described = [record for record in records if record.kind in _DESCRIPTIONS]
     return [
-        f"{format_duration(record.at_ms)}: {called(record.subject)} {_TELLINGS[record.kind](record.event())}"
-        for record in worth_telling[-most:]
+        f"{format_duration(record.at_ms)}: {called(record.subject)} {_DESCRIPTIONS[record.kind](record.event())}"
+        for record in described[-most:]
     ]
 
 
@@ -75,7 +75,7 @@ def _launch(event: events.InstanceLaunched) -> str:
     return f"was launched as {kind}, {capacity}, in {zone}, at {an_hour(event.price)}"
 
 
-_TELLINGS: dict[str, Callable[[Any], str]] = {
+_DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     "ObjectApplied": lambda _: "was applied",
     "ObjectDeleted": lambda _: "was deleted",
     "WorkloadScaled": lambda event: f"was scaled to {event.replicas}",

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from sim.analysis.explain.answer import cause_fields
 from sim.analysis.findings.blockers import Blocker, Blockers
+from sim.analysis.findings.by_cause import name_of
+from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause
-from sim.analysis.findings.holds import hold_on
-from sim.analysis.findings.owed import name_of
 from sim.analysis.findings.savings import missed_savings
-from sim.analysis.findings.spreads import biting_traps
+from sim.analysis.findings.spreads import capped_spreads
 from sim.analysis.phrases import an_hour, counted, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
@@ -28,15 +28,15 @@ _NOUNS = {
 
 class CauseGroup(NamedTuple):
     cause: Cause
-    held: list[Blocker]
+    target: list[Blocker]
 
     @property
     def price(self) -> float:
-        return sum(one.price for one in self.held)
+        return sum(one.price for one in self.target)
 
     @property
     def title(self) -> str:
-        nouns = Counter(_NOUNS[one.effect] for one in self.held)
+        nouns = Counter(_NOUNS[one.effect] for one in self.target)
         return f"{listed(counted(count, noun) for noun, count in nouns.items())}, {an_hour(self.price)}"
 
     def __str__(self) -> str:
@@ -48,25 +48,25 @@ class CauseGroup(NamedTuple):
             "message": f"{self.cause.text}.",
             **cause_fields(self.cause),
             "dollarsPerHour": round(self.price / DOLLAR, 4),
-            "pods": [name_of(one) for one in self.held if isinstance(one.held, LivePod)],
-            "nodes": [name_of(one) for one in self.held if not isinstance(one.held, LivePod)],
+            "pods": [name_of(one) for one in self.target if isinstance(one.target, LivePod)],
+            "nodes": [name_of(one) for one in self.target if not isinstance(one.target, LivePod)],
         }
 
 
-def groups_of(obstacles: Blockers, wanted: Callable[[Blocker], bool] = lambda _: True) -> list[CauseGroup]:
+def groups_of(blockers: Blockers, wanted: Callable[[Blocker], bool] = lambda _: True) -> list[CauseGroup]:
     groups: defaultdict[Cause, list[Blocker]] = defaultdict(list)
-    for obstacle in filter(wanted, _everything(obstacles)):
-        groups[obstacle.cause].append(obstacle)
-    return sorted((CauseGroup(*item) for item in groups.items()), key=lambda group: (-group.price, -len(group.held)))
+    for blocker in filter(wanted, _everything(blockers)):
+        groups[blocker.cause].append(blocker)
+    return sorted((CauseGroup(*item) for item in groups.items()), key=lambda group: (-group.price, -len(group.target)))
 
 
-def _everything(obstacles: Blockers) -> Iterator[Blocker]:
+def _everything(blockers: Blockers) -> Iterator[Blocker]:
     """Each node once: for what it owes, or else for what holds it, or else for what it wastes."""
-    yield from obstacles
+    yield from blockers
     kept = set()
-    for node in obstacles.cluster.nodes:
+    for node in blockers.cluster.nodes:
         settled = node.claim and node.initialized and not (node.marked_for_deletion or node.draining or node.drifted)
-        if settled and (blame := hold_on(obstacles, node)):
+        if settled and (blocked_by := consolidation_blocker(blockers, node)):
             kept.add(node)
-            yield blame.on(node, "kept", node.price)
-    yield from (one for one in missed_savings(obstacles, biting_traps(obstacles.reach)) if one.held not in kept)
+            yield blocked_by.on(node, "kept", node.price)
+    yield from (one for one in missed_savings(blockers, capped_spreads(blockers.reach)) if one.target not in kept)

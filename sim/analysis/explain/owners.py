@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from sim.analysis.cluster_view import owner_of
-from sim.analysis.constraints.status import standings
+from sim.analysis.constraints.status import constraint_statuses
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.object_history import ObjectHistory, told
+from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.explain.overview import CauseGroup, groups_of
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
@@ -14,27 +14,27 @@ from sim.model.units import DOLLAR, HOUR
 from sim.state.records import LivePod, StateNode
 
 
-def explain_workload(obstacles: Blockers, story: ObjectHistory | None, key: str) -> Answer:
-    cluster = obstacles.cluster
+def explain_workload(blockers: Blockers, history: ObjectHistory | None, key: str) -> Answer:
+    cluster = blockers.cluster
     own = [w for w in cluster.workloads.values() if w.key == key or (w.spec and w.spec.parent == key)]
     pods = [pod for workload in own for pod in workload.pods.values() if pod.active]
     ready, desired = sum(w.ready for w in own), sum(w.desired for w in own)
     headline = f"{called(key)} has {ready} of {counted(desired, 'pod')} ready"
-    if story:
+    if history:
         lowest = cluster.workloads[key].lowest_ready
         headline += f", after {counted(sum(w.evicted for w in own), 'eviction')}"
         headline += "" if lowest is None else f"; the fewest that it had ready was {lowest}"
-    groups = _groups(obstacles, lambda one: one.victim == key)
+    groups = _groups(blockers, lambda one: one.subject == key)
     answer = Answer(key, f"{headline}.", next((group.cause for group in groups if group.cause.lasting), None))
     answer.add("What is held back", map(str, groups))
     answer.add("Where it runs", _places(pods))
-    answer.add("Topology constraints", _constraints(obstacles, groups, key))
-    if story:
+    answer.add("Topology constraints", _constraints(blockers, groups, key))
+    if history:
         answer.add(
             "Evictions",
-            (f"{n}: {disruption}" for (owner, disruption), n in story.evictions.most_common() if owner == key),
+            (f"{n}: {disruption}" for (owner, disruption), n in history.evictions.most_common() if owner == key),
         )
-        _add_past(answer, story, key)
+        _add_history(answer, history, key)
     return answer
 
 
@@ -45,21 +45,21 @@ def _places(pods: list[LivePod]) -> Iterator[str]:
         yield f"{counted(count, 'pod')}: {', '.join(filter(None, place))}"
 
 
-def _constraints(obstacles: Blockers, groups: list[CauseGroup], key: str) -> Iterator[str]:
+def _constraints(blockers: Blockers, groups: list[CauseGroup], key: str) -> Iterator[str]:
     blamed = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
-    for standing in standings(obstacles.reach, blamed):
-        constraint = standing.constraint
+    for status in constraint_statuses(blockers.reach, blamed):
+        constraint = status.constraint
         if constraint.subject == key:
-            yield f"{constraint.type} over {constraint.source.key} is {standing.status}: {tallied(standing.counts)}"
+            yield f"{constraint.type} over {constraint.source.key} is {status.status}: {tallied(status.counts)}"
 
 
-def explain_pool(obstacles: Blockers, story: ObjectHistory | None, name: str) -> Answer:
-    cluster, key = obstacles.cluster, f"nodepool/{name}"
+def explain_pool(blockers: Blockers, history: ObjectHistory | None, name: str) -> Answer:
+    cluster, key = blockers.cluster, f"nodepool/{name}"
     nodes = [node for node in cluster.nodes if node.pool == name]
     price, drifted = sum(node.price for node in nodes), sum(node.drifted for node in nodes)
     headline = f"NodePool {name} has {counted(len(nodes), 'node')} at {an_hour(price)}"
     headline += f", {drifted} of them drifted." if drifted else "."
-    if story:
+    if history:
         asked, spent = cluster.ledger.claims_created[name], cluster.spent()[name] / HOUR / DOLLAR
         headline += f" It has asked for {counted(asked, 'node')} and cost {dollars(spent)}."
     answer = Answer(key, headline)
@@ -67,28 +67,30 @@ def explain_pool(obstacles: Blockers, story: ObjectHistory | None, name: str) ->
     answer.add("Nodes", (f"{count}: {kind}" for kind, count in kinds.most_common(12)))
     owners = Counter(owner_of(pod) for node in nodes for pod in node.pods.values() if not pod.shape.is_node_bound)
     answer.add("What it runs", (f"{counted(n, 'pod')} of {called(owner)}" for owner, n in owners.most_common(12)))
-    answer.add("What is held back", map(str, _groups(obstacles, lambda one: _is_of_pool(one, name))))
-    if story:
-        answer.add("Nodes removed", (f"{n}: {why}" for (pool, why), n in story.removals.most_common() if pool == name))
-        _add_past(answer, story, key)
+    answer.add("What is held back", map(str, _groups(blockers, lambda one: _is_of_pool(one, name))))
+    if history:
+        answer.add(
+            "Nodes removed", (f"{n}: {why}" for (pool, why), n in history.removals.most_common() if pool == name)
+        )
+        _add_history(answer, history, key)
     return answer
 
 
-def _is_of_pool(obstacle: Blocker, name: str) -> bool:
-    held = obstacle.held
-    return held.pool == name if isinstance(held, StateNode) else obstacle.cause.object == f"nodepool/{name}"
+def _is_of_pool(blocker: Blocker, name: str) -> bool:
+    target = blocker.target
+    return target.pool == name if isinstance(target, StateNode) else blocker.cause.object == f"nodepool/{name}"
 
 
-def _groups(obstacles: Blockers, wanted: Callable[[Blocker], bool]) -> list[CauseGroup]:
-    return groups_of(obstacles, wanted)[:10]
+def _groups(blockers: Blockers, wanted: Callable[[Blocker], bool]) -> list[CauseGroup]:
+    return groups_of(blockers, wanted)[:10]
 
 
-def _add_past(answer: Answer, story: ObjectHistory, key: str) -> None:
-    answer.add("Findings of the whole run", _findings(story, key))
-    answer.add("Changes to it", told(story.records(key), most=10))
+def _add_history(answer: Answer, history: ObjectHistory, key: str) -> None:
+    answer.add("Findings of the whole run", _findings(history, key))
+    answer.add("Changes to it", describe_events(history.records(key), most=10))
 
 
-def _findings(story: ObjectHistory, key: str) -> Iterator[str]:
-    for finding in story.run.summary.get("findings", ()):
+def _findings(history: ObjectHistory, key: str) -> Iterator[str]:
+    for finding in history.run.summary.get("findings", ()):
         if key in (finding.get("object"), *finding.get("affected", ())):
             yield f"{finding['code']}: {finding['message']}"

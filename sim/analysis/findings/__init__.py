@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.constraints.status import standings
+from sim.analysis.constraints.status import constraint_statuses
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
+from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.finding import CODES, Finding
 from sim.analysis.findings.node_classes import missing_classes
-from sim.analysis.findings.owed import findings_of
-from sim.analysis.findings.past import HistoryObservers
+from sim.analysis.findings.observers import HistoryObservers
 from sim.analysis.findings.savings import missed_savings
-from sim.analysis.findings.spreads import biting_traps, hidden_trap, skewed_spreads, with_traps_joined
+from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding, merge_domain_findings, skewed_spreads
 from sim.cloud.provider import Provider
 from sim.engine.verdict import RunEnd
 from sim.model.plain import Json
@@ -23,15 +23,19 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Jso
     """The `constraints` and `findings` of a summary. `history` must have observed the run."""
     view = ClusterView(provider, at_rest=not ending.work and not ending.loop)
     blockers, loops = Blockers(view), list(history.launches.findings(view, ending))
-    reach, traps = blockers.reach, biting_traps(blockers.reach)
-    held = [one for one in (*blockers, *missed_savings(blockers, traps)) if not _follows_from(loops, one)]
-    current = list(findings_of(held, view.hourly_price))
-    blamed = {one.cause.constraint for one in held if one.cause.constraint and one.cause.lasting}
-    statuses = standings(reach, blamed)
+    reach, spreads = blockers.reach, capped_spreads(blockers.reach)
+    current_blockers = [one for one in (*blockers, *missed_savings(blockers, spreads)) if not _follows_from(loops, one)]
+    current = list(findings_of(current_blockers, view.hourly_price))
+    unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
+    statuses = constraint_statuses(reach, unsatisfiable)
     findings = [
         *loops,
         *current,
-        *(hidden_trap(reach, trap) for constraint, trap in traps.items() if constraint not in blamed),
+        *(
+            latent_domain_finding(reach, spread)
+            for constraint, spread in spreads.items()
+            if constraint not in unsatisfiable
+        ),
         *(one for one in missing_classes(view.cluster) if all(one.cause != other.cause for other in current)),
         *skewed_spreads(reach, statuses),
         *_from_history(view, history),
@@ -39,14 +43,14 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Jso
     ]
     return {
         "constraints": [status.to_dict() for status in statuses],
-        "findings": [finding.to_dict() for finding in with_traps_joined(findings)],
+        "findings": [finding.to_dict() for finding in merge_domain_findings(findings)],
     }
 
 
 def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:
     """A loop leaves pods pending and nodes idle in ways that depend on where in its turn the run stopped."""
     return any(
-        blocker.effect == "saving" or blocker.cause == loop.cause or blocker.victim in loop.affected for loop in loops
+        blocker.effect == "saving" or blocker.cause == loop.cause or blocker.subject in loop.affected for loop in loops
     )
 
 

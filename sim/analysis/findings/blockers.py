@@ -8,10 +8,10 @@ from typing import Literal, NamedTuple
 from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.causes import guards
-from sim.analysis.findings.causes.daemons import port_clash, requested, uncounted_daemon
+from sim.analysis.findings.causes.daemons import port_conflict, requested, uncounted_daemon
 from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_not_bound, why_unschedulable
-from sim.analysis.findings.causes.topology import repelled_daemon
-from sim.analysis.findings.finding import Cause, passing, pod_field
+from sim.analysis.findings.causes.topology import daemon_anti_affinity_cause
+from sim.analysis.findings.finding import Cause, pod_field, transient
 from sim.analysis.phrases import called, counted
 from sim.karpenter import (
     Candidate,
@@ -30,19 +30,26 @@ from sim.state.records import LivePod, PdbState, StateNode
 
 Effect = Literal["pending", "daemon", "drain", "drift", "saving", "kept"]
 
-_PATIENCE_MS = 5 * MINUTE
+_NORMAL_WAIT_MS = 5 * MINUTE
 """While work is under way, a pod that has waited less than this may only be waiting its turn."""
-_MAY_PASS = ("limits", "anti-affinity", "affinity", "spread-conflict", "schedulers-disagree", "daemonset-no-room")
+_TRANSIENT_KINDS = (
+    "limits",
+    "anti-affinity",
+    "affinity",
+    "spread-conflict",
+    "schedulers-disagree",
+    "daemonset-no-room",
+)
 """The kinds of cause that the work under way may end."""
-_DRIFT_ALLOWANCE = 10_000
+_DRIFT_SIMULATED_PODS = 10_000
 
 
 class Blocker(NamedTuple):
     effect: Effect
     cause: Cause
-    victim: str
+    subject: str
     """The workload that it bears on, or else the node's pool."""
-    held: LivePod | StateNode
+    target: LivePod | StateNode
     price: float
     """A node's price, the price of the CPUs that a pod waits for, or a node's share of a saving."""
 
@@ -60,17 +67,17 @@ class BlockerCause(NamedTuple):
 class Blockers:
     """Causes are remembered by shape, since thousands of pods may share one."""
 
-    def __init__(self, inquiry: ClusterView) -> None:
-        self.inquiry = inquiry
-        self.cluster = inquiry.cluster
-        self.reach = PoolReach(inquiry)
+    def __init__(self, view: ClusterView) -> None:
+        self.view = view
+        self.cluster = view.cluster
+        self.reach = PoolReach(view)
         self._refused: dict[tuple[object, ...], Cause] = {}
         self._not_bound: dict[PodShape, Cause] = {}
         self._not_evictable: dict[PodShape, Cause] = {}
         self._out_of_budget: dict[tuple[str, str], Cause] = {}
         self._feasible: dict[tuple[PodShape, tuple[str, ...]], bool] = {}
-        self._stranding: dict[PodShape, BlockerCause] = {}
-        self._allowance = SimulationBudget(_DRIFT_ALLOWANCE)
+        self._unplaceable: dict[PodShape, BlockerCause] = {}
+        self._budget = SimulationBudget(_DRIFT_SIMULATED_PODS)
 
     def __iter__(self) -> Iterator[Blocker]:
         yield from self.of_pods()
@@ -82,7 +89,7 @@ class Blockers:
 
     def of_pods(self) -> Iterator[Blocker]:
         claims = [node.claim for node in self.cluster.nodes if node.claim and node.price]
-        cpu_price = self.inquiry.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in claims))
+        cpu_price = self.view.hourly_price / max(1, sum(claim.capacity.get(CPU, 0) for claim in claims))
         for pod in self.cluster.unbound.values():
             effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
             yield Blocker(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
@@ -90,32 +97,32 @@ class Blockers:
     def of_pod(self, pod: LivePod) -> Cause:
         """Why an unbound pod is not bound."""
         cause = self._of_daemon(pod) if pod.spec.pinned_to else in_a_surge(pod, self._of_pending(pod))
-        patient = not self.inquiry.at_rest and self.cluster.now_ms - pod.spec.created_ms < _PATIENCE_MS
-        return replace(cause, lasting=False) if patient and cause.kind in _MAY_PASS else cause
+        is_recent = not self.view.at_rest and self.cluster.now_ms - pod.spec.created_ms < _NORMAL_WAIT_MS
+        return replace(cause, lasting=False) if is_recent and cause.kind in _TRANSIENT_KINDS else cause
 
     def _of_pending(self, pod: LivePod) -> Cause:
         owner, plan = owner_of(pod), self._plans.get(pod)
         if pod.shape.gated:
-            return passing("gated", owner, f"{called(owner)} has scheduling gates, so neither scheduler looks at it")
+            return transient("gated", owner, f"{called(owner)} has scheduling gates, so neither scheduler looks at it")
         if pod.nominated_to:
-            return passing("preempting", owner, f"{called(owner)} waits for the pods that it preempted to leave")
+            return transient("preempting", owner, f"{called(owner)} waits for the pods that it preempted to leave")
         if self._has_room(pod) or plan is None:
-            return passing("binding", owner, f"kube-scheduler has yet to place {called(owner)}")
+            return transient("binding", owner, f"kube-scheduler has yet to place {called(owner)}")
         if isinstance(plan, PlannedNodeClaim):
-            if exceeded_limit(self.inquiry.karpenter, plan.pool):
+            if exceeded_limit(self.view.karpenter, plan.pool):
                 return limits_cause(self.reach, plan.pool)
-            return passing("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
+            return transient("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
         if not isinstance(plan, StateNode):
             return self._of_refusals(pod, plan)
         if not plan.initialized:
-            return passing("starting", f"nodepool/{plan.pool}", f"a node of NodePool {plan.pool} is starting")
+            return transient("starting", f"nodepool/{plan.pool}", f"a node of NodePool {plan.pool} is starting")
         if pod.shape not in self._not_bound:
-            self._not_bound[pod.shape] = why_not_bound(self.inquiry, pod, plan)
+            self._not_bound[pod.shape] = why_not_bound(self.view, pod, plan)
         return self._not_bound[pod.shape]
 
     @cached_property
     def _plans(self) -> dict[LivePod, PlannedNodeClaim | StateNode | tuple[Refusal, ...]]:
-        results = self.inquiry.provisioning
+        results = self.view.provisioning
         return {
             **{pod: claim for claim in results.claims for pod in claim.pods},
             **{pod: node for node, pods in results.existing.items() for pod in pods},
@@ -125,7 +132,7 @@ class Blockers:
     def _has_room(self, pod: LivePod) -> bool:
         key = (pod.shape, pod.spec.volumes)
         if key not in self._feasible:
-            self._feasible[key] = bool(self.inquiry.scheduler.feasible(pod))
+            self._feasible[key] = bool(self.view.scheduler.feasible(pod))
         return self._feasible[key]
 
     def _of_refusals(self, pod: LivePod, refusals: tuple[Refusal, ...]) -> Cause:
@@ -136,7 +143,7 @@ class Blockers:
 
     def _of_daemon(self, pod: LivePod) -> Cause:
         owner, node = owner_of(pod), self.cluster.nodes.by_name.get(pod.spec.pinned_to)
-        name, scheduler = called(owner), self.inquiry.scheduler
+        name, scheduler = called(owner), self.view.scheduler
         if (
             node is None
             or not node.initialized
@@ -144,10 +151,10 @@ class Blockers:
             or pod.nominated_to
             or scheduler.feasible(pod)
         ):
-            return passing("starting", owner, f"{name} waits for its node to start, go or make room")
-        neighbours = {owner_of(held): held.shape for held in node.pods.values()}
-        if incompatible_key := port_clash(owner, pod.shape, neighbours) or repelled_daemon(self.reach, pod, node):
-            return incompatible_key
+            return transient("starting", owner, f"{name} waits for its node to start, go or make room")
+        neighbours = {owner_of(other): other.shape for other in node.pods.values()}
+        if conflict := port_conflict(owner, pod.shape, neighbours) or daemon_anti_affinity_cause(self.reach, pod, node):
+            return conflict
         reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
         text = (
             f"its nodes {reason} ({requested(pod.shape)}), Karpenter never launches or resizes a node for a DaemonSet, "
@@ -155,19 +162,19 @@ class Blockers:
         )
         advice = f"Give {name} a higher priorityClassName, such as system-node-critical, or replace those nodes."
         plain = Cause("daemonset-no-room", owner, pod_field(owner, "priorityClassName"), text, advice)
-        return uncounted_daemon(self.inquiry, node.pool, [owner]) or plain
+        return uncounted_daemon(self.view, node.pool, [owner]) or plain
 
     def of_drain(self, node: StateNode) -> BlockerCause:
-        blames = [blame for pod in node.pods.values() if (blame := self.of_eviction(node, pod))]
+        causes = [blocked_by for pod in node.pods.values() if (blocked_by := self.of_eviction(node, pod))]
         idle = BlockerCause(
-            passing("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping")
+            transient("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping")
         )
-        blame, claim = max(blames, key=lambda blame: blame.cause.lasting, default=idle), node.claim
-        if blames and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
+        blocked_by, claim = max(causes, key=lambda blocked_by: blocked_by.cause.lasting, default=idle), node.claim
+        if causes and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
             left = format_duration(claim.deleting_ms + claim.grace_ms - self.cluster.now_ms)
-            text = f"{blame.cause.text}; the terminationGracePeriod ends the wait in {left}"
-            return BlockerCause(replace(blame.cause, text=text, lasting=self.inquiry.at_rest), blame.pod)
-        return blame
+            text = f"{blocked_by.cause.text}; the terminationGracePeriod ends the wait in {left}"
+            return BlockerCause(replace(blocked_by.cause, text=text, lasting=self.view.at_rest), blocked_by.pod)
+        return blocked_by
 
     def of_eviction(self, node: StateNode, pod: LivePod) -> BlockerCause | None:
         """What keeps a pod on a node that Karpenter is deleting, or that `kubectl drain` is emptying."""
@@ -175,7 +182,7 @@ class Blockers:
         if is_left_alone:
             return None
         if node.deleting and is_protected(self.cluster, pod):
-            return BlockerCause(guards.protected_pod(self.inquiry, pod), pod)
+            return BlockerCause(guards.protected_pod(self.view, pod), pod)
         return BlockerCause(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
 
     def _of_pdbs(self, pod: LivePod) -> Cause:
@@ -190,27 +197,27 @@ class Blockers:
         if lasting := next((cause for cause in map(self.of_pod, pending) if cause.lasting), None):
             waiting = counted(len(pending), "pod", "is", "are")
             return lasting.after(f"{called(pdb.spec.key)} allows no eviction while {waiting} pending")
-        return guards.exhausted_pdb(self.inquiry, pdb)
+        return guards.exhausted_pdb(self.view, pdb)
 
-    def of_block(self, node: StateNode, block: DisruptionBlocker) -> BlockerCause:
+    def of_disruption_blocker(self, node: StateNode, block: DisruptionBlocker) -> BlockerCause:
         """What keeps a node from being a candidate."""
         if block.pod and block.kind == "pod-annotation":
-            return BlockerCause(guards.protected_pod(self.inquiry, block.pod), block.pod)
+            return BlockerCause(guards.protected_pod(self.view, block.pod), block.pod)
         if block.pod:
             return BlockerCause(self._of_pdbs(block.pod), block.pod)
         if block.kind == "node-annotation":
-            return BlockerCause(guards.protected_node(self.inquiry, node))
+            return BlockerCause(guards.protected_node(self.view, node))
         if block.kind == "no-pool":
             return BlockerCause(
                 Cause("no-pool", f"nodepool/{node.pool}", "", block.message, "Delete the node by hand.")
             )
-        if block.kind == "nominated" and (blame := self._of_nomination(node)):
-            return blame
-        return BlockerCause(passing(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
+        if block.kind == "nominated" and (blocked_by := self._of_nomination(node)):
+            return blocked_by
+        return BlockerCause(transient(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
 
     def _of_nomination(self, node: StateNode) -> BlockerCause | None:
         """A pod that is planned onto the node and never arrives renews the nomination for ever."""
-        for pod in self.inquiry.provisioning.existing.get(node, ()):
+        for pod in self.view.provisioning.existing.get(node, ()):
             cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
             if cause.lasting:
                 lead = f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"
@@ -220,11 +227,11 @@ class Blockers:
     def of_budget(self, node: StateNode, reason: str) -> Cause | None:
         """None if the node's pool has budget left."""
         key = (node.pool, reason)
-        if self.inquiry.index.remaining_budgets(reason, node.bit)[node.pool]:
+        if self.view.index.remaining_budgets(reason, node.bit)[node.pool]:
             return None
         if key not in self._out_of_budget:
             pool = self.cluster.pools[node.pool]
-            closed = guards.closed_budget(self.inquiry, pool, reason)
+            closed = guards.closed_budget(self.view, pool, reason)
             self._out_of_budget[key] = closed or self._of_used_budget(node.pool, reason)
         return self._out_of_budget[key]
 
@@ -240,43 +247,43 @@ class Blockers:
         if not unready:
             return used
         advice = "Repair or delete the nodes that are not Ready, or raise the budget."
-        return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.inquiry.at_rest)
+        return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.view.at_rest)
 
     def of_drift(self, node: StateNode) -> BlockerCause:
-        candidate = self.inquiry.index.candidates.get(node)
+        candidate = self.view.index.candidates.get(node)
         if candidate is None:
-            return self.of_block(node, self.inquiry.index.blockers[node])
-        if candidate.pod_blocker and not self.inquiry.methods.drift.should_disrupt(candidate):
-            return self.of_block(node, candidate.pod_blocker)
+            return self.of_disruption_blocker(node, self.view.index.blockers[node])
+        if candidate.pod_blocker and not self.view.methods.drift.should_disrupt(candidate):
+            return self.of_disruption_blocker(node, candidate.pod_blocker)
         if cause := self.of_budget(node, "Drifted"):
             return BlockerCause(cause)
-        turn = BlockerCause(passing("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
+        turn = BlockerCause(transient("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
         return self._of_replacement(candidate) or turn
 
     def _of_replacement(self, candidate: Candidate) -> BlockerCause | None:
         """Once the allowance is spent, a node is taken to be stranded by a pod like one that stranded another."""
-        simulator = self.inquiry.simulator
-        if not self._allowance.spend(
+        simulator = self.view.simulator
+        if not self._budget.spend(
             len(candidate.pods.movable) + len(simulator.background.pending) + len(simulator.background.displaced)
         ):
             shapes = (pod.shape for pod in (*candidate.pods.movable, *simulator.background.displaced[:100]))
-            return next(filter(None, map(self._stranding.get, shapes)), None)
+            return next(filter(None, map(self._unplaceable.get, shapes)), None)
         results = simulator.simulate_scheduling([candidate])
-        if blame := self.of_failure(results):
-            if blame.pod and blame.cause.lasting:
-                self._stranding[blame.pod.shape] = blame
-            return blame
-        over = next((new.pool for new in results.claims if exceeded_limit(self.inquiry.karpenter, new.pool)), None)
+        if blocked_by := self.of_failure(results):
+            if blocked_by.pod and blocked_by.cause.lasting:
+                self._unplaceable[blocked_by.pod.shape] = blocked_by
+            return blocked_by
+        over = next((new.pool for new in results.claims if exceeded_limit(self.view.karpenter, new.pool)), None)
         return BlockerCause(limits_cause(self.reach, over)) if over else None
 
     def of_failure(self, results: SchedulingResults) -> BlockerCause | None:
         """Why a disruption simulation failed, if it did."""
-        blames = [BlockerCause(self._of_refusals(pod, refusals), pod) for pod, refusals in results.failures.items()]
-        if not blames:
+        causes = [BlockerCause(self._of_refusals(pod, refusals), pod) for pod, refusals in results.failures.items()]
+        if not causes:
             return None
-        cause, pod = max(blames, key=lambda blame: blame.cause.lasting)
+        cause, pod = max(causes, key=lambda blocked_by: blocked_by.cause.lasting)
         if pod and pod.node and pod.node.marked_for_deletion:
             cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
-        if cause.kind in _MAY_PASS and not self.inquiry.at_rest:
+        if cause.kind in _TRANSIENT_KINDS and not self.view.at_rest:
             cause = replace(cause, lasting=False)
         return BlockerCause(cause, pod)

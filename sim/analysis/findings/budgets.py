@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple, get_args
 
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.findings.causes.guards import covers, is_sound
+from sim.analysis.findings.causes.guards import covers, has_valid_schedule
 from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Impact
 from sim.analysis.phrases import counted, listed
 from sim.karpenter import next_budget_change, window
@@ -34,15 +34,15 @@ class BudgetWindow(NamedTuple):
         return f"{start:%a %H:%M} to {until}"
 
 
-def hours_of(stretches: list[BudgetWindow]) -> float:
-    return sum(stretch.to_ms - stretch.from_ms for stretch in stretches) / HOUR
+def hours_of(periods: list[BudgetWindow]) -> float:
+    return sum(period.to_ms - period.from_ms for period in periods) / HOUR
 
 
-def spelled(stretches: list[BudgetWindow]) -> str:
+def describe_windows(periods: list[BudgetWindow]) -> str:
     """Alike stretches of several days are told once."""
     days: defaultdict[str, list[str]] = defaultdict(list)
-    for stretch in stretches:
-        day, _, hours = str(stretch).partition(" ")
+    for period in periods:
+        day, _, hours = str(period).partition(" ")
         days[hours].append(day)
     return listed((f"{'daily' if len(on) == 7 else '/'.join(on)} {hours}" for hours, on in days.items()), most=4)
 
@@ -51,7 +51,7 @@ def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
     """From 00:00 UTC on the Monday of that time's week."""
     at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % _WEEK
     end_ms, week = at_ms + _WEEK, list[BudgetWindow]()
-    if not all(map(is_sound, pool.budgets)):
+    if not all(map(has_valid_schedule, pool.budgets)):
         return [BudgetWindow(at_ms, end_ms, ("0",))]
     while at_ms < end_ms:
         limits = _tightest([str(b.nodes) for b in pool.budgets if covers(b, reason) and window(b, at_ms)[0]])
@@ -72,11 +72,11 @@ def _tightest(limits: list[str]) -> tuple[str, ...]:
     return tuple(min(kind, key=lambda limit: int(limit.removesuffix("%"))) for kind in (counts, shares) if kind)
 
 
-def budget_gaps(inquiry: ClusterView, unbounded: Mapping[str, int]) -> Iterator[Finding]:
+def budget_gaps(view: ClusterView, unbounded: Mapping[str, int]) -> Iterator[Finding]:
     """`unbounded`: the most nodes of each pool that were disrupted at once while it had no limit."""
-    for pool in inquiry.cluster.pools.values():
+    for pool in view.cluster.pools.values():
         scheduled = [reason for reason in REASONS if any(b.schedule and covers(b, reason) for b in pool.budgets)]
-        if gaps := {reason: found for reason in scheduled if (found := _gaps(pool, reason, inquiry.epoch_ms))}:
+        if gaps := {reason: found for reason in scheduled if (found := _gaps(pool, reason, view.epoch_ms))}:
             yield _gap_finding(pool, gaps, unbounded.get(pool.name, 0))
 
 
@@ -84,7 +84,7 @@ def _gaps(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
     if any(not budget.schedule and covers(budget, reason) for budget in pool.budgets):
         return []
     for week in range(_WEEKS_SEARCHED):
-        if gaps := [stretch for stretch in week_of(pool, reason, epoch_ms + week * _WEEK) if not stretch.limits]:
+        if gaps := [period for period in week_of(pool, reason, epoch_ms + week * _WEEK) if not period.limits]:
             return gaps
     return []
 
@@ -103,7 +103,7 @@ def _gap_finding(pool: NodePool, gaps: dict[str, list[BudgetWindow]], at_once: i
     )
     message = (
         f"NodePool {pool.name} has no limit on disruption as {listed(gaps)} for {hours[worst]:.4g} hours a week "
-        f"({spelled(gaps[worst])}, UTC), when all of its nodes may go at once: {text}."
+        f"({describe_windows(gaps[worst])}, UTC), when all of its nodes may go at once: {text}."
     )
     if at_once > 1:
         message += f" In this run, {counted(at_once, 'node')} went at once."

@@ -41,7 +41,7 @@ class Cause:
         return dataclasses.replace(self, text=f"{lead}: {self.text}")
 
 
-def passing(kind: str, subject: str, text: str) -> Cause:
+def transient(kind: str, subject: str, text: str) -> Cause:
     """A cause that passes by itself, and so has no field to blame and no advice."""
     return Cause(kind, subject, "", text, "", lasting=False)
 
@@ -60,10 +60,10 @@ class Impact(IntEnum):
     DOWN = 8
     WORK_LOST = 9
     TIMED_OUT = 10
-    TRAP = 11
+    LATENT = 11
     SKEW = 12
     CHURN = 13
-    BLIP = 14
+    BRIEF_OUTAGE = 14
     """An outage of moments, in a planned eviction."""
     RISK = 15
     MONEY = 16
@@ -73,7 +73,7 @@ class Impact(IntEnum):
     def severity(self) -> str:
         if self <= Impact.NO_DAEMON:
             return "high"
-        return "medium" if self <= Impact.BLIP else "low"
+        return "medium" if self <= Impact.BRIEF_OUTAGE else "low"
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class Finding:
 
     code: str
     subject: str
-    harm: Impact
+    impact: Impact
     cause: Cause
     message: str
     size: float
@@ -95,13 +95,13 @@ class Finding:
 
     @property
     def order(self) -> tuple[Impact, float, float, str, str]:
-        return self.harm, -self.price, -self.size, self.subject, self.cause.object
+        return self.impact, -self.price, -self.size, self.subject, self.cause.object
 
     def to_dict(self) -> Json:
         return {
             "code": self.code,
             "subject": self.subject,
-            "severity": self.harm.severity,
+            "severity": self.impact.severity,
             "message": self.message,
             "advice": self.cause.advice,
             "cause": self.cause.kind,

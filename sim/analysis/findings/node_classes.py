@@ -23,4 +23,4 @@ def missing_classes(cluster: Cluster) -> Iterator[Finding]:
     for pool in cluster.pools.values():
         if pool.class_missing:
             cause = missing_class_cause(cluster, pool)
-            yield Finding(cause.kind, pool.key, Impact.TRAP, cause, f"{cause.text}.", size=1)
+            yield Finding(cause.kind, pool.key, Impact.LATENT, cause, f"{cause.text}.", size=1)

@@ -17,9 +17,9 @@ from sim.analysis.cluster_view import SimulationBudget, owner_of
 from sim.analysis.constraints.counts import Constraint
 from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
 from sim.analysis.findings.blockers import Blocker, BlockerCause, Blockers
-from sim.analysis.findings.causes.domains import trap_cause
+from sim.analysis.findings.causes.domains import unlaunchable_cause
+from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
 from sim.analysis.findings.finding import Cause, pod_field
-from sim.analysis.findings.holds import hold_on, objection_to
 from sim.analysis.phrases import called, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, without_preferences
@@ -28,16 +28,16 @@ from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
 from sim.state.records import LivePod, StateNode
 
-_WORTHWHILE = 0.05
+_MIN_SHARE = 0.05
 """Of the cluster's hourly cost."""
-_ALLOWANCE = 8000
+_SIMULATED_PODS = 8000
 _SIZES = (2, 32, 8, 128, 4, 16, 64, 3, 6, 12)
 """In an order that has tried small and large sets by the time that the allowance runs out."""
-_MOST_NAMED = 40
+_MAX_MOVES = 40
 
-Lift = Callable[[LivePod], PodShape]
+Relaxation = Callable[[LivePod], PodShape]
 """The shape that a pod would have without some rule."""
-Blamer = Callable[[list[StateNode]], BlockerCause]
+CauseFinder = Callable[[list[StateNode]], BlockerCause]
 """Finds what keeps consolidation from removing these nodes. That is dear, so it is asked only of the moves chosen."""
 
 
@@ -47,27 +47,28 @@ class Move(NamedTuple):
     touched: int
     """The mask of its nodes and of the existing nodes that get their pods."""
     replacements: list[PlannedNodeClaim]
-    blame: Blamer
+    find_cause: CauseFinder
 
 
-def missed_savings(obstacles: Blockers, traps: dict[Constraint, UnlaunchableDomains]) -> list[Blocker]:
+def missed_savings(blockers: Blockers, spreads: dict[Constraint, UnlaunchableDomains]) -> list[Blocker]:
     """Nothing, unless they add up to a worthwhile share."""
     by_cause: defaultdict[Cause, list[tuple[Move, BlockerCause]]] = defaultdict(list)
-    moves = list(islice(_disjoint(_Search(obstacles, traps).moves()), _MOST_NAMED))
-    least = _WORTHWHILE * obstacles.inquiry.hourly_price
+    moves = list(islice(_disjoint(_SavingSearch(blockers, spreads).moves()), _MAX_MOVES))
+    least = _MIN_SHARE * blockers.view.hourly_price
     if sum(move.saving for move in moves) < least:
         return []
     for move in moves:
-        if (blame := move.blame(move.nodes)).cause.lasting:
-            by_cause[blame.cause].append((move, blame))
+        if (blocked_by := move.find_cause(move.nodes)).cause.lasting:
+            by_cause[blocked_by.cause].append((move, blocked_by))
     found: list[Blocker] = []
-    for cause, blamed in by_cause.items():
+    for cause, caused in by_cause.items():
         shown = dataclasses.replace(
-            cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in blamed])}
+            cause, facts=cause.facts | {"arrangement": _arrangement([move for move, _ in caused])}
         )
-        for move, blame in blamed:
+        for move, blocked_by in caused:
             found += [
-                BlockerCause(shown, blame.pod).on(node, "saving", move.saving / len(move.nodes)) for node in move.nodes
+                BlockerCause(shown, blocked_by.pod).on(node, "saving", move.saving / len(move.nodes))
+                for node in move.nodes
             ]
     return found if sum(one.price for one in found) >= least else []
 
@@ -85,93 +86,97 @@ def _arrangement(moves: list[Move]) -> str:
     new = Counter(
         claim.template.instance_types.types[_cheapest(claim)].name for move in moves for claim in move.replacements
     )
-    homes = [f"{count} {name}" for name, count in new.most_common()]
+    destinations = [f"{count} {name}" for name, count in new.most_common()]
     if any(move.touched.bit_count() > len(move.nodes) for move in moves):
-        homes.append("other nodes' spare room")
+        destinations.append("other nodes' spare room")
     gone = listed(f"{count} {name}" for name, count in old.most_common())
     if old == new:
         return f"the pods of {gone} would fit on the same in a cheaper capacity type or zone"
-    return f"the pods of {gone} would fit on {listed(homes)}" if homes else f"{gone} could go, with no pod to move"
+    return (
+        f"the pods of {gone} would fit on {listed(destinations)}"
+        if destinations
+        else f"{gone} could go, with no pod to move"
+    )
 
 
 def _cheapest(claim: PlannedNodeClaim) -> int:
     return claim.template.offerings.by_price(claim.requirements).ranked(claim.types)[0]
 
 
-class _Search:
-    def __init__(self, obstacles: Blockers, traps: dict[Constraint, UnlaunchableDomains]) -> None:
-        self.obstacles = obstacles
-        self.inquiry = obstacles.inquiry
-        self.traps = {constraint.subject: trap for constraint, trap in traps.items()}
-        self._unpreferring: dict[PodShape, PodShape] = {}
-        self._untrapped: dict[PodShape, PodShape] = {}
-        pending = self.inquiry.cluster.unbound.values()
+class _SavingSearch:
+    def __init__(self, blockers: Blockers, spreads: dict[Constraint, UnlaunchableDomains]) -> None:
+        self.blockers = blockers
+        self.view = blockers.view
+        self.spreads = {constraint.subject: spread for constraint, spread in spreads.items()}
+        self._shapes_without_preferences: dict[PodShape, PodShape] = {}
+        self._launchable_shapes: dict[PodShape, PodShape] = {}
+        pending = self.view.cluster.unbound.values()
         self._short_of_pods = {pod.workload for pod in pending if pod.workload and not pod.shape.is_daemon}
 
     def moves(self) -> Iterator[Move]:
         nodes = [
-            n for n in self.inquiry.cluster.nodes if n.claim and n.price and n.initialized and not n.marked_for_deletion
+            n for n in self.view.cluster.nodes if n.claim and n.price and n.initialized and not n.marked_for_deletion
         ]
-        held: defaultdict[Cause, list[StateNode]] = defaultdict(list)
-        blames: dict[Cause, BlockerCause] = {}
+        blocked: defaultdict[Cause, list[StateNode]] = defaultdict(list)
+        causes: dict[Cause, BlockerCause] = {}
         free = []
-        for node in sorted(filter(self._is_settled, nodes), key=_most_wasteful_first):
-            if (blame := hold_on(self.obstacles, node)) is None:
+        for node in sorted(filter(self._has_complete_workloads, nodes), key=_most_wasteful_first):
+            if (blocked_by := consolidation_blocker(self.blockers, node)) is None:
                 free.append(node)
-            elif blame.cause.lasting and not node.drifted:
-                blames.setdefault(blame.cause, blame)
-                held[blame.cause].append(node)
-        allowance = SimulationBudget(_ALLOWANCE)
-        for cause, group in sorted(held.items(), key=lambda item: -sum(node.price for node in item[1])):
-            yield from self._among(group, _always(blames[cause]), allowance)
-        if self.inquiry.at_rest:
-            yield from self._among(
-                free, lambda nodes: objection_to(self.obstacles, nodes), SimulationBudget(_ALLOWANCE)
+            elif blocked_by.cause.lasting and not node.drifted:
+                causes.setdefault(blocked_by.cause, blocked_by)
+                blocked[blocked_by.cause].append(node)
+        budget = SimulationBudget(_SIMULATED_PODS)
+        for cause, group in sorted(blocked.items(), key=lambda item: -sum(node.price for node in item[1])):
+            yield from self._moves_among(group, _always(causes[cause]), budget)
+        if self.view.at_rest:
+            yield from self._moves_among(
+                free, lambda nodes: why_not_consolidated(self.blockers, nodes), SimulationBudget(_SIMULATED_PODS)
             )
-            yield from self._lifting(free, self._without_preferences, self._blame_preferences)
-            yield from self._lifting(free, self._without_trap, self._blame_trap)
+            yield from self._moves_if_relaxed(free, self._without_preferences, self._preference_cause)
+            yield from self._moves_if_relaxed(free, self._in_launchable_domains, self._domain_cause)
 
-    def _is_settled(self, node: StateNode) -> bool:
+    def _has_complete_workloads(self, node: StateNode) -> bool:
         """The spare room beside a workload that is short of pods may have been meant for those."""
         return not any(pod.workload in self._short_of_pods for pod in node.pods.values())
 
-    def _lifting(self, free: list[StateNode], lift: Lift, blame: Blamer) -> Iterator[Move]:
+    def _moves_if_relaxed(self, free: list[StateNode], relax: Relaxation, find_cause: CauseFinder) -> Iterator[Move]:
         """The moves that only lifting a rule makes possible."""
-        bound = [node for node in free if any(lift(pod) is not pod.shape for pod in _movable([node]))]
-        allowance = SimulationBudget(_ALLOWANCE // 2)
-        for move in self._among(bound, blame, allowance, lift):
-            allowance.spend(len(_movable(move.nodes)))
-            plain = self._try(move.nodes, blame, None)
+        bound = [node for node in free if any(relax(pod) is not pod.shape for pod in _movable([node]))]
+        budget = SimulationBudget(_SIMULATED_PODS // 2)
+        for move in self._moves_among(bound, find_cause, budget, relax):
+            budget.spend(len(_movable(move.nodes)))
+            plain = self._try(move.nodes, find_cause, None)
             if plain is None or plain.saving < move.saving:
                 yield move
 
-    def _among(
-        self, nodes: list[StateNode], blame: Blamer, allowance: SimulationBudget, lift: Lift | None = None
+    def _moves_among(
+        self, nodes: list[StateNode], find_cause: CauseFinder, budget: SimulationBudget, relax: Relaxation | None = None
     ) -> Iterator[Move]:
         for some in _sets_of(nodes):
-            if not allowance.spend(len(_movable(some))):
+            if not budget.spend(len(_movable(some))):
                 return
-            if move := self._try(some, blame, lift):
+            if move := self._try(some, find_cause, relax):
                 yield move
 
-    def _try(self, nodes: list[StateNode], blame: Blamer, lift: Lift | None) -> Move | None:
-        pods = [_with_shape(pod, lift(pod)) if lift else pod for pod in _movable(nodes)]
+    def _try(self, nodes: list[StateNode], find_cause: CauseFinder, relax: Relaxation | None) -> Move | None:
+        pods = [_with_shape(pod, relax(pod)) if relax else pod for pod in _movable(nodes)]
         most = 2 if len(nodes) == 1 else 1
-        problem = SchedulingInput(pods, nodes, self.inquiry.index.within_consolidate_after, max_claims=most)
-        results = self.inquiry.karpenter.solve(problem)
+        problem = SchedulingInput(pods, nodes, self.view.index.within_consolidate_after, max_claims=most)
+        results = self.view.karpenter.solve(problem)
         if results.failures or len(results.claims) > most or not all(node.initialized for node in results.existing):
             return None
         saving = sum(node.price for node in nodes) - sum(map(_likely_price, results.claims))
         touched = sum(node.bit for node in (*nodes, *results.existing))
-        return Move(nodes, saving, touched, results.claims, blame) if saving > 0 else None
+        return Move(nodes, saving, touched, results.claims, find_cause) if saving > 0 else None
 
     def _without_preferences(self, pod: LivePod) -> PodShape:
         shape = pod.shape
-        if shape not in self._unpreferring:
-            self._unpreferring[shape] = without_preferences(shape) if _preferences(shape) else shape
-        return self._unpreferring[shape]
+        if shape not in self._shapes_without_preferences:
+            self._shapes_without_preferences[shape] = without_preferences(shape) if _preferences(shape) else shape
+        return self._shapes_without_preferences[shape]
 
-    def _blame_preferences(self, nodes: list[StateNode]) -> BlockerCause:
+    def _preference_cause(self, nodes: list[StateNode]) -> BlockerCause:
         pods = [pod for pod in _movable(nodes) if _preferences(pod.shape)]
         owners = [owner_of(pod) for pod in pods]
         owner = max(dict.fromkeys(owners), key=owners.count)
@@ -184,17 +189,19 @@ class _Search:
         advice = f"Set Karpenter's preferencePolicy to Ignore, or drop the preference from {called(owner)}."
         return BlockerCause(Cause("preferences", owner, pod_field(owner, field), text, advice), pod)
 
-    def _without_trap(self, pod: LivePod) -> PodShape:
-        shape, trap = pod.shape, self.traps.get(pod.spec.owner)
-        if trap is None:
+    def _in_launchable_domains(self, pod: LivePod) -> PodShape:
+        shape, spread = pod.shape, self.spreads.get(pod.spec.owner)
+        if spread is None:
             return shape
-        if shape not in self._untrapped:
-            self._untrapped[shape] = _confined(shape, Expression(trap.rule.key, "In", tuple(trap.launchable)))
-        return self._untrapped[shape]
+        if shape not in self._launchable_shapes:
+            self._launchable_shapes[shape] = _confined(
+                shape, Expression(spread.rule.key, "In", tuple(spread.launchable))
+            )
+        return self._launchable_shapes[shape]
 
-    def _blame_trap(self, nodes: list[StateNode]) -> BlockerCause:
-        pod = next(pod for pod in _movable(nodes) if pod.spec.owner in self.traps)
-        return BlockerCause(trap_cause(self.obstacles.reach, self.traps[pod.spec.owner]), pod)
+    def _domain_cause(self, nodes: list[StateNode]) -> BlockerCause:
+        pod = next(pod for pod in _movable(nodes) if pod.spec.owner in self.spreads)
+        return BlockerCause(unlaunchable_cause(self.blockers.reach, self.spreads[pod.spec.owner]), pod)
 
 
 def _confined(shape: PodShape, within: Expression) -> PodShape:
@@ -203,8 +210,8 @@ def _confined(shape: PodShape, within: Expression) -> PodShape:
     return replace(shape, node_rule=replace(shape.node_rule, terms=narrowed))
 
 
-def _always(blame: BlockerCause) -> Blamer:
-    return lambda _: blame
+def _always(blocked_by: BlockerCause) -> CauseFinder:
+    return lambda _: blocked_by
 
 
 def _most_wasteful_first(node: StateNode) -> tuple[float, str]:
@@ -233,9 +240,9 @@ def _movable(nodes: Iterable[StateNode]) -> list[LivePod]:
 def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
     if shape is pod.shape:
         return pod
-    twin = LivePod(pod.spec, shape, pod.workload)
-    twin.node, twin.ready_since_ms, twin.phase_pending = pod.node, pod.ready_since_ms, pod.phase_pending
-    return twin
+    copy = LivePod(pod.spec, shape, pod.workload)
+    copy.node, copy.ready_since_ms, copy.phase_pending = pod.node, pod.ready_since_ms, pod.phase_pending
+    return copy
 
 
 def _likely_price(claim: PlannedNodeClaim) -> float:

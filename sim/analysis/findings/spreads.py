@@ -7,57 +7,59 @@ from dataclasses import replace
 from sim.analysis.constraints.counts import Constraint, constraints_of, usable_nodes
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.constraints.status import ConstraintStatus
-from sim.analysis.constraints.unlaunchable import UnlaunchableDomains, trap_of
-from sim.analysis.findings.causes.domains import TRAP_CODES, trap_cause
+from sim.analysis.constraints.unlaunchable import UnlaunchableDomains, unlaunchable_domains_of
+from sim.analysis.findings.causes.domains import TRAP_CODES, unlaunchable_cause
 from sim.analysis.findings.finding import Cause, Finding, Impact, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.model.labels import HOSTNAME
 from sim.model.pods import TopologySpreadConstraint
 
-_TRAP_FACTS = ("topologyKey", "domains", "launchable", "nodePools", "nodePool", "taints")
-_MOST_APART = 3
+_DOMAIN_FACTS = ("topologyKey", "domains", "launchable", "nodePools", "nodePool", "taints")
+_MAX_SEPARATE = 3
 """The most findings about one trap that are left apart."""
 
 
-def biting_traps(reach: PoolReach) -> dict[Constraint, UnlaunchableDomains]:
+def capped_spreads(reach: PoolReach) -> dict[Constraint, UnlaunchableDomains]:
     """Those with more pods than Karpenter would ever plan. A smaller workload never notices."""
-    traps = filter(None, (trap_of(reach, constraint) for constraint in constraints_of(reach.inquiry.cluster)))
-    return {trap.constraint: trap for trap in traps if trap.bites(_desired(reach, trap))}
+    spreads = filter(
+        None, (unlaunchable_domains_of(reach, constraint) for constraint in constraints_of(reach.view.cluster))
+    )
+    return {spread.constraint: spread for spread in spreads if spread.is_exceeded_by(_desired(reach, spread))}
 
 
-def _desired(reach: PoolReach, trap: UnlaunchableDomains) -> int:
-    workload = reach.inquiry.cluster.workloads.get(trap.constraint.subject)
+def _desired(reach: PoolReach, spread: UnlaunchableDomains) -> int:
+    workload = reach.view.cluster.workloads.get(spread.constraint.subject)
     return workload.desired if workload else 0
 
 
-def hidden_trap(reach: PoolReach, trap: UnlaunchableDomains, *, ran: bool = True) -> Finding:
+def latent_domain_finding(reach: PoolReach, spread: UnlaunchableDomains, *, ran: bool = True) -> Finding:
     """A trap that holds nothing back yet. `ran` is false if that is only because nothing was simulated."""
-    cause = trap_cause(reach, trap)
-    wanted = max(_desired(reach, trap), sum(trap.counts.values()))
+    cause = unlaunchable_cause(reach, spread)
+    wanted = max(_desired(reach, spread), sum(spread.counts.values()))
     outlook = (
         "That has not hurt yet, as kube-scheduler binds the others wherever there is spare room, but it will stop"
         if ran
         else "The others stay pending unless a node has room to spare, and even then it will stop"
     )
     message = (
-        f"{cause.text}. Karpenter will plan for at most {trap.room} of its {counted(wanted, 'pod')}. {outlook} "
+        f"{cause.text}. Karpenter will plan for at most {spread.max_pods} of its {counted(wanted, 'pod')}. {outlook} "
         f"a scale-up, a drift or a consolidation."
     )
-    return Finding(cause.kind, trap.constraint.subject, Impact.TRAP, cause, message, size=0)
+    return Finding(cause.kind, spread.constraint.subject, Impact.LATENT, cause, message, size=0)
 
 
-def with_traps_joined(findings: Iterable[Finding]) -> list[Finding]:
+def merge_domain_findings(findings: Iterable[Finding]) -> list[Finding]:
     """In order of harm. When the same domains trap many workloads, the worst speaks for the rest."""
     shown: list[Finding] = []
-    by_trap: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
+    by_domains: defaultdict[tuple[str, str], list[Finding]] = defaultdict(list)
     for finding in sorted(findings, key=lambda finding: finding.order):
         if finding.code in TRAP_CODES and finding.cause.constraint:
-            facts = [finding.cause.facts.get(name) for name in _TRAP_FACTS]
-            by_trap[finding.code, repr(facts)].append(finding)
+            facts = [finding.cause.facts.get(name) for name in _DOMAIN_FACTS]
+            by_domains[finding.code, repr(facts)].append(finding)
         else:
             shown.append(finding)
-    for group in by_trap.values():
-        shown += [_joined(group)] if len(group) > _MOST_APART else group
+    for group in by_domains.values():
+        shown += [_joined(group)] if len(group) > _MAX_SEPARATE else group
     return sorted(shown, key=lambda finding: finding.order)
 
 
@@ -72,28 +74,28 @@ def _joined(group: list[Finding]) -> Finding:
     )
 
 
-def skewed_spreads(reach: PoolReach, standings: list[ConstraintStatus]) -> Iterator[Finding]:
+def skewed_spreads(reach: PoolReach, statuses: list[ConstraintStatus]) -> Iterator[Finding]:
     """A mere preference for separate nodes is a finding only when all of the pods share one."""
-    for standing in standings:
-        constraint, spread = standing.constraint, standing.constraint.source
-        if standing.status != "skewed" or not isinstance(spread, TopologySpreadConstraint):
+    for status in statuses:
+        constraint, spread = status.constraint, status.constraint.source
+        if status.status != "skewed" or not isinstance(spread, TopologySpreadConstraint):
             continue
-        if spread.key == HOSTNAME and not spread.hard and len(standing.counts) > 1:
+        if spread.key == HOSTNAME and not spread.hard and len(status.counts) > 1:
             continue
-        cause, name = _skew_cause(reach, standing, spread), called(constraint.subject)
+        cause, name = _skew_cause(reach, status, spread), called(constraint.subject)
         message = (
-            f"{name} runs with a skew of {standing.skew} over {spread.key} ({tallied(standing.counts)}), "
+            f"{name} runs with a skew of {status.skew} over {spread.key} ({tallied(status.counts)}), "
             f"against a maxSkew of {spread.max_skew}: {cause.text}."
         )
-        harm = Impact.SKEW if spread.hard else Impact.SLIGHT
-        yield Finding("skewed-spread", constraint.subject, harm, cause, message, standing.skew or 0)
+        impact = Impact.SKEW if spread.hard else Impact.SLIGHT
+        yield Finding("skewed-spread", constraint.subject, impact, cause, message, status.skew or 0)
 
 
-def _skew_cause(reach: PoolReach, standing: ConstraintStatus, spread: TopologySpreadConstraint) -> Cause:
-    constraint, cluster, word = standing.constraint, reach.inquiry.cluster, domain_word(spread.key)
+def _skew_cause(reach: PoolReach, status: ConstraintStatus, spread: TopologySpreadConstraint) -> Cause:
+    constraint, cluster, word = status.constraint, reach.view.cluster, domain_word(spread.key)
     usable, domains = usable_nodes(cluster, constraint.shape), cluster.nodes.domains(spread.key)
-    unseen = [domain for domain in standing.counts if not usable & domains.get(domain, 0) and spread.key != HOSTNAME]
-    wanted = max(2, len(standing.counts))
+    unseen = [domain for domain in status.counts if not usable & domains.get(domain, 0) and spread.key != HOSTNAME]
+    wanted = max(2, len(status.counts))
     if not spread.hard:
         kind, advice = "soft-spread", f"Use whenUnsatisfiable: DoNotSchedule with minDomains: {wanted}, if it matters."
         text = "with ScheduleAnyway, kube-scheduler binds a pod wherever there is room, and Karpenter is never asked"
@@ -113,5 +115,5 @@ def _skew_cause(reach: PoolReach, standing: ConstraintStatus, spread: TopologySp
             f"a spread is checked only when a pod is placed, so nothing evens it out after a scale-down, a rollout "
             f"or a new {word}"
         )
-    facts = {"topologyKey": spread.key, "maxSkew": spread.max_skew, "counts": standing.counts, "minDomains": wanted}
+    facts = {"topologyKey": spread.key, "maxSkew": spread.max_skew, "counts": status.counts, "minDomains": wanted}
     return Cause(kind, constraint.subject, field_of(constraint), text, advice, facts, constraint)

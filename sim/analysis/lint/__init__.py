@@ -1,7 +1,7 @@
 """What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
 
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.findings.spreads import with_traps_joined
+from sim.analysis.findings.spreads import merge_domain_findings
 from sim.analysis.lint.faults import faults_of
 from sim.analysis.lint.pools import describe_pool, zone_notes
 from sim.engine import expand
@@ -10,13 +10,13 @@ from sim.model.scenario import Scenario
 
 
 def lint(scenario: Scenario) -> Json:
-    inquiry = ClusterView(expand(scenario), at_rest=False)
-    machines = inquiry.provider.machines
+    view = ClusterView(expand(scenario), at_rest=False)
+    machines = view.provider.machines
     prices = [f"prices are {machines.region} list prices of {machines.prices_date}"] if machines else []
     return {
-        "nodePools": [describe_pool(inquiry, pool) for _, pool in sorted(inquiry.cluster.pools.items())],
-        "findings": [finding.to_dict() for finding in with_traps_joined(faults_of(inquiry))],
-        "notes": list(zone_notes(inquiry)),
+        "nodePools": [describe_pool(view, pool) for _, pool in sorted(view.cluster.pools.items())],
+        "findings": [finding.to_dict() for finding in merge_domain_findings(faults_of(view))],
+        "notes": list(zone_notes(view)),
         "assumptions": [*prices, *scenario.assumptions],
         "unmodelled": list(scenario.unmodelled),
     }

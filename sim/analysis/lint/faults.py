@@ -8,16 +8,16 @@ from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.constraints.counts import templates_of
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.budgets import budget_gaps
+from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import TRAP_CODES
 from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.node_classes import missing_classes
-from sim.analysis.findings.owed import findings_of
-from sim.analysis.findings.past.interruptions import no_interruption_queue
-from sim.analysis.findings.spreads import biting_traps, hidden_trap
-from sim.analysis.lint.pools import open_outlets
+from sim.analysis.findings.observers.interruptions import no_interruption_queue
+from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding
+from sim.analysis.lint.pools import available_offering_groups
 from sim.analysis.phrases import called, listed, pools_called
 from sim.kube.filters import blocking_taints
 from sim.model.labels import HOSTNAME, SPOT, ZONE
@@ -29,78 +29,87 @@ _DEPENDS_ON_THE_RUN = (*TRAP_CODES, "affinity-to-daemonset")
 """A pod that Karpenter refuses for one of these may still find room on a node launched for others."""
 
 
-def faults_of(inquiry: ClusterView) -> list[Finding]:
+def faults_of(view: ClusterView) -> list[Finding]:
     """Of two findings with the same cause, the first."""
-    obstacles = Blockers(inquiry)
-    pending = [one for one in obstacles.of_pods() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
+    blockers = Blockers(view)
+    pending = [one for one in blockers.of_pods() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
     found = [
-        *(hidden_trap(obstacles.reach, trap, ran=False) for trap in biting_traps(obstacles.reach).values()),
-        *findings_of(pending, inquiry.hourly_price),
-        *_unmovable(obstacles),
-        *(fault for pool in inquiry.cluster.pools.values() if pool.usable for fault in _of_pool(inquiry, pool)),
-        *missing_classes(inquiry.cluster),
-        *_spot_without_queue(inquiry),
-        *budget_gaps(inquiry, {}),
+        *(
+            latent_domain_finding(blockers.reach, spread, ran=False)
+            for spread in capped_spreads(blockers.reach).values()
+        ),
+        *findings_of(pending, view.hourly_price),
+        *_unmovable(blockers),
+        *(fault for pool in view.cluster.pools.values() if pool.usable for fault in _of_pool(view, pool)),
+        *missing_classes(view.cluster),
+        *_spot_without_queue(view),
+        *budget_gaps(view, {}),
     ]
     return list({finding.cause: finding for finding in reversed(found)}.values())
 
 
-def _spot_without_queue(inquiry: ClusterView) -> Iterator[Finding]:
-    templates = inquiry.templates.items()
-    pools = [name for name, template in templates if any(o.capacity_type == SPOT for o in open_outlets(template))]
-    if pools and not inquiry.scenario.karpenter.interruption_queue:
+def _spot_without_queue(view: ClusterView) -> Iterator[Finding]:
+    templates = view.templates.items()
+    pools = [
+        name
+        for name, template in templates
+        if any(o.capacity_type == SPOT for o in available_offering_groups(template))
+    ]
+    if pools and not view.scenario.karpenter.interruption_queue:
         yield no_interruption_queue(pools, f"{pools_called(pools)} can launch spot nodes")
 
 
-def _unmovable(obstacles: Blockers) -> Iterator[Finding]:
+def _unmovable(blockers: Blockers) -> Iterator[Finding]:
     """Workloads that would hold up the drift of any node that they run on."""
-    pods = obstacles.cluster.pods.values()
+    pods = blockers.cluster.pods.values()
     examples = {(owner_of(pod), pod.shape): pod for pod in pods if not pod.node or pod.node.claim}
-    victims: defaultdict[Cause, list[str]] = defaultdict(list)
+    owners_by_cause: defaultdict[Cause, list[str]] = defaultdict(list)
     for (owner, _), pod in examples.items():
-        if cause := _why_unmovable(obstacles, pod):
-            victims[cause].append(owner)
-    for cause, owners in victims.items():
+        if cause := _why_unmovable(blockers, pod):
+            owners_by_cause[cause].append(owner)
+    for cause, owners in owners_by_cause.items():
         message = f"A node that runs {listed(map(called, owners), joint='or')} would never be replaced: {cause.text}."
         yield Finding("blocked-drift", owners[0], Impact.RISK, cause, message, len(owners), affected=tuple(owners))
 
 
-def _why_unmovable(obstacles: Blockers, pod: LivePod) -> Cause | None:
+def _why_unmovable(blockers: Blockers, pod: LivePod) -> Cause | None:
     if pod.shape.run_ms is not None or pod.shape.ignores_drain:
         return None
     if pod.shape.protected_ms >= FOREVER:
-        return guards.protected_pod(obstacles.inquiry, pod)
-    pdbs = obstacles.cluster.pdb_index.selecting(pod.shape)
+        return guards.protected_pod(blockers.view, pod)
+    pdbs = blockers.cluster.pdb_index.selecting(pod.shape)
     if len(pdbs) > 1:
         return guards.overlapping_pdbs(owner_of(pod), pdbs)
     if pdbs and (strict := guards.strict_pdb(pdbs[0])):
         return strict
-    refused = obstacles.of_pod(pod) if pod.key in obstacles.cluster.unbound else None
+    refused = blockers.of_pod(pod) if pod.key in blockers.cluster.unbound else None
     return refused if refused and refused.kind == "affinity-to-daemonset" else None
 
 
-def _of_pool(inquiry: ClusterView, pool: NodePool) -> Iterator[Finding]:
-    template = inquiry.templates.get(pool.name)
+def _of_pool(view: ClusterView, pool: NodePool) -> Iterator[Finding]:
+    template = view.templates.get(pool.name)
     if template is None:
-        cause = empty_pool(inquiry, pool)
+        cause = empty_pool(view, pool)
         yield Finding("unschedulable-pod", pool.key, Impact.PENDING, cause, f"{cause.text}.", size=1)
         return
     zones = pool.node_requirements[ZONE]
-    if zones.is_list and (missing := sorted(zones.values - {group.zone for group in open_outlets(template)})):
+    if zones.is_list and (
+        missing := sorted(zones.values - {group.zone for group in available_offering_groups(template)})
+    ):
         yield _phantom(pool, missing)
-    if (closed := guards.closed_budget(inquiry, pool, "Drifted")) and closed.lasting:
+    if (closed := guards.closed_budget(view, pool, "Drifted")) and closed.lasting:
         message = f"No drifted node would be replaced: {closed.text}."
         yield Finding("blocked-drift", pool.key, Impact.RISK, closed, message, size=1)
-    if daemon := uncounted_daemon(inquiry, pool.name, _hostname_daemons(inquiry, pool)):
+    if daemon := uncounted_daemon(view, pool.name, _hostname_daemons(view, pool)):
         cause = replace(daemon, text=f"{daemon.text}, and it or a workload's pod may not fit")
         yield Finding("daemonset-no-room", daemon.object, Impact.RISK, cause, f"{cause.text}.", size=1)
 
 
-def _hostname_daemons(inquiry: ClusterView, pool: NodePool) -> list[str]:
+def _hostname_daemons(view: ClusterView, pool: NodePool) -> list[str]:
     """The hostname is the one label that every node is sure to get late."""
     return [
         key
-        for key, shape in templates_of(inquiry.cluster).items()
+        for key, shape in templates_of(view.cluster).items()
         if shape.is_daemon
         and not blocking_taints(pool.taints, shape.tolerations)
         and shape.node_rule.matches(pool.node_labels | {HOSTNAME: "any"}, "any")
@@ -114,4 +123,4 @@ def _phantom(pool: NodePool, zones: list[str]) -> Finding:
     )
     advice = f"Take {listed(zones)} out of its requirements, or give its node class a subnet there."
     cause = Cause("phantom-domain", pool.key, POOL_REQUIREMENTS, text, advice, {"domains": zones})
-    return Finding("phantom-domain", pool.key, Impact.TRAP, cause, f"{text}.", len(zones))
+    return Finding("phantom-domain", pool.key, Impact.LATENT, cause, f"{text}.", len(zones))

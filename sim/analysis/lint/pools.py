@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.findings.budgets import REASONS, BudgetWindow, hours_of, spelled, week_of
+from sim.analysis.findings.budgets import REASONS, BudgetWindow, describe_windows, hours_of, week_of
 from sim.analysis.phrases import listed, pools_called
 from sim.cloud.instance_types import OfferingGroup
 from sim.karpenter import NodeClaimTemplate
@@ -15,9 +15,9 @@ from sim.model.resources import CPU, MEMORY
 from sim.model.units import DOLLAR, MIB, format_amount, format_duration
 
 
-def describe_pool(inquiry: ClusterView, pool: NodePool) -> Json:
-    template = NodeClaimTemplate(pool, inquiry.provider.offerings(pool), [], inquiry.scenario.karpenter)
-    types, groups = template.instance_types.of(template.types), open_outlets(template)
+def describe_pool(view: ClusterView, pool: NodePool) -> Json:
+    template = NodeClaimTemplate(pool, view.provider.offerings(pool), [], view.scenario.karpenter)
+    types, groups = template.instance_types.of(template.types), available_offering_groups(template)
     return {
         "name": pool.name,
         "instanceTypes": len(types),
@@ -33,7 +33,7 @@ def describe_pool(inquiry: ClusterView, pool: NodePool) -> Json:
         "consolidationPolicy": pool.policy,
         "consolidateAfter": _duration(pool.consolidate_after_ms),
         "expireAfter": _duration(pool.expire_after_ms),
-        "budgets": {reason: _week(inquiry, pool, reason) for reason in REASONS},
+        "budgets": {reason: _week(view, pool, reason) for reason in REASONS},
     }
 
 
@@ -45,7 +45,7 @@ def _cheapest(template: NodeClaimTemplate) -> Json | None:
     return {"name": template.instance_types.types[index].name, "price": order.prices[index] / DOLLAR}
 
 
-def open_outlets(template: NodeClaimTemplate) -> list[OfferingGroup]:
+def available_offering_groups(template: NodeClaimTemplate) -> list[OfferingGroup]:
     groups = template.instance_types.groups_for(template.requirements)
     return [group for group in groups if template.offerings.available[group] & template.types]
 
@@ -58,23 +58,23 @@ def _duration(length_ms: int | None) -> str:
     return "Never" if length_ms is None else format_duration(length_ms)
 
 
-def _week(inquiry: ClusterView, pool: NodePool, reason: str) -> list[Json]:
+def _week(view: ClusterView, pool: NodePool, reason: str) -> list[Json]:
     """Each limit with its hours, in UTC. `nodes` is None where there is no limit."""
     by_limit: defaultdict[tuple[str, ...], list[BudgetWindow]] = defaultdict(list)
-    for stretch in week_of(pool, reason, inquiry.epoch_ms):
-        by_limit[stretch.limits].append(stretch)
+    for period in week_of(pool, reason, view.epoch_ms):
+        by_limit[period.limits].append(period)
     return [
-        {"nodes": " and ".join(limits) or None, "hours": hours_of(some), "when": spelled(some)}
+        {"nodes": " and ".join(limits) or None, "hours": hours_of(some), "when": describe_windows(some)}
         for limits, some in by_limit.items()
     ]
 
 
-def zone_notes(inquiry: ClusterView) -> Iterator[str]:
+def zone_notes(view: ClusterView) -> Iterator[str]:
     """Pools that lack a zone which others supply. That does no harm until a workload with a spread is pinned to one."""
-    every = set(inquiry.karpenter.domains.suppliers(ZONE))
+    every = set(view.karpenter.domains.suppliers(ZONE))
     lacking: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
-    for name, template in inquiry.templates.items():
-        if missing := every - {group.zone for group in open_outlets(template)}:
+    for name, template in view.templates.items():
+        if missing := every - {group.zone for group in available_offering_groups(template)}:
             lacking[tuple(sorted(missing))].append(name)
     for zones, names in lacking.items():
         yield (

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sim.analysis.findings.past.timeouts import Timeouts
+from sim.analysis.findings.observers.timeouts import Timeouts
 from sim.state.cluster import Cluster
 from sim.state.events import ControllerTimedOut
 from tests.support.builders import (

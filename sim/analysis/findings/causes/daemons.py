@@ -12,12 +12,12 @@ from sim.model.taints import untolerated
 from sim.state.cluster import Cluster
 
 
-def uncounted_daemon(inquiry: ClusterView, pool_name: str, running: Iterable[str]) -> Cause | None:
+def uncounted_daemon(view: ClusterView, pool_name: str, running: Iterable[str]) -> Cause | None:
     """The largest such, of the DaemonSets that are known to run there."""
-    template, keys = inquiry.templates.get(pool_name), set(running)
+    template, keys = view.templates.get(pool_name), set(running)
     if template is None:
         return None
-    for key, shape in _largest_first(daemon_shapes(inquiry.cluster)).items():
+    for key, shape in _largest_first(daemon_shapes(view.cluster)).items():
         takes_room = CPU in shape.requests or MEMORY in shape.requests
         if key in keys and takes_room and (label := _unmet_label(template, shape)):
             return _uncounted(key, shape, pool_name, label)
@@ -52,17 +52,17 @@ def _uncounted(key: str, shape: PodShape, pool: str, label: str) -> Cause:
     return Cause("uncounted-daemonset", key, field, text, advice, {"label": label, "nodePool": pool})
 
 
-def daemons_on(inquiry: ClusterView, pool_name: str) -> dict[str, PodShape]:
+def daemons_on(view: ClusterView, pool_name: str) -> dict[str, PodShape]:
     """Those that may run on a pool's new nodes, the largest first."""
-    template = inquiry.templates[pool_name]
+    template = view.templates[pool_name]
     return {
         key: shape
-        for key, shape in _largest_first(daemon_shapes(inquiry.cluster)).items()
+        for key, shape in _largest_first(daemon_shapes(view.cluster)).items()
         if not untolerated(template.pool.taints, shape.tolerations) and not _unmet_label(template, shape)
     }
 
 
-def port_clash(owner: str, shape: PodShape, others: Mapping[str, PodShape]) -> Cause | None:
+def port_conflict(owner: str, shape: PodShape, others: Mapping[str, PodShape]) -> Cause | None:
     """Of two that want one host port, the one that is not a DaemonSet is blamed."""
     for key, other in others.items():
         if port := next((own for own in shape.ports if any(map(own.clashes, other.ports))), None):

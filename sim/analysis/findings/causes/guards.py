@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.finding import BUDGETS, Cause, passing, pod_annotations
+from sim.analysis.findings.finding import BUDGETS, Cause, pod_annotations, transient
 from sim.analysis.phrases import calendar, called, counted, listed
 from sim.karpenter import allowed_disruptions, next_budget_change, window
 from sim.kube.eviction import desired_healthy, expected_pods
@@ -17,13 +17,13 @@ _HORIZON_MS = 400 * DAY
 _MOST_CHANGES = 2000
 
 
-def protected_pod(inquiry: ClusterView, pod: LivePod) -> Cause:
+def protected_pod(view: ClusterView, pod: LivePod) -> Cause:
     owner, until_ms = owner_of(pod), pod.protected_until_ms
     timed = pod.shape.protected_ms < FOREVER and until_ms < FOREVER
-    period_ms = None if timed else _overlap_period_ms(inquiry, pod)
+    period_ms = None if timed else _overlap_period_ms(view, pod)
     text = f"{called(owner)} has the annotation {DO_NOT_DISRUPT}"
     if timed:
-        text += f" for another {format_duration(until_ms - inquiry.cluster.now_ms)}"
+        text += f" for another {format_duration(until_ms - view.cluster.now_ms)}"
     elif period_ms:
         run = format_duration(pod.shape.run_ms or 0)
         text += f", and with runs of {run} every {format_duration(period_ms)}, one is always under way"
@@ -34,19 +34,19 @@ def protected_pod(inquiry: ClusterView, pod: LivePod) -> Cause:
         f"bounds the wait, for nodes launched after it is set."
     )
     ends = pod.shape.run_ms is not None and not period_ms
-    lasting = not ends and (inquiry.at_rest or not timed)
+    lasting = not ends and (view.at_rest or not timed)
     return Cause("do-not-disrupt", owner, pod_annotations(owner), text, advice, lasting=lasting)
 
 
-def _overlap_period_ms(inquiry: ClusterView, pod: LivePod) -> int | None:
+def _overlap_period_ms(view: ClusterView, pod: LivePod) -> int | None:
     """The period of its CronJob, if each run is due before the last has ended, and several have been."""
-    cluster, run_ms = inquiry.cluster, pod.shape.run_ms
+    cluster, run_ms = view.cluster, pod.shape.run_ms
     owner = cluster.workloads.get(owner_of(pod))
     batch = owner.spec.batch if owner and owner.spec else None
-    if not (run_ms and batch and batch.schedule) or cluster.now_ms - inquiry.scenario.last_input_ms < 3 * run_ms:
+    if not (run_ms and batch and batch.schedule) or cluster.now_ms - view.scenario.last_input_ms < 3 * run_ms:
         return None
     cron = parse_cron(batch.schedule)
-    first_ms = cron.next_after(inquiry.epoch_ms)
+    first_ms = cron.next_after(view.epoch_ms)
     second_ms = cron.next_after(first_ms) if first_ms else None
     if not (first_ms and second_ms):
         return None
@@ -54,8 +54,8 @@ def _overlap_period_ms(inquiry: ClusterView, pod: LivePod) -> int | None:
     return period_ms if period_ms <= run_ms else None
 
 
-def protected_node(inquiry: ClusterView, node: StateNode) -> Cause:
-    pool = inquiry.cluster.pools.get(node.pool)
+def protected_node(view: ClusterView, node: StateNode) -> Cause:
+    pool = view.cluster.pools.get(node.pool)
     if pool and pool.do_not_disrupt:
         text = f"NodePool {pool.name} gives its nodes the annotation {DO_NOT_DISRUPT}"
         advice = "Remove the annotation from the pool's template and from the Nodes that have it."
@@ -96,23 +96,23 @@ def strict_pdb(pdb: PdbState) -> Cause | None:
     return Cause("strict-pdb", spec.key, f"spec.{name}", text, advice, {"pods": full, "scalable": bool(expected)})
 
 
-def exhausted_pdb(inquiry: ClusterView, pdb: PdbState) -> Cause:
+def exhausted_pdb(view: ClusterView, pdb: PdbState) -> Cause:
     text = (
         f"{called(pdb.spec.key)} allows no eviction while it has {counted(pdb.healthy, 'ready pod')} "
         f"and needs {desired_healthy(pdb)}"
     )
     advice = "Find why its pods are not ready. With unhealthyPodEvictionPolicy: AlwaysAllow, those can be evicted."
-    return Cause("exhausted-pdb", pdb.spec.key, "spec", text, advice, lasting=inquiry.at_rest)
+    return Cause("exhausted-pdb", pdb.spec.key, "spec", text, advice, lasting=view.at_rest)
 
 
-def closed_budget(inquiry: ClusterView, pool: NodePool, reason: str) -> Cause | None:
+def closed_budget(view: ClusterView, pool: NodePool, reason: str) -> Cause | None:
     """If a budget allows no node at all now, however few are being disrupted."""
-    if allowed_disruptions(pool, reason, 1, inquiry.epoch_ms):
+    if allowed_disruptions(pool, reason, 1, view.epoch_ms):
         return None
-    index = next((i for i, budget in enumerate(pool.budgets) if _forbids(budget, reason, inquiry.epoch_ms)), 0)
-    budget, opens_ms = pool.budgets[index], _opening_ms(pool, reason, inquiry.epoch_ms)
+    index = next((i for i, budget in enumerate(pool.budgets) if _forbids(budget, reason, view.epoch_ms)), 0)
+    budget, opens_ms = pool.budgets[index], _opening_ms(pool, reason, view.epoch_ms)
     advice = f"Allow at least one node for the reason {reason}, at some hours if not at all."
-    if not is_sound(budget):
+    if not has_valid_schedule(budget):
         text = (
             f'a budget of NodePool {pool.name} has a schedule ("{budget.schedule}") that cannot be read, '
             "which stops all disruption"
@@ -122,17 +122,17 @@ def closed_budget(inquiry: ClusterView, pool: NodePool, reason: str) -> Cause | 
         when = f' during "{budget.schedule}" for {format_duration(budget.duration_ms)}' if budget.schedule else ""
         text = f"a budget of NodePool {pool.name} allows 0 nodes to be disrupted as {reason}{when}"
         text += f", until {calendar(opens_ms)}" if opens_ms else ", and its budgets never allow more"
-    facts = {"reason": reason, "opensInSeconds": opens_ms and (opens_ms - inquiry.epoch_ms) // SECOND}
-    lasting = not opens_ms or (reason == "Drifted" and inquiry.at_rest)
+    facts = {"reason": reason, "opensInSeconds": opens_ms and (opens_ms - view.epoch_ms) // SECOND}
+    lasting = not opens_ms or (reason == "Drifted" and view.at_rest)
     return Cause("zero-budget", pool.key, f"{BUDGETS}[{index}]", text, advice, facts, lasting=lasting)
 
 
 def used_budget(pool: NodePool, reason: str, users: Sequence[StateNode]) -> Cause:
     names = listed(node.name for node in users)
-    return passing("budget", pool.key, f"the {reason} budget of NodePool {pool.name} is taken up by {names}")
+    return transient("budget", pool.key, f"the {reason} budget of NodePool {pool.name} is taken up by {names}")
 
 
-def is_sound(budget: Budget) -> bool:
+def has_valid_schedule(budget: Budget) -> bool:
     try:
         return not budget.schedule or bool(parse_cron(budget.schedule))
     except ValueError:
@@ -144,7 +144,7 @@ def covers(budget: Budget, reason: str) -> bool:
 
 
 def _forbids(budget: Budget, reason: str, epoch_ms: int) -> bool:
-    if not is_sound(budget):
+    if not has_valid_schedule(budget):
         return True
     return budget.nodes in (0, "0%") and covers(budget, reason) and window(budget, epoch_ms)[0]
 

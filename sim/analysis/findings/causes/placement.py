@@ -6,11 +6,11 @@ from dataclasses import replace
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
-from sim.analysis.constraints.unlaunchable import trap_of
-from sim.analysis.findings.causes.daemons import daemons_on, port_clash, requested, uncounted_daemon
-from sim.analysis.findings.causes.domains import kept_out, taints_of, trap_cause
+from sim.analysis.constraints.unlaunchable import unlaunchable_domains_of
+from sim.analysis.findings.causes.daemons import daemons_on, port_conflict, requested, uncounted_daemon
+from sim.analysis.findings.causes.domains import describe_mismatch, taints_of, unlaunchable_cause
 from sim.analysis.findings.causes.topology import topology_cause
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, passing, pod_field, pod_spec
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, pod_field, pod_spec, transient
 from sim.analysis.findings.node_classes import missing_class_cause
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter import Refusal, volume_alternatives
@@ -21,7 +21,7 @@ from sim.model.units import format_amount
 from sim.state.records import LivePod, StateNode
 
 _NEAREST_FIRST = ("size", "taint", "types", "undefined", "conflict")
-_MOST_TELLING_FIRST = ("limits", "volume", "topology", "offering")
+_MOST_RELEVANT_FIRST = ("limits", "volume", "topology", "offering")
 _FOR_LACK_OF_ROOM = ("anti-affinity", "limits", "min-domains")
 
 
@@ -32,16 +32,16 @@ def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal
         text = f"Karpenter will not plan for {called(owner)}: {first.detail}"
         return Cause("ignored", owner, pod_spec(owner), text, f"Correct {called(owner)}.")
     if first.kind == "uninitialized":
-        return passing("starting", f"node/{first.key}", f"its pods would go to node {first.key}, which is starting")
+        return transient("starting", f"node/{first.key}", f"its pods would go to node {first.key}, which is starting")
     pools = {pool.name: pool for pool in reach.open_pools(needs)}
-    telling = [refusal for refusal in refusals if refusal.pool in pools]
-    if not telling:
+    relevant = [refusal for refusal in refusals if refusal.pool in pools]
+    if not relevant:
         return _launches_nothing(reach, next(iter(pools.values()))) if pools else _no_pool(reach, owner, needs)
-    for refusal in telling:
-        if cause := _trapped(reach, pod, refusal):
+    for refusal in relevant:
+        if cause := _unlaunchable_domain_cause(reach, pod, refusal):
             return cause
-    ranked = (refusal for kind in _MOST_TELLING_FIRST for refusal in telling if refusal.kind == kind)
-    refusal = next(ranked, telling[0])
+    ranked = (refusal for kind in _MOST_RELEVANT_FIRST for refusal in relevant if refusal.kind == kind)
+    refusal = next(ranked, relevant[0])
     return _refused(reach, pod, refusal, pools[refusal.pool])
 
 
@@ -55,31 +55,33 @@ def _constraint_behind(pod: LivePod, refusal: Refusal) -> Constraint | None:
     return None if index is None else Constraint(owner_of(pod), index, pod.shape)
 
 
-def _trapped(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause | None:
+def _unlaunchable_domain_cause(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause | None:
     constraint = _constraint_behind(pod, refusal)
-    trap = trap_of(reach, constraint) if constraint else None
-    if trap and refusal.counts and trap.lowest(refusal.counts):
-        return trap_cause(reach, trap, refusal.counts)
+    spread = unlaunchable_domains_of(reach, constraint) if constraint else None
+    if spread and refusal.counts and spread.lowest(refusal.counts):
+        return unlaunchable_cause(reach, spread, refusal.counts)
     return None
 
 
 def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -> Cause:
-    owner, template = owner_of(pod), reach.inquiry.templates[pool.name]
-    wanted = template.requirements & reach.inquiry.karpenter.pod_data[pod.shape].relaxations[-1].strict_requirements
+    owner, template = owner_of(pod), reach.view.templates[pool.name]
+    wanted = template.requirements & reach.view.karpenter.pod_data[pod.shape].relaxations[-1].strict_requirements
     has_a_type = bool(template.fitting({}, pod.shape.requests) & template.offerings.launchable(wanted))
     if refusal.kind == "limits" or (pool.limits and has_a_type and refusal.kind in ("resources", "types", "offering")):
-        return _daemon_in_the_way(reach.inquiry, pod, pool) or limits_cause(reach, pool)
+        return _daemon_in_the_way(reach.view, pod, pool) or limits_cause(reach, pool)
     if refusal.kind == "topology" or (refusal.constraint and has_a_type and not pod.spec.volumes):
         return topology_cause(reach, pod, refusal, _constraint_behind(pod, refusal))
     if refusal.kind == "volume" or (refusal.kind == "offering" and has_a_type and pod.spec.volumes):
-        return _volume_cause(reach.inquiry, pod, pool)
-    if refusal.kind == "offering" or (not has_a_type and reach.inquiry.cluster.outages):
-        return _no_capacity(reach.inquiry, pool, f"that suits {called(owner)}")
+        return _volume_cause(reach.view, pod, pool)
+    if refusal.kind == "offering" or (not has_a_type and reach.view.cluster.outages):
+        return _no_capacity(reach.view, pool, f"that suits {called(owner)}")
     if refusal.kind == "reservation":
-        return passing("reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods")
-    daemons = daemons_on(reach.inquiry, pool.name)
-    if refusal.kind == "ports" and (incompatible_key := port_clash(owner, pod.shape, daemons)):
-        return incompatible_key
+        return transient(
+            "reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods"
+        )
+    daemons = daemons_on(reach.view, pool.name)
+    if refusal.kind == "ports" and (conflict := port_conflict(owner, pod.shape, daemons)):
+        return conflict
     why, advice = _unsuited(pod, refusal, pool, daemons)
     return Cause(refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {why}", advice)
 
@@ -114,7 +116,7 @@ def in_a_surge(pod: LivePod, cause: Cause) -> Cause:
 
 
 def limits_cause(reach: PoolReach, pool: NodePool) -> Cause:
-    left = reach.headroom(pool)
+    left = reach.remaining_resources(pool)
     resource = min(left, key=lambda name: left[name] / max(1, pool.limits[name]))
     limit, used = (format_amount(resource, n) for n in (pool.limits[resource], pool.limits[resource] - left[resource]))
     text = f"NodePool {pool.name} uses {used} of its {resource} limit of {limit}, which leaves no room for another node"
@@ -122,16 +124,16 @@ def limits_cause(reach: PoolReach, pool: NodePool) -> Cause:
     return Cause("limits", pool.key, f"spec.limits.{resource}", text, advice, {"resource": resource, "limit": limit})
 
 
-def _daemon_in_the_way(inquiry: ClusterView, pod: LivePod, pool: NodePool) -> Cause | None:
+def _daemon_in_the_way(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause | None:
     """A pool can fill up with nodes that were each launched for this pod, and that it never fitted."""
-    for node in inquiry.cluster.nodes.of(inquiry.scheduler.eligible(pod)):
-        if node.pool == pool.name and node.pods and all(held.shape.is_daemon for held in node.pods.values()):
-            return uncounted_daemon(inquiry, pool.name, map(owner_of, node.pods.values()))
+    for node in view.cluster.nodes.of(view.scheduler.eligible(pod)):
+        if node.pool == pool.name and node.pods and all(other.shape.is_daemon for other in node.pods.values()):
+            return uncounted_daemon(view, pool.name, map(owner_of, node.pods.values()))
     return None
 
 
-def _volume_cause(inquiry: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
-    needed = listed(map(str, volume_alternatives(inquiry.cluster, pod.spec.volumes) or ()), joint="or")
+def _volume_cause(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
+    needed = listed(map(str, volume_alternatives(view.cluster, pod.spec.volumes) or ()), joint="or")
     text = (
         f"the volume of pod {pod.key} ({listed(pod.spec.volumes)}) needs {needed}, "
         f"where NodePool {pool.name} cannot launch a node for it"
@@ -140,8 +142,8 @@ def _volume_cause(inquiry: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
     return Cause("volume", pool.key, POOL_REQUIREMENTS, text, advice, {"volumes": list(pod.spec.volumes)})
 
 
-def _no_capacity(inquiry: ClusterView, pool: NodePool, which: str) -> Cause:
-    out = inquiry.cluster.outages or inquiry.cluster.unavailable
+def _no_capacity(view: ClusterView, pool: NodePool, which: str) -> Cause:
+    out = view.cluster.outages or view.cluster.unavailable
     state = "is out of capacity" if out else "is missing from the zones and capacity types that are allowed"
     text = f"every offering of NodePool {pool.name} {which} {state}"
     advice = f"Allow NodePool {pool.name} more instance types, zones or capacity types."
@@ -149,15 +151,15 @@ def _no_capacity(inquiry: ClusterView, pool: NodePool, which: str) -> Cause:
 
 
 def _launches_nothing(reach: PoolReach, pool: NodePool) -> Cause:
-    table, own = reach.inquiry.provider.instance_types(pool), pool.node_requirements
+    table, own = reach.view.provider.instance_types(pool), pool.node_requirements
     types = table.intersecting(own)
     if types and table.groups_for(own) and not table.shortfalls(types, own):
-        return _no_capacity(reach.inquiry, pool, "that its requirements allow")
-    return empty_pool(reach.inquiry, pool)
+        return _no_capacity(reach.view, pool, "that its requirements allow")
+    return empty_pool(reach.view, pool)
 
 
-def empty_pool(inquiry: ClusterView, pool: NodePool) -> Cause:
-    table, own = inquiry.provider.instance_types(pool), pool.node_requirements
+def empty_pool(view: ClusterView, pool: NodePool) -> Cause:
+    table, own = view.provider.instance_types(pool), pool.node_requirements
     freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.groups_for(own.without(r.key))]
     types = table.intersecting(own)
     if types and (short := table.shortfalls(types, own)):
@@ -172,29 +174,29 @@ def empty_pool(inquiry: ClusterView, pool: NodePool) -> Cause:
 
 def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
     """Blames whatever keeps the pod out of the pool that it comes nearest to fitting."""
-    name, pools = called(owner), reach.inquiry.cluster.pools.values()
-    barriers = [(pool, barrier) for pool in pools if (barrier := reach.barrier(needs, pool))]
-    if idle := next((pool for pool in pools if not reach.barrier(needs, pool)), None):
-        return missing_class_cause(reach.inquiry.cluster, idle) if idle.class_missing else _unusable(idle, name)
-    if not barriers:
+    name, pools = called(owner), reach.view.cluster.pools.values()
+    mismatches = [(pool, mismatch) for pool in pools if (mismatch := reach.mismatch(needs, pool))]
+    if idle := next((pool for pool in pools if not reach.mismatch(needs, pool)), None):
+        return missing_class_cause(reach.view.cluster, idle) if idle.class_missing else _unusable(idle, name)
+    if not mismatches:
         return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
-    barriers.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
-    pool, barrier = barriers[0]
-    nearest = (kept_out(name, *pair) for pair in barriers if pair[1].kind == barrier.kind)
+    mismatches.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
+    pool, mismatch = mismatches[0]
+    nearest = (describe_mismatch(name, *pair) for pair in mismatches if pair[1].kind == mismatch.kind)
     text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
-    if taint := barrier.taint:
+    if taint := mismatch.taint:
         advice = f"Give {name} a toleration for {taint}, or add a NodePool without that taint."
         facts: Json = {"nodePool": pool.name, "taints": taints_of([pool])}
         return Cause("taint", owner, pod_field(owner, "tolerations"), text, advice, facts)
-    if barrier.kind == "size":
+    if mismatch.kind == "size":
         size = ", ".join(f"{r}={format_amount(r, n)}" for r, n in sorted(needs.requests.items()) if r != "pods")
         advice = f"Allow NodePool {pool.name} instance types with room for {size}, or lower the requests of {name}."
         facts = {"nodePool": pool.name}
         return Cause("too-large", owner, pod_field(owner, "containers"), f"{text} ({size})", advice, facts)
-    key = barrier.wanted.key if barrier.wanted else ""
+    key = mismatch.wanted.key if mismatch.wanted else ""
     field = pod_field(owner, "nodeSelector" if key in needs.rule.labels else "affinity.nodeAffinity")
     advice = f"Correct what {name} asks of {key or 'its nodes'}, or let a NodePool supply it."
-    values = sorted(barrier.wanted.values) if barrier.wanted and barrier.wanted.is_list else []
+    values = sorted(mismatch.wanted.values) if mismatch.wanted and mismatch.wanted.is_list else []
     return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
 
 
@@ -209,10 +211,10 @@ def _unusable(pool: NodePool, name: str) -> Cause:
     return Cause("pool-unusable", pool.key, "status", text, advice)
 
 
-def why_not_bound(inquiry: ClusterView, pod: LivePod, node: StateNode) -> Cause:
+def why_not_bound(view: ClusterView, pod: LivePod, node: StateNode) -> Cause:
     """For a pod that Karpenter believes to fit an existing node, and so launches nothing for."""
     owner = owner_of(pod)
-    rejections = inquiry.scheduler.rejections(pod)
+    rejections = view.scheduler.rejections(pod)
     reason = next((reason for reason, nodes in rejections.items() if node in nodes), "is not Ready")
     text = (
         f"Karpenter believes that {called(owner)} fits node {node.name} and launches nothing, but kube-scheduler "

@@ -4,7 +4,7 @@ from sim.analysis.cluster_view import owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.findings.causes.daemons import daemon_shapes
-from sim.analysis.findings.finding import Cause, field_of, passing
+from sim.analysis.findings.finding import Cause, field_of, transient
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.karpenter import Refusal
 from sim.model.labels import HOSTNAME
@@ -18,7 +18,7 @@ _Explained = tuple[str, str, str]
 def topology_cause(reach: PoolReach, pod: LivePod, refusal: Refusal, constraint: Constraint | None) -> Cause:
     """With no constraint of its own, the pod is repelled by another's anti-affinity."""
     if constraint is None:
-        return _repelled(reach, pod, refusal)
+        return _refused_by_anti_affinity(reach, pod, refusal)
     source, counts = constraint.source, dict(sorted((refusal.counts or {}).items()))
     launchable = reach.launchable(PoolNeeds.of(pod.shape), source.key)
     if source.key != HOSTNAME and not launchable:
@@ -65,7 +65,7 @@ def _anti_affinity(constraint: Constraint, term: PodAffinityTerm, launchable: li
 
 
 def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, counts: dict[str, int]) -> _Explained:
-    cluster, name = reach.inquiry.cluster, called(constraint.subject)
+    cluster, name = reach.view.cluster, called(constraint.subject)
     query = cluster.query_of(term)
     daemons = [key for key, shape in daemon_shapes(cluster).items() if query.matches(shape)]
     opening, advice = f"{name} must share a {domain_word(term.key)} with", "Make the pod affinity a preferred one"
@@ -83,30 +83,32 @@ def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, c
     return "affinity", text, f"{advice}, or correct its labelSelector."
 
 
-def _repelled(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause:
+def _refused_by_anti_affinity(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause:
     term, name = refusal.constraint.source if refusal.constraint else None, called(owner_of(pod))
-    bound = reach.inquiry.cluster.pod_counts.bound
+    bound = reach.view.cluster.pod_counts.bound
     carrier = next((p for shape, pods in bound.items() if term in shape.pod_terms for p in pods.values()), None)
     if carrier is None or term is None:
-        return passing("anti-affinity", owner_of(pod), f"{name} waits for pods that repel it to be placed")
+        return transient("anti-affinity", owner_of(pod), f"{name} waits for pods that repel it to be placed")
     constraint = Constraint(owner_of(carrier), sources_of(carrier.shape).index(term), carrier.shape)
     other, word = called(constraint.subject), domain_word(term.key)
-    return _blame_repeller(constraint, f"the anti-affinity of {other} keeps {name} out of every {word} that it can use")
+    return _anti_affinity_cause(
+        constraint, f"the anti-affinity of {other} keeps {name} out of every {word} that it can use"
+    )
 
 
-def repelled_daemon(reach: PoolReach, pod: LivePod, node: StateNode) -> Cause | None:
+def daemon_anti_affinity_cause(reach: PoolReach, pod: LivePod, node: StateNode) -> Cause | None:
     """Karpenter ignores a new node's DaemonSet pods for anti-affinity, so a pod that repels one can come first."""
-    for held in node.pods.values():
-        for index, term in enumerate(sources_of(held.shape)):
+    for other in node.pods.values():
+        for index, term in enumerate(sources_of(other.shape)):
             if not (isinstance(term, PodAffinityTerm) and term.anti and not term.weight):
                 continue
-            if reach.inquiry.cluster.query_of(term).matches(pod.shape):
-                constraint = Constraint(owner_of(held), index, held.shape)
+            if reach.view.cluster.query_of(term).matches(pod.shape):
+                constraint = Constraint(owner_of(other), index, other.shape)
                 text = f"the anti-affinity of {called(constraint.subject)}, which got there first, keeps it out"
-                return _blame_repeller(constraint, text)
+                return _anti_affinity_cause(constraint, text)
     return None
 
 
-def _blame_repeller(constraint: Constraint, text: str) -> Cause:
+def _anti_affinity_cause(constraint: Constraint, text: str) -> Cause:
     advice = "Narrow the labelSelector of that anti-affinity, or make it a preferred one."
     return Cause("anti-affinity", constraint.subject, field_of(constraint), text, advice, constraint=constraint)

@@ -10,7 +10,7 @@ from sim.analysis.findings.finding import (
     CONSOLIDATION_POLICY,
     POOL_REQUIREMENTS,
     Cause,
-    passing,
+    transient,
 )
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter import SPOT_TO_SPOT_TYPES, Candidate, Unconsolidatable, compute_consolidation, consolidatable_at_ms
@@ -19,16 +19,16 @@ from sim.model.units import format_duration
 from sim.state.records import StateNode
 
 
-def hold_on(obstacles: Blockers, node: StateNode) -> BlockerCause | None:
+def consolidation_blocker(blockers: Blockers, node: StateNode) -> BlockerCause | None:
     """What keeps emptiness and consolidation from so much as simulating the node's removal."""
-    index = obstacles.inquiry.index
+    index = blockers.view.index
     candidate = index.candidates.get(node)
     if candidate is None:
-        return obstacles.of_block(node, index.blockers[node])
+        return blockers.of_disruption_blocker(node, index.blockers[node])
     if candidate.pod_blocker:
-        return obstacles.of_block(node, candidate.pod_blocker)
+        return blockers.of_disruption_blocker(node, candidate.pod_blocker)
     reason = "Underutilized" if _is_occupied(candidate) else "Empty"
-    cause = _of_pool(candidate) or obstacles.of_budget(node, reason) or _of_timer(obstacles.inquiry, candidate)
+    cause = _of_pool(candidate) or blockers.of_budget(node, reason) or _of_timer(blockers.view, candidate)
     return BlockerCause(cause) if cause else None
 
 
@@ -47,47 +47,47 @@ def _of_pool(candidate: Candidate) -> Cause | None:
         advice = "Use WhenEmptyOrUnderutilized, if its pods can bear moving."
         return Cause("policy", pool.key, CONSOLIDATION_POLICY, text, advice)
     if not candidate.has_known_offering and _is_occupied(candidate):
-        return passing("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
+        return transient("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
     return None
 
 
-def _of_timer(inquiry: ClusterView, candidate: Candidate) -> Cause | None:
+def _of_timer(view: ClusterView, candidate: Candidate) -> Cause | None:
     """A timer that still runs long after the last input is being restarted by pods that come and go by themselves."""
-    pool, now_ms = candidate.pool, inquiry.cluster.now_ms
-    left_ms, length_ms = consolidatable_at_ms(inquiry.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
+    pool, now_ms = candidate.pool, view.cluster.now_ms
+    left_ms, length_ms = consolidatable_at_ms(view.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
     if left_ms <= 0:
         return None
     text = f"each pod that comes or goes restarts consolidateAfter ({format_duration(length_ms)}) in {called(pool.key)}"
-    since_ms = max(inquiry.scenario.last_input_ms, candidate.node.running_since_ms or 0)
-    if now_ms - since_ms > 3 * length_ms and _has_cron_jobs(inquiry):
+    since_ms = max(view.scenario.last_input_ms, candidate.node.running_since_ms or 0)
+    if now_ms - since_ms > 3 * length_ms and _has_cron_jobs(view):
         advice = "Shorten consolidateAfter, or keep short-lived pods in a pool of their own."
         return Cause("restless", pool.key, CONSOLIDATE_AFTER, f"{text}, and CronJobs never let it run out", advice)
-    return passing("consolidate-after", pool.key, f"{text}, which has {format_duration(left_ms)} to run")
+    return transient("consolidate-after", pool.key, f"{text}, which has {format_duration(left_ms)} to run")
 
 
-def _has_cron_jobs(inquiry: ClusterView) -> bool:
-    return any(key.startswith("cronjob/") for key in inquiry.cluster.objects)
+def _has_cron_jobs(view: ClusterView) -> bool:
+    return any(key.startswith("cronjob/") for key in view.cluster.objects)
 
 
-def objection_to(obstacles: Blockers, nodes: list[StateNode]) -> BlockerCause:
+def why_not_consolidated(blockers: Blockers, nodes: list[StateNode]) -> BlockerCause:
     """Why nodes that nothing holds are not consolidated together."""
-    inquiry = obstacles.inquiry
-    candidates = [inquiry.index.candidates[node] for node in nodes]
+    view = blockers.view
+    candidates = [view.index.candidates[node] for node in nodes]
     pool = candidates[0].pool
-    outcome = compute_consolidation(inquiry.index, inquiry.simulator, candidates)
+    outcome = compute_consolidation(view.index, view.simulator, candidates)
     if not isinstance(outcome, Unconsolidatable):
-        soon = passing("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
-        untried = _never_tried(inquiry, candidates) if len(nodes) > 1 else None
+        soon = transient("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
+        untried = _never_tried(view, candidates) if len(nodes) > 1 else None
         return BlockerCause(untried or soon)
-    if outcome.kind == "pods" and (blame := obstacles.of_failure(outcome.results)):
-        return blame
+    if outcome.kind == "pods" and (blocked_by := blockers.of_failure(outcome.results)):
+        return blocked_by
     if waiting := [pod for claim in outcome.results.claims for pod in claim.pods if pod.node not in nodes]:
         text = f"each simulation also opens nodes for pods that wait elsewhere, such as {waiting[0].key}"
-        return BlockerCause(passing("other-pods", pool.key, text))
-    return BlockerCause(_of_objection(pool, outcome.kind))
+        return BlockerCause(transient("other-pods", pool.key, text))
+    return BlockerCause(_of_unconsolidatable(pool, outcome.kind))
 
 
-def _of_objection(pool: NodePool, kind: str) -> Cause:
+def _of_unconsolidatable(pool: NodePool, kind: str) -> Cause:
     if kind == "spot-gate":
         text = "the feature gate SpotToSpotConsolidation is off, so a spot node is never replaced by a cheaper one"
         advice = "Turn on SpotToSpotConsolidation."
@@ -114,10 +114,10 @@ def _of_objection(pool: NodePool, kind: str) -> Cause:
     return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
 
 
-def _never_tried(inquiry: ClusterView, candidates: list[Candidate]) -> Cause | None:
+def _never_tried(view: ClusterView, candidates: list[Candidate]) -> Cause | None:
     """Why multi-node consolidation does not find a merge of these, which it would accept."""
-    index, pool, nodes = inquiry.index, candidates[0].pool, [candidate.node for candidate in candidates]
-    if inquiry.will_merge:
+    index, pool, nodes = view.index, candidates[0].pool, [candidate.node for candidate in candidates]
+    if view.will_merge:
         return None
     budget = index.remaining_budgets("Underutilized", nodes[0].bit)[pool.name]
     if budget < len(nodes):
@@ -127,24 +127,30 @@ def _never_tried(inquiry: ClusterView, candidates: list[Candidate]) -> Cause | N
         )
         advice = f"Allow {len(nodes)} nodes for the reason Underutilized."
         return Cause("small-budget", pool.key, BUDGETS, text, advice, {"nodes": len(nodes)})
-    front = zip(inquiry.methods.multi_node.in_order(inquiry.methods.multi_node.nodes), nodes, strict=False)
-    blocker = next((node for node, _ in front if node not in nodes), None)
+    front = zip(view.methods.multi_node.in_order(view.methods.multi_node.nodes), nodes, strict=False)
+    first_other = next((node for node, _ in front if node not in nodes), None)
     text = "multi-node consolidation tries only some prefixes of one sorted list of all pools' nodes"
     cause = Cause("prefix-search", pool.key, "", f"{text}, and skips this one", "Delete those nodes together by hand.")
-    return _spoiled_by(blocker, cause) if blocker else cause
+    return _blocked_by_node(first_other, cause) if first_other else cause
 
 
-def _spoiled_by(blocker: StateNode, cause: Cause) -> Cause:
-    running = listed(called(owner_of(pod)) for pod in blocker.pods.values() if not pod.shape.is_node_bound)
+def _blocked_by_node(first_other: StateNode, cause: Cause) -> Cause:
+    running = listed(called(owner_of(pod)) for pod in first_other.pods.values() if not pod.shape.is_node_bound)
     text = (
-        f"multi-node consolidation tries only prefixes of one sorted list of all pools' nodes, and node {blocker.name} "
-        f"of NodePool {blocker.pool} (running {running}) sorts ahead of them and cannot be merged, "
+        "multi-node consolidation tries only prefixes of one sorted list of all pools' nodes, and node "
+        f"{first_other.name} "
+        f"of NodePool {first_other.pool} (running {running}) sorts ahead of them and cannot be merged, "
         f"which spoils every prefix"
     )
-    if f"nodepool/{blocker.pool}" == cause.object:
+    if f"nodepool/{first_other.pool}" == cause.object:
         advice = "Take that node off the list with the annotation karpenter.sh/do-not-disrupt, or delete the others."
-        return replace(cause, kind="prefix-blocker", text=text, advice=advice, facts={"blocker": blocker.name})
-    advice = f"Give NodePool {blocker.pool} consolidationPolicy: WhenEmpty, which takes its nodes off the list."
+        return replace(cause, kind="prefix-blocker", text=text, advice=advice, facts={"blocker": first_other.name})
+    advice = f"Give NodePool {first_other.pool} consolidationPolicy: WhenEmpty, which takes its nodes off the list."
     return Cause(
-        "prefix-blocker", f"nodepool/{blocker.pool}", CONSOLIDATION_POLICY, text, advice, {"blocker": blocker.name}
+        "prefix-blocker",
+        f"nodepool/{first_other.pool}",
+        CONSOLIDATION_POLICY,
+        text,
+        advice,
+        {"blocker": first_other.name},
     )

@@ -27,7 +27,7 @@ from sim.state.cluster import Cluster
 _REMEMBERED = 500
 _RECENT = 50
 """How many of the last nodes to look among for the kind that loops."""
-_TURNS = 4
+_MIN_CYCLES = 4
 """How often the same kind of node must follow the last one's removal, if the whole cluster never quite repeats."""
 
 
@@ -56,7 +56,7 @@ class NodeLifetime:
 class LaunchLoops:
     def __init__(self) -> None:
         self._sized_for: dict[str, tuple[str, ...]] = {}
-        self._lives: deque[NodeLifetime] = deque(maxlen=_REMEMBERED)
+        self._lifetimes: deque[NodeLifetime] = deque(maxlen=_REMEMBERED)
         self._prompted_ms = 0
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
@@ -73,7 +73,7 @@ class LaunchLoops:
             self.prompted(cluster, event)
         elif node.claim and node.launched and sized_for is not None:
             pods = node.pods.values()
-            life = NodeLifetime(
+            lifetime = NodeLifetime(
                 claim=node.claim,
                 pool=node.pool,
                 instance_type=node.offering[0],
@@ -85,66 +85,69 @@ class LaunchLoops:
                 hosted=tuple(owner_of(pod) for pod in pods if pod.active and not pod.shape.is_node_bound),
                 used=node.last_pod_event_ms is not None,
             )
-            self._lives.append(life)
+            self._lifetimes.append(lifetime)
 
-    def findings(self, inquiry: ClusterView, ending: RunEnd) -> Iterator[Finding]:
+    def findings(self, view: ClusterView, ending: RunEnd) -> Iterator[Finding]:
         since_ms = max(self._prompted_ms, ending.last_input_ms)
-        lives = [life for life in self._lives if life.claim.created_ms >= since_ms]
-        if not lives or ending.verdict == "converged":
+        lifetimes = [lifetime for lifetime in self._lifetimes if lifetime.claim.created_ms >= since_ms]
+        if not lifetimes or ending.verdict == "converged":
             return
-        commonest = statistics.mode(life.kind for life in lives[-_RECENT:])
-        alike = [life for life in lives if life.kind == commonest]
+        commonest = statistics.mode(lifetime.kind for lifetime in lifetimes[-_RECENT:])
+        alike = [lifetime for lifetime in lifetimes if lifetime.kind == commonest]
         if ending.loop or _goes_on(alike, ending):
-            yield _finding(inquiry, alike, ending)
+            yield _finding(view, alike, ending)
 
 
-def _goes_on(lives: list[NodeLifetime], ending: RunEnd) -> bool:
+def _goes_on(lifetimes: list[NodeLifetime], ending: RunEnd) -> bool:
     """Whether enough of these followed one another, up to the end. Nodes that lived side by side are one turn."""
-    turns, free_ms = 0, 0
-    for life in lives:
-        if life.claim.created_ms >= free_ms:
-            turns, free_ms = turns + 1, life.ended_ms
-    turn_ms = (lives[-1].ended_ms - lives[0].claim.created_ms) / turns
-    return turns >= _TURNS and bool(ending.work) and ending.end_ms - lives[-1].ended_ms <= 2 * turn_ms
+    cycles, free_ms = 0, 0
+    for lifetime in lifetimes:
+        if lifetime.claim.created_ms >= free_ms:
+            cycles, free_ms = cycles + 1, lifetime.ended_ms
+    cycle_ms = (lifetimes[-1].ended_ms - lifetimes[0].claim.created_ms) / cycles
+    return cycles >= _MIN_CYCLES and bool(ending.work) and ending.end_ms - lifetimes[-1].ended_ms <= 2 * cycle_ms
 
 
-def _finding(inquiry: ClusterView, lives: list[NodeLifetime], ending: RunEnd) -> Finding:
-    last, span_ms = lives[-1], max(1, lives[-1].ended_ms - lives[0].claim.created_ms)
-    period_ms = ending.loop.period_ms if ending.loop else span_ms // len(lives)
-    price = sum(life.price * (life.ended_ms - life.claim.created_ms) for life in lives) / span_ms
-    cause, subject = _cause(inquiry, last), next(iter(last.sized_for), f"nodepool/{last.pool}")
+def _finding(view: ClusterView, lifetimes: list[NodeLifetime], ending: RunEnd) -> Finding:
+    last, span_ms = lifetimes[-1], max(1, lifetimes[-1].ended_ms - lifetimes[0].claim.created_ms)
+    period_ms = ending.loop.period_ms if ending.loop else span_ms // len(lifetimes)
+    price = sum(lifetime.price * (lifetime.ended_ms - lifetime.claim.created_ms) for lifetime in lifetimes) / span_ms
+    cause, subject = _cause(view, last), next(iter(last.sized_for), f"nodepool/{last.pool}")
     launch = f"launches a node ({last.instance_type}) for {listed(map(called, last.sized_for)) or 'no pod'}"
     decisions = [f"NodePool {last.pool} {launch}", f"removes it as {last.reason}"]
     message = (
-        f"Every {format_duration(period_ms)}, {' and '.join(decisions)} ({counted(len(lives), 'time')} so far, "
+        f"Every {format_duration(period_ms)}, {' and '.join(decisions)} ({counted(len(lifetimes), 'time')} so far, "
         f"at {an_hour(price)}): {cause.text}."
     )
-    evidence = {"periodSeconds": period_ms / SECOND, "decisions": decisions, "turns": len(lives)}
+    evidence = {"periodSeconds": period_ms / SECOND, "decisions": decisions, "turns": len(lifetimes)}
     return Finding("launch-loop", subject, Impact.LOOP, cause, message, 1, price, last.sized_for, evidence)
 
 
-def _cause(inquiry: ClusterView, life: NodeLifetime) -> Cause:
-    pool, owner = f"nodepool/{life.pool}", next(iter(life.hosted or life.sized_for), f"nodepool/{life.pool}")
-    name, facts = called(owner), {"nodePool": life.pool}
-    if life.reason == "drifted":
-        return _born_drifted(inquiry, life)
-    if life.reason == "expired":
+def _cause(view: ClusterView, lifetime: NodeLifetime) -> Cause:
+    pool, owner = (
+        f"nodepool/{lifetime.pool}",
+        next(iter(lifetime.hosted or lifetime.sized_for), f"nodepool/{lifetime.pool}"),
+    )
+    name, facts = called(owner), {"nodePool": lifetime.pool}
+    if lifetime.reason == "drifted":
+        return _drifted_at_launch(view, lifetime)
+    if lifetime.reason == "expired":
         text = "its expireAfter runs out before a new node is ready, so none ever runs a pod"
-        advice = f"Lengthen the expireAfter of NodePool {life.pool}."
+        advice = f"Lengthen the expireAfter of NodePool {lifetime.pool}."
         return Cause("short-expiry", pool, EXPIRE_AFTER, text, advice, facts)
-    if life.reason == "unregistered":
+    if lifetime.reason == "unregistered":
         text = "its instances never join the cluster, and each is given up after 15 minutes"
         advice = "Check the node class's role, network and user data."
         return Cause("never-registers", pool, "spec.template.spec.nodeClassRef", text, advice)
-    if life.reason == "empty" and life.hosted:
+    if lifetime.reason == "empty" and lifetime.hosted:
         text = f"the priority or pod-deletion-cost of {name} is so low that a node with only its pods counts as empty"
         advice = f"Raise the priority or the controller.kubernetes.io/pod-deletion-cost of {name}."
         return Cause("false-emptiness", owner, pod_field(owner, "priorityClassName"), text, advice, facts)
-    if daemon := uncounted_daemon(inquiry, life.pool, life.daemons):
+    if daemon := uncounted_daemon(view, lifetime.pool, lifetime.daemons):
         text = f"{daemon.text}; the daemon takes the room as the node registers, and {name} does not fit"
         return Cause(daemon.kind, daemon.object, daemon.field, text, daemon.advice, daemon.facts)
-    if not life.used and (pod := next((p for p in inquiry.cluster.unbound.values() if owner_of(p) == owner), None)):
-        reasons = listed(inquiry.scheduler.rejections(pod)) or "do not suit it"
+    if not lifetime.used and (pod := next((p for p in view.cluster.unbound.values() if owner_of(p) == owner), None)):
+        reasons = listed(view.scheduler.rejections(pod)) or "do not suit it"
         text = f"Karpenter believes that {name} fits a new node, but kube-scheduler never binds it, as nodes {reasons}"
         advice = f"Look for rules of {name} that contradict each other, or that only kube-scheduler enforces."
         return Cause("schedulers-disagree", owner, pod_field(owner, "affinity"), text, advice, facts)
@@ -156,11 +159,11 @@ def _cause(inquiry: ClusterView, life: NodeLifetime) -> Cause:
     return Cause("undone-consolidation", pool, CONSOLIDATION_POLICY, text, advice, facts)
 
 
-def _born_drifted(inquiry: ClusterView, life: NodeLifetime) -> Cause:
-    pool = inquiry.provider.pool_of(life.claim)
+def _drifted_at_launch(view: ClusterView, lifetime: NodeLifetime) -> Cause:
+    pool = view.provider.pool_of(lifetime.claim)
     wanted = Requirements.parse(pool.requirements)
-    key = Requirements.parse(labels=life.claim.labels).incompatible_key(wanted)
-    why = f"its labels do not meet the pool's requirement {wanted[key]}" if key else life.claim.drift_reason
+    key = Requirements.parse(labels=lifetime.claim.labels).incompatible_key(wanted)
+    why = f"its labels do not meet the pool's requirement {wanted[key]}" if key else lifetime.claim.drift_reason
     advice = f"Drop or correct that requirement of NodePool {pool.name}."
     text = f"each new node is drifted at once: {why}"
     return Cause("born-drifted", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": [key]})

@@ -9,7 +9,7 @@ from sim.model.units import SECOND, format_duration
 from sim.state.cluster import Cluster
 from sim.state.events import ControllerTimedOut
 
-_LEANER = "Narrow the pools' instance types, drop preferred affinities and spreads, or give Karpenter more CPU."
+_GENERAL_ADVICE = "Narrow the pools' instance types, drop preferred affinities and spreads, or give Karpenter more CPU."
 _LIMITS = {
     "provisioning": ("a provisioning solve", "pod", "which wait for a later pass", "Create pods in smaller batches."),
     "multi-node": ("multi-node consolidation", "set", "so some merges are missed", "Lower the Underutilized budget."),
@@ -25,21 +25,21 @@ _LIMITS = {
 
 class Timeouts:
     def __init__(self) -> None:
-        self._spells: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
+        self._streaks: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
         """When each run of time-outs began, and how much was left untried."""
 
     def note(self, cluster: Cluster, event: ControllerTimedOut) -> None:
-        self._spells[event.controller].append((cluster.now_ms, event.untried))
+        self._streaks[event.controller].append((cluster.now_ms, event.untried))
 
     def findings(self) -> Iterator[Finding]:
-        for controller, spells in self._spells.items():
+        for controller, streaks in self._streaks.items():
             what, unit, outcome, advice = _LIMITS[controller]
             subject = f"controller/{controller}"
-            first_ms, untried = spells[0][0], max(untried for _, untried in spells)
+            first_ms, untried = streaks[0][0], max(untried for _, untried in streaks)
             text = f"{what} hit Karpenter's time-out with up to {counted(untried, unit)} untried, {outcome}"
-            cause = Cause("time-out", subject, "", text, f"{advice} {_LEANER}")
-            message = f"In {counted(len(spells), 'spell')}, the first at {format_duration(first_ms)}, {text}."
+            cause = Cause("time-out", subject, "", text, f"{advice} {_GENERAL_ADVICE}")
+            message = f"In {counted(len(streaks), 'spell')}, the first at {format_duration(first_ms)}, {text}."
             evidence = {"atSeconds": first_ms / SECOND, "untried": untried}
             yield Finding(
-                "controller-timeout", subject, Impact.TIMED_OUT, cause, message, len(spells), evidence=evidence
+                "controller-timeout", subject, Impact.TIMED_OUT, cause, message, len(streaks), evidence=evidence
             )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sim.analysis.cluster_view import owner_of
 from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, Finding, Impact
-from sim.analysis.findings.past.disruptions import EvictionCause, disruption_of
+from sim.analysis.findings.observers.disruptions import EvictionCause, disruption_of
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.karpenter import UNLIMITED, allowed_disruptions
 from sim.model.units import DOLLAR, HOUR, format_duration
@@ -14,11 +14,11 @@ from sim.state.cluster import Cluster
 from sim.state.events import DisruptionStarted
 from sim.state.records import LivePod
 
-_AGAIN_AND_AGAIN = 3
+_MIN_EVICTIONS = 3
 """Evictions for each replica."""
-_RESTFUL_MS = 2 * HOUR
+_RECENT_MS = 2 * HOUR
 """A pod that had run for this long has not just been moved."""
-_LITTLE = DOLLAR / 20
+_MIN_SAVING = DOLLAR / 20
 """An eviction that saves less than this before the pod's next is not worth it."""
 
 
@@ -33,7 +33,7 @@ class _Moves:
     @property
     def is_churn(self) -> bool:
         mean_saving, mean_hours = self.saving / self.count, self.stayed_ms / self.count / HOUR
-        return self.count >= _AGAIN_AND_AGAIN * self.replicas and mean_saving * mean_hours < _LITTLE
+        return self.count >= _MIN_EVICTIONS * self.replicas and mean_saving * mean_hours < _MIN_SAVING
 
 
 class Churn:
@@ -64,7 +64,7 @@ class Churn:
             return
         stayed_ms, drifted_ms = cluster.now_ms - pod.bound_ms, node.claim.drifted_ms
         again = disruption.kind == "drift" and drifted_ms is not None and pod.bound_ms > drifted_ms
-        if again or (disruption.kind == "consolidation" and stayed_ms < _RESTFUL_MS):
+        if again or (disruption.kind == "consolidation" and stayed_ms < _RECENT_MS):
             moves = self._moves[disruption][owner_of(pod)]
             moves.count += 1
             moves.replicas = max(moves.replicas, pod.workload.desired)

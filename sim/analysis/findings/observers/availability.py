@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sim.analysis.findings.finding import Cause, Finding, Impact
-from sim.analysis.findings.past.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
+from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
 from sim.model.units import MINUTE, SECOND, format_duration
@@ -29,11 +29,11 @@ class AvailabilityGap:
     disruption: EvictionCause
     from_ms: int
     desired: int
-    floor: int
+    minimum: int
     lowest: int
     to_ms: int | None = None
     """When it was back at its floor."""
-    whole_ms: int | None = None
+    recovered_ms: int | None = None
     """When all of its pods were ready again."""
 
     def length_ms(self, now_ms: int) -> int:
@@ -46,7 +46,7 @@ class Availability:
     def __init__(self) -> None:
         self.open: dict[_Key, AvailabilityGap] = {}
         """Until the workload is whole again."""
-        self._dips: list[AvailabilityGap] = []
+        self._gaps: list[AvailabilityGap] = []
 
     def lose(self, cluster: Cluster, pod: LivePod, *, was_ready: bool) -> None:
         workload = pod.workload
@@ -57,17 +57,17 @@ class Availability:
         if pod.shape.run_ms is not None or workload.deleted:
             return
         for key in _keys(cluster, pod):
-            ready, floor = _standing(cluster, key)
-            if ready < floor:
-                dip = self.open.get(key)
-                if dip is None or dip.to_ms is not None:
+            ready, minimum = _ready_and_minimum(cluster, key)
+            if ready < minimum:
+                gap = self.open.get(key)
+                if gap is None or gap.to_ms is not None:
                     desired = max(1, workload.desired)
-                    dip = AvailabilityGap(
-                        *key, disruption_of(cluster, pod), cluster.now_ms, desired, floor, lowest=ready
+                    gap = AvailabilityGap(
+                        *key, disruption_of(cluster, pod), cluster.now_ms, desired, minimum, lowest=ready
                     )
-                    self.open[key] = dip
-                    self._dips.append(dip)
-                dip.lowest = min(dip.lowest, ready)
+                    self.open[key] = gap
+                    self._gaps.append(gap)
+                gap.lowest = min(gap.lowest, ready)
 
     def recover(self, cluster: Cluster, pod: LivePod) -> None:
         """A trace replaces an evicted pod a moment later, so no dip ends in the instant that it began."""
@@ -80,21 +80,21 @@ class Availability:
             self._update(cluster, key)
 
     def _update(self, cluster: Cluster, key: _Key) -> None:
-        dip, workload = self.open[key], key[0]
-        ready, floor = _standing(cluster, key)
-        whole = workload.ready >= workload.desired
-        if dip.to_ms is None and (ready >= floor or not workload.desired):
-            dip.to_ms = cluster.now_ms
-        if whole and dip.to_ms is not None:
-            dip.whole_ms = cluster.now_ms
+        gap, workload = self.open[key], key[0]
+        ready, minimum = _ready_and_minimum(cluster, key)
+        is_recovered = workload.ready >= workload.desired
+        if gap.to_ms is None and (ready >= minimum or not workload.desired):
+            gap.to_ms = cluster.now_ms
+        if is_recovered and gap.to_ms is not None:
+            gap.recovered_ms = cluster.now_ms
             del self.open[key]
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
         groups: defaultdict[tuple[bool, EvictionCause], list[AvailabilityGap]] = defaultdict(list)
-        for dip in self._dips:
-            if dip.to_ms != dip.from_ms:
-                groups[bool(dip.pdb), dip.disruption].append(dip)
-        return (_finding(dips, cluster.now_ms) for dips in groups.values())
+        for gap in self._gaps:
+            if gap.to_ms != gap.from_ms:
+                groups[bool(gap.pdb), gap.disruption].append(gap)
+        return (_finding(gaps, cluster.now_ms) for gaps in groups.values())
 
 
 def _keys(cluster: Cluster, pod: LivePod) -> list[_Key]:
@@ -102,7 +102,7 @@ def _keys(cluster: Cluster, pod: LivePod) -> list[_Key]:
     return [(pod.workload, name) for name in names] if pod.workload else []
 
 
-def _standing(cluster: Cluster, key: _Key) -> tuple[int, int]:
+def _ready_and_minimum(cluster: Cluster, key: _Key) -> tuple[int, int]:
     """How many pods are ready, and the least that should be."""
     workload, name = key
     if not name:
@@ -111,20 +111,20 @@ def _standing(cluster: Cluster, key: _Key) -> tuple[int, int]:
     return (pdb.healthy, desired_healthy(pdb)) if pdb else (0, 0)
 
 
-def _finding(dips: list[AvailabilityGap], now_ms: int) -> Finding:
-    worst = max(dips, key=lambda dip: (dip.desired > 1, dip.length_ms(now_ms)))
+def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
+    worst = max(gaps, key=lambda gap: (gap.desired > 1, gap.length_ms(now_ms)))
     subject, length_ms = worst.workload.key, worst.length_ms(now_ms)
     name, when = called(subject), f"for {format_duration(length_ms)} from {format_duration(worst.from_ms)}"
     if worst.pdb:
-        code, harm = "below-pdb", Impact.BELOW_PDB
+        code, impact = "below-pdb", Impact.BELOW_PDB
         pdb = called(f"pdb/{worst.pdb}")
-        state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.floor} that {pdb} promises,"
+        state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.minimum} that {pdb} promises,"
     else:
-        code, harm = "workload-down", _harm_of(worst, length_ms)
+        code, impact = "workload-down", _impact_of(worst, length_ms)
         state = "had no ready pod" if worst.desired == 1 else f"had none of its {worst.desired} pods ready"
-    recovery_ms = None if worst.whole_ms is None else worst.whole_ms - worst.from_ms
+    recovery_ms = None if worst.recovered_ms is None else worst.recovered_ms - worst.from_ms
     recovery = _recovery(recovery_ms)
-    others = [called(dip.workload.key) for dip in dips if dip is not worst]
+    others = [called(gap.workload.key) for gap in gaps if gap is not worst]
     more = f" The same happened {counted(len(others), 'more time')}, to {listed(others)}." if others else ""
     cause = _cause(worst)
     evidence = {
@@ -132,12 +132,12 @@ def _finding(dips: list[AvailabilityGap], now_ms: int) -> Finding:
         "seconds": length_ms / SECOND,
         "recoverySeconds": recovery_ms and recovery_ms / SECOND,
         "lowestReady": worst.lowest,
-        "times": len(dips),
+        "times": len(gaps),
     }
     message = f"{name} {state} {when}: {cause.text}. {recovery}.{more}"
-    affected = tuple(dict.fromkeys([subject, *(dip.workload.key for dip in dips)]))
-    total = sum(dip.length_ms(now_ms) for dip in dips) / SECOND
-    return Finding(code, subject, harm, cause, message, total, affected=affected, evidence=evidence)
+    affected = tuple(dict.fromkeys([subject, *(gap.workload.key for gap in gaps)]))
+    total = sum(gap.length_ms(now_ms) for gap in gaps) / SECOND
+    return Finding(code, subject, impact, cause, message, total, affected=affected, evidence=evidence)
 
 
 def _recovery(length_ms: int | None) -> str:
@@ -146,19 +146,19 @@ def _recovery(length_ms: int | None) -> str:
     return f"It took {format_duration(length_ms)} to recover fully"
 
 
-def _harm_of(dip: AvailabilityGap, length_ms: int) -> Impact:
+def _impact_of(gap: AvailabilityGap, length_ms: int) -> Impact:
     """Whoever runs one replica expects it to restart now and then."""
-    if dip.disruption.voluntary and dip.desired == 1 and length_ms < _RESTART_MS:
+    if gap.disruption.voluntary and gap.desired == 1 and length_ms < _RESTART_MS:
         return Impact.SLIGHT
-    return Impact.BLIP if dip.disruption.voluntary and length_ms < MINUTE else Impact.DOWN
+    return Impact.BRIEF_OUTAGE if gap.disruption.voluntary and length_ms < MINUTE else Impact.DOWN
 
 
-def _cause(dip: AvailabilityGap) -> Cause:
-    disruption, pool, key = dip.disruption, dip.disruption.pool, dip.workload.key
-    text, facts = str(disruption), {"nodePool": pool, "pdb": dip.pdb, "replicas": dip.desired}
+def _cause(gap: AvailabilityGap) -> Cause:
+    disruption, pool, key = gap.disruption, gap.disruption.pool, gap.workload.key
+    text, facts = str(disruption), {"nodePool": pool, "pdb": gap.pdb, "replicas": gap.desired}
     if disruption.kind == "undrained":
         return undrained(disruption, key)
-    if dip.pdb and disruption.kind == "reclaimed":
+    if gap.pdb and disruption.kind == "reclaimed":
         text = (
             f"interrupted nodes of NodePool {pool} are reclaimed two minutes after the notice, the PDB let too "
             f"few pods move in that time, and the rest were lost with their instances"
@@ -166,9 +166,9 @@ def _cause(dip: AvailabilityGap) -> Cause:
         advice = "Let the PDB allow more at once, shorten the pods' start-up, or keep some of them on on-demand nodes."
     elif disruption.kind == "grace-period":
         advice = "Lengthen the terminationGracePeriod, or remove what holds up the drain."
-    elif dip.pdb:
+    elif gap.pdb:
         advice = "A PDB guards only against evictions. Run more replicas, spread over nodes and zones."
-    elif dip.desired == 1:
+    elif gap.desired == 1:
         text += ", and it has one replica, which is evicted before its replacement starts"
         advice = "Run two replicas under a PDB of maxUnavailable: 1."
         return Cause("one-replica", key, "spec.replicas", text, advice, facts)

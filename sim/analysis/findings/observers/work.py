@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sim.analysis.cluster_view import owner_of
 from sim.analysis.findings.finding import Cause, Finding, Impact, pod_annotations, pod_spec
-from sim.analysis.findings.past.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
+from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.phrases import called, counted, dollars, listed
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import DOLLAR, HOUR, SECOND, format_duration

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from sim.analysis.findings.past.availability import Availability
-from sim.analysis.findings.past.churn import Churn
-from sim.analysis.findings.past.interruptions import SpotNodes
-from sim.analysis.findings.past.loops import LaunchLoops
-from sim.analysis.findings.past.timeouts import Timeouts
-from sim.analysis.findings.past.work import LostWork
+from sim.analysis.findings.observers.availability import Availability
+from sim.analysis.findings.observers.churn import Churn
+from sim.analysis.findings.observers.interruptions import SpotNodes
+from sim.analysis.findings.observers.loops import LaunchLoops
+from sim.analysis.findings.observers.timeouts import Timeouts
+from sim.analysis.findings.observers.work import LostWork
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.log import Record
@@ -28,10 +28,10 @@ class HistoryObservers:
         self.spot_nodes = SpotNodes()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
-        self._on(self._meet, events.PodCreated)
-        self._on(self._gain, events.PodReady)
-        self._on(self._loss, events.PodEvicted, events.PodDeleting, events.PodNotReady, events.PodLost)
-        self._on(self._end, events.PodRemoved, events.PodLost, events.PodSucceeded)
+        self._on(self._on_created, events.PodCreated)
+        self._on(self._on_ready, events.PodReady)
+        self._on(self._on_unavailable, events.PodEvicted, events.PodDeleting, events.PodNotReady, events.PodLost)
+        self._on(self._on_ended, events.PodRemoved, events.PodLost, events.PodSucceeded)
         self._on(self.availability.review, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
         self._on(self.churn.command, events.DisruptionStarted)
         self._on(self.timeouts.note, events.ControllerTimedOut)
@@ -49,21 +49,21 @@ class HistoryObservers:
         for handler in self._handlers[type(event)]:
             handler(cluster, event)
 
-    def _meet(self, cluster: Cluster, event: events.PodCreated) -> None:
+    def _on_created(self, cluster: Cluster, event: events.PodCreated) -> None:
         self._pods[event.pod.key] = cluster.pods[event.pod.key]
 
-    def _gain(self, cluster: Cluster, event: events.PodReady) -> None:
+    def _on_ready(self, cluster: Cluster, event: events.PodReady) -> None:
         if self.availability.open:
             self.availability.recover(cluster, self._pods[event.pod])
 
-    def _loss(self, cluster: Cluster, event: events.PodEvent) -> None:
+    def _on_unavailable(self, cluster: Cluster, event: events.PodEvent) -> None:
         pod = self._pods[event.pod]
         if not pod.shape.is_node_bound:
             self.availability.lose(cluster, pod, was_ready=bool(pod.ready) or type(event) is events.PodNotReady)
             if type(event) is events.PodEvicted:
                 self.churn.evicted(cluster, pod)
 
-    def _end(self, cluster: Cluster, event: events.PodEvent) -> None:
+    def _on_ended(self, cluster: Cluster, event: events.PodEvent) -> None:
         pod = self._pods.pop(event.pod)
         if pod.shape.run_ms is not None and type(event) is not events.PodSucceeded:
             self.work.cut_short(cluster, pod)

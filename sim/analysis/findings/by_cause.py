@@ -24,41 +24,41 @@ _LEAST_SHARE = 0.01
 _MOST_EXAMPLES = 10
 
 
-def findings_of(obstacles: Iterable[Blocker], hourly_price: int) -> Iterator[Finding]:
+def findings_of(blockers: Iterable[Blocker], hourly_price: int) -> Iterator[Finding]:
     groups: defaultdict[tuple[str, Cause], list[Blocker]] = defaultdict(list)
-    for obstacle in obstacles:
-        cause = obstacle.cause
+    for blocker in blockers:
+        cause = blocker.cause
         if cause.lasting:
-            code = cause.kind if cause.kind in TRAP_CODES else _CODES[obstacle.effect][0]
-            groups[code, cause].append(obstacle)
+            code = cause.kind if cause.kind in TRAP_CODES else _CODES[blocker.effect][0]
+            groups[code, cause].append(blocker)
     for (code, _), group in groups.items():
-        if code != "missed-saving" or sum(obstacle.price for obstacle in group) >= _LEAST_SHARE * hourly_price:
+        if code != "missed-saving" or sum(blocker.price for blocker in group) >= _LEAST_SHARE * hourly_price:
             yield _finding(code, group, hourly_price)
 
 
 def _finding(code: str, group: list[Blocker], hourly_price: int) -> Finding:
     by_effect = {effect: some for effect in _CODES if (some := [one for one in group if one.effect == effect])}
     worst = next(iter(by_effect))
-    cause, harm = by_effect[worst][0].cause, _CODES[worst][1]
-    victims = [victim for victim, _ in Counter(obstacle.victim for obstacle in group).most_common()]
+    cause, impact = by_effect[worst][0].cause, _CODES[worst][1]
+    subjects = [subject for subject, _ in Counter(blocker.subject for blocker in group).most_common()]
     effects = [_effect(effect, some, hourly_price) for effect, some in by_effect.items()]
     if code in TRAP_CODES:
-        message, harm = f"{cause.text}. As a result, {listed(effects)}.", min(harm, Impact.TRAP)
+        message, impact = f"{cause.text}. As a result, {listed(effects)}.", min(impact, Impact.LATENT)
     elif worst == "saving":
         message = f"{effects[0]}, but {cause.text}."
     else:
         message = f"{effects[0]}: {cause.text}."
     evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
-    if pools := sorted({one.held.pool for one in group if isinstance(one.held, StateNode)}):
+    if pools := sorted({one.target.pool for one in group if isinstance(one.target, StateNode)}):
         evidence["nodePools"] = cause.facts.get("nodePools", pools)
-    price = sum(obstacle.price for obstacle in group)
+    price = sum(blocker.price for blocker in group)
     size = price / DOLLAR if code == "missed-saving" else len(group)
-    return Finding(code, victims[0], harm, cause, message, size, price, tuple(victims), evidence)
+    return Finding(code, subjects[0], impact, cause, message, size, price, tuple(subjects), evidence)
 
 
 def _effect(effect: Effect, some: list[Blocker], hourly_price: int) -> str:
-    count, price = len(some), sum(obstacle.price for obstacle in some)
-    whose = listed(called(obstacle.victim) for obstacle in some)
+    count, price = len(some), sum(blocker.price for blocker in some)
+    whose = listed(called(blocker.subject) for blocker in some)
     if effect == "pending":
         return f"{counted(count, 'pod')} of {whose} {'stays' if count == 1 else 'stay'} pending"
     if effect == "daemon":
@@ -71,6 +71,6 @@ def _effect(effect: Effect, some: list[Blocker], hourly_price: int) -> str:
     return f"{a_month(price)} ({price / hourly_price:.0%} of the cost) goes unsaved: {ways}"
 
 
-def name_of(obstacle: Blocker) -> str:
-    held = obstacle.held
-    return f"pod/{held.key}" if isinstance(held, LivePod) else f"node/{held.name}"
+def name_of(blocker: Blocker) -> str:
+    target = blocker.target
+    return f"pod/{target.key}" if isinstance(target, LivePod) else f"node/{target.name}"

@@ -47,7 +47,7 @@ class SpotNodes:
 def no_interruption_queue(pools: Collection[str], lead: str, warnings: int = 0) -> Finding:
     """`lead` says how the pools use spot capacity. Once a warning was missed, this is the cause of what follows it."""
     keys = tuple(f"nodepool/{name}" for name in sorted(pools))
-    impact = Impact.UNBOUNDED if warnings else Impact.TRAP
+    impact = Impact.UNBOUNDED if warnings else Impact.LATENT
     message = f"{lead}, but {_NO_QUEUE.text}."
     evidence = {"missedWarnings": warnings}
     return Finding(_NO_QUEUE.kind, keys[0], impact, _NO_QUEUE, message, len(keys), affected=keys, evidence=evidence)
