@@ -12,7 +12,7 @@ from sim.model.units import parse_duration
 
 if TYPE_CHECKING:
     from sim.inputs import Input
-    from sim.model.scenario import Scenario
+    from sim.model.scenario import Acceptance, Scenario
 
 DEFAULT_DB = Path("karpsim.db")
 
@@ -31,6 +31,10 @@ Var = Annotated[
 ]
 Duration = Annotated[str | None, typer.Option(metavar="T", help="Stop simulating exactly then, as in 6h or 2d.")]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")]
+Accept = Annotated[
+    list[str] | None,
+    typer.Option("--accept", metavar="CODE[:SUBJECT]", help="A known problem that decides nothing. Repeatable."),
+]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
@@ -60,6 +64,12 @@ def variables(var: Var) -> dict[str, str]:
     from sim.inputs import parse_assignments
 
     return parse_assignments(var or ())
+
+
+def acceptances(accept: Accept) -> "tuple[Acceptance, ...]":
+    from sim.inputs.acceptances import parse_acceptance
+
+    return tuple(map(parse_acceptance, accept or ()))
 
 
 def time_ms(text: str | None, option: str) -> int | None:

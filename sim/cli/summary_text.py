@@ -26,6 +26,7 @@ def summary_lines(summary: Json) -> Iterator[Line]:
         yield from (Styled(line, "yellow") for line in paragraph(sign, "INCOMPLETE: "))
     yield f"{title}: {extent}"
     yield from section("Findings", finding_lines(summary["findings"]))
+    yield from section("Accepted", finding_lines(summary.get("accepted", [])))
     yield from section("Why pods are pending", _pending(summary["pods"]["pendingReasons"]))
     yield from section("Topology constraints", _constraints(summary["constraints"]))
     yield ""
@@ -42,7 +43,9 @@ def finding_lines(findings: list[Json], most: int = _MOST_ROWS) -> Iterator[Line
     for finding in findings[:most]:
         yield Styled(f"  {finding['code']}  {finding['subject']}", "yellow")
         yield from paragraph(finding["message"], "    ")
-        if finding.get("advice"):
+        if finding.get("reason"):
+            yield from paragraph(finding["reason"], "    Accepted because: ")
+        elif finding.get("advice"):
             yield from paragraph(finding["advice"], "    Advice: ")
     yield from left_out(len(findings), most)
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sim.collector import collector_paused
 from sim.inputs import defaults
+from sim.inputs.acceptances import read_acceptances
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.expectations import read_expectations
 from sim.inputs.fargate import Fargate
@@ -159,6 +160,7 @@ class _Loader:
             traces=replay.traces,
             real_node_ms=replay.real_node_ms,
             expect=read_expectations(scenario["spec"]["expect"] for scenario in self._merged.scenarios),
+            accept=read_acceptances(self._merged.listed("accept")),
             assumptions=self._notes.assumptions.lines(),
             unmodelled=self._notes.unmodelled.lines(),
             warnings=self._notes.warnings.lines(),

@@ -10,7 +10,7 @@ from sim.inputs.releases import read_version
 from sim.inputs.traces import window
 from sim.inputs.traces.formats import FORMATS
 from sim.model.labels import CAPACITY_TYPES
-from sim.model.scenario import VERDICTS
+from sim.model.scenario import FINDING_CODES, VERDICTS
 from sim.model.timeline import MessageKind
 
 Schema = dict[str, Any]
@@ -80,6 +80,7 @@ _TRACE_FIELDS: dict[str, Schema] = {
     "scale": {"type": "number", "exclusiveMinimum": 0},
     "priorities": _FLAG,
 }
+_ACCEPTANCE_FIELDS: dict[str, Schema] = {"code": {"enum": list(FINDING_CODES)}, "subject": _TEXT, "reason": _TEXT}
 
 
 def scenario_schema() -> Schema:
@@ -90,6 +91,7 @@ def scenario_schema() -> Schema:
         "timeline": {"type": "array", "items": _timeline_entry()},
         "traces": {"type": "array", "items": {"anyOf": [_TEXT, _trace()]}},
         "expect": _MAPPING | {"properties": {"verdict": {"enum": list(VERDICTS)}, "findings": _TEXTS}},
+        "accept": {"type": "array", "items": _only(_ACCEPTANCE_FIELDS, ["code"])},
     }
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",

@@ -1,4 +1,4 @@
-"""The plain settings of a Scenario: all but its includes, timeline, traces and expectations."""
+"""The plain settings of a Scenario: all but its includes, timeline, traces, expectations and accepted problems."""
 
 import re
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from sim.model.errors import InputError
 from sim.model.scenario import Span
 from sim.model.units import HOUR, MINUTE
 
-_READ_ELSEWHERE = ("include", "timeline", "traces", "expect")
+_READ_ELSEWHERE = ("include", "timeline", "traces", "expect", "accept")
 _SHARE = re.compile(r"([0-9]{1,3}(?:\.[0-9]{0,20})?|\.[0-9]{1,20}|[0-9](?:\.[0-9]{1,20})?e-[0-9]{1,3}) ?(%?)")
 _YEAR_9000_MS = 221_845_392_000_000
 

@@ -1,6 +1,9 @@
 """Everything that a run depends on. It holds no secrets, and is stored with the run."""
 
+from fnmatch import fnmatchcase
 from typing import Literal, get_args
+
+from msgspec.structs import replace
 
 from sim.model.catalog import Catalog
 from sim.model.pods import PodShape
@@ -14,6 +17,12 @@ Span = tuple[int, int]
 Verdict = Literal["converged", "unsettled", "stuck", "oscillating"]
 VERDICTS: tuple[str, ...] = get_args(Verdict)
 """From best to worst."""
+
+FINDING_CODES = (
+    *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
+    *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
+    *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
+)
 
 
 class KarpenterSettings(Value, frozen=True):
@@ -83,6 +92,28 @@ class Expectation(Value, frozen=True):
     """A value, a bound ("<= 12.5") or a range ("4..6"); for `findings`, a list of codes."""
 
 
+class Acceptance(Value, frozen=True):
+    """A known problem, which is reported apart from the findings and does not decide the verdict."""
+
+    code: str
+    subject: str = ""
+    """The object that suffers from it or causes it, where `*` stands for any text. Empty for every object."""
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.code}:{self.subject}" if self.subject else self.code
+
+    def covers(self, code: str, *keys: str) -> bool:
+        """Whether it accepts a finding with this code about any of these objects."""
+        return code == self.code and (not self.subject or any(map(self._names, keys)))
+
+    def _names(self, key: str) -> bool:
+        """The subject may leave out the kind, the namespace or both."""
+        kind, _, name = key.partition("/")
+        short = name.rpartition("/")[2]
+        return any(fnmatchcase(form, self.subject.lower()) for form in (key, name, short, f"{kind}/{short}"))
+
+
 class Scenario(Value, frozen=True, eq=False):
     """A cluster, its settings, and what happens to it during a run."""
 
@@ -110,6 +141,7 @@ class Scenario(Value, frozen=True, eq=False):
     real_node_ms: int | None = None
     """How long the real cluster's nodes ran in all, between the marks history-start and history-end."""
     expect: tuple[Expectation, ...] = ()
+    accept: tuple[Acceptance, ...] = ()
     assumptions: tuple[str, ...] = ()
     """Each default that stood in for a missing fact."""
     unmodelled: tuple[str, ...] = ()
@@ -117,6 +149,9 @@ class Scenario(Value, frozen=True, eq=False):
     warnings: tuple[str, ...] = ()
     incomplete: tuple[str, ...] = ()
     """Each sign that an input holds only a part of what was asked for."""
+
+    def accepting(self, more: tuple[Acceptance, ...]) -> "Scenario":
+        return replace(self, accept=(*self.accept, *more))
 
     @property
     def last_input_ms(self) -> int:

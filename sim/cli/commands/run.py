@@ -25,6 +25,7 @@ def command(
         list[str] | None,
         typer.Option(metavar="TEST", help="Exit 1 unless it holds: a verdict, or as in 'cost.hourly<=12'. Repeatable."),
     ] = None,
+    accept: options.Accept = None,
     report: options.Report = None,
     probe: Annotated[bool, typer.Option("--probe", help="Add a small workload that fits each pool.")] = False,
     changes: options.Set = None,
@@ -39,7 +40,7 @@ def command(
     scenario = load(inputs, changes, var, duration=duration, seed=seed)
     if duration:
         scenario = _without_expect_if_cut_short(scenario)
-    scenario = _amended(scenario, name, expect or [])
+    scenario = _amended(scenario, name, expect or []).accepting(options.acceptances(accept))
     with progress_bar() as progress:
         result = sim.run(scenario, db, progress=progress, command=this_command())
     output.warn(warning for warning in result.summary["warnings"] if warning not in scenario.warnings)

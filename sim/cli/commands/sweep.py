@@ -32,6 +32,7 @@ def command(
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Run again what the database already holds.")] = False,
     csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a line for each run.")] = None,
+    accept: options.Accept = None,
     report: options.Report = None,
     changes: options.Set = None,
     var: options.Var = None,
@@ -48,7 +49,9 @@ def command(
     _check_paths(csv, report, [*inputs, db])
     workers = _workers(jobs, dask)
     settings = options.settings(changes, duration=duration)
-    variants = load_variants(inputs, parse_vary(vary or ()), settings, options.variables(var))
+    variants = load_variants(
+        inputs, parse_vary(vary or ()), settings, options.variables(var), options.acceptances(accept)
+    )
     warnings = dict.fromkeys(warning for variant in variants for warning in variant.scenario.warnings)
     output.warn(warnings)
     first = variants[0].scenario.seed

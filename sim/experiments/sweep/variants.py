@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sim.inputs import Input, load, rereadable
 from sim.model.errors import InputError
-from sim.model.scenario import Scenario
+from sim.model.scenario import Acceptance, Scenario
 from sim.store.sharing import is_shareable
 
 _MOST_VARIANTS = 1000
@@ -68,6 +68,7 @@ def load_variants(
     varied: Mapping[str, Sequence[str]],
     settings: Mapping[str, object] | None = None,
     var: Mapping[str, object] | None = None,
+    accept: tuple[Acceptance, ...] = (),
 ) -> list[Variant]:
     """All are loaded before any is run, so that a bad value wastes no time. The first is the baseline."""
     if (count := math.prod(map(len, varied.values()))) > _MOST_VARIANTS:
@@ -75,7 +76,10 @@ def load_variants(
     common = {path: value for path, value in (settings or {}).items() if path not in varied}
     combinations = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
     with rereadable():
-        return [Variant(_shown(own, varied), load(*inputs, set=common | own, var=var)) for own in combinations]
+        return [
+            Variant(_shown(own, varied), load(*inputs, set=common | own, var=var).accepting(accept))
+            for own in combinations
+        ]
 
 
 def _shown(settings: Mapping[str, str], varied: Mapping[str, Sequence[str]]) -> dict[str, str]:
