@@ -1,4 +1,4 @@
-"""A cluster at one instant, with the deciders standing by to be asked again."""
+"""A cluster at one instant, about which the analysis can ask Karpenter and kube-scheduler questions."""
 
 from functools import cached_property
 
@@ -23,12 +23,12 @@ from sim.state.records import LivePod
 
 
 class ClusterView:
-    """Good only while the cluster stays as it is."""
+    """A cluster with the deciders that answer questions about it. It is valid only until the cluster changes."""
 
     def __init__(self, provider: Provider, *, at_rest: bool = True) -> None:
         self.scenario = provider.scenario
         self.cluster = provider.cluster
-        self.provider = _OutageAwareProvider(provider) if self.cluster.outages else provider
+        self.provider = provider.wrapped(_WithoutOutages(provider)) if self.cluster.outages else provider
         self.at_rest = at_rest
         """No work is under way, so whatever waits now will go on waiting."""
 
@@ -44,7 +44,7 @@ class ClusterView:
 
     @cached_property
     def templates(self) -> dict[str, NodeClaimTemplate]:
-        """Of the pools that can launch anything."""
+        """The NodeClaim template of each pool that can launch anything."""
         return {template.pool.name: template for template in self.karpenter.templates}
 
     @cached_property
@@ -79,12 +79,22 @@ class ClusterView:
         return hourly_price(self.cluster)
 
 
-class _OutageAwareProvider(Provider):
-    """Knows every outage. Karpenter forgets one before each retry, and answers must not depend on when that was."""
+class _WithoutOutages:
+    """An InstanceTypeSource in which no offering that an outage covers is available.
+
+    Karpenter forgets an outage before each retry, and an answer must not depend on when that last happened.
+    """
 
     def __init__(self, provider: Provider) -> None:
-        super().__init__(provider.cluster, provider.scenario, provider.machines)
+        self.cluster = provider.cluster
+        self._source = provider.believed
         self._offerings_in_outage: dict[InstanceTypeIndex, AvailableOfferings] = {}
+
+    def instance_types(self, pool: NodePool) -> InstanceTypeIndex:
+        return self._source.instance_types(pool)
+
+    def availability(self) -> tuple[object, ...]:
+        return self._source.availability()
 
     def offerings(self, pool: NodePool) -> AvailableOfferings:
         table, cluster = self.instance_types(pool), self.cluster

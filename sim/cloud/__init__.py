@@ -1,1 +1,1 @@
-"""Instance types, their prices, and what a launch yields."""
+"""Cloud providers: their instance types and prices, and what a launch yields."""

@@ -1,29 +1,30 @@
-"""What launching a NodeClaim yields."""
+"""How a launch chooses among the offerings that a NodeClaim allows."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from sim.cloud.available_offerings import AvailableOfferings
-from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
-from sim.cloud.provider import Provider
+from sim.cloud.instance_types import OfferingGroup
+from sim.cloud.interface import InsufficientCapacityError
 from sim.model import labels
 from sim.model.catalog import InstanceType
 from sim.model.nodes import NodeClaim
 from sim.model.requirements import Requirements
-from sim.model.seeded_random import SeededRandom
+from sim.model.timeline import Outage
 from sim.model.values import Labels
 from sim.state.cluster import OfferingKey
-from sim.state.masks import members
+from sim.state.masks import TypeSet, members
 
-FLEET_TYPES = 60
 SPOT_PRICE_BAND = 1.1
-"""EC2 weighs spare capacity, which is not public, against price. So any pool this close to the cheapest may win."""
+"""The widest price band of any cloud: a spot launch may take an offering up to this many times the cheapest."""
 
-_DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
+TypesByGroup = dict[OfferingGroup, TypeSet]
+"""A set of offerings: the instance types in each offering group."""
 
 
 class Option(NamedTuple):
+    """An offering that a launch could take."""
+
     price: int
     instance_type: InstanceType
     group: OfferingGroup
@@ -33,37 +34,39 @@ class Option(NamedTuple):
         return self.instance_type.name, self.group.zone, self.group.capacity_type
 
 
-class Launch(NamedTuple):
-    chosen: Option | None
+class Choice(NamedTuple):
+    """The offering that a launch takes."""
+
+    option: Option
     out_of_capacity: tuple[OfferingKey, ...]
-    """The offerings that were tried and failed, even if another then succeeded."""
+    """The offerings that were tried first, and had no capacity."""
 
 
-def launch(provider: Provider, claim: NodeClaim, random: SeededRandom) -> Launch:
-    offerings = provider.offerings(provider.pool_of(claim))
-    requirements = Requirements.parse(claim.requirements)
+def allowed_offerings(offerings: AvailableOfferings, claim: NodeClaim, requirements: Requirements) -> TypesByGroup:
+    """The available offerings that meet the NodeClaim's requirements and have room for its requests."""
     types = offerings.launchable(requirements) & offerings.instance_types.fitting(claim.requests)
     types &= int(claim.options, 16) if claim.options else -1
-    groups = {group: offerings.available[group] & types for group in offerings.instance_types.groups_for(requirements)}
-    if provider.machines:
-        groups = _fleet_request(offerings, requirements, groups)
-    outages = provider.cluster.outages
-    options = _options(offerings, groups, cheapest_only=not outages)
+    return {group: offerings.available[group] & types for group in offerings.instance_types.groups_for(requirements)}
+
+
+def choose(
+    options: list[Option], outages: Sequence[Outage], spot_band: float, draw: Callable[[OfferingKey], int]
+) -> Choice:
+    """The cheapest option outside the outages. The lowest draw decides among ties, and within the spot price band."""
     down = [option for option in options if any(outage.covers(*option.key) for outage in outages)]
     up = [option for option in options if option not in down] if down else options
     if not up:
-        return Launch(None, tuple(option.key for option in down))
-    band = SPOT_PRICE_BAND if provider.machines and up[0].group.capacity_type == labels.SPOT else 1
-    close = [option for option in up if option.price <= up[0].price * band]
-    chosen = min(close, key=lambda option: random.draw("launch", (claim.name, option.key)))
-    return Launch(chosen, tuple(option.key for option in down if option.price <= chosen.price))
+        raise InsufficientCapacityError(tuple(option.key for option in down))
+    band = spot_band if up[0].group.capacity_type == labels.SPOT else 1
+    chosen = min((option for option in up if option.price <= up[0].price * band), key=lambda option: draw(option.key))
+    return Choice(chosen, tuple(option.key for option in down if option.price <= chosen.price))
 
 
-def _options(offerings: AvailableOfferings, groups: dict[OfferingGroup, int], *, cheapest_only: bool) -> list[Option]:
-    """Cheapest first. With no outage about, only those that could win need be listed."""
+def options_by_price(offerings: AvailableOfferings, groups: TypesByGroup, *, cheapest_only: bool) -> list[Option]:
+    """The offerings, cheapest first. `cheapest_only` omits those that could win only during an outage."""
     table = offerings.instance_types
     if cheapest_only and any(groups.values()):
-        ceiling = int(_lowest(groups.items()) * SPOT_PRICE_BAND) + 1
+        ceiling = int(lowest_price(groups.items()) * SPOT_PRICE_BAND) + 1
         groups = {group: types & ~group.prices.at_least(ceiling) for group, types in groups.items()}
     options = [
         Option(group.offerings[index].price, table.types[index], group)
@@ -73,44 +76,8 @@ def _options(offerings: AvailableOfferings, groups: dict[OfferingGroup, int], *,
     return sorted(options, key=lambda option: option.price)
 
 
-def _lowest(groups: Iterable[tuple[OfferingGroup, int]]) -> int:
+def lowest_price(groups: Iterable[tuple[OfferingGroup, TypeSet]]) -> int:
     return min(group.prices.least(types) for group, types in groups if types)
-
-
-def _fleet_request(
-    offerings: AvailableOfferings, requirements: Requirements, groups: dict[OfferingGroup, int]
-) -> dict[OfferingGroup, int]:
-    """The offerings that the AWS provider asks EC2 for: the cheapest ordinary types, of one capacity type."""
-    if reserved := _of_kind(groups, labels.RESERVED):
-        return reserved
-    if not requirements.minimums:
-        ordinary = {group: types & ~_exotic(offerings.instance_types) for group, types in groups.items()}
-        groups = ordinary if any(ordinary.values()) else groups
-        if on_demand := _of_kind(groups, labels.ON_DEMAND):
-            ceiling = _lowest(on_demand.items()) + 1
-            spot = _of_kind(groups, labels.SPOT).items()
-            groups = on_demand | {group: types & ~group.prices.at_least(ceiling) for group, types in spot}
-    offered = 0
-    for types in groups.values():
-        offered |= types
-    kept = offerings.by_price(requirements).cheapest(offered, FLEET_TYPES)
-    if offerings.instance_types.shortfalls(kept, requirements):
-        return {}
-    groups = {group: types & kept for group, types in groups.items()}
-    return _of_kind(groups, labels.SPOT) or _of_kind(groups, labels.ON_DEMAND)
-
-
-def _of_kind(groups: dict[OfferingGroup, int], capacity_type: str) -> dict[OfferingGroup, int]:
-    return {group: types for group, types in groups.items() if types and group.capacity_type == capacity_type}
-
-
-@lru_cache(maxsize=16)
-def _exotic(table: InstanceTypeIndex) -> int:
-    return sum(
-        1 << index
-        for index, found in enumerate(table.types)
-        if "metal" in found.name.partition(".")[2] or any(map(found.capacity.get, _DEVICES))
-    )
 
 
 def labels_of(option: Option, claim: NodeClaim) -> Labels:

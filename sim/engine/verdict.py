@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sim.cloud.launch import launch
 from sim.engine.controller import Timer, TimerKind
 from sim.engine.oscillation import Loop
 from sim.engine.world import World
@@ -76,8 +75,8 @@ def _about_to_start(world: World, methods: DisruptionMethods) -> list[str]:
     karpenter = world.karpenter
 
     def would_launch(claim: PlannedNodeClaim) -> bool:
-        chosen = launch(world.provider, node_claim(karpenter, claim), world.random).chosen
-        return chosen is not None and not exceeded_limit(karpenter, claim.pool)
+        has_capacity = world.provider.can_create(node_claim(karpenter, claim), world.random)
+        return has_capacity and not exceeded_limit(karpenter, claim.pool)
 
     if any(map(would_launch, provision(karpenter).claims)):
         return ["a launch for pending pods"]

@@ -23,7 +23,7 @@ def background_pods(karpenter: KarpenterContext) -> BackgroundPods:
     cluster, provider = karpenter.cluster, karpenter.provider
     found = BackgroundPods([], movable_pods(cluster, cluster.nodes.marked_for_deletion.values()), {})
     for pod in filter(is_provisionable, cluster.unbound.values()):
-        if fault := why_ignored(cluster, pod, provider.well_known, on_aws=provider.machines is not None):
+        if fault := why_ignored(cluster, pod, provider.cloud):
             found.ignored[pod] = fault
         else:
             found.pending.append(pod)

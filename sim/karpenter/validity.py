@@ -3,6 +3,7 @@
 import functools
 import re
 
+from sim.cloud.interface import CloudProvider
 from sim.karpenter.scheduling.node_affinity import pod_requirements
 from sim.kube.volumes import class_of
 from sim.model import labels
@@ -17,9 +18,9 @@ _KEY = re.compile(rf"({_DNS_PART}(\.{_DNS_PART})*/)?{_NAME}")
 _VALUE = re.compile(rf"({_NAME})?")
 
 
-def why_ignored(cluster: Cluster, pod: LivePod, well_known: frozenset[str], *, on_aws: bool) -> str:
+def why_ignored(cluster: Cluster, pod: LivePod, cloud: CloudProvider) -> str:
     """Karpenter's reason for ignoring the pod, or an empty string if the pod is valid."""
-    fault = _node_affinity_fault(pod.shape.node_rule, pod.shape.preferred_nodes, well_known, on_aws)
+    fault = _node_affinity_fault(pod.shape.node_rule, pod.shape.preferred_nodes, cloud.well_known, cloud.label_domains)
     for key in pod.spec.volumes:
         fault = fault or _volume_fault(cluster, key)
     return fault
@@ -27,7 +28,7 @@ def why_ignored(cluster: Cluster, pod: LivePod, well_known: frozenset[str], *, o
 
 @functools.lru_cache(maxsize=4096)
 def _node_affinity_fault(
-    rule: RequiredNodeAffinity, preferred: tuple[NodeTerm, ...], well_known: frozenset[str], on_aws: bool
+    rule: RequiredNodeAffinity, preferred: tuple[NodeTerm, ...], well_known: frozenset[str], domains: tuple[str, ...]
 ) -> str:
     pool = pod_requirements(rule, preferred)[labels.NODE_POOL]
     if not pool.complement and not pool.values:
@@ -36,7 +37,7 @@ def _node_affinity_fault(
         return "node selector term with matchFields is not supported"
     expressions = [Expression(key, "In", (value,)) for key, value in rule.labels.items()]
     expressions += [expression for term in rule.terms for expression in term.expressions]
-    reserved_domains = (".karpenter.sh", ".karpenter.k8s.aws") if on_aws else (".karpenter.sh",)
+    reserved_domains = tuple(f".{domain}" for domain in ("karpenter.sh", *domains))
     return next(filter(None, (_expression_fault(e, well_known, reserved_domains) for e in expressions)), "")
 
 

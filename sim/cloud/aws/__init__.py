@@ -1,4 +1,4 @@
-"""The built-in EC2 catalog: a table of machines, and the instance types that a node class makes of them."""
+"""The AWS provider, with its table of EC2 machines and the instance types that a node class makes of them."""
 
 from sim.cloud.aws.catalog import build_catalog
 from sim.cloud.aws.families import built_in

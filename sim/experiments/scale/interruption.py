@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from sim.engine.controllers.cloud.instances import NOTICE_MS
+from sim.cloud.aws.instances import NOTICE_MS
 from sim.engine.controllers.karpenter.interruption import POLL_MS, Interruption
 from sim.engine.world import World
 from sim.experiments.scale.clusters import empty_nodes

@@ -8,13 +8,11 @@ from sim.engine.world import World
 from sim.model.labels import SPOT
 from sim.model.nodes import instance_id
 from sim.model.timeline import Outage
-from sim.model.units import DAY, MINUTE, SECOND
+from sim.model.units import DAY, SECOND
 from sim.state import events
 from sim.state.cluster import OfferingKey
 from sim.state.records import StateNode
 
-NOTICE_MS = 2 * MINUTE
-UNAVAILABLE_MS = 3 * MINUTE
 _SWEEP_MS = 10 * SECOND
 _MONTH_MS = 30 * DAY
 
@@ -69,10 +67,10 @@ class Cloud(Controller):
             self.emit(events.InterruptionSent(node.id, "spot", instance_id(node.claim.provider_id)))
 
     def _give_notice(self, event: events.InterruptionSent) -> None:
-        """The deadline is EC2's. It does not move for a slow queue, a PDB or a grace period."""
+        """The deadline is the cloud's. It does not move for a slow queue, a PDB or a grace period."""
         node = self.cluster.nodes[event.node]
-        if event.kind in ("spot", "reservation"):
-            self.by(self.world.now + NOTICE_MS, "the reclaiming", node, TimerKind.WORK, self._reclaim)
+        if (notice_ms := self.world.provider.cloud.notice_ms(event.kind)) is not None:
+            self.by(self.world.now + notice_ms, "the reclaiming", node, TimerKind.WORK, self._reclaim)
         elif event.kind in ("stopped", "terminated"):
             delay_ms = self.world.random.between(self.timing.terminate, "terminate", node.id)
             self.by(self.world.now + delay_ms, "the reclaiming", node, TimerKind.WORK, self._reclaim)

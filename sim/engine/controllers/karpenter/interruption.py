@@ -4,7 +4,6 @@ from collections import deque
 from typing import NamedTuple
 
 from sim.engine.controller import Controller, TimerKind, next_tick
-from sim.engine.controllers.cloud.instances import UNAVAILABLE_MS
 from sim.engine.world import World
 from sim.karpenter import MESSAGES_PER_POLL, find_nodes
 from sim.model.units import MINUTE
@@ -14,9 +13,8 @@ from sim.state.records import StateNode
 POLL_MS = 50
 """An assumption: one receive and the deletes that follow it."""
 RETENTION_MS = 5 * MINUTE
-_UNAVAILABLE_FOR = {"spot": UNAVAILABLE_MS, "reservation": MINUTE}
 _STATUS_CHECKS_SINCE = (1, 12)
-"""From this release, Karpenter also asks EC2 for scheduled maintenance once a minute, which needs no queue."""
+"""From this release, Karpenter also asks the cloud for scheduled maintenance once a minute, which needs no queue."""
 
 
 class QueuedMessage(NamedTuple):
@@ -28,7 +26,7 @@ class QueuedMessage(NamedTuple):
 
 
 class Interruption(Controller):
-    """Deletes the NodeClaims of instances that EC2 is about to take away, if Karpenter hears of it."""
+    """Deletes the NodeClaims of instances that the cloud is about to take away, if Karpenter hears of it."""
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
@@ -80,7 +78,7 @@ class Interruption(Controller):
         """Deletion asks no budget. The provisioner finds a replacement while the drain runs."""
         kind, now = message.sent.kind, self.world.now
         handled = self.emit(events.InterruptionHandled(node.id, kind, now - message.at_ms), message.seq)
-        if kind in _UNAVAILABLE_FOR:
-            self.emit(events.OfferingsMarked((node.offering,), now + _UNAVAILABLE_FOR[kind]), handled)
+        if unavailable_ms := self.world.provider.cloud.unavailable_ms(kind):
+            self.emit(events.OfferingsMarked((node.offering,), now + unavailable_ms), handled)
         if kind not in ("rebalance", "no-op") and not node.deleting:
             self.emit(events.NodeDeleting(node.id, "interrupted"), handled)

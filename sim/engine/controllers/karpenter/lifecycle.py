@@ -1,8 +1,7 @@
 """A NodeClaim's way from creation to an initialised Node, and its drift and expiry."""
 
-from sim.cloud.launch import labels_of, launch
+from sim.cloud.interface import Instance, InsufficientCapacityError
 from sim.engine.controller import Controller, TimerKind
-from sim.engine.controllers.cloud.instances import UNAVAILABLE_MS
 from sim.engine.world import World
 from sim.karpenter import drift_reason
 from sim.model.pools import NodeClass, NodePool
@@ -45,7 +44,7 @@ class Lifecycle(Controller):
             return
         self.cancel("the time-out", node)
         if not node.launched:
-            failing = self.cluster.outages and not launch(self.world.provider, claim, self.world.random).chosen
+            failing = self.cluster.outages and not self.world.provider.can_create(claim, self.world.random)
             kind = TimerKind.RETRY if failing else TimerKind.WORK
             self.at(self._after(self.timing.launch, "launch", node), "the launch", node, kind, self._launch)
             self.at(claim.created_ms + LAUNCH_TIMEOUT_MS, "the time-out", node, TimerKind.IDLE, self._give_up)
@@ -82,28 +81,20 @@ class Lifecycle(Controller):
         self.emit(events.NodeInitialized(node.id))
 
     def _launch(self, node: StateNode) -> None:
-        claim, random = node.claim, self.world.random
-        assert claim
-        chosen, out_of_capacity = launch(self.world.provider, claim, random)
-        if chosen is None:
-            result = self.emit(events.LaunchFailed(node.id, out_of_capacity))
+        assert node.claim
+        cloud = self.world.provider.cloud
+        try:
+            instance = cloud.create(node.claim, self.world.random)
+        except InsufficientCapacityError as error:
+            out_of_capacity, result = error.tried, self.emit(events.LaunchFailed(node.id, error.tried))
         else:
-            kind, group = chosen.instance_type, chosen.group
-            provider_id = f"aws:///{group.zone}/i-0{random.draw('instance', node.id):016x}"
-            size = (kind.capacity, kind.allocatable)
-            labels = labels_of(chosen, claim)
-            result = self.emit(
-                events.InstanceLaunched(node.id, provider_id, labels, *size, chosen.price, group.reservation)
-            )
+            out_of_capacity, result = instance.out_of_capacity, self.emit(_launched(node, instance))
         if out_of_capacity:
-            self.emit(events.OfferingsMarked(out_of_capacity, self.world.now + UNAVAILABLE_MS), result)
+            self.emit(events.OfferingsMarked(out_of_capacity, self.world.now + cloud.out_of_capacity_ms), result)
 
     def _register(self, node: StateNode) -> None:
-        """Named by address, as on EKS. The name matters: Karpenter tries nodes in its order."""
-        address = self.world.random.draw("address", node.id)
-        while _node_name(address) in self.cluster.nodes.by_name:
-            address += 1
-        self.emit(events.NodeRegistered(node.id, _node_name(address)))
+        name = self.world.provider.cloud.node_name(node.id, self.world.random, self.cluster.nodes.by_name)
+        self.emit(events.NodeRegistered(node.id, name))
 
     def _give_up(self, node: StateNode) -> None:
         self.emit(events.NodeDeleting(node.id, "unregistered"))
@@ -132,7 +123,7 @@ class Lifecycle(Controller):
 
     def _check_drift(self, node: StateNode) -> None:
         if self.cluster.nodes.holds(node) and node.launched and not node.deleting:
-            reason = drift_reason(self.cluster, node)
+            reason = drift_reason(self.world.provider, node)
             if bool(reason) != node.drifted:
                 self.emit(events.NodeDrifted(node.id, reason))
 
@@ -147,5 +138,8 @@ class Lifecycle(Controller):
             self.emit(events.NodeDeleting(node.id, "deleted"))
 
 
-def _node_name(address: int) -> str:
-    return "ip-10-{}-{}-{}.ec2.internal".format(*(address % 2**24).to_bytes(3))
+def _launched(node: StateNode, instance: Instance) -> events.InstanceLaunched:
+    size = (instance.capacity, instance.allocatable)
+    return events.InstanceLaunched(
+        node.id, instance.provider_id, instance.labels, *size, instance.price, instance.reservation
+    )
