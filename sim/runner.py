@@ -6,7 +6,7 @@ import os
 from msgspec.structs import replace
 
 from sim.analysis import expectations
-from sim.analysis.findings import HistoryObservers
+from sim.analysis.findings import HistoryObservers, review
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import summarize
 from sim.cloud import aws
@@ -47,7 +47,7 @@ def summary_of(
     """Simulate and summarize. The events go to `sink`, which by default discards them."""
     observers = HistoryObservers()
     outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observers.observe)
-    return summarize(scenario, outcome, observers)
+    return summarize(scenario, outcome, review(outcome.provider, outcome.ending, observers))
 
 
 def _recording(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import accumulate
 
 from sim.analysis.bill import cost_of, node_hours
-from sim.analysis.findings import HistoryObservers, review
+from sim.analysis.findings import Review
 from sim.analysis.phrases import counted, dollars
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome
@@ -27,32 +27,32 @@ _NOTHING_SIMULATED = (
 )
 
 
-def summarize(scenario: Scenario, outcome: Outcome, observers: HistoryObservers) -> Json:
-    ending = outcome.ending
+def summarize(scenario: Scenario, outcome: Outcome, review: Review) -> Json:
+    unmatched = [f"accept {entry} matches no finding" for entry in review.summary["unmatchedAccept"]]
     return {
         "name": scenario.name,
         "seed": scenario.seed,
         "status": "finished",
         "digest": outcome.digest,
-        **_verdict(scenario, outcome),
+        **_verdict(scenario, outcome.cluster, review),
         **figures_of(outcome.cluster, scenario.cloud.discount),
         "nodeHours": node_hours(scenario, outcome.cluster),
-        **review(outcome.provider, ending, observers),
+        **review.summary,
         "lookups": outcome.counters.to_dict(),
         "computeTime": _compute_time(outcome) if scenario.karpenter.compute_time == "calibrated" else None,
         "assumptions": [*_price_assumptions(scenario, outcome), *scenario.assumptions, *outcome.assumptions],
         "unmodelled": list(scenario.unmodelled),
         "incomplete": list(scenario.incomplete),
-        "warnings": [*scenario.warnings, *outcome.warnings],
+        "warnings": [*scenario.warnings, *outcome.warnings, *unmatched],
     }
 
 
-def _verdict(scenario: Scenario, outcome: Outcome) -> Json:
-    ending, is_empty = outcome.ending, _simulated_nothing(scenario, outcome.cluster)
+def _verdict(scenario: Scenario, cluster: Cluster, review: Review) -> Json:
+    ending, is_empty = review.ending, _simulated_nothing(scenario, cluster)
     settled_ms = max(ending.last_change_ms, ending.last_input_ms)
     return {
         "verdict": ending.verdict,
-        "headline": " ".join(_headline(scenario, ending, settled_ms, is_empty=is_empty)),
+        "headline": " ".join(_headline(scenario, review, settled_ms, is_empty=is_empty)),
         "simulatedNothing": is_empty,
         "simulatedSeconds": seconds(ending.end_ms),
         "lastInputSeconds": seconds(ending.last_input_ms),
@@ -81,9 +81,11 @@ def _loop(loop: Loop) -> Json:
     }
 
 
-def _headline(scenario: Scenario, ending: RunEnd, settled_ms: int, *, is_empty: bool) -> Iterator[str]:
+def _headline(scenario: Scenario, review: Review, settled_ms: int, *, is_empty: bool) -> Iterator[str]:
     """The sentences that follow the verdict: the state at the end, and then whatever limits what the run shows."""
-    yield _NOTHING_SIMULATED if is_empty else _final_state(ending)
+    ending, accepted = review.ending, len(review.summary["accepted"])
+    state = _NOTHING_SIMULATED if is_empty else _final_state(ending)
+    yield f"Apart from {counted(accepted, 'accepted finding')}, {state[0].lower()}{state[1:]}" if accepted else state
     if ending.end_ms < scenario.last_input_ms:
         end, last = format_duration(ending.end_ms), format_duration(scenario.last_input_ms)
         yield f"The run ended at {end}, but its inputs go on until {last}, and the rest were not simulated."

@@ -105,13 +105,17 @@ class Acceptance(Value, frozen=True):
 
     def covers(self, code: str, *keys: str) -> bool:
         """Whether it accepts a finding with this code about any of these objects."""
-        return code == self.code and (not self.subject or any(map(self._names, keys)))
+        return code == self.code and self.names(*keys)
 
-    def _names(self, key: str) -> bool:
-        """The subject may leave out the kind, the namespace or both."""
-        kind, _, name = key.partition("/")
-        short = name.rpartition("/")[2]
-        return any(fnmatchcase(form, self.subject.lower()) for form in (key, name, short, f"{kind}/{short}"))
+    def names(self, *keys: str) -> bool:
+        return any(fnmatchcase(form, self.subject.lower() or "*") for key in keys for form in _spellings(key))
+
+
+def _spellings(key: str) -> tuple[str, ...]:
+    """A user may leave out the kind of an object, its namespace or both."""
+    kind, _, name = key.partition("/")
+    short = name.rpartition("/")[2]
+    return key, name, short, f"{kind}/{short}"
 
 
 class Scenario(Value, frozen=True, eq=False):

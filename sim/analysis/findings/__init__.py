@@ -1,9 +1,11 @@
 """Findings: what hurts a cluster's owner, by root cause, whatever the verdict."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.constraints.status import constraint_statuses
+from sim.analysis.findings.accepted import ending_without, grouped_by_acceptance, is_accepted, unmatched, with_reason
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
@@ -16,16 +18,27 @@ from sim.cloud.provider import Provider
 from sim.engine.verdict import RunEnd
 from sim.model.plain import Json
 
-__all__ = ["CODES", "HistoryObservers", "review"]
+__all__ = ["CODES", "HistoryObservers", "Review", "review"]
 
 
-def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Json:
-    """The `constraints` and `findings` of a summary. `history` must have observed the run."""
-    view = ClusterView(provider, at_rest=not ending.work and not ending.loop)
+class Review(NamedTuple):
+    """What the end of a run shows."""
+
+    ending: RunEnd
+    """How the run ended, leaving out what accepted findings hold back."""
+    blockers: list[Blocker]
+    summary: Json
+    """The part of a summary that holds the constraints and the findings."""
+
+
+def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Review:
+    """`history` must have observed the run."""
+    view, entries = ClusterView(provider, at_rest=not ending.work and not ending.loop), provider.scenario.accept
     blockers, loops = Blockers(view), list(history.launches.findings(view, ending))
     reach, spreads = blockers.reach, capped_spreads(blockers.reach)
     current_blockers = [one for one in (*blockers, *missed_savings(blockers, spreads)) if not _follows_from(loops, one)]
-    current = list(findings_of(current_blockers, view.hourly_price))
+    groups = grouped_by_acceptance(current_blockers, entries)
+    current = [finding for group in groups for finding in findings_of(group, view.hourly_price)]
     unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
     statuses = constraint_statuses(reach, unsatisfiable)
     findings = [
@@ -41,10 +54,15 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Jso
         *_from_history(view, history),
         *(one for one in history.churn.findings() if not any(one.subject in loop.affected for loop in loops)),
     ]
-    return {
+    accepted = merge_domain_findings(one for one in findings if is_accepted(one, entries))
+    others = merge_domain_findings(one for one in findings if not is_accepted(one, entries))
+    summary = {
         "constraints": [status.to_dict() for status in statuses],
-        "findings": [finding.to_dict() for finding in merge_domain_findings(findings)],
+        "findings": [finding.to_dict() for finding in others],
+        "accepted": [with_reason(finding, entries) for finding in accepted],
+        "unmatchedAccept": unmatched(entries, findings),
     }
+    return Review(ending_without(accepted, ending, current_blockers), current_blockers, summary)
 
 
 def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:
