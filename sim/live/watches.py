@@ -42,6 +42,7 @@ class Watch:
         """None if the API server has forgotten it, so that the objects must be listed again."""
         self._known: dict[str, bytes] = {}
         self._has_worked = False
+        self._was_accepted = False
         self._failure: ApiFailure | None = None
         self._failures = 0
         """How many attempts in a row have failed."""
@@ -103,7 +104,7 @@ class Watch:
             self._write({"type": change, "time": timestamp(at), "object": found})
 
     def _note_opened(self) -> None:
-        self._opened_at = time.time()
+        self._opened_at, self._was_accepted = time.time(), True
 
     def _seconds_open(self) -> float:
         return 0 if self._opened_at is None else time.time() - self._opened_at
@@ -118,6 +119,8 @@ class Watch:
         """A silent connection may have died at any time since the last event, so its gap begins there."""
         if not isinstance(failure, SilentConnection) and self._seconds_open() >= _SETTLED_SECONDS:
             self._note_working()
+        if self._was_accepted and self._opened_at is None:  # the server has gone away, and the watch is not at fault
+            self._has_worked = True
         self._opened_at, self._failure = None, failure
         self._failures += 1
         if failure.status == HTTPStatus.GONE:

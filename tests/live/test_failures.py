@@ -126,9 +126,12 @@ def test_a_watch_that_never_comes_back_leaves_an_open_gap(server, record):
     assert gaps(out) == [("pods", False)] and "pods was down" in sim.load(out).incomplete[0]
 
 
-@pytest.mark.parametrize(("code", "until"), [(403, None), (500, "GAP")])
-def test_a_watch_that_never_works_is_a_failure(code, until, server, record):
-    server.scripts["watch", "pods"] = [status(code)] * 20
+@pytest.mark.parametrize(
+    ("failure", "code", "until"),
+    [(status(403), 403, None), (status(500), 500, "GAP"), (event("ERROR", {"code": 500}), 500, "GAP")],
+)
+def test_a_watch_that_never_works_is_a_failure(failure, code, until, server, record):
+    server.scripts["watch", "pods"] = [failure] * 20
     with pytest.raises(sim.InputError, match=f"pods never worked: the API server answered {code}"):
         record(until=until)
 

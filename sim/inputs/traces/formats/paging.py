@@ -38,9 +38,10 @@ class Pages:
 
     def _add_query_results(self, record: Field, stream: Stream) -> None:
         self._rows[stream] += len(list(record["results"]))
-        matched = record["statistics"]["recordsMatched"].value
-        if isinstance(matched, int | float) and not record["nextToken"]:
-            self._matched[stream] = self._matched.get(stream, 0) + round(matched)
+        matched = record["statistics"]["recordsMatched"]
+        if matched.given and not record["nextToken"]:
+            count = matched.holding(round(matched.value) if isinstance(matched.value, float) else matched.value)
+            self._matched[stream] = self._matched.get(stream, 0) + count.integer(most=2**62)
         if record["status"].text("Complete") != "Complete":
             self._unfinished[stream] = record["status"].text()
 

@@ -52,7 +52,10 @@ def read_messages(context: ReadContext) -> Iterator[Message]:
 
 
 def _messages(event: Field, seen: set[tuple[str, str]], context: ReadContext) -> Iterator[Message]:
-    kind, instances = _meaning(event) if isinstance(event.value, dict) else (None, [])
+    if not isinstance(event.value, dict):
+        context.dropped["records that hold no readable message"] += 1
+        return
+    kind, instances = _meaning(event)
     if kind is None:
         context.dropped["messages that Karpenter ignores"] += 1
         return

@@ -3,11 +3,10 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from sim.inputs.diagnostics import some_of
 from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.kinds.owners import is_live
 from sim.inputs.kinds.shapes import Shapes
@@ -15,6 +14,7 @@ from sim.inputs.traces import facts
 from sim.inputs.traces.formats.objects import SCALED
 from sim.inputs.traces.history import replicas, spot
 from sim.inputs.traces.history.base_cluster import WARM_UP_MS, BaseCluster, Period, period_of, shared_options
+from sim.inputs.traces.history.contents import RecordingContents
 from sim.inputs.traces.history.deletions import Deletions
 from sim.inputs.traces.history.nodes import NodeRecords
 from sim.inputs.traces.history.owners import InputOwners
@@ -39,39 +39,6 @@ class Replay:
     spot_rates: tuple[SpotRate, ...] = ()
 
 
-@dataclass
-class _Contents:
-    """What one recording has added to the history."""
-
-    context: ReadContext
-    kinds: set[type[facts.Fact]] = field(default_factory=set)
-    workloads: set[str] = field(default_factory=set)
-    names_instances: bool = False
-    places: set[str] = field(default_factory=set)
-    """The zones of its prices, and the regions of the advisor's figures."""
-
-    def add(self, fact: facts.AnyFact) -> None:
-        self.kinds.add(type(fact))
-        match fact:
-            case facts.WorkloadSeen():
-                self.workloads.add(fact.key)
-            case facts.NodeSeen():
-                self.names_instances |= bool(fact.instance)
-            case facts.PriceSeen(zone=place) | facts.Advice(region=place):
-                self.places.add(place)
-
-    def require_replayed(self, base: BaseCluster, replayed: set[str]) -> None:
-        """Refuses a recording of which nothing matches the rest of the input."""
-        if self.workloads and facts.PodSeen not in self.kinds and not self.workloads & (replayed | base.on_fargate):
-            names = some_of(sorted(self.workloads))
-            raise self.context.nothing_replayed(f"the input has none of its workloads ({names}): add a dump")
-        if self.places and base.zones and not any(zone.startswith(tuple(self.places)) for zone in base.zones):
-            places, zones = some_of(sorted(self.places)), some_of(base.zones)
-            raise self.context.nothing_replayed(
-                f"it is for {places}, and the run is in {zones}: fetch it with --region, or set cloud.zones"
-            )
-
-
 class History:
     """The facts of all the recordings of one cluster."""
 
@@ -79,7 +46,7 @@ class History:
         self.workloads: dict[str, list[facts.WorkloadSeen]] = defaultdict(list)
         self.dropped = Counter[str]()
         self._shapes = shapes
-        self._recordings: dict[int, _Contents] = {}
+        self._recordings: dict[int, RecordingContents] = {}
         self._deletions: list[facts.Deletion] = []
         self._pods = PodRecords()
         self._nodes = NodeRecords()
@@ -96,7 +63,7 @@ class History:
 
     def add(self, fact: facts.AnyFact, context: ReadContext) -> None:
         if id(context) not in self._recordings:
-            self._recordings[id(context)] = _Contents(context)
+            self._recordings[id(context)] = RecordingContents(context)
         self._recordings[id(context)].add(fact)
         match fact:
             case facts.WorkloadSeen():
