@@ -1,11 +1,14 @@
 """Each accelerator, used alone, saves some work and changes no run."""
 
 import functools
+import re
+from pathlib import Path
 from random import Random
 
 import pytest
 from msgspec.structs import replace
 
+import sim
 from sim.engine import simulate
 from sim.karpenter.accelerators import known_fields
 from sim.model.accelerators import ACCELERATORS
@@ -54,3 +57,9 @@ def test_accelerators_decline_a_field_that_they_do_not_list(kind, field, monkeyp
 def test_every_field_has_been_checked_against_the_accelerators():
     """A new field that is in use slows every run until it is listed in known_fields.py."""
     assert {kind: fields for kind, fields in known_fields.UNKNOWN_FIELDS.items() if fields} == {}
+
+
+def test_no_decider_reads_the_switches_from_the_scenario():
+    """import-linter guards `is_on`, but it cannot see an attribute."""
+    sources = (Path(sim.__file__).parent / "karpenter").rglob("*.py")
+    assert [path.name for path in sources if re.search(r"\.(shortcuts|accelerators_off)\b", path.read_text())] == []
