@@ -2,42 +2,15 @@
 
 import heapq
 import itertools
-from collections.abc import Callable, Generator, Iterator
-from enum import IntEnum
+from collections.abc import Generator, Iterator
 from typing import Any
 
 import simpy
-from msgspec import Struct
 from simpy.events import EventPriority
 
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Action, ScheduledTimer, Timer, TimerKind
 from sim.model.units import FOREVER
-
-
-class TimerKind(IntEnum):
-    """What a timer means for the verdict."""
-
-    IDLE = 0
-    """Nothing waits for it, as with expiry."""
-    RETRY = 1
-    """Another look, waited for unless looks have long been fruitless."""
-    WAIT = 2
-    """It could change the verdict, as `consolidateAfter` could."""
-    WORK = 3
-    """Work under way, such as a launch."""
-    INPUT = 4
-    TOO_LATE = 5
-    """It could change the verdict, but comes after the longest wait."""
-
-
-class Timer(Struct, order=True):
-    at_ms: int
-    order: int
-    what: str
-    subject: Any
-    kind: TimerKind
-    action: Callable[[Any], None]
-    cause: int | None
 
 
 class _Alarm(simpy.Event):
@@ -50,79 +23,97 @@ class _Alarm(simpy.Event):
 
 
 class Controller:
-    """Within an instant, controllers act in the order in which they were started."""
+    """A process that reacts to events by setting timers. In one instant, controllers act in start order."""
 
-    def __init__(self, world: World) -> None:
-        self.world = world
-        self.cluster = world.cluster
-        self.emit = world.emit
-        self.timing = world.scenario.timing
-        self._timers: dict[tuple[str, Any], Timer] = {}
-        self._queue: list[Timer] = []
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.cluster = engine.cluster
+        self.emit = engine.emit
+        self.timing = engine.scenario.timing
+        self._timers: dict[tuple[Timer, Any], ScheduledTimer] = {}
+        self._queue: list[ScheduledTimer] = []
         self._order = itertools.count()
         self._priority = 0
-        self._alarm = simpy.Event(world.env)
+        self._alarm = simpy.Event(engine.env)
         self._alarm_ms = -1
         """Negative while it is running, or not yet started."""
 
     def start(self, priority: int) -> None:
         self._priority = priority
-        self.world.env.process(self._run())
+        self.engine.env.process(self._run())
 
-    def at(self, at_ms: int, what: str, subject: Any, kind: TimerKind, action: Callable[[Any], None]) -> None:
-        """Call `action(subject)` then. This replaces any timer for the same `what` and subject."""
-        self.cancel(what, subject)
-        if kind == TimerKind.WAIT and at_ms > self.world.end_ms:
+    def at(self, at_ms: int, timer: Timer, subject: Any, action: Action, kind: TimerKind | None = None) -> None:
+        """Call `action(subject)` at that time, replacing the same timer for the same subject.
+
+        `kind` overrides the timer's usual kind.
+        """
+        self.cancel(timer, subject)
+        engine, kind = self.engine, timer.kind if kind is None else kind
+        if kind == TimerKind.WAIT and at_ms > engine.end_ms:
             kind = TimerKind.TOO_LATE
-        timer = Timer(max(at_ms, self.world.now), next(self._order), what, subject, kind, action, self.world.cause)
-        self._timers[what, subject] = timer
-        self.world.timers_by_kind[kind] += 1
-        heapq.heappush(self._queue, timer)
-        if timer.at_ms < self._alarm_ms:
+        scheduled = ScheduledTimer(
+            max(at_ms, engine.now), next(self._order), timer, subject, kind, action, engine.cause
+        )
+        self._timers[timer, subject] = scheduled
+        engine.timers_by_kind[kind] += 1
+        heapq.heappush(self._queue, scheduled)
+        if scheduled.at_ms < self._alarm_ms:
             sleeping, self._alarm.callbacks = self._alarm.callbacks, []
-            self._set_alarm(timer.at_ms).callbacks = sleeping
+            self._set_alarm(scheduled.at_ms).callbacks = sleeping
 
-    def by(self, at_ms: int, what: str, subject: Any, kind: TimerKind, action: Callable[[Any], None]) -> None:
-        """Like `at`, but an earlier timer stands."""
-        earlier = self._timers.get((what, subject))
+    def by(self, at_ms: int, timer: Timer, subject: Any, action: Action, kind: TimerKind | None = None) -> None:
+        """Like `at`, but it does nothing if the timer is already set for that time or earlier."""
+        earlier = self._timers.get((timer, subject))
         if earlier is None or earlier.at_ms > at_ms:
-            self.at(at_ms, what, subject, kind, action)
+            self.at(at_ms, timer, subject, action, kind)
 
-    def soon(self, what: str, subject: Any, action: Callable[[Any], None]) -> None:
-        """Within this instant, once however often it is asked for."""
-        self.by(self.world.now, what, subject, TimerKind.WORK, action)
+    def soon(self, timer: Timer, subject: Any, action: Action) -> None:
+        """Call `action(subject)` later in this instant, and only once however often this is called."""
+        self.by(self.engine.now, timer, subject, action)
 
-    def cancel(self, what: str, subject: Any = None) -> None:
-        timer = self._timers.pop((what, subject), None)
-        if timer:
-            self.world.timers_by_kind[timer.kind] -= 1
+    def cancel(self, timer: Timer, subject: Any = None) -> None:
+        if scheduled := self._timers.pop((timer, subject), None):
+            self.engine.timers_by_kind[scheduled.kind] -= 1
 
-    def timers(self) -> Iterator[Timer]:
+    def timers(self) -> Iterator[ScheduledTimer]:
         return iter(self._timers.values())
 
     def _set_alarm(self, at_ms: int) -> simpy.Event:
-        env = self.world.env
+        env = self.engine.env
         self._alarm = simpy.Event(env) if at_ms == FOREVER else _Alarm(env, at_ms, self._priority)
         self._alarm_ms = at_ms
         return self._alarm
 
-    def _next(self) -> Timer | None:
+    def _next(self) -> ScheduledTimer | None:
         queue = self._queue
-        while queue and self._timers.get((queue[0].what, queue[0].subject)) is not queue[0]:
+        while queue and self._timers.get((queue[0].timer, queue[0].subject)) is not queue[0]:
             heapq.heappop(queue)
         return queue[0] if queue else None
 
     def _run(self) -> Generator[simpy.Event, None, None]:
-        world = self.world
+        engine = self.engine
         while True:
-            timer = self._next()
-            yield self._set_alarm(timer.at_ms if timer else FOREVER)
+            first = self._next()
+            yield self._set_alarm(first.at_ms if first else FOREVER)
             self._alarm_ms = -1
-            world.now = self.cluster.now_ms = int(world.env.now)
-            while (timer := self._next()) and timer.at_ms <= world.now:
-                self.cancel(timer.what, timer.subject)
-                world.cause = timer.cause
-                timer.action(timer.subject)
+            engine.now = self.cluster.now_ms = int(engine.env.now)
+            while (due := self._next()) and due.at_ms <= engine.now:
+                self.cancel(due.timer, due.subject)
+                engine.cause = due.cause
+                due.action(due.subject)
+
+
+class Reconciler:
+    """A part of a controller. The parts share its timers, so ties between them go to the timer that was set first."""
+
+    def __init__(self, controller: Controller) -> None:
+        self.engine = controller.engine
+        self.cluster = controller.cluster
+        self.emit = controller.emit
+        self.timing = controller.timing
+        self.at = controller.at
+        self.soon = controller.soon
+        self.cancel = controller.cancel
 
 
 def next_tick(anchor_ms: int, period_ms: int, earliest_ms: int) -> int:

@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import NamedTuple
 
-from sim.engine.world import World
+from sim.engine.core import Engine
 from sim.model.units import DAY, DOLLAR, HOUR
 from sim.model.workloads import Workload
 from sim.state import events
@@ -32,22 +32,22 @@ class OscillationDetector:
     Expiry, interruptions and CronJobs repeat by design, so they count as inputs here.
     """
 
-    def __init__(self, world: World) -> None:
-        self.world = world
-        self.cluster = world.cluster
+    def __init__(self, engine: Engine) -> None:
+        self.engine = engine
+        self.cluster = engine.cluster
         self._loop: Loop | None = None
         self._visits: dict[int, list[Visit]] = {}
         self._since_ms = 0
         self._launched = 0
         self._hashes: dict[StateNode, int] = {}
         self._total = 0
-        self._changes = world.cluster.nodes.watch()
-        world.on_node(self._visit, events.NodeRemoved)
-        world.on(self._notice_input, events.NodeDeleting, events.InterruptionSent, events.ObjectApplied)
+        self._changes = engine.cluster.nodes.watch()
+        engine.on_node(self._visit, events.NodeRemoved)
+        engine.on(self._notice_input, events.NodeDeleting, events.InterruptionSent, events.ObjectApplied)
 
     @property
     def loop(self) -> Loop | None:
-        return self._loop if self._since_ms >= self.world.last_input_ms else None
+        return self._loop if self._since_ms >= self.engine.last_input_ms else None
 
     def _notice_input(self, event: events.Event) -> None:
         expired = isinstance(event, events.NodeDeleting) and event.reason == "expired"
@@ -56,17 +56,17 @@ class OscillationDetector:
             self._restart()
 
     def _restart(self) -> None:
-        self._loop, self._visits, self._since_ms = None, {}, self.world.now
+        self._loop, self._visits, self._since_ms = None, {}, self.engine.now
 
     def _visit(self, _: StateNode) -> None:
         cluster = self.cluster
-        if self._since_ms < self.world.last_input_ms:
+        if self._since_ms < self.engine.last_input_ms:
             self._restart()
         if cluster.ledger.launched == self._launched or self._loop:
             return
         self._launched = cluster.ledger.launched
         visits = self._visits.setdefault(self._state(), [])
-        visits.append(Visit(self.world.now, cluster.seq, sum(cluster.spent().values()) if visits else 0))
+        visits.append(Visit(self.engine.now, cluster.seq, sum(cluster.spent().values()) if visits else 0))
         if len(visits) > RETURNS:
             first, before, last = visits[1], visits[-2], visits[-1]
             length_ms = max(1, last.at_ms - first.at_ms)

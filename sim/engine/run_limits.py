@@ -2,7 +2,7 @@
 
 from typing import NoReturn
 
-from sim.engine.world import World
+from sim.engine.core import Engine
 from sim.inputs.limits import EVENTS, PODS, Limit
 from sim.model.errors import LimitError
 from sim.model.units import format_duration
@@ -10,13 +10,13 @@ from sim.state import events
 
 
 class RunLimits:
-    def __init__(self, world: World) -> None:
-        self._world = world
+    def __init__(self, engine: Engine) -> None:
+        self._world = engine
         self._most_pods, self._most_events = PODS.most, EVENTS.most
         self._wanted: dict[str, int] = {}
         self._wanted_in_all = 0
-        world.on(self._notice_workload, events.ObjectApplied, events.ObjectDeleted, events.WorkloadScaled)
-        world.on(self._notice_pod, events.PodCreated)
+        engine.on(self._notice_workload, events.ObjectApplied, events.ObjectDeleted, events.WorkloadScaled)
+        engine.on(self._notice_pod, events.PodCreated)
 
     def check_events(self) -> None:
         if self._world.cluster.seq > self._most_events:

@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
 from sim.collector import collector_slowed
-from sim.engine.controller import Controller, TimerKind
+from sim.engine.controller import Controller
 from sim.engine.controllers.cloud.instances import Cloud
 from sim.engine.controllers.karpenter.disruption import Disruption
 from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
 from sim.engine.controllers.karpenter.interruption import Interruption
-from sim.engine.controllers.karpenter.lifecycle import Lifecycle
 from sim.engine.controllers.karpenter.provisioning import Provisioning
 from sim.engine.controllers.karpenter.termination import Termination
 from sim.engine.controllers.kube.cron_jobs import CronJobs
@@ -22,11 +21,13 @@ from sim.engine.controllers.kube.node_health import NodeHealth
 from sim.engine.controllers.kube.scheduling import Scheduling
 from sim.engine.controllers.kube.storage import Storage
 from sim.engine.controllers.kube.workloads import Workloads
+from sim.engine.controllers.node_lifecycle import NodeLifecycle
 from sim.engine.controllers.timeline import Timeline
+from sim.engine.core import Engine, Observer
 from sim.engine.oscillation import OscillationDetector
 from sim.engine.run_limits import RunLimits
+from sim.engine.timers import TimerKind
 from sim.engine.verdict import RunEnd, conclude
-from sim.engine.world import Observer, World
 from sim.karpenter import Counters
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER, MINUTE
@@ -60,38 +61,47 @@ def simulate(
     progress: Progress | None = None,
     observer: Observer | None = None,
 ) -> Outcome:
-    world = World(scenario, sink, machines, observer)
-    lifecycle, queue = Lifecycle(world), DisruptionQueue(world)
-    disruption, watch = Disruption(world, queue), OscillationDetector(world)
+    engine = Engine(scenario, sink, machines, observer)
+    lifecycle, queue = NodeLifecycle(engine), DisruptionQueue(engine)
+    disruption, detector = Disruption(engine, queue), OscillationDetector(engine)
     controllers = _start(
-        Timeline(world, lifecycle),
-        *(Cloud(world), lifecycle, KubeletController(world), NodeHealth(world), Termination(world)),
-        *(CronJobs(world), DaemonSets(world), Workloads(world), Storage(world)),
-        *(Scheduling(world), Interruption(world), Provisioning(world), queue, disruption),
+        Timeline(engine, lifecycle.startup),
+        *(Cloud(engine), lifecycle, KubeletController(engine), NodeHealth(engine), Termination(engine)),
+        *(CronJobs(engine), DaemonSets(engine), Workloads(engine), Storage(engine)),
+        *(Scheduling(engine), Interruption(engine), Provisioning(engine), queue, disruption),
     )
     with collector_slowed():
-        world.now = world.cluster.now_ms = _run_clock(world, watch, progress)
-    counters, timers = copy.deepcopy(world.karpenter.counters), [timer for one in controllers for timer in one.timers()]
-    ending = conclude(world, timers, watch.loop, disruption.methods)
-    warnings = [f"{what} ({when})" for what, when in world.warnings.items()]
-    return Outcome(world.cluster, world.provider, world.digest.hex(), counters, ending, [*world.assumptions], warnings)
+        engine.now = engine.cluster.now_ms = _run_clock(engine, detector, progress)
+    counters, timers = (
+        copy.deepcopy(engine.karpenter.counters),
+        [timer for one in controllers for timer in one.timers()],
+    )
+    ending = conclude(engine, timers, detector.loop, disruption.methods)
+    warnings = [f"{what} ({when})" for what, when in engine.warnings.items()]
+    return Outcome(
+        engine.cluster, engine.provider, engine.digest.hex(), counters, ending, [*engine.assumptions], warnings
+    )
 
 
 def expand(scenario: Scenario) -> Provider:
     """The cluster at time 0, with its workloads' pods made and its conditions brought up to date. Nothing is bound."""
-    world = World(scenario, lambda _: None)
-    lifecycle = Lifecycle(world)
+    engine = Engine(scenario, lambda _: None)
+    lifecycle = NodeLifecycle(engine)
     _start(
-        Timeline(world, lifecycle, initial_only=True), lifecycle, DaemonSets(world), Workloads(world), Storage(world)
+        Timeline(engine, lifecycle.startup, initial_only=True),
+        lifecycle,
+        DaemonSets(engine),
+        Workloads(engine),
+        Storage(engine),
     )
-    bounds = RunLimits(world)
-    while world.env.peek() == 0:
-        world.env.step()
-        bounds.check_events()
-    for pod in list(world.cluster.unbound.values()):
+    limits = RunLimits(engine)
+    while engine.env.peek() == 0:
+        engine.env.step()
+        limits.check_events()
+    for pod in list(engine.cluster.unbound.values()):
         if not pod.unschedulable and not pod.shape.gated:
-            world.emit(events.PodUnschedulable(pod.key))
-    return world.provider
+            engine.emit(events.PodUnschedulable(pod.key))
+    return engine.provider
 
 
 def _start(*controllers: Controller) -> tuple[Controller, ...]:
@@ -100,26 +110,26 @@ def _start(*controllers: Controller) -> tuple[Controller, ...]:
     return controllers
 
 
-def _run_clock(world: World, watch: OscillationDetector, progress: Progress | None) -> int:
+def _run_clock(engine: Engine, detector: OscillationDetector, progress: Progress | None) -> int:
     """Returns the time at which the run ends."""
-    scenario, env, bounds = world.scenario, world.env, RunLimits(world)
+    scenario, env, limits = engine.scenario, engine.env, RunLimits(engine)
     open_ended, expected_ms = scenario.duration_ms is None, scenario.duration_ms or scenario.last_input_ms
-    while (instant := env.peek()) <= world.end_ms:
+    while (instant := env.peek()) <= engine.end_ms:
         while env.peek() == instant:
             env.step()
-            bounds.check_events()
+            limits.check_events()
         if progress:
-            progress(world.now, max(expected_ms, world.now))
-        if open_ended and not world.timers_by_kind[TimerKind.INPUT]:
-            end_ms = world.now if watch.loop else _quiet_at_ms(world)
-            if end_ms < env.peek() and end_ms <= world.end_ms:
+            progress(engine.now, max(expected_ms, engine.now))
+        if open_ended and not engine.timers_by_kind[TimerKind.INPUT]:
+            end_ms = engine.now if detector.loop else _quiet_at_ms(engine)
+            if end_ms < env.peek() and end_ms <= engine.end_ms:
                 return end_ms
-    return world.end_ms
+    return engine.end_ms
 
 
-def _quiet_at_ms(world: World) -> int:
+def _quiet_at_ms(engine: Engine) -> int:
     """When nothing will be worth waiting for, if no timer fires before."""
-    timers = world.timers_by_kind
+    timers = engine.timers_by_kind
     if timers[TimerKind.WORK] or timers[TimerKind.WAIT]:
         return FOREVER
-    return max(world.now, world.last_change_ms + _FRUITLESS_FOR_MS) if timers[TimerKind.RETRY] else world.now
+    return max(engine.now, engine.last_change_ms + _FRUITLESS_FOR_MS) if timers[TimerKind.RETRY] else engine.now

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sim.engine.controller import Timer, TimerKind
+from sim.engine.core import Engine
 from sim.engine.oscillation import Loop
-from sim.engine.world import World
+from sim.engine.timers import ScheduledTimer, TimerKind
 from sim.karpenter import (
     DisruptionMethods,
     PlannedNodeClaim,
@@ -18,9 +18,7 @@ from sim.karpenter import (
 from sim.model.scenario import Verdict
 from sim.model.units import format_duration
 from sim.state.cluster import Cluster
-from sim.state.records import LivePod, StateNode, WorkloadState
-
-_EXPIRY = "the expiry"
+from sim.state.records import WorkloadState
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class RunEnd:
     last_input_ms: int
     last_change_ms: int
     owed: dict[str, int]
-    """Counts of pending pods, and of drifted and draining nodes."""
+    """Counts of pending pods, and of drifted and draining nodes. It is named after its key in the summary."""
     work: list[str]
     """What was under way."""
     timers: list[str]
@@ -40,28 +38,35 @@ class RunEnd:
     loop: Loop | None
 
 
-def conclude(world: World, timers: list[Timer], loop: Loop | None, methods: DisruptionMethods) -> RunEnd:
-    owed = owed_by(world.cluster)
-    work = _name((timer for timer in timers if timer.kind == TimerKind.WORK), world.now)
-    if owed and not work and any(timer.kind == TimerKind.RETRY for timer in timers):
-        work = _about_to_start(world, methods)
-    waits = (timer for timer in timers if timer.kind in (TimerKind.WAIT, TimerKind.TOO_LATE) or timer.what == _EXPIRY)
-    verdict = _verdict(loop, work, owed)
+def conclude(engine: Engine, timers: list[ScheduledTimer], loop: Loop | None, methods: DisruptionMethods) -> RunEnd:
+    outstanding = _outstanding(engine.cluster)
+    work = _describe((timer for timer in timers if timer.kind == TimerKind.WORK), engine.now)
+    if outstanding and not work and any(timer.kind == TimerKind.RETRY for timer in timers):
+        work = _about_to_start(engine, methods)
+    waits = (one for one in timers if one.kind in (TimerKind.WAIT, TimerKind.TOO_LATE) or one.timer.always_reported)
+    verdict = _verdict(loop, work, outstanding)
     return RunEnd(
-        verdict, world.now, world.last_input_ms, world.last_change_ms, owed, work, _name(waits, world.now), loop
+        verdict,
+        engine.now,
+        engine.last_input_ms,
+        engine.last_change_ms,
+        outstanding,
+        work,
+        _describe(waits, engine.now),
+        loop,
     )
 
 
-def _verdict(loop: Loop | None, work: list[str], owed: dict[str, int]) -> Verdict:
+def _verdict(loop: Loop | None, work: list[str], outstanding: dict[str, int]) -> Verdict:
     if loop:
         return "oscillating"
     if work:
         return "unsettled"
-    return "stuck" if owed else "converged"
+    return "stuck" if outstanding else "converged"
 
 
-def owed_by(cluster: Cluster) -> dict[str, int]:
-    """An expired node is draining from the moment that it expires."""
+def _outstanding(cluster: Cluster) -> dict[str, int]:
+    """Counts what keeps the cluster from having converged. A node is draining from the moment that it expires."""
     counts = {
         "pending": sum(not pod.shape.gated for pod in cluster.unbound.values()),
         "drifted": sum(node.drifted and not node.deleting for node in cluster.nodes),
@@ -70,12 +75,12 @@ def owed_by(cluster: Cluster) -> dict[str, int]:
     return {what: count for what, count in counts.items() if count}
 
 
-def _about_to_start(world: World, methods: DisruptionMethods) -> list[str]:
-    """Time may run out between two passes. What the next would start is work, unless its launch would fail."""
-    karpenter = world.karpenter
+def _about_to_start(engine: Engine, methods: DisruptionMethods) -> list[str]:
+    """What the next pass would launch, if time ran out between two passes. A launch that would fail is not work."""
+    karpenter = engine.karpenter
 
     def would_launch(claim: PlannedNodeClaim) -> bool:
-        has_capacity = world.provider.can_create(node_claim(karpenter, claim), world.random)
+        has_capacity = engine.provider.can_create(node_claim(karpenter, claim), engine.random)
         return has_capacity and not exceeded_limit(karpenter, claim.pool)
 
     if any(map(would_launch, provision(karpenter).claims)):
@@ -85,24 +90,18 @@ def _about_to_start(world: World, methods: DisruptionMethods) -> list[str]:
     return ["the replacement of a drifted node"] if command and all(map(would_launch, command.replacements)) else []
 
 
-def _name(timers: Iterable[Timer], now_ms: int) -> list[str]:
-    """The first of each kind, and how many more there are."""
-    ordered = sorted(timers, key=lambda timer: (timer.at_ms, timer.what, _subject(timer)))
-    counts = Counter(timer.what for timer in ordered)
-    firsts = {timer.what: timer for timer in reversed(ordered)}
+def _describe(timers: Iterable[ScheduledTimer], now_ms: int) -> list[str]:
+    """One line for each timer: when it first fires, and for how many more subjects it is set."""
+    ordered = sorted(timers, key=lambda scheduled: (scheduled.at_ms, _label(scheduled)))
+    counts = Counter(scheduled.timer for scheduled in ordered)
+    firsts = {scheduled.timer: scheduled for scheduled in reversed(ordered)}
     return [
-        f"{_describe(firsts[what])} in {format_duration(firsts[what].at_ms - now_ms)}"
+        f"{_label(firsts[timer])} in {format_duration(firsts[timer].at_ms - now_ms)}"
         + (f" (and {count - 1} more)" if count > 1 else "")
-        for what, count in counts.items()
+        for timer, count in counts.items()
     ]
 
 
-def _describe(timer: Timer) -> str:
-    return f"{timer.subject} expires" if timer.what == _EXPIRY else f"{timer.what}{_subject(timer)}"
-
-
-def _subject(timer: Timer) -> str:
-    subject = timer.subject
-    if isinstance(subject, WorkloadState):
-        return f" of {subject.key}"
-    return f" of {subject}" if isinstance(subject, LivePod | StateNode | str) else ""
+def _label(scheduled: ScheduledTimer) -> str:
+    subject = scheduled.subject
+    return scheduled.timer.label.format(subject.key if isinstance(subject, WorkloadState) else subject)

@@ -37,7 +37,7 @@ def test_oscillating_on_a_pod_that_makes_its_node_look_empty(limit):
 def test_unsettled(limit):
     story = run(pool(), workload(), **limit)
     assert (story.verdict, story.ending.end_ms) == ("unsettled", 10_000)
-    assert story.ending.work == [f"the registration of {story.of('InstanceLaunched')[0].subject} in 13s"]
+    assert story.ending.work == [f"{story.of('InstanceLaunched')[0].subject} registers in 13s"]
 
 
 @pytest.mark.parametrize("duration", ["2s", "100s", "192s", "1h"])
@@ -61,7 +61,7 @@ def test_a_timer_is_waited_for_without_a_duration_and_named_with_one():
     assert run(*inputs, timeline=steps).placement() == {}
     cut_short = run(*inputs, timeline=steps, duration="11m")
     assert (cut_short.verdict, cut_short.ending.end_ms) == ("converged", 660_000)
-    assert [timer.partition(" in ")[0] for timer in cut_short.ending.timers] == ["consolidateAfter of node/old"]
+    assert [timer.partition(" in ")[0] for timer in cut_short.ending.timers] == ["consolidateAfter of node/old ends"]
 
 
 def test_expiry_is_named_and_not_waited_for():

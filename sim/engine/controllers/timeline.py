@@ -5,10 +5,11 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from sim.engine.controller import Controller, TimerKind
-from sim.engine.controllers.karpenter.lifecycle import Lifecycle
+from sim.engine.controller import Controller
+from sim.engine.controllers.kube.node_startup import NodeStartup
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.model import taints, timeline
 from sim.model.labels import RESERVED, SPOT
 from sim.model.nodes import instance_id
@@ -19,11 +20,13 @@ from sim.state import events
 from sim.state.given import events_of
 from sim.state.records import StateNode, WorkloadState
 
+_NEXT_INPUT = Timer("the next input arrives", TimerKind.INPUT)
+
 
 class Timeline(Controller):
-    def __init__(self, world: World, lifecycle: Lifecycle, *, initial_only: bool = False) -> None:
-        super().__init__(world)
-        scenario = world.scenario
+    def __init__(self, engine: Engine, startup: NodeStartup, *, initial_only: bool = False) -> None:
+        super().__init__(engine)
+        scenario = engine.scenario
         self.shapes = {shape.id: shape for shape in scenario.shapes}
         later = [] if initial_only else [scenario.timeline, *(trace.actions() for trace in scenario.traces)]
         self.actions = heapq.merge([scenario.initial], *later, key=lambda action: action.at_ms)
@@ -37,7 +40,7 @@ class Timeline(Controller):
             timeline.Interrupt: self._interrupt,
             timeline.Outage: self._outage,
             timeline.EditNodes: self._edit_nodes,
-            timeline.NeverRegister: lifecycle.doom,
+            timeline.NeverRegister: startup.never_register,
             timeline.Arrive: self._arrive,
             timeline.Depart: self._depart,
             timeline.SpotPrices: self._reprice,
@@ -48,30 +51,30 @@ class Timeline(Controller):
     def _advance(self) -> None:
         self.action = next(self.actions, None)
         if self.action:
-            self.at(self.action.at_ms, "the next input", None, TimerKind.INPUT, self._play)
+            self.at(self.action.at_ms, _NEXT_INPUT, None, self._play)
 
     def _play(self, _: None) -> None:
-        self.world.last_input_ms = self.world.now
+        self.engine.last_input_ms = self.engine.now
         self.handlers[type(self.action)](self.action)
         self._advance()
 
     def _no_effect(self, what: str) -> None:
-        self.world.warn(f"{what} had no effect", f"first at {format_duration(self.world.now)}")
+        self.engine.warn(f"{what} had no effect", f"first at {format_duration(self.engine.now)}")
 
     def _apply(self, action: timeline.Apply) -> None:
-        for event in events_of(action, self.cluster, self.shapes, self.world.provider.price_of):
+        for event in events_of(action, self.cluster, self.shapes, self.engine.provider.price_of):
             self.emit(event)
         for pool in (found for found in action.objects if isinstance(found, NodePool)):
-            table, wanted = self.world.provider.instance_types(pool), pool.node_requirements
+            table, wanted = self.engine.provider.instance_types(pool), pool.node_requirements
             if not (table.intersecting(wanted) and table.groups_for(wanted)):
-                self.world.warn(f"{pool.key} matches no instance type on offer", "`karpsim lint` says why")
+                self.engine.warn(f"{pool.key} matches no instance type on offer", "`karpsim lint` says why")
 
     def _delete(self, action: timeline.Delete) -> None:
         kind, _, name = action.target.partition("/")
         if action.target in self.cluster.objects:
             self.emit(events.ObjectDeleted(action.target))
         elif kind == "pod" and name in self.cluster.pods:
-            delete_pod(self.world, self.cluster.pods[name], "deleted")
+            delete_pod(self.engine, self.cluster.pods[name], "deleted")
         elif kind in ("node", "nodeclaim") and (node := self.cluster.nodes.find(name)) and not node.deleting:
             self.emit(events.NodeDeleting(node.id, "deleted"))
         else:
@@ -97,8 +100,8 @@ class Timeline(Controller):
     def _delete_pods(self, action: timeline.DeletePods) -> None:
         workload = self.cluster.workloads.get(action.target)
         pods = [pod for pod in workload.pods.values() if pod.active] if workload else []
-        for pod in self.world.random.shuffled(pods, f"delete at {action.at_ms}")[: action.count]:
-            delete_pod(self.world, pod, "deleted")
+        for pod in self.engine.random.shuffled(pods, f"delete at {action.at_ms}")[: action.count]:
+            delete_pod(self.engine, pod, "deleted")
         if not pods:
             self._no_effect(f"{action.target} had no pods, so deleting one")
 
@@ -123,7 +126,9 @@ class Timeline(Controller):
     def _outage(self, action: timeline.Outage) -> None:
         self.emit(events.OutageStarted(action))
         offered = (
-            kind.name for pool in self.cluster.pools.values() for kind in self.world.provider.instance_types(pool).types
+            kind.name
+            for pool in self.cluster.pools.values()
+            for kind in self.engine.provider.instance_types(pool).types
         )
         if action.instance_type and action.instance_type not in offered:
             self._no_effect(f"{action.instance_type} is no instance type on offer, so its outage")
@@ -160,13 +165,13 @@ class Timeline(Controller):
         if not nodes:
             self._no_effect(f"no node matched, so {what}")
         count = pick.count if pick.share is None else math.ceil(round(pick.share * len(nodes), 9))
-        return nodes if count is None else self.world.random.shuffled(nodes, f"pick at {self.world.now}")[:count]
+        return nodes if count is None else self.engine.random.shuffled(nodes, f"pick at {self.engine.now}")[:count]
 
     def _arrive(self, action: timeline.Arrive) -> None:
         taken = action.member in self.cluster.pods
-        key = generated_key(self.world, action.member, action.owner) if taken else action.member
-        create_pod(self.world, key, self.shapes[action.shape], action.owner, member=action.member)
+        key = generated_key(self.engine, action.member, action.owner) if taken else action.member
+        create_pod(self.engine, key, self.shapes[action.shape], action.owner, member=action.member)
 
     def _depart(self, action: timeline.Depart) -> None:
         if pod := self.cluster.members.get(action.member):
-            delete_pod(self.world, pod, "departed")
+            delete_pod(self.engine, pod, "departed")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from sim.cloud.aws.instances import NOTICE_MS
 from sim.engine.controllers.karpenter.interruption import POLL_MS, Interruption
-from sim.engine.world import World
+from sim.engine.core import Engine
 from sim.experiments.scale.clusters import empty_nodes
 from sim.experiments.scale.experiment import Column, Experiment, View, cpu_seconds, examined_a_call, with_exponent
 from sim.karpenter import MESSAGES_PER_POLL
@@ -36,23 +36,23 @@ def _measure(size: int) -> Iterator[tuple[Json, Json]]:
 
 
 def _storm(scenario: Scenario, messages: int) -> Json:
-    world = World(scenario, lambda _: None)
+    engine = Engine(scenario, lambda _: None)
     waits_ms: list[int] = []
-    for event in events_of(scenario.initial, world.cluster, {}, world.provider.price_of):
-        world.emit(event)
-    Interruption(world).start(priority=2)
-    world.on(lambda handled: waits_ms.append(handled.waited_ms), events.InterruptionHandled)
+    for event in events_of(scenario.initial, engine.cluster, {}, engine.provider.price_of):
+        engine.emit(event)
+    Interruption(engine).start(priority=2)
+    engine.on(lambda handled: waits_ms.append(handled.waited_ms), events.InterruptionHandled)
     for claim in itertools.islice(itertools.cycle(scenario.initial.claims), messages):
-        world.emit(events.InterruptionSent(claim.name, "spot", instance_id(claim.provider_id)))
-    seconds = cpu_seconds(world.env.run)
-    counters = world.karpenter.counters
+        engine.emit(events.InterruptionSent(claim.name, "spot", instance_id(claim.provider_id)))
+    seconds = cpu_seconds(engine.env.run)
+    counters = engine.karpenter.counters
     return {
         "calls": counters.interruption_messages,
         "examined": counters.interruption_examined,
         "seconds": seconds,
         "polls": counters.interruption_polls,
         "sent": messages,
-        "drainSeconds": world.now / SECOND,
+        "drainSeconds": engine.now / SECOND,
         "late": messages - sum(waited_ms < NOTICE_MS for waited_ms in waits_ms),
     }
 

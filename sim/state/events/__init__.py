@@ -1,4 +1,7 @@
-"""Every kind of event. To add one, write its class and its `fold`, and list it here."""
+"""Every kind of event. To add one, write its class and its `fold`, and import it here."""
+
+# ruff: noqa: F401
+# mypy: implicit-reexport
 
 from sim.state.events.base import Event, NodeEvent, PodEvent, WorkloadEvent
 from sim.state.events.cloud import (
@@ -64,64 +67,14 @@ from sim.state.events.pods import (
     ProvisioningFailed,
 )
 
-__all__ = [
-    "ControllerTimedOut",
-    "DisruptionEnded",
-    "DisruptionProposed",
-    "DisruptionRejected",
-    "DisruptionStarted",
-    "DriftBlocked",
-    "Event",
-    "EvictionBlocked",
-    "InstanceGone",
-    "InstanceLaunched",
-    "InstanceOutdated",
-    "InstanceTerminating",
-    "InterruptionDropped",
-    "InterruptionHandled",
-    "InterruptionSent",
-    "JobFinished",
-    "LaunchFailed",
-    "MetersRead",
-    "NodeClaimCreated",
-    "NodeDeleting",
-    "NodeDrifted",
-    "NodeEdited",
-    "NodeEvent",
-    "NodeFound",
-    "NodeInitialized",
-    "NodeReady",
-    "NodeRegistered",
-    "NodeRemoved",
-    "NodeUnreachable",
-    "NodesAwaited",
-    "NodesNominated",
-    "ObjectApplied",
-    "ObjectDeleted",
-    "OfferingsMarked",
-    "OfferingsRestored",
-    "OutageEnded",
-    "OutageStarted",
-    "PodBound",
-    "PodCreated",
-    "PodDeleting",
-    "PodEvent",
-    "PodEvicted",
-    "PodLost",
-    "PodNominated",
-    "PodNotReady",
-    "PodReady",
-    "PodRemoved",
-    "PodSucceeded",
-    "PodUnschedulable",
-    "ProtectionEnded",
-    "ProvisioningFailed",
-    "ReplicaSetScaled",
-    "ShapeDefined",
-    "SpotPricesChanged",
-    "WorkloadEvent",
-    "WorkloadRestarted",
-    "WorkloadScaled",
-]
 
-KINDS: dict[str, type[Event]] = {name: globals()[name] for name in __all__ if not name.endswith("Event")}
+def _kinds_under(base: type[Event]) -> dict[str, type[Event]]:
+    """A class whose name ends in "Event", such as PodEvent, only groups others and is never stored."""
+    kinds = {} if base.__name__.endswith("Event") else {base.__name__: base}
+    for subclass in base.__subclasses__():
+        kinds |= _kinds_under(subclass)
+    return kinds
+
+
+KINDS = dict(sorted(_kinds_under(Event).items()))
+"""Each event class by the name under which it is stored."""

@@ -2,9 +2,10 @@
 
 from collections.abc import Hashable
 
-from sim.engine.controller import Controller, TimerKind, next_tick
+from sim.engine.controller import Controller, next_tick
 from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import (
     VALIDATION_DELAY_MS,
     Command,
@@ -26,15 +27,24 @@ _FIRST_BACKOFF_MS, _LONGEST_BACKOFF_MS = 5, 1000 * SECOND
 Epoch = tuple[int, int]
 """The cluster's change stamp, and how many times it has been renewed for its age."""
 
+_NEXT_PASS = Timer("the next disruption pass starts", TimerKind.RETRY)
+_END_OF_PASS = Timer("a disruption pass ends", TimerKind.WORK)
+_VALIDATION = Timer("a disruption command is validated", TimerKind.WORK)
+_NOMINATION_END = Timer("the nomination of {} ends", TimerKind.WAIT)
+_CONSOLIDATE_AFTER = Timer("consolidateAfter of {} ends", TimerKind.WAIT)
+_BUDGET_WINDOW = Timer("a budget window of {} opens or closes", TimerKind.WAIT)
+_CONSOLIDATION_RETRY = Timer("consolidation is tried again", TimerKind.WAIT)
+_IDLE_PASS = Timer("an idle disruption pass starts", TimerKind.IDLE)
+
 
 class Disruption(Controller):
     """After a fruitless search, consolidation rests until the epoch changes, even if something else has."""
 
-    def __init__(self, world: World, queue: DisruptionQueue) -> None:
-        super().__init__(world)
+    def __init__(self, engine: Engine, queue: DisruptionQueue) -> None:
+        super().__init__(engine)
         self.queue = queue
-        self.karpenter = world.karpenter
-        self.methods = new_disruption_methods(world.karpenter)
+        self.karpenter = engine.karpenter
+        self.methods = new_disruption_methods(engine.karpenter)
         self.index = self.methods.index
         self._rested: dict[Method, Epoch] = {}
         self._last_seen: dict[Method, Hashable] = {}
@@ -43,10 +53,10 @@ class Disruption(Controller):
         """Since when, under which stamp, and the methods that each skipped pass would have found resting."""
         self._held_back: set[str] = set()
         self._backoff_ms = _FIRST_BACKOFF_MS
-        self._pass_at(world.random.between((0, IDLE_MS - 1), "loop", "disruption"))
+        self._pass_at(engine.random.between((0, IDLE_MS - 1), "loop", "disruption"))
 
     def _pass_at(self, at_ms: int) -> None:
-        self.at(at_ms, "the next pass", None, TimerKind.RETRY, self._pass)
+        self.at(at_ms, _NEXT_PASS, None, self._pass)
 
     def _epoch(self, stamp: tuple[int, int], at_ms: int) -> Epoch:
         return stamp[0], (at_ms - stamp[1]) // STAMP_LIFE_MS
@@ -54,7 +64,7 @@ class Disruption(Controller):
     def _pass(self, _: object) -> None:
         self._wake()
         if self.cluster.nodes.unlaunched:
-            self._pass_at(self.world.now + SECOND)
+            self._pass_at(self.engine.now + SECOND)
             return
         self.karpenter.counters.disruption_passes += 1
         self._held_back = set()
@@ -65,7 +75,7 @@ class Disruption(Controller):
     def _try_methods(self, methods: list[Method], spent_ms: int, *, may_sleep: bool) -> None:
         """Decide on the cluster as it is now, and act once the time that the searches would take has passed."""
         self.index.refresh()
-        simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.consolidation_state, self.world.now)
+        simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.consolidation_state, self.engine.now)
         searches: dict[Method, MethodResult] = {}
         for method in methods:
             if method.can_run and self._rested.get(method) != epoch:
@@ -79,28 +89,28 @@ class Disruption(Controller):
             return
         seq, kind = self.cluster.seq, TimerKind.WORK if any(s.command for s in searches.values()) else TimerKind.RETRY
 
-        may_sleep = may_sleep and self.index.next_timer()[0] > self.world.now + spent_ms
+        may_sleep = may_sleep and self.index.next_timer()[0] > self.engine.now + spent_ms
 
         def conclude(_: None) -> None:
             self._conclude(searches, may_sleep=may_sleep and seq == self.cluster.seq)
 
-        self.at(self.world.now + spent_ms, "a disruption pass", None, kind, conclude)
+        self.at(self.engine.now + spent_ms, _END_OF_PASS, None, conclude, kind)
 
     def _conclude(self, searches: dict[Method, MethodResult], *, may_sleep: bool) -> None:
         """Changes made during a search are taken to have been seen by it, as they are in Karpenter."""
         for method, search in searches.items():
-            self.world.note_timeout(method.name, search.untried)
+            self.engine.note_timeout(method.name, search.untried)
             if search.command:
                 self._propose(method, search.command)
                 return
             self._held_back.update(search.pools_out_of_budget)
             if method.marks_consolidated(search):
-                self._rested[method] = self._epoch(self.cluster.consolidation_state, self.world.now)
+                self._rested[method] = self._epoch(self.cluster.consolidation_state, self.engine.now)
                 self._last_seen[method] = self._view(method)
         if may_sleep:
             self._sleep()
         else:
-            self._pass_at(self.world.now + IDLE_MS)
+            self._pass_at(self.engine.now + IDLE_MS)
 
     def _view(self, method: Method) -> Hashable:
         budget = self.index.remaining_budgets(method.reason, method.nodes)
@@ -118,16 +128,16 @@ class Disruption(Controller):
             if all(self.cluster.nodes.holds(node) and not node.marked_for_deletion for node in command.nodes):
                 self._start(method, command, cause)
             else:
-                self._pass_at(self.world.now)
+                self._pass_at(self.engine.now)
             return
-        self.world.cause = self.emit(events.DisruptionProposed(_ids(command), method.name), cause)
-        at_ms = self.world.now + VALIDATION_DELAY_MS
-        self.at(at_ms, "a validation", None, TimerKind.WORK, lambda _: self._validate(method, command))
+        self.engine.cause = self.emit(events.DisruptionProposed(_ids(command), method.name), cause)
+        at_ms = self.engine.now + VALIDATION_DELAY_MS
+        self.at(at_ms, _VALIDATION, None, lambda _: self._validate(method, command))
 
     def _validate(self, method: Method, command: Command) -> None:
         outcome = validate(method, command)
         if isinstance(outcome, Command):
-            self._start(method, outcome, self.world.cause)
+            self._start(method, outcome, self.engine.cause)
             return
         self.emit(events.DisruptionRejected(_ids(command), outcome))
         in_order = self.methods.in_order
@@ -139,53 +149,53 @@ class Disruption(Controller):
         if not over:
             self._backoff_ms = _FIRST_BACKOFF_MS
             self.queue.begin(method.name, command, cause)
-            self._pass_at(self.world.now)
+            self._pass_at(self.engine.now)
             return
         if method.is_validated:
             self.emit(events.DisruptionRejected(_ids(command), over), cause)
         elif command.nodes[0].drift_block != over:
             self.emit(events.DriftBlocked(command.nodes[0].id, over), cause)
-        self._pass_at(self.world.now + self._backoff_ms)
+        self._pass_at(self.engine.now + self._backoff_ms)
         self._backoff_ms = min(2 * self._backoff_ms, _LONGEST_BACKOFF_MS)
 
     def _sleep(self) -> None:
         """Until the first pass at which something could have changed."""
         self.index.refresh()
-        now, stamp = self.world.now, self.cluster.consolidation_state
+        now, stamp = self.engine.now, self.cluster.consolidation_state
         epoch = self._epoch(stamp, now)
         resting = [method for method in self.methods if method.nodes and self._rested.get(method) == epoch]
         self._asleep, self._backoff_ms = (now, stamp, resting), _FIRST_BACKOFF_MS
-        if self._notice_change not in self.world.at_next_event:
-            self.world.at_next_event.append(self._notice_change)
+        if self._notice_change not in self.engine.at_next_event:
+            self.engine.at_next_event.append(self._notice_change)
         timer_ms, node = self.index.next_timer()
         if node:
-            what = "the end of the nomination" if timer_ms == node.nominated_until_ms else "consolidateAfter"
-            self._wake_at(timer_ms, what, node, TimerKind.WAIT)
+            timer = _NOMINATION_END if timer_ms == node.nominated_until_ms else _CONSOLIDATE_AFTER
+            self._wake_at(timer_ms, timer, node)
         for pool in self.cluster.pools.values():
             change_ms = next_budget_change(pool, self.cluster.start_ms + now)
             kind = TimerKind.WAIT if pool.name in self._held_back else TimerKind.IDLE
             if change_ms != FOREVER:
-                self._wake_at(change_ms - self.cluster.start_ms, "a budget window", pool.key, kind)
+                self._wake_at(change_ms - self.cluster.start_ms, _BUDGET_WINDOW, pool.key, kind)
         if any(self._last_seen[method] != self._view(method) for method in resting):
-            self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, "consolidation's next look", None, TimerKind.WAIT)
-        if self.world.runs_idle_passes:
-            self._wake_at(now, "an idle pass", None, TimerKind.IDLE)
+            self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, _CONSOLIDATION_RETRY)
+        if self.engine.runs_idle_passes:
+            self._wake_at(now, _IDLE_PASS)
 
-    def _wake_at(self, earliest_ms: int, what: str, subject: object, kind: TimerKind) -> None:
+    def _wake_at(self, earliest_ms: int, timer: Timer, subject: object = None, kind: TimerKind | None = None) -> None:
         assert self._asleep
-        self.at(next_tick(self._asleep[0], IDLE_MS, earliest_ms), what, subject, kind, self._pass)
+        self.at(next_tick(self._asleep[0], IDLE_MS, earliest_ms), timer, subject, self._pass, kind)
 
     def _notice_change(self) -> None:
         if self._asleep:
-            self._wake_at(self.world.now, "the next pass", None, TimerKind.RETRY)
+            self._wake_at(self.engine.now, _NEXT_PASS)
 
     def _wake(self) -> None:
         """Each pass slept through would have searched in vain once its epoch ran out, and rested again."""
         if self._asleep:
             (_, stamp, resting), self._asleep = self._asleep, None
-            self._rested.update(dict.fromkeys(resting, self._epoch(stamp, self.world.now - IDLE_MS)))
-            for timer in list(self.timers()):
-                self.cancel(timer.what, timer.subject)
+            self._rested.update(dict.fromkeys(resting, self._epoch(stamp, self.engine.now - IDLE_MS)))
+            for scheduled in list(self.timers()):
+                self.cancel(scheduled.timer, scheduled.subject)
 
 
 def _ids(command: Command) -> tuple[str, ...]:

@@ -1,7 +1,8 @@
 """Carrying out a disruption command: replace first, delete after."""
 
-from sim.engine.controller import Controller, TimerKind, next_tick
-from sim.engine.world import World
+from sim.engine.controller import Controller, next_tick
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import Command, node_claim, nomination_ms
 from sim.model.units import HOUR, MINUTE, SECOND
 from sim.state import events
@@ -9,21 +10,24 @@ from sim.state.records import RunningCommand, StateNode
 
 _TIMEOUT_PER_NODE_MS = 80
 
+_COMMAND_TIMEOUT = Timer("a disruption command times out", TimerKind.IDLE)
+_COMMAND_CHECK = Timer("a disruption command checks its replacements", TimerKind.WORK)
+
 
 class DisruptionQueue(Controller):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._waiting_for: dict[str, RunningCommand] = {}
-        world.on_node(self._notice, events.NodeInitialized, events.NodeRemoved, events.LaunchFailed)
+        engine.on_node(self._notice, events.NodeInitialized, events.NodeRemoved, events.LaunchFailed)
 
     def begin(self, method: str, command: Command, cause: int | None) -> None:
-        karpenter, now = self.world.karpenter, self.world.now
+        karpenter, now = self.engine.karpenter, self.engine.now
         claims = [node_claim(karpenter, new, ahead) for ahead, new in enumerate(command.replacements)]
         nodes, names = tuple(node.id for node in command.nodes), tuple(claim.name for claim in claims)
         moved = sum(len(candidate.pods.movable) for candidate in command.candidates)
         started = events.DisruptionStarted(nodes, method, command.reason, names, moved, command.saving)
-        self.world.cause = self.emit(started, cause)
-        running = self.cluster.commands[self.world.cause]
+        self.engine.cause = self.emit(started, cause)
+        running = self.cluster.commands[self.engine.cause]
         for claim, new in zip(claims, command.replacements, strict=True):
             self._waiting_for[claim.name] = running
             self.emit(events.NodeClaimCreated(claim, tuple(pod.key for pod in new.pods)))
@@ -31,13 +35,15 @@ class DisruptionQueue(Controller):
             self.emit(events.NodesNominated(tuple(destinations), now + nomination_ms(karpenter.settings)))
         queued = sum(len(other.nodes) for other in self.cluster.commands.values())
         timeout_ms = min(max(queued * _TIMEOUT_PER_NODE_MS, 10 * MINUTE), HOUR)
-        self.at(now + timeout_ms, "the command's time-out", running, TimerKind.IDLE, self._time_out)
+        self.at(now + timeout_ms, _COMMAND_TIMEOUT, running, self._time_out)
         self._check(running)
 
     def _notice(self, node: StateNode) -> None:
         if command := self._waiting_for.get(node.id):
-            at_ms = next_tick(command.started_ms, SECOND, self.world.now)
-            self.by(at_ms, "the command", command, TimerKind.WORK if node.initialized else TimerKind.RETRY, self._check)
+            at_ms = next_tick(command.started_ms, SECOND, self.engine.now)
+            self.by(
+                at_ms, _COMMAND_CHECK, command, self._check, TimerKind.WORK if node.initialized else TimerKind.RETRY
+            )
 
     def _check(self, command: RunningCommand) -> None:
         replacements = [self.cluster.nodes.by_id.get(name) for name in command.replacements]
@@ -54,8 +60,8 @@ class DisruptionQueue(Controller):
 
     def _end(self, command: RunningCommand, failure: str) -> None:
         """After a failure the surviving replacements are left running, and nothing remembers it."""
-        self.cancel("the command's time-out", command)
-        self.cancel("the command", command)
+        self.cancel(_COMMAND_TIMEOUT, command)
+        self.cancel(_COMMAND_CHECK, command)
         for name in command.replacements:
             del self._waiting_for[name]
         self.emit(events.DisruptionEnded(command.nodes, command.id, failure), command.id)

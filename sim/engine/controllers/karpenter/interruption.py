@@ -3,8 +3,9 @@
 from collections import deque
 from typing import NamedTuple
 
-from sim.engine.controller import Controller, TimerKind, next_tick
-from sim.engine.world import World
+from sim.engine.controller import Controller, next_tick
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import MESSAGES_PER_POLL, find_nodes
 from sim.model.units import MINUTE
 from sim.state import events
@@ -15,6 +16,10 @@ POLL_MS = 50
 RETENTION_MS = 5 * MINUTE
 _STATUS_CHECKS_SINCE = (1, 12)
 """From this release, Karpenter also asks the cloud for scheduled maintenance once a minute, which needs no queue."""
+
+_STATUS_CHECK = Timer("Karpenter checks the status of instances", TimerKind.WORK)
+_LOST_MESSAGE = Timer("an interruption message is lost", TimerKind.WORK)
+_POLL = Timer("Karpenter polls the interruption queue", TimerKind.WORK)
 
 
 class QueuedMessage(NamedTuple):
@@ -28,22 +33,22 @@ class QueuedMessage(NamedTuple):
 class Interruption(Controller):
     """Deletes the NodeClaims of instances that the cloud is about to take away, if Karpenter hears of it."""
 
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._messages: deque[QueuedMessage] = deque()
         self._free_at_ms = 0
-        world.on(self._receive, events.InterruptionSent)
+        engine.on(self._receive, events.InterruptionSent)
 
     def _receive(self, event: events.InterruptionSent) -> None:
-        message, settings = QueuedMessage(event, self.world.now, self.cluster.seq), self.world.scenario.karpenter
+        message, settings = QueuedMessage(event, self.engine.now, self.cluster.seq), self.engine.scenario.karpenter
         if settings.interruption_queue:
             self._messages.append(message)
             self._plan_poll()
         elif event.kind == "scheduled-change" and settings.release >= _STATUS_CHECKS_SINCE:
-            due_ms = next_tick(0, MINUTE, self.world.now)
-            self.at(due_ms, "an instance status check", message, TimerKind.WORK, self._check_status)
+            due_ms = next_tick(0, MINUTE, self.engine.now)
+            self.at(due_ms, _STATUS_CHECK, message, self._check_status)
         else:
-            self.soon("a lost interruption message", message, self._lose)
+            self.soon(_LOST_MESSAGE, message, self._lose)
 
     def _lose(self, message: QueuedMessage) -> None:
         self._drop(message, "Karpenter has no interruption queue")
@@ -55,20 +60,20 @@ class Interruption(Controller):
 
     def _plan_poll(self) -> None:
         if self._messages:
-            self.by(max(self.world.now, self._free_at_ms), "the interruption queue", None, TimerKind.WORK, self._poll)
+            self.by(max(self.engine.now, self._free_at_ms), _POLL, None, self._poll)
 
     def _poll(self, _: None) -> None:
-        while self._messages and self.world.now - self._messages[0].at_ms > RETENTION_MS:
+        while self._messages and self.engine.now - self._messages[0].at_ms > RETENTION_MS:
             self._drop(self._messages.popleft(), "it outlived the queue's retention")
         batch = [self._messages.popleft() for _ in range(min(MESSAGES_PER_POLL, len(self._messages)))]
-        karpenter, clock = self.world.karpenter, self.world.karpenter.new_clock()
+        karpenter, clock = self.engine.karpenter, self.engine.karpenter.new_clock()
         nodes = find_nodes(karpenter, [message.sent.instance for message in batch], clock) if batch else []
         for message, node in zip(batch, nodes, strict=True):
             if node is None:
                 self._drop(message, "no NodeClaim has this instance")
             else:
                 self._handle(message, node)
-        self._free_at_ms = self.world.now + POLL_MS + clock.ms
+        self._free_at_ms = self.engine.now + POLL_MS + clock.ms
         self._plan_poll()
 
     def _drop(self, message: QueuedMessage, reason: str) -> None:
@@ -76,9 +81,9 @@ class Interruption(Controller):
 
     def _handle(self, message: QueuedMessage, node: StateNode) -> None:
         """Deletion asks no budget. The provisioner finds a replacement while the drain runs."""
-        kind, now = message.sent.kind, self.world.now
+        kind, now = message.sent.kind, self.engine.now
         handled = self.emit(events.InterruptionHandled(node.id, kind, now - message.at_ms), message.seq)
-        if unavailable_ms := self.world.provider.cloud.unavailable_ms(kind):
+        if unavailable_ms := self.engine.provider.cloud.unavailable_ms(kind):
             self.emit(events.OfferingsMarked((node.offering,), now + unavailable_ms), handled)
         if kind not in ("rebalance", "no-op") and not node.deleting:
             self.emit(events.NodeDeleting(node.id, "interrupted"), handled)

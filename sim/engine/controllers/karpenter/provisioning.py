@@ -1,7 +1,8 @@
 """Karpenter's provisioner: when a pass runs, and what it leaves behind."""
 
-from sim.engine.controller import Controller, TimerKind, next_tick
-from sim.engine.world import World
+from sim.engine.controller import Controller, next_tick
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import (
     PlannedNodeClaim,
     SchedulingResults,
@@ -18,13 +19,17 @@ from sim.state.records import LivePod, StateNode
 
 RETRIGGER_MS = 10 * SECOND
 
+_BATCH_END = Timer("a batch of pending pods closes", TimerKind.WORK)
+_RETRY = Timer("provisioning is tried again", TimerKind.RETRY)
+_END_OF_PASS = Timer("a provisioning pass ends", TimerKind.WORK)
+
 
 class Provisioning(Controller):
     """A new pod or a newly tainted node opens a batch. While any remain, a pass follows every 10 s."""
 
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
-        self.settings = world.scenario.karpenter
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self.settings = engine.scenario.karpenter
         self._opened_ms: int | None = None
         self._last_pass_ms = 0
         self._retrying = False
@@ -32,9 +37,9 @@ class Provisioning(Controller):
         self._triggered_meanwhile = False
         self._awaited: dict[StateNode, None] = {}
         self._refused: dict[LivePod, None] = {}
-        world.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
-        world.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
-        world.on(lambda _: self._trigger(), events.DisruptionStarted)
+        engine.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
+        engine.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
+        engine.on(lambda _: self._trigger(), events.DisruptionStarted)
 
     def _notice_pod(self, pod: LivePod) -> None:
         if is_provisionable(pod) and pod.key in self.cluster.unbound:
@@ -45,16 +50,16 @@ class Provisioning(Controller):
             self._trigger()
 
     def _trigger(self) -> None:
-        now = self.world.now
+        now = self.engine.now
         if self._solving:
             self._triggered_meanwhile = True
             return
         if self._opened_ms is None:
             self._count_skipped_passes(now + 1)  # one that is due now may have come before the trigger
             self._opened_ms = now
-            self.cancel("the retry")
+            self.cancel(_RETRY)
         closing_ms = min(now + self.settings.batch_idle_ms, self._opened_ms + self.settings.batch_max_ms)
-        self.at(closing_ms, "a batch of pods", None, TimerKind.WORK, self._pass)
+        self.at(closing_ms, _BATCH_END, None, self._pass)
 
     def _count_skipped_passes(self, before_ms: int) -> None:
         """Passes over an unchanged cluster are not run, but each would have renewed the nominations."""
@@ -64,35 +69,35 @@ class Provisioning(Controller):
     def _retry_after_change(self) -> None:
         """A pass that is due at this very instant is taken to have come before the change."""
         if self._retrying and self._opened_ms is None and not self._solving:
-            at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.world.now + 1)
-            self.at(at_ms, "the retry", None, TimerKind.RETRY, self._retry)
+            at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.engine.now + 1)
+            self.at(at_ms, _RETRY, None, self._retry)
 
     def _retry(self, _: None) -> None:
-        self._count_skipped_passes(self.world.now)
+        self._count_skipped_passes(self.engine.now)
         self._pass(None)
 
     def _pass(self, _: None) -> None:
         """While any NodeClaim has yet to launch, the pass is skipped and its trigger is lost."""
         cluster, self._opened_ms = self.cluster, None
         wanted = bool(cluster.nodes.marked_for_deletion) or any(map(is_provisionable, cluster.unbound.values()))
-        results = provision(self.world.karpenter) if wanted and not cluster.nodes.unlaunched else None
+        results = provision(self.engine.karpenter) if wanted and not cluster.nodes.unlaunched else None
         self._retrying = wanted
         if results and results.spent_ms:
             self._solving, kind = True, TimerKind.WORK if results.claims and not cluster.outages else TimerKind.RETRY
-            self.at(self.world.now + results.spent_ms, "a solve", None, kind, lambda _: self._finish(results))
+            self.at(self.engine.now + results.spent_ms, _END_OF_PASS, None, lambda _: self._finish(results), kind)
         else:
             self._finish(results)
 
     def _finish(self, results: SchedulingResults | None) -> None:
         self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, results.existing if results else ())))
         if results:
-            self.world.note_timeout("provisioning", results.untried)
+            self.engine.note_timeout("provisioning", results.untried)
             self._act_on(results)
-        self._last_pass_ms, self._solving = self.world.now, False
-        if self._retrying and self._retry_after_change not in self.world.at_next_event:
-            self.world.at_next_event.append(self._retry_after_change)
-        if self._retrying and self.world.runs_idle_passes:
-            self.at(self.world.now + RETRIGGER_MS, "the retry", None, TimerKind.IDLE, self._retry)
+        self._last_pass_ms, self._solving = self.engine.now, False
+        if self._retrying and self._retry_after_change not in self.engine.at_next_event:
+            self.engine.at_next_event.append(self._retry_after_change)
+        if self._retrying and self.engine.runs_idle_passes:
+            self.at(self.engine.now + RETRIGGER_MS, _RETRY, None, self._retry, TimerKind.IDLE)
         if self._triggered_meanwhile:
             self._triggered_meanwhile = False
             self._trigger()
@@ -108,7 +113,7 @@ class Provisioning(Controller):
 
     def _act_on(self, results: SchedulingResults) -> None:
         reasons = {pod: describe(refusals) for pod, refusals in results.failures.items()}
-        over = {claim.pool.name: exceeded_limit(self.world.karpenter, claim.pool) for claim in results.claims}
+        over = {claim.pool.name: exceeded_limit(self.engine.karpenter, claim.pool) for claim in results.claims}
         for claim in results.claims:
             if over[claim.pool.name]:
                 reasons.update(dict.fromkeys(claim.pods, over[claim.pool.name]))
@@ -121,5 +126,7 @@ class Provisioning(Controller):
 
     def _create(self, claim: PlannedNodeClaim) -> None:
         first = claim.pods[0]
-        created = events.NodeClaimCreated(node_claim(self.world.karpenter, claim), tuple(pod.key for pod in claim.pods))
+        created = events.NodeClaimCreated(
+            node_claim(self.engine.karpenter, claim), tuple(pod.key for pod in claim.pods)
+        )
         self.emit(created, first.node.last_event if first.node else first.last_event)

@@ -1,8 +1,9 @@
 """Draining a node through the eviction API, and ending its instance."""
 
-from sim.engine.controller import Controller, TimerKind, next_tick
+from sim.engine.controller import Controller, next_tick
 from sim.engine.controllers.pod_steps import remove_node
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import is_protected
 from sim.kube.eviction import eviction_refusal
 from sim.model import taints
@@ -15,29 +16,37 @@ _INSTANCE_POLL_MS = 5 * SECOND
 _BACKOFF_MS = (100, 300, 700, 1500, 3100, 6300, 12700)
 """When a refused eviction is tried again, from its first try. After these, every 10 s."""
 
-_TIMERS = ("the drain", "an eviction retry", "the grace period", "the termination")
+_ADOPTION = Timer("Karpenter reconciles {}", TimerKind.WORK)
+_DRAIN = Timer("the drain of {} continues", TimerKind.WORK)
+_EVICTION_RETRY = Timer("an eviction from {} is tried again", TimerKind.WORK)
+_BLOCKED_DRAINS = Timer("blocked drains are checked", TimerKind.WORK)
+_GRACE_PERIOD = Timer("terminationGracePeriod deletes a pod of {}", TimerKind.WAIT)
+_TERMINATION = Timer("the instance of {} terminates", TimerKind.WORK)
+_REMOVAL = Timer("{} is removed", TimerKind.WORK)
+
+_TIMERS = (_DRAIN, _EVICTION_RETRY, _GRACE_PERIOD, _TERMINATION)
 
 
 class Termination(Controller):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._begun: dict[StateNode, tuple[int, int | None]] = {}
         """When each drain began, and the event that began it."""
         self._refused: dict[StateNode, dict[LivePod, int]] = {}
         """When each pod that is held back was first tried."""
         self._listed: dict[StateNode, set[LivePod]] = {}
         """`kubectl drain` lists a node's pods once, and so leaves any that come later."""
-        world.on_node(self._notice_found, events.NodeFound)
-        world.on_node(self._begin, events.NodeDeleting, events.NodeFound, events.NodeEdited)
-        world.on_node(self._poll_soon, events.NodeUnreachable, events.InstanceGone)
-        world.on_node(self._forget, events.NodeRemoved)
-        world.on_pod(self._notice_pod, events.PodRemoved, events.PodSucceeded, events.PodLost, events.PodBound)
+        engine.on_node(self._notice_found, events.NodeFound)
+        engine.on_node(self._begin, events.NodeDeleting, events.NodeFound, events.NodeEdited)
+        engine.on_node(self._poll_soon, events.NodeUnreachable, events.InstanceGone)
+        engine.on_node(self._forget, events.NodeRemoved)
+        engine.on_pod(self._notice_pod, events.PodRemoved, events.PodSucceeded, events.PodLost, events.PodBound)
         loosening = (events.PodReady, events.PodRemoved, events.PodLost, events.PodSucceeded, events.ProtectionEnded)
-        world.on(self._notice_change, *loosening, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
+        engine.on(self._notice_change, *loosening, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
 
     def _notice_found(self, node: StateNode) -> None:
         if node.claim and node.node:
-            self.soon("the adoption", node, self._adopt)
+            self.soon(_ADOPTION, node, self._adopt)
 
     def _adopt(self, state: StateNode) -> None:
         """A dump has no commands in flight, so only a deleting node is tainted. Deleting a Node deletes its claim."""
@@ -51,9 +60,9 @@ class Termination(Controller):
 
     def _begin(self, node: StateNode) -> None:
         if node.deleting or node.draining:
-            self._begun[node] = (self.world.now, self.world.cause)
+            self._begun[node] = (self.engine.now, self.engine.cause)
             self._listed.setdefault(node, set(node.pods.values()))
-            self.soon("the drain", node, self._drain)
+            self.soon(_DRAIN, node, self._drain)
         else:
             self._forget(node)
 
@@ -61,8 +70,8 @@ class Termination(Controller):
         if self._begun.pop(node, None):
             self._refused.pop(node, None)
             del self._listed[node]
-            for what in _TIMERS:
-                self.cancel(what, node)
+            for timer in _TIMERS:
+                self.cancel(timer, node)
 
     def _notice_pod(self, pod: LivePod) -> None:
         if pod.node:
@@ -70,14 +79,14 @@ class Termination(Controller):
 
     def _poll_soon(self, node: StateNode) -> None:
         if node in self._begun:
-            at_ms = next_tick(self._begun[node][0], SECOND, self.world.now)
-            self.by(at_ms, "the drain", node, TimerKind.WORK, self._drain)
+            at_ms = next_tick(self._begun[node][0], SECOND, self.engine.now)
+            self.by(at_ms, _DRAIN, node, self._drain)
 
     def _drain(self, node: StateNode) -> None:
         """One tier at a time: ordinary pods, their daemons, critical pods, theirs. Nothing waits for replacements."""
-        begun_ms, self.world.cause = self._begun[node]
+        begun_ms, self.engine.cause = self._begun[node]
         if node.deleting and node.running_since_ms is None and not (node.node and node.node.ready):
-            remove_node(self.world, node)
+            remove_node(self.engine, node)
             return
         self._enforce_deadline(node)
         waiting = [pod for pod in node.pods.values() if self._is_drained(node, pod)]
@@ -90,8 +99,8 @@ class Termination(Controller):
             self.emit(
                 events.NodeEdited(node.id, node.node.labels, node.node.taints, node.node.cordoned, draining=False)
             )
-        elif node.node and node.claim and self.world.now < begun_ms + MINIMUM_DRAIN_MS:
-            self.at(begun_ms + MINIMUM_DRAIN_MS, "the drain", node, TimerKind.WORK, self._drain)
+        elif node.node and node.claim and self.engine.now < begun_ms + MINIMUM_DRAIN_MS:
+            self.at(begun_ms + MINIMUM_DRAIN_MS, _DRAIN, node, self._drain)
         else:
             self._terminate(node)
 
@@ -107,7 +116,7 @@ class Termination(Controller):
         return eviction_refusal(self.cluster, pod)
 
     def _evict(self, node: StateNode, pods: list[LivePod]) -> None:
-        now, earlier, refused = self.world.now, self._refused.pop(node, {}), {}
+        now, earlier, refused = self.engine.now, self._refused.pop(node, {}), {}
         for pod in pods:
             if pod in earlier and _next_retry(earlier[pod], now) != now:
                 refused[pod] = earlier[pod]
@@ -123,7 +132,7 @@ class Termination(Controller):
 
     def _notice_change(self, _: events.Event) -> None:
         if self._refused:
-            self.soon("a look at blocked drains", None, self._plan_retries)
+            self.soon(_BLOCKED_DRAINS, None, self._plan_retries)
 
     def _plan_retries(self, _: None) -> None:
         for node in self._refused:
@@ -134,12 +143,12 @@ class Termination(Controller):
         refused = self._refused[node].items()
         changed = [since for pod, since in refused if pod.active and self._block_on(node, pod) != pod.eviction_block]
         if changed:
-            at_ms = min(_next_retry(since, self.world.now) for since in changed)
-            self.by(at_ms, "an eviction retry", node, TimerKind.WORK, self._drain)
+            at_ms = min(_next_retry(since, self.engine.now) for since in changed)
+            self.by(at_ms, _EVICTION_RETRY, node, self._drain)
 
     def _enforce_deadline(self, node: StateNode) -> None:
         """With a terminationGracePeriod, each pod is deleted in time to have its own grace, whatever guards it."""
-        claim, now = node.claim, self.world.now
+        claim, now = node.claim, self.engine.now
         if claim is None or claim.grace_ms is None or claim.deleting_ms is None:
             return
         deadline_ms, later = claim.deleting_ms + claim.grace_ms, []
@@ -149,20 +158,20 @@ class Termination(Controller):
                 later.append(deadline_ms - pod.shape.grace_ms)
             elif pod.deleting_ms is None or pod.deleting_ms > max(deadline_ms, now + left_ms):
                 self.emit(events.PodDeleting(pod.key, "deadline", left_ms))
-        self.cancel("the grace period", node)
+        self.cancel(_GRACE_PERIOD, node)
         if later:
-            self.at(min(later), "the grace period", node, TimerKind.WAIT, self._drain)
+            self.at(min(later), _GRACE_PERIOD, node, self._drain)
 
     def _terminate(self, node: StateNode) -> None:
         self._forget(node)
         if node.claim and not node.claim.terminating:
-            self.world.cause = self.emit(events.InstanceTerminating(node.id))
-        delay_ms = self.world.random.between(self.timing.terminate, "terminate", node.id) if node.claim else 0
-        self.at(self.world.now + delay_ms, "the termination", node, TimerKind.WORK, self._end_instance)
+            self.engine.cause = self.emit(events.InstanceTerminating(node.id))
+        delay_ms = self.engine.random.between(self.timing.terminate, "terminate", node.id) if node.claim else 0
+        self.at(self.engine.now + delay_ms, _TERMINATION, node, self._end_instance)
         seen_ms = (
-            next_tick(self.world.now, _INSTANCE_POLL_MS, self.world.now + delay_ms) if delay_ms else self.world.now
+            next_tick(self.engine.now, _INSTANCE_POLL_MS, self.engine.now + delay_ms) if delay_ms else self.engine.now
         )
-        self.at(seen_ms, "the removal", node, TimerKind.WORK, self._remove)
+        self.at(seen_ms, _REMOVAL, node, self._remove)
 
     def _end_instance(self, node: StateNode) -> None:
         if node.running_since_ms is not None:
@@ -170,7 +179,7 @@ class Termination(Controller):
 
     def _remove(self, node: StateNode) -> None:
         if self.cluster.nodes.holds(node):
-            remove_node(self.world, node, node.last_event)
+            remove_node(self.engine, node, node.last_event)
 
 
 def _tier(pod: LivePod) -> tuple[bool, bool]:

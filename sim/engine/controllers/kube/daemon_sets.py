@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 
-from sim.engine.controller import Controller, TimerKind
+from sim.engine.controller import Controller
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.kube.daemon_sets import may_stay, should_start
 from sim.kube.deployments import is_available
 from sim.model.nodes import Node
@@ -12,23 +13,27 @@ from sim.model.units import share_of
 from sim.state import events
 from sim.state.records import LivePod, StateNode, WorkloadState
 
+_NODE_SYNC = Timer("the DaemonSet pods of {} are updated", TimerKind.WORK)
+_ROLLOUT = Timer("the rollout of {} continues", TimerKind.WORK)
+_MIN_READY = Timer("a DaemonSet's pod passes minReadySeconds", TimerKind.WORK)
+
 
 class DaemonSets(Controller):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._pods: defaultdict[str, list[LivePod]] = defaultdict(list)
         """By the name of the Node that each is meant for."""
         edits = (events.NodeFound, events.NodeRegistered, events.NodeReady, events.NodeInitialized, events.NodeEdited)
-        world.on_node(self._notice_node, *edits, events.NodeRemoved)
-        world.on(self._notice_restored, events.DisruptionEnded)
-        world.on(self._notice_object, events.ObjectApplied, events.WorkloadRestarted)
-        world.on_pod(self._notice_created, events.PodCreated)
-        world.on_pod(self._notice_gone, events.PodRemoved, events.PodLost)
-        world.on_pod(self._notice_ready, events.PodReady)
+        engine.on_node(self._notice_node, *edits, events.NodeRemoved)
+        engine.on(self._notice_restored, events.DisruptionEnded)
+        engine.on(self._notice_object, events.ObjectApplied, events.WorkloadRestarted)
+        engine.on_pod(self._notice_created, events.PodCreated)
+        engine.on_pod(self._notice_gone, events.PodRemoved, events.PodLost)
+        engine.on_pod(self._notice_ready, events.PodReady)
 
     def _notice_node(self, state: StateNode) -> None:
         if state.node and (self.cluster.daemon_sets or state.node.name in self._pods):
-            self.soon("the daemons", state.node.name, self._sync_node)
+            self.soon(_NODE_SYNC, state.node.name, self._sync_node)
 
     def _notice_restored(self, event: events.DisruptionEnded) -> None:
         for node in filter(None, map(self.cluster.nodes.by_id.get, event.nodes)):
@@ -38,7 +43,7 @@ class DaemonSets(Controller):
         if workload := self.cluster.daemon_sets.get(event.subject):
             for node in self.cluster.nodes:
                 self._notice_node(node)
-            self.soon("the rollout", workload, self._roll)
+            self.soon(_ROLLOUT, workload, self._roll)
 
     def _notice_created(self, pod: LivePod) -> None:
         if pod.shape.is_daemon:
@@ -47,28 +52,22 @@ class DaemonSets(Controller):
     def _notice_gone(self, pod: LivePod) -> None:
         if pod.shape.is_daemon:
             self._pods[_node_name(pod)].remove(pod)
-            self.soon("the daemons", _node_name(pod), self._sync_node)
+            self.soon(_NODE_SYNC, _node_name(pod), self._sync_node)
             if pod.workload and pod.workload.is_rolling:  # last, so that a replacement counts as unavailable
-                self.at(self.world.now, "the rollout", pod.workload, TimerKind.WORK, self._roll)
+                self.at(self.engine.now, _ROLLOUT, pod.workload, self._roll)
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload
         if pod.shape.is_daemon and workload and workload.spec and workload.is_rolling:
-            available_ms = self.world.now + workload.spec.rollout.min_ready_ms
-            self.by(
-                available_ms,
-                "minReadySeconds",
-                (workload, available_ms),
-                TimerKind.WORK,
-                lambda due: self._roll(due[0]),
-            )
+            available_ms = self.engine.now + workload.spec.rollout.min_ready_ms
+            self.by(available_ms, _MIN_READY, (workload, available_ms), lambda due: self._roll(due[0]))
 
     def _sync_node(self, name: str) -> None:
         """A pod is replaced only once it is gone."""
         state = self.cluster.nodes.by_name.get(name)
         if state is None or state.node is None:
             for pod in self._pods[name]:
-                delete_pod(self.world, pod, "node-gone")
+                delete_pod(self.engine, pod, "node-gone")
             if not self._pods[name]:
                 del self._pods[name]
             return
@@ -78,20 +77,20 @@ class DaemonSets(Controller):
                 self._create(workload, state.node)
             elif own and not may_stay(shape, state.node):
                 for pod in own:
-                    delete_pod(self.world, pod, "scaled-down")
+                    delete_pod(self.engine, pod, "scaled-down")
 
     def _own(self, workload: WorkloadState, name: str) -> list[LivePod]:
         return [pod for pod in self._pods[name] if pod.workload is workload]
 
     def _create(self, workload: WorkloadState, node: Node) -> None:
-        key = generated_key(self.world, workload.key.partition("/")[2], workload.key)
+        key = generated_key(self.engine, workload.key.partition("/")[2], workload.key)
         shape = workload.revisions[workload.revision].shape
-        create_pod(self.world, key, shape, workload.key, revision=workload.revision, pinned_to=node.name)
+        create_pod(self.engine, key, shape, workload.key, revision=workload.revision, pinned_to=node.name)
 
     def _roll(self, workload: WorkloadState) -> None:
         if workload.spec is None or workload.spec.rollout.strategy == "OnDelete":
             return
-        rollout, now, pods = workload.spec.rollout, self.world.now, list(workload.pods.values())
+        rollout, now, pods = workload.spec.rollout, self.engine.now, list(workload.pods.values())
         nodes = len({_node_name(pod) for pod in pods})
         old = [pod for pod in pods if pod.active and pod.spec.revision != workload.revision]
         if surge := share_of(rollout.max_surge, nodes, round_up=True):
@@ -102,22 +101,22 @@ class DaemonSets(Controller):
         for pod in old:
             if not pod.ready or room > 0:
                 room -= bool(pod.ready)
-                delete_pod(self.world, pod, "rolled-out")
+                delete_pod(self.engine, pod, "rolled-out")
 
     def _surge(self, workload: WorkloadState, old: list[LivePod], room: int) -> None:
         """The new pod starts beside the old one, which goes once the new is available."""
         assert workload.spec
         fresh = {_node_name(pod): pod for pod in workload.revisions[workload.revision].pods.values()}
         for pod in [pod for pod in old if _node_name(pod) in fresh]:
-            if is_available(fresh[_node_name(pod)], workload.spec.rollout, self.world.now):
-                delete_pod(self.world, pod, "rolled-out")
+            if is_available(fresh[_node_name(pod)], workload.spec.rollout, self.engine.now):
+                delete_pod(self.engine, pod, "rolled-out")
             else:
                 room -= 1
         for pod in [pod for pod in old if _node_name(pod) not in fresh][: max(0, room)]:
             if pod.node and pod.node.node:
                 self._create(workload, pod.node.node)
             else:
-                delete_pod(self.world, pod, "rolled-out")
+                delete_pod(self.engine, pod, "rolled-out")
 
 
 def _node_name(pod: LivePod) -> str:

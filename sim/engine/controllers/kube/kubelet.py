@@ -1,22 +1,28 @@
 """Pods starting, finishing and stopping on their nodes."""
 
-from sim.engine.controller import Controller, TimerKind
-from sim.engine.world import World
+from sim.engine.controller import Controller
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.model.units import FOREVER, MINUTE
 from sim.state import events
 from sim.state.records import LivePod
 
 _FAILING_AFTER_MS = 10 * MINUTE
 
+_START = Timer("{} becomes Ready", TimerKind.WORK)
+_PROTECTION_END = Timer("do-not-disrupt of {} ends", TimerKind.WAIT)
+_COMPLETION = Timer("{} completes", TimerKind.WAIT)
+_STOP = Timer("{} stops", TimerKind.WORK)
+
 
 class KubeletController(Controller):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
-        world.on_pod(self._adopt, events.PodCreated)
-        world.on_pod(self._plan_start, events.PodBound)
-        world.on_pod(self._plan_finish, events.PodReady)
-        world.on_pod(self._plan_stop, events.PodDeleting, events.PodEvicted)
-        world.on_pod(self._forget, events.PodRemoved, events.PodLost, events.PodSucceeded)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        engine.on_pod(self._adopt, events.PodCreated)
+        engine.on_pod(self._plan_start, events.PodBound)
+        engine.on_pod(self._plan_finish, events.PodReady)
+        engine.on_pod(self._plan_stop, events.PodDeleting, events.PodEvicted)
+        engine.on_pod(self._forget, events.PodRemoved, events.PodLost, events.PodSucceeded)
 
     def _adopt(self, pod: LivePod) -> None:
         """A pod of the input goes on from where it was."""
@@ -26,7 +32,7 @@ class KubeletController(Controller):
             self._plan_protection(pod)
             self._plan_finish(pod)
         elif pod.node and pod.ready is False and (pod.bound_ms or 0) < -_FAILING_AFTER_MS:
-            self.world.assume("pods of the input that had been unready for over 10m stay so until they are replaced")
+            self.engine.assume("pods of the input that had been unready for over 10m stay so until they are replaced")
             self._plan_protection(pod)
         elif pod.node:
             self._plan_start(pod)
@@ -35,8 +41,8 @@ class KubeletController(Controller):
         shape = pod.shape
         delay_ms = shape.start_ms
         if delay_ms is None:
-            delay_ms = self.world.random.between(self.timing.pod_start, "start", pod.key) + shape.ready_delay_ms
-        self.at(self.world.now + delay_ms, "the start", pod, TimerKind.WORK, self._start)
+            delay_ms = self.engine.random.between(self.timing.pod_start, "start", pod.key) + shape.ready_delay_ms
+        self.at(self.engine.now + delay_ms, _START, pod, self._start)
         self._plan_protection(pod)
 
     def _start(self, pod: LivePod) -> None:
@@ -44,34 +50,34 @@ class KubeletController(Controller):
             self.emit(events.PodReady(pod.key))
 
     def _plan_protection(self, pod: LivePod) -> None:
-        if pod.shape.protected_ms and self.world.now < pod.protected_until_ms < FOREVER // 2:
-            self.at(pod.protected_until_ms, "the end of do-not-disrupt", pod, TimerKind.WAIT, self._end_protection)
+        if pod.shape.protected_ms and self.engine.now < pod.protected_until_ms < FOREVER // 2:
+            self.at(pod.protected_until_ms, _PROTECTION_END, pod, self._end_protection)
 
     def _end_protection(self, pod: LivePod) -> None:
         self.emit(events.ProtectionEnded(pod.key))
 
     def _plan_finish(self, pod: LivePod) -> None:
         if pod.shape.run_ms is not None:
-            self.at((pod.ready_since_ms or 0) + pod.shape.run_ms, "the end", pod, TimerKind.WAIT, self._finish)
+            self.at((pod.ready_since_ms or 0) + pod.shape.run_ms, _COMPLETION, pod, self._finish)
 
     def _finish(self, pod: LivePod) -> None:
         if _has_kubelet(pod):
             self.emit(events.PodSucceeded(pod.key))
 
     def _plan_stop(self, pod: LivePod) -> None:
-        for what in ("the start", "the end", "the end of do-not-disrupt"):
-            self.cancel(what, pod)
-        delay_ms = self.world.random.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
+        for timer in (_START, _COMPLETION, _PROTECTION_END):
+            self.cancel(timer, pod)
+        delay_ms = self.engine.random.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
         assert pod.deleting_ms is not None
-        self.by(min(self.world.now + delay_ms, pod.deleting_ms), "the stop", pod, TimerKind.WORK, self._stop)
+        self.by(min(self.engine.now + delay_ms, pod.deleting_ms), _STOP, pod, self._stop)
 
     def _stop(self, pod: LivePod) -> None:
         if pod.node is None or _has_kubelet(pod):
             self.emit(events.PodRemoved(pod.key))
 
     def _forget(self, pod: LivePod) -> None:
-        for what in ("the start", "the end", "the end of do-not-disrupt", "the stop"):
-            self.cancel(what, pod)
+        for timer in (_START, _COMPLETION, _PROTECTION_END, _STOP):
+            self.cancel(timer, pod)
 
 
 def _has_kubelet(pod: LivePod) -> bool:

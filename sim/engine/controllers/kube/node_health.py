@@ -1,8 +1,9 @@
 """Nodes that fall silent, and the eviction of pods by NoExecute taints."""
 
-from sim.engine.controller import Controller, TimerKind
+from sim.engine.controller import Controller
 from sim.engine.controllers.pod_steps import delete_pod, remove_node
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.kube.taint_eviction import DEFAULT_TOLERATION_MS, tolerated_for_ms
 from sim.model.units import FOREVER, SECOND
 from sim.state import events
@@ -10,32 +11,35 @@ from sim.state.records import LivePod, StateNode
 
 SILENCE_MS = 50 * SECOND
 
+_NODE_LOSS = Timer("{} is given up as unreachable", TimerKind.WORK)
+_TOLERATION_END = Timer("the toleration of {} ends", TimerKind.WAIT)
+
 
 class NodeHealth(Controller):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
-        world.on(self._notice_silence, events.InstanceGone)
-        world.on_node(self._plan_evictions, events.NodeEdited, events.NodeUnreachable, events.NodeReady)
-        world.on_node(self._forget_node, events.NodeRemoved)
-        world.on_pod(self._plan_eviction, events.PodBound, events.PodCreated)
-        world.on_pod(self._forget_pod, events.PodRemoved, events.PodLost, events.PodSucceeded)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        engine.on(self._notice_silence, events.InstanceGone)
+        engine.on_node(self._plan_evictions, events.NodeEdited, events.NodeUnreachable, events.NodeReady)
+        engine.on_node(self._forget_node, events.NodeRemoved)
+        engine.on_pod(self._plan_eviction, events.PodBound, events.PodCreated)
+        engine.on_pod(self._forget_pod, events.PodRemoved, events.PodLost, events.PodSucceeded)
 
     def _notice_silence(self, event: events.InstanceGone) -> None:
         if event.reason == "outage":
             node = self.cluster.nodes[event.node]
-            self.at(self.world.now + SILENCE_MS, "the loss", node, TimerKind.WORK, self._mark_unreachable)
+            self.at(self.engine.now + SILENCE_MS, _NODE_LOSS, node, self._mark_unreachable)
 
     def _mark_unreachable(self, node: StateNode) -> None:
         if node.node is None:
-            remove_node(self.world, node)
+            remove_node(self.engine, node)
             return
-        self.world.cause = self.emit(events.NodeUnreachable(node.id))
+        self.engine.cause = self.emit(events.NodeUnreachable(node.id))
         for pod in [pod for pod in node.pods.values() if pod.healthy]:
             self.emit(events.PodNotReady(pod.key))
-        self.at(self.world.now + DEFAULT_TOLERATION_MS, "the loss", node, TimerKind.WORK, self._remove)
+        self.at(self.engine.now + DEFAULT_TOLERATION_MS, _NODE_LOSS, node, self._remove)
 
     def _remove(self, node: StateNode) -> None:
-        remove_node(self.world, node)
+        remove_node(self.engine, node)
 
     def _plan_evictions(self, node: StateNode) -> None:
         for pod in node.pods.values():
@@ -47,16 +51,16 @@ class NodeHealth(Controller):
         if stay_ms == FOREVER:
             self._forget_pod(pod)
         else:
-            self.by(self.world.now + stay_ms, "the end of the toleration", pod, TimerKind.WAIT, self._evict)
+            self.by(self.engine.now + stay_ms, _TOLERATION_END, pod, self._evict)
 
     def _evict(self, pod: LivePod) -> None:
         if pod.node and pod.node.running_since_ms is None and pod.active:
             self.emit(events.PodLost(pod.key))
         else:
-            delete_pod(self.world, pod, "tainted")
+            delete_pod(self.engine, pod, "tainted")
 
     def _forget_node(self, node: StateNode) -> None:
-        self.cancel("the loss", node)
+        self.cancel(_NODE_LOSS, node)
 
     def _forget_pod(self, pod: LivePod) -> None:
-        self.cancel("the end of the toleration", pod)
+        self.cancel(_TOLERATION_END, pod)

@@ -8,7 +8,8 @@ from collections.abc import Hashable
 from sim.engine.controller import Controller
 from sim.engine.controllers.kube.storage import bind_volumes
 from sim.engine.controllers.pod_steps import delete_pod
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
 from sim.state import events
@@ -34,6 +35,8 @@ _OPENINGS = (
     events.PodEvicted,
 )
 
+_SCHEDULING = Timer("kube-scheduler tries the pending pods", TimerKind.WORK)
+
 
 class UnschedulableQueue:
     """Parked pods of one kind, oldest first."""
@@ -51,28 +54,28 @@ class UnschedulableQueue:
 class Scheduling(Controller):
     """Pods that no node would take are parked by kind, so that one failed try answers for all that are alike."""
 
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
-        self.scheduler = KubeScheduler(world.cluster, world.scenario)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
+        self.scheduler = KubeScheduler(engine.cluster, engine.scenario)
         self._turns = itertools.count()
         self._fresh: list[Queued] = []
         self._parked: dict[Hashable, UnschedulableQueue] = {}
         self._nominated: list[LivePod] = []
         self._opened = False
-        world.on_pod(self._enqueue, events.PodCreated)
-        world.on(self._notice_opening, *_OPENINGS)
+        engine.on_pod(self._enqueue, events.PodCreated)
+        engine.on(self._notice_opening, *_OPENINGS)
 
     def _enqueue(self, pod: LivePod) -> None:
         if pod.key in self.cluster.unbound and not pod.shape.gated:
             self._fresh.append((-pod.shape.priority, next(self._turns), pod))
             if pod.nominated_to:
                 self._nominated.append(pod)
-            self.soon("the scheduling", None, self._schedule)
+            self.soon(_SCHEDULING, None, self._schedule)
 
     def _notice_opening(self, _: events.Event) -> None:
         if self._parked:
             self._opened = True
-            self.soon("the scheduling", None, self._schedule)
+            self.soon(_SCHEDULING, None, self._schedule)
 
     def _schedule(self, _: None) -> None:
         fresh, self._fresh = self._fresh, []
@@ -125,8 +128,8 @@ class Scheduling(Controller):
     def _try(self, pod: LivePod) -> bool:
         if feasible := self.scheduler.feasible(pod, self._nominated):
             node = self.scheduler.choose(pod, feasible)
-            self.world.cause = pod.last_event
-            bind_volumes(self.world, pod, node)
+            self.engine.cause = pod.last_event
+            bind_volumes(self.engine, pod, node)
             self.emit(events.PodBound(pod.key, node.id))
             return True
         if not pod.unschedulable:
@@ -150,7 +153,7 @@ class Scheduling(Controller):
                 self._nominated.append(pod)
             self.emit(events.PodNominated(pod.key, name), pod.last_event)
         for victim in preemption.victims if preemption else ():
-            delete_pod(self.world, victim, "preempted", pod.last_event)
+            delete_pod(self.engine, victim, "preempted", pod.last_event)
 
 
 def _kind(pod: LivePod) -> Hashable:

@@ -1,9 +1,10 @@
 """The controllers of Deployments, ReplicaSets, StatefulSets and Jobs, and of pods whose owner is not modelled."""
 
-from sim.engine.controller import Controller, TimerKind
+from sim.engine.controller import Controller
 from sim.engine.controllers.kube.storage import claim_volumes
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
-from sim.engine.world import World
+from sim.engine.core import Engine
+from sim.engine.timers import Timer, TimerKind
 from sim.kube import deployments, jobs, stateful_sets
 from sim.model.workloads import Workload
 from sim.state import events
@@ -12,39 +13,38 @@ from sim.state.records import LivePod, Revision, WorkloadState
 
 _LEAVING = (events.PodDeleting, events.PodEvicted, events.PodLost)
 
+_SYNC = Timer("{} is reconciled", TimerKind.WORK)
+_MIN_READY = Timer("a pod passes minReadySeconds", TimerKind.WORK)
+_BACKOFF = Timer("the back-off of {} ends", TimerKind.WAIT)
+_REPLACEMENT = Timer("{} is replaced", TimerKind.WORK)
+
 
 class Workloads(Controller):
-    def __init__(self, world: World) -> None:
-        super().__init__(world)
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine)
         self._sized_for: dict[WorkloadState, int] = {}
         self._rolled_out: dict[WorkloadState, Revision] = {}
         """The last template that all of a StatefulSet's pods had, which those below its partition keep."""
         changes = (events.ObjectApplied, events.ObjectDeleted, events.WorkloadScaled, events.WorkloadRestarted)
-        world.on(self._notice_object, *changes)
-        world.on_pod(self._notice_pod, *_LEAVING, events.PodRemoved, events.PodSucceeded)
-        world.on_pod(self._notice_ready, events.PodReady)
-        world.on_pod(self._notice_gap, *_LEAVING, events.PodRemoved)
+        engine.on(self._notice_object, *changes)
+        engine.on_pod(self._notice_pod, *_LEAVING, events.PodRemoved, events.PodSucceeded)
+        engine.on_pod(self._notice_ready, events.PodReady)
+        engine.on_pod(self._notice_gap, *_LEAVING, events.PodRemoved)
         self._replaced: set[LivePod] = set()
 
     def _notice_object(self, event: events.Event) -> None:
         if workload := self.cluster.workloads.get(event.subject):
-            self.soon("the sync", workload, self._sync)
+            self.soon(_SYNC, workload, self._sync)
 
     def _notice_pod(self, pod: LivePod) -> None:
         if pod.workload and pod.workload.spec and not pod.shape.is_daemon:
-            self.soon("the sync", pod.workload, self._sync)
+            self.soon(_SYNC, pod.workload, self._sync)
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload
         if workload and workload.spec and (workload.kind == "StatefulSet" or workload.is_rolling):
-            available_ms = self.world.now + workload.spec.rollout.min_ready_ms
-            self.by(
-                available_ms,
-                "minReadySeconds",
-                (workload, available_ms),
-                TimerKind.WORK,
-                lambda due: self._sync(due[0]),
-            )
+            available_ms = self.engine.now + workload.spec.rollout.min_ready_ms
+            self.by(available_ms, _MIN_READY, (workload, available_ms), lambda due: self._sync(due[0]))
 
     def _sync(self, workload: WorkloadState) -> None:
         spec = workload.spec
@@ -59,13 +59,13 @@ class Workloads(Controller):
 
     def _collect(self, workload: WorkloadState) -> None:
         for pod in list(workload.pods.values()) if workload.deleted else ():
-            delete_pod(self.world, pod, "owner-deleted")
+            delete_pod(self.engine, pod, "owner-deleted")
 
     def _create(self, workload: WorkloadState, spec: Workload, revision: Revision, key: str = "") -> None:
         prefix = f"{spec.name}-{revision.name}" if spec.kind == "Deployment" else spec.name
-        key = key or generated_key(self.world, prefix, workload.key)
-        volumes = claim_volumes(self.world, spec, key)
-        create_pod(self.world, key, revision.shape, workload.key, revision=revision.name, volumes=volumes)
+        key = key or generated_key(self.engine, prefix, workload.key)
+        volumes = claim_volumes(self.engine, spec, key)
+        create_pod(self.engine, key, revision.shape, workload.key, revision=revision.name, volumes=volumes)
 
     def _sync_replicas(self, workload: WorkloadState, spec: Workload) -> None:
         """A ReplicaSet on its own never rolls: a changed template is only for the pods that it makes from then on."""
@@ -80,7 +80,7 @@ class Workloads(Controller):
         if self._sized_for.setdefault(workload, workload.replicas) != workload.replicas:
             self._sized_for[workload] = workload.replicas
             self._resize(workload, spec, deployments.rescaled(workload, spec.rollout))
-        while sizes := deployments.next_sizes(workload, spec.rollout, self.world.now):
+        while sizes := deployments.next_sizes(workload, spec.rollout, self.engine.now):
             self._resize(workload, spec, sizes)
         self._resize(workload, spec, {})
 
@@ -96,11 +96,11 @@ class Workloads(Controller):
 
     def _trim(self, workload: WorkloadState, pods: list[LivePod], keep: int, reason: str) -> None:
         if len(pods) > keep:
-            for pod in deployments.in_deletion_order(workload, pods, self.world.now)[: len(pods) - keep]:
-                delete_pod(self.world, pod, reason)
+            for pod in deployments.in_deletion_order(workload, pods, self.engine.now)[: len(pods) - keep]:
+                delete_pod(self.engine, pod, reason)
 
     def _sync_stateful_set(self, workload: WorkloadState, spec: Workload) -> None:
-        step = stateful_sets.next_step(workload, spec, self.world.now)
+        step = stateful_sets.next_step(workload, spec, self.engine.now)
         newest = workload.revisions[workload.revision]
         if len(newest.pods) == workload.replicas and not workload.is_rolling:
             self._rolled_out[workload] = newest
@@ -109,9 +109,9 @@ class Workloads(Controller):
             if (key := f"{spec.name}-{ordinal}") not in self.cluster.pods:
                 self._create(workload, spec, current if ordinal < spec.rollout.partition else newest, key)
         for pod in step.surplus:
-            delete_pod(self.world, pod, "scaled-down")
+            delete_pod(self.engine, pod, "scaled-down")
         for pod in step.outdated:
-            delete_pod(self.world, pod, "rolled-out")
+            delete_pod(self.engine, pod, "rolled-out")
 
     def _sync_job(self, job: WorkloadState, spec: Workload) -> None:
         batch = spec.batch
@@ -119,14 +119,14 @@ class Workloads(Controller):
         if not job.finished and (succeeded := jobs.outcome_of(job, batch)) is not None:
             self.emit(events.JobFinished(job.key, succeeded))
         missing = jobs.wanted_pods(job, batch) - (len(job.pods) if batch.ignores_disruption else job.active)
-        if missing > 0 and self.world.now < jobs.may_create_at_ms(job):
-            self.at(jobs.may_create_at_ms(job), "the back-off", job, TimerKind.WAIT, self._sync)
+        if missing > 0 and self.engine.now < jobs.may_create_at_ms(job):
+            self.at(jobs.may_create_at_ms(job), _BACKOFF, job, self._sync)
             return
         for _ in range(missing):
             self._create(job, spec, job.revisions[job.revision])
         if (surplus := job.active - jobs.wanted_pods(job, batch)) > 0:
             for pod in jobs.surplus_pods(job, surplus):
-                delete_pod(self.world, pod, "scaled-down")
+                delete_pod(self.engine, pod, "scaled-down")
 
     def _notice_gap(self, pod: LivePod) -> None:
         """An owner that karpsim does not model is taken to replace each pod that it loses, once."""
@@ -136,14 +136,14 @@ class Workloads(Controller):
         due = gone or pod.shape.controller != "StatefulSet"
         if due and pod.deletion_reason and pod not in self._replaced:
             self._replaced.add(pod)
-            self.soon("the replacement", pod, self._replace)
+            self.soon(_REPLACEMENT, pod, self._replace)
         if gone:
             self._replaced.discard(pod)
 
     def _replace(self, pod: LivePod) -> None:
         spec, keeps_name = pod.spec, pod.shape.controller == "StatefulSet"
         prefix = spec.member or spec.owner.partition("/")[2]
-        key = pod.key if keeps_name else generated_key(self.world, prefix, spec.owner)
+        key = pod.key if keeps_name else generated_key(self.engine, prefix, spec.owner)
         create_pod(
-            self.world, key, pod.shape, spec.owner, revision=spec.revision, member=spec.member, volumes=spec.volumes
+            self.engine, key, pod.shape, spec.owner, revision=spec.revision, member=spec.member, volumes=spec.volumes
         )

@@ -41,7 +41,7 @@ _FRUITLESS = frozenset(
 """Events that a retry which keeps failing can repeat for ever."""
 
 
-class World:
+class Engine:
     """Listeners are called as each event is applied. They may set timers, and must not emit."""
 
     def __init__(

@@ -1,0 +1,1 @@
+"""Karpenter's reconcilers of a NodeClaim: launch, registration, initialization, expiration and drift."""

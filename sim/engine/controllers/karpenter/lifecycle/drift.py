@@ -1,0 +1,34 @@
+"""Keeping each NodeClaim's Drifted condition up to date."""
+
+from sim.engine.controller import Controller, Reconciler
+from sim.engine.timers import Timer, TimerKind
+from sim.karpenter import drift_reason
+from sim.model.pools import NodeClass, NodePool
+from sim.state import events
+from sim.state.records import StateNode
+
+_CHECK = Timer("{} is checked for drift", TimerKind.WORK)
+
+
+class DriftDetection(Reconciler):
+    """Sets or clears the Drifted condition. The disruption controller then replaces the drifted nodes."""
+
+    def __init__(self, controller: Controller) -> None:
+        super().__init__(controller)
+        self.engine.on_node(self._plan_check, events.NodeFound, events.InstanceLaunched, events.InstanceOutdated)
+        self.engine.on(self._notice_object, events.ObjectApplied)
+
+    def _notice_object(self, event: events.ObjectApplied) -> None:
+        if isinstance(event.object, NodePool | NodeClass):
+            for node in self.cluster.nodes:
+                self._plan_check(node)
+
+    def _plan_check(self, node: StateNode) -> None:
+        if node.claim:
+            self.soon(_CHECK, node, self._check)
+
+    def _check(self, node: StateNode) -> None:
+        if self.cluster.nodes.holds(node) and node.launched and not node.deleting:
+            reason = drift_reason(self.engine.provider, node)
+            if bool(reason) != node.drifted:
+                self.emit(events.NodeDrifted(node.id, reason))
