@@ -4,6 +4,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from sim.engine.core import Engine
+from sim.model import deletion_reasons
 from sim.model.units import DAY, DOLLAR, HOUR
 from sim.model.workloads import Workload
 from sim.state import events
@@ -50,7 +51,7 @@ class OscillationDetector:
         return self._loop if self._since_ms >= self.engine.last_input_ms else None
 
     def _notice_input(self, event: events.Event) -> None:
-        expired = isinstance(event, events.NodeDeleting) and event.reason == "expired"
+        expired = isinstance(event, events.NodeDeleting) and event.reason == deletion_reasons.EXPIRED.name
         scheduled = isinstance(event, events.ObjectApplied) and isinstance(event.object, Workload)
         if expired or scheduled or isinstance(event, events.InterruptionSent):
             self._restart()

@@ -29,7 +29,7 @@ class RunLimits:
     def _notice_workload(self, event: events.Event) -> None:
         """Replicas count as soon as they are asked for, since making that many pods would take minutes."""
         if workload := self._world.cluster.workloads.get(event.subject):
-            wanted = workload.desired if workload.kind in ("Deployment", "ReplicaSet", "StatefulSet") else 0
+            wanted = workload.desired if workload.traits.has_replicas else 0
             self._wanted_in_all += wanted - self._wanted.get(workload.key, 0)
             self._wanted[workload.key] = wanted
             if self._wanted_in_all > self._most_pods:

@@ -18,16 +18,17 @@ _HASH_LABELS = {"deployment": "pod-template-hash", "rollout": "rollouts-pod-temp
 
 def workload_manifests(workload: WorkloadState, spec: Workload) -> Iterator[Manifest]:
     batch = spec.batch and replace(spec.batch, succeeded=workload.succeeded, finished=workload.finished)
-    replicas = None if spec.kind == "DaemonSet" else workload.replicas
+    replicas = None if spec.traits.per_node else workload.replicas
     now = replace(spec, replicas=replicas, revision=workload.revision, batch=batch)
     manifest = workload_manifest(now, marked=True)
     if not batch:  # a status shows the reader that it came from a cluster, and which of the pods are up to date
         manifest["status"] = {"replicas": workload.active, "readyReplicas": workload.ready}
-        manifest["status"] |= given(updateRevision=spec.kind in ("StatefulSet", "DaemonSet") and workload.revision)
+        names_revision = bool(spec.traits.revision_label) and not spec.traits.owns_replica_sets
+        manifest["status"] |= given(updateRevision=names_revision and workload.revision)
     yield manifest
     if spec.min_replicas:
         yield autoscaler_manifest(now)
-    if spec.kind == "Deployment":
+    if spec.traits.owns_replica_sets:
         yield from _replica_sets(workload, now)
 
 

@@ -5,6 +5,7 @@ from sim.export.fields import Manifest, document, given
 from sim.export.shapes import pod_template
 from sim.model.selectors import Selector
 from sim.model.units import SECOND
+from sim.model.workload_kinds import traits_of
 from sim.model.workloads import JobSpec, UpdateStrategy, VolumeTemplate, Workload
 
 REVISION = "karpsim/revision"
@@ -14,7 +15,7 @@ _IGNORE_DISRUPTION = {"action": "Ignore", "onPodConditions": [{"type": "Disrupti
 
 
 def api_version(kind: str) -> str:
-    return {"Job": "batch/v1", "CronJob": "batch/v1", "Node": "v1"}.get(kind, "apps/v1")
+    return "v1" if kind == "Node" else traits_of(kind).api_version
 
 
 def workload_manifest(workload: Workload, *, marked: bool = False) -> Manifest:
@@ -61,7 +62,7 @@ def _ephemeral(volume: VolumeTemplate) -> Manifest:
 def _replicated(workload: Workload, template: Manifest) -> Manifest:
     """The spec of any kind but a Job or a CronJob."""
     shape = workload.template
-    chosen = Selector(shape.labels) if workload.kind == "DaemonSet" else shape.controller_selector
+    chosen = Selector(shape.labels) if workload.traits.per_node else shape.controller_selector
     claims = [
         {"metadata": {"name": volume.name}, "spec": claim_spec(volume.storage_class)}
         for volume in workload.volume_templates
@@ -77,17 +78,18 @@ def _replicated(workload: Workload, template: Manifest) -> Manifest:
 
 
 def _strategy(workload: Workload) -> Manifest:
-    if workload.kind == "ReplicaSet":
+    field = workload.traits.strategy_field
+    if not field:
         return {}
-    rollout, is_deployment = workload.rollout, workload.kind == "Deployment"
-    usual = UpdateStrategy() if is_deployment else UpdateStrategy(max_surge=0, max_unavailable=1)
+    rollout = workload.rollout
+    usual = UpdateStrategy() if workload.traits.owns_replica_sets else UpdateStrategy(max_surge=0, max_unavailable=1)
     rolling = given(
         maxSurge=rollout.max_surge != usual.max_surge and rollout.max_surge,
         maxUnavailable=rollout.max_unavailable != usual.max_unavailable and rollout.max_unavailable,
         partition=rollout.partition or None,
     )
     strategy = given(type=rollout.strategy != usual.strategy and rollout.strategy, rollingUpdate=rolling)
-    return given(strategy=strategy) if is_deployment else given(updateStrategy=strategy)
+    return given(**{field: strategy})
 
 
 def _batch(workload: Workload, batch: JobSpec, template: Manifest) -> Manifest:
@@ -98,7 +100,7 @@ def _batch(workload: Workload, batch: JobSpec, template: Manifest) -> Manifest:
         podFailurePolicy=batch.ignores_disruption and {"rules": [_IGNORE_DISRUPTION]},
         template=template,
     )
-    if workload.kind == "CronJob":
+    if workload.traits.scheduled:
         timing = given(schedule=batch.schedule, timeZone=batch.time_zone, concurrencyPolicy=batch.concurrency)
         return {"spec": timing | given(suspend=batch.suspended, jobTemplate={"spec": job})}
     is_complete = batch.succeeded >= (1 if batch.completions is None else batch.completions)

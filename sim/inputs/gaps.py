@@ -23,7 +23,7 @@ def report_gaps(applied: Sequence[Apply], notes: Diagnostics, *, has_traces: boo
 
 
 def _has_work(apply: Apply) -> bool:
-    return bool(apply.pods) or any(isinstance(o, Workload) and o.kind != "DaemonSet" for o in apply.objects)
+    return bool(apply.pods) or any(isinstance(o, Workload) and not o.traits.per_node for o in apply.objects)
 
 
 def _warn_of_missing_claims(initial: Apply, notes: Diagnostics) -> None:

@@ -22,6 +22,7 @@ from sim.model.labels import CAPACITY_TYPES
 from sim.model.nodes import instance_id
 from sim.model.taints import Taint
 from sim.model.timeline import AnyAction, NodePick
+from sim.model.workload_kinds import kinds_where
 from sim.model.workloads import Workload
 
 SCHEDULE = ("at", "every", "until")
@@ -106,11 +107,11 @@ class TimelineReader:
     # Objects
 
     def _scale(self, at_ms: int, body: Field) -> AnyAction:
-        target = self._target(body, "Deployment", "ReplicaSet", "StatefulSet", "Job")
+        target = self._target(body, *kinds_where(lambda traits: traits.scalable))
         return timeline.Scale(at_ms, target.key, read_replicas(body["replicas"].required()))
 
     def _restart(self, at_ms: int, body: Field) -> AnyAction:
-        return timeline.Restart(at_ms, self._target(body, "Deployment", "StatefulSet", "DaemonSet").key)
+        return timeline.Restart(at_ms, self._target(body, *kinds_where(lambda traits: traits.revision_label)).key)
 
     def _patch(self, at_ms: int, body: Field) -> AnyAction:
         merge = body["merge"].required()

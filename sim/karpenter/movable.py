@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.validity import why_ignored
+from sim.model.workload_kinds import traits_of
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, PdbState, StateNode
 
@@ -36,7 +37,7 @@ def is_provisionable(pod: LivePod) -> bool:
 
 def is_reschedulable(pod: LivePod) -> bool:
     """A StatefulSet's pod is replaced only once it is gone, so it is planned for while it terminates."""
-    return not pod.shape.is_node_bound and (pod.deleting_ms is None or pod.shape.controller == "StatefulSet")
+    return not pod.shape.is_node_bound and (pod.deleting_ms is None or traits_of(pod.shape.controller).stable_names)
 
 
 def is_protected(cluster: Cluster, pod: LivePod) -> bool:

@@ -1,10 +1,11 @@
 """PodDisruptionBudget arithmetic, and the eviction API's answer."""
 
 from sim.model.units import share_of
+from sim.model.workload_kinds import kinds_where
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, PdbState
 
-_UNSCALABLE = ("DaemonSet", "Job")
+_UNSCALABLE = kinds_where(lambda traits: not traits.has_replicas and not traits.scheduled)
 
 
 def expected_pods(pdb: PdbState) -> int:

@@ -6,8 +6,8 @@ from sim.model.objects import Object
 from sim.model.pods import PodShape
 from sim.model.selectors import Selector
 from sim.model.values import NO_LABELS, Labels, Value
-
-Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
+from sim.model.workload_kinds import WORKLOAD_KINDS, WorkloadTraits
+from sim.model.workload_kinds import Kind as Kind
 
 
 class UpdateStrategy(Value, frozen=True):
@@ -63,6 +63,10 @@ class Workload(Object, frozen=True):
     batch: JobSpec | None = None
     parent: str = ""
     """The key of a Job's CronJob."""
+
+    @property
+    def traits(self) -> WorkloadTraits:
+        return WORKLOAD_KINDS[self.kind]
 
     @property
     def key(self) -> str:

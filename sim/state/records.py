@@ -9,14 +9,10 @@ from sim.model.pods import HostPort, Pod, PodShape
 from sim.model.resources import CPU, MEMORY, add_into
 from sim.model.units import FOREVER, SECOND
 from sim.model.values import NO_LABELS, Labels
+from sim.model.workload_kinds import WorkloadTraits, traits_of
 from sim.model.workloads import Pdb, Workload
 
 POD_EVENT_GAP_MS = 10 * SECOND
-REVISION_LABELS = {
-    "Deployment": "pod-template-hash",
-    "StatefulSet": "controller-revision-hash",
-    "DaemonSet": "controller-revision-hash",
-}
 
 
 class LivePod:
@@ -235,8 +231,12 @@ class WorkloadState:
         return self.spec.kind if self.spec else ""
 
     @property
+    def traits(self) -> WorkloadTraits:
+        return traits_of(self.kind)
+
+    @property
     def desired(self) -> int:
-        if self.kind in ("Deployment", "ReplicaSet", "StatefulSet"):
+        if self.spec and self.spec.traits.has_replicas:
             return self.replicas
         return 0 if self.deleted else self.active
 

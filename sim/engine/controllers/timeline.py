@@ -10,7 +10,7 @@ from sim.engine.controllers.kube.node_startup import NodeStartup
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
-from sim.model import taints, timeline
+from sim.model import deletion_reasons, taints, timeline
 from sim.model.labels import RESERVED, SPOT
 from sim.model.nodes import instance_id
 from sim.model.pools import NodePool
@@ -76,7 +76,7 @@ class Timeline(Controller):
         elif kind == "pod" and name in self.cluster.pods:
             delete_pod(self.engine, self.cluster.pods[name], "deleted")
         elif kind in ("node", "nodeclaim") and (node := self.cluster.nodes.find(name)) and not node.deleting:
-            self.emit(events.NodeDeleting(node.id, "deleted"))
+            self.emit(events.NodeDeleting(node.id, deletion_reasons.DELETED.name))
         else:
             self._no_effect(f"{action.target} did not exist, so deleting it")
 

@@ -14,8 +14,8 @@ from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.siblings import with_injected
 from sim.model.pods import FINISHED, Pod, PodShape
 from sim.model.selectors import Selector
+from sim.model.workload_kinds import traits_of
 
-_CONTROLLER_OF = {"Deployment": "ReplicaSet", "CronJob": "Job"}
 _JOB_NAME_LABELS = ("job-name", "batch.kubernetes.io/job-name")
 
 
@@ -186,9 +186,9 @@ class OwnerResolver:
 
     def _admitted(self, workload: Document) -> PodShape:
         if workload not in self._templates:
-            spreads_by_default = workload.kind in ("Deployment", "ReplicaSet", "StatefulSet")
-            selector = read_selector(workload["spec"]["selector"]) if spreads_by_default else None
-            controller = _CONTROLLER_OF.get(workload.kind, workload.kind)
+            traits = traits_of(workload.kind)
+            selector = read_selector(workload["spec"]["selector"]) if traits.has_replicas else None
+            controller = traits.pod_controller or workload.kind
             template = self._shapes.admitted(workload.pod_template(), workload.namespace, controller, selector)
             if workload.kind == "Job":  # the API server labels a Job's template with its name
                 template = template.labelled(dict.fromkeys(_JOB_NAME_LABELS, workload.name.partition("/")[2]))

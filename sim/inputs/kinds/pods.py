@@ -11,6 +11,7 @@ from sim.inputs.kinds.placement import REQUIRED
 from sim.inputs.kinds.shapes import Shapes, ready_delay_ms
 from sim.model.pods import Phase, Pod, PodShape
 from sim.model.units import MINUTE
+from sim.model.workload_kinds import traits_of
 
 _PHASES: tuple[Phase, ...] = get_args(Phase)
 _LONGEST_START_MS = 15 * MINUTE
@@ -21,7 +22,7 @@ _ENOUGH_SAMPLES = 2000
 def read_pod(document: Document, owners: OwnerResolver, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
     owner = owners.owner_of(document)
-    pinned_to, unpinned = _unpinned(document) if owner.kind == "DaemonSet" else ("", document)
+    pinned_to, unpinned = _unpinned(document) if traits_of(owner.kind).per_node else ("", document)
     shape = _shape(document, unpinned, owner, shapes)
     if any(str(condition.get("type")).startswith("PodResize") for condition in status["conditions"].mappings()):
         document.unmodelled("a resize under way (the spec's requests are used)")

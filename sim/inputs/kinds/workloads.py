@@ -13,6 +13,7 @@ from sim.inputs.limits import REPLICAS
 from sim.model.cron import parse_cron
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.units import SECOND
+from sim.model.workload_kinds import traits_of
 from sim.model.workloads import JobSpec, Kind, Namespace, Pdb, Service, UpdateStrategy, VolumeTemplate, Workload
 
 _UNMODELLED_IN_JOBS = ("activeDeadlineSeconds", "backoffLimitPerIndex", "successPolicy")
@@ -20,7 +21,7 @@ _UNMODELLED_IN_JOBS = ("activeDeadlineSeconds", "backoffLimitPerIndex", "success
 
 def replicas_field(workload: Document) -> str:
     """The field of its spec that holds its count of pods."""
-    return {"Job": "parallelism", "CronJob": "jobTemplate"}.get(workload.kind, "replicas")
+    return traits_of(workload.kind).count_field
 
 
 def read_replicas(field: Field, default: int = 0) -> int:
@@ -50,7 +51,7 @@ def read_workload(document: Document, owners: OwnerResolver, min_replicas: int) 
         ordered=spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), "OrderedReady") == "OrderedReady",
         volumes=tuple(f"{document.namespace}/{claim['claimName'].required().text()}" for claim in mounted if claim),
         volume_templates=_volume_templates(document),
-        batch=_batch(document) if document.kind in ("Job", "CronJob") else None,
+        batch=_batch(document) if traits_of(document.kind).is_batch else None,
         parent=f"cronjob/{document.namespace}/{parent}" if parent_kind == "CronJob" else "",
     )
 
@@ -67,29 +68,39 @@ def _validate(manifest: Document) -> None:
 
 
 def _replicas(document: Document) -> int | None:
-    if document.kind in ("Job", "CronJob"):
+    traits, replicas = traits_of(document.kind), document["spec"]["replicas"]
+    if traits.is_batch:
         return read_replicas(document.workload_spec()["parallelism"], 1)
-    replicas = document["spec"]["replicas"]
-    return read_replicas(replicas) if replicas.given and document.kind != "DaemonSet" else None
+    return read_replicas(replicas) if replicas.given and traits.has_replicas else None
 
 
 def _rollout(document: Document) -> UpdateStrategy:
+    min_ready_ms = document["spec"]["minReadySeconds"].integer() * SECOND
+    read = _STRATEGY_READERS.get(document.kind)
+    return read(document, min_ready_ms) if read else UpdateStrategy("OnDelete", min_ready_ms=min_ready_ms)
+
+
+def _deployment_strategy(document: Document, min_ready_ms: int) -> UpdateStrategy:
     spec = document["spec"]
-    min_ready_ms = spec["minReadySeconds"].integer() * SECOND
-    if document.kind == "Deployment":
-        if spec["paused"].flag():
-            document.unmodelled("a paused rollout (it goes on)")
-        strategy, rolling = spec["strategy"]["type"], spec["strategy"]["rollingUpdate"]
-        surge, unavailable = (rolling[name].count_or_percent("25%") for name in ("maxSurge", "maxUnavailable"))
-        recreates = strategy.choice(("RollingUpdate", "Recreate"), "RollingUpdate") == "Recreate"
-        return UpdateStrategy("Recreate" if recreates else "RollingUpdate", surge, unavailable, min_ready_ms)
-    if document.kind in ("StatefulSet", "DaemonSet"):
-        strategy, rolling = spec["updateStrategy"]["type"], spec["updateStrategy"]["rollingUpdate"]
-        surge, unavailable = rolling["maxSurge"].count_or_percent(0), rolling["maxUnavailable"].count_or_percent(1)
-        waits = strategy.choice(("RollingUpdate", "OnDelete"), "RollingUpdate") == "OnDelete"
-        partition = rolling["partition"].integer()
-        return UpdateStrategy("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
-    return UpdateStrategy("OnDelete", min_ready_ms=min_ready_ms)
+    if spec["paused"].flag():
+        document.unmodelled("a paused rollout (it goes on)")
+    strategy, rolling = spec["strategy"]["type"], spec["strategy"]["rollingUpdate"]
+    surge, unavailable = (rolling[name].count_or_percent("25%") for name in ("maxSurge", "maxUnavailable"))
+    recreates = strategy.choice(("RollingUpdate", "Recreate"), "RollingUpdate") == "Recreate"
+    return UpdateStrategy("Recreate" if recreates else "RollingUpdate", surge, unavailable, min_ready_ms)
+
+
+def _update_strategy(document: Document, min_ready_ms: int) -> UpdateStrategy:
+    spec = document["spec"]
+    strategy, rolling = spec["updateStrategy"]["type"], spec["updateStrategy"]["rollingUpdate"]
+    surge, unavailable = rolling["maxSurge"].count_or_percent(0), rolling["maxUnavailable"].count_or_percent(1)
+    waits = strategy.choice(("RollingUpdate", "OnDelete"), "RollingUpdate") == "OnDelete"
+    partition = rolling["partition"].integer()
+    return UpdateStrategy("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
+
+
+_STRATEGY_READERS = {"Deployment": _deployment_strategy, "StatefulSet": _update_strategy, "DaemonSet": _update_strategy}
+"""A kind that is not here never replaces its pods for a new template."""
 
 
 def _volume_templates(document: Document) -> tuple[VolumeTemplate, ...]:
@@ -113,7 +124,7 @@ def _batch(document: Document) -> JobSpec:
         if job[name].given:
             document.unmodelled(name)
     is_work_queue = job["parallelism"].given and not job["completions"].given
-    schedule, time_zone = _schedule(spec) if document.kind == "CronJob" else ("", "UTC")
+    schedule, time_zone = _schedule(spec) if traits_of(document.kind).scheduled else ("", "UTC")
     return JobSpec(
         completions=None if is_work_queue else read_replicas(job["completions"], 1),
         backoff_limit=job["backoffLimit"].integer(6),

@@ -165,7 +165,7 @@ class NodeDeleting(NodeEvent, frozen=True):
     """Its deletion, and so its drain, begins."""
 
     reason: str
-    """drifted, empty, underutilized, expired, interrupted, unregistered, vanished or deleted."""
+    """The name of one of `deletion_reasons.REASONS`."""
 
     def fold(self, cluster: Cluster) -> None:
         state = cluster.nodes[self.node]

@@ -14,7 +14,7 @@ from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageCl
 from sim.model.workloads import Namespace, Pdb, Service, Workload
 from sim.state.cluster import Cluster
 from sim.state.events.base import Event, WorkloadEvent
-from sim.state.records import REVISION_LABELS, PdbState, Revision, WorkloadState
+from sim.state.records import PdbState, Revision, WorkloadState
 
 
 class ShapeDefined(Event, frozen=True):
@@ -158,7 +158,7 @@ def _apply_workload(cluster: Cluster, spec: Workload) -> None:
     workload.spec, workload.deleted, workload.last_event = spec, False, cluster.seq
     if spec.batch and not earlier:
         workload.succeeded, workload.failed, workload.finished = spec.batch.succeeded, 0, spec.batch.finished
-    if spec.kind == "DaemonSet":
+    if spec.traits.per_node:
         cluster.daemon_sets[spec.key] = workload
     if not earlier or earlier.revision != spec.revision:
         _revise(cluster, workload, spec, spec.revision)
@@ -174,13 +174,13 @@ def _revise(cluster: Cluster, workload: WorkloadState, spec: Workload, name: str
 
 def _shape_of(spec: Workload, revision: str) -> PodShape:
     """The template with what its controller adds. One copied from a live pod has that already."""
-    shape, label = spec.template, REVISION_LABELS.get(spec.kind)
-    if spec.kind == "DaemonSet":
+    shape, label = spec.template, spec.traits.revision_label
+    if spec.traits.per_node:
         added = (toleration for toleration in DAEMON_TOLERATIONS if toleration not in shape.tolerations)
         shape = replace(shape, tolerations=(*shape.tolerations, *added))
-    if label is None or (revision == spec.revision and label in shape.labels):
+    if not label or (revision == spec.revision and label in shape.labels):
         return shape
     selector = shape.controller_selector
-    if selector and spec.kind == "Deployment":
+    if selector and spec.traits.owns_replica_sets:
         shape = replace(shape, controller_selector=replace(selector, labels=selector.labels.plus({label: revision})))
     return shape.labelled({label: revision})

@@ -4,6 +4,7 @@ from sim.engine.controller import Controller, next_tick
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import Command, node_claim, nomination_ms
+from sim.model import deletion_reasons
 from sim.model.units import HOUR, MINUTE, SECOND
 from sim.state import events
 from sim.state.records import RunningCommand, StateNode
@@ -52,7 +53,8 @@ class DisruptionQueue(Controller):
         elif all(node and node.initialized for node in replacements):
             for node in filter(None, map(self.cluster.nodes.by_id.get, command.nodes)):
                 if not node.deleting:
-                    self.emit(events.NodeDeleting(node.id, command.reason.lower()), command.id)
+                    reason = deletion_reasons.BY_COMMAND_REASON[command.reason]
+                    self.emit(events.NodeDeleting(node.id, reason), command.id)
             self._end(command, "")
 
     def _time_out(self, command: RunningCommand) -> None:

@@ -7,6 +7,7 @@ from sim.engine.controller import Controller, next_tick
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import MESSAGES_PER_POLL, find_nodes
+from sim.model import deletion_reasons
 from sim.model.units import MINUTE
 from sim.state import events
 from sim.state.records import StateNode
@@ -86,4 +87,4 @@ class Interruption(Controller):
         if unavailable_ms := self.engine.provider.cloud.unavailable_ms(kind):
             self.emit(events.OfferingsMarked((node.offering,), now + unavailable_ms), handled)
         if kind not in ("rebalance", "no-op") and not node.deleting:
-            self.emit(events.NodeDeleting(node.id, "interrupted"), handled)
+            self.emit(events.NodeDeleting(node.id, deletion_reasons.INTERRUPTED.name), handled)

@@ -6,7 +6,7 @@ from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import is_protected
 from sim.kube.eviction import eviction_refusal
-from sim.model import taints
+from sim.model import deletion_reasons, taints
 from sim.model.units import SECOND
 from sim.state import events
 from sim.state.records import LivePod, StateNode
@@ -53,7 +53,7 @@ class Termination(Controller):
         node = state.node
         assert node
         if node.deleting_ms is not None and not state.deleting:
-            self.emit(events.NodeDeleting(state.id, "deleted"))
+            self.emit(events.NodeDeleting(state.id, deletion_reasons.DELETED.name))
         elif state.deleting != (taints.DISRUPTED in node.taints):
             wanted = taints.toggled(node.taints, taints.DISRUPTED, present=state.deleting)
             self.emit(events.NodeEdited(state.id, node.labels, wanted, node.cordoned, state.draining))

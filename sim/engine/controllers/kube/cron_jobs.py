@@ -29,7 +29,7 @@ class CronJobs(Controller):
 
     def _notice_object(self, event: events.ObjectApplied) -> None:
         applied = event.object
-        if isinstance(applied, Workload) and applied.kind == "CronJob":
+        if isinstance(applied, Workload) and applied.traits.scheduled:
             self._plan(self.cluster.workloads[applied.key], self.engine.now - 1)
         elif isinstance(applied, Workload) and applied.parent:
             self._children.setdefault(applied.parent, []).append(self.cluster.workloads[applied.key])

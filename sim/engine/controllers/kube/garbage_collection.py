@@ -2,6 +2,7 @@
 
 from sim.engine.controller import Controller, Reconciler
 from sim.engine.timers import Timer, TimerKind
+from sim.model import deletion_reasons
 from sim.state import events
 
 _COLLECTION = Timer("the NodeClaims of NodePool {} are deleted", TimerKind.WORK)
@@ -21,4 +22,4 @@ class GarbageCollection(Reconciler):
 
     def _delete_claims(self, pool: str) -> None:
         for node in [node for node in self.cluster.nodes if node.claim and node.pool == pool and not node.deleting]:
-            self.emit(events.NodeDeleting(node.id, "deleted"))
+            self.emit(events.NodeDeleting(node.id, deletion_reasons.DELETED.name))

@@ -1,11 +1,14 @@
 """The controllers of Deployments, ReplicaSets, StatefulSets and Jobs, and of pods whose owner is not modelled."""
 
+from collections.abc import Callable
+
 from sim.engine.controller import Controller
 from sim.engine.controllers.kube.storage import claim_volumes
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.kube import deployments, jobs, stateful_sets
+from sim.model.workload_kinds import traits_of
 from sim.model.workloads import Workload
 from sim.state import events
 from sim.state.events.pods import INTENDED
@@ -22,6 +25,13 @@ _REPLACEMENT = Timer("{} is replaced", TimerKind.WORK)
 class Workloads(Controller):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
+        self._controllers: dict[str, Callable[[WorkloadState, Workload], None]] = {
+            "Deployment": self._sync_deployment,
+            "ReplicaSet": self._sync_replica_set,
+            "StatefulSet": self._sync_stateful_set,
+            "Job": self._sync_job,
+        }
+        """By kind. DaemonSets follow the nodes and CronJobs the clock, so each has a Controller of its own."""
         self._sized_for: dict[WorkloadState, int] = {}
         self._rolled_out: dict[WorkloadState, Revision] = {}
         """The last template that all of a StatefulSet's pods had, which those below its partition keep."""
@@ -42,7 +52,7 @@ class Workloads(Controller):
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload
-        if workload and workload.spec and (workload.kind == "StatefulSet" or workload.is_rolling):
+        if workload and workload.spec and (workload.spec.traits.stable_names or workload.is_rolling):
             available_ms = self.engine.now + workload.spec.rollout.min_ready_ms
             self.by(available_ms, _MIN_READY, (workload, available_ms), lambda due: self._sync(due[0]))
 
@@ -50,33 +60,26 @@ class Workloads(Controller):
         spec = workload.spec
         if spec is None:
             self._collect(workload)
-        elif spec.kind in ("Deployment", "ReplicaSet"):
-            self._sync_replicas(workload, spec)
-        elif spec.kind == "StatefulSet":
-            self._sync_stateful_set(workload, spec)
-        elif spec.kind == "Job":
-            self._sync_job(workload, spec)
+        elif sync := self._controllers.get(spec.kind):
+            sync(workload, spec)
 
     def _collect(self, workload: WorkloadState) -> None:
         for pod in list(workload.pods.values()) if workload.deleted else ():
             delete_pod(self.engine, pod, "owner-deleted")
 
     def _create(self, workload: WorkloadState, spec: Workload, revision: Revision, key: str = "") -> None:
-        prefix = f"{spec.name}-{revision.name}" if spec.kind == "Deployment" else spec.name
+        prefix = f"{spec.name}-{revision.name}" if spec.traits.owns_replica_sets else spec.name
         key = key or generated_key(self.engine, prefix, workload.key)
         volumes = claim_volumes(self.engine, spec, key)
         create_pod(self.engine, key, revision.shape, workload.key, revision=revision.name, volumes=volumes)
 
-    def _sync_replicas(self, workload: WorkloadState, spec: Workload) -> None:
+    def _sync_replica_set(self, workload: WorkloadState, spec: Workload) -> None:
         """A ReplicaSet on its own never rolls: a changed template is only for the pods that it makes from then on."""
-        if spec.kind == "ReplicaSet":
-            newest = workload.revisions[workload.revision]
-            for _ in range(workload.replicas - workload.active):
-                self._create(workload, spec, newest)
-            self._trim(
-                workload, [pod for pod in workload.pods.values() if pod.active], workload.replicas, "scaled-down"
-            )
-            return
+        for _ in range(workload.replicas - workload.active):
+            self._create(workload, spec, workload.revisions[workload.revision])
+        self._trim(workload, [pod for pod in workload.pods.values() if pod.active], workload.replicas, "scaled-down")
+
+    def _sync_deployment(self, workload: WorkloadState, spec: Workload) -> None:
         if self._sized_for.setdefault(workload, workload.replicas) != workload.replicas:
             self._sized_for[workload] = workload.replicas
             self._resize(workload, spec, deployments.rescaled(workload, spec.rollout))
@@ -133,7 +136,7 @@ class Workloads(Controller):
         owner, gone = pod.workload, self.cluster.pods.get(pod.key) is not pod
         if owner is None or owner.spec or owner.deleted or pod.shape.is_node_bound or pod.deletion_reason in INTENDED:
             return
-        due = gone or pod.shape.controller != "StatefulSet"
+        due = gone or not traits_of(pod.shape.controller).stable_names
         if due and pod.deletion_reason and pod not in self._replaced:
             self._replaced.add(pod)
             self.soon(_REPLACEMENT, pod, self._replace)
@@ -141,7 +144,7 @@ class Workloads(Controller):
             self._replaced.discard(pod)
 
     def _replace(self, pod: LivePod) -> None:
-        spec, keeps_name = pod.spec, pod.shape.controller == "StatefulSet"
+        spec, keeps_name = pod.spec, traits_of(pod.shape.controller).stable_names
         prefix = spec.member or spec.owner.partition("/")[2]
         key = pod.key if keeps_name else generated_key(self.engine, prefix, spec.owner)
         create_pod(

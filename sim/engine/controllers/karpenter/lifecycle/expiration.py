@@ -3,6 +3,7 @@
 from sim.engine.controller import Controller, Reconciler
 from sim.engine.controllers.node_steps import NODE_ENDS
 from sim.engine.timers import Timer, TimerKind
+from sim.model import deletion_reasons
 from sim.state import events
 from sim.state.records import StateNode
 
@@ -23,7 +24,7 @@ class Expiration(Reconciler):
             self.at(claim.created_ms + claim.expire_after_ms, _EXPIRY, node, self._expire)
 
     def _expire(self, node: StateNode) -> None:
-        self.emit(events.NodeDeleting(node.id, "expired"))
+        self.emit(events.NodeDeleting(node.id, deletion_reasons.EXPIRED.name))
 
     def _forget(self, node: StateNode) -> None:
         self.cancel(_EXPIRY, node)

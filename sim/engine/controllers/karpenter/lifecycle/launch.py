@@ -4,6 +4,7 @@ from sim.cloud.interface import Instance, InsufficientCapacityError
 from sim.engine.controller import Controller, Reconciler
 from sim.engine.controllers.node_steps import NODE_ENDS, is_starting
 from sim.engine.timers import Timer, TimerKind
+from sim.model import deletion_reasons
 from sim.model.units import MINUTE
 from sim.state import events
 from sim.state.records import StateNode
@@ -44,7 +45,7 @@ class Launch(Reconciler):
             self.emit(events.OfferingsMarked(out_of_capacity, self.engine.now + cloud.out_of_capacity_ms), result)
 
     def _time_out(self, node: StateNode) -> None:
-        self.emit(events.NodeDeleting(node.id, "unregistered"))
+        self.emit(events.NodeDeleting(node.id, deletion_reasons.UNREGISTERED.name))
 
     def _forget(self, node: StateNode) -> None:
         self.cancel(_LAUNCH, node)

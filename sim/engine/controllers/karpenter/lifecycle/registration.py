@@ -3,6 +3,7 @@
 from sim.engine.controller import Controller, Reconciler
 from sim.engine.controllers.node_steps import NODE_ENDS, is_starting
 from sim.engine.timers import Timer, TimerKind
+from sim.model import deletion_reasons
 from sim.model.units import MINUTE
 from sim.state import events
 from sim.state.records import StateNode
@@ -25,7 +26,7 @@ class Registration(Reconciler):
             self.at(node.claim.created_ms + REGISTRATION_TIMEOUT_MS, _TIMEOUT, node, self._time_out)
 
     def _time_out(self, node: StateNode) -> None:
-        self.emit(events.NodeDeleting(node.id, "unregistered"))
+        self.emit(events.NodeDeleting(node.id, deletion_reasons.UNREGISTERED.name))
 
     def _forget(self, node: StateNode) -> None:
         self.cancel(_TIMEOUT, node)
