@@ -17,10 +17,12 @@ from sim.model.units import DOLLAR, MIB
 
 @dataclass(frozen=True)
 class CatalogListing:
+    """The instance types that `karpsim catalog` lists, and where their prices come from."""
+
     instance_types: list[Json]
     """A type is listed again for pools whose node class gives it other allocatable or prices."""
-    barren_pools: list[str]
-    """Those that can launch nothing."""
+    unlaunchable_pools: list[str]
+    """The NodePools that can launch no instance type."""
     prices: str
 
 

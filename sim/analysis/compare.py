@@ -1,4 +1,4 @@
-"""Runs side by side: their figures, how their inputs differ, and the first event at which they part."""
+"""Compares two runs: their figures, their inputs, and the first event at which they diverge."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -19,8 +19,10 @@ def _number(value: float) -> str:
 
 
 class RunFigure(NamedTuple):
+    """One figure of a summary, with its label and its format."""
+
     path: str
-    """Into a summary."""
+    """The figure's dotted path in a summary."""
     label: str
     form: Callable[[float], str] = _number
     always: bool = False
@@ -37,7 +39,7 @@ class RunFigure(NamedTuple):
         return "-" if value is None else self.form(value)
 
     def change(self, first: Json, second: Json) -> str:
-        """Empty if there is none to see."""
+        """The difference between two runs in words, or an empty string if it is too small to show."""
         before, after = self.of(first), self.of(second)
         if before is None or after is None or self.form(before) == self.form(after):
             return ""
@@ -69,12 +71,12 @@ MEASURES = (
 
 
 def measures_of(summaries: Sequence[Json]) -> list[RunFigure]:
-    """Those that say something about these runs."""
+    """The figures that are worth showing for these runs."""
     return [measure for measure in MEASURES if measure.always or any(map(measure.of, summaries))]
 
 
 class Divergence(NamedTuple):
-    """The first events that differ. A run that had ended by then has None."""
+    """The first pair of events that differ between two runs. A run that had already ended has None."""
 
     first: Record | None
     second: Record | None
@@ -97,11 +99,13 @@ class Divergence(NamedTuple):
 
 
 class RunComparison(NamedTuple):
+    """Two stored runs, and the ways in which they differ."""
+
     first: StoredRun
     second: StoredRun
 
-    def parting(self) -> Divergence | None:
-        """None if they have the same events."""
+    def divergence(self) -> Divergence | None:
+        """Where the runs diverge, or None if they have the same events."""
         first, second = self
         if first.info.digest and first.info.digest == second.info.digest:
             return None
@@ -125,14 +129,14 @@ class RunComparison(NamedTuple):
         return {name: (name in before, name in after) for name in (*before, *after)}
 
     def to_dict(self) -> Json:
-        summaries, parting = [run.summary for run in self], self.parting()
+        summaries, divergence = [run.summary for run in self], self.divergence()
         return {
             "runs": summaries,
             "figures": {measure.path: [measure.of(summary) for summary in summaries] for measure in MEASURES},
             "findings": self.findings(),
             "inputs": self.inputs(),
-            "same": parting is None,
-            "parting": parting.to_dict() if parting else None,
+            "same": divergence is None,
+            "parting": divergence.to_dict() if divergence else None,
         }
 
 

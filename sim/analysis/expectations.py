@@ -1,4 +1,4 @@
-"""Whether a summary is as the Scenario's `expect`, or `--expect`, wants it."""
+"""Checks a summary against the Scenario's `expect` and the `--expect` options."""
 
 import json
 import operator

@@ -18,7 +18,7 @@ from sim.store.runs import RunData, Selection
 
 
 class StoredRun:
-    """The same whether the run is in a database or in memory."""
+    """A run's inputs, events and summary, whether they are in a database or in memory."""
 
     def __init__(self, data: RunData) -> None:
         self._data = data
@@ -41,7 +41,7 @@ class StoredRun:
 
     @cached_property
     def summary(self) -> Json:
-        """Of an unfinished run: how far it got, and a verdict of None."""
+        """The run's summary. For an unfinished run, it says how far the run got and has a verdict of None."""
         if self.info.summary is not None:
             return {"run": self.id, **self.info.summary}
         last = self._data.last_record()
@@ -130,14 +130,14 @@ class StoredRun:
 
 
 class DamagedLog(InputError):
-    """The stored events cannot be folded."""
+    """The error for stored events that cannot be read or replayed."""
 
 
 _INTRODUCTIONS = [kind.__name__ for kind in (PodCreated, NodeFound, NodeClaimCreated, NodeRegistered, ObjectApplied)]
 
 
 def instant_in(run: StoredRun, at_ms: int | None) -> int:
-    """None is the run's end. So is up to half a second past it, since times are shown to the nearest second."""
+    """Checks that a time is within the run. None means its end, as does up to half a second past the end."""
     if at_ms is None:
         return run.end_ms
     if not 0 <= at_ms <= run.end_ms + SECOND // 2:

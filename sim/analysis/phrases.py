@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
-from sim.model.units import DOLLAR, SECOND, format_duration
+from sim.model.units import DOLLAR, SECOND, format_duration, format_rounded_duration
 
 _HOURS_A_MONTH = 730
 _MOST_DOMAINS = 6
@@ -42,12 +42,18 @@ def domain_word(key: str) -> str:
 
 
 def tallied(counts: dict[str, int]) -> str:
-    """As in "a=2, b=0". If there are too many domains to list, the fullest."""
+    """Pod counts by domain, as in "a=2, b=0". If there are too many domains, only the fullest are listed."""
     domains = sorted(counts, key=lambda domain: -counts[domain]) if len(counts) > _MOST_DOMAINS else counts
     return listed((f"{domain}={counts[domain]}" for domain in domains), _MOST_DOMAINS).replace(" and ", ", ") or "none"
 
 
 def duration(seconds: float) -> str:
+    """A length of time, rounded for reading."""
+    return format_rounded_duration(round(seconds * SECOND))
+
+
+def instant(seconds: float) -> str:
+    """A time in a run, to the second, so that it can be given to `--at`."""
     return format_duration(round(seconds * SECOND))
 
 
@@ -58,12 +64,12 @@ def dollars(amount: float) -> str:
 
 
 def an_hour(price: float) -> str:
-    """A price is in the model's units, `DOLLAR` to the dollar."""
+    """An hourly price in dollars. `price` is in the model's units, with `DOLLAR` to the dollar."""
     return f"{dollars(price / DOLLAR)} an hour"
 
 
 def a_month(price: float) -> str:
-    """In whole dollars, since it only extrapolates an hour."""
+    """An hourly price as whole dollars a month. Cents would overstate what one hour can predict."""
     return f"${price / DOLLAR * _HOURS_A_MONTH:,.0f} a month"
 
 

@@ -37,7 +37,7 @@ PARTS: tuple[Part, ...] = ("bind", "provision", "disrupt")
 
 @dataclass(frozen=True)
 class Plan:
-    """Three independent answers. One that was not asked for is None."""
+    """What kube-scheduler, provisioning and disruption would each decide now. A part not asked for is None."""
 
     bind: Json | None = None
     provision: Json | None = None
@@ -114,7 +114,7 @@ def _expression(expression: Expression) -> Json:
 
 
 def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
-    """`explain` also simulates each node that consolidation leaves, to say why."""
+    """One disruption pass. With `explain`, it also says why consolidation keeps each node."""
     methods = new_disruption_methods(karpenter)
     index = methods.index
     index.refresh()

@@ -8,7 +8,7 @@ from sim.state.records import LivePod, StateNode
 
 
 def state_table(cluster: Cluster, discount: float = 0) -> Json:
-    """Only Karpenter's running instances have a price, and the discount comes off their sum alone."""
+    """The nodes and pending pods of a cluster. Only Karpenter's instances have a price; the total is discounted."""
     nodes = [_node(node, cluster.now_ms) for node in sorted(cluster.nodes, key=lambda node: (node.pool, node.id))]
     return {
         "atSeconds": seconds(cluster.now_ms),
@@ -39,7 +39,7 @@ def _node(node: StateNode, now_ms: int) -> Json:
 
 
 def _status(node: StateNode) -> list[str]:
-    """Its stage in life, then whatever else holds."""
+    """A node's lifecycle stage, followed by any of drifted, disrupting and cordoned."""
     stages = {
         "terminating": bool(node.claim and node.claim.terminating),
         "draining": node.deleting or node.draining,

@@ -1,50 +1,55 @@
 """The `karpsim` command."""
 
 import importlib
+import itertools
+import keyword
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from sim.cli import output
 from sim.cli.statuses import with_exit_statuses
 from sim.version import VERSION
 
-COMMANDS = [
-    "run",
-    "check",
-    "lint",
-    "plan",
-    "runs",
-    "show",
-    "events",
-    "explain",
-    "state",
-    "compare",
-    "verify",
-    "report",
-    "mend",
-    "shrink",
-    "scale",
-    "sweep",
-    "import_",
-    "record",
-    "catalog",
-    "scenarios",
-]
-"""To add one, write `command` in sim/cli/commands/NAME.py and list NAME here; `import` would be `import_`.
+COMMANDS = {
+    "Simulate": ("run", "check", "lint", "plan"),
+    "Inspect a stored run": ("runs", "show", "explain", "state", "events", "compare", "report", "verify"),
+    "Fix": ("mend", "shrink"),
+    "Experiment": ("sweep", "scale"),
+    "Data": ("record", "import", "catalog", "scenarios"),
+}
+"""The commands, under their headings in `--help`. Each is the function `command` in sim/cli/commands/NAME.py.
 
 Every such module is loaded on every start, so each imports the simulator inside its functions.
 """
 
 
+class _GroupedCommands(TyperGroup):
+    """The top-level command, whose help lists the commands under headings."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for heading, names in COMMANDS.items():
+            rows = [(name.ljust(width), self.commands[name].get_short_help_str(sys.maxsize)) for name in names]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
 def build_app() -> typer.Typer:
     # Help in Rich's style would take longer to draw than all else that `--help` does.
-    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+    app = typer.Typer(
+        cls=_GroupedCommands,
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(_karpsim)
-    for name in COMMANDS:
-        module = importlib.import_module(f"sim.cli.commands.{name}")
-        register = app.command(name.removesuffix("_"), context_settings=getattr(module, "CONTEXT", None))
+    for name in itertools.chain.from_iterable(COMMANDS.values()):
+        module = importlib.import_module(f"sim.cli.commands.{name}{'_' if keyword.iskeyword(name) else ''}")
+        register = app.command(name, context_settings=getattr(module, "CONTEXT", None))
         register(with_exit_statuses(module.command))
     return app
 

@@ -18,24 +18,37 @@ DEFAULT_DB = Path("karpsim.db")
 
 Inputs = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT", help="Files, folders, - or names of shipped scenarios, merged in order."),
+    typer.Argument(metavar="INPUT", help="Files, folders, example scenarios or - for standard input, merged in order."),
 ]
-Run = Annotated[str | None, typer.Argument(metavar="RUN", help="An id or a name. The default is the latest run.")]
-Db = Annotated[Path, typer.Option("--db", envvar="KARPSIM_DB", metavar="FILE", help="The database of runs.")]
+Run = Annotated[
+    str | None, typer.Argument(metavar="RUN", help="The id or name of a stored run. The default is the latest.")
+]
+Db = Annotated[
+    Path, typer.Option("--db", envvar="KARPSIM_DB", metavar="FILE", help="The SQLite file that stores runs.")
+]
 Set = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="PATH=VALUE", help="Change a setting, or an object as KIND/NAME:PATH. Repeatable."),
+    typer.Option(
+        "--set",
+        metavar="PATH=VALUE",
+        help="Override a setting, or an object's field as in nodepool/general:spec.weight=10. Repeatable.",
+    ),
 ]
 Var = Annotated[
-    list[str] | None, typer.Option("--var", metavar="NAME=VALUE", help="Fill ${NAME} and <<NAME>>. Repeatable.")
+    list[str] | None,
+    typer.Option("--var", metavar="NAME=VALUE", help="Replace ${NAME} and <<NAME>> in the inputs. Repeatable."),
 ]
-Duration = Annotated[str | None, typer.Option(metavar="T", help="Stop simulating exactly then, as in 6h or 2d.")]
-Seed = Annotated[int | None, typer.Option(metavar="N", help="Fixes every draw and every tie.")]
+Duration = Annotated[
+    str | None, typer.Option(metavar="T", help="Stop after this much simulated time, such as 6h or 2d.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="The random seed. The same seed gives the same run.")]
+Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report to this .html or .md file.")]
 Accept = Annotated[
     list[str] | None,
-    typer.Option("--accept", metavar="CODE[:SUBJECT]", help="A known problem that decides nothing. Repeatable."),
+    typer.Option(
+        "--accept", metavar="CODE[:SUBJECT]", help="Treat this finding as known, so that it fails nothing. Repeatable."
+    ),
 ]
-Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report, .html or .md.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
 
 

@@ -1,4 +1,4 @@
-"""All that reaches the terminal goes through here, so that no name in an input can pose as an escape sequence."""
+"""Writes to the terminal. All output passes through here, so that no name in an input acts as an escape sequence."""
 
 import io
 import json

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def check_path(path: Path, inputs: Iterable[str | Path]) -> None:
-    """Call it before long work, so that none is wasted."""
+    """Refuses a bad report path. Call it before long work, so that none is wasted."""
     from sim.store.files import check_output
 
     check_output(path, inputs)

@@ -66,14 +66,23 @@ def parse_duration(text: str) -> int:
 
 
 def format_duration(length_ms: int) -> str:
-    """To the nearest second, in the form that `parse_duration` reads."""
-    left, parts = round(abs(length_ms) / SECOND) * SECOND, []
+    """A duration to the nearest second, in the form that `parse_duration` reads.
+
+    No unit between two others is skipped, because a reader takes 1h47s for 1h47m. That duration is written 1h0m47s.
+    """
+    left, parts = round(abs(length_ms) / SECOND) * SECOND, list[str]()
     for unit, length in (("d", DAY), ("h", HOUR), ("m", MINUTE), ("s", SECOND)):
         count, left = divmod(left, length)
-        if count:
+        if count or (parts and left):
             parts.append(f"{count}{unit}")
     sign = "-" if length_ms < 0 else ""
     return sign + "".join(parts) if parts else "0s"
+
+
+def format_rounded_duration(length_ms: int) -> str:
+    """A measured duration as people say it, in at most two units: 4m10s, 1h8m or 2d3h."""
+    step = HOUR if abs(length_ms) >= DAY else MINUTE if abs(length_ms) >= HOUR else SECOND
+    return format_duration(round(length_ms / step) * step)
 
 
 def share_of(count_or_percent: int | str, total: int, *, round_up: bool) -> int:

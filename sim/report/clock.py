@@ -26,6 +26,8 @@ _NUMBER: dict[str, Any] = {
 
 @dataclass(frozen=True)
 class TimeAxis:
+    """The time axis of a figure: its range, its unit, and the times of the timeline's inputs."""
+
     end_ms: int
     marks_ms: Sequence[int] = ()
     """When the timeline had an input."""

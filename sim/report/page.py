@@ -9,18 +9,24 @@ Tone = Literal["good", "warn", "bad", "plain"]
 
 @dataclass(frozen=True)
 class Text:
+    """A paragraph. A quiet one is a side note."""
+
     text: str
     quiet: bool = False
 
 
 @dataclass(frozen=True)
 class Bullets:
+    """A titled list."""
+
     title: str
     items: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Code:
+    """A block of commands or other preformatted text."""
+
     text: str
     title: str = ""
 
@@ -39,6 +45,8 @@ class Card:
 
 @dataclass(frozen=True)
 class Table:
+    """A table whose cells are already formatted."""
+
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     figures: Sequence[int] = ()
@@ -55,6 +63,8 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Picture:
+    """A chart as a PNG, with its title and caption."""
+
     name: str
     """Unique in its page, and safe in a file's name."""
     title: str
@@ -67,12 +77,16 @@ Block = Text | Bullets | Code | Card | Table | Tiles | Picture
 
 @dataclass(frozen=True)
 class Section:
+    """A titled part of a page."""
+
     title: str
     blocks: Sequence[Block]
 
 
 @dataclass(frozen=True)
 class Page:
+    """A whole report, ready to be written as HTML or Markdown."""
+
     title: str
     lead: Sequence[Block]
     """What comes before the list of sections."""

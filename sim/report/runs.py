@@ -25,6 +25,8 @@ _STATUSES = ("unsatisfiable", "skewed", "satisfied")
 
 @dataclass(frozen=True)
 class DrawnRun:
+    """One run of a report, with its time series and its line style."""
+
     name: str
     """Unlike that of any other run in the report."""
     series: RunSeries
@@ -36,7 +38,7 @@ class DrawnRun:
 
 
 class DrawnRuns:
-    """Iterates over those that are drawn. The others are only in the tables."""
+    """The runs of one report. Iterating gives those that are drawn; the others appear only in tables."""
 
     def __init__(self, stored: Sequence[StoredRun]) -> None:
         self.stored = dict(zip(_names(stored), stored, strict=True))

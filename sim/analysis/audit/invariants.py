@@ -1,6 +1,6 @@
 """What must hold of every run, as one small checker for each invariant.
 
-A checker sees the cluster just after an event, and the census from just before it. It yields what is wrong.
+A checker sees the cluster just after an event, and the pod recount from just before it. It yields what is wrong.
 """
 
 from collections.abc import Iterator
@@ -23,7 +23,7 @@ _MOST_PROBLEMS = 50
 
 
 class Invariants:
-    """Call it after each event, as an `observer` of a run or over a replay, and `finish` at the end."""
+    """Checks a run's invariants. Call it after each event of a run or a replay, and call `finish` at the end."""
 
     def __init__(self) -> None:
         self.problems: list[str] = []
@@ -94,6 +94,8 @@ def accounted_for(cluster: Cluster, pod: LivePod) -> Problems:
 
 
 class Binding(NamedTuple):
+    """A pod that has just been bound to a node, with what the checkers need to judge that."""
+
     cluster: Cluster
     recount: PodRecount
     pod: LivePod

@@ -35,7 +35,10 @@ def barring(taints: Taints, tolerations: Tolerations) -> Taints:
 
 
 class PodRecount:
-    """Pods are counted afresh for each question. Only which shapes match, and which nodes count, is remembered."""
+    """An independent count of the pods on each node.
+
+    Pods are counted afresh for each question. Only the matching shapes and the counted nodes are cached.
+    """
 
     def __init__(self) -> None:
         self.pods_on: defaultdict[str, set[str]] = defaultdict(set)

@@ -13,11 +13,14 @@ from sim.state.records import WorkloadState
 
 @dataclass(frozen=True)
 class Constraint:
-    """Told apart by its place in the pod template, so that it stays the same constraint through a rollout."""
+    """One topology spread, pod affinity or pod anti-affinity of a workload.
+
+    It is identified by its position in the pod template, so it stays the same constraint through a rollout.
+    """
 
     subject: str
     index: int
-    """Among the spreads, and then the affinity terms, of its pods."""
+    """Its position among the pods' spreads, followed by their affinity terms."""
     shape: PodShape = field(compare=False)
 
     @property
@@ -71,7 +74,7 @@ def _shape_of(cluster: Cluster, subject: str) -> PodShape | None:
 
 
 def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
-    """In each domain that holds a counted pod or a node that its pods may use. Empty hostnames are left out."""
+    """The pod count of each domain that has a matching pod or a usable node. Empty hostnames are left out."""
     nodes, shape, source = cluster.nodes, constraint.shape, constraint.source
     if isinstance(source, TopologySpreadConstraint):
         tally, seen = spread_tally(cluster, shape, source), counted_nodes(nodes, shape, source)
@@ -87,7 +90,7 @@ def usable_nodes(cluster: Cluster, shape: PodShape) -> int:
 
 
 def counts_of_entry(cluster: Cluster, entry: Json) -> dict[str, int]:
-    """The counts, at any time of a run, of one of its summary's `constraints`. Empty while that does not exist."""
+    """The current pod counts of an entry in a summary's `constraints`. Empty while the constraint does not exist."""
     subject, index, key = entry["subject"], entry["index"], entry["topologyKey"]
     shape = _shape_of(cluster, subject)
     if shape is None or index >= len(sources := sources_of(shape)) or sources[index].key != key:

@@ -20,7 +20,7 @@ LaunchProblem = Literal["not-offered", "no-type", "outage", "limits"]
 
 
 class PoolMismatch(NamedTuple):
-    """What keeps a pod out of a pool, whatever the domain."""
+    """Why a pod cannot use a NodePool in any domain."""
 
     kind: Literal["conflict", "undefined", "types", "taint", "size"]
     """The pool has other values for a label; lacks it; has no type with it; is tainted; has no type large enough."""
@@ -29,7 +29,7 @@ class PoolMismatch(NamedTuple):
 
 
 class PoolNeeds(NamedTuple):
-    """All that this module reads of a shape, so that workloads which agree on it share the answers."""
+    """What a pod needs from a NodePool. Workloads with the same needs share cached answers."""
 
     rule: RequiredNodeAffinity
     tolerations: Tolerations
@@ -41,7 +41,10 @@ class PoolNeeds(NamedTuple):
 
 
 class PoolReach:
-    """Remembers its answers, so it is good only as long as its inquiry."""
+    """Answers which NodePools a pod can use, and in which domains they can launch a node for it.
+
+    Answers are cached, so it is valid only as long as its view of the cluster.
+    """
 
     def __init__(self, view: ClusterView) -> None:
         self.view = view
@@ -75,7 +78,7 @@ class PoolReach:
         return [pool for pool in self.view.cluster.pools.values() if pool.usable and not self.mismatch(needs, pool)]
 
     def _domains(self, needs: PoolNeeds, key: str) -> dict[str, dict[NodePool, LaunchProblem | None]]:
-        """Each domain that a pool open to the pod lists, with why each such pool cannot launch there, if it cannot."""
+        """The domains that the pod's usable pools list, each with why each pool cannot launch there, or None."""
         found: dict[str, dict[NodePool, LaunchProblem | None]] = {}
         if key == HOSTNAME:
             return found

@@ -15,10 +15,12 @@ Status = Literal["satisfied", "skewed", "unsatisfiable"]
 
 @dataclass(frozen=True)
 class ConstraintStatus:
+    """The state of one topology constraint: its pod counts, its skew, and whether it is met."""
+
     constraint: Constraint
     status: Status
     counts: dict[str, int]
-    """Over the domains that its pods could reach."""
+    """The pod count of each domain that its pods could reach."""
     skew: int | None
 
     def to_dict(self) -> Json:
@@ -37,7 +39,7 @@ class ConstraintStatus:
 
 
 def constraint_statuses(reach: PoolReach, unsatisfiable: Collection[Constraint]) -> list[ConstraintStatus]:
-    """`unsatisfiable`: those found to keep a pod pending or a node from being replaced."""
+    """The status of every constraint. Those in `unsatisfiable` are known to block a pod or a node."""
     return [_status_of(reach, one, one in unsatisfiable) for one in constraints_of(reach.view.cluster)]
 
 
@@ -55,7 +57,7 @@ def _status_of(reach: PoolReach, constraint: Constraint, unsatisfiable: bool) ->
 
 
 def _least(reach: PoolReach, constraint: Constraint, counts: dict[str, int]) -> int:
-    """Any number of hostnames could be launched. One of those counts only if all of the pods share one node."""
+    """The minimum from which skew is measured. A node yet to be launched counts only if all pods share one node."""
     if constraint.source.key == HOSTNAME:
         usable = usable_nodes(reach.view.cluster, constraint.shape).bit_count()
         if usable > len(counts) or (len(counts) == 1 and reach.open_pools(PoolNeeds.of(constraint.shape))):
@@ -64,13 +66,13 @@ def _least(reach: PoolReach, constraint: Constraint, counts: dict[str, int]) -> 
 
 
 def _is_mixed(reach: PoolReach, constraint: Constraint) -> bool:
-    """The pods of a trace or an operator share no template, and one pod's `maxSkew` does not bind the others."""
+    """Whether the workload's pods differ in their spreads, as those of a trace or an operator may."""
     workload = reach.view.cluster.workloads.get(constraint.subject)
     shapes = {pod.shape for pod in workload.pods.values()} if workload and not workload.spec else ()
     return any(constraint.source not in shape.spreads for shape in shapes)
 
 
 def _is_filling(reach: PoolReach, constraint: Constraint) -> bool:
-    """Pods on their way may yet even it out."""
+    """Whether the workload has pods still to come, which may even out the spread."""
     workload = reach.view.cluster.workloads.get(constraint.subject)
     return not reach.view.at_rest and workload is not None and workload.ready < workload.desired

@@ -12,10 +12,15 @@ from sim.model.pods import TopologySpreadConstraint
 
 @dataclass(frozen=True)
 class UnlaunchableDomains:
+    """A topology spread that counts domains in which no node can be launched for its pods.
+
+    Those domains never gain a pod, so maxSkew caps the number of pods in every other domain.
+    """
+
     constraint: Constraint
     rule: TopologyConstraint
     counts: dict[str, int]
-    """As Karpenter has them, over the domains that set the minimum."""
+    """The pod counts as Karpenter sees them, over the domains from which it takes the minimum."""
     launchable: list[str]
 
     @property
@@ -24,7 +29,7 @@ class UnlaunchableDomains:
         return [domain for domain in self.counts if domain not in self.launchable]
 
     def lowest(self, counts: Mapping[str, int]) -> list[str]:
-        """The barren domains that hold the minimum of these counts."""
+        """The unlaunchable domains that have the lowest of these counts."""
         least = min((count for domain, count in counts.items() if domain in self.counts), default=0)
         return [domain for domain in self.unlaunchable if counts.get(domain) == least]
 
@@ -45,7 +50,10 @@ class UnlaunchableDomains:
 
 
 def unlaunchable_domains_of(reach: PoolReach, constraint: Constraint) -> UnlaunchableDomains | None:
-    """None too if no domain at all can be launched in, for then the spread is not what holds the pods back."""
+    """The unlaunchable domains of a DoNotSchedule spread, or None if it has none.
+
+    It is also None if no domain is launchable, since the spread is then not what blocks the pods.
+    """
     shape, source = constraint.shape, constraint.source
     if (
         not isinstance(source, TopologySpreadConstraint)
@@ -62,7 +70,7 @@ def unlaunchable_domains_of(reach: PoolReach, constraint: Constraint) -> Unlaunc
 
 
 def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, int]:
-    """Of a hard spread, over the domains from which Karpenter takes its minimum."""
+    """The pod counts of a DoNotSchedule spread, over the domains from which Karpenter takes the minimum."""
     karpenter, rule = reach.view.karpenter, _rule_of(reach, constraint)
     known = DomainGroup(TopologyInputs(karpenter, [], karpenter.nodes.all), rule).counts
     terms = alternatives(constraint.shape.node_rule)

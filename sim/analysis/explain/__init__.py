@@ -1,4 +1,7 @@
-"""Why a pod, a node, a workload or a pool is as it is: fold the log to an instant and ask the deciders again."""
+"""Explains the state of a pod, node, workload or NodePool.
+
+It replays the events up to an instant, and asks Karpenter and kube-scheduler to decide again.
+"""
 
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.explain.answer import Answer
@@ -22,18 +25,18 @@ from sim.state.cluster import Cluster
 
 _KIND_OF_WORD = {form: kind.words[0] for kind in KINDS.values() for w in kind.words for form in (w, f"{w}s")}
 _KIND_OF_WORD |= {"nodeclaim": "node", "nodeclaims": "node"}
-_ALL_CLEAR = "No pod is pending and no node is held back."
+_ALL_CLEAR = "No pod is pending and no node is blocked."
 
 
 def explain_run(run: StoredRun, name: str | None = None, at_ms: int | None = None) -> Json:
-    """The default time is the end of the run."""
+    """Explains one object of a stored run, or everything that is blocked. The default time is the end of the run."""
     history = ObjectHistory(run, instant_in(run, at_ms))
     at_rest = history.at_ms == run.end_ms and run.verdict in ("converged", "stuck")
     return {"run": run.id, **_explain(ClusterView(run.provider(history.cluster), at_rest=at_rest), history, name)}
 
 
 def explain_inputs(scenario: Scenario, name: str | None = None) -> Json:
-    """The cluster of a dump, as it is now."""
+    """Explains one object of a dump, or everything that is blocked, without simulating."""
     return {"run": None, **_explain(ClusterView(expand(scenario)), None, name)}
 
 
@@ -43,10 +46,10 @@ def _explain(view: ClusterView, history: ObjectHistory | None, name: str | None)
         return when | _answer(blockers, history, _subject_named(view.cluster, history, name)).to_dict()
     groups = [group.to_dict() for group in groups_of(blockers)]
     pods, nodes = (sum(len(group[what]) for group in groups) for what in ("pods", "nodes"))
-    headline = f"{counted(pods, 'pod', 'is', 'are')} pending and {counted(nodes, 'node', 'is', 'are')} held back"
+    headline = f"{counted(pods, 'pod', 'is', 'are')} pending and {counted(nodes, 'node', 'is', 'are')} blocked"
     return when | {
         "subject": None,
-        "headline": f"{headline}, by {counted(len(groups), 'cause')}." if groups else _ALL_CLEAR,
+        "headline": f"{headline}, with {counted(len(groups), 'cause')}." if groups else _ALL_CLEAR,
         "groups": groups,
     }
 
@@ -63,7 +66,7 @@ def _answer(blockers: Blockers, history: ObjectHistory | None, subject: str) -> 
 
 
 def _subject_named(cluster: Cluster, history: ObjectHistory | None, name: str) -> str:
-    """The kind and the namespace may be left out. What exists now comes before what has gone."""
+    """The object that a name means. Kind and namespace are optional, and existing objects win over deleted ones."""
     word, slash, rest = name.partition("/")
     wanted = f"{_KIND_OF_WORD.get(word.lower(), word)}/{rest}" if slash else name
     aliases = {

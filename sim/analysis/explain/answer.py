@@ -9,6 +9,8 @@ from sim.model.plain import Json
 
 @dataclass
 class Answer:
+    """An explanation of one object: a headline, its root cause if there is one, and titled sections of detail."""
+
     subject: str
     headline: str
     cause: Cause | None = None

@@ -1,4 +1,4 @@
-"""Why a node was launched, why it is still here, or why it went."""
+"""Why a node was launched, why it is kept, or why it was removed."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
 from sim.model.requirements import Requirements
 from sim.model.resources import CPU, MEMORY, Amounts
-from sim.model.units import GIB, format_duration
+from sim.model.units import GIB, format_duration, format_rounded_duration
 from sim.state import events
 from sim.state.log import Record
 from sim.state.records import StateNode
@@ -28,10 +28,10 @@ def explain_node(blockers: Blockers, history: ObjectHistory | None, node_id: str
     last = {record.kind: record for record in records}
     answer = _present(blockers, node) if node else Answer(subject, _gone(node_id, last))
     if history and "NodeDeleting" in last:
-        answer.add("Why it is going" if node else "Why it went", history.chain_to(last["NodeDeleting"]))
+        answer.add("Why it is being removed" if node else "Why it was removed", history.chain_to(last["NodeDeleting"]))
     if history and "NodeClaimCreated" in last:
         answer.add("Why it was launched", history.chain_to(last["NodeClaimCreated"]))
-        answer.add("Why at that size", _sizing(blockers.view, last))
+        answer.add("Why it has this size", _sizing(blockers.view, last))
     return answer.add("History", describe_events(records))
 
 
@@ -39,7 +39,10 @@ def _gone(node_id: str, last: dict[str, Record]) -> str:
     event = last["NodeDeleting"].event() if "NodeDeleting" in last else None
     reason = event.reason if isinstance(event, events.NodeDeleting) else "failed"
     end_ms = max(record.at_ms for record in last.values())
-    return f"node {node_id} went at {format_duration(end_ms)} ({'no capacity' if 'LaunchFailed' in last else reason})."
+    return (
+        f"node {node_id} was removed at {format_duration(end_ms)} "
+        f"({'no capacity' if 'LaunchFailed' in last else reason})."
+    )
 
 
 def _present(blockers: Blockers, node: StateNode) -> Answer:
@@ -60,33 +63,33 @@ def _why_here(blockers: Blockers, node: StateNode) -> tuple[str, Cause]:
         return "is draining", blockers.of_drain(node).cause
     if node.command is not None:
         command = blockers.cluster.commands[node.command]
-        text = f"it waits for {listed(command.replacements)} to start"
+        text = f"it is waiting for {listed(command.replacements)} to start"
         return f"is marked for removal as {command.reason}", transient("replacing", f"nodepool/{node.pool}", text)
     if node.drifted:
-        return "is drifted and still here", blockers.of_drift(node).cause
+        return "is drifted but not yet replaced", blockers.of_drift(node).cause
     blocked_by = consolidation_blocker(blockers, node) or why_not_consolidated(blockers, [node])
-    is_needed = blocked_by.cause.kind in ("price", "many-claims")  # the usual lot of a node that is well used
-    return "is still here", replace(blocked_by.cause, advice="", lasting=False) if is_needed else blocked_by.cause
+    is_needed = blocked_by.cause.kind in ("price", "many-claims")  # normal for a node that is well used
+    return "is kept", replace(blocked_by.cause, advice="", lasting=False) if is_needed else blocked_by.cause
 
 
 def _savings(blockers: Blockers, node: StateNode) -> Iterator[str]:
     found = missed_savings(blockers, capped_spreads(blockers.reach))
     for cause in (one.cause for one in found if one.target is node):
         saving = sum(one.price for one in found if one.cause == cause)
-        yield f"{a_month(saving)}, as {cause.facts['arrangement']}, but {cause.text}"
+        yield f"{a_month(saving)}: {cause.facts['arrangement']}, but {cause.text}"
 
 
 def _expiry(view: ClusterView, node: StateNode) -> Iterator[str]:
     if node.claim and node.claim.expire_after_ms is not None:
         left_ms = node.claim.created_ms + node.claim.expire_after_ms - view.cluster.now_ms
-        yield f"it expires in {format_duration(max(0, left_ms))}"
+        yield f"it expires in {format_rounded_duration(max(0, left_ms))}"
 
 
 def _sizing(view: ClusterView, last: dict[str, Record]) -> Iterator[str]:
     created = last["NodeClaimCreated"].event()
     assert isinstance(created, events.NodeClaimCreated)
     claim, wanted = created.claim, Requirements.parse(created.claim.requirements)
-    yield f"its {counted(len(created.pods), 'pod')} and the DaemonSets asked for {_size(claim.requests)}"
+    yield f"its {counted(len(created.pods), 'pod')} and the DaemonSets requested {_size(claim.requests)}"
     where = listed(str(wanted[key]) for key in (ZONE, CAPACITY_TYPE) if key in wanted.by_key)
     options = counted(int(claim.options or "0", 16).bit_count(), "instance type")
     narrowed = f", with {where}" if where else ""

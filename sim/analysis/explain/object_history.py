@@ -1,4 +1,4 @@
-"""A run's past up to some instant, and its events told in words."""
+"""The history of a run up to an instant, and its events in words."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -19,7 +19,7 @@ _MOST_LINES = 12
 
 
 class ObjectHistory:
-    """Folds the run, and counts on the way what the cluster does not remember."""
+    """A stored run replayed up to an instant, with its evictions and node removals counted."""
 
     def __init__(self, run: StoredRun, at_ms: int) -> None:
         self.run = run
@@ -40,7 +40,7 @@ class ObjectHistory:
         return list(self.run.records(subject=subject, to_ms=self.at_ms))
 
     def chain_to(self, record: Record) -> list[str]:
-        """From the nearest input or decision, along the causes, to this event."""
+        """The chain of causes that led to an event, starting from the nearest input or decision."""
         chain = [record]
         while record.cause and len(chain) < _LONGEST_CHAIN and not _is_origin(record):
             record = self.run.record(record.cause)
@@ -49,12 +49,12 @@ class ObjectHistory:
 
 
 def _is_origin(record: Record) -> bool:
-    """Behind a consolidation lies only the last thing that happened to its node, which is no reason."""
+    """Whether a chain starts here. The event before a consolidation only woke the controller, and is not its reason."""
     return record.kind == "DisruptionProposed"
 
 
 def describe_events(records: list[Record], most: int = 20) -> list[str]:
-    """The last of those that are worth telling, a line for each."""
+    """One line for each of the last `most` events that have a description."""
     described = [record for record in records if record.kind in _DESCRIPTIONS]
     return [
         f"{format_duration(record.at_ms)}: {called(record.subject)} {_DESCRIPTIONS[record.kind](record.event())}"
@@ -81,9 +81,11 @@ _DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     "WorkloadScaled": lambda event: f"was scaled to {event.replicas}",
     "WorkloadRestarted": lambda _: "was restarted",
     "PodCreated": lambda event: "was in the input" if event.given else "was created",
-    "PodUnschedulable": lambda _: "fitted no node, so kube-scheduler left it to Karpenter",
-    "ProvisioningFailed": lambda event: f"was refused by Karpenter: {event.reason}" if event.reason else "got a plan",
-    "PodNominated": lambda event: f"preempted pods on {event.node_name}" if event.node_name else "stopped waiting",
+    "PodUnschedulable": lambda _: "was marked unschedulable by kube-scheduler",
+    "ProvisioningFailed": lambda event: (
+        f"could not be provisioned: {event.reason}" if event.reason else "can now be provisioned"
+    ),
+    "PodNominated": lambda event: f"preempted pods on {event.node_name}" if event.node_name else "lost its nomination",
     "PodBound": lambda event: f"was bound to {event.node}",
     "PodReady": lambda _: "became ready",
     "PodNotReady": lambda _: "stopped being ready",
@@ -93,17 +95,19 @@ _DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     "PodLost": lambda _: "was lost with its instance",
     "PodSucceeded": lambda _: "finished",
     "NodeFound": lambda _: "was in the input",
-    "NodeClaimCreated": lambda event: f"was asked for, for {counted(len(event.pods), 'pod')} ({listed(event.pods)})",
+    "NodeClaimCreated": lambda event: (
+        f"was created as a NodeClaim for {counted(len(event.pods), 'pod')} ({listed(event.pods)})"
+    ),
     "LaunchFailed": lambda event: f"failed to launch: none of {counted(len(event.tried), 'offering')} had capacity",
     "InstanceLaunched": _launch,
     "NodeRegistered": lambda event: f"joined the cluster as {event.name}",
     "NodeUnreachable": lambda _: "became unreachable",
     "NodeEdited": lambda event: "was drained by hand" if event.draining else "was edited",
-    "InstanceOutdated": lambda _: "fell behind a new image",
+    "InstanceOutdated": lambda _: "was outdated by a new AMI",
     "NodeDrifted": lambda event: f"drifted ({event.reason})" if event.reason else "stopped being drifted",
     "DriftBlocked": lambda event: f"could not be replaced: {event.reason}",
     "DisruptionProposed": lambda event: f"was proposed for removal by {event.method} consolidation",
-    "DisruptionRejected": lambda event: f"was spared: {event.reason}",
+    "DisruptionRejected": lambda event: f"was kept after validation: {event.reason}",
     "DisruptionStarted": _command,
     "NodeDeleting": lambda event: f"began to drain ({event.reason})",
     "InstanceGone": lambda event: f"lost its instance ({event.reason})",

@@ -22,21 +22,23 @@ _NOUNS = {
     "drain": "draining node",
     "drift": "drifted node",
     "saving": "oversized node",
-    "kept": "kept node",
+    "kept": "blocked node",
 }
 
 
 class CauseGroup(NamedTuple):
+    """The pods and nodes that one root cause blocks."""
+
     cause: Cause
-    target: list[Blocker]
+    blockers: list[Blocker]
 
     @property
     def price(self) -> float:
-        return sum(one.price for one in self.target)
+        return sum(one.price for one in self.blockers)
 
     @property
     def title(self) -> str:
-        nouns = Counter(_NOUNS[one.effect] for one in self.target)
+        nouns = Counter(_NOUNS[one.effect] for one in self.blockers)
         return f"{listed(counted(count, noun) for noun, count in nouns.items())}, {an_hour(self.price)}"
 
     def __str__(self) -> str:
@@ -48,8 +50,8 @@ class CauseGroup(NamedTuple):
             "message": f"{self.cause.text}.",
             **cause_fields(self.cause),
             "dollarsPerHour": round(self.price / DOLLAR, 4),
-            "pods": [name_of(one) for one in self.target if isinstance(one.target, LivePod)],
-            "nodes": [name_of(one) for one in self.target if not isinstance(one.target, LivePod)],
+            "pods": [name_of(one) for one in self.blockers if isinstance(one.target, LivePod)],
+            "nodes": [name_of(one) for one in self.blockers if not isinstance(one.target, LivePod)],
         }
 
 
@@ -57,11 +59,13 @@ def groups_of(blockers: Blockers, wanted: Callable[[Blocker], bool] = lambda _: 
     groups: defaultdict[Cause, list[Blocker]] = defaultdict(list)
     for blocker in filter(wanted, _everything(blockers)):
         groups[blocker.cause].append(blocker)
-    return sorted((CauseGroup(*item) for item in groups.items()), key=lambda group: (-group.price, -len(group.target)))
+    return sorted(
+        (CauseGroup(*item) for item in groups.items()), key=lambda group: (-group.price, -len(group.blockers))
+    )
 
 
 def _everything(blockers: Blockers) -> Iterator[Blocker]:
-    """Each node once: for what it owes, or else for what holds it, or else for what it wastes."""
+    """Every pending pod, and each node once: as draining or drifted, or else as blocked, or else as oversized."""
     yield from blockers
     kept = set()
     for node in blockers.cluster.nodes:

@@ -1,4 +1,4 @@
-"""The story of a workload or a NodePool, in brief."""
+"""A short account of a workload or a NodePool."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -23,10 +23,10 @@ def explain_workload(blockers: Blockers, history: ObjectHistory | None, key: str
     if history:
         lowest = cluster.workloads[key].lowest_ready
         headline += f", after {counted(sum(w.evicted for w in own), 'eviction')}"
-        headline += "" if lowest is None else f"; the fewest that it had ready was {lowest}"
+        headline += "" if lowest is None else f". Its lowest ready count was {lowest}"
     groups = _groups(blockers, lambda one: one.subject == key)
     answer = Answer(key, f"{headline}.", next((group.cause for group in groups if group.cause.lasting), None))
-    answer.add("What is held back", map(str, groups))
+    answer.add("What is blocked", map(str, groups))
     answer.add("Where it runs", _places(pods))
     answer.add("Topology constraints", _constraints(blockers, groups, key))
     if history:
@@ -39,7 +39,7 @@ def explain_workload(blockers: Blockers, history: ObjectHistory | None, key: str
 
 
 def _places(pods: list[LivePod]) -> Iterator[str]:
-    """By pool, zone and capacity type."""
+    """How many of the pods run in each NodePool, zone and capacity type."""
     places = Counter((pod.node.pool or "no NodePool", *pod.node.offering[1:]) for pod in pods if pod.node)
     for place, count in places.most_common(12):
         yield f"{counted(count, 'pod')}: {', '.join(filter(None, place))}"
@@ -61,13 +61,13 @@ def explain_pool(blockers: Blockers, history: ObjectHistory | None, name: str) -
     headline += f", {drifted} of them drifted." if drifted else "."
     if history:
         asked, spent = cluster.ledger.claims_created[name], cluster.spent()[name] / HOUR / DOLLAR
-        headline += f" It has asked for {counted(asked, 'node')} and cost {dollars(spent)}."
+        headline += f" It has created {counted(asked, 'NodeClaim')} and cost {dollars(spent)}."
     answer = Answer(key, headline)
     kinds = Counter(", ".join(node.offering) for node in nodes if node.launched)
     answer.add("Nodes", (f"{count}: {kind}" for kind, count in kinds.most_common(12)))
     owners = Counter(owner_of(pod) for node in nodes for pod in node.pods.values() if not pod.shape.is_node_bound)
     answer.add("What it runs", (f"{counted(n, 'pod')} of {called(owner)}" for owner, n in owners.most_common(12)))
-    answer.add("What is held back", map(str, _groups(blockers, lambda one: _is_of_pool(one, name))))
+    answer.add("What is blocked", map(str, _groups(blockers, lambda one: _is_of_pool(one, name))))
     if history:
         answer.add(
             "Nodes removed", (f"{n}: {why}" for (pool, why), n in history.removals.most_common() if pool == name)

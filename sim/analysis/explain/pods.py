@@ -1,4 +1,4 @@
-"""Why a pod is pending, or why it went."""
+"""Why a pod is pending, or why it was evicted."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.phrases import called, counted, listed, pools_called
 from sim.model.labels import HOSTNAME
-from sim.model.units import format_duration
+from sim.model.units import format_duration, format_rounded_duration
 from sim.state.log import Record
 from sim.state.records import LivePod
 
@@ -54,7 +54,7 @@ def _running(blockers: Blockers, pod: LivePod) -> Answer:
 
 def _pending(blockers: Blockers, pod: LivePod) -> Answer:
     view, cause = blockers.view, blockers.of_pod(pod)
-    waited = format_duration(view.cluster.now_ms - pod.spec.created_ms)
+    waited = format_rounded_duration(view.cluster.now_ms - pod.spec.created_ms)
     answer = Answer(f"pod/{pod.key}", f"pod {pod.key} has been pending for {waited}: {cause.text}.", cause)
     answer.add("kube-scheduler", _rejections(view, pod))
     refusals = view.provisioning.failures.get(pod, ())
@@ -80,6 +80,6 @@ def _domain_lines(reach: PoolReach, constraint: Constraint) -> Iterator[str]:
     launchable = reach.launchable(PoolNeeds.of(constraint.shape), key)
     for domain, count in counts_for_karpenter(reach, constraint).items():
         pools = [pool.name for pool in suppliers.get(domain, ())]
-        behind = f"supplied by {pools_called(pools)}" if pools else "known only from existing nodes"
+        behind = f"offered by {pools_called(pools)}" if pools else "known only from existing nodes"
         unlaunchable = "" if domain in launchable else f"; nothing can be launched there for {name}"
         yield f"{domain}: {counted(count, 'pod')}, {behind}{unlaunchable}"

@@ -1,4 +1,4 @@
-"""What stands in the way of each pending pod, draining node and drifted node."""
+"""Finds what blocks each pending pod, draining node and drifted node."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -40,22 +40,24 @@ _TRANSIENT_KINDS = (
     "schedulers-disagree",
     "daemonset-no-room",
 )
-"""The kinds of cause that the work under way may end."""
+"""The kinds of cause that may end when the work under way finishes."""
 _DRIFT_SIMULATED_PODS = 10_000
 
 
 class Blocker(NamedTuple):
+    """One pod or node that is blocked, with the cause and the money at stake."""
+
     effect: Effect
     cause: Cause
     subject: str
-    """The workload that it bears on, or else the node's pool."""
+    """The workload that is affected, or else the node's NodePool."""
     target: LivePod | StateNode
     price: float
     """A node's price, the price of the CPUs that a pod waits for, or a node's share of a saving."""
 
 
 class BlockerCause(NamedTuple):
-    """Why a node is held, and the pod through which it is, if there is one."""
+    """Why a node is blocked, and the pod that blocks it, if there is one."""
 
     cause: Cause
     pod: LivePod | None = None
@@ -65,7 +67,10 @@ class BlockerCause(NamedTuple):
 
 
 class Blockers:
-    """Causes are remembered by shape, since thousands of pods may share one."""
+    """The blockers of a cluster at one instant.
+
+    Causes are cached by pod shape, since thousands of pods may share one.
+    """
 
     def __init__(self, view: ClusterView) -> None:
         self.view = view
@@ -103,11 +108,13 @@ class Blockers:
     def _of_pending(self, pod: LivePod) -> Cause:
         owner, plan = owner_of(pod), self._plans.get(pod)
         if pod.shape.gated:
-            return transient("gated", owner, f"{called(owner)} has scheduling gates, so neither scheduler looks at it")
+            return transient("gated", owner, f"{called(owner)} has scheduling gates, so it cannot be scheduled yet")
         if pod.nominated_to:
-            return transient("preempting", owner, f"{called(owner)} waits for the pods that it preempted to leave")
+            return transient(
+                "preempting", owner, f"{called(owner)} is waiting for the pods that it preempted to terminate"
+            )
         if self._has_room(pod) or plan is None:
-            return transient("binding", owner, f"kube-scheduler has yet to place {called(owner)}")
+            return transient("binding", owner, f"kube-scheduler has not yet bound {called(owner)}")
         if isinstance(plan, PlannedNodeClaim):
             if exceeded_limit(self.view.karpenter, plan.pool):
                 return limits_cause(self.reach, plan.pool)
@@ -151,14 +158,15 @@ class Blockers:
             or pod.nominated_to
             or scheduler.feasible(pod)
         ):
-            return transient("starting", owner, f"{name} waits for its node to start, go or make room")
+            return transient("starting", owner, f"{name} is waiting for its node to start, terminate or free up room")
         neighbours = {owner_of(other): other.shape for other in node.pods.values()}
         if conflict := port_conflict(owner, pod.shape, neighbours) or daemon_anti_affinity_cause(self.reach, pod, node):
             return conflict
         reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
         text = (
-            f"its nodes {reason} ({requested(pod.shape)}), Karpenter never launches or resizes a node for a DaemonSet, "
-            f"and its priority of {pod.shape.priority} preempts nothing there"
+            f"its nodes {reason} ({requested(pod.shape)}), and its priority of {pod.shape.priority} is too low to "
+            "preempt any pod there. "
+            "Karpenter never launches or resizes a node for a DaemonSet"
         )
         advice = f"Give {name} a higher priorityClassName, such as system-node-critical, or replace those nodes."
         plain = Cause("daemonset-no-room", owner, pod_field(owner, "priorityClassName"), text, advice)
@@ -167,12 +175,12 @@ class Blockers:
     def of_drain(self, node: StateNode) -> BlockerCause:
         causes = [blocked_by for pod in node.pods.values() if (blocked_by := self.of_eviction(node, pod))]
         idle = BlockerCause(
-            transient("draining", f"nodepool/{node.pool}", "its pods are leaving, or its instance is stopping")
+            transient("draining", f"nodepool/{node.pool}", "its pods are being evicted, or its instance is terminating")
         )
         blocked_by, claim = max(causes, key=lambda blocked_by: blocked_by.cause.lasting, default=idle), node.claim
         if causes and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
             left = format_duration(claim.deleting_ms + claim.grace_ms - self.cluster.now_ms)
-            text = f"{blocked_by.cause.text}; the terminationGracePeriod ends the wait in {left}"
+            text = f"{blocked_by.cause.text}. The terminationGracePeriod ends the wait in {left}"
             return BlockerCause(replace(blocked_by.cause, text=text, lasting=self.view.at_rest), blocked_by.pod)
         return blocked_by
 
@@ -200,7 +208,7 @@ class Blockers:
         return guards.exhausted_pdb(self.view, pdb)
 
     def of_disruption_blocker(self, node: StateNode, block: DisruptionBlocker) -> BlockerCause:
-        """What keeps a node from being a candidate."""
+        """Why a node is not a candidate for disruption."""
         if block.pod and block.kind == "pod-annotation":
             return BlockerCause(guards.protected_pod(self.view, block.pod), block.pod)
         if block.pod:
@@ -216,16 +224,16 @@ class Blockers:
         return BlockerCause(transient(block.kind, f"nodepool/{node.pool}", f"the {block.message}"))
 
     def _of_nomination(self, node: StateNode) -> BlockerCause | None:
-        """A pod that is planned onto the node and never arrives renews the nomination for ever."""
+        """Why a node stays nominated: a pod that is planned onto it and never bound renews the nomination."""
         for pod in self.view.provisioning.existing.get(node, ()):
             cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
             if cause.lasting:
-                lead = f"it stays nominated for a pod of {called(owner_of(pod))} that never comes"
+                lead = f"it stays nominated for a pod of {called(owner_of(pod))} that is never bound to it"
                 return BlockerCause(cause.after(lead), pod)
         return None
 
     def of_budget(self, node: StateNode, reason: str) -> Cause | None:
-        """None if the node's pool has budget left."""
+        """Why the disruption budgets of the node's pool allow no more nodes, or None if they do."""
         key = (node.pool, reason)
         if self.view.index.remaining_budgets(reason, node.bit)[node.pool]:
             return None
@@ -247,7 +255,12 @@ class Blockers:
         if not unready:
             return used
         advice = "Repair or delete the nodes that are not Ready, or raise the budget."
-        return replace(used, text=f"{used.text}, not Ready", advice=advice, lasting=self.view.at_rest)
+        return replace(
+            used,
+            text=f"{used.text}, because nodes that are not Ready count against it",
+            advice=advice,
+            lasting=self.view.at_rest,
+        )
 
     def of_drift(self, node: StateNode) -> BlockerCause:
         candidate = self.view.index.candidates.get(node)
@@ -257,11 +270,16 @@ class Blockers:
             return self.of_disruption_blocker(node, candidate.pod_blocker)
         if cause := self.of_budget(node, "Drifted"):
             return BlockerCause(cause)
-        turn = BlockerCause(transient("drifting", candidate.pool.key, "nothing holds it back, and it waits its turn"))
+        turn = BlockerCause(
+            transient("drifting", candidate.pool.key, "nothing blocks it, and it is waiting its turn to be replaced")
+        )
         return self._of_replacement(candidate) or turn
 
     def _of_replacement(self, candidate: Candidate) -> BlockerCause | None:
-        """Once the allowance is spent, a node is taken to be stranded by a pod like one that stranded another."""
+        """Why a drifted node's pods cannot be rescheduled, or None if they can.
+
+        Once the simulation budget is spent, a pod is assumed to fail if a pod of the same shape has already failed.
+        """
         simulator = self.view.simulator
         if not self._budget.spend(
             len(candidate.pods.movable) + len(simulator.background.pending) + len(simulator.background.displaced)
@@ -283,7 +301,7 @@ class Blockers:
             return None
         cause, pod = max(causes, key=lambda blocked_by: blocked_by.cause.lasting)
         if pod and pod.node and pod.node.marked_for_deletion:
-            cause = cause.after(f"every simulation must also place pod {pod.key} of draining node {pod.node.name}")
+            cause = cause.after(f"Karpenter must first find room for pod {pod.key} of draining node {pod.node.name}")
         if cause.kind in _TRANSIENT_KINDS and not self.view.at_rest:
             cause = replace(cause, lasting=False)
         return BlockerCause(cause, pod)

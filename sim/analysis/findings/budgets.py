@@ -1,4 +1,4 @@
-"""A pool's week of disruption budgets, and the hours in which none applies."""
+"""A NodePool's disruption budgets over a week, and the hours in which none applies."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -21,10 +21,12 @@ _WEEKS_SEARCHED = 5
 
 
 class BudgetWindow(NamedTuple):
+    """A period in which the same disruption budgets apply."""
+
     from_ms: int
     to_ms: int
     limits: tuple[str, ...]
-    """The `nodes` of the budgets that apply, of which the least holds. Empty for no limit."""
+    """The `nodes` of the budgets that apply, of which the smallest wins. Empty for no limit."""
 
     def __str__(self) -> str:
         if self.to_ms - self.from_ms == _WEEK:
@@ -39,7 +41,7 @@ def hours_of(periods: list[BudgetWindow]) -> float:
 
 
 def describe_windows(periods: list[BudgetWindow]) -> str:
-    """Alike stretches of several days are told once."""
+    """The windows in words. Those with the same hours on several days are listed once."""
     days: defaultdict[str, list[str]] = defaultdict(list)
     for period in periods:
         day, _, hours = str(period).partition(" ")
@@ -48,7 +50,7 @@ def describe_windows(periods: list[BudgetWindow]) -> str:
 
 
 def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
-    """From 00:00 UTC on the Monday of that time's week."""
+    """A pool's budget windows for the week that contains `epoch_ms`, from Monday 00:00 UTC."""
     at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % _WEEK
     end_ms, week = at_ms + _WEEK, list[BudgetWindow]()
     if not all(map(has_valid_schedule, pool.budgets)):
@@ -58,13 +60,13 @@ def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
         from_ms = week.pop().from_ms if week and week[-1].limits == limits else at_ms
         at_ms = min(end_ms, next_budget_change(pool, at_ms))
         week.append(BudgetWindow(from_ms, at_ms, limits))
-    if len(week) > 2 and week[0].limits == week[-1].limits:  # one stretch that runs through Sunday night
+    if len(week) > 2 and week[0].limits == week[-1].limits:  # one window that runs through Sunday night
         return [*week[1:-1], week[-1]._replace(to_ms=week[0].to_ms + _WEEK)]
     return week
 
 
 def _tightest(limits: list[str]) -> tuple[str, ...]:
-    """A count and a percentage cannot be compared without the size of the pool."""
+    """The smallest count and the smallest percentage. Which is tighter depends on the size of the pool."""
     if {"0", "0%"} & {*limits}:
         return ("0",)
     counts = [limit for limit in limits if not limit.endswith("%")]
@@ -73,7 +75,10 @@ def _tightest(limits: list[str]) -> tuple[str, ...]:
 
 
 def budget_gaps(view: ClusterView, unbounded: Mapping[str, int]) -> Iterator[Finding]:
-    """`unbounded`: the most nodes of each pool that were disrupted at once while it had no limit."""
+    """A finding for each pool whose scheduled budgets leave hours with no limit.
+
+    `unbounded` has the most nodes of each pool that were disrupted at once in such hours.
+    """
     for pool in view.cluster.pools.values():
         scheduled = [reason for reason in REASONS if any(b.schedule and covers(b, reason) for b in pool.budgets)]
         if gaps := {reason: found for reason in scheduled if (found := _gaps(pool, reason, view.epoch_ms))}:
@@ -94,7 +99,7 @@ def _gap_finding(pool: NodePool, gaps: dict[str, list[BudgetWindow]], at_once: i
     worst = max(hours, key=hours.__getitem__)
     windows = (f'"{b.schedule}" for {format_duration(b.duration_ms)}' for b in pool.budgets if covers(b, worst))
     text = (
-        f"a budget with a schedule applies only inside its window ({listed(windows)}), and outside it no budget "
+        f"a budget with a schedule applies only inside its window ({listed(windows)}). Outside it no budget "
         f"is active, not even the default of 10%"
     )
     advice = (
@@ -102,11 +107,11 @@ def _gap_finding(pool: NodePool, gaps: dict[str, list[BudgetWindow]], at_once: i
         'schedule {nodes: "0"} for all the other hours.'
     )
     message = (
-        f"NodePool {pool.name} has no limit on disruption as {listed(gaps)} for {hours[worst]:.4g} hours a week "
-        f"({describe_windows(gaps[worst])}, UTC), when all of its nodes may go at once: {text}."
+        f"NodePool {pool.name} has no limit on {listed(gaps)} disruptions for {hours[worst]:.4g} hours a week "
+        f"({describe_windows(gaps[worst])}, UTC), so all of its nodes can be disrupted at once: {text}."
     )
     if at_once > 1:
-        message += f" In this run, {counted(at_once, 'node')} went at once."
+        message += f" In this run, {counted(at_once, 'node')} were disrupted at once."
     cause = Cause("budget-gap", pool.key, BUDGETS, text, advice, {"hoursWithNoLimit": hours})
     return Finding(
         "budget-gap", pool.key, Impact.UNBOUNDED if at_once > 1 else Impact.RISK, cause, message, hours[worst]

@@ -1,10 +1,10 @@
-"""One finding for all the pods and nodes that one cause holds back."""
+"""Groups the blocked pods and nodes by root cause, and makes one finding of each group."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from sim.analysis.findings.blockers import Blocker, Effect
-from sim.analysis.findings.causes.domains import TRAP_CODES
+from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.plain import Json
@@ -20,7 +20,7 @@ _CODES: dict[Effect, tuple[str, Impact]] = {
 }
 """The worst effect first."""
 _LEAST_SHARE = 0.01
-"""Of the cluster's hourly cost. One cause of a smaller missed saving is not worth a finding."""
+"""The share of the cluster's hourly cost below which one cause's missed saving is not reported."""
 _MOST_EXAMPLES = 10
 
 
@@ -29,7 +29,7 @@ def findings_of(blockers: Iterable[Blocker], hourly_price: int) -> Iterator[Find
     for blocker in blockers:
         cause = blocker.cause
         if cause.lasting:
-            code = cause.kind if cause.kind in TRAP_CODES else _CODES[blocker.effect][0]
+            code = cause.kind if cause.kind in DOMAIN_CODES else _CODES[blocker.effect][0]
             groups[code, cause].append(blocker)
     for (code, _), group in groups.items():
         if code != "missed-saving" or sum(blocker.price for blocker in group) >= _LEAST_SHARE * hourly_price:
@@ -42,10 +42,10 @@ def _finding(code: str, group: list[Blocker], hourly_price: int) -> Finding:
     cause, impact = by_effect[worst][0].cause, _CODES[worst][1]
     subjects = [subject for subject, _ in Counter(blocker.subject for blocker in group).most_common()]
     effects = [_effect(effect, some, hourly_price) for effect, some in by_effect.items()]
-    if code in TRAP_CODES:
+    if code in DOMAIN_CODES:
         message, impact = f"{cause.text}. As a result, {listed(effects)}.", min(impact, Impact.LATENT)
     elif worst == "saving":
-        message = f"{effects[0]}, but {cause.text}."
+        message = f"{effects[0]}. Karpenter does not do this, because {cause.text}."
     else:
         message = f"{effects[0]}: {cause.text}."
     evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
@@ -64,11 +64,11 @@ def _effect(effect: Effect, some: list[Blocker], hourly_price: int) -> str:
     if effect == "daemon":
         return f"{whose} cannot start on {counted(count, 'node')}"
     if effect == "drain":
-        return f"{counted(count, 'draining node')} ({an_hour(price)}) never {'empties' if count == 1 else 'empty'}"
+        return f"{counted(count, 'draining node')} ({an_hour(price)}) cannot finish draining"
     if effect == "drift":
         return f"{counted(count, 'drifted node')} ({an_hour(price)}) {'is' if count == 1 else 'are'} never replaced"
     ways = some[0].cause.facts["arrangement"]
-    return f"{a_month(price)} ({price / hourly_price:.0%} of the cost) goes unsaved: {ways}"
+    return f"{a_month(price)} ({price / hourly_price:.0%} of the cost) could be saved: {ways}"
 
 
 def name_of(blocker: Blocker) -> str:

@@ -1,4 +1,4 @@
-"""Why consolidation leaves a node, or a set of nodes, alone."""
+"""Why consolidation does not remove a node, or a set of nodes."""
 
 from dataclasses import replace
 
@@ -18,9 +18,11 @@ from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state.records import StateNode
 
+_SORTED_SEARCH = "multi-node consolidation sorts the nodes of all NodePools and only tries to merge the first few"
+
 
 def consolidation_blocker(blockers: Blockers, node: StateNode) -> BlockerCause | None:
-    """What keeps emptiness and consolidation from so much as simulating the node's removal."""
+    """What stops emptiness and consolidation before they even simulate the node's removal, if anything does."""
     index = blockers.view.index
     candidate = index.candidates.get(node)
     if candidate is None:
@@ -43,8 +45,8 @@ def _of_pool(candidate: Candidate) -> Cause | None:
         text = f"NodePool {pool.name} has consolidateAfter: Never"
         return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")
     if pool.policy == "WhenEmpty" and _is_occupied(candidate):
-        text = f"NodePool {pool.name} has consolidationPolicy: WhenEmpty, so a node with any pod is left alone"
-        advice = "Use WhenEmptyOrUnderutilized, if its pods can bear moving."
+        text = f"NodePool {pool.name} has consolidationPolicy: WhenEmpty, so only empty nodes are removed"
+        advice = "Use WhenEmptyOrUnderutilized, if its pods can be evicted safely."
         return Cause("policy", pool.key, CONSOLIDATION_POLICY, text, advice)
     if not candidate.has_known_offering and _is_occupied(candidate):
         return transient("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
@@ -52,17 +54,25 @@ def _of_pool(candidate: Candidate) -> Cause | None:
 
 
 def _of_timer(view: ClusterView, candidate: Candidate) -> Cause | None:
-    """A timer that still runs long after the last input is being restarted by pods that come and go by themselves."""
+    """Why consolidateAfter has not elapsed.
+
+    If it still has not long after the last input, CronJobs are restarting it.
+    """
     pool, now_ms = candidate.pool, view.cluster.now_ms
     left_ms, length_ms = consolidatable_at_ms(view.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
     if left_ms <= 0:
         return None
-    text = f"each pod that comes or goes restarts consolidateAfter ({format_duration(length_ms)}) in {called(pool.key)}"
+    text = (
+        f"each pod that is added or removed restarts consolidateAfter ({format_duration(length_ms)}) in "
+        f"{called(pool.key)}"
+    )
     since_ms = max(view.scenario.last_input_ms, candidate.node.running_since_ms or 0)
     if now_ms - since_ms > 3 * length_ms and _has_cron_jobs(view):
         advice = "Shorten consolidateAfter, or keep short-lived pods in a pool of their own."
-        return Cause("restless", pool.key, CONSOLIDATE_AFTER, f"{text}, and CronJobs never let it run out", advice)
-    return transient("consolidate-after", pool.key, f"{text}, which has {format_duration(left_ms)} to run")
+        return Cause(
+            "restless", pool.key, CONSOLIDATE_AFTER, f"{text}, and CronJobs restart it before it can elapse", advice
+        )
+    return transient("consolidate-after", pool.key, f"{text}, and {format_duration(left_ms)} of it remains")
 
 
 def _has_cron_jobs(view: ClusterView) -> bool:
@@ -70,19 +80,19 @@ def _has_cron_jobs(view: ClusterView) -> bool:
 
 
 def why_not_consolidated(blockers: Blockers, nodes: list[StateNode]) -> BlockerCause:
-    """Why nodes that nothing holds are not consolidated together."""
+    """Why these candidates are not consolidated together, although nothing blocks any one of them."""
     view = blockers.view
     candidates = [view.index.candidates[node] for node in nodes]
     pool = candidates[0].pool
     outcome = compute_consolidation(view.index, view.simulator, candidates)
     if not isinstance(outcome, Unconsolidatable):
-        soon = transient("consolidating", pool.key, "nothing holds it back, and consolidation is about to remove it")
+        soon = transient("consolidating", pool.key, "nothing blocks it, and consolidation is about to remove it")
         untried = _never_tried(view, candidates) if len(nodes) > 1 else None
         return BlockerCause(untried or soon)
     if outcome.kind == "pods" and (blocked_by := blockers.of_failure(outcome.results)):
         return blocked_by
     if waiting := [pod for claim in outcome.results.claims for pod in claim.pods if pod.node not in nodes]:
-        text = f"each simulation also opens nodes for pods that wait elsewhere, such as {waiting[0].key}"
+        text = f"consolidation would also have to launch nodes for other pods that need one, such as {waiting[0].key}"
         return BlockerCause(transient("other-pods", pool.key, text))
     return BlockerCause(_of_unconsolidatable(pool, outcome.kind))
 
@@ -94,10 +104,13 @@ def _of_unconsolidatable(pool: NodePool, kind: str) -> Cause:
         return Cause(kind, "scenario", "karpenter.featureGates.SpotToSpotConsolidation", text, advice)
     wider = f"Allow NodePool {pool.name} more instance types."
     if kind == "spot-types":
-        text = f"replacing one spot node needs {SPOT_TO_SPOT_TYPES} cheaper types, and NodePool {pool.name} has fewer"
+        text = (
+            f"replacing one spot node needs {SPOT_TO_SPOT_TYPES} cheaper instance types, and NodePool {pool.name} has "
+            "fewer"
+        )
         return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
     if kind == "min-values":
-        text = f"too few cheaper types meet the minValues of NodePool {pool.name}"
+        text = f"too few cheaper instance types meet the minValues of NodePool {pool.name}"
         return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
     if kind == "balanced":
         text = f"the Balanced policy of NodePool {pool.name} finds the saving too small for the pods that it would move"
@@ -115,42 +128,45 @@ def _of_unconsolidatable(pool: NodePool, kind: str) -> Cause:
 
 
 def _never_tried(view: ClusterView, candidates: list[Candidate]) -> Cause | None:
-    """Why multi-node consolidation does not find a merge of these, which it would accept."""
+    """Why multi-node consolidation never tries to merge these nodes, although it would accept the result."""
     index, pool, nodes = view.index, candidates[0].pool, [candidate.node for candidate in candidates]
     if view.will_merge:
         return None
     budget = index.remaining_budgets("Underutilized", nodes[0].bit)[pool.name]
     if budget < len(nodes):
         text = (
-            f"they would have to go together, and the budget of NodePool {pool.name} lets only "
-            f"{counted(budget, 'node')} go at a time"
+            f"they would have to be removed together, and the budget of NodePool {pool.name} allows only "
+            f"{counted(budget, 'node')} at a time"
         )
         advice = f"Allow {len(nodes)} nodes for the reason Underutilized."
         return Cause("small-budget", pool.key, BUDGETS, text, advice, {"nodes": len(nodes)})
     front = zip(view.methods.multi_node.in_order(view.methods.multi_node.nodes), nodes, strict=False)
-    first_other = next((node for node, _ in front if node not in nodes), None)
-    text = "multi-node consolidation tries only some prefixes of one sorted list of all pools' nodes"
-    cause = Cause("prefix-search", pool.key, "", f"{text}, and skips this one", "Delete those nodes together by hand.")
-    return _blocked_by_node(first_other, cause) if first_other else cause
-
-
-def _blocked_by_node(first_other: StateNode, cause: Cause) -> Cause:
-    running = listed(called(owner_of(pod)) for pod in first_other.pods.values() if not pod.shape.is_node_bound)
-    text = (
-        "multi-node consolidation tries only prefixes of one sorted list of all pools' nodes, and node "
-        f"{first_other.name} "
-        f"of NodePool {first_other.pool} (running {running}) sorts ahead of them and cannot be merged, "
-        f"which spoils every prefix"
+    ahead = next((node for node, _ in front if node not in nodes), None)
+    cause = Cause(
+        "prefix-search",
+        pool.key,
+        "",
+        f"{_SORTED_SEARCH}, so it never tries this set",
+        "Delete those nodes together by hand.",
     )
-    if f"nodepool/{first_other.pool}" == cause.object:
-        advice = "Take that node off the list with the annotation karpenter.sh/do-not-disrupt, or delete the others."
-        return replace(cause, kind="prefix-blocker", text=text, advice=advice, facts={"blocker": first_other.name})
-    advice = f"Give NodePool {first_other.pool} consolidationPolicy: WhenEmpty, which takes its nodes off the list."
+    return _blocked_by_node(ahead, cause) if ahead else cause
+
+
+def _blocked_by_node(ahead: StateNode, cause: Cause) -> Cause:
+    running = listed(called(owner_of(pod)) for pod in ahead.pods.values() if not pod.shape.is_node_bound)
+    text = (
+        f"{_SORTED_SEARCH}. Node {ahead.name} of NodePool {ahead.pool} (running {running}) sorts ahead of these "
+        "nodes and cannot be merged, so every attempt fails"
+    )
+    if f"nodepool/{ahead.pool}" == cause.object:
+        advice = "Annotate that node with karpenter.sh/do-not-disrupt so that it is skipped, or delete the others."
+        return replace(cause, kind="prefix-blocker", text=text, advice=advice, facts={"blocker": ahead.name})
+    advice = f"Give NodePool {ahead.pool} consolidationPolicy: WhenEmpty, so that its nodes are skipped."
     return Cause(
         "prefix-blocker",
-        f"nodepool/{first_other.pool}",
+        f"nodepool/{ahead.pool}",
         CONSOLIDATION_POLICY,
         text,
         advice,
-        {"blocker": first_other.name},
+        {"blocker": ahead.name},
     )

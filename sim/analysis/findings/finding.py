@@ -23,7 +23,10 @@ CONSOLIDATION_POLICY = "spec.disruption.consolidationPolicy"
 
 @dataclass(frozen=True)
 class Cause:
-    """A root cause. Two are the same if they blame the same field of the same object in the same way."""
+    """The root cause of a problem: the object and field responsible, an explanation, and advice.
+
+    Two causes are equal if they have the same kind, object and field.
+    """
 
     kind: str
     object: str
@@ -31,23 +34,23 @@ class Cause:
     text: str = dataclasses.field(compare=False)
     advice: str = dataclasses.field(compare=False)
     facts: Json = dataclasses.field(default_factory=dict, compare=False)
-    """What `mend` needs to propose a cure, and what a reader needs to check the claim."""
+    """The details that `mend` needs to propose a fix, and that a reader needs to check the explanation."""
     constraint: Constraint | None = dataclasses.field(default=None, compare=False)
     lasting: bool = dataclasses.field(default=True, compare=False)
-    """False for what passes by itself, which explains a wait but is no finding."""
+    """False for a transient cause, which explains a wait but is not reported as a finding."""
 
     def after(self, lead: str) -> "Cause":
-        """The same cause, reached through one more link."""
+        """The same cause, with its explanation preceded by an effect that it has."""
         return dataclasses.replace(self, text=f"{lead}: {self.text}")
 
 
 def transient(kind: str, subject: str, text: str) -> Cause:
-    """A cause that passes by itself, and so has no field to blame and no advice."""
+    """A cause that ends by itself, and so has no field to change and no advice."""
     return Cause(kind, subject, "", text, "", lasting=False)
 
 
 class Impact(IntEnum):
-    """The kind of harm that a finding does, the worst first. Findings are sorted by this, and then by dollars."""
+    """How a finding affects the cluster, the worst first. Findings are sorted by impact, and then by dollars."""
 
     LOOP = 1
     PENDING = 2
@@ -86,11 +89,11 @@ class Finding:
     cause: Cause
     message: str
     size: float
-    """How much of it there is (pods, nodes, seconds, hours or dollars), for telling whether a change made it worse."""
+    """The extent of the problem, in pods, nodes, seconds, hours or dollars. It shows if a change made it worse."""
     price: float = 0
-    """What is at stake, in units of `DOLLAR` an hour."""
+    """The money at stake, in units of `DOLLAR` an hour."""
     affected: tuple[str, ...] = ()
-    """Every workload or pool that suffers from it, if there is more than the subject."""
+    """Every workload or pool that is affected, if there is more than the subject."""
     evidence: Json = dataclasses.field(default_factory=dict)
 
     @property
@@ -115,7 +118,7 @@ class Finding:
 
 
 def template_path(owner: str) -> str:
-    """Where an object keeps its pods' metadata and spec, with a final dot unless it is a pod."""
+    """The path to an object's pod template, with a final dot. It is empty for a bare pod."""
     return {"pod": "", "cronjob": "spec.jobTemplate.spec.template."}.get(owner.partition("/")[0], "spec.template.")
 
 

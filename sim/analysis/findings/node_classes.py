@@ -19,7 +19,7 @@ def missing_class_cause(cluster: Cluster, pool: NodePool) -> Cause:
 
 
 def missing_classes(cluster: Cluster) -> Iterator[Finding]:
-    """Such a pool is a fault even while other pools take its pods."""
+    """A finding for each pool whose node class is missing, even while other pools take its pods."""
     for pool in cluster.pools.values():
         if pool.class_missing:
             cause = missing_class_cause(cluster, pool)

@@ -1,4 +1,4 @@
-"""Cheaper arrangements that the solver can prove feasible, and what keeps consolidation from each.
+"""Cheaper ways to run the same pods, each proved by Karpenter's scheduler, and why consolidation does not find them.
 
 A move takes some nodes away and finds their pods room on the others and on at most one new node, or on two in place of
 a single one. Moves that share no node, and no destination, add up. The search is bounded, so in a large cluster the
@@ -20,7 +20,7 @@ from sim.analysis.findings.blockers import Blocker, BlockerCause, Blockers
 from sim.analysis.findings.causes.domains import unlaunchable_cause
 from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
 from sim.analysis.findings.finding import Cause, pod_field
-from sim.analysis.phrases import called, listed
+from sim.analysis.phrases import called, counted, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, without_preferences
 from sim.model.labels import CAPACITY_TYPE, SPOT
@@ -29,19 +29,21 @@ from sim.model.selectors import Expression, NodeTerm
 from sim.state.records import LivePod, StateNode
 
 _MIN_SHARE = 0.05
-"""Of the cluster's hourly cost."""
+"""The share of the cluster's hourly cost below which savings are not reported."""
 _SIMULATED_PODS = 8000
 _SIZES = (2, 32, 8, 128, 4, 16, 64, 3, 6, 12)
-"""In an order that has tried small and large sets by the time that the allowance runs out."""
+"""How many nodes to remove at once. Small and large sets alternate, so both are tried within the budget."""
 _MAX_MOVES = 40
 
 Relaxation = Callable[[LivePod], PodShape]
-"""The shape that a pod would have without some rule."""
+"""Gives the shape that a pod would have without one of its constraints."""
 CauseFinder = Callable[[list[StateNode]], BlockerCause]
-"""Finds what keeps consolidation from removing these nodes. That is dear, so it is asked only of the moves chosen."""
+"""Finds why consolidation does not remove these nodes. It is slow, so it is called only for the chosen moves."""
 
 
 class Move(NamedTuple):
+    """A set of nodes that could be removed, with their replacements and the hourly saving."""
+
     nodes: list[StateNode]
     saving: float
     touched: int
@@ -51,7 +53,7 @@ class Move(NamedTuple):
 
 
 def missed_savings(blockers: Blockers, spreads: dict[Constraint, UnlaunchableDomains]) -> list[Blocker]:
-    """Nothing, unless they add up to a worthwhile share."""
+    """The nodes that could be consolidated but are not. There are none unless the total saving is worth reporting."""
     by_cause: defaultdict[Cause, list[tuple[Move, BlockerCause]]] = defaultdict(list)
     moves = list(islice(_disjoint(_SavingSearch(blockers, spreads).moves()), _MAX_MOVES))
     least = _MIN_SHARE * blockers.view.hourly_price
@@ -86,16 +88,16 @@ def _arrangement(moves: list[Move]) -> str:
     new = Counter(
         claim.template.instance_types.types[_cheapest(claim)].name for move in moves for claim in move.replacements
     )
-    destinations = [f"{count} {name}" for name, count in new.most_common()]
+    destinations = [counted(count, f"{name} node") for name, count in new.most_common()]
     if any(move.touched.bit_count() > len(move.nodes) for move in moves):
-        destinations.append("other nodes' spare room")
-    gone = listed(f"{count} {name}" for name, count in old.most_common())
+        destinations.append("the spare capacity of other nodes")
+    gone = listed(counted(count, f"{name} node") for name, count in old.most_common())
     if old == new:
-        return f"the pods of {gone} would fit on the same in a cheaper capacity type or zone"
+        return f"{gone} would cost less in another zone or capacity type"
     return (
         f"the pods of {gone} would fit on {listed(destinations)}"
         if destinations
-        else f"{gone} could go, with no pod to move"
+        else f"{gone} could be removed without moving a pod"
     )
 
 
@@ -104,6 +106,8 @@ def _cheapest(claim: PlannedNodeClaim) -> int:
 
 
 class _SavingSearch:
+    """A bounded search for moves that would lower the cluster's cost."""
+
     def __init__(self, blockers: Blockers, spreads: dict[Constraint, UnlaunchableDomains]) -> None:
         self.blockers = blockers
         self.view = blockers.view
@@ -137,11 +141,11 @@ class _SavingSearch:
             yield from self._moves_if_relaxed(free, self._in_launchable_domains, self._domain_cause)
 
     def _has_complete_workloads(self, node: StateNode) -> bool:
-        """The spare room beside a workload that is short of pods may have been meant for those."""
+        """Whether no workload on the node has pending pods, for which its spare capacity may be meant."""
         return not any(pod.workload in self._short_of_pods for pod in node.pods.values())
 
     def _moves_if_relaxed(self, free: list[StateNode], relax: Relaxation, find_cause: CauseFinder) -> Iterator[Move]:
-        """The moves that only lifting a rule makes possible."""
+        """The moves that are possible only if a constraint is relaxed."""
         bound = [node for node in free if any(relax(pod) is not pod.shape for pod in _movable([node]))]
         budget = SimulationBudget(_SIMULATED_PODS // 2)
         for move in self._moves_among(bound, find_cause, budget, relax):
@@ -183,8 +187,8 @@ class _SavingSearch:
         pod = pods[owners.index(owner)]
         what, field = _preferences(pod.shape)[0]
         text = (
-            f"{called(owner)} has {what}, and Karpenter treats a preference as a requirement whenever a new node "
-            f"could meet it, in consolidation too"
+            f"{called(owner)} has {what}. Karpenter treats a preference as a requirement whenever a new node "
+            f"could meet it, even during consolidation"
         )
         advice = f"Set Karpenter's preferencePolicy to Ignore, or drop the preference from {called(owner)}."
         return BlockerCause(Cause("preferences", owner, pod_field(owner, field), text, advice), pod)
@@ -215,14 +219,14 @@ def _always(blocked_by: BlockerCause) -> CauseFinder:
 
 
 def _most_wasteful_first(node: StateNode) -> tuple[float, str]:
-    """By the price of the share that stands idle."""
+    """A sort key that puts first the node whose unused share costs the most."""
     allocatable = node.node.allocatable if node.node else {}
     used = max((node.requested.get(name, 0) / amount for name, amount in allocatable.items() if amount), default=0)
     return -node.price * (1 - used), node.id
 
 
 def _sets_of(nodes: list[StateNode]) -> Iterator[list[StateNode]]:
-    """The first few of each pool, and of each of its zones, and then each node alone."""
+    """The sets of nodes to try: the first few of each pool, the first few of each zone, then each node alone."""
     groups: defaultdict[tuple[str, str], list[StateNode]] = defaultdict(list)
     for node in nodes:
         groups[node.pool, ""].append(node)
@@ -246,13 +250,13 @@ def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
 
 
 def _likely_price(claim: PlannedNodeClaim) -> float:
-    """A spot launch takes any offering near the cheapest, so the cheapest is no saving to count on."""
+    """The price to expect for a NodeClaim. A spot launch may take any offering near the cheapest."""
     spot = claim.written_requirements()[CAPACITY_TYPE].has(SPOT)
     return (claim.lowest_price or 0) * (SPOT_PRICE_BAND if spot else 1)
 
 
 def _preferences(shape: PodShape) -> list[tuple[str, str]]:
-    """What each is, and its field."""
+    """The description and the field of each of a pod's scheduling preferences."""
     terms = [term for term in shape.pod_terms if term.weight]
     return [
         *((f"a preferred pod anti-affinity over {t.key}", "affinity.podAntiAffinity") for t in terms if t.anti),

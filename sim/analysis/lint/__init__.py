@@ -1,4 +1,4 @@
-"""What shows from the manifests alone: what each pool can launch, its week of budgets, and latent faults."""
+"""Checks that need only the manifests: what each NodePool can launch, its weekly budgets, and latent problems."""
 
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.spreads import merge_domain_findings

@@ -11,7 +11,7 @@ from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import uncounted_daemon
-from sim.analysis.findings.causes.domains import TRAP_CODES
+from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.node_classes import missing_classes
@@ -25,12 +25,12 @@ from sim.model.pools import NodePool
 from sim.model.units import FOREVER
 from sim.state.records import LivePod
 
-_DEPENDS_ON_THE_RUN = (*TRAP_CODES, "affinity-to-daemonset")
+_DEPENDS_ON_THE_RUN = (*DOMAIN_CODES, "affinity-to-daemonset")
 """A pod that Karpenter refuses for one of these may still find room on a node launched for others."""
 
 
 def faults_of(view: ClusterView) -> list[Finding]:
-    """Of two findings with the same cause, the first."""
+    """The problems that show without simulating, with one finding for each cause."""
     blockers = Blockers(view)
     pending = [one for one in blockers.of_pods() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
     found = [
@@ -60,7 +60,7 @@ def _spot_without_queue(view: ClusterView) -> Iterator[Finding]:
 
 
 def _unmovable(blockers: Blockers) -> Iterator[Finding]:
-    """Workloads that would hold up the drift of any node that they run on."""
+    """Findings for workloads that would block the replacement of any node that they run on."""
     pods = blockers.cluster.pods.values()
     examples = {(owner_of(pod), pod.shape): pod for pod in pods if not pod.node or pod.node.claim}
     owners_by_cause: defaultdict[Cause, list[str]] = defaultdict(list)
@@ -106,7 +106,7 @@ def _of_pool(view: ClusterView, pool: NodePool) -> Iterator[Finding]:
 
 
 def _hostname_daemons(view: ClusterView, pool: NodePool) -> list[str]:
-    """The hostname is the one label that every node is sure to get late."""
+    """The DaemonSets that would match a pool's nodes once those have a hostname, which every node gets late."""
     return [
         key
         for key, shape in templates_of(view.cluster).items()
@@ -118,8 +118,8 @@ def _hostname_daemons(view: ClusterView, pool: NodePool) -> list[str]:
 
 def _phantom(pool: NodePool, zones: list[str]) -> Finding:
     text = (
-        f"NodePool {pool.name} lists {listed(zones)} and cannot launch there, so a DoNotSchedule zone spread would "
-        f"count 0 there for ever and stop at maxSkew pods in each other zone"
+        f"NodePool {pool.name} lists {listed(zones)} but cannot launch there. A DoNotSchedule zone spread would "
+        f"always count 0 pods there, and stop at maxSkew pods in each other zone"
     )
     advice = f"Take {listed(zones)} out of its requirements, or give its node class a subnet there."
     cause = Cause("phantom-domain", pool.key, POOL_REQUIREMENTS, text, advice, {"domains": zones})

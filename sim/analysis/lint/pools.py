@@ -1,4 +1,4 @@
-"""One NodePool in figures."""
+"""Describes what one NodePool can launch, and when its nodes can be disrupted."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -70,7 +70,7 @@ def _week(view: ClusterView, pool: NodePool, reason: str) -> list[Json]:
 
 
 def zone_notes(view: ClusterView) -> Iterator[str]:
-    """Pools that lack a zone which others supply. That does no harm until a workload with a spread is pinned to one."""
+    """Notes on pools that lack a zone which others offer. That matters once a spread workload is pinned to one."""
     every = set(view.karpenter.domains.suppliers(ZONE))
     lacking: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
     for name, template in view.templates.items():
@@ -79,5 +79,6 @@ def zone_notes(view: ClusterView) -> Iterator[str]:
     for zones, names in lacking.items():
         yield (
             f"{pools_called(names)} cannot launch in {listed(zones)}, which Karpenter counts for every zone spread. "
-            f"A workload pinned to such a pool needs a node affinity for its zones beside a DoNotSchedule spread."
+            "A workload with a DoNotSchedule spread that is pinned to such a pool also needs a node affinity for "
+            "its zones."
         )

@@ -14,17 +14,18 @@ _EMPTY_SCENARIO = {"apiVersion": "karpsim/v1", "kind": "Scenario"}
 
 def command(
     inputs: Annotated[
-        list[str] | None, typer.Argument(metavar="INPUT", help="List only what the pools of these can launch.")
+        list[str] | None,
+        typer.Argument(metavar="INPUT", help="Manifests with NodePools. Only what those can launch is listed."),
     ] = None,
     changes: options.Set = None,
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """List instance types, with their allocatable and price."""
+    """List instance types, with their allocatable resources and prices."""
     from sim.analysis.catalog import list_types
 
     listing = list_types(options.load(inputs or [_EMPTY_SCENARIO], changes, var))
-    output.warn(f"nodepool/{pool} can launch no instance type" for pool in listing.barren_pools)
+    output.warn(f"nodepool/{pool} can launch no instance type" for pool in listing.unlaunchable_pools)
     if json:
         output.say_json({"instanceTypes": listing.instance_types, "prices": listing.prices})
         return

@@ -12,14 +12,14 @@ from sim.model.units import format_duration
 if TYPE_CHECKING:
     from sim.analysis.compare import Divergence, RunComparison
 
-RunName = Annotated[str, typer.Argument(metavar="RUN", help="An id or a name.")]
+RunName = Annotated[str, typer.Argument(metavar="RUN", help="The id or name of a stored run.")]
 
 _MOST_ROWS = 20
 _LONGEST_VALUE = 160
 
 
 def command(first: RunName, second: RunName, db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> None:
-    """Put two stored runs side by side, and find where they part."""
+    """Compare two stored runs, and show the first event at which they diverge."""
     from sim.analysis.compare import RunComparison
 
     stored = sim.open(db)
@@ -43,21 +43,21 @@ def _lines(comparison: "RunComparison") -> Iterator[output.Line]:
     findings = {name: tuple("yes" if has else "no" for has in pair) for name, pair in comparison.findings().items()}
     yield from output.section("Findings", _pairs(names, findings))
     yield from output.section("Inputs that differ", _pairs(names, comparison.inputs()))
-    parting = comparison.parting()
-    if parting is None:
+    divergence = comparison.divergence()
+    if divergence is None:
         yield from ("", "The runs have the same events.")
     else:
-        yield from _parting(names, parting)
+        yield from _divergence(names, divergence)
 
 
-def _parting(names: list[str], parting: "Divergence") -> Iterator[output.Line]:
+def _divergence(names: list[str], divergence: "Divergence") -> Iterator[output.Line]:
     events = [
         (name, format_duration(record.at_ms), record.kind, record.subject) if record else (name, None, "ended", None)
-        for name, record in zip(names, parting, strict=True)
+        for name, record in zip(names, divergence, strict=True)
     ]
     table = output.table(("RUN", "TIME", "KIND", "SUBJECT"), events, "  ")
-    yield from output.section(f"They part at event {parting.earliest.seq:,}", table)
-    yield from output.section("Its fields that differ", _pairs(names, parting.differences()))
+    yield from output.section(f"They diverge at event {divergence.earliest.seq:,}", table)
+    yield from output.section("Fields that differ in that event", _pairs(names, divergence.differences()))
 
 
 def _pairs(names: list[str], pairs: Mapping[str, Sequence[str]]) -> Iterator[output.Line]:

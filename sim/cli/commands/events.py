@@ -21,18 +21,25 @@ _LONGEST_VALUE = 80
 def command(
     run: options.Run = None,
     kind: Annotated[
-        list[str] | None, typer.Option("--kind", metavar="KIND", help="Such as PodEvicted. Repeatable.")
+        list[str] | None,
+        typer.Option("--kind", metavar="KIND", help="Only events of this kind, such as PodEvicted. Repeatable."),
     ] = None,
     subject: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND/NAME", help="A pod, a node, a workload with its pods, or an object. Repeatable."),
+        typer.Option(
+            metavar="KIND/NAME", help="Only events about this object. A workload includes its pods. Repeatable."
+        ),
     ] = None,
-    since: Annotated[str | None, typer.Option("--from", metavar="T", help="From this time, such as 10m.")] = None,
-    until: Annotated[str | None, typer.Option("--to", metavar="T", help="Up to and including this time.")] = None,
+    since: Annotated[
+        str | None, typer.Option("--from", metavar="T", help="Start at this simulated time, such as 10m.")
+    ] = None,
+    until: Annotated[
+        str | None, typer.Option("--to", metavar="T", help="End at this simulated time, inclusive.")
+    ] = None,
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Print a stored run's events."""
+    """List the events of a stored run."""
     from_ms, to_ms = options.time_ms(since, "--from"), options.time_ms(until, "--to")
     if to_ms is not None and (from_ms or 0) > to_ms:
         raise InputError("--from is later than --to")

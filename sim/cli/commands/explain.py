@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import sim
-from sim.analysis.phrases import duration, listed
+from sim.analysis.phrases import instant, listed
 from sim.cli import options, output
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -27,13 +27,19 @@ def command(
             help="A run (the default is the latest) or a dump; then a pod, node, workload or NodePool.",
         ),
     ] = None,
-    at: Annotated[str | None, typer.Option(metavar="T", help="A time in the run. The default is its end.")] = None,
+    at: Annotated[
+        str | None,
+        typer.Option(metavar="T", help="The simulated time to explain, such as 10m. The default is the end."),
+    ] = None,
     changes: options.Set = None,
     var: options.Var = None,
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Say why a pod waits or went, or a node came, stays or went."""
+    """Explain why a pod is pending or was evicted, or why a node was launched, kept or removed.
+
+    With no KIND/NAME, list every pending pod and blocked node by cause.
+    """
     from sim.analysis.explain import explain_inputs, explain_run
 
     inputs, run, subject = _classify(words or [])
@@ -78,7 +84,7 @@ def _classify(words: list[str]) -> tuple[list[str], str | None, str | None]:
 
 
 def _lines(answer: Json) -> Iterator[output.Line]:
-    when = "" if answer["run"] is None else f"Run {answer['run']} at {duration(answer['atSeconds'])}: "
+    when = "" if answer["run"] is None else f"Run {answer['run']} at {instant(answer['atSeconds'])}: "
     yield from map(output.Styled, output.paragraph(when + answer["headline"], ""))
     yield from _advice(answer, "")
     for section in answer.get("sections", ()):
@@ -86,7 +92,7 @@ def _lines(answer: Json) -> Iterator[output.Line]:
     groups = answer.get("groups", ())
     for group in groups[:_MOST_GROUPS]:
         which = listed([*group["pods"], *group["nodes"]], _MOST_NAMES)
-        body = [*output.paragraph(group["message"]), *_advice(group, "  "), *output.paragraph(which, "  Which: ")]
+        body = [*output.paragraph(group["message"]), *_advice(group, "  "), *output.paragraph(which, "  Affects: ")]
         yield from output.section(group["title"], body)
     if len(groups) > _MOST_GROUPS:
         yield from ("", f"and {len(groups) - _MOST_GROUPS:,} more causes, which --json lists")

@@ -15,7 +15,10 @@ _HOURS_A_WEEK = 168
 def command(
     inputs: options.Inputs, changes: options.Set = None, var: options.Var = None, json: options.Json = False
 ) -> None:
-    """Without simulating, show what pools launch and what is amiss."""
+    """Check manifests for problems, and list what each NodePool can launch.
+
+    Nothing is simulated, and the exit status is 0 whatever is found.
+    """
     from sim.analysis.lint import lint
 
     found = lint(options.load(inputs, changes, var))
@@ -43,7 +46,11 @@ def _facts(pool: Json) -> Iterator[tuple[str, str]]:
     if pool["taints"]:
         yield "Taints", ", ".join(pool["taints"])
     yield "Limits", ", ".join(f"{name}={limit}" for name, limit in pool["limits"].items()) or "none"
-    yield "Disruption", f"{pool['consolidationPolicy']}, after {pool['consolidateAfter']}; expiry {pool['expireAfter']}"
+    yield (
+        "Disruption",
+        f"{pool['consolidationPolicy']}, consolidateAfter {pool['consolidateAfter']}, expireAfter "
+        f"{pool['expireAfter']}",
+    )
     reasons_by_week: defaultdict[str, list[str]] = defaultdict(list)
     for reason, week in pool["budgets"].items():
         reasons_by_week["; ".join(map(_limit, week))].append(reason)

@@ -14,6 +14,8 @@ from sim.model.plain import Json
 
 
 class Part(StrEnum):
+    """The decisions that `--only` can select."""
+
     bind = "bind"
     provision = "provision"
     disrupt = "disrupt"
@@ -21,18 +23,15 @@ class Part(StrEnum):
 
 def command(
     inputs: options.Inputs,
-    only: Annotated[Part | None, typer.Option(help="Ask for one of the three answers.")] = None,
+    only: Annotated[Part | None, typer.Option(help="Show only binding, provisioning or disruption.")] = None,
     expand: Annotated[
-        bool, typer.Option("--expand/--no-expand", help="Make workloads' pods and update conditions first.")
+        bool, typer.Option("--expand/--no-expand", help="Create the workloads' pods and update node conditions first.")
     ] = True,
     changes: options.Set = None,
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """Print what each controller would decide now.
-
-    No time passes and nothing is stored.
-    """
+    """Show what kube-scheduler and Karpenter would do next. No time passes and nothing is stored."""
     scenario = options.load(inputs, changes, var)
     plan = sim.plan(scenario, expand=expand, only=only.value if only else None).to_dict()
     if json:
@@ -83,12 +82,12 @@ def _claim(claim: Json) -> str:
     limits = [r for r in claim["requirements"] if r["key"] in (ZONE, CAPACITY_TYPE) and r["operator"] == "In"]
     where = "".join(f", {' or '.join(limit['values'])}" for limit in limits)
     pods = f"{counted(len(claim['pods']), 'pod')} ({listed(claim['pods'])})"
-    return f"a node in pool {claim['nodePool']}{where}, for {pods}, as one of {listed(claim['instanceTypes'])}"
+    return f"a node in NodePool {claim['nodePool']}{where}, for {pods}, as one of {listed(claim['instanceTypes'])}"
 
 
-def _grouped(noun: str, fates: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """One line for all that share a fate."""
+def _grouped(noun: str, outcomes: Iterable[tuple[str, str]]) -> Iterator[str]:
+    """One line for all the pods or nodes that have the same outcome."""
     names: defaultdict[str, list[str]] = defaultdict(list)
-    for name, fate in fates:
-        names[fate].append(name)
-    return (f"{counted(len(alike), noun)} ({listed(alike)}): {fate}" for fate, alike in names.items())
+    for name, outcome in outcomes:
+        names[outcome].append(name)
+    return (f"{counted(len(alike), noun)} ({listed(alike)}): {outcome}" for outcome, alike in names.items())

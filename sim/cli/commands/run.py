@@ -23,17 +23,19 @@ def command(
     name: Annotated[str | None, typer.Option("--name", metavar="NAME", help="Store the run under this name.")] = None,
     expect: Annotated[
         list[str] | None,
-        typer.Option(metavar="TEST", help="Exit 1 unless it holds: a verdict, or as in 'cost.hourly<=12'. Repeatable."),
+        typer.Option(
+            metavar="TEST", help="Exit 1 unless this holds, such as converged or 'cost.hourly<=12'. Repeatable."
+        ),
     ] = None,
     accept: options.Accept = None,
     report: options.Report = None,
-    probe: Annotated[bool, typer.Option("--probe", help="Add a small workload that fits each pool.")] = False,
+    probe: Annotated[bool, typer.Option("--probe", help="Add one small pod for each NodePool.")] = False,
     changes: options.Set = None,
     var: options.Var = None,
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Simulate, store the run, and print its verdict."""
+    """Simulate a cluster, print the verdict and findings, and store the run."""
     if report:
         reports.check_path(report, [*inputs, db])
     load = _load_with_probes if probe else options.load
@@ -72,7 +74,7 @@ def _load_with_probes(
 
 
 def _without_expect_if_cut_short(scenario: "Scenario") -> "Scenario":
-    """What a Scenario expects of its whole story says nothing of a first part of it."""
+    """Drops the Scenario's `expect` if the run stops early, because it describes the whole timeline."""
     from msgspec.structs import replace
 
     if not scenario.expect or (scenario.duration_ms or 0) >= scenario.last_input_ms:

@@ -17,10 +17,19 @@ from sim.model.plain import Json
 def command(
     inputs: Annotated[
         list[str],
-        typer.Argument(metavar="EXPERIMENT | INPUT...", help="topology, interruption, domains, or a cluster to grow."),
+        typer.Argument(
+            metavar="EXPERIMENT | INPUT...",
+            help="An experiment (topology, interruption or domains), or your own cluster.",
+        ),
     ],
-    sizes: Annotated[str | None, typer.Option(metavar="N,N", help="For an experiment: nodes, or pools.")] = None,
-    factors: Annotated[str | None, typer.Option(metavar="N,N", help="For inputs. The default is 1,2,5,10.")] = None,
+    sizes: Annotated[
+        str | None,
+        typer.Option(metavar="N,N", help="The numbers of nodes to try in an experiment, or of NodePools in `domains`."),
+    ] = None,
+    factors: Annotated[
+        str | None,
+        typer.Option(metavar="N,N", help="Multiply your cluster's pods by each of these. The default is 1,2,5,10."),
+    ] = None,
     stored: Annotated[bool, typer.Option("--stored", help="Show the latest stored result, and run nothing.")] = False,
     report: options.Report = None,
     changes: options.Set = None,
@@ -28,7 +37,7 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Measure how Karpenter's work grows with a cluster."""
+    """Measure how Karpenter's work grows with cluster size, and where it times out."""
     from sim.experiments.scale import EXPERIMENTS
 
     if report:

@@ -10,11 +10,11 @@ from sim.model.errors import InputError
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Print this one, to read or to copy.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Print the YAML of this scenario.")] = None,
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of Scenario, for editors.")] = False,
     json: options.Json = False,
 ) -> None:
-    """List the shipped scenarios, or print one."""
+    """List the example scenarios, or print one."""
     from sim.inputs import shipped_scenarios
     from sim.inputs.diagnostics import suggestion
     from sim.inputs.schema import scenario_schema

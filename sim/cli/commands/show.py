@@ -6,7 +6,7 @@ from sim.cli.summary_text import summary_lines
 
 
 def command(run: options.Run = None, db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> None:
-    """Print a stored run's summary."""
+    """Show the verdict, findings and figures of a stored run."""
     summary = sim.open(db).run(run).summary
     output.warn(summary.get("warnings", ()))
     if json:

@@ -16,16 +16,18 @@ def command(
     inputs: options.Inputs,
     path: Annotated[Path, typer.Option("-o", "--output", metavar="FILE", help="The manifests to write.")],
     finding: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The finding to keep, if not the top one.")
+        str | None, typer.Option(metavar="CODE", help="The finding to reproduce. The default is the worst one.")
     ] = None,
-    anonymize: Annotated[bool, typer.Option("--anonymize", help="Replace names and labels, consistently.")] = False,
+    anonymize: Annotated[
+        bool, typer.Option("--anonymize", help="Replace names and labels, so that the result can be shared.")
+    ] = False,
     duration: options.Duration = None,
     seed: options.Seed = None,
     changes: options.Set = None,
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """Write the smallest scenario that still shows a finding."""
+    """Reduce a cluster to the smallest manifests that still show a finding."""
     from sim.experiments.shrink import shrink
     from sim.store.files import check_output, write_whole
 

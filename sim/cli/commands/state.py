@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import sim
-from sim.analysis.phrases import counted, dollars, duration
+from sim.analysis.phrases import counted, dollars, duration, instant
 from sim.cli import options, output
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -18,6 +18,8 @@ _NODE_COLUMNS = ("NODE", "POOL", "TYPE", "ZONE", "CAPACITY", "STATUS", "AGE", "C
 
 
 class Form(StrEnum):
+    """The output formats of `state`."""
+
     table = "table"
     yaml = "yaml"
     json = "json"
@@ -25,14 +27,17 @@ class Form(StrEnum):
 
 def command(
     run: options.Run = None,
-    at: Annotated[str | None, typer.Option("--at", metavar="T", help="Such as 10m. The default is the end.")] = None,
+    at: Annotated[
+        str | None,
+        typer.Option("--at", metavar="T", help="The simulated time to show, such as 10m. The default is the end."),
+    ] = None,
     form: Annotated[
-        Form, typer.Option("-o", "--output", help="yaml and json are objects that `run` reads back.")
+        Form, typer.Option("-o", "--output", help="yaml and json print Kubernetes objects that `run` can read.")
     ] = Form.table,
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Print a stored run's cluster at one instant."""
+    """Show the nodes and pending pods of a stored run at one instant."""
     from sim.analysis.state_table import state_table
     from sim.export import as_yaml, state_manifests
 
@@ -57,7 +62,7 @@ def _lines(state: Json) -> Iterator[output.Line]:
     nodes, pending = state["nodes"], state["pending"]
     pods = counted(sum(len(node["pods"]) for node in nodes), "pod")
     held = f"{counted(len(nodes), 'node')} at {dollars(state['costHourly'])} an hour, {pods} on them"
-    title = f"Run {state['run']} ({state['name']}) at {duration(state['atSeconds'])}"
+    title = f"Run {state['run']} ({state['name']}) at {instant(state['atSeconds'])}"
     yield output.Styled(f"{title}: {held}, {len(pending):,} pending")
     if nodes:
         yield ""

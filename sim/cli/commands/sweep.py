@@ -26,12 +26,20 @@ def command(
     vary: Annotated[
         list[str] | None, typer.Option(metavar="PATH=A,B", help="Values to try, with PATH as for --set. Repeatable.")
     ] = None,
-    seeds: Annotated[int, typer.Option(metavar="N", min=1, max=10_000, help="Runs of each variant.")] = 10,
+    seeds: Annotated[
+        int, typer.Option(metavar="N", min=1, max=10_000, help="How many seeds to run for each combination.")
+    ] = 10,
     duration: options.Duration = None,
-    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. The default is one a core.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many processes to use. The default is one per core.")
+    ] = None,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
-    fresh: Annotated[bool, typer.Option("--fresh", help="Run again what the database already holds.")] = False,
-    csv: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a line for each run.")] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Simulate again, even if the database already has the result.")
+    ] = False,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a CSV file with one row for each run.")
+    ] = None,
     accept: options.Accept = None,
     report: options.Report = None,
     changes: options.Set = None,
@@ -39,7 +47,7 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Compare combinations of settings over several seeds."""
+    """Simulate every combination of some settings over several seeds, and compare them."""
     from sim.experiments.sweep.running import run_variants
     from sim.experiments.sweep.study import Study
     from sim.experiments.sweep.variants import load_variants, parse_vary

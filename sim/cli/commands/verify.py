@@ -16,7 +16,7 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Rebuild a run from its events, and check it."""
+    """Check that a stored run is intact and breaks no scheduling rule."""
     from sim.analysis.audit.verify import verify
 
     found = verify(sim.open(db).run(run), rerun=rerun)

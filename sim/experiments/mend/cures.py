@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from sim.analysis.findings.causes.domains import TRAP_CODES
+from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.phrases import counted
 from sim.experiments.mend import pods, pools
 from sim.experiments.mend.case import Case, Proposer
@@ -79,7 +79,7 @@ def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Prop
     """Only those whose objects are in the input: an operator's pods, for one, have no template to edit."""
     case = Case(finding, manifests)
     for propose in (pods.roll_in_place, *_CURES.get(finding["cause"], ())):
-        proposals = _for_all_trapped(propose, case) if finding["cause"] in TRAP_CODES else propose(case)
+        proposals = _for_all_trapped(propose, case) if finding["cause"] in DOMAIN_CODES else propose(case)
         yield from (proposal for proposal in proposals if proposal.patches.keys() <= manifests.keys())
 
 

@@ -32,7 +32,7 @@ _NODE_LABELS = POOL.node_labels.plus(
 
 
 def empty_nodes(count: int) -> Apply:
-    """With their NodeClaims and their pool."""
+    """An action that adds empty nodes, with their NodeClaims and their NodePool."""
     claims, nodes = [], []
     for number in range(count):
         name, zone = f"node-{number:06}", _ZONES[number % len(_ZONES)]
@@ -61,7 +61,7 @@ def pending(shapes: Sequence[PodShape], replicas: int) -> tuple[Pod, ...]:
 
 
 def ready_to_solve(scenario: Scenario) -> KarpenterContext:
-    """With its views of the cluster built, so that a timing is of the solve alone."""
+    """A Karpenter whose views of the cluster are already built, so that a timing covers only the solve."""
     karpenter = new_context(cluster_as_given(scenario))
     karpenter.refresh()
     return karpenter

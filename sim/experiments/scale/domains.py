@@ -66,7 +66,7 @@ def _peak_bytes(karpenter: KarpenterContext) -> int:
 
 
 def _table_seconds(karpenter: KarpenterContext) -> float:
-    """Of the one step in which the settings differ: finding the domains that each group starts from."""
+    """The CPU time of the one step in which the settings differ: finding each topology group's domains."""
     rules = [
         rule for shape in karpenter.cluster.shapes.values() for rule in karpenter.pod_data[shape].topology_constraints
     ]

@@ -29,7 +29,7 @@ def enlarged(scenario: Scenario, factor: int) -> Scenario:
 
 
 class _Enlarger:
-    """Takes actions in order of time, as what it does to one depends on the workloads seen before."""
+    """Multiplies the pods in a scenario's actions. Give it actions in time order, as it remembers workloads."""
 
     def __init__(self, scenario: Scenario, factor: int) -> None:
         self._factor = factor
@@ -88,7 +88,7 @@ def _is_live(pod: Pod) -> bool:
 
 
 def _copy(pod: Pod, suffix: str) -> Pod:
-    """Of a pod whose owner is not modelled. It is unbound, and cannot share the volumes."""
+    """A copy of a pod whose owner is not modelled. The copy is unbound and has no volumes."""
     return Pod(
         pod.key + suffix, pod.shape, pod.uid + suffix, owner=pod.owner, member=pod.member and pod.member + suffix
     )

@@ -1,4 +1,4 @@
-"""What the experiments share: their form, their clock, and the fit."""
+"""What the scaling experiments share: their definition, their tables, CPU timing and the fitted exponent."""
 
 import math
 import time
@@ -12,7 +12,7 @@ from sim.model.plain import Json
 
 
 class Column(NamedTuple):
-    """A figure of a point."""
+    """One column of an experiment's table, and how to read its value from a measured point."""
 
     title: str
     read: Callable[[Json], float]
@@ -24,6 +24,8 @@ class Column(NamedTuple):
 
 
 class ResultTable(NamedTuple):
+    """A table of results, with its cells already formatted."""
+
     title: str
     header: list[str]
     rows: list[list[str]]
@@ -31,7 +33,7 @@ class ResultTable(NamedTuple):
 
 @dataclass(frozen=True)
 class View:
-    """How a document is shown."""
+    """How an experiment's result is shown as tables and charts."""
 
     title: str
     variant: str
@@ -58,6 +60,8 @@ class View:
 
 @dataclass(frozen=True)
 class Experiment:
+    """A scaling experiment: what to measure at each size, and how to state and show the result."""
+
     name: str
     method: str
     sizes: Sequence[int]
@@ -105,7 +109,7 @@ def with_exponent(series: Json) -> str:
 
 
 def cpu_seconds(work: Callable[[], object]) -> float:
-    """With no garbage collection, which would charge this work for what its set-up left."""
+    """The CPU time of `work`. Garbage collection is paused, so that the set-up's garbage is not charged to it."""
     with collector_paused():
         started = time.process_time()
         work()

@@ -1,4 +1,4 @@
-"""A user's own cluster at growing sizes, and the size at which each of Karpenter's time-outs bites."""
+"""Runs a user's own cluster at growing sizes, to find the size at which each of Karpenter's timeouts is hit."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -20,13 +20,13 @@ LARGEST_FACTOR = 10_000
 _METHOD = (
     "Replicas, scale actions, traces and pool limits are multiplied. Nodes, PDBs and budgets are not, so the pods "
     "added to a running cluster all arrive at time 0. Controllers take the time that Karpenter's were measured to take "
-    "(computeTime: calibrated), which holds to a factor of about two."
+    "(computeTime: calibrated), which is accurate to a factor of about two."
 )
-_FURTHEST_GUESS = 10
+_MAX_EXTRAPOLATION = 10
 """A trend is followed to no more than this many times the largest size run."""
 _FLATTEST_TREND = 0.5
 """Below this exponent, a pass grows too slowly to say when it will time out."""
-_WORK_AND_HARM = {
+_WORK_AND_EFFECT = {
     "provisioning": ("Provisioning", "pods wait for a later pass"),
     "multi-node": ("Multi-node consolidation", "savings from merging nodes are missed"),
     "single-node": ("Single-node consolidation", "some nodes are not considered for removal"),
@@ -76,30 +76,32 @@ def _series(controller: str, runs: list[Json]) -> Json:
 
 
 def _trend(points: list[Json]) -> float | None:
-    """A pass that timed out was cut short, so its length says nothing."""
+    """The growth exponent of the passes that finished. One that timed out was cut short, so it is left out."""
     return exponent((point["size"], point["seconds"]) for point in points if not point["timeouts"])
 
 
 def _conclusion(series: Json) -> str:
-    work, harm = _WORK_AND_HARM[series["variant"]]
+    work, effect = _WORK_AND_EFFECT[series["variant"]]
     points, limit = series["points"], series["limitSeconds"]
     if series["bitesAt"] is None:
         if not (longest := max(point["seconds"] for point in points)):
             return f"{work} had nothing to do up to {_size(points[-1])}."
-        held = f"{work} holds up to {_size(points[-1])}: its longest pass takes {longest:.3g} s of {limit} s."
-        return held + _guess(points, limit)
+        within_limit = (
+            f"{work} does not time out up to {_size(points[-1])}: its longest pass takes {longest:.3g} s of {limit} s."
+        )
+        return within_limit + _extrapolation(points, limit)
     index = [point["size"] for point in points].index(series["bitesAt"])
-    before = f"It holds at {_size(points[index - 1])}." if index else "No smaller size was run."
-    return f"{work} hits its {limit} s time-out at {_size(points[index])}, so {harm}. {before}"
+    before = f"It does not time out at {_size(points[index - 1])}." if index else "No smaller size was run."
+    return f"{work} hits its {limit} s timeout at {_size(points[index])}, so {effect}. {before}"
 
 
-def _guess(points: list[Json], limit: float) -> str:
-    """From the last two sizes, since fixed costs flatten the start of the curve."""
+def _extrapolation(points: list[Json], limit: float) -> str:
+    """Predicts the size that times out from the last two sizes, since fixed costs flatten the curve's start."""
     last, slope = points[-1], _trend(points[-2:])
     if not slope or slope < _FLATTEST_TREND:
         return ""
     times = max(1, limit / last["seconds"]) ** (1 / slope)
-    if times > _FURTHEST_GUESS:
+    if times > _MAX_EXTRAPOLATION:
         return ""
     return f" If the trend goes on, it times out near x{last['size'] * times:,.0f}; run that to be sure."
 
@@ -109,12 +111,14 @@ def _size(point: Json) -> str:
 
 
 def _caveats(runs: list[Json]) -> Iterator[str]:
-    if owing := next((run for run in runs if run["verdict"] != "converged"), None):
-        yield f"At x{owing['factor']:,} the verdict is {owing['verdict']}. {owing['headline']}"
-        yield from (f"{finding['code']}: {finding['message']}" for finding in owing["findings"][:1])
+    if failed := next((run for run in runs if run["verdict"] != "converged"), None):
+        yield f"At x{failed['factor']:,} the verdict is {failed['verdict']}. {failed['headline']}"
+        yield from (f"{finding['code']}: {finding['message']}" for finding in failed["findings"][:1])
 
 
 class _GrowthView(View):
+    """The tables of a growth experiment: each run's outcome, and its longest passes."""
+
     def tables(self, document: Json) -> Iterator[ResultTable]:
         limits = [f"{series['variant']} (limit {series['limitSeconds']})" for series in document["series"]]
         header = ["factor", "peak pods", "peak nodes", "verdict", "p99 wait in seconds", "final cost an hour"]
@@ -137,7 +141,7 @@ def _longest_pass(spent: Json) -> str:
 
 
 VIEW = _GrowthView(
-    "Where Karpenter's time-outs bite",
+    "Where Karpenter times out",
     "controller",
     "factor",
     [Column("longest pass in seconds", lambda point: point["seconds"], drawn=True, limit="limitSeconds")],

@@ -7,7 +7,7 @@ from sim.analysis.phrases import dollars
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import Estimate, mean_of, share_of
 from sim.model.plain import Json
-from sim.model.units import HOUR, SECOND, format_duration
+from sim.model.units import HOUR, SECOND, format_rounded_duration
 
 
 class Measure(NamedTuple):
@@ -26,7 +26,7 @@ def _count(number: float) -> str:
 
 
 def _time(seconds: float) -> str:
-    return f"{_count(seconds)}s" if seconds < 60 else format_duration(round(seconds * SECOND))
+    return f"{_count(seconds)}s" if seconds < 60 else format_rounded_duration(round(seconds * SECOND))
 
 
 def _time_to_converge(summary: Json) -> float | None:

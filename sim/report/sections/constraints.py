@@ -63,9 +63,12 @@ def _picture(runs: DrawnRuns, key: ConstraintKey, number: int) -> Picture:
 def _remarks(runs: DrawnRuns, followed: Followed) -> Iterator[str]:
     for run, constraint in followed:
         if seen := _karpenter_counts(run, constraint):
-            barren = listed(domain for domain in seen if domain not in constraint.entry["counts"])
+            unlaunchable = listed(domain for domain in seen if domain not in constraint.entry["counts"])
             where = f"In {run.name}, " if runs.several else ""
-            yield f"{where}Karpenter also counts {barren}, which these pods cannot reach, so it sees {tallied(seen)}."
+            yield (
+                f"{where}Karpenter also counts {unlaunchable}, which these pods cannot reach, so it sees "
+                f"{tallied(seen)}."
+            )
     if followed[0][1].by_node and followed[0][1].entry["maxSkew"]:
         yield "Karpenter measures a spread over nodes against a new, empty node."
     if blur_ms := max(constraint.blur_ms for _, constraint in followed):

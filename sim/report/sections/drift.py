@@ -1,4 +1,4 @@
-"""How far the replacement of drifted nodes got, and what holds it back."""
+"""How far the replacement of drifted nodes got, and what blocks the rest."""
 
 from collections.abc import Iterator
 
@@ -31,7 +31,7 @@ def _progress(series: RunSeries) -> str:
         left = counted(drifted.last, "node", "is", "are")
         return f"{began}. At the end, {left} still drifted and {counted(gone, 'node', 'has', 'have')} gone."
     took = format_duration(drifted.times_ms[-1] - began_ms)
-    return f"{began} and was over {took} later: {counted(gone, 'node')} went."
+    return f"{began} and was over {took} later: {counted(gone, 'node', 'was', 'were')} removed."
 
 
 def _began_ms(drifted: Steps) -> int:

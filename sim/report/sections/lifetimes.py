@@ -8,7 +8,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from sim.model.units import format_duration
+from sim.model.units import format_rounded_duration
 from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, amounts, legend, picture
 from sim.report.page import Block, table
@@ -35,12 +35,12 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     most = max(len(run.series.nodes.lifetimes) for run in runs)
     if not most:
         return
-    caption = "A bar runs from an instance's launch until it is gone, and its colour says why it went."
+    caption = "A bar runs from an instance's launch until it is gone, and its colour says why it was removed."
     if most > _MOST_BARS:
         caption += f" Of {most:,} nodes, {_MOST_BARS} evenly spaced ones are drawn; the table counts them all."
     height = 0.8 + len(runs) * min(0.75 + 0.16 * most, 3.9 if len(runs) < 3 else 2.4)
-    yield picture("lifetimes", "The life of each node", height, lambda figure: _draw(figure, runs), caption)
-    header = ("Why it went", *runs.column("Run"), "Nodes", "Shortest life", "Median", "Longest")
+    yield picture("lifetimes", "The lifetime of each node", height, lambda figure: _draw(figure, runs), caption)
+    header = ("Why it was removed", *runs.column("Run"), "Nodes", "Shortest lifetime", "Median", "Longest")
     yield from table(header, sorted(_rows(runs)), range(len(header) - 4, len(header)), most=30)
 
 
@@ -52,7 +52,7 @@ def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
                 lives.setdefault(life.reason, []).append(life.end_ms - life.start_ms)
         for reason, lengths in lives.items():
             spread = min(lengths), statistics.median_low(lengths), max(lengths)
-            yield reason, *runs.column(run.name), f"{len(lengths):,}", *map(format_duration, spread)
+            yield reason, *runs.column(run.name), f"{len(lengths):,}", *map(format_rounded_duration, spread)
 
 
 def _draw(figure: Figure, runs: DrawnRuns) -> None:

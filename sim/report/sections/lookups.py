@@ -14,6 +14,8 @@ _CAPTION = "Counted as the simulation ran. Shortcuts skip lookups; with engine.s
 
 
 class _Lookup(NamedTuple):
+    """One of Karpenter's lookups, and the names of its counters."""
+
     name: str
     """In a summary's `lookups`."""
     uses: str

@@ -20,7 +20,7 @@ _TURNS_DRAWN = 4
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
     for number, run in enumerate(runs, start=1):
         if loop := run.summary.get("loop"):
-            pace = f"A turn takes {duration(loop['periodSeconds'])} on average"
+            pace = f"A cycle takes {duration(loop['periodSeconds'])} on average"
             cost = f"the cluster costs {dollars(loop['costPerDay'])} a day while it loops"
             yield Text(runs.attributed(f"{pace}, and {cost}.", run))
             yield from _turn(run, loop, f"loop-{number}")
@@ -32,20 +32,20 @@ def _turn(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
     clock = TimeAxis(until_ms).close_up(until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms)
     decisions = list(decisions_of(stored, clock.start_ms, until_ms))
     rows = [(format_duration(one.at_ms), f"{one.seq:,}", one.text) for one in decisions if one.seq in seqs]
-    yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one turn", most=8)
+    yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one cycle", most=8)
     draw = functools.partial(_draw, run=run, clock=clock, decisions=decisions, since_ms=since_ms)
-    yield picture(name, "Nodes and decisions over the last turns of the loop", 2.6, draw)
+    yield picture(name, "Nodes and decisions over the last cycles of the loop", 2.6, draw)
 
 
 def _draw(figure: Figure, run: DrawnRun, clock: TimeAxis, decisions: list[Decision], since_ms: int) -> None:
     axes, running = figure.subplots(), run.series.nodes.running
     clock.plot(axes, running, run.series.end_ms, color=INK)
     turn = axes.axvspan(*clock.scaled([since_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
-    key: LegendEntries = [("the turn in the table", turn)]
+    key: LegendEntries = [("the cycle in the table", turn)]
     for adds, name, marker, colour in ((True, "decides to launch", "^", BLUE), (False, "decides to remove", "v", RED)):
         if times_ms := [one.at_ms for one in decisions if one.adds == adds]:
             nodes = [running.at(at_ms) for at_ms in times_ms]
             key.append((name, axes.scatter(clock.scaled(times_ms), nodes, 70, colour, marker=marker, zorder=3)))
-    from_zero(axes, "The last turns before the loop was recognised", "nodes")
+    from_zero(axes, "The last cycles before the loop was recognised", "nodes")
     clock.frame(axes)
     legend(figure, key)

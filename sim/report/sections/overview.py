@@ -20,7 +20,7 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
         yield Text("The runs differ in length, so their totals do too. --duration gives them the same.", quiet=True)
     yield from _differences(first, others)
     for other in others:
-        yield Text(_parting(runs, first.name, other.name))
+        yield Text(_divergence(runs, first.name, other.name))
     yield from _inputs(runs)
 
 
@@ -44,14 +44,14 @@ def _differences(first: DrawnRun, others: list[DrawnRun]) -> list[Block]:
     return table(("Input", first.name, *(other.name for other in others)), rows, title="How the inputs differ")
 
 
-def _parting(runs: DrawnRuns, first: str, second: str) -> str:
-    parting = RunComparison(runs.stored[first], runs.stored[second]).parting()
-    if parting is None:
+def _divergence(runs: DrawnRuns, first: str, second: str) -> str:
+    divergence = RunComparison(runs.stored[first], runs.stored[second]).divergence()
+    if divergence is None:
         return f"{first} and {second} have the same events."
-    where = f"The runs part at event {parting.earliest.seq:,}, after {format_duration(parting.earliest.at_ms)}"
-    if fields := parting.differences():
-        return f"{where}: {first} and {second} both have {_event(parting.first)}, but differ in {listed(fields)}."
-    return f"{where}: {first} has {_event(parting.first)}, and {second} has {_event(parting.second)}."
+    where = f"The runs diverge at event {divergence.earliest.seq:,}, after {format_duration(divergence.earliest.at_ms)}"
+    if fields := divergence.differences():
+        return f"{where}: {first} and {second} both have {_event(divergence.first)}, but differ in {listed(fields)}."
+    return f"{where}: {first} has {_event(divergence.first)}, and {second} has {_event(divergence.second)}."
 
 
 def _event(record: Record | None) -> str:

@@ -14,10 +14,12 @@ _DOMAINS_A_COUNT = 1000
 
 
 class ConstraintSeries:
-    """Counting is dear, so each constraint has an allowance of counts that refills as the run goes by.
+    """The pod counts and skew of one topology constraint over time.
 
-    A small run is counted after every change. In a large one, a state is missed only if it ends before the
-    allowance has refilled by one count.
+    Counting is slow, so each constraint has a budget of counts that refills as simulated time passes.
+
+    A small run is counted after every change. In a large one, a state is missed only if it ends before the budget
+    has refilled by one count.
     """
 
     def __init__(self, entry: Json, end_ms: int) -> None:
@@ -32,13 +34,13 @@ class ConstraintSeries:
         self.blur_ms = 0
         """A state shorter than this may be missing. 0 if none is."""
         self._cost_ms = self._least_cost_ms = end_ms // _COUNTS_OVER_A_RUN
-        """How long the allowance takes to refill by one count."""
+        """How long the budget takes to refill by one count."""
         self._saved_ms = _COUNTS_AT_ONCE * self._cost_ms
         """How long it takes to fill from empty."""
         self._free_from_ms = -self._saved_ms
 
     def may_count(self, next_ms: int) -> bool:
-        """Take one count from the allowance, for a state that holds until `next_ms`."""
+        """Take one count from the budget, for a state that holds until `next_ms`."""
         if next_ms < self._free_from_ms:
             self.blur_ms = max(self.blur_ms, self._cost_ms)
             return False

@@ -12,6 +12,8 @@ _COMMANDED = ("drifted", "empty", "underutilized")
 
 
 class Decision(NamedTuple):
+    """One decision by Karpenter to add or remove nodes, in words."""
+
     seq: int
     at_ms: int
     adds: bool

@@ -32,7 +32,10 @@ def _described(action: timeline.Action) -> str:
             return f"{action.kind} interruption of {_picked(action.nodes)}"
         case timeline.Outage():
             where = " ".join(filter(None, (action.capacity_type, action.instance_type, action.zone))) or "everything"
-            return f"outage of {where} for {'good' if action.for_ms is None else format_duration(action.for_ms)}"
+            return (
+                f"outage of {where} "
+                f"{'with no end' if action.for_ms is None else f'for {format_duration(action.for_ms)}'}"
+            )
         case timeline.EditNodes():
             verb = "drain" if action.drain else {True: "cordon", False: "uncordon", None: "edit"}[action.cordon]
             return f"{verb} {_picked(action.nodes)}"

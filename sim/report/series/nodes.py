@@ -10,6 +10,8 @@ from sim.state.records import StateNode
 
 @dataclass(slots=True)
 class Lifetime:
+    """The time for which one instance ran, and why it was removed."""
+
     name: str
     start_ms: int
     end_ms: int | None = None
@@ -20,7 +22,7 @@ class Lifetime:
 
 
 class NodeSeries:
-    """An instance counts from its launch until it is gone, as it does on the bill."""
+    """Karpenter's instances over time. An instance counts from launch to termination, as it does on the bill."""
 
     def __init__(self) -> None:
         self.running = Steps()

@@ -30,6 +30,8 @@ _ONLY_FOR_FIGURES = (events.PodReady, events.PodNotReady, events.ProvisioningFai
 
 
 class RunSeries:
+    """All the time series of one run."""
+
     def __init__(self, run: StoredRun, constraints: Iterable[Json]) -> None:
         self.run = run
         self.end_ms = run.end_ms
@@ -57,6 +59,8 @@ def series_of(run: StoredRun, constraints: Iterable[Json] = ()) -> RunSeries:
 
 
 class _Pass:
+    """One pass over a run's events, which fills a `RunSeries`."""
+
     def __init__(self, series: RunSeries) -> None:
         self.series = series
         self.nodes = series.nodes

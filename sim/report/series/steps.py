@@ -8,7 +8,10 @@ from itertools import pairwise
 
 @dataclass(slots=True)
 class Steps:
-    """Starts at 0. Only the last value of an instant is kept, so a pod that is bound at once was never pending."""
+    """A step function of time that starts at 0.
+
+    Only the last value of an instant is kept, so a pod that is bound at once was never pending.
+    """
 
     times_ms: list[int] = field(default_factory=lambda: [0])
     values: list[int] = field(default_factory=lambda: [0])

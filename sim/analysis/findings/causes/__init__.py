@@ -1,1 +1,1 @@
-"""From a decider's structured reason to the object and field responsible."""
+"""Traces a refusal by Karpenter or kube-scheduler to the object and field responsible."""

@@ -13,7 +13,7 @@ from sim.state.cluster import Cluster
 
 
 def uncounted_daemon(view: ClusterView, pool_name: str, running: Iterable[str]) -> Cause | None:
-    """The largest such, of the DaemonSets that are known to run there."""
+    """The cause for the largest DaemonSet in `running` that Karpenter leaves out when it sizes the pool's nodes."""
     template, keys = view.templates.get(pool_name), set(running)
     if template is None:
         return None
@@ -44,16 +44,19 @@ def _unmet_label(template: NodeClaimTemplate, shape: PodShape) -> str | None:
 def _uncounted(key: str, shape: PodShape, pool: str, label: str) -> Cause:
     name = called(key)
     text = (
-        f"{name} selects on the label {label}, which nodes get only after Karpenter has sized them, so NodePool {pool} "
-        f"leaves no room for its {requested(shape)}"
+        f"{name} selects on the label {label}, which a node gets only after Karpenter has sized it. So NodePool {pool} "
+        f"leaves no room for its requests ({requested(shape)})"
     )
-    advice = f"Drop {label} from what {name} selects on, or select on a label that NodePool {pool} defines."
+    advice = (
+        f"Remove {label} from the node selector or affinity of {name}, or select on a label that NodePool {pool} "
+        "defines."
+    )
     field = pod_field(key, "nodeSelector" if label in shape.node_rule.labels else "affinity.nodeAffinity")
     return Cause("uncounted-daemonset", key, field, text, advice, {"label": label, "nodePool": pool})
 
 
 def daemons_on(view: ClusterView, pool_name: str) -> dict[str, PodShape]:
-    """Those that may run on a pool's new nodes, the largest first."""
+    """The DaemonSets that may run on a pool's new nodes, the largest first."""
     template = view.templates[pool_name]
     return {
         key: shape
@@ -63,11 +66,11 @@ def daemons_on(view: ClusterView, pool_name: str) -> dict[str, PodShape]:
 
 
 def port_conflict(owner: str, shape: PodShape, others: Mapping[str, PodShape]) -> Cause | None:
-    """Of two that want one host port, the one that is not a DaemonSet is blamed."""
+    """The cause if two workloads need the same host port. It names the one that is not a DaemonSet."""
     for key, other in others.items():
         if port := next((own for own in shape.ports if any(map(own.clashes, other.ports))), None):
             blamed = key if shape.is_daemon else owner
-            text = f"{called(owner)} needs host port {port.port}, which {called(key)} takes on the same nodes"
+            text = f"{called(owner)} needs host port {port.port}, which {called(key)} already uses on the same nodes"
             advice = "Give one of the two another hostPort, or keep them on separate NodePools."
             return Cause("ports", blamed, pod_field(blamed, "containers"), text, advice, {"hostPort": port.port})
     return None

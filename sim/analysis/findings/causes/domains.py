@@ -1,4 +1,4 @@
-"""Why a domain that holds a spread's minimum stays empty."""
+"""Why no node can be launched in the domain where a topology spread has the fewest pods."""
 
 from collections.abc import Iterable, Mapping
 
@@ -14,12 +14,12 @@ from sim.model.pools import NodePool
 from sim.model.resources import describe
 
 _UNREACHABLE, _PHANTOM = "unreachable-domain", "phantom-domain"
-TRAP_CODES = (_UNREACHABLE, _PHANTOM)
-"""These causes are findings in their own right, whatever they hold back."""
+DOMAIN_CODES = (_UNREACHABLE, _PHANTOM)
+"""These causes are reported under their own code, whatever they block."""
 
 
 def unlaunchable_cause(reach: PoolReach, spread: UnlaunchableDomains, counts: Mapping[str, int] | None = None) -> Cause:
-    """`counts`: those under which a pod was refused, if one was."""
+    """The cause of a capped spread. `counts` are the pod counts at which a pod was refused, if one was."""
     counts = counts or spread.counts
     lowest = spread.lowest(counts) or spread.unlaunchable
     pools_by_domain = reach.domains(PoolNeeds.of(spread.constraint.shape), spread.rule.key)
@@ -41,12 +41,12 @@ def unlaunchable_cause(reach: PoolReach, spread: UnlaunchableDomains, counts: Ma
 
 def _opening(spread: UnlaunchableDomains, domains: list[str], least: int) -> str:
     name, word = called(spread.constraint.subject), domain_word(spread.rule.key)
-    if len(domains) == 1:
-        holding = f"{word} {domains[0]} counts {least} and holds"
-    else:
-        holding = f"{word}s {listed(domains)} count {least} and hold"
+    where = f"{word} {domains[0]} has" if len(domains) == 1 else f"{word}s {listed(domains)} have"
+    pods = f"only {counted(least, f'{name} pod')}" if least else f"no {name} pods"
     most = counted(least + spread.rule.max_skew, "pod")
-    return f"{name} cannot spread past {most} in each {word}: {holding} the minimum, but"
+    return (
+        f"{name} cannot spread past {most} in each {word}: {where} {pods}, so maxSkew blocks more in the other {word}s."
+    )
 
 
 def _unreachable(reach: PoolReach, spread: UnlaunchableDomains, domains: list[str], opening: str, facts: Json) -> Cause:
@@ -60,11 +60,11 @@ def _unreachable(reach: PoolReach, spread: UnlaunchableDomains, domains: list[st
     pools = list(dict.fromkeys(pool for domain in domains for pool in suppliers.get(domain, ())))
     mismatches = [(pool, mismatch) for pool in pools if (mismatch := reach.mismatch(needs, pool))]
     if mismatches:
-        verb = "supply" if len(pools) > 1 else "supplies"
-        supply = f"only {pools_called(pool.name for pool in pools)} {verb} {them}"
+        verb = "offer" if len(pools) > 1 else "offers"
+        supply = f"Only {pools_called(pool.name for pool in pools)} {verb} {them}"
         why = f"{supply}, and {listed((describe_mismatch(name, *pair) for pair in mismatches), most=2)}"
     else:
-        why = f"no NodePool that {name} can use launches in {them}"
+        why = f"No NodePool that {name} can use launches in {them}"
     is_karpenter_bug = bool(pools) and not any(
         could_host(pool, rule.tolerated, rule.node_filter.any_of) for pool in pools
     )
@@ -74,7 +74,7 @@ def _unreachable(reach: PoolReach, spread: UnlaunchableDomains, domains: list[st
     if rule.tolerated is None and any(mismatch.kind == "taint" for _, mismatch in mismatches):
         advice += " Setting nodeTaintsPolicy: Honor on the spread also leaves tainted pools out."
     if is_karpenter_bug:
-        advice += " This is a bug in Karpenter, whose fix `--set karpenter.topologyDomains=reachable` simulates."
+        advice += " This is a bug in Karpenter. To simulate its fix, add `--set karpenter.topologyDomains=reachable`."
     facts |= {
         "suppliers": [pool.name for pool in pools],
         "nodePools": [pool.name for pool in reach.open_pools(needs)],
@@ -94,7 +94,7 @@ def describe_mismatch(name: str, pool: NodePool, mismatch: PoolMismatch) -> str:
     if mismatch.kind == "conflict" and wanted and wanted.key == NODE_POOL and wanted.is_list:
         return f"{name} is pinned to {pools_called(wanted.values)}"
     if mismatch.kind == "conflict" and wanted:
-        return f"{name} needs {wanted} where {pool.name} has {pool.node_requirements[wanted.key]}"
+        return f"{name} needs {wanted} but {pool.name} has {pool.node_requirements[wanted.key]}"
     return {
         "undefined": f"{name} needs {wanted}, a label that {pool.name} lacks",
         "types": f"no instance type of {pool.name} has {wanted or 'all of the labels'}, which {name} needs",
@@ -116,7 +116,7 @@ def _phantom(
     unlaunchable, allowed = listed(spread.unlaunchable), f"{spread.rule.key} In [{', '.join(spread.launchable)}]"
     why, advice = {
         "not-offered": (
-            "no instance type is offered there, so it does not exist for the pool's node class",
+            "the pool's node class offers no instance type there",
             f"Take {unlaunchable} out of the requirements of NodePool {pool.name}, or give its node class a "
             "subnet there.",
         ),
@@ -127,14 +127,14 @@ def _phantom(
         "outage": (
             "launches fail there for lack of capacity (an outage)",
             f"Use whenUnsatisfiable: ScheduleAnyway if {name} must grow through an outage, or allow more instance "
-            f"types. While it lasts, a required node affinity for {allowed} frees the pods.",
+            f"types. While it lasts, a required node affinity for {allowed} lets the pods schedule.",
         ),
         "limits": (
             f"it has reached its limits ({describe(pool.limits)})",
             f"Raise the limits of NodePool {pool.name}.",
         ),
     }[problem or "no-type"]
-    text = f"{opening} NodePool {pool.name} lists {them} and cannot launch there: {why}"
+    text = f"{opening} NodePool {pool.name} lists {them} but cannot launch there: {why}"
     facts |= {"nodePool": pool.name, "lack": problem}
     if problem in ("not-offered", "limits"):
         field = "spec.limits" if problem == "limits" else POOL_REQUIREMENTS

@@ -1,4 +1,4 @@
-"""What users put in the way of disruption: annotations, PDBs and budgets."""
+"""The settings with which users block disruption: do-not-disrupt annotations, PDBs and disruption budgets."""
 
 from collections.abc import Sequence
 
@@ -26,12 +26,12 @@ def protected_pod(view: ClusterView, pod: LivePod) -> Cause:
         text += f" for another {format_duration(until_ms - view.cluster.now_ms)}"
     elif period_ms:
         run = format_duration(pod.shape.run_ms or 0)
-        text += f", and with runs of {run} every {format_duration(period_ms)}, one is always under way"
+        text += f". Its Jobs start every {format_duration(period_ms)} and take {run}, so one is always running"
     elif pod.shape.run_ms is not None:
         text += ", until it finishes"
     advice = (
         f"Remove the annotation from {called(owner)} or give it a duration. A terminationGracePeriod on the NodePool "
-        f"bounds the wait, for nodes launched after it is set."
+        f"limits the wait, but only for nodes launched after it is set."
     )
     ends = pod.shape.run_ms is not None and not period_ms
     lasting = not ends and (view.at_rest or not timed)
@@ -39,7 +39,7 @@ def protected_pod(view: ClusterView, pod: LivePod) -> Cause:
 
 
 def _overlap_period_ms(view: ClusterView, pod: LivePod) -> int | None:
-    """The period of its CronJob, if each run is due before the last has ended, and several have been."""
+    """The period of the pod's CronJob, if its Jobs have been overlapping for several runs."""
     cluster, run_ms = view.cluster, pod.shape.run_ms
     owner = cluster.workloads.get(owner_of(pod))
     batch = owner.spec.batch if owner and owner.spec else None
@@ -65,19 +65,22 @@ def protected_node(view: ClusterView, node: StateNode) -> Cause:
 
 
 def overlapping_pdbs(owner: str, pdbs: Sequence[PdbState]) -> Cause:
-    """Blames the one that selects the most pods, and then the one that is not named after the workload."""
+    """The cause if several PDBs select one pod.
+
+    It names the PDB that selects the most pods, and on a tie the one that is not named after the workload.
+    """
     names = sorted(pdb.spec.name for pdb in pdbs)
     widest = max(pdbs, key=lambda pdb: (len(pdb.pods), not owner.endswith(f"/{pdb.spec.name}"), pdb.spec.name)).spec
     text = (
-        f"{len(names)} PodDisruptionBudgets ({listed(names)}) select the same pods of {called(owner)}, and the "
-        f"eviction API refuses a pod under more than one PDB, whatever each allows"
+        f"{len(names)} PodDisruptionBudgets ({listed(names)}) select the same pods of {called(owner)}. The "
+        f"eviction API never evicts a pod that has more than one PDB"
     )
     advice = f"Narrow the selector of {called(widest.key)}, so that one PDB selects each pod."
     return Cause("overlapping-pdbs", widest.key, "spec.selector", text, advice, {"pdbs": names, "workload": owner})
 
 
 def strict_pdb(pdb: PdbState) -> Cause | None:
-    """If it would allow nothing even with all of its pods ready."""
+    """The cause if a PDB would allow no eviction even with all of its pods ready."""
     spec, expected = pdb.spec, expected_pods(pdb)
     full = sum(owner.desired if owner else count for owner, count in pdb.owners.items())
     name = "maxUnavailable" if spec.max_unavailable is not None else "minAvailable"
@@ -92,7 +95,7 @@ def strict_pdb(pdb: PdbState) -> Cause | None:
         why = f"it has {name}: {value} and selects {counted(full, 'pod')}"
     else:
         return None
-    text = f"{called(spec.key)} never allows an eviction, as {why}"
+    text = f"{called(spec.key)} never allows an eviction, because {why}"
     return Cause("strict-pdb", spec.key, f"spec.{name}", text, advice, {"pods": full, "scalable": bool(expected)})
 
 
@@ -106,12 +109,12 @@ def exhausted_pdb(view: ClusterView, pdb: PdbState) -> Cause:
 
 
 def closed_budget(view: ClusterView, pool: NodePool, reason: str) -> Cause | None:
-    """If a budget allows no node at all now, however few are being disrupted."""
+    """The cause if a budget allows no disruption at all now, however few nodes are being disrupted."""
     if allowed_disruptions(pool, reason, 1, view.epoch_ms):
         return None
     index = next((i for i, budget in enumerate(pool.budgets) if _forbids(budget, reason, view.epoch_ms)), 0)
     budget, opens_ms = pool.budgets[index], _opening_ms(pool, reason, view.epoch_ms)
-    advice = f"Allow at least one node for the reason {reason}, at some hours if not at all."
+    advice = f"Allow at least one node for the reason {reason}, at least during some hours."
     if not has_valid_schedule(budget):
         text = (
             f'a budget of NodePool {pool.name} has a schedule ("{budget.schedule}") that cannot be read, '
@@ -129,7 +132,7 @@ def closed_budget(view: ClusterView, pool: NodePool, reason: str) -> Cause | Non
 
 def used_budget(pool: NodePool, reason: str, users: Sequence[StateNode]) -> Cause:
     names = listed(node.name for node in users)
-    return transient("budget", pool.key, f"the {reason} budget of NodePool {pool.name} is taken up by {names}")
+    return transient("budget", pool.key, f"the {reason} budget of NodePool {pool.name} is used up by {names}")
 
 
 def has_valid_schedule(budget: Budget) -> bool:

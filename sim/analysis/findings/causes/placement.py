@@ -1,4 +1,4 @@
-"""Why a pod has nowhere to go."""
+"""Why a pod cannot be scheduled."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,10 +26,10 @@ _FOR_LACK_OF_ROOM = ("anti-affinity", "limits", "min-domains")
 
 
 def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
-    """Pools that the pod could never use refuse it too, so only the others' reasons tell anything."""
+    """The root cause among Karpenter's refusals of a pod. Refusals by pools that it could never use are ignored."""
     owner, first, needs = owner_of(pod), refusals[0], PoolNeeds.of(pod.shape)
     if first.kind in ("ignored", "devices"):
-        text = f"Karpenter will not plan for {called(owner)}: {first.detail}"
+        text = f"Karpenter will not launch a node for {called(owner)}: {first.detail}"
         return Cause("ignored", owner, pod_spec(owner), text, f"Correct {called(owner)}.")
     if first.kind == "uninitialized":
         return transient("starting", f"node/{first.key}", f"its pods would go to node {first.key}, which is starting")
@@ -46,7 +46,7 @@ def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal
 
 
 def _constraint_behind(pod: LivePod, refusal: Refusal) -> Constraint | None:
-    """Pods with like rules share a group, so the rule that refused may be another workload's copy."""
+    """The pod's own constraint that caused a refusal. The refusal may carry another workload's identical one."""
     rule, sources = refusal.constraint, sources_of(pod.shape)
     if rule is None or rule.inverse:
         return None
@@ -77,7 +77,7 @@ def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -
         return _no_capacity(reach.view, pool, f"that suits {called(owner)}")
     if refusal.kind == "reservation":
         return transient(
-            "reservation", pool.key, f"the reservations of NodePool {pool.name} are promised to other pods"
+            "reservation", pool.key, f"the reservations of NodePool {pool.name} are already assigned to other pods"
         )
     daemons = daemons_on(reach.view, pool.name)
     if refusal.kind == "ports" and (conflict := port_conflict(owner, pod.shape, daemons)):
@@ -93,7 +93,7 @@ def _unsuited(pod: LivePod, refusal: Refusal, pool: NodePool, daemons: dict[str,
         why = f"too few of its instance types suit {name} to meet minValues for {refusal.key}"
         return why, "Lower minValues, allow more instance types, or set minValuesPolicy to BestEffort."
     if refusal.kind == "ports":
-        return f"a DaemonSet holds a host port that {name} needs on every node", "Give one of the two another hostPort."
+        return f"a DaemonSet uses a host port that {name} needs on every node", "Give one of the two another hostPort."
     if refusal.kind == "resources":
         why = f"none of its instance types has room for {name} ({requested(pod.shape)}) beside the DaemonSets"
         if largest := next(iter(daemons), None):
@@ -103,14 +103,16 @@ def _unsuited(pod: LivePod, refusal: Refusal, pool: NodePool, daemons: dict[str,
 
 
 def in_a_surge(pod: LivePod, cause: Cause) -> Cause:
-    """A rollout that may remove no pod first needs room for one more than its workload otherwise ever does."""
+    """Adds to a cause that the pod is a rollout's surge pod, if that is why there is no room for it."""
     workload = pod.workload
     if workload is None or workload.kind != "Deployment" or cause.kind not in _FOR_LACK_OF_ROOM:
         return cause
     if workload.active <= workload.desired or workload.ready < workload.desired:
         return cause
     name = called(workload.key)
-    lead = f"the rollout of {name} may remove no old pod until a new one is ready, and the new one has no place"
+    lead = (
+        f"the rollout of {name} cannot remove an old pod until a new one is ready, and the new one cannot be scheduled"
+    )
     advice = f"Give the rollout of {name} maxSurge: 0 and maxUnavailable: 1. {cause.advice}"
     return replace(cause.after(lead), advice=advice, facts=cause.facts | {"surge": workload.key})
 
@@ -125,7 +127,7 @@ def limits_cause(reach: PoolReach, pool: NodePool) -> Cause:
 
 
 def _daemon_in_the_way(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause | None:
-    """A pool can fill up with nodes that were each launched for this pod, and that it never fitted."""
+    """The cause if the pool is full of nodes that were launched for this pod, where a DaemonSet took its room."""
     for node in view.cluster.nodes.of(view.scheduler.eligible(pod)):
         if node.pool == pool.name and node.pods and all(other.shape.is_daemon for other in node.pods.values()):
             return uncounted_daemon(view, pool.name, map(owner_of, node.pods.values()))
@@ -173,7 +175,7 @@ def empty_pool(view: ClusterView, pool: NodePool) -> Cause:
 
 
 def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
-    """Blames whatever keeps the pod out of the pool that it comes nearest to fitting."""
+    """The cause if no pool can take a pod. It names the mismatch with the pool that comes closest."""
     name, pools = called(owner), reach.view.cluster.pools.values()
     mismatches = [(pool, mismatch) for pool in pools if (mismatch := reach.mismatch(needs, pool))]
     if idle := next((pool for pool in pools if not reach.mismatch(needs, pool)), None):
@@ -195,7 +197,7 @@ def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
         return Cause("too-large", owner, pod_field(owner, "containers"), f"{text} ({size})", advice, facts)
     key = mismatch.wanted.key if mismatch.wanted else ""
     field = pod_field(owner, "nodeSelector" if key in needs.rule.labels else "affinity.nodeAffinity")
-    advice = f"Correct what {name} asks of {key or 'its nodes'}, or let a NodePool supply it."
+    advice = f"Correct what {name} requires of {key or 'its nodes'}, or add a NodePool that provides it."
     values = sorted(mismatch.wanted.values) if mismatch.wanted and mismatch.wanted.is_list else []
     return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
 
@@ -212,14 +214,14 @@ def _unusable(pool: NodePool, name: str) -> Cause:
 
 
 def why_not_bound(view: ClusterView, pod: LivePod, node: StateNode) -> Cause:
-    """For a pod that Karpenter believes to fit an existing node, and so launches nothing for."""
+    """Why kube-scheduler does not bind a pod that Karpenter expects to fit an existing node."""
     owner = owner_of(pod)
     rejections = view.scheduler.rejections(pod)
     reason = next((reason for reason, nodes in rejections.items() if node in nodes), "is not Ready")
     text = (
-        f"Karpenter believes that {called(owner)} fits node {node.name} and launches nothing, but kube-scheduler "
-        f"finds that it {reason.replace('were', 'was', 1)}"
+        f"Karpenter expects {called(owner)} to fit node {node.name}, so it launches nothing. But kube-scheduler "
+        f"finds that the node {reason.replace('were', 'was', 1)}"
     )
-    advice = "Make the rule that kube-scheduler enforces one that Karpenter can see, or relax it."
+    advice = "Relax that constraint, or express it in a way that Karpenter also checks."
     facts = {"rejections": {reason: counted(len(nodes), "node") for reason, nodes in rejections.items()}}
     return Cause("schedulers-disagree", owner, pod_spec(owner), text, advice, facts)

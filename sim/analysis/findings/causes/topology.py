@@ -1,4 +1,4 @@
-"""Why a topology constraint refuses a pod, when no barren domain is to blame."""
+"""Why a topology constraint refuses a pod, when the cause is not an unlaunchable domain."""
 
 from sim.analysis.cluster_view import owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
@@ -16,7 +16,7 @@ _Explained = tuple[str, str, str]
 
 
 def topology_cause(reach: PoolReach, pod: LivePod, refusal: Refusal, constraint: Constraint | None) -> Cause:
-    """With no constraint of its own, the pod is repelled by another's anti-affinity."""
+    """The cause of a topology refusal. If `constraint` is None, another pod's anti-affinity refused this pod."""
     if constraint is None:
         return _refused_by_anti_affinity(reach, pod, refusal)
     source, counts = constraint.source, dict(sorted((refusal.counts or {}).items()))
@@ -35,7 +35,7 @@ def topology_cause(reach: PoolReach, pod: LivePod, refusal: Refusal, constraint:
 
 def _undefined(constraint: Constraint) -> _Explained:
     name, key = called(constraint.subject), constraint.source.key
-    text = f"the {constraint.type} of {name} is over the label {key}, which no NodePool that it can use defines"
+    text = f"the {constraint.type} of {name} has the topologyKey {key}, but none of its NodePools defines that label"
     return "undefined-key", text, f"Correct the topologyKey, or list the values of {key} in a NodePool's requirements."
 
 
@@ -46,11 +46,11 @@ def _spread(
     if spread.min_domains and len(counts) < spread.min_domains:
         text = (
             f"{name} asks for minDomains: {spread.min_domains} but has only {counted(len(counts), word)} "
-            f"({tallied(counts)}), so the minimum counts as 0 and each is capped at {counted(spread.max_skew, 'pod')}"
+            f"({tallied(counts)}). So the minimum counts as 0, and each is capped at {counted(spread.max_skew, 'pod')}"
         )
         return "min-domains", text, f"Lower minDomains to {len(counts)}, or give its NodePool more {word}s."
-    limit = "its volume ties it to another" if pod.spec.volumes else "its other rules keep it out of there"
-    text = f"the spread of {name} allows pod {pod.key} only the emptiest {word} ({tallied(counts)}), and {limit}"
+    limit = "its volume ties it to another" if pod.spec.volumes else "its other constraints exclude that one"
+    text = f"the spread of {name} allows pod {pod.key} only in the emptiest {word} ({tallied(counts)}), and {limit}"
     return "spread-conflict", text, "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway."
 
 
@@ -58,7 +58,7 @@ def _anti_affinity(constraint: Constraint, term: PodAffinityTerm, launchable: li
     word = domain_word(term.key)
     text = (
         f"{called(constraint.subject)} must not share a {word} with pods that match {term.selector}, and every {word} "
-        f"that it can use ({listed(launchable)}) holds one"
+        f"that it can use ({listed(launchable)}) already has one"
     )
     advice = f"Replace the required anti-affinity with a topology spread or a preferred one, or add a {word}."
     return "anti-affinity", text, advice
@@ -72,14 +72,17 @@ def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, c
     if daemons:
         text = (
             f"{opening} a pod of {called(daemons[0])}, but Karpenter does not count a new node's DaemonSet pods for "
-            f"pod affinity, so it seems to fit nowhere"
+            f"pod affinity, so it never launches a node"
         )
         return "affinity-to-daemonset", text, f"{advice}, or give {name} the DaemonSet's node selector in its place."
     if followed := sorted({owner_of(pod) for pod in cluster.pod_counts.pods_matching(query)}):
         where = f" ({tallied({domain: count for domain, count in counts.items() if count})})" if counts else ""
-        text = f"{opening} {listed(map(called, followed))}{where}, where there is no room and no new node can help"
+        text = (
+            f"{opening} {listed(map(called, followed))}{where}, but there is no room there, and a new node would not "
+            "help"
+        )
         return "affinity", text, f"{advice}, or widen its topologyKey."
-    text = f"{opening} pods that match {term.selector}, and none runs"
+    text = f"{opening} pods that match {term.selector}, and no such pod is running"
     return "affinity", text, f"{advice}, or correct its labelSelector."
 
 
@@ -88,7 +91,9 @@ def _refused_by_anti_affinity(reach: PoolReach, pod: LivePod, refusal: Refusal) 
     bound = reach.view.cluster.pod_counts.bound
     carrier = next((p for shape, pods in bound.items() if term in shape.pod_terms for p in pods.values()), None)
     if carrier is None or term is None:
-        return transient("anti-affinity", owner_of(pod), f"{name} waits for pods that repel it to be placed")
+        return transient(
+            "anti-affinity", owner_of(pod), f"{name} is waiting for pods with an anti-affinity to it to be scheduled"
+        )
     constraint = Constraint(owner_of(carrier), sources_of(carrier.shape).index(term), carrier.shape)
     other, word = called(constraint.subject), domain_word(term.key)
     return _anti_affinity_cause(
@@ -97,14 +102,20 @@ def _refused_by_anti_affinity(reach: PoolReach, pod: LivePod, refusal: Refusal) 
 
 
 def daemon_anti_affinity_cause(reach: PoolReach, pod: LivePod, node: StateNode) -> Cause | None:
-    """Karpenter ignores a new node's DaemonSet pods for anti-affinity, so a pod that repels one can come first."""
+    """The cause if a pod's anti-affinity keeps a DaemonSet's pod off a node.
+
+    Karpenter ignores a new node's DaemonSet pods for anti-affinity, so the other pod can be bound first.
+    """
     for other in node.pods.values():
         for index, term in enumerate(sources_of(other.shape)):
             if not (isinstance(term, PodAffinityTerm) and term.anti and not term.weight):
                 continue
             if reach.view.cluster.query_of(term).matches(pod.shape):
                 constraint = Constraint(owner_of(other), index, other.shape)
-                text = f"the anti-affinity of {called(constraint.subject)}, which got there first, keeps it out"
+                text = (
+                    f"the anti-affinity of {called(constraint.subject)}, which was bound first, keeps it off those "
+                    "nodes"
+                )
                 return _anti_affinity_cause(constraint, text)
     return None
 

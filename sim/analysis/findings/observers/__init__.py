@@ -1,4 +1,4 @@
-"""Findings that the end of a run no longer shows. Each module watches the few kinds of event that it needs."""
+"""Findings about what happened during a run. Each module observes the few kinds of event that it needs."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,7 +17,10 @@ from sim.state.records import LivePod
 
 
 class HistoryObservers:
-    """An observer of a run. It sees each event after the cluster has, so it keeps hold of pods that are removed."""
+    """Passes each event of a run to the observers that need it.
+
+    It sees an event after the cluster has applied it, so it keeps its own reference to pods that get removed.
+    """
 
     def __init__(self) -> None:
         self.availability = Availability()
@@ -39,7 +42,7 @@ class HistoryObservers:
         self._on(self.spot_nodes.note_message, events.InterruptionSent)
         self._on(self.launches.created, events.NodeClaimCreated)
         self._on(self.launches.deleting, events.NodeDeleting)
-        self._on(self.launches.prompted, events.InterruptionSent, events.ObjectApplied)
+        self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied)
 
     def _on(self, handler: Callable[[Cluster, Any], None], *kinds: type[events.Event]) -> None:
         for kind in kinds:

@@ -8,7 +8,7 @@ from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
-from sim.model.units import MINUTE, SECOND, format_duration
+from sim.model.units import MINUTE, SECOND, format_duration, format_rounded_duration
 from sim.state.cluster import Cluster
 from sim.state.events import Event
 from sim.state.events.pods import INTENDED
@@ -22,7 +22,7 @@ _Key = tuple[WorkloadState, str]
 
 @dataclass
 class AvailabilityGap:
-    """A time for which a workload had fewer ready pods than its floor: what a PDB promises, or else one."""
+    """A period in which a workload had fewer ready pods than its PDB requires, or had none."""
 
     workload: WorkloadState
     pdb: str
@@ -32,7 +32,7 @@ class AvailabilityGap:
     minimum: int
     lowest: int
     to_ms: int | None = None
-    """When it was back at its floor."""
+    """When it was back at its minimum."""
     recovered_ms: int | None = None
     """When all of its pods were ready again."""
 
@@ -41,11 +41,11 @@ class AvailabilityGap:
 
 
 class Availability:
-    """Only the loss of a ready pod starts a dip, so a scale-up or a rollout is never one."""
+    """Records availability gaps. Only the loss of a ready pod starts one, so a scale-up or a rollout never does."""
 
     def __init__(self) -> None:
         self.open: dict[_Key, AvailabilityGap] = {}
-        """Until the workload is whole again."""
+        """The gaps of workloads that do not yet have all of their pods ready again."""
         self._gaps: list[AvailabilityGap] = []
 
     def lose(self, cluster: Cluster, pod: LivePod, *, was_ready: bool) -> None:
@@ -70,7 +70,10 @@ class Availability:
                 gap.lowest = min(gap.lowest, ready)
 
     def recover(self, cluster: Cluster, pod: LivePod) -> None:
-        """A trace replaces an evicted pod a moment later, so no dip ends in the instant that it began."""
+        """Updates the gaps of a pod's workload, except any that began in this instant.
+
+        A trace replaces an evicted pod a moment later, which must not end the gap at once.
+        """
         for key in _keys(cluster, pod):
             if key in self.open and self.open[key].from_ms < cluster.now_ms:
                 self._update(cluster, key)
@@ -114,11 +117,11 @@ def _ready_and_minimum(cluster: Cluster, key: _Key) -> tuple[int, int]:
 def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
     worst = max(gaps, key=lambda gap: (gap.desired > 1, gap.length_ms(now_ms)))
     subject, length_ms = worst.workload.key, worst.length_ms(now_ms)
-    name, when = called(subject), f"for {format_duration(length_ms)} from {format_duration(worst.from_ms)}"
+    name, when = called(subject), f"for {format_rounded_duration(length_ms)} from {format_duration(worst.from_ms)}"
     if worst.pdb:
         code, impact = "below-pdb", Impact.BELOW_PDB
         pdb = called(f"pdb/{worst.pdb}")
-        state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.minimum} that {pdb} promises,"
+        state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.minimum} that {pdb} requires,"
     else:
         code, impact = "workload-down", _impact_of(worst, length_ms)
         state = "had no ready pod" if worst.desired == 1 else f"had none of its {worst.desired} pods ready"
@@ -142,12 +145,12 @@ def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
 
 def _recovery(length_ms: int | None) -> str:
     if length_ms is None:
-        return "It had not recovered by the end"
-    return f"It took {format_duration(length_ms)} to recover fully"
+        return "It had not recovered by the end of the run"
+    return f"It took {format_rounded_duration(length_ms)} to recover fully"
 
 
 def _impact_of(gap: AvailabilityGap, length_ms: int) -> Impact:
-    """Whoever runs one replica expects it to restart now and then."""
+    """How much an outage matters. A short, planned restart of a single replica is expected, and ranks last."""
     if gap.disruption.voluntary and gap.desired == 1 and length_ms < _RESTART_MS:
         return Impact.SLIGHT
     return Impact.BRIEF_OUTAGE if gap.disruption.voluntary and length_ms < MINUTE else Impact.DOWN
@@ -160,16 +163,19 @@ def _cause(gap: AvailabilityGap) -> Cause:
         return undrained(disruption, key)
     if gap.pdb and disruption.kind == "reclaimed":
         text = (
-            f"interrupted nodes of NodePool {pool} are reclaimed two minutes after the notice, the PDB let too "
-            f"few pods move in that time, and the rest were lost with their instances"
+            f"interrupted nodes of NodePool {pool} are reclaimed two minutes after the notice. The PDB allowed too "
+            f"few evictions in that time, and the rest were lost with their instances"
         )
-        advice = "Let the PDB allow more at once, shorten the pods' start-up, or keep some of them on on-demand nodes."
+        advice = (
+            "Let the PDB allow more evictions at once, shorten the pods' start-up, or keep some of them on on-demand "
+            "nodes."
+        )
     elif disruption.kind == "grace-period":
-        advice = "Lengthen the terminationGracePeriod, or remove what holds up the drain."
+        advice = "Lengthen the terminationGracePeriod, or remove what blocks the drain."
     elif gap.pdb:
-        advice = "A PDB guards only against evictions. Run more replicas, spread over nodes and zones."
+        advice = "A PDB protects only against evictions. Run more replicas, spread over nodes and zones."
     elif gap.desired == 1:
-        text += ", and it has one replica, which is evicted before its replacement starts"
+        text += ". It has one replica, which is evicted before its replacement starts"
         advice = "Run two replicas under a PDB of maxUnavailable: 1."
         return Cause("one-replica", key, "spec.replicas", text, advice, facts)
     elif disruption.voluntary or disruption.kind == "interruption":

@@ -1,4 +1,4 @@
-"""What took a pod away, and what its owner can do about that."""
+"""Why a pod was evicted or lost, and which field controls that."""
 
 from typing import NamedTuple
 
@@ -19,7 +19,8 @@ _BY_POD = {"deadline": "grace-period", "preempted": "preemption", "tainted": "ta
 _WHAT_HAPPENED = {
     "drift": "drift replaced nodes of NodePool {pool}",
     "consolidation": "consolidation removed nodes of NodePool {pool}",
-    "expiry": "nodes of NodePool {pool} reached their expireAfter, which waits for no budget and no replacement",
+    "expiry": "nodes of NodePool {pool} reached their expireAfter, which ignores budgets and does not wait for a "
+    "replacement",
     "interruption": "nodes of NodePool {pool} were interrupted, and drained before any replacement was ready",
     "reclaimed": "interrupted nodes of NodePool {pool} were reclaimed before their drain had ended",
     "grace-period": "the terminationGracePeriod of NodePool {pool} ran out, which overrides PDBs and do-not-disrupt",
@@ -27,10 +28,10 @@ _WHAT_HAPPENED = {
     "taint": "a NoExecute taint removed them",
     "deletion": "they were deleted",
     "drain": "their nodes were drained or deleted by hand",
-    "pool-deleted": "NodePool {pool} was deleted, which drains all of its nodes at once and waits for no budget",
+    "pool-deleted": "NodePool {pool} was deleted, which drains all of its nodes at once and ignores budgets",
     "undrained": (
-        "they tolerate the taint karpenter.sh/disrupted, so they are never evicted, and they stopped with their nodes "
-        "when NodePool {pool} removed those"
+        "they tolerate the taint karpenter.sh/disrupted, so they are never evicted. They stopped "
+        "when their nodes in NodePool {pool} were terminated"
     ),
     "failure": "their nodes failed with no warning",
 }
@@ -45,7 +46,7 @@ POOL_FIELDS = {
 
 
 class EvictionCause(NamedTuple):
-    """In Kubernetes' sense: whatever takes a pod away, voluntary or not."""
+    """The disruption that removed a pod, voluntary or not, and the NodePool of its node."""
 
     kind: str
     pool: str
@@ -59,7 +60,7 @@ class EvictionCause(NamedTuple):
 
 
 def disruption_of(cluster: Cluster, pod: LivePod) -> EvictionCause:
-    """For a pod that has just been evicted, deleted, lost or found unready."""
+    """The disruption behind a pod that has just been evicted, deleted, lost or marked not ready."""
     pool, node_reason = (pod.node.pool, pod.node.deletion_reason) if pod.node else ("", "")
     if pod.deletion_reason == "evicted":
         owner = cluster.pools.get(pool)

@@ -14,7 +14,7 @@ _NO_QUEUE = Cause(
     "no-interruption-queue",
     "controller/interruption",
     "settings.interruptionQueue",
-    "Karpenter's settings name no interruption queue, so it never hears a spot interruption warning. It does not "
+    "Karpenter's settings name no interruption queue, so it never receives a spot interruption warning. It does not "
     "drain the node or launch a replacement in time, and the pods are lost with the instance",
     "Create the SQS queue and its EventBridge rules, and name it in settings.interruptionQueue. If the queue is set "
     "outside these files, give --set karpenter.interruptionQueue=true.",
@@ -45,7 +45,11 @@ class SpotNodes:
 
 
 def no_interruption_queue(pools: Collection[str], lead: str, warnings: int = 0) -> Finding:
-    """`lead` says how the pools use spot capacity. Once a warning was missed, this is the cause of what follows it."""
+    """The finding for spot pools with no interruption queue.
+
+    `lead` says how the pools use spot capacity. If a warning was missed, the finding ranks above the outages that
+    followed.
+    """
     keys = tuple(f"nodepool/{name}" for name in sorted(pools))
     impact = Impact.UNBOUNDED if warnings else Impact.LATENT
     message = f"{lead}, but {_NO_QUEUE.text}."

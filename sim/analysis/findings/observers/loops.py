@@ -20,7 +20,7 @@ from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.engine.verdict import RunEnd
 from sim.model.nodes import NodeClaim
 from sim.model.requirements import Requirements
-from sim.model.units import SECOND, format_duration
+from sim.model.units import SECOND, format_rounded_duration
 from sim.state import events
 from sim.state.cluster import Cluster
 
@@ -45,7 +45,7 @@ class NodeLifetime:
     ended_ms: int
     daemons: tuple[str, ...]
     hosted: tuple[str, ...]
-    """The workloads that it held at its end."""
+    """The workloads that it ran when it was deleted."""
     used: bool
 
     @property
@@ -54,23 +54,25 @@ class NodeLifetime:
 
 
 class LaunchLoops:
+    """Remembers recently deleted nodes, to find those that are launched and removed in a loop."""
+
     def __init__(self) -> None:
         self._sized_for: dict[str, tuple[str, ...]] = {}
         self._lifetimes: deque[NodeLifetime] = deque(maxlen=_REMEMBERED)
-        self._prompted_ms = 0
+        self._last_trigger_ms = 0
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
         pods = filter(None, map(cluster.pods.get, event.pods))  # some may have gone while the command was validated
         self._sized_for[event.claim.name] = tuple(sorted(set(map(owner_of, pods))))
 
-    def prompted(self, cluster: Cluster, _: events.Event) -> None:
-        """Interruptions, expiry and CronJobs repeat by design, and so explain what follows them."""
-        self._prompted_ms = cluster.now_ms
+    def note_trigger(self, cluster: Cluster, _: events.Event) -> None:
+        """Notes an interruption, expiry or applied object. These repeat by design, so they explain a launch."""
+        self._last_trigger_ms = cluster.now_ms
 
     def deleting(self, cluster: Cluster, event: events.NodeDeleting) -> None:
         node, sized_for = cluster.nodes[event.node], self._sized_for.pop(event.node, None)
         if event.reason == "expired" and (node.initialized or sized_for is None):
-            self.prompted(cluster, event)
+            self.note_trigger(cluster, event)
         elif node.claim and node.launched and sized_for is not None:
             pods = node.pods.values()
             lifetime = NodeLifetime(
@@ -88,7 +90,7 @@ class LaunchLoops:
             self._lifetimes.append(lifetime)
 
     def findings(self, view: ClusterView, ending: RunEnd) -> Iterator[Finding]:
-        since_ms = max(self._prompted_ms, ending.last_input_ms)
+        since_ms = max(self._last_trigger_ms, ending.last_input_ms)
         lifetimes = [lifetime for lifetime in self._lifetimes if lifetime.claim.created_ms >= since_ms]
         if not lifetimes or ending.verdict == "converged":
             return
@@ -99,7 +101,7 @@ class LaunchLoops:
 
 
 def _goes_on(lifetimes: list[NodeLifetime], ending: RunEnd) -> bool:
-    """Whether enough of these followed one another, up to the end. Nodes that lived side by side are one turn."""
+    """Whether enough of these nodes followed one another until the run ended. Overlapping nodes are one cycle."""
     cycles, free_ms = 0, 0
     for lifetime in lifetimes:
         if lifetime.claim.created_ms >= free_ms:
@@ -116,7 +118,8 @@ def _finding(view: ClusterView, lifetimes: list[NodeLifetime], ending: RunEnd) -
     launch = f"launches a node ({last.instance_type}) for {listed(map(called, last.sized_for)) or 'no pod'}"
     decisions = [f"NodePool {last.pool} {launch}", f"removes it as {last.reason}"]
     message = (
-        f"Every {format_duration(period_ms)}, {' and '.join(decisions)} ({counted(len(lifetimes), 'time')} so far, "
+        f"Every {format_rounded_duration(period_ms)}, {' and '.join(decisions)} "
+        f"({counted(len(lifetimes), 'time')} so far, "
         f"at {an_hour(price)}): {cause.text}."
     )
     evidence = {"periodSeconds": period_ms / SECOND, "decisions": decisions, "turns": len(lifetimes)}
@@ -136,7 +139,7 @@ def _cause(view: ClusterView, lifetime: NodeLifetime) -> Cause:
         advice = f"Lengthen the expireAfter of NodePool {lifetime.pool}."
         return Cause("short-expiry", pool, EXPIRE_AFTER, text, advice, facts)
     if lifetime.reason == "unregistered":
-        text = "its instances never join the cluster, and each is given up after 15 minutes"
+        text = "its instances never join the cluster, and Karpenter deletes each after 15 minutes"
         advice = "Check the node class's role, network and user data."
         return Cause("never-registers", pool, "spec.template.spec.nodeClassRef", text, advice)
     if lifetime.reason == "empty" and lifetime.hosted:
@@ -144,12 +147,15 @@ def _cause(view: ClusterView, lifetime: NodeLifetime) -> Cause:
         advice = f"Raise the priority or the controller.kubernetes.io/pod-deletion-cost of {name}."
         return Cause("false-emptiness", owner, pod_field(owner, "priorityClassName"), text, advice, facts)
     if daemon := uncounted_daemon(view, lifetime.pool, lifetime.daemons):
-        text = f"{daemon.text}; the daemon takes the room as the node registers, and {name} does not fit"
+        text = f"{daemon.text}. The DaemonSet takes that room when the node registers, and then {name} does not fit"
         return Cause(daemon.kind, daemon.object, daemon.field, text, daemon.advice, daemon.facts)
     if not lifetime.used and (pod := next((p for p in view.cluster.unbound.values() if owner_of(p) == owner), None)):
         reasons = listed(view.scheduler.rejections(pod)) or "do not suit it"
-        text = f"Karpenter believes that {name} fits a new node, but kube-scheduler never binds it, as nodes {reasons}"
-        advice = f"Look for rules of {name} that contradict each other, or that only kube-scheduler enforces."
+        text = (
+            f"Karpenter expects {name} to fit a new node, but kube-scheduler never binds it, because the nodes "
+            f"{reasons}"
+        )
+        advice = f"Look for constraints of {name} that contradict each other, or that only kube-scheduler enforces."
         return Cause("schedulers-disagree", owner, pod_field(owner, "affinity"), text, advice, facts)
     text = (
         f"consolidation plans the pods of {name} one way, kube-scheduler places them another, and Karpenter then "

@@ -1,4 +1,4 @@
-"""Passes that ran into Karpenter's time limits."""
+"""Provisioning and consolidation passes that hit Karpenter's timeouts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ _LIMITS = {
     "single-node": (
         "single-node consolidation",
         "node",
-        "and as each pass starts from the top, those may never be tried",
+        "which may never be tried, because each pass starts from the top",
         "Lengthen consolidateAfter, so that fewer nodes are candidates.",
     ),
 }
@@ -24,9 +24,11 @@ _LIMITS = {
 
 
 class Timeouts:
+    """Records when each of Karpenter's controllers timed out."""
+
     def __init__(self) -> None:
         self._streaks: defaultdict[str, list[tuple[int, int]]] = defaultdict(list)
-        """When each run of time-outs began, and how much was left untried."""
+        """When each streak of timeouts began, and how much was left untried."""
 
     def note(self, cluster: Cluster, event: ControllerTimedOut) -> None:
         self._streaks[event.controller].append((cluster.now_ms, event.untried))
@@ -36,9 +38,12 @@ class Timeouts:
             what, unit, outcome, advice = _LIMITS[controller]
             subject = f"controller/{controller}"
             first_ms, untried = streaks[0][0], max(untried for _, untried in streaks)
-            text = f"{what} hit Karpenter's time-out with up to {counted(untried, unit)} untried, {outcome}"
+            text = f"{what} hit Karpenter's timeout with up to {counted(untried, unit)} untried, {outcome}"
             cause = Cause("time-out", subject, "", text, f"{advice} {_GENERAL_ADVICE}")
-            message = f"In {counted(len(streaks), 'spell')}, the first at {format_duration(first_ms)}, {text}."
+            message = (
+                f"At {format_duration(first_ms)}, {text}. The run had {counted(len(streaks), 'streak')} of such "
+                "timeouts."
+            )
             evidence = {"atSeconds": first_ms / SECOND, "untried": untried}
             yield Finding(
                 "controller-timeout", subject, Impact.TIMED_OUT, cause, message, len(streaks), evidence=evidence

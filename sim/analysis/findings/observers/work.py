@@ -9,7 +9,7 @@ from sim.analysis.findings.finding import Cause, Finding, Impact, pod_annotation
 from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.phrases import called, counted, dollars, listed
 from sim.model.resources import CPU, MEMORY
-from sim.model.units import DOLLAR, HOUR, SECOND, format_duration
+from sim.model.units import DOLLAR, HOUR, SECOND, format_rounded_duration
 from sim.state.cluster import Cluster
 from sim.state.events.pods import INTENDED
 from sim.state.records import LivePod, StateNode
@@ -17,6 +17,8 @@ from sim.state.records import LivePod, StateNode
 
 @dataclass
 class _Loss:
+    """The unfinished pods that one cause stopped, and the time and money that they had used."""
+
     pods: Counter[str] = field(default_factory=Counter)
     length_ms: int = 0
     spent: float = 0
@@ -24,6 +26,8 @@ class _Loss:
 
 
 class LostWork:
+    """Records the Job pods that were evicted or lost before they finished."""
+
     def __init__(self) -> None:
         self._losses: defaultdict[EvictionCause, _Loss] = defaultdict(_Loss)
 
@@ -42,8 +46,8 @@ def _finding(disruption: EvictionCause, loss: _Loss, now_ms: int) -> Finding:
     owners = [owner for owner, _ in loss.pods.most_common()]
     count, wasted = loss.pods.total(), loss.spent / HOUR / DOLLAR
     message = (
-        f"{counted(count, 'pod')} of {listed(map(called, owners))} stopped before finishing, which threw away "
-        f"{format_duration(loss.length_ms)} of work ({dollars(wasted)}): {disruption}."
+        f"{counted(count, 'pod')} of {listed(map(called, owners))} stopped before finishing, which wasted "
+        f"{format_rounded_duration(loss.length_ms)} of work ({dollars(wasted)}): {disruption}."
     )
     price, evidence = loss.spent / max(1, now_ms), {"seconds": loss.length_ms / SECOND}
     cause = _cause(disruption, owners[0])
