@@ -36,11 +36,10 @@ def list_types(scenario: Scenario) -> CatalogListing:
         if pool:
             shared["nodePools"].append(pool)
     supplied = {pool for entry in entries.values() for pool in entry["nodePools"]}
-    machines = provider.machines
     return CatalogListing(
         sorted(entries.values(), key=lambda entry: (entry["name"].partition(".")[0], entry["cpu"], entry["name"])),
         sorted(provider.cluster.pools.keys() - supplied),
-        f"{machines.region} list prices of {machines.prices_date}" if machines else "those of the InstanceCatalog",
+        provider.cloud.price_list or "those of the InstanceCatalog",
     )
 
 

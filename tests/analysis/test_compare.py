@@ -16,7 +16,7 @@ def against(path, value):
 
 def test_runs_part_where_the_setting_first_matters():
     comparison = against("karpenter.topologyDomains", "reachable")
-    assert [record.kind for record in comparison.parting()] == ["DriftBlocked", "DisruptionStarted"]
+    assert [record.kind for record in comparison.divergence()] == ["DriftBlocked", "DisruptionStarted"]
     assert comparison.inputs() == {"karpenter.topologyDomains": ("all-pools", "reachable")}
     assert comparison.findings() == {"unreachable-domain deployment/default/metrics": (True, False)}
 
@@ -29,13 +29,13 @@ def test_another_lookup_gives_the_same_events():
 def test_a_changed_object_is_named_with_its_field():
     comparison = against("nodepool/monitoring:spec.weight", 10)
     assert comparison.inputs() == {"nodepool/monitoring": ("given", "changed")}
-    assert comparison.parting().differences() == {"object.weight": ("-", "10")}
+    assert comparison.divergence().differences() == {"object.weight": ("-", "10")}
 
 
 def test_a_run_that_ends_first_parts_by_ending():
-    parting = against("duration", "2m").parting()
-    assert parting.second is None
-    assert parting.to_dict()["atMs"] == 300_000
+    divergence = against("duration", "2m").divergence()
+    assert divergence.second is None
+    assert divergence.to_dict()["atMs"] == 300_000
 
 
 def test_a_change_is_shown_only_if_it_can_be_seen():

@@ -29,13 +29,13 @@ def test_a_pending_pod_has_each_reason_and_the_pool_behind_each_domain():
     assert "2 nodes had insufficient resources" in section(answer, "kube-scheduler")
     assert "NodePool monitoring: unsatisfiable topology constraint" in section(answer, "Karpenter")
     assert "NodePool accelerators: incompatible requirements" in section(answer, "Karpenter")
-    assert "us-west-2a: 0 pods, supplied by NodePool accelerators; nothing can be" in section(answer, "Its spread")
+    assert "us-west-2a: 0 pods, offered by NodePool accelerators; nothing can be" in section(answer, "Its spread")
 
 
 @pytest.mark.parametrize(
     ("name", "kind", "links"),
     [
-        ("plain-drift", "PodEvicted", ["new image", "drifted (AMIDrift)", "chosen as Drifted", "drain", "evicted"]),
+        ("plain-drift", "PodEvicted", ["new AMI", "drifted (AMIDrift)", "chosen as Drifted", "drain", "evicted"]),
         ("spot-storm-pdb", "PodEvicted", ["spot interruption", "drain (interrupted)", "evicted"]),
         ("spot-storm-pdb", "PodLost", ["spot interruption", "lost with its instance"]),
     ],
@@ -50,9 +50,9 @@ def test_a_node_that_went_has_why_it_came_at_that_size_and_why_it_went():
     run = run_of("plain-drift")
     answer = explain_run(run, first(run, "NodeDeleting"))
     assert "(drifted)" in answer["headline"]
-    assert "fitted no node" in section(answer, "Why it was launched")
-    assert "c6a.2xlarge" in section(answer, "Why at that size")
-    assert "chosen as Drifted" in section(answer, "Why it went")
+    assert "marked unschedulable" in section(answer, "Why it was launched")
+    assert "c6a.2xlarge" in section(answer, "Why it has this size")
+    assert "chosen as Drifted" in section(answer, "Why it was removed")
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_a_dump_is_answered_as_it_is_now():
     dump = sim.load(*state_manifests(run.provider(run.state_at())))
     (group,) = explain_inputs(dump)["groups"]
     assert (group["cause"], len(group["nodes"]), group["dollarsPerHour"]) == ("overlapping-pdbs", 3, 0.2295)
-    assert "is drifted and still here" in explain_inputs(dump, group["nodes"][0])["headline"]
+    assert "is drifted but not yet replaced" in explain_inputs(dump, group["nodes"][0])["headline"]
 
 
 def test_groups_are_sorted_by_dollars():

@@ -126,7 +126,7 @@ def test_verify_exits_1_on_a_changed_run(karpsim):
 
 
 def test_plan_stores_nothing(karpsim, tmp_path):
-    assert "launch a node in pool monitoring" in karpsim("plan", "pinned-spread").out
+    assert "launch a node in NodePool monitoring" in karpsim("plan", "pinned-spread").out
     assert list(karpsim("plan", "pinned-spread", "--json").json) == ["bind", "provision", "disrupt"]
     assert karpsim("plan", "pinned-spread", "--only=bind", "--no-expand", "--json").json == {"bind": {}}
     assert list(tmp_path.iterdir()) == []
@@ -149,7 +149,7 @@ def test_a_printed_scenario_runs_as_the_shipped_one(karpsim, tmp_path):
 
 def test_the_help_cuts_no_command_short(karpsim, monkeypatch):
     monkeypatch.setenv("COLUMNS", "80")
-    commands = karpsim("--help").out.partition("Commands:")[2]
+    commands = karpsim("--help").out.partition("Simulate:")[2]
     assert commands and "..." not in commands
 
 

@@ -26,7 +26,7 @@ def test_each_experiment_gives_the_same_form_even_at_the_least_size(karpsim, nam
 def test_inputs_are_grown(karpsim):
     done = karpsim("scale", "pinned-spread", "--factors", "1,2", "--report", "page.html")
     assert done.status == 0
-    assert "Provisioning holds up to x2" in done.out and "the verdict is stuck" in done.out
+    assert "Provisioning does not time out up to x2" in done.out and "the verdict is stuck" in done.out
     assert karpsim("scale", "growth", "--stored").out == done.out
 
 

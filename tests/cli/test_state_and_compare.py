@@ -39,7 +39,7 @@ def test_compare_names_the_setting_and_the_first_event(karpsim):
     karpsim("run", "stuck-drift", REACHABLE, "--name", "fixed")
     done = karpsim("compare", "1", "fixed")
     assert (done.status, done.out.splitlines()[1].split()) == (0, ["Verdict", "stuck", "converged"])
-    assert all(text in done.out for text in ("karpenter.topologyDomains", "They part at event", "DriftBlocked"))
+    assert all(text in done.out for text in ("karpenter.topologyDomains", "They diverge at event", "DriftBlocked"))
     document = karpsim("compare", "1", "2", "--json").json
     assert (document["figures"]["nodes.drifted"], document["same"]) == ([2, 0], False)
     assert karpsim("compare", "1", "1").out.endswith("The runs have the same events.\n")

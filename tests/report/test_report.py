@@ -78,7 +78,7 @@ def test_a_run_with_no_time_and_one_with_no_events_are_drawn():
 
 def test_a_loop_shows_its_period_and_its_two_decisions():
     blocks = list(loop.blocks(DrawnRuns([run_of(LOOP)])))
-    assert blocks[0].text.startswith("A turn takes ")
+    assert blocks[0].text.startswith("A cycle takes ")
     assert {row[2].split()[0] for row in of_kind(Table, blocks)[0].rows} == {"Disruption", "Provisioning"}
 
 

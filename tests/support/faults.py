@@ -104,7 +104,7 @@ FAULTS = {
     "a spread over capacity types, pinned to an on-demand pool": Fault(
         "unreachable-domain",
         "unreachable-domain",
-        "capacity type spot counts 0",
+        "capacity type spot has no web pods",
         [
             scenario(),
             pool(),
@@ -140,7 +140,7 @@ FAULTS = {
         [scenario(), pool(), workload("web", 6, **spread(minDomains=4))],
     ),
     "a spread over a label that no pool defines": Fault(
-        "unschedulable-pod", "undefined-key", "label rack", [scenario(), pool(), workload(**spread(key="rack"))]
+        "unschedulable-pod", "undefined-key", "topologyKey rack", [scenario(), pool(), workload(**spread(key="rack"))]
     ),
     "more replicas than zones under anti-affinity": Fault(
         "unschedulable-pod",
@@ -149,7 +149,10 @@ FAULTS = {
         [scenario(), pool(), workload("web", 4, **apart(key=ZONE))],
     ),
     "an affinity to nothing": Fault(
-        "unschedulable-pod", "affinity", "none runs", [scenario(), pool(), workload(**affinity("podAffinity", "db"))]
+        "unschedulable-pod",
+        "affinity",
+        "no such pod is running",
+        [scenario(), pool(), workload(**affinity("podAffinity", "db"))],
     ),
     "an affinity to a pod on a full node": Fault(
         "unschedulable-pod",
@@ -291,7 +294,7 @@ FAULTS = {
     "an expiry behind do-not-disrupt": Fault(
         "blocked-drain",
         "do-not-disrupt",
-        "never empties",
+        "cannot finish draining",
         [scenario(duration="90m"), pool(template={"expireAfter": "1h"}), workload(annotations=PROTECTED)],
     ),
     "a grace period that overrides a PDB": Fault(
@@ -315,7 +318,7 @@ FAULTS = {
     "a Job on spot": Fault(
         "work-lost",
         "interruption",
-        "threw away",
+        "wasted",
         [scenario({"at": "5m", "interrupt": {}}), pool("general", one_of(CAPACITY, "spot")), workload(kind="Job")],
     ),
     "a scale-down that skews": Fault(
@@ -336,7 +339,7 @@ FAULTS = {
     "a rollout with no zone for its extra pod": Fault(
         "unschedulable-pod",
         "anti-affinity",
-        "may remove no old pod",
+        "cannot remove an old pod",
         [
             scenario({"at": "5m", "restart": {"target": "deployment/web"}}),
             pool(),
@@ -358,7 +361,7 @@ FAULTS = {
     "a host port that a daemon takes": Fault(
         "unschedulable-pod",
         "ports",
-        "host port 80, which DaemonSet proxy takes",
+        "host port 80, which DaemonSet proxy already uses",
         [scenario(), pool(), on_port(workload("proxy", kind="DaemonSet")), on_port(workload())],
         mendable=False,
     ),
@@ -387,7 +390,7 @@ FAULTS = {
     "protected runs that overlap": Fault(
         "blocked-drift",
         "do-not-disrupt",
-        "one is always under way",
+        "one is always running",
         [scenario(DRIFT, duration="30m30s"), pool(), workload(), every_minute(PROTECTED | {"karpsim/run-time": "90s"})],
         mendable=False,
     ),

@@ -1,4 +1,4 @@
-"""Findings: what hurts a cluster's owner, by root cause, whatever the verdict."""
+"""Findings: the problems of a cluster, grouped by root cause. A converged cluster can have them too."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,17 +22,17 @@ __all__ = ["CODES", "HistoryObservers", "Review", "review"]
 
 
 class Review(NamedTuple):
-    """What the end of a run shows."""
+    """What the end of a run shows: how it ended, what is blocked, and the findings."""
 
     ending: RunEnd
-    """How the run ended, leaving out what accepted findings hold back."""
+    """How the run ended, leaving out what accepted findings block."""
     blockers: list[Blocker]
     summary: Json
     """The part of a summary that holds the constraints and the findings."""
 
 
 def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Review:
-    """`history` must have observed the run."""
+    """Finds the problems of a finished run. `history` must have observed the run."""
     view, entries = ClusterView(provider, at_rest=not ending.work and not ending.loop), provider.scenario.accept
     blockers, loops = Blockers(view), list(history.launches.findings(view, ending))
     reach, spreads = blockers.reach, capped_spreads(blockers.reach)
@@ -66,7 +66,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
 
 
 def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:
-    """A loop leaves pods pending and nodes idle in ways that depend on where in its turn the run stopped."""
+    """Whether a blocker is only a symptom of a loop, which depends on where in its cycle the run stopped."""
     return any(
         blocker.effect == "saving" or blocker.cause == loop.cause or blocker.subject in loop.affected for loop in loops
     )

@@ -164,7 +164,7 @@ class Blockers:
             return conflict
         reason = next((test.reason for test in scheduler.filters(pod) if not test.passing(node.bit)), "do not suit it")
         text = (
-            f"its nodes {reason} ({requested(pod.shape)}), and its priority of {pod.shape.priority} is too low to "
+            f"those nodes {reason} ({requested(pod.shape)}), and its priority of {pod.shape.priority} is too low to "
             "preempt any pod there. "
             "Karpenter never launches or resizes a node for a DaemonSet"
         )
@@ -251,7 +251,7 @@ class Blockers:
         )
         drains = (self.of_drain(node).cause for node in nodes if node.deleting)
         if stuck := next((cause for cause in drains if cause.lasting), None):
-            return stuck.after(f"{used.text}, whose drain never ends")
+            return stuck.after(f"{used.text}, which cannot finish draining")
         if not unready:
             return used
         advice = "Repair or delete the nodes that are not Ready, or raise the budget."

@@ -108,7 +108,7 @@ def _gap_finding(pool: NodePool, gaps: dict[str, list[BudgetWindow]], at_once: i
     )
     message = (
         f"NodePool {pool.name} has no limit on {listed(gaps)} disruptions for {hours[worst]:.4g} hours a week "
-        f"({describe_windows(gaps[worst])}, UTC), so all of its nodes can be disrupted at once: {text}."
+        f"({describe_windows(gaps[worst])}, UTC), so all of its nodes can be disrupted at once. That is because {text}."
     )
     if at_once > 1:
         message += f" In this run, {counted(at_once, 'node')} were disrupted at once."

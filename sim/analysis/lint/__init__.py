@@ -11,8 +11,8 @@ from sim.model.scenario import Scenario
 
 def lint(scenario: Scenario) -> Json:
     view = ClusterView(expand(scenario), at_rest=False)
-    machines = view.provider.machines
-    prices = [f"prices are {machines.region} list prices of {machines.prices_date}"] if machines else []
+    price_list = view.provider.cloud.price_list
+    prices = [f"prices are {price_list}"] if price_list else []
     return {
         "nodePools": [describe_pool(view, pool) for _, pool in sorted(view.cluster.pools.items())],
         "findings": [finding.to_dict() for finding in merge_domain_findings(faults_of(view))],

@@ -90,7 +90,7 @@ def test_a_homeless_pod_on_a_draining_node_stops_every_other_drift():
         scenario(*timeline), pool(), pool("old"), stranded, pdb("db", minAvailable=1), workload("web", 2, **PIN)
     )
     assert causes(found) == [("blocked-drain", "strict-pdb"), ("blocked-drift", "selector")]
-    assert "every simulation must also place pod default/db" in found["findings"][1]["message"]
+    assert "must first find room for pod default/db" in found["findings"][1]["message"]
 
 
 def test_a_static_pool_gets_advice_that_fits_it():

@@ -4,18 +4,18 @@ import pytest
 
 from tests.support.builders import RUNS, summary
 
-PINNED = ["us-west-2a", "only NodePool accelerators supplies", "pinned to NodePool monitoring"]
+PINNED = ["us-west-2a", "Only NodePool accelerators offers", "pinned to NodePool monitoring"]
 TOP = {
     "pinned-provision-all-pools": ("unreachable-domain", [*PINNED, "2 pods of metrics stay pending"]),
     "pinned-drift-all-pools": ("unreachable-domain", [*PINNED, "2 drifted nodes"]),
     "pinned-consolidate-all-pools": ("unreachable-domain", [*PINNED, "75% of the cost"]),
-    "pinned-small-pods-all-pools": ("unreachable-domain", [*PINNED, "has not hurt yet"]),
+    "pinned-small-pods-all-pools": ("unreachable-domain", [*PINNED, "has found spare capacity"]),
     "spread-phantom-zone": ("phantom-domain", ["us-east-1x", "NodePool general lists it"]),
     "spread-zone-outage": ("phantom-domain", ["us-east-1a", "outage"]),
-    "spread-unseen-domains": ("skewed-spread", ["steady-1", "counts only the values that it sees on nodes"]),
+    "spread-unseen-domains": ("skewed-spread", ["steady-1", "counts only the domains that have a node"]),
     "drift-two-pdbs": ("blocked-drift", ["default/shop-wide and default/web", "more than one PDB"]),
     "drift-affinity-to-daemonset": ("blocked-drift", ["collector", "DaemonSet agent", "pod affinity"]),
-    "consolidation-prefix-blocker": ("missed-saving", ["c6a.12xlarge", "prefixes", "NodePool warehouse"]),
+    "consolidation-prefix-blocker": ("missed-saving", ["c6a.12xlarge", "sorts ahead", "NodePool warehouse"]),
     "consolidation-soft-anti-affinity": ("missed-saving", ["1 c6a.4xlarge", "preferred pod anti-affinity"]),
     "daemonset-late-label-loop": ("launch-loop", ["DaemonSet agent", "kubernetes.io/hostname"]),
     "budget-window-open": ("budget-gap", ["Drifted", "0 2 9 7 *"]),

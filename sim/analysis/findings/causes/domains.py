@@ -116,7 +116,7 @@ def _phantom(
     unlaunchable, allowed = listed(spread.unlaunchable), f"{spread.rule.key} In [{', '.join(spread.launchable)}]"
     why, advice = {
         "not-offered": (
-            "the pool's node class offers no instance type there",
+            "the pool's node class has no offering there",
             f"Take {unlaunchable} out of the requirements of NodePool {pool.name}, or give its node class a "
             "subnet there.",
         ),
@@ -125,7 +125,7 @@ def _phantom(
             f"Allow NodePool {pool.name} more instance types, or give {name} a required node affinity for {allowed}.",
         ),
         "outage": (
-            "launches fail there for lack of capacity (an outage)",
+            "an outage has left no capacity",
             f"Use whenUnsatisfiable: ScheduleAnyway if {name} must grow through an outage, or allow more instance "
             f"types. While it lasts, a required node affinity for {allowed} lets the pods schedule.",
         ),

@@ -24,16 +24,16 @@ _WHAT_HAPPENED = {
     "interruption": "nodes of NodePool {pool} were interrupted, and drained before any replacement was ready",
     "reclaimed": "interrupted nodes of NodePool {pool} were reclaimed before their drain had ended",
     "grace-period": "the terminationGracePeriod of NodePool {pool} ran out, which overrides PDBs and do-not-disrupt",
-    "preemption": "pods of a higher priority preempted them",
-    "taint": "a NoExecute taint removed them",
-    "deletion": "they were deleted",
-    "drain": "their nodes were drained or deleted by hand",
+    "preemption": "pods of a higher priority preempted the pods",
+    "taint": "a NoExecute taint removed the pods",
+    "deletion": "the pods were deleted",
+    "drain": "the pods' nodes were drained or deleted by hand",
     "pool-deleted": "NodePool {pool} was deleted, which drains all of its nodes at once and ignores budgets",
     "undrained": (
-        "they tolerate the taint karpenter.sh/disrupted, so they are never evicted. They stopped "
+        "the pods tolerate the taint karpenter.sh/disrupted, so they are never evicted. They stopped "
         "when their nodes in NodePool {pool} were terminated"
     ),
-    "failure": "their nodes failed with no warning",
+    "failure": "the pods' nodes failed with no warning",
 }
 POOL_FIELDS = {
     "expiry": EXPIRE_AFTER,
