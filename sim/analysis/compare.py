@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sim.analysis.history import DamagedLog, StoredRun
 from sim.analysis.phrases import dollars, duration
 from sim.export import settings_of
+from sim.model.deletion_reasons import DISRUPTIONS
 from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.values import fingerprint
@@ -63,10 +64,7 @@ MEASURES = (
     RunFigure("nodes.peak", "Nodes at the peak"),
     RunFigure("nodes.launched", "Nodes launched", always=True),
     RunFigure("nodes.failedLaunches", "Launches that failed"),
-    *(
-        RunFigure(f"disruptions.{reason}", f"Removed as {reason}")
-        for reason in ("drifted", "empty", "underutilized", "expired", "interrupted")
-    ),
+    *(RunFigure(f"disruptions.{reason}", f"Removed as {reason}") for reason in DISRUPTIONS),
 )
 
 

@@ -59,7 +59,7 @@ class _Enlarger:
     def _object(self, given: AnyObject) -> AnyObject:
         if isinstance(given, NodePool):
             return replace(given, limits=Resources({name: most * self._factor for name, most in given.limits.items()}))
-        return self._workload(given) if isinstance(given, Workload) and given.kind != "DaemonSet" else given
+        return self._workload(given) if isinstance(given, Workload) and not given.traits.per_node else given
 
     def _workload(self, workload: Workload) -> Workload:
         """Omitted replicas mean 1 in a new workload, and no change in one that was seen before."""

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from sim.analysis.history import StoredRun
 from sim.analysis.phrases import an_hour, counted, listed
+from sim.model import deletion_reasons
 from sim.state import events
 
 _KINDS = ("NodeClaimCreated", "DisruptionStarted", "NodeDeleting")
-_COMMANDED = ("drifted", "empty", "underutilized")
+_COMMANDED = frozenset(deletion_reasons.BY_COMMAND_REASON.values())
 
 
 class Decision(NamedTuple):

@@ -67,7 +67,7 @@ def disruption_of(cluster: Cluster, pod: LivePod) -> EvictionCause:
         orphaned = pod.node and pod.node.claim and (owner is None or owner.deleting)
         return EvictionCause(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
     unplanned = "reclaimed" if node_reason == "interrupted" else "failure"
-    if node_reason not in ("", "vanished") and pod.shape.ignores_drain:
+    if node_reason and pod.shape.ignores_drain:
         unplanned = "undrained"
     return EvictionCause(_BY_POD.get(pod.deletion_reason, unplanned), pool)
 
