@@ -10,12 +10,13 @@ from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
 from sim.model.labels import CAPACITY_TYPES
 from sim.model.requirements import Requirements
 from sim.state.cluster import OfferingKey
+from sim.state.masks import TypeSet
 
 
 class PriceOrder:
-    """Types by their cheapest available offering among some outlets. Ties keep the catalog's order."""
+    """Instance types in order of their cheapest available offering in some groups. Ties keep the catalog's order."""
 
-    def __init__(self, groups: tuple[tuple[OfferingGroup, int], ...]) -> None:
+    def __init__(self, groups: tuple[tuple[OfferingGroup, TypeSet], ...]) -> None:
         self.prices: dict[int, int] = {}
         for group, available in groups:
             for index, offering in group.offerings.items():
@@ -24,11 +25,11 @@ class PriceOrder:
         self._order = sorted(sorted(self.prices), key=self.prices.__getitem__)
         self._prefixes = list(accumulate((1 << index for index in self._order), or_, initial=0))
 
-    def cheapest(self, types: int, count: int) -> int:
+    def cheapest(self, types: TypeSet, count: int) -> TypeSet:
         end = bisect_left(self._prefixes, count, key=lambda prefix: (prefix & types).bit_count())
         return types & self._prefixes[min(end, len(self._order))]
 
-    def ranked(self, types: int) -> list[int]:
+    def ranked(self, types: TypeSet) -> list[int]:
         return [index for index in self._order if types >> index & 1]
 
 
@@ -36,7 +37,7 @@ _price_order = functools.lru_cache(maxsize=256)(PriceOrder)
 
 
 class AvailableOfferings:
-    """Never changes: a new one is made whenever an offering comes or goes."""
+    """The offerings of a catalog that can be launched now. It is immutable, and replaced when availability changes."""
 
     def __init__(self, table: InstanceTypeIndex, unavailable: Iterable[OfferingKey], used: Mapping[str, int]) -> None:
         self.instance_types = table
@@ -57,21 +58,21 @@ class AvailableOfferings:
         if used and not left:
             self.available[group] = 0
 
-    def offered(self, requirements: Requirements) -> int:
+    def offered(self, requirements: Requirements) -> TypeSet:
         """The types with an available offering that the requirements allow."""
         return functools.reduce(or_, map(self.available.__getitem__, self.instance_types.groups_for(requirements)), 0)
 
-    def _launchable(self, requirements: Requirements) -> int:
+    def _launchable(self, requirements: Requirements) -> TypeSet:
         return self.instance_types.intersecting(requirements) & self.offered(requirements)
 
     def by_price(self, requirements: Requirements) -> PriceOrder:
         return _price_order(tuple((o, self.available[o]) for o in self.instance_types.groups_for(requirements)))
 
-    def lowest_price(self, types: int, requirements: Requirements) -> int | None:
+    def lowest_price(self, types: TypeSet, requirements: Requirements) -> int | None:
         groups = self.instance_types.groups_for(requirements)
         return min((o.prices.least(held) for o in groups if (held := types & self.available[o])), default=None)
 
-    def cheaper_than(self, price: int, requirements: Requirements) -> int:
+    def cheaper_than(self, price: int, requirements: Requirements) -> TypeSet:
         """The types whose worst launch price is below this: that of the dearest zone of the capacity type launched."""
         groups, cheaper, decided = self.instance_types.groups_for(requirements), 0, 0
         for capacity_type in CAPACITY_TYPES:

@@ -12,7 +12,7 @@ from sim.model.catalog import Catalog, InstanceType, Offering
 from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import Amounts
 from sim.model.values import Labels
-from sim.state.masks import members
+from sim.state.masks import TypeSet, members
 
 
 class ThresholdIndex:
@@ -25,13 +25,13 @@ class ThresholdIndex:
         self._numbers = sorted(by_number)
         self._masks = list(accumulate((by_number[n] for n in reversed(self._numbers)), or_, initial=0))[::-1]
 
-    def at_least(self, number: int) -> int:
+    def at_least(self, number: int) -> TypeSet:
         return self._masks[bisect_left(self._numbers, number)]
 
-    def largest(self, types: int) -> int:
+    def largest(self, types: TypeSet) -> int:
         return self._numbers[bisect_left(self._masks, True, key=lambda mask: not mask & types) - 1]
 
-    def least(self, types: int) -> int:
+    def least(self, types: TypeSet) -> int:
         return self._numbers[bisect_left(self._masks, True, key=lambda mask: bool(types & ~mask)) - 1]
 
 
@@ -44,7 +44,7 @@ class OfferingGroup:
         held = Requirement(reservation_label, frozenset([self.reservation] if self.reservation else ()))
         self.requirements = Requirements.parse(labels=self.labels) & held
         self.offerings: dict[int, Offering] = {}
-        self.available = 0
+        self.available: TypeSet = 0
 
     def add(self, index: int, offering: Offering) -> None:
         self.offerings.setdefault(index, offering)
@@ -56,6 +56,8 @@ class OfferingGroup:
 
 
 class OfferingGroupKey(NamedTuple):
+    """What the offerings of one group have in common."""
+
     zone: str
     capacity_type: str
     reservation: str
@@ -63,11 +65,13 @@ class OfferingGroupKey(NamedTuple):
 
 
 class InstanceTypeIndex:
+    """A catalog's instance types, indexed so that a question about requirements or requests returns a TypeSet."""
+
     def __init__(self, catalog: Catalog, well_known: frozenset[str]) -> None:
         self.catalog = catalog
         self.well_known = well_known
         self.types = catalog.instance_types
-        self.all = (1 << len(self.types)) - 1
+        self.all: TypeSet = (1 << len(self.types)) - 1
         self.index = {found.name: index for index, found in enumerate(self.types)}
         self.resources = sorted({name for found in self.types for name, amount in found.allocatable.items() if amount})
         self.groups = self._sort_offerings()
@@ -75,7 +79,7 @@ class InstanceTypeIndex:
             1 << i for i, found in enumerate(self.types) if min(found.allocatable.values(), default=0) >= 0
         )
         """Nothing fits a type that has less than none of any resource."""
-        self.by_key: dict[str, dict[Requirement, int]] = {}
+        self.by_key: dict[str, dict[Requirement, TypeSet]] = {}
         for index, found in enumerate(self.types):
             for requirement in found.requirements:
                 masks = self.by_key.setdefault(requirement.key, {})
@@ -104,18 +108,18 @@ class InstanceTypeIndex:
     def _capacity(self, resource: str) -> ThresholdIndex:
         return ThresholdIndex(enumerate(found.capacity.get(resource, 0) for found in self.types))
 
-    def _values_of(self, key: str) -> dict[str, int]:
+    def _values_of(self, key: str) -> dict[str, TypeSet]:
         """The types that list each value of a label."""
-        found: dict[str, int] = {}
+        found: dict[str, TypeSet] = {}
         for requirement, mask in self.by_key.get(key, {}).items():
             for value in sorted(requirement.values):
                 found[value] = found.get(value, 0) | mask
         return found
 
-    def _find_conflicting(self, wanted: Requirement) -> int:
+    def _find_conflicting(self, wanted: Requirement) -> TypeSet:
         return sum(mask for own, mask in self.by_key.get(wanted.key, {}).items() if not own.agrees_with(wanted))
 
-    def _intersecting(self, requirements: Requirements) -> int:
+    def _intersecting(self, requirements: Requirements) -> TypeSet:
         mask = self.all
         for requirement in requirements:
             mask &= ~self._conflicting(requirement)
@@ -124,22 +128,22 @@ class InstanceTypeIndex:
     def _groups_for(self, requirements: Requirements) -> tuple[OfferingGroup, ...]:
         return tuple(o for o in self.groups if requirements.incompatible_key(o.requirements, self.well_known) is None)
 
-    def of(self, types: int) -> list[InstanceType]:
+    def of(self, types: TypeSet) -> list[InstanceType]:
         return members(types, self.types)
 
-    def fitting(self, requests: Amounts) -> int:
+    def fitting(self, requests: Amounts) -> TypeSet:
         mask = self.usable
         for resource, amount in requests.items():
             mask &= self.allocatable(resource).at_least(amount)
         return mask
 
-    def within_limits(self, remaining: Amounts) -> int:
+    def within_limits(self, remaining: Amounts) -> TypeSet:
         mask = self.all
         for resource, amount in remaining.items():
             mask &= ~self.capacity(resource).at_least(amount + 1)
         return mask
 
-    def shortfalls(self, types: int, requirements: Requirements) -> dict[str, int]:
+    def shortfalls(self, types: TypeSet, requirements: Requirements) -> dict[str, int]:
         """How many values these types list, for each key where that is below `minValues`."""
         found = {}
         for key, wanted in requirements.minimums.items():
@@ -153,6 +157,6 @@ class InstanceTypeIndex:
         return found
 
     def price_of(self, instance_type: str, zone: str, capacity_type: str) -> int | None:
-        """Whether or not it is available."""
+        """The price of an offering, whether or not it is available."""
         offerings = self.types[self.index[instance_type]].offerings if instance_type in self.index else ()
         return next((o.price for o in offerings if o.zone == zone and o.capacity_type == capacity_type), None)

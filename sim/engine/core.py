@@ -21,7 +21,7 @@ from sim.state.records import LivePod, StateNode
 E = TypeVar("E", bound=Event)
 Observer = Callable[[Cluster, Event, Record], None]
 
-_FRUITLESS = frozenset(
+_RETRY_EVENTS = frozenset(
     {
         events.NodeClaimCreated,
         events.LaunchFailed,
@@ -38,11 +38,11 @@ _FRUITLESS = frozenset(
         events.DisruptionEnded,
     }
 )
-"""Events that a retry which keeps failing can repeat for ever."""
+"""Events that do not count as a change, because a failing retry can repeat them for ever."""
 
 
 class Engine:
-    """Listeners are called as each event is applied. They may set timers, and must not emit."""
+    """The state of one run. It applies each event and then calls its listeners, which may set timers but not emit."""
 
     def __init__(
         self, scenario: Scenario, sink: Sink, machines: MachineTable | None = None, observer: Observer | None = None
@@ -97,7 +97,7 @@ class Engine:
         self._sink(record)
         if self._observer:
             self._observer(cluster, event, record)
-        if type(event) not in _FRUITLESS:
+        if type(event) not in _RETRY_EVENTS:
             self.last_change_ms = self.now
         self.cause, subject = record.seq, subject or self._new_subject(event)
         for listener, wants_subject in self._listeners[type(event)]:

@@ -14,12 +14,16 @@ RETURNS = 3
 
 
 class Visit(NamedTuple):
+    """One moment at which the cluster was in a given state, and what had been spent by then."""
+
     at_ms: int
     seq: int
     spent: int
 
 
 class Loop(NamedTuple):
+    """A cycle of launches and deletions that the cluster keeps repeating."""
+
     period_ms: int
     first_event: int
     """The events of one whole turn."""
@@ -28,8 +32,9 @@ class Loop(NamedTuple):
 
 
 class OscillationDetector:
-    """Compares states, without names, ages or zones, whenever a node goes and another was launched since the last.
+    """Finds a loop of launches and deletions, by noticing that the cluster returns to an earlier state.
 
+    It compares states, without names, ages or zones, when a node is removed after another was launched.
     Expiry, interruptions and CronJobs repeat by design, so they count as inputs here.
     """
 

@@ -10,6 +10,8 @@ from sim.state import events
 
 
 class RunLimits:
+    """Raises LimitError when a run has too many pods or events."""
+
     def __init__(self, engine: Engine) -> None:
         self._world = engine
         self._most_pods, self._most_events = PODS.most, EVENTS.most

@@ -38,12 +38,14 @@ from sim.state.log import Sink
 Progress = Callable[[int, int], None]
 """Gets the time now, and the time at which the run should end."""
 
-_FRUITLESS_FOR_MS = 20 * MINUTE
+_RETRY_PATIENCE_MS = 20 * MINUTE
 """Retries that have changed nothing for this long, more than any of Karpenter's own timers, are not waited for."""
 
 
 @dataclass(frozen=True)
 class Outcome:
+    """All that a finished run leaves, apart from its events."""
+
     cluster: Cluster
     provider: Provider
     digest: str
@@ -132,4 +134,4 @@ def _quiet_at_ms(engine: Engine) -> int:
     timers = engine.timers_by_kind
     if timers[TimerKind.WORK] or timers[TimerKind.WAIT]:
         return FOREVER
-    return max(engine.now, engine.last_change_ms + _FRUITLESS_FOR_MS) if timers[TimerKind.RETRY] else engine.now
+    return max(engine.now, engine.last_change_ms + _RETRY_PATIENCE_MS) if timers[TimerKind.RETRY] else engine.now

@@ -11,7 +11,7 @@ from sim.model.resources import add_into, fits, less
 from sim.model.selectors import NodeTerm
 from sim.model.taints import Tolerations
 from sim.state.cluster import Cluster
-from sim.state.masks import ResourceIndex
+from sim.state.masks import NodeSet, ResourceIndex
 from sim.state.node_table import NodeTable
 from sim.state.records import LivePod, StateNode
 
@@ -42,50 +42,56 @@ class Filter:
         self.cluster = cluster
         self.pod = pod
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
         raise NotImplementedError
 
-    def each_passing(self, nodes: int) -> int:
+    def each_passing(self, nodes: NodeSet) -> NodeSet:
         return sum([node.bit for node in self.cluster.nodes.of(nodes) if self.allows(node, AS_IS)])
 
-    def passing(self, nodes: int) -> int:
+    def passing(self, nodes: NodeSet) -> NodeSet:
         """The same answer as `each_passing`, by a shorter way where there is one."""
         return self.each_passing(nodes)
 
 
 class Ports(Filter):
+    """Rejects nodes on which a host port of the pod is already in use."""
+
     reason = "didn't have free ports for the requested pod ports"
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
-        used = node.ports if suppose is AS_IS else [port for pod in suppose.pods_on(node) for port in pod.shape.ports]
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
+        used = node.ports if delta is AS_IS else [port for pod in delta.pods_on(node) for port in pod.shape.ports]
         return not any(wanted.clashes(port) for wanted in self.pod.shape.ports for port in used)
 
 
 class Room(Filter):
+    """Rejects nodes that have too little left of a resource that the pod requests."""
+
     reason = "had insufficient resources"
 
     def __init__(self, cluster: Cluster, pod: LivePod, index: ResourceIndex) -> None:
         super().__init__(cluster, pod)
         self.index = index
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
         free = free_on(node)
-        for pod, sign in suppose.signed():
+        for pod, sign in delta.signed():
             add_into(free, pod.shape.requests, -sign)
         return fits(self.pod.shape.requests, free)
 
-    def passing(self, nodes: int) -> int:
+    def passing(self, nodes: NodeSet) -> NodeSet:
         return nodes & self.index.fitting(self.pod.shape.requests)
 
 
 class AttachLimits(Filter):
+    """Rejects nodes on which the pod's volumes would exceed a CSI driver's limit."""
+
     reason = "exceeded the max volume count"
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
         limits = node.node.attach_limits if node.node else None
         if not limits:
             return True
-        held = {key for pod in suppose.pods_on(node) for key in pod.spec.volumes}
+        held = {key for pod in delta.pods_on(node) for key in pod.spec.volumes}
         before = attachments(self.cluster, held)
         new = attachments(self.cluster, set(self.pod.spec.volumes) - held)
         return all(before[driver] + count <= limits[driver] for driver, count in new.items() if driver in limits)
@@ -100,15 +106,17 @@ def blocking_taints(node_taints: taints.Taints, tolerations: Tolerations) -> tai
     return tuple(taint for taint in found if taint.effect != taints.PREFER_NO_SCHEDULE)
 
 
-def tolerated(nodes: NodeTable, tolerations: Tolerations) -> int:
-    return nodes.classes.where(("tolerated", tolerations), lambda look: not blocking_taints(look.taints, tolerations))
+def tolerated(nodes: NodeTable, tolerations: Tolerations) -> NodeSet:
+    return nodes.classes.where(
+        ("tolerated", tolerations), lambda profile: not blocking_taints(profile.taints, tolerations)
+    )
 
 
-def fixed_filters(cluster: Cluster, pod: LivePod) -> Iterator[tuple[str, int]]:
-    """The tests that no pod's leaving can change: why nodes fail each, and the mask of those that pass."""
+def fixed_filters(cluster: Cluster, pod: LivePod) -> Iterator[tuple[str, NodeSet]]:
+    """The tests that do not depend on other pods. Each gives its reason for rejecting, and the nodes that pass."""
     nodes, shape = cluster.nodes, pod.shape
     if taints.untolerated((taints.UNSCHEDULABLE,), shape.tolerations):
-        yield "were unschedulable", nodes.classes.where("uncordoned", lambda look: not look.cordoned)
+        yield "were unschedulable", nodes.classes.where("uncordoned", lambda profile: not profile.cordoned)
     yield "had untolerated taints", tolerated(nodes, shape.tolerations)
     selected = nodes.matching(shape.node_rule)
     if pod.spec.pinned_to:
@@ -119,7 +127,7 @@ def fixed_filters(cluster: Cluster, pod: LivePod) -> Iterator[tuple[str, int]]:
         yield f"didn't suit volume claim {key}", _suiting_volume(cluster, key)
 
 
-def _suiting_volume(cluster: Cluster, key: str) -> int:
+def _suiting_volume(cluster: Cluster, key: str) -> NodeSet:
     nodes, claim = cluster.nodes, cluster.volume_claims.get(key)
     if claim is None or claim.deleting or claim.lost:
         return 0
@@ -135,5 +143,5 @@ def _suiting_volume(cluster: Cluster, key: str) -> int:
     return zoned & _matching_any(nodes, volume.terms)
 
 
-def _matching_any(nodes: NodeTable, terms: tuple[NodeTerm, ...]) -> int:
+def _matching_any(nodes: NodeTable, terms: tuple[NodeTerm, ...]) -> NodeSet:
     return nodes.matching(RequiredNodeAffinity(terms=terms))

@@ -6,6 +6,7 @@ from sim.kube.filters import Filter, PodDelta, tolerated
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodAffinityTerm, PodShape, TopologySpreadConstraint
 from sim.state.cluster import Cluster, own_pods
+from sim.state.masks import NodeSet
 from sim.state.node_table import NodeTable
 from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod, StateNode
@@ -17,35 +18,37 @@ def spread_tally(cluster: Cluster, shape: PodShape, spread: TopologySpreadConstr
     return cluster.pod_counts.of(own_pods(shape.namespace, selector))
 
 
-def having_all(nodes: NodeTable, keys: Iterable[str]) -> int:
+def having_all(nodes: NodeTable, keys: Iterable[str]) -> NodeSet:
     mask = nodes.present
     for key in keys:
         mask &= nodes.having(key)
     return mask
 
 
-def counted_nodes(nodes: NodeTable, shape: PodShape, spread: TopologySpreadConstraint) -> int:
+def counted_nodes(nodes: NodeTable, shape: PodShape, spread: TopologySpreadConstraint) -> NodeSet:
     """The nodes that a spread's two policies let it see."""
     mask = nodes.matching(shape.node_rule) if spread.honor_affinity else nodes.present
     return mask & tolerated(nodes, shape.tolerations) if spread.honor_taints else mask
 
 
-def domain_counts(nodes: NodeTable, tally: PodCounts, key: str, among: int) -> dict[str, int]:
+def domain_counts(nodes: NodeTable, pod_counts: PodCounts, key: str, among: NodeSet) -> dict[str, int]:
     """The count of each domain that has a node among these."""
     if key == HOSTNAME:
-        return {node.hostname: tally.per_node.get(node, 0) for node in nodes.of(among & nodes.with_hostname)}
+        return {node.hostname: pod_counts.per_node.get(node, 0) for node in nodes.of(among & nodes.with_hostname)}
     domains = nodes.domains(key).items()
-    return {value: tally.count(mask & among) for value, mask in domains if value is not None and mask & among}
+    return {value: pod_counts.count(mask & among) for value, mask in domains if value is not None and mask & among}
 
 
 class HardSpread(Filter):
+    """Rejects nodes on which the pod would exceed the maxSkew of a DoNotSchedule spread constraint."""
+
     reason = "didn't match pod topology spread constraints"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, spread: TopologySpreadConstraint, keyed: int) -> None:
+    def __init__(self, cluster: Cluster, pod: LivePod, spread: TopologySpreadConstraint, keyed: NodeSet) -> None:
         super().__init__(cluster, pod)
         self.spread = spread
         self.query = own_pods(pod.shape.namespace, spread.selector)
-        self.tally = spread_tally(cluster, pod.shape, spread)
+        self.pod_counts = spread_tally(cluster, pod.shape, spread)
         self.keyed = cluster.nodes.having(spread.key)
         self.seen = keyed & counted_nodes(cluster.nodes, pod.shape, spread)
         self.slack = spread.max_skew - self.query.matches(pod.shape)
@@ -53,28 +56,28 @@ class HardSpread(Filter):
 
     def _least(self) -> int:
         if self.spread.key != HOSTNAME:
-            counts = domain_counts(self.cluster.nodes, self.tally, self.spread.key, self.seen)
+            counts = domain_counts(self.cluster.nodes, self.pod_counts, self.spread.key, self.seen)
             return min(counts.values()) if len(counts) >= (self.spread.min_domains or 1) else 0
         if self.seen.bit_count() < (self.spread.min_domains or 1):
             return 0
-        return next(n for n in range(len(self.tally.layers) + 1) if self.seen & ~self.tally.more_than(n))
+        return next(n for n in range(len(self.pod_counts.layers) + 1) if self.seen & ~self.pod_counts.more_than(n))
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
-        count = self.tally.count(self.cluster.nodes.sharing(self.spread.key, node.bit) & self.seen)
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
+        count = self.pod_counts.count(self.cluster.nodes.sharing(self.spread.key, node.bit) & self.seen)
         if node.bit & self.seen:
-            count += sum(sign for pod, sign in suppose.signed() if pod.active and self.query.matches(pod.shape))
+            count += sum(sign for pod, sign in delta.signed() if pod.active and self.query.matches(pod.shape))
         return bool(node.bit & self.keyed) and count - min(self.least, count) <= self.slack
 
-    def passing(self, nodes: int) -> int:
+    def passing(self, nodes: NodeSet) -> NodeSet:
         most = self.least + self.slack
         if self.spread.key == HOSTNAME:
-            return nodes & self.keyed & ~(self.tally.more_than(most) & self.seen)
+            return nodes & self.keyed & ~(self.pod_counts.more_than(most) & self.seen)
         domains = self.cluster.nodes.domains(self.spread.key).values()
-        return nodes & self.keyed & sum(mask for mask in domains if self.tally.count(mask & self.seen) <= most)
+        return nodes & self.keyed & sum(mask for mask in domains if self.pod_counts.count(mask & self.seen) <= most)
 
 
 class Affinity(Filter):
-    """Only pods that match every required term count."""
+    """Rejects nodes that break the pod's required affinity. Only pods that match every term count."""
 
     reason = "didn't match pod affinity rules"
 
@@ -82,46 +85,48 @@ class Affinity(Filter):
         super().__init__(cluster, pod)
         self.keys = [term.key for term in terms]
         self.queries = [cluster.query_of(term) for term in terms]
-        self.tally = cluster.pod_counts.of(*self.queries, terminating=True)
+        self.pod_counts = cluster.pod_counts.of(*self.queries, terminating=True)
         self.keyed = having_all(cluster.nodes, self.keys)
 
     def _matches(self, shape: PodShape) -> bool:
         return all(query.matches(shape) for query in self.queries)
 
     def _may_be_first(self, change: int) -> bool:
-        others = max(self.tally.count(self.cluster.nodes.having(key)) for key in self.keys) + change
+        others = max(self.pod_counts.count(self.cluster.nodes.having(key)) for key in self.keys) + change
         return others <= 0 and self._matches(self.pod.shape)
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
-        change = sum(sign for pod, sign in suppose.signed() if self._matches(pod.shape))
-        near = (self.tally.count(self.cluster.nodes.sharing(key, node.bit)) + change > 0 for key in self.keys)
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
+        change = sum(sign for pod, sign in delta.signed() if self._matches(pod.shape))
+        near = (self.pod_counts.count(self.cluster.nodes.sharing(key, node.bit)) + change > 0 for key in self.keys)
         return bool(node.bit & self.keyed) and (all(near) or self._may_be_first(change))
 
-    def passing(self, nodes: int) -> int:
+    def passing(self, nodes: NodeSet) -> NodeSet:
         if not self._may_be_first(0):
             for key in self.keys:
-                nodes &= self.cluster.nodes.sharing(key, self.tally.more_than(0))
+                nodes &= self.cluster.nodes.sharing(key, self.pod_counts.more_than(0))
         return nodes & self.keyed
 
 
 class AntiAffinity(Filter):
-    """Keeps the pod out of every domain that holds one of the tallied pods."""
+    """Keeps the pod out of every domain that holds one of the counted pods."""
 
     reason = "didn't match pod anti-affinity rules"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, key: str, tally: PodCounts, repels: Callable[[PodShape], bool]):
+    def __init__(
+        self, cluster: Cluster, pod: LivePod, key: str, pod_counts: PodCounts, repels: Callable[[PodShape], bool]
+    ):
         super().__init__(cluster, pod)
         self.key = key
-        self.tally = tally
+        self.pod_counts = pod_counts
         self.repels = repels
 
-    def allows(self, node: StateNode, suppose: PodDelta) -> bool:
+    def allows(self, node: StateNode, delta: PodDelta) -> bool:
         domain = self.cluster.nodes.sharing(self.key, node.bit)
-        change = sum(sign for pod, sign in suppose.signed() if self.repels(pod.shape))
-        return not domain or self.tally.count(domain) + change <= 0
+        change = sum(sign for pod, sign in delta.signed() if self.repels(pod.shape))
+        return not domain or self.pod_counts.count(domain) + change <= 0
 
-    def passing(self, nodes: int) -> int:
-        return nodes & ~self.cluster.nodes.sharing(self.key, self.tally.more_than(0))
+    def passing(self, nodes: NodeSet) -> NodeSet:
+        return nodes & ~self.cluster.nodes.sharing(self.key, self.pod_counts.more_than(0))
 
 
 def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[Filter]:

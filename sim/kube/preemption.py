@@ -12,6 +12,8 @@ from sim.state.records import LivePod, PdbState, StateNode
 
 
 class Preemption(NamedTuple):
+    """A way to make room for a pod: a node, and the pods to delete from it."""
+
     node: StateNode
     victims: list[LivePod]
     """Highest priority first."""
@@ -26,9 +28,9 @@ class Preemption(NamedTuple):
 
 def preempt(scheduler: KubeScheduler, pod: LivePod, nominated: Sequence[LivePod] = ()) -> Preemption | None:
     cluster, outranked = scheduler.cluster, 0
-    for priority, tally in cluster.pod_counts.by_priority.items():
+    for priority, pod_counts in cluster.pod_counts.by_priority.items():
         if priority < pod.shape.priority:
-            outranked |= tally.more_than(0)
+            outranked |= pod_counts.more_than(0)
     if not pod.shape.preempts or not outranked:
         return None
     filters, promised = list(scheduler.filters(pod)), scheduler.promised(pod, nominated)

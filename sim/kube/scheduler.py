@@ -14,13 +14,15 @@ from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
-from sim.state.masks import ResourceIndex, flags, mask_of
+from sim.state.masks import NodeSet, ResourceIndex, flags, mask_of
 from sim.state.records import LivePod, StateNode
 
 _LEAST_SAMPLE = 100
 
 
 class KubeScheduler:
+    """Filters and scores the Nodes for one pod at a time, as kube-scheduler does."""
+
     def __init__(self, cluster: Cluster, scenario: Scenario) -> None:
         self.cluster = cluster
         self.random = SeededRandom(scenario.seed)
@@ -54,22 +56,24 @@ class KubeScheduler:
             yield AttachLimits(self.cluster, pod)
         yield from interpod_filters(self.cluster, pod)
 
-    def eligible(self, pod: LivePod) -> int:
+    def eligible(self, pod: LivePod) -> NodeSet:
         """The nodes that could take the pod if their other pods allowed."""
         nodes = self.cluster.nodes.present
         for _, passing in fixed_filters(self.cluster, pod):
             nodes &= passing
         return nodes
 
-    def roomless(self) -> Callable[[PodShape], bool]:
+    def cannot_fit(self) -> Callable[[PodShape], bool]:
         """A shortcut: a quick test, good until the cluster changes, for pods that neither fit nor can preempt."""
         self._catch_up()
-        priorities = [priority for priority, tally in self.cluster.pod_counts.by_priority.items() if tally.layers]
+        priorities = [
+            priority for priority, pod_counts in self.cluster.pod_counts.by_priority.items() if pod_counts.layers
+        ]
         lowest, fitting = min(priorities, default=FOREVER), self._room.fitting
         open_to = functools.cache(functools.partial(tolerated, self.cluster.nodes))
         return lambda shape: shape.priority <= lowest and not fitting(shape.requests) & open_to(shape.tolerations)
 
-    def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> int:
+    def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> NodeSet:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""
         nodes = self.eligible(pod)
         for test in self.filters(pod):
@@ -99,13 +103,13 @@ class KubeScheduler:
             left &= passing
         return found
 
-    def scores(self, pod: LivePod, mask: int) -> tuple[list[StateNode], dict[str, list[int]]]:
+    def scores(self, pod: LivePod, mask: NodeSet) -> tuple[list[StateNode], dict[str, list[int]]]:
         """The nodes of a feasible mask, and what each plugin gives each of them."""
         nodes = self.cluster.nodes.of(mask)
         loads = [self._loads[node] for node in nodes]
         return nodes, weighted_scores(ScoringInput(self.cluster, pod.shape, nodes, mask, loads, self.packs))
 
-    def choose(self, pod: LivePod, feasible: int) -> StateNode:
+    def choose(self, pod: LivePod, feasible: NodeSet) -> StateNode:
         promised = self.cluster.nodes.by_name.get(pod.nominated_to)
         if promised and promised.bit & feasible:
             return promised
@@ -117,7 +121,7 @@ class KubeScheduler:
         best = [node for node, total in zip(nodes, totals, strict=True) if total == top]
         return min(best, key=lambda node: self._salts[node] * salt % 2**64)
 
-    def _sample(self, feasible: int) -> int:
+    def _sample(self, feasible: NodeSet) -> NodeSet:
         """In a large cluster, filtering stops once it has enough nodes, and the next pod starts where it stopped."""
         size = len(self.cluster.nodes.by_name)
         enough = max(_LEAST_SAMPLE, size * max(5, 50 - size // 125) // 100)

@@ -11,6 +11,7 @@ from sim.model.resources import CPU, MEMORY
 from sim.model.selectors import Selector
 from sim.model.taints import PREFER_NO_SCHEDULE, untolerated
 from sim.state.cluster import Cluster
+from sim.state.masks import NodeSet
 from sim.state.pod_counts import PodCounts
 from sim.state.records import StateNode
 
@@ -18,6 +19,8 @@ Scores = list[int] | None
 
 
 class Load(NamedTuple):
+    """A node's allocatable CPU and memory, and how much of them its pods use, as the scoring plugins count it."""
+
     cpu: int
     memory: int
     scored_cpu: int
@@ -38,45 +41,45 @@ class ScoringInput(NamedTuple):
     cluster: Cluster
     shape: PodShape
     nodes: list[StateNode]
-    mask: int
+    mask: NodeSet
     loads: list[Load]
     packs: bool
     """MostAllocated, in place of LeastAllocated."""
 
 
-def taint_toleration(contest: ScoringInput) -> Scores:
-    tolerations = contest.shape.tolerations
-    by_count = contest.cluster.nodes.classes.split(
+def taint_toleration(given: ScoringInput) -> Scores:
+    tolerations = given.shape.tolerations
+    by_count = given.cluster.nodes.classes.split(
         ("shunned", tolerations),
-        lambda look: sum(taint.effect == PREFER_NO_SCHEDULE for taint in untolerated(look.taints, tolerations)),
+        lambda profile: sum(taint.effect == PREFER_NO_SCHEDULE for taint in untolerated(profile.taints, tolerations)),
     )
-    worst = max(count for count, mask in by_count.items() if mask & contest.mask)
+    worst = max(count for count, mask in by_count.items() if mask & given.mask)
     if not worst:
-        return [100] * len(contest.nodes)
-    return [100 - 100 * count // worst for node in contest.nodes for count, mask in by_count.items() if mask & node.bit]
+        return [100] * len(given.nodes)
+    return [100 - 100 * count // worst for node in given.nodes for count, mask in by_count.items() if mask & node.bit]
 
 
-def node_affinity(contest: ScoringInput) -> Scores:
-    terms = contest.shape.preferred_nodes
+def node_affinity(given: ScoringInput) -> Scores:
+    terms = given.shape.preferred_nodes
     if not terms:
         return None
-    nodes = [state.node for state in contest.nodes if state.node]
+    nodes = [state.node for state in given.nodes if state.node]
     weights = [sum(term.weight for term in terms if term.matches(node.labels, node.name)) for node in nodes]
     best = max(weights) or 1
     return [100 * weight // best for weight in weights]
 
 
-def resources_fit(contest: ScoringInput) -> Scores:
+def resources_fit(given: ScoringInput) -> Scores:
     """The default, LeastAllocated, makes no call for each node: a large cluster spends its time here."""
-    cpu, memory = contest.shape.scored_incoming or contest.shape.scored
-    if contest.packs:
+    cpu, memory = given.shape.scored_incoming or given.shape.scored
+    if given.packs:
         return [
             (_share_used(used_cpu + cpu, cpus) + _share_used(used_memory + memory, memories))
             // (2 if cpus and memories else 1)
-            for cpus, memories, used_cpu, used_memory, _, _ in contest.loads
+            for cpus, memories, used_cpu, used_memory, _, _ in given.loads
         ]
     scores = []
-    for cpus, memories, used_cpu, used_memory, _, _ in contest.loads:
+    for cpus, memories, used_cpu, used_memory, _, _ in given.loads:
         cpu_left, memory_left = cpus - used_cpu - cpu, memories - used_memory - memory
         cpu_score = cpu_left * 100 // cpus if cpu_left > 0 else 0
         memory_score = memory_left * 100 // memories if memory_left > 0 else 0
@@ -88,12 +91,12 @@ def _share_used(used: int, size: int) -> int:
     return min(used, size) * 100 // size if size else 0
 
 
-def balanced_allocation(contest: ScoringInput) -> Scores:
-    cpu, memory = contest.shape.requests.get(CPU, 0), contest.shape.requests.get(MEMORY, 0)
+def balanced_allocation(given: ScoringInput) -> Scores:
+    cpu, memory = given.shape.requests.get(CPU, 0), given.shape.requests.get(MEMORY, 0)
     if not cpu and not memory:
         return None
     scores = []
-    for cpus, memories, _, _, used_cpu, used_memory in contest.loads:
+    for cpus, memories, _, _, used_cpu, used_memory in given.loads:
         if cpus and memories:
             cpu_share = (used_cpu + cpu) / cpus if used_cpu + cpu < cpus else 1
             memory_share = (used_memory + memory) / memories if used_memory + memory < memories else 1
@@ -103,22 +106,22 @@ def balanced_allocation(contest: ScoringInput) -> Scores:
     return scores
 
 
-def topology_spread(contest: ScoringInput) -> Scores:
-    cluster, shape = contest.cluster, contest.shape
+def topology_spread(given: ScoringInput) -> Scores:
+    cluster, shape = given.cluster, given.shape
     soft = [spread for spread in shape.spreads if not spread.hard] if shape.spreads else default_spreads(cluster, shape)
     if not soft:
         return None
     keyed = having_all(cluster.nodes, (spread.key for spread in soft if shape.spreads))
-    ranked = contest.mask & keyed
-    nodes = contest.nodes if ranked == contest.mask else [node for node in contest.nodes if node.bit & ranked]
-    crowding = [_crowding(contest, spread, nodes, ranked, keyed) for spread in soft]
+    ranked = given.mask & keyed
+    nodes = given.nodes if ranked == given.mask else [node for node in given.nodes if node.bit & ranked]
+    crowding = [_crowding(given, spread, nodes, ranked, keyed) for spread in soft]
     raw = [int(sum(parts) + 0.5) for parts in zip(*crowding, strict=True)]
     least, most = min(raw, default=0), max(raw, default=0)
     scores = [100 * (most + least - value) // most for value in raw] if most else [100] * len(raw)
-    if nodes is contest.nodes:
+    if nodes is given.nodes:
         return scores
     by_node = dict(zip(nodes, scores, strict=True))
-    return [by_node.get(node, 0) for node in contest.nodes]
+    return [by_node.get(node, 0) for node in given.nodes]
 
 
 def default_spreads(cluster: Cluster, shape: PodShape) -> list[TopologySpreadConstraint]:
@@ -134,32 +137,32 @@ def default_spreads(cluster: Cluster, shape: PodShape) -> list[TopologySpreadCon
 
 
 def _crowding(
-    contest: ScoringInput, spread: TopologySpreadConstraint, nodes: list[StateNode], ranked: int, keyed: int
+    given: ScoringInput, spread: TopologySpreadConstraint, nodes: list[StateNode], ranked: NodeSet, keyed: NodeSet
 ) -> list[float]:
     """One constraint's part of each node's raw score. A node that lacks the key skips it."""
-    table, tally = contest.cluster.nodes, spread_tally(contest.cluster, contest.shape, spread)
+    table, pod_counts = given.cluster.nodes, spread_tally(given.cluster, given.shape, spread)
     extra = spread.max_skew - 1
     if spread.key == HOSTNAME:
-        weight, count, named = math.log(len(nodes) + 2), tally.per_node.get, not ranked & ~table.with_hostname
+        weight, count, named = math.log(len(nodes) + 2), pod_counts.per_node.get, not ranked & ~table.with_hostname
         return [count(n, 0) * weight + extra if named or n.bit & table.with_hostname else 0 for n in nodes]
     domains = {value: mask for value, mask in table.domains(spread.key).items() if mask & ranked}
-    weight, seen = math.log(len(domains) + 2), keyed & counted_nodes(table, contest.shape, spread)
+    weight, seen = math.log(len(domains) + 2), keyed & counted_nodes(table, given.shape, spread)
     parts = {
-        value: 0 if value is None else tally.count(mask & seen) * weight + extra for value, mask in domains.items()
+        value: 0 if value is None else pod_counts.count(mask & seen) * weight + extra for value, mask in domains.items()
     }
     return [parts[n.node.labels.get(spread.key)] for n in nodes if n.node]
 
 
-def interpod_affinity(contest: ScoringInput) -> Scores:
-    table, raw = contest.cluster.nodes, None
-    for key, tally, weight in _attractions(contest.cluster, contest.shape):
-        if not tally.more_than(0) & table.having(key):
+def interpod_affinity(given: ScoringInput) -> Scores:
+    table, raw = given.cluster.nodes, None
+    for key, pod_counts, weight in _attractions(given.cluster, given.shape):
+        if not pod_counts.more_than(0) & table.having(key):
             continue
         if key == HOSTNAME:
-            counts = [tally.per_node.get(node, 0) if node.bit & table.with_hostname else 0 for node in contest.nodes]
+            counts = [pod_counts.per_node.get(node, 0) if node.bit & table.with_hostname else 0 for node in given.nodes]
         else:
-            by_domain = domain_counts(table, tally, key, table.present)
-            counts = [by_domain.get(n.node.labels.get(key, "\0"), 0) for n in contest.nodes if n.node]
+            by_domain = domain_counts(table, pod_counts, key, table.present)
+            counts = [by_domain.get(n.node.labels.get(key, "\0"), 0) for n in given.nodes if n.node]
         raw = [total + count * weight for total, count in zip(raw or [0] * len(counts), counts, strict=True)]
     if raw is None:
         return None
@@ -171,8 +174,8 @@ def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, PodCo
     """The bound pods that draw or repel this one, and how strongly each does."""
     for term in shape.pod_terms:
         if term.weight:
-            tally = cluster.pod_counts.of(cluster.query_of(term), terminating=True)
-            yield term.key, tally, -term.weight if term.anti else term.weight
+            pod_counts = cluster.pod_counts.of(cluster.query_of(term), terminating=True)
+            yield term.key, pod_counts, -term.weight if term.anti else term.weight
     for term in cluster.pod_counts.carried_terms.selecting(shape):
         if term.weight or not term.anti:
             yield term.key, cluster.pod_counts.carriers[term], -term.weight if term.anti else term.weight or 1
@@ -188,9 +191,9 @@ PLUGINS = (
 )
 
 
-def weighted_scores(contest: ScoringInput) -> dict[str, list[int]]:
+def weighted_scores(given: ScoringInput) -> dict[str, list[int]]:
     return {
         name: scores if weight == 1 else [score * weight for score in scores]
         for name, weight, plugin in PLUGINS
-        if (scores := plugin(contest)) is not None
+        if (scores := plugin(given)) is not None
     }

@@ -8,6 +8,8 @@ from sim.state.records import LivePod, WorkloadState
 
 
 class Step(NamedTuple):
+    """The pods that a StatefulSet should create and delete now."""
+
     create: list[int]
     """Ordinals."""
     surplus: list[LivePod]

@@ -10,6 +10,8 @@ from sim.model.values import NO_LABELS, Labels, Resources, Value
 
 
 class Offering(Value, frozen=True):
+    """One way to buy an instance type: a zone and a capacity type, at a price."""
+
     zone: str
     capacity_type: str
     price: int
@@ -23,6 +25,8 @@ class Offering(Value, frozen=True):
 
 
 class InstanceType(Value, frozen=True):
+    """A kind of instance, with its labels, its size and its offerings."""
+
     name: str
     requirements: tuple[Requirement, ...]
     """One for each key, with its name, zones and capacity types among them."""
@@ -32,6 +36,8 @@ class InstanceType(Value, frozen=True):
 
 
 class Catalog(Value, frozen=True):
+    """The instance types that some NodePools can launch."""
+
     name: str
     instance_types: tuple[InstanceType, ...]
     node_pools: tuple[str, ...] = ()

@@ -22,6 +22,8 @@ _SEARCH_DAYS = 6 * 366
 
 @dataclass(frozen=True)
 class _Field:
+    """One of the five fields of a cron schedule, and the values that it allows."""
+
     name: str
     least: int
     most: int
@@ -68,6 +70,8 @@ _FIELDS = (
 
 @dataclass(frozen=True)
 class Cron:
+    """A parsed cron schedule."""
+
     minutes: list[int]
     hours: list[int]
     days: list[int]

@@ -6,6 +6,8 @@ from sim.model.values import NO_LABELS, NO_RESOURCES, Labels, Resources, Value
 
 
 class NodeClaim(Value, frozen=True):
+    """Karpenter's request for a node, and the status of the instance that was launched for it."""
+
     name: str
     labels: Labels = NO_LABELS
     requirements: tuple[Expression, ...] = ()
@@ -45,6 +47,8 @@ class NodeClaim(Value, frozen=True):
 
 
 class Node(Value, frozen=True):
+    """A Kubernetes Node."""
+
     name: str
     labels: Labels = NO_LABELS
     taints: Taints = ()

@@ -4,6 +4,8 @@ from sim.model.values import Value
 
 
 class Object(Value, frozen=True, tag_field="type", tag=True):
+    """A named Kubernetes object, reduced to the fields that the simulation uses."""
+
     name: str
     """namespace/name, if the kind has namespaces."""
 

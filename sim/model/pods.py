@@ -45,6 +45,8 @@ class PodAffinityTerm(Value, frozen=True):
 
 
 class HostPort(Value, frozen=True):
+    """A port that a pod occupies on its node."""
+
     port: int
     protocol: str = "TCP"
     ip: str = ""

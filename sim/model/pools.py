@@ -16,6 +16,8 @@ Policy = Literal["WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced"]
 
 
 class Budget(Value, frozen=True):
+    """One of a NodePool's disruption budgets."""
+
     nodes: int | str
     """A count, or a percentage such as "10%"."""
     reasons: tuple[str, ...] = ()
@@ -26,6 +28,8 @@ class Budget(Value, frozen=True):
 
 
 class NodePool(Object, frozen=True):
+    """A Karpenter NodePool: the nodes that it may launch, and the rules for disrupting them."""
+
     requirements: tuple[Expression, ...] = ()
     labels: Labels = NO_LABELS
     taints: Taints = ()
@@ -70,6 +74,8 @@ class NodePool(Object, frozen=True):
 
 
 class Kubelet(Value, frozen=True):
+    """The kubelet settings that affect how much of a node is allocatable."""
+
     max_pods: int | None = None
     pods_per_core: int | None = None
     kube_reserved: Resources = NO_RESOURCES
@@ -79,12 +85,16 @@ class Kubelet(Value, frozen=True):
 
 
 class Disk(Value, frozen=True):
+    """One of a node class's block device mappings."""
+
     device: str = ""
     size: int = 20 * GIB
     root: bool = False
 
 
 class Reservation(Value, frozen=True):
+    """A capacity reservation that a node class selects."""
+
     id: str
     instance_type: str
     zone: str

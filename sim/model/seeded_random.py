@@ -1,6 +1,6 @@
 """Chance without state: a draw is a hash of the seed, its purpose and its subject.
 
-So an extra draw disturbs nothing, and two variants of a scenario meet the same luck.
+So an extra draw disturbs nothing, and two variants of a scenario get the same random numbers.
 """
 
 from collections.abc import Callable, Container, Iterable
@@ -14,6 +14,8 @@ _NAME_LETTERS = "bcdfghjklmnpqrstvwxz2456789"  # as in Kubernetes' generated nam
 
 
 class SeededRandom:
+    """A source of random numbers in which each draw depends only on the seed, a purpose and a subject."""
+
     def __init__(self, seed: int) -> None:
         self.seed = seed
 

@@ -19,6 +19,8 @@ def as_integer(text: str) -> int | None:
 
 
 class Expression(Value, frozen=True):
+    """One test of a label, as in a selector's matchExpressions or a NodePool's requirements."""
+
     key: str
     operator: Operator
     values: tuple[str, ...] = ()

@@ -11,6 +11,8 @@ NO_EXECUTE = "NoExecute"
 
 
 class Taint(Value, frozen=True):
+    """A taint on a node."""
+
     key: str
     effect: str
     value: str = ""
@@ -20,6 +22,8 @@ class Taint(Value, frozen=True):
 
 
 class Toleration(Value, frozen=True):
+    """A pod's toleration of some taints."""
+
     key: str = ""
     operator: str = "Equal"
     value: str = ""

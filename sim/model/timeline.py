@@ -43,6 +43,8 @@ class NodePick(Value, frozen=True):
 
 
 class Action(Value, frozen=True, tag_field="action", tag=True):
+    """Something that the timeline or a trace does to the cluster at a given time."""
+
     at_ms: int
 
 
@@ -56,16 +58,22 @@ class Apply(Action, frozen=True):
 
 
 class Delete(Action, frozen=True):
+    """Deletes an object, a pod or a node."""
+
     target: str
     """An object's key, or pod/namespace/name, node/name or nodeclaim/name."""
 
 
 class Scale(Action, frozen=True):
+    """Sets a workload's count of replicas."""
+
     target: str
     replicas: int
 
 
 class Restart(Action, frozen=True):
+    """Replaces a workload's pods, as `kubectl rollout restart` does."""
+
     target: str
 
 
@@ -77,17 +85,21 @@ class DeletePods(Action, frozen=True):
 
 
 class Drift(Action, frozen=True):
+    """Makes the running nodes drift, as the release of a new image does."""
+
     node_pool: str = ""
     """Empty for every pool."""
 
 
 class Interrupt(Action, frozen=True):
+    """Sends an interruption message for some nodes."""
+
     kind: MessageKind
     nodes: NodePick
 
 
 class Outage(Action, frozen=True):
-    """Launches fail wherever every field that is set matches."""
+    """A lack of capacity. Launches fail for each offering that matches every field that is set."""
 
     zone: str = ""
     instance_type: str = ""
@@ -104,7 +116,7 @@ class Outage(Action, frozen=True):
 
 
 class EditNodes(Action, frozen=True):
-    """Cordon, uncordon, drain, label or taint."""
+    """Cordons, uncordons, drains, labels or taints some nodes."""
 
     nodes: NodePick
     cordon: bool | None = None
@@ -132,16 +144,22 @@ class Arrive(Action, frozen=True):
 
 
 class Depart(Action, frozen=True):
+    """Deletes a pod that an Arrive created."""
+
     member: str
 
 
 class SpotPrice(Value, frozen=True):
+    """The spot price of one instance type in one zone."""
+
     instance_type: str
     zone: str
     price: int
 
 
 class SpotPrices(Action, frozen=True):
+    """Changes some spot prices."""
+
     prices: tuple[SpotPrice, ...]
 
 

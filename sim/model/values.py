@@ -11,7 +11,7 @@ V = TypeVar("V")
 
 
 class Value(msgspec.Struct, frozen=True, omit_defaults=True, cache_hash=True, dict=True, rename="camel"):
-    """Frozen and hashable. Defaults are left out of stored JSON, so a released default must never change."""
+    """An immutable, hashable record. Stored JSON omits defaults, so a released default must never change."""
 
     def __post_init__(self) -> None:
         # msgspec omits a default only if it is the very same object, and equal values must encode alike.
@@ -43,6 +43,8 @@ class FrozenMap(dict[str, V]):
 
 
 class Labels(FrozenMap[str]):
+    """An immutable map of label keys to values."""
+
     def plus(self, more: dict[str, str]) -> "Labels":
         return Labels({**self, **more})
 

@@ -5,6 +5,8 @@ from sim.model.selectors import NodeTerm
 
 
 class PersistentVolume(Object, frozen=True):
+    """A PersistentVolume, with the nodes that can attach it."""
+
     terms: tuple[NodeTerm, ...] = ()
     """Required node affinity: any one term."""
     zones: tuple[str, ...] = ()
@@ -16,6 +18,8 @@ class PersistentVolume(Object, frozen=True):
 
 
 class PersistentVolumeClaim(Object, frozen=True):
+    """A PersistentVolumeClaim, which names its volume once it is bound."""
+
     volume: str = ""
     storage_class: str | None = None
     """None for the default class."""
@@ -25,6 +29,8 @@ class PersistentVolumeClaim(Object, frozen=True):
 
 
 class StorageClass(Object, frozen=True):
+    """A StorageClass: which driver provisions its volumes, when and where."""
+
     driver: str = ""
     waits_for_pod: bool = False
     """volumeBindingMode is WaitForFirstConsumer."""

@@ -45,6 +45,8 @@ class JobSpec(Value, frozen=True):
 
 
 class Workload(Object, frozen=True):
+    """A controller of pods, such as a Deployment or a Job."""
+
     kind: Kind
     template: PodShape
     """Admitted, but without the revision label that its controller adds."""
@@ -74,6 +76,8 @@ class Workload(Object, frozen=True):
 
 
 class Pdb(Object, frozen=True):
+    """A PodDisruptionBudget."""
+
     selector: Selector | None
     min_available: int | str | None = None
     max_unavailable: int | str | None = None
@@ -89,10 +93,14 @@ class Pdb(Object, frozen=True):
 
 
 class Service(Object, frozen=True):
+    """A Service. It matters because kube-scheduler spreads the pods that it selects by default."""
+
     selector: Labels = NO_LABELS
 
 
 class Namespace(Object, frozen=True):
+    """A Namespace, whose labels pod affinity terms can select."""
+
     labels: Labels = NO_LABELS
 
     @classmethod

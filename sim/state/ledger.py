@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class CostReading:
+    """What had been spent, and for how long instances had run, at one moment."""
+
     spent: Counter[str]
     instance_ms: int
 
 
 @dataclass
 class Ledger:
-    """Figures for pods leave out those of DaemonSets."""
+    """The running totals of a run. The figures for pods leave out those of DaemonSets."""
 
     pods_created: int = 0
     pods_live: int = 0

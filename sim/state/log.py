@@ -12,6 +12,8 @@ PAYLOAD_VERSION = 1
 
 
 class Record(NamedTuple):
+    """An event as one row of the log."""
+
     seq: int
     at_ms: int
     kind: str
@@ -38,7 +40,7 @@ def _decoder_of(kind: str) -> Callable[[str], Any]:
 
 
 class Digest:
-    """Covers what happened in the cluster, and nothing of how it was worked out."""
+    """A hash of a run's events. It covers what happened in the cluster, and not how that was computed."""
 
     def __init__(self) -> None:
         self._hash = hashlib.sha256()

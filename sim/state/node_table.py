@@ -9,7 +9,7 @@ from sim.model.nodes import Node, NodeClaim, instance_id
 from sim.model.pods import RequiredNodeAffinity
 from sim.model.taints import Taints
 from sim.model.values import Labels
-from sim.state.masks import EquivalenceClasses, members
+from sim.state.masks import EquivalenceClasses, NodeSet, members
 from sim.state.records import StateNode
 
 Changes = dict[StateNode, None]
@@ -17,7 +17,7 @@ Changes = dict[StateNode, None]
 
 
 class KubeNodeProfile(NamedTuple):
-    """What alike Nodes share: all but their name."""
+    """What kube-scheduler filters a Node by, apart from its name. Many Nodes share one profile."""
 
     labels: Labels
     taints: Taints
@@ -25,7 +25,7 @@ class KubeNodeProfile(NamedTuple):
 
 
 class NodeTable:
-    """Masks here describe Node objects, as kube-scheduler sees them. A NodeClaim with no Node yet is in none."""
+    """Every node of the cluster. Its NodeSets hold only registered Nodes, as kube-scheduler sees them."""
 
     def __init__(self) -> None:
         self.by_id: dict[str, StateNode] = {}
@@ -35,10 +35,10 @@ class NodeTable:
         self.unlaunched: dict[str, StateNode] = {}
         self.marked_for_deletion: dict[str, StateNode] = {}
         self.disrupting: dict[str, StateNode] = {}
-        """Karpenter's nodes that are leaving, and have yet to finish their drain."""
+        """Karpenter's nodes that are marked for deletion, and have yet to finish their drain."""
         self.classes = EquivalenceClasses[KubeNodeProfile]()
-        self.present = 0
-        self.with_hostname = 0
+        self.present: NodeSet = 0
+        self.with_hostname: NodeSet = 0
         self.layout = 0
         """Rises whenever a Node comes, goes or is edited."""
         self._slots: list[StateNode] = []
@@ -60,10 +60,10 @@ class NodeTable:
         return self.by_id.get(node.id) is node
 
     def find(self, name: str) -> StateNode | None:
-        """By the name of its NodeClaim, its Node or its instance."""
+        """Finds a node by the name of its NodeClaim, its Node or its instance."""
         return self.by_id.get(name) or self.by_name.get(name) or self.by_instance.get(name)
 
-    def of(self, mask: int) -> list[StateNode]:
+    def of(self, mask: NodeSet) -> list[StateNode]:
         return members(mask, self._slots)
 
     def watch(self) -> Changes:
@@ -120,20 +120,20 @@ class NodeTable:
             self.with_hostname |= state.bit
         self.classes.put(state.slot, KubeNodeProfile(shared, node.taints, node.cordoned))
 
-    def domains(self, key: str) -> dict[str | None, int]:
+    def domains(self, key: str) -> dict[str | None, NodeSet]:
         """The Nodes with each value of a label, other than the hostname. Those without it are under None."""
         return self.classes.split(key, lambda kind: kind.labels.get(key))
 
-    def having(self, key: str) -> int:
+    def having(self, key: str) -> NodeSet:
         return self.with_hostname if key == HOSTNAME else self.present & ~self.domains(key).get(None, 0)
 
-    def sharing(self, key: str, nodes: int) -> int:
+    def sharing(self, key: str, nodes: NodeSet) -> NodeSet:
         """The Nodes in the same domain as any of these."""
         if key == HOSTNAME or not nodes:
             return nodes & self.with_hostname
         return sum(mask for value, mask in self.domains(key).items() if value is not None and mask & nodes)
 
-    def matching(self, rule: RequiredNodeAffinity) -> int:
+    def matching(self, rule: RequiredNodeAffinity) -> NodeSet:
         if HOSTNAME in rule.keys or "metadata.name" in rule.keys:
             return sum(n.bit for name, n in self.by_name.items() if n.node and rule.matches(n.node.labels, name))
         return self.classes.where(rule, lambda kind: rule.matches(kind.labels, ""))

@@ -1,8 +1,9 @@
-"""Standing counts of bound pods, from which both schedulers read their topology."""
+"""Counts of the bound pods on each node, which both schedulers use for spread and affinity."""
 
 from collections.abc import Callable, Iterable, Iterator
 
 from sim.model.pods import PodAffinityTerm, PodShape
+from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
 from sim.state.selection import PodQuery, SelectorIndex, anchor
 
@@ -12,7 +13,7 @@ class PodCounts:
 
     def __init__(self) -> None:
         self.per_node: dict[StateNode, int] = {}
-        self.layers: list[int] = []
+        self.layers: list[NodeSet] = []
 
     def add(self, node: StateNode) -> None:
         before = self.per_node.get(node, 0)
@@ -29,14 +30,14 @@ class PodCounts:
         if not self.layers[-1]:
             self.layers.pop()
 
-    def more_than(self, count: int) -> int:
+    def more_than(self, count: int) -> NodeSet:
         return self.layers[count] if count < len(self.layers) else 0
 
-    def count(self, nodes: int) -> int:
+    def count(self, nodes: NodeSet) -> int:
         return count_in(self.layers, nodes)
 
 
-def count_in(layers: Iterable[int], nodes: int) -> int:
+def count_in(layers: Iterable[NodeSet], nodes: NodeSet) -> int:
     total = 0
     for layer in layers:
         held = (layer & nodes).bit_count()
@@ -47,6 +48,8 @@ def count_in(layers: Iterable[int], nodes: int) -> int:
 
 
 class SelectedPodCounts(PodCounts):
+    """The counts of the pods that match some queries."""
+
     def __init__(self, queries: tuple[PodQuery, ...], terminating: bool) -> None:
         super().__init__()
         self.queries = queries
@@ -57,14 +60,14 @@ class SelectedPodCounts(PodCounts):
 
 
 class PodCountIndex:
-    """A tally is counted once, when first asked for, and kept up to date from then on."""
+    """All the PodCounts of a cluster. Each is counted when it is first asked for, and then kept up to date."""
 
     def __init__(self, query_of: Callable[[PodAffinityTerm], PodQuery]) -> None:
         self.bound: dict[PodShape, dict[str, LivePod]] = {}
         self._shapes_by_label: dict[tuple[str, str] | None, list[PodShape]] = {}
         self._matching: dict[PodQuery, list[PodShape]] = {}
         self._selected: dict[tuple[tuple[PodQuery, ...], bool], SelectedPodCounts] = {}
-        self._selected_index = SelectorIndex[SelectedPodCounts](lambda tally: tally.queries[0])
+        self._selected_index = SelectorIndex[SelectedPodCounts](lambda counts: counts.queries[0])
         self.carriers: dict[PodAffinityTerm, PodCounts] = {}
         """The pods, terminating ones included, that carry each affinity or anti-affinity term."""
         self.by_priority: dict[int, PodCounts] = {}
@@ -72,21 +75,21 @@ class PodCountIndex:
 
     def of(self, *queries: PodQuery, terminating: bool = False) -> PodCounts:
         """The bound pods that match every query, with or without those that are terminating."""
-        tally = self._selected.get((queries, terminating))
-        if tally is None:
-            tally = self._selected[queries, terminating] = SelectedPodCounts(queries, terminating)
-            self._selected_index.add(tally, queries[0].selector)
+        counts = self._selected.get((queries, terminating))
+        if counts is None:
+            counts = self._selected[queries, terminating] = SelectedPodCounts(queries, terminating)
+            self._selected_index.add(counts, queries[0].selector)
             for pod in self.pods_matching(queries[0]):
-                if pod.node and (terminating or pod.active) and tally.matches_rest(pod.shape):
-                    tally.add(pod.node)
-        return tally
+                if pod.node and (terminating or pod.active) and counts.matches_rest(pod.shape):
+                    counts.add(pod.node)
+        return counts
 
     def pods_matching(self, query: PodQuery) -> Iterator[LivePod]:
         for shape in self.shapes_matching(query):
             yield from self.bound[shape].values()
 
     def shapes_matching(self, query: PodQuery) -> list[PodShape]:
-        """Of those that any bound pod has had."""
+        """The shapes that match the query, among those that any bound pod has had."""
         found = self._matching.get(query)
         if found is None:
             filed = self._shapes_by_label.get(anchor(query.selector), []) if query.selector else []
@@ -97,20 +100,20 @@ class PodCountIndex:
         if pod.shape not in self.bound:
             self._meet(pod.shape)
         self.bound[pod.shape][pod.key] = pod
-        for tally in self._counting(pod):
-            tally.add(node)
+        for counts in self._counting(pod):
+            counts.add(node)
 
     def remove(self, pod: LivePod, node: StateNode) -> None:
         del self.bound[pod.shape][pod.key]
-        for tally in self._counting(pod):
-            tally.remove(node)
+        for counts in self._counting(pod):
+            counts.remove(node)
 
     def _counting(self, pod: LivePod) -> list[PodCounts]:
         shape, active = pod.shape, pod.active
         found: list[PodCounts] = [
-            tally
-            for tally in self._selected_index.selecting(shape)
-            if (active or tally.terminating) and tally.matches_rest(shape)
+            counts
+            for counts in self._selected_index.selecting(shape)
+            if (active or counts.terminating) and counts.matches_rest(shape)
         ]
         found.append(self.by_priority[shape.priority])
         return found + [self.carriers[term] for term in shape.pod_terms] if shape.pod_terms else found

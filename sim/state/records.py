@@ -255,6 +255,8 @@ class WorkloadState:
 
 @dataclass(eq=False)
 class PdbState:
+    """A PodDisruptionBudget, with the pods that it selects now."""
+
     spec: Pdb
     pods: dict[str, LivePod] = field(default_factory=dict)
     healthy: int = 0

@@ -40,7 +40,7 @@ def test_rules_are_spelled_out_for_each_size() -> None:
 
 
 @pytest.mark.parametrize(("right", "wrong"), [("efas", "efa"), ('"usual"', '"usaul"')])
-def test_a_misspelt_fact_or_ladder_is_refused(right: str, wrong: str) -> None:
+def test_a_misspelt_fact_or_table_is_refused(right: str, wrong: str) -> None:
     with pytest.raises(msgspec.ValidationError):
         read_table(SMALL_TABLE.replace(right, wrong))
 

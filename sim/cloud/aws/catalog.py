@@ -18,19 +18,19 @@ def build_catalog(table: MachineTable, node_class: NodeClass, cloud: CloudSettin
 
     A type that does not suit the class has no available offering.
     """
-    on_sale = OfferingBuilder(node_class, cloud, table.region)
-    types = tuple(_instance_type(machine, node_class, cloud, on_sale) for machine in table.machines)
+    builder = OfferingBuilder(node_class, cloud, table.region)
+    types = tuple(_instance_type(machine, node_class, cloud, builder) for machine in table.machines)
     return Catalog(f"ec2-{table.region}", types, well_known=provider_keys())
 
 
 def _instance_type(
-    machine: Machine, node_class: NodeClass, cloud: CloudSettings, on_sale: OfferingBuilder
+    machine: Machine, node_class: NodeClass, cloud: CloudSettings, builder: OfferingBuilder
 ) -> InstanceType:
     capacity = capacity_of(machine, node_class, cloud)
     return InstanceType(
         name=machine.name,
-        requirements=(*machine_requirements(machine, IMAGES[node_class.ami_family]), *on_sale.requirements(machine)),
+        requirements=(*machine_requirements(machine, IMAGES[node_class.ami_family]), *builder.requirements(machine)),
         capacity=capacity,
         allocatable=allocatable_of(machine, node_class, capacity),
-        offerings=on_sale.offerings(machine),
+        offerings=builder.offerings(machine),
     )

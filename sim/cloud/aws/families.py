@@ -11,7 +11,7 @@ from sim.cloud.aws.machines import Devices, Machine, MachineTable
 from sim.model.units import DOLLAR
 
 Rules = dict[str, Any]
-"""A value or a ladder for each fact."""
+"""A value or a size table for each fact."""
 
 _SMALL_SIZES = {"nano": 1, "micro": 1, "small": 1, "medium": 1, "large": 2, "xlarge": 4}
 
@@ -73,11 +73,11 @@ def _with_names_resolved(rules: Rules, named: dict[str, Rules]) -> Rules:
 
 def _machines(family: str, rules: Rules) -> list[Machine]:
     sizes = _vcpus_by_size(rules.pop("sizes").split(), rules.pop("vcpus", {}))
-    ladders = {fact: _climb(rule, sizes) for fact, rule in rules.items() if isinstance(rule, dict)}
-    constants = {fact: rule for fact, rule in rules.items() if fact not in ladders}
+    size_tables = {fact: _values_by_size(rule, sizes) for fact, rule in rules.items() if isinstance(rule, dict)}
+    constants = {fact: rule for fact, rule in rules.items() if fact not in size_tables}
     machines = []
     for size, vcpus in sizes.items():
-        facts = constants | {fact: by_size[size] for fact, by_size in ladders.items() if size in by_size}
+        facts = constants | {fact: by_size[size] for fact, by_size in size_tables.items() if size in by_size}
         machines.append(_machine(f"{family}.{size}", vcpus, msgspec.convert(facts, _Facts)))
     return machines
 
@@ -94,16 +94,16 @@ def _usual_vcpus(size: str) -> int:
     return _SMALL_SIZES.get(size) or int(size.removeprefix("metal-").partition("xl")[0]) * _SMALL_SIZES["xlarge"]
 
 
-def _climb(ladder: Rules, sizes: dict[str, int]) -> dict[str, Any]:
-    """The value for each size that the ladder names, or that reaches one of its rungs."""
-    rungs = sorted((int(key) for key in ladder if key.isdigit()), reverse=True)
+def _values_by_size(size_table: Rules, sizes: dict[str, int]) -> dict[str, Any]:
+    """The value for each size that the table names, or whose vCPUs reach one of its thresholds."""
+    thresholds = sorted((int(key) for key in size_table if key.isdigit()), reverse=True)
     by_size = {}
     for size, vcpus in sizes.items():
-        for rung in rungs:
-            if rung <= vcpus:
-                by_size[size] = ladder[str(rung)]
+        for threshold in thresholds:
+            if threshold <= vcpus:
+                by_size[size] = size_table[str(threshold)]
                 break
-    return by_size | ladder
+    return by_size | size_table
 
 
 def _machine(name: str, vcpus: int, facts: _Facts) -> Machine:

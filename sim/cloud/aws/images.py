@@ -8,6 +8,8 @@ from sim.model.units import GIB
 
 @dataclass(frozen=True)
 class Image:
+    """The facts of one AMI family that affect a node's capacity and labels."""
+
     data_device: str | None = "/dev/xvda"
     """The disk that pods write to. None if Karpenter cannot know, and takes the last one."""
     disk_size: int = 20 * GIB

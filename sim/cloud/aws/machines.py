@@ -57,7 +57,7 @@ class Machine(Value, frozen=True):
 
 
 class MachineTable(Value, frozen=True):
-    """Stored with each run, so that an old run keeps its prices."""
+    """The machines of one region. It is stored with each run, so that an old run keeps its prices."""
 
     region: str
     prices_date: str

@@ -16,14 +16,14 @@ from sim.model.seeded_random import SeededRandom
 _SPOT_SPREAD = 0.03
 _SHARE_STEPS = 10_000
 """Coarse enough that rounding seldom breaks the proportion between sizes."""
-_SPOT_LUCK = SeededRandom(0)
+_SPOT_RANDOM = SeededRandom(0)
 """Not the run's seed: runs that differ in seed must be comparable in cost."""
 _RESERVED_DIVISOR = 10**7
 """A reservation is paid for already. Karpenter prices it at almost nothing, yet keeps the types in order."""
 
 
 class OfferingBuilder:
-    """What is on sale to one node class."""
+    """Builds the offerings of each machine for one node class."""
 
     def __init__(self, node_class: NodeClass, cloud: CloudSettings, region: str) -> None:
         self._image = IMAGES[node_class.ami_family]
@@ -78,6 +78,6 @@ def _reservation_labels(reservation: Reservation) -> dict[str, str]:
 
 @functools.lru_cache(maxsize=4096)
 def _spot_share(family: str, zone: str, discount: float) -> int:
-    """Of the on-demand price. A family's sizes share it, so that two halves never cost less than one whole."""
-    swing = _SPOT_SPREAD * (2 * _SPOT_LUCK.fraction("spot-price", f"{family}/{zone}") - 1)
+    """Spot as a share of on-demand. It is the same for a family's sizes, so two halves never undercut a whole."""
+    swing = _SPOT_SPREAD * (2 * _SPOT_RANDOM.fraction("spot-price", f"{family}/{zone}") - 1)
     return round(min((1 - discount) * (1 + swing), 1) * _SHARE_STEPS)

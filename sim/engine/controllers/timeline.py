@@ -24,6 +24,8 @@ _NEXT_INPUT = Timer("the next input arrives", TimerKind.INPUT)
 
 
 class Timeline(Controller):
+    """Applies the initial objects, and then each action of the timeline and the traces at its time."""
+
     def __init__(self, engine: Engine, startup: NodeStartup, *, initial_only: bool = False) -> None:
         super().__init__(engine)
         scenario = engine.scenario

@@ -18,6 +18,8 @@ class Event(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
 
 
 class PodEvent(Event, frozen=True):
+    """An event about one pod that already exists."""
+
     pod: str
 
     @property
@@ -26,6 +28,8 @@ class PodEvent(Event, frozen=True):
 
 
 class NodeEvent(Event, frozen=True):
+    """An event about one node that already exists."""
+
     node: str
     """The name of the NodeClaim, or of the Node if it has none."""
 
@@ -35,6 +39,8 @@ class NodeEvent(Event, frozen=True):
 
 
 class WorkloadEvent(Event, frozen=True):
+    """An event about one workload."""
+
     workload: str
 
     @property

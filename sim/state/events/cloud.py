@@ -6,12 +6,16 @@ from sim.state.events.base import Event, NodeEvent
 
 
 class CloudEvent(Event, frozen=True):
+    """An event about the cloud as a whole."""
+
     @property
     def subject(self) -> str:
         return "cloud"
 
 
 class OutageStarted(CloudEvent, frozen=True):
+    """The offerings that the outage covers have no capacity from now on."""
+
     outage: Outage
 
     def fold(self, cluster: Cluster) -> None:
@@ -19,6 +23,8 @@ class OutageStarted(CloudEvent, frozen=True):
 
 
 class OutageEnded(CloudEvent, frozen=True):
+    """The outage no longer keeps its offerings from launching."""
+
     outage: Outage
 
     def fold(self, cluster: Cluster) -> None:
@@ -26,7 +32,7 @@ class OutageEnded(CloudEvent, frozen=True):
 
 
 class OfferingsMarked(CloudEvent, frozen=True):
-    """Karpenter will not try these until then."""
+    """Karpenter has marked these offerings as unavailable until the given time."""
 
     offerings: tuple[OfferingKey, ...]
     until_ms: int
@@ -36,6 +42,8 @@ class OfferingsMarked(CloudEvent, frozen=True):
 
 
 class OfferingsRestored(CloudEvent, frozen=True):
+    """Karpenter may try these offerings again."""
+
     offerings: tuple[OfferingKey, ...]
 
     def fold(self, cluster: Cluster) -> None:
@@ -51,10 +59,14 @@ class InterruptionSent(NodeEvent, frozen=True):
 
 
 class InterruptionHandled(NodeEvent, frozen=True):
+    """Karpenter has acted on an interruption message."""
+
     kind: MessageKind
     waited_ms: int
 
 
 class InterruptionDropped(NodeEvent, frozen=True):
+    """An interruption message was discarded before Karpenter could act on it."""
+
     kind: MessageKind
     reason: str

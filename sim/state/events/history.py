@@ -8,7 +8,7 @@ from sim.state.ledger import CostReading
 
 
 class SpotPricesChanged(CloudEvent, frozen=True):
-    """For Karpenter's choices, and for the instances that are running."""
+    """Spot prices have changed, both for Karpenter's choices and for the instances that are running."""
 
     prices: tuple[SpotPrice, ...]
 
@@ -24,6 +24,8 @@ class SpotPricesChanged(CloudEvent, frozen=True):
 
 
 class MetersRead(CloudEvent, frozen=True):
+    """The cost so far is recorded under a name, so that a part of the run can be priced."""
+
     mark: Mark
 
     def fold(self, cluster: Cluster) -> None:

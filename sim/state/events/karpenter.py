@@ -7,7 +7,7 @@ from sim.state.records import RunningCommand
 
 
 class NodesEvent(Event, frozen=True):
-    """Its subject is the first of its nodes."""
+    """An event about several nodes. Its subject is the first of them."""
 
     nodes: tuple[str, ...]
 
@@ -27,7 +27,7 @@ class NodesAwaited(NodesEvent, frozen=True):
 
 
 class NodesNominated(NodesEvent, frozen=True):
-    """Safe from disruption until then, for the sake of pods that were planned onto them."""
+    """These nodes cannot be disrupted until the given time, because pods were planned onto them."""
 
     until_ms: int
     ends_wait: bool = False
@@ -82,7 +82,7 @@ class DisruptionStarted(NodesEvent, frozen=True):
 
 
 class DisruptionEnded(NodesEvent, frozen=True):
-    """With no failure, every replacement is initialised and the nodes are deleting. Otherwise they are restored."""
+    """A disruption command is over. Its nodes are being deleted, or are restored if it failed."""
 
     command: int
     failure: str = ""

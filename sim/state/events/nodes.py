@@ -14,7 +14,7 @@ from sim.state.records import StateNode
 
 
 class NodeFound(Event, frozen=True):
-    """A node of the input."""
+    """A node was found in the input."""
 
     claim: NodeClaim | None
     node: Node | None
@@ -35,6 +35,8 @@ class NodeFound(Event, frozen=True):
 
 
 class NodeClaimCreated(Event, frozen=True):
+    """Karpenter has asked for a new node."""
+
     claim: NodeClaim
     pods: tuple[str, ...]
     """The pods that it was sized for."""
@@ -60,6 +62,8 @@ class LaunchFailed(NodeEvent, frozen=True):
 
 
 class InstanceLaunched(NodeEvent, frozen=True):
+    """The cloud has launched an instance for the NodeClaim, and bills it from now on."""
+
     provider_id: str
     labels: Labels
     capacity: Resources
@@ -84,7 +88,7 @@ class InstanceLaunched(NodeEvent, frozen=True):
 
 
 class NodeRegistered(NodeEvent, frozen=True):
-    """Its Node joins, not yet Ready."""
+    """The NodeClaim's Node has joined the cluster, and is not yet Ready."""
 
     name: str
 
@@ -109,13 +113,15 @@ class NodeRegistered(NodeEvent, frozen=True):
 
 
 class NodeReady(NodeEvent, frozen=True):
+    """The Node's kubelet reports Ready, so its not-ready taints are removed."""
+
     def fold(self, cluster: Cluster) -> None:
         starting = (*taints.NOT_READY, taints.CLOUD_UNINITIALIZED, taints.UNREGISTERED)
         edit_node(cluster, self.node, ready=True, taints=taints.without(_node_of(cluster, self.node).taints, starting))
 
 
 class NodeInitialized(NodeEvent, frozen=True):
-    """Its startup taints are gone."""
+    """The Node's startup taints are gone, and Karpenter has marked its NodeClaim as initialized."""
 
     def fold(self, cluster: Cluster) -> None:
         claim, node = edit_claim(cluster, self.node, initialized_ms=cluster.now_ms).claim, _node_of(cluster, self.node)
@@ -126,13 +132,15 @@ class NodeInitialized(NodeEvent, frozen=True):
 
 
 class NodeUnreachable(NodeEvent, frozen=True):
+    """The Node's kubelet has stopped reporting, so it is tainted as unreachable."""
+
     def fold(self, cluster: Cluster) -> None:
         kept = taints.without(_node_of(cluster, self.node).taints, (*taints.NOT_READY, *taints.UNREACHABLE))
         edit_node(cluster, self.node, ready=False, taints=(*kept, *taints.UNREACHABLE))
 
 
 class NodeEdited(NodeEvent, frozen=True):
-    """Someone has cordoned, drained, labelled or tainted it. These are its fields afterwards."""
+    """Someone has cordoned, drained, labelled or tainted the node. These are its fields afterwards."""
 
     labels: Labels
     taints: Taints
@@ -145,14 +153,14 @@ class NodeEdited(NodeEvent, frozen=True):
 
 
 class InstanceOutdated(NodeEvent, frozen=True):
-    """A newer image has been released than the one it runs."""
+    """A newer image has been released than the one that the instance runs."""
 
     def fold(self, cluster: Cluster) -> None:
         edit_claim(cluster, self.node, outdated="AMIDrift")
 
 
 class NodeDrifted(NodeEvent, frozen=True):
-    """An empty reason clears the condition."""
+    """Karpenter has set the NodeClaim's Drifted condition, or cleared it if the reason is empty."""
 
     reason: str
 
@@ -162,7 +170,7 @@ class NodeDrifted(NodeEvent, frozen=True):
 
 
 class NodeDeleting(NodeEvent, frozen=True):
-    """Its deletion, and so its drain, begins."""
+    """The node's deletion begins, and with it the drain."""
 
     reason: str
     """The name of one of `deletion_reasons.REASONS`."""
@@ -186,7 +194,7 @@ class InstanceTerminating(NodeEvent, frozen=True):
 
 
 class InstanceGone(NodeEvent, frozen=True):
-    """It costs nothing from now on."""
+    """The instance has stopped running, and costs nothing from now on."""
 
     reason: str
     """terminated, reclaimed or outage."""
@@ -204,6 +212,8 @@ class InstanceGone(NodeEvent, frozen=True):
 
 
 class NodeRemoved(NodeEvent, frozen=True):
+    """The NodeClaim and its Node no longer exist."""
+
     def fold(self, cluster: Cluster) -> None:
         cluster.nodes.remove(cluster.nodes[self.node])
         cluster.mark_unconsolidated()

@@ -31,6 +31,8 @@ class ShapeDefined(Event, frozen=True):
 
 
 class ObjectApplied(Event, frozen=True):
+    """An object, such as a NodePool or a Deployment, was created or replaced."""
+
     object: AnyObject
 
     @property
@@ -57,6 +59,8 @@ class ObjectApplied(Event, frozen=True):
 
 
 class ObjectDeleted(Event, frozen=True):
+    """An object, such as a NodePool or a Deployment, was deleted."""
+
     key: str
 
     @property
@@ -76,6 +80,8 @@ class ObjectDeleted(Event, frozen=True):
 
 
 class WorkloadScaled(WorkloadEvent, frozen=True):
+    """The workload's count of replicas was changed."""
+
     replicas: int
 
     def fold(self, cluster: Cluster) -> None:
@@ -85,6 +91,8 @@ class WorkloadScaled(WorkloadEvent, frozen=True):
 
 
 class WorkloadRestarted(WorkloadEvent, frozen=True):
+    """The workload has a new revision of the same template, as after `kubectl rollout restart`."""
+
     revision: str
 
     def fold(self, cluster: Cluster) -> None:
@@ -94,6 +102,8 @@ class WorkloadRestarted(WorkloadEvent, frozen=True):
 
 
 class ReplicaSetScaled(WorkloadEvent, frozen=True):
+    """A Deployment has resized the ReplicaSet of one revision."""
+
     revision: str
     replicas: int
 
@@ -102,6 +112,8 @@ class ReplicaSetScaled(WorkloadEvent, frozen=True):
 
 
 class JobFinished(WorkloadEvent, frozen=True):
+    """The Job has completed or failed."""
+
     succeeded: bool
 
     def fold(self, cluster: Cluster) -> None:

@@ -10,6 +10,8 @@ INTENDED = frozenset({"scaled-down", "rolled-out", "departed", "owner-deleted", 
 
 
 class PodCreated(Event, frozen=True):
+    """A pod was created, or was found in the input."""
+
     pod: Pod
     given: bool = False
     """It comes from the input, so its owner's revision already counts it as a replica."""
@@ -62,7 +64,7 @@ class PodUnschedulable(PodEvent, frozen=True):
 
 
 class PodNominated(PodEvent, frozen=True):
-    """It has preempted others, and waits for them to leave this Node. An empty name ends the wait."""
+    """The pod has preempted others, and waits for them to leave this Node. An empty name ends the wait."""
 
     node_name: str
 
@@ -71,7 +73,7 @@ class PodNominated(PodEvent, frozen=True):
 
 
 class ProvisioningFailed(PodEvent, frozen=True):
-    """Karpenter can plan no node for it. Logged when the reason changes; an empty one ends the failure."""
+    """Karpenter can plan no node for the pod. Logged when the reason changes; an empty one ends the failure."""
 
     reason: str
 
@@ -80,6 +82,8 @@ class ProvisioningFailed(PodEvent, frozen=True):
 
 
 class PodBound(PodEvent, frozen=True):
+    """kube-scheduler has bound the pod to a node."""
+
     node: str
 
     def fold(self, cluster: Cluster) -> None:
@@ -94,6 +98,8 @@ class PodBound(PodEvent, frozen=True):
 
 
 class PodReady(PodEvent, frozen=True):
+    """The pod has become Ready."""
+
     def fold(self, cluster: Cluster) -> None:
         pod = cluster.changed_pod(self.pod)
         pod.ready, pod.ready_since_ms, pod.phase_pending = True, cluster.now_ms, False
@@ -101,6 +107,8 @@ class PodReady(PodEvent, frozen=True):
 
 
 class PodNotReady(PodEvent, frozen=True):
+    """The pod is no longer Ready."""
+
     def fold(self, cluster: Cluster) -> None:
         pod = cluster.changed_pod(self.pod)
         pod.ready = False
@@ -108,14 +116,14 @@ class PodNotReady(PodEvent, frozen=True):
 
 
 class ProtectionEnded(PodEvent, frozen=True):
-    """The duration of its do-not-disrupt annotation has run out."""
+    """The duration of the pod's do-not-disrupt annotation has run out."""
 
     def fold(self, cluster: Cluster) -> None:
         cluster.changed_pod(self.pod)
 
 
 class EvictionBlocked(PodEvent, frozen=True):
-    """A drain cannot evict it. Logged when the reason changes."""
+    """A drain cannot evict the pod. Logged when the reason changes."""
 
     reason: str
 
@@ -124,7 +132,7 @@ class EvictionBlocked(PodEvent, frozen=True):
 
 
 class PodDeleting(PodEvent, frozen=True):
-    """Its grace period begins, or is cut short."""
+    """The pod is being deleted: its grace period begins, or is cut short."""
 
     reason: str
     """One of INTENDED, or evicted, preempted, tainted, deadline or deleted."""
@@ -142,7 +150,7 @@ class PodDeleting(PodEvent, frozen=True):
 
 
 class PodEvicted(PodDeleting, frozen=True):
-    """The eviction API granted its deletion."""
+    """The eviction API granted the pod's deletion."""
 
     def fold(self, cluster: Cluster) -> None:
         super().fold(cluster)
@@ -153,13 +161,15 @@ class PodEvicted(PodDeleting, frozen=True):
 
 
 class PodRemoved(PodEvent, frozen=True):
+    """The pod no longer exists."""
+
     def fold(self, cluster: Cluster) -> None:
         _remove(cluster, self.pod, "removed")
         cluster.mark_unconsolidated()
 
 
 class PodLost(PodEvent, frozen=True):
-    """It went down with its instance, with no eviction or deletion before."""
+    """The pod went down with its instance, without having been evicted or deleted."""
 
     def fold(self, cluster: Cluster) -> None:
         cluster.ledger.pods_lost += not _remove(cluster, self.pod, "lost").shape.is_daemon
@@ -167,6 +177,8 @@ class PodLost(PodEvent, frozen=True):
 
 
 class PodSucceeded(PodEvent, frozen=True):
+    """The pod has run to completion, and no longer takes room on its node."""
+
     def fold(self, cluster: Cluster) -> None:
         pod = _remove(cluster, self.pod, "removed")
         if pod.workload:

@@ -25,6 +25,8 @@ _RECLAIM = Timer("{} is reclaimed", TimerKind.WORK)
 
 
 class Cloud(Controller):
+    """Plays the cloud: it ends outages, interrupts spot instances, and reclaims them."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._shares = {rate.instance_type: rate.interruptions_per_month for rate in engine.scenario.cloud.spot_rates}
@@ -52,8 +54,8 @@ class Cloud(Controller):
     def _plan_restoring(self, event: events.OfferingsMarked) -> None:
         """An offering that is out for good will only fail again, so nothing waits for it."""
         lasting = [outage for outage in self.cluster.outages if outage.for_ms is None]
-        doomed = all(any(outage.covers(*key) for outage in lasting) for key in event.offerings)
-        kind = TimerKind.IDLE if doomed else TimerKind.WAIT
+        out_for_good = all(any(outage.covers(*key) for outage in lasting) for key in event.offerings)
+        kind = TimerKind.IDLE if out_for_good else TimerKind.WAIT
         self.at(next_tick(0, _SWEEP_MS, event.until_ms), _OFFERING_RETURN, event.offerings, self._restore, kind)
 
     def _restore(self, offerings: tuple[OfferingKey, ...]) -> None:

@@ -21,11 +21,11 @@ from sim.model.units import FOREVER, MINUTE, SECOND
 from sim.state import events
 
 IDLE_MS = 10 * SECOND
-STAMP_LIFE_MS = 5 * MINUTE
+STATE_EXPIRY_MS = 5 * MINUTE
 _FIRST_BACKOFF_MS, _LONGEST_BACKOFF_MS = 5, 1000 * SECOND
 
-Epoch = tuple[int, int]
-"""The cluster's change stamp, and how many times it has been renewed for its age."""
+StateVersion = tuple[int, int]
+"""The event that last changed the cluster's consolidation state, and how often that state has expired since."""
 
 _NEXT_PASS = Timer("the next disruption pass starts", TimerKind.RETRY)
 _END_OF_PASS = Timer("a disruption pass ends", TimerKind.WORK)
@@ -38,7 +38,11 @@ _IDLE_PASS = Timer("an idle disruption pass starts", TimerKind.IDLE)
 
 
 class Disruption(Controller):
-    """After a fruitless search, consolidation rests until the epoch changes, even if something else has."""
+    """Karpenter's disruption controller: each pass tries the methods in order, until one gives a command.
+
+    A consolidation method that finds nothing is skipped until the consolidation state changes or expires. While
+    passes could find nothing, the controller sleeps through them.
+    """
 
     def __init__(self, engine: Engine, queue: DisruptionQueue) -> None:
         super().__init__(engine)
@@ -46,20 +50,20 @@ class Disruption(Controller):
         self.karpenter = engine.karpenter
         self.methods = new_disruption_methods(engine.karpenter)
         self.index = self.methods.index
-        self._rested: dict[Method, Epoch] = {}
+        self._consolidated_at: dict[Method, StateVersion] = {}
         self._last_seen: dict[Method, Hashable] = {}
         """What each method's last search read, in brief."""
         self._asleep: tuple[int, tuple[int, int], list[Method]] | None = None
-        """Since when, under which stamp, and the methods that each skipped pass would have found resting."""
-        self._held_back: set[str] = set()
+        """When it fell asleep, the consolidation state then, and the methods that were being skipped."""
+        self._pools_out_of_budget: set[str] = set()
         self._backoff_ms = _FIRST_BACKOFF_MS
         self._pass_at(engine.random.between((0, IDLE_MS - 1), "loop", "disruption"))
 
     def _pass_at(self, at_ms: int) -> None:
         self.at(at_ms, _NEXT_PASS, None, self._pass)
 
-    def _epoch(self, stamp: tuple[int, int], at_ms: int) -> Epoch:
-        return stamp[0], (at_ms - stamp[1]) // STAMP_LIFE_MS
+    def _version(self, state: tuple[int, int], at_ms: int) -> StateVersion:
+        return state[0], (at_ms - state[1]) // STATE_EXPIRY_MS
 
     def _pass(self, _: object) -> None:
         self._wake()
@@ -67,7 +71,7 @@ class Disruption(Controller):
             self._pass_at(self.engine.now + SECOND)
             return
         self.karpenter.counters.disruption_passes += 1
-        self._held_back = set()
+        self._pools_out_of_budget = set()
         clock = self.karpenter.new_clock()
         clock.note_candidate_search()
         self._try_methods(self.methods.in_order, clock.ms, may_sleep=True)
@@ -75,10 +79,10 @@ class Disruption(Controller):
     def _try_methods(self, methods: list[Method], spent_ms: int, *, may_sleep: bool) -> None:
         """Decide on the cluster as it is now, and act once the time that the searches would take has passed."""
         self.index.refresh()
-        simulator, epoch = Simulator(self.karpenter), self._epoch(self.cluster.consolidation_state, self.engine.now)
+        simulator, version = Simulator(self.karpenter), self._version(self.cluster.consolidation_state, self.engine.now)
         searches: dict[Method, MethodResult] = {}
         for method in methods:
-            if method.can_run and self._rested.get(method) != epoch:
+            if method.can_run and self._consolidated_at.get(method) != version:
                 searches[method] = method.compute_command(simulator)
                 if searches[method].command:
                     break
@@ -103,9 +107,9 @@ class Disruption(Controller):
             if search.command:
                 self._propose(method, search.command)
                 return
-            self._held_back.update(search.pools_out_of_budget)
+            self._pools_out_of_budget.update(search.pools_out_of_budget)
             if method.marks_consolidated(search):
-                self._rested[method] = self._epoch(self.cluster.consolidation_state, self.engine.now)
+                self._consolidated_at[method] = self._version(self.cluster.consolidation_state, self.engine.now)
                 self._last_seen[method] = self._view(method)
         if may_sleep:
             self._sleep()
@@ -159,12 +163,12 @@ class Disruption(Controller):
         self._backoff_ms = min(2 * self._backoff_ms, _LONGEST_BACKOFF_MS)
 
     def _sleep(self) -> None:
-        """Until the first pass at which something could have changed."""
+        """Sleep until the first pass at which something could have changed."""
         self.index.refresh()
-        now, stamp = self.engine.now, self.cluster.consolidation_state
-        epoch = self._epoch(stamp, now)
-        resting = [method for method in self.methods if method.nodes and self._rested.get(method) == epoch]
-        self._asleep, self._backoff_ms = (now, stamp, resting), _FIRST_BACKOFF_MS
+        now, state = self.engine.now, self.cluster.consolidation_state
+        version = self._version(state, now)
+        skipped = [method for method in self.methods if method.nodes and self._consolidated_at.get(method) == version]
+        self._asleep, self._backoff_ms = (now, state, skipped), _FIRST_BACKOFF_MS
         if self._notice_change not in self.engine.at_next_event:
             self.engine.at_next_event.append(self._notice_change)
         timer_ms, node = self.index.next_timer()
@@ -173,11 +177,11 @@ class Disruption(Controller):
             self._wake_at(timer_ms, timer, node)
         for pool in self.cluster.pools.values():
             change_ms = next_budget_change(pool, self.cluster.start_ms + now)
-            kind = TimerKind.WAIT if pool.name in self._held_back else TimerKind.IDLE
+            kind = TimerKind.WAIT if pool.name in self._pools_out_of_budget else TimerKind.IDLE
             if change_ms != FOREVER:
                 self._wake_at(change_ms - self.cluster.start_ms, _BUDGET_WINDOW, pool.key, kind)
-        if any(self._last_seen[method] != self._view(method) for method in resting):
-            self._wake_at(stamp[1] + (epoch[1] + 1) * STAMP_LIFE_MS, _CONSOLIDATION_RETRY)
+        if any(self._last_seen[method] != self._view(method) for method in skipped):
+            self._wake_at(state[1] + (version[1] + 1) * STATE_EXPIRY_MS, _CONSOLIDATION_RETRY)
         if self.engine.runs_idle_passes:
             self._wake_at(now, _IDLE_PASS)
 
@@ -190,10 +194,10 @@ class Disruption(Controller):
             self._wake_at(self.engine.now, _NEXT_PASS)
 
     def _wake(self) -> None:
-        """Each pass slept through would have searched in vain once its epoch ran out, and rested again."""
+        """Catch up with the skipped passes. Each time the state expired, one would have searched and found nothing."""
         if self._asleep:
-            (_, stamp, resting), self._asleep = self._asleep, None
-            self._rested.update(dict.fromkeys(resting, self._epoch(stamp, self.engine.now - IDLE_MS)))
+            (_, state, skipped), self._asleep = self._asleep, None
+            self._consolidated_at.update(dict.fromkeys(skipped, self._version(state, self.engine.now - IDLE_MS)))
             for scheduled in list(self.timers()):
                 self.cancel(scheduled.timer, scheduled.subject)
 

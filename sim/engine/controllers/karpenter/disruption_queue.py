@@ -16,6 +16,8 @@ _COMMAND_CHECK = Timer("a disruption command checks its replacements", TimerKind
 
 
 class DisruptionQueue(Controller):
+    """Launches the replacements of each disruption command, and deletes its nodes once those are initialized."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._waiting_for: dict[str, RunningCommand] = {}

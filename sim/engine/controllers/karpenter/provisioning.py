@@ -25,7 +25,10 @@ _END_OF_PASS = Timer("a provisioning pass ends", TimerKind.WORK)
 
 
 class Provisioning(Controller):
-    """A new pod or a newly tainted node opens a batch. While any remain, a pass follows every 10 s."""
+    """Karpenter's provisioning controller, which creates NodeClaims for pods that need a node.
+
+    A new pending pod or a newly tainted node opens a batch. While any remain, a pass follows every 10 s.
+    """
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)

@@ -28,6 +28,8 @@ _TIMERS = (_DRAIN, _EVICTION_RETRY, _GRACE_PERIOD, _TERMINATION)
 
 
 class Termination(Controller):
+    """Karpenter's termination controller, which also plays `kubectl drain`. It evicts pods, then ends the instance."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._begun: dict[StateNode, tuple[int, int | None]] = {}
@@ -83,7 +85,7 @@ class Termination(Controller):
             self.by(at_ms, _DRAIN, node, self._drain)
 
     def _drain(self, node: StateNode) -> None:
-        """One tier at a time: ordinary pods, their daemons, critical pods, theirs. Nothing waits for replacements."""
+        """Evict one tier at a time: ordinary pods, ordinary daemons, critical pods, and then critical daemons."""
         begun_ms, self.engine.cause = self._begun[node]
         if node.deleting and node.running_since_ms is None and not (node.node and node.node.ready):
             remove_node(self.engine, node)

@@ -19,6 +19,8 @@ _NEXT_RUN = Timer("{} starts its next run", TimerKind.IDLE)
 
 
 class CronJobs(Controller):
+    """Creates a Job each time that a CronJob's schedule fires, as its concurrencyPolicy allows."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._children: dict[str, list[WorkloadState]] = {}

@@ -19,6 +19,8 @@ _MIN_READY = Timer("a DaemonSet's pod passes minReadySeconds", TimerKind.WORK)
 
 
 class DaemonSets(Controller):
+    """Keeps one pod of each DaemonSet on every Node that suits it, and rolls out new templates."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._pods: defaultdict[str, list[LivePod]] = defaultdict(list)

@@ -16,6 +16,8 @@ _STOP = Timer("{} stops", TimerKind.WORK)
 
 
 class KubeletController(Controller):
+    """Plays the kubelet for pods: they become Ready, complete, and stop after they are deleted."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         engine.on_pod(self._adopt, events.PodCreated)

@@ -16,6 +16,8 @@ _TOLERATION_END = Timer("the toleration of {} ends", TimerKind.WAIT)
 
 
 class NodeHealth(Controller):
+    """Marks a Node as unreachable when its instance is lost, and evicts pods that do not tolerate a NoExecute taint."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         engine.on(self._notice_silence, events.InstanceGone)

@@ -16,9 +16,9 @@ from sim.state import events
 from sim.state.records import LivePod
 
 Queued = tuple[int, int, LivePod]
-"""Minus its priority, and its turn among equals."""
+"""A pod, after its sort key: its negated priority, and its order of arrival."""
 
-_OPENINGS = (
+_REQUEUE_EVENTS = (
     events.NodeFound,
     events.NodeRegistered,
     events.NodeReady,
@@ -39,7 +39,7 @@ _SCHEDULING = Timer("kube-scheduler tries the pending pods", TimerKind.WORK)
 
 
 class UnschedulableQueue:
-    """Parked pods of one kind, oldest first."""
+    """Unschedulable pods that have the same constraints, oldest first."""
 
     def __init__(self, kind: Hashable, first: LivePod) -> None:
         self.kind = kind
@@ -52,18 +52,18 @@ class UnschedulableQueue:
 
 
 class Scheduling(Controller):
-    """Pods that no node would take are parked by kind, so that one failed try answers for all that are alike."""
+    """Binds pending pods. Unschedulable pods are grouped, so that one failure answers for all that are alike."""
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self.scheduler = KubeScheduler(engine.cluster, engine.scenario)
         self._turns = itertools.count()
         self._fresh: list[Queued] = []
-        self._parked: dict[Hashable, UnschedulableQueue] = {}
+        self._unschedulable: dict[Hashable, UnschedulableQueue] = {}
         self._nominated: list[LivePod] = []
-        self._opened = False
+        self._requeued = False
         engine.on_pod(self._enqueue, events.PodCreated)
-        engine.on(self._notice_opening, *_OPENINGS)
+        engine.on(self._requeue, *_REQUEUE_EVENTS)
 
     def _enqueue(self, pod: LivePod) -> None:
         if pod.key in self.cluster.unbound and not pod.shape.gated:
@@ -72,54 +72,56 @@ class Scheduling(Controller):
                 self._nominated.append(pod)
             self.soon(_SCHEDULING, None, self._schedule)
 
-    def _notice_opening(self, _: events.Event) -> None:
-        if self._parked:
-            self._opened = True
+    def _requeue(self, _: events.Event) -> None:
+        if self._unschedulable:
+            self._requeued = True
             self.soon(_SCHEDULING, None, self._schedule)
 
     def _schedule(self, _: None) -> None:
         fresh, self._fresh = self._fresh, []
-        lines = list(self._parked.values()) if self._opened else []
-        self._opened = False
-        while self._work_through(fresh, lines):  # a binding can satisfy the spread or affinity of a parked pod
-            fresh, lines = [], [line for line in self._parked.values() if line.follows_others]
+        groups = list(self._unschedulable.values()) if self._requeued else []
+        self._requeued = False
+        while self._work_through(fresh, groups):  # a binding can satisfy the spread or affinity of another pod
+            fresh, groups = [], [group for group in self._unschedulable.values() if group.follows_others]
 
-    def _hopeful(self, lines: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
-        if not lines or not self.scheduler.uses_masks:
-            return lines
-        roomless = self.scheduler.roomless()
-        return [line for line in lines if line.nominated or not roomless(line.shape)]
+    def _worth_trying(self, groups: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
+        if not groups or not self.scheduler.uses_masks:
+            return groups
+        cannot_fit = self.scheduler.cannot_fit()
+        return [group for group in groups if group.nominated or not cannot_fit(group.shape)]
 
-    def _work_through(self, fresh: list[Queued], lines: list[UnschedulableQueue]) -> bool:
-        """Try each fresh pod, and each line until its head fails. Returns whether any pod was bound."""
-        queue: list[tuple[Queued, UnschedulableQueue | None]] = [(line.pods[0], line) for line in self._hopeful(lines)]
+    def _work_through(self, fresh: list[Queued], groups: list[UnschedulableQueue]) -> bool:
+        """Try each fresh pod, and each group until its head fails. Returns whether any pod was bound."""
+        queue: list[tuple[Queued, UnschedulableQueue | None]] = [
+            (group.pods[0], group) for group in self._worth_trying(groups)
+        ]
         queue += [(entry, None) for entry in fresh]
         heapq.heapify(queue)
         self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._waits(pod)]
         bound_any = False
         while queue:
-            entry, line = heapq.heappop(queue)
+            entry, group = heapq.heappop(queue)
             pod = entry[2]
             bound_any |= self._waits(pod) and self._try(pod)
-            if line and self._waits(pod) and line.kind == _kind(pod):
+            if group and self._waits(pod) and group.kind == _kind(pod):
                 continue
-            if line and (following := self._advance(line)):
-                heapq.heappush(queue, (following, line))
+            if group and (following := self._advance(group)):
+                heapq.heappush(queue, (following, group))
             if self._waits(pod):
-                self._park(entry)
+                self._set_aside(entry)
         return bound_any
 
-    def _park(self, entry: Queued) -> None:
+    def _set_aside(self, entry: Queued) -> None:
         kind = _kind(entry[2])
-        if kind not in self._parked:
-            self._parked[kind] = UnschedulableQueue(kind, entry[2])
-        self._parked[kind].pods.append(entry)
+        if kind not in self._unschedulable:
+            self._unschedulable[kind] = UnschedulableQueue(kind, entry[2])
+        self._unschedulable[kind].pods.append(entry)
 
-    def _advance(self, line: UnschedulableQueue) -> Queued | None:
-        line.pods.popleft()
-        if line.pods:
-            return line.pods[0]
-        del self._parked[line.kind]
+    def _advance(self, group: UnschedulableQueue) -> Queued | None:
+        group.pods.popleft()
+        if group.pods:
+            return group.pods[0]
+        del self._unschedulable[group.kind]
         return None
 
     def _waits(self, pod: LivePod) -> bool:

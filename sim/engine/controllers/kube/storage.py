@@ -22,6 +22,8 @@ _RELEASE = Timer("the volume of {} is released", TimerKind.WORK)
 
 
 class Storage(Controller):
+    """Provisions the volumes that do not wait for a pod, and deletes ephemeral volumes with their pods."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         engine.on(self._notice_claim, events.ObjectApplied)

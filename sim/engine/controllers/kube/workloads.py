@@ -23,6 +23,8 @@ _REPLACEMENT = Timer("{} is replaced", TimerKind.WORK)
 
 
 class Workloads(Controller):
+    """Creates and deletes pods until each workload has those that its spec asks for."""
+
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._controllers: dict[str, Callable[[WorkloadState, Workload], None]] = {
