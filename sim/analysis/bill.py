@@ -1,6 +1,6 @@
 """What a run cost, and how a replay compares with the history that it replays."""
 
-from sim.model.plain import Json
+from sim.analysis.figures import CostFigures
 from sim.model.scenario import Scenario
 from sim.model.units import DOLLAR, HOUR
 from sim.state.cluster import Cluster
@@ -10,19 +10,19 @@ def hourly_price(cluster: Cluster) -> int:
     return sum(node.price for node in cluster.nodes if node.is_billed)
 
 
-def cost_of(cluster: Cluster, discount: float) -> Json:
+def cost_of(cluster: Cluster, discount: float) -> CostFigures:
     spent, share = cluster.spent(), 1 - discount
     if warm_up := cluster.ledger.readings.get("warm-up-end"):
         spent.subtract(warm_up.spent)
     by_pool = {pool: round(amount * share / HOUR / DOLLAR, 6) for pool, amount in sorted(spent.items())}
-    cost: Json = {
-        "total": round(sum(by_pool.values()), 6),
-        "hourly": round(hourly_price(cluster) * share / DOLLAR, 6),
-        "byNodePool": by_pool,
-    }
+    cost = CostFigures(
+        total=round(sum(by_pool.values()), 6),
+        hourly=round(hourly_price(cluster) * share / DOLLAR, 6),
+        by_node_pool=by_pool,
+    )
     first, last = map(cluster.ledger.readings.get, ("history-start", "history-end"))
     if first and last:  # the run goes on after the history, until it has a verdict
-        cost["overHistory"] = round((last.spent.total() - first.spent.total()) * share / HOUR / DOLLAR, 6)
+        cost.over_history = round((last.spent.total() - first.spent.total()) * share / HOUR / DOLLAR, 6)
     return cost
 
 

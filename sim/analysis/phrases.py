@@ -8,6 +8,7 @@ from sim.model.units import DOLLAR, SECOND, format_duration, format_rounded_dura
 
 _HOURS_A_MONTH = 730
 _MOST_DOMAINS = 6
+_WIDEST_DOMAINS = 80
 
 _KINDS = {"nodepool": "NodePool", "pdb": "PDB", "daemonset": "DaemonSet", "node": "node", "pod": "pod"}
 _DOMAINS = {ZONE: "zone", HOSTNAME: "node", CAPACITY_TYPE: "capacity type"}
@@ -45,6 +46,15 @@ def tallied(counts: dict[str, int]) -> str:
     """Pod counts by domain, as in "a=2, b=0". If there are too many domains, only the fullest are listed."""
     domains = sorted(counts, key=lambda domain: -counts[domain]) if len(counts) > _MOST_DOMAINS else counts
     return listed((f"{domain}={counts[domain]}" for domain in domains), _MOST_DOMAINS).replace(" and ", ", ") or "none"
+
+
+def domain_counts(counts: dict[str, int]) -> str:
+    """Pod counts by domain, short enough for a table's cell. Many or long domains are summed up as a range."""
+    if len(counts) <= _MOST_DOMAINS and sum(map(len, counts)) <= _WIDEST_DOMAINS:
+        return tallied(counts)
+    least, most = min(counts.values()), max(counts.values())
+    pods = f"{least} to {most}" if most > least else str(least)
+    return f"{pods} in each of {counted(len(counts), 'domain')}"
 
 
 def duration(seconds: float) -> str:

@@ -1,10 +1,11 @@
-"""A run in one JSON document."""
+"""Builds the summary of a run: its verdict, figures, findings and assumptions, as one JSON document."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import accumulate
 
 from sim.analysis.bill import cost_of, node_hours
+from sim.analysis.figures import Figures, NodeFigures, PodFigures, WaitPercentiles, WorkloadFigures
 from sim.analysis.findings import Review
 from sim.analysis.phrases import counted, dollars
 from sim.cloud.launch import SPOT_PRICE_BAND
@@ -12,15 +13,19 @@ from sim.engine import Outcome
 from sim.engine.oscillation import Loop
 from sim.engine.verdict import RunEnd
 from sim.karpenter import TIME_LIMITS_MS
+from sim.model.deletion_reasons import DISRUPTIONS
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.plain import Json
 from sim.model.resources import CPU
 from sim.model.scenario import Scenario
-from sim.model.units import SECOND, format_duration
+from sim.model.units import SECOND, format_duration, format_rounded_duration
 from sim.state.cluster import Cluster
 
-_DISRUPTIONS = ("drifted", "empty", "underutilized", "expired", "interrupted")
-_OWED = {"pending": ("pod", "pending"), "drifted": ("node", "still drifted"), "draining": ("node", "still draining")}
+_UNFINISHED = {
+    "pending": ("pod", "pending"),
+    "drifted": ("node", "still drifted"),
+    "draining": ("node", "still draining"),
+}
 _NOTHING_SIMULATED = (
     "No pod and no node ever existed, so this run proves nothing. "
     "Add workloads, or give --probe to try each NodePool with a small one."
@@ -35,7 +40,7 @@ def summarize(scenario: Scenario, outcome: Outcome, review: Review) -> Json:
         "status": "finished",
         "digest": outcome.digest,
         **_verdict(scenario, outcome.cluster, review),
-        **figures_of(outcome.cluster, scenario.cloud.discount),
+        **figures_of(outcome.cluster, scenario.cloud.discount).to_dict(),
         "nodeHours": node_hours(scenario, outcome.cluster),
         **review.summary,
         "lookups": outcome.counters.to_dict(),
@@ -90,67 +95,66 @@ def _headline(scenario: Scenario, review: Review, settled_ms: int, *, is_empty: 
         end, last = format_duration(ending.end_ms), format_duration(scenario.last_input_ms)
         yield f"The run ended at {end}, but its inputs go on until {last}, and the rest were not simulated."
     elif ending.verdict == "converged" and not is_empty:
-        yield f"The cluster settled {format_duration(settled_ms - ending.last_input_ms)} after the last input."
+        yield f"The cluster settled {format_rounded_duration(settled_ms - ending.last_input_ms)} after the last input."
     if scenario.incomplete:
         yield "The input is incomplete, so the real cluster may differ."
 
 
 def _final_state(ending: RunEnd) -> str:
     if loop := ending.loop:
-        period = format_duration(loop.period_ms)
+        period = format_rounded_duration(loop.period_ms)
         return (
             f"The cluster comes back to the same state every {period}, and costs {dollars(loop.dollars_a_day)} a day."
         )
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
     if ending.owed:
-        owed = " and ".join(_owed(what, count) for what, count in ending.owed.items())
-        return f"{owed}, and nothing is under way to change that."
+        unfinished = " and ".join(_describe_unfinished(what, count) for what, count in ending.owed.items())
+        return f"{unfinished}, and nothing is under way to change that."
     return "No pods are pending, and no nodes are drifted or draining."
 
 
-def _owed(what: str, count: int) -> str:
-    noun, state = _OWED[what]
+def _describe_unfinished(what: str, count: int) -> str:
+    noun, state = _UNFINISHED[what]
     return f"{counted(count, noun, 'is', 'are')} {state}"
 
 
-def figures_of(cluster: Cluster, discount: float = 0) -> Json:
-    """The part of a summary that follows from the events alone."""
+def figures_of(cluster: Cluster, discount: float = 0) -> Figures:
     ledger = cluster.ledger
     running = [node for node in cluster.nodes if node.is_billed]
-    return {
-        "events": cluster.seq,
-        "pods": _pods(cluster),
-        "nodes": {
-            "launched": ledger.launched,
-            "running": len(running),
-            "drifted": sum(node.drifted for node in running),
-            "peak": ledger.instances_peak,
-            "cpu": _whole(sum(node.claim.capacity.get(CPU, 0) for node in running if node.claim) / 1000),
-            "failedLaunches": ledger.failed_launches,
-            "peakDisrupting": ledger.disrupting_peak,
-        },
-        "disruptions": {reason: ledger.deletions[reason] for reason in _DISRUPTIONS},
-        "cost": cost_of(cluster, discount),
-        "workloads": _workloads(cluster),
-    }
+    return Figures(
+        events=cluster.seq,
+        pods=_pods(cluster),
+        nodes=NodeFigures(
+            launched=ledger.launched,
+            running=len(running),
+            drifted=sum(node.drifted for node in running),
+            peak=ledger.instances_peak,
+            cpu=_whole(sum(node.claim.capacity.get(CPU, 0) for node in running if node.claim) / 1000),
+            failed_launches=ledger.failed_launches,
+            peak_disrupting=ledger.disrupting_peak,
+        ),
+        disruptions={reason: ledger.deletions[reason] for reason in DISRUPTIONS},
+        cost=cost_of(cluster, discount),
+        workloads=_workloads(cluster),
+    )
 
 
-def _pods(cluster: Cluster) -> Json:
+def _pods(cluster: Cluster) -> PodFigures:
     ledger, unbound = cluster.ledger, cluster.unbound
     waits = ledger.waits_ms + Counter(
         cluster.now_ms - max(0, pod.spec.created_ms) for pod in unbound.values() if not pod.shape.is_daemon
     )
-    return {
-        "created": ledger.pods_created,
-        "running": sum(p.active and p.key not in unbound and not p.shape.is_daemon for p in cluster.pods.values()),
-        "pending": len(unbound),
-        "evicted": ledger.pods_evicted,
-        "lost": ledger.pods_lost,
-        "peak": ledger.pods_peak,
-        "waitSeconds": {"p50": seconds(_percentile(waits, 50)), "p99": seconds(_percentile(waits, 99))},
-        "pendingReasons": dict(Counter(pod.refusal for pod in unbound.values() if pod.refusal).most_common(20)),
-    }
+    return PodFigures(
+        created=ledger.pods_created,
+        running=sum(p.active and p.key not in unbound and not p.shape.is_daemon for p in cluster.pods.values()),
+        pending=len(unbound),
+        evicted=ledger.pods_evicted,
+        lost=ledger.pods_lost,
+        peak=ledger.pods_peak,
+        wait_seconds=WaitPercentiles(p50=seconds(_percentile(waits, 50)), p99=seconds(_percentile(waits, 99))),
+        pending_reasons=dict(Counter(pod.refusal for pod in unbound.values() if pod.refusal).most_common(20)),
+    )
 
 
 def _percentile(counts: Counter[int], percent: int) -> int:
@@ -159,17 +163,17 @@ def _percentile(counts: Counter[int], percent: int) -> int:
     return next((value for value, seen in zip(values, reached, strict=True) if seen * 100 >= percent * total), 0)
 
 
-def _workloads(cluster: Cluster) -> Json:
-    """A CronJob stands for all of its Jobs."""
-    found: Json = {}
+def _workloads(cluster: Cluster) -> dict[str, WorkloadFigures]:
+    """The figures of each workload. A CronJob stands for all of its Jobs."""
+    found: dict[str, WorkloadFigures] = {}
     for key, workload in sorted(cluster.workloads.items()):
         parent = workload.spec.parent if workload.spec else ""
-        entry = found.setdefault(parent or key, {"desired": 0, "ready": 0, "lowestReady": None, "evicted": 0})
-        entry["desired"] += workload.desired
-        entry["ready"] += workload.ready
-        entry["evicted"] += workload.evicted
+        entry = found.setdefault(parent or key, WorkloadFigures())
+        entry.desired += workload.desired
+        entry.ready += workload.ready
+        entry.evicted += workload.evicted
         if not parent:
-            entry["lowestReady"] = workload.lowest_ready
+            entry.lowest_ready = workload.lowest_ready
     return found
 
 
@@ -185,12 +189,12 @@ def _compute_time(outcome: Outcome) -> Json:
 
 
 def _price_assumptions(scenario: Scenario, outcome: Outcome) -> list[str]:
-    machines, cluster = outcome.provider.machines, outcome.cluster
-    if machines is None:
+    price_list, cluster = outcome.provider.cloud.price_list, outcome.cluster
+    if not price_list:
         names = ", ".join(catalog.name for catalog in scenario.catalogs)
         found = [f"prices are those of InstanceCatalog {names}, whose region and date are as its author chose"]
     else:
-        found = [f"prices are {machines.region} list prices of {machines.prices_date}"]
+        found = [f"prices are {price_list}"]
         if any(pool.node_requirements[CAPACITY_TYPE].has(SPOT) for pool in cluster.pools.values()):
             found.append(
                 f"spot costs {scenario.cloud.spot_discount:.0%} less than on-demand, give or take a little by zone, "

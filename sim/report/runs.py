@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from matplotlib.lines import Line2D
 
+from sim.analysis.figures import Figures
 from sim.analysis.history import StoredRun
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
@@ -35,6 +37,10 @@ class DrawnRun:
     @property
     def summary(self) -> Json:
         return self.series.summary
+
+    @cached_property
+    def figures(self) -> Figures:
+        return Figures.from_summary(self.summary)
 
 
 class DrawnRuns:

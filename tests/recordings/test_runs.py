@@ -19,7 +19,7 @@ SEEDS = range(1, 6)
 
 def figures(loaded):
     outcome = simulate(loaded, lambda _: None)
-    return {"verdict": outcome.ending.verdict, **figures_of(outcome.cluster)}
+    return {"verdict": outcome.ending.verdict, **figures_of(outcome.cluster).to_dict()}
 
 
 def typical(values):

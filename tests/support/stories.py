@@ -109,7 +109,7 @@ class Story:
         self.outcome = simulate(loaded, self.records.append, observer=invariants)
         self.cluster, self.ending = self.outcome.cluster, self.outcome.ending
         self.verdict, self.problems = self.ending.verdict, invariants.finish(self.cluster)
-        self.figures = figures_of(self.cluster)
+        self.figures = figures_of(self.cluster).to_dict()
 
     def of(self, *kinds):
         return [record for record in self.records if record.kind in kinds]

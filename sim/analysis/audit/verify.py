@@ -67,7 +67,7 @@ def _against_summary(run: StoredRun, cluster: Cluster, digest: str) -> Iterator[
     if {run.info.digest, run.summary["digest"]} != {digest}:
         yield "the digest of the stored events is not the one that the run recorded"
     cluster.now_ms = run.end_ms
-    folded = figures_of(cluster, run.scenario.cloud.discount)
+    folded = figures_of(cluster, run.scenario.cloud.discount).to_dict()
     yield from _differences(folded if run.info.model == model_id() else _known_to(run.summary, folded), run.summary, ())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sim.analysis.phrases import counted, domain_word, listed, tallied
+from sim.analysis.phrases import domain_counts, domain_word, listed, tallied
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.drawing import COLOURS, GREY, INK, RED, LegendEntries, from_zero, legend, line_style, picture
@@ -36,19 +36,11 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
 
 def _row(runs: DrawnRuns, name: str, entry: Json) -> tuple[str, ...]:
     skews = ("-" if entry[field] is None else f"{entry[field]:,}" for field in ("skew", "maxSkew"))
-    return entry["subject"], _called(entry), *runs.column(name), entry["status"], *skews, _counts(entry)
+    return entry["subject"], _called(entry), *runs.column(name), entry["status"], *skews, domain_counts(entry["counts"])
 
 
 def _called(entry: Json) -> str:
     return f"{'' if entry['required'] else 'preferred '}{entry['type']} by {domain_word(entry['topologyKey'])}"
-
-
-def _counts(entry: Json) -> str:
-    counts = entry["counts"]
-    if len(counts) <= 6 and sum(map(len, counts)) <= 60:
-        return tallied(counts)
-    least, most = min(counts.values()), max(counts.values())
-    return f"{least}{f' to {most}' if most > least else ''} in each of {counted(len(counts), 'domain')}"
 
 
 def _picture(runs: DrawnRuns, key: ConstraintKey, number: int) -> Picture:

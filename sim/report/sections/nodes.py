@@ -40,7 +40,7 @@ def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
             if groups := {kind: steps for (name, kind), steps in run.series.nodes.groups.items() if name == pool}:
                 hours = sum(steps.area(run.series.end_ms) for steps in groups.values()) / HOUR
                 figures = f"{sum(steps.last for steps in groups.values()):,}", f"{hours:,.1f}"
-                cost = dollars(run.summary["cost"]["byNodePool"].get(pool, 0))
+                cost = dollars(run.figures.cost.by_node_pool.get(pool, 0))
                 yield pool, *runs.column(run.name), ", ".join(sorted(groups)), *figures, cost
 
 

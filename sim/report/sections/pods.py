@@ -24,7 +24,7 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     rows = [
         (f"{pods:,}", *runs.column(run.name), reason)
         for run in runs
-        for reason, pods in run.summary["pods"]["pendingReasons"].items()
+        for reason, pods in run.figures.pods.pending_reasons.items()
     ]
     yield from table(("Pods", *runs.column("Run"), "Reason"), rows, (0,), "Why pods are pending at the end", most=10)
 

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from sim.model.plain import Json
+from sim.analysis.figures import WorkloadFigures
 from sim.report.drawing import amounts, legend, picture
 from sim.report.page import Block, Text, table
 from sim.report.runs import DrawnRuns
@@ -40,17 +40,17 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
 
 def _short(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
     for run in runs:
-        for key, entry in run.summary["workloads"].items():
-            if entry["ready"] < entry["desired"]:
-                yield key, *runs.column(run.name), f"{entry['desired']:,}", f"{entry['ready']:,}"
+        for key, entry in run.figures.workloads.items():
+            if entry.is_short_of_pods:
+                yield key, *runs.column(run.name), f"{entry.desired:,}", f"{entry.ready:,}"
 
 
 def _worst_first(runs: DrawnRuns) -> list[str]:
     found = [
-        (entry["ready"] >= entry["desired"], -entry["evicted"], -entry["desired"], key)
+        (not entry.is_short_of_pods, -entry.evicted, -entry.desired, key)
         for run in runs
-        for key, entry in run.summary["workloads"].items()
-        if entry["ready"] < entry["desired"] or not key.startswith("daemonset/")
+        for key, entry in run.figures.workloads.items()
+        if entry.is_short_of_pods or not key.startswith("daemonset/")
     ]
     return list(dict.fromkeys(key for *_, key in sorted(found)))
 
@@ -58,7 +58,7 @@ def _worst_first(runs: DrawnRuns) -> list[str]:
 def _draw(figure: Figure, runs: DrawnRuns, keys: list[str]) -> None:
     left, right = figure.subplots(1, 2, sharey=True)
     _draw_bars(left, runs, keys, "evicted")
-    _draw_bars(right, runs, keys, "lowestReady")
+    _draw_bars(right, runs, keys, "lowest_ready")
     left.set(title="Evictions", xlabel="pods evicted", ylim=(len(keys) - 0.5, -0.5))
     right.set(title="Lowest ready count", xlabel="pods ready")
     left.set_yticks(range(len(keys)), [label(key, 44) for key in keys])
@@ -68,9 +68,9 @@ def _draw(figure: Figure, runs: DrawnRuns, keys: list[str]) -> None:
 def _draw_bars(axes: Axes, runs: DrawnRuns, keys: list[str], field: str) -> None:
     thickness = 0.72 / len(runs)
     for number, run in enumerate(runs):
-        entries = [run.summary["workloads"].get(key) for key in keys]
+        entries = [run.figures.workloads.get(key) for key in keys]
         places = [row - 0.36 + (number + 0.5) * thickness for row in range(len(keys))]
-        values = [(entry[field] or 0) if entry else 0 for entry in entries]
+        values = [(getattr(entry, field) or 0) if entry else 0 for entry in entries]
         bars = axes.barh(places, values, thickness * 0.9, color=run.style["color"])
         axes.bar_label(bars, [_note(entry, field) for entry in entries], padding=3, size=8)
     axes.set_xlim(0, max(1, axes.dataLim.x1) * (1.15 if field == "evicted" else 1.9))
@@ -79,9 +79,10 @@ def _draw_bars(axes: Axes, runs: DrawnRuns, keys: list[str], field: str) -> None
     amounts(axes.xaxis)
 
 
-def _note(entry: Json | None, field: str) -> str:
+def _note(entry: WorkloadFigures | None, field: str) -> str:
     if entry is None:
         return "not in this run"
-    if entry[field] is None:
-        return "never fully ready" if entry["ready"] < entry["desired"] else "-"
-    return f"{entry[field]:,}" + (f" ({entry['desired']:,} desired at the end)" if field == "lowestReady" else "")
+    count = getattr(entry, field)
+    if count is None:
+        return "never fully ready" if entry.is_short_of_pods else "-"
+    return f"{count:,}" + (f" ({entry.desired:,} desired at the end)" if field == "lowest_ready" else "")

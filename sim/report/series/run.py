@@ -114,7 +114,7 @@ class _Pass:
         series.waits_ms = cluster.ledger.waits_ms
         series.drift_blocks = Counter(node.drift_block for node in cluster.nodes if node.drifted and node.drift_block)
         if series.run.verdict is None:
-            series.summary = figures_of(cluster, series.run.scenario.cloud.discount) | series.summary
+            series.summary = figures_of(cluster, series.run.scenario.cloud.discount).to_dict() | series.summary
 
     def _place(self, key: str) -> None:
         pod = self.cluster.pods[key]
