@@ -28,7 +28,6 @@ class Provider:
         """`machines` stands in for the built-in table, so that a stored run keeps the prices that it was made with."""
         self.cluster = cluster
         self.scenario = scenario
-        self.machines = None if scenario.catalogs else machines or built_in()
         self.cloud: CloudProvider = (
             GenericProvider(cluster, scenario.catalogs)
             if scenario.catalogs

@@ -16,7 +16,7 @@ from sim.karpenter import (
     provision,
 )
 from sim.model.scenario import Verdict
-from sim.model.units import format_duration
+from sim.model.units import format_rounded_duration
 from sim.state.cluster import Cluster
 from sim.state.records import WorkloadState
 
@@ -96,7 +96,7 @@ def _describe(timers: Iterable[ScheduledTimer], now_ms: int) -> list[str]:
     counts = Counter(scheduled.timer for scheduled in ordered)
     firsts = {scheduled.timer: scheduled for scheduled in reversed(ordered)}
     return [
-        f"{_label(firsts[timer])} in {format_duration(firsts[timer].at_ms - now_ms)}"
+        f"{_label(firsts[timer])} in {format_rounded_duration(firsts[timer].at_ms - now_ms)}"
         + (f" (and {count - 1} more)" if count > 1 else "")
         for timer, count in counts.items()
     ]

@@ -12,7 +12,7 @@ from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod, StateNode
 
 
-def spread_tally(cluster: Cluster, shape: PodShape, spread: TopologySpreadConstraint) -> PodCounts:
+def spread_pod_counts(cluster: Cluster, shape: PodShape, spread: TopologySpreadConstraint) -> PodCounts:
     """An empty selector counts no pods."""
     selector = spread.selector if spread.selector and (spread.selector.labels or spread.selector.expressions) else None
     return cluster.pod_counts.of(own_pods(shape.namespace, selector))
@@ -48,7 +48,7 @@ class HardSpread(Filter):
         super().__init__(cluster, pod)
         self.spread = spread
         self.query = own_pods(pod.shape.namespace, spread.selector)
-        self.pod_counts = spread_tally(cluster, pod.shape, spread)
+        self.pod_counts = spread_pod_counts(cluster, pod.shape, spread)
         self.keyed = cluster.nodes.having(spread.key)
         self.seen = keyed & counted_nodes(cluster.nodes, pod.shape, spread)
         self.slack = spread.max_skew - self.query.matches(pod.shape)

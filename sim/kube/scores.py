@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_tally
+from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_pod_counts
 from sim.model.labels import HOSTNAME, ZONE
 from sim.model.pods import PodShape, TopologySpreadConstraint
 from sim.model.resources import CPU, MEMORY
@@ -140,7 +140,7 @@ def _crowding(
     given: ScoringInput, spread: TopologySpreadConstraint, nodes: list[StateNode], ranked: NodeSet, keyed: NodeSet
 ) -> list[float]:
     """One constraint's part of each node's raw score. A node that lacks the key skips it."""
-    table, pod_counts = given.cluster.nodes, spread_tally(given.cluster, given.shape, spread)
+    table, pod_counts = given.cluster.nodes, spread_pod_counts(given.cluster, given.shape, spread)
     extra = spread.max_skew - 1
     if spread.key == HOSTNAME:
         weight, count, named = math.log(len(nodes) + 2), pod_counts.per_node.get, not ranked & ~table.with_hostname

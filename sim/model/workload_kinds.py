@@ -1,14 +1,11 @@
 """The kinds of workload, and the traits in which they differ.
 
-To add a kind, give it a row here, a reader in `inputs/kinds/workloads.py`, and a controller in
-`engine/controllers/kube/workloads.py`.
+To add a kind, give it a row here, a name in `workloads.Kind`, a reader in `inputs/kinds/workloads.py`, and a
+controller in `engine/controllers/kube/workloads.py`.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
-
-Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
 
 
 @dataclass(frozen=True, slots=True)

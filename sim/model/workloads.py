@@ -7,7 +7,8 @@ from sim.model.pods import PodShape
 from sim.model.selectors import Selector
 from sim.model.values import NO_LABELS, Labels, Value
 from sim.model.workload_kinds import WORKLOAD_KINDS, WorkloadTraits
-from sim.model.workload_kinds import Kind as Kind
+
+Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
 
 
 class UpdateStrategy(Value, frozen=True):

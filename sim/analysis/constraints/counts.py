@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from sim.kube.filters import tolerated
-from sim.kube.interpod import counted_nodes, domain_counts, spread_tally
+from sim.kube.interpod import counted_nodes, domain_counts, spread_pod_counts
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
 from sim.model.pods import PodAffinityTerm, PodShape, TopologySpreadConstraint
@@ -77,12 +77,12 @@ def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
     """The pod count of each domain that has a matching pod or a usable node. Empty hostnames are left out."""
     nodes, shape, source = cluster.nodes, constraint.shape, constraint.source
     if isinstance(source, TopologySpreadConstraint):
-        tally, seen = spread_tally(cluster, shape, source), counted_nodes(nodes, shape, source)
+        pod_counts, seen = spread_pod_counts(cluster, shape, source), counted_nodes(nodes, shape, source)
     else:
-        tally, seen = cluster.pod_counts.of(cluster.query_of(source)), nodes.present
-    occupied = seen & tally.more_than(0)
+        pod_counts, seen = cluster.pod_counts.of(cluster.query_of(source)), nodes.present
+    occupied = seen & pod_counts.more_than(0)
     among = occupied if source.key == HOSTNAME else occupied | usable_nodes(cluster, shape)
-    return dict(sorted(domain_counts(nodes, tally, source.key, among).items()))
+    return dict(sorted(domain_counts(nodes, pod_counts, source.key, among).items()))
 
 
 def usable_nodes(cluster: Cluster, shape: PodShape) -> int:
