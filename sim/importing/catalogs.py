@@ -14,8 +14,8 @@ from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.catalog import INCOMPLETE, parse_price
+from sim.inputs.traces.context import incomplete_sentence
 from sim.inputs.traces.formats.paging import Pages
-from sim.inputs.traces.reading import incomplete_sentence
 from sim.model.catalog import InstanceType, Offering
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
 from sim.model.plain import Json

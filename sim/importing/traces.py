@@ -15,12 +15,12 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.settings import RunTimes
+from sim.inputs.traces.context import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.imported import lines_of
 from sim.inputs.traces.history.base_cluster import BaseCluster
 from sim.inputs.traces.history.joining import Replay
 from sim.inputs.traces.history.replicas import KINDS
-from sim.inputs.traces.reading import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.recordings import Recording, recordings
 from sim.inputs.traces.replaying import Replayer, origin_ms
 from sim.inputs.traces.window import OPTIONS, read_window

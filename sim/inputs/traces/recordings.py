@@ -7,9 +7,9 @@ from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
 from sim.inputs.folders import files_at
 from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats import FORMATS, OWN_CSV, Format, format_of
-from sim.inputs.traces.reading import ReadContext
 from sim.inputs.traces.window import OPTIONS
 
 

@@ -9,11 +9,11 @@ from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, Life
 from sim.inputs.traces.history.base_cluster import BaseCluster
 from sim.inputs.traces.history.joining import History, Replay
 from sim.inputs.traces.pod_lifetimes import PodLifetimes
-from sim.inputs.traces.reading import ReadContext
 from sim.inputs.traces.recordings import recordings
 from sim.inputs.traces.window import read_window
 from sim.model.errors import InputError

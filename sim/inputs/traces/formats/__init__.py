@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from sim.inputs.files.streams import Stream
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats import (
     alibaba,
@@ -16,7 +17,6 @@ from sim.inputs.traces.formats import (
     spot,
     watch,
 )
-from sim.inputs.traces.reading import ReadContext
 
 
 @dataclass(frozen=True)

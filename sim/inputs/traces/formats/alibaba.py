@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from sim.inputs.fields import INT32
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import Layout, Row, find_header, rows
+from sim.inputs.traces.context import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.inputs.traces.facts import Life
-from sim.inputs.traces.reading import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape, TopologySpreadConstraint
 from sim.model.resources import CPU, MEMORY, STORAGE

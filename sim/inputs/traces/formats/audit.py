@@ -10,11 +10,11 @@ from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, unwrapped
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.workloads import read_replicas
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, Deletion, NodeSeen, PodSeen, WorkloadSeen
 from sim.inputs.traces.formats.audit_deletions import collection_deletions, query_of
 from sim.inputs.traces.formats.objects import RECORDED_KINDS, SCALED, ObjectFacts, pod_states
 from sim.inputs.traces.formats.paging import paged_records
-from sim.inputs.traces.reading import ReadContext
 
 _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')

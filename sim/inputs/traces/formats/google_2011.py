@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import Layout, Row, find_first_row, rows
+from sim.inputs.traces.context import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.facts import Life
-from sim.inputs.traces.reading import ReadContext, plain_shape, requests_of
 from sim.inputs.traces.sorting import Sorter
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodAffinityTerm

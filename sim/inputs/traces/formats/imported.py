@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 import msgspec
 
 from sim.inputs.files.streams import Stream
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, Fact, Life, PodSeen, Time
-from sim.inputs.traces.reading import ReadContext
 from sim.model.pods import PodShape
 from sim.model.values import decoder, encode
 

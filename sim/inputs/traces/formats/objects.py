@@ -13,8 +13,8 @@ from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.revisions import RESTARTED, revision_label
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.workloads import is_finished, read_workload
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, NodeSeen, PodSeen, PodState, WorkloadSeen
-from sim.inputs.traces.reading import ReadContext
 from sim.model.labels import NODE_POOL
 from sim.model.nodes import instance_id
 from sim.model.pods import FINISHED

@@ -8,8 +8,8 @@ from sim.inputs.files.dates import parse_length
 from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS, Layout, Row, column_name, find_first_row, find_header, rows
 from sim.inputs.limits import REPLICAS
+from sim.inputs.traces.context import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.inputs.traces.facts import Life, WorkloadSeen
-from sim.inputs.traces.reading import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import HOUR, MIB, MINUTE, SECOND, parse_amount
 from sim.model.values import Resources

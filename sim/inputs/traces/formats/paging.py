@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sim.inputs.fields import Field
 from sim.inputs.files.records import located, records
 from sim.inputs.files.streams import Stream
-from sim.inputs.traces.reading import ReadContext
+from sim.inputs.traces.context import ReadContext
 
 _LISTS = ("events", "results", "SpotPriceHistory", "InstanceTypes", "InstanceTypeOfferings", "PriceList")
 _INSIGHTS_LIMIT = 10_000

@@ -9,9 +9,9 @@ import msgspec
 from sim.inputs.fields import Field
 from sim.inputs.files.json_values import parse_json
 from sim.inputs.files.streams import Stream
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, PodSeen
 from sim.inputs.traces.formats.objects import SCALED, ObjectFacts
-from sim.inputs.traces.reading import ReadContext
 from sim.model.units import SECOND
 
 _PACKED = re.compile(rb"[\x84-\x8f\x94].{0,64}trackedObjects", re.DOTALL)

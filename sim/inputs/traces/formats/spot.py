@@ -7,9 +7,9 @@ from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records, unwrapped
 from sim.inputs.files.streams import Stream
 from sim.inputs.kinds.catalog import parse_price
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import Advice, Message, PriceSeen
 from sim.inputs.traces.formats.paging import paged_records
-from sim.inputs.traces.reading import ReadContext
 from sim.model.timeline import MessageKind
 
 _MESSAGE = re.compile(r'"detail-type\\*"\s*:\s*\\*"')

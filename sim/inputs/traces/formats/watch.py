@@ -9,9 +9,9 @@ from typing import NamedTuple
 from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
+from sim.inputs.traces.context import ReadContext, as_name, date_of
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats.objects import RECORDED_KINDS, ObjectFacts
-from sim.inputs.traces.reading import ReadContext, as_name, date_of
 from sim.model.units import FOREVER, SECOND, format_duration
 
 _FIRST_KEY = re.compile(r'[\s\[]*\{\s*"(type|object|time)"\s*:')

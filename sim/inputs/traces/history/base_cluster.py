@@ -8,7 +8,7 @@ from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.inputs.files.tables import CALENDAR_MS
-from sim.inputs.traces.reading import ReadContext
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.window import OPTIONS, Window, read_window
 from sim.model.errors import InputError
 from sim.model.pods import PodShape

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 from sim.inputs.diagnostics import some_of
 from sim.inputs.traces import facts
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.history.base_cluster import BaseCluster
-from sim.inputs.traces.reading import ReadContext
 
 
 @dataclass

@@ -11,6 +11,7 @@ from sim.inputs.files.tables import CALENDAR_MS
 from sim.inputs.kinds.owners import is_live
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces import facts
+from sim.inputs.traces.context import ReadContext, date_of
 from sim.inputs.traces.formats.objects import SCALED
 from sim.inputs.traces.history import replicas, spot
 from sim.inputs.traces.history.base_cluster import WARM_UP_MS, BaseCluster, Period, period_of, shared_options
@@ -21,7 +22,6 @@ from sim.inputs.traces.history.owners import InputOwners
 from sim.inputs.traces.history.pods import PodRecords, RecordedPod
 from sim.inputs.traces.history.tasks import Tasks, top_owner
 from sim.inputs.traces.history.workloads import WorkloadReplay
-from sim.inputs.traces.reading import ReadContext, date_of
 from sim.model.scenario import SpotRate
 from sim.model.timeline import AnyAction, Apply, ReadMeters, Trace
 from sim.model.units import FOREVER, SECOND

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
 from sim.inputs.limits import REPLICAS
+from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, NodeSeen, WorkloadSeen
 from sim.inputs.traces.formats.prometheus.clusters import OneClusterCheck
 from sim.inputs.traces.formats.prometheus.pods import PodMetrics
 from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Samples, Series, series_in
-from sim.inputs.traces.reading import ReadContext
 from sim.model.nodes import instance_id
 from sim.model.units import format_duration
 

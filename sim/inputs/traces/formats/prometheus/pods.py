@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from sim.inputs.fargate import is_fargate_node
+from sim.inputs.traces.context import GPU, ReadContext, plain_shape, requests_of
 from sim.inputs.traces.facts import PodSeen
 from sim.inputs.traces.formats.objects import job_owner
 from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Series
-from sim.inputs.traces.reading import GPU, ReadContext, plain_shape, requests_of
 from sim.model.resources import CPU, MEMORY, STORAGE
 from sim.model.values import Resources
 

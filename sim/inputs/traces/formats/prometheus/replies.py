@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
-from sim.inputs.traces.reading import ReadContext, as_name
+from sim.inputs.traces.context import ReadContext, as_name
 from sim.model.units import FOREVER, SECOND
 
 Samples = dict[int, float]
