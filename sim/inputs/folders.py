@@ -7,7 +7,11 @@ from sim.inputs.files.sources import STDIN
 from sim.inputs.files.streams import SUFFIXES
 from sim.model.errors import InputError
 
-TEMPLATE_SUFFIXES = (".tpl", ".tmpl", ".tftpl", ".gotmpl", ".template", ".j2", ".jinja", ".jinja2")
+TEMPLATE_SUFFIXES = (
+    *(".tpl", ".tmpl", ".tftpl", ".gotmpl", ".template"),
+    *(".j2", ".jinja", ".jinja2", ".erb", ".mustache", ".envsubst", ".in"),
+)
+_ARCHIVE = ".tar.gz"
 
 
 def files_at(path: Path) -> list[Path]:
@@ -19,7 +23,7 @@ def files_in(folder: Path, also: tuple[str, ...] = ()) -> list[Path]:
     """The data files beneath a folder, in order of path. `also` has more suffixes or names, in lower case."""
     wanted = (file for file in _walk(folder, {folder.resolve()}) if file.name.lower().endswith(SUFFIXES + also))
     files: dict[Path, Path] = {}
-    for file in wanted:
+    for file in (file for file in wanted if not file.name.lower().endswith(_ARCHIVE)):
         if not file.is_file():
             raise InputError("is not a regular file: remove it, or give it as an input of its own", str(file))
         files.setdefault(file.resolve(), file)  # a file that a link also leads to is read once

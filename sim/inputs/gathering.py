@@ -13,6 +13,8 @@ from sim.inputs import kustomize, recognition
 from sim.inputs.diagnostics import Diagnostics, suggestion
 from sim.inputs.documents import Document, scale_target
 from sim.inputs.fields import Field, Origin
+from sim.inputs.files import json_values, yaml_values
+from sim.inputs.files.json_values import is_json
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.files.sources import STDIN, Source, exists
 from sim.inputs.files.streams import Stream
@@ -20,12 +22,13 @@ from sim.inputs.folders import TEMPLATE_SUFFIXES, files_in
 from sim.inputs.helm_releases import may_install_karpenter
 from sim.inputs.helm_values import are_helm_values
 from sim.inputs.inventory import without_duplicates
-from sim.inputs.limits import INCLUDES
+from sim.inputs.limits import FILE_MIB, INCLUDES, VALUES
 from sim.inputs.parsing import declared_kinds, opened, parse, seems_to_matter
 from sim.inputs.recognition import has_kind
 from sim.inputs.references import REFERENCED_KINDS, References
 from sim.inputs.traces.formats import format_of
 from sim.model.errors import InputError
+from sim.model.units import MIB
 
 Input = str | os.PathLike[str] | Mapping[str, Any]
 
@@ -46,10 +49,14 @@ class InputWalker:
         """For each input, the Helm releases and values files that may be Karpenter's."""
         self.references = References()
         self.provisioners: list[Field] = []
+        self.flux_kustomizations: list[Field] = []
+        self.terraform: list[Source] = []
         self._notes = notes
         self._variables = variables
         self._including: list[str] = []
         self._includes = 0
+        self._bytes = 0
+        self._values = 0
 
     def gather(self, inputs: Iterable[Input]) -> Iterator[Document]:
         for position, given in enumerate(inputs, start=1):
@@ -92,7 +99,7 @@ class InputWalker:
 
     def _folder(self, folder: Path) -> Iterator[Field]:
         """What its kustomizations render, and then the files that they do not use."""
-        files = files_in(folder, also=(*TEMPLATE_SUFFIXES, "kustomization"))
+        files = files_in(folder, also=(*TEMPLATE_SUFFIXES, ".tf", "kustomization"))
         kustomized = {file.parent for file in files if file.name in kustomize.FILE_NAMES}
         used: set[Path] = set()
         for kustomization in kustomize.outermost(files, self._notes):
@@ -102,6 +109,8 @@ class InputWalker:
             stream = Stream(file, self._notes)
             if file.name in kustomize.FILE_NAMES:
                 self._notes.warnings.add("left out kustomizations that no other one uses", stream.name)
+            elif file.suffix.lower() == ".tf":
+                self.terraform.append(self._counted(stream.source()))
             elif not kustomized.isdisjoint(file.parents):
                 yield from self._unlisted_file(stream)
             elif file.suffix.lower() not in TEMPLATE_SUFFIXES or seems_to_matter(stream.source().data):
@@ -119,13 +128,23 @@ class InputWalker:
         if format_of(stream):
             self.traces.append(stream)
             return []
-        source = stream.source()
+        source = self._counted(stream.source())
         if not source.data.strip() and not in_folder:
             raise source.error("is empty")
         values = list(parse(self._variables.fill(source), in_folder=in_folder))
         if not values and not in_folder:
             self._notes.warnings.add("there are no objects in", source.name)
         return values if in_folder else _requiring_objects(values)
+
+    def _counted(self, source: Source) -> Source:
+        """All manifests are in memory at once, so the limits on one file also hold for them together."""
+        self._bytes += len(source.data)
+        self._values += source.count(json_values.VALUE_MARKS if is_json(source.data) else yaml_values.VALUE_MARKS)
+        if self._bytes > FILE_MIB.most * MIB:
+            raise source.error(FILE_MIB.exceeded)
+        if self._values > VALUES.most:
+            raise source.error(VALUES.exceeded)
+        return source
 
     def _documents(self, values: Iterable[Field]) -> list[Document]:
         self.releases.append([])
@@ -172,19 +191,18 @@ class InputWalker:
         elif kind == "Provisioner":
             self.provisioners.append(value)
         elif kind == "Kustomization":
-            _report_kustomization(value)
+            self.flux_kustomizations.append(_requiring_flux(value))
         elif may_install_karpenter(value):
             self.releases[-1].append(value)
         else:
             recognition.report_skipped(value)
 
 
-def _report_kustomization(value: Field) -> None:
-    """For one that is not a folder's kustomization file."""
+def _requiring_flux(value: Field) -> Field:
+    """A Kustomization that is not a folder's kustomization file must be Flux's."""
     if not value["apiVersion"].text().startswith("kustomize.toolkit.fluxcd.io"):
         raise value["kind"].error("kustomize renders only a file named kustomization.yaml: give the folder that has it")
-    warning = "the path, patches and variables of a Flux Kustomization are not applied (pipe in `flux build` for that)"
-    value.notes.warnings.add(warning, value.origin.source.name)
+    return value
 
 
 def _requiring_objects(values: list[Field]) -> list[Field]:

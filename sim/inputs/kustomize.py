@@ -23,9 +23,10 @@ from sim.model.errors import InputError
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _RESOURCE_LISTS = ("resources", "bases", "components")
+_PLUGIN_LISTS = ("generators", "transformers", "validators")
 _PATH_FIELDS = frozenset(
-    {*_RESOURCE_LISTS, "path", "files", "envs", "env", "crds", "configurations", "patchesStrategicMerge"}
-    | {"generators", "transformers", "validators"}
+    {*_RESOURCE_LISTS, *_PLUGIN_LISTS, "path", "paths", "targetFilePath", "files", "envs", "env", "crds"}
+    | {"configurations", "patchesStrategicMerge"}
 )
 _REMOTE = re.compile(r"[a-z][a-z0-9+]*://|git::|[\w.-]+@[\w.-]+[:/]|github\.com[:/]", re.IGNORECASE)
 _ORIGIN = "config.kubernetes.io/origin"
@@ -64,25 +65,40 @@ class Kustomization:
             source = Source(f"{self.file} (as rendered)", self._notes, self._build(wrapper), self.folder)
             return [self._traced(value, wrapper) for value in parse(variables.fill(source), in_folder=False)]
 
-    def _follow(self, spec: Field) -> None:
+    def _follow(self, spec: Field, *, has_plugins: bool = False) -> None:
+        """`has_plugins` says that its resources are the configs of generators or transformers."""
+        for inline in (entry for name in _PLUGIN_LISTS for entry in spec[name] if _is_inline(entry.text())):
+            self._check_plugins(replace(spec.origin.source, data=inline.text().encode()), inline)
         for name, entry in _path_entries(spec):
-            text = entry.value.split("=", 1)[-1] if name == "files" else entry.value
-            path = spec.origin.source.folder / text
-            if _REMOTE.match(text) or _REMOTE.match(entry.value):
-                self._faults.append(entry.error(f"is remote, and karpsim fetches nothing: {self._pipe_advice()}"))
+            path = spec.origin.source.folder / _path_in(name, entry)
+            if _is_remote(name, entry):
+                self._refuse_remote(entry)
             elif not exists(path):
                 advice = "restore it, or name the manifests themselves in place of the folder"
                 self._faults.append(entry.error(f"there is no {os.path.normpath(path)}: {advice}"))
             elif path.resolve() not in self.used:
-                self._use(self._shown(path), is_resource=name in _RESOURCE_LISTS)
+                self._use(self._shown(path), name, has_plugins=has_plugins or name in _PLUGIN_LISTS)
 
-    def _use(self, path: Path, *, is_resource: bool) -> None:
+    def _use(self, path: Path, name: str, *, has_plugins: bool) -> None:
         self.used.add(path.resolve())
-        if not path.is_dir():
-            self._manifests += [path] if is_resource else []
-        elif file := next(filter(exists, (path / name for name in FILE_NAMES)), None):
-            self.used.add(file.resolve())
-            self._follow(_read(file, self._notes))
+        if path.is_dir():
+            if file := next(filter(exists, (path / name for name in FILE_NAMES)), None):
+                self.used.add(file.resolve())
+                self._follow(_read(file, self._notes), has_plugins=has_plugins)
+        elif has_plugins and name in (*_RESOURCE_LISTS, *_PLUGIN_LISTS):
+            self._check_plugins(Stream(path, self._notes).source())
+        elif name in _RESOURCE_LISTS:
+            self._manifests.append(path)
+
+    def _check_plugins(self, configs: Source, inline: Field | None = None) -> None:
+        """Kustomize's built-in generators and transformers load the paths in their configs, remote ones included."""
+        for index, config in enumerate(parse_yaml(configs)):
+            for name, entry in _path_entries(Field(config, Origin(configs, (index,)))):
+                if _is_remote(name, entry):
+                    self._refuse_remote(inline or entry)
+
+    def _refuse_remote(self, entry: Field) -> None:
+        self._faults.append(entry.error(f"is remote, and karpsim fetches nothing: {self._pipe_advice()}"))
 
     def _build(self, wrapper: Path) -> bytes:
         """Builds through a kustomization of our own, which asks kustomize to mark each object with its file."""
@@ -157,5 +173,18 @@ def _path_entries(field: Field, name: str = "") -> Iterator[tuple[str, Field]]:
     elif isinstance(field.value, list):
         for item in field:
             yield from _path_entries(item, name)
-    elif name in _PATH_FIELDS and isinstance(field.value, str) and "\n" not in field.value and ": " not in field.value:
+    elif name in _PATH_FIELDS and isinstance(field.value, str) and not _is_inline(field.value):
         yield name, field
+
+
+def _is_inline(text: str) -> bool:
+    return ("\n" in text or ": " in text) and not _REMOTE.match(text)
+
+
+def _path_in(name: str, entry: Field) -> str:
+    """A generator's file may be given as KEY=PATH."""
+    return entry.text().split("=", 1)[-1] if name == "files" else entry.text()
+
+
+def _is_remote(name: str, entry: Field) -> bool:
+    return bool(_REMOTE.match(entry.text()) or _REMOTE.match(_path_in(name, entry)))

@@ -26,9 +26,9 @@ class Limit:
         return f"over the limit of {self.most:,} {self.unit}; set {self.variable} to raise it"
 
 
-FILE_MIB = Limit("KARPSIM_MAX_FILE_MIB", 256, "MiB in a file, after unzipping")
-VALUES = Limit("KARPSIM_MAX_VALUES", 6_000_000, "values in a YAML or JSON file")
-"""A value takes up to 200 bytes once it is parsed, so a file within these two limits fits in 2 GB."""
+FILE_MIB = Limit("KARPSIM_MAX_FILE_MIB", 256, "MiB in a file or in all manifests, after unzipping")
+VALUES = Limit("KARPSIM_MAX_VALUES", 6_000_000, "values in a YAML or JSON file or in all manifests")
+"""A value takes up to 200 bytes once it is parsed, so input within these two limits fits in 2 GB."""
 ZIP_RATIO = Limit("KARPSIM_MAX_ZIP_RATIO", 200, "bytes unzipped from each zipped byte")
 """Real logs unzip to a few dozen times their size."""
 NESTING = Limit("KARPSIM_MAX_NESTING", 100, "levels of nesting")

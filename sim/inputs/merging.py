@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from sim.inputs import controller, defaults, edits
+from sim.inputs import controller, defaults, edits, unapplied
 from sim.inputs.diagnostics import Diagnostics, some_of
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.fields import Field
@@ -30,6 +30,7 @@ class MergedInput:
         self.scenarios = self._read_scenarios(changes)
         self.name = self.scenarios[-1].name or _name_of(inputs)
         self._report_provisioners()
+        self._check_unapplied()
         self._refuse_empty(inputs)
         self._ensure_pool()
         for path, value in changes.items():
@@ -61,6 +62,12 @@ class MergedInput:
                 advice = "convert it to a NodePool with karpenter-convert, or give the NodePools beside it"
                 raise provisioner["kind"].error(f"a v1alpha5 Provisioner cannot be simulated: {advice}")
             self.notes.warnings.add("skipped v1alpha5 Provisioners", provisioner.origin.source.name)
+
+    def _check_unapplied(self) -> None:
+        for file in self.walker.terraform:
+            unapplied.check_terraform(file, self.inventory)
+        for kustomization in self.walker.flux_kustomizations:
+            unapplied.check_flux_kustomization(kustomization, self.inventory)
 
     def _refuse_empty(self, inputs: Sequence[Input]) -> None:
         if self.inventory.current or self.walker.traces or any(self.walker.releases) or self.listed("traces"):

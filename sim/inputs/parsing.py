@@ -12,12 +12,13 @@ from sim.inputs.files.placeholders import TEMPLATE_ADVICE, unfilled
 from sim.inputs.files.sources import Source
 from sim.inputs.files.yaml_values import parse_yaml
 from sim.inputs.helm_values import SIGNS
-from sim.inputs.recognition import GROUPS, RELEASE_KINDS
+from sim.inputs.recognition import GROUPS, RELEASE_KINDS, meant_kind
 from sim.model.errors import InputError
 
 _SEPARATOR = re.compile(rb"^(?=---\s)", re.MULTILINE)
 _KIND = re.compile(rb"""^([ \t]*(?:- )?)["']?kind["']? *:[ \t]*["']?(\w+)""", re.MULTILINE)
 _INLINE_KIND = re.compile(rb"""[{,] *["']?kind["']? *: *["']?(\w+)""")
+_TEMPLATED_KIND = re.compile(rb"""^kind: *["']?\{\{""", re.MULTILINE)
 _OBJECT_KEY = re.compile(rb"apiVersion|metadata|spec")
 _GROUP = re.compile(rb"""^["']?apiVersion["']?: *["']?([\w.]+)/""", re.MULTILINE)
 _VALUES = re.compile(rb"^ +(?:%s):" % "|".join(sorted(SIGNS)).encode(), re.MULTILINE)
@@ -42,6 +43,8 @@ def opened(value: Any, origin: Origin) -> Iterator[Field]:
         for item in Field(value, origin)["items"]:
             whole = item.value if "kind" in item.mapping() else implied | item.mapping()
             yield from opened(whole, Origin(origin.source, origin.steps + item.steps))
+    elif isinstance(value, dict) and value.get("kind") == "List" and "apiVersion" in value:
+        raise Field(value, origin)["items"].error("is required in a List")
     elif value is not None:
         yield Field(value, origin)
 
@@ -82,11 +85,14 @@ def seems_to_matter(text: bytes) -> bool:
 
 
 def _document_matters(text: bytes) -> bool:
+    groups = GROUPS.intersection(group.decode() for group in _GROUP.findall(text))
     if kinds := declared_kinds(text):
         installs_karpenter = b"karpenter" in text and not kinds.isdisjoint(RELEASE_KINDS)
-        return installs_karpenter or not kinds.isdisjoint(_MODELLED)
+        is_misspelt = any(meant_kind(kind, group) for kind in kinds for group in groups)
+        return installs_karpenter or is_misspelt or not kinds.isdisjoint(_MODELLED)
     are_values = b"settings:" in text and bool(_VALUES.search(text))
-    return are_values or any(group.decode() in GROUPS for group in _GROUP.findall(text))
+    is_workload = bool(_TEMPLATED_KIND.search(text)) and b"containers:" in text
+    return are_values or is_workload or bool(groups)
 
 
 def declared_kinds(text: bytes) -> set[str]:

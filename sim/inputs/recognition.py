@@ -1,6 +1,8 @@
 """Tells the objects that karpsim models from unrelated ones, and refuses those that are a mistake for one."""
 
 import difflib
+import functools
+import unicodedata
 from collections.abc import Iterable
 
 from sim.inputs.diagnostics import suggestion
@@ -31,15 +33,20 @@ _NEAR = 0.8
 
 
 def has_kind(value: Field) -> bool:
-    """Many charts have a value such as `kind: DaemonSet`, which does not make their values file an object."""
-    if not isinstance(value.value, dict) or not value.value.get("kind"):
+    """A chart's value such as `kind: DaemonSet`, or another tool's `kind: service`, does not make a file an object."""
+    if not isinstance(value.value, dict) or not (kind := value.value.get("kind")):
         return False
-    return value.value["kind"] not in WORKLOADS or not _OBJECT_KEYS.isdisjoint(value.value)
+    return not _OBJECT_KEYS.isdisjoint(value.value) or (_is_capitalised(kind) and kind not in WORKLOADS)
+
+
+def _is_capitalised(kind: object) -> bool:
+    return isinstance(kind, str) and kind[0].isupper()
 
 
 def refuse_lost_kind(value: Field) -> None:
     """Raises for a value with no kind that is otherwise shaped like a Kubernetes object."""
-    if isinstance(value.value, dict) and len(_OBJECT_KEYS & value.value.keys()) > 1:
+    keys = value.value.keys() if isinstance(value.value, dict) else set()
+    if len(_OBJECT_KEYS & keys) > 1 or {"apiVersion", "items"} <= keys:
         raise value["kind"].error("is required: add it, or remove the `---` that cuts this object in two")
 
 
@@ -74,6 +81,15 @@ def report_skipped(value: Field) -> None:
 
 def _refuse_misspelt_kind(field: Field, group: str) -> None:
     kind = field.filled() if group in GROUPS else field.text()
+    if meant := meant_kind(kind, group):
+        raise field.error(f"unknown kind; did you mean {meant}?")
+    if group == "karpsim":
+        raise field.error(f"unknown kind{suggestion(kind, KINDS)}")
+
+
+@functools.lru_cache(maxsize=4096)
+def meant_kind(kind: str, group: str) -> str | None:
+    """The kind that karpsim reads and that this one is a near miss of, if there is one."""
     candidates = {
         word: name
         for name, known in KINDS.items()
@@ -83,10 +99,8 @@ def _refuse_misspelt_kind(field: Field, group: str) -> None:
     candidates |= {
         name.lower(): name for name, own in RELEASE_KINDS.items() if own == group and kind not in RELEASE_KINDS
     }
-    if not kind.endswith("List") and (word := _nearest(kind.lower(), candidates)):
-        raise field.error(f"unknown kind; did you mean {candidates[word]}?")
-    if group == "karpsim":
-        raise field.error(f"unknown kind{suggestion(kind, KINDS)}")
+    word = _nearest(unicodedata.normalize("NFKC", kind).lower(), candidates)
+    return candidates[word] if word and not kind.endswith("List") else None
 
 
 def _is_third_party(group: str) -> bool:

@@ -117,3 +117,14 @@ def test_plugins_and_helm_are_not_run(repo, write, refusal):
         write("base/kustomization.yaml", {"resources": ["cluster.yaml"], **unsafe})
         assert "karpsim does not run" in refusal(repo / "base").cause
     assert not (repo / "ran").exists()
+
+
+@pytest.mark.parametrize("way", ["file", "inline", "folder"])
+def test_a_remote_path_in_a_transformer_is_refused_before_any_program_runs(way, repo, write, refusal, monkeypatch):
+    monkeypatch.setenv("PATH", str(repo))
+    config = "apiVersion: builtin\nkind: PatchTransformer\npath: https://example.invalid/patch.yaml\n"
+    write("base/changes/config.yaml", config)
+    write("base/changes/kustomization.yaml", {"resources": ["config.yaml"]})
+    entry = {"file": "changes/config.yaml", "inline": config, "folder": "changes"}[way]
+    write("base/kustomization.yaml", {"resources": ["cluster.yaml"], "transformers": [entry]})
+    assert "fetches nothing" in refusal(repo / "base").cause

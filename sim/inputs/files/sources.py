@@ -30,9 +30,13 @@ class Source:
         return InputError(cause, self.name, line and line + self.lines_before)
 
     def check_size(self, marks: tuple[bytes, ...]) -> None:
-        """Refuses text whose values would not fit in memory. They are counted by the marks that come before them."""
-        if len(self.data) > VALUES.most and sum(map(self.data.count, marks)) > VALUES.most:
+        """Refuses text whose values would not fit in memory."""
+        if len(self.data) > VALUES.most and self.count(marks) > VALUES.most:
             raise self.error(VALUES.exceeded)
+
+    def count(self, marks: tuple[bytes, ...]) -> int:
+        """Estimates the number of values from the marks that come before them."""
+        return sum(map(self.data.count, marks))
 
     def line_at(self, offset: int) -> int:
         return self.data.count(b"\n", 0, offset) + 1

@@ -10,6 +10,9 @@ import yaml
 from sim.inputs.files.sources import Source
 from sim.inputs.limits import ALIASED, NESTING
 
+VALUE_MARKS = (b",", b"[", b"{", b": ", b":\n", b":\r", b"- ", b"-\n", b"-\r")
+"""One of these comes before each value in a list or a mapping."""
+
 Parser = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MERGE = "<<"
 _LOWER_CASE_WORDS: dict[str, bool | None] = {
@@ -44,7 +47,7 @@ def scalar(text: str) -> object:
 
 def parse_yaml(source: Source) -> list[Any]:
     """A value for each document. Errors give the parser's reason and never the text, which may be a secret."""
-    source.check_size((b",", b"[", b"{", b": ", b":\n", b":\r", b"- ", b"-\n", b"-\r"))
+    source.check_size(VALUE_MARKS)
     try:
         return _Builder(source).documents()
     except yaml.MarkedYAMLError as error:
@@ -122,6 +125,9 @@ class _Builder:
             elif key == _MERGE:
                 merged = self._merged(value, event) | merged
             else:
+                if key in entries and key == "kind" and depth == 1 and "apiVersion" in entries:
+                    cause = "not valid YAML: a second object starts without a `---` line above it"
+                    raise self._source.error(cause, line_of(event))
                 if key in entries:
                     place = f"{self._source.name}:{line_of(event) + self._source.lines_before}"
                     self._source.notes.warnings.add("a key is given twice, and the last is used", place)

@@ -21,8 +21,8 @@ _NAMES = {
     "name": ("pod", "pod_name"),
     "namespace": (),
     "workload": ("owner", "app", "deployment"),
-    "start": ("start_time", "created", "creation_time", "arrival"),
-    "end": ("end_time", "deleted", "deletion_time", "departure"),
+    "start": ("start_time", "started", "started_at", "begin", "created", "created_at", "creation_time", "arrival"),
+    "end": ("end_time", "ended", "ended_at", "finished_at", "deleted", "deleted_at", "deletion_time", "departure"),
     "duration": (),
     "time": ("timestamp",),
     "replicas": (),
@@ -48,6 +48,7 @@ _LOOKALIKES = {
     "gpu": re.compile(r"gpu|accelerator"),
 }
 """Matches the name of a column that seems to hold this resource."""
+_END_LOOKALIKE = re.compile(r"(^|_)(end(ed|s|time)?(_|$)|finish|stop|complet|terminat|duration|run_?time|elapsed|life)")
 _OTHER_RESOURCE = re.compile(r"ephemeral_?storage|hugepages|(^|_)(disk|storage|neuron|tpu|efa)s?(_[kmgt]i?b?|_bytes)?$")
 _DATES_AS_NUMBERS = {
     "a spreadsheet's serial dates": (36_526, 73_051),
@@ -106,6 +107,7 @@ class _Table:
         found = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
         self.columns = {ours: column for ours, column in found.items() if ours not in ignored}
         self._refuse_unread_resources(ignored, is_mapped=bool(mapped or ignored))
+        self._refuse_unread_end(ignored)
         if not _is_enough(self.columns):
             raise mapping.error(f"the table needs {_NEEDED}")
         self._units = _units(reading.options["units"], self.columns)
@@ -126,6 +128,16 @@ class _Table:
             advice = "remove it, or name the columns to read under the trace's `columns`"
             cause = f"the column {other} looks like a resource other than cpu, memory or gpu"
             raise stream.error(f"{cause}: {advice}", line)
+
+    def _refuse_unread_end(self, ignored: list[str]) -> None:
+        """Without it, every pod would stay for ever."""
+        if "start" not in self.columns or {"end", "duration"} & {*self.columns, *ignored}:
+            return
+        unread = (name for name in self.layout.columns if name not in self.columns.values())
+        if column := next(filter(_END_LOOKALIKE.search, unread), None):
+            advice = "rename it to end or duration, or set the trace's columns.end to false to ignore it"
+            cause = f"the column {column} looks like the end of a pod, but is not understood: {advice}"
+            raise self._reading.streams[0].error(cause, self.layout.lines_before)
 
     def refuse_dates_as_seconds(self) -> None:
         """Seconds from the start of a trace would hardly all fall within a range that dates fill."""
