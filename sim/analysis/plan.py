@@ -146,7 +146,7 @@ def _blocks(index: CandidateIndex) -> dict[str, str]:
 
 
 def _left_by(index: CandidateIndex, search: MethodResult, among: int, reason: str) -> dict[str, str]:
-    """Why a method's search passed over nodes: a budget, its time-out, or pods with nowhere to go."""
+    """Why a disruption method kept nodes: a budget, its timeout, or pods that could not be rescheduled."""
     held = {
         node.name: budget_message(reason, pool)
         for pool in search.pools_out_of_budget

@@ -112,12 +112,19 @@ def _names(runs: Sequence[StoredRun]) -> list[str]:
 
 def _worst_first(runs: Sequence[StoredRun]) -> list[ConstraintKey]:
     """By status, then those that a finding is about, then zones before nodes, then the closest to its limit."""
-    blamed = {finding["subject"] for run in runs for finding in run.summary.get("findings", ())}
+    with_findings = {finding["subject"] for run in runs for finding in run.summary.get("findings", ())}
 
     def rank(entry: Json) -> tuple[float, ...]:
         strain = (entry["skew"] or 0) / (entry["maxSkew"] or 1)
         pods, by_node = sum(entry["counts"].values()), entry["topologyKey"] == HOSTNAME
-        return _STATUSES.index(entry["status"]), entry["subject"] not in blamed, not pods, by_node, -strain, -pods
+        return (
+            _STATUSES.index(entry["status"]),
+            entry["subject"] not in with_findings,
+            not pods,
+            by_node,
+            -strain,
+            -pods,
+        )
 
     entries = sorted((entry for run in runs for entry in run.summary.get("constraints", ())), key=rank)
     return list(dict.fromkeys(map(key_of, entries)))

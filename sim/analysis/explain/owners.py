@@ -46,8 +46,8 @@ def _places(pods: list[LivePod]) -> Iterator[str]:
 
 
 def _constraints(blockers: Blockers, groups: list[CauseGroup], key: str) -> Iterator[str]:
-    blamed = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
-    for status in constraint_statuses(blockers.reach, blamed):
+    unsatisfiable = {group.cause.constraint for group in groups if group.cause.constraint and group.cause.lasting}
+    for status in constraint_statuses(blockers.reach, unsatisfiable):
         constraint = status.constraint
         if constraint.subject == key:
             yield f"{constraint.type} over {constraint.source.key} is {status.status}: {tallied(status.counts)}"

@@ -23,7 +23,7 @@ def grouped_by_acceptance(blockers: Iterable[Blocker], entries: Sequence[Accepta
 
 
 def is_accepted(finding: Finding, entries: Sequence[Acceptance]) -> bool:
-    """A finding about several workloads is accepted only if each of them is, or else the object that it blames."""
+    """A finding about several workloads is accepted only if each of them is, or else the object responsible."""
     return all(
         any(entry.covers(finding.code, key, finding.cause.object) for entry in entries)
         for key in finding.affected or [finding.subject]
@@ -44,7 +44,7 @@ def _matches(entry: Acceptance, finding: Finding) -> bool:
 
 
 def ending_without(accepted: Sequence[Finding], ending: RunEnd, blockers: Sequence[Blocker]) -> RunEnd:
-    """The pods and nodes that accepted findings hold back no longer count as pending, drifted or draining."""
+    """The pods and nodes that accepted findings block no longer count as pending, drifted or draining."""
     known = [blocker for blocker in blockers if any(_reports(finding, blocker) for finding in accepted)]
     if any(finding.code == "launch-loop" for finding in accepted):
         # A loop always has work under way and pods in passing, so only lasting blockers are left to judge by.

@@ -117,12 +117,12 @@ def _of_unconsolidatable(pool: NodePool, kind: str) -> Cause:
         advice = "Use WhenEmptyOrUnderutilized, if the saving is worth more to you."
         return Cause(kind, pool.key, CONSOLIDATION_POLICY, text, advice)
     if kind == "many-claims":
-        text = "its pods would need more than one new node, and consolidation launches at most one"
+        text = "the pods would need more than one new node, and consolidation launches at most one"
         advice = "Delete such a node by hand, and Karpenter replaces it with several."
         return Cause(kind, pool.key, POOL_REQUIREMENTS, text, advice)
     text = (
-        f"its pods fit on no other node, and no instance type of NodePool {pool.name} with room for them is cheaper "
-        f"in every zone that it might launch in"
+        f"the pods do not fit on the other nodes, and NodePool {pool.name} has no instance type with room for them "
+        f"that is cheaper in every zone where it might launch"
     )
     return Cause(kind, pool.key, POOL_REQUIREMENTS, text, wider)
 

@@ -10,9 +10,12 @@ from sim.cli import options, output
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces, logs, or instance types and prices.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Traces, logs, or instance types and prices.")],
     out: Annotated[
-        Path | None, typer.Option("-o", "--output", metavar="OUT", help="The file to write. Without it, only count.")
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="OUT", help="The file to write. Without it, only the counts are printed."
+        ),
     ] = None,
     changes: Annotated[
         list[str] | None,
@@ -20,7 +23,7 @@ def command(
     ] = None,
     json: options.Json = False,
 ) -> None:
-    """Convert a trace or log, and say what was kept.
+    """Convert a trace, a log or AWS instance data into karpsim's input.
 
     A trace or log becomes a Scenario, and instance types become an InstanceCatalog.
     """

@@ -17,15 +17,19 @@ from sim.model.units import SECOND
 def command(
     out: Annotated[Path, typer.Option("-o", "--output", metavar="OUT", help="The folder to write.")],
     duration: Annotated[
-        str | None, typer.Option(metavar="TIME", help="How long to record: 0s for a dump alone. Default: until Ctrl-C.")
+        str | None,
+        typer.Option(metavar="TIME", help="How long to record. 0s writes only a dump. The default is until Ctrl-C."),
     ] = None,
     kubeconfig: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The default is KUBECONFIG, or ~/.kube/config.")
+        Path | None,
+        typer.Option(metavar="FILE", help="The kubeconfig to use. The default is KUBECONFIG, or ~/.kube/config."),
     ] = None,
-    context: Annotated[str | None, typer.Option(metavar="NAME", help="The default is the current context.")] = None,
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The kubeconfig context. The default is the current one.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
-    """Write a dump and a history of a live cluster, without secrets."""
+    """Record a live cluster's objects and their changes, without secrets."""
     duration_ms = options.time_ms(duration, "--duration")
     if importlib.util.find_spec("lightkube") is None:
         raise InputError("record needs the extra `record`: pip install lightkube")

@@ -46,7 +46,7 @@ class RunSeries:
         self.price_of_a_dollar = DOLLAR / share if (share := 1 - run.scenario.cloud.discount) else math.inf
         """What to divide a price by, for the dollars on the bill after any discount."""
         self.drift_blocks: Counter[str] = Counter()
-        """How many drifted nodes each reason holds back at the end."""
+        """How many drifted nodes each reason blocks at the end."""
         self.constraints = [ConstraintSeries(entry, run.end_ms) for entry in constraints]
 
 

@@ -69,10 +69,12 @@ def port_conflict(owner: str, shape: PodShape, others: Mapping[str, PodShape]) -
     """The cause if two workloads need the same host port. It names the one that is not a DaemonSet."""
     for key, other in others.items():
         if port := next((own for own in shape.ports if any(map(own.clashes, other.ports))), None):
-            blamed = key if shape.is_daemon else owner
+            responsible = key if shape.is_daemon else owner
             text = f"{called(owner)} needs host port {port.port}, which {called(key)} already uses on the same nodes"
             advice = "Give one of the two another hostPort, or keep them on separate NodePools."
-            return Cause("ports", blamed, pod_field(blamed, "containers"), text, advice, {"hostPort": port.port})
+            return Cause(
+                "ports", responsible, pod_field(responsible, "containers"), text, advice, {"hostPort": port.port}
+            )
     return None
 
 

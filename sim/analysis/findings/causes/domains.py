@@ -94,12 +94,12 @@ def describe_mismatch(name: str, pool: NodePool, mismatch: PoolMismatch) -> str:
     if mismatch.kind == "conflict" and wanted and wanted.key == NODE_POOL and wanted.is_list:
         return f"{name} is pinned to {pools_called(wanted.values)}"
     if mismatch.kind == "conflict" and wanted:
-        return f"{name} needs {wanted} but {pool.name} has {pool.node_requirements[wanted.key]}"
+        return f"{name} needs {wanted} but NodePool {pool.name} has {pool.node_requirements[wanted.key]}"
     return {
-        "undefined": f"{name} needs {wanted}, a label that {pool.name} lacks",
-        "types": f"no instance type of {pool.name} has {wanted or 'all of the labels'}, which {name} needs",
-        "taint": f"{name} does not tolerate the taint {mismatch.taint} of {pool.name}",
-        "size": f"no instance type of {pool.name} is large enough for {name}",
+        "undefined": f"{name} needs {wanted}, a label that NodePool {pool.name} lacks",
+        "types": f"no instance type of NodePool {pool.name} has {wanted or 'all of the labels'}, which {name} needs",
+        "taint": f"{name} does not tolerate the taint {mismatch.taint} of NodePool {pool.name}",
+        "size": f"no instance type of NodePool {pool.name} is large enough for {name}",
     }[mismatch.kind]
 
 

@@ -117,7 +117,10 @@ def _ready_and_minimum(cluster: Cluster, key: _Key) -> tuple[int, int]:
 def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
     worst = max(gaps, key=lambda gap: (gap.desired > 1, gap.length_ms(now_ms)))
     subject, length_ms = worst.workload.key, worst.length_ms(now_ms)
-    name, when = called(subject), f"for {format_rounded_duration(length_ms)} from {format_duration(worst.from_ms)}"
+    name, when = (
+        called(subject),
+        f"for {format_rounded_duration(length_ms)}, starting at {format_duration(worst.from_ms)}",
+    )
     if worst.pdb:
         code, impact = "below-pdb", Impact.BELOW_PDB
         pdb = called(f"pdb/{worst.pdb}")

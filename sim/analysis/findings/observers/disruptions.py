@@ -28,7 +28,7 @@ _WHAT_HAPPENED = {
     "taint": "a NoExecute taint removed the pods",
     "deletion": "the pods were deleted",
     "drain": "the pods' nodes were drained or deleted by hand",
-    "pool-deleted": "NodePool {pool} was deleted, which drains all of its nodes at once and ignores budgets",
+    "pool-deleted": "NodePool {pool} was deleted, so all of its nodes were drained at once regardless of budgets",
     "undrained": (
         "the pods tolerate the taint karpenter.sh/disrupted, so they are never evicted. They stopped "
         "when their nodes in NodePool {pool} were terminated"
