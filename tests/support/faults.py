@@ -82,7 +82,7 @@ FAULTS = {
     "pinned by a label that the other pool lacks": Fault(
         "unreachable-domain",
         "unreachable-domain",
-        "a label that other lacks",
+        "a label that NodePool other lacks",
         [
             scenario(),
             pool("general", TWO_ZONES, labels={"team": "a"}),
@@ -93,7 +93,7 @@ FAULTS = {
     "pinned by what only instance types define": Fault(
         "unreachable-domain",
         "unreachable-domain",
-        "no instance type of other has kubernetes.io/arch",
+        "no instance type of NodePool other has kubernetes.io/arch",
         [
             scenario(),
             pool("general", TWO_ZONES, one_of(FAMILY, "m7g")),
