@@ -117,6 +117,12 @@ def _expanded(field: Field, variables: dict[str, Field]) -> Field:
     return field.holding(_VARIABLE_REFERENCE.sub(lambda match: texts.get(match[1], match[0]), field.value))
 
 
+def names_a_setting(value: object) -> bool:
+    """Whether a setting is named anywhere within this value. Other programs have FEATURE_GATES too."""
+    text = str(value)
+    return "SpotToSpotConsolidation" in text or any(option.variable in text for option in OPTIONS)
+
+
 def settings_in(variables: dict[str, Field]) -> Stated:
     stated = {option.path: variables[option.variable] for option in OPTIONS if option.variable in variables}
     return stated | _gates_in(variables[_GATES]) if _GATES in variables else stated

@@ -114,6 +114,8 @@ def _flux_release(release: Field, references: References) -> Iterator[Release]:
         chart = reference["name"].text()
         if repository := references.find(reference["kind"].text(), chart, reference["namespace"].text(namespace)):
             chart, version = repository["spec"]["url"].text(), repository["spec"]["ref"]["tag"]
+    if "karpenter" in chart:
+        _refuse_settings_in(spec["postRenderers"])
     entries = list(spec["valuesFrom"])
     under = [_flux_values(entry, references, namespace) for entry in entries if not entry["targetPath"]]
     over = [_flux_values(entry, references, namespace) for entry in entries if entry["targetPath"]]
@@ -136,11 +138,18 @@ def _argo_release(source: Field, references: References) -> Iterator[Release]:
         layers.append(absent_values(entry, f"the values file {entry.text()}") if file is None else file)
     layers.append(helm["valuesObject"] or _embedded_values(helm["values"]))
     for parameter in helm["parameters"]:
+        if "controller.env[" in parameter["name"].text():
+            _refuse_settings_in(parameter)
         value = parameter["value"].value if parameter["forceString"].flag() else _as_helm_sets(parameter["value"].value)
         layers.append(_at_path(parameter, parameter["name"].text(), value))
     repository = source["repoURL"].text()
     chart = source["chart"].text(repository if repository.startswith("oci://") else "")
     return _if_karpenter(source, chart, source["targetRevision"], layers)
+
+
+def _refuse_settings_in(field: Field) -> None:
+    if controller.names_a_setting(field.value):
+        raise field.error("karpsim cannot read Karpenter's settings from here: move them to `settings` in the values")
 
 
 def _embedded_values(text: Field) -> Field:

@@ -17,8 +17,12 @@ def own_values(value: Field) -> Field:
 
 
 def are_helm_values(value: Field) -> bool:
-    settings = own_values(value)["settings"].value if isinstance(value.value, dict) else None
-    return isinstance(settings, dict) and not SIGNS.isdisjoint(settings)
+    match own_values(value).value if isinstance(value.value, dict) else None:
+        case {"settings": dict(settings)} if not SIGNS.isdisjoint(settings):
+            return True
+        case {"controller": {"env": list(env)}}:
+            return controller.names_a_setting(env)
+    return False
 
 
 def absent_values(reference: Field, what: str) -> Field:

@@ -76,3 +76,34 @@ def test_started_at_and_finished_at_are_read(write):
     assert load(write("pods.csv", "started_at,finished_at,cpu\n0,60,1\n")).traces == (
         load(write("pods.csv", "start,end,cpu\n0,60,1\n")).traces
     )
+
+
+@pytest.mark.parametrize("column", ["Start Date", "submit_time"])
+def test_a_table_whose_start_is_not_understood_is_not_skipped(column, write, refusal, tmp_path):
+    write("web.yaml", workload())
+    write("pods.csv", f"{column},end,cpu\n0,60,1\n")
+    assert "looks like the start" in refusal(tmp_path).cause
+
+
+@pytest.mark.parametrize("column", ["replicas", "count", "Num Pods"])
+def test_a_row_of_several_pods_is_not_read_as_one(column, write, refusal, scenario):
+    path = write("pods.csv", f"start,end,cpu,{column}\n0,60,1,50\n")
+    assert "number of pods" in refusal(path).cause
+    assert load(scenario(traces=[{"path": str(path), "columns": {"replicas": False}}])).traces
+
+
+def test_helm_values_that_have_only_variables_are_read(write, tmp_path):
+    write("web.yaml", workload())
+    write("values.yaml", {"controller": {"env": [{"name": "RESERVED_ENIS", "value": "1"}]}})
+    write("other.yaml", {"controller": {"env": [{"name": "FEATURE_GATES", "value": "Other=true"}]}})
+    assert load(tmp_path).cloud == load(workload(), set={"cloud.reservedENIs": 1}).cloud != load(workload()).cloud
+
+
+def test_settings_that_a_release_hides_are_refused(refusal):
+    helm = {"parameters": [{"name": "controller.env[0].name", "value": "RESERVED_ENIS"}]}
+    argo = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application"}
+    argo["spec"] = {"source": {"chart": "karpenter", "helm": helm}}
+    patches = [{"kustomize": {"patches": [{"patch": "value: SpotToSpotConsolidation=true"}]}}]
+    release = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease"}
+    release["spec"] = {"chart": {"spec": {"chart": "karpenter"}}, "postRenderers": patches}
+    assert all("move them to `settings`" in refusal(workload(), one).cause for one in (argo, release))

@@ -10,6 +10,7 @@ from sim.inputs.files.tables import CALENDAR_MS, Layout, Row, column_name, find_
 from sim.inputs.limits import REPLICAS
 from sim.inputs.traces.context import GPU, ReadContext, as_name, plain_shape, requests_of
 from sim.inputs.traces.facts import Life, WorkloadSeen
+from sim.model.errors import InputError
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import HOUR, MIB, MINUTE, SECOND, parse_amount
 from sim.model.values import Resources
@@ -48,6 +49,8 @@ _LOOKALIKES = {
     "gpu": re.compile(r"gpu|accelerator"),
 }
 """Matches the name of a column that seems to hold this resource."""
+_START_LOOKALIKE = re.compile(r"(^|_)(start|begin|submi|arriv)")
+_COUNT = re.compile(r"((pod|replica|task)_)?count|(num_)?(pods|replicas)|quantity")
 _END_LOOKALIKE = re.compile(r"(^|_)(end(ed|s|time)?(_|$)|finish|stop|complet|terminat|duration|run_?time|elapsed|life)")
 _OTHER_RESOURCE = re.compile(r"ephemeral_?storage|hugepages|(^|_)(disk|storage|neuron|tpu|efa)s?(_[kmgt]i?b?|_bytes)?$")
 _DATES_AS_NUMBERS = {
@@ -58,15 +61,24 @@ _DATES_AS_NUMBERS = {
 """The range of each kind of number, for the years 2000 to 2099."""
 _RESOURCES = {CPU: CPU, MEMORY: MEMORY, "gpu": GPU}
 _KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet"}
+_CHANGE_COLUMNS = frozenset({"time", "workload", "replicas"})
 _NEEDED = "start and cpu for a row a pod, or time, workload and replicas for a row a change"
 
 
 def recognises(stream: Stream) -> bool:
-    return find_header(stream, lambda columns: _is_enough(_lookalikes(columns) | _by_name(columns))) is not None
+    return find_header(stream, lambda columns: _is_enough(_candidates(columns))) is not None
+
+
+def _candidates(columns: list[str]) -> dict[str, str]:
+    """Columns that only look right count too, so that a table of pods is refused with a cause and never skipped."""
+    found = _by_name(columns)
+    if CPU in found and (start := next(filter(_START_LOOKALIKE.search, columns), None)):
+        found.setdefault("start", start)
+    return _lookalikes(columns) | found
 
 
 def _is_enough(found: dict[str, str]) -> bool:
-    return {"start", CPU} <= found.keys() or {"time", "workload", "replicas"} <= found.keys()
+    return {"start", CPU} <= found.keys() or found.keys() >= _CHANGE_COLUMNS
 
 
 def _by_name(columns: list[str]) -> dict[str, str]:
@@ -89,7 +101,7 @@ def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen]:
     table = _Table(reading)
     for row in rows(reading.streams[0], table.layout):
         reading.rows += 1
-        yield table.change(row) if "replicas" in table.columns else table.life(row)
+        yield table.change(row) if table.columns.keys() >= _CHANGE_COLUMNS else table.life(row)
     table.refuse_dates_as_seconds()
 
 
@@ -107,7 +119,9 @@ class _Table:
         found = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
         self.columns = {ours: column for ours, column in found.items() if ours not in ignored}
         self._refuse_unread_resources(ignored, is_mapped=bool(mapped or ignored))
-        self._refuse_unread_end(ignored)
+        if not self.columns.keys() >= _CHANGE_COLUMNS:
+            self._refuse_unread_times(ignored)
+            self._refuse_counts(ignored)
         if not _is_enough(self.columns):
             raise mapping.error(f"the table needs {_NEEDED}")
         self._units = _units(reading.options["units"], self.columns)
@@ -117,27 +131,36 @@ class _Table:
 
     def _refuse_unread_resources(self, ignored: list[str], *, is_mapped: bool) -> None:
         """Pods that lack one of their requests would fit on nodes that are too small."""
-        stream, line = self._reading.streams[0], self.layout.lines_before
         unread = [name for name in self.layout.columns if name not in self.columns.values()]
         for ours, column in _lookalikes(unread).items():
             if ours not in self.columns and ours not in ignored:
                 name = {CPU: "cpu or cpu_millicores", MEMORY: "memory_mib or memory_gib"}.get(ours, ours)
                 advice = f"rename it to {name}, or set the trace's columns.{ours} to its name, or to false to ignore it"
-                raise stream.error(f"the column {column} looks like {ours}, but is not understood: {advice}", line)
+                raise self._error(f"the column {column} looks like {ours}, but is not understood: {advice}")
         if not is_mapped and (other := next(filter(_OTHER_RESOURCE.search, unread), None)):
             advice = "remove it, or name the columns to read under the trace's `columns`"
             cause = f"the column {other} looks like a resource other than cpu, memory or gpu"
-            raise stream.error(f"{cause}: {advice}", line)
+            raise self._error(f"{cause}: {advice}")
 
-    def _refuse_unread_end(self, ignored: list[str]) -> None:
-        """Without it, every pod would stay for ever."""
-        if "start" not in self.columns or {"end", "duration"} & {*self.columns, *ignored}:
-            return
-        unread = (name for name in self.layout.columns if name not in self.columns.values())
-        if column := next(filter(_END_LOOKALIKE.search, unread), None):
+    def _refuse_unread_times(self, ignored: list[str]) -> None:
+        """Without its end, a pod would stay for ever."""
+        unread = [name for name in self.layout.columns if name not in self.columns.values()]
+        if "start" not in self.columns and (column := next(filter(_START_LOOKALIKE.search, unread), None)):
+            advice = "rename it to start, or set the trace's columns.start to its name"
+            raise self._error(f"the column {column} looks like the start of a pod, but is not understood: {advice}")
+        has_end = {"end", "duration"} & {*self.columns, *ignored}
+        if not has_end and (column := next(filter(_END_LOOKALIKE.search, unread), None)):
             advice = "rename it to end or duration, or set the trace's columns.end to false to ignore it"
-            cause = f"the column {column} looks like the end of a pod, but is not understood: {advice}"
-            raise self._reading.streams[0].error(cause, self.layout.lines_before)
+            raise self._error(f"the column {column} looks like the end of a pod, but is not understood: {advice}")
+
+    def _refuse_counts(self, ignored: list[str]) -> None:
+        if "replicas" not in ignored and (column := next(filter(_COUNT.fullmatch, self.layout.columns), None)):
+            advice = "write a row for each, or set the trace's columns.replicas to false to ignore it"
+            raise self._error(f"the column {column} looks like a number of pods, but a row is one pod: {advice}")
+
+    def _error(self, cause: str) -> InputError:
+        """An error about the header."""
+        return self._reading.streams[0].error(cause, self.layout.lines_before)
 
     def refuse_dates_as_seconds(self) -> None:
         """Seconds from the start of a trace would hardly all fall within a range that dates fill."""
@@ -262,9 +285,7 @@ def _layout(stream: Stream, mapping: Field, mapped: dict[str, str]) -> Layout:
     else:
         found = find_header(
             stream,
-            lambda columns: (
-                set(mapped.values()) <= set(columns) and _is_enough(_lookalikes(columns) | _by_name(columns) | mapped)
-            ),
+            lambda columns: set(mapped.values()) <= set(columns) and _is_enough(_candidates(columns) | mapped),
         )
     if found is None:
         raise stream.error(
