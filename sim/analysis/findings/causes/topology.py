@@ -112,10 +112,7 @@ def daemon_anti_affinity_cause(reach: PoolReach, pod: LivePod, node: StateNode) 
                 continue
             if reach.view.cluster.query_of(term).matches(pod.shape):
                 constraint = Constraint(owner_of(other), index, other.shape)
-                text = (
-                    f"the anti-affinity of {called(constraint.subject)}, which was bound first, keeps it off those "
-                    "nodes"
-                )
+                text = f"the anti-affinity of {called(constraint.subject)}, which was bound first, excludes it"
                 return _anti_affinity_cause(constraint, text)
     return None
 
