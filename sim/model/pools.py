@@ -50,13 +50,20 @@ class NodePool(Object, frozen=True):
     ready: bool = True
     deleting: bool = False
     static: bool = False
-    """It has `replicas`. Such a pool launches nothing for pods, and its nodes are left alone."""
+    """It has `replicas`. Such a pool launches nothing for pods, and is never consolidated."""
+    replicas: int = 0
+    """How many nodes a static pool keeps."""
     class_missing: bool = False
     """Its nodeClassRef names a class that does not exist, so Karpenter marks it as not Ready."""
 
     @property
+    def can_launch(self) -> bool:
+        return self.ready and not self.class_missing and not self.deleting
+
+    @property
     def usable(self) -> bool:
-        return self.ready and not self.class_missing and not self.deleting and not self.static
+        """Provisioning may launch nodes from it for pods."""
+        return self.can_launch and not self.static
 
     @cached_property
     def node_labels(self) -> Labels:

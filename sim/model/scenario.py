@@ -22,6 +22,7 @@ FINDING_CODES = (
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
+    "feature-gate-off",
 )
 
 
@@ -41,6 +42,8 @@ class KarpenterSettings(Value, frozen=True):
     batch_max_ms: int = 10 * SECOND
     spot_to_spot: bool = False
     reserved_capacity: bool = True
+    static_capacity: bool = False
+    capacity_buffer: bool = False
     interruption_queue: bool = True
     """Whether Karpenter has a queue from which it hears of interruptions."""
 

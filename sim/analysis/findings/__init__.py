@@ -9,6 +9,7 @@ from sim.analysis.findings.accepted import ending_without, grouped_by_acceptance
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
+from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import CODES, Finding
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.observers import HistoryObservers
@@ -41,6 +42,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     current = [finding for group in groups for finding in findings_of(group, view.hourly_price)]
     unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
     statuses = constraint_statuses(reach, unsatisfiable)
+    misconfigured = [*missing_classes(view.cluster), *gates_off(view.cluster, view.scenario.karpenter)]
     findings = [
         *loops,
         *current,
@@ -49,7 +51,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
             for constraint, spread in spreads.items()
             if constraint not in unsatisfiable
         ),
-        *(one for one in missing_classes(view.cluster) if all(one.cause != other.cause for other in current)),
+        *(one for one in misconfigured if all(one.cause != other.cause for other in current)),
         *skewed_spreads(reach, statuses),
         *_from_history(view, history),
         *(one for one in history.churn.findings() if not any(one.subject in loop.affected for loop in loops)),

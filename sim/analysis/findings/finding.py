@@ -12,6 +12,7 @@ CODES = (
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
+    "feature-gate-off",
 )
 
 POOL_REQUIREMENTS = "spec.template.spec.requirements"

@@ -13,6 +13,7 @@ from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.causes.placement import empty_pool
+from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.observers.interruptions import no_interruption_queue
@@ -42,6 +43,7 @@ def faults_of(view: ClusterView) -> list[Finding]:
         *_unmovable(blockers),
         *(fault for pool in view.cluster.pools.values() if pool.usable for fault in _of_pool(view, pool)),
         *missing_classes(view.cluster),
+        *gates_off(view.cluster, view.scenario.karpenter),
         *_spot_without_queue(view),
         *budget_gaps(view, {}),
     ]

@@ -20,6 +20,7 @@ _KNOWN: dict[type[Value], str] = {
     KarpenterSettings: """
         version compute_time compute_factor topology_domains domain_lookup interruption_lookup interruption_queue
         preference_policy min_values_policy batch_idle_ms batch_max_ms spot_to_spot reserved_capacity
+        static_capacity capacity_buffer
     """,
     PodShape: """
         namespace labels requests scored scored_incoming node_rule preferred_nodes tolerations spreads pod_terms ports
@@ -29,6 +30,7 @@ _KNOWN: dict[type[Value], str] = {
     NodePool: """
         name requirements labels taints startup_taints annotations_hash do_not_disrupt node_class node_class_label
         expire_after_ms grace_ms weight limits policy consolidate_after_ms budgets ready deleting static class_missing
+        replicas
     """,
     NodeClaim: """
         name labels requirements options requests taints startup_taints created_ms expire_after_ms grace_ms

@@ -1,0 +1,47 @@
+"""Optional features of Karpenter that the cluster uses while their feature gates are off."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from sim.analysis.findings.finding import Cause, Finding, Impact
+from sim.analysis.phrases import called, listed
+from sim.model.scenario import KarpenterSettings
+from sim.state.cluster import Cluster
+
+
+class GatedFeature(NamedTuple):
+    """A feature that Karpenter ignores, and logs nothing about, until its feature gate is turned on."""
+
+    gate: str
+    is_on: Callable[[KarpenterSettings], bool]
+    users: Callable[[Cluster], list[str]]
+    """The keys of the objects that need the feature."""
+    effect: str
+    """What happens while the gate is off. `{}` stands for those objects."""
+
+
+STATIC_POOLS = GatedFeature(
+    "StaticCapacity",
+    lambda settings: settings.static_capacity,
+    lambda cluster: [pool.key for pool in cluster.pools.values() if pool.static],
+    "Karpenter ignores the spec.replicas of {}, and launches no node there for pods either",
+)
+GATED_FEATURES = (STATIC_POOLS,)
+
+
+def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:
+    users = sorted(feature.users(cluster))
+    text = f"the feature gate {feature.gate} is off, so {feature.effect.format(listed(map(called, users)))}"
+    in_helm = f"settings.featureGates.{feature.gate[0].lower()}{feature.gate[1:]}"
+    advice = f"Turn on the feature gate {feature.gate} ({in_helm} in the Helm chart)."
+    field = f"karpenter.featureGates.{feature.gate}"
+    return Cause("feature-gate-off", "scenario", field, text, advice, {"featureGate": feature.gate})
+
+
+def gates_off(cluster: Cluster, settings: KarpenterSettings) -> Iterator[Finding]:
+    """A finding for each feature that is used while its gate is off."""
+    for feature in GATED_FEATURES:
+        if not feature.is_on(settings) and (users := sorted(feature.users(cluster))):
+            cause = gate_off_cause(feature, cluster)
+            message = f"{cause.text[0].upper()}{cause.text[1:]}."
+            yield Finding(cause.kind, users[0], Impact.LATENT, cause, message, len(users), affected=tuple(users))
