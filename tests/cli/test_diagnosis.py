@@ -56,7 +56,7 @@ def test_check_is_a_gate(karpsim, monkeypatch):
     assert karpsim("check", base, "--change", same).status == 0
     pipe(monkeypatch, pool("other", one_of(ZONE, C)))
     done = karpsim("check", base, "--change", same, "-", "--prune", "--markdown", "comment.md")
-    assert done.status == 1 and done.out.startswith("FAIL: a new finding: unreachable-domain")
+    assert done.status == 1 and done.out.startswith("FAIL: the change brings 1 problem\nweb cannot spread")
     assert "- `unreachable-domain` web cannot spread" in Path("comment.md").read_text()
 
 

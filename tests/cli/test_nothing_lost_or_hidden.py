@@ -10,7 +10,7 @@ import yaml
 from msgspec.structs import replace
 
 import sim
-from sim.cli import check_text
+from sim.cli.check_markdown import check_markdown
 from sim.inputs import loading
 from sim.store import model
 from tests.support.builders import pool, workload
@@ -112,8 +112,8 @@ def test_an_incomplete_input_is_named_beside_every_verdict(karpsim, cluster, mon
 
 def test_the_comment_counts_the_findings_that_it_does_not_show(karpsim, cluster):
     found = karpsim("check", cluster, "--change", cluster, "--json").json
-    found["findings"] = [{"code": "stuck-pod", "message": "", "advice": "", "status": "new"}] * 23
-    assert "`stuck-pod` and 3 more" in check_text.check_markdown(found)
+    found["findings"] = [{"code": "stuck-pod", "message": "", "advice": "", "status": "new", "fails": False}] * 23
+    assert "`stuck-pod` and 3 more" in check_markdown(found)
 
 
 def test_an_old_sqlite_is_refused(karpsim, cluster, monkeypatch):

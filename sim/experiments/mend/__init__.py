@@ -10,10 +10,13 @@ from sim import inputs
 from sim.experiments.mend.cures import proposals_for
 from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import REACHABLE
-from sim.experiments.trials import badness, related_findings
+from sim.experiments.paired import MOST_SEEDS, PairedRuns, SeededRuns, conclusion_of, next_count, run_up_to
+from sim.experiments.sweep.workers import in_this_process
+from sim.experiments.trials import badness, depends_on_luck, related_findings
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
 from sim.model.plain import Json
+from sim.model.scenario import Scenario
 from sim.runner import summary_of
 
 _MOST_FINDINGS = 6
@@ -28,8 +31,12 @@ class MendResult:
     proposal: Proposal
     changes: dict[str, str]
     added: list[Json]
-    summary: Json
+    runs: SeededRuns
     manifests: dict[str, Json]
+
+    @property
+    def summary(self) -> Json:
+        return self.runs.summaries[0]
 
     @property
     def converges(self) -> bool:
@@ -56,7 +63,7 @@ class _Mender:
     def __init__(self, given: Sequence[inputs.Input], changes: dict[str, Any], var: Mapping[str, Any] | None) -> None:
         self._given, self._changes, self._var = given, changes, var
         self._scenario, manifests = inputs.load_with_manifests(*given, set=changes, var=var)
-        self._base = MendResult(Proposal(""), {}, [], summary_of(self._scenario), manifests)
+        self._base = MendResult(Proposal(""), {}, [], _first_run(self._scenario), manifests)
         self._simulated = 0
 
     def report(self) -> Json:
@@ -99,7 +106,7 @@ class _Mender:
         except InputError:  # a real cluster would refuse it too
             return None
         self._simulated += 1
-        return MendResult(proposal, changes, added, summary_of(scenario), manifests)
+        return MendResult(proposal, changes, added, _first_run(scenario), manifests)
 
     def _carried_on(self, trial: MendResult) -> MendResult:
         """Adds a change for the top finding that is left, again and again, until the run converges."""
@@ -114,14 +121,17 @@ class _Mender:
         return trial
 
     def _cured(self, trial: MendResult) -> list[Json]:
-        return [finding for finding in self._base.summary["findings"] if not related_findings(finding, trial.summary)]
+        """A finding that depends on luck must stay away under other seeds too, under which the base has it."""
+        gone = (one for one in self._base.summary["findings"] if not related_findings(one, trial.summary["findings"]))
+        paired = PairedRuns(self._base.runs, trial.runs)
+        return [finding for finding in gone if not depends_on_luck(finding) or _is_cured(finding, paired)]
 
     def _works(self, trial: MendResult) -> bool:
         """It must end a finding, and neither worsen the verdict nor, short of improving it, bring on a severe one."""
         base = self._base.summary
         if not self._cured(trial) or badness(trial.summary) > badness(base):
             return False
-        new = [finding for finding in trial.summary["findings"] if not related_findings(finding, base)]
+        new = [finding for finding in trial.summary["findings"] if not related_findings(finding, base["findings"])]
         return badness(trial.summary) < badness(base) or not any(finding["severity"] == "high" for finding in new)
 
     def _entry(self, trial: MendResult) -> Json:
@@ -138,6 +148,16 @@ class _Mender:
             "mergePatches": dict(trial.proposal.patches),
             "upstream": trial.is_upstream,
         }
+
+
+def _first_run(scenario: Scenario) -> SeededRuns:
+    return SeededRuns(scenario, [summary_of(scenario)])
+
+
+def _is_cured(finding: Json, paired: PairedRuns) -> bool:
+    while (conclusion := conclusion_of(paired.falls(finding), MOST_SEEDS)) == "open":
+        run_up_to({paired: next_count(len(paired.pairs), MOST_SEEDS)}, in_this_process)
+    return conclusion == "real"
 
 
 def _best_own(trials: Iterable[MendResult]) -> MendResult | None:

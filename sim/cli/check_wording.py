@@ -1,0 +1,199 @@
+"""The outcome of `check` in plain sentences, which the terminal and the pull-request comment both show."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sim.analysis.phrases import called, counted, duration, listed, pools_called
+from sim.model.plain import Json
+
+_MOST_NAMES = 5
+_MOST_LINES = 12
+_LONGEST_VALUE = 120
+_SHOWN_BY = {"drift": "In a rehearsed roll of the nodes", "node-loss": "In the rehearsed loss of a node"}
+_REHEARSALS = {"drift": "a roll of all nodes", "node-loss": "the loss of one node"}
+_OBVIOUS_STEPS = re.compile(r"^(karpenter\.|(spec\.|template\.|jobTemplate\.|metadata\.|disruption\.)+)")
+
+
+def title(found: Json) -> str:
+    cost = _material_cost(found["cost"])
+    if found["ok"]:
+        is_unfinished = found["verdict"] == "unsettled" != found["base"]["verdict"]
+        remarks = [*cost, *(["the change had not played out when time ran out"] if is_unfinished else [])]
+        return f"PASS: {listed(remarks)}" if remarks else "PASS"
+    faults = [finding for finding in found["findings"] if finding["fails"]]
+    what = f"the change brings {counted(len(faults), 'problem')}" if faults else found["failures"][0]
+    return f"FAIL: {listed([what, *(cost if faults else [])])}"
+
+
+def why(found: Json) -> str:
+    """The one sentence that explains the result."""
+    if found["ok"]:
+        if found["change"]["simulatedNothing"]:
+            return "No pod and no node ever existed, so this proves little: add the workloads to the base."
+        rehearsed = ", now or when its nodes are rolled or lost" if found["rehearsals"] else ""
+        return f"No problem that fails the gate comes with this change{rehearsed}."
+    faults = [finding for finding in found["findings"] if finding["fails"]]
+    stuck = [blocker for blocker in found["drift"]["blockers"] if blocker["lasting"]]
+    if (
+        len(stuck) > 1
+        and all((one["code"], one["shownBy"]) == ("blocked-drift", "change") for one in faults)
+        and faults
+    ):
+        nodes, culprits = sum(len(one["nodes"]) for one in stuck), listed(called(one["object"]) for one in stuck)
+        return (
+            f"{nodes:,} of the {len(found['drift']['nodes']):,} nodes that it drifts never roll, because of {culprits}."
+        )
+    if faults:
+        return message(faults[0])
+    if found["failures"][0].startswith("cost"):
+        return f"The bill changes by {'; '.join(_cost(found['cost']))}."
+    return str(found["change"]["headline"])
+
+
+def message(finding: Json) -> str:
+    """With the rehearsal that showed it, and under how many seeds if it took several to tell."""
+    lead, seeds = _SHOWN_BY.get(finding.get("shownBy", "")), finding.get("seeds")
+    text = f"{lead}, {finding['message']}" if lead else str(finding["message"])
+    if seeds and (seeds["worse"] < seeds["of"] or (finding["fails"] and finding["severity"] != "high")):
+        text += (
+            f" The change does more such harm than the base under {seeds['worse']} of {counted(seeds['of'], 'seed')}."
+        )
+    return text
+
+
+def facts(found: Json) -> Iterator[tuple[str, list[str]]]:
+    """Each label with its lines."""
+    yield "Change", _at_most(_MOST_LINES, list(_edits(found))) or ["nothing that karpsim simulates"]
+    if found["kept"]:
+        names = listed(map(called, found["kept"]), _MOST_NAMES)
+        yield "Kept", [f"{names}, which the change lacks; --prune-all would delete what it lacks"]
+    yield "Roll", [_roll(found["drift"])]
+    for label, lasting in (("Never roll", True), ("Still to roll", False)):
+        if blockers := [one for one in found["drift"]["blockers"] if one["lasting"] == lasting]:
+            yield label, _at_most(_MOST_LINES, [f"{listed(one['nodes'])}: {one['why']}" for one in blockers])
+    yield "Cost", list(_cost(found["cost"]))
+    yield "Evictions", [_evictions(found["evictions"])]
+    if found["base"]["verdict"] != found["verdict"]:
+        yield "Verdict", [f"{found['base']['verdict']} before, {found['verdict']} after"]
+    yield "Tried", list(_tried(found))
+
+
+def sections(found: Json) -> Iterator[tuple[str, list[Json], bool]]:
+    """Each group of findings with its title, and whether a reviewer needs to see it at once."""
+    groups = defaultdict(list)
+    for finding in found["findings"]:
+        groups[_group(finding)].append(finding)
+    yield "To fix", groups["fails"], True
+    yield "Also comes with the change, and does not fail it", groups["passes"], len(groups["passes"]) <= 2
+    yield "Resolved", found["resolved"], True
+    yield "May be luck", groups["unproven"], False
+    yield "Already there", groups["existing"], False
+    yield "Accepted", found["accepted"], False
+
+
+def warnings(found: Json) -> list[str]:
+    """The changed run cannot know that an entry of `accept` matches in a rehearsal, so its word on that is replaced."""
+    run = found["change"]
+    own = [warning for warning in run["warnings"] if not any(entry in warning for entry in run["unmatchedAccept"])]
+    return [*own, *(f"accept {entry} matches no finding" for entry in found["unmatchedAccept"])]
+
+
+def _group(finding: Json) -> str:
+    seeds = finding.get("seeds")
+    is_steady = seeds and 1 < seeds["worse"] == seeds["of"]
+    if finding["status"] in ("new", "worse") or is_steady:
+        return "fails" if finding["fails"] else "passes"
+    return str(finding["status"])
+
+
+def _at_most(most: int, lines: list[str]) -> list[str]:
+    return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most:,} more, which --json lists"]
+
+
+def _edits(found: Json) -> Iterator[str]:
+    """An edit that several objects share is told once."""
+    objects = defaultdict(list)
+    for edit in found["edits"]:
+        objects[_edit(edit)].append(edit["object"])
+    if found["deleted"]:
+        objects["deleted"] = found["deleted"]
+    for what, keys in objects.items():
+        yield what if keys == ["settings"] else f"{listed(keys, _MOST_NAMES)}: {what}"
+
+
+def _edit(edit: Json) -> str:
+    if not edit["field"]:
+        return "added"
+    name = "AMI" if edit["field"].startswith("spec.amiSelectorTerms") else _OBVIOUS_STEPS.sub("", edit["field"])
+    before, after = (text and _shortened(text) for text in (edit["before"], edit["after"]))
+    if before is None:
+        return f"{name} changed" if after is None else f"{name} set to {after}"
+    return f"{name} removed (was {before})" if after is None else f"{name} {before} to {after}"
+
+
+def _shortened(text: str) -> str:
+    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
+
+
+def _roll(drift: Json) -> str:
+    nodes, left = len(drift["nodes"]), len(drift["unreplaced"])
+    if left == nodes:
+        return f"{counted(nodes, 'node', 'drifts', 'drift')}, and none is replaced" if nodes else "no node drifts"
+    last, half = drift["lastReplacedAfterSeconds"], drift["halfReplacedAfterSeconds"]
+    pace = f" (half of them in {duration(half)})" if last > 3 * half else ""
+    replaced = f"{nodes - left:,} replaced" if left else "all replaced"
+    return f"{counted(nodes, 'node', 'drifts', 'drift')}, {replaced} in {duration(last)}{pace}"
+
+
+def _material_cost(cost: Json) -> list[str]:
+    for bill, when in ((cost, ""), (cost["afterNextRoll"], " at the next roll")):
+        if bill and bill["material"]:
+            way, amount = "rises" if bill["extraMonthly"] > 0 else "falls", f"{_dollars(bill['extraMonthly'])} a month"
+            return [
+                f"cost {way} by {abs(bill['share']):.0%} ({amount}){when}"
+                if bill["share"]
+                else f"cost {way} by {amount}"
+            ]
+    return []
+
+
+def _cost(cost: Json) -> Iterator[str]:
+    yield _bill(cost)
+    if (later := cost["afterNextRoll"]) and later["material"] and not cost["material"]:
+        yield f"after the next roll, {_bill(later)}"
+
+
+def _bill(bill: Json) -> str:
+    extra, noise = bill["extraMonthly"], bill["noiseMonthly"]
+    if not extra and not noise:
+        return f"unchanged at {_dollars(bill['monthlyBefore'])} a month"
+    amount = f"{'-' if extra < 0 else '+'}{_dollars(extra)}" + (f" ± {_dollars(noise)}" if noise else "")
+    share = "" if bill["share"] is None else f" ({bill['share']:+.1%})"
+    return f"{amount} a month on {_dollars(bill['monthlyBefore'])}{share}{_doubt(extra, noise)}"
+
+
+def _dollars(amount: float) -> str:
+    return f"${abs(amount):,.0f}"
+
+
+def _evictions(evictions: Json) -> str:
+    extra, noise = evictions["extra"], evictions["noise"]
+    if not extra and not noise:
+        return "unchanged"
+    amount = f"{extra:+,}" + (f" ± {noise:,.0f}" if noise else "")
+    most = [f"{called(key)} ({count:+,})" for key, count in evictions["byWorkload"].items()][:3]
+    return amount + (_doubt(extra, noise) or (f", most of all {listed(most)}" if most else ""))
+
+
+def _doubt(extra: float, noise: float | None) -> str:
+    if noise is None:
+        return ", from too few seeds to know the noise"
+    return ", which is within the noise" if abs(extra) <= noise else ""
+
+
+def _tried(found: Json) -> Iterator[str]:
+    yield f"the change under {counted(found['seeds'], 'seed')}, and lint"
+    if rehearsals := found["rehearsals"]:
+        what = listed(_REHEARSALS[one["name"]] for one in rehearsals)
+        yield f"rehearsed in {pools_called(rehearsals[0]['nodePools'])}: {what}"

@@ -1,0 +1,136 @@
+"""The gate for a pull request: the same cluster without and with a change, under the same luck.
+
+`pair` builds the two scenarios, with `pruning` and `edits`, and `rehearsals` adds a roll and a lost node to both.
+`judgement` weighs their findings by the rules in `blame`, and asks for seeds until it can tell cause from luck.
+`roll` and `figures` measure what the change does.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec.structs import replace
+
+from sim import runner
+from sim.analysis.lint import lint
+from sim.analysis.summary import seconds
+from sim.experiments.check.figures import CostLimit, bill_change, cost_of, evictions_of, final_rates
+from sim.experiments.check.judgement import CHANGE, LINT, Evidence, Judgement, Policy
+from sim.experiments.check.pair import Pair, minute_after, pair_of
+from sim.experiments.check.rehearsals import DRIFT, rehearsals_of, touched_pools
+from sim.experiments.check.roll import roll_of
+from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
+from sim.experiments.sweep.workers import Workers, in_processes, in_this_process
+from sim.model.plain import Json
+from sim.model.scenario import Acceptance, Scenario
+
+__all__ = ["CostLimit", "Pair", "Policy", "check", "pair_of"]
+
+_WORTH_PROCESSES_SECONDS = 1.5
+"""If the first two runs take less than this, starting processes would cost more than it saves."""
+
+
+def check(
+    pair: Pair,
+    policy: Policy | None = None,
+    db: str | os.PathLike[str] | None = None,
+    *,
+    jobs: int = 1,
+    command: str | None = None,
+) -> Json:
+    """The first run of each side is stored in `db`, and so is any other run that fails the gate first."""
+    policy, began = policy or Policy(), time.process_time()
+    base, changed = (runner.run(scenario, db, command=command) for scenario in (pair.base, pair.changed))
+    is_slow = time.process_time() - began > _WORTH_PROCESSES_SECONDS
+    workers = partial(in_processes, jobs) if jobs > 1 and is_slow else in_this_process
+
+    cluster = changed.state_at()
+    pools = touched_pools(pair, cluster)
+    change = PairedRuns(SeededRuns(pair.base, [base.summary]), SeededRuns(pair.changed, [changed.summary]))
+    rehearsals = rehearsals_of(pair, pools, max(map(minute_after, change.pairs[0])))
+    before, after = (lint(scenario)["findings"] for scenario in (pair.base, pair.configured))
+    accept = pair.changed.accept
+    evidence = Evidence(pair, _unaccepted(before, accept), _unaccepted(after, accept), {CHANGE: change, **rehearsals})
+    judgement = _judged(evidence, policy, workers)
+
+    failing = next((one for one in judgement.findings if one["fails"] and one["shownBy"] != LINT), None)
+    if failing and db is not None:
+        scenario = replace(evidence.runs[failing["shownBy"]].after.scenario, seed=failing["seed"])
+        is_stored = (failing["shownBy"], failing["seed"]) == (CHANGE, pair.changed.seed)
+        failing["run"] = changed.id if is_stored else runner.run(scenario, db, command=command).id
+    return {
+        "ok": not judgement.failures,
+        "failures": judgement.failures,
+        "verdict": changed.summary["verdict"],
+        **_described(pair),
+        "drift": roll_of(base, changed, cluster, pair.at_ms),
+        **_measured(evidence, pools),
+        "findings": judgement.findings,
+        "resolved": judgement.resolved,
+        **_accepted(evidence, pair.changed, after),
+        "base": base.summary,
+        "change": changed.summary,
+    }
+
+
+def _judged(evidence: Evidence, policy: Policy, workers: Workers) -> Judgement:
+    wanted = {evidence.runs[CHANGE]: min(FIRST_SEEDS, policy.most_seeds)}
+    while True:
+        run_up_to(wanted, workers)
+        judgement = Judgement(evidence, policy)
+        if not (wanted := judgement.wanted):
+            return judgement
+
+
+def _described(pair: Pair) -> Json:
+    return {
+        "changeAtSeconds": seconds(pair.at_ms),
+        "applied": pair.applied,
+        "deleted": pair.deleted,
+        "kept": pair.kept,
+        "edits": [edit._asdict() for edit in pair.edits],
+    }
+
+
+def _measured(evidence: Evidence, pools: list[str]) -> Json:
+    change, drift = evidence.runs[CHANGE], evidence.runs.get(DRIFT)
+    after_roll = bill_change(final_rates(drift)) if drift and len(drift.pairs) >= FIRST_SEEDS else None
+    return {
+        "seeds": len(change.pairs),
+        "cost": cost_of(change, evidence.pair.at_ms) | {"afterNextRoll": after_roll},
+        "evictions": evictions_of(change),
+        "rehearsals": [
+            {"name": name, "nodePools": pools, "seeds": len(runs.pairs), "verdicts": _verdicts(runs)}
+            for name, runs in evidence.runs.items()
+            if name != CHANGE and runs.pairs
+        ],
+    }
+
+
+def _verdicts(runs: PairedRuns) -> Json:
+    before, after = runs.pairs[0]
+    return {"base": before["verdict"], "change": after["verdict"]}
+
+
+def _unaccepted(findings: list[Json], accept: tuple[Acceptance, ...]) -> list[Json]:
+    """`lint` knows nothing of `accept`, which runs have applied already."""
+
+    def is_accepted(finding: Json, key: str) -> bool:
+        return any(entry.covers(finding["code"], key, finding["object"]) for entry in accept)
+
+    return [one for one in findings if not all(is_accepted(one, key) for key in one["affected"])]
+
+
+def _accepted(evidence: Evidence, scenario: Scenario, linted: list[Json]) -> Json:
+    """An entry of `accept` is needed if it matches in `lint` or in any run with the change."""
+    summaries = [summary for runs in evidence.runs.values() for summary in runs.after.summaries]
+    accepted = {(one["code"], one["object"]): one for summary in summaries[::-1] for one in summary["accepted"]}
+
+    def unmatched() -> Iterator[str]:
+        for entry in scenario.accept:
+            in_lint = any(entry.covers(one["code"], one["object"], *one["affected"]) for one in linted)
+            if not in_lint and all(str(entry) in summary["unmatchedAccept"] for summary in summaries):
+                yield str(entry)
+
+    return {"accepted": list(accepted.values()), "unmatchedAccept": list(unmatched())}

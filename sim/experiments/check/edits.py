@@ -1,0 +1,94 @@
+"""What a change alters, field by field."""
+
+import json
+import re
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from sim.experiments.check.pruning import is_dumped, kind_of
+from sim.export import settings_of
+from sim.model.plain import Json
+from sim.model.scenario import Scenario
+from sim.store.sharing import is_shareable
+
+SETTINGS = "settings"
+"""Stands for the object of an edit to Karpenter's or the Scenario's settings."""
+
+_PUBLIC = re.compile(r"\.image$|\.labels\.|\.annotations\.karpenter\.sh/|^spec\.(amiSelectorTerms|selector)\b")
+"""Fields that hold no secret, although a stored run has no use for their values."""
+
+
+class Edit(NamedTuple):
+    """One field that a change alters, or, with no field, an object that it adds."""
+
+    object: str
+    field: str = ""
+    before: str | None = None
+    """None if the field was not set. Both values are None if they could be secrets."""
+    after: str | None = None
+
+
+def setting_edits(before: Scenario, after: Scenario) -> Iterator[Edit]:
+    old = settings_of(before)
+    for path, value in settings_of(after).items():
+        if value != old[path] and path != "description":
+            yield Edit(SETTINGS, path, _text(old[path]), _text(value))
+    for name in ("timeline", "traces", "catalogs"):
+        if getattr(before, name) != getattr(after, name):
+            yield Edit(SETTINGS, name)
+
+
+def object_edits(old: Mapping[str, Json], new: Mapping[str, Json], applied: Collection[str]) -> Iterator[Edit]:
+    """A dumped object differs from its manifest by the API server's defaults, so it counts only if it is `applied`."""
+    for key, manifest in new.items():
+        if kind_of(key) in ("scenario", "instancecatalog"):
+            continue
+        if key not in old:
+            yield Edit(key)
+        elif manifest != old[key] and (key in applied or not is_dumped(old[key])):
+            yield from _field_edits(key, old[key], manifest)
+
+
+def _field_edits(key: str, old: Json, new: Json) -> Iterator[Edit]:
+    for path, before, after in _differences("", _owned_by_user(old), _owned_by_user(new)):
+        texts = _text(before), _text(after)
+        if _PUBLIC.search(path) or all(is_shareable(f"{key}:{path}", text) for text in texts if text is not None):
+            yield Edit(key, path, *texts)
+        elif after is not None or not is_dumped(old):
+            yield Edit(key, path)
+
+
+def _owned_by_user(manifest: Json) -> Json:
+    return {name: value for name, value in manifest.items() if name not in ("apiVersion", "metadata", "status")}
+
+
+def _differences(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
+    if old == new or _text(old) == _text(new):
+        return
+    before, after = _parts(old), _parts(new)
+    is_new_item = path.endswith("]") and (old is None or new is None)
+    if before is None or after is None or is_new_item:
+        yield path.removeprefix("."), old, new
+    else:
+        for step in before | after:
+            yield from _differences(path + step, before.get(step), after.get(step))
+
+
+def _parts(value: Any) -> dict[str, Any] | None:
+    """The parts of a value by the step that leads to each. Items go by their names, so that order does not matter."""
+    if value is None or isinstance(value, dict):
+        return {f".{name}": part for name, part in (value or {}).items()}
+    if not isinstance(value, list) or not all(isinstance(item, dict) for item in value):
+        return None
+    names = [str(item.get("key") or item.get("name") or index) for index, item in enumerate(value)]
+    steps = names if len(set(names)) == len(names) else range(len(value))
+    return {f"[{step}]": item for step, item in zip(steps, value, strict=True)}
+
+
+def _text(value: Any) -> str | None:
+    """As compact YAML would have it."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{name}: {_text(part)}" for name, part in sorted(value.items())) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(str(_text(item)) for item in value) + "]"
+    return value if value is None or isinstance(value, str) else json.dumps(value, default=str)

@@ -1,0 +1,133 @@
+"""The two scenarios that `check` compares: the same cluster without and with a change."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from sim import inputs
+from sim.experiments.check.edits import Edit, object_edits, setting_edits
+from sim.experiments.check.pruning import Prune, after_deleting, deleted_and_kept, model_keys
+from sim.model.errors import InputError
+from sim.model.plain import Json
+from sim.model.scenario import Acceptance, Scenario
+from sim.model.timeline import AnyAction, AnyObject, Apply, Delete
+from sim.model.units import MINUTE, SECOND
+from sim.model.values import Value, encode
+from sim.model.workloads import Workload
+from sim.runner import summary_of
+
+V = TypeVar("V", bound=Value)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The scenarios to compare, and what the change does at `at_ms` to tell them apart."""
+
+    base: Scenario
+    changed: Scenario
+    configured: Scenario
+    """The cluster with the change in place from the start, which is what `lint` reads."""
+    at_ms: int
+    applied: list[str]
+    deleted: list[str]
+    kept: list[str]
+    """The keys of the base's manifests that stay although the change lacks them."""
+    edits: list[Edit]
+
+
+def pair_of(
+    base: Sequence[inputs.Input],
+    change: Sequence[inputs.Input],
+    *,
+    prune: Prune = "nothing",
+    duration_ms: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    change_set: Mapping[str, Any] | None = None,
+    var: Mapping[str, Any] | None = None,
+    accept: tuple[Acceptance, ...] = (),
+) -> Pair:
+    """A dump takes the change at once. Manifests first run to a verdict, so that there are nodes to change."""
+    if "seed" in (change_set or {}):
+        raise InputError("both sides meet the same seeds; give the first with --seed", "--change-set seed")
+    with inputs.rereadable():
+        before, old = inputs.load_with_manifests(*base, set=set, var=var)
+        after, new = inputs.load_with_manifests(*base, *change, set={**(set or {}), **(change_set or {})}, var=var)
+        deleted, kept = deleted_and_kept(old, frozenset(inputs.keys_in(*change, var=var)), prune)
+    gone = model_keys(deleted) & {found.key for found in after.initial.objects}
+    after = _with_objects(after, (after_deleting(gone, found) for found in after.initial.objects))
+    before, after = _comparable(before, after.accepting(accept))
+    applied = _not_among(after.initial.objects, before.initial.objects)
+    keys = [found.key for found in applied]
+    edits = [*setting_edits(before, after), *object_edits(old, new, keys)]
+    at_ms = 0 if before.initial.nodes else minute_after(summary_of(before))
+    sides = _sides(before, after, Apply(at_ms, tuple(applied)), gone, duration_ms)
+    return Pair(*sides, _without(gone, after), at_ms, keys, deleted, kept, edits)
+
+
+def minute_after(summary: Json) -> int:
+    """The first whole minute after the run has ended, in milliseconds."""
+    end_ms: int = round(summary["simulatedSeconds"] * SECOND)
+    return (end_ms // MINUTE + 1) * MINUTE
+
+
+def with_actions(scenario: Scenario, actions: Iterable[AnyAction]) -> Scenario:
+    return replace(scenario, timeline=tuple(sorted([*scenario.timeline, *actions], key=lambda action: action.at_ms)))
+
+
+def _comparable(before: Scenario, after: Scenario) -> tuple[Scenario, Scenario]:
+    """Both get the same luck, calendar and accepted problems, and the zones that either has inferred from its pools."""
+    zones = tuple(dict.fromkeys([*before.cloud.zones, *after.cloud.zones]))
+
+    def aligned(scenario: Scenario, role: str) -> Scenario:
+        shared = replace(scenario, seed=before.seed, start_ms=before.start_ms, accept=after.accept, expect=())
+        return replace(shared, name=f"{scenario.name}-{role}", cloud=replace(scenario.cloud, zones=zones))
+
+    return aligned(before, "base"), aligned(after, "changed")
+
+
+def _sides(
+    before: Scenario, after: Scenario, change: Apply, gone: Collection[str], duration_ms: int | None
+) -> tuple[Scenario, Scenario]:
+    at_ms, end_ms = change.at_ms, after.duration_ms
+    if at_ms:
+        after = _taking_later(before, after, change)
+        before = with_actions(before, [Apply(at_ms)])  # This changes nothing, but makes the base last as long.
+        end_ms = None  # The change comes after the Scenario's own duration.
+    if duration_ms is not None:
+        end_ms = at_ms + duration_ms
+    after = with_actions(after, (Delete(at_ms, key) for key in sorted(gone)))
+    return replace(before, duration_ms=end_ms), replace(after, duration_ms=end_ms)
+
+
+def _taking_later(before: Scenario, after: Scenario, change: Apply) -> Scenario:
+    """The base's past, then the change, then whatever the change adds to the timeline."""
+    old, had = {found.key: found for found in before.initial.objects}, {pod.key for pod in before.initial.pods}
+    objects = tuple(_keeping_scale(old.get(found.key), found) for found in change.objects)
+    change = replace(change, objects=objects, pods=tuple(pod for pod in after.initial.pods if pod.key not in had))
+    added = [replace(one, at_ms=one.at_ms + change.at_ms) for one in _not_among(after.timeline, before.timeline)]
+    past = replace(after, initial=before.initial, timeline=before.timeline, shapes=(*before.shapes, *after.shapes))
+    return with_actions(past, [change, *added])
+
+
+def _keeping_scale(old: AnyObject | None, new: AnyObject) -> AnyObject:
+    """A change that leaves `replicas` alone does not undo what the timeline has scaled by then."""
+    if isinstance(old, Workload) and isinstance(new, Workload) and not new.batch and old.replicas == new.replicas:
+        return replace(new, replicas=None)
+    return new
+
+
+def _without(keys: Collection[str], scenario: Scenario) -> Scenario:
+    pods = tuple(pod for pod in scenario.initial.pods if pod.owner not in keys)
+    scenario = replace(scenario, initial=replace(scenario.initial, pods=pods))
+    return _with_objects(scenario, (found for found in scenario.initial.objects if found.key not in keys))
+
+
+def _with_objects(scenario: Scenario, objects: Iterable[AnyObject]) -> Scenario:
+    return replace(scenario, initial=replace(scenario.initial, objects=tuple(objects)))
+
+
+def _not_among(values: Iterable[V], others: Iterable[V]) -> list[V]:
+    had = set(map(encode, others))
+    return [value for value in values if encode(value) not in had]
