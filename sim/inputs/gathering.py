@@ -27,6 +27,7 @@ from sim.inputs.parsing import declared_kinds, opened, parse, seems_to_matter
 from sim.inputs.recognition import has_kind
 from sim.inputs.references import REFERENCED_KINDS, References
 from sim.inputs.traces.formats import format_of
+from sim.inputs.traces.formats.prometheus.downloads import refuse_failed_downloads, seems_failed
 from sim.model.errors import InputError
 from sim.model.units import MIB
 
@@ -102,11 +103,14 @@ class InputWalker:
         files = files_in(folder, also=(*TEMPLATE_SUFFIXES, ".tf", "kustomization"))
         kustomized = {file.parent for file in files if file.name in kustomize.FILE_NAMES}
         used: set[Path] = set()
+        failed: list[Stream] = []
         for kustomization in kustomize.outermost(files, self._notes):
             yield from kustomization.render(self._variables)
             used |= kustomization.used
         for file in (file for file in files if file.resolve() not in used):
             stream = Stream(file, self._notes)
+            if seems_failed(stream):
+                failed.append(stream)
             if file.name in kustomize.FILE_NAMES:
                 self._notes.warnings.add("left out kustomizations that no other one uses", stream.name)
             elif file.suffix.lower() == ".tf":
@@ -115,6 +119,7 @@ class InputWalker:
                 yield from self._unlisted_file(stream)
             elif file.suffix.lower() not in TEMPLATE_SUFFIXES or seems_to_matter(stream.source().data):
                 yield from self._file(stream, in_folder=True)
+        refuse_failed_downloads([*failed, *self.traces])
 
     def _unlisted_file(self, stream: Stream) -> list[Field]:
         """Kustomize would not apply this file. It still counts if it is a trace, Helm values or karpsim's own."""

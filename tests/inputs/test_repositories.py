@@ -1,6 +1,7 @@
 """Folders that hold more than manifests: Terraform, Flux, archives, templates and tables."""
 
 import gzip
+import json
 
 import pytest
 import yaml
@@ -107,3 +108,18 @@ def test_settings_that_a_release_hides_are_refused(refusal):
     release = {"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease"}
     release["spec"] = {"chart": {"spec": {"chart": "karpenter"}}, "postRenderers": patches}
     assert all("move them to `settings`" in refusal(workload(), one).cause for one in (argo, release))
+
+
+@pytest.mark.parametrize("body", ["", "<html>502 Bad Gateway</html>", "no org id\n", '{"message": "Forbidden"}'])
+def test_a_reply_that_failed_to_download_is_not_skipped(body, write, refusal, scenario, tmp_path):
+    labels = {"__name__": "kube_deployment_spec_replicas", "namespace": "default", "deployment": "web"}
+    result = [{"metric": labels, "values": [[1768467600, "2"], [1768467660, "3"]]}]
+    write(
+        "history/replicas.json", json.dumps({"status": "success", "data": {"resultType": "matrix", "result": result}})
+    )
+    write("elsewhere.json", body)
+    assert load(workload(), tmp_path).traces
+    path = write("history/requests.json", body)
+    for history in (tmp_path, scenario(traces=[str(path.parent)])):
+        error = refusal(workload(), history)
+        assert error.file == str(path) and "fetch it again" in error.cause

@@ -10,6 +10,7 @@ from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact
 from sim.inputs.traces.formats import FORMATS, OWN_CSV, Format, format_of
+from sim.inputs.traces.formats.prometheus.downloads import refuse_failed_downloads
 from sim.inputs.traces.window import OPTIONS
 
 
@@ -38,7 +39,9 @@ def plain_files(streams: Iterable[Stream]) -> Iterator[tuple[Stream, Field]]:
 
 def recordings(files: Iterable[tuple[Stream, Field]], shapes: Shapes) -> list[Recording]:
     found: list[Recording] = []
-    for stream, options in _without_empty(list(files)):
+    files = list(files)
+    refuse_failed_downloads([stream for stream, _ in files])
+    for stream, options in _without_empty(files):
         kind = _format(stream, options)
         options.only("path", *OPTIONS, *kind.options)
         alike = (one for one in found if one.format is kind and _settings(one.context.options) == _settings(options))
