@@ -4,11 +4,11 @@ from collections import ChainMap, Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from sim.cloud.aws.machines import Devices, Machine
 from sim.inputs.fields import Field
 from sim.inputs.files.records import embedded
 from sim.inputs.kinds.catalog import parse_price
 from sim.inputs.traces.formats.spot import is_for_linux, read_price
+from sim.model.machines import Devices, Machine
 
 _ARCHES = {"x86_64": "amd64", "arm64": "arm64"}
 _BARE_METAL = "Compute Instance (bare metal)"

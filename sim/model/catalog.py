@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import replace
 
 from sim.model.labels import RESERVATION_ID
+from sim.model.machines import Machine
 from sim.model.requirements import Requirement
 from sim.model.values import NO_LABELS, Labels, Resources, Value
 
@@ -33,6 +34,8 @@ class InstanceType(Value, frozen=True):
     capacity: Resources
     allocatable: Resources
     offerings: tuple[Offering, ...]
+    machine: Machine | None = None
+    """What EC2 says of it, if it is one of EC2's."""
 
 
 class Catalog(Value, frozen=True):

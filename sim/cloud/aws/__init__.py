@@ -2,6 +2,6 @@
 
 from sim.cloud.aws.catalog import build_catalog
 from sim.cloud.aws.families import built_in
-from sim.cloud.aws.machines import Machine, MachineTable
+from sim.model.machines import Machine, MachineTable
 
 __all__ = ["Machine", "MachineTable", "build_catalog", "built_in"]

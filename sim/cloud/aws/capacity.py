@@ -5,7 +5,7 @@ import math
 from fractions import Fraction
 
 from sim.cloud.aws.images import IMAGES, Image
-from sim.cloud.aws.machines import Machine
+from sim.model.machines import Machine
 from sim.model.pools import NodeClass
 from sim.model.resources import CPU, MEMORY, PODS, STORAGE, less, total_of
 from sim.model.scenario import CloudSettings

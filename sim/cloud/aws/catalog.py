@@ -5,9 +5,9 @@ import functools
 from sim.cloud.aws.capacity import allocatable_of, capacity_of
 from sim.cloud.aws.images import IMAGES
 from sim.cloud.aws.labels import machine_requirements, provider_keys
-from sim.cloud.aws.machines import Machine, MachineTable
 from sim.cloud.aws.offerings import OfferingBuilder
 from sim.model.catalog import Catalog, InstanceType
+from sim.model.machines import Machine, MachineTable
 from sim.model.pools import NodeClass
 from sim.model.scenario import CloudSettings
 
@@ -33,4 +33,5 @@ def _instance_type(
         capacity=capacity,
         allocatable=allocatable_of(machine, node_class, capacity),
         offerings=builder.offerings(machine),
+        machine=machine,
     )

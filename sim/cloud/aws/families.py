@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from sim.cloud.aws.machines import Devices, Machine, MachineTable
+from sim.model.machines import Devices, Machine, MachineTable
 from sim.model.units import DOLLAR
 
 Rules = dict[str, Any]
@@ -48,6 +48,12 @@ class _Facts(msgspec.Struct, forbid_unknown_fields=True):
     accelerator_maker: str = "aws"
     accelerators: int = 0
     neuron_cores: int = 0
+    cards: int = 1
+    ena: bool = True
+    nests: bool = False
+    clusters: bool = True
+    volumes: int = 27
+    volumes_shared: bool = True
 
 
 @functools.cache
@@ -133,6 +139,12 @@ def _machine(name: str, vcpus: int, facts: _Facts) -> Machine:
         spot=facts.spot,
         gpus=Devices(facts.gpu, facts.gpu_maker, facts.gpus, memory_mib=facts.gpu_mib) if facts.gpu else None,
         accelerators=_accelerators(facts) if facts.accelerator else None,
+        network_cards=facts.cards,
+        ena=facts.ena,
+        nested_virtualization=facts.nests and not metal,
+        cluster_placement=facts.clusters,
+        ebs_attachments=facts.volumes,
+        ebs_attachments_shared=facts.volumes_shared,
     )
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from sim.cloud.aws.machines import Machine
+from sim.model.machines import Machine
 from sim.model.units import GIB
 
 

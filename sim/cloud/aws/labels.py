@@ -4,9 +4,9 @@ import functools
 import re
 
 from sim.cloud.aws.images import Image
-from sim.cloud.aws.machines import Devices, Machine
 from sim.cloud.aws.zones import ZONE_ID
 from sim.model.labels import ARCH, INSTANCE_TYPE, OS, RESERVATION_ID, WINDOWS_BUILD
+from sim.model.machines import Devices, Machine
 from sim.model.requirements import Requirement
 
 _DOMAIN = "karpenter.k8s.aws/"

@@ -4,10 +4,10 @@ import functools
 
 from sim.cloud.aws.images import IMAGES
 from sim.cloud.aws.labels import RESERVATION_INTERRUPTIBLE, RESERVATION_KEYS, RESERVATION_TYPE
-from sim.cloud.aws.machines import Machine
 from sim.cloud.aws.zones import ZONE_ID, zone_labels
 from sim.model.catalog import Offering
 from sim.model.labels import CAPACITY_TYPE, ON_DEMAND, REGION, RESERVATION_ID, RESERVED, SPOT, ZONE
+from sim.model.machines import Machine
 from sim.model.pools import NodeClass, Reservation
 from sim.model.requirements import Requirement
 from sim.model.scenario import CloudSettings

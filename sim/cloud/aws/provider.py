@@ -6,9 +6,9 @@ from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.aws.catalog import build_catalog
 from sim.cloud.aws.fleet import fleet_request
 from sim.cloud.aws.instances import Ec2LikeCloud
-from sim.cloud.aws.machines import MachineTable
 from sim.cloud.launch import SPOT_PRICE_BAND, TypesByGroup
 from sim.model.catalog import Catalog
+from sim.model.machines import MachineTable
 from sim.model.pools import NodeClass, NodePool
 from sim.model.requirements import Requirements
 from sim.model.scenario import CloudSettings

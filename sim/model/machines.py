@@ -46,6 +46,16 @@ class Machine(Value, frozen=True):
     spot: bool = True
     gpus: Devices | None = None
     accelerators: Devices | None = None
+    network_cards: int = 1
+    ena: bool = True
+    """Whether it has the Elastic Network Adapter, without which a node class cannot choose its interfaces."""
+    nested_virtualization: bool = False
+    cluster_placement: bool = True
+    """Whether it can join a cluster placement group. Every type can join the other kinds."""
+    ebs_attachments: int = 0
+    """The most EBS volumes, the root volume included."""
+    ebs_attachments_shared: bool = True
+    """Whether each network interface beyond the first takes up one of those attachments."""
 
     @property
     def family(self) -> str:
