@@ -88,7 +88,7 @@ class StoredRun:
 
     def replay(self, to_ms: int | None = None) -> Iterator[tuple[Cluster, Event, Record]]:
         """Fold the events, yielding after each. It is one cluster throughout, changed in place."""
-        cluster = Cluster(self.scenario.start_ms)
+        cluster = Cluster.of(self.scenario)
         return ((cluster, _apply(cluster, record), record) for record in self.records(to_ms=to_ms))
 
     def fold_into(self, cluster: Cluster, kinds: Iterable[str], end_instant: Callable[[int], None]) -> Iterator[Event]:
@@ -105,7 +105,7 @@ class StoredRun:
     def state_at(self, at_ms: int | None = None) -> Cluster:
         """The cluster after every event of that instant. The default is the end of the run."""
         at_ms = instant_in(self, at_ms)
-        cluster = Cluster(self.scenario.start_ms)
+        cluster = Cluster.of(self.scenario)
         for record in self.records(to_ms=at_ms):
             _apply(cluster, record)
         cluster.now_ms = at_ms

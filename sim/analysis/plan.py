@@ -48,7 +48,7 @@ class Plan:
 
 
 def cluster_as_given(scenario: Scenario) -> Provider:
-    cluster = Cluster(scenario.start_ms, as_given=True)
+    cluster = Cluster.of(scenario, as_given=True)
     provider = Provider(cluster, scenario)
     shapes = {shape.id: shape for shape in scenario.shapes}
     for event in events_of(scenario.initial, cluster, shapes, provider.price_of):

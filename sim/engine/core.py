@@ -49,7 +49,7 @@ class Engine:
     ) -> None:
         self.scenario = scenario
         self.env = simpy.Environment()
-        self.cluster = Cluster(scenario.start_ms)
+        self.cluster = Cluster.of(scenario)
         self.provider = Provider(self.cluster, scenario, machines)
         self.karpenter = new_context(self.provider)
         self.random = SeededRandom(scenario.seed)

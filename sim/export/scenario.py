@@ -8,6 +8,7 @@ from sim.export.fields import Calendar, Manifest, document, given
 from sim.inputs.settings import paths_of
 from sim.model.catalog import Catalog, InstanceType, Offering
 from sim.model.labels import RESERVATION_ID
+from sim.model.releases import NEWEST, settings_of_release
 from sim.model.resources import MEMORY, less
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply
@@ -17,6 +18,7 @@ from sim.model.units import DOLLAR
 def settings_of(scenario: Scenario) -> dict[str, Any]:
     """Each setting as a user writes it, under the path that `--set` takes. None for one that is not set."""
     parts = {"scenario": scenario, "karpenter": scenario.karpenter, "cloud": scenario.cloud, "timing": scenario.timing}
+    parts["behavior"] = scenario.karpenter.behavior
     return {
         path: _written(path, name, getattr(part, name))
         for part_name, part in parts.items()
@@ -36,11 +38,12 @@ def _written(path: str, name: str, value: Any) -> Any:
 
 def scenario_manifest(scenario: Scenario, always: Collection[str] = ("cloud.zones",)) -> Manifest:
     """The settings that are not the defaults, and those in `always`. The timeline and the traces are left out."""
-    own, usual = settings_of(scenario), settings_of(Scenario("", 0, Apply(0)))
-    has_other_defaults = own["karpenter.version"] != usual["karpenter.version"]
+    of_release = settings_of_release(scenario.karpenter.version, {}, {})
+    own, usual = settings_of(scenario), settings_of(Scenario("", 0, Apply(0), karpenter=of_release))
+    usual["karpenter.version"] = NEWEST
     spec: Manifest = {}
     for path, value in own.items():
-        if value != usual[path] or path in always or (has_other_defaults and path.startswith("karpenter.")):
+        if value != usual[path] or path in always:
             *sections, name = path.split(".")
             place = spec
             for section in sections:

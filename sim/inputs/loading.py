@@ -73,6 +73,9 @@ class _Loader:
         self._start_ms = defaults.this_monday_ms() if self._dumped_ms is None else self._dumped_ms
         self._catalogs = tuple(map(read_catalog, self._inventory.of("InstanceCatalog")))
         self._timing = self._read_timing()
+        self._karpenter = karpenter_settings(
+            self._settings.part("karpenter"), self._settings.part("behavior"), self._notes
+        )
         self._shapes = Shapes(self._inventory, RunTimes(**self._settings.part("run_times")))
 
     def scenario(self) -> Scenario:
@@ -151,7 +154,7 @@ class _Loader:
         return Scenario(
             name=self._merged.name,
             initial=initial,
-            karpenter=karpenter_settings(self._settings.part("karpenter"), self._notes),
+            karpenter=self._karpenter,
             cloud=cloud,
             timing=self._timing,
             catalogs=self._catalogs,

@@ -45,6 +45,7 @@ _BY_READER: dict[Callable[[Field], object], Schema] = {
     Field.integer: _COUNT,
     Field.duration_ms: _DURATION,
     settings.read_positive_duration: _DURATION,
+    settings.read_positive_count: {"type": "integer", "minimum": 1},
     settings.read_span: _SPAN,
     settings.read_share: _SHARE,
     settings.read_zones: _TEXTS,

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sim.inputs.diagnostics import suggestion
 from sim.inputs.fields import Field
 from sim.inputs.releases import read_version
+from sim.model.behavior import Behavior
 from sim.model.errors import InputError
 from sim.model.scenario import Span
 from sim.model.units import HOUR, MINUTE
@@ -58,6 +59,10 @@ def read_positive_duration(field: Field) -> int:
     return field.duration_ms()
 
 
+def read_positive_count(field: Field) -> int:
+    return field.integer(least=1)
+
+
 def read_factor(field: Field) -> float:
     if isinstance(field.value, bool) or not isinstance(field.value, int | float) or not 0.001 <= field.value <= 1000:
         raise field.error("must be a number from 0.001 to 1000")
@@ -86,6 +91,19 @@ class _Setting(NamedTuple):
     read: Callable[[Field], object]
 
 
+def _behavior_settings() -> dict[str, _Setting]:
+    readers: dict[str, Callable[[Field], object]] = {
+        "max_instance_types": read_positive_count,
+        "launch_timeout_ms": read_positive_duration,
+    }
+    found = {}
+    for name in Behavior.__struct_fields__:
+        first, *rest = name.removesuffix("_ms").split("_")
+        path = f"karpenter.behavior.{first}{''.join(map(str.capitalize, rest))}"
+        found[path] = _Setting("behavior", name, readers.get(name, Field.flag))
+    return found
+
+
 _SETTINGS = {
     "description": _Setting("scenario", "description", Field.text),
     "seed": _Setting("scenario", "seed", read_seed),
@@ -112,6 +130,7 @@ _SETTINGS = {
     "karpenter.featureGates.NodeOverlay": _Setting("unmodelled", "NodeOverlay", Field.flag),
     "karpenter.featureGates.StaticCapacity": _Setting("karpenter", "static_capacity", Field.flag),
     "karpenter.featureGates.CapacityBuffer": _Setting("karpenter", "capacity_buffer", Field.flag),
+    **_behavior_settings(),
     "cloud.zones": _Setting("cloud", "zones", read_zones),
     "cloud.discount": _Setting("cloud", "discount", read_share),
     "cloud.spot.discount": _Setting("cloud", "spot_discount", read_share),

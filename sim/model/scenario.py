@@ -5,6 +5,7 @@ from typing import Literal, get_args
 
 from msgspec.structs import replace
 
+from sim.model.behavior import Behavior
 from sim.model.catalog import Catalog
 from sim.model.pods import PodShape
 from sim.model.timeline import AnyAction, Apply, Trace
@@ -30,6 +31,8 @@ class KarpenterSettings(Value, frozen=True):
     """The release of Karpenter that is simulated, and its options."""
 
     version: str = "1.14"
+    """For people to read. Deciders read `behavior`, which the loader fills in from it."""
+    behavior: Behavior = Behavior()
     compute_time: Literal["none", "calibrated"] = "none"
     compute_factor: float = 1.0
     """How many times slower the controller's hardware is than the one that the model was fitted on."""
@@ -46,11 +49,6 @@ class KarpenterSettings(Value, frozen=True):
     capacity_buffer: bool = False
     interruption_queue: bool = True
     """Whether Karpenter has a queue from which it hears of interruptions."""
-
-    @property
-    def release(self) -> tuple[int, ...]:
-        """The version as numbers, which can be compared."""
-        return tuple(map(int, self.version.split(".")))
 
 
 class SpotRate(Value, frozen=True):

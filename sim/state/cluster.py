@@ -4,9 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from sim.model.behavior import Behavior
 from sim.model.objects import Object
 from sim.model.pods import PodAffinityTerm, PodShape
 from sim.model.pools import NodeClass, NodePool
+from sim.model.scenario import KarpenterSettings, Scenario
 from sim.model.selectors import Selector
 from sim.model.timeline import Outage
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
@@ -39,8 +41,12 @@ class Versions:
 class Cluster:
     """Every object in the cluster. Only `apply` changes it: the other methods that write are steps of events."""
 
-    def __init__(self, start_ms: int = 0, *, as_given: bool = False) -> None:
+    def __init__(self, start_ms: int = 0, behavior: Behavior | None = None, *, as_given: bool = False) -> None:
         self.start_ms = start_ms
+        self.behavior = behavior or Behavior()
+        """The rules of the release of Karpenter that runs now."""
+        self.upgraded_to: KarpenterSettings | None = None
+        """The settings that have replaced the scenario's, if the timeline has upgraded Karpenter."""
         self.as_given = as_given
         """Trust the Consolidatable conditions and PDB statuses of the input, in place of working them out."""
         self.now_ms = 0
@@ -80,6 +86,11 @@ class Cluster:
         self.consolidation_state = (0, 0)
         """The number and time of the last event that makes consolidation look again."""
         self.ledger = Ledger()
+
+    @classmethod
+    def of(cls, scenario: Scenario, *, as_given: bool = False) -> "Cluster":
+        """The empty cluster to which the scenario's events apply."""
+        return cls(scenario.start_ms, scenario.karpenter.behavior, as_given=as_given)
 
     def apply(self, event: "Event", at_ms: int) -> None:
         self.now_ms = at_ms

@@ -102,7 +102,7 @@ def test_a_helm_release_layers_its_values_as_flux_does(refusal):
     entry = {"kind": "ConfigMap", "name": "settings"}
     release = helm_release(valuesFrom=[entry], values=values(**{OVERHEAD: 0.2}))
     loaded = load(release, stored)
-    assert (loaded.cloud.vm_memory_overhead, loaded.cloud.reserved_enis, loaded.karpenter.version) == (0.2, 1, "1.5")
+    assert (loaded.cloud.vm_memory_overhead, loaded.cloud.reserved_enis, loaded.karpenter.version) == (0.2, 1, "1.5.0")
     assert "ConfigMap settings" in refusal(release).cause
     assert load(release, values(reservedENIs=2)).cloud.reserved_enis == 2
     aimed = entry | {"valuesKey": "enis", "targetPath": "settings.reservedENIs"}
@@ -120,7 +120,7 @@ def test_an_application_layers_its_values_as_argo_cd_does():
     assert overhead(application(valuesObject=inline)) == overhead(application(values=yaml.safe_dump(inline))) == 0.2
     assert overhead(application(valuesObject=inline, parameters=[zero])) == USUAL
     assert overhead(application(valuesObject=inline, parameters=[zero | {"forceString": True}])) == 0
-    assert load(application()).karpenter.version == "1.6"
+    assert load(application()).karpenter.version == "1.6.2"
 
 
 def test_values_files_of_one_folder_need_an_order_if_they_differ(write, refusal, tmp_path):

@@ -102,16 +102,16 @@ def test_karpenters_deployment_gives_its_settings_and_version(deployment):
     }
     loaded = load(karpenter, set={"karpenter.domainLookup": "node-first"})
     settings = loaded.karpenter
-    assert (settings.version, settings.batch_max_ms, settings.spot_to_spot) == ("1.0", 30_000, True)
+    assert (settings.version, settings.batch_max_ms, settings.spot_to_spot) == ("1.0.8", 30_000, True)
     assert (settings.interruption_lookup, settings.domain_lookup) == ("list", "node-first")
-    assert "node repair" in loaded.unmodelled[0] and "change of 1.14" in loaded.unmodelled[-1]
+    assert "node repair" in loaded.unmodelled[0]
     assert "deployment/default/karpenter" not in [o.key for o in loaded.initial.objects]
 
 
 def test_so_do_its_helm_values():
     settings = {"clusterName": "${NAME}", "vmMemoryOverheadPercent": 0.06, "featureGates": {"reservedCapacity": False}}
     loaded = load({"settings": settings, "controller": {"image": {"tag": "1.8.2"}}})
-    assert (loaded.karpenter.version, loaded.karpenter.reserved_capacity) == ("1.8", False)
+    assert (loaded.karpenter.version, loaded.karpenter.reserved_capacity) == ("1.8.2", False)
     assert loaded.cloud.vm_memory_overhead == 0.06
 
 

@@ -27,7 +27,7 @@ class ObjectHistory:
         self.evictions: Counter[tuple[str, EvictionCause]] = Counter()
         self.removals: Counter[tuple[str, str]] = Counter()
         """By pool and reason."""
-        self.cluster = Cluster(run.scenario.start_ms)
+        self.cluster = Cluster.of(run.scenario)
         for self.cluster, event, _ in run.replay(at_ms):
             if type(event) is events.PodEvicted:
                 pod = self.cluster.pods[event.pod]

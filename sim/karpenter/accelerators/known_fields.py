@@ -20,7 +20,7 @@ _KNOWN: dict[type[Value], str] = {
     KarpenterSettings: """
         version compute_time compute_factor topology_domains domain_lookup interruption_lookup interruption_queue
         preference_policy min_values_policy batch_idle_ms batch_max_ms spot_to_spot reserved_capacity
-        static_capacity capacity_buffer
+        behavior static_capacity capacity_buffer
     """,
     PodShape: """
         namespace labels requests scored scored_incoming node_rule preferred_nodes tolerations spreads pod_terms ports

@@ -64,7 +64,7 @@ class _Pass:
     def __init__(self, series: RunSeries) -> None:
         self.series = series
         self.nodes = series.nodes
-        self.cluster = Cluster(series.run.scenario.start_ms)
+        self.cluster = Cluster.of(series.run.scenario)
         self.placed: dict[str, LivePod] = {}
         """The bound pods: the cluster has forgotten one by the time that we hear of its removal."""
         self.running: set[LivePod] = set()

@@ -15,8 +15,6 @@ from sim.state.records import StateNode
 POLL_MS = 50
 """An assumption: one receive and the deletes that follow it."""
 RETENTION_MS = 5 * MINUTE
-_STATUS_CHECKS_SINCE = (1, 12)
-"""From this release, Karpenter also asks the cloud for scheduled maintenance once a minute, which needs no queue."""
 
 _STATUS_CHECK = Timer("Karpenter checks the status of instances", TimerKind.WORK)
 _LOST_MESSAGE = Timer("an interruption message is lost", TimerKind.WORK)
@@ -45,7 +43,7 @@ class Interruption(Controller):
         if settings.interruption_queue:
             self._messages.append(message)
             self._plan_poll()
-        elif event.kind == "scheduled-change" and settings.release >= _STATUS_CHECKS_SINCE:
+        elif event.kind == "scheduled-change" and self.cluster.behavior.checks_instance_status:
             due_ms = next_tick(0, MINUTE, self.engine.now)
             self.at(due_ms, _STATUS_CHECK, message, self._check_status)
         else:

@@ -1,0 +1,70 @@
+"""The rules that differ between Karpenter's releases."""
+
+from sim.model.units import MINUTE
+from sim.model.values import Value
+
+
+class Behavior(Value, frozen=True):
+    """One setting for each rule that a release changed. The defaults are 1.14's.
+
+    `sim.model.releases.CHANGES` says what each one means, and which releases have it otherwise.
+    """
+
+    # Which pods Karpenter plans for, and how it reads them
+    skips_unevictable_pods: bool = True
+    accepts_any_preference: bool = True
+    accepts_kubernetes_labels: bool = True
+    ignores_broken_claims: bool = True
+    ignores_deleting_volumes: bool = True
+    refuses_device_claims: bool = True
+    counts_pod_level_resources: bool = True
+
+    # The scheduler
+    batches_each_pod_once: bool = True
+    relaxes_in_one_visit: bool = True
+    limits_solve_time: bool = True
+    claims_have_own_ports: bool = True
+    stops_at_node_limit: bool = True
+    max_instance_types: int = 600
+
+    # Topology and volumes
+    reads_spread_policies: bool = True
+    volumes_narrow_only_nodes: bool = True
+    tries_every_volume_term: bool = True
+    domains_by_instance_type: bool = False
+    domains_by_node_pool: bool = False
+
+    # DaemonSet overhead
+    tries_every_daemon_term: bool = True
+    sees_daemon_ports: bool = True
+    daemons_by_instance_type: bool = True
+    daemons_see_lifecycle_labels: bool = True
+
+    # Disruption
+    defaults_disruption_block: bool = True
+    terminating_nodes_free_budget: bool = True
+    emptiness_before_drift: bool = True
+    drift_takes_empty_nodes: bool = True
+    emptiness_survives_changes: bool = True
+    pools_take_turns: bool = True
+    overlapping_pdbs_block: bool = True
+    reads_do_not_disrupt_durations: bool = True
+    orders_by_saving: bool = True
+    empty_by_cost: bool = True
+    destinations_must_settle: bool = True
+
+    # Launching and draining
+    launch_timeout_ms: int = 5 * MINUTE
+    drain_waits_for_tiers: bool = True
+    deadline_cuts_terminating_pods: bool = True
+    has_minimum_drain: bool = True
+
+    # The AWS provider
+    learns_memory: bool = True
+    bottlerocket_raid0: bool = True
+    reserves_memory_for_all_enis: bool = True
+    ignores_eviction_soft: bool = True
+    filters_spot_by_offering: bool = True
+    checks_instance_status: bool = True
+    status_failure_is_forceful: bool = True
+    min_values_failure_deletes_claim: bool = True
