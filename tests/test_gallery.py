@@ -3,8 +3,8 @@
 import pytest
 
 import sim
-from sim.analysis.findings import CODES
 from sim.inputs import shipped_scenarios
+from sim.model.scenario import FINDING_CODES
 
 NAMES = sorted(shipped_scenarios())
 TO_BE_VARIED = {"pinned-spread": "unreachable-domain", "stuck-drift": "unreachable-domain", "spot-storm": "below-pdb"}
@@ -23,6 +23,6 @@ def test_a_shipped_scenario_meets_its_expectations(name):
 
 def test_the_gallery_shows_every_finding_that_a_small_cluster_can_have():
     expected = (one.wanted for name in NAMES for one in sim.load(name).expect if one.path == "findings")
-    assert {code for codes in (*expected, TO_BE_VARIED.values()) for code in codes} == set(CODES) - {
+    assert {code for codes in (*expected, TO_BE_VARIED.values()) for code in codes} == set(FINDING_CODES) - {
         "controller-timeout"
     }

@@ -15,9 +15,9 @@ import yaml
 from typer.testing import CliRunner
 
 import sim
-from sim.analysis.findings import CODES
 from sim.cli import build_app
 from sim.inputs import limits
+from sim.model.scenario import FINDING_CODES
 
 PINNED = Path(__file__).with_suffix(".yaml")
 PODS = "start,end,cpu\n0,60,1\n"
@@ -108,7 +108,7 @@ def python_names():
 
 def words():
     variables = [limit.variable for limit in vars(limits).values() if isinstance(limit, limits.Limit)]
-    return {"findings": sorted(CODES), "limits": variables}
+    return {"findings": sorted(FINDING_CODES), "limits": variables}
 
 
 PARTS = {part.__name__: part for part in (options, json_keys, python_names, words)}

@@ -10,7 +10,7 @@ from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.feature_gates import gates_off
-from sim.analysis.findings.finding import CODES, Finding
+from sim.analysis.findings.finding import Finding
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.observers import HistoryObservers
 from sim.analysis.findings.savings import missed_savings
@@ -19,7 +19,7 @@ from sim.cloud.provider import Provider
 from sim.engine.verdict import RunEnd
 from sim.model.plain import Json
 
-__all__ = ["CODES", "HistoryObservers", "Review", "review"]
+__all__ = ["HistoryObservers", "Review", "review"]
 
 
 class Review(NamedTuple):

@@ -8,13 +8,6 @@ from sim.analysis.constraints.counts import Constraint
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 
-CODES = (
-    *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
-    *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
-    *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
-    "feature-gate-off",
-)
-
 POOL_REQUIREMENTS = "spec.template.spec.requirements"
 EXPIRE_AFTER = "spec.template.spec.expireAfter"
 BUDGETS = "spec.disruption.budgets"

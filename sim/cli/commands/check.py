@@ -56,7 +56,7 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Run with and without a change; exit 1 if it makes things worse."""
+    """Simulate with and without a change, and exit 1 if it makes the cluster worse."""
     from sim.experiments.check import CostLimit, Policy, check, pair_of
     from sim.experiments.paired import SEEDS_NEEDED
     from sim.experiments.sweep.workers import usable_cores

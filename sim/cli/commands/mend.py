@@ -17,7 +17,7 @@ def command(
     var: options.Var = None,
     json: options.Json = False,
 ) -> None:
-    """Propose changes, simulate each, and print those that work."""
+    """Propose fixes for the findings, simulate each, and print those that work."""
     from sim.experiments.mend import mend
 
     settings = options.settings(changes, duration=duration, seed=seed)

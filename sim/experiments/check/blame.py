@@ -54,7 +54,9 @@ def status_of(finding: Json, base: Sequence[Json]) -> str:
 def amount_like(finding: Json, summary: Json) -> float:
     """How much harm of its kind and severity a run has. Luck decides which workload suffers, so all of them count."""
     kind = finding["code"], comes_with_any_move(finding)
-    alike = (one for one in findings_in(summary) if (one["code"], comes_with_any_move(one)) == kind)
+    alike = [one for one in findings_in(summary) if (one["code"], comes_with_any_move(one)) == kind]
+    if finding["code"] == "unschedulable-pod":  # Pods that the change frees elsewhere do not make up for these.
+        alike = [one for one in alike if same_faults(finding, [one]) or related_findings(finding, [one])]
     return sum(_size(one) for one in alike if severity(one) >= severity(finding))
 
 

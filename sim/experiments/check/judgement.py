@@ -115,7 +115,7 @@ class Judgement:
         if not follows_from_configuration(finding):
             return False
         if finding["code"] == "unschedulable-pod":
-            return True
+            return bool(same_faults(finding, self._evidence.lint_after))
         return status == "new" and not same_faults(finding, self._evidence.lint_before)
 
     def _is_brought(self, finding: Json, status: str, runs: PairedRuns, rises: list[float]) -> bool:
