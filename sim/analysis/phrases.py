@@ -10,7 +10,14 @@ _HOURS_A_MONTH = 730
 _MOST_DOMAINS = 6
 _WIDEST_DOMAINS = 80
 
-_KINDS = {"nodepool": "NodePool", "pdb": "PDB", "daemonset": "DaemonSet", "node": "node", "pod": "pod"}
+_KINDS = {
+    "nodepool": "NodePool",
+    "pdb": "PDB",
+    "daemonset": "DaemonSet",
+    "capacitybuffer": "CapacityBuffer",
+    "node": "node",
+    "pod": "pod",
+}
 _DOMAINS = {ZONE: "zone", HOSTNAME: "node", CAPACITY_TYPE: "capacity type"}
 
 

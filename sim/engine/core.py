@@ -28,6 +28,7 @@ _RETRY_EVENTS = frozenset(
         events.OfferingsMarked,
         events.OfferingsRestored,
         events.ProvisioningFailed,
+        events.BufferPodsPlaced,
         events.NodesAwaited,
         events.NodesNominated,
         events.ControllerTimedOut,

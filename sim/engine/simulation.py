@@ -9,10 +9,12 @@ from sim.cloud.provider import Provider
 from sim.collector import collector_slowed
 from sim.engine.controller import Controller
 from sim.engine.controllers.cloud.instances import Cloud
+from sim.engine.controllers.karpenter.buffers import CapacityBuffers
 from sim.engine.controllers.karpenter.disruption import Disruption
 from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
 from sim.engine.controllers.karpenter.interruption import Interruption
 from sim.engine.controllers.karpenter.provisioning import Provisioning
+from sim.engine.controllers.karpenter.static_pools import StaticPools
 from sim.engine.controllers.karpenter.termination import Termination
 from sim.engine.controllers.kube.cron_jobs import CronJobs
 from sim.engine.controllers.kube.daemon_sets import DaemonSets
@@ -66,11 +68,13 @@ def simulate(
     engine = Engine(scenario, sink, machines, observer)
     lifecycle, queue = NodeLifecycle(engine), DisruptionQueue(engine)
     disruption, detector = Disruption(engine, queue), OscillationDetector(engine)
+    provisioning = Provisioning(engine)
     controllers = _start(
         Timeline(engine, lifecycle.startup),
         *(Cloud(engine), lifecycle, KubeletController(engine), NodeHealth(engine), Termination(engine)),
         *(CronJobs(engine), DaemonSets(engine), Workloads(engine), Storage(engine)),
-        *(Scheduling(engine), Interruption(engine), Provisioning(engine), queue, disruption),
+        *(Scheduling(engine), Interruption(engine), StaticPools(engine), CapacityBuffers(engine, provisioning)),
+        *(provisioning, queue, disruption),
     )
     with collector_slowed():
         engine.now = engine.cluster.now_ms = _run_clock(engine, detector, progress)

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 
 from sim.export import fields
+from sim.export.buffers import buffer_manifest, pod_template_manifests
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.export.pools import node_class_manifest, pool_manifest
 from sim.export.shapes import priority_classes
 from sim.export.workloads import autoscaler_manifest, claim_spec, workload_manifest
+from sim.model.buffers import CapacityBuffer
 from sim.model.labels import ZONE
 from sim.model.objects import Object
 from sim.model.pools import NodeClass, NodePool
@@ -21,7 +23,12 @@ def manifests_of(objects: Iterable[Object]) -> list[Manifest]:
     every = list(objects)
     workloads = [found for found in every if isinstance(found, Workload)]
     autoscalers = [autoscaler_manifest(workload) for workload in workloads if workload.min_replicas]
-    return [*priority_classes(workload.template for workload in workloads), *map(manifest_of, every), *autoscalers]
+    return [
+        *priority_classes(workload.template for workload in workloads),
+        *pod_template_manifests(every),
+        *map(manifest_of, every),
+        *autoscalers,
+    ]
 
 
 def manifest_of(found: Object, calendar: Calendar = _FROM_THE_EPOCH) -> Manifest:
@@ -33,6 +40,8 @@ def manifest_of(found: Object, calendar: Calendar = _FROM_THE_EPOCH) -> Manifest
             return node_class_manifest(found)
         case Workload():
             return workload_manifest(found)
+        case CapacityBuffer():
+            return buffer_manifest(found)
         case Pdb():
             return _pdb(found)
         case Service():

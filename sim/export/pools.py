@@ -25,7 +25,7 @@ def pool_manifest(pool: NodePool, calendar: Calendar) -> Manifest:
         **({} if pool.budgets == usual.budgets else {"budgets": list(map(_budget, pool.budgets))}),
     }
     spec = given(
-        replicas=0 if pool.static else None,
+        replicas=pool.replicas if pool.static else None,
         weight=pool.weight or None,
         limits=fields.quantities(pool.limits),
         template=given(metadata=labelled, spec=node),

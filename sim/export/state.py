@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sim.cloud.provider import Provider
 from sim.export import fields
+from sim.export.buffers import pod_template_manifests
 from sim.export.fields import Calendar, Manifest, given
 from sim.export.nodes import node_manifests
 from sim.export.objects import manifest_of
@@ -29,6 +30,7 @@ def state_manifests(provider: Provider) -> Iterator[Manifest]:
         yield catalog_manifest(_catalog_left(catalog.repriced(cluster.spot_prices), cluster.reservations_used))
     templates = [found.template for found in cluster.objects.values() if isinstance(found, Workload)]
     yield from priority_classes([*templates, *{pod.shape for pod in cluster.pods.values()}])
+    yield from pod_template_manifests(cluster.objects.values())
     for found in cluster.objects.values():
         yield from _object(cluster, found, calendar)
     for node in cluster.nodes:

@@ -43,6 +43,8 @@ KINDS = {
     "CronJob": Kind(("batch",), ("cronjob", "cj"), namespaced=True),
     "PodDisruptionBudget": Kind(("policy",), ("pdb", "poddisruptionbudget"), namespaced=True),
     "HorizontalPodAutoscaler": Kind(("autoscaling",), ("hpa", "horizontalpodautoscaler"), namespaced=True),
+    "CapacityBuffer": Kind(("autoscaling.x-k8s.io",), ("capacitybuffer", "cb"), namespaced=True),
+    "PodTemplate": Kind(("",), ("podtemplate",), namespaced=True),
     "PriorityClass": Kind(("scheduling.k8s.io",), ("priorityclass", "pc")),
     "RuntimeClass": Kind(("node.k8s.io",), ("runtimeclass",)),
     "Service": Kind(("",), ("service", "svc"), namespaced=True),

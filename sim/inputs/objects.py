@@ -8,6 +8,7 @@ from sim.inputs.class_lookup import NodeClassLookup, class_of
 from sim.inputs.documents import WORKLOADS, Document, scale_target
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
+from sim.inputs.kinds.buffers import read_buffer, source_of
 from sim.inputs.kinds.node_classes import read_kubelet, read_node_class, report_new_selectors
 from sim.inputs.kinds.nodes import OriginalSpecs, read_claim, read_node
 from sim.inputs.kinds.owners import OwnerResolver
@@ -54,6 +55,8 @@ class ObjectReader:
         pods = [self._owners.with_revision(pod) for pod in pods]
         self._min_replicas = self._read_min_replicas()
         objects = {o.key: o for document in documents if document.kind != "Pod" for o in self._objects(document)}
+        for buffer in self._buffers_affected_by(documents):  # last, as each is sized from its workload
+            objects[buffer.key] = read_buffer(buffer, self._inventory.current, self._shapes)
         nodes = [(d, self._inventory.current.get(f"csinode/{d.name}")) for d in documents if d.kind == "Node"]
         return Apply(
             at_ms,
@@ -67,6 +70,14 @@ class ObjectReader:
         """The NodePools whose node class has been created or deleted since they were read."""
         pools = self._inventory.of("NodePool")
         return [pool for pool in pools if self._lacks_class.get(pool.key) != self._classes.is_missing_for(pool)]
+
+    def buffers_of(self, source: Document) -> list[Document]:
+        return [buffer for buffer in self._inventory.of("CapacityBuffer") if source_of(buffer) == source.key]
+
+    def _buffers_affected_by(self, documents: list[Document]) -> list[Document]:
+        buffers = self._inventory.of("CapacityBuffer")
+        keys = {document.key for document in documents} if buffers else set()
+        return [buffer for buffer in buffers if buffer.key in keys or source_of(buffer) in keys]
 
     def key_of(self, document: Document) -> str:
         return NodeClass(document.name).key if document.kind == "NodeClass" else document.key

@@ -17,7 +17,6 @@ _OTHER_PODS = "the pods that other controllers would create"
 _DRA = "dynamic resource allocation"
 _UNMODELLED_KINDS = {
     "NodeOverlay": "NodeOverlay",
-    "CapacityBuffer": "capacity buffers",
     **dict.fromkeys(("ResourceClaim", "ResourceClaimTemplate", "ResourceSlice", "DeviceClass"), _DRA),
     "LimitRange": "default requests from a LimitRange",
     "ResourceQuota": "resource quotas",

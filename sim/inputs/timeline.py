@@ -12,6 +12,7 @@ from sim.inputs.edits import patched
 from sim.inputs.fields import Field
 from sim.inputs.gathering import InputWalker
 from sim.inputs.inventory import Inventory
+from sim.inputs.kinds.pools import check_same_mode
 from sim.inputs.kinds.selectors import EFFECTS, read_taints
 from sim.inputs.kinds.workloads import read_replicas, replicas_field
 from sim.inputs.limits import ACTIONS
@@ -107,8 +108,17 @@ class TimelineReader:
     # Objects
 
     def _scale(self, at_ms: int, body: Field) -> AnyAction:
-        target = self._target(body, *kinds_where(lambda traits: traits.scalable))
+        target = self._target(body, *kinds_where(lambda traits: traits.scalable), "NodePool", "CapacityBuffer")
+        if target.kind not in WORKLOADS:
+            return self._set_replicas(at_ms, target, body)
         return timeline.Scale(at_ms, target.key, read_replicas(body["replicas"].required()))
+
+    def _set_replicas(self, at_ms: int, target: Document, body: Field) -> AnyAction:
+        if target.kind == "NodePool" and not target["spec"]["replicas"].given:
+            raise body["target"].error("has no spec.replicas, and only a static NodePool can be scaled")
+        scaled = patched(target, body.holding({"spec": {"replicas": read_replicas(body["replicas"].required())}}))
+        self._inventory.replace(scaled)
+        return self._changes(at_ms, [scaled], set())
 
     def _restart(self, at_ms: int, body: Field) -> AnyAction:
         return timeline.Restart(at_ms, self._target(body, *kinds_where(lambda traits: traits.revision_label)).key)
@@ -119,6 +129,7 @@ class TimelineReader:
         for document in documents:
             if document.kind in ("Pod", "Node", "NodeClaim", *_FIXED):
                 raise body["target"].error(f"a {document.kind} cannot be patched (nodes take label, taint and cordon)")
+            check_same_mode(self._inventory.current[document.key], document, merge)
             self._inventory.replace(document)
         resized = {document.key for document in documents if merge["spec"][replicas_field(document)].given}
         return self._changes(at_ms, documents, resized)
@@ -136,6 +147,7 @@ class TimelineReader:
         for document in documents:
             if document.kind in _FIXED:
                 raise body.error(f"a {document.kind} cannot be applied during a run")
+            check_same_mode(self._inventory.current.get(document.key), document, body)
             self._inventory.add(document)
         resized = {d.key for d in documents if d.kind in WORKLOADS and d["spec"][replicas_field(d)].given}
         return self._changes(at_ms, documents, resized)
@@ -158,6 +170,8 @@ class TimelineReader:
         self._inventory.remove(target)
         if target.kind == "HorizontalPodAutoscaler":
             return self._changes(at_ms, self._objects.autoscaled_by(target), set())
+        if target.kind == "PodTemplate":
+            return self._changes(at_ms, self._objects.buffers_of(target), set())
         return timeline.Delete(at_ms, self._objects.key_of(target))
 
     def _delete_pod(self, at_ms: int, body: Field) -> AnyAction:

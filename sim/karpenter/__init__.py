@@ -17,7 +17,7 @@ from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.disruption.validation import VALIDATION_DELAY_MS, validate
 from sim.karpenter.drift import drift_reason
 from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
-from sim.karpenter.movable import is_protected, is_provisionable, is_reschedulable
+from sim.karpenter.movable import is_protected, is_provisionable, is_reschedulable, virtual_pods
 from sim.karpenter.provisioning import exceeded_limit, node_claim, nomination_ms, provision
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.node_affinity import alternatives
@@ -30,6 +30,7 @@ from sim.karpenter.scheduling.topology_domains import could_host
 from sim.karpenter.scheduling.topology_group import DomainGroup
 from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.karpenter.static_pools import StaticPoolCount, excess_nodes, static_claim
 from sim.karpenter.wiring import new_context, new_disruption_methods
 
 __all__ = [
@@ -54,6 +55,7 @@ __all__ = [
     "SchedulingInput",
     "SchedulingResults",
     "Simulator",
+    "StaticPoolCount",
     "TopologyConstraint",
     "TopologyInputs",
     "Unconsolidatable",
@@ -66,6 +68,7 @@ __all__ = [
     "describe",
     "drift_reason",
     "exceeded_limit",
+    "excess_nodes",
     "find_nodes",
     "is_protected",
     "is_provisionable",
@@ -76,7 +79,9 @@ __all__ = [
     "node_claim",
     "nomination_ms",
     "provision",
+    "static_claim",
     "validate",
+    "virtual_pods",
     "volume_alternatives",
     "window",
     "without_preferences",

@@ -14,6 +14,7 @@ class BackgroundPods(NamedTuple):
     """The pods that need a node in any case. Provisioning places them, and so does every disruption simulation."""
 
     pending: list[LivePod]
+    """With the virtual pods of capacity buffers."""
     displaced: list[LivePod]
     """The pods of the nodes that are marked for deletion."""
     ignored: dict[LivePod, str]
@@ -28,7 +29,13 @@ def background_pods(karpenter: KarpenterContext) -> BackgroundPods:
             found.ignored[pod] = fault
         else:
             found.pending.append(pod)
+    found.pending.extend(virtual_pods(karpenter))
     return found
+
+
+def virtual_pods(karpenter: KarpenterContext) -> list[LivePod]:
+    buffers = karpenter.cluster.ledger.buffers.values() if karpenter.settings.capacity_buffer else ()
+    return [pod for buffer in buffers for pod in buffer.pods]
 
 
 def is_provisionable(pod: LivePod) -> bool:

@@ -55,7 +55,7 @@ def node_claim(karpenter: KarpenterContext, planned: PlannedNodeClaim, ahead: in
         name,
         pool.node_labels.plus(custom),
         requirements.expressions(),
-        options=f"{planned.types:x}",
+        options="" if pool.static else f"{planned.types:x}",
         requests=planned.requests,
         taints=pool.taints,
         startup_taints=pool.startup_taints,

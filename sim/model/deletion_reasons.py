@@ -23,7 +23,9 @@ UNREGISTERED = DeletionReason("unregistered")
 """It did not launch or register in time."""
 DELETED = DeletionReason("deleted")
 """Someone deleted the node, or its NodePool."""
+SCALED_DOWN = DeletionReason("scaled-down")
+"""Its static NodePool had more nodes than its replicas."""
 
-REASONS = (DRIFTED, EMPTY, UNDERUTILIZED, EXPIRED, INTERRUPTED, UNREGISTERED, DELETED)
+REASONS = (DRIFTED, EMPTY, UNDERUTILIZED, EXPIRED, INTERRUPTED, UNREGISTERED, DELETED, SCALED_DOWN)
 DISRUPTIONS = tuple(reason.name for reason in REASONS if reason.is_disruption)
 BY_COMMAND_REASON = {reason.command_reason: reason.name for reason in REASONS if reason.command_reason}

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from sim.model.buffers import CapacityBuffer
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import Pod
 from sim.model.pools import NodeClass, NodePool
@@ -23,6 +24,7 @@ AnyObject = (
     | PersistentVolume
     | PersistentVolumeClaim
     | StorageClass
+    | CapacityBuffer
 )
 
 MessageKind = Literal["spot", "rebalance", "stopped", "terminated", "scheduled-change", "reservation", "no-op"]

@@ -63,6 +63,11 @@ class LivePod:
         self.last_event = 0
 
     @property
+    def is_virtual(self) -> bool:
+        """It only stands for the room that a capacity buffer keeps."""
+        return self.spec.owner.startswith("capacitybuffer/")
+
+    @property
     def healthy(self) -> bool:
         return self.active and bool(self.ready)
 
@@ -125,6 +130,8 @@ class StateNode:
     awaited: bool = False
     """Each provisioning pass plans a pod onto it, and so renews its nomination."""
     nominated_until_ms: int = -FOREVER
+    buffer_pods: int = 0
+    """How many virtual pods of capacity buffers the last provisioning pass placed on it."""
     drift_block: str = ""
     last_event: int = 0
 

@@ -266,7 +266,8 @@ class Blockers:
         candidate = self.view.index.candidates.get(node)
         if candidate is None:
             return self.of_disruption_blocker(node, self.view.index.blockers[node])
-        if candidate.pod_blocker and not self.view.methods.drift.should_disrupt(candidate):
+        method = self.view.methods.static_drift if candidate.pool.static else self.view.methods.drift
+        if candidate.pod_blocker and not method.should_disrupt(candidate):
             return self.of_disruption_blocker(node, candidate.pod_blocker)
         if cause := self.of_budget(node, "Drifted"):
             return BlockerCause(cause)

@@ -26,7 +26,13 @@ STATIC_POOLS = GatedFeature(
     lambda cluster: [pool.key for pool in cluster.pools.values() if pool.static],
     "Karpenter ignores the spec.replicas of {}, and launches no node there for pods either",
 )
-GATED_FEATURES = (STATIC_POOLS,)
+CAPACITY_BUFFERS = GatedFeature(
+    "CapacityBuffer",
+    lambda settings: settings.capacity_buffer,
+    lambda cluster: [buffer.spec.key for buffer in cluster.ledger.buffers.values()],
+    "Karpenter keeps no spare room for {}",
+)
+GATED_FEATURES = (STATIC_POOLS, CAPACITY_BUFFERS)
 
 
 def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:

@@ -6,9 +6,11 @@ from sim.inputs.documents import AUTO_MODE, AWS, Document, holds, is_true
 from sim.inputs.fields import Field
 from sim.inputs.kinds.revisions import digest
 from sim.inputs.kinds.selectors import read_node_labels, read_requirements, read_taints
+from sim.inputs.kinds.workloads import read_replicas
 from sim.model.cron import parse_cron
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pools import Budget, NodePool, Policy, Reason
+from sim.model.resources import NODES
 from sim.model.units import HOUR
 from sim.model.values import fingerprint
 
@@ -23,6 +25,8 @@ def read_pool(document: Document) -> NodePool:
     if group == AUTO_MODE:
         labels = labels.plus({f"{AUTO_MODE}/compute-type": "auto"})
     _report_approximations(document, group)
+    if spec["replicas"].given:
+        _validate_static(spec)
     expiry = node["expireAfter"] if node["expireAfter"].given else disruption["expireAfter"]  # as v1beta1 has it
     return NodePool(
         name=document.name,
@@ -44,6 +48,7 @@ def read_pool(document: Document) -> NodePool:
         ready=not document["status"]["conditions"] or holds(document.condition("Ready")),
         deleting=bool(document["metadata"]["deletionTimestamp"]),
         static=spec["replicas"].given,
+        replicas=read_replicas(spec["replicas"]),
     )
 
 
@@ -52,8 +57,22 @@ def _report_approximations(pool: Document, class_group: str) -> None:
         pool.notes.warnings.add("EKS Auto Mode is simulated as Karpenter on EC2, without its fee", pool.key)
     if pool.version == "v1beta1":
         pool.notes.warnings.add("converted from v1beta1", pool.key)
-    if pool["spec"]["replicas"].given:
-        pool.unmodelled("static pools")
+
+
+def _validate_static(spec: Field) -> None:
+    if spec["weight"].given:
+        raise spec["weight"].error("the API server refuses a weight in a pool that has replicas: remove one of the two")
+    for name, limit in spec["limits"].entries():
+        if name != NODES:
+            raise limit.error("the API server refuses any limit but nodes in a pool that has replicas")
+
+
+def check_same_mode(earlier: Document | None, later: Document, change: Field) -> None:
+    """Raises if a change makes a NodePool static or dynamic."""
+    if earlier and later.kind == "NodePool" and earlier["spec"]["replicas"].given != later["spec"]["replicas"].given:
+        raise change.error(
+            f"the API server refuses to add or remove the spec.replicas of {later.key}: create another pool instead"
+        )
 
 
 def class_name(pool: Document) -> str:

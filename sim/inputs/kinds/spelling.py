@@ -53,6 +53,9 @@ _TYPES = {
     "PdbSpec": "selector:Selector minAvailable maxUnavailable unhealthyPodEvictionPolicy",
     "HorizontalPodAutoscaler": f"{_OBJECT} spec:HpaSpec",
     "HpaSpec": "scaleTargetRef minReplicas maxReplicas metrics behavior targetCPUUtilizationPercentage",
+    "CapacityBuffer": f"{_OBJECT} spec:BufferSpec",
+    "BufferSpec": "provisioningStrategy podTemplateRef scalableRef replicas percentage limits:Amounts",
+    "PodTemplate": f"{_OBJECT} template:Template",
     "Pod": f"{_OBJECT} spec:PodSpec",
     "Template": "metadata:Metadata spec:PodSpec",
     "PodSpec": """containers:Container initContainers:Container ephemeralContainers volumes restartPolicy nodeSelector

@@ -79,8 +79,8 @@ def new_candidate(
     if blocker := _node_blocker(cluster, node):
         return blocker
     pool = cluster.pools.get(node.pool)
-    if pool is None or pool.static or not (instance_types := karpenter.provider.instance_types(pool)).types:
-        return DisruptionBlocker("no-pool", f"NodePool {node.pool} is missing, static, or has no instance types")
+    if pool is None or not (instance_types := karpenter.provider.instance_types(pool)).types:
+        return DisruptionBlocker("no-pool", f"NodePool {node.pool} is missing or has no instance types")
     is_known = node.offering[0] in instance_types.index and ZONE in node.labels and CAPACITY_TYPE in node.labels
     price = instance_types.price_of(*node.offering) or 0
     return Candidate(
@@ -112,6 +112,6 @@ def consolidatable_at_ms(cluster: Cluster, node: StateNode) -> int:
 
 
 def _is_consolidatable(cluster: Cluster, node: StateNode, pool: NodePool) -> bool:
-    if pool.consolidate_after_ms is None or node.claim is None:
+    if pool.static or pool.consolidate_after_ms is None or node.claim is None:
         return False
     return node.claim.consolidatable if cluster.as_given else consolidatable_at_ms(cluster, node) <= cluster.now_ms

@@ -50,7 +50,7 @@ def compute_consolidation(
         return Unconsolidatable("many-claims", results)
     if results.failures:
         return Unconsolidatable("pods", results)
-    command = Command("Underutilized", candidates, [], list(results.existing))
+    command = Command("Underutilized", candidates, [], results.nominated)
     if results.claims:
         replacement = _cheaper(results.claims[0], command, spot_to_spot=index.karpenter.settings.spot_to_spot)
         if isinstance(replacement, PlannedNodeClaim) and len(candidates) > 1:

@@ -55,9 +55,11 @@ class PlannedNodeClaim:
         return [found.name for found in self.template.instance_types.of(self.types)]
 
     def written_requirements(self) -> Requirements:
-        """Its `spec.requirements`, without its instance types. Only available capacity types are listed."""
+        """Its `spec.requirements`, without its instance types. A dynamic pool's lists the capacity types on offer."""
         offerings = self.template.offerings
         requirements = self.requirements.without(labels.REGISTERED, labels.INITIALIZED)
+        if self.pool.static:
+            return requirements
         groups = offerings.instance_types.groups_for(self.requirements)
         on_offer = sorted({group.capacity_type for group in groups if offerings.available[group] & self.types})
         return requirements & Requirement.one_of(labels.CAPACITY_TYPE, *on_offer) if on_offer else requirements
@@ -75,3 +77,8 @@ class SchedulingResults:
     """How long the real Karpenter would have computed."""
     untried: int = 0
     """The pods still in the queue when a solve timed out."""
+
+    @property
+    def nominated(self) -> list[StateNode]:
+        """The existing nodes on which a real pod was placed. A virtual pod nominates no node."""
+        return [node for node, pods in self.existing.items() if not all(pod.is_virtual for pod in pods)]

@@ -4,6 +4,7 @@
 # mypy: implicit-reexport
 
 from sim.state.events.base import Event, NodeEvent, PodEvent, WorkloadEvent
+from sim.state.events.buffers import BufferPodsPlaced, BufferResized
 from sim.state.events.cloud import (
     InterruptionDropped,
     InterruptionHandled,

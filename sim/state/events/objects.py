@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from sim.model.buffers import CapacityBuffer
 from sim.model.objects import Object
 from sim.model.pods import PodShape
 from sim.model.pools import NodeClass, NodePool
@@ -12,6 +13,7 @@ from sim.model.taints import DAEMON_TOLERATIONS
 from sim.model.timeline import AnyObject
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Pdb, Service, Workload
+from sim.state.buffers import BufferState
 from sim.state.cluster import Cluster
 from sim.state.events.base import Event, WorkloadEvent
 from sim.state.records import PdbState, Revision, WorkloadState
@@ -51,6 +53,8 @@ class ObjectApplied(Event, frozen=True):
                 cluster.set_namespace(applied)
             case Pdb():
                 _add_pdb(cluster, applied)
+            case CapacityBuffer():
+                _add_buffer(cluster, applied)
             case Service():
                 cluster.service_index.add(applied, _selector_of(applied))
             case _:
@@ -128,6 +132,7 @@ def _table_of(cluster: Cluster, found: Object) -> dict[str, Any]:
         PersistentVolumeClaim: cluster.volume_claims,
         StorageClass: cluster.storage_classes,
         Pdb: cluster.pdbs,
+        CapacityBuffer: cluster.ledger.buffers,
     }
     return tables.get(type(found), {})
 
@@ -159,6 +164,13 @@ def _add_pdb(cluster: Cluster, pdb: Pdb) -> None:
     for pod in cluster.pods.values():
         if state in cluster.pdb_index.selecting(pod.shape):
             state.join(pod)
+
+
+def _add_buffer(cluster: Cluster, spec: CapacityBuffer) -> None:
+    buffer = cluster.ledger.buffers[spec.name] = BufferState(
+        spec, cluster.intern(spec.template) if spec.template else None
+    )
+    buffer.resize(buffer.wanted_size(cluster.workloads), cluster.seq)
 
 
 def _apply_workload(cluster: Cluster, spec: Workload) -> None:

@@ -105,7 +105,8 @@ class Disruption(Controller):
         for method, search in searches.items():
             self.engine.note_timeout(method.name, search.untried)
             if search.command:
-                self._propose(method, search.command)
+                for command in (search.command, *search.further_commands):
+                    self._propose(method, command)
                 return
             self._pools_out_of_budget.update(search.pools_out_of_budget)
             if method.marks_consolidated(search):

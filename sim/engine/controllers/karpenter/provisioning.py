@@ -12,6 +12,7 @@ from sim.karpenter import (
     node_claim,
     nomination_ms,
     provision,
+    virtual_pods,
 )
 from sim.model.units import SECOND
 from sim.state import events
@@ -37,8 +38,10 @@ class Provisioning(Controller):
         self._last_pass_ms = 0
         self._retrying = False
         self._solving = False
-        self._triggered_meanwhile = False
+        self._next_batch = TimerKind.IDLE
+        """The most urgent trigger since the last pass began. It is IDLE if there was none."""
         self._awaited: dict[StateNode, None] = {}
+        self._buffer_pods: dict[StateNode, int] = {}
         self._refused: dict[LivePod, None] = {}
         engine.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
         engine.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
@@ -52,17 +55,20 @@ class Provisioning(Controller):
         if node.deleting and node.command is None:
             self._trigger()
 
-    def _trigger(self) -> None:
-        now = self.engine.now
+    def trigger_for_buffer(self) -> None:
+        """Such a pass comes every 30 s for ever, so a run that ends during its batch is not unsettled."""
+        self._trigger(TimerKind.RETRY)
+
+    def _trigger(self, kind: TimerKind = TimerKind.WORK) -> None:
+        now, self._next_batch = self.engine.now, max(self._next_batch, kind)
         if self._solving:
-            self._triggered_meanwhile = True
             return
         if self._opened_ms is None:
             self._count_skipped_passes(now + 1)  # one that is due now may have come before the trigger
             self._opened_ms = now
             self.cancel(_RETRY)
         closing_ms = min(now + self.settings.batch_idle_ms, self._opened_ms + self.settings.batch_max_ms)
-        self.at(closing_ms, _BATCH_END, None, self._pass)
+        self.at(closing_ms, _BATCH_END, None, self._pass, self._next_batch)
 
     def _count_skipped_passes(self, before_ms: int) -> None:
         """Passes over an unchanged cluster are not run, but each would have renewed the nominations."""
@@ -81,9 +87,10 @@ class Provisioning(Controller):
 
     def _pass(self, _: None) -> None:
         """While any NodeClaim has yet to launch, the pass is skipped and its trigger is lost."""
-        cluster, self._opened_ms = self.cluster, None
+        cluster, self._opened_ms, self._next_batch = self.cluster, None, TimerKind.IDLE
         wanted = bool(cluster.nodes.marked_for_deletion) or any(map(is_provisionable, cluster.unbound.values()))
-        results = provision(self.engine.karpenter) if wanted and not cluster.nodes.unlaunched else None
+        has_work = wanted or self._buffer_pods or virtual_pods(self.engine.karpenter)
+        results = provision(self.engine.karpenter) if has_work and not cluster.nodes.unlaunched else None
         self._retrying = wanted
         if results and results.spent_ms:
             self._solving, kind = True, TimerKind.WORK if results.claims and not cluster.outages else TimerKind.RETRY
@@ -92,18 +99,18 @@ class Provisioning(Controller):
             self._finish(results)
 
     def _finish(self, results: SchedulingResults | None) -> None:
-        self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, results.existing if results else ())))
+        self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, results.nominated if results else ())))
         if results:
             self.engine.note_timeout("provisioning", results.untried)
+            self._record_buffer_pods(results)
             self._act_on(results)
         self._last_pass_ms, self._solving = self.engine.now, False
         if self._retrying and self._retry_after_change not in self.engine.at_next_event:
             self.engine.at_next_event.append(self._retry_after_change)
         if self._retrying and self.engine.runs_idle_passes:
             self.at(self.engine.now + RETRIGGER_MS, _RETRY, None, self._retry, TimerKind.IDLE)
-        if self._triggered_meanwhile:
-            self._triggered_meanwhile = False
-            self._trigger()
+        if self._next_batch != TimerKind.IDLE:
+            self._trigger(self._next_batch)
 
     def _nominate(self, nodes: dict[StateNode, None]) -> None:
         released = sorted(node.id for node in self._awaited if node not in nodes and self.cluster.nodes.holds(node))
@@ -113,6 +120,16 @@ class Provisioning(Controller):
         if added := sorted(node.id for node in nodes if not node.awaited):
             self.emit(events.NodesAwaited(tuple(added)))
         self._awaited = nodes
+
+    def _record_buffer_pods(self, results: SchedulingResults) -> None:
+        if not self.settings.capacity_buffer:
+            return
+        placed = {node: count for node, pods in results.existing.items() if (count := sum(p.is_virtual for p in pods))}
+        counts = dict.fromkeys(self._buffer_pods, 0) | placed
+        changed = {node.id: n for node, n in counts.items() if n != node.buffer_pods and self.cluster.nodes.holds(node)}
+        if changed:
+            self.emit(events.BufferPodsPlaced(dict(sorted(changed.items()))))
+        self._buffer_pods = placed
 
     def _act_on(self, results: SchedulingResults) -> None:
         reasons = {pod: describe(refusals) for pod, refusals in results.failures.items()}

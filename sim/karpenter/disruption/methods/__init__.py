@@ -8,6 +8,7 @@ from sim.karpenter.disruption.methods.emptiness import Emptiness
 from sim.karpenter.disruption.methods.method import Method
 from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
 from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
+from sim.karpenter.disruption.methods.static_drift import StaticDrift
 from sim.karpenter.disruption.pruner import CandidatePruner
 
 
@@ -17,10 +18,11 @@ class DisruptionMethods:
     def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
         self.index = index
         self.emptiness = Emptiness(index, pruner)
+        self.static_drift = StaticDrift(index, pruner)
         self.drift = Drift(index, pruner)
         self.multi_node = MultiNodeConsolidation(index, pruner)
         self.single_node = SingleNodeConsolidation(index, pruner)
-        self.in_order: list[Method] = [self.emptiness, self.drift, self.multi_node, self.single_node]
+        self.in_order: list[Method] = [self.emptiness, self.static_drift, self.drift, self.multi_node, self.single_node]
 
     def __iter__(self) -> Iterator[Method]:
         return iter(self.in_order)

@@ -16,11 +16,12 @@ class Drift(Method):
 
     name, reason = "drift", "Drifted"
     is_validated = False
+    of_static_pools = False
 
     def should_disrupt(self, candidate: Candidate) -> bool:
         """A terminationGracePeriod overrides PDBs and the pods' do-not-disrupt annotations."""
         claim = candidate.node.claim
-        if claim is None or claim.drifted_ms is None:
+        if claim is None or claim.drifted_ms is None or candidate.pool.static != self.of_static_pools:
             return False
         return claim.grace_ms is not None or candidate.pod_blocker is None
 
@@ -38,12 +39,17 @@ class Drift(Method):
                 continue
             results = given.simulator.simulate_scheduling([candidate], max_claims=FOREVER)
             if not results.failures:
-                result.command = Command(self.reason, [candidate], results.claims, list(results.existing))
+                result.command = Command(self.reason, [candidate], results.claims, results.nominated)
                 return
             result.failed_simulations[node] = _why_it_failed(results)
 
     def blocked_nodes(self, result: MethodResult) -> dict[StateNode, str]:
-        return {node: self._why_blocked(node, result) for node in self.index.cluster.nodes.of(self.index.drifted)}
+        index = self.index
+        if not index.drifted:
+            return {}
+        static = sum(index.in_pool[name] for name, pool in index.cluster.pools.items() if pool.static)
+        own = index.drifted & (static if self.of_static_pools else ~static)
+        return {node: self._why_blocked(node, result) for node in index.cluster.nodes.of(own)}
 
     def _why_blocked(self, node: StateNode, result: MethodResult) -> str:
         candidate = self.index.candidates.get(node)

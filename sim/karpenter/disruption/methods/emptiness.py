@@ -15,6 +15,8 @@ class Emptiness(Method):
     simulates = False
 
     def should_disrupt(self, candidate: Candidate) -> bool:
+        if candidate.node.buffer_pods:
+            return False
         return candidate.consolidatable and candidate.cost <= 1 and candidate.pod_blocker is None
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:

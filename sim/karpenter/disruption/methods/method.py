@@ -21,10 +21,12 @@ class MethodResult:
     """What one method found in one pass."""
 
     command: Command | None = None
+    further_commands: list[Command] = field(default_factory=list)
+    """The commands that start together with the first. Only static drift has any."""
     pools_out_of_budget: list[str] = field(default_factory=list)
     """The NodePools whose budget kept out some candidate."""
     failed_simulations: dict[StateNode, str] = field(default_factory=dict)
-    """Why the pods of each drifted node could not be moved."""
+    """Why each drifted node that was tried could not be replaced."""
     spent_ms: int = 0
     untried: int = 0
     """The number of candidates that were left when it timed out."""
