@@ -36,6 +36,8 @@ class Versions:
     daemon_sets: int = 0
     namespaces: int = 0
     pdbs: int = 0
+    storage: int = 0
+    """Volumes, volume claims and storage classes."""
 
 
 class Cluster:

@@ -1,5 +1,8 @@
 """All that the scheduler reads: the cluster, the cloud provider, the settings, and views derived from them."""
 
+from collections.abc import Callable
+from functools import cache, partial
+
 from sim.cloud.provider import Provider
 from sim.karpenter.counters import Counters
 from sim.karpenter.scheduling.daemons import daemons_of
@@ -8,7 +11,9 @@ from sim.karpenter.scheduling.pod_data import PodDataCache
 from sim.karpenter.scheduling.schedulable_nodes import SchedulableNodes
 from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
 from sim.karpenter.scheduling.topology_domains import DomainCounts, TopologyDomains
+from sim.karpenter.scheduling.volumes import volume_alternatives
 from sim.model.pools import NodePool
+from sim.model.requirements import Requirements
 from sim.model.scenario import KarpenterSettings
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
@@ -24,6 +29,7 @@ class SchedulingContext:
     templates: Templates
     domains: TopologyDomains
     pod_data: PodDataCache
+    volume_alternatives: Callable[[tuple[str, ...]], list[Requirements] | None]
     instance_type_count: int
     """The instance types of every usable NodePool, added up."""
 
@@ -50,6 +56,8 @@ class SchedulingContext:
             self._read_pools()
         if self._is_stale("pod_data", versions.pools, versions.namespaces):
             self.pod_data = PodDataCache(cluster, self._pools, self.settings)
+        if self._is_stale("volume_alternatives", versions.storage):
+            self.volume_alternatives = cache(partial(volume_alternatives, cluster))
         if self._is_stale("templates", self.domains, versions.daemon_sets, self.provider.availability()):
             offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
             self.templates = Templates(offerings, daemons_of(cluster), self.settings)

@@ -28,7 +28,6 @@ from sim.karpenter.scheduling.refusals import (
 from sim.karpenter.scheduling.reservations import ReservationManager
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
 from sim.karpenter.scheduling.topology import Topology
-from sim.karpenter.scheduling.volumes import volume_alternatives
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import NODES
 from sim.state.masks import NodeSet
@@ -51,8 +50,6 @@ class Scheduler:
         self.reservations = ReservationManager(context.templates.reservations, strict=given.strict_reservations)
         self.remaining_resources: dict[NodeClaimTemplate, dict[str, int]] = {}
         """What is left of each NodePool's limits."""
-        volume_claims = {pod.spec.volumes for pod in given.pods}
-        self.volumes = {keys: volume_alternatives(context.cluster, keys) for keys in volume_claims}
         self.topology = Topology(context, self._pods_with_known_volumes(), self.destinations)
         self._constraints: dict[tuple[PodData, tuple[str, ...]], PodConstraints] = {}
 
@@ -179,13 +176,13 @@ class Scheduler:
         return self.destinations
 
     def _pods_with_known_volumes(self) -> list[LivePod]:
-        pods = self.given.pods
-        return [pod for pod in pods if self.volumes[pod.spec.volumes]] if None in self.volumes.values() else pods
+        alternatives = self.context.volume_alternatives
+        return [pod for pod in self.given.pods if not pod.spec.volumes or alternatives(pod.spec.volumes)]
 
     def _constraints_of(self, pod: LivePod, data: PodData) -> PodConstraints:
         constraints = self._constraints.get((data, pod.spec.volumes))
         if constraints is None:
-            volumes, topologies = self.volumes[pod.spec.volumes], self.topology.matching(data)
+            volumes, topologies = self.context.volume_alternatives(pod.spec.volumes), self.topology.matching(data)
             if volumes is None:  # Karpenter still places a pod whose volume is missing, but forgets its own topology
                 volumes, topologies = [NO_REQUIREMENTS], [one for one in topologies if one.group.constraint.inverse]
             constraints = self._constraints[data, pod.spec.volumes] = PodConstraints(data, volumes, topologies)

@@ -153,6 +153,7 @@ def _note_change(cluster: Cluster, found: Object) -> None:
     versions = cluster.versions
     versions.pools += isinstance(found, NodePool | NodeClass)
     versions.pdbs += isinstance(found, Pdb)
+    versions.storage += isinstance(found, PersistentVolume | PersistentVolumeClaim | StorageClass)
     versions.daemon_sets += found.key in cluster.daemon_sets
     if isinstance(found, NodePool):
         cluster.mark_unconsolidated()
