@@ -191,6 +191,14 @@ class OrderedIndex(Generic[T]):
             mask ^= 1 << slot
         return [member for _, _, member in sorted(few)]
 
+    def first(self, mask: int) -> T | None:
+        for held, block in zip(self._masks, self._blocks, strict=True):
+            if wanted := mask & held:
+                for _, bit, member in block:
+                    if wanted & bit:
+                        return member
+        return None
+
     def _walk_blocks(self, mask: int) -> Iterator[T]:
         masks, starts = self._masks, range(0, len(self._masks), self._SHELF)
         if not self._shelves:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sim.karpenter.accelerators.bound_cache import BoundCache
 from sim.karpenter.accelerators.cost_bounds import CostBounds
 from sim.karpenter.accelerators.known_fields import knows_cluster
-from sim.karpenter.accelerators.partial_simulation import PartialSimulator
+from sim.karpenter.accelerators.partial_simulation import PartialSimulator, Replacements
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds, limits_allow
 from sim.karpenter.accelerators.pod_summary import PodSummaries
 from sim.karpenter.disruption.candidate_index import CandidateIndex
@@ -32,8 +32,6 @@ class SimulationPruner(CandidatePruner):
         self._without_bound: NodeSet = 0
         """Nodes for which no bound was found. None is sought again while the same nodes are uninitialized."""
         self._uninitialized: NodeSet = 0
-        self._need_scheduler: NodeSet = 0
-        """Nodes that a partial simulation has not settled since they last changed."""
 
     def begin_search(self, simulator: Simulator) -> None:
         self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
@@ -54,7 +52,7 @@ class SimulationPruner(CandidatePruner):
         if not self._uses_partial or not self._nodes.uninitialized:
             return False
         self._refresh()
-        return self._partial(within_consolidate_after=0).simulate(candidate).took_uninitialized_node
+        return self._partial(within_consolidate_after=0).simulate(candidate, None).took_uninitialized_node
 
     def first_hopeless_prefix(self, candidates: Iterable[Candidate]) -> int | None:
         self._refresh()
@@ -76,19 +74,15 @@ class SimulationPruner(CandidatePruner):
         return bool(shapes)
 
     def _fails_partial_simulation(self, candidate: Candidate) -> bool:
-        """A node that needed the scheduler last time probably will again, unless some node is uninitialized."""
-        if not self._uses_partial or (candidate.node.bit & self._need_scheduler and not self._nodes.uninitialized):
+        if not self._uses_partial:
             return False
-        partial = self._partial(self._index.within_consolidate_after).simulate(candidate)
-        if partial.took_uninitialized_node or self._cost_bounds.are_too_costly(candidate, partial.unplaced):
-            return True
-        self._need_scheduler |= candidate.node.bit
-        return False
+        cheaper = self._cost_bounds.cheaper_types(candidate)
+        return self._partial(self._index.within_consolidate_after).simulate(candidate, cheaper).has_failed
 
     def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
         if self._partial_simulator is None:
             background = self._simulator.pods_with([])
-            self._partial_simulator = PartialSimulator(self._placements, background, within_consolidate_after)
+            self._partial_simulator = PartialSimulator(self._replacements, background, within_consolidate_after)
         return self._partial_simulator
 
     def _refresh(self) -> None:
@@ -102,7 +96,6 @@ class SimulationPruner(CandidatePruner):
         if changed:
             self._placements.forget_nodes()
             self._cost_bounds.forget_nodes()
-            self._need_scheduler &= ~changed
             self._ruled_out.invalidate(changed, self._destinations)
         self._notice_limits()
 
@@ -110,7 +103,7 @@ class SimulationPruner(CandidatePruner):
         self._built_from = (self._karpenter.templates, self._karpenter.pod_data)
         self._placements = PlacementBounds(self._karpenter, self._summaries)
         self._cost_bounds, self._ruled_out = CostBounds(self._placements), BoundCache(self._placements)
-        self._remaining = self._find_remaining()
+        self._replacements, self._remaining = Replacements(self._cost_bounds), self._find_remaining()
 
     def _notice_limits(self) -> None:
         before, self._remaining = self._remaining, self._find_remaining()

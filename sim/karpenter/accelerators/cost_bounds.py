@@ -6,7 +6,6 @@ That is sound because whatever does not fit on the other nodes must share the on
 holds in whatever order they are placed. `BoundCache` says what invalidates a bound that was proved.
 """
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache, reduce
 from itertools import accumulate
@@ -22,7 +21,6 @@ from sim.model.labels import SPOT
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, add_into
 from sim.state.masks import NodeSet, TypeSet
-from sim.state.records import LivePod
 
 _CACHE_SIZE = 4096
 _FEW_NODES = 12
@@ -39,18 +37,26 @@ class Overflow(Struct):
     types: tuple[TypeSet, ...]
 
 
+class CheaperTypes(Struct, eq=False):
+    """The instance types that could replace a candidate."""
+
+    by_template: list[tuple[TypeSet, TypeSet]]
+    """Those that are cheaper as spot, and those that are cheaper as anything else."""
+    spot_types_needed: int
+
+
 class CostBounds:
     """Proves that candidates cannot be consolidated. Make a new instance when the templates are rebuilt."""
 
     def __init__(self, placements: PlacementBounds) -> None:
         self._karpenter = placements.karpenter
-        self._placements = placements
+        self.placements = placements
         self._templates = placements.karpenter.templates
         self._every_type = tuple(template.types for template in self._templates)
         self._sizes = lru_cache(maxsize=_CACHE_SIZE)(_sizes)
         self._fitting = lru_cache(maxsize=_CACHE_SIZE)(_types_fitting)
         self._room_on: dict[tuple[NodeSet, SmallestRequests], tuple[int, Amounts]] = {}
-        self._cheaper: dict[Hashable, list[tuple[TypeSet, TypeSet]]] = {}
+        self._cheaper: dict[Hashable, CheaperTypes] = {}
 
     def forget_nodes(self) -> None:
         self._room_on = {}
@@ -60,50 +66,45 @@ class CostBounds:
 
     def blocking_shapes(self, candidate: Candidate, destinations: NodeSet) -> list[PodShape]:
         """The shapes whose lack of room proves that the candidate cannot go. Empty if there is no such proof."""
-        overflow, without_node, with_few_nodes = self._no_overflow(), [], []
-        for shape, count in self._placements.summaries.of(candidate).counts.items():
-            nodes = self._placements.nodes(shape) & destinations
+        overflow, without_node, with_few_nodes = self.no_overflow(), [], []
+        for shape, count in self.placements.summaries.of(candidate).counts.items():
+            nodes = self.placements.nodes(shape) & destinations
             if not nodes:
                 overflow = self._with_pods(overflow, shape, count)
                 without_node.append(shape)
             elif nodes.bit_count() <= _FEW_NODES:
                 with_few_nodes.append((nodes, shape, count))
-        if without_node and not self._has_cheaper_type(candidate, overflow):
+        if without_node and not self.fits_cheaper_type(self.cheaper_types(candidate), overflow):
             return without_node
         for competing, excess in self._excesses(with_few_nodes):
-            kinds = {self._placements.types(shape) for shape, _ in competing}
+            kinds = {self.placements.types(shape) for shape, _ in competing}
             either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
             add_into(excess, overflow.requests)
-            if not self._has_cheaper_type(candidate, Overflow(excess, tuple(map(and_, overflow.types, either)))):
+            if not self.fits_cheaper_type(
+                self.cheaper_types(candidate), Overflow(excess, tuple(map(and_, overflow.types, either)))
+            ):
                 return without_node + [shape for shape, _ in competing]
         return []
 
-    def are_too_costly(self, candidate: Candidate, unplaced: list[LivePod]) -> bool:
-        """Whether no cheaper node holds these pods. Pending pods are left out, because they are allowed to fail."""
-        overflow, representative = self._no_overflow(), self._placements.summaries.representative
-        for shape, count in Counter([representative(pod.shape) for pod in unplaced if pod.node]).items():
-            overflow = self._with_pods(overflow, shape, count)
-        return bool(overflow.requests) and not self._has_cheaper_type(candidate, overflow)
-
     def first_hopeless_prefix(self, candidates: Iterable[Candidate], destinations: NodeSet) -> int | None:
         """The number of candidates from which the pods with no other node are too much for every instance type."""
-        overflow = self._no_overflow()
+        overflow = self.no_overflow()
         for length, candidate in enumerate(candidates, start=1):
             destinations &= ~candidate.node.bit
-            counts = self._placements.summaries.of(candidate).counts
-            without_node = [shape for shape in counts if not self._placements.nodes(shape) & destinations]
+            counts = self.placements.summaries.of(candidate).counts
+            without_node = [shape for shape in counts if not self.placements.nodes(shape) & destinations]
             for shape in without_node:
                 overflow = self._with_pods(overflow, shape, counts[shape])
             if without_node and not self._fits_any_type(overflow):
                 return length
         return None
 
-    def _no_overflow(self) -> Overflow:
+    def no_overflow(self) -> Overflow:
         return Overflow({}, self._every_type)
 
     def _with_pods(self, overflow: Overflow, shape: PodShape, count: int) -> Overflow:
         add_into(overflow.requests, shape.requests, count)
-        return Overflow(overflow.requests, tuple(map(and_, overflow.types, self._placements.types(shape))))
+        return Overflow(overflow.requests, tuple(map(and_, overflow.types, self.placements.types(shape))))
 
     def _excesses(self, pods: list[tuple[NodeSet, PodShape, int]]) -> Iterator[tuple[ShapeCounts, dict[str, int]]]:
         """Pods with few possible nodes compete for them. Start from those with the fewest, and add more and more."""
@@ -145,16 +146,22 @@ class CostBounds:
         pairs = zip(self._templates, overflow.types, strict=True)
         return any(types and types & self._fitting(template, *overflow.requests.items()) for template, types in pairs)
 
-    def _has_cheaper_type(self, candidate: Candidate, overflow: Overflow) -> bool:
+    def cheaper_types(self, candidate: Candidate) -> CheaperTypes:
         node = candidate.node
         case = (node.pool, node.offering, node.node and node.node.capacity)
-        if case not in self._cheaper:
-            self._cheaper[case] = [self._cheaper_types(candidate, template) for template in self._templates]
-        spot_types_needed = SPOT_TO_SPOT_TYPES if node.offering[2] == SPOT else 1
-        for template, types, (spot, other) in zip(self._templates, overflow.types, self._cheaper[case], strict=True):
+        cheaper = self._cheaper.get(case)
+        if cheaper is None:
+            by_template = [self._cheaper_types(candidate, template) for template in self._templates]
+            cheaper = self._cheaper[case] = CheaperTypes(
+                by_template, SPOT_TO_SPOT_TYPES if node.offering[2] == SPOT else 1
+            )
+        return cheaper
+
+    def fits_cheaper_type(self, cheaper: CheaperTypes, overflow: Overflow) -> bool:
+        for template, types, (spot, other) in zip(self._templates, overflow.types, cheaper.by_template, strict=True):
             if types & (spot | other):
                 types &= self._fitting(template, *overflow.requests.items())
-                if types & other or (types & spot).bit_count() >= spot_types_needed:
+                if types & other or (types & spot).bit_count() >= cheaper.spot_types_needed:
                     return True
         return False
 

@@ -4,13 +4,17 @@ from sim.karpenter.accelerators.pod_summary import PodSummaries
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.karpenter.scheduling.pod_data import PodData
+from sim.karpenter.scheduling.results import MAX_INSTANCE_TYPES
 from sim.karpenter.scheduling.topology_constraint import AFFINITY, EVERY_NODE, SPREAD
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
-from sim.model.requirements import Requirement
+from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import Amounts
 from sim.model.taints import untolerated
 from sim.state.masks import NodeSet, TypeSet
+
+TemplateSet = int
+"""A set of NodeClaim templates, with one bit for each in the order in which they are tried."""
 
 
 class PlacementBounds:
@@ -25,10 +29,15 @@ class PlacementBounds:
         self._schedulable = karpenter.nodes
         self._nodes: dict[PodShape, NodeSet] = {}
         self._types: dict[PodShape, tuple[TypeSet, ...]] = {}
-        self._accepting: dict[PodData, list[NodeClaimTemplate]] = {}
+        self._accepting: dict[tuple[PodData, Requirements], list[tuple[NodeClaimTemplate, TemplateSet]]] = {}
+        self._within_limits: dict[tuple[NodeClaimTemplate, int], bool] = {}
+        self._may_drop_claims = any(
+            one.requirements.minimums and one.types.bit_count() > MAX_INSTANCE_TYPES for one in karpenter.templates
+        )
+        """A NodeClaim that is cut to its cheapest types may miss its minValues, and is then not created."""
 
     def forget_nodes(self) -> None:
-        self._nodes = {}
+        self._nodes, self._within_limits = {}, {}
 
     def nodes(self, shape: PodShape) -> NodeSet:
         """Includes every existing node that would take such a pod, however far it is relaxed."""
@@ -49,15 +58,36 @@ class PlacementBounds:
             self._types[shape] = tuple(_types_in(template, relaxations) for template in self.karpenter.templates)
         return self._types[shape]
 
-    def is_sure_of_new_claim(self, data: PodData, opened: int) -> bool:
-        """Whether a new NodeClaim takes the pod at its first attempt, after `opened` others.
+    def templates_opened_by(self, data: PodData, volumes: Requirements, opened: int) -> TemplateSet:
+        """The templates from which the pod's first attempt might open a NodeClaim, after `opened` others.
 
-        The pod's topology constraints must all be of the kinds that a partial simulation models exactly.
+        It is 0 unless one of them is certain to take the pod. Its topology constraints must allow a new NodeClaim.
         """
-        if data not in self._accepting:
-            self._accepting[data] = [one for one in self.karpenter.templates if self._accepts_in_any_domain(one, data)]
-        remaining = self._schedulable.remaining_resources
-        return any(limits_allow(template, opened + 1, remaining(template.pool)) for template in self._accepting[data])
+        key = (data, volumes)
+        if key not in self._accepting:
+            self._accepting[key] = [] if self._may_drop_claims else self._find_accepting(data, volumes)
+        for template, possible in self._accepting[key]:
+            if not template.pool.limits or self._limits_allow(template, opened + 1):
+                return possible
+        return 0
+
+    def _find_accepting(self, data: PodData, volumes: Requirements) -> list[tuple[NodeClaimTemplate, TemplateSet]]:
+        """Each template that is certain to take the pod, with those up to it that might."""
+        found, possible = [], 0
+        for index, template in enumerate(self.karpenter.templates):
+            if _types_in(template, [data]) & template.fitting({}, data.shape.requests):
+                possible |= 1 << index
+                if self._accepts_in_any_domain(template, data, volumes):
+                    found.append((template, possible))
+        return found
+
+    def _limits_allow(self, template: NodeClaimTemplate, claims: int) -> bool:
+        key = (template, claims)
+        if key not in self._within_limits:
+            self._within_limits[key] = limits_allow(
+                template, claims, self._schedulable.remaining_resources(template.pool)
+            )
+        return self._within_limits[key]
 
     def _find_nodes(self, shape: PodShape) -> NodeSet:
         with_room = self._schedulable.available.fitting(shape.requests)
@@ -77,17 +107,19 @@ class PlacementBounds:
                 full |= counts.of(one.query).more_than(most)
         return full
 
-    def _accepts_in_any_domain(self, template: NodeClaimTemplate, data: PodData) -> bool:
+    def _accepts_in_any_domain(self, template: NodeClaimTemplate, data: PodData, volumes: Requirements) -> bool:
         """Whether the template takes the pod in whichever domain its spread might pick."""
         spreads = [constraint for constraint in data.topology_constraints if constraint.key != HOSTNAME]
-        if len(spreads) > 1 or template.requirements.minimums or untolerated(template.pool.taints, data.tolerations):
+        if len(spreads) > 1 or template.requirements.minimums or not data.requirements.intersects(volumes):
             return False
-        choices = [data.requirements]
+        required = data.requirements & volumes
+        choices = [required]
         for spread in spreads:
-            domains = filter(data.strict_requirements[spread.key].has, self.karpenter.domains.known_to(spread))
-            choices = [data.requirements & Requirement.one_of(spread.key, domain) for domain in domains]
-        large_enough = template.types & template.fitting({}, data.shape.requests)
-        return all(
+            allowed = data.strict_requirements[spread.key] & volumes[spread.key]
+            domains = filter(allowed.has, self.karpenter.domains.known_to(spread))
+            choices = [required & Requirement.one_of(spread.key, domain) for domain in domains]
+        large_enough = template.types & template.fitting({}, data.shape.requests, data.ports)
+        return bool(choices) and all(
             not template.requirements.incompatible_key(wanted, self.karpenter.provider.well_known)
             and large_enough & template.offerings.launchable(template.requirements & wanted)
             for wanted in choices

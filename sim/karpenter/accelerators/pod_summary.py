@@ -20,7 +20,7 @@ class PodSummary:
     def __init__(self, summaries: "PodSummaries", pods: CandidatePods) -> None:
         self._summaries = summaries
         self.pods = pods
-        self._moving: dict[PodQuery, int | None] = {}
+        self._moving: dict[PodQuery, int] = {}
 
     @cached_property
     def queue(self) -> list[LivePod]:
@@ -41,13 +41,17 @@ class PodSummary:
         shapes = [pod.shape for pod in self.pods.movable if not pod.spec.volumes and not pod.phase_pending]
         return Counter(map(self._summaries.representative, shapes))
 
-    def count_moving(self, query: PodQuery) -> int | None:
-        """How many pods the node's removal takes out of a topology group. None if that depends on their volumes."""
-        if query not in self._moving:
+    @cached_property
+    def volumes(self) -> list[tuple[str, ...]]:
+        return [pod.spec.volumes for pod in self.pods.movable if pod.spec.volumes]
+
+    def count_moving(self, query: PodQuery) -> int:
+        """How many pods the node's removal takes out of a topology group, provided that all their volumes exist."""
+        count = self._moving.get(query)
+        if count is None:
             shapes = self.shapes.intersection(self._summaries.cluster.pod_counts.shapes_matching(query))
-            pods = [pod for pod in self.pods.movable if pod.shape in shapes and pod.active]
-            self._moving[query] = None if any(pod.spec.volumes for pod in pods) else len(pods)
-        return self._moving[query]
+            count = self._moving[query] = len([pod for pod in self.pods.movable if pod.shape in shapes and pod.active])
+        return count
 
 
 class PodSummaries:

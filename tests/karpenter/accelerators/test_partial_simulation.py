@@ -9,8 +9,9 @@ from msgspec.structs import replace
 
 from sim.cloud.provider import Provider
 from sim.engine import simulate
-from sim.karpenter import Simulator, new_context, new_disruption_methods
-from sim.karpenter.accelerators.partial_simulation import PartialSimulator
+from sim.karpenter import Simulator, Unconsolidatable, compute_consolidation, new_context, new_disruption_methods
+from sim.karpenter.accelerators.cost_bounds import CostBounds
+from sim.karpenter.accelerators.partial_simulation import PartialSimulator, Replacements
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.accelerators.pod_summary import PodSummaries
 from tests.support.crowded_clusters import crowded_cluster, odd_cluster
@@ -30,27 +31,35 @@ class Comparison:
             return
         self.index = self.index or new_disruption_methods(new_context(Provider(cluster, self.loaded))).index
         self.index.refresh()
-        karpenter, closed = self.index.karpenter, self.index.within_consolidate_after if record.seq % 2 else 0
-        simulator, placements = Simulator(karpenter), PlacementBounds(karpenter, PodSummaries(cluster))
-        partial_simulator = PartialSimulator(placements, simulator.pods_with([]), closed)
+        karpenter, is_drift = self.index.karpenter, record.seq % 3 == 0
+        closed = 0 if is_drift else self.index.within_consolidate_after
+        simulator, bounds = Simulator(karpenter), CostBounds(PlacementBounds(karpenter, PodSummaries(cluster)))
+        partial_simulator = PartialSimulator(Replacements(bounds), simulator.pods_with([]), closed)
         for candidate in self.index.candidates.values():
-            self.compare(partial_simulator.simulate(candidate), simulator.simulate_scheduling([candidate], closed))
+            partial = partial_simulator.simulate(candidate, None if is_drift else bounds.cheaper_types(candidate))
+            self.compare_placements(partial, simulator.simulate_scheduling([candidate], closed), is_drift)
+            if not is_drift:
+                self.compare_outcomes(partial, compute_consolidation(self.index, simulator, [candidate]))
 
-    def compare(self, partial, results):
-        has_failed = any(refusals[0].kind == "uninitialized" for refusals in results.failures.values())
+    def compare_placements(self, partial, results, is_drift):
+        took_uninitialized = any(refusals[0].kind == "uninitialized" for refusals in results.failures.values())
         on_nodes = {pod for pods in results.existing.values() for pod in pods}
-        assert has_failed or not (partial.took_uninitialized_node or on_nodes & {*partial.unplaced})
-        self.seen.update(failed=has_failed, foreseen=partial.took_uninitialized_node)
-        self.seen.update(shared=not partial.removal, unplaced=0 if has_failed else len(partial.unplaced))
+        assert took_uninitialized or not (partial.took_uninitialized_node or on_nodes & {*partial.unplaced})
+        self.seen.update(uninitialized=partial.took_uninitialized_node, unplaced=len(partial.unplaced))
+
+    def compare_outcomes(self, partial, outcome):
+        has_failed = isinstance(outcome, Unconsolidatable)
+        assert has_failed or not partial.has_failed
+        self.seen.update(failed=has_failed, foreseen=partial.has_failed, two_claims=partial.needs_two_claims)
 
 
-def test_a_partial_simulation_agrees_with_the_scheduler_and_foresees_most_failures_on_uninitialized_nodes():
+def test_a_partial_simulation_agrees_with_the_scheduler_and_foresees_most_failures():
     seen = Counter()
     for seed in SEEDS:
         loaded = crowded_cluster(Random(seed))
         simulate(loaded, lambda record: None, observer=Comparison(loaded, seen))
     assert seen["foreseen"] > seen["failed"] / 2
-    assert min(seen["shared"], seen["unplaced"]) > 100
+    assert min(seen["uninitialized"], seen["unplaced"], seen["two_claims"]) > 20
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

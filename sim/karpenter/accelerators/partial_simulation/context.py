@@ -1,7 +1,6 @@
-"""Where the pods of each shape may go, for all the partial simulations of one instant."""
+"""Where each kind of pod may go, for all the partial simulations of one instant."""
 
-from collections.abc import Iterator
-from itertools import tee
+from collections.abc import Hashable
 
 from msgspec import Struct
 
@@ -9,17 +8,20 @@ from sim.karpenter.accelerators.partial_simulation.topology_limits import Topolo
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.scheduling.pod_data import PodData
 from sim.karpenter.scheduling.topology import Topology
-from sim.karpenter.scheduling.volumes import exceeds_attach_limit, volume_alternatives
+from sim.karpenter.scheduling.volumes import exceeds_attach_limit
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
+from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
 
 
-class ShapeOptions(Struct):
-    """Where the pods of one shape may go at their first attempt."""
+class PodOptions(Struct):
+    """Where the pods of one shape, with volumes in the same place, may go at their first attempt."""
 
     data: PodData
+    volumes: Requirements | None
+    """What its volumes require. None for a pod that only the scheduler can place."""
     nodes: NodeSet
     """The nodes whose room, labels and taints suit it."""
     doubtful: NodeSet
@@ -29,8 +31,8 @@ class ShapeOptions(Struct):
     """The identities of the topology groups that count it."""
 
 
-class PartialSimulationContext(dict[PodShape, ShapeOptions]):
-    """The options of each shape, worked out when they are first asked for."""
+class PartialSimulationContext:
+    """The options of each pod, worked out when they are first asked for."""
 
     def __init__(
         self, placements: PlacementBounds, background: list[LivePod], within_consolidate_after: NodeSet
@@ -39,32 +41,60 @@ class PartialSimulationContext(dict[PodShape, ShapeOptions]):
         self.karpenter = karpenter = placements.karpenter
         self.within_consolidate_after = within_consolidate_after
         self.available = karpenter.nodes.available.amounts
-        with_known_volumes = [pod for pod in background if volume_alternatives(karpenter.cluster, pod.spec.volumes)]
+        with_known_volumes = [pod for pod in background if karpenter.volume_alternatives(pod.spec.volumes)]
         self._topology = Topology(karpenter, with_known_volumes, karpenter.nodes.all)
-        self._walks: dict[NodeSet, Iterator[StateNode]] = {}
+        self._options: dict[Hashable, PodOptions] = {}
+        self._first: dict[NodeSet, StateNode | None] = {}
 
-    def __missing__(self, shape: PodShape) -> ShapeOptions:
-        options = self[shape] = self._options_of(shape)
+    def options_of(self, pod: LivePod) -> PodOptions:
+        key = (pod.shape, pod.spec.volumes) if pod.spec.volumes else pod.shape
+        options = self._options.get(key)
+        if options is None:
+            options = self._options[key] = self._with_volumes(pod) if pod.spec.volumes else self._of_shape(pod.shape)
         return options
 
-    def _options_of(self, shape: PodShape) -> ShapeOptions:
-        schedulable, data = self.karpenter.nodes, self.karpenter.pod_data[shape]
-        nodes, counted_by = schedulable.available.fitting(shape.requests), data.counted_by()
-        if not nodes or data.ports or shape.claims_devices or HOSTNAME in data.requirements.by_key:
-            return ShapeOptions(data, nodes, nodes, [], counted_by)
-        lacking_label = 0  # a NotIn defines a missing label for the pods that follow
-        for key, requirement in data.requirements.by_key.items():
-            if requirement.allows_absence:
-                lacking_label |= schedulable.domains(key).get(None, 0)
-        limits = list(map(limit_of, self._topology.matching(data)))
-        return ShapeOptions(data, nodes & schedulable.compatible_with(data), lacking_label, limits, counted_by)
+    def first_of(self, nodes: NodeSet) -> StateNode | None:
+        """The one that the scheduler tries first, of those that are within their limit of attached volumes."""
+        try:
+            return self._first[nodes]
+        except KeyError:
+            node = self._first[nodes] = self.karpenter.nodes.order.first(nodes)
+            if (
+                node
+                and node.node
+                and node.node.attach_limits
+                and exceeds_attach_limit(self.karpenter.cluster, node, ())
+            ):
+                node = self._first[nodes] = self.first_of(nodes ^ node.bit)
+            return node
 
-    def in_order(self, nodes: NodeSet) -> Iterator[StateNode]:
-        """The nodes in the scheduler's order. Each set is walked once, and only as far as it is read."""
-        if nodes not in self._walks:
-            cluster, ordered = self.karpenter.cluster, self.karpenter.nodes.order.walk(nodes)
-            self._walks[nodes] = (node for node in ordered if not exceeds_attach_limit(cluster, node, ()))
-        self._walks[nodes], copy = tee(
-            self._walks[nodes]
-        )  # the one that is kept is never read, so it stays at the start
-        return copy
+    def _of_shape(self, shape: PodShape) -> PodOptions:
+        schedulable, data = self.karpenter.nodes, self.karpenter.pod_data[shape]
+        nodes = schedulable.available.fitting(shape.requests)
+        if shape.claims_devices or HOSTNAME in data.requirements.by_key:
+            return PodOptions(data, None, nodes, nodes, [], set())
+        limits = list(map(limit_of, self._topology.matching(data)))
+        compatible = nodes and nodes & schedulable.compatible_with(data)
+        return PodOptions(
+            data, NO_REQUIREMENTS, compatible, self._lacking(data.requirements), limits, data.counted_by()
+        )
+
+    def _with_volumes(self, pod: LivePod) -> PodOptions:
+        plain = self._options.get(pod.shape) or self._options.setdefault(pod.shape, self._of_shape(pod.shape))
+        alternatives = self.karpenter.volume_alternatives(pod.spec.volumes) or []
+        if plain.volumes is None or len(alternatives) != 1 or HOSTNAME in alternatives[0].by_key:
+            return PodOptions(plain.data, None, plain.nodes, plain.nodes, [], set())
+        volumes, nodes = alternatives[0], plain.nodes
+        doubtful = plain.doubtful | self._lacking(volumes)
+        for key, wanted in volumes.by_key.items():
+            domains = self.karpenter.nodes.domains(key).items()
+            nodes &= doubtful | sum([members for value, members in domains if value is not None and wanted.has(value)])
+        return PodOptions(plain.data, volumes, nodes, doubtful, plain.limits, plain.counted_by)
+
+    def _lacking(self, requirements: Requirements) -> NodeSet:
+        """The nodes without a label that may be absent. On those, a NotIn defines it for the pods that follow."""
+        lacking = 0
+        for key, requirement in requirements.by_key.items():
+            if requirement.allows_absence:
+                lacking |= self.karpenter.nodes.domains(key).get(None, 0)
+        return lacking

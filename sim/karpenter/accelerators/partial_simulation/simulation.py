@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable
 
-from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext, ShapeOptions
-from sim.karpenter.accelerators.partial_simulation.topology_limits import NONE_ADDED, AddedPods, Exclusion, Removal
-from sim.karpenter.scheduling.input import is_candidates_pod
+from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext, PodOptions
+from sim.karpenter.accelerators.partial_simulation.replacement import Replacement, UnplacedPod
+from sim.karpenter.accelerators.partial_simulation.topology_limits import NONE_ADDED, AddedPods, Removal
+from sim.karpenter.accelerators.placement_bounds import TemplateSet
+from sim.karpenter.scheduling.volumes import exceeds_attach_limit
 from sim.model.resources import Amounts, fits, less
 from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
@@ -13,95 +15,139 @@ from sim.state.records import LivePod, StateNode
 class PartialSimulation:
     """The first steps of one simulation. With no `removal`, it holds the steps that many candidates share."""
 
-    def __init__(self, context: PartialSimulationContext, removal: Removal | None) -> None:
-        self.context = context
-        self.removal = removal
+    __slots__ = (
+        "_added",
+        "_available",
+        "_context",
+        "_has_stopped",
+        "_using_ports_or_volumes",
+        "depends_on",
+        "needs_two_claims",
+        "removal",
+        "replacement",
+        "took_uninitialized_node",
+        "unplaced",
+    )
+
+    def __init__(self, context: PartialSimulationContext, replacement: Replacement) -> None:
+        self._context = context
+        self.removal: Removal | None = None
         self.took_uninitialized_node = False
         """One of the candidate's pods did so, which fails the simulation."""
-        self.unplaced: list[LivePod] = []
+        self.unplaced: tuple[LivePod, ...] = ()
         """The pods so far that are certain to get no existing node."""
+        self.replacement = replacement
+        self.needs_two_claims = False
         self.depends_on: NodeSet = 0
         """The nodes whose removal might have changed a step."""
-        self._removed: NodeSet = removal.node if removal else 0
         self._has_stopped = False
         self._available: dict[StateNode, Amounts] = {}
         self._added: dict[int, AddedPods] = {}
-        self._last_requests: Amounts = {}
-        self._too_full: NodeSet = 0
-        """The nodes found to lack room for `_last_requests`. Pods of one size are next to each other in the queue."""
+        self._using_ports_or_volumes: tuple[tuple[StateNode, LivePod], ...] = ()
 
     def fork(self, removal: Removal | None) -> "PartialSimulation":
-        other = PartialSimulation(self.context, removal)
-        other.unplaced, other.depends_on, other._has_stopped = self.unplaced.copy(), self.depends_on, self._has_stopped
+        other = PartialSimulation(self._context, self.replacement)
+        other.removal, other.unplaced, other.needs_two_claims = removal, self.unplaced, self.needs_two_claims
+        other.depends_on, other._has_stopped = self.depends_on, self._has_stopped
         other._available, other._added = self._available.copy(), self._added.copy()
+        other._using_ports_or_volumes = self._using_ports_or_volumes
         return other
 
     def place(self, pods: Iterable[LivePod]) -> "PartialSimulation":
-        self._has_stopped = self._has_stopped or not all(map(self._place, pods))
+        self._has_stopped = self._has_stopped or self._has_no_replacement() or not all(map(self._place, pods))
         return self
+
+    @property
+    def has_failed(self) -> bool:
+        return self.took_uninitialized_node or self._has_no_replacement()
+
+    def _has_no_replacement(self) -> bool:
+        """Only consolidation is limited to one replacement, and to a cheaper one."""
+        cheaper = self.removal.cheaper if self.removal and self.unplaced else None
+        if cheaper is None:
+            return False
+        return self.needs_two_claims or self.replacement.is_impossible or self.replacement.is_too_costly(cheaper)
 
     def _place(self, pod: LivePod) -> bool:
         """Returns whether to go on to the next pod."""
-        if pod.spec.volumes:
-            return False
-        options, is_candidates = self.context[pod.shape], is_candidates_pod(pod)
-        barred = self._removed  # these refuse it at every attempt, and not only at this one
+        context, removal = self._context, self.removal
+        options = context.options_of(pod)
+        is_candidates = pod.node is not None and not pod.node.marked_for_deletion
+        barred = removal.node if removal else 0  # these refuse it at every attempt, and not only at this one
         if is_candidates and not pod.phase_pending:
-            barred |= self.context.within_consolidate_after
-        closed, doubtful = self._exclusion(options, is_candidates) if options.limits else (0, options.doubtful)
-        node = self._first_with_room(pod, options.nodes, barred | closed)
+            barred |= context.within_consolidate_after
+        closed = doubtful = 0
+        for limit in options.limits:
+            surely, maybe = limit.exclusion(removal, self._added.get(limit.identity, NONE_ADDED))
+            closed, doubtful = closed | surely, doubtful | maybe
+            self.depends_on |= limit.depends_on
+        if doubtful and is_candidates:  # if an uninitialized node takes the pod, all fails, so assume that none does
+            closed |= doubtful & context.karpenter.nodes.uninitialized
+        node = self._first_fit(pod, options.nodes, barred | closed)
         if node is None:
             return self._leave_unplaced(pod, options, barred)
         self.depends_on |= node.bit
-        if node.bit & doubtful:
+        if node.bit & (doubtful | options.doubtful):
             return False
         if is_candidates and not node.initialized:
             self.took_uninitialized_node = True
             return False
-        self._available[node] = less(self._available.get(node) or self.context.available[node.slot], pod.shape.requests)
-        if options.counted_by:
-            self._count(options, node)
+        self._add(pod, options, node)
         return True
 
-    def _exclusion(self, options: ShapeOptions, is_candidates: bool) -> Exclusion:
-        closed, doubtful = 0, 0
-        for limit in options.limits:
-            surely, maybe = limit.exclusion(self.removal, self._added.get(limit.identity, NONE_ADDED))
-            closed, doubtful = closed | surely, doubtful | maybe
-            self.depends_on |= limit.depends_on
-        if is_candidates:  # if an uninitialized node does take the pod, the simulation fails, so assume that none does
-            closed |= doubtful & self.context.karpenter.nodes.uninitialized
-        return closed, doubtful | options.doubtful
+    def _add(self, pod: LivePod, options: PodOptions, node: StateNode) -> None:
+        before = self._available.get(node) or self._context.available[node.slot]
+        self._available[node] = less(before, pod.shape.requests)
+        if pod.spec.volumes or pod.shape.ports:
+            self._using_ports_or_volumes += ((node, pod),)
+        for identity in options.counted_by:
+            self._added[identity] = self._added.get(identity, NONE_ADDED).plus(node)
 
-    def _first_with_room(self, pod: LivePod, nodes: NodeSet, closed: NodeSet) -> StateNode | None:
+    def _first_fit(self, pod: LivePod, nodes: NodeSet, closed: NodeSet) -> StateNode | None:
         """Each of `nodes` had room for the pod at the start."""
-        requests, available = pod.shape.requests, self._available
-        if requests != self._last_requests:
-            self._last_requests, self._too_full = requests, 0
-        closed |= self._too_full
-        if nodes & ~closed:
-            for node in self.context.in_order(nodes):
-                if not node.bit & closed:
-                    if node not in available or fits(requests, available[node]):
-                        return node
-                    self._too_full |= node.bit
+        requests, available, is_plain = pod.shape.requests, self._available, not (pod.spec.volumes or pod.shape.ports)
+        left, first_of = nodes & ~closed, self._context.first_of
+        while left and (node := first_of(left)):
+            has_room = node not in available or fits(requests, available[node])
+            if has_room and (is_plain or self._has_ports_and_attachments_for(pod, node)):
+                return node
+            left ^= node.bit
         return None
 
-    def _leave_unplaced(self, pod: LivePod, options: ShapeOptions, barred: NodeSet) -> bool:
+    def _has_ports_and_attachments_for(self, pod: LivePod, node: StateNode) -> bool:
+        added = [other for target, other in self._using_ports_or_volumes if target is node]
+        used = [
+            port for port in (*node.ports, *(port for one in added for port in one.shape.ports)) if not port.sidecar
+        ]
+        if any(wanted.clashes(port) for wanted in pod.shape.ports if not wanted.sidecar for port in used):
+            return False
+        return not exceeds_attach_limit(self._context.karpenter.cluster, node, [*added, pod])
+
+    def _leave_unplaced(self, pod: LivePod, options: PodOptions, barred: NodeSet) -> bool:
         """Returns whether to go on, which is so if the pod is certain to get no existing node later either.
 
         Unless a NodeClaim takes it at once, it is relaxed, or tried again after others have changed a count or a label.
         """
-        placements, data = self.context.placements, options.data
-        may_change = data.relaxed or options.limits or data.requirements.by_key
-        if may_change and self._first_with_room(pod, placements.nodes(pod.shape), barred):
-            is_exact = all(limit.is_exact for limit in options.limits)
-            if not is_exact or not placements.is_sure_of_new_claim(data, len(self.unplaced)):
-                return False
-        self.unplaced.append(pod)
-        self._count(options, None)
-        return True
-
-    def _count(self, options: ShapeOptions, node: StateNode | None) -> None:
+        if options.volumes is None:
+            return False
+        data, opens = options.data, self._templates_it_opens(options)
+        may_change = data.relaxed or options.limits or data.requirements.by_key or pod.spec.volumes
+        if not opens and may_change and self._first_fit(pod, self._context.placements.nodes(pod.shape), barred):
+            return False
+        if opens and (alike := self.replacement.certain_pods.get(pod.shape)):
+            self.needs_two_claims |= bool(data.ports) or any(
+                limit.refuses_same_claim(self.removal, self._added.get(limit.identity, NONE_ADDED), alike)
+                for limit in options.limits
+            )
+        self.unplaced += (pod,)
+        self.replacement = self.replacement.plus(UnplacedPod(pod.shape, options.volumes, pod.node is None, opens))
         for identity in options.counted_by:
-            self._added[identity] = self._added.get(identity, NONE_ADDED).plus(node)
+            self._added[identity] = self._added.get(identity, NONE_ADDED).plus(None)
+        return not self._has_no_replacement()
+
+    def _templates_it_opens(self, options: PodOptions) -> TemplateSet:
+        assert options.volumes is not None
+        for limit in options.limits:
+            if not limit.allows_new_claim(self.removal, self._added.get(limit.identity, NONE_ADDED), options.volumes):
+                return 0
+        return self._context.placements.templates_opened_by(options.data, options.volumes, len(self.unplaced))

@@ -3,10 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Hashable, Iterator
 
+from sim.karpenter.accelerators.cost_bounds import CheaperTypes
 from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext
+from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
 from sim.karpenter.accelerators.partial_simulation.simulation import PartialSimulation
 from sim.karpenter.accelerators.partial_simulation.topology_limits import Removal
-from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.scheduling.queue import queue_order
 from sim.state.masks import NodeSet
@@ -20,9 +21,10 @@ class PartialSimulator:
     """
 
     def __init__(
-        self, placements: PlacementBounds, background: list[LivePod], within_consolidate_after: NodeSet
+        self, replacements: Replacements, background: list[LivePod], within_consolidate_after: NodeSet
     ) -> None:
-        self._placements = placements
+        self._replacements = replacements
+        self._placements = placements = replacements.bounds.placements
         self._within_consolidate_after = within_consolidate_after
         self._pod_data = placements.karpenter.pod_data
         self._background = sorted(background, key=queue_order)
@@ -32,11 +34,13 @@ class PartialSimulator:
         self._prefixes: dict[int, PartialSimulation] = {}
         self._first_steps: dict[Hashable, PartialSimulation] = {}
 
-    def simulate(self, candidate: Candidate) -> PartialSimulation:
-        """It goes no further than the candidate's last pod."""
+    def simulate(self, candidate: Candidate, cheaper: CheaperTypes | None) -> PartialSimulation:
+        """It goes no further than the candidate's last pod. `cheaper` is None for drift, which has no such limit."""
         summary, node = self._placements.summaries.of(candidate), candidate.node.bit
         self._pod_data.learn(summary.shapes)
         self._forget_if_constraints_changed()
+        if not all(map(self._placements.karpenter.volume_alternatives, summary.volumes)):
+            return self._prefixes[0]  # the scheduler does not take a pod with a missing volume out of the counts
         own = summary.queue
         start = bisect_left(self._sort_keys, queue_order(own[0])) if own else 0
         if self._prefix(start).depends_on & node:
@@ -45,13 +49,15 @@ class PartialSimulator:
             first_step = self._first_step(own[0], start)
             if first_step.took_uninitialized_node and not first_step.depends_on & node:
                 return first_step
-        return self._prefixes[start].fork(Removal(node, summary)).place(self._merged_with_background(own, start))
+        return (
+            self._prefixes[start].fork(Removal(node, summary, cheaper)).place(self._merged_with_background(own, start))
+        )
 
     def _forget_if_constraints_changed(self) -> None:
         """The shared steps were taken without counting pods for a constraint that has only now been seen."""
         if self._version != self._pod_data.constraints.version:
             context = PartialSimulationContext(self._placements, self._background, self._within_consolidate_after)
-            self._prefixes, self._first_steps = {0: PartialSimulation(context, None)}, {}
+            self._prefixes, self._first_steps = {0: PartialSimulation(context, self._replacements.empty())}, {}
             self._version = self._pod_data.constraints.version
 
     def _prefix(self, length: int) -> PartialSimulation:

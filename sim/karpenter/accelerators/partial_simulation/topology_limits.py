@@ -2,11 +2,13 @@
 
 from msgspec import Struct
 
+from sim.karpenter.accelerators.cost_bounds import CheaperTypes
 from sim.karpenter.accelerators.pod_summary import PodSummary
 from sim.karpenter.scheduling.topology import MatchingTopology
 from sim.karpenter.scheduling.topology_constraint import AFFINITY, SPREAD
 from sim.karpenter.scheduling.topology_group import DomainGroup
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
+from sim.model.requirements import Requirements
 from sim.state.masks import NodeSet
 from sim.state.pod_counts import count_in
 from sim.state.records import StateNode
@@ -23,6 +25,8 @@ class Removal(Struct):
 
     node: NodeSet
     pods: PodSummary
+    cheaper: CheaperTypes | None
+    """What may replace it, if it is being consolidated."""
 
 
 class AddedPods(Struct, frozen=True):
@@ -49,22 +53,28 @@ NONE_ADDED = AddedPods()
 class TopologyLimit:
     """One constraint at one instant. This base class stands for a constraint that only the scheduler can judge."""
 
-    is_exact = False
     depends_on: NodeSet = 0
     """The nodes whose removal would change the answer for other nodes."""
 
     def __init__(self, matching: MatchingTopology) -> None:
         self.group = matching.group
         self.identity = matching.group.constraint.identity
+        self._self_selecting = matching.self_selecting
 
     def exclusion(self, removal: Removal | None, added: AddedPods) -> Exclusion:
         return _ALL_DOUBTFUL
 
+    def allows_new_claim(self, removal: Removal | None, added: AddedPods, volumes: Requirements) -> bool:
+        """Whether it is certain to allow a new NodeClaim that can be in any domain which the volumes allow."""
+        return False
+
+    def refuses_same_claim(self, removal: Removal | None, added: AddedPods, alike: int) -> bool:
+        """Whether it is certain to refuse a NodeClaim that has every unplaced pod, `alike` of them of this shape."""
+        return False
+
 
 class HostnameLimit(TopologyLimit):
     """A spread or an anti-affinity over hostnames, which lets each node hold a fixed number of pods."""
-
-    is_exact = True
 
     def __init__(self, matching: MatchingTopology, counting: NodeSet) -> None:
         super().__init__(matching)
@@ -81,42 +91,70 @@ class HostnameLimit(TopologyLimit):
             closed |= nodes & self._counting & self._holding_more_than(self._most - count)
         return closed, 0
 
+    def allows_new_claim(self, removal: Removal | None, added: AddedPods, volumes: Requirements) -> bool:
+        return self._most >= 0
+
+    def refuses_same_claim(self, removal: Removal | None, added: AddedPods, alike: int) -> bool:
+        return self._self_selecting and alike > self._most
+
 
 class SpreadLimit(TopologyLimit):
     """A spread over zones or capacity types, which keeps each domain within maxSkew of the emptiest."""
 
-    is_exact = True
-
     def __init__(
-        self, matching: MatchingTopology, counting: NodeSet, domains: list[tuple[int, NodeSet]], unlabelled: NodeSet
+        self, matching: MatchingTopology, counting: NodeSet, counts: dict[str, int], nodes_in: dict[str | None, NodeSet]
     ) -> None:
-        """`domains` has the pod count and the nodes of each domain that the pod may use."""
+        """`counts` has the domains that the pod may use."""
         super().__init__(matching)
         group = self.group
         labelled = group.inputs.context.cluster.nodes.having(group.key)
         self.depends_on = group.bound.more_than(0) & group.counted_nodes & labelled
         self._counting = counting
-        self._domains = domains
-        self._unlabelled = unlabelled
+        self._domains = list(counts)
+        self._initial_counts = list(counts.values())
+        self._nodes = [nodes_in.get(domain, 0) for domain in counts]
+        self._unlabelled = nodes_in.get(None, 0)
         self._slack = group.constraint.max_skew - matching.self_selecting
-        self._initial = self._exclusion_for(domains, 0)
+        self._exclusions: dict[tuple[int, ...], Exclusion] = {}
 
     def exclusion(self, removal: Removal | None, added: AddedPods) -> Exclusion:
-        domains = self._domains
-        if removal and removal.node & self.depends_on:
-            moving = removal.pods.count_moving(self.group.query)
-            if moving is None:
-                return _ALL_DOUBTFUL
-            domains = [(count - moving if nodes & removal.node else count, nodes) for count, nodes in domains]
-        if added is not NONE_ADDED:
-            domains = [(count + count_in(added.layers, nodes & self._counting), nodes) for count, nodes in domains]
-        return self._initial if domains is self._domains else self._exclusion_for(domains, added.unplaced)
+        case = (added.unplaced, *self._counts(removal, added))
+        exclusion = self._exclusions.get(case)
+        if exclusion is None:
+            exclusion = self._exclusions[case] = self._exclusion_for(*case)
+        return exclusion
 
-    def _exclusion_for(self, domains: list[tuple[int, NodeSet]], unplaced: int) -> Exclusion:
+    def allows_new_claim(self, removal: Removal | None, added: AddedPods, volumes: Requirements) -> bool:
+        """With no volume to hold it, the NodeClaim takes the emptiest domain."""
+        if self.group.key not in volumes.by_key:
+            return self._slack >= 0
+        counts, allowed = self._counts(removal, added), volumes[self.group.key]
+        most = min(counts) + self._slack - added.unplaced
+        return any(count <= most and allowed.has(domain) for domain, count in zip(self._domains, counts, strict=True))
+
+    def refuses_same_claim(self, removal: Removal | None, added: AddedPods, alike: int) -> bool:
+        """The pod has the best chance if the NodeClaim is in the emptiest domain, which is then held to the second."""
+        counts = sorted(self._counts(removal, added))
+        return self._self_selecting and len(counts) > 1 and counts[0] + alike > counts[1] + self._slack
+
+    def _counts(self, removal: Removal | None, added: AddedPods) -> list[int]:
+        """The pods on existing nodes in each domain."""
+        counts = self._initial_counts
+        if removal and removal.node & self.depends_on:
+            gone, moving = removal.node, removal.pods.count_moving(self.group.query)
+            counts = [
+                count - moving if nodes & gone else count for count, nodes in zip(counts, self._nodes, strict=True)
+            ]
+        if added.layers:
+            pairs = zip(counts, self._nodes, strict=True)
+            counts = [count + count_in(added.layers, nodes & self._counting) for count, nodes in pairs]
+        return counts
+
+    def _exclusion_for(self, unplaced: int, *counts: int) -> Exclusion:
         """At worst, the unplaced pods have all joined a domain. At best, they have all joined the emptiest."""
-        max_count = min(domains)[0] + self._slack
+        max_count = min(counts) + self._slack
         surely_open, maybe_open = 0, self._unlabelled
-        for count, nodes in domains:
+        for count, nodes in zip(counts, self._nodes, strict=True):
             if count + unplaced <= max_count:
                 surely_open |= nodes
             elif count <= max_count + unplaced:
@@ -144,7 +182,7 @@ def _spread_limit(matching: MatchingTopology, group: DomainGroup, counting: Node
     for name, nodes in nodes_in.items():
         if name is not None and name not in supplied and nodes & (counting | group.counted_nodes):
             return TopologyLimit(matching)
-    domains = [(count, nodes_in.get(name, 0)) for name, count in group.counts_within(matching.pod_domains).items()]
-    if len(group.counts) > len(supplied) or len(domains) < max(1, constraint.min_domains):
+    counts = group.counts_within(matching.pod_domains)
+    if len(group.counts) > len(supplied) or len(counts) < max(1, constraint.min_domains):
         return TopologyLimit(matching)
-    return SpreadLimit(matching, counting, domains, nodes_in.get(None, 0))
+    return SpreadLimit(matching, counting, counts, nodes_in)
