@@ -6,6 +6,7 @@ from sim.analysis.bill import hourly_price
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import InstanceTypeIndex
 from sim.cloud.provider import Provider
+from sim.cloud.real_nodes import RealNodes
 from sim.karpenter import (
     CandidateIndex,
     DisruptionMethods,
@@ -60,6 +61,10 @@ class ClusterView:
     @cached_property
     def simulator(self) -> Simulator:
         return Simulator(self.karpenter)
+
+    @cached_property
+    def real_nodes(self) -> RealNodes:
+        return RealNodes(self.provider)
 
     @cached_property
     def scheduler(self) -> KubeScheduler:

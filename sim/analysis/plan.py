@@ -15,8 +15,8 @@ from sim.karpenter import (
     Unconsolidatable,
     budget_message,
     compute_consolidation,
+    creation_error,
     describe,
-    exceeded_limit,
     new_context,
     new_disruption_methods,
     provision,
@@ -132,7 +132,7 @@ def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
         reasons = _why_unconsolidatable(methods, simulator) if explain else {}
         return {"commands": [], "blocked": reasons | blocked}
     for replacement in command.replacements:
-        if over := exceeded_limit(karpenter, replacement.pool):
+        if over := creation_error(karpenter, replacement):
             return {"commands": [], "blocked": blocked | {node.name: over for node in command.nodes}}
     for node in command.nodes:
         blocked.pop(node.name, None)

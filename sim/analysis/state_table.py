@@ -4,6 +4,7 @@ from sim.analysis.summary import seconds
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.state.cluster import Cluster
+from sim.state.pending import pending_pods
 from sim.state.records import LivePod, StateNode
 
 
@@ -14,7 +15,7 @@ def state_table(cluster: Cluster, discount: float = 0) -> Json:
         "atSeconds": seconds(cluster.now_ms),
         "costHourly": round(sum(node["price"] or 0 for node in nodes) * (1 - discount), 6),
         "nodes": nodes,
-        "pending": [_pending(pod, cluster.now_ms) for pod in cluster.unbound.values()],
+        "pending": [_pending(pod, cluster.now_ms) for pod in pending_pods(cluster)],
     }
 
 
@@ -39,16 +40,18 @@ def _node(node: StateNode, now_ms: int) -> Json:
 
 
 def _status(node: StateNode) -> list[str]:
-    """A node's lifecycle stage, followed by any of drifted, disrupting and cordoned."""
+    """A node's lifecycle stage, followed by any of unhealthy, drifted, disrupting and cordoned."""
     stages = {
         "terminating": bool(node.claim and node.claim.terminating),
         "draining": node.deleting or node.draining,
         "launching": not node.launched,
+        "stalled": node.stalled,
         "starting": not node.initialized,
         "not-ready": bool(node.node and not node.node.ready),
         "ready": True,
     }
     marks = {
+        "unhealthy": bool(node.node and node.node.faults and node.initialized) or node.impaired_since_ms is not None,
         "drifted": node.drifted,
         "disrupting": node.command is not None and not node.deleting,
         "cordoned": bool(node.node and node.node.cordoned),
@@ -66,6 +69,8 @@ def _pending(pod: LivePod, now_ms: int) -> Json:
 
 
 def _awaited(pod: LivePod) -> str:
+    if pod.lacks_address:
+        return "an IP address"
     if pod.shape.gated:
         return "its scheduling gates"
     return f"node {pod.nominated_to}" if pod.nominated_to else "a node"

@@ -20,6 +20,7 @@ from sim.model.resources import CPU
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND, format_duration, format_rounded_duration
 from sim.state.cluster import Cluster
+from sim.state.pending import pending_pods
 
 _UNFINISHED = {
     "pending": ("pod", "pending"),
@@ -147,8 +148,11 @@ def _pods(cluster: Cluster) -> PodFigures:
     )
     return PodFigures(
         created=ledger.pods_created,
-        running=sum(p.active and p.key not in unbound and not p.shape.is_daemon for p in cluster.pods.values()),
-        pending=len(unbound),
+        running=sum(
+            p.active and p.key not in unbound and not (p.shape.is_daemon or p.lacks_address)
+            for p in cluster.pods.values()
+        ),
+        pending=len(pending_pods(cluster)),
         evicted=ledger.pods_evicted,
         lost=ledger.pods_lost,
         peak=ledger.pods_peak,

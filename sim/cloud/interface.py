@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import InstanceTypeIndex
+from sim.model.catalog import Catalog
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
 from sim.model.seeded_random import SeededRandom
@@ -60,6 +61,9 @@ class CloudProvider(InstanceTypeSource, Protocol):
     @property
     def well_known(self) -> frozenset[str]:
         """The labels that an instance type defines, so that a NodePool need not."""
+
+    def catalog(self, pool: NodePool) -> Catalog:
+        """The pool's instance types before any NodeOverlay, in the same order."""
 
     def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:
         """The instance that a launch would give now. Raises InsufficientCapacityError if it would give none."""

@@ -8,6 +8,7 @@ import simpy
 
 from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
+from sim.cloud.real_nodes import RealNodes
 from sim.karpenter import new_context
 from sim.model.accelerators import is_on
 from sim.model.scenario import Scenario
@@ -52,6 +53,7 @@ class Engine:
         self.env = simpy.Environment()
         self.cluster = Cluster.of(scenario)
         self.provider = Provider(self.cluster, scenario, machines)
+        self.real_nodes = RealNodes(self.provider)
         self.karpenter = new_context(self.provider)
         self.random = SeededRandom(scenario.seed)
         self.digest = Digest()

@@ -14,6 +14,7 @@ from sim.engine.controllers.karpenter.disruption import Disruption
 from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
 from sim.engine.controllers.karpenter.interruption import Interruption
 from sim.engine.controllers.karpenter.provisioning import Provisioning
+from sim.engine.controllers.karpenter.repair import Repair
 from sim.engine.controllers.karpenter.static_pools import StaticPools
 from sim.engine.controllers.karpenter.termination import Termination
 from sim.engine.controllers.kube.cron_jobs import CronJobs
@@ -71,7 +72,7 @@ def simulate(
     provisioning = Provisioning(engine)
     controllers = _start(
         Timeline(engine, lifecycle.startup),
-        *(Cloud(engine), lifecycle, KubeletController(engine), NodeHealth(engine), Termination(engine)),
+        *(Cloud(engine), lifecycle, KubeletController(engine), NodeHealth(engine), Repair(engine), Termination(engine)),
         *(CronJobs(engine), DaemonSets(engine), Workloads(engine), Storage(engine)),
         *(Scheduling(engine), Interruption(engine), StaticPools(engine), CapacityBuffers(engine, provisioning)),
         *(provisioning, queue, disruption),

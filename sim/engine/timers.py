@@ -7,7 +7,7 @@ from typing import Any
 
 from msgspec import Struct
 
-Action = Callable[[Any], None]
+Action = Callable[[Any], object]
 """What a timer calls, with its subject."""
 
 

@@ -11,13 +11,14 @@ from sim.karpenter import (
     DisruptionMethods,
     PlannedNodeClaim,
     Simulator,
-    exceeded_limit,
+    creation_error,
     node_claim,
     provision,
 )
 from sim.model.scenario import Verdict
 from sim.model.units import format_rounded_duration
 from sim.state.cluster import Cluster
+from sim.state.pending import pending_pods
 from sim.state.records import WorkloadState
 
 
@@ -68,7 +69,7 @@ def _verdict(loop: Loop | None, work: list[str], outstanding: dict[str, int]) ->
 def _outstanding(cluster: Cluster) -> dict[str, int]:
     """Counts what keeps the cluster from having converged. A node is draining from the moment that it expires."""
     counts = {
-        "pending": sum(not pod.shape.gated for pod in cluster.unbound.values()),
+        "pending": sum(not pod.shape.gated for pod in pending_pods(cluster)),
         "drifted": sum(node.drifted and not node.deleting for node in cluster.nodes),
         "draining": sum(node.deleting or node.draining for node in cluster.nodes),
     }
@@ -81,7 +82,7 @@ def _about_to_start(engine: Engine, methods: DisruptionMethods) -> list[str]:
 
     def would_launch(claim: PlannedNodeClaim) -> bool:
         has_capacity = engine.provider.can_create(node_claim(karpenter, claim), engine.random)
-        return has_capacity and not exceeded_limit(karpenter, claim.pool)
+        return has_capacity and not creation_error(karpenter, claim)
 
     if any(map(would_launch, provision(karpenter).claims)):
         return ["a launch for pending pods"]

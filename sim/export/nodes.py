@@ -7,7 +7,7 @@ from sim.export import fields
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.export.pools import class_reference
 from sim.model.labels import INSTANCE_TYPE
-from sim.model.nodes import Node, NodeClaim
+from sim.model.nodes import READY, Node, NodeClaim
 from sim.model.selectors import Expression
 from sim.state.records import StateNode
 
@@ -75,6 +75,13 @@ def _node(node: Node, calendar: Calendar) -> Manifest:
     status = {
         "capacity": fields.quantities(node.capacity),
         "allocatable": fields.quantities(node.allocatable),
-        "conditions": [calendar.condition("Ready", node.ready)],
+        "conditions": list(_health(node, calendar)),
     }
     return document("v1", "Node", node.name, _metadata(node, calendar), spec=spec, status=status)
+
+
+def _health(node: Node, calendar: Calendar) -> Iterator[Manifest]:
+    if all(fault.condition != READY for fault in node.faults):
+        yield calendar.condition(READY, node.ready, None if node.ready else node.created_ms)
+    for fault in node.faults:
+        yield calendar.condition(fault.condition, since_ms=fault.since_ms) | {"status": fault.status}

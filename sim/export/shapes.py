@@ -43,6 +43,7 @@ def pod_parts(shape: PodShape) -> Manifest:
         preemptionPolicy=not shape.preempts and "Never",
         terminationGracePeriodSeconds=shape.grace_ms != 30 * SECOND and shape.grace_ms // SECOND,
         restartPolicy=shape.controller == "Job" and "Never",
+        hostNetwork=shape.host_network,
         schedulingGates=shape.gated and [{"name": "karpsim/gate"}],
         resourceClaims=shape.claims_devices and [{"name": "devices", "resourceClaimName": "devices"}],
         initContainers=sidecar_ports and [sidecar | {"ports": sidecar_ports}],

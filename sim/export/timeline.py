@@ -65,13 +65,23 @@ def _entries(action: timeline.AnyAction) -> list[Manifest]:
             return [{"interrupt": {"kind": action.kind, **_pick(action.nodes)}}]
         case timeline.Outage():
             where = given(zone=action.zone, instanceType=action.instance_type, capacityType=action.capacity_type)
-            length = action.for_ms is not None and fields.duration(action.for_ms)
-            return [{"outage": where | given(kill=action.kill, **{"for": length})}]
+            return [{"outage": where | given(kill=action.kill) | _length(action.for_ms)}]
         case timeline.NeverRegister():
             return [{"neverRegister": given(nodePool=action.node_pool, count=action.count)}]
+        case timeline.NeverInitialize():
+            return [{"neverInitialize": given(nodePool=action.node_pool, count=action.count, resource=action.resource)}]
+        case timeline.MakeUnhealthy():
+            fault = {"condition": action.condition, "status": action.status}
+            return [{"unhealthy": _pick(action.nodes) | fault | _length(action.for_ms)}]
+        case timeline.FailStatusCheck():
+            return [{"failStatusCheck": _pick(action.nodes) | _length(action.for_ms)}]
         case timeline.EditNodes():
             return _node_edits(action)
     return []
+
+
+def _length(for_ms: int | None) -> Manifest:
+    return {} if for_ms is None else {"for": fields.duration(for_ms)}
 
 
 def _node_edits(action: timeline.EditNodes) -> list[Manifest]:

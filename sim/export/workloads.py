@@ -3,6 +3,7 @@
 from sim.export import fields
 from sim.export.fields import Manifest, document, given
 from sim.export.shapes import pod_template
+from sim.model.pod_network import MAX_INTERFACES, SWITCHES, PodNetwork
 from sim.model.selectors import Selector
 from sim.model.units import SECOND
 from sim.model.workload_kinds import traits_of
@@ -50,9 +51,18 @@ def _template(workload: Workload, marked: bool) -> Manifest:
     template = pod_template(workload.template)
     ephemeral = [_ephemeral(volume) for volume in workload.volume_templates if volume.ephemeral]
     template["spec"] |= given(volumes=[*mounts(workload.volumes), *ephemeral])
+    if workload.pod_network:
+        template["spec"]["containers"][0] |= given(env=_cni_environment(workload.pod_network))
     if marked:
         template["metadata"].setdefault("annotations", {})[REVISION] = workload.revision
     return template
+
+
+def _cni_environment(network: PodNetwork) -> list[Manifest]:
+    values = {variable: "true" for field, variable in SWITCHES.items() if getattr(network, field)}
+    if network.max_interfaces:
+        values[MAX_INTERFACES] = str(network.max_interfaces)
+    return [{"name": name, "value": value} for name, value in values.items()]
 
 
 def _ephemeral(volume: VolumeTemplate) -> Manifest:

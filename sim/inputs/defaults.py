@@ -12,7 +12,6 @@ from sim.inputs.documents import AUTO_MODE, AWS, Document
 from sim.inputs.fields import Origin, parse_time
 from sim.inputs.files.sources import Source
 from sim.inputs.kinds.node_classes import auto_mode_class
-from sim.inputs.kinds.volumes import EBS
 from sim.model.catalog import Catalog
 from sim.model.labels import ARCH, CAPACITY_TYPE, ON_DEMAND, OS, ZONE
 from sim.model.pods import PodShape
@@ -21,7 +20,7 @@ from sim.model.resources import STORAGE
 from sim.model.scenario import CloudSettings, Span
 from sim.model.timeline import AnyObject, Apply
 from sim.model.units import GIB, SECOND, format_amount, format_duration
-from sim.model.volumes import PersistentVolumeClaim, StorageClass
+from sim.model.volumes import EBS, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Workload
 
 _EC2_ZONE = re.compile(r"[a-z]{2}(-gov)?-(north|south|east|west|central)(east|west)?-[0-9](-[a-z]{3}-[0-9])?[a-z]")

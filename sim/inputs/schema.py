@@ -10,6 +10,7 @@ from sim.inputs.releases import read_version
 from sim.inputs.traces import window
 from sim.inputs.traces.formats import FORMATS
 from sim.model.labels import CAPACITY_TYPES
+from sim.model.node_health import CONDITIONS
 from sim.model.scenario import FINDING_CODES, VERDICTS
 from sim.model.timeline import MessageKind
 
@@ -65,6 +66,9 @@ _ACTION_FIELDS: dict[str, Schema] = {
     "capacityType": {"enum": list(CAPACITY_TYPES)},
     "for": _DURATION,
     "kill": _FLAG,
+    "resource": _TEXT,
+    "condition": {"enum": list(CONDITIONS)},
+    "status": {"enum": ["False", False, "Unknown"]},
     "add": {
         "description": "A mapping of labels, or a list of taints",
         "type": ["object", "array"],

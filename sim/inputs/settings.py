@@ -126,7 +126,7 @@ _SETTINGS = {
     "karpenter.batchMaxDuration": _Setting("karpenter", "batch_max_ms", Field.duration_ms),
     "karpenter.featureGates.SpotToSpotConsolidation": _Setting("karpenter", "spot_to_spot", Field.flag),
     "karpenter.featureGates.ReservedCapacity": _Setting("karpenter", "reserved_capacity", Field.flag),
-    "karpenter.featureGates.NodeRepair": _Setting("unmodelled", "node repair", Field.flag),
+    "karpenter.featureGates.NodeRepair": _Setting("karpenter", "node_repair", Field.flag),
     "karpenter.featureGates.NodeOverlay": _Setting("unmodelled", "NodeOverlay", Field.flag),
     "karpenter.featureGates.StaticCapacity": _Setting("karpenter", "static_capacity", Field.flag),
     "karpenter.featureGates.CapacityBuffer": _Setting("karpenter", "capacity_buffer", Field.flag),

@@ -20,7 +20,9 @@ from sim.inputs.objects import ObjectReader
 from sim.inputs.settings import read_positive_duration, read_share
 from sim.model import timeline
 from sim.model.labels import CAPACITY_TYPES
-from sim.model.nodes import instance_id
+from sim.model.node_health import CONDITIONS, TOLERATIONS_MS
+from sim.model.nodes import READY, instance_id
+from sim.model.resources import is_device
 from sim.model.taints import Taint
 from sim.model.timeline import AnyAction, NodePick
 from sim.model.workload_kinds import kinds_where
@@ -43,6 +45,9 @@ FIELDS = {
     "label": (*_PICK, "add", "remove"),
     "taint": (*_PICK, "add", "remove"),
     "neverRegister": ("nodePool", "count"),
+    "neverInitialize": ("nodePool", "count", "resource"),
+    "unhealthy": (*_PICK, "condition", "status", "for"),
+    "failStatusCheck": (*_PICK, "for"),
 }
 """Of each action but `apply`, which holds paths and objects."""
 _FIXED = ("Scenario", "InstanceCatalog")
@@ -78,6 +83,9 @@ class TimelineReader:
             "label": self._label,
             "taint": self._taint,
             "neverRegister": self._never_register,
+            "neverInitialize": self._never_initialize,
+            "unhealthy": self._unhealthy,
+            "failStatusCheck": self._fail_status_check,
         }
 
     def read(self, entries: Iterable[Field], duration_ms: int | None) -> tuple[AnyAction, ...]:
@@ -218,7 +226,7 @@ class TimelineReader:
             zone=self._zone(body),
             instance_type=body["instanceType"].filled(),
             capacity_type=body["capacityType"].choice(CAPACITY_TYPES) if body["capacityType"].given else "",
-            for_ms=body["for"].duration_ms() if body["for"].given else None,
+            for_ms=_length_ms(body),
             kill=body["kill"].flag(),
         )
 
@@ -237,6 +245,21 @@ class TimelineReader:
 
     def _never_register(self, at_ms: int, body: Field) -> AnyAction:
         return timeline.NeverRegister(at_ms, self._pool(body), body["count"].integer(1, least=1))
+
+    def _never_initialize(self, at_ms: int, body: Field) -> AnyAction:
+        resource = body["resource"].filled()
+        if resource and not is_device(resource):
+            raise body["resource"].error("must be the resource of a device, such as nvidia.com/gpu")
+        return timeline.NeverInitialize(at_ms, self._pool(body), body["count"].integer(1, least=1), resource)
+
+    def _unhealthy(self, at_ms: int, body: Field) -> AnyAction:
+        condition, given = body["condition"].choice(CONDITIONS, READY), body["status"]
+        statuses = tuple(status for kind, status in TOLERATIONS_MS if kind == condition)
+        status = "False" if given.value is False else given.choice(statuses, "False")
+        return timeline.MakeUnhealthy(at_ms, self._pick(body, default_count=1), condition, status, _length_ms(body))
+
+    def _fail_status_check(self, at_ms: int, body: Field) -> AnyAction:
+        return timeline.FailStatusCheck(at_ms, self._pick(body, default_count=1), _length_ms(body))
 
     def _pick(self, body: Field, default_count: int | None = None) -> NodePick:
         count, share = body["count"], body["share"]
@@ -273,6 +296,10 @@ class TimelineReader:
         if body["zone"]:
             self._zones.append(body["zone"])
         return body["zone"].filled()
+
+
+def _length_ms(body: Field) -> int | None:
+    return body["for"].duration_ms() if body["for"].given else None
 
 
 def _action_name(entry: Field, actions: Collection[str]) -> str:

@@ -18,7 +18,15 @@ from sim.karpenter.disruption.validation import VALIDATION_DELAY_MS, validate
 from sim.karpenter.drift import drift_reason
 from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
 from sim.karpenter.movable import is_protected, is_provisionable, is_reschedulable, virtual_pods
-from sim.karpenter.provisioning import exceeded_limit, node_claim, nomination_ms, provision
+from sim.karpenter.provisioning import (
+    below_min_values,
+    creation_error,
+    exceeded_limit,
+    node_claim,
+    nomination_ms,
+    provision,
+)
+from sim.karpenter.repair import pool_health
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.node_affinity import alternatives
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
@@ -61,10 +69,12 @@ __all__ = [
     "Unconsolidatable",
     "allowed_disruptions",
     "alternatives",
+    "below_min_values",
     "budget_message",
     "compute_consolidation",
     "consolidatable_at_ms",
     "could_host",
+    "creation_error",
     "describe",
     "drift_reason",
     "exceeded_limit",
@@ -78,6 +88,7 @@ __all__ = [
     "next_budget_change",
     "node_claim",
     "nomination_ms",
+    "pool_health",
     "provision",
     "static_claim",
     "validate",

@@ -7,7 +7,7 @@ from sim.karpenter.movable import background_pods
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
-from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
+from sim.model.labels import HOSTNAME, INITIALIZED, INSTANCE_TYPE, REGISTERED
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement
@@ -41,6 +41,26 @@ def exceeded_limit(karpenter: KarpenterContext, pool: NodePool) -> str:
     used = karpenter.nodes.usage.get(pool.name, {})
     over = next((resource for resource, limit in pool.limits.items() if used.get(resource, 0) > limit), None)
     return f"{over} resource usage exceeds limit of NodePool {pool.name}" if over else ""
+
+
+def creation_error(karpenter: KarpenterContext, planned: PlannedNodeClaim) -> str:
+    """Why the NodeClaim could not be created, or an empty string if it could."""
+    if over := exceeded_limit(karpenter, planned.pool):
+        return over
+    if short := below_min_values(planned):
+        return f"the API server refuses the NodeClaim, because {short} has fewer values than its minValues"
+    return ""
+
+
+def below_min_values(planned: PlannedNodeClaim) -> Requirement | None:
+    """A requirement that lists fewer values than its `minValues`, which the API server does not accept.
+
+    The scheduler misses this, because it counts the values of the instance types and not those that the pods allow.
+    """
+    if not planned.requirements.minimums:
+        return None
+    lists = (one for one in planned.written_requirements() if one.key != INSTANCE_TYPE and not one.complement)
+    return next((one for one in lists if 0 < len(one.values) < (one.min_values or 0)), None)
 
 
 def node_claim(karpenter: KarpenterContext, planned: PlannedNodeClaim, ahead: int = 0) -> NodeClaim:

@@ -19,6 +19,8 @@ EMPTY = DeletionReason("empty", is_disruption=True, command_reason="Empty")
 UNDERUTILIZED = DeletionReason("underutilized", is_disruption=True, command_reason="Underutilized")
 EXPIRED = DeletionReason("expired", is_disruption=True)
 INTERRUPTED = DeletionReason("interrupted", is_disruption=True)
+UNHEALTHY = DeletionReason("unhealthy", is_disruption=True)
+"""Node repair deleted it, or it failed its EC2 status checks."""
 UNREGISTERED = DeletionReason("unregistered")
 """It did not launch or register in time."""
 DELETED = DeletionReason("deleted")
@@ -26,6 +28,6 @@ DELETED = DeletionReason("deleted")
 SCALED_DOWN = DeletionReason("scaled-down")
 """Its static NodePool had more nodes than its replicas."""
 
-REASONS = (DRIFTED, EMPTY, UNDERUTILIZED, EXPIRED, INTERRUPTED, UNREGISTERED, DELETED, SCALED_DOWN)
+REASONS = (DRIFTED, EMPTY, UNDERUTILIZED, EXPIRED, INTERRUPTED, UNHEALTHY, UNREGISTERED, DELETED, SCALED_DOWN)
 DISRUPTIONS = tuple(reason.name for reason in REASONS if reason.is_disruption)
 BY_COMMAND_REASON = {reason.command_reason: reason.name for reason in REASONS if reason.command_reason}

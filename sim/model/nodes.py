@@ -1,8 +1,11 @@
 """NodeClaims and Nodes."""
 
+from sim.model.resources import is_device
 from sim.model.selectors import Expression
 from sim.model.taints import Taints
 from sim.model.values import NO_LABELS, NO_RESOURCES, Labels, Resources, Value
+
+READY = "Ready"
 
 
 class NodeClaim(Value, frozen=True):
@@ -46,6 +49,17 @@ class NodeClaim(Value, frozen=True):
     """The InstanceTerminating condition."""
 
 
+class Fault(Value, frozen=True):
+    """A condition of a Node whose status shows that the Node is unhealthy."""
+
+    condition: str
+    status: str
+    since_ms: int
+
+    def __str__(self) -> str:
+        return f"{self.condition}={self.status}"
+
+
 class Node(Value, frozen=True):
     """A Kubernetes Node."""
 
@@ -62,6 +76,12 @@ class Node(Value, frozen=True):
     deleting_ms: int | None = None
     attach_limits: Resources = NO_RESOURCES
     """From its CSINode: the most volumes for each driver."""
+    faults: tuple[Fault, ...] = ()
+
+
+def missing_devices(claim: NodeClaim, node: Node) -> tuple[str, ...]:
+    """The devices that the NodeClaim requested and its Node does not advertise."""
+    return tuple(name for name, n in claim.requests.items() if n and is_device(name) and not node.allocatable.get(name))
 
 
 def instance_id(provider_id: str) -> str:

@@ -116,6 +116,7 @@ class PodShape(Value, frozen=True, eq=False):
     gated: bool = False
     claims_devices: bool = False
     """Uses dynamic resource allocation, which Karpenter refuses."""
+    host_network: bool = False
 
     @cached_property
     def id(self) -> str:

@@ -14,6 +14,11 @@ NODES = "nodes"
 STORAGE = "ephemeral-storage"
 
 
+def is_device(resource: str) -> bool:
+    """Whether it is a resource that only some nodes have, such as a GPU or huge pages."""
+    return "/" in resource or resource.startswith("hugepages-")
+
+
 def add_into(total: dict[str, int], amounts: Amounts, times: int = 1) -> None:
     for resource, amount in amounts.items():
         total[resource] = total.get(resource, 0) + amount * times

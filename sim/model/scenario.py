@@ -22,6 +22,7 @@ VERDICTS: tuple[str, ...] = get_args(Verdict)
 FINDING_CODES = (
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
+    *("never-initialized", "no-pod-address", "attach-limit", "misjudged-size", "blocked-repair"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
     "feature-gate-off",
 )
@@ -44,6 +45,7 @@ class KarpenterSettings(Value, frozen=True):
     batch_idle_ms: int = SECOND
     batch_max_ms: int = 10 * SECOND
     spot_to_spot: bool = False
+    node_repair: bool = False
     reserved_capacity: bool = True
     static_capacity: bool = False
     capacity_buffer: bool = False

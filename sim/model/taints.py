@@ -78,3 +78,8 @@ def lasting(taints: Taints, startup: Taints) -> Taints:
     """Those that Karpenter does not expect to go away while a node starts."""
     kept = without(taints, (*startup, *NOT_READY, UNREACHABLE[0], CLOUD_UNINITIALIZED, UNREGISTERED))
     return tuple(taint for taint in kept if not taint.key.startswith("readiness.k8s.io/"))
+
+
+def passing(taints: Taints, startup: Taints) -> Taints:
+    """Those that must go away before Karpenter initializes a node."""
+    return without(taints, lasting(taints, startup))

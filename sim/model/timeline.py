@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from sim.model.buffers import CapacityBuffer
-from sim.model.nodes import Node, NodeClaim
+from sim.model.nodes import READY, Node, NodeClaim
 from sim.model.pods import Pod
 from sim.model.pools import NodeClass, NodePool
 from sim.model.taints import Taints
@@ -136,6 +136,31 @@ class NeverRegister(Action, frozen=True):
     count: int = 1
 
 
+class NeverInitialize(Action, frozen=True):
+    """The next `count` nodes that have startup taints keep them. Those that have none lack their devices instead."""
+
+    node_pool: str = ""
+    count: int = 1
+    resource: str = ""
+    """If it is set, the next nodes that need this device lack it, and nothing else goes wrong."""
+
+
+class MakeUnhealthy(Action, frozen=True):
+    """Gives a health condition of some Nodes a bad status."""
+
+    nodes: NodePick
+    condition: str = READY
+    status: str = "False"
+    for_ms: int | None = None
+
+
+class FailStatusCheck(Action, frozen=True):
+    """Makes some instances fail their EC2 status checks, so that their Nodes also become unreachable."""
+
+    nodes: NodePick
+    for_ms: int | None = None
+
+
 class Arrive(Action, frozen=True):
     """A pod of a trace. It is replaced whenever it is evicted or lost, until it departs."""
 
@@ -182,6 +207,9 @@ AnyAction = (
     | Outage
     | EditNodes
     | NeverRegister
+    | NeverInitialize
+    | MakeUnhealthy
+    | FailStatusCheck
     | Arrive
     | Depart
     | SpotPrices

@@ -3,6 +3,8 @@
 from sim.model.objects import Object
 from sim.model.selectors import NodeTerm
 
+EBS = "ebs.csi.aws.com"
+
 
 class PersistentVolume(Object, frozen=True):
     """A PersistentVolume, with the nodes that can attach it."""

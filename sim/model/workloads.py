@@ -3,6 +3,7 @@
 from typing import Literal
 
 from sim.model.objects import Object
+from sim.model.pod_network import PodNetwork
 from sim.model.pods import PodShape
 from sim.model.selectors import Selector
 from sim.model.values import NO_LABELS, Labels, Value
@@ -66,6 +67,8 @@ class Workload(Object, frozen=True):
     batch: JobSpec | None = None
     parent: str = ""
     """The key of a Job's CronJob."""
+    pod_network: PodNetwork | None = None
+    """Only for the DaemonSet of the VPC CNI."""
 
     @property
     def traits(self) -> WorkloadTraits:

@@ -8,7 +8,7 @@ from sim.model.labels import HOSTNAME
 from sim.model.nodes import Node, NodeClaim, instance_id
 from sim.model.pods import RequiredNodeAffinity
 from sim.model.taints import Taints
-from sim.model.values import Labels
+from sim.model.values import Labels, Resources
 from sim.state.masks import EquivalenceClasses, NodeSet, members
 from sim.state.records import StateNode
 
@@ -36,6 +36,8 @@ class NodeTable:
         self.marked_for_deletion: dict[str, StateNode] = {}
         self.disrupting: dict[str, StateNode] = {}
         """Karpenter's nodes that are marked for deletion, and have yet to finish their drain."""
+        self.learned_memory: dict[str, Resources] = {}
+        """By node class and instance type, the memory capacity that Karpenter has learned from Nodes."""
         self.classes = EquivalenceClasses[KubeNodeProfile]()
         self.present: NodeSet = 0
         self.with_hostname: NodeSet = 0

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, INITIALIZED, INSTANCE_TYPE, NODE_POOL, REGISTERED, ZONE
+from sim.model.node_health import first_fault
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import HostPort, Pod, PodShape
 from sim.model.resources import CPU, MEMORY, add_into
@@ -20,6 +21,7 @@ class LivePod:
 
     __slots__ = (
         "active",
+        "address_refused",
         "bound_ms",
         "deleting_ms",
         "deletion_reason",
@@ -60,6 +62,7 @@ class LivePod:
         self.refusal = ""
         """Why Karpenter last failed to plan for it."""
         self.eviction_block = ""
+        self.address_refused = False
         self.last_event = 0
 
     @property
@@ -70,6 +73,11 @@ class LivePod:
     @property
     def healthy(self) -> bool:
         return self.active and bool(self.ready)
+
+    @property
+    def lacks_address(self) -> bool:
+        """It is bound, and has not started for want of an IP address."""
+        return self.address_refused and self.active and self.phase_pending
 
     @property
     def protected_until_ms(self) -> int:
@@ -133,6 +141,12 @@ class StateNode:
     buffer_pods: int = 0
     """How many virtual pods of capacity buffers the last provisioning pass placed on it."""
     drift_block: str = ""
+    stalled: bool = False
+    """Its Node has started as far as it will, and is not initialized."""
+    impaired_since_ms: int | None = None
+    """Since when its instance has failed its EC2 status checks."""
+    forced_ms: int | None = None
+    """When Karpenter stopped letting anything hold up its drain."""
     last_event: int = 0
 
     def describe(self, claim: NodeClaim | None, node: Node | None) -> None:
@@ -169,6 +183,21 @@ class StateNode:
     @property
     def drifted(self) -> bool:
         return self.claim is not None and self.claim.drifted_ms is not None
+
+    @property
+    def needs_repair(self) -> bool:
+        """It is Karpenter's, is past its start and not yet being deleted, and its Node is unhealthy."""
+        is_in_service = self.is_billed and (self.initialized or self.stalled) and not self.deleting
+        return is_in_service and first_fault(self.node) is not None
+
+    @property
+    def deadline_ms(self) -> int | None:
+        """When its drain stops waiting for pods, if it does."""
+        claim = self.claim
+        if claim is None or claim.deleting_ms is None:
+            return None
+        by_grace = None if claim.grace_ms is None else claim.deleting_ms + claim.grace_ms
+        return min((at_ms for at_ms in (by_grace, self.forced_ms) if at_ms is not None), default=None)
 
     def hold(self, pod: LivePod) -> None:
         self.pods[pod.key] = pod

@@ -7,8 +7,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sim.analysis.audit.recount import PodRecount, RecountedTopology, barring
-from sim.karpenter import allowed_disruptions
-from sim.model.nodes import Node
+from sim.karpenter import allowed_disruptions, pool_health
+from sim.kube.volumes import attachments
+from sim.model.node_health import first_fault, repair_due_ms
+from sim.model.nodes import Node, missing_devices
 from sim.model.pods import ANY_NODE, TopologySpreadConstraint
 from sim.model.taints import UNSCHEDULABLE
 from sim.model.units import format_amount, format_duration, share_of
@@ -54,6 +56,10 @@ class Invariants:
             yield from within_pdbs(cluster, cluster.pods[event.pod])
         elif isinstance(event, events.DisruptionStarted):
             yield from within_budgets(cluster, event)
+        elif isinstance(event, events.NodeInitialized):
+            yield from has_started(cluster.nodes[event.node])
+        elif isinstance(event, events.DrainForced):
+            yield from may_be_forced(cluster, cluster.nodes[event.node])
         elif isinstance(event, events.NodeRemoved | events.LaunchFailed):
             yield from (f"pod/{key} is left on it" for key in sorted(self._recount.pods_on.get(event.node, ())))
 
@@ -65,6 +71,8 @@ class Invariants:
         binding = Binding(cluster, self._recount, cluster.pods[event.pod], state, state.node)
         for checker in (fits, tolerates, selects_node, ports_are_free, spread_holds, affinity_holds, repels_none):
             yield from checker(binding)
+        if binding.pod.spec.volumes:
+            yield from volumes_attach(binding)
 
     def _note(self, problem: str) -> None:
         if len(self.problems) < _MOST_PROBLEMS:
@@ -110,6 +118,13 @@ def fits(binding: Binding) -> Problems:
         if total > (room := binding.node.allocatable.get(resource, 0)):
             amounts = f"{format_amount(resource, total)} of {format_amount(resource, room)}"
             yield f"{binding.state} is over-full, with {amounts} {resource} requested"
+
+
+def volumes_attach(binding: Binding) -> Problems:
+    held = attachments(binding.cluster, (key for pod in binding.state.pods.values() for key in pod.spec.volumes))
+    for driver in attachments(binding.cluster, binding.pod.spec.volumes):
+        if held[driver] > binding.node.attach_limits.get(driver, held[driver]):
+            yield f"{binding.state} has {held[driver]} volumes of {driver}, which is more than it can attach"
 
 
 def tolerates(binding: Binding) -> Problems:
@@ -197,6 +212,24 @@ def within_budgets(cluster: Cluster, event: events.DisruptionStarted) -> Problem
         allowed = allowed_disruptions(cluster.pools[name], event.reason, len(nodes), cluster.start_ms + cluster.now_ms)
         if disrupted > allowed:
             yield f"{disrupted} of nodepool/{name}'s nodes are disrupted, and its budgets allow {allowed}"
+
+
+def has_started(state: StateNode) -> Problems:
+    if not (state.claim and state.node and state.node.ready):
+        yield "it is initialized without a Node that is Ready"
+    elif missing := missing_devices(state.claim, state.node):
+        yield f"it is initialized without {missing[0]}"
+
+
+def may_be_forced(cluster: Cluster, state: StateNode) -> Problems:
+    """A drain is forced only for failed status checks, or for a lasting fault in a pool that is mostly healthy."""
+    if state.impaired_since_ms is not None:
+        return
+    fault = first_fault(state.node)
+    if fault is None or repair_due_ms(fault) > cluster.now_ms:
+        yield "it is repaired before a fault has outlasted its toleration"
+    elif not (health := pool_health(cluster, state.pool)).allows_repair:
+        yield f"it is repaired while {health.unhealthy} of its pool's {health.nodes} Nodes are unhealthy"
 
 
 def within_pdbs(cluster: Cluster, evicted: LivePod) -> Problems:

@@ -8,12 +8,15 @@ from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.findings.blockers import Blockers
+from sim.analysis.findings.causes.startup import stalled_cause
 from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
 from sim.analysis.findings.finding import Cause, transient
+from sim.analysis.findings.node_faults import repair_cause
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import capped_spreads
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
+from sim.model.node_health import first_fault
 from sim.model.requirements import Requirements
 from sim.model.resources import CPU, MEMORY, Amounts
 from sim.model.units import GIB, format_duration, format_rounded_duration
@@ -61,6 +64,10 @@ def _present(blockers: Blockers, node: StateNode) -> Answer:
 def _why_here(blockers: Blockers, node: StateNode) -> tuple[str, Cause]:
     if node.deleting or node.draining:
         return "is draining", blockers.of_drain(node).cause
+    if node.stalled:
+        return "is not initialized", stalled_cause(blockers.view, node)
+    if node.needs_repair:
+        return f"is unhealthy with {first_fault(node.node)}", repair_cause(blockers.view, node)
     if node.command is not None:
         command = blockers.cluster.commands[node.command]
         text = f"it is waiting for {listed(command.replacements)} to start"

@@ -9,6 +9,7 @@ from sim.analysis.constraints.unlaunchable import counts_for_karpenter
 from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.findings.blockers import Blockers
+from sim.analysis.findings.causes.startup import address_cause
 from sim.analysis.phrases import called, counted, listed, pools_called
 from sim.model.labels import HOSTNAME
 from sim.model.units import format_duration, format_rounded_duration
@@ -46,7 +47,10 @@ def _running(blockers: Blockers, pod: LivePod) -> Answer:
     node = pod.node
     where = f"node {node.name} ({', '.join(filter(None, node.offering))})" if node else f"node {pod.spec.node}"
     answer = Answer(f"pod/{pod.key}", f"pod {pod.key} is {'ready' if pod.ready else 'not ready'} on {where}.")
-    if node and (node.deleting or node.draining) and (blocked_by := blockers.of_eviction(node, pod)):
+    if node and pod.lacks_address:
+        answer.cause = address_cause(blockers.view, node)
+        answer.headline += f" It has no IP address: {answer.cause.text}."
+    elif node and (node.deleting or node.draining) and (blocked_by := blockers.of_eviction(node, pod)):
         answer.headline += f" Its node is draining, but {blocked_by.cause.text}."
         answer.cause = blocked_by.cause
     return answer

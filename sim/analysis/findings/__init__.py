@@ -12,6 +12,7 @@ from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import Finding
 from sim.analysis.findings.node_classes import missing_classes
+from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers import HistoryObservers
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding, merge_domain_findings, skewed_spreads
@@ -35,14 +36,19 @@ class Review(NamedTuple):
 def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Review:
     """Finds the problems of a finished run. `history` must have observed the run."""
     view, entries = ClusterView(provider, at_rest=not ending.work and not ending.loop), provider.scenario.accept
-    blockers, loops = Blockers(view), list(history.launches.findings(view, ending))
+    blockers, loops = Blockers(view), list(history.launches.findings(view, ending, history.sizes))
     reach, spreads = blockers.reach, capped_spreads(blockers.reach)
     current_blockers = [one for one in (*blockers, *missed_savings(blockers, spreads)) if not _follows_from(loops, one)]
     groups = grouped_by_acceptance(current_blockers, entries)
     current = [finding for group in groups for finding in findings_of(group, view.hourly_price)]
     unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
     statuses = constraint_statuses(reach, unsatisfiable)
-    misconfigured = [*missing_classes(view.cluster), *gates_off(view.cluster, view.scenario.karpenter)]
+    misconfigured = [
+        *missing_classes(view.cluster),
+        *gates_off(view.cluster, view.scenario.karpenter),
+        *node_faults(view),
+        *history.sizes.findings(),
+    ]
     findings = [
         *loops,
         *current,
@@ -51,7 +57,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
             for constraint, spread in spreads.items()
             if constraint not in unsatisfiable
         ),
-        *(one for one in misconfigured if all(one.cause != other.cause for other in current)),
+        *(one for one in misconfigured if all(one.cause != other.cause for other in (*loops, *current))),
         *skewed_spreads(reach, statuses),
         *_from_history(view, history),
         *(one for one in history.churn.findings() if not any(one.subject in loop.affected for loop in loops)),

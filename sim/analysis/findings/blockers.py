@@ -10,6 +10,7 @@ from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import port_conflict, requested, uncounted_daemon
 from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_not_bound, why_unschedulable
+from sim.analysis.findings.causes.startup import address_cause, refused_claim_cause, stalled_cause
 from sim.analysis.findings.causes.topology import daemon_anti_affinity_cause
 from sim.analysis.findings.finding import Cause, pod_field, transient
 from sim.analysis.phrases import called, counted
@@ -98,6 +99,9 @@ class Blockers:
         for pod in self.cluster.unbound.values():
             effect: Effect = "daemon" if pod.spec.pinned_to else "pending"
             yield Blocker(effect, self.of_pod(pod), owner_of(pod), pod, cpu_price * pod.shape.requests.get(CPU, 0))
+        for pod in self.cluster.pods.values():
+            if pod.lacks_address and pod.node:
+                yield Blocker("pending", address_cause(self.view, pod.node), owner_of(pod), pod, 0)
 
     def of_pod(self, pod: LivePod) -> Cause:
         """Why an unbound pod is not bound."""
@@ -116,16 +120,23 @@ class Blockers:
         if self._has_room(pod) or plan is None:
             return transient("binding", owner, f"kube-scheduler has not yet bound {called(owner)}")
         if isinstance(plan, PlannedNodeClaim):
-            if exceeded_limit(self.view.karpenter, plan.pool):
-                return limits_cause(self.reach, plan.pool)
-            return transient("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
+            launching = transient("launching", plan.pool.key, f"NodePool {plan.pool.name} is about to launch a node")
+            return self._of_creation(plan) or launching
         if not isinstance(plan, StateNode):
             return self._of_refusals(pod, plan)
+        if plan.stalled:
+            return stalled_cause(self.view, plan)
         if not plan.initialized:
             return transient("starting", f"nodepool/{plan.pool}", f"a node of NodePool {plan.pool} is starting")
         if pod.shape not in self._not_bound:
             self._not_bound[pod.shape] = why_not_bound(self.view, pod, plan)
         return self._not_bound[pod.shape]
+
+    def _of_creation(self, planned: PlannedNodeClaim) -> Cause | None:
+        """Why a planned NodeClaim cannot be created, or None if it can."""
+        if exceeded_limit(self.view.karpenter, planned.pool):
+            return limits_cause(self.reach, planned.pool)
+        return refused_claim_cause(planned)
 
     @cached_property
     def _plans(self) -> dict[LivePod, PlannedNodeClaim | StateNode | tuple[Refusal, ...]]:
@@ -151,6 +162,8 @@ class Blockers:
     def _of_daemon(self, pod: LivePod) -> Cause:
         owner, node = owner_of(pod), self.cluster.nodes.by_name.get(pod.spec.pinned_to)
         name, scheduler = called(owner), self.view.scheduler
+        if node and node.stalled:
+            return stalled_cause(self.view, node)
         if (
             node is None
             or not node.initialized
@@ -177,9 +190,9 @@ class Blockers:
         idle = BlockerCause(
             transient("draining", f"nodepool/{node.pool}", "its pods are being evicted, or its instance is terminating")
         )
-        blocked_by, claim = max(causes, key=lambda blocked_by: blocked_by.cause.lasting, default=idle), node.claim
-        if causes and claim and claim.grace_ms is not None and claim.deleting_ms is not None:
-            left = format_duration(claim.deleting_ms + claim.grace_ms - self.cluster.now_ms)
+        blocked_by = max(causes, key=lambda blocked_by: blocked_by.cause.lasting, default=idle)
+        if causes and node.deadline_ms is not None:
+            left = format_duration(max(0, node.deadline_ms - self.cluster.now_ms))
             text = f"{blocked_by.cause.text}. The terminationGracePeriod ends the wait in {left}"
             return BlockerCause(replace(blocked_by.cause, text=text, lasting=self.view.at_rest), blocked_by.pod)
         return blocked_by
@@ -213,6 +226,8 @@ class Blockers:
             return BlockerCause(guards.protected_pod(self.view, block.pod), block.pod)
         if block.pod:
             return BlockerCause(self._of_pdbs(block.pod), block.pod)
+        if block.kind == "starting" and node.stalled:
+            return BlockerCause(stalled_cause(self.view, node))
         if block.kind == "node-annotation":
             return BlockerCause(guards.protected_node(self.view, node))
         if block.kind == "no-pool":
@@ -288,12 +303,14 @@ class Blockers:
             shapes = (pod.shape for pod in (*candidate.pods.movable, *simulator.background.displaced[:100]))
             return next(filter(None, map(self._unplaceable.get, shapes)), None)
         results = simulator.simulate_scheduling([candidate])
+        for node, pods in results.existing.items():
+            if node.stalled and any(pod.node is candidate.node for pod in pods):
+                return BlockerCause(stalled_cause(self.view, node).after("its pods would go to an uninitialized node"))
         if blocked_by := self.of_failure(results):
             if blocked_by.pod and blocked_by.cause.lasting:
                 self._unplaceable[blocked_by.pod.shape] = blocked_by
             return blocked_by
-        over = next((new.pool for new in results.claims if exceeded_limit(self.view.karpenter, new.pool)), None)
-        return BlockerCause(limits_cause(self.reach, over)) if over else None
+        return next(map(BlockerCause, filter(None, map(self._of_creation, results.claims))), None)
 
     def of_failure(self, results: SchedulingResults) -> BlockerCause | None:
         """Why a disruption simulation failed, if it did."""

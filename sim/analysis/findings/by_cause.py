@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from sim.analysis.findings.blockers import Blocker, Effect
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
+from sim.analysis.findings.causes.startup import STARTUP_CODES
 from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.plain import Json
@@ -29,7 +30,7 @@ def findings_of(blockers: Iterable[Blocker], hourly_price: int) -> Iterator[Find
     for blocker in blockers:
         cause = blocker.cause
         if cause.lasting:
-            code = cause.kind if cause.kind in DOMAIN_CODES else _CODES[blocker.effect][0]
+            code = cause.kind if cause.kind in (*DOMAIN_CODES, *STARTUP_CODES) else _CODES[blocker.effect][0]
             groups[code, cause].append(blocker)
     for (code, _), group in groups.items():
         if code != "missed-saving" or sum(blocker.price for blocker in group) >= _LEAST_SHARE * hourly_price:

@@ -32,7 +32,13 @@ CAPACITY_BUFFERS = GatedFeature(
     lambda cluster: [buffer.spec.key for buffer in cluster.ledger.buffers.values()],
     "Karpenter keeps no spare room for {}",
 )
-GATED_FEATURES = (STATIC_POOLS, CAPACITY_BUFFERS)
+NODE_REPAIR = GatedFeature(
+    "NodeRepair",
+    lambda settings: settings.node_repair,
+    lambda cluster: [f"node/{node.name}" for node in cluster.nodes if node.needs_repair],
+    "Karpenter does not replace unhealthy nodes, such as {}",
+)
+GATED_FEATURES = (STATIC_POOLS, CAPACITY_BUFFERS, NODE_REPAIR)
 
 
 def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:

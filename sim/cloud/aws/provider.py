@@ -7,6 +7,7 @@ from sim.cloud.aws.catalog import build_catalog
 from sim.cloud.aws.fleet import fleet_request
 from sim.cloud.aws.instances import Ec2LikeCloud
 from sim.cloud.launch import SPOT_PRICE_BAND, TypesByGroup
+from sim.cloud.learned_memory import LearnedCatalogs
 from sim.model.catalog import Catalog
 from sim.model.machines import MachineTable
 from sim.model.pools import NodeClass, NodePool
@@ -27,13 +28,14 @@ class AwsProvider(Ec2LikeCloud):
         self.price_list = f"{machines.region} list prices of {machines.prices_date}"
         self._settings = settings
         self._machines = machines
+        self._learned = LearnedCatalogs()
         self._catalogs: dict[NodeClass, Catalog] = {}
 
     def catalog(self, pool: NodePool) -> Catalog:
         node_class = self.cluster.node_classes.get(pool.node_class) or NodeClass("default")
         if node_class not in self._catalogs:
             self._catalogs[node_class] = build_catalog(self._machines, node_class, self._settings)
-        return self._catalogs[node_class]
+        return self._learned.applied(self._catalogs[node_class], self.cluster.nodes.learned_memory.get(node_class.name))
 
     def labelled_catalogs(self) -> Sequence[Catalog]:
         return [self.catalog(NodePool(""))]

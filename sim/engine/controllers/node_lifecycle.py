@@ -5,6 +5,7 @@ from sim.engine.controllers.karpenter.lifecycle.drift import DriftDetection
 from sim.engine.controllers.karpenter.lifecycle.expiration import Expiration
 from sim.engine.controllers.karpenter.lifecycle.initialization import Initialization
 from sim.engine.controllers.karpenter.lifecycle.launch import Launch
+from sim.engine.controllers.karpenter.lifecycle.memory import MemoryLearning
 from sim.engine.controllers.karpenter.lifecycle.registration import Registration
 from sim.engine.controllers.kube.garbage_collection import GarbageCollection
 from sim.engine.controllers.kube.node_startup import NodeStartup
@@ -20,6 +21,7 @@ class NodeLifecycle(Controller):
         self.registration = Registration(self)
         self.initialization = Initialization(self)
         self.startup = NodeStartup(self, report=self.initialization.observe)
+        self.memory = MemoryLearning(self)
         self.expiration = Expiration(self)
         self.drift = DriftDetection(self)
         self.garbage_collection = GarbageCollection(self)

@@ -21,6 +21,7 @@ from sim.state.given import events_of
 from sim.state.records import StateNode, WorkloadState
 
 _NEXT_INPUT = Timer("the next input arrives", TimerKind.INPUT)
+_RECOVERY = Timer("an unhealthy node recovers", TimerKind.WAIT)
 
 
 class Timeline(Controller):
@@ -43,6 +44,9 @@ class Timeline(Controller):
             timeline.Outage: self._outage,
             timeline.EditNodes: self._edit_nodes,
             timeline.NeverRegister: startup.never_register,
+            timeline.NeverInitialize: startup.never_initialize,
+            timeline.MakeUnhealthy: self._make_unhealthy,
+            timeline.FailStatusCheck: self._fail_status_check,
             timeline.Arrive: self._arrive,
             timeline.Depart: self._depart,
             timeline.SpotPrices: self._reprice,
@@ -153,6 +157,31 @@ class Timeline(Controller):
                 events.NodeEdited(state.id, labels, tainted, cordoned, action.drain or (state.draining and cordoned))
             )
 
+    def _make_unhealthy(self, action: timeline.MakeUnhealthy) -> None:
+        def can_change(state: StateNode) -> bool:
+            held = [(fault.condition, fault.status) for fault in state.node.faults] if state.node else []
+            return _has_started(state) and (action.condition, action.status) not in held
+
+        for node in self._pick(action.nodes, "making a node unhealthy", can_change):
+            self.emit(events.NodeConditionChanged(node.id, action.condition, action.status))
+            self._plan_recovery(events.NodeConditionChanged(node.id, action.condition, "True"), action.for_ms)
+
+    def _fail_status_check(self, action: timeline.FailStatusCheck) -> None:
+        for node in self._pick(action.nodes, "a failed status check", _has_started):
+            if node.impaired_since_ms is None:
+                self.emit(events.StatusCheckChanged(node.id, failing=True))
+            self._plan_recovery(events.StatusCheckChanged(node.id, failing=False), action.for_ms)
+
+    def _plan_recovery(self, recovery: events.NodeEvent, for_ms: int | None) -> None:
+        self.cancel(_RECOVERY, recovery)
+        if for_ms is not None:
+            self.at(self.engine.now + for_ms, _RECOVERY, recovery, self._recover)
+
+    def _recover(self, recovery: events.NodeEvent) -> None:
+        node = self.cluster.nodes.by_id.get(recovery.node)
+        if node and node.running_since_ms is not None:
+            self.emit(recovery)
+
     def _pick(self, pick: timeline.NodePick, what: str, suits: Callable[[StateNode], bool]) -> list[StateNode]:
         among = filter(None, [self.cluster.nodes.find(pick.name)]) if pick.name else self.cluster.nodes
         nodes = [
@@ -177,3 +206,7 @@ class Timeline(Controller):
     def _depart(self, action: timeline.Depart) -> None:
         if pod := self.cluster.members.get(action.member):
             delete_pod(self.engine, pod, "departed")
+
+
+def _has_started(node: StateNode) -> bool:
+    return node.node is not None and (node.initialized or node.stalled)

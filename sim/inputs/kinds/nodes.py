@@ -1,12 +1,14 @@
 """NodeClaims and Nodes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sim.inputs.documents import AWS, Document, holds, is_true
 from sim.inputs.kinds.pools import duration_or_never
 from sim.inputs.kinds.selectors import read_node_labels, read_requirements, read_taints
 from sim.model.labels import DO_NOT_DISRUPT
-from sim.model.nodes import Node, NodeClaim
+from sim.model.node_health import TOLERATIONS_MS
+from sim.model.nodes import Fault, Node, NodeClaim
 from sim.model.pools import NodeClass
 from sim.model.values import Resources
 
@@ -92,4 +94,12 @@ def read_node(document: Document, csi_node: Document | None, start_ms: int) -> N
         do_not_disrupt=is_true(document.annotation(DO_NOT_DISRUPT)),
         deleting_ms=metadata["deletionTimestamp"].time_ms(start_ms),
         attach_limits=Resources({name: count.integer() for name, count in counts.items() if count.given}),
+        faults=tuple(_faults(document, start_ms)),
     )
+
+
+def _faults(node: Document, start_ms: int) -> Iterator[Fault]:
+    for condition in node["status"]["conditions"]:
+        kind, status = str(condition["type"].value), str(condition["status"].value)
+        if (kind, status) in TOLERATIONS_MS:
+            yield Fault(kind, status, condition["lastTransitionTime"].time_ms(start_ms) or 0)

@@ -114,6 +114,7 @@ class Shapes:
             run_ms=self._run_ms(pod, controller),
             gated=bool(list(spec["schedulingGates"])),
             claims_devices=bool(list(spec["resourceClaims"])),
+            host_network=spec["hostNetwork"].flag(),
         )
 
     def _named(self, kind: str, name: Field) -> Field | None:

@@ -5,9 +5,8 @@ from sim.inputs.fields import Field
 from sim.inputs.kinds.selectors import read_node_term
 from sim.model.labels import ZONE
 from sim.model.selectors import Expression, NodeTerm
-from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
+from sim.model.volumes import EBS, PersistentVolume, PersistentVolumeClaim, StorageClass
 
-EBS = "ebs.csi.aws.com"
 _IN_TREE_EBS = "kubernetes.io/aws-ebs"
 _DEFAULT_CLASS = ("storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class")
 _CLASS_NAME = "volume.beta.kubernetes.io/storage-class"

@@ -6,6 +6,7 @@ from typing import get_args
 from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
 from sim.inputs.kinds.owners import OwnerResolver
+from sim.inputs.kinds.pod_network import read_pod_network
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.inputs.kinds.volumes import storage_class_of
@@ -53,6 +54,7 @@ def read_workload(document: Document, owners: OwnerResolver, min_replicas: int) 
         volume_templates=_volume_templates(document),
         batch=_batch(document) if traits_of(document.kind).is_batch else None,
         parent=f"cronjob/{document.namespace}/{parent}" if parent_kind == "CronJob" else "",
+        pod_network=read_pod_network(document),
     )
 
 

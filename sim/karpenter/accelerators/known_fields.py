@@ -19,13 +19,13 @@ from sim.state.cluster import Cluster
 _KNOWN: dict[type[Value], str] = {
     KarpenterSettings: """
         version compute_time compute_factor topology_domains domain_lookup interruption_lookup interruption_queue
-        preference_policy min_values_policy batch_idle_ms batch_max_ms spot_to_spot reserved_capacity
+        preference_policy min_values_policy batch_idle_ms batch_max_ms spot_to_spot reserved_capacity node_repair
         behavior static_capacity capacity_buffer
     """,
     PodShape: """
         namespace labels requests scored scored_incoming node_rule preferred_nodes tolerations spreads pod_terms ports
         priority preempts critical controller controller_selector grace_ms protected_ms deletion_cost start_ms
-        ready_delay_ms run_ms gated claims_devices
+        ready_delay_ms run_ms gated claims_devices host_network
     """,
     NodePool: """
         name requirements labels taints startup_taints annotations_hash do_not_disrupt node_class node_class_label
@@ -39,7 +39,7 @@ _KNOWN: dict[type[Value], str] = {
     """,
     Node: """
         name labels taints capacity allocatable provider_id created_ms ready cordoned do_not_disrupt deleting_ms
-        attach_limits
+        attach_limits faults
     """,
 }
 

@@ -30,17 +30,28 @@ def _described(action: timeline.Action) -> str:
             return f"drift {f'nodepool/{action.node_pool}' if action.node_pool else 'every NodePool'}"
         case timeline.Interrupt():
             return f"{action.kind} interruption of {_picked(action.nodes)}"
+        case timeline.EditNodes():
+            verb = "drain" if action.drain else {True: "cordon", False: "uncordon", None: "edit"}[action.cordon]
+            return f"{verb} {_picked(action.nodes)}"
+    return _described_fault(action)
+
+
+def _described_fault(action: timeline.Action) -> str:
+    match action:
         case timeline.Outage():
             where = " ".join(filter(None, (action.capacity_type, action.instance_type, action.zone))) or "everything"
             return (
                 f"outage of {where} "
                 f"{'with no end' if action.for_ms is None else f'for {format_duration(action.for_ms)}'}"
             )
-        case timeline.EditNodes():
-            verb = "drain" if action.drain else {True: "cordon", False: "uncordon", None: "edit"}[action.cordon]
-            return f"{verb} {_picked(action.nodes)}"
         case timeline.NeverRegister():
             return f"the next {counted(action.count, 'instance')} will never register"
+        case timeline.NeverInitialize():
+            return f"the next {counted(action.count, 'node')} will never initialize"
+        case timeline.MakeUnhealthy():
+            return f"{action.condition}={action.status} on {_picked(action.nodes)}"
+        case timeline.FailStatusCheck():
+            return f"failed status checks on {_picked(action.nodes)}"
     return "a pod arrives" if isinstance(action, timeline.Arrive) else "a pod departs"
 
 

@@ -14,6 +14,16 @@ from sim.state.events.cloud import (
     OutageEnded,
     OutageStarted,
 )
+from sim.state.events.health import (
+    DevicesAdvertised,
+    DrainForced,
+    MemoryLearned,
+    NodeConditionChanged,
+    PodAddressRefused,
+    RepairBlocked,
+    StartupStalled,
+    StatusCheckChanged,
+)
 from sim.state.events.history import MetersRead, SpotPricesChanged
 from sim.state.events.karpenter import (
     ControllerTimedOut,

@@ -5,12 +5,14 @@ from typing import Any
 from msgspec.structs import replace
 
 from sim.model import labels, taints
-from sim.model.nodes import Node, NodeClaim
+from sim.model.nodes import READY, Fault, Node, NodeClaim
 from sim.model.taints import Taints
-from sim.model.values import Labels, Resources
+from sim.model.values import NO_RESOURCES, Labels, Resources
 from sim.state.cluster import Cluster, OfferingKey
 from sim.state.events.base import Event, NodeEvent
 from sim.state.records import StateNode
+
+_TAINTS_BY_READINESS = {"True": (), "False": taints.NOT_READY, "Unknown": taints.UNREACHABLE}
 
 
 class NodeFound(Event, frozen=True):
@@ -91,6 +93,10 @@ class NodeRegistered(NodeEvent, frozen=True):
     """The NodeClaim's Node has joined the cluster, and is not yet Ready."""
 
     name: str
+    capacity: Resources | None = None
+    """Like `allocatable`, it is None if the Node reports what its NodeClaim has."""
+    allocatable: Resources | None = None
+    attach_limits: Resources | None = None
 
     def fold(self, cluster: Cluster) -> None:
         state = cluster.changed_node(self.node)
@@ -101,12 +107,13 @@ class NodeRegistered(NodeEvent, frozen=True):
             self.name,
             claim.labels.plus({**aliases, labels.HOSTNAME: self.name, labels.REGISTERED: "true"}),
             (*claim.taints, *claim.startup_taints, *taints.NOT_READY),
-            claim.capacity,
-            claim.allocatable,
+            self.capacity or claim.capacity,
+            self.allocatable or claim.allocatable,
             claim.provider_id,
             created_ms=cluster.now_ms,
             ready=False,
             do_not_disrupt=claim.do_not_disrupt,
+            attach_limits=self.attach_limits or NO_RESOURCES,
         )
         cluster.nodes.update(state, claim, node)
         cluster.mark_unconsolidated()
@@ -117,17 +124,20 @@ class NodeReady(NodeEvent, frozen=True):
 
     def fold(self, cluster: Cluster) -> None:
         starting = (*taints.NOT_READY, taints.CLOUD_UNINITIALIZED, taints.UNREGISTERED)
-        edit_node(cluster, self.node, ready=True, taints=taints.without(_node_of(cluster, self.node).taints, starting))
+        node = node_of(cluster, self.node)
+        kept, faults = taints.without(node.taints, starting), _other_faults(node, READY)
+        edit_node(cluster, self.node, ready=True, taints=kept, faults=faults)
 
 
 class NodeInitialized(NodeEvent, frozen=True):
     """The Node's startup taints are gone, and Karpenter has marked its NodeClaim as initialized."""
 
     def fold(self, cluster: Cluster) -> None:
-        claim, node = edit_claim(cluster, self.node, initialized_ms=cluster.now_ms).claim, _node_of(cluster, self.node)
+        claim, node = edit_claim(cluster, self.node, initialized_ms=cluster.now_ms).claim, node_of(cluster, self.node)
         assert claim
         marks = claim.labels.plus({**node.labels, labels.REGISTERED: "true", labels.INITIALIZED: "true"})
         edit_node(cluster, self.node, labels=marks, taints=taints.lasting(node.taints, claim.startup_taints))
+        cluster.nodes[self.node].stalled = False
         cluster.mark_unconsolidated()
 
 
@@ -135,8 +145,7 @@ class NodeUnreachable(NodeEvent, frozen=True):
     """The Node's kubelet has stopped reporting, so it is tainted as unreachable."""
 
     def fold(self, cluster: Cluster) -> None:
-        kept = taints.without(_node_of(cluster, self.node).taints, (*taints.NOT_READY, *taints.UNREACHABLE))
-        edit_node(cluster, self.node, ready=False, taints=(*kept, *taints.UNREACHABLE))
+        set_condition(cluster, self.node, READY, "Unknown")
 
 
 class NodeEdited(NodeEvent, frozen=True):
@@ -228,8 +237,22 @@ def edit_claim(cluster: Cluster, node_id: str, **changes: Any) -> StateNode:
 
 def edit_node(cluster: Cluster, node_id: str, **changes: Any) -> StateNode:
     state = cluster.changed_node(node_id)
-    cluster.nodes.update(state, state.claim, replace(_node_of(cluster, node_id), **changes))
+    cluster.nodes.update(state, state.claim, replace(node_of(cluster, node_id), **changes))
     return state
+
+
+def set_condition(cluster: Cluster, node_id: str, condition: str, status: str) -> None:
+    """The Ready condition brings its taints with it."""
+    node, is_healthy = node_of(cluster, node_id), status == "True"
+    faults = _other_faults(node, condition)
+    edit_node(cluster, node_id, faults=faults if is_healthy else (*faults, Fault(condition, status, cluster.now_ms)))
+    if condition == READY:
+        kept = taints.without(node.taints, (*taints.NOT_READY, *taints.UNREACHABLE))
+        edit_node(cluster, node_id, ready=is_healthy, taints=(*kept, *_TAINTS_BY_READINESS[status]))
+
+
+def _other_faults(node: Node, condition: str) -> tuple[Fault, ...]:
+    return tuple(fault for fault in node.faults if fault.condition != condition)
 
 
 def set_disrupted_taint(cluster: Cluster, state: StateNode, tainted: bool) -> None:
@@ -241,7 +264,7 @@ def set_disrupted_taint(cluster: Cluster, state: StateNode, tainted: bool) -> No
         cluster.ledger.disrupting_peak = max(cluster.ledger.disrupting_peak, len(cluster.nodes.disrupting))
 
 
-def _node_of(cluster: Cluster, node_id: str) -> Node:
+def node_of(cluster: Cluster, node_id: str) -> Node:
     node = cluster.nodes[node_id].node
     assert node
     return node

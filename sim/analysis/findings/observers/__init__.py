@@ -8,6 +8,7 @@ from sim.analysis.findings.observers.availability import Availability
 from sim.analysis.findings.observers.churn import Churn
 from sim.analysis.findings.observers.interruptions import SpotNodes
 from sim.analysis.findings.observers.loops import LaunchLoops
+from sim.analysis.findings.observers.sizes import NodeSizes
 from sim.analysis.findings.observers.timeouts import Timeouts
 from sim.analysis.findings.observers.work import LostWork
 from sim.state import events
@@ -26,6 +27,7 @@ class HistoryObservers:
         self.availability = Availability()
         self.churn = Churn()
         self.launches = LaunchLoops()
+        self.sizes = NodeSizes()
         self.work = LostWork()
         self.timeouts = Timeouts()
         self.spot_nodes = SpotNodes()
@@ -41,6 +43,8 @@ class HistoryObservers:
         self._on(self.spot_nodes.note_node, events.InstanceLaunched, events.NodeFound)
         self._on(self.spot_nodes.note_message, events.InterruptionSent)
         self._on(self.launches.created, events.NodeClaimCreated)
+        self._on(self.sizes.created, events.NodeClaimCreated)
+        self._on(self.sizes.registered, events.NodeRegistered)
         self._on(self.launches.deleting, events.NodeDeleting)
         self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied)
 

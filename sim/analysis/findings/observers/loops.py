@@ -16,6 +16,7 @@ from sim.analysis.findings.finding import (
     Impact,
     pod_field,
 )
+from sim.analysis.findings.observers.sizes import NodeSizes
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.engine.verdict import RunEnd
 from sim.model.nodes import NodeClaim
@@ -89,7 +90,7 @@ class LaunchLoops:
             )
             self._lifetimes.append(lifetime)
 
-    def findings(self, view: ClusterView, ending: RunEnd) -> Iterator[Finding]:
+    def findings(self, view: ClusterView, ending: RunEnd, sizes: NodeSizes) -> Iterator[Finding]:
         since_ms = max(self._last_trigger_ms, ending.last_input_ms)
         lifetimes = [lifetime for lifetime in self._lifetimes if lifetime.claim.created_ms >= since_ms]
         if not lifetimes or ending.verdict == "converged":
@@ -97,7 +98,7 @@ class LaunchLoops:
         commonest = statistics.mode(lifetime.kind for lifetime in lifetimes[-_RECENT:])
         alike = [lifetime for lifetime in lifetimes if lifetime.kind == commonest]
         if ending.loop or _goes_on(alike, ending):
-            yield _finding(view, alike, ending)
+            yield _finding(alike, ending, _cause(view, alike[-1], sizes))
 
 
 def _goes_on(lifetimes: list[NodeLifetime], ending: RunEnd) -> bool:
@@ -110,11 +111,11 @@ def _goes_on(lifetimes: list[NodeLifetime], ending: RunEnd) -> bool:
     return cycles >= _MIN_CYCLES and bool(ending.work) and ending.end_ms - lifetimes[-1].ended_ms <= 2 * cycle_ms
 
 
-def _finding(view: ClusterView, lifetimes: list[NodeLifetime], ending: RunEnd) -> Finding:
+def _finding(lifetimes: list[NodeLifetime], ending: RunEnd, cause: Cause) -> Finding:
     last, span_ms = lifetimes[-1], max(1, lifetimes[-1].ended_ms - lifetimes[0].claim.created_ms)
     period_ms = ending.loop.period_ms if ending.loop else span_ms // len(lifetimes)
     price = sum(lifetime.price * (lifetime.ended_ms - lifetime.claim.created_ms) for lifetime in lifetimes) / span_ms
-    cause, subject = _cause(view, last), next(iter(last.sized_for), f"nodepool/{last.pool}")
+    subject = next(iter(last.sized_for), f"nodepool/{last.pool}")
     launch = f"launches a node ({last.instance_type}) for {listed(map(called, last.sized_for)) or 'no pod'}"
     decisions = [f"NodePool {last.pool} {launch}", f"removes it as {last.reason}"]
     message = (
@@ -126,7 +127,7 @@ def _finding(view: ClusterView, lifetimes: list[NodeLifetime], ending: RunEnd) -
     return Finding("launch-loop", subject, Impact.LOOP, cause, message, 1, price, last.sized_for, evidence)
 
 
-def _cause(view: ClusterView, lifetime: NodeLifetime) -> Cause:
+def _cause(view: ClusterView, lifetime: NodeLifetime, sizes: NodeSizes) -> Cause:
     pool, owner = (
         f"nodepool/{lifetime.pool}",
         next(iter(lifetime.hosted or lifetime.sized_for), f"nodepool/{lifetime.pool}"),
@@ -149,6 +150,8 @@ def _cause(view: ClusterView, lifetime: NodeLifetime) -> Cause:
     if daemon := uncounted_daemon(view, lifetime.pool, lifetime.daemons):
         text = f"{daemon.text}. The DaemonSet takes that room when the node registers, and then {name} does not fit"
         return Cause(daemon.kind, daemon.object, daemon.field, text, daemon.advice, daemon.facts)
+    if misjudged := sizes.cause_in(lifetime.pool):
+        return misjudged.after("Karpenter misjudges each new node")
     if not lifetime.used and (pod := next((p for p in view.cluster.unbound.values() if owner_of(p) == owner), None)):
         reasons = listed(view.scheduler.rejections(pod)) or "do not suit it"
         text = (

@@ -12,7 +12,7 @@ from sim.karpenter import (
     Method,
     MethodResult,
     Simulator,
-    exceeded_limit,
+    creation_error,
     new_disruption_methods,
     next_budget_change,
     validate,
@@ -150,7 +150,7 @@ class Disruption(Controller):
 
     def _start(self, method: Method, command: Command, cause: int | None) -> None:
         """A replacement that cannot be created is an error, which backs the whole loop off."""
-        over = next(filter(None, (exceeded_limit(self.karpenter, new.pool) for new in command.replacements)), "")
+        over = next(filter(None, (creation_error(self.karpenter, new) for new in command.replacements)), "")
         if not over:
             self._backoff_ms = _FIRST_BACKOFF_MS
             self.queue.begin(method.name, command, cause)

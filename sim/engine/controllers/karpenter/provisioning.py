@@ -6,8 +6,8 @@ from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import (
     PlannedNodeClaim,
     SchedulingResults,
+    creation_error,
     describe,
-    exceeded_limit,
     is_provisionable,
     node_claim,
     nomination_ms,
@@ -133,10 +133,10 @@ class Provisioning(Controller):
 
     def _act_on(self, results: SchedulingResults) -> None:
         reasons = {pod: describe(refusals) for pod, refusals in results.failures.items()}
-        over = {claim.pool.name: exceeded_limit(self.engine.karpenter, claim.pool) for claim in results.claims}
-        for claim in results.claims:
-            if over[claim.pool.name]:
-                reasons.update(dict.fromkeys(claim.pods, over[claim.pool.name]))
+        errors = [creation_error(self.engine.karpenter, claim) for claim in results.claims]
+        for claim, error in zip(results.claims, errors, strict=True):
+            if error:
+                reasons.update(dict.fromkeys(claim.pods, error))
             else:
                 self._create(claim)
         for pod in self._refused | dict.fromkeys(reasons):

@@ -40,7 +40,7 @@ class Termination(Controller):
         """`kubectl drain` lists a node's pods once, and so leaves any that come later."""
         engine.on_node(self._notice_found, events.NodeFound)
         engine.on_node(self._begin, events.NodeDeleting, events.NodeFound, events.NodeEdited)
-        engine.on_node(self._poll_soon, events.NodeUnreachable, events.InstanceGone)
+        engine.on_node(self._poll_soon, events.NodeUnreachable, events.InstanceGone, events.DrainForced)
         engine.on_node(self._forget, events.NodeRemoved)
         engine.on_pod(self._notice_pod, events.PodRemoved, events.PodSucceeded, events.PodLost, events.PodBound)
         loosening = (events.PodReady, events.PodRemoved, events.PodLost, events.PodSucceeded, events.ProtectionEnded)
@@ -149,11 +149,10 @@ class Termination(Controller):
             self.by(at_ms, _EVICTION_RETRY, node, self._drain)
 
     def _enforce_deadline(self, node: StateNode) -> None:
-        """With a terminationGracePeriod, each pod is deleted in time to have its own grace, whatever guards it."""
-        claim, now = node.claim, self.engine.now
-        if claim is None or claim.grace_ms is None or claim.deleting_ms is None:
+        """With a deadline, each pod is deleted in time to have its own grace, whatever guards it."""
+        deadline_ms, now, later = node.deadline_ms, self.engine.now, []
+        if deadline_ms is None:
             return
-        deadline_ms, later = claim.deleting_ms + claim.grace_ms, []
         left_ms = max(SECOND, (deadline_ms - now) // SECOND * SECOND)
         for pod in [pod for pod in node.pods.values() if self._is_drained(node, pod)]:
             if pod.deleting_ms is None and now < deadline_ms - pod.shape.grace_ms:

@@ -25,7 +25,15 @@ class DaemonSets(Controller):
         super().__init__(engine)
         self._pods: defaultdict[str, list[LivePod]] = defaultdict(list)
         """By the name of the Node that each is meant for."""
-        edits = (events.NodeFound, events.NodeRegistered, events.NodeReady, events.NodeInitialized, events.NodeEdited)
+        edits = (
+            events.NodeFound,
+            events.NodeRegistered,
+            events.NodeReady,
+            events.NodeInitialized,
+            events.StartupStalled,
+            events.NodeConditionChanged,
+            events.NodeEdited,
+        )
         engine.on_node(self._notice_node, *edits, events.NodeRemoved)
         engine.on(self._notice_restored, events.DisruptionEnded)
         engine.on(self._notice_object, events.ObjectApplied, events.WorkloadRestarted)

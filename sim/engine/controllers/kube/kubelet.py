@@ -1,11 +1,12 @@
 """Pods starting, finishing and stopping on their nodes."""
 
 from sim.engine.controller import Controller
+from sim.engine.controllers.kube.pod_addresses import PodAddresses
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.model.units import FOREVER, MINUTE
 from sim.state import events
-from sim.state.records import LivePod
+from sim.state.records import LivePod, StateNode
 
 _FAILING_AFTER_MS = 10 * MINUTE
 
@@ -20,6 +21,8 @@ class KubeletController(Controller):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
+        self._addresses = PodAddresses(engine)
+        engine.on(self._notice_cni, events.ObjectApplied)
         engine.on_pod(self._adopt, events.PodCreated)
         engine.on_pod(self._plan_start, events.PodBound)
         engine.on_pod(self._plan_finish, events.PodReady)
@@ -34,6 +37,8 @@ class KubeletController(Controller):
             self._plan_protection(pod)
             self._plan_finish(pod)
         elif pod.node and pod.ready is False and (pod.bound_ms or 0) < -_FAILING_AFTER_MS:
+            if self._addresses.is_limited:
+                self.soon(_START, pod, self._addresses.refuses)
             self.engine.assume("pods of the input that had been unready for over 10m stay so until they are replaced")
             self._plan_protection(pod)
         elif pod.node:
@@ -48,8 +53,17 @@ class KubeletController(Controller):
         self._plan_protection(pod)
 
     def _start(self, pod: LivePod) -> None:
-        if _has_kubelet(pod):
+        if _has_kubelet(pod) and not pod.ready and not (self._addresses.is_limited and self._addresses.refuses(pod)):
             self.emit(events.PodReady(pod.key))
+
+    def _notice_cni(self, event: events.ObjectApplied) -> None:
+        if self._addresses.notice(event.object):
+            for node in list(self._addresses.waiting):
+                self._start_waiting_pods(node)
+
+    def _start_waiting_pods(self, node: StateNode) -> None:
+        for pod in self._addresses.release(node):
+            self._plan_start(pod)
 
     def _plan_protection(self, pod: LivePod) -> None:
         if pod.shape.protected_ms and self.engine.now < pod.protected_until_ms < FOREVER // 2:
@@ -80,6 +94,8 @@ class KubeletController(Controller):
     def _forget(self, pod: LivePod) -> None:
         for timer in (_START, _COMPLETION, _PROTECTION_END, _STOP):
             self.cancel(timer, pod)
+        if pod.node in self._addresses.waiting:
+            self._start_waiting_pods(pod.node)
 
 
 def _has_kubelet(pod: LivePod) -> bool:

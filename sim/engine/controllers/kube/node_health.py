@@ -1,10 +1,11 @@
-"""Nodes that fall silent, and the eviction of pods by NoExecute taints."""
+"""Nodes that fall silent or become unhealthy, and the eviction of pods by NoExecute taints."""
 
 from sim.engine.controller import Controller
 from sim.engine.controllers.pod_steps import delete_pod, remove_node
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.kube.taint_eviction import DEFAULT_TOLERATION_MS, tolerated_for_ms
+from sim.model.nodes import READY
 from sim.model.units import FOREVER, SECOND
 from sim.state import events
 from sim.state.records import LivePod, StateNode
@@ -12,6 +13,8 @@ from sim.state.records import LivePod, StateNode
 SILENCE_MS = 50 * SECOND
 
 _NODE_LOSS = Timer("{} is given up as unreachable", TimerKind.WORK)
+_SILENCE = Timer("{} becomes unreachable", TimerKind.WORK)
+_READINESS = Timer("the pods of {} follow its Ready condition", TimerKind.WORK)
 _TOLERATION_END = Timer("the toleration of {} ends", TimerKind.WAIT)
 
 
@@ -21,7 +24,10 @@ class NodeHealth(Controller):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         engine.on(self._notice_silence, events.InstanceGone)
-        engine.on_node(self._plan_evictions, events.NodeEdited, events.NodeUnreachable, events.NodeReady)
+        engine.on(self._notice_condition, events.NodeConditionChanged)
+        engine.on_node(self._notice_status_check, events.StatusCheckChanged)
+        tainting = (events.NodeEdited, events.NodeUnreachable, events.NodeReady, events.NodeConditionChanged)
+        engine.on_node(self._plan_evictions, *tainting, events.StartupStalled)
         engine.on_node(self._forget_node, events.NodeRemoved)
         engine.on_pod(self._plan_eviction, events.PodBound, events.PodCreated)
         engine.on_pod(self._forget_pod, events.PodRemoved, events.PodLost, events.PodSucceeded)
@@ -36,9 +42,30 @@ class NodeHealth(Controller):
             remove_node(self.engine, node)
             return
         self.engine.cause = self.emit(events.NodeUnreachable(node.id))
-        for pod in [pod for pod in node.pods.values() if pod.healthy]:
-            self.emit(events.PodNotReady(pod.key))
+        self._update_pods(node)
         self.at(self.engine.now + DEFAULT_TOLERATION_MS, _NODE_LOSS, node, self._remove)
+
+    def _notice_status_check(self, node: StateNode) -> None:
+        self.at(self.engine.now + (0 if node.impaired_since_ms is None else SILENCE_MS), _SILENCE, node, self._follow)
+
+    def _follow(self, state: StateNode) -> None:
+        """The kubelet of an impaired instance cannot report, and it reports again when the instance recovers."""
+        node, status = state.node, "True" if state.impaired_since_ms is None else "Unknown"
+        if node and state.running_since_ms is not None and node.ready != (status == "True"):
+            self.emit(events.NodeConditionChanged(state.id, READY, status))
+
+    def _notice_condition(self, event: events.NodeConditionChanged) -> None:
+        if event.condition == READY:
+            self.soon(_READINESS, self.cluster.nodes[event.node], self._update_pods)
+
+    def _update_pods(self, state: StateNode) -> None:
+        """The pods of a Node that is not Ready are not Ready either, until it recovers."""
+        is_ready = state.node is not None and state.node.ready
+        for pod in list(state.pods.values()):
+            if pod.healthy and not is_ready:
+                self.emit(events.PodNotReady(pod.key))
+            elif is_ready and pod.active and not pod.ready and pod.ready_since_ms is not None:
+                self.emit(events.PodReady(pod.key))
 
     def _remove(self, node: StateNode) -> None:
         remove_node(self.engine, node)
@@ -62,7 +89,8 @@ class NodeHealth(Controller):
             delete_pod(self.engine, pod, "tainted")
 
     def _forget_node(self, node: StateNode) -> None:
-        self.cancel(_NODE_LOSS, node)
+        for timer in (_NODE_LOSS, _SILENCE, _READINESS):
+            self.cancel(timer, node)
 
     def _forget_pod(self, pod: LivePod) -> None:
         self.cancel(_TOLERATION_END, pod)

@@ -1,0 +1,52 @@
+"""Nodes that are never initialized, and unhealthy nodes that Karpenter does not repair."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sim.analysis.cluster_view import ClusterView
+from sim.analysis.findings.causes.startup import stalled_cause
+from sim.analysis.findings.feature_gates import NODE_REPAIR, gate_off_cause
+from sim.analysis.findings.finding import Cause, Finding, Impact, transient
+from sim.analysis.phrases import an_hour, counted
+from sim.karpenter import pool_health
+from sim.model.node_health import UNHEALTHY_SHARE, first_fault, most_unhealthy, repair_due_ms
+from sim.model.units import format_rounded_duration
+from sim.state.records import StateNode
+
+_BLOCKED_REPAIR = "blocked-repair"
+_MOST_EXAMPLES = 10
+
+
+def node_faults(view: ClusterView) -> Iterator[Finding]:
+    """One finding for each cause that leaves nodes running and paid for, although they are of no use."""
+    groups: defaultdict[Cause, list[StateNode]] = defaultdict(list)
+    for node in view.cluster.nodes:
+        if node.stalled and not node.deleting:
+            groups[stalled_cause(view, node)].append(node)
+        if node.needs_repair and (cause := repair_cause(view, node)).kind == _BLOCKED_REPAIR:
+            groups[cause].append(node)
+    for cause, nodes in groups.items():
+        price, pools = sum(node.price for node in nodes), tuple(dict.fromkeys(f"nodepool/{n.pool}" for n in nodes))
+        state = "unhealthy" if cause.kind == _BLOCKED_REPAIR else "uninitialized"
+        message = f"{counted(len(nodes), 'node')} ({an_hour(price)}) will stay {state}: {cause.text}."
+        evidence = {"nodes": [f"node/{node.name}" for node in nodes[:_MOST_EXAMPLES]]}
+        yield Finding(cause.kind, pools[0], Impact.UNREPLACED, cause, message, len(nodes), price, pools, evidence)
+
+
+def repair_cause(view: ClusterView, node: StateNode) -> Cause:
+    """Why an unhealthy node has not been repaired."""
+    cluster, fault, pool = view.cluster, first_fault(node.node), f"nodepool/{node.pool}"
+    assert fault
+    if not view.scenario.karpenter.node_repair:
+        return gate_off_cause(NODE_REPAIR, cluster)
+    health = pool_health(cluster, node.pool)
+    if health.allows_repair or repair_due_ms(fault) > cluster.now_ms:
+        left = format_rounded_duration(max(0, repair_due_ms(fault) - cluster.now_ms))
+        return transient("repairing", pool, f"it is due for repair in {left}")
+    text = (
+        f"{health.unhealthy} of the {health.nodes} Nodes of NodePool {node.pool} are unhealthy ({fault}), and "
+        f"Karpenter repairs none while more than {most_unhealthy(health.nodes)} ({UNHEALTHY_SHARE}, rounded up) "
+        f"{'is' if most_unhealthy(health.nodes) == 1 else 'are'}"
+    )
+    advice = "Look for a cause that they share, such as the image or the network, and then delete their NodeClaims."
+    return Cause(_BLOCKED_REPAIR, pool, "spec.template.spec.nodeClassRef", text, advice, health._asdict())

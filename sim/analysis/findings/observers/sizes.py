@@ -1,0 +1,90 @@
+"""New nodes that turn out to hold less, or more, than Karpenter planned for them."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
+from sim.analysis.phrases import counted
+from sim.kube.volumes import attachments
+from sim.model.nodes import Node, NodeClaim
+from sim.model.resources import MEMORY, is_device
+from sim.model.units import MIB
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.records import StateNode
+
+_MISJUDGED = "misjudged-size"
+
+
+class NodeSizes:
+    """Compares each Node, as it registers, with what its NodeClaim was planned to hold."""
+
+    def __init__(self) -> None:
+        self._volumes: dict[str, list[str]] = {}
+        """The volume claims of the pods that each new NodeClaim was planned for."""
+        self._pools: defaultdict[Cause, list[str]] = defaultdict(list)
+        """The pool of each node that a cause has affected."""
+
+    def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
+        if cluster.volume_claims:
+            pods = filter(None, map(cluster.pods.get, event.pods))
+            self._volumes[event.claim.name] = [key for pod in pods for key in pod.spec.volumes]
+
+    def registered(self, cluster: Cluster, event: events.NodeRegistered) -> None:
+        state, volumes = cluster.nodes[event.node], self._volumes.pop(event.node, [])
+        assert state.claim and state.node
+        for driver, count in attachments(cluster, volumes).items():
+            if count > state.node.attach_limits.get(driver, count):
+                self._pools[_attach_limit(state, driver, count, state.node.attach_limits[driver])].append(state.pool)
+        if event.allocatable:
+            for cause in _misjudged(state, state.claim, state.node):
+                self._pools[cause].append(state.pool)
+
+    def cause_in(self, pool: str) -> Cause | None:
+        """Why the pool's new nodes do not hold what Karpenter plans for them, if that has happened."""
+        return next((cause for cause, pools in self._pools.items() if pool in pools), None)
+
+    def findings(self) -> Iterator[Finding]:
+        for cause, pools in self._pools.items():
+            keys = tuple(dict.fromkeys(f"nodepool/{name}" for name in pools))
+            message = f"Karpenter misjudged {counted(len(pools), 'new node')}: {cause.text}."
+            yield Finding(cause.kind, keys[0], Impact.RISK, cause, message, len(pools), affected=keys)
+
+
+def _attach_limit(state: StateNode, driver: str, planned: int, limit: int) -> Cause:
+    text = (
+        f"it planned {planned} volumes of {driver} onto a {state.offering[0]}, which can attach {limit}. Karpenter "
+        "learns the limit only from a running node's CSINode, so the other pods wait for further nodes"
+    )
+    advice = (
+        f"Spread those pods over hostnames, or keep NodePool {state.pool} to instance types that are too small to "
+        "hold more of them than they can attach."
+    )
+    facts = {"driver": driver, "limit": limit, "planned": planned}
+    return Cause("attach-limit", f"nodepool/{state.pool}", POOL_REQUIREMENTS, text, advice, facts)
+
+
+def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause]:
+    kind = state.offering[0]
+    for resource, requested in claim.requests.items():
+        expected, real = claim.allocatable.get(resource, 0), node.allocatable.get(resource, 0)
+        facts = {"resource": resource, "instanceType": kind, "expected": expected, "real": real}
+        if resource == MEMORY and real < min(requested, expected):
+            text = (
+                f"it expected a {kind} to have {expected // MIB}Mi of memory for pods, but the input's nodes show "
+                f"{real // MIB}Mi, which is too little for the pods that it planned. Karpenter learns the real "
+                "figure only from a running node, and forgets it when the AMI changes"
+            )
+            advice = "Raise settings.vmMemoryOverheadPercent."
+            yield Cause(_MISJUDGED, "scenario", "cloud.vmMemoryOverhead", text, advice, facts)
+        elif is_device(resource) and real and (real > expected or real < requested):
+            text = (
+                f"it expects a {kind} to have {expected} {resource}, but the input's nodes show that it advertises "
+                f"{real}"
+            )
+            if real > expected:
+                text += ", as with time slicing, so Karpenter launches more nodes than the pods need"
+            advice = (
+                f"Declare {resource}: {real} for that type in the spec.capacity of a NodeOverlay, with its gate on."
+            )
+            yield Cause(_MISJUDGED, f"nodepool/{state.pool}", POOL_REQUIREMENTS, text, advice, facts)

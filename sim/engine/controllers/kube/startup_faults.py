@@ -1,0 +1,92 @@
+"""Decides which new nodes keep a startup taint, or lack a device."""
+
+from typing import NamedTuple
+
+from sim.engine.core import Engine
+from sim.kube import node_agents
+from sim.model.labels import NODE_POOL
+from sim.model.nodes import NodeClaim
+from sim.model.resources import is_device
+from sim.model.taints import Taints
+from sim.model.timeline import NeverInitialize
+from sim.model.workloads import Workload
+from sim.state.records import StateNode
+
+
+class StartupFault(NamedTuple):
+    """What a starting node's agents fail to do."""
+
+    taints: Taints = ()
+    """Those that nothing removes."""
+    devices: tuple[str, ...] = ()
+    """The resources that nothing advertises."""
+
+
+NO_FAULT = StartupFault()
+
+
+class StartupFaults:
+    """The faults of new nodes. A node starts well unless the timeline or the input's DaemonSets show otherwise."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._cluster = engine.cluster
+        self._ordered: list[tuple[NeverInitialize, int]] = []
+        """Each action of the timeline, with the number of nodes that it has yet to affect."""
+
+    def order(self, action: NeverInitialize) -> None:
+        self._ordered.append((action, action.count))
+
+    def of(self, claim: NodeClaim) -> StartupFault:
+        devices = [name for name, count in claim.requests.items() if count and is_device(name)]
+        for position, (action, left) in enumerate(self._ordered):
+            if left and (fault := _ordered_fault(action, claim, devices)) != NO_FAULT:
+                self._ordered[position] = action, left - 1
+                return fault
+        kept = tuple(
+            taint
+            for taint in claim.startup_taints
+            if node_agents.are_kept_off(node_agents.agents_for(self._cluster, taint.key), (*claim.taints, taint))
+        )
+        return StartupFault(kept, tuple(name for name in devices if not self._is_advertised(claim, name)))
+
+    def left_after(self, agent: Workload, node: StateNode, fault: StartupFault) -> StartupFault:
+        """What remains of a fault once this DaemonSet has been applied."""
+        lasting = node.claim.taints if node.claim else ()
+
+        def handles(name: str, taints: Taints) -> bool:
+            is_its_own = agent in node_agents.agents_for(self._cluster, name)
+            return is_its_own and not node_agents.are_kept_off([agent], taints)
+
+        return StartupFault(
+            tuple(taint for taint in fault.taints if not handles(taint.key, (*lasting, taint))),
+            tuple(name for name in fault.devices if not handles(name, lasting)),
+        )
+
+    def _is_advertised(self, claim: NodeClaim, resource: str) -> bool:
+        cluster, real = self._cluster, self._engine.real_nodes
+        samples = real.samples_of(claim.labels.get(NODE_POOL, ""))
+        if any(sample.allocatable.get(resource) for sample in samples) or self._is_built_in(claim, resource):
+            return True
+        if node_agents.are_kept_off(node_agents.plugins_for(cluster, resource), claim.taints):
+            return False
+        is_promised = not real.installed(claim).get(resource)
+        if is_promised and not node_agents.may_have_plugin(cluster, resource):
+            if node_agents.has_only_networking(cluster) or (samples and cluster.daemon_sets):
+                return False
+            self._engine.assume(f"a device plugin advertises {resource}, which only a NodeOverlay promises")
+        return True
+
+    def _is_built_in(self, claim: NodeClaim, resource: str) -> bool:
+        """The kubelet itself reports huge pages, and Bottlerocket's images include NVIDIA's plugin."""
+        node_class = self._cluster.node_classes.get(self._engine.provider.pool_of(claim).node_class)
+        is_bottlerocket = node_class is not None and node_class.ami_family == "Bottlerocket"
+        return "/" not in resource or (is_bottlerocket and resource.startswith("nvidia.com/"))
+
+
+def _ordered_fault(action: NeverInitialize, claim: NodeClaim, devices: list[str]) -> StartupFault:
+    if action.node_pool not in ("", claim.labels.get(NODE_POOL)):
+        return NO_FAULT
+    if action.resource:
+        return StartupFault(devices=tuple(name for name in devices if name == action.resource))
+    return StartupFault(claim.startup_taints, () if claim.startup_taints else tuple(devices))
