@@ -23,7 +23,8 @@ RESOURCES = [
         "karpenter.sh/v1": "NodePool NodeClaim",
         "karpenter.k8s.aws/v1": "EC2NodeClass",
         "eks.amazonaws.com/v1": "NodeClass",
-        "v1": "Node Pod Service Namespace PersistentVolumeClaim PersistentVolume",
+        "autoscaling.x-k8s.io/v1beta1": "CapacityBuffer",
+        "v1": "Node Pod PodTemplate Service Namespace PersistentVolumeClaim PersistentVolume",
         "apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet",
         "batch/v1": "Job CronJob",
         "autoscaling/v2": "HorizontalPodAutoscaler",
@@ -35,6 +36,8 @@ RESOURCES = [
     for kind in kinds.split()
 ]
 _NEEDED = ("Node", "Pod")
+_OPTIONAL = ("NodeClass", "CapacityBuffer")
+"""Most clusters do not have these kinds."""
 _WATCHED = ("Node", "Pod", "Deployment", "StatefulSet", "DaemonSet")
 _TICK_SECONDS = 0.2
 
@@ -93,7 +96,7 @@ class ClusterRecorder:
         if resource.kind in _NEEDED or failure.status not in (HTTPStatus.FORBIDDEN, HTTPStatus.NOT_FOUND):
             advice = "; it needs list and watch on them" if failure.status == HTTPStatus.FORBIDDEN else ""
             raise InputError(f"cannot list {resource.plural}: {failure}{advice}", self._api.name) from None
-        if failure.status == HTTPStatus.NOT_FOUND and resource.kind == "NodeClass":  # only EKS Auto Mode has it
+        if failure.status == HTTPStatus.NOT_FOUND and resource.kind in _OPTIONAL:
             return
         why = "may not list" if failure.status == HTTPStatus.FORBIDDEN else "finds no such kind as"
         self._warn(f"the recording {why} {resource.plural} ({resource.api_version}), and leaves them out")

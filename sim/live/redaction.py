@@ -47,6 +47,7 @@ _SPECS: dict[str, Keep | None] = {
     "CronJob": _keep("schedule timeZone suspend concurrencyPolicy", jobTemplate=_keep(spec=_WORKLOAD_SPEC)),
     "Pod": _POD_SPEC,
     "Node": _keep("providerID taints unschedulable"),
+    "CapacityBuffer": _keep("podTemplateRef scalableRef replicas percentage limits"),
     "Service": _keep("selector"),
     "HorizontalPodAutoscaler": _keep("scaleTargetRef minReplicas maxReplicas"),
     "PersistentVolumeClaim": _CLAIM["spec"],
@@ -63,6 +64,7 @@ _OBJECT = _keep(
     """apiVersion kind value globalDefault preemptionPolicy overhead scheduling provisioner volumeBindingMode
     allowedTopologies""",
     metadata=_METADATA,
+    template=_keep(metadata=_METADATA, spec=_POD_SPEC),  # of a PodTemplate
     status=_keep(
         """phase startTime completionTime nominatedNodeName capacity allocatable providerID nodeName lastPodEventTime
         observedGeneration updateRevision succeeded disruptionsAllowed expectedPods""",

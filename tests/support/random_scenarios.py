@@ -18,6 +18,7 @@ from tests.support.builders import (
     spread,
     workload,
 )
+from tests.support.random_reserves import add_reserves
 from tests.support.stories import (
     SIZES,
     TYPE,
@@ -53,7 +54,9 @@ def random_scenario(chance):
         **chance.choice([{"settle": "40m"}, {"settle": "40m"}, {"duration": f"{chance.randint(13, 30)}m"}]),
     }
     priority = manifest("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000)
-    return [_catalog(chance), priority, *pools, *workloads, *pdbs, *_dump(chance)], spec
+    manifests = [_catalog(chance), priority, *pools, *workloads, *pdbs, *_dump(chance)]
+    add_reserves(manifests, spec)
+    return manifests, spec
 
 
 def _some(chance, share, *options):

@@ -59,6 +59,8 @@ def explain_pool(blockers: Blockers, history: ObjectHistory | None, name: str) -
     price, drifted = sum(node.price for node in nodes), sum(node.drifted for node in nodes)
     headline = f"NodePool {name} has {counted(len(nodes), 'node')} at {an_hour(price)}"
     headline += f", {drifted} of them drifted." if drifted else "."
+    if (pool := cluster.pools.get(name)) and pool.static:
+        headline += f" It is static, with {counted(pool.replicas, 'replica')}."
     if history:
         asked, spent = cluster.ledger.claims_created[name], cluster.spent()[name] / HOUR / DOLLAR
         headline += f" It has created {counted(asked, 'NodeClaim')} and cost {dollars(spent)}."

@@ -13,7 +13,14 @@ from sim.analysis.findings.finding import (
     transient,
 )
 from sim.analysis.phrases import called, counted, listed
-from sim.karpenter import SPOT_TO_SPOT_TYPES, Candidate, Unconsolidatable, compute_consolidation, consolidatable_at_ms
+from sim.karpenter import (
+    SPOT_TO_SPOT_TYPES,
+    Candidate,
+    Unconsolidatable,
+    compute_consolidation,
+    consolidatable_at_ms,
+    virtual_pods,
+)
 from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state.records import StateNode
@@ -27,6 +34,8 @@ def consolidation_blocker(blockers: Blockers, node: StateNode) -> BlockerCause |
     candidate = index.candidates.get(node)
     if candidate is None:
         return blockers.of_disruption_blocker(node, index.blockers[node])
+    if kept := _of_reserve(blockers.view, candidate):
+        return BlockerCause(kept)
     if candidate.pod_blocker:
         return blockers.of_disruption_blocker(node, candidate.pod_blocker)
     reason = "Underutilized" if _is_occupied(candidate) else "Empty"
@@ -37,6 +46,22 @@ def consolidation_blocker(blockers: Blockers, node: StateNode) -> BlockerCause |
 def _is_occupied(candidate: Candidate) -> bool:
     """To Karpenter, a node is empty if its pods add nothing to the disruption cost of 1 that every node has."""
     return candidate.cost > 1
+
+
+def _of_reserve(view: ClusterView, candidate: Candidate) -> Cause | None:
+    """The cause if the node is meant to be spare, as one of a static pool or of a capacity buffer."""
+    pool = candidate.pool
+    if pool.static:
+        return transient("static", pool.key, f"NodePool {pool.name} is static, so it is never consolidated")
+    if not candidate.node.buffer_pods or _is_occupied(candidate):
+        return None
+    if virtual_pods(view.karpenter) or not view.at_rest:
+        return transient("buffer", pool.key, "it holds the spare room of a capacity buffer")
+    text = (
+        "the nodes held the room of a capacity buffer that is gone. Karpenter forgets that only at its next "
+        "provisioning pass, which waits for a pending pod"
+    )
+    return Cause("stale-buffer", pool.key, "", text, "Set a buffer's replicas to 0 before you delete it.")
 
 
 def _of_pool(candidate: Candidate) -> Cause | None:

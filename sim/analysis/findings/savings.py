@@ -22,7 +22,7 @@ from sim.analysis.findings.consolidation import consolidation_blocker, why_not_c
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.phrases import called, counted, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
-from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, without_preferences
+from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, virtual_pods, without_preferences
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
@@ -116,6 +116,10 @@ class _SavingSearch:
         self._launchable_shapes: dict[PodShape, PodShape] = {}
         pending = self.view.cluster.unbound.values()
         self._short_of_pods = {pod.workload for pod in pending if pod.workload and not pod.shape.is_daemon}
+        self._reserved = [
+            pod for pod in virtual_pods(self.view.karpenter) if pod not in self.view.provisioning.failures
+        ]
+        """The room that capacity buffers keep is wanted, so a move must keep it too."""
 
     def moves(self) -> Iterator[Move]:
         nodes = [
@@ -165,6 +169,7 @@ class _SavingSearch:
 
     def _try(self, nodes: list[StateNode], find_cause: CauseFinder, relax: Relaxation | None) -> Move | None:
         pods = [_with_shape(pod, relax(pod)) if relax else pod for pod in _movable(nodes)]
+        pods += self._reserved
         most = 2 if len(nodes) == 1 else 1
         problem = SchedulingInput(pods, nodes, self.view.index.within_consolidate_after, max_claims=most)
         results = self.view.karpenter.solve(problem)

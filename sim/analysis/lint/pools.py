@@ -30,6 +30,7 @@ def describe_pool(view: ClusterView, pool: NodePool) -> Json:
         "taints": list(map(str, pool.taints)),
         "limits": {resource: format_amount(resource, limit) for resource, limit in pool.limits.items()},
         "weight": pool.weight,
+        "replicas": pool.replicas if pool.static else None,
         "consolidationPolicy": pool.policy,
         "consolidateAfter": _duration(pool.consolidate_after_ms),
         "expireAfter": _duration(pool.expire_after_ms),

@@ -43,6 +43,8 @@ def _facts(pool: Json) -> Iterator[tuple[str, str]]:
     if cheapest := pool["cheapest"]:
         yield "Where", f"{', '.join(pool['zones'])}; {', '.join(pool['capacityTypes'])}"
         yield "Cheapest", f"{cheapest['name']}, {dollars(cheapest['price'])} an hour"
+    if pool["replicas"] is not None:
+        yield "Static", f"keeps {counted(pool['replicas'], 'node')}, launches none for pods, and is never consolidated"
     if pool["taints"]:
         yield "Taints", ", ".join(pool["taints"])
     yield "Limits", ", ".join(f"{name}={limit}" for name, limit in pool["limits"].items()) or "none"

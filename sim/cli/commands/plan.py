@@ -65,6 +65,7 @@ def _binding(view: Json) -> str:
 
 def _provisioning(answer: Json) -> Iterator[str]:
     yield from (f"launch {_claim(claim)}" for claim in answer["nodeClaims"])
+    yield from (f"delete {node}, as its static NodePool has too many" for node in answer.get("scaledDown", ()))
     yield from _grouped("pod", ((pod, f"there is room on {node}") for pod, node in answer["existing"].items()))
     yield from _grouped("pod", ((pod, f"unschedulable: {why}") for pod, why in answer["unschedulable"].items()))
 
@@ -81,7 +82,7 @@ def _claim(claim: Json) -> str:
 
     limits = [r for r in claim["requirements"] if r["key"] in (ZONE, CAPACITY_TYPE) and r["operator"] == "In"]
     where = "".join(f", {' or '.join(limit['values'])}" for limit in limits)
-    pods = f"{counted(len(claim['pods']), 'pod')} ({listed(claim['pods'])})"
+    pods = f"{counted(len(claim['pods']), 'pod')} ({listed(claim['pods'])})" if claim["pods"] else "its replicas"
     return f"a node in NodePool {claim['nodePool']}{where}, for {pods}, as one of {listed(claim['instanceTypes'])}"
 
 

@@ -9,6 +9,7 @@ from sim.inputs.kinds.workloads import read_replicas
 from sim.inputs.limits import REPLICAS
 from sim.model.buffers import CapacityBuffer
 from sim.model.pods import PodShape
+from sim.model.resources import CPU, MEMORY
 
 _SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet")
 _NAME_LABEL, _NAMESPACE_LABEL = "karpenter.sh/capacity-buffer-name", "karpenter.sh/capacity-buffer-namespace"
@@ -68,6 +69,8 @@ def _virtual_shape(buffer: Document, source: Document, shapes: Shapes) -> PodSha
     shape = shapes.stored(
         template.holding({"metadata": {"labels": labels}, "spec": written}), buffer.namespace, "", None
     )
+    if CPU not in shape.requests and MEMORY not in shape.requests:
+        buffer["spec"].warn(f"keeps no CPU or memory: {source.key} has no requests, and limits do not count here")
     if shape.spreads or shape.pod_terms:
         buffer.notes.assumptions.add(
             "a buffer's virtual pods lack their template's labels, as in Karpenter 1.14.0, so its spreads and "

@@ -28,6 +28,8 @@ def decisions_of(run: StoredRun, from_ms: int, to_ms: int) -> Iterator[Decision]
     replacements = {name for command in commands for name in command.replacements}
     for record, event in found:
         match event:
+            case events.NodeClaimCreated(claim=claim, pods=()) if claim.name not in replacements:
+                yield Decision(record.seq, record.at_ms, True, f"A static NodePool launches {claim.name} as a replica.")
             case events.NodeClaimCreated(claim=claim, pods=pods) if claim.name not in replacements:
                 text = f"Provisioning launches {claim.name} for {listed(f'pod/{pod}' for pod in pods)}."
                 yield Decision(record.seq, record.at_ms, True, text)

@@ -12,6 +12,7 @@ _BY_NODE = {
     "empty": "consolidation",
     "underutilized": "consolidation",
     "expired": "expiry",
+    "scaled-down": "scale-down",
     "interrupted": "interruption",
 }
 _BY_POD = {"deadline": "grace-period", "preempted": "preemption", "tainted": "taint", "deleted": "deletion"}
@@ -28,6 +29,7 @@ _WHAT_HAPPENED = {
     "taint": "a NoExecute taint removed the pods",
     "deletion": "the pods were deleted",
     "drain": "the pods' nodes were drained or deleted by hand",
+    "scale-down": "static NodePool {pool} was scaled down, which ignores budgets",
     "pool-deleted": "NodePool {pool} was deleted, so all of its nodes were drained at once regardless of budgets",
     "undrained": (
         "the pods tolerate the taint karpenter.sh/disrupted, so they are never evicted. They stopped "
@@ -40,6 +42,7 @@ POOL_FIELDS = {
     "grace-period": "spec.template.spec.terminationGracePeriod",
     "consolidation": "spec.disruption",
     "drift": BUDGETS,
+    "scale-down": "spec.replicas",
     "interruption": POOL_REQUIREMENTS,
     "reclaimed": POOL_REQUIREMENTS,
 }
@@ -56,7 +59,7 @@ class EvictionCause(NamedTuple):
 
     @property
     def voluntary(self) -> bool:
-        return self.kind in ("drift", "consolidation", "expiry", "drain", "pool-deleted")
+        return self.kind in ("drift", "consolidation", "expiry", "drain", "pool-deleted", "scale-down")
 
 
 def disruption_of(cluster: Cluster, pod: LivePod) -> EvictionCause:
