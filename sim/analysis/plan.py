@@ -12,14 +12,17 @@ from sim.karpenter import (
     MethodResult,
     PlannedNodeClaim,
     Simulator,
+    StaticPoolCount,
     Unconsolidatable,
     budget_message,
     compute_consolidation,
     creation_error,
     describe,
+    excess_nodes,
     new_context,
     new_disruption_methods,
     provision,
+    static_claim,
 )
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
@@ -91,8 +94,13 @@ def _binding(scheduler: KubeScheduler, pod: LivePod, nominated: list[LivePod]) -
 
 def _provision(karpenter: KarpenterContext) -> Json:
     results = provision(karpenter)
+    pools = [pool for pool in karpenter.cluster.pools.values() if pool.static and karpenter.settings.static_capacity]
+    counts = [StaticPoolCount.of(karpenter.cluster, pool) for pool in pools]
+    replicas = [claim for count in counts for claim in [static_claim(karpenter, count.pool)] * count.to_create]
+    excess = [node.name for count in counts for node in excess_nodes(karpenter, count)]
     return {
-        "nodeClaims": list(map(_claim, results.claims)),
+        "nodeClaims": [_claim(claim) for claim in (*results.claims, *replicas) if claim.types],
+        **({"scaledDown": excess} if excess else {}),
         "existing": {pod.key: node.name for node, pods in results.existing.items() for pod in pods},
         "unschedulable": {pod.key: describe(refusals) for pod, refusals in results.failures.items()},
     }
@@ -122,7 +130,7 @@ def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
     if karpenter.cluster.nodes.unlaunched:
         waiting = "a NodeClaim has not launched yet, so all disruption waits"
         return {"commands": [], "blocked": {node.name: waiting for node in index.candidates} | blocked}
-    simulator, command = Simulator(karpenter), None
+    simulator, command, search = Simulator(karpenter), None, MethodResult()
     for method in methods:
         if command is None and method.can_run:
             search = method.compute_command(simulator)
@@ -134,9 +142,10 @@ def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
     for replacement in command.replacements:
         if over := creation_error(karpenter, replacement):
             return {"commands": [], "blocked": blocked | {node.name: over for node in command.nodes}}
-    for node in command.nodes:
+    commands = [command, *search.further_commands]
+    for node in (node for one in commands for node in one.nodes):
         blocked.pop(node.name, None)
-    return {"commands": [_command(command)], "blocked": blocked}
+    return {"commands": list(map(_command, commands)), "blocked": blocked}
 
 
 def _blocks(index: CandidateIndex) -> dict[str, str]:

@@ -26,6 +26,7 @@ _UNFINISHED = {
     "pending": ("pod", "pending"),
     "drifted": ("node", "still drifted"),
     "draining": ("node", "still draining"),
+    "missing": ("node", "missing from a static NodePool"),
 }
 _NOTHING_SIMULATED = (
     "No pod and no node ever existed, so this run proves nothing. "

@@ -12,6 +12,7 @@ from sim.karpenter import (
     PlannedNodeClaim,
     Simulator,
     creation_error,
+    missing_static_nodes,
     node_claim,
     provision,
 )
@@ -31,7 +32,7 @@ class RunEnd:
     last_input_ms: int
     last_change_ms: int
     owed: dict[str, int]
-    """Counts of pending pods, and of drifted and draining nodes. It is named after its key in the summary."""
+    """Counts of pending pods, and of drifted, draining and missing nodes. It is named after its key in the summary."""
     work: list[str]
     """What was under way."""
     timers: list[str]
@@ -41,6 +42,8 @@ class RunEnd:
 
 def conclude(engine: Engine, timers: list[ScheduledTimer], loop: Loop | None, methods: DisruptionMethods) -> RunEnd:
     outstanding = _outstanding(engine.cluster)
+    if missing := sum(missing_static_nodes(engine.karpenter).values()):
+        outstanding["missing"] = missing
     work = _describe((timer for timer in timers if timer.kind == TimerKind.WORK), engine.now)
     if outstanding and not work and any(timer.kind == TimerKind.RETRY for timer in timers):
         work = _about_to_start(engine, methods)
@@ -84,10 +87,12 @@ def _about_to_start(engine: Engine, methods: DisruptionMethods) -> list[str]:
         has_capacity = engine.provider.can_create(node_claim(karpenter, claim), engine.random)
         return has_capacity and not creation_error(karpenter, claim)
 
-    if any(map(would_launch, provision(karpenter).claims)):
+    claims = [claim for claim in provision(karpenter).claims if not all(pod.is_virtual for pod in claim.pods)]
+    if any(map(would_launch, claims)):
         return ["a launch for pending pods"]
     methods.index.refresh()
-    command = methods.drift.compute_command(Simulator(karpenter)).command
+    searches = (method.compute_command(Simulator(karpenter)) for method in (methods.static_drift, methods.drift))
+    command = next((search.command for search in searches if search.command), None)
     return ["the replacement of a drifted node"] if command and all(map(would_launch, command.replacements)) else []
 
 

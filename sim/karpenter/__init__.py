@@ -38,7 +38,7 @@ from sim.karpenter.scheduling.topology_domains import could_host
 from sim.karpenter.scheduling.topology_group import DomainGroup
 from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.karpenter.scheduling.volumes import volume_alternatives
-from sim.karpenter.static_pools import StaticPoolCount, excess_nodes, static_claim
+from sim.karpenter.static_pools import StaticPoolCount, excess_nodes, missing_static_nodes, static_claim
 from sim.karpenter.wiring import new_context, new_disruption_methods
 
 __all__ = [
@@ -83,6 +83,7 @@ __all__ = [
     "is_protected",
     "is_provisionable",
     "is_reschedulable",
+    "missing_static_nodes",
     "new_context",
     "new_disruption_methods",
     "next_budget_change",

@@ -34,7 +34,7 @@ def background_pods(karpenter: KarpenterContext) -> BackgroundPods:
 
 
 def virtual_pods(karpenter: KarpenterContext) -> list[LivePod]:
-    buffers = karpenter.cluster.ledger.buffers.values() if karpenter.settings.capacity_buffer else ()
+    buffers = karpenter.cluster.buffers.values() if karpenter.settings.capacity_buffer else ()
     return [pod for buffer in buffers for pod in buffer.pods]
 
 

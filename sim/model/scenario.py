@@ -25,6 +25,7 @@ FINDING_CODES = (
     *("never-initialized", "no-pod-address", "attach-limit", "misjudged-size", "blocked-repair"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
     "feature-gate-off",
+    "missing-capacity",
 )
 
 

@@ -13,6 +13,7 @@ from sim.model.selectors import Selector
 from sim.model.timeline import Outage
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Service
+from sim.state.buffers import BufferState
 from sim.state.ledger import Ledger
 from sim.state.node_table import NodeTable
 from sim.state.pod_counts import PodCountIndex
@@ -64,6 +65,7 @@ class Cluster:
         self.namespaces: dict[str, Namespace] = {}
         self.workloads: dict[str, WorkloadState] = {}
         self.daemon_sets: dict[str, WorkloadState] = {}
+        self.buffers: dict[str, BufferState] = {}
         self.pdbs: dict[str, PdbState] = {}
         self.pdb_index = SelectorIndex[PdbState](lambda pdb: own_pods(pdb.spec.namespace, pdb.spec.selector))
         self.service_index = SelectorIndex[Service](lambda found: own_pods(found.namespace, Selector(found.selector)))

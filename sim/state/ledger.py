@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sim.state.buffers import BufferState
-
 
 @dataclass(frozen=True)
 class CostReading:
@@ -26,7 +24,6 @@ class Ledger:
     waits_ms: Counter[int] = field(default_factory=Counter)
     """How many pods waited each length of time to be bound."""
     claims_created: Counter[str] = field(default_factory=Counter)
-    buffers: dict[str, BufferState] = field(default_factory=dict)
     launched: int = 0
     failed_launches: int = 0
     instances: int = 0

@@ -22,7 +22,7 @@ def template(**resources):
 
 
 def size_of(story):
-    return len(story.cluster.ledger.buffers["default/spare"].pods)
+    return len(story.cluster.buffers["default/spare"].pods)
 
 
 @pytest.mark.parametrize(

@@ -9,9 +9,11 @@ from typing import NamedTuple
 from sim.analysis.audit.recount import PodRecount, RecountedTopology, barring
 from sim.karpenter import allowed_disruptions, pool_health
 from sim.kube.volumes import attachments
+from sim.model.deletion_reasons import EMPTY, SCALED_DOWN, UNDERUTILIZED
 from sim.model.node_health import first_fault, repair_due_ms
 from sim.model.nodes import Node, missing_devices
 from sim.model.pods import ANY_NODE, TopologySpreadConstraint
+from sim.model.resources import NODES
 from sim.model.taints import UNSCHEDULABLE
 from sim.model.units import format_amount, format_duration, share_of
 from sim.state import events
@@ -60,6 +62,10 @@ class Invariants:
             yield from has_started(cluster.nodes[event.node])
         elif isinstance(event, events.DrainForced):
             yield from may_be_forced(cluster, cluster.nodes[event.node])
+        elif isinstance(event, events.NodeClaimCreated):
+            yield from within_node_limit(cluster, event)
+        elif isinstance(event, events.NodeDeleting):
+            yield from keeps_replicas(cluster, event)
         elif isinstance(event, events.NodeRemoved | events.LaunchFailed):
             yield from (f"pod/{key} is left on it" for key in sorted(self._recount.pods_on.get(event.node, ())))
 
@@ -230,6 +236,28 @@ def may_be_forced(cluster: Cluster, state: StateNode) -> Problems:
         yield "it is repaired before a fault has outlasted its toleration"
     elif not (health := pool_health(cluster, state.pool)).allows_repair:
         yield f"it is repaired while {health.unhealthy} of its pool's {health.nodes} Nodes are unhealthy"
+
+
+def within_node_limit(cluster: Cluster, event: events.NodeClaimCreated) -> Problems:
+    """A static pool creates no NodeClaim for pods, and none beyond its `limits.nodes`."""
+    pool = cluster.pools.get(cluster.nodes[event.claim.name].pool)
+    if pool and pool.static:
+        count = sum(node.pool == pool.name for node in cluster.nodes if node.claim)
+        if count > pool.limits.get(NODES, count):
+            yield f"static {pool.key} has {count} NodeClaims, and its limit is {pool.limits[NODES]}"
+        if event.pods:
+            yield f"static {pool.key} launches a node for pods"
+
+
+def keeps_replicas(cluster: Cluster, event: events.NodeDeleting) -> Problems:
+    """A static pool is never consolidated, and never scaled down below its replicas."""
+    pool = cluster.pools.get(cluster.nodes[event.node].pool)
+    if pool and pool.static and event.reason in (EMPTY.name, UNDERUTILIZED.name):
+        yield f"a node of static {pool.key} is consolidated"
+    if pool and event.reason == SCALED_DOWN.name:
+        left = sum(node.pool == pool.name and not node.marked_for_deletion for node in cluster.nodes if node.claim)
+        if left < pool.replicas:
+            yield f"{pool.key} is scaled down to {left} of its {pool.replicas} replicas"
 
 
 def within_pdbs(cluster: Cluster, evicted: LivePod) -> Problems:

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from sim.model.buffers import CapacityBuffer
 from sim.model.pods import PodShape
 from sim.model.values import encode
 from sim.model.workloads import Workload
@@ -37,7 +38,7 @@ def _plain(value: Any) -> Any:
             return value.id
         case LivePod() | WorkloadState():
             return value.key
-        case Workload():  # it holds a shape
+        case Workload() | CapacityBuffer():  # each holds a shape
             return encode(value).decode()
         case dict():
             return {_plain(key): _plain(item) for key, item in value.items()}

@@ -5,6 +5,7 @@ It replays the events up to an instant, and asks Karpenter and kube-scheduler to
 
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.explain.answer import Answer
+from sim.analysis.explain.buffers import explain_buffer
 from sim.analysis.explain.nodes import explain_node
 from sim.analysis.explain.object_history import ObjectHistory
 from sim.analysis.explain.overview import groups_of
@@ -62,6 +63,8 @@ def _answer(blockers: Blockers, history: ObjectHistory | None, subject: str) -> 
         return explain_node(blockers, history, name)
     if kind == "nodepool":
         return explain_pool(blockers, history, name)
+    if kind == "capacitybuffer":
+        return explain_buffer(blockers, history, name)
     return explain_workload(blockers, history, subject)
 
 
@@ -71,6 +74,7 @@ def _subject_named(cluster: Cluster, history: ObjectHistory | None, name: str) -
     wanted = f"{_KIND_OF_WORD.get(word.lower(), word)}/{rest}" if slash else name
     aliases = {
         **{key: key for key in (*cluster.workloads, *(pool.key for pool in cluster.pools.values()))},
+        **{buffer.spec.key: buffer.spec.key for buffer in cluster.buffers.values()},
         **{f"pod/{key}": f"pod/{key}" for key in cluster.pods},
         **{f"node/{alias}": f"node/{node.id}" for node in cluster.nodes for alias in (node.id, node.name)},
     }

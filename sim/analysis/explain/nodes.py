@@ -96,6 +96,9 @@ def _sizing(view: ClusterView, last: dict[str, Record]) -> Iterator[str]:
     created = last["NodeClaimCreated"].event()
     assert isinstance(created, events.NodeClaimCreated)
     claim, wanted = created.claim, Requirements.parse(created.claim.requirements)
+    if not created.pods:
+        yield "a static NodePool takes the cheapest offering that its requirements allow, whatever its pods need"
+        return
     yield f"its {counted(len(created.pods), 'pod')} and the DaemonSets requested {_size(claim.requests)}"
     where = listed(str(wanted[key]) for key in (ZONE, CAPACITY_TYPE) if key in wanted.by_key)
     options = counted(int(claim.options or "0", 16).bit_count(), "instance type")

@@ -97,6 +97,8 @@ _DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     "NodeFound": lambda _: "was in the input",
     "NodeClaimCreated": lambda event: (
         f"was created as a NodeClaim for {counted(len(event.pods), 'pod')} ({listed(event.pods)})"
+        if event.pods
+        else "was created as a NodeClaim for the replicas of its static NodePool"
     ),
     "LaunchFailed": lambda event: f"failed to launch: none of {counted(len(event.tried), 'offering')} had capacity",
     "InstanceLaunched": _launch,
@@ -120,5 +122,6 @@ _DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     "InstanceGone": lambda event: f"lost its instance ({event.reason})",
     "NodeRemoved": lambda _: "left the cluster",
     "InterruptionSent": lambda event: f"got a {event.kind} interruption notice",
+    "BufferResized": lambda event: f"was resized to {counted(event.replicas, 'pod')}",
     "OutageStarted": lambda _: "began an outage",
 }

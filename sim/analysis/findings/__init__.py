@@ -11,6 +11,7 @@ from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import Finding
+from sim.analysis.findings.missing_capacity import missing_capacity
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers import HistoryObservers
@@ -49,6 +50,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
         *node_faults(view),
         *history.sizes.findings(),
     ]
+    current += missing_capacity(blockers)
     findings = [
         *loops,
         *current,

@@ -50,7 +50,8 @@ def ending_without(accepted: Sequence[Finding], ending: RunEnd, blockers: Sequen
         # A loop always has work under way and pods in passing, so only lasting blockers are left to judge by.
         owed = _owed(blocker for blocker in blockers if blocker.cause.lasting) - _owed(known)
         return replace(ending, owed=dict(owed), work=[], loop=None, verdict="stuck" if owed else "converged")
-    owed = Counter(ending.owed) - _owed(known)
+    missing = sum(finding.evidence.get("missingNodes", 0) for finding in accepted)
+    owed = Counter(ending.owed) - _owed(known) - Counter(missing=missing)
     is_settled = ending.verdict == "stuck" and not owed
     return replace(ending, owed=dict(owed), verdict="converged" if is_settled else ending.verdict)
 

@@ -9,8 +9,15 @@ from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import port_conflict, requested, uncounted_daemon
-from sim.analysis.findings.causes.placement import in_a_surge, limits_cause, why_not_bound, why_unschedulable
+from sim.analysis.findings.causes.placement import (
+    in_a_surge,
+    launches_nothing,
+    limits_cause,
+    why_not_bound,
+    why_unschedulable,
+)
 from sim.analysis.findings.causes.startup import address_cause, refused_claim_cause, stalled_cause
+from sim.analysis.findings.causes.static_pools import why_static_drift_waits
 from sim.analysis.findings.causes.topology import daemon_anti_affinity_cause
 from sim.analysis.findings.finding import Cause, pod_field, transient
 from sim.analysis.phrases import called, counted
@@ -20,11 +27,14 @@ from sim.karpenter import (
     PlannedNodeClaim,
     Refusal,
     SchedulingResults,
+    StaticPoolCount,
     exceeded_limit,
     is_protected,
+    static_claim,
 )
 from sim.kube.eviction import eviction_refusal
 from sim.model.pods import PodShape
+from sim.model.pools import NodePool
 from sim.model.resources import CPU
 from sim.model.units import MINUTE, format_duration
 from sim.state.records import LivePod, PdbState, StateNode
@@ -35,6 +45,7 @@ _NORMAL_WAIT_MS = 5 * MINUTE
 """While work is under way, a pod that has waited less than this may only be waiting its turn."""
 _TRANSIENT_KINDS = (
     "limits",
+    "static-pool-full",
     "anti-affinity",
     "affinity",
     "spread-conflict",
@@ -138,6 +149,18 @@ class Blockers:
             return limits_cause(self.reach, planned.pool)
         return refused_claim_cause(planned)
 
+    def of_virtual_pod(self, pod: LivePod) -> Cause | None:
+        """Why Karpenter finds no room for a capacity buffer's pod, or None if it does."""
+        plan = self._plans.get(pod)
+        if isinstance(plan, PlannedNodeClaim):
+            return limits_cause(self.reach, plan.pool) if exceeded_limit(self.view.karpenter, plan.pool) else None
+        if not isinstance(plan, tuple):
+            return None
+        if not self.view.karpenter.templates.has_pools:
+            text = "Karpenter plans for no pod, not even on existing nodes, unless a NodePool is Ready and not static"
+            return Cause("no-pool", owner_of(pod), "", text, "Add a NodePool without spec.replicas.")
+        return self._of_refusals(pod, plan)
+
     @cached_property
     def _plans(self) -> dict[LivePod, PlannedNodeClaim | StateNode | tuple[Refusal, ...]]:
         results = self.view.provisioning
@@ -240,7 +263,7 @@ class Blockers:
 
     def _of_nomination(self, node: StateNode) -> BlockerCause | None:
         """Why a node stays nominated: a pod that is planned onto it and never bound renews the nomination."""
-        for pod in self.view.provisioning.existing.get(node, ()):
+        for pod in (pod for pod in self.view.provisioning.existing.get(node, ()) if not pod.is_virtual):
             cause = self.of_drain(pod.node).cause if pod.node else self.of_pod(pod)
             if cause.lasting:
                 lead = f"it stays nominated for a pod of {called(owner_of(pod))} that is never bound to it"
@@ -289,7 +312,18 @@ class Blockers:
         turn = BlockerCause(
             transient("drifting", candidate.pool.key, "nothing blocks it, and it is waiting its turn to be replaced")
         )
+        if candidate.pool.static:
+            return self._of_static_drift(candidate.pool) or turn
         return self._of_replacement(candidate) or turn
+
+    def _of_static_drift(self, pool: NodePool) -> BlockerCause | None:
+        count = StaticPoolCount.of(self.cluster, pool)
+        cause = why_static_drift_waits(self.view, count)
+        if cause is None and not static_claim(self.view.karpenter, pool).types:
+            cause = launches_nothing(self.reach, pool)
+        elif cause and count.deleting and not self.view.at_rest:
+            cause = replace(cause, lasting=False)
+        return BlockerCause(cause) if cause else None
 
     def _of_replacement(self, candidate: Candidate) -> BlockerCause | None:
         """Why a drifted node's pods cannot be rescheduled, or None if they can.

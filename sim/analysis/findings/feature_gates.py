@@ -29,7 +29,7 @@ STATIC_POOLS = GatedFeature(
 CAPACITY_BUFFERS = GatedFeature(
     "CapacityBuffer",
     lambda settings: settings.capacity_buffer,
-    lambda cluster: [buffer.spec.key for buffer in cluster.ledger.buffers.values()],
+    lambda cluster: [buffer.spec.key for buffer in cluster.buffers.values()],
     "Karpenter keeps no spare room for {}",
 )
 NODE_REPAIR = GatedFeature(

@@ -113,7 +113,9 @@ class Finding:
 
 def template_path(owner: str) -> str:
     """The path to an object's pod template, with a final dot. It is empty for a bare pod."""
-    return {"pod": "", "cronjob": "spec.jobTemplate.spec.template."}.get(owner.partition("/")[0], "spec.template.")
+    return {"pod": "", "podtemplate": "template.", "cronjob": "spec.jobTemplate.spec.template."}.get(
+        owner.partition("/")[0], "spec.template."
+    )
 
 
 def pod_annotations(owner: str) -> str:

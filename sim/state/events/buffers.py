@@ -15,7 +15,7 @@ class BufferResized(Event, frozen=True):
         return f"capacitybuffer/{self.buffer}"
 
     def fold(self, cluster: Cluster) -> None:
-        cluster.ledger.buffers[self.buffer].resize(self.replicas, cluster.seq)
+        cluster.buffers[self.buffer].resize(self.replicas, cluster.seq)
 
 
 class BufferPodsPlaced(Event, frozen=True):

@@ -132,7 +132,7 @@ def _table_of(cluster: Cluster, found: Object) -> dict[str, Any]:
         PersistentVolumeClaim: cluster.volume_claims,
         StorageClass: cluster.storage_classes,
         Pdb: cluster.pdbs,
-        CapacityBuffer: cluster.ledger.buffers,
+        CapacityBuffer: cluster.buffers,
     }
     return tables.get(type(found), {})
 
@@ -168,9 +168,7 @@ def _add_pdb(cluster: Cluster, pdb: Pdb) -> None:
 
 
 def _add_buffer(cluster: Cluster, spec: CapacityBuffer) -> None:
-    buffer = cluster.ledger.buffers[spec.name] = BufferState(
-        spec, cluster.intern(spec.template) if spec.template else None
-    )
+    buffer = cluster.buffers[spec.name] = BufferState(spec, cluster.intern(spec.template) if spec.template else None)
     buffer.resize(buffer.wanted_size(cluster.workloads), cluster.seq)
 
 

@@ -9,11 +9,13 @@ from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.constraints.unlaunchable import unlaunchable_domains_of
 from sim.analysis.findings.causes.daemons import daemons_on, port_conflict, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import describe_mismatch, taints_of, unlaunchable_cause
+from sim.analysis.findings.causes.static_pools import no_room_cause, node_limit_cause
 from sim.analysis.findings.causes.topology import topology_cause
+from sim.analysis.findings.feature_gates import STATIC_POOLS, gate_off_cause
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, pod_field, pod_spec, transient
 from sim.analysis.findings.node_classes import missing_class_cause
 from sim.analysis.phrases import called, counted, listed
-from sim.karpenter import Refusal, volume_alternatives
+from sim.karpenter import Refusal, StaticPoolCount, missing_static_nodes, static_claim, volume_alternatives
 from sim.model.plain import Json
 from sim.model.pods import PodShape
 from sim.model.pools import NodePool
@@ -36,7 +38,7 @@ def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal
     pools = {pool.name: pool for pool in reach.open_pools(needs)}
     relevant = [refusal for refusal in refusals if refusal.pool in pools]
     if not relevant:
-        return _launches_nothing(reach, next(iter(pools.values()))) if pools else _no_pool(reach, owner, needs)
+        return launches_nothing(reach, next(iter(pools.values()))) if pools else _no_pool(reach, pod, needs)
     for refusal in relevant:
         if cause := _unlaunchable_domain_cause(reach, pod, refusal):
             return cause
@@ -152,7 +154,7 @@ def _no_capacity(view: ClusterView, pool: NodePool, which: str) -> Cause:
     return Cause("no-capacity", pool.key, POOL_REQUIREMENTS, text, advice)
 
 
-def _launches_nothing(reach: PoolReach, pool: NodePool) -> Cause:
+def launches_nothing(reach: PoolReach, pool: NodePool) -> Cause:
     table, own = reach.view.provider.instance_types(pool), pool.node_requirements
     types = table.intersecting(own)
     if types and table.groups_for(own) and not table.shortfalls(types, own):
@@ -174,12 +176,13 @@ def empty_pool(view: ClusterView, pool: NodePool) -> Cause:
     return Cause("empty-pool", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": keys})
 
 
-def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
+def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
     """The cause if no pool can take a pod. It names the mismatch with the pool that comes closest."""
+    owner = owner_of(pod)
     name, pools = called(owner), reach.view.cluster.pools.values()
     mismatches = [(pool, mismatch) for pool in pools if (mismatch := reach.mismatch(needs, pool))]
     if idle := next((pool for pool in pools if not reach.mismatch(needs, pool)), None):
-        return missing_class_cause(reach.view.cluster, idle) if idle.class_missing else _unusable(idle, name)
+        return _why_idle(reach, pod, idle)
     if not mismatches:
         return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
     mismatches.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
@@ -202,10 +205,37 @@ def _no_pool(reach: PoolReach, owner: str, needs: PoolNeeds) -> Cause:
     return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
 
 
+def _why_idle(reach: PoolReach, pod: LivePod, pool: NodePool) -> Cause:
+    """Why the only pool that suits a pod launches nothing for it."""
+    view = reach.view
+    if pool.class_missing:
+        return missing_class_cause(view.cluster, pool)
+    if not pool.static or not pool.can_launch:
+        return _unusable(pool, called(owner_of(pod)))
+    if not view.scenario.karpenter.static_capacity:
+        return gate_off_cause(STATIC_POOLS, view.cluster)
+    if pool.name in missing_static_nodes(view.karpenter):
+        return why_short_of_replicas(reach, pool)
+    return no_room_cause(view, pod, pool)
+
+
+def why_short_of_replicas(reach: PoolReach, pool: NodePool) -> Cause:
+    """Why a static pool has fewer launched nodes than its replicas."""
+    view, count = reach.view, StaticPoolCount.of(reach.view.cluster, pool)
+    if pool.class_missing:
+        return missing_class_cause(view.cluster, pool)
+    if not pool.ready:
+        text, advice = f"NodePool {pool.name} is not Ready", "Check the pool's conditions and its node class."
+        return Cause("pool-unusable", pool.key, "status", text, advice)
+    if count.live < pool.replicas and not count.headroom:
+        return replace(node_limit_cause(count, "another"), lasting=view.at_rest or not count.deleting)
+    if not static_claim(view.karpenter, pool).types:
+        return launches_nothing(reach, pool)
+    return transient("launching", pool.key, f"NodePool {pool.name} is about to launch a node")
+
+
 def _unusable(pool: NodePool, name: str) -> Cause:
-    if pool.static:
-        state, advice = "is static", f"Add a NodePool that suits {name} and has no spec.replicas."
-    elif pool.deleting:
+    if pool.deleting:
         state, advice = "is being deleted", f"Add a NodePool that suits {name}."
     else:
         state, advice = "is not Ready", "Check the pool's conditions and its node class."

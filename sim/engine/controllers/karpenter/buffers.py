@@ -32,7 +32,7 @@ class CapacityBuffers(Controller):
             self.by(next_tick(read_ms, RESYNC_MS, self.engine.now + 1), _READ, name, self._read)
 
     def _read(self, name: str) -> None:
-        buffer = self.cluster.ledger.buffers.get(name)
+        buffer = self.cluster.buffers.get(name)
         if buffer is None:
             self._read_ms.pop(name, None)
             return
