@@ -39,7 +39,13 @@ def domain_counts(nodes: NodeTable, pod_counts: PodCounts, key: str, among: Node
     return {value: pod_counts.count(mask & among) for value, mask in domains if value is not None and mask & among}
 
 
-class HardSpread(Filter):
+class InterpodFilter(Filter):
+    """A filter that reads only the Nodes' labels and taints, and one count of bound pods."""
+
+    pod_counts: PodCounts
+
+
+class HardSpread(InterpodFilter):
     """Rejects nodes on which the pod would exceed the maxSkew of a DoNotSchedule spread constraint."""
 
     reason = "didn't match pod topology spread constraints"
@@ -76,7 +82,7 @@ class HardSpread(Filter):
         return nodes & self.keyed & sum(mask for mask in domains if self.pod_counts.count(mask & self.seen) <= most)
 
 
-class Affinity(Filter):
+class Affinity(InterpodFilter):
     """Rejects nodes that break the pod's required affinity. Only pods that match every term count."""
 
     reason = "didn't match pod affinity rules"
@@ -107,7 +113,7 @@ class Affinity(Filter):
         return nodes & self.keyed
 
 
-class AntiAffinity(Filter):
+class AntiAffinity(InterpodFilter):
     """Keeps the pod out of every domain that holds one of the counted pods."""
 
     reason = "didn't match pod anti-affinity rules"
@@ -129,7 +135,7 @@ class AntiAffinity(Filter):
         return nodes & ~self.cluster.nodes.sharing(self.key, self.pod_counts.more_than(0))
 
 
-def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[Filter]:
+def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[InterpodFilter]:
     shape = pod.shape
     if hard := [spread for spread in shape.spreads if spread.hard]:
         keyed = having_all(cluster.nodes, (spread.key for spread in hard))

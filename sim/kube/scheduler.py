@@ -1,18 +1,16 @@
 """kube-scheduler's decision for one pod. It knows nothing of NodeClaims, or of the node that Karpenter had in mind."""
 
-import functools
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, compress, count, islice, zip_longest
 
-from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_filters, free_on, tolerated
+from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_filters, free_on
 from sim.kube.interpod import interpod_filters
+from sim.kube.retries import RetryPruner
 from sim.kube.scores import Load, ScoringInput, weighted_scores
 from sim.model.accelerators import is_on
 from sim.model.labels import ZONE
-from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
-from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet, ResourceIndex, flags, mask_of
 from sim.state.records import LivePod, StateNode
@@ -30,6 +28,7 @@ class KubeScheduler:
         self.packs = scenario.scoring == "MostAllocated"
         self._changes = cluster.nodes.watch()
         self._room = ResourceIndex()
+        self._retries = RetryPruner(cluster, self._room)
         self._loads: dict[StateNode, Load] = {}
         self._salts: dict[StateNode, int] = {}
         self._ring: tuple[int, list[int]] = (-1, [])
@@ -63,15 +62,10 @@ class KubeScheduler:
             nodes &= passing
         return nodes
 
-    def cannot_fit(self) -> Callable[[PodShape], bool]:
-        """A shortcut: a quick test, good until the cluster changes, for pods that neither fit nor can preempt."""
+    def cannot_fit(self) -> Callable[[LivePod], bool]:
+        """A quick test, good until the cluster changes, for pods that neither fit nor can preempt."""
         self._catch_up()
-        priorities = [
-            priority for priority, pod_counts in self.cluster.pod_counts.by_priority.items() if pod_counts.layers
-        ]
-        lowest, fitting = min(priorities, default=FOREVER), self._room.fitting
-        open_to = functools.cache(functools.partial(tolerated, self.cluster.nodes))
-        return lambda shape: shape.priority <= lowest and not fitting(shape.requests) & open_to(shape.tolerations)
+        return self._retries.cannot_fit()
 
     def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> NodeSet:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""

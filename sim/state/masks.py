@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import reduce
+from functools import cache, reduce
 from itertools import compress
 from operator import or_
 from typing import Any, Generic, TypeVar
@@ -17,6 +17,7 @@ NodeSet = int
 TypeSet = int
 """A set of instance types, with one bit for each type in its catalog's order."""
 
+_NO_ANSWER = object()
 _FLAGS = bytes.maketrans(b"01", b"\0\1")
 
 
@@ -57,9 +58,11 @@ class ResourceIndex:
         """Set what a member has available, or drop it if that is None."""
         bit, before, after = 1 << slot, self.amounts.pop(slot, None) or {}, available or {}
         for resource, (amounts, masks) in self._thresholds.items():
-            old, new = bisect_right(amounts, before.get(resource, 0)), bisect_right(amounts, after.get(resource, 0))
-            for amount in amounts[old:new] if old < new else amounts[new:old]:
-                masks[amount] ^= bit
+            old, new = before.get(resource, 0), after.get(resource, 0)
+            if old != new:
+                old, new = bisect_right(amounts, old), bisect_right(amounts, new)
+                for amount in amounts[old:new] if old < new else amounts[new:old]:
+                    masks[amount] ^= bit
         if available is None:
             self.all &= ~bit
         else:
@@ -89,36 +92,47 @@ class EquivalenceClasses(Generic[K]):
     def __init__(self) -> None:
         self._class_of: dict[int, K] = {}
         self._classes: dict[K, int] = {}
-        self._questions: dict[Hashable, tuple[Callable[[K], Any], dict[K, Any], dict[Any, int]]] = {}
+        self._questions: dict[Hashable, tuple[Callable[[K], Any], dict[Any, int]]] = {}
+        self._moves: dict[tuple[K | None, K | None], list[tuple[dict[Any, int], object, object]]] = {}
 
     def put(self, slot: int, kind: K | None) -> None:
         """Set a member's class, or with None drop it."""
         before = self._class_of.get(slot)
         if before == kind:
             return
+        bit = 1 << slot
         if before is not None:
             del self._class_of[slot]
-            self._flip(1 << slot, before)
+            _toggle(self._classes, before, bit)
         if kind is not None:
             self._class_of[slot] = kind
-            self._flip(1 << slot, kind)
+            _toggle(self._classes, kind, bit)
+        for masks, old, new in self._changed_answers(before, kind):
+            if old is not _NO_ANSWER:
+                _toggle(masks, old, bit)
+            if new is not _NO_ANSWER:
+                _toggle(masks, new, bit)
 
-    def _flip(self, bit: int, kind: K) -> None:
-        _toggle(self._classes, kind, bit)
-        for ask, answers, masks in self._questions.values():
-            if kind not in answers:
-                answers[kind] = ask(kind)
-            _toggle(masks, answers[kind], bit)
+    def _changed_answers(self, before: K | None, after: K | None) -> list[tuple[dict[Any, int], object, object]]:
+        """Members keep making the same few moves between classes, and each move changes only a few answers."""
+        changed = self._moves.get((before, after))
+        if changed is None:
+            changed = self._moves[before, after] = []
+            for ask, masks in self._questions.values():
+                old, new = (_NO_ANSWER if kind is None else ask(kind) for kind in (before, after))
+                if old != new:
+                    changed.append((masks, old, new))
+        return changed
 
     def split(self, question: Hashable, ask: Callable[[K], T]) -> dict[T, int]:
         """The members that give each answer. `question` must stand for all that `ask` reads."""
         standing = self._questions.get(question)
         if standing is None:
-            answers = {kind: ask(kind) for kind in self._classes}
-            standing = self._questions[question] = (ask, answers, {})
+            standing = self._questions[question] = (cache(ask), {})
+            self._moves = {}
             for kind, mask in self._classes.items():
-                _toggle(standing[2], answers[kind], mask)
-        return standing[2]
+                _toggle(standing[1], standing[0](kind), mask)
+        return standing[1]
 
     def where(self, question: Hashable, ask: Callable[[K], bool]) -> int:
         return self.split(question, ask).get(True, 0)

@@ -14,6 +14,8 @@ from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.karpenter.disruption.simulate import Simulator
 from sim.state.masks import NodeSet
 
+_SEARCHES_BETWEEN_BOUNDS = 64
+
 Remaining = dict[str, int] | None
 """What is left of a NodePool's limits, or None while there is so much that they cannot matter."""
 
@@ -30,15 +32,16 @@ class SimulationPruner(CandidatePruner):
         self._built_from: tuple[object, object] = (None, None)
         self._remaining: list[Remaining] = []
         self._without_bound: NodeSet = 0
-        """Nodes for which no bound was found. None is sought again while the same nodes are uninitialized."""
-        self._uninitialized: NodeSet = 0
+        """Nodes for which no bound was found. None is sought again for a while, unless the node changes."""
+        self._searches = 0
 
     def begin_search(self, simulator: Simulator) -> None:
         self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
         self._simulator, self._is_refreshed = simulator, False
         self._partial_simulator: PartialSimulator | None = None
-        if not self._nodes.uninitialized or self._uninitialized != self._nodes.uninitialized:
-            self._without_bound, self._uninitialized = 0, self._nodes.uninitialized
+        self._searches += 1
+        if self._searches % _SEARCHES_BETWEEN_BOUNDS == 0:
+            self._without_bound = 0
 
     def undecided(self, nodes: NodeSet) -> NodeSet:
         self._refresh()
@@ -96,6 +99,7 @@ class SimulationPruner(CandidatePruner):
         if changed:
             self._placements.forget_nodes()
             self._cost_bounds.forget_nodes()
+            self._without_bound &= ~changed
             self._ruled_out.invalidate(changed, self._destinations)
         self._notice_limits()
 

@@ -1,6 +1,7 @@
 """Why a node, a NodeClaim or a NodePool would not take a pod."""
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
@@ -68,6 +69,7 @@ def too_few_values(short: Mapping[str, int]) -> Refusal:
     return Refusal("min-values", min(short), f"minValues requirement is not met for label(s) {', '.join(short)}")
 
 
+@lru_cache(maxsize=4096)
 def mismatch(key: str, wanted: Requirements, own: Requirements) -> str:
     if key in own.by_key:
         return f"key {key}, {wanted[key]} not in {own[key]}"
