@@ -180,3 +180,20 @@ def test_a_pod_of_the_input_may_be_on_a_node_that_is_left_out():
 )
 def test_events_are_in_order(script, recorded, problem):
     assert problem in script.do(events.DriftBlocked("a1", "why"), **recorded)
+
+
+def test_a_static_pool_keeps_within_its_limit_and_above_its_replicas():
+    cluster, invariants = Cluster(), Invariants()
+    claim = NodeClaim("extra", Labels({NODE_POOL: "fixed"}))
+    script = [
+        events.ObjectApplied(NodePool("fixed", static=True, replicas=1, limits=Resources(nodes=0))),
+        events.NodeClaimCreated(claim, ()),
+        events.NodeDeleting("extra", "scaled-down"),
+    ]
+    for event in script:
+        cluster.apply(event, 0)
+        invariants(cluster, event, Record.of(cluster.seq, 0, event, None))
+    assert [problem.partition("): ")[2] for problem in invariants.problems] == [
+        "static nodepool/fixed has 1 NodeClaims, and its limit is 0",
+        "nodepool/fixed is scaled down to 0 of its 1 replicas",
+    ]
