@@ -82,3 +82,9 @@ def test_a_resource_can_be_ignored(write, scenario):
     write("a.csv", "start,cpu,memory_used,disk\n0,1,1,1\n")
     [shape] = load(write("s.yaml", scenario(traces=[{"path": "a.csv", "columns": {"memory": False}}]))).shapes
     assert "memory" not in shape.requests
+
+
+@pytest.mark.parametrize("padding", [0, 1])
+def test_a_long_file_stays_utf_8_wherever_its_characters_fall(padding, write):
+    text = "a" * padding + "é" * 5 * MIB
+    assert "".join(Stream(write("a.txt", text.encode()), Diagnostics()).lines()) == text

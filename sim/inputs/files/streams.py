@@ -1,9 +1,9 @@
 """Reads a file that may be zipped, in any usual encoding: its first lines, a line at a time, or all of it."""
 
-import codecs
 import contextlib
 import gzip
 import io
+import itertools
 import re
 import sys
 import zlib
@@ -21,14 +21,16 @@ from sim.model.units import MIB
 
 _GZIP = b"\x1f\x8b"
 _HEAD_BYTES = 65536
+_EXAMINED_MIB = 8
+"""How much of a file its encoding is told from. A later byte that does not fit it is refused with its line."""
 _HARMLESS_BYTES = 16 * MIB
 """A file that unzips to less than this is quick to read, however well it was zipped."""
 _WINDOWS = "cp1252"
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
 """A manifest or a table has too few accented letters to tell one legacy code page from another."""
-_UNDECODED = re.compile("[\\udc80-\\udcff]")
-"""What stands for a byte that does not fit the encoding, so that its line can be named."""
-_NOT_TEXT = "this is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
+_UNDECODED = re.compile("[\\udc80-\\udcff]|^ï»¿")
+"""What is left in the text of bytes that do not fit its encoding, so that their line can be named."""
+_NOT_TEXT = "this is not text that is all in UTF-8, UTF-16 or Windows-1252; save it as UTF-8"
 SUFFIXES = (".yaml", ".yml", ".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".gz", ".sktrace")
 """The endings of the files that are read from a folder."""
 _DRAINED = ContextVar[dict[Path, bytes | None]]("drained")
@@ -56,9 +58,10 @@ class Stream:
         if path not in drained:
             drained[path] = self._drain_pipe()
         self._piped = drained[path]
-        with self._opened() as file:
-            self.raw_head = file.read(_HEAD_BYTES)
-        self.head = self.raw_head.decode(_encoding_of(self.raw_head) or "utf-8", "replace")
+        start = b"".join(itertools.islice(self._blocks(), _EXAMINED_MIB))
+        self._encoding = _encoding_of(start)
+        self.raw_head = start[:_HEAD_BYTES]
+        self.head = self.raw_head.decode(self._encoding or "utf-8", "replace")
         """The start of the text, which is enough to recognise its format."""
 
     def error(self, cause: str, line: int | None = None) -> InputError:
@@ -66,8 +69,10 @@ class Stream:
 
     def lines(self) -> Iterator[str]:
         """Only one line is in memory at a time, so the file may be of any length."""
-        most, encoding = FILE_MIB.most * MIB, self._encoding(self._blocks())
-        with self._opened() as file, self._decoding(file, encoding, newline=None) as text:
+        most = FILE_MIB.most * MIB
+        for _ in self._blocks():  # refuses a zip bomb before any time is spent on its lines
+            pass
+        with self._opened() as file, self._decoding(file, newline=None) as text:
             for number, line in enumerate(iter(lambda: text.readline(most), ""), start=1):
                 if len(line) == most:
                     raise self.error(FILE_MIB.exceeded, number)
@@ -80,10 +85,8 @@ class Stream:
 
     def source(self) -> Source:
         """The whole text, as UTF-8."""
-        data = self.content()
-        encoding = self._encoding(_blocks_of(io.BytesIO(data)))
         converted = io.BytesIO()
-        with self._decoding(io.BytesIO(data), encoding, newline="") as text:
+        with self._decoding(io.BytesIO(self.content()), newline="") as text:
             while part := text.read(MIB):
                 if not part.isascii() and (bad := _UNDECODED.search(part)):
                     lines_above = converted.getvalue().count(b"\n") + part.count("\n", 0, bad.start())
@@ -92,29 +95,16 @@ class Stream:
         return Source(self.name, self.notes, converted.getvalue(), self.path.parent)
 
     @contextlib.contextmanager
-    def _decoding(self, file: IO[bytes], encoding: str, newline: str | None) -> Iterator[IO[str]]:
+    def _decoding(self, file: IO[bytes], newline: str | None) -> Iterator[IO[str]]:
+        if self._encoding is None:
+            raise self.error(_NOT_TEXT)
+        if self._encoding == _WINDOWS:
+            self.notes.assumptions.add("files that are not UTF-8 are read as Windows-1252", self.name)
         try:
-            with io.TextIOWrapper(file, encoding, "surrogateescape", newline) as text:
+            with io.TextIOWrapper(file, self._encoding, "surrogateescape", newline) as text:
                 yield text
         except UnicodeError:
             raise self.error(_NOT_TEXT) from None
-
-    def _encoding(self, blocks: Iterable[bytes]) -> str:
-        """It is judged from the first block that is not ASCII. Reading on to the end finds any zip bomb."""
-        sample = b""
-        for block in blocks:
-            if not sample or (sample.isascii() and not block.isascii()):
-                sample = block
-            elif len(sample) <= MIB and not sample.isascii():  # a character may lie across the end of a block
-                sample += block
-        encoding = _encoding_of(sample)
-        if encoding is None:
-            raise self.error(_NOT_TEXT)
-        if encoding == _WINDOWS and self.raw_head.startswith(codecs.BOM_UTF8):
-            raise self.error("the file is marked as UTF-8, but has text in another encoding; save it as UTF-8")
-        if encoding == _WINDOWS:
-            self.notes.assumptions.add("files that are not UTF-8 are read as Windows-1252", self.name)
-        return encoding
 
     def _drain_pipe(self) -> bytes | None:
         """The content of a pipe, which can be read only once, or None for a file."""
@@ -172,11 +162,11 @@ def _blocks_of(file: IO[bytes]) -> Iterator[bytes]:
     return iter(lambda: file.read(MIB), b"")
 
 
-def _encoding_of(sample: bytes) -> str | None:
+def _encoding_of(start: bytes) -> str | None:
     """None if the bytes are not text."""
     import chardet  # it is slow to load, and --help does not need it
 
     found = chardet.detect(
-        sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
+        start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
     )
     return found["encoding"]
