@@ -33,7 +33,7 @@ def run(
     machines = None if scenario.catalogs else aws.built_in()
     with _recording(db, scenario, machines, command) as recorder:
         summary = summary_of(scenario, recorder.add, machines=machines, progress=progress)
-        summary["expectations"] = expectations.evaluate(scenario.expect, summary)
+        summary["expectations"] = expectations.evaluate(scenario.expect, summary, scenario.last_input_ms)
         return StoredRun(recorder.finish(summary))
 
 

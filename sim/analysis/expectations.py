@@ -10,6 +10,7 @@ from sim.inputs.diagnostics import some_of, suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import VERDICTS, Expectation
+from sim.model.units import SECOND, format_duration
 
 _ORDERINGS: dict[str, Callable[[float, float], bool]] = {
     "<=": operator.le,
@@ -59,11 +60,12 @@ def validate(expectations: Iterable[Expectation], blank: Json) -> None:
             _check_form(expectation, None)
 
 
-def evaluate(expectations: Iterable[Expectation], summary: Json) -> list[Json]:
-    return [_evaluate(expectation, summary) for expectation in expectations]
+def evaluate(expectations: Iterable[Expectation], summary: Json, last_input_ms: int = 0) -> list[Json]:
+    """`last_input_ms` is the time of the Scenario's last input, whether or not the run got that far."""
+    return [_evaluate(expectation, summary, last_input_ms) for expectation in expectations]
 
 
-def _evaluate(expectation: Expectation, summary: Json) -> Json:
+def _evaluate(expectation: Expectation, summary: Json, last_input_ms: int) -> Json:
     path, wanted = expectation.path, expectation.wanted
     shown = wanted if isinstance(wanted, str) else f"[{', '.join(wanted)}]"
     try:
@@ -76,6 +78,9 @@ def _evaluate(expectation: Expectation, summary: Json) -> Json:
         found = f"it is {_text(actual)}"
         if path == "verdict" and summary.get("simulatedNothing"):
             held, found = False, "no pod and no node ever existed (add workloads, or give --probe)"
+        elif path == "verdict" and actual == "converged" and summary["simulatedSeconds"] < last_input_ms / SECOND:
+            advice = f"give a duration of over {format_duration(last_input_ms)}, or none"
+            held, found = False, f"the run ended before its last input ({advice})"
     message = f"expected {path} {shown}, {'and' if held else 'but'} {found}"
     return {"path": path, "wanted": shown, "actual": actual, "held": held, "message": message}
 

@@ -33,6 +33,14 @@ def test_a_run_that_ends_before_its_last_input_does_not_claim_to_have_settled():
     assert "after the last input" in summary(*inputs, duration="2h")["headline"]
 
 
+@pytest.mark.parametrize(("duration", "held"), [("10m", False), ("2h", True)])
+def test_converged_is_expected_of_all_the_inputs(duration, held):
+    result = summary(workload(), scenario(scale("1h", "web", 3), expect={"verdict": "converged"}), duration=duration)
+    [check] = result["expectations"]
+    assert (result["verdict"], check["held"]) == ("converged", held)
+    assert held or "ended before its last input" in check["message"]
+
+
 def test_an_incomplete_input_is_named_beside_the_verdict():
     result = sim.run(replace(sim.load(workload()), incomplete=("a.json is partial",))).summary
     verdict = " ".join(map(str, summary_lines(result))).partition("Run ")[0]
