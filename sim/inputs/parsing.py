@@ -15,6 +15,9 @@ from sim.inputs.helm_values import SIGNS
 from sim.inputs.recognition import GROUPS, RELEASE_KINDS, meant_kind
 from sim.model.errors import InputError
 
+FORBIDDEN_KINDS = "karpsim/forbidden-kinds"
+"""The annotation in which a dump names the kinds that `record` was not allowed to list."""
+
 _SEPARATOR = re.compile(rb"^(?=---\s)", re.MULTILINE)
 _KIND = re.compile(rb"""^([ \t]*(?:- )?)["']?kind["']? *:[ \t]*["']?(\w+)""", re.MULTILINE)
 _INLINE_KIND = re.compile(rb"""[{,] *["']?kind["']? *: *["']?(\w+)""")
@@ -38,6 +41,7 @@ def opened(value: Any, origin: Origin) -> Iterator[Field]:
         for index, item in enumerate(value):
             yield from opened(item, Origin(origin.source, (*origin.steps, index)))
     elif isinstance(value, dict) and str(value.get("kind")).endswith("List") and "items" in value:
+        _report_forbidden_kinds(Field(value, origin))
         # The API server leaves the kind out of the items of a PodList.
         implied = {"kind": value["kind"].removesuffix("List"), "apiVersion": value.get("apiVersion")}
         for item in Field(value, origin)["items"]:
@@ -47,6 +51,16 @@ def opened(value: Any, origin: Origin) -> Iterator[Field]:
         raise Field(value, origin)["items"].error("is required in a List")
     elif value is not None:
         yield Field(value, origin)
+
+
+def _report_forbidden_kinds(dump: Field) -> None:
+    match dump.value:
+        case {"metadata": {"annotations": dict(annotations)}} if FORBIDDEN_KINDS in annotations:
+            name = dump.origin.source.name.rpartition("/")[2]
+            kinds = dump["metadata"]["annotations"][FORBIDDEN_KINDS].text()
+            sentence = f"{name} is incomplete: `record` was forbidden to list {kinds}; extend its role"
+            dump.notes.incomplete.add(sentence)
+            dump.notes.warnings.add(sentence)
 
 
 def _parts(source: Source, in_folder: bool) -> list[tuple[Source, list[Any]]]:

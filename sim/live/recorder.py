@@ -11,6 +11,7 @@ from typing import BinaryIO
 
 import msgspec
 
+from sim.inputs.parsing import FORBIDDEN_KINDS
 from sim.live.api import Api, ApiFailure, Resource
 from sim.live.watches import Watch, timestamp
 from sim.model.errors import InputError
@@ -61,6 +62,7 @@ class ClusterRecorder:
         self.stop = threading.Event()
         self._api, self._folder, self._warn = api, folder, warn
         self._records: queue.SimpleQueue[Json] = queue.SimpleQueue()
+        self._forbidden: list[str] = []
 
     def run(self, seconds: float | None, on_dumped: Callable[[], None]) -> None:
         """Records until the time is up, or `stop` is set."""
@@ -71,7 +73,7 @@ class ClusterRecorder:
         self.recorded.objects = len(items)
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
-            (self._folder / DUMP).write_bytes(msgspec.json.encode({"apiVersion": "v1", "kind": "List", "items": items}))
+            (self._folder / DUMP).write_bytes(msgspec.json.encode(self._dump(items)))
             if seconds != 0:
                 with (self._folder / HISTORY).open("wb") as file:
                     watches = self._open_history(listed)
@@ -82,6 +84,11 @@ class ClusterRecorder:
             raise InputError(f"cannot be written: {error.strerror}", str(self._folder)) from None
         finally:
             self.stop.set()
+
+    def _dump(self, items: list[Json]) -> Json:
+        """It names the kinds that it lacks, so that a replay does not take them to be absent from the cluster."""
+        annotations = {FORBIDDEN_KINDS: ", ".join(self._forbidden)} if self._forbidden else {}
+        return {"apiVersion": "v1", "kind": "List", "metadata": {"annotations": annotations}, "items": items}
 
     def _list(self, resource: Resource) -> tuple[list[Json], str] | None:
         try:
@@ -98,6 +105,8 @@ class ClusterRecorder:
             raise InputError(f"cannot list {resource.plural}: {failure}{advice}", self._api.name) from None
         if failure.status == HTTPStatus.NOT_FOUND and resource.kind in _OPTIONAL:
             return
+        if failure.status == HTTPStatus.FORBIDDEN:
+            self._forbidden.append(resource.plural)
         why = "may not list" if failure.status == HTTPStatus.FORBIDDEN else "finds no such kind as"
         self._warn(f"the recording {why} {resource.plural} ({resource.api_version}), and leaves them out")
 

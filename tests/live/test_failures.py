@@ -193,3 +193,10 @@ def test_only_public_fields_are_kept_and_the_original_still_drifts_nothing(serve
         return next(o.spec_hash for o in loaded.initial.objects if o.name == "a")
 
     assert spec_hash() == spec_hash(node_class("hunter2")) != spec_hash(node_class("other"))
+
+
+def test_a_replay_names_the_kinds_that_the_recording_could_not_list(server, record):
+    server.scripts["list", "poddisruptionbudgets"] = [status(403)]
+    server.scripts["list", "runtimeclasses"] = [status(404)]
+    [sentence] = sim.load(record(seconds=0)).incomplete
+    assert "forbidden to list poddisruptionbudgets;" in sentence
