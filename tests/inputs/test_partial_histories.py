@@ -138,3 +138,18 @@ def test_a_dump_excludes_other_regions_and_nodes_that_are_not_karpenters(deploym
     messages = interruption(0, "i-managed"), interruption(100, "i-far", "eu-west-1"), interruption(200, "i-new")
     loaded = load(deployment(), managed, write_lines("spot.json", *messages))
     assert interrupted_at(loaded) == [200] and any("another cluster's" in line for line in loaded.warnings)
+
+
+@pytest.mark.parametrize(
+    ("page", "sign"),
+    [
+        ({"events": [], "searchedLogStreams": [], "NextToken": "abc"}, "has a NextToken"),
+        ({"results": [], "statistics": {"recordsMatched": 0}, "status": "Running"}, "was Running"),
+    ],
+)
+def test_a_page_with_no_records_can_still_show_that_some_are_missing(page, sign, deployment, write, refusal):
+    empty = write("logs/1.json", json.dumps(page, indent=4))
+    assert "response has no records" in refusal(empty).cause
+    write("logs/2.json", json.dumps(scaling(0, 3, 4)))
+    [sentence] = load(deployment(), empty.parent).incomplete
+    assert sign in sentence

@@ -14,7 +14,7 @@ from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, Deletion, NodeSeen, PodSeen, WorkloadSeen
 from sim.inputs.traces.formats.audit_deletions import collection_deletions, query_of
 from sim.inputs.traces.formats.objects import RECORDED_KINDS, SCALED, ObjectFacts, pod_states
-from sim.inputs.traces.formats.paging import paged_records
+from sim.inputs.traces.formats.paging import is_empty_page, paged_records
 
 _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')
@@ -25,6 +25,9 @@ _LEVEL = "the audit policy needs level RequestResponse"
 
 
 def recognises(stream: Stream) -> bool:
+    """An empty page is read too, because it may say that the query is unfinished or that more pages follow."""
+    if is_empty_page(stream):
+        return True
     head = stream.head
     return is_log(stream) and bool(_PLAIN.search(head) or (_QUOTED.search(head) and '"apiVersion"' not in head))
 
@@ -36,6 +39,9 @@ def read(context: ReadContext) -> Iterator[AnyFact]:
             for event in unwrapped(record):
                 context.rows += 1
                 yield from _facts(event, context, objects)
+    if not context.rows and is_empty_page(context.streams[0]):
+        advice = "check the log group and the period, fetch the whole result, or leave the file out"
+        raise context.nothing_replayed(f"CloudWatch's response has no records: {advice}")
 
 
 def _facts(event: Field, context: ReadContext, objects: ObjectFacts) -> Iterator[AnyFact]:

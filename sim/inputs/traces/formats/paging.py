@@ -1,5 +1,6 @@
 """Finds the signs that a saved response of the AWS CLI holds only a part of the results."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 
@@ -9,9 +10,18 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.traces.context import ReadContext
 
 _LISTS = ("events", "results", "SpotPriceHistory", "InstanceTypes", "InstanceTypeOfferings", "PriceList")
+_EMPTY_PAGE = re.compile(
+    r'\s*\{\s*("queryLanguage"\s*:\s*"\w+"\s*,\s*)?"(events|results)"\s*:\s*\[\s*\]\s*,'
+    r'\s*"(searchedLogStreams|[Nn]extToken|statistics)"'
+)
 _INSIGHTS_LIMIT = 10_000
 _MORE_PAGES = "it has a NextToken, so later pages are missing; fetch it again without --max-items or --no-paginate"
 _SHORTER = "query shorter periods, or use `aws logs filter-log-events`"
+
+
+def is_empty_page(stream: Stream) -> bool:
+    """Whether this is a response of CloudWatch Logs that has no records, and so does not show what was asked for."""
+    return bool(_EMPTY_PAGE.match(stream.head))
 
 
 class Pages:
