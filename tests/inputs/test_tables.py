@@ -6,6 +6,7 @@ import pytest
 
 from sim.inputs import load
 from sim.model.units import GIB
+from sim.model.workloads import Workload
 
 PODS = "name,app,start,end,cpu,memory\na,web,0,60,0.5,1Gi\nb,web,30,,2,512Mi\n"
 STORY = [(0, "Arrive", "a"), (30, "Arrive", "b"), (60, "Depart", "a")]
@@ -76,7 +77,7 @@ def test_other_tables_are_mapped_by_name_or_number(write, scenario, story):
 def test_rows_of_replicas_scale_a_given_workload_or_make_one(write, deployment, story):
     text = "time,workload,replicas,cpu\n60,web,9,\n0,web,4,\n0,statefulset/data/db,1,2\n90,data/ghost,1,\n"
     loaded = load(deployment(), write("replicas.csv", text))
-    replicas = {o.key: o.replicas for o in loaded.initial.objects if hasattr(o, "replicas")}
+    replicas = {o.key: o.replicas for o in loaded.initial.objects if isinstance(o, Workload)}
     assert replicas == {"deployment/default/web": 4, "statefulset/data/db": 1}
     assert story(loaded) == [(60, "Scale", "web", 9)] and "deployment/data/ghost" in loaded.warnings[0]
 
@@ -110,3 +111,28 @@ def test_google_tasks(write, scenario, story):
     apart, empty = loaded.shapes
     assert (apart.requests, apart.priority) == ({"cpu": 2000, "memory": 8 * GIB, "pods": 1}, 9)
     assert apart.pod_terms[0].anti and empty.requests == {"pods": 1}
+
+
+@pytest.mark.parametrize("damaged", ["0,,1,0,,0,u,2", "0,,1,x,,0,u,2,9,0.25,0.5,0,1", "01,0.5,0,1", "0"])
+def test_a_damaged_first_row_is_not_taken_for_a_title(damaged, write, refusal):
+    assert refusal(write("a.csv", f"Task events, 2011\n{damaged}\n{GOOGLE}")).line == 2
+    assert load(write("b.csv", f"Task events, 2011\n\n{GOOGLE}")).traces
+
+
+@pytest.mark.parametrize("cell", ["NaN", "n/a", "NA"])
+@pytest.mark.parametrize(
+    "table",
+    [
+        "start,cpu\n0,{}\n",
+        "name,cpu_milli,memory_mib,num_gpu,gpu_milli\na,{},1,0,0\n",
+        "0,,1,0,,0,u,2,9,0.25,0.5,0,1\n0,,1,1,,0,u,2,9,{},0.5,0,1\n",
+    ],
+)
+def test_a_request_that_is_not_known_is_not_0(table, cell, write, refusal):
+    error = refusal(write("a.csv", table.format(cell)))
+    assert error.line == 2 and f"{cell} is not an amount" in error.cause
+
+
+def test_an_inventory_of_hardware_is_no_trace(deployment, write):
+    inventory = write("repo/hosts.csv", "host,created,cpu_model\nrack-1,2024-01-05,Xeon Gold\n")
+    assert not load(deployment(), inventory.parent).traces

@@ -26,6 +26,8 @@ _TOTAL = re.compile(r"(Grand [Tt]otal|Totals?|TOTALS?):?")
 _COMPACT_DATE = re.compile(r"(19|20)[0-9]{10}([0-9]{2}(\.[0-9]+)?)?")
 """Such as 20260115090000. As a count from 1970, it would be centuries away."""
 _ABSENT = frozenset({"", "null", "none", "<none>", "nan", "na", "n/a"})
+_UNKNOWN = frozenset({"nan", "na", "n/a"})
+"""These say that an amount is not known, and not that there is none."""
 _LATEST_MS = 10**13
 _LONGEST_LINE = MIB
 
@@ -58,8 +60,14 @@ class Row:
     def has(self, column: str) -> bool:
         return self.cells.get(column, "").lower() not in _ABSENT
 
-    def warn_if_empty(self, column: str) -> None:
-        """Warns that an empty amount is read as 0."""
+    def refuse_unknown(self, column: str) -> None:
+        """A pod whose request is not known would fit on any node if it were read as 0."""
+        if self.cells.get(column, "").lower() in _UNKNOWN:
+            raise self.error(column, f"{self.cells[column]} is not an amount: write the request, or 0 if there is none")
+
+    def check_request(self, column: str) -> None:
+        """Refuses a request that is not known, and warns that an empty one is read as 0."""
+        self.refuse_unknown(column)
         if not self.has(column):
             self.stream.notes.warnings.add(f"{self.stream.name}: an empty {column} is read as 0", f"line {self.line}")
 
@@ -128,15 +136,31 @@ def find_header(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | 
 
 
 def find_first_row(stream: Stream, suits: Callable[[list[str]], bool]) -> Layout | None:
-    """The layout of a file with no header. Its columns are named "column 1", "column 2" and so on."""
+    """The layout of a file with no header. Its columns are named "column 1", "column 2" and so on.
+
+    Only a title is skipped. A damaged row above the first that `suits` accepts is read, and so refused with its line.
+    """
     for index, separator, cells in _split_lines(stream):
         if suits(cells):
-            return Layout(index, separator, [f"column {number + 1}" for number in range(len(cells))])
+            above = enumerate(_first_lines(stream)[:index])
+            first = next((number for number, line in above if _seems_a_row(line, separator)), index)
+            return Layout(first, separator, [f"column {number + 1}" for number in range(len(cells))])
     return None
 
 
+def _seems_a_row(line: str, separator: str) -> bool:
+    """A title or a header has words, and at most one cell that is a number."""
+    cells = [cell for raw in line.split(separator) if (cell := raw.strip(' "'))]
+    numbers = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells)
+    return numbers > 1 or numbers == len(cells) == 1
+
+
+def _first_lines(stream: Stream) -> list[str]:
+    return re.split(r"\r\n?|\n", stream.head, maxsplit=_LINES_SEARCHED)[:_LINES_SEARCHED]
+
+
 def _split_lines(stream: Stream) -> Iterator[tuple[int, str, list[str]]]:
-    for index, line in enumerate(re.split(r"\r\n?|\n", stream.head, maxsplit=_LINES_SEARCHED)[:_LINES_SEARCHED]):
+    for index, line in enumerate(_first_lines(stream)):
         for separator in (separator for separator in _SEPARATORS if separator in line):
             cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             yield index, separator, [cell.strip() for cell in cells]

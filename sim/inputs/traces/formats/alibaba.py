@@ -75,7 +75,7 @@ def _layout(context: ReadContext, signs: set[str], *needed: str) -> Layout:
 
 def _requests(row: Row, columns: _Requests) -> Resources:
     for column in columns:
-        row.warn_if_empty(column)
+        row.check_request(column)
     return requests_of({name: (row.number(column) or 0) * unit for column, (name, unit) in columns.items()})
 
 

@@ -112,6 +112,8 @@ class _Shapes:
         return self._known[cells]
 
     def _read(self, row: Row) -> str:
+        for name in self._machine:
+            row.refuse_unknown(name)
         requests = requests_of({name: (row.number(name) or 0) * size for name, size in self._machine.items()})
         # Only a job that keeps its tasks apart needs a label, and without one far more pods share a shape.
         app = f"job-{row.whole('job')}" if row.number("different_machines") else ""

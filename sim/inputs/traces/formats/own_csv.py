@@ -49,6 +49,8 @@ _LOOKALIKES = {
     "gpu": re.compile(r"gpu|accelerator"),
 }
 """Matches the name of a column that seems to hold this resource."""
+_DESCRIPTION = re.compile(r"(^|_)(model|type|arch(itecture)?|vendor|manufacturer|brand|family|name|platform|gen)(_|$)")
+"""A column such as `cpu_model` describes hardware, and holds no amount."""
 _START_LOOKALIKE = re.compile(r"(^|_)(start|begin|submi|arriv)")
 _COUNT = re.compile(r"((pod|replica|task)_)?count|(num_)?(pods|replicas)|quantity")
 _END_LOOKALIKE = re.compile(r"(^|_)(end(ed|s|time)?(_|$)|finish|stop|complet|terminat|duration|run_?time|elapsed|life)")
@@ -74,7 +76,7 @@ def _candidates(columns: list[str]) -> dict[str, str]:
     found = _by_name(columns)
     if CPU in found and (start := next(filter(_START_LOOKALIKE.search, columns), None)):
         found.setdefault("start", start)
-    return _lookalikes(columns) | found
+    return _lookalikes([name for name in columns if not _DESCRIPTION.search(name)]) | found
 
 
 def _is_enough(found: dict[str, str]) -> bool:
@@ -249,7 +251,7 @@ class _Table:
         column, unit = self.columns[ours], self._units.get(ours)
         if not row.has(column):
             if ours != "gpu":
-                row.warn_if_empty(column)
+                row.check_request(column)
             return 0
         if not row.is_number(column):
             return _quantity(row, column, ours)
