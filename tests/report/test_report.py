@@ -101,3 +101,11 @@ def test_of_many_runs_all_are_listed_and_a_shared_finding_is_shown_once():
     table, differences = of_kind(Table, figures)
     assert (len(table.header), of_kind(Tiles, figures)) == (8, [])
     assert differences.rows[0] == ("seed", *"012345")
+
+
+def test_findings_beyond_the_cards_are_all_listed(monkeypatch):
+    monkeypatch.setattr(verdict, "_MOST_CARDS", 1)
+    run = run_of(*(workload(f"big-{number}", 1, cpu=f"{1000 + number}") for number in range(3)))
+    blocks = list(verdict._findings(DrawnRuns([run])))
+    [further] = of_kind(Table, blocks)
+    assert len(of_kind(Card, blocks)) + len(further.rows) == len(run.summary["findings"]) > 2
