@@ -18,7 +18,7 @@ _OBVIOUS_STEPS = re.compile(r"^(karpenter\.|(spec\.|template\.|jobTemplate\.|met
 def title(found: Json) -> str:
     cost = _material_cost(found["cost"])
     if found["ok"]:
-        is_unfinished = found["verdict"] == "unsettled" != found["base"]["verdict"]
+        is_unfinished = found["verdict"] == "unsettled" and found["base"]["verdict"] != "unsettled"
         remarks = [*cost, *(["the change had not played out when time ran out"] if is_unfinished else [])]
         return f"PASS: {listed(remarks)}" if remarks else "PASS"
     faults = [finding for finding in found["findings"] if finding["fails"]]
@@ -34,16 +34,11 @@ def why(found: Json) -> str:
         rehearsed = ", now or when its nodes are rolled or lost" if found["rehearsals"] else ""
         return f"No problem that fails the gate comes with this change{rehearsed}."
     faults = [finding for finding in found["findings"] if finding["fails"]]
-    stuck = [blocker for blocker in found["drift"]["blockers"] if blocker["lasting"]]
-    if (
-        len(stuck) > 1
-        and all((one["code"], one["shownBy"]) == ("blocked-drift", "change") for one in faults)
-        and faults
-    ):
-        nodes, culprits = sum(len(one["nodes"]) for one in stuck), listed(called(one["object"]) for one in stuck)
-        return (
-            f"{nodes:,} of the {len(found['drift']['nodes']):,} nodes that it drifts never roll, because of {culprits}."
-        )
+    is_roll = all((one["code"], one["shownBy"]) == ("blocked-drift", "change") for one in faults)
+    if len(faults) > 1 and is_roll and found["drift"]["unreplaced"]:
+        left, nodes = (len(found["drift"][key]) for key in ("unreplaced", "nodes"))
+        culprits = listed(called(one["object"]) for one in faults)
+        return f"{left:,} of the {nodes:,} nodes that it drifts never roll, because of {culprits}."
     if faults:
         return message(faults[0])
     if found["failures"][0].startswith("cost"):
@@ -100,9 +95,8 @@ def warnings(found: Json) -> list[str]:
 
 
 def _group(finding: Json) -> str:
-    seeds = finding.get("seeds")
-    is_steady = seeds and 1 < seeds["worse"] == seeds["of"]
-    if finding["status"] in ("new", "worse") or is_steady:
+    """No seeds are spent on proving what cannot fail the gate, so that is shown if all the seeds so far agree."""
+    if finding["status"] in ("new", "worse") or finding.get("seeds", {}).get("steady"):
         return "fails" if finding["fails"] else "passes"
     return str(finding["status"])
 

@@ -70,6 +70,19 @@ def test_an_old_blocker_does_not_fail_a_change_that_rolls_nothing():
     assert (found["ok"], statuses(found)) == (True, [("blocked-drift", "existing")])
 
 
+def test_a_new_image_for_an_old_blocker_passes_on_a_dump():
+    run = sim.run(sim.load(*HEALTHY, pdb(maxUnavailable=0)))
+    dump = list(state_manifests(run.provider(run.state_at())))
+    found = checked(dump, change_set={"deployment/web:spec.template.spec.containers[0].image": "web:2"})
+    assert (found["ok"], statuses(found)) == (True, [("blocked-drift", "existing")])
+
+
+def test_a_new_blocker_fails_even_behind_an_old_one():
+    base = [scenario(), GENERAL, workload("web", 1, "100m"), workload("db", 1, "100m"), pdb("db", maxUnavailable=0)]
+    found = checked(base, pdb(maxUnavailable=0))
+    assert [one["object"] for one in found["findings"] if one["fails"]] == ["pdb/default/web"]
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
@@ -129,11 +142,21 @@ def test_the_restart_that_any_roll_brings_is_reported_and_is_low(replicas):
     assert not checked(base, RELABELLED, policy=Policy("low"))["ok"]
 
 
+def test_a_job_that_happens_to_run_when_the_roll_comes_does_not_fail_it():
+    job = workload("report", kind="Job", annotations={"karpsim/run-time": "30m"}, restartPolicy="Never")
+    run = sim.run(sim.load(scenario(duration="5m"), GENERAL, job))
+    found = checked(list(state_manifests(run.provider(run.state_at()))), RELABELLED, set={"duration": "2h"})
+    assert found["ok"] and [(one["code"], one["severity"]) for one in found["findings"]] == [("work-lost", "low")]
+
+
 def test_an_outage_fails_once_enough_seeds_show_that_the_change_brings_it():
     guarded = [scenario(), GENERAL, workload("web", 2, "100m"), pdb(maxUnavailable=1)]
     change = RELABELLED, pdb(maxUnavailable=2)
     found = checked(guarded, *change)
-    assert (faults(found), found["findings"][0]["seeds"]) == ([("no-pdb", "change")], {"worse": 8, "of": 8})
+    assert (faults(found), found["findings"][0]["seeds"]) == (
+        [("no-pdb", "change")],
+        {"worse": 8, "of": 8, "steady": True},
+    )
     assert checked(guarded, *change, policy=Policy(most_seeds=4))["ok"]
 
 

@@ -15,6 +15,7 @@ from tests.support.builders import (
     A,
     B,
     C,
+    apart,
     one_of,
     pdb,
     pool,
@@ -105,3 +106,13 @@ def test_no_secret_reaches_a_mend():
 def test_a_healthy_cluster_needs_none():
     found = mend(RUNS / "plain-drift.yaml")
     assert (found["mends"], found["simulated"]) == ([], 0)
+
+
+def test_a_finding_that_is_gone_by_luck_is_not_cured():
+    """One node of eight is lost, which seldom is the one that runs the single replica."""
+    lost = {"at": "5m", "interrupt": {"kind": "terminated"}}
+    cluster = [scenario(lost), pool(), workload("filler", 8, 1, **apart("filler")), workload("web", 1, "100m")]
+    unlucky = next(seed for seed in range(50) if summary(*cluster, seed=seed)["findings"])
+    found = mend(*cluster, set={"seed": unlucky})
+    assert [finding["code"] for finding in found["findings"]] == ["workload-down"]
+    assert found["simulated"] and not found["mends"]

@@ -67,7 +67,7 @@ def _unmovable(blockers: Blockers) -> Iterator[Finding]:
     examples = {(owner_of(pod), pod.shape): pod for pod in pods if not pod.node or pod.node.claim}
     owners_by_cause: defaultdict[Cause, list[str]] = defaultdict(list)
     for (owner, _), pod in examples.items():
-        if cause := _why_unmovable(blockers, pod):
+        if (cause := _why_unmovable(blockers, pod)) and owner not in owners_by_cause[cause]:
             owners_by_cause[cause].append(owner)
     for cause, owners in owners_by_cause.items():
         message = f"A node that runs {listed(map(called, owners), joint='or')} would never be replaced: {cause.text}."

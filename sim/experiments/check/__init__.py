@@ -7,18 +7,19 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from msgspec.structs import replace
 
 from sim import runner
+from sim.analysis.history import StoredRun
 from sim.analysis.lint import lint
 from sim.analysis.summary import seconds
 from sim.experiments.check.figures import CostLimit, bill_change, cost_of, evictions_of, final_rates
 from sim.experiments.check.judgement import CHANGE, LINT, Evidence, Judgement, Policy
 from sim.experiments.check.pair import Pair, minute_after, pair_of
-from sim.experiments.check.rehearsals import DRIFT, rehearsals_of, touched_pools
+from sim.experiments.check.rehearsals import DRIFT, pools_by_owner, rehearsals_of, touched_pools
 from sim.experiments.check.roll import roll_of
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
 from sim.experiments.sweep.workers import Workers, in_processes, in_this_process
@@ -50,15 +51,12 @@ def check(
     change = PairedRuns(SeededRuns(pair.base, [base.summary]), SeededRuns(pair.changed, [changed.summary]))
     rehearsals = rehearsals_of(pair, pools, max(map(minute_after, change.pairs[0])))
     before, after = (lint(scenario)["findings"] for scenario in (pair.base, pair.configured))
-    accept = pair.changed.accept
-    evidence = Evidence(pair, _unaccepted(before, accept), _unaccepted(after, accept), {CHANGE: change, **rehearsals})
+    unaccepted = _unaccepted(before, pair.changed.accept), _unaccepted(after, pair.changed.accept)
+    evidence = Evidence(pair, *unaccepted, pools_by_owner(cluster), {CHANGE: change, **rehearsals})
     judgement = _judged(evidence, policy, workers)
 
-    failing = next((one for one in judgement.findings if one["fails"] and one["shownBy"] != LINT), None)
-    if failing and db is not None:
-        scenario = replace(evidence.runs[failing["shownBy"]].after.scenario, seed=failing["seed"])
-        is_stored = (failing["shownBy"], failing["seed"]) == (CHANGE, pair.changed.seed)
-        failing["run"] = changed.id if is_stored else runner.run(scenario, db, command=command).id
+    if db is not None:
+        _store_first_failure(judgement, evidence, partial(runner.run, db=db, command=command))
     return {
         "ok": not judgement.failures,
         "failures": judgement.failures,
@@ -81,6 +79,14 @@ def _judged(evidence: Evidence, policy: Policy, workers: Workers) -> Judgement:
         judgement = Judgement(evidence, policy)
         if not (wanted := judgement.wanted):
             return judgement
+
+
+def _store_first_failure(judgement: Judgement, evidence: Evidence, run: Callable[[Scenario], StoredRun]) -> None:
+    """Gives that finding the id of a stored `run` that shows it, so that `explain` can be asked about it."""
+    if failing := next((one for one in judgement.findings if one["fails"] and one["shownBy"] != LINT), None):
+        runs = evidence.runs[failing["shownBy"]].after
+        stored = runs.summaries[failing["seed"] - runs.scenario.seed].get("run")
+        failing["run"] = stored or run(replace(runs.scenario, seed=failing["seed"])).id
 
 
 def _described(pair: Pair) -> Json:

@@ -28,6 +28,11 @@ def comes_with_any_move(finding: Json) -> bool:
     return finding["code"] in ("skewed-spread", "work-lost") or finding["cause"] == "drifted-destinations"
 
 
+def depends_on_the_clock(finding: Json) -> bool:
+    """Whether a roll or a single eviction meets a running Job depends on when the change is made, under any seed."""
+    return finding["code"] == "work-lost" and bool(finding["cause"] == "drift" or finding["size"] == 1)
+
+
 def findings_in(summary: Json) -> list[Json]:
     """Its findings as the gate weighs them: a node that only waits for a budget's window to open is not stuck."""
     return [one | {"severity": "low"} if one["evidence"].get("opensInSeconds") else one for one in summary["findings"]]
@@ -49,6 +54,11 @@ def status_of(finding: Json, base: Sequence[Json]) -> str:
     widened = not set(finding["affected"]) <= {key for one in earlier for key in one["affected"]}
     grown = finding["size"] > GROWTH * sum(one["size"] for one in earlier)
     return "worse" if widened or grown or severity(finding) > max(map(severity, earlier)) else "existing"
+
+
+def suffers_from(finding: Json, summary: Json) -> bool:
+    """Whether the finding's subject has a finding of the same code in this run."""
+    return bool(related_findings(finding | {"affected": [finding["subject"]]}, summary["findings"]))
 
 
 def amount_like(finding: Json, summary: Json) -> float:

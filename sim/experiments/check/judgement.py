@@ -9,10 +9,12 @@ from sim.experiments.check.blame import (
     GROWTH,
     amount_like,
     comes_with_any_move,
+    depends_on_the_clock,
     findings_in,
     follows_from_configuration,
     same_faults,
     status_of,
+    suffers_from,
 )
 from sim.experiments.check.figures import MATERIAL, CostLimit, billed_rates, final_rates, is_clearly_positive
 from sim.experiments.check.pair import Pair
@@ -47,6 +49,8 @@ class Evidence:
     pair: Pair
     lint_before: list[Json]
     lint_after: list[Json]
+    pools_by_owner: Mapping[str, set[str]]
+    """The pools that run each workload's pods once the change has played out."""
     runs: Mapping[str, PairedRuns]
     """Those of the change itself, under `CHANGE`, and then those of each rehearsal."""
 
@@ -108,7 +112,9 @@ class Judgement:
             status = "unproven"
         elif comes_with_any_move(finding) and not self._worsens_a_roll(finding):
             finding = finding | {"severity": "low"}
-        return self._entry(finding, status, name) | {"seeds": {"worse": sum(r > 0 for r in rises), "of": len(rises)}}
+        is_steady = len(rises) > 1 and min(runs.rises(partial(suffers_from, finding))) > 0
+        seeds = {"worse": sum(rise > 0 for rise in rises), "of": len(rises), "steady": is_steady}
+        return self._entry(finding, status, name) | {"seeds": seeds}
 
     def _is_certain(self, finding: Json, status: str) -> bool:
         """Whether one run is proof. A blocker that `lint` finds in the base may be hit or missed by luck."""
@@ -133,6 +139,8 @@ class Judgement:
     def _worsens_a_roll(self, finding: Json) -> bool:
         """Whether the change, both by itself and with a roll after it, does more such harm than a roll of the base."""
         change, drift = self._runs[CHANGE], self._runs.get(DRIFT)
+        if depends_on_the_clock(finding):
+            return not set(finding["affected"]).isdisjoint(self._evidence.pair.applied)
         if drift is None or finding["severity"] == "low":
             return True
         amount = partial(amount_like, finding)
@@ -143,15 +151,23 @@ class Judgement:
         return self._concluded(min(drift, change, key=lambda runs: len(runs.pairs)), rises) == "real"
 
     def _of_lint(self) -> Iterator[Json]:
-        """`lint` only warns of a blocker. A new one is a fault unless a rehearsal replaced every node regardless."""
-        drift = self._runs.get(DRIFT)
-        rolls_anyway = drift and drift.pairs and not drift.after.summaries[0]["nodes"]["drifted"]
+        """`lint` only warns of a blocker. A new one is a fault even where an older one hides it in the rehearsal."""
         for finding in self._evidence.lint_after:
             status = status_of(finding, self._evidence.lint_before)
-            is_disproved = rolls_anyway and not finding["subject"].startswith("nodepool/")
-            if finding["code"] == "blocked-drift" and status != "existing" and not is_disproved:
+            if finding["code"] == "blocked-drift" and status != "existing" and self._may_block(finding):
                 finding = finding | {"severity": "high"}
             yield self._entry(finding, status, LINT)
+
+    def _may_block(self, finding: Json) -> bool:
+        """False if its pods run on none of Karpenter's nodes, or if the rehearsal rolled their pools regardless."""
+        if finding["subject"].startswith("nodepool/"):
+            return True
+        pools = {pool for key in finding["affected"] for pool in self._evidence.pools_by_owner.get(key, ())}
+        if (drift := self._runs.get(DRIFT)) and drift.pairs:
+            rolled = drift.after.summaries[0]
+            stuck = (one for one in (*rolled["findings"], *rolled["accepted"]) if "drift" in one["evidence"])
+            pools &= {pool for one in stuck for pool in one["evidence"]["nodePools"]}
+        return bool(pools)
 
     def _resolved(self) -> Iterator[Json]:
         runs, evidence = self._runs[CHANGE], self._evidence

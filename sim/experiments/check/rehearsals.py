@@ -1,5 +1,6 @@
 """Most harm shows only at the next roll or the next lost node, so both are rehearsed on both sides of a change."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import takewhile
 
@@ -43,15 +44,23 @@ def _until(end_ms: int, scenario: Scenario) -> Scenario:
     return replace(scenario, timeline=tuple(due(scenario.timeline)), traces=tuple(traces))
 
 
+def pools_by_owner(cluster: Cluster) -> dict[str, set[str]]:
+    pools: defaultdict[str, set[str]] = defaultdict(set)
+    for pod in cluster.pods.values():
+        if pod.node and pod.node.claim:
+            pools[owner_of(pod)].add(pod.node.pool)
+    return dict(pools)
+
+
 def touched_pools(pair: Pair, cluster: Cluster) -> list[str]:
     """The pools with nodes that the change bears on. `cluster` is as the change leaves it."""
-    in_use = {node.pool for node in cluster.nodes if node.claim}
+    in_use, by_owner = {node.pool for node in cluster.nodes if node.claim}, pools_by_owner(cluster)
     keys = {*pair.applied, *pair.deleted, *(edit.object for edit in pair.edits if edit.object == SETTINGS)}
     # An object with no nodes of its own, such as a setting or a new pool, may bear on any pool.
-    return sorted({pool for key in keys for pool in _pools_of(key, cluster) & in_use or in_use})
+    return sorted({pool for key in keys for pool in _pools_of(key, cluster, by_owner) & in_use or in_use})
 
 
-def _pools_of(key: str, cluster: Cluster) -> set[str]:
+def _pools_of(key: str, cluster: Cluster, by_owner: dict[str, set[str]]) -> set[str]:
     kind, _, name = key.partition("/")
     if kind == "nodepool":
         return {name}
@@ -59,4 +68,4 @@ def _pools_of(key: str, cluster: Cluster) -> set[str]:
         return {pool.name for pool in cluster.pools.values() if pool.node_class == name}
     if kind == "pdb" and name in cluster.pdbs:
         return {pod.node.pool for pod in cluster.pdbs[name].pods.values() if pod.node}
-    return {pod.node.pool for pod in cluster.pods.values() if pod.node and owner_of(pod) == key}
+    return by_owner.get(key, set())
