@@ -4,7 +4,7 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_YOUNG_OBJECTS = 20_000
+_YOUNG_OBJECTS = 100_000
 
 
 @contextlib.contextmanager

@@ -42,22 +42,21 @@ class RetryPruner:
         self._interpod: dict[PodShape, _InterpodAnswer] = {}
 
     def cannot_fit(self) -> Callable[[LivePod], bool]:
-        """A test that holds until the cluster changes."""
+        """A test for pods that neither fit nor can preempt. It holds until the cluster changes."""
+        priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
+        lowest = min(priorities, default=FOREVER)
+        return lambda pod: pod.shape.priority <= lowest and not self.possible_nodes(pod)
+
+    def possible_nodes(self, pod: LivePod) -> NodeSet:
+        """Includes every node that passes the pod's filters."""
+        nodes = self._available.fitting(pod.shape.requests)
+        if not nodes:
+            return 0
         cluster = self._cluster
         if self._read_from != (sources := (cluster.nodes.layout, cluster.versions.namespaces)):
             self._read_from, self._allowed, self._interpod = sources, {}, {}
-        priorities = [priority for priority, counts in cluster.pod_counts.by_priority.items() if counts.layers]
-        lowest, fitting = min(priorities, default=FOREVER), self._available.fitting
-
-        def test(pod: LivePod) -> bool:
-            shape = pod.shape
-            if shape.priority > lowest:
-                return False
-            nodes = fitting(shape.requests)
-            nodes = nodes and nodes & self._allowed_for(shape)
-            return not nodes or not nodes & self._passing_interpod(pod)
-
-        return test
+        nodes &= self._allowed_for(pod.shape)
+        return nodes and nodes & self._passing_interpod(pod)
 
     def _allowed_for(self, shape: PodShape) -> NodeSet:
         number = self._class_of.get(shape)

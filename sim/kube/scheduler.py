@@ -69,6 +69,9 @@ class KubeScheduler:
 
     def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> NodeSet:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""
+        self._catch_up()
+        if pod.unschedulable and self.uses_masks and not self._retries.possible_nodes(pod):
+            return 0
         nodes = self.eligible(pod)
         for test in self.filters(pod):
             nodes = test.passing(nodes) if self.uses_masks else test.each_passing(nodes)

@@ -1,7 +1,8 @@
 """kube-scheduler's scoring plugins. Each gives one score from 0 to 100 for each node, or None if it skips the pod."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_pod_counts
@@ -16,6 +17,8 @@ from sim.state.pod_counts import PodCounts
 from sim.state.records import StateNode
 
 Scores = list[int] | None
+
+_MOST_LOADS = 5000
 
 
 class Load(NamedTuple):
@@ -69,41 +72,57 @@ def node_affinity(given: ScoringInput) -> Scores:
     return [100 * weight // best for weight in weights]
 
 
+class _ScoresByLoad(dict[Load, int]):
+    """One plugin's scores for pods of one size. Few nodes change between two replicas, so most are scored only once."""
+
+    def __init__(self, score: Callable[[Load, int, int], int], cpu: int, memory: int) -> None:
+        self._score = score
+        self._size = (cpu, memory)
+
+    def __missing__(self, load: Load) -> int:
+        if len(self) > _MOST_LOADS:
+            self.clear()
+        score = self[load] = self._score(load, *self._size)
+        return score
+
+
+_scores_by_load = lru_cache(maxsize=256)(_ScoresByLoad)
+
+
 def resources_fit(given: ScoringInput) -> Scores:
-    """The default, LeastAllocated, makes no call for each node: a large cluster spends its time here."""
-    cpu, memory = given.shape.scored_incoming or given.shape.scored
-    if given.packs:
-        return [
-            (_share_used(used_cpu + cpu, cpus) + _share_used(used_memory + memory, memories))
-            // (2 if cpus and memories else 1)
-            for cpus, memories, used_cpu, used_memory, _, _ in given.loads
-        ]
-    scores = []
-    for cpus, memories, used_cpu, used_memory, _, _ in given.loads:
-        cpu_left, memory_left = cpus - used_cpu - cpu, memories - used_memory - memory
-        cpu_score = cpu_left * 100 // cpus if cpu_left > 0 else 0
-        memory_score = memory_left * 100 // memories if memory_left > 0 else 0
-        scores.append((cpu_score + memory_score) // (2 if cpus and memories else 1))
-    return scores
+    size = given.shape.scored_incoming or given.shape.scored
+    return list(
+        map(_scores_by_load(_most_allocated if given.packs else _least_allocated, *size).__getitem__, given.loads)
+    )
 
 
-def _share_used(used: int, size: int) -> int:
-    return min(used, size) * 100 // size if size else 0
+def _least_allocated(load: Load, cpu: int, memory: int) -> int:
+    cpus, memories, used_cpu, used_memory, _, _ = load
+    cpu_left, memory_left = cpus - used_cpu - cpu, memories - used_memory - memory
+    cpu_score = cpu_left * 100 // cpus if cpu_left > 0 else 0
+    memory_score = memory_left * 100 // memories if memory_left > 0 else 0
+    return (cpu_score + memory_score) // (2 if cpus and memories else 1)
+
+
+def _most_allocated(load: Load, cpu: int, memory: int) -> int:
+    cpus, memories, used_cpu, used_memory, _, _ = load
+    cpu_score = min(used_cpu + cpu, cpus) * 100 // cpus if cpus else 0
+    memory_score = min(used_memory + memory, memories) * 100 // memories if memories else 0
+    return (cpu_score + memory_score) // (2 if cpus and memories else 1)
 
 
 def balanced_allocation(given: ScoringInput) -> Scores:
     cpu, memory = given.shape.requests.get(CPU, 0), given.shape.requests.get(MEMORY, 0)
-    if not cpu and not memory:
-        return None
-    scores = []
-    for cpus, memories, _, _, used_cpu, used_memory in given.loads:
-        if cpus and memories:
-            cpu_share = (used_cpu + cpu) / cpus if used_cpu + cpu < cpus else 1
-            memory_share = (used_memory + memory) / memories if used_memory + memory < memories else 1
-            scores.append(int((1 - abs((cpu_share - memory_share) / 2)) * 100))
-        else:
-            scores.append(100)
-    return scores
+    return list(map(_scores_by_load(_balance, cpu, memory).__getitem__, given.loads)) if cpu or memory else None
+
+
+def _balance(load: Load, cpu: int, memory: int) -> int:
+    cpus, memories, _, _, used_cpu, used_memory = load
+    if not cpus or not memories:
+        return 100
+    cpu_share = (used_cpu + cpu) / cpus if used_cpu + cpu < cpus else 1
+    memory_share = (used_memory + memory) / memories if used_memory + memory < memories else 1
+    return int((1 - abs((cpu_share - memory_share) / 2)) * 100)
 
 
 def topology_spread(given: ScoringInput) -> Scores:
