@@ -16,6 +16,7 @@ from sim.karpenter import TIME_LIMITS_MS
 from sim.model.deletion_reasons import DISRUPTIONS
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.model.plain import Json
+from sim.model.releases import NEWEST, is_newer_than_modelled
 from sim.model.resources import CPU
 from sim.model.scenario import Scenario
 from sim.model.units import SECOND, format_duration, format_rounded_duration
@@ -98,6 +99,9 @@ def _headline(scenario: Scenario, review: Review, settled_ms: int, *, is_empty: 
         yield f"The run ended at {end}, but its inputs go on until {last}, and the rest were not simulated."
     elif ending.verdict == "converged" and not is_empty:
         yield f"The cluster settled {format_rounded_duration(settled_ms - ending.last_input_ms)} after the last input."
+    for version in dict.fromkeys(settings.version for settings in scenario.karpenter_settings):
+        if is_newer_than_modelled(version):
+            yield f"Karpenter {version} is newer than karpsim knows, and was simulated as {NEWEST}."
     if scenario.incomplete:
         yield "The input is incomplete, so the real cluster may differ."
 

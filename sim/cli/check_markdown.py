@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from sim.analysis.phrases import counted
 from sim.cli import check_wording as wording
+from sim.cli import upgrade_wording
 from sim.model.plain import Json
 from sim.report.text import markdown, one_line
 
@@ -43,8 +44,17 @@ class _Comment:
         for title, findings, is_shown in sorted(sections, key=lambda section: not section[2]):
             items = _bullets(self._findings(findings))
             yield f"**{title}**\n\n{items}" if is_shown else _folded(f"{title} ({len(findings):,})", items)
+        yield from self._upgrade(found["upgrade"]) if found["upgrade"] else ()
         if caveats := list(self._caveats()):
             yield _folded("Caveats", "\n\n".join(caveats))
+
+    def _upgrade(self, upgrade: Json) -> Iterator[str]:
+        for title, entries, is_shown in upgrade_wording.sections(upgrade):
+            lines = (
+                self._escaped(text) + (f" [commit]({url})" if url else "") for text, url in entries[: 3 * self._most]
+            )
+            if items := _bullets(lines):
+                yield f"**{title}**\n\n{items}" if is_shown else _folded(f"{title} ({len(entries):,})", items)
 
     def _findings(self, findings: list[Json]) -> Iterator[str]:
         for finding in findings[: self._most]:

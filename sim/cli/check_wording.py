@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from sim.analysis.phrases import called, counted, duration, listed, pools_called
+from sim.cli import upgrade_wording
 from sim.model.plain import Json
 
 _MOST_NAMES = 5
@@ -63,6 +64,8 @@ def facts(found: Json) -> Iterator[tuple[str, list[str]]]:
     if found["kept"]:
         names = listed(map(called, found["kept"]), _MOST_NAMES)
         yield "Kept", [f"{names}, which the change lacks; --prune-all would delete what it lacks"]
+    if upgrade := found["upgrade"]:
+        yield "Karpenter", [upgrade_wording.headline(upgrade)]
     yield "Roll", [_roll(found["drift"])]
     for label, lasting in (("Never roll", True), ("Still to roll", False)):
         if blockers := [one for one in found["drift"]["blockers"] if one["lasting"] == lasting]:
@@ -71,6 +74,8 @@ def facts(found: Json) -> Iterator[tuple[str, list[str]]]:
     yield "Evictions", [_evictions(found["evictions"])]
     if found["base"]["verdict"] != found["verdict"]:
         yield "Verdict", [f"{found['base']['verdict']} before, {found['verdict']} after"]
+    if upgrade and (lines := upgrade_wording.after_the_roll(upgrade)):
+        yield "Next roll", lines
     yield "Tried", list(_tried(found))
 
 

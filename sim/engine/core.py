@@ -11,7 +11,7 @@ from sim.cloud.provider import Provider
 from sim.cloud.real_nodes import RealNodes
 from sim.karpenter import new_context
 from sim.model.accelerators import is_on
-from sim.model.scenario import Scenario
+from sim.model.scenario import KarpenterSettings, Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -76,6 +76,11 @@ class Engine:
         self._sink = sink
         self._observer = observer
         self._listeners: defaultdict[type[Event], list[tuple[Callable[[Any], None], bool]]] = defaultdict(list)
+
+    @property
+    def settings(self) -> KarpenterSettings:
+        """Karpenter's settings now. They are the scenario's until the timeline upgrades it."""
+        return self.cluster.upgraded_to or self.scenario.karpenter
 
     def on(self, listener: Callable[[E], None], *kinds: type[E]) -> None:
         for kind in kinds:

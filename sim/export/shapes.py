@@ -47,7 +47,8 @@ def pod_parts(shape: PodShape) -> Manifest:
         schedulingGates=shape.gated and [{"name": "karpsim/gate"}],
         resourceClaims=shape.claims_devices and [{"name": "devices", "resourceClaimName": "devices"}],
         initContainers=sidecar_ports and [sidecar | {"ports": sidecar_ports}],
-        containers=_containers(shape),
+        containers=_containers(_without_pod_level(shape)),
+        resources=given(requests=fields.quantities({name: shape.requests[name] for name in shape.pod_level_requests})),
     )
     return {"metadata": given(labels=dict(shape.labels), annotations=_annotations(shape)), "spec": spec}
 
@@ -78,6 +79,12 @@ def _annotations(shape: PodShape) -> dict[str, str]:
     if shape.deletion_cost:
         found["controller.kubernetes.io/pod-deletion-cost"] = f"{shape.deletion_cost:.17g}"
     return found | fields.protection(shape.protected_ms == FOREVER)
+
+
+def _without_pod_level(shape: PodShape) -> PodShape:
+    if not shape.pod_level_requests:
+        return shape
+    return replace(shape, requests=shape.container_requests, scored=shape.scored_incoming or shape.scored)
 
 
 def _containers(shape: PodShape) -> list[Manifest]:

@@ -66,6 +66,13 @@ def _entries(action: timeline.AnyAction) -> list[Manifest]:
         case timeline.Outage():
             where = given(zone=action.zone, instanceType=action.instance_type, capacityType=action.capacity_type)
             return [{"outage": where | given(kill=action.kill) | _length(action.for_ms)}]
+        case timeline.Upgrade():
+            return [{"upgrade": {"version": action.version}}]
+    return _node_entries(action)
+
+
+def _node_entries(action: timeline.AnyAction) -> list[Manifest]:
+    match action:
         case timeline.NeverRegister():
             return [{"neverRegister": given(nodePool=action.node_pool, count=action.count)}]
         case timeline.NeverInitialize():

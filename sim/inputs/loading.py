@@ -21,7 +21,8 @@ from sim.inputs.kinds.pools import check_provider
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.merging import MergedInput
 from sim.inputs.objects import ObjectReader
-from sim.inputs.releases import karpenter_settings
+from sim.inputs.release_schema import ReleaseSchema
+from sim.inputs.releases import GivenSettings
 from sim.inputs.settings import RunTimes
 from sim.inputs.timeline import TimelineReader
 from sim.inputs.traces.history.base_cluster import BaseCluster
@@ -73,9 +74,8 @@ class _Loader:
         self._start_ms = defaults.this_monday_ms() if self._dumped_ms is None else self._dumped_ms
         self._catalogs = tuple(map(read_catalog, self._inventory.of("InstanceCatalog")))
         self._timing = self._read_timing()
-        self._karpenter = karpenter_settings(
-            self._settings.part("karpenter"), self._settings.part("behavior"), self._notes
-        )
+        self._karpenter = GivenSettings(self._settings.part("karpenter"), self._settings.part("behavior"), self._notes)
+        self._schema = ReleaseSchema(self._karpenter.at_start)
         self._shapes = Shapes(self._inventory, RunTimes(**self._settings.part("run_times")))
 
     def scenario(self) -> Scenario:
@@ -98,11 +98,11 @@ class _Loader:
 
     def _read_objects(self) -> tuple[BaseCluster, tuple[AnyAction, ...]]:
         """The cluster at time 0, and the timeline."""
-        objects = ObjectReader(self._inventory, self._shapes, self._start_ms)
+        objects = ObjectReader(self._inventory, self._shapes, self._start_ms, self._schema)
         initial = objects.read(list(self._inventory.current.values()), 0)
         fargate = Fargate(initial, self._shapes.by_id, self._inventory, self._notes)
         base = self._base_cluster(initial, objects, fargate)  # first, as reading the timeline changes the inventory
-        reader = TimelineReader(self._inventory, objects, self._merged.walker)
+        reader = TimelineReader(self._inventory, objects, self._merged.walker, self._karpenter)
         timeline = fargate.taken_out_of_timeline(reader.read(self._merged.listed("timeline"), base.duration_ms))
         zones = self._zones(_applied(initial, timeline))
         reader.check_zones(zones)
@@ -154,7 +154,7 @@ class _Loader:
         return Scenario(
             name=self._merged.name,
             initial=initial,
-            karpenter=self._karpenter,
+            karpenter=self._karpenter.at_start,
             cloud=cloud,
             timing=self._timing,
             catalogs=self._catalogs,
@@ -168,6 +168,7 @@ class _Loader:
             unmodelled=self._notes.unmodelled.lines(),
             warnings=self._notes.warnings.lines(),
             incomplete=self._notes.incomplete.lines(),
+            unsupported=(*self._karpenter.unsupported, *self._schema.unsupported),
             **general,
         )
 

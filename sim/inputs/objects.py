@@ -17,6 +17,7 @@ from sim.inputs.kinds.pools import class_name, read_pool
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.spelling import check_spelling
 from sim.inputs.kinds.workloads import read_namespace, read_pdb, read_replicas, read_service, read_workload
+from sim.inputs.release_schema import ReleaseSchema
 from sim.model.labels import NODE_POOL
 from sim.model.pools import NodeClass
 from sim.model.timeline import AnyObject, Apply
@@ -35,7 +36,8 @@ _PLAIN: dict[str, Callable[[Document], AnyObject]] = {
 class ObjectReader:
     """Reads documents against the inventory as it stands, at time 0 or at a later step of the timeline."""
 
-    def __init__(self, inventory: Inventory, shapes: Shapes, start_ms: int) -> None:
+    def __init__(self, inventory: Inventory, shapes: Shapes, start_ms: int, schema: ReleaseSchema) -> None:
+        self.schema = schema
         self._inventory = inventory
         self._shapes = shapes
         self._start_ms = start_ms
@@ -49,6 +51,7 @@ class ObjectReader:
     def read(self, documents: list[Document], at_ms: int) -> Apply:
         for document in documents:
             check_spelling(document)
+        documents = list(map(self.schema.admit, documents))
         # Pods come first, because a workload's template borrows from its live pods.
         pods = [read_pod(d, self._owners, self._shapes, self._start_ms, at_ms) for d in documents if d.kind == "Pod"]
         self._owners.match_templates()
@@ -60,7 +63,7 @@ class ObjectReader:
         nodes = [(d, self._inventory.current.get(f"csinode/{d.name}")) for d in documents if d.kind == "Node"]
         return Apply(
             at_ms,
-            tuple(objects.values()),
+            tuple(self.schema.admitted(objects.values())),
             tuple(read_claim(d, self._specs_at_launch(d), self._start_ms) for d in documents if d.kind == "NodeClaim"),
             tuple(read_node(node, csi_node, self._start_ms) for node, csi_node in nodes),
             tuple(pods),

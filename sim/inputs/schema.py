@@ -62,6 +62,7 @@ _ACTION_FIELDS: dict[str, Schema] = {
     "count": {"type": "integer", "minimum": 1},
     "share": _SHARE,
     "merge": _MAPPING,
+    "version": _BY_READER[read_version],
     "kind": {"enum": list(get_args(MessageKind))},
     "capacityType": {"enum": list(CAPACITY_TYPES)},
     "for": _DURATION,
@@ -76,7 +77,7 @@ _ACTION_FIELDS: dict[str, Schema] = {
     },
     "remove": _TEXTS,
 }
-_REQUIRED = ("target", "replicas", "merge")
+_REQUIRED = ("target", "replicas", "merge", "version")
 _TRACE_FIELDS: dict[str, Schema] = {
     **dict.fromkeys(("columns", "units", "machine"), _MAPPING),
     "path": _TEXT,

@@ -17,6 +17,7 @@ from sim.inputs.kinds.selectors import EFFECTS, read_taints
 from sim.inputs.kinds.workloads import read_replicas, replicas_field
 from sim.inputs.limits import ACTIONS
 from sim.inputs.objects import ObjectReader
+from sim.inputs.releases import GivenSettings, read_version
 from sim.inputs.settings import read_positive_duration, read_share
 from sim.model import timeline
 from sim.model.labels import CAPACITY_TYPES
@@ -44,6 +45,7 @@ FIELDS = {
     "drain": _PICK,
     "label": (*_PICK, "add", "remove"),
     "taint": (*_PICK, "add", "remove"),
+    "upgrade": ("version",),
     "neverRegister": ("nodePool", "count"),
     "neverInitialize": ("nodePool", "count", "resource"),
     "unhealthy": (*_PICK, "condition", "status", "for"),
@@ -59,7 +61,10 @@ _STATEFUL_POD = re.compile(r"pods?/(?:(?P<namespace>[^/]+)/)?(?P<set>[^/]+)-(?P<
 class TimelineReader:
     """Turns the entries of a timeline into actions, and applies their changes to the inventory as it goes."""
 
-    def __init__(self, inventory: Inventory, objects: ObjectReader, walker: InputWalker) -> None:
+    def __init__(
+        self, inventory: Inventory, objects: ObjectReader, walker: InputWalker, karpenter: GivenSettings
+    ) -> None:
+        self._karpenter = karpenter
         self._inventory = inventory
         self._objects = objects
         self._walker = walker
@@ -82,6 +87,7 @@ class TimelineReader:
             "drain": lambda at_ms, body: timeline.EditNodes(at_ms, self._pick(body), cordon=True, drain=True),
             "label": self._label,
             "taint": self._taint,
+            "upgrade": self._upgrade,
             "neverRegister": self._never_register,
             "neverInitialize": self._never_initialize,
             "unhealthy": self._unhealthy,
@@ -105,6 +111,8 @@ class TimelineReader:
             actions.append(readers[name](at_ms, body))
             if name in ("apply", "delete") and (pools := self._objects.pools_with_changed_readiness()):
                 actions.append(self._objects.read(pools, at_ms))
+            if name == "upgrade" and (altered := self._altered_by_last_release()):
+                actions.append(self._objects.read(altered, at_ms))
         return tuple(actions)
 
     def check_zones(self, zones: tuple[str, ...]) -> None:
@@ -112,6 +120,18 @@ class TimelineReader:
         for field in self._zones:
             if field.text() not in zones:
                 raise field.error(f"{field.text()} is not among the scenario's zones ({some_of(zones)})")
+
+    # Karpenter
+
+    def _upgrade(self, at_ms: int, body: Field) -> AnyAction:
+        schema = self._objects.schema
+        before, schema.settings = schema.settings, self._karpenter.under(read_version(body["version"].required()))
+        return before.upgrade_to(schema.settings, at_ms)
+
+    def _altered_by_last_release(self) -> list[Document]:
+        """The objects that the old CRDs cut or refused. They are applied again, as a GitOps controller would."""
+        keys, self._objects.schema.altered = self._objects.schema.altered, {}
+        return [self._inventory.current[key] for key in keys if key in self._inventory.current]
 
     # Objects
 

@@ -26,7 +26,7 @@ from sim.karpenter.provisioning import (
     nomination_ms,
     provision,
 )
-from sim.karpenter.repair import pool_health
+from sim.karpenter.repair import fault_to_repair, pool_health
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.node_affinity import alternatives
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
@@ -79,6 +79,7 @@ __all__ = [
     "drift_reason",
     "exceeded_limit",
     "excess_nodes",
+    "fault_to_repair",
     "find_nodes",
     "is_protected",
     "is_provisionable",

@@ -12,6 +12,7 @@ from sim.karpenter.scheduling.scheduler import Scheduler
 class KarpenterContext(SchedulingContext):
     """The cluster as Karpenter sees it, and the means to schedule on it. `wiring.new_context` makes one."""
 
+    scheduler: type[Scheduler] = Scheduler
     pruner: type[Pruner] = Pruner
     stop_rule: type[StopRule] = StopRule
 
@@ -19,10 +20,11 @@ class KarpenterContext(SchedulingContext):
         self.refresh()
         if not self.templates.has_pools:
             return SchedulingResults(failures=dict.fromkeys(given.pods, (NO_POOLS,)))
-        return Scheduler(self, given, self.pruner(self, given), self.stop_rule(given)).solve()
+        return self.scheduler(self, given, self.pruner(self, given), self.stop_rule(given)).solve()
 
     def new_clock(self, work: str = "") -> ComputeClock:
         """A clock for one piece of work. It expires if Karpenter has a time limit for work of that name."""
         if self.settings.compute_time == "calibrated":
-            return CalibratedClock(self, TIME_LIMITS_MS.get(work))
+            is_unlimited = work == "provisioning" and not self.cluster.behavior.limits_solve_time
+            return CalibratedClock(self, None if is_unlimited else TIME_LIMITS_MS.get(work))
         return ComputeClock()

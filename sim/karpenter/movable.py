@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.validity import why_ignored
+from sim.model.units import FOREVER
 from sim.model.workload_kinds import traits_of
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, PdbState, StateNode
@@ -48,7 +49,9 @@ def is_reschedulable(pod: LivePod) -> bool:
 
 
 def is_protected(cluster: Cluster, pod: LivePod) -> bool:
-    return bool(pod.shape.protected_ms) and pod.active and cluster.now_ms < pod.protected_until_ms
+    if not pod.shape.protected_ms or not pod.active or cluster.now_ms >= pod.protected_until_ms:
+        return False
+    return pod.shape.protected_ms >= FOREVER or cluster.behavior.reads_do_not_disrupt_durations
 
 
 def guarding_pdbs(cluster: Cluster, pod: LivePod) -> list[PdbState]:
@@ -56,16 +59,21 @@ def guarding_pdbs(cluster: Cluster, pod: LivePod) -> list[PdbState]:
     pdbs = cluster.pdb_index.selecting(pod.shape)
     if not pdbs or not pod.active or pod.shape.ignores_drain or is_protected(cluster, pod):
         return []
-    exempt = len(pdbs) == 1 and pdbs[0].spec.always_evicts_unhealthy and pod.ready is False
-    return [] if exempt else pdbs
+    if len(pdbs) > 1 and cluster.behavior.overlapping_pdbs_block:
+        return pdbs
+    return pdbs if pod.ready is not False else [pdb for pdb in pdbs if not pdb.spec.always_evicts_unhealthy]
 
 
 def can_move_now(cluster: Cluster, pod: LivePod) -> bool:
     """Karpenter plans no capacity for a pod that it does not expect ever to evict."""
+    if not cluster.behavior.skips_unevictable_pods:
+        return is_reschedulable(pod)
     if not is_reschedulable(pod) or is_protected(cluster, pod):
         return False
     pdbs = guarding_pdbs(cluster, pod)
-    return not pdbs or (len(pdbs) == 1 and not pdbs[0].spec.never_allows)
+    if len(pdbs) > 1:
+        return not cluster.behavior.overlapping_pdbs_block and not any(pdb.spec.never_allows for pdb in pdbs)
+    return not pdbs or not pdbs[0].spec.never_allows
 
 
 def movable_pods(cluster: Cluster, nodes: Iterable[StateNode]) -> list[LivePod]:

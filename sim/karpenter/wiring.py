@@ -9,14 +9,18 @@ from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.methods import DisruptionMethods
 from sim.karpenter.disruption.pruner import CandidatePruner
+from sim.karpenter.earlier.context import EarlierContext
+from sim.karpenter.earlier.methods import EarlierMethods
 from sim.model.accelerators import Accelerator, is_on
+from sim.model.behavior import Behavior
 from sim.model.scenario import Scenario
 
 
 def new_context(provider: Provider) -> KarpenterContext:
     """For the cluster and the scenario that the cloud provider serves."""
     scenario = provider.scenario
-    karpenter = KarpenterContext(provider.cluster, provider, scenario.karpenter, scenario.seed)
+    kind = KarpenterContext if _has_only_todays_rules(scenario) else EarlierContext
+    karpenter = kind(provider.cluster, provider, provider.cluster.upgraded_to or scenario.karpenter, scenario.seed)
     if _uses(scenario, "pruning"):
         karpenter.pruner = TargetPruner
     if _uses(scenario, "early_exit"):
@@ -26,12 +30,19 @@ def new_context(provider: Provider) -> KarpenterContext:
 
 def new_disruption_methods(karpenter: KarpenterContext) -> DisruptionMethods:
     scenario, index = karpenter.provider.scenario, CandidateIndex(karpenter)
+    kind = DisruptionMethods if _has_only_todays_rules(scenario) else EarlierMethods
     cost_bounds, partial_simulation = _uses(scenario, "cost_bounds"), _uses(scenario, "partial_simulation")
     if not cost_bounds and not partial_simulation:
-        return DisruptionMethods(index, CandidatePruner())
+        return kind(index, CandidatePruner())
     pruner = SimulationPruner(index, cost_bounds=cost_bounds, partial_simulation=partial_simulation)
-    return DisruptionMethods(index, pruner)
+    return kind(index, pruner)
+
+
+def _has_only_todays_rules(scenario: Scenario) -> bool:
+    return scenario.karpenter.behavior == Behavior() and len(scenario.karpenter_settings) == 1
 
 
 def _uses(scenario: Scenario, accelerator: Accelerator) -> bool:
-    return is_on(scenario, accelerator) and knows_settings(scenario.karpenter)
+    return is_on(scenario, accelerator) and all(
+        knows_settings(settings, accelerator) for settings in scenario.karpenter_settings
+    )

@@ -65,6 +65,14 @@ class Behavior(Value, frozen=True):
     reserves_memory_for_all_enis: bool = True
     ignores_eviction_soft: bool = True
     filters_spot_by_offering: bool = True
+    repairs_more_conditions: bool = True
     checks_instance_status: bool = True
     status_failure_is_forceful: bool = True
     min_values_failure_deletes_claim: bool = True
+
+
+def was_restricted(label: str) -> bool:
+    """Whether Karpenter before 1.9 refused a label for its domain, unless it was a well-known one."""
+    domain = label.rpartition("/")[0]
+    allowed = ("kops.k8s.io", "node.kubernetes.io", "node-restriction.kubernetes.io")
+    return domain.endswith(("kubernetes.io", "k8s.io")) and not domain.endswith(allowed)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sim.model.selectors import Expression, NodeTerm, Selector, has_labels
 from sim.model.taints import DISRUPTED, Tolerations, untolerated
 from sim.model.units import SECOND
-from sim.model.values import NO_LABELS, Labels, Resources, Value, fingerprint
+from sim.model.values import NO_LABELS, NO_RESOURCES, Labels, Resources, Value, fingerprint
 
 Phase = Literal["Pending", "Running", "Succeeded", "Failed", "Unknown"]
 
@@ -89,6 +89,8 @@ class PodShape(Value, frozen=True, eq=False):
     """CPU and memory as kube-scheduler scores a bound pod: a container that asks for none counts 100m or 200Mi."""
     scored_incoming: tuple[int, int] | None = None
     """The same for the pod being placed, if different: its pod-level requests are then ignored."""
+    pod_level_requests: Resources = NO_RESOURCES
+    """The part of `requests` that the pod's own `resources` add to what its containers request."""
     node_rule: RequiredNodeAffinity = ANY_NODE
     preferred_nodes: tuple[NodeTerm, ...] = ()
     tolerations: Tolerations = ()
@@ -121,6 +123,11 @@ class PodShape(Value, frozen=True, eq=False):
     @cached_property
     def id(self) -> str:
         return fingerprint(self, 16)
+
+    @property
+    def container_requests(self) -> Resources:
+        rest = {name: amount - self.pod_level_requests.get(name, 0) for name, amount in self.requests.items()}
+        return Resources({name: amount for name, amount in rest.items() if amount > 0})
 
     @cached_property
     def is_daemon(self) -> bool:

@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from sim.model.behavior import Behavior
 from sim.model.scenario import KarpenterSettings
 from sim.model.units import MINUTE
@@ -75,6 +77,18 @@ class Change(NamedTuple):
             return version in self.only
         return release.has(self.broken_in) and not release.has(self.since)
 
+    def nearest_release(self, version: str) -> str:
+        """The first version after this one that has the change: a patch of its own minor release, if there is one."""
+        own = (one for one in self.since.split()[1:] if Release.of(one)[:2] == Release.of(version)[:2])
+        return next(own, self.first_release)
+
+    def copied(self, source: KarpenterSettings, target: KarpenterSettings) -> KarpenterSettings:
+        """The target, with this one setting as the source has it."""
+        value = {self.setting: self.value_in(source)}
+        if self.is_behavior:
+            return replace(target, behavior=replace(target.behavior, **value))
+        return replace(target, **value)
+
     def value_in(self, settings: KarpenterSettings) -> Any:
         return getattr(settings.behavior if self.is_behavior else settings, self.setting)
 
@@ -97,6 +111,8 @@ CHANGES = (
            "DaemonSet overhead tries every required affinity term, and not the first with the heaviest preference"),
     Change("batches_each_pod_once", "1.2", "83332dbfa",
            "A pod that stays pending extends a batch once, and not every 10 seconds"),
+    Change("repairs_more_conditions", "1.2", "aws:10202fec2",
+           "Node repair acts on `Ready=Unknown` and on the monitoring agent's conditions, and not only `Ready=False`"),
     Change("reads_spread_policies", "1.3", "45f73ec7a",
            "Spreads read `matchLabelKeys` and the node inclusion policies, and existing nodes add domains"),
     Change("interruption_lookup", "1.3", "aws:78cb8aedb",

@@ -1,6 +1,8 @@
 """Everything that a run depends on. It holds no secrets, and is stored with the run."""
 
 from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import accumulate
 from typing import Literal, get_args
 
 from msgspec.structs import replace
@@ -8,7 +10,7 @@ from msgspec.structs import replace
 from sim.model.behavior import Behavior
 from sim.model.catalog import Catalog
 from sim.model.pods import PodShape
-from sim.model.timeline import AnyAction, Apply, Trace
+from sim.model.timeline import AnyAction, Apply, Trace, Upgrade
 from sim.model.units import HOUR, SECOND
 from sim.model.values import Value
 
@@ -20,6 +22,7 @@ VERDICTS: tuple[str, ...] = get_args(Verdict)
 """From best to worst."""
 
 FINDING_CODES = (
+    "not-in-release",
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
     *("never-initialized", "no-pod-address", "attach-limit", "misjudged-size", "blocked-repair"),
@@ -52,6 +55,27 @@ class KarpenterSettings(Value, frozen=True):
     capacity_buffer: bool = False
     interruption_queue: bool = True
     """Whether Karpenter has a queue from which it hears of interruptions."""
+
+    def after(self, upgrade: Upgrade) -> "KarpenterSettings":
+        return replace(self, version=upgrade.version, behavior=upgrade.behavior, **dict(upgrade.options))
+
+    def upgrade_to(self, other: "KarpenterSettings", at_ms: int) -> Upgrade:
+        names = (name for name in self.__struct_fields__ if name not in ("version", "behavior"))
+        options = tuple((name, getattr(other, name)) for name in names if getattr(other, name) != getattr(self, name))
+        return Upgrade(at_ms, other.version, other.behavior, options)
+
+
+class Unsupported(Value, frozen=True):
+    """A field, a value or an option in the input that the release of Karpenter does not have."""
+
+    object: str
+    field: str
+    what: str
+    version: str
+    since: str
+    """The first release that has it."""
+    rejected: bool = False
+    """The API server refuses the whole object. Otherwise the field is ignored."""
 
 
 class SpotRate(Value, frozen=True):
@@ -157,6 +181,14 @@ class Scenario(Value, frozen=True, eq=False):
     warnings: tuple[str, ...] = ()
     incomplete: tuple[str, ...] = ()
     """Each sign that an input holds only a part of what was asked for."""
+
+    unsupported: tuple[Unsupported, ...] = ()
+
+    @cached_property
+    def karpenter_settings(self) -> list[KarpenterSettings]:
+        """Those at the start, and those after each upgrade on the timeline."""
+        upgrades = (action for action in self.timeline if isinstance(action, Upgrade))
+        return list(accumulate(upgrades, KarpenterSettings.after, initial=self.karpenter))
 
     def accepting(self, more: tuple[Acceptance, ...]) -> "Scenario":
         return replace(self, accept=(*self.accept, *more))

@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from sim.model.behavior import Behavior
 from sim.model.buffers import CapacityBuffer
 from sim.model.nodes import READY, Node, NodeClaim
 from sim.model.pods import Pod
@@ -161,6 +162,15 @@ class FailStatusCheck(Action, frozen=True):
     for_ms: int | None = None
 
 
+class Upgrade(Action, frozen=True):
+    """Replaces Karpenter with another release."""
+
+    version: str
+    behavior: Behavior
+    options: tuple[tuple[str, bool | int | float | str], ...] = ()
+    """The other fields of KarpenterSettings that change with it, such as the default of a feature gate."""
+
+
 class Arrive(Action, frozen=True):
     """A pod of a trace. It is replaced whenever it is evicted or lost, until it departs."""
 
@@ -210,6 +220,7 @@ AnyAction = (
     | NeverInitialize
     | MakeUnhealthy
     | FailStatusCheck
+    | Upgrade
     | Arrive
     | Depart
     | SpotPrices

@@ -11,10 +11,12 @@ from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import Finding
+from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.missing_capacity import missing_capacity
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers import HistoryObservers
+from sim.analysis.findings.releases import not_in_release
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding, merge_domain_findings, skewed_spreads
 from sim.cloud.provider import Provider
@@ -46,7 +48,8 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     statuses = constraint_statuses(reach, unsatisfiable)
     misconfigured = [
         *missing_classes(view.cluster),
-        *gates_off(view.cluster, view.scenario.karpenter),
+        *gates_off(view.cluster, view.karpenter.settings),
+        *not_in_release(view),
         *node_faults(view),
         *history.sizes.findings(),
     ]
@@ -64,6 +67,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
         *_from_history(view, history),
         *(one for one in history.churn.findings() if not any(one.subject in loop.affected for loop in loops)),
     ]
+    findings = with_fixes(view, findings, current_blockers)
     accepted = merge_domain_findings(one for one in findings if is_accepted(one, entries))
     others = merge_domain_findings(one for one in findings if not is_accepted(one, entries))
     summary = {

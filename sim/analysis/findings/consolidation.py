@@ -38,14 +38,9 @@ def consolidation_blocker(blockers: Blockers, node: StateNode) -> BlockerCause |
         return BlockerCause(kept)
     if candidate.pod_blocker:
         return blockers.of_disruption_blocker(node, candidate.pod_blocker)
-    reason = "Underutilized" if _is_occupied(candidate) else "Empty"
+    reason = "Empty" if candidate.pods.is_empty else "Underutilized"
     cause = _of_pool(candidate) or blockers.of_budget(node, reason) or _of_timer(blockers.view, candidate)
     return BlockerCause(cause) if cause else None
-
-
-def _is_occupied(candidate: Candidate) -> bool:
-    """To Karpenter, a node is empty if its pods add nothing to the disruption cost of 1 that every node has."""
-    return candidate.cost > 1
 
 
 def _of_reserve(view: ClusterView, candidate: Candidate) -> Cause | None:
@@ -53,7 +48,7 @@ def _of_reserve(view: ClusterView, candidate: Candidate) -> Cause | None:
     pool = candidate.pool
     if pool.static:
         return transient("static", pool.key, f"NodePool {pool.name} is static, so it is never consolidated")
-    if not candidate.node.buffer_pods or _is_occupied(candidate):
+    if not candidate.node.buffer_pods or not candidate.pods.is_empty:
         return None
     if virtual_pods(view.karpenter) or not view.at_rest:
         return transient("buffer", pool.key, "it holds the spare room of a capacity buffer")
@@ -69,11 +64,11 @@ def _of_pool(candidate: Candidate) -> Cause | None:
     if pool.consolidate_after_ms is None:
         text = f"NodePool {pool.name} has consolidateAfter: Never"
         return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")
-    if pool.policy == "WhenEmpty" and _is_occupied(candidate):
+    if pool.policy == "WhenEmpty" and not candidate.pods.is_empty:
         text = f"NodePool {pool.name} has consolidationPolicy: WhenEmpty, so only empty nodes are removed"
         advice = "Use WhenEmptyOrUnderutilized, if its pods can be evicted safely."
         return Cause("policy", pool.key, CONSOLIDATION_POLICY, text, advice)
-    if not candidate.has_known_offering and _is_occupied(candidate):
+    if not candidate.has_known_offering and not candidate.pods.is_empty:
         return transient("unknown-type", pool.key, "its instance type, zone or capacity type is not in the catalog")
     return None
 

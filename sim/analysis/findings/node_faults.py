@@ -8,7 +8,7 @@ from sim.analysis.findings.causes.startup import stalled_cause
 from sim.analysis.findings.feature_gates import NODE_REPAIR, gate_off_cause
 from sim.analysis.findings.finding import Cause, Finding, Impact, transient
 from sim.analysis.phrases import an_hour, counted
-from sim.karpenter import pool_health
+from sim.karpenter import fault_to_repair, pool_health
 from sim.model.node_health import UNHEALTHY_SHARE, first_fault, most_unhealthy, repair_due_ms
 from sim.model.units import format_rounded_duration
 from sim.state.records import StateNode
@@ -37,8 +37,12 @@ def repair_cause(view: ClusterView, node: StateNode) -> Cause:
     """Why an unhealthy node has not been repaired."""
     cluster, fault, pool = view.cluster, first_fault(node.node), f"nodepool/{node.pool}"
     assert fault
-    if not view.scenario.karpenter.node_repair:
+    if not view.karpenter.settings.node_repair:
         return gate_off_cause(NODE_REPAIR, cluster)
+    if fault_to_repair(cluster, node.node) is None:
+        text = f"Karpenter {view.karpenter.settings.version} repairs a Node only for Ready=False, and not for {fault}"
+        advice = "This is fixed in 1.2. Until then, delete the NodeClaims of such nodes."
+        return Cause(_BLOCKED_REPAIR, pool, "", text, advice, {"fixedIn": "1.2"})
     health = pool_health(cluster, node.pool)
     if health.allows_repair or repair_due_ms(fault) > cluster.now_ms:
         left = format_rounded_duration(max(0, repair_due_ms(fault) - cluster.now_ms))

@@ -15,8 +15,10 @@ from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
+from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.observers.interruptions import no_interruption_queue
+from sim.analysis.findings.releases import not_in_release
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding
 from sim.analysis.lint.pools import available_offering_groups
 from sim.analysis.phrases import called, listed, pools_called
@@ -39,11 +41,12 @@ def faults_of(view: ClusterView) -> list[Finding]:
             latent_domain_finding(blockers.reach, spread, ran=False)
             for spread in capped_spreads(blockers.reach).values()
         ),
-        *findings_of(pending, view.hourly_price),
+        *with_fixes(view, findings_of(pending, view.hourly_price), pending),
         *_unmovable(blockers),
         *(fault for pool in view.cluster.pools.values() if pool.usable for fault in _of_pool(view, pool)),
         *missing_classes(view.cluster),
         *gates_off(view.cluster, view.scenario.karpenter),
+        *not_in_release(view),
         *_spot_without_queue(view),
         *budget_gaps(view, {}),
     ]

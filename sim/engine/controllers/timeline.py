@@ -47,6 +47,7 @@ class Timeline(Controller):
             timeline.NeverInitialize: startup.never_initialize,
             timeline.MakeUnhealthy: self._make_unhealthy,
             timeline.FailStatusCheck: self._fail_status_check,
+            timeline.Upgrade: self._upgrade,
             timeline.Arrive: self._arrive,
             timeline.Depart: self._depart,
             timeline.SpotPrices: self._reprice,
@@ -138,6 +139,9 @@ class Timeline(Controller):
         )
         if action.instance_type and action.instance_type not in offered:
             self._no_effect(f"{action.instance_type} is no instance type on offer, so its outage")
+
+    def _upgrade(self, action: timeline.Upgrade) -> None:
+        self.emit(events.KarpenterUpgraded(self.engine.settings.after(action)))
 
     def _reprice(self, action: timeline.SpotPrices) -> None:
         self.emit(events.SpotPricesChanged(action.prices))

@@ -2,7 +2,7 @@
 
 `pair` builds the two scenarios, with `pruning` and `edits`, and `rehearsals` adds a roll and a lost node to both.
 `judgement` weighs their findings by the rules in `blame`, and asks for seeds until it can tell cause from luck.
-`roll` and `figures` measure what the change does.
+`roll` and `figures` measure what the change does, and `upgrade` traces a new release's effects to upstream commits.
 """
 
 import os
@@ -21,6 +21,7 @@ from sim.experiments.check.judgement import CHANGE, LINT, Evidence, Judgement, P
 from sim.experiments.check.pair import Pair, minute_after, pair_of
 from sim.experiments.check.rehearsals import DRIFT, pools_by_owner, rehearsals_of, touched_pools
 from sim.experiments.check.roll import roll_of
+from sim.experiments.check.upgrade import upgrade_of
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
 from sim.experiments.sweep.workers import Workers, in_processes, in_this_process
 from sim.model.plain import Json
@@ -57,6 +58,8 @@ def check(
 
     if db is not None:
         _store_first_failure(judgement, evidence, partial(runner.run, db=db, command=command))
+    moments = {"now": change} | ({"nextRoll": rehearsals[DRIFT]} if rehearsals else {})
+    upgrade = upgrade_of(pair, moments, workers, policy.most_seeds)
     return {
         "ok": not judgement.failures,
         "failures": judgement.failures,
@@ -64,6 +67,7 @@ def check(
         **_described(pair),
         "drift": roll_of(base, changed, cluster, pair.at_ms),
         **_measured(evidence, pools),
+        "upgrade": upgrade,
         "findings": judgement.findings,
         "resolved": judgement.resolved,
         **_accepted(evidence, pair.changed, after),

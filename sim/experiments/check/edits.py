@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 from sim.experiments.check.pruning import is_dumped, kind_of
 from sim.export import settings_of
+from sim.inputs.settings import paths_of
 from sim.model.plain import Json
+from sim.model.releases import changes_between, settings_of_release
 from sim.model.scenario import Scenario
 from sim.store.sharing import is_shareable
 
@@ -29,9 +31,13 @@ class Edit(NamedTuple):
 
 
 def setting_edits(before: Scenario, after: Scenario) -> Iterator[Edit]:
-    old = settings_of(before)
+    """What follows from a new version is told by the rehearsal of the upgrade, and is no edit."""
+    old, versions = settings_of(before), (before.karpenter.version, after.karpenter.version)
+    implied = changes_between(*(settings_of_release(version, {}, {}) for version in versions))
+    settings = {change.setting for change in implied}
+    follows = {path for part in ("karpenter", "behavior") for path, name in paths_of(part).items() if name in settings}
     for path, value in settings_of(after).items():
-        if value != old[path] and path != "description":
+        if value != old[path] and path != "description" and path not in follows:
             yield Edit(SETTINGS, path, _text(old[path]), _text(value))
     for name in ("timeline", "traces", "catalogs"):
         if getattr(before, name) != getattr(after, name):

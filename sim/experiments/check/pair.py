@@ -11,7 +11,7 @@ from sim.experiments.check.edits import Edit, object_edits, setting_edits
 from sim.experiments.check.pruning import Prune, after_deleting, deleted_and_kept, model_keys
 from sim.model.errors import InputError
 from sim.model.plain import Json
-from sim.model.scenario import Acceptance, Scenario
+from sim.model.scenario import Acceptance, KarpenterSettings, Scenario
 from sim.model.timeline import AnyAction, AnyObject, Apply, Delete
 from sim.model.units import MINUTE, SECOND
 from sim.model.values import Value, encode
@@ -35,6 +35,14 @@ class Pair:
     kept: list[str]
     """The keys of the base's manifests that stay although the change lacks them."""
     edits: list[Edit]
+
+    @property
+    def is_upgrade(self) -> bool:
+        return _is_upgrade(self.base.karpenter, self.configured.karpenter)
+
+
+def _is_upgrade(old: KarpenterSettings, new: KarpenterSettings) -> bool:
+    return (old.version, old.behavior) != (new.version, new.behavior)
 
 
 def pair_of(
@@ -108,6 +116,9 @@ def _taking_later(before: Scenario, after: Scenario, change: Apply) -> Scenario:
     change = replace(change, objects=objects, pods=tuple(pod for pod in after.initial.pods if pod.key not in had))
     added = [replace(one, at_ms=one.at_ms + change.at_ms) for one in _not_among(after.timeline, before.timeline)]
     past = replace(after, initial=before.initial, timeline=before.timeline, shapes=(*before.shapes, *after.shapes))
+    if _is_upgrade(before.karpenter, after.karpenter):
+        upgrade = before.karpenter_settings[-1].upgrade_to(after.karpenter, change.at_ms)
+        past = with_actions(replace(past, karpenter=before.karpenter), [upgrade])
     return with_actions(past, [change, *added])
 
 

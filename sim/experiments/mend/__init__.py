@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from sim import inputs
-from sim.experiments.mend.cures import proposals_for
+from sim.experiments.mend.cures import proposals_for, upgrade_to
 from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import REACHABLE
 from sim.experiments.paired import MOST_SEEDS, PairedRuns, SeededRuns, conclusion_of, next_count, run_up_to
@@ -16,6 +16,7 @@ from sim.experiments.trials import badness, depends_on_luck, related_findings
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.model.errors import InputError
 from sim.model.plain import Json
+from sim.model.releases import NEWEST, Release
 from sim.model.scenario import Scenario
 from sim.runner import summary_of
 
@@ -84,12 +85,20 @@ class _Mender:
         """The trials that work, best first. If any of them converges, only those that do."""
         findings = self._base.summary["findings"][:_MOST_FINDINGS]
         helping = [trial for finding in findings for trial in self._treat(self._base, finding)]
+        helping += self._upgraded(helping) if findings else []
         best = _best_own(helping)
         if best and not best.converges and not self._base.converges:
             helping.append(self._carried_on(best))
         distinct = {repr((trial.changes, trial.added)): trial for trial in helping if self._works(trial)}
         converging = [trial for trial in distinct.values() if trial.converges]
         return sorted(converging or distinct.values(), key=lambda trial: (trial.is_upstream, trial.harm))
+
+    def _upgraded(self, helping: list[MendResult]) -> list[MendResult]:
+        """A later release may remove a cause in a way that no finding foresaw, so the newest is tried too."""
+        is_tried = any("karpenter.version" in trial.changes and self._works(trial) for trial in helping)
+        if is_tried or Release.of(self._scenario.karpenter.version).has(NEWEST):
+            return []
+        return list(filter(None, [self._try(upgrade_to(NEWEST))]))
 
     def _treat(self, ailing: MendResult, finding: Json) -> Iterator[MendResult]:
         """The trials in which the finding's cause is gone, even if another then shows."""

@@ -78,9 +78,18 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
 def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Proposal]:
     """Only those whose objects are in the input: an operator's pods, for one, have no template to edit."""
     case = Case(finding, manifests)
-    for propose in (pods.roll_in_place, *_CURES.get(finding["cause"], ())):
+    for propose in (_upgrade_to_fix, pods.roll_in_place, *_CURES.get(finding["cause"], ())):
         proposals = _for_all_trapped(propose, case) if finding["cause"] in DOMAIN_CODES else propose(case)
         yield from (proposal for proposal in proposals if proposal.patches.keys() <= manifests.keys())
+
+
+def upgrade_to(version: str) -> Proposal:
+    return Proposal(f"Upgrade Karpenter to {version}", settings={"karpenter.version": version})
+
+
+def _upgrade_to_fix(case: Case) -> Iterator[Proposal]:
+    if version := case.fact("fixedIn"):
+        yield upgrade_to(version)
 
 
 def _for_all_trapped(propose: Proposer, case: Case) -> Iterator[Proposal]:

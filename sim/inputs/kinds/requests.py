@@ -19,6 +19,7 @@ class Requests:
     total: Resources
     scored: tuple[int, int]
     scored_incoming: tuple[int, int] | None
+    pod_level: Resources
 
 
 def is_sidecar(init_container: Field) -> bool:
@@ -43,7 +44,8 @@ def read_requests(spec: Field, overhead: Amounts) -> Requests:
     scored = _cpu_and_memory([_peak(main, init, made_up) | own, overhead])
     incoming = _cpu_and_memory([_peak(main, init, SCORED_IF_MISSING), overhead]) if own else scored
     requested = Resources({name: amount for name, amount in total.items() if amount} | {PODS: 1})
-    return Requests(requested, scored, None if incoming == scored else incoming)
+    added = {name: more for name, amount in own.items() if (more := amount - of_containers.get(name, 0)) > 0}
+    return Requests(requested, scored, None if incoming == scored else incoming, Resources(added))
 
 
 def _peak(main: list[dict[str, int]], init: list[tuple[dict[str, int], bool]], missing: dict[str, int]) -> Resources:

@@ -95,6 +95,7 @@ class Shapes:
             requests=requests.total,
             scored=requests.scored,
             scored_incoming=requests.scored_incoming,
+            pod_level_requests=requests.pod_level,
             node_rule=placement.read_node_rule(spec),
             preferred_nodes=placement.read_preferred_nodes(spec),
             tolerations=read_tolerations(spec["tolerations"]),

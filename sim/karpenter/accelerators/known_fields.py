@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 import msgspec
 
+from sim.model.behavior import Behavior
 from sim.model.nodes import Node, NodeClaim
 from sim.model.pods import PodShape
 from sim.model.pools import NodePool
@@ -25,7 +26,7 @@ _KNOWN: dict[type[Value], str] = {
     PodShape: """
         namespace labels requests scored scored_incoming node_rule preferred_nodes tolerations spreads pod_terms ports
         priority preempts critical controller controller_selector grace_ms protected_ms deletion_cost start_ms
-        ready_delay_ms run_ms gated claims_devices host_network
+        ready_delay_ms run_ms gated claims_devices pod_level_requests host_network
     """,
     NodePool: """
         name requirements labels taints startup_taints annotations_hash do_not_disrupt node_class node_class_label
@@ -43,6 +44,31 @@ _KNOWN: dict[type[Value], str] = {
     """,
 }
 
+_BEHAVIOR = """
+    skips_unevictable_pods accepts_any_preference accepts_kubernetes_labels ignores_broken_claims
+    ignores_deleting_volumes refuses_device_claims counts_pod_level_resources batches_each_pod_once relaxes_in_one_visit
+    limits_solve_time claims_have_own_ports stops_at_node_limit max_instance_types reads_spread_policies
+    volumes_narrow_only_nodes tries_every_volume_term domains_by_instance_type domains_by_node_pool
+    tries_every_daemon_term sees_daemon_ports daemons_by_instance_type daemons_see_lifecycle_labels
+    defaults_disruption_block terminating_nodes_free_budget emptiness_before_drift drift_takes_empty_nodes
+    emptiness_survives_changes pools_take_turns overlapping_pdbs_block reads_do_not_disrupt_durations orders_by_saving
+    empty_by_cost destinations_must_settle launch_timeout_ms drain_waits_for_tiers deadline_cuts_terminating_pods
+    has_minimum_drain learns_memory bottlerocket_raid0 reserves_memory_for_all_enis ignores_eviction_soft
+    filters_spot_by_offering checks_instance_status status_failure_is_forceful min_values_failure_deletes_claim
+    repairs_more_conditions
+"""
+_SOUND_UNDER = dict.fromkeys(
+    ("pruning", "early_exit", "cost_bounds", "partial_simulation"), frozenset(_BEHAVIOR.split())
+)
+"""The behavior settings that each accelerator is sound under, whatever their values.
+
+Most change only the pods, templates, domains or candidates that an accelerator is given. Of those that change the
+solve, none undoes a placement or frees room or a port. A pod that is relaxed on a later visit is one that a partial
+simulation has left unplaced, and so counts in any domain or in none. It stops at a pod whose volumes join
+its affinity, or whose ports a NodePool's claims share. Pod-level requests that Karpenter does not read are the
+exception, and `knows_cluster` declines while a pod has any.
+"""
+
 UNKNOWN_FIELDS = {
     kind: {field.name: field.default for field in msgspec.structs.fields(kind) if field.name not in known.split()}
     for kind, known in _KNOWN.items()
@@ -50,11 +76,15 @@ UNKNOWN_FIELDS = {
 """The default of each field that is not listed."""
 
 
-def knows_settings(settings: KarpenterSettings) -> bool:
-    return _knows(KarpenterSettings, [settings])
+def knows_settings(settings: KarpenterSettings, accelerator: str) -> bool:
+    behavior, today = settings.behavior, Behavior()
+    changed = {name for name in Behavior.__struct_fields__ if getattr(behavior, name) != getattr(today, name)}
+    return _knows(KarpenterSettings, [settings]) and changed <= _SOUND_UNDER[accelerator]
 
 
 def knows_cluster(cluster: Cluster) -> bool:
+    if not cluster.behavior.counts_pod_level_resources and any(s.pod_level_requests for s in cluster.shapes.values()):
+        return False
     return (
         _knows(PodShape, cluster.shapes.values())
         and _knows(NodePool, cluster.pools.values())

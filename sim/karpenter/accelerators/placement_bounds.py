@@ -4,7 +4,6 @@ from sim.karpenter.accelerators.pod_summary import PodSummaries
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.karpenter.scheduling.pod_data import PodData
-from sim.karpenter.scheduling.results import MAX_INSTANCE_TYPES
 from sim.karpenter.scheduling.topology_constraint import AFFINITY, EVERY_NODE, SPREAD
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
@@ -32,7 +31,7 @@ class PlacementBounds:
         self._accepting: dict[tuple[PodData, Requirements], list[tuple[NodeClaimTemplate, TemplateSet]]] = {}
         self._within_limits: dict[tuple[NodeClaimTemplate, int], bool] = {}
         self._may_drop_claims = any(
-            one.requirements.minimums and one.types.bit_count() > MAX_INSTANCE_TYPES for one in karpenter.templates
+            one.requirements.minimums and one.types.bit_count() > one.max_types for one in karpenter.templates
         )
         """A NodeClaim that is cut to its cheapest types may miss its minValues, and is then not created."""
 

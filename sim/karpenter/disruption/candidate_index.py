@@ -9,6 +9,7 @@ from sim.karpenter.disruption.budgets import allowed_disruptions
 from sim.karpenter.disruption.candidate_pods import CandidatePods
 from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker, consolidatable_at_ms, new_candidate
 from sim.kube.eviction import disruptions_allowed
+from sim.model.nodes import NodeClaim
 from sim.model.units import FOREVER
 from sim.state.masks import NodeSet
 from sim.state.records import PdbState, StateNode
@@ -119,7 +120,7 @@ class CandidateIndex:
         self.in_pool[node.pool] |= node.bit
         if node.drifted and not node.marked_for_deletion:
             self.drifted |= node.bit
-        if node.claim and node.node and node.initialized and not node.claim.terminating:
+        if node.claim and node.node and node.initialized and not self._has_left_budgets(node.claim):
             self._counted_by_budgets |= node.bit
             if node.marked_for_deletion or not node.node.ready:
                 self._using_budget |= node.bit
@@ -134,6 +135,9 @@ class CandidateIndex:
         for listener in self.listeners:
             listener.add(found)
 
+    def _has_left_budgets(self, claim: NodeClaim) -> bool:
+        return claim.terminating and self.cluster.behavior.terminating_nodes_free_budget
+
     def _read_pods(self, node: StateNode) -> CandidatePods:
         pods = self._pods_of.get(node)
         if pods is None or not pods.is_current:
@@ -142,7 +146,7 @@ class CandidateIndex:
 
     def _set_timer(self, node: StateNode) -> None:
         now_ms, consolidatable_ms = self.cluster.now_ms, consolidatable_at_ms(self.cluster, node)
-        if now_ms < consolidatable_ms:
+        if now_ms < consolidatable_ms and self.cluster.behavior.destinations_must_settle:
             self.within_consolidate_after |= node.bit
         if now_ms < max(consolidatable_ms, node.nominated_until_ms) and not node.marked_for_deletion:
             at_ms = self._timer_of[node] = min(ms for ms in (consolidatable_ms, node.nominated_until_ms) if ms > now_ms)

@@ -23,12 +23,15 @@ class CandidatePods:
             if is_protected(cluster, pod):
                 self.protected.append(pod)
             if pdbs := guarding_pdbs(cluster, pod):
-                self.guarded.setdefault(tuple(pdbs), pod)
+                for together in [tuple(pdbs)] if cluster.behavior.overlapping_pdbs_block else zip(pdbs):
+                    self.guarded.setdefault(together, pod)
             if is_reschedulable(pod):
                 self.reschedulable.append(pod)
             if can_move_now(cluster, pod):
                 self.movable.append(pod)
         self.cost = disruption_cost(self.reschedulable)
+        self.is_empty = self.cost <= 1 if cluster.behavior.empty_by_cost else not self.reschedulable
+        """Every node has a cost of 1, so an empty one is one whose pods add nothing to that."""
 
     @property
     def is_current(self) -> bool:

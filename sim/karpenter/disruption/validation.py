@@ -21,7 +21,8 @@ def validate(method: Method, command: Command) -> Command | str:
     index.refresh()
     still = [node for node in command.nodes if node in index.candidates and node.bit & method.nodes]
     kept = list(method.within_budget(still, index.remaining_budgets(method.reason, method.nodes)))
-    needed = len(command.candidates) if method.simulates else 1
+    needs_all = method.simulates or not index.cluster.behavior.emptiness_survives_changes
+    needed = len(command.candidates) if needs_all else 1
     if len(kept) < needed:
         return "a node is no longer a candidate" if len(still) < needed else "the disruption budget is used up"
     if method.simulates:

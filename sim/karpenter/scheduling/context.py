@@ -1,22 +1,25 @@
 """All that the scheduler reads: the cluster, the cloud provider, the settings, and views derived from them."""
 
-from collections.abc import Callable
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from functools import cache
 
+from sim.cloud.instance_types import InstanceTypeIndex
 from sim.cloud.provider import Provider
 from sim.karpenter.counters import Counters
-from sim.karpenter.scheduling.daemons import daemons_of
+from sim.karpenter.scheduling.daemons import Daemon, daemons_of
 from sim.karpenter.scheduling.node_claim_template import Templates
 from sim.karpenter.scheduling.pod_data import PodDataCache
 from sim.karpenter.scheduling.schedulable_nodes import SchedulableNodes
 from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
 from sim.karpenter.scheduling.topology_domains import DomainCounts, TopologyDomains
 from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.model.pods import PodShape
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirements
 from sim.model.scenario import KarpenterSettings
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
+from sim.state.records import LivePod
 
 
 class SchedulingContext:
@@ -39,7 +42,7 @@ class SchedulingContext:
         self.settings = settings
         self.random = SeededRandom(seed)
         self.counters = Counters()
-        self.nodes = SchedulableNodes(cluster)
+        self.nodes = self._new_nodes()
         self.domain_counts: dict[TopologyConstraint, DomainCounts] = {}
         """The bound pods of each constraint, by domain. It is emptied by every event."""
         self._pools: list[NodePool] = []
@@ -55,12 +58,12 @@ class SchedulingContext:
         if self._is_stale("domains", versions.pools, versions.prices):
             self._read_pools()
         if self._is_stale("pod_data", versions.pools, versions.namespaces):
-            self.pod_data = PodDataCache(cluster, self._pools, self.settings)
+            self.pod_data = self._new_pod_data()
         if self._is_stale("volume_alternatives", versions.storage):
-            self.volume_alternatives = cache(partial(volume_alternatives, cluster))
+            self.volume_alternatives = cache(self._volume_alternatives)
         if self._is_stale("templates", self.domains, versions.daemon_sets, self.provider.availability()):
             offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
-            self.templates = Templates(offerings, daemons_of(cluster), self.settings)
+            self.templates = Templates(offerings, self._daemons(), self.settings)
         self.nodes.refresh(self.templates.daemons)
 
     def _is_stale(self, view: str, *sources: object) -> bool:
@@ -72,5 +75,26 @@ class SchedulingContext:
         usable = [pool for pool in self.cluster.pools.values() if pool.usable]
         self._pools = sorted(usable, key=lambda pool: (pool.weight, pool.name), reverse=True)
         instance_types = [(pool, self.provider.instance_types(pool)) for pool in self._pools]
-        self.domains = TopologyDomains(instance_types, self.settings)
+        self.domains = self._new_domains(instance_types)
         self.instance_type_count = sum(len(index.types) for _, index in instance_types)
+
+    # Earlier releases override what follows.
+
+    def shape_as_read(self, pod: LivePod) -> PodShape:
+        """The shape that the scheduler is given for the pod."""
+        return pod.shape
+
+    def _new_nodes(self) -> SchedulableNodes:
+        return SchedulableNodes(self.cluster)
+
+    def _new_domains(self, pools: Sequence[tuple[NodePool, InstanceTypeIndex]]) -> TopologyDomains:
+        return TopologyDomains(pools, self.settings)
+
+    def _new_pod_data(self) -> PodDataCache:
+        return PodDataCache(self.cluster, self._pools, self.settings)
+
+    def _daemons(self) -> list[Daemon]:
+        return daemons_of(self.cluster)
+
+    def _volume_alternatives(self, claim_keys: tuple[str, ...]) -> list[Requirements] | None:
+        return volume_alternatives(self.cluster, claim_keys)

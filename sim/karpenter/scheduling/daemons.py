@@ -1,13 +1,15 @@
 """The room that Karpenter sets aside for DaemonSets."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from sim.cloud.instance_types import InstanceTypeIndex
 from sim.karpenter.scheduling.node_affinity import alternatives
 from sim.karpenter.scheduling.preferences import ANY_PREFER_NO_SCHEDULE
-from sim.model.pods import HostPort, RequiredNodeAffinity
+from sim.model.pods import HostPort, PodShape, RequiredNodeAffinity
 from sim.model.requirements import Requirements
 from sim.model.resources import total_of
 from sim.model.taints import Taints, Tolerations, untolerated
@@ -28,6 +30,11 @@ class Daemon:
     ports: tuple[HostPort, ...]
     tolerations: Tolerations
     terms: tuple[Requirements, ...]
+
+    @classmethod
+    def of(cls, name: str, shape: PodShape) -> "Daemon":
+        ports = tuple(port for port in shape.ports if not port.sidecar)
+        return cls(name, shape.requests, ports, shape.tolerations, alternatives(shape.node_rule))
 
     def runs_on(self, node: Requirements, taints: Taints) -> bool:
         return not untolerated(taints, self.tolerations) and node.incompatible_key(self.terms[0]) is None
@@ -63,8 +70,11 @@ class DaemonOverheadGroup(NamedTuple):
 
 
 def daemons_of(cluster: Cluster) -> list[Daemon]:
+    return [Daemon.of(key, shape) for key, shape in daemon_pods(cluster) if not shape.claims_devices]
+
+
+def daemon_pods(cluster: Cluster) -> Iterator[tuple[str, PodShape]]:
     """Karpenter takes a DaemonSet's newest pod as its model, with the required node affinity of the template."""
-    found = []
     for key, workload in cluster.daemon_sets.items():
         template = workload.revisions[workload.revision].shape
         newest = (
@@ -73,11 +83,7 @@ def daemons_of(cluster: Cluster) -> list[Daemon]:
             else None
         )
         shape = newest.shape if newest else template
-        if not shape.claims_devices:
-            terms = alternatives(RequiredNodeAffinity(shape.node_rule.labels, template.node_rule.terms))
-            ports = tuple(port for port in shape.ports if not port.sidecar)
-            found.append(Daemon(key, shape.requests, ports, shape.tolerations, terms))
-    return found
+        yield key, replace(shape, node_rule=RequiredNodeAffinity(shape.node_rule.labels, template.node_rule.terms))
 
 
 def overhead_groups(daemons: Iterable[tuple[Daemon, TypeSet]], types: TypeSet) -> list[DaemonOverheadGroup]:

@@ -24,7 +24,11 @@ class NodeClaimTemplate:
         self.pool = pool
         self.offerings = offerings
         self.instance_types = index = offerings.instance_types
-        self.requirements = pool.node_requirements & _LIFECYCLE_LABELS
+        self.requirements = pool.node_requirements
+        if settings.behavior.daemons_see_lifecycle_labels:
+            self.requirements &= _LIFECYCLE_LABELS
+        self.max_types = settings.behavior.max_instance_types
+        """A NodeClaim lists only this many, the cheapest."""
         self.types: TypeSet = offerings.launchable(self.requirements) & index.usable
         if settings.min_values_policy == "Strict" and index.shortfalls(self.types, self.requirements):
             self.types = 0

@@ -34,3 +34,7 @@ class PodQueue:
     def push(self, pod: LivePod) -> None:
         self._pods.append(pod)
         self._length_at_push[pod] = len(self._pods)
+
+    def note_progress(self) -> None:
+        """Give every pod another turn, although none was placed."""
+        self._length_at_push.clear()

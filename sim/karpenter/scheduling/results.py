@@ -13,8 +13,6 @@ from sim.model.values import Resources
 from sim.state.masks import TypeSet
 from sim.state.records import LivePod, StateNode
 
-MAX_INSTANCE_TYPES = 600
-
 
 @dataclass(frozen=True)
 class PlannedNodeClaim:
@@ -32,8 +30,8 @@ class PlannedNodeClaim:
         if claim.reservations:
             requirements = requirements.replacing(Requirement.one_of(labels.CAPACITY_TYPE, labels.RESERVED))
             requirements &= Requirement(template.instance_types.catalog.reservation_label, claim.reservations)
-        if types.bit_count() > MAX_INSTANCE_TYPES:
-            types = template.offerings.by_price(requirements).cheapest(types, MAX_INSTANCE_TYPES)
+        if types.bit_count() > template.max_types:
+            types = template.offerings.by_price(requirements).cheapest(types, template.max_types)
         return cls(template, claim.pods, requirements, types)
 
     @property

@@ -130,7 +130,13 @@ class SchedulableNodes:
             return
         if known and not known.is_current(node):
             self._drop(node)
-        self.available.put(node.slot, _available_on(node, self.by_node.get(node) or self._add(node)))
+        self.available.put(
+            node.slot, _available_on(self.by_node.get(node) or self._add(node), *self._requested_on(node))
+        )
+
+    def _requested_on(self, node: StateNode) -> tuple[Amounts, Amounts]:
+        """What all of its pods request, and what its DaemonSet pods do."""
+        return node.requested, node.daemon_requested
 
     def _add(self, node: StateNode) -> SchedulableNode:
         shared = Labels(node.labels)
@@ -171,9 +177,8 @@ def _reads_hostname(node_filter: TopologyNodeFilter) -> bool:
     return any(HOSTNAME in term.by_key for term in node_filter.any_of or ())
 
 
-def _available_on(node: StateNode, facts: SchedulableNode) -> Amounts | None:
+def _available_on(facts: SchedulableNode, requested: Amounts, by_daemons: Amounts) -> Amounts | None:
     """Room is kept for the DaemonSet pods that have not arrived yet. None if the node is overcommitted."""
-    requested, by_daemons = node.requested, node.daemon_requested
     available = {resource: amount - requested.get(resource, 0) for resource, amount in facts.allocatable.items()}
     for resource, amount in facts.daemon_requests.items():
         if resource in available:

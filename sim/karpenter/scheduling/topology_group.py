@@ -210,7 +210,8 @@ class DomainGroup(TopologyGroup):
         if constraint not in shared:
             shared[constraint] = self._count_bound_pods()
         counts, without_pool = shared[constraint]
-        remaining = 0 if constraint.inverse else self.inputs.destinations
+        nodes_add_domains = not constraint.inverse and self.inputs.context.cluster.behavior.reads_spread_policies
+        remaining = self.inputs.destinations if nodes_add_domains else 0
         return counts.copy(), [domain for domain, nodes in without_pool.items() if not nodes & remaining]
 
     def _count_bound_pods(self) -> DomainCounts:

@@ -13,7 +13,7 @@ def volume_alternatives(cluster: Cluster, claim_keys: Iterable[str]) -> list[Req
     """Every way to suit all the volumes at once. None if a volume claim, its volume or its class is missing."""
     ways = [NO_REQUIREMENTS]
     for key in claim_keys:
-        own = _alternatives_of(cluster, key)
+        own = terms_of_volume_claim(cluster, key)
         if own is None:
             return None
         pairs = [(way, one) for way in ways for one in own or [NO_REQUIREMENTS]]
@@ -21,7 +21,7 @@ def volume_alternatives(cluster: Cluster, claim_keys: Iterable[str]) -> list[Req
     return ways
 
 
-def _alternatives_of(cluster: Cluster, key: str) -> list[Requirements] | None:
+def terms_of_volume_claim(cluster: Cluster, key: str) -> list[Requirements] | None:
     claim = cluster.volume_claims.get(key)
     if claim is None:
         return None

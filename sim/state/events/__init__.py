@@ -32,6 +32,7 @@ from sim.state.events.karpenter import (
     DisruptionRejected,
     DisruptionStarted,
     DriftBlocked,
+    KarpenterUpgraded,
     NodesAwaited,
     NodesNominated,
 )

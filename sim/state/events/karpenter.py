@@ -1,5 +1,6 @@
 """What Karpenter's controllers decide and remember."""
 
+from sim.model.scenario import KarpenterSettings
 from sim.state.cluster import Cluster
 from sim.state.events.base import Event, NodeEvent
 from sim.state.events.nodes import set_disrupted_taint
@@ -92,6 +93,23 @@ class DisruptionEnded(NodesEvent, frozen=True):
         for node in filter(None, map(cluster.nodes.by_id.get, self.nodes)):
             node.command = None
             set_disrupted_taint(cluster, node, node.deleting)
+
+
+class KarpenterUpgraded(Event, frozen=True):
+    """Another release of Karpenter takes over."""
+
+    settings: KarpenterSettings
+
+    @property
+    def subject(self) -> str:
+        return "controller/karpenter"
+
+    def fold(self, cluster: Cluster) -> None:
+        cluster.upgraded_to, cluster.behavior = self.settings, self.settings.behavior
+        cluster.versions.pools += 1
+        cluster.versions.prices += 1
+        cluster.versions.storage += 1
+        cluster.mark_unconsolidated()
 
 
 class ControllerTimedOut(Event, frozen=True):

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.finding import BUDGETS, Cause, pod_annotations, transient
+from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, pod_annotations, transient
 from sim.analysis.phrases import calendar, called, counted, listed
-from sim.karpenter import allowed_disruptions, next_budget_change, window
+from sim.karpenter import Candidate, allowed_disruptions, next_budget_change, window
 from sim.kube.eviction import desired_healthy, expected_pods
 from sim.model.cron import parse_cron
 from sim.model.labels import DO_NOT_DISRUPT
@@ -52,6 +52,18 @@ def _overlap_period_ms(view: ClusterView, pod: LivePod) -> int | None:
         return None
     period_ms = second_ms - first_ms
     return period_ms if period_ms <= run_ms else None
+
+
+def left_to_emptiness(candidate: Candidate) -> Cause | None:
+    """Why a drifted node stays under the releases in which drift skipped empty nodes."""
+    pool = candidate.pool
+    if candidate.cluster.behavior.drift_takes_empty_nodes or pool.static or candidate.pods.reschedulable:
+        return None
+    text = "it is empty, and this release of Karpenter leaves empty nodes to emptiness"
+    if pool.consolidate_after_ms is not None:
+        return transient("empty-drifted", pool.key, text)
+    text += f", which consolidateAfter: Never turns off in NodePool {pool.name}"
+    return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")
 
 
 def protected_node(view: ClusterView, node: StateNode) -> Cause:

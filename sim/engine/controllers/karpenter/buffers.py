@@ -20,7 +20,7 @@ class CapacityBuffers(Controller):
         super().__init__(engine)
         self._provisioning = provisioning
         self._read_ms: dict[str, int] = {}
-        if engine.scenario.karpenter.capacity_buffer:
+        if any(settings.capacity_buffer for settings in engine.scenario.karpenter_settings):
             engine.on(self._notice_object, events.ObjectApplied)
 
     def _notice_object(self, event: events.ObjectApplied) -> None:

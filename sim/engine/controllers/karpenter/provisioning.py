@@ -14,6 +14,7 @@ from sim.karpenter import (
     provision,
     virtual_pods,
 )
+from sim.model.scenario import KarpenterSettings
 from sim.model.units import SECOND
 from sim.state import events
 from sim.state.records import LivePod, StateNode
@@ -33,7 +34,6 @@ class Provisioning(Controller):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self.settings = engine.scenario.karpenter
         self._opened_ms: int | None = None
         self._last_pass_ms = 0
         self._retrying = False
@@ -46,6 +46,10 @@ class Provisioning(Controller):
         engine.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
         engine.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
         engine.on(lambda _: self._trigger(), events.DisruptionStarted)
+
+    @property
+    def settings(self) -> KarpenterSettings:
+        return self.engine.settings
 
     def _notice_pod(self, pod: LivePod) -> None:
         if is_provisionable(pod) and pod.key in self.cluster.unbound:
@@ -67,7 +71,9 @@ class Provisioning(Controller):
             self._count_skipped_passes(now + 1)  # one that is due now may have come before the trigger
             self._opened_ms = now
             self.cancel(_RETRY)
-        closing_ms = min(now + self.settings.batch_idle_ms, self._opened_ms + self.settings.batch_max_ms)
+        closing_ms = self._opened_ms + self.settings.batch_max_ms
+        if self.cluster.behavior.batches_each_pod_once or self.settings.batch_idle_ms <= RETRIGGER_MS:
+            closing_ms = min(closing_ms, now + self.settings.batch_idle_ms)  # or else each retrigger would extend it
         self.at(closing_ms, _BATCH_END, None, self._pass, self._next_batch)
 
     def _count_skipped_passes(self, before_ms: int) -> None:

@@ -3,9 +3,9 @@
 from sim.engine.controller import Controller, next_tick
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
-from sim.karpenter import pool_health
+from sim.karpenter import fault_to_repair, pool_health
 from sim.model import deletion_reasons
-from sim.model.node_health import first_fault, repair_due_ms
+from sim.model.node_health import repair_due_ms
 from sim.model.units import MINUTE
 from sim.state import events
 from sim.state.records import StateNode
@@ -33,15 +33,22 @@ class Repair(Controller):
         super().__init__(engine)
         self._blocked: dict[StateNode, int] = {}
         """When each node that is held back was first tried."""
-        if engine.scenario.karpenter.node_repair:
+        if any(settings.node_repair for settings in engine.scenario.karpenter_settings):
             engine.on_node(self._plan_repair, *_HEALTH_EVENTS)
+        engine.on(self._notice_upgrade, events.KarpenterUpgraded)
         engine.on_node(self._plan_status_check, events.StatusCheckChanged)
         engine.on_node(lambda node: self.cancel(_STATUS_CHECK, node), events.InstanceGone)
+
+    def _notice_upgrade(self, _: events.KarpenterUpgraded) -> None:
+        for node in self.cluster.nodes:
+            self._plan_repair(node)
+            self._plan_status_check(node)
 
     def _plan_repair(self, node: StateNode) -> None:
         """Retries are slept through until the health of some node changes, as they would only be blocked again."""
         self._blocked.pop(node, None)
-        fault = first_fault(node.node) if node.claim and self.cluster.nodes.holds(node) else None
+        is_watched = self.engine.settings.node_repair and node.claim and self.cluster.nodes.holds(node)
+        fault = fault_to_repair(self.cluster, node.node) if is_watched else None
         if fault:
             self.at(repair_due_ms(fault), _REPAIR, node, self._repair)
         else:

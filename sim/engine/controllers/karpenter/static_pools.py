@@ -26,9 +26,9 @@ class StaticPools(Controller):
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
         self._scaled_ms: dict[str, int] = {}
-        if engine.scenario.karpenter.static_capacity:
+        if any(settings.static_capacity for settings in engine.scenario.karpenter_settings):
             engine.on(self._notice_object, events.ObjectApplied)
-            engine.on(lambda _: self._scale_all(), events.OfferingsRestored)
+            engine.on(lambda _: self._scale_all(), events.OfferingsRestored, events.KarpenterUpgraded)
             engine.on(self._notice_command, events.DisruptionEnded)
             engine.on_node(self._notice_failure, events.LaunchFailed)
             engine.on_node(self._notice_node, events.NodeFound, events.NodeDeleting, events.NodeRemoved)
@@ -60,7 +60,7 @@ class StaticPools(Controller):
 
     def _is_static(self, name: str) -> bool:
         pool = self.cluster.pools.get(name)
-        return pool is not None and pool.static
+        return pool is not None and pool.static and self.engine.settings.static_capacity
 
     def _scale(self, name: str) -> None:
         if not self._is_static(name):

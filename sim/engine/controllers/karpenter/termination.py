@@ -46,6 +46,10 @@ class Termination(Controller):
         loosening = (events.PodReady, events.PodRemoved, events.PodLost, events.PodSucceeded, events.ProtectionEnded)
         engine.on(self._notice_change, *loosening, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
 
+    @property
+    def _minimum_drain_ms(self) -> int:
+        return MINIMUM_DRAIN_MS if self.cluster.behavior.has_minimum_drain else 0
+
     def _notice_found(self, node: StateNode) -> None:
         if node.claim and node.node:
             self.soon(_ADOPTION, node, self._adopt)
@@ -79,9 +83,9 @@ class Termination(Controller):
         if pod.node:
             self._poll_soon(pod.node)
 
-    def _poll_soon(self, node: StateNode) -> None:
+    def _poll_soon(self, node: StateNode, earliest_ms: int = 0) -> None:
         if node in self._begun:
-            at_ms = next_tick(self._begun[node][0], SECOND, self.engine.now)
+            at_ms = next_tick(self._begun[node][0], SECOND, max(self.engine.now, earliest_ms))
             self.by(at_ms, _DRAIN, node, self._drain)
 
     def _drain(self, node: StateNode) -> None:
@@ -92,19 +96,29 @@ class Termination(Controller):
             return
         self._enforce_deadline(node)
         waiting = [pod for pod in node.pods.values() if self._is_drained(node, pod)]
-        tier = min(map(_tier, waiting), default=None)
-        self._evict(node, [pod for pod in waiting if pod.active and _tier(pod) == tier])
+        tier = min(map(_tier, filter(self._holds_tier, waiting)), default=None)
+        self._evict(node, [pod for pod in waiting if pod.active and (tier is None or _tier(pod) <= tier)])
         if waiting:
+            if not self.cluster.behavior.drain_waits_for_tiers:
+                self._move_on_to_next_tier(node, waiting, tier)
             return
         if not node.deleting:
             assert node.node
             self.emit(
                 events.NodeEdited(node.id, node.node.labels, node.node.taints, node.node.cordoned, draining=False)
             )
-        elif node.node and node.claim and self.engine.now < begun_ms + MINIMUM_DRAIN_MS:
-            self.at(begun_ms + MINIMUM_DRAIN_MS, _DRAIN, node, self._drain)
+        elif node.node and node.claim and self.engine.now < begun_ms + self._minimum_drain_ms:
+            self.at(begun_ms + self._minimum_drain_ms, _DRAIN, node, self._drain)
         else:
             self._terminate(node)
+
+    def _holds_tier(self, pod: LivePod) -> bool:
+        """Before 1.1, neither a terminating pod nor a protected one held back the tiers after its own."""
+        return self.cluster.behavior.drain_waits_for_tiers or (pod.active and not is_protected(self.cluster, pod))
+
+    def _move_on_to_next_tier(self, node: StateNode, waiting: list[LivePod], evicted: object) -> None:
+        if min(map(_tier, filter(self._holds_tier, waiting)), default=evicted) != evicted:
+            self._poll_soon(node, self.engine.now + 1)
 
     def _is_drained(self, node: StateNode, pod: LivePod) -> bool:
         """`kubectl drain` leaves daemons. Karpenter leaves what tolerates its taint. An unmanaged node just goes."""
@@ -153,11 +167,12 @@ class Termination(Controller):
         deadline_ms, now, later = node.deadline_ms, self.engine.now, []
         if deadline_ms is None:
             return
+        cuts_short = self.cluster.behavior.deadline_cuts_terminating_pods
         left_ms = max(SECOND, (deadline_ms - now) // SECOND * SECOND)
         for pod in [pod for pod in node.pods.values() if self._is_drained(node, pod)]:
             if pod.deleting_ms is None and now < deadline_ms - pod.shape.grace_ms:
                 later.append(deadline_ms - pod.shape.grace_ms)
-            elif pod.deleting_ms is None or pod.deleting_ms > max(deadline_ms, now + left_ms):
+            elif pod.deleting_ms is None or (cuts_short and pod.deleting_ms > max(deadline_ms, now + left_ms)):
                 self.emit(events.PodDeleting(pod.key, "deadline", left_ms))
         self.cancel(_GRACE_PERIOD, node)
         if later:

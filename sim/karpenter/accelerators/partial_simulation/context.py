@@ -71,7 +71,8 @@ class PartialSimulationContext:
     def _of_shape(self, shape: PodShape) -> PodOptions:
         schedulable, data = self.karpenter.nodes, self.karpenter.pod_data[shape]
         nodes = schedulable.available.fitting(shape.requests)
-        if shape.claims_devices or HOSTNAME in data.requirements.by_key:
+        shares_ports = data.ports and not self.karpenter.cluster.behavior.claims_have_own_ports
+        if shape.claims_devices or shares_ports or HOSTNAME in data.requirements.by_key:
             return PodOptions(data, None, nodes, nodes, [], set())
         limits = list(map(limit_of, self._topology.matching(data)))
         compatible = nodes and nodes & schedulable.compatible_with(data)
@@ -82,7 +83,8 @@ class PartialSimulationContext:
     def _with_volumes(self, pod: LivePod) -> PodOptions:
         plain = self._options.get(pod.shape) or self._options.setdefault(pod.shape, self._of_shape(pod.shape))
         alternatives = self.karpenter.volume_alternatives(pod.spec.volumes) or []
-        if plain.volumes is None or len(alternatives) != 1 or HOSTNAME in alternatives[0].by_key:
+        is_rewritten = self.karpenter.shape_as_read(pod) is not pod.shape
+        if plain.volumes is None or is_rewritten or len(alternatives) != 1 or HOSTNAME in alternatives[0].by_key:
             return PodOptions(plain.data, None, plain.nodes, plain.nodes, [], set())
         volumes, nodes = alternatives[0], plain.nodes
         doubtful = plain.doubtful | self._lacking(volumes)

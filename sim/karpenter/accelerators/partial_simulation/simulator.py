@@ -30,6 +30,7 @@ class PartialSimulator:
         self._background = sorted(background, key=queue_order)
         self._sort_keys = list(map(queue_order, self._background))
         self._pod_data.learn({pod.shape for pod in background})
+        self._learn_rewritten(background)
         self._version = -1
         self._prefixes: dict[int, PartialSimulation] = {}
         self._first_steps: dict[Hashable, PartialSimulation] = {}
@@ -38,6 +39,8 @@ class PartialSimulator:
         """It goes no further than the candidate's last pod. `cheaper` is None for drift, which has no such limit."""
         summary, node = self._placements.summaries.of(candidate), candidate.node.bit
         self._pod_data.learn(summary.shapes)
+        if summary.volumes:
+            self._learn_rewritten(summary.queue)
         self._forget_if_constraints_changed()
         if not all(map(self._placements.karpenter.volume_alternatives, summary.volumes)):
             return self._prefixes[0]  # the scheduler does not take a pod with a missing volume out of the counts
@@ -52,6 +55,12 @@ class PartialSimulator:
         return (
             self._prefixes[start].fork(Removal(node, summary, cheaper)).place(self._merged_with_background(own, start))
         )
+
+    def _learn_rewritten(self, pods: list[LivePod]) -> None:
+        """A spread that an earlier release narrows to a volume's zone may define the group of other pods too."""
+        karpenter = self._placements.karpenter
+        if not karpenter.cluster.behavior.volumes_narrow_only_nodes:
+            self._pod_data.learn({karpenter.shape_as_read(pod) for pod in pods if pod.spec.volumes})
 
     def _forget_if_constraints_changed(self) -> None:
         """The shared steps were taken without counting pods for a constraint that has only now been seen."""

@@ -15,14 +15,28 @@ from sim.karpenter.disruption.pruner import CandidatePruner
 class DisruptionMethods:
     """The methods, and the index of candidates that they share. Call `index.refresh()` before asking them."""
 
+    kinds: tuple[type[Emptiness], type[Drift], type[MultiNodeConsolidation], type[SingleNodeConsolidation]]
+    kinds = (Emptiness, Drift, MultiNodeConsolidation, SingleNodeConsolidation)
+
     def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
         self.index = index
-        self.emptiness = Emptiness(index, pruner)
+        emptiness, drift, multi_node, single_node = self.kinds
+        self.emptiness = emptiness(index, pruner)
         self.static_drift = StaticDrift(index, pruner)
-        self.drift = Drift(index, pruner)
-        self.multi_node = MultiNodeConsolidation(index, pruner)
-        self.single_node = SingleNodeConsolidation(index, pruner)
-        self.in_order: list[Method] = [self.emptiness, self.static_drift, self.drift, self.multi_node, self.single_node]
+        self.drift = drift(index, pruner)
+        self.multi_node = multi_node(index, pruner)
+        self.single_node = single_node(index, pruner)
+        self._in_order: list[Method] = [
+            self.emptiness,
+            self.static_drift,
+            self.drift,
+            self.multi_node,
+            self.single_node,
+        ]
+
+    @property
+    def in_order(self) -> list[Method]:
+        return self._in_order
 
     def __iter__(self) -> Iterator[Method]:
         return iter(self.in_order)

@@ -5,11 +5,8 @@ from sim.engine.controller import Controller, Reconciler
 from sim.engine.controllers.node_steps import NODE_ENDS, is_starting
 from sim.engine.timers import Timer, TimerKind
 from sim.model import deletion_reasons
-from sim.model.units import MINUTE
 from sim.state import events
 from sim.state.records import StateNode
-
-LAUNCH_TIMEOUT_MS = 5 * MINUTE
 
 _LAUNCH = Timer("{} launches", TimerKind.WORK)
 _TIMEOUT = Timer("the launch of {} times out", TimerKind.IDLE)
@@ -30,7 +27,7 @@ class Launch(Reconciler):
             failing = self.cluster.outages and not self.engine.provider.can_create(claim, random)
             at_ms = self.engine.now + random.between(self.timing.launch, "launch", node.id)
             self.at(at_ms, _LAUNCH, node, self._launch, TimerKind.RETRY if failing else TimerKind.WORK)
-            self.at(claim.created_ms + LAUNCH_TIMEOUT_MS, _TIMEOUT, node, self._time_out)
+            self.at(claim.created_ms + self.cluster.behavior.launch_timeout_ms, _TIMEOUT, node, self._time_out)
 
     def _launch(self, node: StateNode) -> None:
         assert node.claim

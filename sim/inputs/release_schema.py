@@ -1,0 +1,122 @@
+"""What a release's CRDs and options lack, and what becomes of an input that uses it."""
+
+import copy
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from sim.inputs.documents import AWS, Document
+from sim.inputs.fields import Field
+from sim.model import labels
+from sim.model.behavior import was_restricted
+from sim.model.pools import NodePool
+from sim.model.releases import Release
+from sim.model.scenario import KarpenterSettings, Unsupported
+from sim.model.timeline import AnyObject
+
+_KINDS = {"NodeOverlay": "1.7", "CapacityBuffer": "1.14"}
+_FIELDS = {
+    "NodePool": {"replicas": "1.8"},
+    "EC2NodeClass": {
+        "capacityReservationSelectorTerms": "1.3",
+        "ipPrefixCount": "1.8",
+        "placementGroupSelector": "1.11",
+        "networkInterfaces": "1.11",
+        "cpuOptions": "1.13",
+        "connectionTracking": "1.13",
+    },
+}
+"""Fields of `spec`, and the first release with each. The API server drops a field that a CRD does not have."""
+_LABELS = {
+    f"{AWS}/instance-cpu-sustained-clock-speed-mhz": "1.1",
+    f"{AWS}/instance-capability-flex": "1.7",
+    f"{AWS}/instance-tenancy": "1.9",
+}
+_KUBERNETES_LABELS = (
+    *(labels.ZONE, labels.INSTANCE_TYPE, labels.REGION, labels.ARCH, labels.OS),
+    *labels.ALIASES,
+)
+"""Those that a NodePool could use even before 1.9."""
+
+Use = tuple[Field, str, str]
+"""A field, what it uses, and the first release with that."""
+
+
+class ReleaseSchema:
+    """Plays the API server with the CRDs of one release. `settings` changes as the timeline upgrades Karpenter."""
+
+    def __init__(self, settings: KarpenterSettings) -> None:
+        self.settings = settings
+        self.unsupported: dict[Unsupported, None] = {}
+        self.altered: dict[str, None] = {}
+        """The keys of the objects that this release did not take as they were written."""
+        self._rejected: set[str] = set()
+
+    def admit(self, document: Document) -> Document:
+        """The document without the fields that the release lacks. If it is refused whole, `admitted` leaves it out."""
+        if document.kind not in _KINDS and document.kind not in _FIELDS:
+            return document
+        self._rejected.discard(document.key)
+        for use in filter(self._lacks, self._validated_uses(document)):
+            self._note(document, use, rejected=True)
+            self._rejected.add(document.key)
+        fields = _FIELDS.get(document.kind, {}).items()
+        uses = ((document["spec"][name], f"spec.{name}", since) for name, since in fields)
+        dropped = [use for use in uses if use[0].given and self._lacks(use)]
+        lacks_default = document.kind == "NodePool" and not self.settings.behavior.defaults_disruption_block
+        if not dropped and not (lacks_default and not document["spec"]["disruption"].given):
+            return document
+        value: dict[str, Any] = copy.deepcopy(document.value)
+        for use in dropped:
+            self._note(document, use, rejected=False)
+            del value["spec"][use[0].steps[-1]]
+        if lacks_default and not document["spec"]["disruption"].given:
+            self.altered[document.key] = None
+            value["spec"] = (value.get("spec") or {}) | {"disruption": {"consolidateAfter": "Never", "budgets": []}}
+        return document.changed(value)
+
+    def admitted(self, objects: Iterable[AnyObject]) -> Iterator[AnyObject]:
+        for found in objects:
+            if isinstance(found, NodePool) and f"ec2nodeclass/{found.node_class}" in self._rejected:
+                found = replace(found, class_missing=True)
+            if found.key not in self._rejected:
+                yield found
+
+    def _lacks(self, use: Use) -> bool:
+        return not Release.of(self.settings.version).has(use[2])
+
+    def _note(self, document: Document, use: Use, *, rejected: bool) -> None:
+        field, what, since = use
+        path = ".".join(step for step in field.steps if isinstance(step, str))
+        self.unsupported[Unsupported(document.key, path, what, self.settings.version, since, rejected)] = None
+        self.altered[document.key] = None
+
+    def _validated_uses(self, document: Document) -> Iterator[Use]:
+        """The values that fail a CRD's validation in some release."""
+        spec = document["spec"]
+        if document.kind in _KINDS:
+            yield document["kind"], f"the kind {document.kind}", _KINDS[document.kind]
+        elif document.kind == "NodePool":
+            yield from self._of_pool(spec)
+        else:
+            for term in spec["amiSelectorTerms"]:
+                if term["ssmParameter"].given:
+                    yield term["ssmParameter"], "ssmParameter", "1.4"
+                if str(term["alias"].value).startswith("windows2025"):
+                    yield term["alias"], "Windows 2025", "1.9"
+
+    def _of_pool(self, spec: Field) -> Iterator[Use]:
+        if (policy := spec["disruption"]["consolidationPolicy"]).value == "Balanced":
+            yield policy, "consolidationPolicy: Balanced", "1.14"
+        requirements, own = spec["template"]["spec"]["requirements"], spec["template"]["metadata"]["labels"]
+        for operator in (one["operator"] for one in requirements):
+            if operator.value in ("Gte", "Lte"):
+                yield operator, f"the operator {operator.value}", "1.9"
+        keys = [*((one["key"], str(one["key"].value)) for one in requirements), *((own, key) for key in own.mapping())]
+        restricts = not self.settings.behavior.accepts_kubernetes_labels
+        for field, key in keys:
+            if key in _LABELS:
+                yield field, f"the label {key}", _LABELS[key]
+            elif restricts and was_restricted(key) and key not in _KUBERNETES_LABELS:
+                yield field, f"the label {key} in a NodePool", "1.9"

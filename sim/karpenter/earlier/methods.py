@@ -1,0 +1,94 @@
+"""The disruption methods of earlier releases: which runs first, and the order of their candidates."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.commands import Command
+from sim.karpenter.disruption.methods import DisruptionMethods
+from sim.karpenter.disruption.methods.drift import Drift
+from sim.karpenter.disruption.methods.emptiness import Emptiness
+from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult, SortKey
+from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
+from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
+from sim.model.units import MINUTE
+from sim.state.masks import NodeSet, OrderedIndex
+from sim.state.records import StateNode
+
+LEFT_TO_EMPTINESS = "it is empty, and this release of Karpenter leaves empty nodes to emptiness"
+
+
+class LowestCostFirst(Method):
+    """Before 1.14, candidates went by the eviction cost of all their pods, times the share of their lifetime left.
+
+    Lifetimes are read as of the minute in which the cluster last changed, so an idle cluster keeps its order.
+    """
+
+    _as_of_ms = 0
+
+    def sort_key(self, candidate: Candidate) -> SortKey:
+        if self.index.cluster.behavior.orders_by_saving:
+            return super().sort_key(candidate)
+        claim, cost = candidate.node.claim, sum([pod.shape.eviction_cost for pod in candidate.node.pods.values()])
+        if claim and claim.expire_after_ms:
+            cost *= max(0, 1 - (self._as_of_ms - claim.created_ms) / claim.expire_after_ms)
+        return cost, candidate.tie_break
+
+    def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
+        cluster = self.index.cluster
+        as_of_ms = cluster.consolidation_state[1] // MINUTE * MINUTE
+        if as_of_ms != self._as_of_ms and not cluster.behavior.orders_by_saving:
+            self._as_of_ms = as_of_ms
+            for node in cluster.nodes.of(self.nodes):
+                self.add(self.index.candidates[node])
+        return super().in_order(nodes)
+
+
+class EarlierEmptiness(LowestCostFirst, Emptiness):
+    """Emptiness, with its candidates in the earlier order."""
+
+
+class EarlierMultiNode(LowestCostFirst, MultiNodeConsolidation):
+    """Multi-node consolidation, with its candidates in the earlier order."""
+
+
+class _InOneOrder(SingleNodeConsolidation):
+    """Before 1.4, the NodePools did not take turns."""
+
+    def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
+        return super().in_order(nodes) if self.index.cluster.behavior.pools_take_turns else self._order.walk(nodes)
+
+    def _order_of(self, candidate: Candidate) -> OrderedIndex[StateNode]:
+        return super()._order_of(candidate) if self.index.cluster.behavior.pools_take_turns else self._order
+
+
+class EarlierSingleNode(LowestCostFirst, _InOneOrder):
+    """Single-node consolidation, with its candidates in the earlier order."""
+
+
+class EarlierDrift(Drift):
+    """Until 1.4, drift took all empty nodes in one command. In the first patches of 1.5 and 1.6 it took none."""
+
+    def _compute(self, given: MethodInput, result: MethodResult) -> None:
+        behavior, candidates = self.index.cluster.behavior, self.index.candidates
+        if behavior.drift_takes_empty_nodes and behavior.emptiness_before_drift:
+            super()._compute(given, result)
+            return
+        empty = [node for node in self.in_order(given.nodes) if not candidates[node].pods.reschedulable]
+        if empty and behavior.drift_takes_empty_nodes:
+            result.command = Command(self.reason, list(self.within_budget(empty, given.budgets)))
+            return
+        result.failed_simulations.update(dict.fromkeys(empty, LEFT_TO_EMPTINESS))
+        super()._compute(replace(given, nodes=given.nodes & ~sum(node.bit for node in empty)), result)
+
+
+class EarlierMethods(DisruptionMethods):
+    """The methods with their earlier rules. Until 1.4, drift ran before emptiness."""
+
+    kinds = (EarlierEmptiness, EarlierDrift, EarlierMultiNode, EarlierSingleNode)
+
+    @property
+    def in_order(self) -> list[Method]:
+        if self.index.cluster.behavior.emptiness_before_drift:
+            return super().in_order
+        return sorted(super().in_order, key=lambda method: method is not self.drift)
