@@ -19,6 +19,7 @@ from sim.karpenter import (
     creation_error,
     describe,
     excess_nodes,
+    initial_buffer_pods,
     new_context,
     new_disruption_methods,
     provision,
@@ -31,6 +32,7 @@ from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.selectors import Expression
 from sim.state.cluster import Cluster
+from sim.state.events import BufferPodsPlaced
 from sim.state.given import events_of
 from sim.state.records import LivePod
 
@@ -56,6 +58,8 @@ def cluster_as_given(scenario: Scenario) -> Provider:
     shapes = {shape.id: shape for shape in scenario.shapes}
     for event in events_of(scenario.initial, cluster, shapes, provider.price_of):
         cluster.apply(event, 0)
+    if cluster.buffers and (counts := initial_buffer_pods(new_context(provider))):
+        cluster.apply(BufferPodsPlaced(counts), 0)
     return provider
 
 

@@ -31,7 +31,7 @@ from sim.engine.oscillation import OscillationDetector
 from sim.engine.run_limits import RunLimits
 from sim.engine.timers import TimerKind
 from sim.engine.verdict import RunEnd, conclude
-from sim.karpenter import Counters
+from sim.karpenter import Counters, initial_buffer_pods
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER, MINUTE
 from sim.state import events
@@ -108,6 +108,8 @@ def expand(scenario: Scenario) -> Provider:
     for pod in list(engine.cluster.unbound.values()):
         if not pod.unschedulable and not pod.shape.gated:
             engine.emit(events.PodUnschedulable(pod.key))
+    if counts := initial_buffer_pods(engine.karpenter):
+        engine.emit(events.BufferPodsPlaced(counts))
     return engine.provider
 
 

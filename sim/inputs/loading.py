@@ -12,6 +12,7 @@ from sim.inputs.acceptances import read_acceptances
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.expectations import read_expectations
 from sim.inputs.fargate import Fargate
+from sim.inputs.feature_gates import with_evident_gates
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.gaps import report_gaps
 from sim.inputs.gathering import Input, InputWalker
@@ -74,7 +75,8 @@ class _Loader:
         self._start_ms = defaults.this_monday_ms() if self._dumped_ms is None else self._dumped_ms
         self._catalogs = tuple(map(read_catalog, self._inventory.of("InstanceCatalog")))
         self._timing = self._read_timing()
-        self._karpenter = GivenSettings(self._settings.part("karpenter"), self._settings.part("behavior"), self._notes)
+        given = with_evident_gates(self._settings.part("karpenter"), self._inventory.original.values(), self._notes)
+        self._karpenter = GivenSettings(given, self._settings.part("behavior"), self._notes)
         self._schema = ReleaseSchema(self._karpenter.at_start)
         self._shapes = Shapes(self._inventory, RunTimes(**self._settings.part("run_times")))
 

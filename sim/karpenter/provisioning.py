@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from sim.karpenter.context import KarpenterContext
-from sim.karpenter.movable import background_pods
+from sim.karpenter.movable import background_pods, virtual_pods
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
@@ -28,6 +28,12 @@ def provision(karpenter: KarpenterContext) -> SchedulingResults:
     karpenter.counters.note_time("provisioning", solving.ms, timed_out=bool(results.untried))
     results.failures.update({pod: (Refusal("ignored", detail=fault),) for pod, fault in ignored.items()})
     return results
+
+
+def initial_buffer_pods(karpenter: KarpenterContext) -> dict[str, int]:
+    """The count of virtual pods on each node of a dump. Karpenter remembers it, but no object shows it."""
+    placed = provision(karpenter).buffer_pods if virtual_pods(karpenter) else {}
+    return {node.id: count for node, count in placed.items()}
 
 
 def nomination_ms(settings: KarpenterSettings) -> int:

@@ -16,6 +16,7 @@ from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.fixed_in import with_fixes
+from sim.analysis.findings.missing_capacity import missing_capacity, static_pools_at_their_limit
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.observers.interruptions import no_interruption_queue
 from sim.analysis.findings.releases import not_in_release
@@ -44,6 +45,8 @@ def faults_of(view: ClusterView) -> list[Finding]:
         *with_fixes(view, findings_of(pending, view.hourly_price), pending),
         *_unmovable(blockers),
         *(fault for pool in view.cluster.pools.values() if pool.usable for fault in _of_pool(view, pool)),
+        *missing_capacity(blockers),
+        *static_pools_at_their_limit(view.cluster),
         *missing_classes(view.cluster),
         *gates_off(view.cluster, view.scenario.karpenter),
         *not_in_release(view),

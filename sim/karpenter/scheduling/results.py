@@ -77,6 +77,11 @@ class SchedulingResults:
     """The pods still in the queue when a solve timed out."""
 
     @property
+    def buffer_pods(self) -> dict[StateNode, int]:
+        """How many virtual pods were placed on each existing node that got any."""
+        return {node: count for node, pods in self.existing.items() if (count := sum(pod.is_virtual for pod in pods))}
+
+    @property
     def nominated(self) -> list[StateNode]:
         """The existing nodes on which a real pod was placed. A virtual pod nominates no node."""
         return [node for node, pods in self.existing.items() if not all(pod.is_virtual for pod in pods)]

@@ -130,7 +130,7 @@ class Provisioning(Controller):
     def _record_buffer_pods(self, results: SchedulingResults) -> None:
         if not self.settings.capacity_buffer:
             return
-        placed = {node: count for node, pods in results.existing.items() if (count := sum(p.is_virtual for p in pods))}
+        placed = results.buffer_pods
         counts = dict.fromkeys(self._buffer_pods, 0) | placed
         changed = {node.id: n for node, n in counts.items() if n != node.buffer_pods and self.cluster.nodes.holds(node)}
         if changed:
