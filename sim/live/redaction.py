@@ -9,6 +9,7 @@ from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RES
 from sim.inputs.kinds.shapes import DELETION_COST
 from sim.inputs.kinds.volumes import VOLUME_ANNOTATIONS
 from sim.model.plain import Json
+from sim.model.pod_network import CNI_NAME, VARIABLES
 
 Keep = dict[str, "Keep | None"]
 """The fields to keep, each whole (None) or in part."""
@@ -83,6 +84,8 @@ def redacted(whole: Json) -> Json:
     elif kind == "NodePool":
         kept["spec"] = _with_digests(kept.get("spec", {}))
     elif template := _template_of(kept):
+        if kind == "DaemonSet" and whole["metadata"]["name"] == CNI_NAME:
+            _keep_cni_settings(_template_of(whole), template)
         hashes = f"{_hash(_template_of(whole))}:{_hash(template)}"
         template.setdefault("metadata", {}).setdefault("annotations", {})[REDACTED_FROM] = hashes
     return kept
@@ -97,6 +100,14 @@ def _kept(value: Any, keep: Keep | None) -> Any:
     if kept.get("annotations"):
         kept["annotations"] = {name: text for name, text in kept["annotations"].items() if _is_read(name)}
     return kept
+
+
+def _keep_cni_settings(whole: Json, kept: Json) -> None:
+    """Keeps the few variables that decide how many addresses pods have, unless one may be set elsewhere."""
+    for container, copy in zip(whole["spec"]["containers"], kept["spec"]["containers"], strict=True):
+        env = [variable for variable in container.get("env") or () if variable["name"] in VARIABLES]
+        if not container.get("envFrom") and not any("valueFrom" in variable for variable in env):
+            copy["env"] = env
 
 
 def _is_read(annotation: str) -> bool:

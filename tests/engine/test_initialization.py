@@ -1,23 +1,87 @@
-"""Karpenter initializes a NodeClaim by what its Node reports."""
+"""Karpenter initializes a NodeClaim by what its Node reports, and waits for ever if the Node lacks something."""
 
 import pytest
-from msgspec.structs import replace
 
-from sim.engine.controllers.karpenter.lifecycle.initialization import Initialization
-from tests.support.builders import pool, workload
-from tests.support.stories import run
+import sim
+from tests.support.builders import FAMILY, one_of, pool, scenario, workload
+from tests.support.stories import Story, claim, load, node, run
 
-WITH_STARTUP_TAINT = pool(template={"startupTaints": [{"key": "cni", "effect": "NoSchedule"}]})
-REPORTS = {
-    "a good start": (lambda state, node: node, 1),
-    "a startup taint stays": (lambda state, node: replace(node, taints=state.claim.startup_taints), 0),
-    "not Ready": (lambda state, node: replace(node, ready=False), 0),
-}
+GPU = "nvidia.com/gpu"
+TAINT = {"key": "cni.example.com/cilium-not-ready", "effect": "NoSchedule"}
+WITH_STARTUP_TAINT = pool(template={"startupTaints": [TAINT]})
+ANY_TAINT = [{"operator": "Exists"}]
+GPU_POOL = pool("general", one_of(FAMILY, "g5"), template={"taints": [{"key": GPU, "effect": "NoSchedule"}]})
 
 
-@pytest.mark.parametrize(("altered", "initialized"), REPORTS.values(), ids=REPORTS)
-def test_a_claim_is_initialized_only_if_its_node_has_started(monkeypatch, altered, initialized):
-    observe = Initialization.observe
-    monkeypatch.setattr(Initialization, "observe", lambda self, state, node: observe(self, state, altered(state, node)))
-    story = run(WITH_STARTUP_TAINT, workload())
-    assert (len(story.of("NodeInitialized")), len(story.launched())) == (initialized, 1)
+def trainer():
+    made = workload("trainer")
+    made["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {GPU: 1}
+    return made
+
+
+def daemon(name, **pod):
+    return workload(name, cpu="10m", kind="DaemonSet", **pod)
+
+
+def starting_node(since, taints=(), **requests):
+    """A registered node of the input that is not initialized. The run starts at midnight."""
+    made = claim("n1", conditions=(), startupTaints=[TAINT], resources={"requests": requests})
+    labels = made["metadata"]["labels"] | {"karpenter.sh/registered": "true"}
+    created = {"creationTimestamp": f"2026-01-04T{since}:00Z"}
+    return [made, node("n1", 2, labels=labels, metadata=created, taints=list(taints))]
+
+
+def test_a_node_that_starts_well_is_initialized():
+    story = run(WITH_STARTUP_TAINT, workload(), daemon("cilium", tolerations=ANY_TAINT))
+    assert (story.verdict, len(story.of("NodeInitialized"))) == ("converged", 1)
+
+
+def test_a_node_that_keeps_its_startup_taint_is_neither_replaced_nor_removed():
+    story = run(WITH_STARTUP_TAINT, workload(), timeline=[{"neverInitialize": {}}], duration="3h")
+    assert (story.verdict, story.launched(), story.of("NodeDeleting")) == ("stuck", ["small"], [])
+    assert story.values("StartupStalled", "reason") == [f"has the taint {TAINT['key']}:NoSchedule"]
+
+
+@pytest.mark.parametrize(
+    "cure", [{"taint": {"remove": [TAINT["key"]]}}, {"apply": [daemon("cilium", tolerations=ANY_TAINT)]}]
+)
+def test_an_agent_that_does_not_tolerate_its_taint_stalls_the_node_until_that_is_cured(cure):
+    story = run(WITH_STARTUP_TAINT, workload(), daemon("cilium"), timeline=[{"at": "10m", **cure}])
+    assert (story.verdict, len(story.of("StartupStalled"))) == ("converged", 1)
+    assert 600 <= story.times("NodeInitialized")[0] < 620
+
+
+@pytest.mark.parametrize("lack", [{"taints": [TAINT]}, {GPU: 1}])
+@pytest.mark.parametrize(("since", "initialized"), [("23:58", True), ("18:00", False)])
+def test_a_node_of_the_input_finishes_starting_only_if_it_is_young(lack, since, initialized):
+    story = run(pool(consolidateAfter="Never"), starting_node(since, **lack))
+    assert (story.cluster.nodes["n1"].initialized, story.cluster.nodes["n1"].stalled) == (initialized, not initialized)
+
+
+def test_a_stalled_node_with_no_pod_waiting_is_still_a_finding():
+    (finding,) = sim.run(load(pool(), starting_node("18:00", [TAINT]))).summary["findings"]
+    assert (finding["code"], finding["field"]) == ("never-initialized", "spec.template.spec.startupTaints")
+
+
+@pytest.mark.parametrize(
+    ("others", "verdict"),
+    [
+        ([], "converged"),
+        ([daemon("fluent-bit")], "converged"),
+        ([daemon("nvidia-device-plugin", tolerations=ANY_TAINT)], "converged"),
+        ([daemon("nvidia-device-plugin")], "stuck"),
+        ([scenario({"neverInitialize": {"resource": GPU}})], "stuck"),
+        ([scenario({"neverInitialize": {"resource": "amd.com/gpu"}})], "converged"),
+    ],
+)
+def test_a_gpu_is_advertised_unless_the_input_shows_otherwise(others, verdict):
+    story = Story(sim.load(GPU_POOL, trainer(), *others))
+    assert (story.verdict, len(story.launched()), story.problems) == (verdict, 1, [])
+
+
+def test_the_finding_names_a_plugin_that_is_kept_off_the_node():
+    (finding,) = sim.run(sim.load(GPU_POOL, trainer(), daemon("nvidia-device-plugin"))).summary["findings"]
+    assert (finding["object"], finding["field"]) == (
+        "daemonset/default/nvidia-device-plugin",
+        "spec.template.spec.tolerations",
+    )

@@ -104,7 +104,6 @@ def test_karpenters_deployment_gives_its_settings_and_version(deployment):
     settings = loaded.karpenter
     assert (settings.version, settings.batch_max_ms, settings.spot_to_spot) == ("1.0.8", 30_000, True)
     assert (settings.interruption_lookup, settings.domain_lookup) == ("list", "node-first")
-    assert "node repair" in loaded.unmodelled[0]
     assert "deployment/default/karpenter" not in [o.key for o in loaded.initial.objects]
 
 

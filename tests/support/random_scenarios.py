@@ -18,6 +18,7 @@ from tests.support.builders import (
     spread,
     workload,
 )
+from tests.support.random_faults import add_faults
 from tests.support.random_reserves import add_reserves
 from tests.support.stories import (
     SIZES,
@@ -56,6 +57,7 @@ def random_scenario(chance):
     priority = manifest("scheduling.k8s.io/v1", "PriorityClass", "high", value=1000)
     manifests = [_catalog(chance), priority, *pools, *workloads, *pdbs, *_dump(chance)]
     add_reserves(manifests, spec)
+    add_faults(manifests, spec)
     return manifests, spec
 
 

@@ -23,7 +23,9 @@ from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.phrases import called, counted, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, virtual_pods, without_preferences
-from sim.model.labels import CAPACITY_TYPE, SPOT
+from sim.kube.volumes import attachments
+from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT
+from sim.model.nodes import NodeClaim
 from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
 from sim.state.records import LivePod, StateNode
@@ -175,9 +177,20 @@ class _SavingSearch:
         results = self.view.karpenter.solve(problem)
         if results.failures or len(results.claims) > most or not all(node.initialized for node in results.existing):
             return None
+        if not all(map(self._attaches_its_volumes, results.claims)):
+            return None
         saving = sum(node.price for node in nodes) - sum(map(_likely_price, results.claims))
         touched = sum(node.bit for node in (*nodes, *results.existing))
         return Move(nodes, saving, touched, results.claims, find_cause) if saving > 0 else None
+
+    def _attaches_its_volumes(self, claim: PlannedNodeClaim) -> bool:
+        """Karpenter plans as if a new node could attach any number of volumes, but a saving must be real."""
+        volumes = attachments(self.view.cluster, (key for pod in claim.pods for key in pod.spec.volumes))
+        if not volumes:
+            return True
+        kind = claim.template.instance_types.types[_cheapest(claim)].name
+        limits = self.view.real_nodes.attach_limits(NodeClaim("", claim.pool.node_labels.plus({INSTANCE_TYPE: kind})))
+        return all(volumes[driver] <= limit for driver, limit in limits.items())
 
     def _without_preferences(self, pod: LivePod) -> PodShape:
         shape = pod.shape

@@ -24,6 +24,7 @@ _KEYS = (
     "reservationLabel",
     "remove",
     "driver",
+    "resource",
     "provisioner",
 )
 _NAMES = (
@@ -40,7 +41,7 @@ _PUBLIC_WORDS = (
     *("apiVersion", "kind", "type", "status", "phase", "operator", "effect", "protocol", "reasons", "amiFamily"),
     *("consolidationPolicy", "schedule", "timeZone", "concurrencyPolicy", "podManagementPolicy", "restartPolicy"),
     *("whenUnsatisfiable", "nodeAffinityPolicy", "nodeTaintsPolicy", "preemptionPolicy", "instanceStorePolicy"),
-    *("unhealthyPodEvictionPolicy", "volumeBindingMode", "accessModes"),
+    *("unhealthyPodEvictionPolicy", "volumeBindingMode", "accessModes", "condition"),
 )
 """Fields whose text is a schedule, or one of a few fixed words."""
 _PUBLIC_SECTIONS = (

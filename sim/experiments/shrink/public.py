@@ -7,7 +7,7 @@ from sim.cloud import aws
 from sim.cloud.aws.images import IMAGES
 from sim.cloud.aws.labels import RESERVATION_TYPE, machine_requirements, provider_keys
 from sim.cloud.aws.zones import ZONE_ID
-from sim.model import labels
+from sim.model import labels, pod_network
 
 _KEY = re.compile(
     r"karpenter\.sh/(registered|initialized|disrupted|unregistered|do-not-disrupt|do-not-sync-taints)"
@@ -39,7 +39,7 @@ def is_public_key(key: str) -> bool:
 
 
 def is_public_name(name: str) -> bool:
-    return bool(_NAME.fullmatch(name))
+    return bool(_NAME.fullmatch(name)) or name in (pod_network.CNI_NAME, *pod_network.VARIABLES)
 
 
 def is_amount_or_time(text: str) -> bool:

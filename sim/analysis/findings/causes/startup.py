@@ -69,7 +69,7 @@ def address_cause(view: ClusterView, state: StateNode) -> Cause:
     network, most = limit.cni.pod_network, state.node.allocatable[PODS]
     assert network
     text = (
-        f"with the settings of {called(limit.cni.key)}, a {state.offering[0]} has IP addresses for "
+        f"with the settings of {called(limit.cni.key)}, each {state.offering[0]} has IP addresses for "
         f"{counted(limit.addresses, 'pod')}, but its maxPods is {most}, so more are bound to it and never start"
     )
     facts = {"addresses": limit.addresses, "maxPods": most, "instanceType": state.offering[0]}

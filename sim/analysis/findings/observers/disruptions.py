@@ -14,6 +14,7 @@ _BY_NODE = {
     "expired": "expiry",
     "scaled-down": "scale-down",
     "interrupted": "interruption",
+    "unhealthy": "repair",
 }
 _BY_POD = {"deadline": "grace-period", "preempted": "preemption", "tainted": "taint", "deleted": "deletion"}
 
@@ -25,6 +26,7 @@ _WHAT_HAPPENED = {
     "interruption": "nodes of NodePool {pool} were interrupted, and drained before any replacement was ready",
     "reclaimed": "interrupted nodes of NodePool {pool} were reclaimed before their drain had ended",
     "grace-period": "the terminationGracePeriod of NodePool {pool} ran out, which overrides PDBs and do-not-disrupt",
+    "repair": "unhealthy nodes of NodePool {pool} were deleted, without waiting for a replacement",
     "preemption": "pods of a higher priority preempted the pods",
     "taint": "a NoExecute taint removed the pods",
     "deletion": "the pods were deleted",
@@ -69,6 +71,8 @@ def disruption_of(cluster: Cluster, pod: LivePod) -> EvictionCause:
         owner = cluster.pools.get(pool)
         orphaned = pod.node and pod.node.claim and (owner is None or owner.deleting)
         return EvictionCause(_BY_NODE.get(node_reason, "pool-deleted" if orphaned else "drain"), pool)
+    if pod.deletion_reason == "deadline" and pod.node and pod.node.forced_ms is not None:
+        return EvictionCause("repair", pool)
     unplanned = "reclaimed" if node_reason == "interrupted" else "failure"
     if node_reason and pod.shape.ignores_drain:
         unplanned = "undrained"

@@ -53,7 +53,7 @@ class NodeSizes:
 
 def _attach_limit(state: StateNode, driver: str, planned: int, limit: int) -> Cause:
     text = (
-        f"it planned {planned} volumes of {driver} onto a {state.offering[0]}, which can attach {limit}. Karpenter "
+        f"it planned {planned} volumes of {driver} onto one {state.offering[0]}, which can attach {limit}. Karpenter "
         "learns the limit only from a running node's CSINode, so the other pods wait for further nodes"
     )
     advice = (
@@ -71,7 +71,7 @@ def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause
         facts = {"resource": resource, "instanceType": kind, "expected": expected, "real": real}
         if resource == MEMORY and real < min(requested, expected):
             text = (
-                f"it expected a {kind} to have {expected // MIB}Mi of memory for pods, but the input's nodes show "
+                f"it expected each {kind} to have {expected // MIB}Mi of memory for pods, but the input's nodes show "
                 f"{real // MIB}Mi, which is too little for the pods that it planned. Karpenter learns the real "
                 "figure only from a running node, and forgets it when the AMI changes"
             )
@@ -79,12 +79,10 @@ def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause
             yield Cause(_MISJUDGED, "scenario", "cloud.vmMemoryOverhead", text, advice, facts)
         elif is_device(resource) and real and (real > expected or real < requested):
             text = (
-                f"it expects a {kind} to have {expected} {resource}, but the input's nodes show that it advertises "
+                f"it expects each {kind} to have {expected} {resource}, but the input's nodes show that it advertises "
                 f"{real}"
             )
             if real > expected:
                 text += ", as with time slicing, so Karpenter launches more nodes than the pods need"
-            advice = (
-                f"Declare {resource}: {real} for that type in the spec.capacity of a NodeOverlay, with its gate on."
-            )
+            advice = f"Declare the real {resource} of each type in a NodeOverlay's spec.capacity, and turn on its gate."
             yield Cause(_MISJUDGED, f"nodepool/{state.pool}", POOL_REQUIREMENTS, text, advice, facts)
