@@ -84,7 +84,7 @@ def test_a_saving_that_an_attach_limit_rules_out_is_not_reported():
 
 
 def cni(**env):
-    made = workload("aws-node", cpu="10m", kind="DaemonSet", hostNetwork=True)
+    made = workload("aws-node", cpu="10m", kind="DaemonSet", hostNetwork=True, tolerations=[{"operator": "Exists"}])
     made["spec"]["template"]["spec"]["containers"][0]["env"] = [
         {"name": name, **(value if isinstance(value, dict) else {"value": value})} for name, value in env.items()
     ]

@@ -67,7 +67,7 @@ def test_with_the_gate_off_an_unhealthy_node_stays_and_is_a_finding():
     [
         ("1.14", {}, ["240 DrainForced n0", "240 NodeDeleting n0"]),
         ("1.14", {"for": "100s"}, []),
-        ("1.12", {}, ["240 NodeDeleting n0"]),
+        ("1.12.0", {}, ["240 NodeDeleting n0"]),
         ("1.11", {}, []),
     ],
 )
