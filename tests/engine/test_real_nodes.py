@@ -3,6 +3,7 @@
 import pytest
 
 import sim
+from sim.live.redaction import redacted
 from sim.model.units import MIB
 from tests.support.builders import FAMILY, A, one_of, pool, scenario, workload
 from tests.support.stories import TYPE, Story, managed, manifest, with_spec
@@ -129,3 +130,9 @@ def test_a_waiting_pod_takes_the_address_of_one_that_ends():
     job = with_spec(workload("etl", cpu="10m", kind="Job"), parallelism=40, completions=40)
     story = play(*CROWDED[:2], job, cni())
     assert (len(story.of("PodAddressRefused")), len(story.of("PodSucceeded"))) == (13, 40)
+
+
+def test_a_recording_keeps_the_settings_that_decide_addresses_and_no_others():
+    recorded = redacted(cni(**{CUSTOM: "true", "TOKEN": "hunter2"}))
+    assert "hunter2" not in str(recorded)
+    assert sim.run(sim.load(*CROWDED, recorded)).summary["pods"]["running"] == 18
