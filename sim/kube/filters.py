@@ -89,7 +89,7 @@ class AttachLimits(Filter):
 
     def allows(self, node: StateNode, delta: PodDelta) -> bool:
         limits = node.node.attach_limits if node.node else None
-        if not limits:
+        if not limits or (delta is AS_IS and node.volume_mounts + len(self.pod.spec.volumes) <= min(limits.values())):
             return True
         held = {key for pod in delta.pods_on(node) for key in pod.spec.volumes}
         before = attachments(self.cluster, held)

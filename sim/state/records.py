@@ -123,6 +123,8 @@ class StateNode:
     scored_cpu: int = 0
     scored_memory: int = 0
     ports: list[HostPort] = field(default_factory=list)
+    volume_mounts: int = 0
+    """The volume claims of its pods, added up. It is at least the number of attached volumes."""
     last_pod_event_ms: int | None = None
 
     price: int = 0
@@ -202,10 +204,12 @@ class StateNode:
     def hold(self, pod: LivePod) -> None:
         self.pods[pod.key] = pod
         self.ports.extend(pod.shape.ports)
+        self.volume_mounts += len(pod.spec.volumes)
         self._count(pod.shape, 1)
 
     def release(self, pod: LivePod) -> None:
         del self.pods[pod.key]
+        self.volume_mounts -= len(pod.spec.volumes)
         for port in pod.shape.ports:
             self.ports.remove(port)
         self._count(pod.shape, -1)

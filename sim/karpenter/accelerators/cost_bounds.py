@@ -27,7 +27,7 @@ _FEW_NODES = 12
 """With more possible destinations than this, adding up their room costs more than it saves."""
 
 ShapeCounts = tuple[tuple[PodShape, int], ...]
-SmallestRequests = tuple[tuple[str, int], ...]
+Requests = tuple[tuple[str, int], ...]
 
 
 class Overflow(Struct):
@@ -54,8 +54,10 @@ class CostBounds:
         self._templates = placements.karpenter.templates
         self._every_type = tuple(template.types for template in self._templates)
         self._sizes = lru_cache(maxsize=_CACHE_SIZE)(_sizes)
+        self._has_cheaper_type = lru_cache(maxsize=8 * _CACHE_SIZE)(self._find_cheaper_type)
+        self._fits_any_type = lru_cache(maxsize=_CACHE_SIZE)(self._find_any_type)
         self._fitting = lru_cache(maxsize=_CACHE_SIZE)(_types_fitting)
-        self._room_on: dict[tuple[NodeSet, SmallestRequests], tuple[int, Amounts]] = {}
+        self._room_on: dict[tuple[NodeSet, Requests], tuple[int, Amounts]] = {}
         self._cheaper: dict[Hashable, CheaperTypes] = {}
 
     def forget_nodes(self) -> None:
@@ -66,47 +68,57 @@ class CostBounds:
 
     def blocking_shapes(self, candidate: Candidate, destinations: NodeSet) -> list[PodShape]:
         """The shapes whose lack of room proves that the candidate cannot go. Empty if there is no such proof."""
-        overflow, without_node, with_few_nodes = self.no_overflow(), [], []
-        for shape, count in self.placements.summaries.of(candidate).counts.items():
-            nodes = self.placements.nodes(shape) & destinations
+        without_node, with_few_nodes, nodes_of = [], [], self.placements.nodes
+        for entry in self.placements.summaries.of(candidate).counts:
+            nodes = nodes_of(entry[0]) & destinations
             if not nodes:
-                overflow = self._with_pods(overflow, shape, count)
-                without_node.append(shape)
+                without_node.append(entry)
             elif nodes.bit_count() <= _FEW_NODES:
-                with_few_nodes.append((nodes, shape, count))
-        if without_node and not self.fits_cheaper_type(self.cheaper_types(candidate), overflow):
-            return without_node
-        for competing, excess in self._excesses(with_few_nodes):
-            kinds = {self.placements.types(shape) for shape, _ in competing}
-            either = kinds.pop() if len(kinds) == 1 else tuple(reduce(or_, types) for types in zip(*kinds, strict=True))
-            add_into(excess, overflow.requests)
-            if not self.fits_cheaper_type(
-                self.cheaper_types(candidate), Overflow(excess, tuple(map(and_, overflow.types, either)))
-            ):
-                return without_node + [shape for shape, _ in competing]
+                with_few_nodes.append((nodes, *entry))
+        cheaper, unplaced = self.cheaper_types(candidate), tuple(without_node)
+        if unplaced and not self._has_cheaper_type(cheaper, unplaced, (), ()):
+            return [shape for shape, _ in unplaced]
+        for competing, excess in self._excesses(with_few_nodes) if with_few_nodes else ():
+            if not self._has_cheaper_type(cheaper, unplaced, competing, excess):
+                return [shape for shape, _ in unplaced + competing]
         return []
+
+    def _find_cheaper_type(
+        self, cheaper: CheaperTypes, unplaced: ShapeCounts, competing: ShapeCounts, excess: Requests
+    ) -> bool:
+        """Whether a cheaper type holds the unplaced pods, and the excess of some pods that compete for a few nodes."""
+        overflow = self._overflow_of(unplaced)
+        if competing:
+            either = (
+                reduce(or_, types) for types in zip(*[self.placements.types(s) for s, _ in competing], strict=True)
+            )
+            overflow.types = tuple(map(and_, overflow.types, either))
+            add_into(overflow.requests, dict(excess))
+        return self.fits_cheaper_type(cheaper, overflow)
 
     def first_hopeless_prefix(self, candidates: Iterable[Candidate], destinations: NodeSet) -> int | None:
         """The number of candidates from which the pods with no other node are too much for every instance type."""
-        overflow = self.no_overflow()
+        unplaced: ShapeCounts = ()
         for length, candidate in enumerate(candidates, start=1):
             destinations &= ~candidate.node.bit
             counts = self.placements.summaries.of(candidate).counts
-            without_node = [shape for shape in counts if not self.placements.nodes(shape) & destinations]
-            for shape in without_node:
-                overflow = self._with_pods(overflow, shape, counts[shape])
-            if without_node and not self._fits_any_type(overflow):
+            without_node = tuple([entry for entry in counts if not self.placements.nodes(entry[0]) & destinations])
+            unplaced += without_node
+            if without_node and not self._fits_any_type(unplaced):
                 return length
         return None
 
     def no_overflow(self) -> Overflow:
         return Overflow({}, self._every_type)
 
-    def _with_pods(self, overflow: Overflow, shape: PodShape, count: int) -> Overflow:
-        add_into(overflow.requests, shape.requests, count)
-        return Overflow(overflow.requests, tuple(map(and_, overflow.types, self.placements.types(shape))))
+    def _overflow_of(self, unplaced: ShapeCounts) -> Overflow:
+        overflow = self.no_overflow()
+        for shape, count in unplaced:
+            add_into(overflow.requests, shape.requests, count)
+            overflow.types = tuple(map(and_, overflow.types, self.placements.types(shape)))
+        return overflow
 
-    def _excesses(self, pods: list[tuple[NodeSet, PodShape, int]]) -> Iterator[tuple[ShapeCounts, dict[str, int]]]:
+    def _excesses(self, pods: list[tuple[NodeSet, PodShape, int]]) -> Iterator[tuple[ShapeCounts, Requests]]:
         """Pods with few possible nodes compete for them. Start from those with the fewest, and add more and more."""
         competing: ShapeCounts = ()
         nodes = total = 0
@@ -123,26 +135,25 @@ class CostBounds:
             ):
                 yield competing, excess
 
-    def _excess(self, competing: ShapeCounts, pods: int, nodes: NodeSet) -> dict[str, int]:
+    def _excess(self, competing: ShapeCounts, pods: int, nodes: NodeSet) -> Requests:
         """The least that cannot fit on the nodes, judged both by the number of pods that fit and by the total room."""
         smallest, running_totals = self._sizes(competing)
         if (nodes, smallest) not in self._room_on:
             self._room_on[nodes, smallest] = self._room(nodes, smallest)
         places, room = self._room_on[nodes, smallest]
-        left_out, excess = max(0, pods - places), {}
-        for name, totals in running_totals.items():
-            if amount := max(totals[left_out], totals[-1] - room[name]):
-                excess[name] = amount
-        return excess
+        left_out = max(0, pods - places)
+        amounts = [(name, max(totals[left_out], totals[-1] - room[name])) for name, totals in running_totals.items()]
+        return tuple([entry for entry in amounts if entry[1]])
 
-    def _room(self, nodes: NodeSet, smallest: SmallestRequests) -> tuple[int, Amounts]:
+    def _room(self, nodes: NodeSet, smallest: Requests) -> tuple[int, Amounts]:
         """How many pods of the smallest size the nodes could take, and the total that they have available."""
         karpenter = self._karpenter
         available = [karpenter.nodes.available.amounts[node.slot] for node in karpenter.cluster.nodes.of(nodes)]
         places = sum([min([one[name] // amount for name, amount in smallest]) for one in available])
         return places, {name: sum([one[name] for one in available]) for name, _ in smallest}
 
-    def _fits_any_type(self, overflow: Overflow) -> bool:
+    def _find_any_type(self, unplaced: ShapeCounts) -> bool:
+        overflow = self._overflow_of(unplaced)
         pairs = zip(self._templates, overflow.types, strict=True)
         return any(types and types & self._fitting(template, *overflow.requests.items()) for template, types in pairs)
 
@@ -180,7 +191,7 @@ def _types_fitting(template: NodeClaimTemplate, *requests: tuple[str, int]) -> T
     return template.fitting({}, dict(requests))
 
 
-def _sizes(counts: ShapeCounts) -> tuple[SmallestRequests, dict[str, list[int]]]:
+def _sizes(counts: ShapeCounts) -> tuple[Requests, dict[str, list[int]]]:
     """For each resource that all the pods request: the smallest request, and the sums of the 0, 1, 2... smallest."""
     requests = [shape.requests for shape, count in counts for _ in range(count)]
     amounts = {name: sorted([one.get(name, 0) for one in requests]) for name in requests[0]}

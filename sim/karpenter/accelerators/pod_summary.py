@@ -32,14 +32,14 @@ class PodSummary:
         return {pod.shape for pod in self.pods.movable}
 
     @cached_property
-    def counts(self) -> dict[PodShape, int]:
+    def counts(self) -> tuple[tuple[PodShape, int], ...]:
         """The pods that a cost bound can reason about, counted by their representatives.
 
         A pod that has not started may go to a node within `consolidateAfter`, and the scheduler may forget the topology
         of a pod with volumes, so both are left out.
         """
         shapes = [pod.shape for pod in self.pods.movable if not pod.spec.volumes and not pod.phase_pending]
-        return Counter(map(self._summaries.representative, shapes))
+        return tuple(Counter(map(self._summaries.representative, shapes)).items())
 
     @cached_property
     def volumes(self) -> list[tuple[str, ...]]:

@@ -37,5 +37,8 @@ def exceeds_attach_limit(cluster: Cluster, node: StateNode, more: Iterable[LiveP
     limits = node.node.attach_limits if node.node else None
     if not limits:
         return False
-    counts = attachments(cluster, (key for pod in (*node.pods.values(), *more) for key in pod.spec.volumes))
+    added = [key for pod in more for key in pod.spec.volumes]
+    if node.volume_mounts + len(added) <= min(limits.values()):
+        return False
+    counts = attachments(cluster, [*added, *(key for pod in node.pods.values() for key in pod.spec.volumes)])
     return any(counts[driver] > limit for driver, limit in limits.items())
