@@ -8,8 +8,10 @@ from msgspec.structs import replace
 from sim.analysis import expectations
 from sim.analysis.findings import HistoryObservers, review
 from sim.analysis.history import StoredRun
+from sim.analysis.incidents import IncidentObserver
 from sim.analysis.summary import summarize
 from sim.cloud import aws
+from sim.cloud.provider import Provider
 from sim.engine import simulate
 from sim.engine.simulation import Progress
 from sim.model.plain import Json
@@ -32,7 +34,7 @@ def run(
         expectations.validate(scenario.expect, _blank_summary(scenario))
     machines = None if scenario.catalogs else aws.built_in()
     with _recording(db, scenario, machines, command) as recorder:
-        summary = summary_of(scenario, recorder.add, machines=machines, progress=progress)
+        summary = summary_of(scenario, recorder.add, machines=machines, progress=progress, incidents=True)
         summary["expectations"] = expectations.evaluate(scenario.expect, summary, scenario.last_input_ms)
         return StoredRun(recorder.finish(summary))
 
@@ -43,11 +45,18 @@ def summary_of(
     *,
     machines: aws.MachineTable | None = None,
     progress: Progress | None = None,
+    incidents: bool = False,
 ) -> Json:
-    """Simulate and summarize. The events go to `sink`, which by default discards them."""
-    observers = HistoryObservers()
-    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observers.observe)
-    return summarize(scenario, outcome, review(outcome.provider, outcome.ending, observers))
+    """Simulate and summarize. The events go to `sink`, which by default discards them.
+
+    Without `incidents`, the summary lacks those and the history of its constraints, and takes less time.
+    """
+    history = HistoryObservers(lambda cluster: Provider(cluster, scenario, machines))
+    observer = IncidentObserver(history.waits, history.observe)
+    observe = observer.observe if incidents else history.observe
+    outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observe)
+    summary = summarize(scenario, outcome, review(outcome.provider, outcome.ending, history))
+    return observer.added_to(summary, outcome.cluster, scenario.cloud.discount) if incidents else summary
 
 
 def _recording(

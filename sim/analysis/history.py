@@ -41,7 +41,28 @@ class StoredRun:
 
     @cached_property
     def summary(self) -> Json:
-        """The run's summary. For an unfinished run, it says how far the run got and has a verdict of None."""
+        """The run's summary. If it was stored without incidents, they are derived from its events."""
+        stored = self.stored_summary
+        if stored["verdict"] is None or "incidents" in stored:
+            return stored
+        try:
+            return self._with_incidents(stored)
+        except InputError:  # the events are damaged or of a later release, but the summary can still be shown
+            return stored
+
+    def _with_incidents(self, summary: Json) -> Json:
+        from sim.analysis.incidents import IncidentObserver, PendingWaits  # slow to load, and seldom needed
+
+        cluster, waits = Cluster.of(self.scenario), PendingWaits(self.provider)
+        observer = IncidentObserver(waits, lambda cluster, event, _: waits.observe(cluster, event))
+        for record in self.records():
+            observer.observe(cluster, _apply(cluster, record), record)
+        cluster.now_ms = self.end_ms
+        return observer.added_to(summary, cluster, self.scenario.cloud.discount)
+
+    @cached_property
+    def stored_summary(self) -> Json:
+        """The summary as it was stored. That of an unfinished run says how far it got, and has a verdict of None."""
         if self.info.summary is not None:
             return {"run": self.id, **self.info.summary}
         last = self._data.last_record()
@@ -51,17 +72,18 @@ class StoredRun:
 
     @property
     def verdict(self) -> str | None:
-        verdict: str | None = self.summary["verdict"]
+        verdict: str | None = self.stored_summary["verdict"]
         return verdict
 
     @property
     def ok(self) -> bool:
         """It finished, and every expectation held."""
-        return self.status == "finished" and all(check["held"] for check in self.summary.get("expectations", ()))
+        checks = self.stored_summary.get("expectations", ())
+        return self.status == "finished" and all(check["held"] for check in checks)
 
     @property
     def end_ms(self) -> int:
-        return int(round(self.summary["simulatedSeconds"] * SECOND, 0))
+        return int(round(self.stored_summary["simulatedSeconds"] * SECOND, 0))
 
     def to_dict(self) -> Json:
         return copy.deepcopy(self.summary)

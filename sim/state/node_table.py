@@ -1,5 +1,6 @@
 """Every node, with masks of those that have a label or pass a test."""
 
+import contextlib
 import heapq
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -71,6 +72,13 @@ class NodeTable:
     def watch(self) -> Changes:
         self._readers.append(dict.fromkeys(self))
         return self._readers[-1]
+
+    @contextlib.contextmanager
+    def watched_briefly(self) -> Iterator[None]:
+        """Readers that begin to watch within this are told of no change after it, and so cost nothing later."""
+        lasting = len(self._readers)
+        yield
+        del self._readers[lasting:]
 
     def touch(self, node: StateNode) -> None:
         """Readers meet a node that has gone before any that has taken over its slot."""

@@ -54,12 +54,12 @@ def constraints_of(cluster: Cluster) -> list[Constraint]:
 
 def templates_of(cluster: Cluster) -> dict[str, PodShape]:
     """The shape of each workload's next pod. A CronJob stands for its Jobs, and one bare pod for all like it."""
-    found = {key: shape for key, workload in cluster.workloads.items() if (shape := _template(workload))}
+    found = {key: shape for key, workload in cluster.workloads.items() if (shape := template_of(workload))}
     bare = {pod.shape: pod for pod in reversed(cluster.pods.values()) if pod.workload is None}
     return found | {f"pod/{pod.key}": shape for shape, pod in bare.items()}
 
 
-def _template(workload: WorkloadState) -> PodShape | None:
+def template_of(workload: WorkloadState) -> PodShape | None:
     if not workload.revisions or workload.deleted or (workload.spec and workload.spec.parent):
         return None
     newest = workload.revisions.get(workload.revision) or next(iter(workload.revisions.values()))
@@ -68,7 +68,7 @@ def _template(workload: WorkloadState) -> PodShape | None:
 
 def _shape_of(cluster: Cluster, subject: str) -> PodShape | None:
     if workload := cluster.workloads.get(subject):
-        return _template(workload)
+        return template_of(workload)
     pod = cluster.pods.get(subject.removeprefix("pod/"))
     return pod.shape if pod else None
 

@@ -25,16 +25,16 @@ def command(db: options.Db = options.DEFAULT_DB, json: options.Json = False) -> 
 
 
 def _incomplete(run: "StoredRun") -> list[str]:
-    return list(run.summary.get("incomplete", ()))
+    return list(run.stored_summary.get("incomplete", ()))
 
 
 def _entry(run: "StoredRun") -> Json:
     made = {"startedAt": run.info.started_at, "version": run.info.version, "command": run.info.command}
-    return {key: run.summary[key] for key in _SUMMARY_KEYS} | made | {"incomplete": _incomplete(run)}
+    return {key: run.stored_summary[key] for key in _SUMMARY_KEYS} | made | {"incomplete": _incomplete(run)}
 
 
 def _row(run: "StoredRun") -> tuple[object, ...]:
-    summary = run.summary
+    summary = run.stored_summary
     extent = duration(summary["simulatedSeconds"]), f"{summary['events']:,}"
     outcome = (len(summary["findings"]), dollars(summary["cost"]["hourly"])) if run.verdict else (None, None)
     return run.id, run.name, run.info.seed, run.verdict or run.status, *extent, *outcome, run.info.started_at

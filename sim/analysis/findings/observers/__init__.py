@@ -10,7 +10,9 @@ from sim.analysis.findings.observers.interruptions import SpotNodes
 from sim.analysis.findings.observers.loops import LaunchLoops
 from sim.analysis.findings.observers.sizes import NodeSizes
 from sim.analysis.findings.observers.timeouts import Timeouts
+from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.findings.observers.work import LostWork
+from sim.cloud.provider import Provider
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.log import Record
@@ -23,8 +25,9 @@ class HistoryObservers:
     It sees an event after the cluster has applied it, so it keeps its own reference to pods that get removed.
     """
 
-    def __init__(self) -> None:
-        self.availability = Availability()
+    def __init__(self, provider_of: Callable[[Cluster], Provider]) -> None:
+        self.waits = PendingWaits(provider_of)
+        self.availability = Availability(self.waits)
         self.churn = Churn()
         self.launches = LaunchLoops()
         self.sizes = NodeSizes()
@@ -53,6 +56,7 @@ class HistoryObservers:
             self._handlers[kind].append(handler)
 
     def observe(self, cluster: Cluster, event: events.Event, _: Record) -> None:
+        self.waits.observe(cluster, event)
         for handler in self._handlers[type(event)]:
             handler(cluster, event)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
+from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
 from sim.model.units import MINUTE, SECOND, format_duration, format_rounded_duration
@@ -35,6 +36,8 @@ class AvailabilityGap:
     """When it was back at its minimum."""
     recovered_ms: int | None = None
     """When all of its pods were ready again."""
+    held_by: Cause | None = None
+    """What kept its new pods pending for most of the period, as the cluster was then."""
 
     def length_ms(self, now_ms: int) -> int:
         return (now_ms if self.to_ms is None else self.to_ms) - self.from_ms
@@ -43,7 +46,8 @@ class AvailabilityGap:
 class Availability:
     """Records availability gaps. Only the loss of a ready pod starts one, so a scale-up or a rollout never does."""
 
-    def __init__(self) -> None:
+    def __init__(self, waits: PendingWaits) -> None:
+        self._waits = waits
         self.open: dict[_Key, AvailabilityGap] = {}
         """The gaps of workloads that do not yet have all of their pods ready again."""
         self._gaps: list[AvailabilityGap] = []
@@ -93,10 +97,13 @@ class Availability:
             del self.open[key]
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
-        groups: defaultdict[tuple[bool, EvictionCause], list[AvailabilityGap]] = defaultdict(list)
+        groups: defaultdict[tuple[bool, EvictionCause, str], list[AvailabilityGap]] = defaultdict(list)
         for gap in self._gaps:
+            if length_ms := gap.length_ms(cluster.now_ms):
+                wait = self._waits.longest(gap.workload.key, gap.from_ms, gap.from_ms + length_ms)
+                gap.held_by = wait.cause if wait and wait.cause.advice else None
             if gap.to_ms != gap.from_ms:
-                groups[bool(gap.pdb), gap.disruption].append(gap)
+                groups[bool(gap.pdb), gap.disruption, gap.held_by.kind if gap.held_by else ""].append(gap)
         return (_finding(gaps, cluster.now_ms) for gaps in groups.values())
 
 
@@ -162,6 +169,8 @@ def _impact_of(gap: AvailabilityGap, length_ms: int) -> Impact:
 def _cause(gap: AvailabilityGap) -> Cause:
     disruption, pool, key = gap.disruption, gap.disruption.pool, gap.workload.key
     text, facts = str(disruption), {"nodePool": pool, "pdb": gap.pdb, "replicas": gap.desired}
+    if gap.held_by:
+        return gap.held_by.after(f"{text}. Its new pods then stayed pending")
     if disruption.kind == "undrained":
         return undrained(disruption, key)
     if gap.pdb and disruption.kind == "reclaimed":
