@@ -54,7 +54,7 @@ def _harm(workloads: list[Json]) -> Iterator[str]:
     worst = max(workloads, key=lambda one: one["shortSeconds"])
     name, length = called(worst["workload"]), duration(worst["shortSeconds"])
     if len(workloads) == 1:
-        yield f"{name} was short of pods for {length}, with as few as {worst['lowestReady']} of {worst['desired']} ready."
+        yield f"{name} was short for {length}, with as few as {worst['lowestReady']} of {worst['desired']} pods ready."
         return
     down = sum(bool(one["downSeconds"]) for one in workloads)
     to_zero = f", {down:,} of them to no ready pod" if down else ""
@@ -64,7 +64,8 @@ def _harm(workloads: list[Json]) -> Iterator[str]:
 def _delay(delay: Json) -> str:
     others = [*map(called, delay["workloads"][1:])]
     likewise = f" The same held {listed(others)}." if others else ""
-    return f"{'Still held' if delay['ongoing'] else 'Held'} for {duration(delay['seconds'])}: {delay['message']}.{likewise}"
+    held = "Recovery has been waiting" if delay["ongoing"] else "Recovery waited"
+    return f"{held} for {duration(delay['seconds'])}: {delay['message']}.{likewise}"
 
 
 def the_rest(incidents: list[Json]) -> str:
