@@ -7,7 +7,7 @@ from itertools import accumulate
 from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.figures import Figures, NodeFigures, PodFigures, WaitPercentiles, WorkloadFigures
 from sim.analysis.findings import Review
-from sim.analysis.phrases import counted, dollars
+from sim.analysis.phrases import counted, dollars, listed
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome
 from sim.engine.oscillation import Loop
@@ -92,7 +92,7 @@ def _loop(loop: Loop) -> Json:
 def _headline(scenario: Scenario, review: Review, settled_ms: int, *, is_empty: bool) -> Iterator[str]:
     """The sentences that follow the verdict: the state at the end, and then whatever limits what the run shows."""
     ending, accepted = review.ending, len(review.summary["accepted"])
-    state = _NOTHING_SIMULATED if is_empty else _final_state(ending)
+    state = _NOTHING_SIMULATED if is_empty else _final_state(ending, review.summary["findings"])
     yield f"Apart from {counted(accepted, 'accepted finding')}, {state[0].lower()}{state[1:]}" if accepted else state
     if ending.end_ms < scenario.last_input_ms:
         end, last = format_duration(ending.end_ms), format_duration(scenario.last_input_ms)
@@ -106,18 +106,30 @@ def _headline(scenario: Scenario, review: Review, settled_ms: int, *, is_empty: 
         yield "The input is incomplete, so the real cluster may differ."
 
 
-def _final_state(ending: RunEnd) -> str:
+def _final_state(ending: RunEnd, findings: list[Json]) -> str:
     if loop := ending.loop:
         period = format_rounded_duration(loop.period_ms)
         return (
             f"The cluster comes back to the same state every {period}, and costs {dollars(loop.dollars_a_day)} a day."
         )
+    if ending.work and not any(map(_says_that_work_is_stuck, findings)):
+        return f"Nothing is stuck. The run ended at {format_duration(ending.end_ms)} during {_routine_work(ending)}."
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
     if ending.owed:
         unfinished = " and ".join(_describe_unfinished(what, count) for what, count in ending.owed.items())
         return f"{unfinished}, and nothing is under way to change that."
     return "No pods are pending, and no nodes are drifted or draining."
+
+
+def _says_that_work_is_stuck(finding: Json) -> bool:
+    """A severe finding does, unless it is about a period that was over before the end."""
+    return finding["severity"] == "high" and not finding["evidence"].get("recoverySeconds")
+
+
+def _routine_work(ending: RunEnd) -> str:
+    unfinished = listed(_describe_unfinished(what, count) for what, count in ending.owed.items())
+    return f"routine work: {unfinished or ending.work[0]}"
 
 
 def _describe_unfinished(what: str, count: int) -> str:

@@ -1,9 +1,12 @@
-"""A run's summary, for a person: the verdict first, then what is wrong, then the figures."""
+"""A run's summary, for a person: the verdict first, then what happened and what is wrong, then the figures."""
 
+import sys
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from sim.analysis.phrases import counted, dollars, domain_counts, duration
+from sim.analysis import incident_text
+from sim.analysis.phrases import counted, dollars, domain_counts, duration, instant, listed
 from sim.cli.output import Line, Styled, bullets, labelled, left_out, paragraph, section, table
 from sim.model.plain import Json
 
@@ -12,36 +15,92 @@ if TYPE_CHECKING:
 
 _COLOURS = {"converged": "green", "stuck": "red", "oscillating": "red", "unsettled": "yellow"}
 _MOST_ROWS = 10
+_SCREEN_COLUMNS, _SCREEN_ROWS = 120, 50
+_OMITTED = {"accepted": "accepted finding", "unmodelled": "unmodelled feature", "assumptions": "assumption"}
+_MOST_ROWS_UNABRIDGED = 60
+_ABRIDGEMENTS = ((3, 3), (2, 3), (1, 3), (1, 2), (1, 1))
+"""How many incidents and findings are told in full. The first that fits the screen is taken."""
 
 
-def summary_lines(summary: Json) -> Iterator[Line]:
+def summary_lines(summary: Json, *, whole: bool = False) -> list[Line]:
+    """A summary that is much longer than a screen is abridged to one, unless `whole` is set."""
     from sim.analysis.figures import Figures  # not at the top, as msgspec would slow down --help
 
+    opening = [*_opening(summary)]
+    if summary["verdict"] is None:
+        return opening
+    figures = Figures.from_summary(summary)
+    lines = [*opening, *_in_full(summary, figures, sys.maxsize if whole else _MOST_ROWS)]
+    if whole or _rows(lines) <= _MOST_ROWS_UNABRIDGED:
+        return lines
+    for incidents, findings in _ABRIDGEMENTS:
+        lines = [*opening, *_abridged(summary, figures, incidents, findings)]
+        if _rows(lines) <= _SCREEN_ROWS:
+            break
+    return lines
+
+
+def _rows(lines: list[Line]) -> int:
+    return sum(1 + (len(line if isinstance(line, str) else line.text) - 1) // _SCREEN_COLUMNS or 1 for line in lines)
+
+
+def _opening(summary: Json) -> Iterator[Line]:
     title = f"Run {summary['run']} ({summary['name']}, seed {summary['seed']})"
     extent = f"{duration(summary['simulatedSeconds'])} simulated, {counted(summary['events'], 'event')}"
     if summary["verdict"] is None:
         yield Styled("UNFINISHED: It was stopped or is still going, so it has no verdict.", "yellow")
         yield f"{title}: {extent} so far"
         return
-    figures = Figures.from_summary(summary)
     is_doubtful = summary["verdict"] == "converged" and (summary.get("simulatedNothing") or summary.get("incomplete"))
     for line in paragraph(f"{summary['verdict'].upper()}: {summary['headline']}", ""):
         yield Styled(line, "yellow" if is_doubtful else _COLOURS.get(summary["verdict"]))
     for sign in summary.get("incomplete", ()):  # runs that earlier releases stored lack the key
         yield from (Styled(line, "yellow") for line in paragraph(sign, "INCOMPLETE: "))
     yield f"{title}: {extent}"
-    yield from section("Findings", finding_lines(summary["findings"]))
-    yield from section("Accepted", finding_lines(summary.get("accepted", [])))
+
+
+def _abridged(summary: Json, figures: "Figures", incidents: int, findings: int) -> Iterator[Line]:
+    told, others = summary["findings"][:findings], summary["findings"][findings:]
+    codes = _nonzero(Counter(finding["code"] for finding in others))
+    yield from section("Incidents", _incidents(summary, incidents))
+    yield from section("Findings", [*finding_lines(told), *(paragraph(f"Also {codes}.") if codes else ())])
+    yield ""
+    yield from labelled(_figures(figures, summary), 13)
+    if statuses := _nonzero(Counter(constraint["status"] for constraint in summary["constraints"])):
+        yield from labelled([("Constraints", statuses)], 13)
+    yield from section("Expectations", _expectations(summary["expectations"]))
+    omitted = [counted(len(summary[key]), noun) for key, noun in _OMITTED.items() if summary.get(key)]
+    run = f" {summary['run']}" if summary["run"] else ""
+    yield ""
+    yield from paragraph(f"`karpsim show{run} --all` has the rest, with {listed(omitted)}.", "")
+
+
+def _in_full(summary: Json, figures: "Figures", most: int) -> Iterator[Line]:
+    yield from section("Incidents", _incidents(summary, _MOST_ROWS))
+    yield from section("Findings", finding_lines(summary["findings"], most))
+    yield from section("Accepted", finding_lines(summary.get("accepted", []), most))
     yield from section("Why pods are pending", _pending(figures.pods.pending_reasons))
     yield from section("Topology constraints", _constraints(summary["constraints"]))
     yield ""
-    yield from labelled(_figures(figures, summary.get("nodeHours")), 13)
+    yield from labelled(_figures(figures, summary), 13)
     yield from section("Workloads that are short of pods", _short_workloads(figures.workloads))
     yield from section("Under way at the end", bullets(summary["work"]))
     yield from section("Scheduled after the run ended", bullets(summary["timers"]))
     yield from section("Not modelled", bullets(summary["unmodelled"]))
     yield from section("Assumptions", bullets(summary["assumptions"]))
     yield from section("Expectations", _expectations(summary["expectations"]))
+
+
+def _incidents(summary: Json, most: int) -> Iterator[Line]:
+    """The worst are told in order of time, and the others are counted."""
+    ranked = incident_text.worst_first(summary)
+    for incident in sorted(ranked[:most], key=lambda incident: incident["atSeconds"]):
+        heading = f"  at {instant(incident['atSeconds'])}  {incident['description']}: {incident_text.outcome(incident)}"
+        yield Styled(heading, "yellow" if incident["recoveredAfterSeconds"] is None else None)
+        if account := incident_text.account(incident):
+            yield from paragraph(account, "    ")
+    if ranked[most:]:
+        yield from paragraph(incident_text.the_rest(ranked[most:]))
 
 
 def finding_lines(findings: list[Json], most: int = _MOST_ROWS) -> Iterator[Line]:
@@ -68,16 +127,18 @@ def _constraints(constraints: list[Json]) -> Iterator[Line]:
     yield from left_out(len(rows), _MOST_ROWS)
 
 
-def _figures(figures: "Figures", hours: Json | None) -> Iterator[tuple[str, str]]:
+def _figures(figures: "Figures", summary: Json) -> Iterator[tuple[str, str]]:
     nodes, cost = figures.nodes, figures.cost
     yield "Pods", _pods(figures.pods)
     yield "Nodes", _nodes(nodes)
     if disruptions := _nonzero(figures.disruptions):
         yield "Disruptions", f"{disruptions}; at most {nodes.peak_disrupting:,} at once"
+    if remark := incident_text.churn(summary):
+        yield "Churn", remark
     yield "Cost", _cost(cost)
     if cost.over_history is not None:
         yield "History", f"{dollars(cost.over_history)} over the recorded period, after any warm-up"
-    if hours:
+    if hours := summary.get("nodeHours"):
         yield "Node-hours", f"{hours['simulated']:,g} simulated, {hours['real']:,g} recorded ({hours['error']:+.1%})"
 
 
