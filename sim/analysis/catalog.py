@@ -20,7 +20,7 @@ class CatalogListing:
     """The instance types that `karpsim catalog` lists, and where their prices come from."""
 
     instance_types: list[Json]
-    """A type is listed again for pools whose node class gives it other allocatable or prices."""
+    """A type is listed again for pools whose node class or NodeOverlays give it other allocatable or prices."""
     unlaunchable_pools: list[str]
     """The NodePools that can launch no instance type."""
     prices: str
@@ -39,7 +39,8 @@ def list_types(scenario: Scenario) -> CatalogListing:
     return CatalogListing(
         sorted(entries.values(), key=lambda entry: (entry["name"].partition(".")[0], entry["cpu"], entry["name"])),
         sorted(provider.cluster.pools.keys() - supplied),
-        provider.cloud.price_list or "those of the InstanceCatalog",
+        (provider.cloud.price_list or "those of the InstanceCatalog")
+        + (", as NodeOverlays change them" if any(provider.cloud.overlays().matches.values()) else ""),
     )
 
 
@@ -72,4 +73,6 @@ def _entry(found: InstanceType) -> Json:
 
 
 def _lowest_price(found: InstanceType, capacity_type: str) -> float | None:
-    return min((o.price / DOLLAR for o in found.offerings if o.capacity_type == capacity_type), default=None)
+    """Among the offerings that are available, unless none of any kind is."""
+    offerings = [one for one in found.offerings if one.available] or found.offerings
+    return min((one.price / DOLLAR for one in offerings if one.capacity_type == capacity_type), default=None)

@@ -7,10 +7,14 @@ from itertools import accumulate
 from operator import or_
 
 from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
+from sim.model.ec2 import Subnet
 from sim.model.labels import CAPACITY_TYPES
 from sim.model.requirements import Requirements
 from sim.state.cluster import OfferingKey
 from sim.state.masks import TypeSet
+
+ANY = "*"
+"""In a mark of unavailable offerings, it stands for every instance type, zone or capacity type."""
 
 
 class PriceOrder:
@@ -36,21 +40,34 @@ class PriceOrder:
 _price_order = functools.lru_cache(maxsize=256)(PriceOrder)
 
 
+def _with_full_zones(marks: list[OfferingKey], subnets: tuple[Subnet, ...]) -> list[OfferingKey]:
+    """A full subnet is marked by its ID in place of a zone. A zone offers nothing once all its subnets are marked."""
+    with_room = {subnet.zone for subnet in subnets if (ANY, subnet.id, ANY) not in marks}
+    return [*marks, *((ANY, subnet.zone, ANY) for subnet in subnets if subnet.zone not in with_room)]
+
+
 class AvailableOfferings:
     """The offerings of a catalog that can be launched now. It is immutable, and replaced when availability changes."""
 
     def __init__(self, table: InstanceTypeIndex, unavailable: Iterable[OfferingKey], used: Mapping[str, int]) -> None:
         self.instance_types = table
         self.available = {group: group.available for group in table.groups}
-        for instance_type, zone, capacity_type in unavailable:
-            for group in table.groups:
-                if (group.zone, group.capacity_type) == (zone, capacity_type) and instance_type in table.index:
-                    self.available[group] &= ~(1 << table.index[instance_type])
+        for mark in _with_full_zones(list(unavailable), table.catalog.subnets):
+            self._withdraw(*mark)
         self.reservations: dict[str, int] = {}
         """The instances that each reservation has room for."""
         for group in (group for group in table.groups if group.reservation):
             self._count_reservation(group, used.get(group.reservation, 0))
         self.launchable = functools.cache(self._launchable)
+
+    def _withdraw(self, instance_type: str, zone: str, sold_as: str) -> None:
+        """`sold_as` is a capacity type, or the ID of a reservation."""
+        table = self.instance_types
+        if instance_type == ANY or instance_type in table.index:
+            types = table.all if instance_type == ANY else 1 << table.index[instance_type]
+            for group in table.groups:
+                if zone in (ANY, group.zone) and sold_as in (ANY, group.capacity_type, group.reservation or None):
+                    self.available[group] &= ~types
 
     def _count_reservation(self, group: OfferingGroup, used: int) -> None:
         left = max(0, min(offering.reservation_capacity for offering in group.offerings.values()) - used)

@@ -14,6 +14,8 @@ from sim.model.resources import Amounts
 from sim.model.values import Labels
 from sim.state.masks import TypeSet, members
 
+_NOT_RESERVED = Requirements.of(map(Requirement, (labels.RESERVATION_TYPE, labels.RESERVATION_INTERRUPTIBLE)))
+
 
 class ThresholdIndex:
     """One number for each of some types, arranged so that a comparison is one bisection."""
@@ -43,12 +45,19 @@ class OfferingGroup:
         self.labels = extra.plus({labels.ZONE: self.zone, labels.CAPACITY_TYPE: self.capacity_type})
         held = Requirement(reservation_label, frozenset([self.reservation] if self.reservation else ()))
         self.requirements = Requirements.parse(labels=self.labels) & held
+        if not self.reservation:
+            self.requirements &= _NOT_RESERVED
         self.offerings: dict[int, Offering] = {}
         self.available: TypeSet = 0
 
     def add(self, index: int, offering: Offering) -> None:
         self.offerings.setdefault(index, offering)
         self.available |= offering.available << index
+
+    @functools.cached_property
+    def listed(self) -> TypeSet:
+        """The types with an offering here, available or not."""
+        return sum(1 << index for index in self.offerings)
 
     @functools.cached_property
     def prices(self) -> ThresholdIndex:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import InstanceTypeIndex
+from sim.cloud.overlays import OverlayEvaluation
 from sim.model.catalog import Catalog
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
@@ -23,16 +24,21 @@ class Instance(NamedTuple):
     allocatable: Resources
     price: int
     reservation: str
-    out_of_capacity: tuple[OfferingKey, ...]
-    """The offerings that were tried first, and had no capacity."""
+    marks: tuple[OfferingKey, ...]
+    """What Karpenter marks as unavailable, because of the offerings that were tried first."""
 
 
-class InsufficientCapacityError(Exception):
-    """A launch failed because no offering that the NodeClaim allows had capacity."""
+class LaunchError(Exception):
+    """A launch gave no instance. Karpenter tries the same NodeClaim again."""
 
-    def __init__(self, tried: tuple[OfferingKey, ...]) -> None:
-        super().__init__(tried)
+    def __init__(self, tried: tuple[OfferingKey, ...] = (), marks: tuple[OfferingKey, ...] = ()) -> None:
+        super().__init__(tried, marks)
         self.tried = tried
+        self.marks = marks
+
+
+class InsufficientCapacityError(LaunchError):
+    """A launch failed only for lack of capacity, so Karpenter deletes the NodeClaim."""
 
 
 class InstanceTypeSource(Protocol):
@@ -57,6 +63,8 @@ class CloudProvider(InstanceTypeSource, Protocol):
     """The region and date of the prices, in words. It is empty if the user supplied the prices."""
     out_of_capacity_ms: int
     """How long an offering is avoided after a launch found it out of capacity."""
+    spot_price_band: float
+    """A spot launch may take any offering that costs up to this many times the cheapest."""
 
     @property
     def well_known(self) -> frozenset[str]:
@@ -65,11 +73,23 @@ class CloudProvider(InstanceTypeSource, Protocol):
     def catalog(self, pool: NodePool) -> Catalog:
         """The pool's instance types before any NodeOverlay, in the same order."""
 
+    def listed(self, pool: NodePool) -> InstanceTypeIndex:
+        """The pool's instance types at the prices that are billed, before any NodeOverlay."""
+
+    def overlays(self) -> OverlayEvaluation:
+        """What Karpenter makes of the NodeOverlays. It sees none while their feature gate is off."""
+
     def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:
-        """The instance that a launch would give now. Raises InsufficientCapacityError if it would give none."""
+        """The instance that a launch would give now. Raises LaunchError if it would give none."""
 
     def price_of(self, claim: NodeClaim) -> int:
         """What a launched NodeClaim is billed an hour, or 0 if the cloud has no such offering."""
+
+    def still_sells(self, claim: NodeClaim, pool: NodePool) -> bool:
+        """Whether an offering is listed, available or not, that suits the labels of a launched NodeClaim."""
+
+    def current_labels(self, claim: NodeClaim, pool: NodePool) -> Labels:
+        """The NodeClaim's labels, which are those of an on-demand instance once its reservation has ended."""
 
     def drift_reason(self, claim: NodeClaim, pool: NodePool) -> str:
         """Why the instance no longer matches its node class, or an empty string if it does."""

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import OfferingGroup
-from sim.cloud.interface import InsufficientCapacityError
 from sim.model import labels
 from sim.model.catalog import InstanceType
 from sim.model.nodes import NodeClaim
@@ -16,7 +15,6 @@ from sim.state.cluster import OfferingKey
 from sim.state.masks import TypeSet, members
 
 SPOT_PRICE_BAND = 1.1
-"""The widest price band of any cloud: a spot launch may take an offering up to this many times the cheapest."""
 
 TypesByGroup = dict[OfferingGroup, TypeSet]
 """A set of offerings: the instance types in each offering group."""
@@ -33,13 +31,25 @@ class Option(NamedTuple):
     def key(self) -> OfferingKey:
         return self.instance_type.name, self.group.zone, self.group.capacity_type
 
+    @property
+    def rank(self) -> tuple[int, int]:
+        """Reservations cost so little that rounding ties them, so their on-demand price tells them apart."""
+        machine = self.instance_type.machine
+        return self.price, machine.price if machine and self.group.reservation else 0
 
-class Choice(NamedTuple):
-    """The offering that a launch takes."""
+
+class Refusal(NamedTuple):
+    """An offering that a launch tried, and the error that the cloud gave for it."""
 
     option: Option
-    out_of_capacity: tuple[OfferingKey, ...]
-    """The offerings that were tried first, and had no capacity."""
+    error: str
+
+
+class Choice(NamedTuple):
+    """The offering that a launch takes, if any, and those that it tried first."""
+
+    option: Option | None
+    refusals: list[Refusal]
 
 
 def allowed_offerings(offerings: AvailableOfferings, claim: NodeClaim, requirements: Requirements) -> TypesByGroup:
@@ -53,27 +63,35 @@ def choose(
     options: list[Option], outages: Sequence[Outage], spot_band: float, draw: Callable[[OfferingKey], int]
 ) -> Choice:
     """The cheapest option outside the outages. The lowest draw decides among ties, and within the spot price band."""
-    down = [option for option in options if any(outage.covers(*option.key) for outage in outages)]
-    up = [option for option in options if option not in down] if down else options
+    errors = [next((outage.error for outage in outages if outage.covers(*option.key)), "") for option in options]
+    refusals = [Refusal(option, error) for option, error in zip(options, errors, strict=True) if error]
+    up = [option for option, error in zip(options, errors, strict=True) if not error]
     if not up:
-        raise InsufficientCapacityError(tuple(option.key for option in down))
-    band = spot_band if up[0].group.capacity_type == labels.SPOT else 1
-    chosen = min((option for option in up if option.price <= up[0].price * band), key=lambda option: draw(option.key))
-    return Choice(chosen, tuple(option.key for option in down if option.price <= chosen.price))
+        return Choice(None, refusals)
+    is_spot = up[0].group.capacity_type == labels.SPOT
+    near = (one for one in up if (one.price <= up[0].price * spot_band if is_spot else one.rank == up[0].rank))
+    chosen = min(near, key=lambda option: draw(option.key))
+    return Choice(chosen, [refusal for refusal in refusals if refusal.option.price <= chosen.price])
 
 
-def options_by_price(offerings: AvailableOfferings, groups: TypesByGroup, *, cheapest_only: bool) -> list[Option]:
-    """The offerings, cheapest first. `cheapest_only` omits those that could win only during an outage."""
+def options_by_price(offerings: AvailableOfferings, groups: TypesByGroup, *, spot_band: float | None) -> list[Option]:
+    """The offerings, cheapest first. With a `spot_band`, it omits those that could win only during an outage."""
     table = offerings.instance_types
-    if cheapest_only and any(groups.values()):
-        ceiling = int(lowest_price(groups.items()) * SPOT_PRICE_BAND) + 1
+    if spot_band and any(groups.values()):
+        ceiling = int(lowest_price(groups.items()) * spot_band) + 1
         groups = {group: types & ~group.prices.at_least(ceiling) for group, types in groups.items()}
     options = [
         Option(group.offerings[index].price, table.types[index], group)
         for group, types in groups.items()
         for index in members(types, range(len(table.types)))
     ]
-    return sorted(options, key=lambda option: option.price)
+    return sorted(options, key=lambda option: option.rank)
+
+
+def options_of(offerings: AvailableOfferings, requirements: Requirements, types: TypeSet) -> list[Option]:
+    """The cheapest available offerings of these types that the requirements allow."""
+    groups = {group: offerings.available[group] & types for group in offerings.instance_types.groups_for(requirements)}
+    return options_by_price(offerings, groups, spot_band=1)
 
 
 def lowest_price(groups: Iterable[tuple[OfferingGroup, TypeSet]]) -> int:
@@ -87,6 +105,7 @@ def labels_of(option: Option, claim: NodeClaim) -> Labels:
     for own in option.instance_type.requirements:
         if own.is_list and (allowed := sorted(filter(wanted[own.key].has, own.values))):
             found[own.key] = next((usual for usual in ("linux", "default") if usual in allowed), allowed[0])
+    found = {key: value for key, value in found.items() if value}
     exact = {requirement.key: requirement.only_value for requirement in option.group.requirements}
     merged = {**found, **exact, labels.INSTANCE_TYPE: option.instance_type.name, **claim.labels}
     return Labels((key, value) for key, value in sorted(merged.items()) if value is not None)

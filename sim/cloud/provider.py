@@ -8,7 +8,7 @@ from sim.cloud.aws import MachineTable, built_in
 from sim.cloud.aws.provider import AwsProvider
 from sim.cloud.generic import GenericProvider
 from sim.cloud.instance_types import InstanceTypeIndex
-from sim.cloud.interface import CloudProvider, InstanceTypeSource, InsufficientCapacityError
+from sim.cloud.interface import CloudProvider, InstanceTypeSource, LaunchError
 from sim.cloud.simulated import pool_of
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
@@ -21,17 +21,16 @@ class Provider:
     """A cloud, and what Karpenter believes about its instance types.
 
     Karpenter decides by `believed`, while launches and the bill come from `cloud`. The two agree until `wrapped`
-    replaces the first. The cloud is the scenario's own catalogs if it has any, and AWS otherwise.
+    replaces the first. The cloud is AWS, unless the scenario has catalogs and none was imported from EC2.
     """
 
     def __init__(self, cluster: Cluster, scenario: Scenario, machines: MachineTable | None = None) -> None:
         """`machines` stands in for the built-in table, so that a stored run keeps the prices that it was made with."""
         self.cluster = cluster
         self.scenario = scenario
+        is_aws = not scenario.catalogs or any(catalog.is_ec2 for catalog in scenario.catalogs)
         self.cloud: CloudProvider = (
-            GenericProvider(cluster, scenario.catalogs)
-            if scenario.catalogs
-            else AwsProvider(cluster, scenario.cloud, machines or built_in())
+            AwsProvider(cluster, scenario, machines or built_in()) if is_aws else GenericProvider(cluster, scenario)
         )
         self.believed: InstanceTypeSource = self.cloud
 
@@ -65,6 +64,6 @@ class Provider:
         """Whether a launch of the NodeClaim would succeed now."""
         try:
             self.cloud.create(claim, random)
-        except InsufficientCapacityError:
+        except LaunchError:
             return False
         return True

@@ -2,33 +2,42 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from sim.cloud.available_offerings import AvailableOfferings
+from sim.cloud.errors import CAPACITY_ERRORS, marks_for
 from sim.cloud.instance_types import InstanceTypeIndex
-from sim.cloud.interface import Instance
+from sim.cloud.interface import Instance, InsufficientCapacityError, LaunchError
 from sim.cloud.launch import TypesByGroup, allowed_offerings, choose, labels_of, options_by_price
+from sim.cloud.overlays import OverlayEvaluation, overlaid
 from sim.model.catalog import Catalog
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, WELL_KNOWN, ZONE
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirements
+from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
+
+_NO_TYPES = Catalog("none", ())
 
 
 class SimulatedCloud(ABC):
     """The part of a CloudProvider that follows from its catalogs. A subclass says which catalog serves each pool."""
 
+    label_domains: tuple[str, ...]
     spot_price_band: float = 1
-    """A spot launch may take any offering that costs up to this many times the cheapest."""
 
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, scenario: Scenario) -> None:
         self.cluster = cluster
+        self.scenario = scenario
         self._indexes: dict[int, InstanceTypeIndex] = {}
         self._indexed_prices = cluster.spot_prices
         self._offerings: dict[InstanceTypeIndex, AvailableOfferings] = {}
         self._offerings_for: tuple[object, ...] = ()
+        self._evaluation = OverlayEvaluation((), {}, ())
+        self._evaluated_for: tuple[object, ...] = ()
+        self._overlaid = lru_cache(maxsize=32)(overlaid)
 
     @abstractmethod
     def catalog(self, pool: NodePool) -> Catalog:
@@ -42,7 +51,7 @@ class SimulatedCloud(ABC):
     def provider_id(self, claim_name: str, zone: str, random: SeededRandom) -> str:
         """The ID of the instance that is launched for a NodeClaim."""
 
-    def requested(self, offerings: AvailableOfferings, wanted: Requirements, allowed: TypesByGroup) -> TypesByGroup:
+    def requested(self, claim: NodeClaim, offerings: AvailableOfferings, allowed: TypesByGroup) -> TypesByGroup:
         """Those of the allowed offerings that a launch asks the cloud for."""
         return allowed
 
@@ -51,6 +60,19 @@ class SimulatedCloud(ABC):
         return WELL_KNOWN.union(*(one.well_known | {one.reservation_label} for one in self.labelled_catalogs()))
 
     def instance_types(self, pool: NodePool) -> InstanceTypeIndex:
+        matches = self.overlays().matches.get(pool.name) if self.cluster.overlays else None
+        return self._overlaid(self.listed(pool), tuple(matches)) if matches else self.listed(pool)
+
+    def overlays(self) -> OverlayEvaluation:
+        cluster = self.cluster
+        sources = (cluster.versions.pools, cluster.versions.prices)
+        if self.scenario.karpenter.node_overlay and self._evaluated_for != sources:
+            listed = {pool: self.listed(pool) for pool in cluster.pools.values() if not pool.class_missing}
+            self._evaluation = OverlayEvaluation(cluster.overlays.values(), listed, self.label_domains)
+            self._evaluated_for = sources
+        return self._evaluation
+
+    def listed(self, pool: NodePool) -> InstanceTypeIndex:
         catalog = self.catalog(pool)
         if self._indexed_prices is not self.cluster.spot_prices:
             self._indexes, self._indexed_prices = {}, self.cluster.spot_prices
@@ -70,26 +92,38 @@ class SimulatedCloud(ABC):
         return self._offerings[index]
 
     def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:
-        offerings, outages = self.offerings(pool_of(self.cluster, claim)), self.cluster.outages
-        wanted = Requirements.parse(claim.requirements)
-        requested = self.requested(offerings, wanted, allowed_offerings(offerings, claim, wanted))
-        options = options_by_price(offerings, requested, cheapest_only=not outages)
-        chosen, out_of_capacity = choose(
-            options, outages, self.spot_price_band, lambda key: random.draw("launch", (claim.name, key))
-        )
+        pool, outages, band = pool_of(self.cluster, claim), self.cluster.outages, self.spot_price_band
+        offerings = self.offerings(pool)
+        allowed = allowed_offerings(offerings, claim, Requirements.parse(claim.requirements))
+        requested = self.requested(claim, offerings, allowed)
+        options = options_by_price(offerings, requested, spot_band=None if outages else band)
+        chosen, refusals = choose(options, outages, band, lambda key: random.draw("launch", (claim.name, key)))
+        marks = marks_for(refusals, offerings.instance_types.catalog.subnets, self.cluster.unavailable)
+        if chosen is None:
+            only_capacity = all(refusal.error in CAPACITY_ERRORS for refusal in refusals)
+            tried = tuple(refusal.option.key for refusal in refusals)
+            raise (InsufficientCapacityError if only_capacity else LaunchError)(tried, marks)
+        is_overlaid = offerings.instance_types is not self.listed(pool)
         return Instance(
             provider_id=self.provider_id(claim.name, chosen.group.zone, random),
             labels=labels_of(chosen, claim),
             capacity=chosen.instance_type.capacity,
             allocatable=chosen.instance_type.allocatable,
-            price=chosen.price,
+            price=self.listed(pool).price_of(*chosen.key) or 0 if is_overlaid else chosen.price,
             reservation=chosen.group.reservation,
-            out_of_capacity=out_of_capacity,
+            marks=marks,
         )
 
     def price_of(self, claim: NodeClaim) -> int:
         offering = (claim.labels.get(key, "") for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE))
-        return self.instance_types(pool_of(self.cluster, claim)).price_of(*offering) or 0
+        return self.listed(pool_of(self.cluster, claim)).price_of(*offering) or 0
+
+
+def catalog_for(pool: NodePool, catalogs: Sequence[Catalog]) -> Catalog:
+    """The catalog that names the pool, or else the one that names none."""
+    own = (catalog for catalog in catalogs if pool.name in catalog.node_pools)
+    shared = (catalog for catalog in catalogs if not catalog.node_pools)
+    return next(own, None) or next(shared, _NO_TYPES)
 
 
 def pool_of(cluster: Cluster, claim: NodeClaim) -> NodePool:

@@ -43,6 +43,7 @@ def _claim(state: StateNode, claim: NodeClaim, provider: Provider, calendar: Cal
     )
     status = given(
         providerID=claim.provider_id,
+        imageID=claim.launched_with.image,
         nodeName=state.node and state.node.name,
         capacity=fields.quantities(claim.capacity),
         allocatable=fields.quantities(claim.allocatable),

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from sim.export import fields
 from sim.export.buffers import buffer_manifest, pod_template_manifests
 from sim.export.fields import Calendar, Manifest, document, given
-from sim.export.pools import node_class_manifest, pool_manifest
+from sim.export.pools import node_class_manifest, overlay_manifest, pool_manifest
 from sim.export.shapes import priority_classes
 from sim.export.workloads import autoscaler_manifest, claim_spec, workload_manifest
 from sim.model.buffers import CapacityBuffer
 from sim.model.labels import ZONE
 from sim.model.objects import Object
+from sim.model.overlays import NodeOverlay
 from sim.model.pools import NodeClass, NodePool
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Pdb, Service, Workload
@@ -38,6 +39,8 @@ def manifest_of(found: Object, calendar: Calendar = _FROM_THE_EPOCH) -> Manifest
             return pool_manifest(found, calendar)
         case NodeClass():
             return node_class_manifest(found)
+        case NodeOverlay():
+            return overlay_manifest(found)
         case Workload():
             return workload_manifest(found)
         case CapacityBuffer():

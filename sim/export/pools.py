@@ -1,8 +1,10 @@
-"""NodePools and node classes."""
+"""NodePools, node classes and NodeOverlays."""
 
 from sim.export import fields
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.inputs.documents import AWS
+from sim.model.ec2 import Ami, NetworkInterface, Subnet
+from sim.model.overlays import NodeOverlay
 from sim.model.pools import Budget, Disk, Kubelet, NodeClass, NodePool, Reservation
 from sim.model.resources import STORAGE
 from sim.model.units import format_amount
@@ -48,7 +50,7 @@ def _budget(budget: Budget) -> Manifest:
 
 def node_class_manifest(node_class: NodeClass) -> Manifest:
     """The role and the selectors, which the model drops and the API server requires, are placeholders."""
-    family = node_class.ami_family
+    family, group = node_class.ami_family, node_class.placement_group
     spec = given(
         role="node",
         amiFamily=family == "Custom" and family,
@@ -58,9 +60,17 @@ def node_class_manifest(node_class: NodeClass) -> Manifest:
         kubelet=_kubelet(node_class.kubelet),
         blockDeviceMappings=list(map(_disk, node_class.disks)),
         instanceStorePolicy=node_class.raid0 and "RAID0",
+        networkInterfaces=list(map(_interface, node_class.interfaces)),
+        cpuOptions=node_class.nested_virtualization and {"nestedVirtualization": "enabled"},
+        connectionTracking=node_class.connection_tracking and {"udpTimeout": 30},
+        placementGroupSelector=group and {"id": group.id},
     )
+    subnets = node_class.subnets or [Subnet("", zone) for zone in node_class.zones]
     status = given(
-        subnets=[{"id": f"subnet-{zone}", "zone": zone} for zone in node_class.zones],
+        amis=list(map(_image, node_class.images)),
+        subnets=[given(id=one.id or f"subnet-{one.zone}", zone=one.zone, zoneID=one.zone_id) for one in subnets],
+        securityGroups=[{"id": name} for name in node_class.security_groups.ids],
+        placementGroup=group and {"id": group.id, "strategy": group.strategy},
         capacityReservations=list(map(_reservation, node_class.reservations)),
     )
     return document(f"{AWS}/v1", "EC2NodeClass", node_class.name, spec=spec, status=status)
@@ -77,7 +87,17 @@ def _kubelet(kubelet: Kubelet) -> Manifest:
 
 
 def _disk(disk: Disk) -> Manifest:
-    return given(deviceName=disk.device, rootVolume=disk.root, ebs={"volumeSize": format_amount(STORAGE, disk.size)})
+    size = disk.size > 0 and {"volumeSize": format_amount(STORAGE, disk.size)}
+    return given(deviceName=disk.device, rootVolume=disk.root, ebs=size)
+
+
+def _interface(interface: NetworkInterface) -> Manifest:
+    kind = "efa-only" if interface.efa_only else "interface"
+    return {"networkCardIndex": interface.card, "deviceIndex": interface.device, "interfaceType": kind}
+
+
+def _image(ami: Ami) -> Manifest:
+    return given(id=ami.id, requirements=fields.expressions(ami.requirements or ()))
 
 
 def _reservation(reservation: Reservation) -> Manifest:
@@ -86,4 +106,16 @@ def _reservation(reservation: Reservation) -> Manifest:
         "instanceType": reservation.instance_type,
         "availabilityZone": reservation.zone,
         "availableInstanceCount": reservation.available,
-    }
+    } | given(
+        reservationType=reservation.kind != "default" and reservation.kind, interruptible=reservation.interruptible
+    )
+
+
+def overlay_manifest(overlay: NodeOverlay) -> Manifest:
+    spec = {"requirements": fields.expressions(overlay.requirements)} | given(
+        weight=overlay.weight or None,
+        price=not overlay.is_adjustment and overlay.price,
+        priceAdjustment=overlay.is_adjustment and overlay.price,
+        capacity=fields.quantities(overlay.capacity),
+    )
+    return document("karpenter.sh/v1alpha1", "NodeOverlay", overlay.name, spec=spec)

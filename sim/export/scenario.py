@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from typing import Any
 
+import msgspec
+
 from sim.export import fields
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.inputs.settings import paths_of
@@ -73,6 +75,7 @@ def _instance_type(kind: InstanceType) -> Manifest:
         capacity=fields.quantities(kind.capacity),
         overhead=fields.quantities({name: amount for name, amount in overhead.items() if amount}),
         offerings=list(map(_offering, kind.offerings)),
+        ec2=msgspec.to_builtins(kind.machine),
     )
 
 

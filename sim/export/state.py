@@ -17,7 +17,7 @@ from sim.export.shapes import priority_classes
 from sim.model.catalog import Catalog, Offering
 from sim.model.objects import Object
 from sim.model.pools import NodeClass
-from sim.model.timeline import Outage
+from sim.model.timeline import NO_CAPACITY, Outage
 from sim.model.workloads import Workload
 from sim.state.cluster import Cluster
 
@@ -51,7 +51,7 @@ def _scenario(provider: Provider) -> Manifest:
 def _outage_left(outage: Outage, now_ms: int) -> Manifest:
     left = outage.for_ms is not None and fields.duration(outage.at_ms + outage.for_ms - now_ms)
     where = given(zone=outage.zone, instanceType=outage.instance_type, capacityType=outage.capacity_type)
-    return {"at": "0s", "outage": where | given(**{"for": left})}
+    return {"at": "0s", "outage": where | given(error=outage.error != NO_CAPACITY and outage.error, **{"for": left})}
 
 
 def _object(cluster: Cluster, found: Object, calendar: Calendar) -> Iterator[Manifest]:

@@ -65,7 +65,8 @@ def _entries(action: timeline.AnyAction) -> list[Manifest]:
             return [{"interrupt": {"kind": action.kind, **_pick(action.nodes)}}]
         case timeline.Outage():
             where = given(zone=action.zone, instanceType=action.instance_type, capacityType=action.capacity_type)
-            return [{"outage": where | given(kill=action.kill) | _length(action.for_ms)}]
+            error = action.error != timeline.NO_CAPACITY and action.error
+            return [{"outage": where | given(kill=action.kill, error=error) | _length(action.for_ms)}]
         case timeline.Upgrade():
             return [{"upgrade": {"version": action.version}}]
     return _node_entries(action)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
 from msgspec.structs import replace
 
 from sim.cloud import aws
@@ -19,7 +20,6 @@ from sim.inputs.traces.formats.paging import Pages
 from sim.model.catalog import InstanceType, Offering
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, SPOT, ZONE
 from sim.model.plain import Json
-from sim.model.pools import NodeClass
 from sim.model.resources import CPU, MEMORY, less
 from sim.model.scenario import CloudSettings
 from sim.model.units import DOLLAR, format_amount
@@ -70,9 +70,8 @@ def _ec2_types(responses: AwsResponses, notes: Diagnostics) -> Iterator[Instance
     if not responses.zones:
         zones = zones or set(CloudSettings().zones)
         notes.assumptions.add(f"with no offerings given, each type is offered in {', '.join(sorted(zones))}")
-    notes.assumptions.add("capacity and overhead are those of an AL2023 node with a 20Gi disk")
     table = replace(aws.built_in(), machines=tuple(_priced(responses, notes)))
-    catalog = aws.build_catalog(table, NodeClass("default"), CloudSettings(tuple(sorted(zones))))
+    catalog = aws.build_catalog(table, aws.IMPORT_CLASS, CloudSettings(tuple(sorted(zones))))
     prices = {(*offering, SPOT): price for offering, (_, price) in responses.spot_prices.items()}
     for kind in catalog.repriced(prices).instance_types:
         offerings = tuple(o for o in kind.offerings if o.available and o.zone in responses.zones.get(kind.name, zones))
@@ -98,11 +97,20 @@ def _priced(responses: AwsResponses, notes: Diagnostics) -> Iterator[aws.Machine
             if name not in responses.prices:
                 source = f"{built_in.region} list price of {built_in.prices_date}"
                 notes.assumptions.add(f"with no on-demand price given, a type has its {source}", name)
-            # EC2 does not say how many pods may have an interface of their own.
-            usual = known.get(name, machine)
-            yield replace(
-                machine, price=responses.prices.get(name, usual.price), branch_interfaces=usual.branch_interfaces
-            )
+            yield _completed(machine, known.get(name, machine), responses.prices.get(name))
+
+
+def _completed(machine: aws.Machine, built_in: aws.Machine, price: int | None) -> aws.Machine:
+    """Karpenter has its own tables of branch interfaces and bandwidth, and older responses lack the EBS limit."""
+    of_ebs = machine if machine.ebs_attachments else built_in
+    return replace(
+        machine,
+        price=built_in.price if price is None else price,
+        branch_interfaces=built_in.branch_interfaces,
+        network_mbps=built_in.network_mbps,
+        ebs_attachments=of_ebs.ebs_attachments,
+        ebs_attachments_shared=of_ebs.ebs_attachments_shared,
+    )
 
 
 def _written(kind: InstanceType) -> Json:
@@ -114,6 +122,7 @@ def _written(kind: InstanceType) -> Json:
         "capacity": {name: format_amount(name, amount) for name, amount in kind.capacity.items()},
         "overhead": {name: format_amount(name, amount) for name, amount in overhead.items()},
         "offerings": list(map(_written_offering, kind.offerings)),
+        "ec2": msgspec.to_builtins(kind.machine),
     }
 
 

@@ -114,7 +114,8 @@ def _name(entry: Field) -> str:
 
 def _machine(entry: Field, arch: str) -> Machine:
     processor, network, store = entry["ProcessorInfo"], entry["NetworkInfo"], entry["InstanceStorageInfo"]
-    cards = list(network["NetworkCards"])
+    cards, ebs, placement = list(network["NetworkCards"]), entry["EbsInfo"], entry["PlacementGroupInfo"]
+    is_ebs_optimized = ebs["EbsOptimizedSupport"].text("default") == "default"
     default = [card for card in cards if card["NetworkCardIndex"].value == network["DefaultNetworkCardIndex"].value]
     return Machine(
         name=_name(entry),
@@ -129,7 +130,7 @@ def _machine(entry: Field, arch: str) -> Machine:
         hypervisor=entry["Hypervisor"].text(),
         efas=network["EfaInfo"]["MaximumEfaInterfaces"].integer(),
         network_mbps=sum(_thousandths(card["BaselineBandwidthInGbps"]) for card in cards),
-        ebs_mbps=entry["EbsInfo"]["EbsOptimizedInfo"]["MaximumBandwidthInMbps"].integer(),
+        ebs_mbps=ebs["EbsOptimizedInfo"]["MaximumBandwidthInMbps"].integer() if is_ebs_optimized else 0,
         store_gb=store["TotalSizeInGB"].integer(),
         nvme=store["NvmeSupport"].text("unsupported") != "unsupported",
         encrypts=network["EncryptionInTransitSupported"].flag(),
@@ -139,6 +140,12 @@ def _machine(entry: Field, arch: str) -> Machine:
         accelerators=_devices(
             entry["NeuronInfo"]["NeuronDevices"] or entry["InferenceAcceleratorInfo"]["Accelerators"]
         ),
+        network_cards=len(cards) or 1,
+        ena=network["EnaSupport"].value != "unsupported",
+        nested_virtualization="nested-virtualization" in processor["SupportedFeatures"].texts(),
+        cluster_placement=not placement or "cluster" in placement["SupportedStrategies"].texts(),
+        ebs_attachments=ebs["MaximumEbsAttachments"].integer(),
+        ebs_attachments_shared=ebs["AttachmentLimitType"].value != "dedicated",
     )
 
 

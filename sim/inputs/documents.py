@@ -30,6 +30,7 @@ KINDS = {
     "InstanceCatalog": Kind(("karpsim",), ("instancecatalog",)),
     "NodePool": Kind(("karpenter.sh",), ("nodepool",)),
     "NodeClaim": Kind(("karpenter.sh",), ("nodeclaim",)),
+    "NodeOverlay": Kind(("karpenter.sh",), ("nodeoverlay",)),
     "EC2NodeClass": Kind((AWS,), ("ec2nodeclass", "ec2nc")),
     "NodeClass": Kind((AUTO_MODE,), ("nodeclass",)),
     "Node": Kind(("",), ("node",)),

@@ -12,6 +12,7 @@ from sim import shipped
 from sim.inputs import kustomize, recognition
 from sim.inputs.diagnostics import Diagnostics, suggestion
 from sim.inputs.documents import Document, scale_target
+from sim.inputs.ec2_responses import Ec2Responses, is_ec2_response
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files import json_values, yaml_values
 from sim.inputs.files.json_values import is_json
@@ -49,6 +50,7 @@ class InputWalker:
         self.releases: list[list[Field]] = []
         """For each input, the Helm releases and values files that may be Karpenter's."""
         self.references = References()
+        self.ec2_responses = Ec2Responses()
         self.provisioners: list[Field] = []
         self.flux_kustomizations: list[Field] = []
         self.terraform: list[Source] = []
@@ -170,7 +172,9 @@ class InputWalker:
         self._including.pop()
 
     def _recognised(self, value: Field) -> Document | None:
-        if not has_kind(value):
+        if is_ec2_response(value):
+            self.ec2_responses.add(value)
+        elif not has_kind(value):
             self._set_aside_plain(value)
         elif recognition.is_modelled(value):
             return Document(value.value, value.origin)
@@ -212,7 +216,7 @@ def _requiring_flux(value: Field) -> Field:
 
 def _requiring_objects(values: list[Field]) -> list[Field]:
     """A folder may hold anything, but a file or a dict that the user names must hold something that karpsim reads."""
-    if values and not any(has_kind(value) or are_helm_values(value) for value in values):
+    if values and not any(has_kind(value) or are_helm_values(value) or is_ec2_response(value) for value in values):
         for value in values:
             recognition.refuse_lost_kind(value)
         advice = "a table needs a header with start and cpu, or `columns` in a Scenario"

@@ -8,6 +8,7 @@ from typing import Any
 
 from sim.inputs.diagnostics import some_of, suggestion
 from sim.inputs.documents import KINDS, WORKLOADS, Document
+from sim.inputs.ec2_responses import Ec2Responses
 
 _KIND_OF_WORD = {form: kind for kind in KINDS.values() for word in kind.words for form in (word, f"{word}s")}
 _VERSION = re.compile(r"v([0-9]{1,4})(?:(alpha|beta)([0-9]{1,4}))?")
@@ -17,12 +18,15 @@ _KEEP_STATUS = ("EC2NodeClass", "NodeClass", "PodDisruptionBudget", "Job")
 class Inventory:
     """The objects of the input by key, as they stand now and as they first were."""
 
-    def __init__(self) -> None:
+    def __init__(self, ec2_responses: Ec2Responses | None = None) -> None:
+        self.ec2_responses = ec2_responses or Ec2Responses()
         self._current: dict[str, Document] = {}
         self._by_kind: dict[str, dict[str, Document]] = {kind: {} for kind in KINDS}
         self.current: Mapping[str, Document] = self._current
         self.original: dict[str, Document] = {}
         """What the cluster ran before any change: the first version that came from a cluster, or else the first."""
+        self.resolved: dict[str, Document] = {}
+        """For each node class, the version whose selectors its status answers."""
 
     def of(self, *kinds: str) -> list[Document]:
         return [document for kind in kinds for document in self._by_kind[kind].values()]
@@ -31,6 +35,8 @@ class Inventory:
         key, earlier = document.key, self.current.get(document.key)
         if key not in self.original or (document.stored and not self.original[key].stored):
             self.original[key] = document
+        if document.kind.endswith("NodeClass") and (earlier is None or _has_new_status(self.resolved[key], document)):
+            self.resolved[key] = document
         self.replace(document if earlier is None else _applied(earlier, document))
 
     def replace(self, document: Document) -> None:
@@ -60,6 +66,12 @@ class Inventory:
         if len(keys) > 1 and "*" not in name:
             raise ValueError(f"{target} could be any of {some_of(keys)}: give its namespace")
         return [self.current[key] for key in keys]
+
+
+def _has_new_status(earlier: Document, later: Document) -> bool:
+    """A dump that was edited by hand still has the status, and the generation, from before the edit."""
+    before, after = ((one["status"].value, one["metadata"]["generation"].value) for one in (earlier, later))
+    return bool(later["status"]) and before != after
 
 
 def _applied(earlier: Document, later: Document) -> Document:

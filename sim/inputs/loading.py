@@ -137,7 +137,7 @@ class _Loader:
             for pool in self._inventory.of("NodePool"):
                 check_provider(pool)
         objects = [o for apply in applied for o in apply.objects]
-        with_catalog = {name for catalog in self._catalogs for name in catalog.node_pools or ["*"]}
+        with_catalog = {name for one in self._catalogs if not one.is_ec2 for name in one.node_pools or ["*"]}
         on_ec2 = [o for o in objects if not (isinstance(o, NodePool) and with_catalog & {o.name, "*"})]
         templates = [o.template for o in objects if isinstance(o, Workload)]
         node_classes = defaults.node_classes(on_ec2, [*self._shapes.by_id.values(), *templates], self._notes)

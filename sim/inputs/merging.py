@@ -24,7 +24,7 @@ class MergedInput:
         self.notes = Diagnostics()
         self.variables = Variables(var)
         self.walker = InputWalker(self.notes, self.variables)
-        self.inventory = Inventory()
+        self.inventory = Inventory(self.walker.ec2_responses)
         for document in self.walker.gather(inputs):
             self.inventory.add(document)
         self.scenarios = self._read_scenarios(changes)
@@ -100,7 +100,6 @@ class MergedInput:
             settings.read(scenario["spec"])
         stated = read_releases(self.walker.releases, self._read_deployment(), self.walker.references)
         controller.fill_in(settings, stated)
-        settings.report_unmodelled()
         return settings
 
     def _read_deployment(self) -> controller.Stated:

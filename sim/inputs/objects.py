@@ -9,8 +9,9 @@ from sim.inputs.documents import WORKLOADS, Document, scale_target
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
 from sim.inputs.kinds.buffers import read_buffer, source_of
-from sim.inputs.kinds.node_classes import read_kubelet, read_node_class, report_new_selectors
+from sim.inputs.kinds.node_classes import read_kubelet, read_node_class
 from sim.inputs.kinds.nodes import OriginalSpecs, read_claim, read_node
+from sim.inputs.kinds.overlays import read_overlay
 from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.pods import read_pod
 from sim.inputs.kinds.pools import class_name, read_pool
@@ -25,6 +26,7 @@ from sim.model.values import fingerprint
 
 _PLAIN: dict[str, Callable[[Document], AnyObject]] = {
     "PodDisruptionBudget": read_pdb,
+    "NodeOverlay": read_overlay,
     "Service": read_service,
     "Namespace": read_namespace,
     "PersistentVolume": volumes.read_volume,
@@ -111,10 +113,9 @@ class ObjectReader:
         elif document.kind == "NodeClass" and f"ec2nodeclass/{document.name}" in self._inventory.current:
             document.warn("has the name of an EC2NodeClass, which is used in its place")
         elif document.kind in ("EC2NodeClass", "NodeClass"):
-            report_new_selectors(self._inventory.original[document.key], document)
-            yield read_node_class(document)
+            yield _node_class(document, self._inventory)
             pools = [pool for pool in self._inventory.of("NodePool") if class_name(pool) == document.name]
-            yield from _own_classes(pools, self._inventory.current)
+            yield from _own_classes(pools, self._inventory.current, self._inventory)
 
     def _pool(self, document: Document) -> Iterator[AnyObject]:
         self._lacks_class[document.key] = self._classes.is_missing_for(document)
@@ -122,12 +123,12 @@ class ObjectReader:
             yield replace(read_pool(document), node_class=class_name(document), class_missing=True)
         else:
             yield read_pool(document)
-            yield from _own_classes([document], self._inventory.current)
+            yield from _own_classes([document], self._inventory.current, self._inventory)
 
     def _specs_at_launch(self, claim: Document) -> OriginalSpecs:
         name = claim["metadata"]["labels"][NODE_POOL].text()
         if name not in self._original_specs:
-            self._original_specs[name] = _original_specs_of(name, self._inventory.original)
+            self._original_specs[name] = _original_specs_of(name, self._inventory)
         return self._original_specs[name]
 
     def _read_min_replicas(self) -> dict[str, int]:
@@ -135,23 +136,31 @@ class ObjectReader:
         return {scale_target(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
 
 
-def _own_classes(pools: list[Document], documents: Mapping[str, Document]) -> Iterator[NodeClass]:
+def _own_classes(pools: list[Document], documents: Mapping[str, Document], inventory: Inventory) -> Iterator[NodeClass]:
     """v1beta1 has kubelet settings in the pool and v1 in the class, so such a pool gets a copy of its class."""
     for pool in pools:
         if kubelet := pool["spec"]["template"]["spec"]["kubelet"]:
-            base = _shared_class(pool, documents)
+            base = _shared_class(pool, documents, inventory)
             spec_hash = fingerprint([base.spec_hash, kubelet.value])
             yield replace(base, name=read_pool(pool).node_class, kubelet=read_kubelet(kubelet), spec_hash=spec_hash)
 
 
-def _original_specs_of(pool_name: str, original: Mapping[str, Document]) -> OriginalSpecs:
+def _original_specs_of(pool_name: str, inventory: Inventory) -> OriginalSpecs:
+    original = inventory.original
     pool = original.get(f"nodepool/{pool_name}")
     if pool is None:
         return OriginalSpecs(None, None, "", NodeClass(""))
-    node_class = next(_own_classes([pool], original), None) or _shared_class(pool, original)
+    node_class = next(_own_classes([pool], original, inventory), None) or _shared_class(pool, original, inventory)
     return OriginalSpecs(pool, class_of(pool, original), read_pool(pool).template_hash, node_class)
 
 
-def _shared_class(pool: Document, documents: Mapping[str, Document]) -> NodeClass:
+def _shared_class(pool: Document, documents: Mapping[str, Document], inventory: Inventory) -> NodeClass:
     document = class_of(pool, documents)
-    return read_node_class(document) if document else NodeClass("")
+    return _node_class(document, inventory) if document else NodeClass("")
+
+
+def _node_class(document: Document, inventory: Inventory) -> NodeClass:
+    is_original = document is inventory.original[document.key]
+    return read_node_class(
+        document, document if is_original else inventory.resolved[document.key], inventory.ec2_responses
+    )

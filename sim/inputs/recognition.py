@@ -16,7 +16,6 @@ RELEASE_KINDS = {"HelmRelease": "helm.toolkit.fluxcd.io", "Application": "argopr
 _OTHER_PODS = "the pods that other controllers would create"
 _DRA = "dynamic resource allocation"
 _UNMODELLED_KINDS = {
-    "NodeOverlay": "NodeOverlay",
     **dict.fromkeys(("ResourceClaim", "ResourceClaimTemplate", "ResourceSlice", "DeviceClass"), _DRA),
     "LimitRange": "default requests from a LimitRange",
     "ResourceQuota": "resource quotas",

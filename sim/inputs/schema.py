@@ -67,6 +67,7 @@ _ACTION_FIELDS: dict[str, Schema] = {
     "capacityType": {"enum": list(CAPACITY_TYPES)},
     "for": _DURATION,
     "kill": _FLAG,
+    "error": _TEXT,
     "resource": _TEXT,
     "condition": {"enum": list(CONDITIONS)},
     "status": {"enum": ["False", False, "Unknown"]},

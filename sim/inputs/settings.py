@@ -127,7 +127,7 @@ _SETTINGS = {
     "karpenter.featureGates.SpotToSpotConsolidation": _Setting("karpenter", "spot_to_spot", Field.flag),
     "karpenter.featureGates.ReservedCapacity": _Setting("karpenter", "reserved_capacity", Field.flag),
     "karpenter.featureGates.NodeRepair": _Setting("karpenter", "node_repair", Field.flag),
-    "karpenter.featureGates.NodeOverlay": _Setting("unmodelled", "NodeOverlay", Field.flag),
+    "karpenter.featureGates.NodeOverlay": _Setting("karpenter", "node_overlay", Field.flag),
     "karpenter.featureGates.StaticCapacity": _Setting("karpenter", "static_capacity", Field.flag),
     "karpenter.featureGates.CapacityBuffer": _Setting("karpenter", "capacity_buffer", Field.flag),
     **_behavior_settings(),
@@ -176,12 +176,6 @@ class Settings:
     def part(self, part: str) -> dict[str, Any]:
         """What was given for one part of the model, as arguments for it."""
         return {name: self.get(path) for path, name in paths_of(part).items() if path in self._values}
-
-    def report_unmodelled(self) -> None:
-        features = paths_of("unmodelled")
-        for path, (is_on, field) in self._values.items():
-            if path in features and is_on:
-                field.notes.unmodelled.add(features[path], f"the feature gate {path.rpartition('.')[2]}")
 
 
 def paths_of(part: str) -> dict[str, str]:

@@ -39,7 +39,7 @@ FIELDS = {
     "delete": ("target",),
     "deletePod": ("target", "count"),
     "interrupt": (*_PICK, "kind"),
-    "outage": ("zone", "instanceType", "capacityType", "for", "kill"),
+    "outage": ("zone", "instanceType", "capacityType", "for", "kill", "error"),
     "cordon": _PICK,
     "uncordon": _PICK,
     "drain": _PICK,
@@ -248,6 +248,7 @@ class TimelineReader:
             capacity_type=body["capacityType"].choice(CAPACITY_TYPES) if body["capacityType"].given else "",
             for_ms=_length_ms(body),
             kill=body["kill"].flag(),
+            error=body["error"].filled(timeline.NO_CAPACITY),
         )
 
     def _label(self, at_ms: int, body: Field) -> AnyAction:

@@ -14,10 +14,12 @@ def drift_reason(provider: Provider, node: StateNode) -> str:
     claim, pool = node.claim, provider.cluster.pools.get(node.pool)
     if claim is None or pool is None:
         return claim.drift_reason if claim else ""
-    if claim.pool_hash not in ("", pool.template_hash):
+    if claim.pool_hash not in ("", pool.template_hash) or claim.outdated == "NodePoolDrifted":
         return "NodePoolDrifted"
-    if _violates(claim.labels, pool.requirements):
+    if _violates(provider.cloud.current_labels(claim, pool), pool.requirements):
         return "RequirementsDrifted"
+    if provider.cluster.now_ms >= claim.type_checked_from_ms and not provider.cloud.still_sells(claim, pool):
+        return "InstanceTypeNotFound"
     return provider.cloud.drift_reason(claim, pool)
 
 

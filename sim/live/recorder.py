@@ -22,6 +22,7 @@ RESOURCES = [
     Resource(api_version, kind)
     for api_version, kinds in {
         "karpenter.sh/v1": "NodePool NodeClaim",
+        "karpenter.sh/v1alpha1": "NodeOverlay",
         "karpenter.k8s.aws/v1": "EC2NodeClass",
         "eks.amazonaws.com/v1": "NodeClass",
         "autoscaling.x-k8s.io/v1beta1": "CapacityBuffer",
@@ -37,7 +38,7 @@ RESOURCES = [
     for kind in kinds.split()
 ]
 _NEEDED = ("Node", "Pod")
-_OPTIONAL = ("NodeClass", "CapacityBuffer")
+_OPTIONAL = ("NodeClass", "NodeOverlay", "CapacityBuffer")
 """Most clusters do not have these kinds."""
 _WATCHED = ("Node", "Pod", "Deployment", "StatefulSet", "DaemonSet")
 _TICK_SECONDS = 0.2

@@ -4,7 +4,7 @@ from typing import Any
 
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
-from sim.inputs.kinds.node_classes import with_private_digested
+from sim.inputs.kinds.class_hash import with_private_digested
 from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RESTARTED, digest, template_hash
 from sim.inputs.kinds.shapes import DELETION_COST
 from sim.inputs.kinds.volumes import VOLUME_ANNOTATIONS
@@ -46,6 +46,7 @@ _SPECS: dict[str, Keep | None] = {
     **dict.fromkeys(("NodePool", "NodeClaim", "PodDisruptionBudget", "CSINode", "EC2NodeClass", "NodeClass")),
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"), _WORKLOAD_SPEC),
     "CronJob": _keep("schedule timeZone suspend concurrencyPolicy", jobTemplate=_keep(spec=_WORKLOAD_SPEC)),
+    "NodeOverlay": _keep("requirements weight price priceAdjustment capacity"),
     "Pod": _POD_SPEC,
     "Node": _keep("providerID taints unschedulable"),
     "CapacityBuffer": _keep("podTemplateRef scalableRef replicas percentage limits"),
@@ -68,9 +69,13 @@ _OBJECT = _keep(
     template=_keep(metadata=_METADATA, spec=_POD_SPEC),  # of a PodTemplate
     status=_keep(
         """phase startTime completionTime nominatedNodeName capacity allocatable providerID nodeName lastPodEventTime
-        observedGeneration updateRevision succeeded disruptionsAllowed expectedPods""",
-        subnets=_keep("zone"),
-        capacityReservations=_keep("id instanceType availabilityZone availableInstanceCount"),
+        imageID observedGeneration updateRevision succeeded disruptionsAllowed expectedPods""",
+        subnets=_keep("id zone zoneID"),
+        securityGroups=_keep("id"),
+        amis=_keep("id name requirements"),
+        capacityReservations=_keep(
+            "id instanceType availabilityZone availableInstanceCount reservationType interruptible state"
+        ),
         conditions=_keep("type status reason lastTransitionTime"),
     ),
 )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from msgspec.structs import replace
 
+from sim.model.ec2 import Subnet
 from sim.model.labels import RESERVATION_ID
 from sim.model.machines import Machine
 from sim.model.requirements import Requirement
@@ -48,6 +49,13 @@ class Catalog(Value, frozen=True):
     well_known: frozenset[str] = frozenset()
     """The provider's additions to Karpenter's well-known labels."""
     reservation_label: str = RESERVATION_ID
+    subnets: tuple[Subnet, ...] = ()
+    """Those that its instances launch into, if they are known."""
+
+    @property
+    def is_ec2(self) -> bool:
+        """Whether it holds EC2's own facts, so that node classes and the AWS provider's rules apply to it."""
+        return any(kind.machine for kind in self.instance_types)
 
     def repriced(self, prices: Mapping[tuple[str, str, str], int]) -> "Catalog":
         """`prices` are by instance type, zone and capacity type."""

@@ -1,8 +1,10 @@
 """NodeClaims and Nodes."""
 
+from sim.model.ec2 import LaunchedWith
 from sim.model.resources import is_device
 from sim.model.selectors import Expression
 from sim.model.taints import Taints
+from sim.model.units import HOUR
 from sim.model.values import NO_LABELS, NO_RESOURCES, Labels, Resources, Value
 
 READY = "Ready"
@@ -47,6 +49,12 @@ class NodeClaim(Value, frozen=True):
     """deletionTimestamp: when its deletion began."""
     terminating: bool = False
     """The InstanceTerminating condition."""
+    launched_with: LaunchedWith = LaunchedWith()
+
+    @property
+    def type_checked_from_ms(self) -> int:
+        """Karpenter checks that the instance type is still sold only once the claim is over an hour old."""
+        return self.created_ms + HOUR + 1
 
 
 class Fault(Value, frozen=True):

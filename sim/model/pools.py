@@ -1,9 +1,11 @@
 """NodePools and node classes."""
 
+import zlib
 from functools import cached_property
 from typing import Literal
 
-from sim.model.labels import NODE_POOL
+from sim.model.ec2 import Ami, LaunchedWith, NetworkInterface, PlacementGroup, Selection, Subnet
+from sim.model.labels import NODE_POOL, RESERVATION_ID, ZONE
 from sim.model.objects import Object
 from sim.model.requirements import Requirements
 from sim.model.selectors import Expression
@@ -96,6 +98,7 @@ class Disk(Value, frozen=True):
 
     device: str = ""
     size: int = 20 * GIB
+    """0 if the mapping leaves it to a snapshot."""
     root: bool = False
 
 
@@ -106,6 +109,9 @@ class Reservation(Value, frozen=True):
     instance_type: str
     zone: str
     available: int
+    kind: str = "default"
+    """Its reservationType."""
+    interruptible: bool = False
 
 
 class NodeClass(Object, frozen=True):
@@ -121,8 +127,43 @@ class NodeClass(Object, frozen=True):
     spec_hash: str = ""
     """Of all that Karpenter's own hash covers, user data included."""
     image_hash: str = ""
-    """Of `amiSelectorTerms`."""
+    """Of `amiSelectorTerms`. It tells of drift only where the images themselves are not known."""
+    images: tuple[Ami, ...] = ()
+    """In order of preference. Empty if they are not known, and then every type is taken to have one."""
+    subnets: tuple[Subnet, ...] = ()
+    subnet_selection: Selection = Selection()
+    security_groups: Selection = Selection()
+    reservation_terms: tuple[str, ...] = ()
+    placement_group: PlacementGroup | None = None
+    interfaces: tuple[NetworkInterface, ...] = ()
+    nested_virtualization: bool = False
+    connection_tracking: bool = False
 
     @property
     def key(self) -> str:
         return f"ec2nodeclass/{self.name}"
+
+    @property
+    def efa_interfaces(self) -> int:
+        return sum(one.efa_only for one in self.interfaces)
+
+    def images_for(self, instance_type: Requirements) -> list[str]:
+        """The first image that suits a type, and then those that may because their requirements are not known."""
+        known = (ami for ami in self.images if ami.requirements is not None)
+        suiting = [
+            ami.id for ami in known if not instance_type.incompatible_key(Requirements.parse(ami.requirements or ()))
+        ]
+        return [*suiting[:1], *(ami.id for ami in self.images if ami.requirements is None)]
+
+    def gives(self, claim_name: str, labels: Labels) -> LaunchedWith:
+        """What an instance with these labels gets. Instances are spread over the subnets of their zone by name."""
+        subnet, reservation = self.subnet_selection, labels.get(RESERVATION_ID)
+        if in_zone := [one.id for one in self.subnets if one.zone == labels.get(ZONE) and one.id]:
+            subnet = Selection(subnet.terms, (in_zone[zlib.crc32(claim_name.encode()) % len(in_zone)],))
+        reserved = tuple(one.id for one in self.reservations if one.id == reservation)
+        return LaunchedWith(
+            image=next(iter(self.images_for(Requirements.parse(labels=labels))), "") if self.images else "",
+            subnet=subnet,
+            security_groups=self.security_groups,
+            reservation=Selection(self.reservation_terms, reserved) if reserved else Selection(),
+        )

@@ -28,6 +28,7 @@ FINDING_CODES = (
     *("never-initialized", "no-pod-address", "attach-limit", "misjudged-size", "blocked-repair"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
     "feature-gate-off",
+    "ignored-overlay",
     "missing-capacity",
 )
 
@@ -53,6 +54,7 @@ class KarpenterSettings(Value, frozen=True):
     reserved_capacity: bool = True
     static_capacity: bool = False
     capacity_buffer: bool = False
+    node_overlay: bool = False
     interruption_queue: bool = True
     """Whether Karpenter has a queue from which it hears of interruptions."""
 

@@ -8,6 +8,7 @@ from typing import Literal
 from sim.model.behavior import Behavior
 from sim.model.buffers import CapacityBuffer
 from sim.model.nodes import READY, Node, NodeClaim
+from sim.model.overlays import NodeOverlay
 from sim.model.pods import Pod
 from sim.model.pools import NodeClass, NodePool
 from sim.model.taints import Taints
@@ -18,6 +19,7 @@ from sim.model.workloads import Namespace, Pdb, Service, Workload
 AnyObject = (
     NodePool
     | NodeClass
+    | NodeOverlay
     | Workload
     | Pdb
     | Service
@@ -27,6 +29,8 @@ AnyObject = (
     | StorageClass
     | CapacityBuffer
 )
+
+NO_CAPACITY = "InsufficientInstanceCapacity"
 
 MessageKind = Literal["spot", "rebalance", "stopped", "terminated", "scheduled-change", "reservation", "no-op"]
 Mark = Literal["warm-up-end", "history-start", "history-end"]
@@ -102,13 +106,15 @@ class Interrupt(Action, frozen=True):
 
 
 class Outage(Action, frozen=True):
-    """A lack of capacity. Launches fail for each offering that matches every field that is set."""
+    """A lack of capacity, or another error. Launches fail for each offering that matches every field that is set."""
 
     zone: str = ""
     instance_type: str = ""
     capacity_type: str = ""
     for_ms: int | None = None
     kill: bool = False
+    error: str = NO_CAPACITY
+    """The error code that EC2 gives for those offerings."""
 
     def covers(self, instance_type: str, zone: str, capacity_type: str) -> bool:
         return (

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sim.model.behavior import Behavior
 from sim.model.objects import Object
+from sim.model.overlays import NodeOverlay
 from sim.model.pods import PodAffinityTerm, PodShape
 from sim.model.pools import NodeClass, NodePool
 from sim.model.scenario import KarpenterSettings, Scenario
@@ -32,7 +33,7 @@ class Versions:
     """A counter for each kind of object that rarely changes. A cache compares them to learn if it is still valid."""
 
     pools: int = 0
-    """NodePools and node classes."""
+    """NodePools, node classes and NodeOverlays."""
     prices: int = 0
     daemon_sets: int = 0
     namespaces: int = 0
@@ -59,6 +60,7 @@ class Cluster:
         self.objects: dict[str, Object] = {}
         self.pools: dict[str, NodePool] = {}
         self.node_classes: dict[str, NodeClass] = {}
+        self.overlays: dict[str, NodeOverlay] = {}
         self.volumes: dict[str, PersistentVolume] = {}
         self.volume_claims: dict[str, PersistentVolumeClaim] = {}
         self.storage_classes: dict[str, StorageClass] = {}

@@ -19,6 +19,7 @@ from tests.support.builders import (
     workload,
 )
 from tests.support.random_faults import add_faults
+from tests.support.random_overlays import add_overlays
 from tests.support.random_reserves import add_reserves
 from tests.support.stories import (
     SIZES,
@@ -58,6 +59,7 @@ def random_scenario(chance):
     manifests = [_catalog(chance), priority, *pools, *workloads, *pdbs, *_dump(chance)]
     add_reserves(manifests, spec)
     add_faults(manifests, spec)
+    add_overlays(manifests, spec)
     return manifests, spec
 
 

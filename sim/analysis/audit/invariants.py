@@ -15,7 +15,7 @@ from sim.model.nodes import Node, missing_devices
 from sim.model.pods import ANY_NODE, TopologySpreadConstraint
 from sim.model.resources import NODES
 from sim.model.taints import UNSCHEDULABLE
-from sim.model.units import format_amount, format_duration, share_of
+from sim.model.units import DOLLAR, format_amount, format_duration, share_of
 from sim.state import events
 from sim.state.cluster import Cluster, own_pods
 from sim.state.log import Record
@@ -32,6 +32,7 @@ class Invariants:
     def __init__(self) -> None:
         self.problems: list[str] = []
         self._recount = PodRecount()
+        self._billed: dict[tuple[str, ...], int] = {}
         self._last = Record(0, 0, "", "", None, "")
 
     def __call__(self, cluster: Cluster, event: events.Event, record: Record) -> None:
@@ -58,6 +59,8 @@ class Invariants:
             yield from within_pdbs(cluster, cluster.pods[event.pod])
         elif isinstance(event, events.DisruptionStarted):
             yield from within_budgets(cluster, event)
+        elif isinstance(event, events.InstanceLaunched):
+            yield from self._check_bill(cluster, event)
         elif isinstance(event, events.NodeInitialized):
             yield from has_started(cluster.nodes[event.node])
         elif isinstance(event, events.DrainForced):
@@ -79,6 +82,14 @@ class Invariants:
             yield from checker(binding)
         if binding.pod.spec.volumes:
             yield from volumes_attach(binding)
+
+    def _check_bill(self, cluster: Cluster, event: events.InstanceLaunched) -> Problems:
+        """Only a recorded spot price changes what an offering is billed. A NodeOverlay does not."""
+        node = cluster.nodes[event.node]
+        offering = (node.pool, event.reservation, *node.offering)
+        usual = cluster.spot_prices.get(node.offering, self._billed.setdefault(offering, event.price))
+        if event.price != usual:
+            yield f"it is billed {event.price / DOLLAR} dollars an hour for an offering that costs {usual / DOLLAR}"
 
     def _note(self, problem: str) -> None:
         if len(self.problems) < _MOST_PROBLEMS:

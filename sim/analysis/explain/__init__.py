@@ -8,6 +8,7 @@ from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.buffers import explain_buffer
 from sim.analysis.explain.nodes import explain_node
 from sim.analysis.explain.object_history import ObjectHistory
+from sim.analysis.explain.overlays import explain_overlay
 from sim.analysis.explain.overview import groups_of
 from sim.analysis.explain.owners import explain_pool, explain_workload
 from sim.analysis.explain.pods import explain_pod
@@ -63,6 +64,8 @@ def _answer(blockers: Blockers, history: ObjectHistory | None, subject: str) -> 
         return explain_node(blockers, history, name)
     if kind == "nodepool":
         return explain_pool(blockers, history, name)
+    if kind == "nodeoverlay":
+        return explain_overlay(blockers.view, history, name)
     if kind == "capacitybuffer":
         return explain_buffer(blockers, history, name)
     return explain_workload(blockers, history, subject)
@@ -75,6 +78,7 @@ def _subject_named(cluster: Cluster, history: ObjectHistory | None, name: str) -
     aliases = {
         **{key: key for key in (*cluster.workloads, *(pool.key for pool in cluster.pools.values()))},
         **{buffer.spec.key: buffer.spec.key for buffer in cluster.buffers.values()},
+        **{overlay.key: overlay.key for overlay in cluster.overlays.values()},
         **{f"pod/{key}": f"pod/{key}" for key in cluster.pods},
         **{f"node/{alias}": f"node/{node.id}" for node in cluster.nodes for alias in (node.id, node.name)},
     }

@@ -7,7 +7,9 @@ from dataclasses import replace
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.object_history import ObjectHistory, describe_events
+from sim.analysis.explain.overlays import overlays_of
 from sim.analysis.findings.blockers import Blockers
+from sim.analysis.findings.causes.launches import failing_launch_cause
 from sim.analysis.findings.causes.startup import stalled_cause
 from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
 from sim.analysis.findings.finding import Cause, transient
@@ -56,6 +58,7 @@ def _present(blockers: Blockers, node: StateNode) -> Answer:
     owners = Counter(owner_of(pod) for pod in node.pods.values())
     use = [f"requests are {_size(node.requested)} of {_size(node.node.allocatable)}"] if node.node else []
     answer.add("What it runs", [*use, *(f"{counted(n, 'pod')} of {called(key)}" for key, n in owners.most_common(15))])
+    answer.add("NodeOverlays", overlays_of(blockers.view, node))
     if node.claim and not node.marked_for_deletion:
         answer.add("What it could save", _savings(blockers, node)).add("Timers", _expiry(blockers.view, node))
     return answer
@@ -64,6 +67,8 @@ def _present(blockers: Blockers, node: StateNode) -> Answer:
 def _why_here(blockers: Blockers, node: StateNode) -> tuple[str, Cause]:
     if node.deleting or node.draining:
         return "is draining", blockers.of_drain(node).cause
+    if node.claim and not node.launched and (failing := failing_launch_cause(blockers.view, node.claim)):
+        return "cannot launch", failing
     if node.stalled:
         return "is not initialized", stalled_cause(blockers.view, node)
     if node.needs_repair:

@@ -16,6 +16,7 @@ from sim.analysis.findings.missing_capacity import missing_capacity
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers import HistoryObservers
+from sim.analysis.findings.overlays import ignored_overlays
 from sim.analysis.findings.releases import not_in_release
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding, merge_domain_findings, skewed_spreads
@@ -48,6 +49,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     statuses = constraint_statuses(reach, unsatisfiable)
     misconfigured = [
         *missing_classes(view.cluster),
+        *ignored_overlays(view.provider),
         *gates_off(view.cluster, view.karpenter.settings),
         *not_in_release(view),
         *node_faults(view),

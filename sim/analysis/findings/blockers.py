@@ -9,6 +9,7 @@ from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.causes import guards
 from sim.analysis.findings.causes.daemons import port_conflict, requested, uncounted_daemon
+from sim.analysis.findings.causes.launches import failing_launch_cause
 from sim.analysis.findings.causes.placement import (
     in_a_surge,
     launches_nothing,
@@ -30,6 +31,7 @@ from sim.karpenter import (
     StaticPoolCount,
     exceeded_limit,
     is_protected,
+    node_claim,
     static_claim,
 )
 from sim.kube.eviction import eviction_refusal
@@ -94,6 +96,7 @@ class Blockers:
         self._out_of_budget: dict[tuple[str, str], Cause] = {}
         self._feasible: dict[tuple[PodShape, tuple[str, ...]], bool] = {}
         self._unplaceable: dict[PodShape, BlockerCause] = {}
+        self._launches: dict[PlannedNodeClaim, Cause | None] = {}
         self._budget = SimulationBudget(_DRIFT_SIMULATED_PODS)
 
     def __iter__(self) -> Iterator[Blocker]:
@@ -128,6 +131,8 @@ class Blockers:
             return transient(
                 "preempting", owner, f"{called(owner)} is waiting for the pods that it preempted to terminate"
             )
+        if self._failing_launch and not self._has_room(pod):
+            return self._failing_launch
         if self._has_room(pod) or plan is None:
             return transient("binding", owner, f"kube-scheduler has not yet bound {called(owner)}")
         if isinstance(plan, PlannedNodeClaim):
@@ -147,7 +152,18 @@ class Blockers:
         """Why a planned NodeClaim cannot be created, or None if it can."""
         if exceeded_limit(self.view.karpenter, planned.pool):
             return limits_cause(self.reach, planned.pool)
-        return refused_claim_cause(planned)
+        return refused_claim_cause(planned) or self._of_launch(planned)
+
+    def _of_launch(self, planned: PlannedNodeClaim) -> Cause | None:
+        if planned not in self._launches:
+            self._launches[planned] = failing_launch_cause(self.view, node_claim(self.view.karpenter, planned))
+        return self._launches[planned]
+
+    @cached_property
+    def _failing_launch(self) -> Cause | None:
+        """While any NodeClaim has yet to launch, Karpenter plans for no pod."""
+        unlaunched = (node.claim for node in self.cluster.nodes if node.claim and not node.launched)
+        return next(filter(None, (failing_launch_cause(self.view, claim) for claim in unlaunched)), None)
 
     def of_virtual_pod(self, pod: LivePod) -> Cause | None:
         """Why Karpenter finds no room for a capacity buffer's pod, or None if it does."""

@@ -38,7 +38,13 @@ NODE_REPAIR = GatedFeature(
     lambda cluster: [f"node/{node.name}" for node in cluster.nodes if node.needs_repair],
     "Karpenter does not replace unhealthy nodes, such as {}",
 )
-GATED_FEATURES = (STATIC_POOLS, CAPACITY_BUFFERS, NODE_REPAIR)
+NODE_OVERLAYS = GatedFeature(
+    "NodeOverlay",
+    lambda settings: settings.node_overlay,
+    lambda cluster: [overlay.key for overlay in cluster.overlays.values()],
+    "Karpenter ignores the prices and capacities of {}",
+)
+GATED_FEATURES = (NODE_OVERLAYS, STATIC_POOLS, CAPACITY_BUFFERS, NODE_REPAIR)
 
 
 def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:

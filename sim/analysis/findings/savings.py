@@ -21,7 +21,8 @@ from sim.analysis.findings.causes.domains import unlaunchable_cause
 from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.phrases import called, counted, listed
-from sim.cloud.launch import SPOT_PRICE_BAND
+from sim.cloud.interface import CloudProvider
+from sim.cloud.launch import options_of
 from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, virtual_pods, without_preferences
 from sim.kube.volumes import attachments
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT
@@ -179,7 +180,8 @@ class _SavingSearch:
             return None
         if not all(map(self._attaches_its_volumes, results.claims)):
             return None
-        saving = sum(node.price for node in nodes) - sum(map(_likely_price, results.claims))
+        new_price = sum(_likely_price(self.view.provider.cloud, claim) for claim in results.claims)
+        saving = sum(node.price for node in nodes) - new_price
         touched = sum(node.bit for node in (*nodes, *results.existing))
         return Move(nodes, saving, touched, results.claims, find_cause) if saving > 0 else None
 
@@ -267,10 +269,14 @@ def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
     return copy
 
 
-def _likely_price(claim: PlannedNodeClaim) -> float:
-    """The price to expect for a NodeClaim. A spot launch may take any offering near the cheapest."""
-    spot = claim.written_requirements()[CAPACITY_TYPE].has(SPOT)
-    return (claim.lowest_price or 0) * (SPOT_PRICE_BAND if spot else 1)
+def _likely_price(cloud: CloudProvider, claim: PlannedNodeClaim) -> float:
+    """The bill to expect, whatever overlays say. A spot launch may take any offering near the cheapest."""
+    requirements = claim.written_requirements()
+    price = claim.lowest_price or 0
+    if cloud.overlays().matches.get(claim.pool.name):
+        options = options_of(cloud.offerings(claim.pool), requirements, claim.types)
+        price = (cloud.listed(claim.pool).price_of(*options[0].key) or 0) if options else price
+    return price * (cloud.spot_price_band if requirements[CAPACITY_TYPE].has(SPOT) else 1)
 
 
 def _preferences(shape: PodShape) -> list[tuple[str, str]]:

@@ -19,6 +19,7 @@ from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.missing_capacity import missing_capacity, static_pools_at_their_limit
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.observers.interruptions import no_interruption_queue
+from sim.analysis.findings.overlays import ignored_overlays
 from sim.analysis.findings.releases import not_in_release
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding
 from sim.analysis.lint.pools import available_offering_groups
@@ -48,6 +49,7 @@ def faults_of(view: ClusterView) -> list[Finding]:
         *missing_capacity(blockers),
         *static_pools_at_their_limit(view.cluster),
         *missing_classes(view.cluster),
+        *ignored_overlays(view.provider),
         *gates_off(view.cluster, view.scenario.karpenter),
         *not_in_release(view),
         *_spot_without_queue(view),

@@ -12,6 +12,8 @@ from sim.model.scenario import CloudSettings
 from sim.model.units import GIB, MIB, parse_quantity
 from sim.model.values import Resources
 
+EFA = "vpc.amazonaws.com/efa"
+
 _GPU_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}
 _GRAVITON_HIDDEN_MIB = 64
 _GB = 10**9
@@ -25,12 +27,14 @@ def capacity_of(machine: Machine, node_class: NodeClass, cloud: CloudSettings) -
         PODS: _pods(machine, node_class, image, cloud.reserved_enis),
         STORAGE: machine.store_gb * _GB if node_class.raid0 and machine.store_gb else _disk_size(node_class, image),
     }
-    return Resources(basics | _extended(machine, image))
+    return Resources(basics | _extended(machine, node_class, image))
 
 
 def allocatable_of(machine: Machine, node_class: NodeClass, capacity: Resources) -> Resources:
     kubelet = node_class.kubelet
-    pods = _interface_pods(machine) if IMAGES[node_class.ami_family].reserves_by_interfaces else capacity[PODS]
+    pods = (
+        _interface_pods(machine, node_class) if IMAGES[node_class.ami_family].reserves_by_interfaces else capacity[PODS]
+    )
     kube_reserved = {CPU: _reserved_cpu(machine.vcpus), MEMORY: (255 + 11 * pods) * MIB, STORAGE: GIB}
     eviction = {
         MEMORY: _threshold(kubelet.eviction_hard.get("memory.available", "100Mi"), capacity[MEMORY]),
@@ -48,13 +52,15 @@ def _memory(machine: Machine, vm_overhead: float) -> int:
 def _pods(machine: Machine, node_class: NodeClass, image: Image, reserved_interfaces: int) -> int:
     pods, per_core = node_class.kubelet.max_pods, node_class.kubelet.pods_per_core or 0
     if pods is None:
-        pods = image.default_pods or _interface_pods(machine, reserved_interfaces)
+        pods = image.default_pods or _interface_pods(machine, node_class, reserved_interfaces)
     return min(pods, per_core * machine.vcpus) if per_core > 0 and image.honours_pods_per_core else pods
 
 
-def _interface_pods(machine: Machine, reserved_interfaces: int = 0) -> int:
+def _interface_pods(machine: Machine, node_class: NodeClass, reserved_interfaces: int = 0) -> int:
     """Each interface keeps one address for itself; aws-node and kube-proxy use the host's network and need none."""
     usable = machine.interfaces - reserved_interfaces
+    if node_class.interfaces:
+        usable -= sum(one.efa_only and one.card == 0 for one in node_class.interfaces)
     return usable * (machine.addresses - 1) + 2 if usable > 0 else 0
 
 
@@ -62,11 +68,12 @@ def _disk_size(node_class: NodeClass, image: Image) -> int:
     disks = node_class.disks
     roots = [disk for disk in disks if disk.root]
     data = [disk for disk in disks if disk.device == image.data_device] if image.data_device else disks[-1:]
-    return next((disk.size for disk in (*roots, *data)), image.disk_size)
+    return next((disk.size for disk in (*roots[:1], *data[:1]) if disk.size), image.disk_size)
 
 
-def _extended(machine: Machine, image: Image) -> dict[str, int]:
-    amounts = {"vpc.amazonaws.com/pod-eni": machine.branch_interfaces, "vpc.amazonaws.com/efa": machine.efas}
+def _extended(machine: Machine, node_class: NodeClass, image: Image) -> dict[str, int]:
+    efas = node_class.efa_interfaces if node_class.interfaces else machine.efas
+    amounts = {"vpc.amazonaws.com/pod-eni": machine.branch_interfaces, EFA: efas}
     if (gpus := machine.gpus) and gpus.maker in _GPU_RESOURCES:
         amounts[_GPU_RESOURCES[gpus.maker]] = gpus.count
     if (chips := machine.accelerators) and chips.neuron_cores:

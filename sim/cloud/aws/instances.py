@@ -2,12 +2,16 @@
 
 from collections.abc import Container
 
+from sim.cloud.aws.drift import class_drift, has_ended
 from sim.cloud.simulated import SimulatedCloud
+from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ON_DEMAND, RESERVATION_ID, RESERVATION_TYPE
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
+from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.seeded_random import SeededRandom
 from sim.model.timeline import MessageKind
 from sim.model.units import MINUTE
+from sim.model.values import Labels
 
 NOTICE_MS = 2 * MINUTE
 _UNAVAILABLE_MS = 3 * MINUTE
@@ -30,11 +34,23 @@ class Ec2LikeCloud(SimulatedCloud):
 
     def drift_reason(self, claim: NodeClaim, pool: NodePool) -> str:
         node_class = self.cluster.node_classes.get(pool.node_class)
-        if node_class and claim.class_hash not in ("", node_class.spec_hash):
-            return "NodeClassDrift"
-        if node_class and claim.image_hash not in ("", node_class.image_hash):
-            return "AMIDrift"
-        return claim.outdated
+        return class_drift(claim, node_class, self._type_of(claim, pool)) if node_class else claim.outdated
+
+    def _type_of(self, claim: NodeClaim, pool: NodePool) -> Requirements:
+        """The labels of the instance's type, which an image may depend on. A dump's claim need not have them all."""
+        if not claim.launched_with.image:
+            return NO_REQUIREMENTS
+        table = self.listed(pool)
+        if (index := table.index.get(claim.labels.get(INSTANCE_TYPE, ""))) is None:
+            return Requirements.parse(labels=claim.labels)
+        return Requirements.of(table.types[index].requirements)
+
+    def current_labels(self, claim: NodeClaim, pool: NodePool) -> Labels:
+        node_class = self.cluster.node_classes.get(pool.node_class)
+        if not (claim.launched_with.reservation.ids and node_class and has_ended(claim, node_class)):
+            return claim.labels
+        kept = {key: value for key, value in claim.labels.items() if key not in (RESERVATION_ID, RESERVATION_TYPE)}
+        return Labels(kept | {CAPACITY_TYPE: ON_DEMAND})
 
     def notice_ms(self, kind: MessageKind) -> int | None:
         return NOTICE_MS if kind in ("spot", "reservation") else None

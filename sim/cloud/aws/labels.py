@@ -5,13 +5,20 @@ import re
 
 from sim.cloud.aws.images import Image
 from sim.cloud.aws.zones import ZONE_ID
-from sim.model.labels import ARCH, INSTANCE_TYPE, OS, RESERVATION_ID, WINDOWS_BUILD
+from sim.model.labels import (
+    ARCH,
+    INSTANCE_TYPE,
+    OS,
+    RESERVATION_ID,
+    RESERVATION_INTERRUPTIBLE,
+    RESERVATION_TYPE,
+    WINDOWS_BUILD,
+)
 from sim.model.machines import Devices, Machine
 from sim.model.requirements import Requirement
 
 _DOMAIN = "karpenter.k8s.aws/"
-RESERVATION_TYPE = f"{_DOMAIN}capacity-reservation-type"
-RESERVATION_INTERRUPTIBLE = f"{_DOMAIN}capacity-reservation-interruptible"
+PLACEMENT_GROUP_ID = f"{_DOMAIN}placement-group-id"
 RESERVATION_KEYS = (RESERVATION_ID, RESERVATION_TYPE, RESERVATION_INTERRUPTIBLE)
 _TENANCY = Requirement.one_of(f"{_DOMAIN}instance-tenancy", "default", "dedicated")
 
@@ -23,20 +30,32 @@ _Facts = dict[str, str | int | bool | None]
 
 def machine_requirements(machine: Machine, image: Image) -> list[Requirement]:
     """All but those that depend on where and how it is bought."""
-    os = image.os_on(machine)
     return [
         _only(INSTANCE_TYPE, machine.name),
         _only(ARCH, machine.arch),
-        _only(OS, os),
-        _only(WINDOWS_BUILD, image.windows_build if os else ""),
+        *image_requirements(machine, image),
         _TENANCY,
         *[_provider_label(name, value) for name, value in _facts(machine).items()],
     ]
 
 
+def image_requirements(machine: Machine, image: Image) -> list[Requirement]:
+    os = image.os_on(machine)
+    return [_only(OS, os), _only(WINDOWS_BUILD, image.windows_build if os else "")]
+
+
+@functools.cache
 def provider_keys() -> frozenset[str]:
     any_machine = Machine("m5.large", price=0, arch="", vcpus=0, memory_mib=0, interfaces=0, addresses=0)
-    return frozenset({*(_DOMAIN + name for name in _facts(any_machine)), _TENANCY.key, ZONE_ID, *RESERVATION_KEYS})
+    return frozenset(
+        {
+            *(_DOMAIN + name for name in _facts(any_machine)),
+            _TENANCY.key,
+            ZONE_ID,
+            PLACEMENT_GROUP_ID,
+            *RESERVATION_KEYS,
+        }
+    )
 
 
 def _facts(machine: Machine) -> _Facts:
@@ -52,7 +71,7 @@ def _facts(machine: Machine) -> _Facts:
         "instance-memory": machine.memory_mib,
         "instance-cpu-manufacturer": machine.cpu_maker or None,
         "instance-cpu-sustained-clock-speed-mhz": machine.cpu_mhz,  # Karpenter writes 0 if EC2 gives none
-        "instance-hypervisor": machine.hypervisor or None,
+        "instance-hypervisor": machine.hypervisor,  # that of bare metal exists, and is empty
         "instance-encryption-in-transit-supported": machine.encrypts,
         "nitro-sandbox": machine.enclaves,
         "instance-network-bandwidth": machine.network_mbps or None,
@@ -75,7 +94,7 @@ def _device_facts(kind: str, devices: Devices | None) -> _Facts:
 
 @functools.lru_cache(maxsize=4096, typed=True)
 def _provider_label(name: str, value: str | int | bool | None) -> Requirement:
-    return _only(_DOMAIN + name, "" if value is None else str(value).lower())
+    return Requirement.one_of(_DOMAIN + name, *() if value is None else [str(value).lower()])
 
 
 def _only(key: str, value: str) -> Requirement:

@@ -2,43 +2,104 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from sim.cloud.available_offerings import AvailableOfferings
-from sim.cloud.aws.catalog import build_catalog
-from sim.cloud.aws.fleet import fleet_request
+from sim.cloud.aws.capacity import EFA
+from sim.cloud.aws.catalog import build_catalog, under_class
+from sim.cloud.aws.fleet import fleet_request, with_an_image
 from sim.cloud.aws.instances import Ec2LikeCloud
-from sim.cloud.launch import SPOT_PRICE_BAND, TypesByGroup
+from sim.cloud.aws.labels import provider_keys
+from sim.cloud.interface import Instance
+from sim.cloud.launch import TypesByGroup
 from sim.cloud.learned_memory import LearnedCatalogs
+from sim.cloud.simulated import catalog_for, pool_of
 from sim.model.catalog import Catalog
+from sim.model.labels import INSTANCE_TYPE, RESERVATION_INTERRUPTIBLE, ZONE
 from sim.model.machines import MachineTable
+from sim.model.nodes import NodeClaim
 from sim.model.pools import NodeClass, NodePool
 from sim.model.requirements import Requirements
-from sim.model.scenario import CloudSettings
+from sim.model.scenario import Scenario
+from sim.model.seeded_random import SeededRandom
+from sim.model.values import Resources
 from sim.state.cluster import Cluster
+
+_DEFAULT_CLASS = NodeClass("default")
 
 
 class AwsProvider(Ec2LikeCloud):
-    """The CloudProvider for EC2. Each pool gets the instance types that its node class makes of the machine table."""
+    """The CloudProvider for EC2. Each pool gets the instance types that its node class makes of EC2's machines.
+
+    Those are the machines of the scenario's imported catalogs or, if it has none, of the table.
+    """
 
     label_domains: tuple[str, ...] = ("karpenter.k8s.aws",)
-    spot_price_band = SPOT_PRICE_BAND
+    spot_price_band = 1.1
     """EC2 weighs price against spare capacity, which is not public, so any offering near the cheapest may win."""
 
-    def __init__(self, cluster: Cluster, settings: CloudSettings, machines: MachineTable) -> None:
-        super().__init__(cluster)
-        self.price_list = f"{machines.region} list prices of {machines.prices_date}"
-        self._settings = settings
+    def __init__(self, cluster: Cluster, scenario: Scenario, machines: MachineTable) -> None:
+        super().__init__(cluster, scenario)
+        self.price_list = "" if scenario.catalogs else f"{machines.region} list prices of {machines.prices_date}"
         self._machines = machines
         self._learned = LearnedCatalogs()
-        self._catalogs: dict[NodeClass, Catalog] = {}
+        self._catalogs: dict[tuple[str, NodeClass], Catalog] = {}
 
     def catalog(self, pool: NodePool) -> Catalog:
-        node_class = self.cluster.node_classes.get(pool.node_class) or NodeClass("default")
-        if node_class not in self._catalogs:
-            self._catalogs[node_class] = build_catalog(self._machines, node_class, self._settings)
-        return self._learned.applied(self._catalogs[node_class], self.cluster.nodes.learned_memory.get(node_class.name))
+        node_class = self._class_of(pool)
+        imported = catalog_for(pool, self.scenario.catalogs) if self.scenario.catalogs else None
+        key = (imported.name if imported else "", node_class)
+        if key not in self._catalogs:
+            shaping, cloud = self._shaping_part(node_class), self.scenario.cloud
+            self._catalogs[key] = (
+                under_class(imported, shaping, cloud) if imported else build_catalog(self._machines, shaping, cloud)
+            )
+        return self._learned.applied(self._catalogs[key], self.cluster.nodes.learned_memory.get(node_class.name))
+
+    def _class_of(self, pool: NodePool) -> NodeClass:
+        return self.cluster.node_classes.get(pool.node_class) or _DEFAULT_CLASS
+
+    def _shaping_part(self, node_class: NodeClass) -> NodeClass:
+        """The class without what cannot affect instance types, so that classes that differ only there share them."""
+        unaffecting = ("name", "spec_hash", "image_hash", "images", "subnet_selection", "security_groups")
+        if not self.scenario.karpenter.reserved_capacity:
+            node_class = replace(node_class, reservations=())
+        return replace(node_class, **{name: getattr(_DEFAULT_CLASS, name) for name in unaffecting})
 
     def labelled_catalogs(self) -> Sequence[Catalog]:
-        return [self.catalog(NodePool(""))]
+        return [*self.scenario.catalogs, Catalog("ec2", (), well_known=provider_keys())]
 
-    def requested(self, offerings: AvailableOfferings, wanted: Requirements, allowed: TypesByGroup) -> TypesByGroup:
-        return fleet_request(offerings, wanted, allowed)
+    def requested(self, claim: NodeClaim, offerings: AvailableOfferings, allowed: TypesByGroup) -> TypesByGroup:
+        strict = self.scenario.karpenter.min_values_policy == "Strict"
+        fleet = fleet_request(offerings, Requirements.parse(claim.requirements), allowed, strict_min_values=strict)
+        return with_an_image(offerings.instance_types, fleet, self._class_of(pool_of(self.cluster, claim)).images)
+
+    def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:
+        """An instance gets EFA interfaces only if its pods or its node class ask for them."""
+        instance = super().create(claim, random)
+        if EFA not in instance.capacity or EFA in claim.requests:
+            return instance
+        if self._class_of(pool_of(self.cluster, claim)).efa_interfaces:
+            return instance
+        return instance._replace(
+            capacity=_without_efa(instance.capacity), allocatable=_without_efa(instance.allocatable)
+        )
+
+    def still_sells(self, claim: NodeClaim, pool: NodePool) -> bool:
+        """EC2 lists a type in every zone. A type that only the built-in table lacks is taken to be sold.
+
+        Karpenter looks for an offering with the node's `interruptible` label, which only a reservation has.
+        """
+        table, labels = self.listed(pool), claim.labels
+        if labels.get(INSTANCE_TYPE) not in table.index:
+            return not self.scenario.catalogs or INSTANCE_TYPE not in labels
+        if not claim.launched_with.reservation.ids or RESERVATION_INTERRUPTIBLE not in labels:
+            return True
+        wanted = (labels.get(ZONE), labels[RESERVATION_INTERRUPTIBLE])
+        offerings = table.types[table.index[labels[INSTANCE_TYPE]]].offerings
+        is_gated_off = not self.scenario.karpenter.reserved_capacity
+        return is_gated_off or any((one.zone, one.labels.get(RESERVATION_INTERRUPTIBLE)) == wanted for one in offerings)
+
+
+def _without_efa(amounts: Resources) -> Resources:
+    return Resources({name: amount for name, amount in amounts.items() if name != EFA})

@@ -29,7 +29,7 @@ _KEYS = (
 )
 _NAMES = (
     *("name", "namespace", "namespaces", "node", "nodeName", "nominatedNodeName", "nodePool", "nodePools"),
-    *("claimName", "volumeName", "volumeHandle", "storageClassName", "providerID", "uid", "id"),
+    *("claimName", "volumeName", "volumeHandle", "storageClassName", "providerID", "uid", "id", "imageID"),
 )
 _LABEL_VALUES = {
     **dict.fromkeys(("zone", "zones", "availabilityZone"), labels.ZONE),

@@ -5,7 +5,7 @@ import re
 
 from sim.cloud import aws
 from sim.cloud.aws.images import IMAGES
-from sim.cloud.aws.labels import RESERVATION_TYPE, machine_requirements, provider_keys
+from sim.cloud.aws.labels import machine_requirements, provider_keys
 from sim.cloud.aws.zones import ZONE_ID
 from sim.model import labels, pod_network
 
@@ -64,5 +64,5 @@ def _ec2_labels() -> set[tuple[str, str]]:
         *((labels.CAPACITY_TYPE, value) for value in labels.CAPACITY_TYPES),
         *((labels.WINDOWS_BUILD, image.windows_build) for image in IMAGES.values()),
         (labels.OS, "windows"),
-        (RESERVATION_TYPE, "capacity-block"),
+        (labels.RESERVATION_TYPE, "capacity-block"),
     }

@@ -9,6 +9,7 @@ from sim.inputs.fields import Field
 from sim.inputs.kinds.selectors import read_requirement
 from sim.model.catalog import Catalog, InstanceType, Offering
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, RESERVATION_ID, ZONE
+from sim.model.machines import Machine
 from sim.model.requirements import Requirement
 from sim.model.resources import MEMORY, less
 from sim.model.units import DOLLAR
@@ -45,14 +46,23 @@ def _catalog(document: Document) -> Catalog:
 
 
 def _instance_type(field: Field) -> InstanceType:
-    name = field.only("name", "requirements", "capacity", "overhead", "offerings")["name"].required().filled()
+    name = field.only("name", "requirements", "capacity", "overhead", "offerings", "ec2")["name"].required().filled()
     offerings = tuple(map(_offering, field["offerings"]))
     requirements = _requirements(field["requirements"], name, offerings)
     capacity = field["capacity"].required().resources(signed=True)
     allocatable = less(capacity, field["overhead"].resources())
     if hugepages := sum(amount for resource, amount in capacity.items() if resource.startswith("hugepages-")):
         allocatable[MEMORY] = max(0, allocatable.get(MEMORY, 0) - hugepages)
-    return InstanceType(name, requirements, capacity, Resources(allocatable), offerings)
+    return InstanceType(name, requirements, capacity, Resources(allocatable), offerings, _machine(field["ec2"], name))
+
+
+def _machine(field: Field, name: str) -> Machine | None:
+    if not field:
+        return None
+    try:
+        return msgspec.convert(field.only(*Machine.__struct_encode_fields__).mapping() | {"name": name}, Machine)
+    except msgspec.ValidationError as error:
+        raise field.error(f"is not as `karpsim import` wrote it ({error}): import it again, or remove it") from None
 
 
 def _requirements(field: Field, name: str, offerings: tuple[Offering, ...]) -> tuple[Requirement, ...]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from sim.inputs.documents import AWS, Document, holds, is_true
 from sim.inputs.kinds.pools import duration_or_never
 from sim.inputs.kinds.selectors import read_node_labels, read_requirements, read_taints
@@ -27,9 +29,10 @@ def read_claim(document: Document, original: OriginalSpecs, start_ms: int) -> No
     metadata, spec, status = document["metadata"], document["spec"], document["status"]
     drifted_ms = _true_since_ms(document, "Drifted", start_ms)
     drift_reason = "" if drifted_ms is None else document.condition("Drifted")["reason"].text("Drifted")
+    labels = read_node_labels(metadata["labels"])
     return NodeClaim(
         name=document.name,
-        labels=read_node_labels(metadata["labels"]),
+        labels=labels,
         requirements=read_requirements(spec["requirements"]),
         requests=spec["resources"]["requests"].resources(),
         taints=read_taints(spec["taints"]),
@@ -42,6 +45,7 @@ def read_claim(document: Document, original: OriginalSpecs, start_ms: int) -> No
         class_hash=original.node_class.spec_hash,
         image_hash=original.node_class.image_hash,
         outdated=_outdated(document, original, drift_reason),
+        launched_with=replace(original.node_class.gives(document.name, labels), image=status["imageID"].text()),
         provider_id=status["providerID"].text(),
         capacity=status["capacity"].resources(signed=True),
         allocatable=status["allocatable"].resources(signed=True),
@@ -61,11 +65,14 @@ def _true_since_ms(claim: Document, condition_type: str, start_ms: int) -> int |
 
 
 def _outdated(claim: Document, original: OriginalSpecs, drift_reason: str) -> str:
-    """Drift that happened before the dump. Only that of requirements can be worked out again from the input."""
+    """Drift that happened before the dump. That of requirements and images can be worked out again, and so undone."""
     if _hash_differs(claim, original.pool_document, "karpenter.sh/nodepool-hash"):
         return "NodePoolDrifted"
     if _hash_differs(claim, original.class_document, f"{AWS}/ec2nodeclass-hash"):
         return "NodeClassDrift"
+    image, listed = claim["status"]["imageID"].text(), {ami.id for ami in original.node_class.images}
+    if drift_reason == "AMIDrift" and image and listed and image not in listed:
+        return ""
     return "" if drift_reason == "RequirementsDrifted" else drift_reason
 
 

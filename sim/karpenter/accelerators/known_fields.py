@@ -22,6 +22,7 @@ _KNOWN: dict[type[Value], str] = {
         version compute_time compute_factor topology_domains domain_lookup interruption_lookup interruption_queue
         preference_policy min_values_policy batch_idle_ms batch_max_ms spot_to_spot reserved_capacity node_repair
         behavior static_capacity capacity_buffer
+        node_overlay
     """,
     PodShape: """
         namespace labels requests scored scored_incoming node_rule preferred_nodes tolerations spreads pod_terms ports
@@ -37,6 +38,7 @@ _KNOWN: dict[type[Value], str] = {
         name labels requirements options requests taints startup_taints created_ms expire_after_ms grace_ms
         do_not_disrupt pool_hash class_hash image_hash outdated provider_id capacity allocatable initialized_ms
         last_pod_event_ms consolidatable drifted_ms drift_reason deleting_ms terminating
+        launched_with
     """,
     Node: """
         name labels taints capacity allocatable provider_id created_ms ready cordoned do_not_disrupt deleting_ms

@@ -81,12 +81,21 @@ class InstanceLaunched(NodeEvent, frozen=True):
             labels=self.labels,
             capacity=self.capacity,
             allocatable=self.allocatable,
+            **self._from_node_class(cluster),
         )
         state.reservation = self.reservation
         if self.reservation:
             cluster.reservations_used[self.reservation] += 1
         cluster.ledger.launched += 1
         _start_instance(cluster, state, self.price)
+
+    def _from_node_class(self, cluster: Cluster) -> dict[str, Any]:
+        """The instance is made from its node class as that is now, which need not be as the claim found it."""
+        pool = cluster.pools.get(self.labels.get(labels.NODE_POOL, ""))
+        if not (node_class := pool and cluster.node_classes.get(pool.node_class)):
+            return {}
+        launched_with = node_class.gives(self.node, self.labels)
+        return {"class_hash": node_class.spec_hash, "image_hash": node_class.image_hash, "launched_with": launched_with}
 
 
 class NodeRegistered(NodeEvent, frozen=True):

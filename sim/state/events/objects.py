@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from sim.model.buffers import CapacityBuffer
 from sim.model.objects import Object
+from sim.model.overlays import NodeOverlay
 from sim.model.pods import PodShape
 from sim.model.pools import NodeClass, NodePool
 from sim.model.selectors import Selector
@@ -128,6 +129,7 @@ def _table_of(cluster: Cluster, found: Object) -> dict[str, Any]:
     tables: dict[type, dict[str, Any]] = {
         NodePool: cluster.pools,
         NodeClass: cluster.node_classes,
+        NodeOverlay: cluster.overlays,
         PersistentVolume: cluster.volumes,
         PersistentVolumeClaim: cluster.volume_claims,
         StorageClass: cluster.storage_classes,
@@ -151,11 +153,11 @@ def _withdraw(cluster: Cluster, found: Object) -> None:
 
 def _note_change(cluster: Cluster, found: Object) -> None:
     versions = cluster.versions
-    versions.pools += isinstance(found, NodePool | NodeClass)
+    versions.pools += isinstance(found, NodePool | NodeClass | NodeOverlay)
     versions.pdbs += isinstance(found, Pdb)
     versions.storage += isinstance(found, PersistentVolume | PersistentVolumeClaim | StorageClass)
     versions.daemon_sets += found.key in cluster.daemon_sets
-    if isinstance(found, NodePool):
+    if isinstance(found, NodePool | NodeOverlay) or (cluster.overlays and isinstance(found, NodeClass)):
         cluster.mark_unconsolidated()
 
 

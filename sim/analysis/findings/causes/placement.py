@@ -9,6 +9,7 @@ from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.constraints.unlaunchable import unlaunchable_domains_of
 from sim.analysis.findings.causes.daemons import daemons_on, port_conflict, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import describe_mismatch, taints_of, unlaunchable_cause
+from sim.analysis.findings.causes.launches import launch_error_cause
 from sim.analysis.findings.causes.static_pools import no_room_cause, node_limit_cause
 from sim.analysis.findings.causes.topology import topology_cause
 from sim.analysis.findings.feature_gates import STATIC_POOLS, gate_off_cause
@@ -19,6 +20,7 @@ from sim.karpenter import Refusal, StaticPoolCount, missing_static_nodes, static
 from sim.model.plain import Json
 from sim.model.pods import PodShape
 from sim.model.pools import NodePool
+from sim.model.timeline import NO_CAPACITY
 from sim.model.units import format_amount
 from sim.state.records import LivePod, StateNode
 
@@ -147,8 +149,13 @@ def _volume_cause(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
 
 
 def _no_capacity(view: ClusterView, pool: NodePool, which: str) -> Cause:
+    errors = [outage.error for outage in view.cluster.outages]
+    if cause := launch_error_cause(pool, errors):
+        return cause
     out = view.cluster.outages or view.cluster.unavailable
     state = "is out of capacity" if out else "is missing from the zones and capacity types that are allowed"
+    if codes := sorted({*errors} - {NO_CAPACITY}):
+        state = f"is refused by EC2 with {listed(codes)}"
     text = f"every offering of NodePool {pool.name} {which} {state}"
     advice = f"Allow NodePool {pool.name} more instance types, zones or capacity types."
     return Cause("no-capacity", pool.key, POOL_REQUIREMENTS, text, advice)

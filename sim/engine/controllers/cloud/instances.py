@@ -2,11 +2,12 @@
 
 import math
 
+from sim.cloud.available_offerings import ANY
 from sim.engine.controller import Controller, next_tick
 from sim.engine.controllers.pod_steps import remove_node
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
-from sim.model.labels import SPOT
+from sim.model.labels import CAPACITY_TYPES, RESERVED, SPOT
 from sim.model.nodes import instance_id
 from sim.model.timeline import Outage
 from sim.model.units import DAY, SECOND
@@ -54,7 +55,9 @@ class Cloud(Controller):
     def _plan_restoring(self, event: events.OfferingsMarked) -> None:
         """An offering that is out for good will only fail again, so nothing waits for it."""
         lasting = [outage for outage in self.cluster.outages if outage.for_ms is None]
-        out_for_good = all(any(outage.covers(*key) for outage in lasting) for key in event.offerings)
+        capacity_of = {kind: kind for kind in CAPACITY_TYPES}  # a reservation is marked by its ID
+        tried = [(name, zone, capacity_of.get(kind, RESERVED)) for name, zone, kind in event.offerings if name != ANY]
+        out_for_good = all(any(outage.covers(*key) for outage in lasting) for key in tried)
         kind = TimerKind.IDLE if out_for_good else TimerKind.WAIT
         self.at(next_tick(0, _SWEEP_MS, event.until_ms), _OFFERING_RETURN, event.offerings, self._restore, kind)
 

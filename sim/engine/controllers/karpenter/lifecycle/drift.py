@@ -8,6 +8,7 @@ from sim.state import events
 from sim.state.records import StateNode
 
 _CHECK = Timer("{} is checked for drift", TimerKind.WORK)
+_TYPE_CHECK = Timer("the instance type of {} is found to be withdrawn", TimerKind.WAIT)
 
 
 class DriftDetection(Reconciler):
@@ -32,3 +33,10 @@ class DriftDetection(Reconciler):
             reason = drift_reason(self.engine.provider, node)
             if bool(reason) != node.drifted:
                 self.emit(events.NodeDrifted(node.id, reason))
+            if not reason:
+                self._plan_type_check(node)
+
+    def _plan_type_check(self, node: StateNode) -> None:
+        claim, pool = node.claim, self.cluster.pools.get(node.pool)
+        if claim and pool and not self.engine.provider.cloud.still_sells(claim, pool):
+            self.at(claim.type_checked_from_ms, _TYPE_CHECK, node, self._check)

@@ -1,12 +1,15 @@
 """Launching the instance of a new NodeClaim."""
 
-from sim.cloud.interface import Instance, InsufficientCapacityError
+from sim.cloud.interface import Instance, InsufficientCapacityError, LaunchError
 from sim.engine.controller import Controller, Reconciler
 from sim.engine.controllers.node_steps import NODE_ENDS, is_starting
 from sim.engine.timers import Timer, TimerKind
 from sim.model import deletion_reasons
+from sim.model.units import MINUTE, SECOND
 from sim.state import events
 from sim.state.records import StateNode
+
+_FIRST_RETRY_MS, _LONGEST_RETRY_MS = SECOND, MINUTE
 
 _LAUNCH = Timer("{} launches", TimerKind.WORK)
 _TIMEOUT = Timer("the launch of {} times out", TimerKind.IDLE)
@@ -32,14 +35,23 @@ class Launch(Reconciler):
     def _launch(self, node: StateNode) -> None:
         assert node.claim
         cloud = self.engine.provider.cloud
+        result = None
         try:
             instance = cloud.create(node.claim, self.engine.random)
         except InsufficientCapacityError as error:
-            out_of_capacity, result = error.tried, self.emit(events.LaunchFailed(node.id, error.tried))
+            marks, result = error.marks, self.emit(events.LaunchFailed(node.id, error.tried))
+        except LaunchError as error:
+            marks = error.marks
+            self._plan_retry(node, self.engine.now - node.claim.created_ms)
         else:
-            out_of_capacity, result = instance.out_of_capacity, self.emit(_launched(node, instance))
-        if out_of_capacity:
-            self.emit(events.OfferingsMarked(out_of_capacity, self.engine.now + cloud.out_of_capacity_ms), result)
+            marks, result = instance.marks, self.emit(_launched(node, instance))
+        if marks:
+            self.emit(events.OfferingsMarked(marks, self.engine.now + cloud.out_of_capacity_ms), result)
+
+    def _plan_retry(self, node: StateNode, waited_ms: int) -> None:
+        """Waiting as long again as the claim has waited so far doubles the delay each time."""
+        delay_ms = min(max(waited_ms, _FIRST_RETRY_MS), _LONGEST_RETRY_MS)
+        self.at(self.engine.now + delay_ms, _LAUNCH, node, self._launch, TimerKind.RETRY)
 
     def _time_out(self, node: StateNode) -> None:
         self.emit(events.NodeDeleting(node.id, deletion_reasons.UNREGISTERED.name))

@@ -69,4 +69,4 @@ class MemoryLearning(Reconciler):
 
 
 def _images_of(node_class: NodeClass) -> Images:
-    return node_class.ami_family, node_class.image_hash
+    return node_class.ami_family, " ".join(ami.id for ami in node_class.images) or node_class.image_hash
