@@ -19,7 +19,7 @@ def buffer_manifest(buffer: CapacityBuffer) -> Manifest:
     kind, name = buffer.source.partition("/")[0], buffer.source.rpartition("/")[2]
     spec = given(
         podTemplateRef=kind == "podtemplate" and {"name": name},
-        scalableRef=buffer.follows_workload and {"apiGroup": "apps", "kind": _KINDS.get(kind, kind), "name": name},
+        scalableRef=buffer.follows_workload and {"kind": _KINDS.get(kind, "Unsupported"), "name": name},
         replicas=buffer.replicas,
         percentage=buffer.percentage,
         limits=fields.quantities(buffer.limits),

@@ -42,6 +42,8 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "not-rebalanced": (pods.count_by_revision,),
     "taint": (pods.tolerate,),
     "selector": (pools.supply_label, pods.stop_selecting),
+    "feature-gate-off": (pools.turn_gate_on,),
+    "static-pool-full": (pools.raise_replicas,),
     "limits": (pools.raise_limits,),
     **dict.fromkeys(
         ("too-large", "resources", "no-capacity", "empty-pool", "min-values", "volume", "spot-types", "born-drifted"),
@@ -69,7 +71,7 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "undone-consolidation": (_when_empty, _ignore_preferences, _pack),
     "eager-consolidation": (pools.pool_field(_AFTER, "30m", "2h"), pools.pool_field(_POLICY, "Balanced"), _when_empty),
     **dict.fromkeys(("one-replica", "no-pdb"), (pods.add_pdb,)),
-    **dict.fromkeys(("drift", "consolidation", "expiry", "drain", "pool-deleted"), (pods.protect,)),
+    **dict.fromkeys(("drift", "consolidation", "expiry", "drain", "pool-deleted", "scale-down"), (pods.protect,)),
     **dict.fromkeys(("interruption", "reclaimed"), (pools.move_to_on_demand,)),
     "grace-period": (pools.pool_field(_GRACE, "24h"),),
 }

@@ -32,6 +32,16 @@ def pool_field(path: str, *values: object) -> Proposer:
     return propose
 
 
+def turn_gate_on(case: Case) -> Iterator[Proposal]:
+    gate = case.fact("featureGate")
+    yield Proposal(f"Turn on the feature gate {gate}", settings={f"karpenter.featureGates.{gate}": True})
+
+
+def raise_replicas(case: Case) -> Iterator[Proposal]:
+    replicas = case.fact("replicas")
+    yield from pool_field("spec.replicas", replicas + 1, 2 * replicas + 2)(case)
+
+
 def reachable_domains(case: Case) -> Iterator[Proposal]:
     if case.fact("curedByReachable"):
         yield REACHABLE

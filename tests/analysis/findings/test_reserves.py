@@ -4,6 +4,7 @@ import pytest
 
 import sim
 from sim.analysis.explain import explain_run
+from sim.experiments.shrink import shrink
 from sim.export import as_yaml, state_manifests
 from sim.live.redaction import redacted
 from tests.engine.test_capacity_buffers import EAGER, OF_TEMPLATE, OF_WEB, buffer, template
@@ -105,6 +106,11 @@ def test_an_exported_state_keeps_its_replicas_and_its_buffer(spec, tmp_path):
     again = sim.run(sim.load(tmp_path / "state.yaml", set={"duration": "10m"}))
     assert (again.summary["nodes"]["launched"], again.summary["nodes"]["running"]) == (0, len([*cluster.nodes]))
     assert "keeps room for 2 pods" in explain_run(again, "capacitybuffer/spare")["headline"]
+
+
+def test_a_buffer_survives_shrinking_under_other_names():
+    text = shrink(sim.load("capacity-buffer"), anonymize=True).as_yaml()
+    assert ("scalableRef" in text, "shop" in text) == (True, False)
 
 
 def test_a_recording_keeps_what_sizes_a_buffer_and_no_secret():
