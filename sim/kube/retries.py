@@ -7,13 +7,13 @@ That is sound because it applies some of the pod's own filters, and declines a p
 said is kept until a Node or a namespace changes, or the pods that they count do.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from functools import cache
 from typing import NamedTuple
 
 from sim.kube.filters import tolerated
 from sim.kube.interpod import interpod_filters
-from sim.model.pods import PodShape, RequiredNodeAffinity
-from sim.model.taints import Tolerations
+from sim.model.pods import PodShape
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet, ResourceIndex
@@ -34,40 +34,43 @@ class RetryPruner:
     def __init__(self, cluster: Cluster, available: ResourceIndex) -> None:
         self._cluster = cluster
         self._available = available
-        self._class_numbers: dict[tuple[Tolerations, RequiredNodeAffinity], int] = {}
-        self._class_of: dict[PodShape, int] = {}
-        """Shapes with the same tolerations and node affinity have the same number."""
+        self._representatives: dict[Hashable, PodShape] = {}
+        self._representative = cache(self._find_representative)
         self._read_from = (-1, -1)
-        self._allowed: dict[int, NodeSet] = {}
+        self._allowed: dict[PodShape, NodeSet] = {}
         self._interpod: dict[PodShape, _InterpodAnswer] = {}
 
     def cannot_fit(self) -> Callable[[LivePod], bool]:
-        """A test for pods that neither fit nor can preempt. It holds until the cluster changes."""
+        """A test for pods that neither fit nor can preempt, and still cannot after other pods are bound.
+
+        Spreads and affinities play no part in it, because a binding can satisfy those.
+        """
+        self._refresh()
         priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
-        lowest = min(priorities, default=FOREVER)
-        return lambda pod: pod.shape.priority <= lowest and not self.possible_nodes(pod)
+        lowest, with_room = min(priorities, default=FOREVER), cache(self._with_room)
+        return lambda pod: pod.shape.priority <= lowest and not with_room(self._representative(pod.shape))
 
     def possible_nodes(self, pod: LivePod) -> NodeSet:
-        """Includes every node that passes the pod's filters."""
-        nodes = self._available.fitting(pod.shape.requests)
-        if not nodes:
-            return 0
+        """Includes every node that passes the pod's filters now."""
+        self._refresh()
+        nodes = self._with_room(self._representative(pod.shape))
+        return nodes and nodes & self._passing_interpod(pod)
+
+    def _refresh(self) -> None:
         cluster = self._cluster
         if self._read_from != (sources := (cluster.nodes.layout, cluster.versions.namespaces)):
             self._read_from, self._allowed, self._interpod = sources, {}, {}
-        nodes &= self._allowed_for(pod.shape)
-        return nodes and nodes & self._passing_interpod(pod)
 
-    def _allowed_for(self, shape: PodShape) -> NodeSet:
-        number = self._class_of.get(shape)
-        if number is None:
-            numbers = self._class_numbers
-            number = self._class_of[shape] = numbers.setdefault((shape.tolerations, shape.node_rule), len(numbers))
-        allowed = self._allowed.get(number)
-        if allowed is None:
-            nodes = self._cluster.nodes
-            allowed = self._allowed[number] = tolerated(nodes, shape.tolerations) & nodes.matching(shape.node_rule)
-        return allowed
+    def _find_representative(self, shape: PodShape) -> PodShape:
+        """The first shape seen with the same requests, tolerations and node affinity."""
+        return self._representatives.setdefault((shape.requests, shape.tolerations, shape.node_rule), shape)
+
+    def _with_room(self, shape: PodShape) -> NodeSet:
+        nodes = self._available.fitting(shape.requests)
+        if nodes and shape not in self._allowed:
+            table = self._cluster.nodes
+            self._allowed[shape] = tolerated(table, shape.tolerations) & table.matching(shape.node_rule)
+        return nodes and nodes & self._allowed[shape]
 
     def _passing_interpod(self, pod: LivePod) -> NodeSet:
         answer = self._interpod.get(pod.shape)
