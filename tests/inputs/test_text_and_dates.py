@@ -88,3 +88,10 @@ def test_a_resource_can_be_ignored(write, scenario):
 def test_a_long_file_stays_utf_8_wherever_its_characters_fall(padding, write):
     text = "a" * padding + "é" * 5 * MIB
     assert "".join(Stream(write("a.txt", text.encode()), Diagnostics()).lines()) == text
+
+
+def test_a_file_that_starts_in_ascii_is_read_as_utf_8_with_no_assumption(tmp_path):
+    path, notes = tmp_path / "long.yaml", Diagnostics()
+    path.write_bytes(b"kind: ResourceQuota\n" * 500_000 + "# café\n".encode())
+    assert list(Stream(path, notes).lines())[-1] == "# café\n"
+    assert notes.assumptions.lines() == ()

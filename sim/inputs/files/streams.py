@@ -26,7 +26,7 @@ _EXAMINED_MIB = 8
 _HARMLESS_BYTES = 16 * MIB
 """A file that unzips to less than this is quick to read, however well it was zipped."""
 _WINDOWS = "cp1252"
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", _WINDOWS)
 """A manifest or a table has too few accented letters to tell one legacy code page from another."""
 _UNDECODED = re.compile("[\\udc80-\\udcff]|^ï»¿")
 """What is left in the text of bytes that do not fit its encoding, so that their line can be named."""
@@ -169,4 +169,4 @@ def _encoding_of(start: bytes) -> str | None:
     found = chardet.detect(
         start, max_bytes=len(start) + 1, include_encodings=_ENCODINGS, no_match_encoding=None, compat_names=False
     )
-    return found["encoding"]
+    return "utf-8" if found["encoding"] == "ascii" else found["encoding"]  # the rest of the file may not be ASCII
