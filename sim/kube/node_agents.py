@@ -14,17 +14,17 @@ from sim.state.cluster import Cluster
 _COMMON_WORDS = re.compile(r"agent|amazon(aws)?|aws|com|csi|devices?|eks|io|k8s|kube(rnetes)?|node|not|ready|gpu|vpc")
 _PLUGIN_WORDS = {"device", "plugin"}
 _MAKERS = {"nvidia", "amd", "amdgpu", "neuron", "habana", "efa"}
+_KNOWN_AGENTS = {"ebs", "efs", "fsx", "s3", "cilium", "calico", "istio", "linkerd"}
 _NETWORKING = ("aws-node", "kube-proxy")
 
 
-def daemon_sets(cluster: Cluster) -> list[Workload]:
-    return [one.spec for one in cluster.daemon_sets.values() if one.spec]
+def agents_for(cluster: Cluster, key: str) -> list[Workload]:
+    """The DaemonSets that are named after a taint or a resource.
 
-
-def agents_for(cluster: Cluster, taint_key: str) -> list[Workload]:
-    """The DaemonSets that are named after the taint."""
-    wanted = {word for word in _words(taint_key) if not _COMMON_WORDS.fullmatch(word)}
-    return [one for one in daemon_sets(cluster) if wanted & _name_words(one)]
+    A word of its domain counts only if it names a known agent, since a company's name is in many unrelated names.
+    """
+    domain, _, name = key.rpartition("/")
+    return _named_after(cluster, _words(name) | (_words(domain) & (_KNOWN_AGENTS | _MAKERS)))
 
 
 def plugins_for(cluster: Cluster, resource: str) -> list[Workload]:
@@ -34,13 +34,13 @@ def plugins_for(cluster: Cluster, resource: str) -> list[Workload]:
 
 def may_have_plugin(cluster: Cluster, resource: str) -> bool:
     """Whether any DaemonSet is named after the resource, or as a plugin for devices in general."""
-    general = (one for one in daemon_sets(cluster) if "device" in _name_words(one) and not _MAKERS & _name_words(one))
-    return bool(agents_for(cluster, resource)) or any(general)
+    general = (one for one in _daemon_sets(cluster) if "device" in _name_words(one) and not _MAKERS & _name_words(one))
+    return bool(_named_after(cluster, _words(resource))) or any(general)
 
 
 def has_only_networking(cluster: Cluster) -> bool:
     """Whether the input lists its DaemonSets, and they are only those that every EKS cluster has."""
-    names = [one.name.rpartition("/")[2] for one in daemon_sets(cluster)]
+    names = [one.name.rpartition("/")[2] for one in _daemon_sets(cluster)]
     return bool(names) and all(name in _NETWORKING for name in names)
 
 
@@ -50,6 +50,15 @@ def are_kept_off(agents: list[Workload], taints: Taints) -> bool:
     Their selectors are no evidence, because operators label nodes in ways that the input does not show.
     """
     return bool(agents) and all(blocking_taints(taints, one.template.tolerations) for one in agents)
+
+
+def _named_after(cluster: Cluster, words: set[str]) -> list[Workload]:
+    telling = {word for word in words if not _COMMON_WORDS.fullmatch(word)}
+    return [one for one in _daemon_sets(cluster) if telling & _name_words(one)]
+
+
+def _daemon_sets(cluster: Cluster) -> list[Workload]:
+    return [one.spec for one in cluster.daemon_sets.values() if one.spec]
 
 
 def _words(text: str) -> set[str]:

@@ -4,7 +4,7 @@ import pytest
 
 import sim
 from tests.support.builders import FAMILY, one_of, pool, scenario, workload
-from tests.support.stories import Story, claim, load, node, run
+from tests.support.stories import Story, claim, load, manifest, node, run
 
 GPU = "nvidia.com/gpu"
 TAINT = {"key": "cni.example.com/cilium-not-ready", "effect": "NoSchedule"}
@@ -13,9 +13,9 @@ ANY_TAINT = [{"operator": "Exists"}]
 GPU_POOL = pool("general", one_of(FAMILY, "g5"), template={"taints": [{"key": GPU, "effect": "NoSchedule"}]})
 
 
-def trainer():
+def trainer(resource=GPU):
     made = workload("trainer")
-    made["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {GPU: 1}
+    made["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {resource: 1}
     return made
 
 
@@ -34,6 +34,10 @@ def starting_node(since, taints=(), **requests):
 def test_a_node_that_starts_well_is_initialized():
     story = run(WITH_STARTUP_TAINT, workload(), daemon("cilium", tolerations=ANY_TAINT))
     assert (story.verdict, len(story.of("NodeInitialized"))) == ("converged", 1)
+
+
+def test_a_daemon_set_that_only_shares_a_company_name_with_the_taint_is_not_its_agent():
+    assert run(WITH_STARTUP_TAINT, workload(), daemon("example-logger")).verdict == "converged"
 
 
 def test_a_node_that_keeps_its_startup_taint_is_neither_replaced_nor_removed():
@@ -85,3 +89,17 @@ def test_the_finding_names_a_plugin_that_is_kept_off_the_node():
         "daemonset/default/nvidia-device-plugin",
         "spec.template.spec.tolerations",
     )
+
+
+@pytest.mark.parametrize(
+    ("daemon_sets", "codes"),
+    [([], []), (["kube-proxy"], ["never-initialized"]), (["kube-proxy", "smarter-device-manager"], [])],
+)
+def test_a_device_that_only_an_overlay_promises_needs_a_plugin(daemon_sets, codes):
+    spec = {"requirements": [], "capacity": {"example.com/fuse": 4}}
+    overlay = manifest("karpenter.sh/v1alpha1", "NodeOverlay", "fuse", spec=spec)
+    gate = scenario(karpenter={"featureGates": {"NodeOverlay": True}})
+    daemons = [daemon(name, tolerations=ANY_TAINT) for name in daemon_sets]
+    findings = sim.run(sim.load(pool(), overlay, gate, trainer("example.com/fuse"), *daemons)).summary["findings"]
+    assert [finding["code"] for finding in findings] == codes
+    assert all("NodeOverlay" in finding["advice"] for finding in findings)

@@ -17,7 +17,7 @@ def add_faults(manifests, spec):
 
 
 def _fault(chance):
-    nodes = {"count": chance.choice([1, 1, 3])}
+    nodes = {"count": chance.choice([1, 1, 3]), **chance.choice([{}, {}, {"for": "90s"}, {"for": "12m"}])}
     return chance.choice(
         [
             {"neverInitialize": {"count": chance.randint(1, 2)}},

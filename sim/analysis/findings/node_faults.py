@@ -49,8 +49,8 @@ def repair_cause(view: ClusterView, node: StateNode) -> Cause:
         return transient("repairing", pool, f"it is due for repair in {left}")
     text = (
         f"{health.unhealthy} of the {health.nodes} Nodes of NodePool {node.pool} are unhealthy ({fault}), and "
-        f"Karpenter repairs none while more than {most_unhealthy(health.nodes)} ({UNHEALTHY_SHARE}, rounded up) "
-        f"{'is' if most_unhealthy(health.nodes) == 1 else 'are'}"
+        f"Karpenter repairs none while that is over its limit of {most_unhealthy(health.nodes)} ({UNHEALTHY_SHARE}, "
+        "rounded up)"
     )
     advice = "Look for a cause that they share, such as the image or the network, and then delete their NodeClaims."
     return Cause(_BLOCKED_REPAIR, pool, "spec.template.spec.nodeClassRef", text, advice, health._asdict())

@@ -18,6 +18,7 @@ from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Imp
 from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.missing_capacity import missing_capacity, static_pools_at_their_limit
 from sim.analysis.findings.node_classes import missing_classes
+from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers.interruptions import no_interruption_queue
 from sim.analysis.findings.overlays import ignored_overlays
 from sim.analysis.findings.releases import not_in_release
@@ -48,6 +49,7 @@ def faults_of(view: ClusterView) -> list[Finding]:
         *(fault for pool in view.cluster.pools.values() if pool.usable for fault in _of_pool(view, pool)),
         *missing_capacity(blockers),
         *static_pools_at_their_limit(view.cluster),
+        *node_faults(view),
         *missing_classes(view.cluster),
         *ignored_overlays(view.provider),
         *gates_off(view.cluster, view.scenario.karpenter),

@@ -167,24 +167,26 @@ class Timeline(Controller):
             return _has_started(state) and (action.condition, action.status) not in held
 
         for node in self._pick(action.nodes, "making a node unhealthy", can_change):
-            self.emit(events.NodeConditionChanged(node.id, action.condition, action.status))
-            self._plan_recovery(events.NodeConditionChanged(node.id, action.condition, "True"), action.for_ms)
+            failure = self.emit(events.NodeConditionChanged(node.id, action.condition, action.status))
+            self._plan_recovery(events.NodeConditionChanged(node.id, action.condition, "True"), action.for_ms, failure)
 
     def _fail_status_check(self, action: timeline.FailStatusCheck) -> None:
-        for node in self._pick(action.nodes, "a failed status check", _has_started):
-            if node.impaired_since_ms is None:
-                self.emit(events.StatusCheckChanged(node.id, failing=True))
-            self._plan_recovery(events.StatusCheckChanged(node.id, failing=False), action.for_ms)
+        def can_fail(node: StateNode) -> bool:
+            return _has_started(node) and node.impaired_since_ms is None
 
-    def _plan_recovery(self, recovery: events.NodeEvent, for_ms: int | None) -> None:
+        for node in self._pick(action.nodes, "a failed status check", can_fail):
+            failure = self.emit(events.StatusCheckChanged(node.id, failing=True))
+            self._plan_recovery(events.StatusCheckChanged(node.id, failing=False), action.for_ms, failure)
+
+    def _plan_recovery(self, recovery: events.NodeEvent, for_ms: int | None, failure: int) -> None:
         self.cancel(_RECOVERY, recovery)
         if for_ms is not None:
-            self.at(self.engine.now + for_ms, _RECOVERY, recovery, self._recover)
+            self.at(self.engine.now + for_ms, _RECOVERY, recovery, lambda _: self._recover(recovery, failure))
 
-    def _recover(self, recovery: events.NodeEvent) -> None:
+    def _recover(self, recovery: events.NodeEvent, failure: int) -> None:
         node = self.cluster.nodes.by_id.get(recovery.node)
         if node and node.running_since_ms is not None:
-            self.emit(recovery)
+            self.emit(recovery, failure)
 
     def _pick(self, pick: timeline.NodePick, what: str, suits: Callable[[StateNode], bool]) -> list[StateNode]:
         among = filter(None, [self.cluster.nodes.find(pick.name)]) if pick.name else self.cluster.nodes
