@@ -56,6 +56,12 @@ class WorkloadFigures(msgspec.Struct, rename="camel"):
     lowest_ready: int | None = None
     """None if the workload was never fully ready."""
     evicted: int = 0
+    short_seconds: int | float | msgspec.UnsetType = msgspec.UNSET
+    """How long it had fewer ready pods than its load needed. This and the fields below need a load."""
+    short_seconds_by_wait: dict[str, int | float] | msgspec.UnsetType = msgspec.UNSET
+    overloaded_seconds: int | float | msgspec.UnsetType = msgspec.UNSET
+    """How long its load was above the requests of its ready pods."""
+    peak_needed: int | msgspec.UnsetType = msgspec.UNSET
 
     @property
     def is_short_of_pods(self) -> bool:

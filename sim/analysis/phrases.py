@@ -13,6 +13,10 @@ _WIDEST_DOMAINS = 80
 _KINDS = {
     "nodepool": "NodePool",
     "pdb": "PDB",
+    "hpa": "HPA",
+    "scaledobject": "ScaledObject",
+    "resourcequota": "ResourceQuota",
+    "limitrange": "LimitRange",
     "daemonset": "DaemonSet",
     "capacitybuffer": "CapacityBuffer",
     "node": "node",

@@ -8,6 +8,7 @@ from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.figures import Figures, NodeFigures, PodFigures, WaitPercentiles, WorkloadFigures
 from sim.analysis.findings import Review
 from sim.analysis.phrases import counted, dollars, listed
+from sim.analysis.shortfall import WAITS, Shortfall
 from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome
 from sim.engine.oscillation import Loop
@@ -43,7 +44,8 @@ def summarize(scenario: Scenario, outcome: Outcome, review: Review) -> Json:
         "status": "finished",
         "digest": outcome.digest,
         **_verdict(scenario, outcome.cluster, review),
-        **figures_of(outcome.cluster, scenario.cloud.discount).to_dict(),
+        **_with_shortfalls(figures_of(outcome.cluster, scenario.cloud.discount), review.shortfalls).to_dict(),
+        "shortSeconds": max((seconds(one.waits_ms.total()) for one in review.shortfalls.values()), default=None),
         "nodeHours": node_hours(scenario, outcome.cluster),
         **review.summary,
         "lookups": outcome.counters.to_dict(),
@@ -196,6 +198,15 @@ def _workloads(cluster: Cluster) -> dict[str, WorkloadFigures]:
         if not parent:
             entry.lowest_ready = workload.lowest_ready
     return found
+
+
+def _with_shortfalls(figures: Figures, shortfalls: dict[str, Shortfall]) -> Figures:
+    for key, shortfall in shortfalls.items():
+        entry = figures.workloads[key]
+        entry.short_seconds = seconds(shortfall.waits_ms.total())
+        entry.short_seconds_by_wait = {wait: seconds(shortfall.waits_ms[wait]) for wait in WAITS}
+        entry.overloaded_seconds, entry.peak_needed = seconds(shortfall.overloaded_ms), shortfall.peak_needed
+    return figures
 
 
 def _compute_time(outcome: Outcome) -> Json:

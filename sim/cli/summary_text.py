@@ -84,6 +84,7 @@ def _in_full(summary: Json, figures: "Figures", most: int) -> Iterator[Line]:
     yield ""
     yield from labelled(_figures(figures, summary), 13)
     yield from section("Workloads that are short of pods", _short_workloads(figures.workloads))
+    yield from section("Time with fewer ready pods than the load needed", _shortfalls(summary["workloads"]))
     yield from section("Under way at the end", bullets(summary["work"]))
     yield from section("Scheduled after the run ended", bullets(summary["timers"]))
     yield from section("Not modelled", bullets(summary["unmodelled"]))
@@ -166,6 +167,19 @@ def _cost(cost: "CostFigures") -> str:
 def _short_workloads(workloads: dict[str, "WorkloadFigures"]) -> Iterator[Line]:
     rows = [(key, w.desired, w.ready, w.evicted) for key, w in workloads.items() if w.is_short_of_pods]
     yield from table(("WORKLOAD", "DESIRED", "READY", "EVICTED"), rows[:_MOST_ROWS], "  ")
+    yield from left_out(len(rows), _MOST_ROWS)
+
+
+def _shortfalls(workloads: Json) -> Iterator[Line]:
+    from sim.analysis.shortfall import WAITS  # not at the top, as it would slow down --help
+
+    short = [(key, entry) for key, entry in workloads.items() if entry.get("shortSeconds")]
+    rows = [
+        (key, *map(duration, (w["shortSeconds"], *map(w["shortSecondsByWait"].get, WAITS), w["overloadedSeconds"])))
+        for key, w in sorted(short, key=lambda item: -item[1]["shortSeconds"])
+    ]
+    header = ("WORKLOAD", "SHORT", "AUTOSCALER", "AT A LIMIT", "NODE", "POD START", "OVERLOADED")
+    yield from table(header, rows[:_MOST_ROWS], "  ")
     yield from left_out(len(rows), _MOST_ROWS)
 
 

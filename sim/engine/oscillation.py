@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sim.engine.core import Engine
 from sim.model import deletion_reasons
+from sim.model.autoscalers import ON_SCHEDULE
 from sim.model.units import DAY, DOLLAR, HOUR
 from sim.model.workloads import Workload
 from sim.state import events
@@ -22,33 +23,38 @@ class Visit(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """A cycle of launches and deletions that the cluster keeps repeating."""
+    """A cycle of launches and deletions, or of scaling up and down, that the cluster keeps repeating."""
 
     period_ms: int
     first_event: int
     """The events of one whole turn."""
     last_event: int
     dollars_a_day: float
+    workload: str = ""
+    """The workload whose autoscaler goes round, if that is what repeats."""
 
 
 class OscillationDetector:
     """Finds a loop of launches and deletions, by noticing that the cluster returns to an earlier state.
 
     It compares states, without names, ages or zones, when a node is removed after another was launched.
-    Expiry, interruptions and CronJobs repeat by design, so they count as inputs here.
+    An autoscaler that keeps scaling down to the same count under a constant load is a loop too.
+    Expiry, interruptions, CronJobs and cron triggers repeat by design, so they count as inputs here.
     """
 
     def __init__(self, engine: Engine) -> None:
         self.engine = engine
         self.cluster = engine.cluster
         self._loop: Loop | None = None
-        self._visits: dict[int, list[Visit]] = {}
+        self._visits: dict[object, list[Visit]] = {}
+        self._autoscaled_to: dict[str, int] = {}
         self._since_ms = 0
         self._launched = 0
         self._hashes: dict[StateNode, int] = {}
         self._total = 0
         self._changes = engine.cluster.nodes.watch()
         engine.on_node(self._visit, events.NodeRemoved)
+        engine.on(self._notice_scaling, events.WorkloadScaled)
         engine.on(self._notice_input, events.NodeDeleting, events.InterruptionSent, events.ObjectApplied)
 
     @property
@@ -61,6 +67,15 @@ class OscillationDetector:
         if expired or scheduled or isinstance(event, events.InterruptionSent):
             self._restart()
 
+    def _notice_scaling(self, event: events.WorkloadScaled) -> None:
+        if not event.by:
+            return
+        before, self._autoscaled_to[event.workload] = self._autoscaled_to.get(event.workload, 0), event.replicas
+        if event.reason == ON_SCHEDULE or self._since_ms < self.engine.last_input_ms:
+            self._restart()
+        if event.replicas < before and not self._loop:
+            self._record((event.workload, event.replicas), event.workload)
+
     def _restart(self) -> None:
         self._loop, self._visits, self._since_ms = None, {}, self.engine.now
 
@@ -71,13 +86,16 @@ class OscillationDetector:
         if cluster.ledger.launched == self._launched or self._loop:
             return
         self._launched = cluster.ledger.launched
-        visits = self._visits.setdefault(self._state(), [])
+        self._record(self._state())
+
+    def _record(self, state: object, workload: str = "") -> None:
+        cluster, visits = self.cluster, self._visits.setdefault(state, [])
         visits.append(Visit(self.engine.now, cluster.seq, sum(cluster.spent().values()) if visits else 0))
         if len(visits) > RETURNS:
             first, before, last = visits[1], visits[-2], visits[-1]
             length_ms = max(1, last.at_ms - first.at_ms)
             cost = (last.spent - first.spent) / length_ms * DAY / HOUR / DOLLAR
-            self._loop = Loop(length_ms // (RETURNS - 1), before.seq + 1, last.seq, cost)
+            self._loop = Loop(length_ms // (RETURNS - 1), before.seq + 1, last.seq, cost, workload)
 
     def _state(self) -> int:
         for node in self._changes:

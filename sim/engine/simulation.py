@@ -17,6 +17,7 @@ from sim.engine.controllers.karpenter.provisioning import Provisioning
 from sim.engine.controllers.karpenter.repair import Repair
 from sim.engine.controllers.karpenter.static_pools import StaticPools
 from sim.engine.controllers.karpenter.termination import Termination
+from sim.engine.controllers.kube.autoscaling.controller import Autoscalers
 from sim.engine.controllers.kube.cron_jobs import CronJobs
 from sim.engine.controllers.kube.daemon_sets import DaemonSets
 from sim.engine.controllers.kube.kubelet import KubeletController
@@ -71,6 +72,7 @@ def simulate(
     disruption, detector = Disruption(engine, queue), OscillationDetector(engine)
     provisioning = Provisioning(engine)
     controllers = _start(
+        Autoscalers(engine),
         Timeline(engine, lifecycle.startup),
         *(Cloud(engine), lifecycle, KubeletController(engine), NodeHealth(engine), Repair(engine), Termination(engine)),
         *(CronJobs(engine), DaemonSets(engine), Workloads(engine), Storage(engine)),

@@ -1,18 +1,21 @@
 """The manifest of any object that a user applies."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 from sim.export import fields
+from sim.export.autoscalers import autoscaler_manifests, quota_manifest
 from sim.export.buffers import buffer_manifest, pod_template_manifests
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.export.pools import node_class_manifest, overlay_manifest, pool_manifest
 from sim.export.shapes import priority_classes
-from sim.export.workloads import autoscaler_manifest, claim_spec, workload_manifest
+from sim.export.workloads import claim_spec, workload_manifest
 from sim.model.buffers import CapacityBuffer
 from sim.model.labels import ZONE
 from sim.model.objects import Object
 from sim.model.overlays import NodeOverlay
 from sim.model.pools import NodeClass, NodePool
+from sim.model.quotas import ResourceQuota
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Pdb, Service, Workload
 
@@ -23,7 +26,7 @@ def manifests_of(objects: Iterable[Object]) -> list[Manifest]:
     """With the PriorityClasses and autoscalers that the model keeps inside its workloads."""
     every = list(objects)
     workloads = [found for found in every if isinstance(found, Workload)]
-    autoscalers = [autoscaler_manifest(workload) for workload in workloads if workload.min_replicas]
+    autoscalers = [one for workload in workloads for one in autoscaler_manifests(workload)]
     return [
         *priority_classes(workload.template for workload in workloads),
         *pod_template_manifests(every),
@@ -34,6 +37,8 @@ def manifests_of(objects: Iterable[Object]) -> list[Manifest]:
 
 def manifest_of(found: Object, calendar: Calendar = _FROM_THE_EPOCH) -> Manifest:
     """The calendar dates a deletion that is under way."""
+    if write := _PLAIN_WRITERS.get(type(found)):
+        return write(found)
     match found:
         case NodePool():
             return pool_manifest(found, calendar)
@@ -43,10 +48,6 @@ def manifest_of(found: Object, calendar: Calendar = _FROM_THE_EPOCH) -> Manifest
             return overlay_manifest(found)
         case Workload():
             return workload_manifest(found)
-        case CapacityBuffer():
-            return buffer_manifest(found)
-        case Pdb():
-            return _pdb(found)
         case Service():
             return document("v1", "Service", found.name, spec=given(selector=dict(found.selector), clusterIP="None"))
         case Namespace():
@@ -55,8 +56,6 @@ def manifest_of(found: Object, calendar: Calendar = _FROM_THE_EPOCH) -> Manifest
             return _volume(found, calendar)
         case PersistentVolumeClaim():
             return _volume_claim(found, calendar)
-        case StorageClass():
-            return _storage_class(found)
     raise TypeError(f"no manifest is known for {found.key}")
 
 
@@ -113,3 +112,12 @@ def _storage_class(found: StorageClass) -> Manifest:
         volumeBindingMode="WaitForFirstConsumer" if found.waits_for_pod else "Immediate",
         allowedTopologies=topologies,
     )
+
+
+_PLAIN_WRITERS: dict[type, Callable[[Any], Manifest]] = {
+    CapacityBuffer: buffer_manifest,
+    Pdb: _pdb,
+    ResourceQuota: quota_manifest,
+    StorageClass: _storage_class,
+}
+"""For the kinds that need nothing but the object."""

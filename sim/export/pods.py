@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from sim.export import fields
+from sim.export.autoscalers import autoscaler_manifests
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.export.shapes import pod_parts
-from sim.export.workloads import api_version, autoscaler_manifest, mounts, workload_manifest
+from sim.export.workloads import api_version, mounts, workload_manifest
 from sim.model.pods import PodShape, RequiredNodeAffinity
 from sim.model.selectors import Expression, NodeTerm
 from sim.model.workloads import Workload
@@ -25,24 +26,26 @@ def workload_manifests(workload: WorkloadState, spec: Workload) -> Iterator[Mani
         manifest["status"] = {"replicas": workload.active, "readyReplicas": workload.ready}
         names_revision = bool(spec.traits.revision_label) and not spec.traits.owns_replica_sets
         manifest["status"] |= given(updateRevision=names_revision and workload.revision)
+    if workload.stable_revision:
+        progress = {"stableRS": workload.stable_revision, "currentStepIndex": workload.rollout_step}
+        manifest["status"] |= {"currentPodHash": workload.revision} | progress
     yield manifest
-    if spec.min_replicas:
-        yield autoscaler_manifest(now)
+    yield from autoscaler_manifests(now)
     if spec.traits.owns_replica_sets:
         yield from _replica_sets(workload, now)
 
 
 def _replica_sets(workload: WorkloadState, spec: Workload) -> Iterator[Manifest]:
-    """One for each revision that has pods. That of the newest has the Deployment's own template."""
+    """One for each revision that has pods. That of the newest has its owner's template."""
     samples = {pod.spec.revision: pod.shape for pod in workload.pods.values()}
     for name, sample in samples.items():
         shape = spec.template if name == spec.revision else sample
-        own = given(**{_HASH_LABELS["deployment"]: sample.labels.get(_HASH_LABELS["deployment"])})
+        own = given(**{spec.traits.revision_label: sample.labels.get(spec.traits.revision_label)})
         shape = replace(shape, labels=shape.labels.plus(own), controller_selector=sample.controller_selector)
         replicas = workload.revisions[name].replicas
         made = replace(spec, name=f"{spec.name}-{name}", kind="ReplicaSet", template=shape, revision=name)
         manifest = workload_manifest(replace(made, replicas=replicas), marked=True)
-        manifest["metadata"]["ownerReferences"] = fields.owned_by("apps/v1", "Deployment", spec.name)
+        manifest["metadata"]["ownerReferences"] = fields.owned_by(api_version(spec.kind), spec.kind, spec.name)
         yield manifest | {"status": {"replicas": replicas}}
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sim.cloud.provider import Provider
 from sim.export import fields
+from sim.export.autoscalers import load_entries
 from sim.export.buffers import pod_template_manifests
 from sim.export.fields import Calendar, Manifest, given
 from sim.export.nodes import node_manifests
@@ -17,7 +18,8 @@ from sim.export.shapes import priority_classes
 from sim.model.catalog import Catalog, Offering
 from sim.model.objects import Object
 from sim.model.pools import NodeClass
-from sim.model.timeline import NO_CAPACITY, Outage
+from sim.model.timeline import NO_CAPACITY, Load, Outage, WorkloadLoad
+from sim.model.values import Resources
 from sim.model.workloads import Workload
 from sim.state.cluster import Cluster
 
@@ -44,7 +46,11 @@ def _scenario(provider: Provider) -> Manifest:
     cluster = provider.cluster
     scenario = replace(provider.scenario, start_ms=cluster.start_ms + cluster.now_ms, duration_ms=None)
     manifest = scenario_manifest(scenario, always=("start", "cloud.zones", "timing.podStart"))
-    manifest["spec"] |= given(timeline=[_outage_left(outage, cluster.now_ms) for outage in cluster.outages])
+    outages = [_outage_left(outage, cluster.now_ms) for outage in cluster.outages]
+    loads = tuple(
+        WorkloadLoad(one.key, Resources(one.load)) for one in cluster.workloads.values() if one.load and one.spec
+    )
+    manifest["spec"] |= given(timeline=[*outages, *({"at": "0s"} | entry for entry in load_entries(Load(0, loads)))])
     return manifest
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from sim.export import fields
+from sim.export.autoscalers import autoscaler_manifests, load_entries
 from sim.export.fields import Manifest, given
 from sim.export.objects import manifest_of
 from sim.export.scenario import scenario_manifest
@@ -27,13 +28,19 @@ def with_timeline(
     entries = [
         {"at": fields.duration(action.at_ms), **entry}
         for action in sorted(actions, key=lambda action: action.at_ms)
-        for entry in (_applied(scenario, action, marked) if isinstance(action, timeline.Apply) else _entries(action))
+        for entry in _written(scenario, action, marked)
     ]
     own["spec"] |= given(timeline=entries)
     applied = (found for action in actions if isinstance(action, timeline.Apply) for found in action.objects)
     later = (found.template for found in applied if isinstance(found, Workload))
     classes = [one for one in priority_classes(later) if one not in written]
     return [*classes, *written, own]
+
+
+def _written(scenario: Scenario, action: timeline.AnyAction, marked: bool) -> list[Manifest]:
+    if isinstance(action, timeline.Apply):
+        return list(_applied(scenario, action, marked))
+    return load_entries(action) if isinstance(action, timeline.Load) else _entries(action)
 
 
 def _applied(scenario: Scenario, action: timeline.Apply, marked: bool) -> Iterator[Manifest]:
@@ -43,7 +50,7 @@ def _applied(scenario: Scenario, action: timeline.Apply, marked: bool) -> Iterat
         earlier = first.get(found.key)
         if isinstance(found, Workload):
             rolls = isinstance(earlier, Workload) and earlier.revision != found.revision
-            yield {"apply": [workload_manifest(found, marked=marked or rolls)]}
+            yield {"apply": [workload_manifest(found, marked=marked or rolls), *autoscaler_manifests(found)]}
             continue
         yield {"apply": [manifest_of(found)]}
         if isinstance(found, NodeClass) and earlier not in (None, found):

@@ -1,9 +1,12 @@
 """Controllers of pods."""
 
 from sim.export import fields
+from sim.export.autoscalers import keda_metadata, keda_spec, rollout_strategy
 from sim.export.fields import Manifest, document, given
 from sim.export.shapes import pod_template
+from sim.model.load import limit_of
 from sim.model.pod_network import MAX_INTERFACES, SWITCHES, PodNetwork
+from sim.model.rollouts import RolloutPlan
 from sim.model.selectors import Selector
 from sim.model.units import SECOND
 from sim.model.workload_kinds import traits_of
@@ -22,17 +25,14 @@ def api_version(kind: str) -> str:
 def workload_manifest(workload: Workload, *, marked: bool = False) -> Manifest:
     """If `marked`, its template names its revision, so that a change of that alone still rolls its pods."""
     template = _template(workload, marked)
-    parent = workload.parent and fields.owned_by("batch/v1", "CronJob", workload.parent)
+    parent_kind = "CronJob" if workload.parent.startswith("cronjob/") else "ScaledJob"
+    metadata = given(
+        ownerReferences=workload.parent and fields.owned_by(api_version(parent_kind), parent_kind, workload.parent)
+    )
+    if workload.batch and workload.autoscaler and workload.autoscaler.keda:
+        metadata |= keda_metadata(workload.autoscaler.keda)
     parts = _batch(workload, workload.batch, template) if workload.batch else {"spec": _replicated(workload, template)}
-    return document(api_version(workload.kind), workload.kind, workload.name, given(ownerReferences=parent), **parts)
-
-
-def autoscaler_manifest(workload: Workload) -> Manifest:
-    """Only its floor is modelled."""
-    target = {"apiVersion": "apps/v1", "kind": workload.kind, "name": workload.name.partition("/")[2]}
-    ceiling = max(workload.min_replicas, workload.replicas or 0)
-    spec = {"scaleTargetRef": target, "minReplicas": workload.min_replicas, "maxReplicas": ceiling}
-    return document("autoscaling/v2", "HorizontalPodAutoscaler", workload.name, spec=spec)
+    return document(api_version(workload.kind), workload.kind, workload.name, metadata, **parts)
 
 
 def mounts(claims: tuple[str, ...]) -> list[Manifest]:
@@ -49,6 +49,8 @@ def claim_spec(storage_class: str | None) -> Manifest:
 
 def _template(workload: Workload, marked: bool) -> Manifest:
     template = pod_template(workload.template)
+    for container in template["spec"]["containers"][:1]:
+        _add_limits(container, workload)
     ephemeral = [_ephemeral(volume) for volume in workload.volume_templates if volume.ephemeral]
     template["spec"] |= given(volumes=[*mounts(workload.volumes), *ephemeral])
     if workload.pod_network:
@@ -63,6 +65,17 @@ def _cni_environment(network: PodNetwork) -> list[Manifest]:
     if network.max_interfaces:
         values[MAX_INTERFACES] = str(network.max_interfaces)
     return [{"name": name, "value": value} for name, value in values.items()]
+
+
+def _add_limits(container: Manifest, workload: Workload) -> None:
+    """They cap the usage that its autoscaler sees."""
+    autoscaler = workload.autoscaler
+    for metric in autoscaler.metrics if autoscaler else ():
+        if autoscaler and metric.source == "Resource" and (limit := limit_of(autoscaler, metric)):
+            limit = max(limit, workload.template.requests.get(metric.name, 0))
+            container.setdefault("resources", {}).setdefault("limits", {}).update(
+                fields.quantities({metric.name: limit})
+            )
 
 
 def _ephemeral(volume: VolumeTemplate) -> Manifest:
@@ -91,6 +104,8 @@ def _strategy(workload: Workload) -> Manifest:
     field = workload.traits.strategy_field
     if not field:
         return {}
+    if workload.kind == "Rollout":
+        return {field: rollout_strategy(workload, workload.plan or RolloutPlan())}
     rollout = workload.rollout
     usual = UpdateStrategy() if workload.traits.owns_replica_sets else UpdateStrategy(max_surge=0, max_unavailable=1)
     rolling = given(
@@ -110,6 +125,8 @@ def _batch(workload: Workload, batch: JobSpec, template: Manifest) -> Manifest:
         podFailurePolicy=batch.ignores_disruption and {"rules": [_IGNORE_DISRUPTION]},
         template=template,
     )
+    if workload.autoscaler and workload.autoscaler.keda:
+        return {"spec": {"jobTargetRef": job} | keda_spec(workload.autoscaler, workload.autoscaler.keda)}
     if workload.traits.scheduled:
         timing = given(schedule=batch.schedule, timeZone=batch.time_zone, concurrencyPolicy=batch.concurrency)
         return {"spec": timing | given(suspend=batch.suspended, jobTemplate={"spec": job})}

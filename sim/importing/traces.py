@@ -87,6 +87,9 @@ def _placeholders(replayer: Replayer, notes: Diagnostics) -> tuple[Workload, ...
     """Workloads in place of those that only a dump will describe, so that their pods can be counted."""
     shape = plain_shape("default", "", requests_of({}))
     placeholders = []
+    for key in dict.fromkeys(fact.subject for fact in replayer.history.loads):
+        notes.assumptions.add("load needs a dump or the manifests of its workloads to be run", key.removeprefix("/"))
+    replayer.history.set_load_aside()
     for key in replayer.history.undescribed():
         kind, _, name = key.partition("/")
         if kind in KINDS:

@@ -9,6 +9,7 @@ from sim.inputs.fields import Field, Origin
 from sim.inputs.files.placeholders import TEMPLATE_ADVICE
 from sim.model import workloads
 from sim.model.values import fingerprint
+from sim.model.workload_kinds import traits_of
 
 AWS = "karpenter.k8s.aws"
 AUTO_MODE = "eks.amazonaws.com"
@@ -44,6 +45,11 @@ KINDS = {
     "CronJob": Kind(("batch",), ("cronjob", "cj"), namespaced=True),
     "PodDisruptionBudget": Kind(("policy",), ("pdb", "poddisruptionbudget"), namespaced=True),
     "HorizontalPodAutoscaler": Kind(("autoscaling",), ("hpa", "horizontalpodautoscaler"), namespaced=True),
+    "Rollout": Kind(("argoproj.io",), ("rollout", "ro"), namespaced=True),
+    "ScaledObject": Kind(("keda.sh",), ("scaledobject", "so"), namespaced=True),
+    "ScaledJob": Kind(("keda.sh",), ("scaledjob", "sj"), namespaced=True),
+    "LimitRange": Kind(("",), ("limitrange", "limits"), namespaced=True),
+    "ResourceQuota": Kind(("",), ("resourcequota", "quota"), namespaced=True),
     "CapacityBuffer": Kind(("autoscaling.x-k8s.io",), ("capacitybuffer", "cb"), namespaced=True),
     "PodTemplate": Kind(("",), ("podtemplate",), namespaced=True),
     "PriorityClass": Kind(("scheduling.k8s.io",), ("priorityclass", "pc")),
@@ -92,6 +98,12 @@ class Document(Field):
     def version(self) -> str:
         return self["apiVersion"].text("v1").rpartition("/")[2]
 
+    @property
+    def owner_key(self) -> str:
+        """Empty if it has no owner."""
+        kind, name = self.controller
+        return kind and f"{kind.lower()}/{self.namespace}/{name}"
+
     def changed(self, value: dict[str, Any], **origin: Any) -> "Document":
         return Document(value, replace(self.origin, **origin))
 
@@ -107,8 +119,11 @@ class Document(Field):
         return conditions.holding(None)
 
     def workload_spec(self) -> Field:
-        """Its spec or, for a CronJob, that of its Jobs."""
-        return (self["spec"]["jobTemplate"] if self.kind == "CronJob" else self)["spec"]
+        """Its spec or, for a CronJob or a ScaledJob, that of its Jobs."""
+        spec = self["spec"]
+        for name in traits_of(self.kind).job_path:
+            spec = spec[name]
+        return spec
 
     def pod_template(self) -> Field:
         return self.workload_spec()["template"]
@@ -118,6 +133,15 @@ def scale_target(autoscaler: Field) -> str:
     """The key of the workload that a HorizontalPodAutoscaler or a KEDA ScaledObject scales."""
     target, namespace = autoscaler["spec"]["scaleTargetRef"], autoscaler["metadata"]["namespace"].text("default")
     return f"{target['kind'].text('Deployment').lower()}/{namespace}/{target['name'].text()}"
+
+
+def referenced_workload(rollout: Document) -> str:
+    """The key of the object whose template a Rollout uses. Empty if it has its own."""
+    reference = rollout["spec"]["workloadRef"]
+    if not reference:
+        return ""
+    kind = reference["kind"].choice(("Deployment", "ReplicaSet", "PodTemplate"))
+    return f"{kind.lower()}/{rollout.namespace}/{reference['name'].required().filled()}"
 
 
 def holds(condition: Field) -> bool:

@@ -11,7 +11,7 @@ import msgspec
 from sim import shipped
 from sim.inputs import kustomize, recognition
 from sim.inputs.diagnostics import Diagnostics, suggestion
-from sim.inputs.documents import Document, scale_target
+from sim.inputs.documents import Document
 from sim.inputs.ec2_responses import Ec2Responses, is_ec2_response
 from sim.inputs.fields import Field, Origin
 from sim.inputs.files import json_values, yaml_values
@@ -46,7 +46,6 @@ class InputWalker:
 
     def __init__(self, notes: Diagnostics, variables: Variables) -> None:
         self.traces: list[Stream] = []
-        self.scaled_by_keda: set[str] = set()
         self.releases: list[list[Field]] = []
         """For each input, the Helm releases and values files that may be Karpenter's."""
         self.references = References()
@@ -193,8 +192,6 @@ class InputWalker:
 
     def _set_aside_object(self, value: Field) -> None:
         kind = value["kind"].text()
-        if kind == "ScaledObject":
-            self.scaled_by_keda.add(scale_target(value))
         if kind in REFERENCED_KINDS:
             self.references.add(value, input_number=len(self.releases))
         elif kind == "Provisioner":

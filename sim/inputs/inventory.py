@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from sim.inputs.diagnostics import some_of, suggestion
-from sim.inputs.documents import KINDS, WORKLOADS, Document
+from sim.inputs.documents import KINDS, WORKLOADS, Document, referenced_workload
 from sim.inputs.ec2_responses import Ec2Responses
 
 _KIND_OF_WORD = {form: kind for kind in KINDS.values() for word in kind.words for form in (word, f"{word}s")}
@@ -27,6 +27,7 @@ class Inventory:
         """What the cluster ran before any change: the first version that came from a cluster, or else the first."""
         self.resolved: dict[str, Document] = {}
         """For each node class, the version whose selectors its status answers."""
+        self._completed: dict[tuple[Document, Document], Document] = {}
 
     def of(self, *kinds: str) -> list[Document]:
         return [document for kind in kinds for document in self._by_kind[kind].values()]
@@ -44,6 +45,22 @@ class Inventory:
 
     def remove(self, document: Document) -> None:
         del self._current[document.key], self._by_kind[document.kind][document.key]
+
+    def completed(self, workload: Document, among: Mapping[str, Document]) -> Document:
+        """A Rollout with the template and selector that its `workloadRef` names. Any other workload as it is."""
+        key = referenced_workload(workload) if workload.kind == "Rollout" else ""
+        if not key:
+            return workload
+        source = among.get(key) or self.original.get(key)
+        if source is None:
+            raise workload["spec"]["workloadRef"].error(f"names {key}, which is not in the input: add it")
+        if (workload, source) not in self._completed:
+            template, selector = source["template"], workload["spec"]["selector"]
+            if source.kind != "PodTemplate":
+                template, selector = source.pod_template(), selector or source["spec"]["selector"]
+            spec = workload["spec"].mapping() | {"template": template.value, "selector": selector.value}
+            self._completed[workload, source] = workload.changed(workload.value | {"spec": spec})
+        return self._completed[workload, source]
 
     def edited(self) -> frozenset[str]:
         """The keys that a later input, or `--set`, has changed."""

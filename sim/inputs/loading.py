@@ -7,12 +7,13 @@ from typing import Any
 from msgspec.structs import replace
 
 from sim.collector import collector_paused
-from sim.inputs import defaults
+from sim.inputs import defaults, loads
 from sim.inputs.acceptances import read_acceptances
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.expectations import read_expectations
 from sim.inputs.fargate import Fargate
 from sim.inputs.feature_gates import with_evident_gates
+from sim.inputs.fields import Field
 from sim.inputs.files.placeholders import Variables
 from sim.inputs.gaps import report_gaps
 from sim.inputs.gathering import Input, InputWalker
@@ -75,6 +76,7 @@ class _Loader:
         self._start_ms = defaults.this_monday_ms() if self._dumped_ms is None else self._dumped_ms
         self._catalogs = tuple(map(read_catalog, self._inventory.of("InstanceCatalog")))
         self._timing = self._read_timing()
+        self._load_entries: list[tuple[str, Field]] = []
         given = with_evident_gates(self._settings.part("karpenter"), self._inventory.original.values(), self._notes)
         self._karpenter = GivenSettings(given, self._settings.part("behavior"), self._notes)
         self._schema = ReleaseSchema(self._karpenter.at_start)
@@ -88,6 +90,9 @@ class _Loader:
         initial = replace(replay.initial, objects=(*self._stand_ins(applied), *replay.initial.objects))
         cloud = self._cloud(base, replay)
         report_gaps(applied, self._notes, has_traces=bool(files))
+        load_names = loads.load_names(timeline, replay.load_names)
+        loads.refuse_misnamed_metrics(self._load_entries, applied, load_names)
+        loads.report_drivers(applied, load_names, self._notes)
         for name in self._merged.variables.unused:
             self._notes.warnings.add("--var fills no placeholder", name)
         return self._assembled(initial, timeline, cloud, replay)
@@ -103,14 +108,15 @@ class _Loader:
         objects = ObjectReader(self._inventory, self._shapes, self._start_ms, self._schema)
         initial = objects.read(list(self._inventory.current.values()), 0)
         fargate = Fargate(initial, self._shapes.by_id, self._inventory, self._notes)
-        base = self._base_cluster(initial, objects, fargate)  # first, as reading the timeline changes the inventory
+        base = self._base_cluster(initial, fargate)  # first, as reading the timeline changes the inventory
         reader = TimelineReader(self._inventory, objects, self._merged.walker, self._karpenter)
         timeline = fargate.taken_out_of_timeline(reader.read(self._merged.listed("timeline"), base.duration_ms))
         zones = self._zones(_applied(initial, timeline))
         reader.check_zones(zones)
+        self._load_entries = list(reader.loads)
         return dataclasses.replace(base, zones=zones), timeline
 
-    def _base_cluster(self, initial: Apply, objects: ObjectReader, fargate: Fargate) -> BaseCluster:
+    def _base_cluster(self, initial: Apply, fargate: Fargate) -> BaseCluster:
         return BaseCluster(
             fargate.taken_out_of(initial),
             self._shapes.by_id,
@@ -118,7 +124,6 @@ class _Loader:
             original=self._inventory.original,
             edited=self._inventory.edited(),
             on_fargate=fargate.workloads,
-            autoscaled=objects.autoscaled | (self._merged.walker.scaled_by_keda & self._inventory.current.keys()),
             dumped_ms=self._dumped_ms,
             duration_ms=self._settings.get("duration"),
             **self._settings.part("replay"),

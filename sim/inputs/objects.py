@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from msgspec.structs import replace
 
+from sim.inputs.autoscaler_lookup import AUTOSCALERS, AutoscalerLookup
 from sim.inputs.class_lookup import NodeClassLookup, class_of
-from sim.inputs.documents import WORKLOADS, Document, scale_target
+from sim.inputs.documents import WORKLOADS, Document, referenced_workload
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import volumes
+from sim.inputs.kinds.admission import read_quota
 from sim.inputs.kinds.buffers import read_buffer, source_of
 from sim.inputs.kinds.node_classes import read_kubelet, read_node_class
 from sim.inputs.kinds.nodes import OriginalSpecs, read_claim, read_node
@@ -17,7 +19,7 @@ from sim.inputs.kinds.pods import read_pod
 from sim.inputs.kinds.pools import class_name, read_pool
 from sim.inputs.kinds.shapes import Shapes
 from sim.inputs.kinds.spelling import check_spelling
-from sim.inputs.kinds.workloads import read_namespace, read_pdb, read_replicas, read_service, read_workload
+from sim.inputs.kinds.workloads import read_namespace, read_pdb, read_service, read_workload
 from sim.inputs.release_schema import ReleaseSchema
 from sim.model.labels import NODE_POOL
 from sim.model.pools import NodeClass
@@ -26,6 +28,7 @@ from sim.model.values import fingerprint
 
 _PLAIN: dict[str, Callable[[Document], AnyObject]] = {
     "PodDisruptionBudget": read_pdb,
+    "ResourceQuota": read_quota,
     "NodeOverlay": read_overlay,
     "Service": read_service,
     "Namespace": read_namespace,
@@ -45,7 +48,8 @@ class ObjectReader:
         self._start_ms = start_ms
         self._owners = OwnerResolver(inventory, shapes)
         self._original_specs: dict[str, OriginalSpecs] = {}
-        self._min_replicas: dict[str, int] = {}
+        self._autoscalers = AutoscalerLookup(inventory, shapes, start_ms)
+        self._has_read = False
         self._classes = NodeClassLookup(inventory)
         self._lacks_class: dict[str, bool] = {}
         """For each NodePool, whether its class was missing when the pool was last read."""
@@ -58,7 +62,9 @@ class ObjectReader:
         pods = [read_pod(d, self._owners, self._shapes, self._start_ms, at_ms) for d in documents if d.kind == "Pod"]
         self._owners.match_templates()
         pods = [self._owners.with_revision(pod) for pod in pods]
-        self._min_replicas = self._read_min_replicas()
+        documents = [*self._workloads_affected_by(documents), *documents] if self._has_read else documents
+        self._autoscalers.refresh()
+        self._has_read = True
         objects = {o.key: o for document in documents if document.kind != "Pod" for o in self._objects(document)}
         for buffer in self._buffers_affected_by(documents):  # last, as each is sized from its workload
             objects[buffer.key] = read_buffer(buffer, self._inventory.current, self._shapes)
@@ -87,27 +93,31 @@ class ObjectReader:
     def key_of(self, document: Document) -> str:
         return NodeClass(document.name).key if document.kind == "NodeClass" else document.key
 
-    def is_part_of_deployment(self, document: Document) -> bool:
-        return document.kind == "ReplicaSet" and self._owners.deployment_of(document) is not None
+    def is_part_of_another(self, document: Document) -> bool:
+        """Whether it is a ReplicaSet of a Deployment or a Rollout."""
+        return document.kind == "ReplicaSet" and self._owners.parent_of(document) is not None
 
-    def autoscaled_by(self, autoscaler: Document) -> list[Document]:
-        target = self._inventory.current.get(scale_target(autoscaler))
-        return [target] if target and target.kind in WORKLOADS else []
+    def workloads_shaped_by(self, document: Document) -> list[Document]:
+        """The workloads that have to be read again when this object is applied or deleted."""
+        if document.kind in AUTOSCALERS:
+            return list(filter(None, [self._autoscalers.target_of(document)]))
+        if document.kind in ("LimitRange", "ResourceQuota"):
+            self._owners.forget_templates()
+            return [one for one in self._inventory.of(*WORKLOADS) if one.namespace == document.namespace]
+        return [rollout for rollout in self._inventory.of("Rollout") if referenced_workload(rollout) == document.key]
 
-    @property
-    def autoscaled(self) -> frozenset[str]:
-        return frozenset(self._read_min_replicas().keys() & self._inventory.current.keys())
+    def _workloads_affected_by(self, documents: list[Document]) -> list[Document]:
+        shaped = [workload for document in documents for workload in self.workloads_shaped_by(document)]
+        return [*self._autoscalers.refresh(), *shaped]
 
     def _objects(self, document: Document) -> Iterable[AnyObject]:
         if document.kind in _PLAIN:
             yield _PLAIN[document.kind](document)
-        elif document.kind in WORKLOADS and not self.is_part_of_deployment(document):
-            yield read_workload(document, self._owners, self._min_replicas.get(document.key, 0))
-        elif document.kind == "HorizontalPodAutoscaler":
-            document.unmodelled("HPA metrics (only minReplicas is applied)")
-            if not self.autoscaled_by(document):
-                document["spec"]["scaleTargetRef"].warn("names no workload of the input")
-            yield from (o for target in self.autoscaled_by(document) for o in self._objects(target))
+        elif document.kind in WORKLOADS and not self.is_part_of_another(document):
+            whole = self._inventory.completed(document, self._inventory.current)
+            yield read_workload(whole, self._owners, self._autoscalers.autoscaler_of(whole))
+        elif document.kind in AUTOSCALERS and self._autoscalers.target_of(document) is None:
+            document["spec"]["scaleTargetRef"].warn("names no workload of the input")
         elif document.kind == "NodePool":
             yield from self._pool(document)
         elif document.kind == "NodeClass" and f"ec2nodeclass/{document.name}" in self._inventory.current:
@@ -130,10 +140,6 @@ class ObjectReader:
         if name not in self._original_specs:
             self._original_specs[name] = _original_specs_of(name, self._inventory)
         return self._original_specs[name]
-
-    def _read_min_replicas(self) -> dict[str, int]:
-        autoscalers = self._inventory.of("HorizontalPodAutoscaler")
-        return {scale_target(hpa): read_replicas(hpa["spec"]["minReplicas"], 1) for hpa in autoscalers}
 
 
 def _own_classes(pools: list[Document], documents: Mapping[str, Document], inventory: Inventory) -> Iterator[NodeClass]:

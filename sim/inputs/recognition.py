@@ -17,11 +17,8 @@ _OTHER_PODS = "the pods that other controllers would create"
 _DRA = "dynamic resource allocation"
 _UNMODELLED_KINDS = {
     **dict.fromkeys(("ResourceClaim", "ResourceClaimTemplate", "ResourceSlice", "DeviceClass"), _DRA),
-    "LimitRange": "default requests from a LimitRange",
-    "ResourceQuota": "resource quotas",
     "VerticalPodAutoscaler": "vertical autoscaling",
-    **dict.fromkeys(("ScaledObject", "ScaledJob"), "KEDA autoscaling"),
-    **dict.fromkeys(("Rollout", "ReplicationController", "SparkApplication", "Workflow", "RayCluster"), _OTHER_PODS),
+    **dict.fromkeys(("ReplicationController", "SparkApplication", "Workflow", "RayCluster"), _OTHER_PODS),
     **dict.fromkeys(("Prometheus", "Alertmanager"), _OTHER_PODS),
     **dict.fromkeys(WORKLOADS, _OTHER_PODS),  # in another project's group, such as Volcano's Job
 }

@@ -36,6 +36,7 @@ _TEXT: Schema = {"type": "string"}
 _FLAG: Schema = {"type": "boolean"}
 _MAPPING: Schema = {"type": "object"}
 _COUNT: Schema = {"type": "integer", "minimum": 0}
+_QUANTITY: Schema = {"description": "A quantity, such as 12, 500m or 20Gi", "type": ["string", "number"]}
 _TEXTS: Schema = {"type": "array", "items": _TEXT}
 _INPUT: Schema = {"description": "A path relative to this file, or an object", "type": ["string", "object"]}
 _INSTANT: Schema = {"description": "A duration from the trace's start, or a date", "type": ["string", "integer"]}
@@ -59,6 +60,9 @@ _ACTION_FIELDS: dict[str, Schema] = {
     **dict.fromkeys(("node", "nodePool", "zone", "instanceType"), _TEXT),
     "target": {"description": "kind/name or kind/namespace/name", "type": "string", "pattern": "/"},
     "replicas": _COUNT,
+    **dict.fromkeys(("cpu", "memory"), _QUANTITY),
+    "metrics": {"type": "object", "additionalProperties": _QUANTITY},
+    "over": _DURATION,
     "count": {"type": "integer", "minimum": 1},
     "share": _SHARE,
     "merge": _MAPPING,

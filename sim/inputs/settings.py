@@ -143,6 +143,7 @@ _SETTINGS = {
     "timing.terminate": _Setting("timing", "terminate", read_span),
     "timing.podStart": _Setting("timing", "pod_start", read_span),
     "timing.podStop": _Setting("timing", "pod_stop", read_span),
+    "timing.promotion": _Setting("timing", "promotion", read_span),
     "runTime.job": _Setting("run_times", "job_ms", read_positive_duration),
     "runTime.operator": _Setting("run_times", "operator_ms", read_positive_duration),
 }

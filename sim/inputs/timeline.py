@@ -6,6 +6,7 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from sim.inputs.autoscaler_lookup import AUTOSCALERS
 from sim.inputs.diagnostics import some_of
 from sim.inputs.documents import WORKLOADS, Document
 from sim.inputs.edits import patched
@@ -16,6 +17,7 @@ from sim.inputs.kinds.pools import check_same_mode
 from sim.inputs.kinds.selectors import EFFECTS, read_taints
 from sim.inputs.kinds.workloads import read_replicas, replicas_field
 from sim.inputs.limits import ACTIONS
+from sim.inputs.loads import read_amounts
 from sim.inputs.objects import ObjectReader
 from sim.inputs.releases import GivenSettings, read_version
 from sim.inputs.settings import read_positive_duration, read_share
@@ -33,6 +35,7 @@ SCHEDULE = ("at", "every", "until")
 _PICK = ("node", "nodePool", "zone", "instanceType", "count", "share")
 FIELDS = {
     "scale": ("target", "replicas"),
+    "load": ("target", "cpu", "memory", "metrics", "over"),
     "restart": ("target",),
     "drift": ("nodePool",),
     "patch": ("target", "merge"),
@@ -69,11 +72,14 @@ class TimelineReader:
         self._objects = objects
         self._walker = walker
         self._zones: list[Field] = []
+        self.loads: dict[tuple[str, Field], None] = {}
+        """The target and the body of each `load` entry."""
         self._applied: dict[Field, list[Document]] = {}
 
     def _readers(self) -> dict[str, Callable[[int, Field], AnyAction]]:
         return {
             "scale": self._scale,
+            "load": self._load,
             "restart": self._restart,
             "drift": self._drift,
             "patch": self._patch,
@@ -148,6 +154,15 @@ class TimelineReader:
         self._inventory.replace(scaled)
         return self._changes(at_ms, [scaled], set())
 
+    def _load(self, at_ms: int, body: Field) -> AnyAction:
+        """A pattern gives the same load to each workload that it matches."""
+        kinds, loads = (*kinds_where(lambda traits: traits.has_replicas), "ScaledJob"), []
+        for target in self._targets(body):
+            self._require_kind(body, target, kinds)
+            self.loads[target.key, body] = None
+            loads.append(timeline.WorkloadLoad(target.key, read_amounts(body)))
+        return timeline.Load(at_ms, tuple(loads), body["over"].duration_ms())
+
     def _restart(self, at_ms: int, body: Field) -> AnyAction:
         return timeline.Restart(at_ms, self._target(body, *kinds_where(lambda traits: traits.revision_label)).key)
 
@@ -196,8 +211,8 @@ class TimelineReader:
         if target.kind in (*_FIXED, *_ONLY_READ):
             raise body["target"].error(f"a {target.kind} cannot be deleted during a run")
         self._inventory.remove(target)
-        if target.kind == "HorizontalPodAutoscaler":
-            return self._changes(at_ms, self._objects.autoscaled_by(target), set())
+        if target.kind in (*AUTOSCALERS, "LimitRange"):
+            return self._changes(at_ms, self._objects.workloads_shaped_by(target), set())
         if target.kind == "PodTemplate":
             return self._changes(at_ms, self._objects.buffers_of(target), set())
         return timeline.Delete(at_ms, self._objects.key_of(target))
@@ -225,11 +240,14 @@ class TimelineReader:
         target, *others = self._targets(body)
         if others:
             raise body["target"].error("must name one object")
+        self._require_kind(body, target, kinds)
+        return target
+
+    def _require_kind(self, body: Field, target: Document, kinds: tuple[str, ...]) -> None:
         if kinds and target.kind not in kinds:
             raise body["target"].error(f"must be one of these kinds: {', '.join(kinds)}")
-        if self._objects.is_part_of_deployment(target):
-            raise body["target"].error("belongs to a Deployment: name that instead")
-        return target
+        if self._objects.is_part_of_another(target):
+            raise body["target"].error(f"belongs to a {target.controller[0]}: name that instead")
 
     # Nodes and the cloud
 

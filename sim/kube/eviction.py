@@ -5,7 +5,7 @@ from sim.model.workload_kinds import kinds_where
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, PdbState
 
-_UNSCALABLE = kinds_where(lambda traits: not traits.has_replicas and not traits.scheduled)
+_UNSCALABLE = kinds_where(lambda traits: not traits.has_replicas and not traits.job_path)
 
 
 def expected_pods(pdb: PdbState) -> int:

@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from zoneinfo import ZoneInfo
 
 from sim.model.units import SECOND
 
@@ -107,3 +108,8 @@ def parse_cron(text: str) -> Cron:
 
 def _is_any(field: str) -> bool:
     return any(part in ("*", "?", "*/1", "?/1") for part in field.split(","))
+
+
+def time_zone(name: str) -> tzinfo:
+    """UTC needs no time zone database."""
+    return UTC if name in ("UTC", "Etc/UTC") else ZoneInfo(name)

@@ -6,6 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
+from sim.model.quotas import AdmissionFacts
 from sim.model.selectors import Expression, NodeTerm, Selector, has_labels
 from sim.model.taints import DISRUPTED, Tolerations, untolerated
 from sim.model.units import SECOND
@@ -119,6 +120,7 @@ class PodShape(Value, frozen=True, eq=False):
     claims_devices: bool = False
     """Uses dynamic resource allocation, which Karpenter refuses."""
     host_network: bool = False
+    admission: AdmissionFacts | None = None
 
     @cached_property
     def id(self) -> str:

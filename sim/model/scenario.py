@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from sim.model.behavior import Behavior
 from sim.model.catalog import Catalog
 from sim.model.pods import PodShape
-from sim.model.timeline import AnyAction, Apply, Trace, Upgrade
-from sim.model.units import HOUR, SECOND
+from sim.model.timeline import AnyAction, Apply, Load, Trace, Upgrade
+from sim.model.units import HOUR, MINUTE, SECOND
 from sim.model.values import Value
 
 Span = tuple[int, int]
@@ -23,6 +23,7 @@ VERDICTS: tuple[str, ...] = get_args(Verdict)
 
 FINDING_CODES = (
     "not-in-release",
+    *("autoscaler-held", "autoscaler-flapping", "pods-refused"),
     *("unreachable-domain", "phantom-domain", "skewed-spread", "unschedulable-pod", "daemonset-no-room"),
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
     *("never-initialized", "no-pod-address", "attach-limit", "misjudged-size", "blocked-repair"),
@@ -111,6 +112,8 @@ class Timing(Value, frozen=True):
     terminate: Span = (30 * SECOND, 30 * SECOND)
     pod_start: Span = (5 * SECOND, 5 * SECOND)
     pod_stop: Span = (2 * SECOND, 2 * SECOND)
+    promotion: Span = (10 * MINUTE, 10 * MINUTE)
+    """How long a Rollout waits in a pause that has no end."""
 
 
 class Expectation(Value, frozen=True):
@@ -195,6 +198,7 @@ class Scenario(Value, frozen=True, eq=False):
     def accepting(self, more: tuple[Acceptance, ...]) -> "Scenario":
         return replace(self, accept=(*self.accept, *more))
 
-    @property
+    @cached_property
     def last_input_ms(self) -> int:
-        return max([0, *(action.at_ms for action in self.timeline[-1:]), *(trace.end_ms for trace in self.traces)])
+        ends_ms = (action.at_ms + (action.over_ms if isinstance(action, Load) else 0) for action in self.timeline)
+        return max([0, *ends_ms, *(trace.end_ms for trace in self.traces)])

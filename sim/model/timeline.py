@@ -1,6 +1,5 @@
 """What happens to the cluster from outside: the actions of a timeline or a trace."""
 
-import itertools
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import Literal
@@ -11,8 +10,9 @@ from sim.model.nodes import READY, Node, NodeClaim
 from sim.model.overlays import NodeOverlay
 from sim.model.pods import Pod
 from sim.model.pools import NodeClass, NodePool
+from sim.model.quotas import ResourceQuota
 from sim.model.taints import Taints
-from sim.model.values import NO_LABELS, Labels, Value, decoder, encode
+from sim.model.values import NO_LABELS, Labels, Resources, Value, decoder, encode
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Pdb, Service, Workload
 
@@ -28,6 +28,7 @@ AnyObject = (
     | PersistentVolumeClaim
     | StorageClass
     | CapacityBuffer
+    | ResourceQuota
 )
 
 NO_CAPACITY = "InsufficientInstanceCapacity"
@@ -76,6 +77,22 @@ class Scale(Action, frozen=True):
 
     target: str
     replicas: int
+    recorded: bool = False
+    """It comes from a history, and so gives way to an autoscaler that follows a load."""
+
+
+class WorkloadLoad(Value, frozen=True):
+    """A workload's total demand, by resource or metric, in the units that `autoscalers.load_unit` gives."""
+
+    target: str
+    amounts: Resources
+
+
+class Load(Action, frozen=True):
+    """Sets the load of some workloads, at once or by a ramp from what it was."""
+
+    loads: tuple[WorkloadLoad, ...]
+    over_ms: int = 0
 
 
 class Restart(Action, frozen=True):
@@ -216,6 +233,7 @@ AnyAction = (
     Apply
     | Delete
     | Scale
+    | Load
     | Restart
     | DeletePods
     | Drift
@@ -237,6 +255,14 @@ _CHUNK = 4096
 _decode_chunk = decoder(list[AnyAction]).decode
 
 
+def _next_chunk(actions: Iterator[AnyAction]) -> list[AnyAction]:
+    chunk, size = [], 0
+    while size < _CHUNK and (action := next(actions, None)):
+        chunk.append(action)
+        size += len(action.loads) if isinstance(action, Load) else 1
+    return chunk
+
+
 class Trace(Value, frozen=True):
     """Actions in order of time, packed, so that a long trace takes a few bytes a pod and can be stored with its run."""
 
@@ -247,7 +273,7 @@ class Trace(Value, frozen=True):
     @classmethod
     def pack(cls, name: str, actions: Iterable[AnyAction]) -> "Trace":
         remaining, chunks, end_ms = iter(actions), [], 0
-        while chunk := list(itertools.islice(remaining, _CHUNK)):
+        while chunk := _next_chunk(remaining):
             chunks.append(zlib.compress(encode(chunk), 1))
             end_ms = chunk[-1].at_ms
         return cls(name, tuple(chunks), end_ms)

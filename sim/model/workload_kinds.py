@@ -33,6 +33,8 @@ class WorkloadTraits:
     """Its pods run to completion."""
     scheduled: bool = False
     """It creates Jobs on a schedule."""
+    job_path: tuple[str, ...] = ()
+    """Where its spec holds the spec of the Jobs that it creates. It is empty if it creates none."""
 
     @property
     def owns_replica_sets(self) -> bool:
@@ -60,7 +62,23 @@ WORKLOAD_KINDS: dict[str, WorkloadTraits] = {
     ),
     "Job": WorkloadTraits("batch/v1", count_field="parallelism", scalable=True, is_batch=True),
     "CronJob": WorkloadTraits(
-        "batch/v1", pod_controller="Job", count_field="jobTemplate", is_batch=True, scheduled=True
+        "batch/v1",
+        pod_controller="Job",
+        count_field="jobTemplate",
+        is_batch=True,
+        scheduled=True,
+        job_path=("jobTemplate", "spec"),
+    ),
+    "Rollout": WorkloadTraits(
+        "argoproj.io/v1alpha1",
+        pod_controller="ReplicaSet",
+        has_replicas=True,
+        scalable=True,
+        revision_label="rollouts-pod-template-hash",
+        strategy_field="strategy",
+    ),
+    "ScaledJob": WorkloadTraits(
+        "keda.sh/v1alpha1", pod_controller="Job", count_field="jobTargetRef", is_batch=True, job_path=("jobTargetRef",)
     ),
 }
 _NOT_MODELLED = WorkloadTraits()

@@ -2,14 +2,16 @@
 
 from typing import Literal
 
+from sim.model.autoscalers import Autoscaler
 from sim.model.objects import Object
 from sim.model.pod_network import PodNetwork
 from sim.model.pods import PodShape
+from sim.model.rollouts import RolloutPlan
 from sim.model.selectors import Selector
 from sim.model.values import NO_LABELS, Labels, Value
 from sim.model.workload_kinds import WORKLOAD_KINDS, WorkloadTraits
 
-Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob"]
+Kind = Literal["Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job", "CronJob", "Rollout", "ScaledJob"]
 
 
 class UpdateStrategy(Value, frozen=True):
@@ -57,7 +59,7 @@ class Workload(Object, frozen=True):
     replicas: int | None = None
     """None keeps the running count, or gives 1 to a new workload."""
     min_replicas: int = 0
-    """From its HorizontalPodAutoscaler."""
+    """All that runs stored by version 0.1 have of an autoscaler."""
     rollout: UpdateStrategy = UpdateStrategy()
     ordered: bool = True
     """A StatefulSet's podManagementPolicy is OrderedReady."""
@@ -66,9 +68,18 @@ class Workload(Object, frozen=True):
     volume_templates: tuple[VolumeTemplate, ...] = ()
     batch: JobSpec | None = None
     parent: str = ""
-    """The key of a Job's CronJob."""
+    """The key of a Job's CronJob or ScaledJob."""
     pod_network: PodNetwork | None = None
     """Only for the DaemonSet of the VPC CNI."""
+    autoscaler: Autoscaler | None = None
+    plan: RolloutPlan | None = None
+    """An Argo Rollout's strategy."""
+
+    def bounded(self, replicas: int) -> int:
+        """The count that its autoscaler makes of one that is set from outside."""
+        if self.autoscaler and self.traits.has_replicas:
+            return self.autoscaler.bounded(replicas)
+        return replicas and max(replicas, self.min_replicas)
 
     @property
     def traits(self) -> WorkloadTraits:

@@ -18,6 +18,7 @@ from sim.state.buffers import BufferState
 from sim.state.ledger import Ledger
 from sim.state.node_table import NodeTable
 from sim.state.pod_counts import PodCountIndex
+from sim.state.quotas import QuotaState
 from sim.state.records import LivePod, PdbState, RunningCommand, StateNode, WorkloadState
 from sim.state.selection import PodQuery, SelectorIndex
 
@@ -69,6 +70,8 @@ class Cluster:
         self.daemon_sets: dict[str, WorkloadState] = {}
         self.buffers: dict[str, BufferState] = {}
         self.pdbs: dict[str, PdbState] = {}
+        self.quotas: dict[str, dict[str, QuotaState]] = {}
+        """By namespace, and then by name."""
         self.pdb_index = SelectorIndex[PdbState](lambda pdb: own_pods(pdb.spec.namespace, pdb.spec.selector))
         self.service_index = SelectorIndex[Service](lambda found: own_pods(found.namespace, Selector(found.selector)))
         self.versions = Versions()

@@ -264,6 +264,14 @@ class WorkloadState:
     failures_in_a_row: int = 0
     last_failure_ms: int = 0
     finished: bool = False
+    load: dict[str, int] = field(default_factory=dict)
+    """Its total demand, by resource or metric."""
+    stable_revision: str = ""
+    """This and `rollout_step` are where an Argo Rollout stands."""
+    rollout_step: int = 0
+    refused_by: str = ""
+    """The ResourceQuota or LimitRange that refuses its next pod, for the reason in `refusal`."""
+    refusal: str = ""
     last_event: int = 0
 
     @property
@@ -285,6 +293,16 @@ class WorkloadState:
         """Some of its pods are of an earlier template."""
         newest = self.revisions.get(self.revision)
         return newest is not None and len(newest.pods) != self.active
+
+    def serving_pods(self) -> list[LivePod]:
+        """The pods that share its load once they are ready. Those of a blue-green preview get no traffic."""
+        if self.spec and self.spec.plan and self.spec.plan.blue_green and self.stable_revision:
+            return list(self.revisions[self.stable_revision].pods.values())
+        return [pod for pod in self.pods.values() if pod.active]
+
+    def serving_ready(self) -> int:
+        is_blue_green = self.spec and self.spec.plan and self.spec.plan.blue_green
+        return sum(pod.healthy for pod in self.serving_pods()) if is_blue_green else self.ready
 
     def note_readiness(self) -> None:
         if self.lowest_ready is not None:

@@ -20,6 +20,7 @@ from sim.analysis.findings.overlays import ignored_overlays
 from sim.analysis.findings.releases import not_in_release
 from sim.analysis.findings.savings import missed_savings
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding, merge_domain_findings, skewed_spreads
+from sim.analysis.shortfall import Shortfall
 from sim.cloud.provider import Provider
 from sim.engine.verdict import RunEnd
 from sim.model.plain import Json
@@ -35,6 +36,8 @@ class Review(NamedTuple):
     blockers: list[Blocker]
     summary: Json
     """The part of a summary that holds the constraints and the findings."""
+    shortfalls: dict[str, Shortfall]
+    """Of each workload that has a load."""
 
 
 def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Review:
@@ -56,8 +59,11 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
         *history.sizes.findings(),
     ]
     current += missing_capacity(blockers)
+    shortfalls = history.shortfalls.at(ending.end_ms)
     findings = [
         *loops,
+        *history.flapping.findings(view.cluster, ending),
+        *history.holds.findings(view.cluster, shortfalls),
         *current,
         *(
             latent_domain_finding(reach, spread)
@@ -78,7 +84,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
         "accepted": [with_reason(finding, entries) for finding in accepted],
         "unmatchedAccept": unmatched(entries, findings),
     }
-    return Review(ending_without(accepted, ending, current_blockers), current_blockers, summary)
+    return Review(ending_without(accepted, ending, current_blockers), current_blockers, summary, shortfalls)
 
 
 def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:

@@ -55,16 +55,17 @@ class Impact(IntEnum):
     """A budget gap or a missed interruption warning, which is the likely cause of the outages that rank below it."""
     BELOW_PDB = 7
     DOWN = 8
-    WORK_LOST = 9
-    TIMED_OUT = 10
-    LATENT = 11
-    SKEW = 12
-    CHURN = 13
-    BRIEF_OUTAGE = 14
+    HELD_BACK = 9
+    WORK_LOST = 10
+    TIMED_OUT = 11
+    LATENT = 12
+    SKEW = 13
+    CHURN = 14
+    BRIEF_OUTAGE = 15
     """An outage of moments, in a planned eviction."""
-    RISK = 15
-    MONEY = 16
-    SLIGHT = 17
+    RISK = 16
+    MONEY = 17
+    SLIGHT = 18
 
     @property
     def severity(self) -> str:
@@ -113,9 +114,12 @@ class Finding:
 
 def template_path(owner: str) -> str:
     """The path to an object's pod template, with a final dot. It is empty for a bare pod."""
-    return {"pod": "", "podtemplate": "template.", "cronjob": "spec.jobTemplate.spec.template."}.get(
-        owner.partition("/")[0], "spec.template."
-    )
+    return {
+        "pod": "",
+        "podtemplate": "template.",
+        "cronjob": "spec.jobTemplate.spec.template.",
+        "scaledjob": "spec.jobTargetRef.template.",
+    }.get(owner.partition("/")[0], "spec.template.")
 
 
 def pod_annotations(owner: str) -> str:

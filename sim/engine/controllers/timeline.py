@@ -6,13 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from sim.engine.controller import Controller
+from sim.engine.controllers.kube.autoscaling.loads import Loads
 from sim.engine.controllers.kube.node_startup import NodeStartup
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
+from sim.kube.quotas import admission_refusal
 from sim.model import deletion_reasons, taints, timeline
 from sim.model.labels import RESERVED, SPOT
 from sim.model.nodes import instance_id
+from sim.model.pods import Pod
 from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.model.values import Labels, fingerprint
@@ -37,6 +40,7 @@ class Timeline(Controller):
             timeline.Apply: self._apply,
             timeline.Delete: self._delete,
             timeline.Scale: self._scale,
+            timeline.Load: Loads(self).play,
             timeline.Restart: self._restart,
             timeline.DeletePods: self._delete_pods,
             timeline.Drift: self._drift,
@@ -70,11 +74,19 @@ class Timeline(Controller):
 
     def _apply(self, action: timeline.Apply) -> None:
         for event in events_of(action, self.cluster, self.shapes, self.engine.provider.price_of):
-            self.emit(event)
+            if not (isinstance(event, events.PodCreated) and self._is_refused(event.pod)):
+                self.emit(event)
         for pool in (found for found in action.objects if isinstance(found, NodePool)):
             table, wanted = self.engine.provider.instance_types(pool), pool.node_requirements
             if not (table.intersecting(wanted) and table.groups_for(wanted)):
                 self.engine.warn(f"{pool.key} matches no instance type on offer", "`karpsim lint` says why")
+
+    def _is_refused(self, pod: Pod) -> bool:
+        """A pod that comes from a cluster has a uid of its own, and has already been admitted."""
+        refusal = admission_refusal(self.cluster, self.shapes[pod.shape]) if pod.uid == pod.key else None
+        if refusal:
+            self.engine.warn(f"pod/{pod.key} was refused by {refusal.by}", refusal.reason)
+        return refusal is not None
 
     def _delete(self, action: timeline.Delete) -> None:
         kind, _, name = action.target.partition("/")
@@ -96,8 +108,9 @@ class Timeline(Controller):
 
     def _scale(self, action: timeline.Scale) -> None:
         if (workload := self._workload(action.target, "scaling")) and workload.spec:
-            replicas = action.replicas and max(action.replicas, workload.spec.min_replicas)
-            if replicas != workload.replicas:
+            autoscaler, replicas = workload.spec.autoscaler, workload.spec.bounded(action.replicas)
+            gives_way = action.recorded and autoscaler and not autoscaler.is_paused and autoscaler.reads(workload.load)
+            if replicas != workload.replicas and not gives_way:
                 self.emit(events.WorkloadScaled(action.target, replicas))
 
     def _restart(self, action: timeline.Restart) -> None:

@@ -5,17 +5,19 @@ from collections.abc import Iterable, Iterator
 from msgspec.structs import replace
 
 from sim.inputs.limits import REPLICAS
+from sim.model.autoscalers import Autoscaler
 from sim.model.errors import InputError
 from sim.model.pods import Pod
 from sim.model.pools import NodePool
+from sim.model.quotas import ResourceQuota
 from sim.model.scenario import Scenario
-from sim.model.timeline import AnyAction, AnyObject, Apply, Arrive, Depart, Scale, Trace
+from sim.model.timeline import AnyAction, AnyObject, Apply, Arrive, Depart, Load, Scale, Trace
 from sim.model.values import Resources
 from sim.model.workloads import Workload
 
 
 def enlarged(scenario: Scenario, factor: int) -> Scenario:
-    """Replicas, traces and pool limits grow. Nodes, PDBs and budgets stay as they are."""
+    """Replicas, load, traces, quotas and pool limits grow. Nodes, PDBs and budgets stay as they are."""
     if factor == 1:
         return scenario
     enlarger = _Enlarger(scenario, factor)
@@ -43,6 +45,10 @@ class _Enlarger:
                     yield self.applied(action)
                 case Scale():
                     yield replace(action, replicas=self._times(action.replicas))
+                case Load():
+                    yield replace(
+                        action, loads=tuple(replace(one, amounts=self._more(one.amounts)) for one in action.loads)
+                    )
                 case Arrive() | Depart():
                     yield action
                     yield from (replace(action, member=action.member + suffix) for suffix in self._suffixes())
@@ -57,8 +63,10 @@ class _Enlarger:
         return replace(action, objects=objects, pods=(*action.pods, *copies))
 
     def _object(self, given: AnyObject) -> AnyObject:
+        if isinstance(given, ResourceQuota):
+            return replace(given, hard=self._more(given.hard))
         if isinstance(given, NodePool):
-            return replace(given, limits=Resources({name: most * self._factor for name, most in given.limits.items()}))
+            return replace(given, limits=self._more(given.limits))
         return self._workload(given) if isinstance(given, Workload) and not given.traits.per_node else given
 
     def _workload(self, workload: Workload) -> Workload:
@@ -68,8 +76,21 @@ class _Enlarger:
         if batch := workload.batch:
             completions = batch.completions and batch.completions * self._factor
             batch = replace(batch, completions=completions, succeeded=batch.succeeded * self._factor)
-        least = self._times(workload.min_replicas)
-        return replace(workload, replicas=replicas and self._times(replicas), min_replicas=least, batch=batch)
+        autoscaler = workload.autoscaler and self._autoscaler(workload.autoscaler)
+        return replace(workload, replicas=replicas and self._times(replicas), autoscaler=autoscaler, batch=batch)
+
+    def _autoscaler(self, autoscaler: Autoscaler) -> Autoscaler:
+        metrics = tuple(
+            replace(one, cron=one.cron and replace(one.cron, replicas=self._times(one.cron.replicas)))
+            for one in autoscaler.metrics
+        )
+        most = min(REPLICAS.most, autoscaler.max_replicas * self._factor)
+        return replace(
+            autoscaler, min_replicas=self._times(autoscaler.min_replicas), max_replicas=most, metrics=metrics
+        )
+
+    def _more(self, amounts: Resources) -> Resources:
+        return Resources({name: amount * self._factor for name, amount in amounts.items()})
 
     def _times(self, replicas: int) -> int:
         self._require_within_limit(replicas)

@@ -10,7 +10,7 @@ from sim.export import Manifest
 from sim.inputs.documents import WORKLOADS
 from sim.model import labels
 
-_OWNERS = (*WORKLOADS, "Node", "Rollout")
+_OWNERS = (*WORKLOADS, "Node")
 _STEMS = {"NodePool": "pool", "EC2NodeClass": "class", **dict.fromkeys(WORKLOADS, "app")}
 
 # The fields of a manifest, by what they hold.
@@ -38,6 +38,7 @@ _LABEL_VALUES = {
 }
 """Fields that hold the value of a node's label."""
 _PUBLIC_WORDS = (
+    *("metricType", "selectPolicy", "strategy", "multipleScalersCalculation", "scopeName"),
     *("apiVersion", "kind", "type", "status", "phase", "operator", "effect", "protocol", "reasons", "amiFamily"),
     *("consolidationPolicy", "schedule", "timeZone", "concurrencyPolicy", "podManagementPolicy", "restartPolicy"),
     *("whenUnsatisfiable", "nodeAffinityPolicy", "nodeTaintsPolicy", "preemptionPolicy", "instanceStorePolicy"),
@@ -126,6 +127,13 @@ class _Masks:
             is_public = is_public_key(f"{mapping['group']}/{mapping['kind'].lower()}")
             kind = mapping if is_public else {"group": "example.com", "kind": "NodeClass"}
             return kind | {"name": self._name(mapping["name"], "class")}
+        if field == "metrics" and "type" not in mapping:
+            return {self._name(name, "metric"): amount for name, amount in mapping.items()}
+        if field == "hard":
+            parts = ((*name.partition("."), amount) for name, amount in mapping.items())
+            return {part + dot + self._key(name): amount for part, dot, name, amount in parts}
+        if field == "metadata" and "timezone" in mapping:
+            return mapping  # a cron trigger
         if field in _AMOUNTS:
             return {self._key(name): amount for name, amount in mapping.items()}
         if field in _LABEL_MAPS and all(isinstance(value, str) for value in mapping.values()):
@@ -133,6 +141,8 @@ class _Masks:
         return {name: self._entry(field, name, value) for name, value in mapping.items()}
 
     def _entry(self, field: str, name: str, value: Any) -> Any:
+        if name == "name" and field == "resource":
+            return value  # an autoscaler's cpu or memory
         if name == "name" and field == "drivers":
             return self._key(value)
         if name == "name" and field == "instanceTypes":

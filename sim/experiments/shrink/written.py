@@ -33,7 +33,8 @@ def from_scratch(scenario: Scenario) -> list[Manifest]:
     objects = [*scenario.initial.objects, *(one for one in traced if isinstance(one, Workload))]
     written = [*map(export.catalog_manifest, scenario.catalogs), *export.manifests_of(objects)]
     drifts = [timeline.Drift(_DRIFT_AT_MS, pool) for pool in _drifted_pools(scenario)]
-    actions = [*scenario.timeline, *drifts, *(one for one in traced if isinstance(one, timeline.Scale))]
+    loads = [action for trace in scenario.traces for action in trace.actions() if isinstance(action, timeline.Load)]
+    actions = [*scenario.timeline, *drifts, *loads, *(one for one in traced if isinstance(one, timeline.Scale))]
     return export.with_timeline(scenario, written, actions, marked=False)
 
 

@@ -38,11 +38,12 @@ COST = Measure("cost", "cost", lambda run: run["cost"]["total"], dollars)
 EVICTIONS = Measure("evictions", "evictions", lambda run: run["pods"]["evicted"], _count)
 LOST = Measure("lost", "pods lost", lambda run: run["pods"]["lost"], _count)
 WAIT = Measure("p99WaitSeconds", "p99 wait", lambda run: run["pods"]["waitSeconds"]["p99"], _time)
+SHORT = Measure("shortSeconds", "short of pods", lambda run: run.get("shortSeconds"), _time)
 SETTLING = Measure("secondsToConverge", "time to converge", _time_to_converge, _time)
 CONVERGED = Measure(
     "converged", "runs converged", lambda run: float(run["verdict"] == "converged"), "{:.0%}".format, share_of
 )
-MEASURES = (COST, EVICTIONS, LOST, WAIT, SETTLING, CONVERGED)
+MEASURES = (COST, EVICTIONS, LOST, WAIT, SHORT, SETTLING, CONVERGED)
 
 Values = dict[int, float]
 """The values of one measure in one variant, by seed."""

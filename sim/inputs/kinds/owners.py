@@ -60,12 +60,20 @@ class OwnerResolver:
         self._revisions: dict[str, str] = {}
         self._jobs: dict[str, list[str]] = defaultdict(list)
         self._hashes: dict[Document, str] = {}
-        self._templates: dict[Document, PodShape] = {}
+        self._templates: dict[tuple[Document, bool], PodShape] = {}
 
-    def deployment_of(self, replica_set: Document) -> Document | None:
-        kind, name = replica_set.controller
-        found = self._inventory.original.get(f"deployment/{replica_set.namespace}/{name}")
-        return found if kind == "Deployment" else None
+    def parent_of(self, replica_set: Document) -> Document | None:
+        """The Deployment or Rollout that it belongs to, as that first was, if the input has it."""
+        is_owned = traits_of(replica_set.controller[0]).owns_replica_sets
+        return self._original(replica_set.owner_key) if is_owned else None
+
+    def _original(self, key: str) -> Document | None:
+        found = self._inventory.original.get(key)
+        return found and self._inventory.completed(found, self._inventory.original)
+
+    def forget_templates(self) -> None:
+        """Call this when admission may have come to treat them differently."""
+        self._templates.clear()
 
     def owner_of(self, pod: Document) -> Owner:
         identity = (pod.namespace, *pod.controller)
@@ -81,11 +89,11 @@ class OwnerResolver:
         spreads_by_default = kind in ("ReplicaSet", "StatefulSet")
         selector = read_selector(direct["spec"]["selector"]) if direct and spreads_by_default else None
         if kind == "ReplicaSet" and direct:
-            key = (self.deployment_of(direct) or direct).key
+            key = (self.parent_of(direct) or direct).key
         elif kind == "ReplicaSet":
             key = self._owner_by_name(pod, name) or key
-        elif kind == "Job" and direct and direct.controller[0] == "CronJob":
-            self._jobs[f"cronjob/{pod.namespace}/{direct.controller[1]}"].append(key)
+        elif kind == "Job" and direct and traits_of(direct.controller[0]).job_path:
+            self._jobs[direct.owner_key].append(key)
         return Owner(key, kind, direct, selector)
 
     def _owner_by_name(self, pod: Document, replica_set: str) -> str | None:
@@ -112,7 +120,8 @@ class OwnerResolver:
     def match_templates(self) -> None:
         """Once pods are added: find the template of each generation."""
         for key in self._unmatched:
-            workload, generations = self._inventory.original[key], list(self._generations[key].values())
+            workload, generations = self._original(key), list(self._generations[key].values())
+            assert workload
             newest = max(generations, key=lambda generation: generation.created_ms)
             for generation in generations:
                 generation.maker = self._maker(workload, generation, generation is newest)
@@ -151,7 +160,7 @@ class OwnerResolver:
                 return False
             if not container_requests(wanted).items() <= container_requests(found).items():
                 return False
-        template, live = self._admitted(manifest), self._shapes.by_id[generation.pods[0].shape]
+        template, live = self._admitted(manifest, as_dumped=True), self._shapes.by_id[generation.pods[0].shape]
         return (
             template.node_rule.labels.items() <= live.node_rule.labels.items()
             and (template.is_daemon or template.node_rule.terms == live.node_rule.terms)
@@ -173,27 +182,35 @@ class OwnerResolver:
             pods = sorted(filter(is_live, generation.pods), key=lambda pod: pod.created_ms)
             if generation.maker and pods:
                 siblings = [self._shapes.by_id[pod.shape] for pod in pods]
-                unchanged = generation.template_hash == wanted
-                return with_injected(template, template if unchanged else self._admitted(generation.maker), siblings)
+                maker = workload if generation.template_hash == wanted else generation.maker
+                return with_injected(template, self._admitted(maker, as_dumped=True), siblings)
         return template
 
     def _hash(self, workload: Document) -> str:
         if workload not in self._hashes:
-            template, owner = workload.pod_template(), self.deployment_of(workload)
-            is_current = owner and workload.kind == "ReplicaSet" and is_copy(template, owner.pod_template())
+            template, owner = workload.pod_template(), self.parent_of(workload)
+            is_current = owner and workload.kind == "ReplicaSet" and _is_current(workload, owner)
             self._hashes[workload] = self._hash(owner) if owner and is_current else template_hash(template)
         return self._hashes[workload]
 
-    def _admitted(self, workload: Document) -> PodShape:
-        if workload not in self._templates:
+    def _admitted(self, workload: Document, *, as_dumped: bool = False) -> PodShape:
+        as_dumped = as_dumped and bool(self._inventory.of("LimitRange"))  # nothing else makes a difference
+        if (workload, as_dumped) not in self._templates:
             traits = traits_of(workload.kind)
             selector = read_selector(workload["spec"]["selector"]) if traits.has_replicas else None
-            controller = traits.pod_controller or workload.kind
-            template = self._shapes.admitted(workload.pod_template(), workload.namespace, controller, selector)
+            controller, pod = traits.pod_controller or workload.kind, workload.pod_template()
+            template = self._shapes.admitted(pod, workload.namespace, controller, selector, as_dumped=as_dumped)
             if workload.kind == "Job":  # the API server labels a Job's template with its name
                 template = template.labelled(dict.fromkeys(_JOB_NAME_LABELS, workload.name.partition("/")[2]))
-            self._templates[workload] = template
-        return self._templates[workload]
+            self._templates[workload, as_dumped] = template
+        return self._templates[workload, as_dumped]
+
+
+def _is_current(replica_set: Document, owner: Document) -> bool:
+    """A Rollout adds to the templates of its ReplicaSets, so its status has to say which is the current one."""
+    if current := owner["status"]["currentPodHash"].text():
+        return current == revision_label(replica_set.pod_template()["metadata"]["labels"].labels())
+    return is_copy(replica_set.pod_template(), owner.pod_template())
 
 
 def is_live(pod: Pod) -> bool:

@@ -48,6 +48,13 @@ def read_requests(spec: Field, overhead: Amounts) -> Requests:
     return Requests(requested, scored, None if incoming == scored else incoming, Resources(added))
 
 
+def read_limits(spec: Field) -> Resources:
+    """The pod's limits, added up as its requests are."""
+    main = [dict(container["resources"]["limits"].resources()) for container in spec["containers"]]
+    init = [(dict(one["resources"]["limits"].resources()), is_sidecar(one)) for one in spec["initContainers"]]
+    return Resources(_peak(main, init, {}) | spec["resources"]["limits"].resources())
+
+
 def _peak(main: list[dict[str, int]], init: list[tuple[dict[str, int], bool]], missing: dict[str, int]) -> Resources:
     """The most that is in use at once: while an init container runs, or after they all have."""
     sidecars: list[Amounts] = []

@@ -8,7 +8,7 @@ from sim.model.labels import REGION, ZONE
 from sim.model.units import parse_quantity
 from sim.model.values import Labels, fingerprint
 
-_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash")
+_REVISION_LABELS = ("pod-template-hash", "controller-revision-hash", "rollouts-pod-template-hash")
 CONTROLLER_LABELS = frozenset(
     {
         *_REVISION_LABELS,

@@ -8,10 +8,11 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from sim.inputs.documents import WORKLOADS, is_true
+from sim.inputs.documents import WORKLOADS, Document, is_true
 from sim.inputs.fields import INT32, Field
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import placement
+from sim.inputs.kinds.admission import admission_facts, with_limit_range_defaults
 from sim.inputs.kinds.requests import is_sidecar, read_requests
 from sim.inputs.kinds.selectors import MOST_SECONDS, read_node_selector, read_tolerations
 from sim.inputs.settings import RunTimes
@@ -65,11 +66,16 @@ class Shapes:
             spreads = [
                 replace(s, selector=fold_keys(s.selector, shape.labels, s.match_label_keys)) for s in shape.spreads
             ]
-            self._stored[identity] = self.intern(replace(shape, spreads=tuple(spreads)))
+            shape = self._with_admission_facts(replace(shape, spreads=tuple(spreads)), pod["spec"], [])
+            self._stored[identity] = self.intern(shape)
         return self._stored[identity]
 
-    def admitted(self, pod: Field, namespace: str, controller: str, selector: Selector | None) -> PodShape:
-        """Of a template or a manifest."""
+    def admitted(
+        self, pod: Field, namespace: str, controller: str, selector: Selector | None, *, as_dumped: bool = False
+    ) -> PodShape:
+        """Of a template or a manifest. If `as_dumped`, only the LimitRanges of a dump apply, as they were then."""
+        limit_ranges = self._limit_ranges(namespace, as_dumped=as_dumped)
+        pod = with_limit_range_defaults(pod, limit_ranges)
         spec = pod["spec"]
         runtime = self._named("runtimeclass", spec["runtimeClassName"]) or spec.holding(None)
         if runtime["overhead"]["podFixed"].resources():
@@ -79,7 +85,25 @@ class Shapes:
         labels = shape.node_rule.labels.plus(read_node_selector(runtime["scheduling"]["nodeSelector"]))
         tolerations = _with(shape.tolerations, read_tolerations(runtime["scheduling"]["tolerations"]))
         shape = replace(shape, node_rule=RequiredNodeAffinity(labels, shape.node_rule.terms), tolerations=tolerations)
+        shape = self._with_admission_facts(shape, spec, limit_ranges)
         return (shape if shape.is_daemon else tolerating_devices(shape)).labelled({})
+
+    def with_defaults(self, pod: Field, namespace: str) -> Field:
+        return with_limit_range_defaults(pod, self._limit_ranges(namespace))
+
+    def _limit_ranges(self, namespace: str, *, as_dumped: bool = False) -> list[Document]:
+        found = [one for one in self._inventory.of("LimitRange") if one.namespace == namespace]
+        return [self._inventory.original[one.key] for one in found if self._was_dumped(one)] if as_dumped else found
+
+    def _was_dumped(self, document: Document) -> bool:
+        return self._inventory.original[document.key].stored
+
+    def _with_admission_facts(self, shape: PodShape, spec: Field, limit_ranges: list[Document]) -> PodShape:
+        has_quota = any(quota.namespace == shape.namespace for quota in self._inventory.of("ResourceQuota"))
+        if not (has_quota or limit_ranges):
+            return shape
+        facts = admission_facts(spec, limit_ranges)
+        return replace(shape, admission=facts) if has_quota or facts.refusal else shape
 
     def _read(
         self, pod: Field, namespace: str, controller: str, selector: Selector | None, priority_class: Field

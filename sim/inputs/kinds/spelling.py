@@ -53,6 +53,28 @@ _TYPES = {
     "PdbSpec": "selector:Selector minAvailable maxUnavailable unhealthyPodEvictionPolicy",
     "HorizontalPodAutoscaler": f"{_OBJECT} spec:HpaSpec",
     "HpaSpec": "scaleTargetRef minReplicas maxReplicas metrics behavior targetCPUUtilizationPercentage",
+    "Rollout": f"{_OBJECT} spec:RolloutSpec",
+    "RolloutSpec": f"""{_CONTROLLER} replicas strategy:RolloutStrategy workloadRef revisionHistoryLimit paused analysis
+        progressDeadlineSeconds progressDeadlineAbort restartAt rollbackWindow""",
+    "RolloutStrategy": "canary:Canary blueGreen:BlueGreen",
+    "Canary": """steps maxSurge maxUnavailable trafficRouting canaryService stableService analysis antiAffinity pingPong
+        canaryMetadata stableMetadata scaleDownDelaySeconds scaleDownDelayRevisionLimit abortScaleDownDelaySeconds
+        dynamicStableScale minPodsPerReplicaSet replicaProgressThreshold""",
+    "BlueGreen": """activeService previewService previewReplicaCount autoPromotionEnabled autoPromotionSeconds
+        maxUnavailable scaleDownDelaySeconds scaleDownDelayRevisionLimit abortScaleDownDelaySeconds antiAffinity
+        prePromotionAnalysis postPromotionAnalysis previewMetadata activeMetadata""",
+    "ScaledObject": f"{_OBJECT} spec:ScaledObjectSpec",
+    "ScaledObjectSpec": """scaleTargetRef pollingInterval cooldownPeriod initialCooldownPeriod idleReplicaCount
+        minReplicaCount maxReplicaCount advanced triggers:Trigger fallback""",
+    "ScaledJob": f"{_OBJECT} spec:ScaledJobSpec",
+    "ScaledJobSpec": """jobTargetRef:JobSpec pollingInterval minReplicaCount maxReplicaCount scalingStrategy rollout
+        rolloutStrategy triggers:Trigger successfulJobsHistoryLimit failedJobsHistoryLimit envSourceContainerName""",
+    "Trigger": "type name metadata metricType authenticationRef useCachedMetrics",
+    "LimitRange": f"{_OBJECT} spec:LimitRangeSpec",
+    "LimitRangeSpec": "limits:LimitRangeItem",
+    "LimitRangeItem": "type min max default defaultRequest maxLimitRequestRatio",
+    "ResourceQuota": f"{_OBJECT} spec:QuotaSpec",
+    "QuotaSpec": "hard scopes scopeSelector",
     "CapacityBuffer": f"{_OBJECT} spec:BufferSpec",
     "BufferSpec": "provisioningStrategy podTemplateRef scalableRef replicas percentage limits:Amounts",
     "PodTemplate": f"{_OBJECT} template:Template",

@@ -1,17 +1,18 @@
 """Controllers of pods, and the objects that select pods."""
 
-import zoneinfo
 from typing import get_args
 
 from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
 from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.pod_network import read_pod_network
+from sim.inputs.kinds.rollouts import read_plan, read_rollout_strategy
 from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.inputs.kinds.volumes import storage_class_of
 from sim.inputs.limits import REPLICAS
-from sim.model.cron import parse_cron
+from sim.model import cron
+from sim.model.autoscalers import Autoscaler
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.units import SECOND
 from sim.model.workload_kinds import traits_of
@@ -31,7 +32,7 @@ def read_replicas(field: Field, default: int = 0) -> int:
     return field.integer(default)
 
 
-def read_workload(document: Document, owners: OwnerResolver, min_replicas: int) -> Workload:
+def read_workload(document: Document, owners: OwnerResolver, autoscaler: Autoscaler | None = None) -> Workload:
     spec, pod_spec = document["spec"], document.pod_template()["spec"]
     if not document.stored:
         _validate(document)
@@ -39,7 +40,6 @@ def read_workload(document: Document, owners: OwnerResolver, min_replicas: int) 
         document.unmodelled("nodeName in a pod template")
     if spec["ordinals"]["start"]:
         document.unmodelled("a StatefulSet's first ordinal")
-    parent_kind, parent = document.controller
     mounted = [volume["persistentVolumeClaim"] for volume in pod_spec["volumes"]]
     return Workload(
         name=document.name,
@@ -47,13 +47,14 @@ def read_workload(document: Document, owners: OwnerResolver, min_replicas: int) 
         template=owners.template(document),
         revision=owners.revision(document),
         replicas=_replicas(document),
-        min_replicas=min_replicas,
         rollout=_rollout(document),
         ordered=spec["podManagementPolicy"].choice(("OrderedReady", "Parallel"), "OrderedReady") == "OrderedReady",
         volumes=tuple(f"{document.namespace}/{claim['claimName'].required().text()}" for claim in mounted if claim),
         volume_templates=_volume_templates(document),
         batch=_batch(document) if traits_of(document.kind).is_batch else None,
-        parent=f"cronjob/{document.namespace}/{parent}" if parent_kind == "CronJob" else "",
+        parent=document.owner_key if traits_of(document.controller[0]).job_path else "",
+        autoscaler=autoscaler,
+        plan=read_plan(document, owners.revision(document)) if document.kind == "Rollout" else None,
         pod_network=read_pod_network(document),
     )
 
@@ -101,7 +102,12 @@ def _update_strategy(document: Document, min_ready_ms: int) -> UpdateStrategy:
     return UpdateStrategy("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
 
 
-_STRATEGY_READERS = {"Deployment": _deployment_strategy, "StatefulSet": _update_strategy, "DaemonSet": _update_strategy}
+_STRATEGY_READERS = {
+    "Deployment": _deployment_strategy,
+    "StatefulSet": _update_strategy,
+    "DaemonSet": _update_strategy,
+    "Rollout": read_rollout_strategy,
+}
 """A kind that is not here never replaces its pods for a new template."""
 
 
@@ -152,13 +158,16 @@ def _schedule(spec: Field) -> tuple[str, str]:
     schedule, time_zone = spec["schedule"].required().filled(), spec["timeZone"].filled("UTC")
     if schedule.startswith(("TZ=", "CRON_TZ=")):
         time_zone, _, schedule = schedule.partition("=")[2].partition(" ")
-    spec["schedule"].holding(schedule).parsed(parse_cron)
+    spec["schedule"].holding(schedule).parsed(cron.parse_cron)
+    return schedule, read_time_zone(spec["timeZone"], time_zone)
+
+
+def read_time_zone(field: Field, name: str) -> str:
     try:
-        if time_zone != "UTC":
-            zoneinfo.ZoneInfo(time_zone)
+        cron.time_zone(name)
     except (KeyError, ValueError, OSError):
-        raise spec["timeZone"].error("is not a time zone that this machine knows, such as Europe/Paris") from None
-    return schedule, time_zone
+        raise field.error("is not a time zone that this machine knows, such as Europe/Paris") from None
+    return name
 
 
 def read_pdb(document: Document) -> Pdb:

@@ -49,6 +49,18 @@ class WorkloadSeen(Fact, frozen=True):
     labels: Labels = NO_LABELS
 
 
+class LoadSeen(Fact, frozen=True):
+    """Samples of one resource or metric of a load, in the units that `autoscalers.load_unit` gives."""
+
+    subject: str
+    """The key of a workload, a pod or an autoscaler. Its kind is empty if the recording does not say."""
+    name: str
+    times_ms: tuple[Time, ...]
+    amounts: tuple[Count, ...]
+    in_percent: bool = False
+    """The amounts are percentages of one pod's request."""
+
+
 class Deletion(Fact, frozen=True):
     """The deletion of objects that the record does not show: a whole namespace, a collection, or a Job by name."""
 
@@ -119,4 +131,4 @@ class Advice(Fact, frozen=True):
     interruptions_per_month: Share
 
 
-AnyFact = Life | WorkloadSeen | Deletion | PodSeen | NodeSeen | Message | PriceSeen | Advice
+AnyFact = Life | WorkloadSeen | LoadSeen | Deletion | PodSeen | NodeSeen | Message | PriceSeen | Advice

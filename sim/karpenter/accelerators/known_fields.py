@@ -27,7 +27,7 @@ _KNOWN: dict[type[Value], str] = {
     PodShape: """
         namespace labels requests scored scored_incoming node_rule preferred_nodes tolerations spreads pod_terms ports
         priority preempts critical controller controller_selector grace_ms protected_ms deletion_cost start_ms
-        ready_delay_ms run_ms gated claims_devices pod_level_requests host_network
+        ready_delay_ms run_ms gated claims_devices admission pod_level_requests host_network
     """,
     NodePool: """
         name requirements labels taints startup_taints annotations_hash do_not_disrupt node_class node_class_label

@@ -2,8 +2,9 @@
 
 from sim.analysis.phrases import counted, listed
 from sim.model import timeline
+from sim.model.resources import CPU, MEMORY
 from sim.model.scenario import Scenario
-from sim.model.units import format_duration
+from sim.model.units import format_amount, format_duration
 
 
 def marks_of(scenario: Scenario, end_ms: int) -> dict[int, list[str]]:
@@ -22,6 +23,9 @@ def _described(action: timeline.Action) -> str:
             return f"apply {listed([*names, *(f'node/{node.name}' for node in action.nodes)])}"
         case timeline.Scale():
             return f"scale {action.target} to {action.replicas:,}"
+        case timeline.Load():
+            ramp = f" over {format_duration(action.over_ms)}" if action.over_ms else ""
+            return f"set the load of {listed(map(_load, action.loads))}{ramp}"
         case timeline.Delete() | timeline.Restart():
             return f"{type(action).__name__.lower()} {action.target}"
         case timeline.DeletePods():
@@ -53,6 +57,11 @@ def _described_fault(action: timeline.Action) -> str:
         case timeline.FailStatusCheck():
             return f"failed status checks on {_picked(action.nodes)}"
     return "a pod arrives" if isinstance(action, timeline.Arrive) else "a pod departs"
+
+
+def _load(load: timeline.WorkloadLoad) -> str:
+    amounts = (f"{name} {format_amount(MEMORY if name == MEMORY else CPU, n)}" for name, n in load.amounts.items())
+    return f"{load.target} to {', '.join(amounts)}"
 
 
 def _picked(pick: timeline.NodePick) -> str:

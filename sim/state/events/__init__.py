@@ -78,6 +78,7 @@ from sim.state.events.pods import (
     ProtectionEnded,
     ProvisioningFailed,
 )
+from sim.state.events.scaling import AutoscalerLimited, LoadChanged, PodsRefused, RolloutProgressed
 
 
 def _kinds_under(base: type[Event]) -> dict[str, type[Event]]:

@@ -9,6 +9,7 @@ from sim.model.objects import Object
 from sim.model.overlays import NodeOverlay
 from sim.model.pods import PodShape
 from sim.model.pools import NodeClass, NodePool
+from sim.model.quotas import ResourceQuota
 from sim.model.selectors import Selector
 from sim.model.taints import DAEMON_TOLERATIONS
 from sim.model.timeline import AnyObject
@@ -17,6 +18,7 @@ from sim.model.workloads import Namespace, Pdb, Service, Workload
 from sim.state.buffers import BufferState
 from sim.state.cluster import Cluster
 from sim.state.events.base import Event, WorkloadEvent
+from sim.state.quotas import QuotaState
 from sim.state.records import PdbState, Revision, WorkloadState
 
 
@@ -56,6 +58,8 @@ class ObjectApplied(Event, frozen=True):
                 _add_pdb(cluster, applied)
             case CapacityBuffer():
                 _add_buffer(cluster, applied)
+            case ResourceQuota():
+                _add_quota(cluster, applied)
             case Service():
                 cluster.service_index.add(applied, _selector_of(applied))
             case _:
@@ -88,6 +92,10 @@ class WorkloadScaled(WorkloadEvent, frozen=True):
     """The workload's count of replicas was changed."""
 
     replicas: int
+    by: str = ""
+    """The key of the autoscaler that changed it, if one did."""
+    reason: str = ""
+    """The metric that decided the count, or another cause in a few words."""
 
     def fold(self, cluster: Cluster) -> None:
         workload = cluster.workloads[self.workload]
@@ -146,6 +154,8 @@ def _selector_of(service: Service) -> Selector | None:
 def _withdraw(cluster: Cluster, found: Object) -> None:
     if isinstance(found, Pdb):
         cluster.pdb_index.remove(cluster.pdbs[found.name], found.selector)
+    elif isinstance(found, ResourceQuota):
+        del cluster.quotas[found.namespace][found.name]
     elif isinstance(found, Service):
         cluster.service_index.remove(found, _selector_of(found))
     _table_of(cluster, found).pop(found.name, None)
@@ -174,12 +184,21 @@ def _add_buffer(cluster: Cluster, spec: CapacityBuffer) -> None:
     buffer.resize(buffer.wanted_size(cluster.workloads), cluster.seq)
 
 
+def _add_quota(cluster: Cluster, spec: ResourceQuota) -> None:
+    quota = cluster.quotas.setdefault(spec.namespace, {})[spec.name] = QuotaState(spec)
+    for pod in (pod for pod in cluster.pods.values() if pod.shape.namespace == spec.namespace):
+        shape, owner = pod.shape, pod.workload and pod.workload.spec
+        if shape.admission is None and owner:  # it was created before the namespace had a quota
+            shape = replace(shape, admission=owner.template.admission)
+        quota.charge(pod.key, shape)
+
+
 def _apply_workload(cluster: Cluster, spec: Workload) -> None:
     workload = cluster.workload(spec.key)
     earlier = workload.spec
     unstated = workload.replicas if earlier else 1
     wanted = unstated if spec.replicas is None else spec.replicas
-    workload.replicas = max(wanted, spec.min_replicas) if wanted else 0  # an autoscaler leaves 0 replicas alone
+    workload.replicas = spec.bounded(wanted)
     workload.spec, workload.deleted, workload.last_event = spec, False, cluster.seq
     if spec.batch and not earlier:
         workload.succeeded, workload.failed, workload.finished = spec.batch.succeeded, 0, spec.batch.finished
@@ -187,6 +206,9 @@ def _apply_workload(cluster: Cluster, spec: Workload) -> None:
         cluster.daemon_sets[spec.key] = workload
     if not earlier or earlier.revision != spec.revision:
         _revise(cluster, workload, spec, spec.revision)
+    elif (earlier.template.requests, earlier.template.admission) != (spec.template.requests, spec.template.admission):
+        # A LimitRange or a ResourceQuota has changed. That rolls no pods, and applies to those made from now on.
+        workload.revisions[workload.revision].shape = cluster.intern(_shape_of(spec, workload.revision))
 
 
 def _revise(cluster: Cluster, workload: WorkloadState, spec: Workload, name: str) -> None:

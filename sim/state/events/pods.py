@@ -33,6 +33,8 @@ class PodCreated(Event, frozen=True):
         for pdb in cluster.pdb_index.selecting(shape):
             pdb.join(pod)
         self._join_owner(pod)
+        for quota in cluster.quotas.get(shape.namespace, {}).values() if cluster.quotas else ():
+            quota.charge(pod.key, shape)
         if not shape.is_daemon:
             ledger = cluster.ledger
             ledger.pods_created += 1
@@ -209,6 +211,8 @@ def _remove(cluster: Cluster, key: str, reason: str) -> LivePod:
         _stop_counting(cluster, pod, reason)
     if pod.workload:
         del pod.workload.pods[key]
+    for quota in cluster.quotas.get(pod.shape.namespace, {}).values() if cluster.quotas else ():
+        quota.refund(key)
     del cluster.pods[key]
     cluster.ledger.pods_live -= not pod.shape.is_daemon
     return pod

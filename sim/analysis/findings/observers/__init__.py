@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from sim.analysis.findings.observers.autoscaling import Flapping, Holds
 from sim.analysis.findings.observers.availability import Availability
 from sim.analysis.findings.observers.churn import Churn
 from sim.analysis.findings.observers.interruptions import SpotNodes
@@ -12,6 +13,7 @@ from sim.analysis.findings.observers.sizes import NodeSizes
 from sim.analysis.findings.observers.timeouts import Timeouts
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.findings.observers.work import LostWork
+from sim.analysis.shortfall import Shortfalls
 from sim.cloud.provider import Provider
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -34,6 +36,9 @@ class HistoryObservers:
         self.work = LostWork()
         self.timeouts = Timeouts()
         self.spot_nodes = SpotNodes()
+        self.shortfalls = Shortfalls()
+        self.holds = Holds()
+        self.flapping = Flapping()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
         self._on(self._on_created, events.PodCreated)
@@ -50,6 +55,13 @@ class HistoryObservers:
         self._on(self.sizes.registered, events.NodeRegistered)
         self._on(self.launches.deleting, events.NodeDeleting)
         self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied)
+        self._on(self.holds.note_limited, events.AutoscalerLimited)
+        self._on(self.holds.note_refusal, events.PodsRefused)
+        self._on(self.holds.note_unplanned, events.ProvisioningFailed)
+        self._on(self.holds.note_done_waiting, events.PodBound, events.PodDeleting)
+        self._on(self.flapping.note_scaled, events.WorkloadScaled)
+        self._on(self.flapping.note_claim, events.NodeClaimCreated)
+        self._on(self.launches.note_trigger, events.WorkloadScaled)
 
     def _on(self, handler: Callable[[Cluster, Any], None], *kinds: type[events.Event]) -> None:
         for kind in kinds:
@@ -59,6 +71,8 @@ class HistoryObservers:
         self.waits.observe(cluster, event)
         for handler in self._handlers[type(event)]:
             handler(cluster, event)
+        if self.shortfalls.by_workload or type(event) is events.LoadChanged:
+            self.shortfalls.observe(cluster, event)
 
     def _on_created(self, cluster: Cluster, event: events.PodCreated) -> None:
         self._pods[event.pod.key] = cluster.pods[event.pod.key]

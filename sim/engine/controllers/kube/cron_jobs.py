@@ -1,14 +1,11 @@
 """The CronJob controller."""
 
-from datetime import UTC, tzinfo
-from zoneinfo import ZoneInfo
-
 from msgspec.structs import replace
 
 from sim.engine.controller import Controller
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
-from sim.model.cron import parse_cron
+from sim.model.cron import parse_cron, time_zone
 from sim.model.units import MINUTE
 from sim.model.workloads import Workload
 from sim.state import events
@@ -45,7 +42,7 @@ class CronJobs(Controller):
         batch, start_ms = cron_job.spec and cron_job.spec.batch, self.cluster.start_ms
         self.cancel(_NEXT_RUN, cron_job)
         if batch and not batch.suspended:
-            firing_ms = parse_cron(batch.schedule).next_after(start_ms + after_ms, _zone(batch.time_zone))
+            firing_ms = parse_cron(batch.schedule).next_after(start_ms + after_ms, time_zone(batch.time_zone))
             if firing_ms is not None:
                 self.at(firing_ms - start_ms, _NEXT_RUN, cron_job, self._fire)
 
@@ -73,8 +70,3 @@ class CronJobs(Controller):
         job_spec = replace(spec, name=name, kind="Job", parent=spec.key, batch=replace(spec.batch, schedule=""))
         if job_spec.key not in self.cluster.objects:
             self.emit(events.ObjectApplied(job_spec), cron_job.last_event)
-
-
-def _zone(name: str) -> tzinfo:
-    """UTC needs no time zone database."""
-    return UTC if name in ("UTC", "Etc/UTC") else ZoneInfo(name)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from sim.engine.controller import Controller
+from sim.engine.controllers.kube.admission import Admission
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
@@ -25,6 +26,7 @@ class DaemonSets(Controller):
         super().__init__(engine)
         self._pods: defaultdict[str, list[LivePod]] = defaultdict(list)
         """By the name of the Node that each is meant for."""
+        self._admission = Admission(self, self._retry)
         edits = (
             events.NodeFound,
             events.NodeRegistered,
@@ -54,6 +56,13 @@ class DaemonSets(Controller):
             for node in self.cluster.nodes:
                 self._notice_node(node)
             self.soon(_ROLLOUT, workload, self._roll)
+
+    def _retry(self, workload: WorkloadState) -> None:
+        self._admission.begin(workload)
+        for name in list(self.cluster.nodes.by_name):
+            self._sync_node(name)
+        self._roll(workload)
+        self._admission.end(workload)
 
     def _notice_created(self, pod: LivePod) -> None:
         if pod.shape.is_daemon:
@@ -95,7 +104,8 @@ class DaemonSets(Controller):
     def _create(self, workload: WorkloadState, node: Node) -> None:
         key = generated_key(self.engine, workload.key.partition("/")[2], workload.key)
         shape = workload.revisions[workload.revision].shape
-        create_pod(self.engine, key, shape, workload.key, revision=workload.revision, pinned_to=node.name)
+        if self._admission.admits(workload, shape):
+            create_pod(self.engine, key, shape, workload.key, revision=workload.revision, pinned_to=node.name)
 
     def _roll(self, workload: WorkloadState) -> None:
         if workload.spec is None or workload.spec.rollout.strategy == "OnDelete":

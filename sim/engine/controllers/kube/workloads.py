@@ -1,8 +1,10 @@
-"""The controllers of Deployments, ReplicaSets, StatefulSets and Jobs, and of pods whose owner is not modelled."""
+"""The controllers of Deployments, Rollouts, ReplicaSets, StatefulSets and Jobs, and of pods of other owners."""
 
 from collections.abc import Callable
 
 from sim.engine.controller import Controller
+from sim.engine.controllers.kube.admission import Admission
+from sim.engine.controllers.kube.rollouts import Rollouts
 from sim.engine.controllers.kube.storage import claim_volumes
 from sim.engine.controllers.pod_steps import create_pod, delete_pod, generated_key
 from sim.engine.core import Engine
@@ -29,11 +31,13 @@ class Workloads(Controller):
         super().__init__(engine)
         self._controllers: dict[str, Callable[[WorkloadState, Workload], None]] = {
             "Deployment": self._sync_deployment,
+            "Rollout": Rollouts(self, self._resize, self._sync).sync,
             "ReplicaSet": self._sync_replica_set,
             "StatefulSet": self._sync_stateful_set,
             "Job": self._sync_job,
         }
         """By kind. DaemonSets follow the nodes and CronJobs the clock, so each has a Controller of its own."""
+        self._admission = Admission(self, self._sync)
         self._sized_for: dict[WorkloadState, int] = {}
         self._rolled_out: dict[WorkloadState, Revision] = {}
         """The last template that all of a StatefulSet's pods had, which those below its partition keep."""
@@ -54,7 +58,11 @@ class Workloads(Controller):
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload
-        if workload and workload.spec and (workload.spec.traits.stable_names or workload.is_rolling):
+        if (
+            workload
+            and workload.spec
+            and (workload.spec.traits.stable_names or workload.spec.plan or workload.is_rolling)
+        ):
             available_ms = self.engine.now + workload.spec.rollout.min_ready_ms
             self.by(available_ms, _MIN_READY, (workload, available_ms), lambda due: self._sync(due[0]))
 
@@ -63,13 +71,17 @@ class Workloads(Controller):
         if spec is None:
             self._collect(workload)
         elif sync := self._controllers.get(spec.kind):
+            self._admission.begin(workload)
             sync(workload, spec)
+            self._admission.end(workload)
 
     def _collect(self, workload: WorkloadState) -> None:
         for pod in list(workload.pods.values()) if workload.deleted else ():
             delete_pod(self.engine, pod, "owner-deleted")
 
     def _create(self, workload: WorkloadState, spec: Workload, revision: Revision, key: str = "") -> None:
+        if not self._admission.admits(workload, revision.shape):
+            return
         prefix = f"{spec.name}-{revision.name}" if spec.traits.owns_replica_sets else spec.name
         key = key or generated_key(self.engine, prefix, workload.key)
         volumes = claim_volumes(self.engine, spec, key)

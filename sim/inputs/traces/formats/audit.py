@@ -123,7 +123,7 @@ def _count_unread(event: Field, kind: str, context: ReadContext) -> None:
         context.dropped["bindings and changes of status"] += 1
         return
     context.dropped[f"writes logged without their bodies ({_LEVEL})"] += 1
-    if kind in ("Deployment", "StatefulSet"):
+    if kind in ("Deployment", "StatefulSet", "Rollout"):
         context.report_incomplete(context.streams[0], f"changes to workloads are logged without their bodies; {_LEVEL}")
 
 

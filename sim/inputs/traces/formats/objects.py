@@ -20,9 +20,10 @@ from sim.model.nodes import instance_id
 from sim.model.pods import FINISHED
 from sim.model.units import SECOND
 from sim.model.values import fingerprint
+from sim.model.workload_kinds import kinds_where
 from sim.model.workloads import Workload
 
-SCALED = ("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet")
+SCALED = kinds_where(lambda traits: not traits.is_batch)
 RECORDED_KINDS = (*SCALED, "Job", "Pod", "Node")
 FROM_JOB = "stand-in"
 """The revision that marks the pods which are derived from the record of a Job."""
@@ -67,7 +68,7 @@ class ObjectFacts:
         if earlier and version == earlier_version and earlier.at_ms <= at_ms:
             return
         workload = recorded_workload(document, self._context.shapes)
-        if earlier and earlier.workload and earlier.workload.revision == workload.revision:
+        if workload and earlier and earlier.workload and earlier.workload.revision == workload.revision:
             workload = earlier.workload
         replicas = None if document.kind == "DaemonSet" else document["spec"]["replicas"].integer(1)
         seen = WorkloadSeen(
@@ -111,9 +112,14 @@ class ObjectFacts:
         return shapes.intern(replace(shape, controller=controller, run_ms=None)).id
 
 
-def recorded_workload(document: Document, shapes: Shapes) -> Workload:
-    """Reads a workload without what a dump could add. `kubectl rollout restart` changes its revision."""
-    workload = read_workload(document, OwnerResolver(Inventory(), shapes), 0)
+def recorded_workload(document: Document, shapes: Shapes) -> Workload | None:
+    """Reads a workload without what a dump could add. `kubectl rollout restart` changes its revision.
+
+    A Rollout with a `workloadRef` has no template of its own, and gives None.
+    """
+    if document["spec"]["workloadRef"]:
+        return None
+    workload = read_workload(document, OwnerResolver(Inventory(), shapes))
     restarted = document.pod_template()["metadata"]["annotations"][RESTARTED].text()
     return replace(workload, replicas=None, revision=fingerprint([workload.revision, restarted]))
 

@@ -1,6 +1,7 @@
-"""karpsim's own CSV: a row a pod, or a row a change of replicas. `columns` and `units` map any other table to it."""
+"""karpsim's own CSV: a row a pod, a change of replicas or a sample of load. `columns` and `units` map other tables."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from sim.inputs.fields import LARGEST_AMOUNT, Field
@@ -9,11 +10,13 @@ from sim.inputs.files.streams import Stream
 from sim.inputs.files.tables import CALENDAR_MS, Layout, Row, column_name, find_first_row, find_header, rows
 from sim.inputs.limits import REPLICAS
 from sim.inputs.traces.context import GPU, ReadContext, as_name, plain_shape, requests_of
-from sim.inputs.traces.facts import Life, WorkloadSeen
+from sim.inputs.traces.facts import Life, LoadSeen, WorkloadSeen
+from sim.model.autoscalers import load_unit
 from sim.model.errors import InputError
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import HOUR, MIB, MINUTE, SECOND, parse_amount
 from sim.model.values import Resources
+from sim.model.workload_kinds import traits_of
 from sim.model.workloads import Kind, Workload
 
 OPTIONS = ("columns", "units")
@@ -21,7 +24,7 @@ OPTIONS = ("columns", "units")
 _NAMES = {
     "name": ("pod", "pod_name"),
     "namespace": (),
-    "workload": ("owner", "app", "deployment"),
+    "workload": ("owner", "app", "deployment", "target"),
     "start": ("start_time", "started", "started_at", "begin", "created", "created_at", "creation_time", "arrival"),
     "end": ("end_time", "ended", "ended_at", "finished_at", "deleted", "deleted_at", "deletion_time", "departure"),
     "duration": (),
@@ -62,13 +65,13 @@ _DATES_AS_NUMBERS = {
 }
 """The range of each kind of number, for the years 2000 to 2099."""
 _RESOURCES = {CPU: CPU, MEMORY: MEMORY, "gpu": GPU}
-_KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet"}
+_KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet", "rollout": "Rollout"}
 _CHANGE_COLUMNS = frozenset({"time", "workload", "replicas"})
-_NEEDED = "start and cpu for a row a pod, or time, workload and replicas for a row a change"
+_NEEDED = "start and cpu for a row a pod, or time and workload, with replicas or with a load such as cpu"
 
 
 def recognises(stream: Stream) -> bool:
-    return find_header(stream, lambda columns: _is_enough(_candidates(columns))) is not None
+    return find_header(stream, lambda columns: _is_enough(_candidates(columns)) or _has_metrics(columns)) is not None
 
 
 def _candidates(columns: list[str]) -> dict[str, str]:
@@ -80,7 +83,17 @@ def _candidates(columns: list[str]) -> dict[str, str]:
 
 
 def _is_enough(found: dict[str, str]) -> bool:
-    return {"start", CPU} <= found.keys() or found.keys() >= _CHANGE_COLUMNS
+    has_load = _is_load(found) and (CPU in found or MEMORY in found)
+    return {"start", CPU} <= found.keys() or found.keys() >= _CHANGE_COLUMNS or has_load
+
+
+def _is_load(found: dict[str, str]) -> bool:
+    return {"time", "workload"} <= found.keys() and found.keys().isdisjoint(("start", "end", "duration", "replicas"))
+
+
+def _has_metrics(columns: list[str]) -> bool:
+    """A table of named metrics alone is told from an unrelated one by a column called workload."""
+    return "workload" in columns and len(columns) > 2 and _is_load(_by_name(columns))
 
 
 def _by_name(columns: list[str]) -> dict[str, str]:
@@ -99,12 +112,19 @@ def _lookalikes(columns: list[str]) -> dict[str, str]:
     return {ours: name for ours, pattern in _LOOKALIKES.items() for name in columns if pattern.search(name)}
 
 
-def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen]:
+def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen | LoadSeen]:
     table = _Table(reading)
+    is_load = _is_load(table.columns)
+    loads: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
     for row in rows(reading.streams[0], table.layout):
         reading.rows += 1
-        yield table.change(row) if table.columns.keys() >= _CHANGE_COLUMNS else table.life(row)
+        if is_load:
+            table.add_load(row, loads)
+        else:
+            yield table.change(row) if table.columns.keys() >= _CHANGE_COLUMNS else table.life(row)
     table.refuse_dates_as_seconds()
+    for (subject, name), samples in loads.items():
+        yield LoadSeen(subject, name, tuple(samples), tuple(samples.values()))
 
 
 class _Table:
@@ -121,10 +141,13 @@ class _Table:
         found = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
         self.columns = {ours: column for ours, column in found.items() if ours not in ignored}
         self._refuse_unread_resources(ignored, is_mapped=bool(mapped or ignored))
+        others = [name for name in self.layout.columns if name and name not in self.columns.values()]
+        self._metrics = others if _is_load(self.columns) else []
+        """The columns of named metrics."""
         if not self.columns.keys() >= _CHANGE_COLUMNS:
             self._refuse_unread_times(ignored)
             self._refuse_counts(ignored)
-        if not _is_enough(self.columns):
+        if not (_is_enough(self.columns) or self._metrics):
             raise mapping.error(f"the table needs {_NEEDED}")
         self._units = _units(reading.options["units"], self.columns)
         self._report_columns()
@@ -175,7 +198,8 @@ class _Table:
 
     def _report_columns(self) -> None:
         reading = self._reading
-        for column in (name for name in self.layout.columns if name and name not in self.columns.values()):
+        known = (*self.columns.values(), *self._metrics)
+        for column in (name for name in self.layout.columns if name and name not in known):
             reading.notes.assumptions.add(f"{reading.name}: columns that are not read", column)
         if "start" in self.columns and not {"end", "duration"} & self.columns.keys():
             reading.notes.warnings.add(f"{reading.name} has no end or duration, so its pods never leave")
@@ -202,10 +226,29 @@ class _Table:
         kind, namespace, app = self._workload(row)
         workload = None
         if row.has(self.columns.get(CPU, "")):
-            controller = "ReplicaSet" if kind == "Deployment" else kind
+            controller = "ReplicaSet" if traits_of(kind).owns_replica_sets else kind
             shape = plain_shape(namespace, app, self._requests(row), controller=controller)
             workload = Workload(f"{namespace}/{app}", kind, shape, shape.id[:10])
         return WorkloadSeen(at_ms, f"{kind.lower()}/{namespace}/{app}", replicas, workload, rolled=False)
+
+    def add_load(self, row: Row, loads: dict[tuple[str, str], dict[int, int]]) -> None:
+        """An empty cell leaves that load as it was. A workload whose kind is not given may be of any kind."""
+        at_ms = self._time_ms(row, "time")
+        if at_ms is None:
+            raise row.error(self.columns["time"], "is empty")
+        stated = row.text(self.columns["workload"]).lower().partition("/")[0]
+        kind, namespace, app = self._workload(row)
+        subject = f"{stated if stated == kind.lower() else ''}/{namespace}/{app}"
+        if self._text(row, "name"):
+            subject = f"pod/{namespace}/{as_name(self._text(row, 'name'))}"
+        amounts = {ours: self._amount(row, ours) for ours in (CPU, MEMORY) if row.has(self.columns.get(ours, ""))}
+        named = {name: name for name in self._metrics}
+        if named.keys() >= {"metric", "value"}:
+            named = {"value": row.text("metric")}
+        amounts |= {name: (row.number(one) or 0) * load_unit(name) for one, name in named.items() if row.has(one)}
+        for name, amount in amounts.items():
+            if loads[subject, name].setdefault(at_ms, round(amount)) != round(amount):
+                raise row.error(self.columns["time"], f"an earlier row gives another {name} for the same time")
 
     def _text(self, row: Row, ours: str) -> str:
         return row.cells[self.columns[ours]] if ours in self.columns else ""
@@ -287,7 +330,10 @@ def _layout(stream: Stream, mapping: Field, mapped: dict[str, str]) -> Layout:
     else:
         found = find_header(
             stream,
-            lambda columns: set(mapped.values()) <= set(columns) and _is_enough(_candidates(columns) | mapped),
+            lambda columns: (
+                set(mapped.values()) <= set(columns)
+                and (_is_enough(_candidates(columns) | mapped) or _has_metrics(columns))
+            ),
         )
     if found is None:
         raise stream.error(

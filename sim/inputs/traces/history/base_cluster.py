@@ -36,7 +36,6 @@ class BaseCluster:
     warm_up_ms: int | None = None
     """None unless the Scenario sets it."""
     on_fargate: frozenset[str] = frozenset()
-    autoscaled: frozenset[str] = frozenset()
 
     @cached_property
     def workloads(self) -> dict[str, Workload]:

@@ -24,6 +24,8 @@ class RecordingContents:
         match fact:
             case facts.WorkloadSeen():
                 self.workloads.add(fact.key)
+            case facts.LoadSeen():
+                self.workloads.add(fact.subject.removeprefix("/"))
             case facts.NodeSeen():
                 self.names_instances |= bool(fact.instance)
             case facts.PriceSeen(zone=place) | facts.Advice(region=place):

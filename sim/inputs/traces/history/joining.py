@@ -3,7 +3,7 @@
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
@@ -17,6 +17,7 @@ from sim.inputs.traces.history import replicas, spot
 from sim.inputs.traces.history.base_cluster import WARM_UP_MS, BaseCluster, Period, period_of, shared_options
 from sim.inputs.traces.history.contents import RecordingContents
 from sim.inputs.traces.history.deletions import Deletions
+from sim.inputs.traces.history.loads import LoadReplay
 from sim.inputs.traces.history.nodes import NodeRecords
 from sim.inputs.traces.history.owners import InputOwners
 from sim.inputs.traces.history.pods import PodRecords, RecordedPod
@@ -37,6 +38,8 @@ class Replay:
     warm_up_ms: int = 0
     real_node_ms: int | None = None
     spot_rates: tuple[SpotRate, ...] = ()
+    load_names: dict[str, set[str]] = field(default_factory=dict)
+    """For each workload, the resources and metrics of which it has a recorded load."""
 
 
 class History:
@@ -48,6 +51,7 @@ class History:
         self._shapes = shapes
         self._recordings: dict[int, RecordingContents] = {}
         self._deletions: list[facts.Deletion] = []
+        self.loads: list[facts.LoadSeen] = []
         self._pods = PodRecords()
         self._nodes = NodeRecords()
         self._messages: list[facts.Message] = []
@@ -68,6 +72,8 @@ class History:
         match fact:
             case facts.WorkloadSeen():
                 self.workloads[fact.key].append(fact)
+            case facts.LoadSeen():
+                self.loads.append(fact)
             case facts.Deletion():
                 self._deletions.append(fact)
             case facts.PodSeen():
@@ -80,6 +86,13 @@ class History:
                 self._prices.append(fact)
             case facts.Advice():
                 self._advice.append(fact)
+
+    def set_load_aside(self) -> None:
+        """For an import, which has no workloads that the load could belong to."""
+        subjects = {fact.subject.removeprefix("/") for fact in self.loads}
+        for recording in self._recordings.values():
+            recording.workloads -= subjects - self.workloads.keys()
+        self.loads.clear()
 
     def undescribed(self) -> list[str]:
         """The workloads of which it has only the replicas."""
@@ -95,15 +108,17 @@ class History:
         self._sort_out_pods(base, period, tasks, deletions)
         self._delete_workloads(base, deletions)
         replays = self._replays(base, period)
-        replayed = replays.keys() | tasks.owners
+        loads = LoadReplay(self.loads, base, period, self.dropped)
+        replayed = replays.keys() | tasks.owners | loads.names.keys()
         for recording in self._recordings.values():
-            recording.require_replayed(base, replayed)
+            recording.require_replayed(base, replayed | loads.subjects)
         end_ms = min(period.at(period.last_ms), base.duration_ms or FOREVER)
         warm_up_ms = _warm_up_ms(base, period, end_ms, rewinds=period.is_rewound and bool(replayed))
         from_ms = max(warm_up_ms, period.at(period.first_ms))
         real_ms = self._real_node_ms(base, period, from_ms, end_ms)
         marks = [ReadMeters(min(from_ms, end_ms), "history-start"), ReadMeters(end_ms, "history-end")]
         actions = self._actions(base, period, replays.values(), tasks, deletions, marks if replayed or real_ms else [])
+        actions = heapq.merge(loads.actions(), actions, key=lambda action: action.at_ms)
         trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
         _warn_of_autoscaled(base, replayed)
         initial = _with_workloads(tasks.handed_over(base.initial), replays)
@@ -111,7 +126,7 @@ class History:
             run_shapes.intern(self._shapes.by_id[pod.shape])
         rates = spot.spot_rates(self._advice, base, self.dropped)
         start_ms = period.start_ms if period.start_ms >= CALENDAR_MS else None
-        return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates)
+        return Replay(initial, (trace,), start_ms, warm_up_ms, real_ms, rates, loads.names)
 
     def _period(self, base: BaseCluster) -> Period:
         """Prices say when the history is only if nothing else does."""
@@ -214,7 +229,8 @@ def _warm_up_ms(base: BaseCluster, period: Period, length_ms: int, *, rewinds: b
 def _warn_of_autoscaled(base: BaseCluster, replayed: set[str]) -> None:
     if not replayed:
         return
-    for key in sorted(base.autoscaled - replayed):
+    autoscaled = {key for key, workload in base.workloads.items() if workload.autoscaler}
+    for key in sorted(autoscaled - replayed):
         base.notes.warnings.add("autoscaled workloads have no history, so their replicas stay as given", key)
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import groupby, pairwise
+from typing import get_args
 
 from msgspec.structs import replace
 
@@ -12,9 +13,10 @@ from sim.inputs.traces.history.pods import RecordedPod
 from sim.model.pods import PodShape
 from sim.model.units import FOREVER, MINUTE, SECOND
 from sim.model.values import Labels
+from sim.model.workload_kinds import traits_of
 from sim.model.workloads import Kind, UpdateStrategy, Workload
 
-KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet", "replicaset": "ReplicaSet"}
+KINDS: dict[str, Kind] = {kind.lower(): kind for kind in get_args(Kind) if traits_of(kind).has_replicas}
 _SETTLED_MS = 10 * SECOND
 """A controller replaces a pod well within this, so a count that lasts no longer was never wanted."""
 _LONGEST_ROLLOUT_MS = 30 * MINUTE
@@ -27,7 +29,9 @@ def derived(key: str, pods: list[RecordedPod], shapes: Mapping[str, PodShape], f
 def _rollouts(key: str, pods: list[RecordedPod], shapes: Mapping[str, PodShape]) -> Iterator[WorkloadSeen]:
     """A rollout begins with a pod of a revision that has no other. Old revisions can get pods too while it lasts."""
     kind, _, name = key.partition("/")
-    rollout = UpdateStrategy(max_surge=0, max_unavailable=1) if kind == "statefulset" else UpdateStrategy()
+    rollout = (
+        UpdateStrategy(max_surge=0, max_unavailable=1) if traits_of(KINDS[kind]).stable_names else UpdateStrategy()
+    )
     newest, last_end_ms = None, dict[str, int]()
     for pod in pods:
         if pod.revision != newest and last_end_ms.get(pod.revision, -FOREVER) < pod.start_ms:

@@ -24,6 +24,8 @@ class WorkloadReplay:
         self._is_given = key in base.workloads
         templates = (_standalone(one.workload) for one in seen if one.workload)
         self._spec = base.workloads.get(key) or next(templates, None)
+        if self._spec and self._spec.autoscaler and any(one.replicas is not None for one in seen):
+            self._spec = replace(self._spec, autoscaler=replace(self._spec.autoscaler, replayed=True))
         self._recorded: Workload | None = None
         self._exists = self._is_given
         self._replicas: int | None = None
@@ -73,7 +75,7 @@ class WorkloadReplay:
         if rollout:
             yield rollout
         if self._replicas != count:
-            yield Scale(at_ms, self._key, self._wanted() or 0)
+            yield Scale(at_ms, self._key, self._wanted() or 0, recorded=True)
 
     def _roll(self, seen: WorkloadSeen, at_ms: int) -> AnyAction | None:
         if seen.workload is None or self._spec is None:

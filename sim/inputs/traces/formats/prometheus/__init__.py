@@ -1,4 +1,4 @@
-"""Prometheus range queries of kube-state-metrics: replicas, the requests and owners of pods, and nodes."""
+"""Prometheus range queries of replicas, the requests and owners of pods, nodes, and load."""
 
 import re
 from collections import defaultdict
@@ -10,6 +10,7 @@ from sim.inputs.limits import REPLICAS
 from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import AnyFact, NodeSeen, WorkloadSeen
 from sim.inputs.traces.formats.prometheus.clusters import OneClusterCheck
+from sim.inputs.traces.formats.prometheus.load import LoadMetrics
 from sim.inputs.traces.formats.prometheus.pods import PodMetrics
 from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Samples, Series, series_in
 from sim.model.nodes import instance_id
@@ -20,6 +21,7 @@ _SIGN = re.compile(rf'\s*\{{\s*"({_FIRST_KEYS})"\s*:.*"(resultType|errorType|met
 _REPLICAS = {
     "deployment": ("", "kube_deployment_spec_replicas", "kube_deployment_status_replicas"),
     "statefulset": ("", "kube_statefulset_replicas", "kube_statefulset_status_replicas"),
+    "rollout": ("", "rollout_info_replicas_desired"),
 }
 """The metrics of replicas, best first, by the label that names the workload. An aggregated series has no name."""
 _NODES = ("", "kube_node_info", "kube_node_labels", "kube_node_created")
@@ -33,13 +35,16 @@ def recognises(stream: Stream) -> bool:
 def read(context: ReadContext) -> Iterator[AnyFact]:
     """Series are merged by what they describe, since each restart of kube-state-metrics begins new ones."""
     check = OneClusterCheck()
-    collectors = _ReplicaMetrics(context, check), _NodeMetrics(context), PodMetrics(context)
+    load = LoadMetrics(context)
+    collectors = load, _ReplicaMetrics(context, check), _NodeMetrics(context), PodMetrics(context)
     for stream in context.streams:
         for line, body in records(stream, context.dropped):
             with located(line):
                 for series in series_in(body, stream, context):
                     check.check_labels(series)
-                    if not any(collector.add(series) for collector in collectors):
+                    if series.metric.startswith("rollout_info_") and "name" in series.labels:
+                        series.labels["rollout"] = series.labels["name"]
+                    if not any(collector.add(series) for collector in collectors) and not load.add_unnamed(series):
                         name = series.metric or "an expression whose labels name no workload or request"
                         context.dropped[f"series of {name}"] += 1
     for collector in collectors:
@@ -47,7 +52,7 @@ def read(context: ReadContext) -> Iterator[AnyFact]:
 
 
 class _ReplicaMetrics:
-    """Collects the series of the replicas of Deployments and StatefulSets."""
+    """Collects the series of the replicas of Deployments, StatefulSets and Rollouts."""
 
     def __init__(self, context: ReadContext, check: OneClusterCheck) -> None:
         self._context, self._check = context, check

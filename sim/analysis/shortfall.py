@@ -1,0 +1,146 @@
+"""How long each workload had fewer ready pods than its load needed, and what it was waiting for."""
+
+from collections import Counter
+from typing import Literal, get_args
+
+from sim.model.autoscalers import SYNC_PERIOD_MS
+from sim.model.load import PodCapacity
+from sim.model.workloads import Workload
+from sim.state import events
+from sim.state.cluster import Cluster
+from sim.state.records import LivePod, WorkloadState
+
+Wait = Literal["autoscaler", "limit", "node", "podStart"]
+WAITS: tuple[Wait, ...] = get_args(Wait)
+"""What the last of the missing pods waits for: to be asked for, to be allowed, to get a node, or to become Ready."""
+
+
+class Shortfall:
+    """The need of one workload that has a load. Between two of its events, nothing here changes but the time."""
+
+    def __init__(self, workload: WorkloadState, now_ms: int) -> None:
+        self.workload = workload
+        self.needed: int | None = None
+        """None while the load says nothing about how many pods are needed."""
+        self.ready = 0
+        self.wait: Wait | None = None
+        self.peak_needed = 0
+        self.waits_ms = Counter[Wait]()
+        self.overloaded_ms = 0
+        self._is_overloaded = False
+        self._since_ms = now_ms
+        self._replicas = workload.replicas
+        self._stalled_wait: Wait | None = None
+        self._stalled_ms = 0
+        """From this time on, `_stalled_wait` takes the place of `wait`."""
+        self._spec: Workload | None = None
+        self._capacity: PodCapacity | None = None
+        self.unbound = {pod.key for pod in workload.pods.values() if pod.active and pod.node is None}
+
+    def advance(self, now_ms: int) -> None:
+        if self.wait:
+            turn_ms = min(now_ms, max(self._since_ms, self._stalled_ms)) if self._stalled_wait else now_ms
+            self.waits_ms[self.wait] += turn_ms - self._since_ms
+            self.waits_ms[self._stalled_wait or self.wait] += now_ms - turn_ms
+        if self._is_overloaded:
+            self.overloaded_ms += now_ms - self._since_ms
+        self._since_ms = now_ms
+
+    def minds_new_load(self) -> bool:
+        """Most samples of a load find enough pods ready, as the one before did."""
+        capacity, load = self._capacity, self.workload.load
+        if capacity is None or self.wait or self._is_overloaded:
+            return True
+        return capacity.needed(load) != self.needed or (capacity.covering(load) or 0) > self.ready
+
+    def update(self, now_ms: int) -> None:
+        self.advance(now_ms)
+        workload, spec = self.workload, self.workload.spec
+        if spec is not self._spec:
+            self._spec, self._capacity = spec, PodCapacity(spec) if spec and spec.traits.has_replicas else None
+        self.ready = workload.serving_ready()
+        self.needed = needed = self._capacity.needed(workload.load) if self._capacity else None
+        self._is_overloaded = self._capacity is not None and self.ready < (self._capacity.covering(workload.load) or 0)
+        self.wait = self._wait(needed) if needed and self.ready < needed else None
+        self._note_stall(needed or 0)
+        if needed and needed > self.peak_needed:
+            self.peak_needed = needed
+
+    def _wait(self, needed: int) -> Wait:
+        workload, autoscaler = self.workload, self._spec and self._spec.autoscaler
+        may_grow = autoscaler and not autoscaler.is_paused and workload.replicas < autoscaler.max_replicas
+        if workload.replicas < needed and may_grow and not workload.refusal:
+            return "autoscaler"
+        return self._later_wait(needed)
+
+    def _note_stall(self, needed: int) -> None:
+        """An HPA that lets a tick pass while its last pods are not ready is waiting for them, and is not to blame."""
+        replicas = self.workload.replicas
+        is_waiting = self.wait == "autoscaler" and self.ready < replicas
+        if is_waiting and (self._stalled_wait is None or replicas != self._replicas):
+            self._stalled_ms = self._since_ms + SYNC_PERIOD_MS
+        self._stalled_wait, self._replicas = self._later_wait(needed) if is_waiting else None, replicas
+
+    def _later_wait(self, needed: int) -> Wait:
+        workload = self.workload
+        if workload.active - len(self.unbound) < min(needed, workload.active):
+            return "node"
+        return "podStart" if self.ready < workload.active else "limit"
+
+
+class Shortfalls:
+    """Follows the events of a run, and keeps a Shortfall for each workload from its first load on."""
+
+    def __init__(self) -> None:
+        self.by_workload: dict[str, Shortfall] = {}
+        self._pods: dict[str, LivePod] = {}
+
+    def observe(self, cluster: Cluster, event: events.Event) -> list[Shortfall]:
+        """Call this after each event has been applied. Returns those that it may have changed."""
+        if isinstance(event, events.LoadChanged):
+            loaded = (self.by_workload.get(one.target) or self._begin(cluster, one.target) for one in event.loads)
+            changed = [shortfall for shortfall in loaded if shortfall.minds_new_load()]
+        elif isinstance(event, events.MetersRead) and event.mark == "warm-up-end":
+            return self._forget_warm_up(cluster.now_ms)
+        elif not self.by_workload or (found := self._subject_of(cluster, event)) is None:
+            return []
+        else:
+            changed = [found]
+        for shortfall in changed:
+            shortfall.update(cluster.now_ms)
+        return changed
+
+    def _begin(self, cluster: Cluster, key: str) -> Shortfall:
+        workload = cluster.workloads[key]
+        self._pods |= workload.pods
+        return self.by_workload.setdefault(key, Shortfall(workload, cluster.now_ms))
+
+    def _subject_of(self, cluster: Cluster, event: events.Event) -> Shortfall | None:
+        if isinstance(event, events.PodCreated):
+            if event.pod.owner not in self.by_workload:
+                return None
+            pod = self._pods[event.pod.key] = cluster.pods[event.pod.key]
+        elif not isinstance(event, events.PodEvent):
+            return self.by_workload.get(event.subject)
+        elif event.pod in self._pods:
+            pod = self._pods[event.pod] if event.pod in cluster.pods else self._pods.pop(event.pod)
+        else:
+            return None
+        shortfall = self.by_workload[pod.spec.owner]
+        if pod.key in cluster.unbound:
+            shortfall.unbound.add(pod.key)
+        else:
+            shortfall.unbound.discard(pod.key)
+        return shortfall
+
+    def _forget_warm_up(self, now_ms: int) -> list[Shortfall]:
+        for shortfall in self.by_workload.values():
+            shortfall.advance(now_ms)
+            shortfall.waits_ms, shortfall.overloaded_ms = Counter(), 0
+        return []
+
+    def at(self, now_ms: int) -> dict[str, Shortfall]:
+        """The shortfalls up to this time, of the workloads whose load says how many pods they need."""
+        for shortfall in self.by_workload.values():
+            shortfall.advance(now_ms)
+        return {key: one for key, one in self.by_workload.items() if one.needed is not None or one.peak_needed}

@@ -1,0 +1,1 @@
+"""Load, and the controllers that scale workloads by it."""

@@ -1,0 +1,116 @@
+"""The HorizontalPodAutoscaler controller's loop for one workload. KEDA's ScaledObjects have one too."""
+
+from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
+from sim.engine.core import Engine
+from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_replicas, within_bounds
+from sim.kube.autoscaling.metrics import PodCensus
+from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler, Metric
+from sim.model.units import FOREVER
+from sim.state import events
+from sim.state.records import WorkloadState
+
+
+class HpaLoop(ScalingLoop):
+    """Sets a workload's replicas from its metrics."""
+
+    def __init__(self, engine: Engine, workload: WorkloadState, autoscaler: Autoscaler) -> None:
+        super().__init__(engine, workload, autoscaler)
+        self._history = ScalingHistory()
+        self._standing: int | None = None
+        """The last recommendation, which each tick that it has slept through would have made again."""
+        self._census: PodCensus | None = None
+        self._steady: list[tuple[Metric, range]] | None = None
+        """For each metric with a load, amounts for which the last recommendation holds while the pods stay the same."""
+        self._load_names = 0
+        self._is_limited = False
+        self._unexplained: int | None = None
+        """The replicas that the workload had at first and that no schedule accounts for."""
+        self._reason = ""
+
+    def period_of(self, autoscaler: Autoscaler) -> int:
+        return SYNC_PERIOD_MS
+
+    def configure(self, autoscaler: Autoscaler) -> None:
+        super().configure(autoscaler)
+        self.notice_pods()
+
+    def notice_pods(self) -> None:
+        self._census, self._steady = None, None
+
+    def minds_new_load(self) -> bool:
+        load = self.workload.load
+        if self._steady is None or len(load) != self._load_names:
+            return True
+        for metric, amounts in self._steady:  # noqa: SIM110 - this runs for every sample of a history
+            if (metric.amount_in(load) or 0) not in amounts:
+                return True
+        return False
+
+    def evaluate(self) -> int:
+        autoscaler, history, current, now_ms = self.autoscaler, self._history, self.workload.replicas, self.engine.now
+        if self._standing is not None:
+            history.recommended[self._standing] = now_ms - SYNC_PERIOD_MS
+            self._standing = None
+        if not current or not self.is_driven():
+            self._note_limit(False)
+            return FOREVER
+        if not history.recommended:
+            history.recommended[current] = now_ms
+        if (bounded := within_bounds(autoscaler, current)) != current:
+            return self._change(bounded, "outside its bounds")
+        if self._census is None or self._census.valid_until_ms <= now_ms:
+            self._census = PodCensus(self.workload, autoscaler, now_ms)
+        inputs_change_ms = self._census.valid_until_ms
+        recommended = self._standing = self._recommend(self._census, current)
+        if recommended is None:
+            return min(inputs_change_ms, self.next_cron_change_ms())
+        history.recommended[recommended] = now_ms
+        # Only an HPA without `behavior` can move although the present count is the one recommended.
+        if recommended != current or autoscaler.behavior is None:
+            if (replicas := next_replicas(autoscaler, history, recommended, current, now_ms)) != current:
+                self._change(replicas, self._reason)
+            self._note_limit(replicas == autoscaler.max_replicas < recommended)
+            inputs_change_ms = min(inputs_change_ms, held_until_ms(autoscaler, history, recommended, current, now_ms))
+        else:
+            self._note_limit(False)
+        return min(inputs_change_ms, self.next_cron_change_ms())
+
+    def _recommend(self, census: PodCensus, current: int) -> int | None:
+        """The most that any metric asks for. None if a metric fails and the others would scale down."""
+        most, has_failed, lacks_load = None, False, False
+        for metric in self.autoscaler.metrics:
+            if (amount := self.amount_of(metric)) is None:
+                lacks_load = True
+            elif (count := census.recommendation(metric, amount, current)) is None:
+                has_failed = True
+            elif most is None or count > most:
+                most, self._reason = count, metric.name if metric.cron is None else ON_SCHEDULE
+        if most is None or (has_failed and most < current):
+            return None
+        if lacks_load and not self.autoscaler.reads(self.workload.load):
+            # Only a schedule is known, so the other triggers are taken to go on asking for what they did.
+            if self._unexplained is None:
+                self._unexplained = current if current > most else 0
+            return max(most, self._unexplained)
+        return most
+
+    def fall_asleep(self) -> None:
+        load, census, current = self.workload.load, self._census, self.workload.replicas
+        if census is None or self._standing is None:
+            self._steady = None
+            return
+        amounts = ((metric, metric.amount_in(load)) for metric in self.autoscaler.metrics if metric.cron is None)
+        self._steady = [
+            (one, census.steady_range(one, amount, current)) for one, amount in amounts if amount is not None
+        ]
+        self._load_names = len(load)
+
+    def _change(self, replicas: int, reason: str) -> int:
+        self._history.note_change(self.engine.now, replicas - self.workload.replicas)
+        self.scale(replicas, reason)
+        return self.engine.now
+
+    def _note_limit(self, is_limited: bool) -> None:
+        if is_limited != self._is_limited:
+            self._is_limited = is_limited
+            self.engine.emit(events.AutoscalerLimited(self.workload.key, is_limited), self.cause)

@@ -1,0 +1,83 @@
+"""Plays the load of the timeline and the traces."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from sim.engine.controller import Controller, Reconciler
+from sim.engine.timers import Timer, TimerKind
+from sim.model.load import PodCapacity
+from sim.model.timeline import Load, WorkloadLoad
+from sim.model.units import SECOND, format_duration
+from sim.model.values import Resources
+from sim.state import events
+
+_RAMP_STEP = Timer("a ramp of load takes its next step", TimerKind.INPUT)
+_SHORTEST_STEP_MS = 5 * SECOND
+_MOST_STEPS = 500
+
+
+class _Ramp(NamedTuple):
+    """A steady change of one amount of load."""
+
+    start_ms: int
+    length_ms: int
+    first: int
+    last: int
+
+    def amount_at(self, at_ms: int) -> int:
+        return self.first + (self.last - self.first) * (at_ms - self.start_ms) // self.length_ms
+
+    def step_after(self, at_ms: int) -> int:
+        step_ms = max(_SHORTEST_STEP_MS, self.length_ms // _MOST_STEPS // SECOND * SECOND)
+        return min(at_ms + step_ms, self.start_ms + self.length_ms)
+
+
+class Loads(Reconciler):
+    """Sets the load of workloads, at once or in the small steps of a ramp. A later action ends an earlier ramp."""
+
+    def __init__(self, timeline: Controller) -> None:
+        super().__init__(timeline)
+        self._ramps: dict[tuple[str, str], _Ramp] = {}
+        """By workload, and resource or metric."""
+
+    def play(self, action: Load) -> None:
+        loads = tuple(self._of_existing_workloads(action))
+        for subject in [(load.target, name) for load in loads for name in load.amounts] if self._ramps else ():
+            self._ramps.pop(subject, None)
+            self.cancel(_RAMP_STEP, subject)
+        if action.over_ms:
+            loads = tuple(self._begin_ramps(load, action.over_ms) for load in loads)
+        if loads:
+            self.emit(events.LoadChanged(loads))
+
+    def _of_existing_workloads(self, action: Load) -> Iterator[WorkloadLoad]:
+        for load in action.loads:
+            if load.target in self.cluster.workloads:
+                yield load
+            else:
+                when = f"first at {format_duration(self.engine.now)}"
+                self.engine.warn(f"{load.target} did not exist, so its load had no effect", when)
+
+    def _begin_ramps(self, load: WorkloadLoad, length_ms: int) -> WorkloadLoad:
+        """Returns the load from which they start."""
+        firsts = Resources({name: self._present_amount(load.target, name) for name in load.amounts})
+        for name, last in load.amounts.items():
+            ramp = self._ramps[load.target, name] = _Ramp(self.engine.now, length_ms, firsts[name], last)
+            self.at(ramp.step_after(self.engine.now), _RAMP_STEP, (load.target, name), self._step)
+        return WorkloadLoad(load.target, firsts)
+
+    def _present_amount(self, key: str, name: str) -> int:
+        workload = self.cluster.workloads[key]
+        if name in workload.load or workload.spec is None or workload.traits.is_batch:
+            return workload.load.get(name, 0)
+        self.engine.assume("a ramp with no earlier load starts from the load that keeps the replicas at their target")
+        return PodCapacity(workload.spec).usual_load(name, workload.replicas)
+
+    def _step(self, subject: tuple[str, str]) -> None:
+        (key, name), ramp, now_ms = subject, self._ramps[subject], self.engine.now
+        self.engine.last_input_ms = now_ms
+        self.emit(events.LoadChanged((WorkloadLoad(key, Resources({name: ramp.amount_at(now_ms)})),)))
+        if ramp.step_after(now_ms) > now_ms:
+            self.at(ramp.step_after(now_ms), _RAMP_STEP, subject, self._step)
+        else:
+            del self._ramps[subject]

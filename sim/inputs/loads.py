@@ -1,0 +1,81 @@
+"""The timeline's `load` action, and the check that some autoscaler reads each load."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sim.inputs.diagnostics import Diagnostics, some_of
+from sim.inputs.fields import Field
+from sim.inputs.kinds.autoscalers import read_load_amount
+from sim.model.autoscalers import Autoscaler, Metric
+from sim.model.load import request_of
+from sim.model.resources import CPU, MEMORY
+from sim.model.timeline import AnyAction, Apply, Load
+from sim.model.values import Resources
+from sim.model.workloads import Workload
+
+LoadNames = dict[str, set[str]]
+"""For each workload, the resources and metrics for which it is ever given a load."""
+
+
+def read_amounts(body: Field) -> Resources:
+    fields = [(name, body[name]) for name in (CPU, MEMORY) if body[name].given] + body["metrics"].entries()
+    if not fields:
+        raise body.error("needs cpu, memory or metrics")
+    return Resources({name: read_load_amount(field, name) for name, field in fields})
+
+
+def load_names(timeline: Iterable[AnyAction], recorded: LoadNames) -> LoadNames:
+    names = defaultdict(set, {key: set(found) for key, found in recorded.items()})
+    for action in timeline:
+        for load in action.loads if isinstance(action, Load) else ():
+            names[load.target].update(load.amounts)
+    return names
+
+
+def refuse_misnamed_metrics(given: list[tuple[str, Field]], applied: list[Apply], names: LoadNames) -> None:
+    """A metric that nothing reads is surely misnamed if the autoscaler's own metrics get no load."""
+    metrics: dict[str, list[Metric]] = defaultdict(list)
+    for workload, autoscaler in _autoscaled(applied):
+        metrics[workload.key] += [one for one in autoscaler.metrics if one.source != "Resource" and not one.cron]
+    for key, body in given:
+        known = [name for metric in metrics[key] for name in (metric.name, *metric.aliases)]
+        for name, field in body["metrics"].entries():
+            if known and names[key].isdisjoint(known):
+                own = some_of(dict.fromkeys(metric.name for metric in metrics[key]))
+                raise field.error(f"the autoscaler of {key} has no such metric; it reads {own}")
+            if name not in known:
+                field.warn(f"has no effect, because no autoscaler of {key} reads such a metric")
+
+
+def report_drivers(applied: list[Apply], names: LoadNames, notes: Diagnostics) -> None:
+    """Says what drives each autoscaled workload, and which of its metrics play no part."""
+    for workload, autoscaler in _autoscaled(applied):
+        load = dict.fromkeys(names.get(workload.key, ()), 0)
+        notes.assumptions.add(_driver(autoscaler, load), workload.key)
+        if not autoscaler.reads(load):
+            if load and workload.key in names:
+                notes.warnings.add("the load gives none of the metrics that its autoscaler reads", workload.key)
+            continue
+        for metric in (metric for metric in autoscaler.metrics if not metric.cron):
+            if metric.amount_in(load) is None:
+                notes.assumptions.add("metrics that have no load are left out", f"{metric.name} of {autoscaler.key}")
+            elif metric.target_type == "Utilization" and not request_of(workload.template, autoscaler, metric):
+                sentence = f"an autoscaler cannot measure {metric.name}, because a container does not request it"
+                notes.warnings.add(sentence, workload.key)
+
+
+def _driver(autoscaler: Autoscaler, load: dict[str, int]) -> str:
+    if autoscaler.is_paused:
+        return "KEDA is paused for these workloads"
+    if autoscaler.reads(load):
+        return "autoscalers follow the load of"
+    if autoscaler.replayed:
+        return "with no load given, autoscaled workloads follow their history of replicas"
+    if any(metric.cron for metric in autoscaler.metrics):
+        return "with no load given, KEDA follows only the cron triggers of"
+    return "with no load given, autoscaled workloads keep their replicas, within their bounds"
+
+
+def _autoscaled(applied: list[Apply]) -> list[tuple[Workload, Autoscaler]]:
+    workloads = (found for apply in applied for found in apply.objects if isinstance(found, Workload))
+    return [(workload, workload.autoscaler) for workload in workloads if workload.autoscaler]

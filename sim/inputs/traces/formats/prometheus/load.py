@@ -1,0 +1,115 @@
+"""The series that show a workload's load: what its containers use, or what its autoscaler measured."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import pairwise
+
+from sim.inputs.traces.context import ReadContext
+from sim.inputs.traces.facts import LoadSeen
+from sim.inputs.traces.formats.prometheus.replies import Samples, Series
+from sim.model.autoscalers import load_unit
+from sim.model.resources import CPU, MEMORY
+from sim.model.units import MIB, SECOND
+
+_CPU_COUNTER = "container_cpu_usage_seconds_total"
+_MEMORY = "container_memory_working_set_bytes"
+_HPA_METRIC = "kube_horizontalpodautoscaler_status_target_metric"
+_HPA_REPLICAS = "kube_horizontalpodautoscaler_status_current_replicas"
+_KEDA_METRIC = "keda_scaler_metrics_value"
+_HPA = "horizontalpodautoscaler"
+_CADVISOR_LABELS = frozenset({"image", "id", "cpu", "metrics_path"})
+_MOST_CORES = 100_000
+
+_Key = tuple[str, str, str]
+"""A subject, a resource or metric, and a container or a type of target."""
+
+
+class LoadMetrics:
+    """Collects the series of load. Those that describe the same thing, as after a restart, are merged."""
+
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
+        self._usage: dict[_Key, Samples] = defaultdict(Samples)
+        self._measured: dict[_Key, Samples] = defaultdict(Samples)
+        self._replicas: dict[str, Samples] = defaultdict(Samples)
+
+    def add(self, series: Series) -> bool:
+        """Takes a series whose name or `load` label says what it is. Returns whether it did."""
+        labels, metric = series.labels, series.metric
+        if metric == _HPA_REPLICAS and _HPA in labels:
+            self._replicas[f"hpa/{series.key_of(_HPA)}"] |= series.samples
+        elif metric == _HPA_METRIC and _HPA in labels:
+            key = f"hpa/{series.key_of(_HPA)}", labels.get("metric_name", ""), labels.get("metric_target_type", "")
+            self._measured[key] |= series.samples
+        elif metric == _KEDA_METRIC and "scaledObject" in labels:
+            subject = f"{labels.get('type', 'scaledobject')}/{series.key_of('scaledObject')}"
+            self._measured[subject, labels.get("metric", ""), "value"] |= series.samples
+        elif "load" in labels:
+            return self._add_usage(series, labels["load"], series.samples)
+        elif _CPU_COUNTER in metric:  # a recording rule that has this in its name holds a rate
+            return self._add_usage(series, CPU, _rates(series.samples) if metric == _CPU_COUNTER else series.samples)
+        else:
+            return _MEMORY in metric and self._add_usage(series, MEMORY, series.samples)
+        return True
+
+    def add_unnamed(self, series: Series) -> bool:
+        """Takes the result of a `rate` or a `sum` of usage. Cores and bytes are too far apart to be confused."""
+        values = set(series.samples.values())
+        if series.metric or values <= {0, 1} or (len(values) == 1 and _CADVISOR_LABELS.isdisjoint(series.labels)):
+            return False
+        resource = CPU if max(values) < _MOST_CORES else MEMORY if max(values) >= MIB else None
+        if resource is None or not self._add_usage(series, resource, series.samples):
+            return False
+        self._context.assume(f"series with no name, and with values like those of {resource}, are its usage")
+        return True
+
+    def _add_usage(self, series: Series, name: str, samples: Samples) -> bool:
+        subject, container = _subject_of(series), series.name_in("container")
+        if subject and container != "POD":  # that is the sandbox, which the HPA leaves out
+            merged = self._usage[subject, name, container]
+            merged |= {at_ms: max(value, merged.get(at_ms, 0)) for at_ms, value in samples.items()}
+        return bool(subject)
+
+    def facts(self) -> Iterator[LoadSeen]:
+        by_container = {(subject, name) for subject, name, container in self._usage if container}
+        totals: dict[tuple[str, str], Samples] = defaultdict(Samples)
+        for (subject, name, container), samples in self._usage.items():
+            if container or (subject, name) not in by_container:  # cAdvisor also reports each pod's total
+                total = totals[subject, name]
+                total |= {at_ms: value + total.get(at_ms, 0) for at_ms, value in samples.items()}
+        yield from (_fact(subject, name, samples, load_unit(name)) for (subject, name), samples in totals.items())
+        for (subject, name, target_type), samples in self._measured.items():
+            if target_type == "value":
+                yield _fact(subject, name, samples, load_unit(name))
+            elif target_type == "average":
+                yield _fact(subject, name, self._totals(subject, samples), load_unit(name))
+            elif (subject, name, "average") not in self._measured:
+                yield _fact(subject, name, self._totals(subject, samples), 1, in_percent=True)
+
+    def _totals(self, hpa: str, means: Samples) -> Samples:
+        replicas = self._replicas.get(hpa, {})
+        if replicas.keys().isdisjoint(means):
+            cause = f"{_HPA_METRIC} is a mean over the pods of {hpa}: add {_HPA_REPLICAS} for the same times"
+            raise self._context.streams[0].error(cause)
+        return {at_ms: mean * replicas[at_ms] for at_ms, mean in means.items() if at_ms in replicas}
+
+
+def _subject_of(series: Series) -> str:
+    """Empty if its labels name neither a workload nor a pod. The kind is empty if they do not give it."""
+    if "workload" in series.labels and "pod" not in series.labels:
+        return f"{series.name_in('workload_type').lower()}/{series.key_of('workload')}"
+    kinds = (kind for kind in ("deployment", "statefulset", "rollout", "pod") if kind in series.labels)
+    return next((f"{kind}/{series.key_of(kind)}" for kind in kinds), "")
+
+
+def _rates(counter: Samples) -> Samples:
+    """Each rate holds from the earlier of its two samples. A counter that falls has been reset."""
+    return {
+        before_ms: (after - before if after >= before else after) * SECOND / (after_ms - before_ms)
+        for (before_ms, before), (after_ms, after) in pairwise(sorted(counter.items()))
+    }
+
+
+def _fact(subject: str, name: str, samples: Samples, unit: int, *, in_percent: bool = False) -> LoadSeen:
+    times_ms = sorted(samples)
+    return LoadSeen(subject, name, tuple(times_ms), tuple(round(samples[at] * unit) for at in times_ms), in_percent)

@@ -1,0 +1,114 @@
+"""Matches recorded load to the workloads of the input, and turns it into actions."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from sim.inputs.files.tables import column_name
+from sim.inputs.traces.facts import LoadSeen
+from sim.inputs.traces.history.base_cluster import BaseCluster, Period
+from sim.model.resources import CPU, MEMORY
+from sim.model.timeline import Load, WorkloadLoad
+from sim.model.values import Resources
+from sim.model.workloads import Workload
+
+_KEDA_METRIC = re.compile(r"(s[0-9]+)-")
+_SOURCES = ("hpa", "scaledobject", "pod")
+"""From worst to best. A series of the workload itself is better than all of them."""
+
+
+class LoadReplay:
+    """The load of each workload over the period that is replayed."""
+
+    def __init__(self, seen: list[LoadSeen], base: BaseCluster, period: Period, dropped: Counter[str]) -> None:
+        self._base, self._period = base, period
+        self._owners = {f"pod/{pod.key}": pod.owner for pod in base.initial.pods}
+        self._samples = {pod.owner: base.shapes[pod.shape] for pod in base.initial.pods}
+        self._by_name: dict[str, list[Workload]] = defaultdict(list)
+        for given in base.workloads.values():
+            self._by_name[given.name].append(given)
+            if autoscaler := given.autoscaler:
+                self._owners[autoscaler.key] = self._owners[_kedas_hpa(autoscaler.key)] = given.key
+        self._series: dict[tuple[str, str], list[LoadSeen]] = defaultdict(list)
+        self.subjects: set[str] = set()
+        """The recorded subjects that are replayed."""
+        for fact in seen:
+            workload = self._workload_of(fact.subject)
+            if workload and (name := _name_for(workload, fact.name)):
+                self._series[workload.key, name].append(fact)
+                self.subjects.add(fact.subject.removeprefix("/"))
+            else:
+                dropped["load that no autoscaler reads" if workload else "load of workloads that the input lacks"] += 1
+        self.names: dict[str, set[str]] = defaultdict(set)
+        for key, name in self._series:
+            self.names[key].add(name)
+
+    def _workload_of(self, subject: str) -> Workload | None:
+        kind, _, name = subject.partition("/")
+        if found := self._base.workloads.get(self._owners.get(subject, subject)):
+            return found if found.traits.has_replicas or found.autoscaler else None
+        # A pod is named after its owner, with one part more, or with two if there is a ReplicaSet between them.
+        stem = name.rpartition("-")[0]
+        names = {"": [name], "pod": [stem, stem.rpartition("-")[0]]}.get(kind, [])
+        fitting = [
+            workload
+            for parts, candidate in enumerate(names)
+            for workload in self._by_name.get(candidate, ())
+            if (workload.traits.has_replicas or workload.autoscaler)
+            and (not kind or workload.traits.owns_replica_sets == bool(parts))
+        ]
+        # A Rollout may share its name with the Deployment that only holds its template.
+        return max(fitting, key=lambda one: (bool(one.autoscaler), one.replicas != 0), default=None)
+
+    def actions(self) -> Iterator[Load]:
+        """One for each instant at which any load changes."""
+        changes: dict[int, dict[str, Resources]] = defaultdict(lambda: defaultdict(Resources))
+        for (key, name), series in sorted(self._series.items()):
+            for at_ms, amount in self._changes(self._totals(key, name, series)):
+                changes[at_ms][key][name] = amount
+        for at_ms in sorted(changes):
+            yield Load(at_ms, tuple(WorkloadLoad(key, amounts) for key, amounts in changes.pop(at_ms).items()))
+
+    def _totals(self, key: str, name: str, series: list[LoadSeen]) -> dict[int, float]:
+        """From the best source there is. The series of pods add up."""
+        best, totals = max(map(_rank, series)), dict[int, float]()
+        for fact in (fact for fact in series if _rank(fact) == best):
+            factor = self._period.window.scale * (self._recorded_request(key, name) / 100 if fact.in_percent else 1)
+            is_part = fact.subject.startswith("pod/")
+            for at_ms, amount in zip(fact.times_ms, fact.amounts, strict=True):
+                totals[at_ms] = amount * factor + (totals.get(at_ms, 0) if is_part else 0)
+        return totals
+
+    def _recorded_request(self, key: str, name: str) -> int:
+        """That of a dumped pod if there is one, as a change of the template must not change the load."""
+        return self._samples.get(key, self._base.workloads[key].template).requests.get(name, 0)
+
+    def _changes(self, totals: dict[int, float]) -> Iterator[tuple[int, int]]:
+        """The last sample before the period holds at its start."""
+        period, last = self._period, None
+        times_ms = sorted(at_ms for at_ms in totals if at_ms <= period.window.to_ms)
+        earlier = sum(at_ms <= period.start_ms for at_ms in times_ms)
+        for at_ms in times_ms[max(0, earlier - 1) :]:
+            if (amount := round(totals[at_ms])) != last:
+                last = amount
+                yield period.at(at_ms), amount
+
+
+def _kedas_hpa(key: str) -> str:
+    kind, namespace, name = key.split("/")
+    return f"hpa/{namespace}/keda-hpa-{name}" if kind == "scaledobject" else key
+
+
+def _rank(fact: LoadSeen) -> int:
+    kind = fact.subject.partition("/")[0]
+    return _SOURCES.index(kind) if kind in _SOURCES else len(_SOURCES)
+
+
+def _name_for(workload: Workload, recorded: str) -> str | None:
+    """The name under which the workload takes this load. KEDA begins that of a metric with its trigger's number."""
+    if recorded in (CPU, MEMORY):
+        return recorded
+    numbered = _KEDA_METRIC.match(recorded)
+    wanted = {column_name(recorded), numbered and numbered[1]}
+    metrics = (metric for metric in (workload.autoscaler.metrics if workload.autoscaler else ()) if not metric.cron)
+    return next((one.name for one in metrics if wanted & set(map(column_name, (one.name, *one.aliases)))), None)

@@ -1,0 +1,1 @@
+"""The decisions of the HorizontalPodAutoscaler controller and of KEDA."""

@@ -1,0 +1,47 @@
+"""Events of load, autoscalers, Argo Rollouts and admission."""
+
+from sim.model.timeline import WorkloadLoad
+from sim.state.cluster import Cluster
+from sim.state.events.base import Event, WorkloadEvent
+
+
+class LoadChanged(Event, frozen=True):
+    """The load of some workloads has changed. A resource or metric that it does not name keeps its amount."""
+
+    loads: tuple[WorkloadLoad, ...]
+
+    @property
+    def subject(self) -> str:
+        return self.loads[0].target if len(self.loads) == 1 else "cluster/load"
+
+    def fold(self, cluster: Cluster) -> None:
+        for load in self.loads:
+            cluster.workloads[load.target].load.update(load.amounts)
+
+
+class AutoscalerLimited(WorkloadEvent, frozen=True):
+    """The workload's autoscaler has begun to recommend more than its maxReplicas, or has stopped."""
+
+    limited: bool
+
+
+class RolloutProgressed(WorkloadEvent, frozen=True):
+    """An Argo Rollout has begun a step. Its new revision has been promoted once that is the stable one."""
+
+    stable: str
+    step: int
+
+    def fold(self, cluster: Cluster) -> None:
+        workload = cluster.workloads[self.workload]
+        workload.stable_revision, workload.rollout_step = self.stable, self.step
+
+
+class PodsRefused(WorkloadEvent, frozen=True):
+    """A ResourceQuota or a LimitRange refuses the workload's next pod. Logged when the reason changes or ends."""
+
+    by: str = ""
+    reason: str = ""
+
+    def fold(self, cluster: Cluster) -> None:
+        workload = cluster.workloads[self.workload]
+        workload.refused_by, workload.refusal = self.by, self.reason

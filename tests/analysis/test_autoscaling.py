@@ -1,0 +1,88 @@
+"""The time that a workload is short of pods, and the findings about autoscalers."""
+
+import pytest
+
+import sim
+from tests.support.autoscaling import demand, hpa, queue, quota, scaled_object
+from tests.support.builders import causes, pool, workload
+from tests.support.stories import load, node
+
+WEB = "deployment/default/web"
+SPIKE = [demand("5m", cpu=1), demand("10m", cpu=10)]
+
+
+def summary(*inputs, timeline=SPIKE, **spec):
+    return sim.run(load(*inputs, timeline=timeline, **spec)).summary
+
+
+def test_the_shortfall_is_split_by_what_the_last_pod_waited_for():
+    found = summary(pool(), workload(replicas=2), hpa())
+    entry, waits = found["workloads"][WEB], found["workloads"][WEB]["shortSecondsByWait"]
+    assert (entry["peakNeeded"], waits["limit"], waits["podStart"], found["findings"]) == (18, 0, 5, [])
+    assert 45 < waits["autoscaler"] <= 60
+    assert 0 < waits["node"] < 45
+    assert found["shortSeconds"] == entry["shortSeconds"] == pytest.approx(sum(waits.values()))
+    assert 0 < entry["overloadedSeconds"] < entry["shortSeconds"]
+
+
+def test_with_room_on_the_nodes_no_time_goes_to_waiting_for_one():
+    assert summary(node(), workload(replicas=2), hpa())["workloads"][WEB]["shortSecondsByWait"]["node"] == 0
+
+
+def test_an_hpa_that_waits_for_its_pending_pods_is_not_blamed():
+    web = workload(replicas=2)
+    web["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"cpu": 1}
+    waits = summary(pool(), web, hpa(), timing={"register": "3m"})["workloads"][WEB]["shortSecondsByWait"]
+    assert waits["node"] > 3 * waits["autoscaler"]
+
+
+def test_a_workload_without_an_autoscaler_needs_the_pods_whose_requests_cover_its_load():
+    entry = summary(node(), workload(replicas=2), duration="20m")["workloads"][WEB]
+    assert (entry["peakNeeded"], entry["shortSeconds"], entry["shortSecondsByWait"]["limit"]) == (10, 600, 600)
+
+
+def test_without_load_there_is_no_figure():
+    found = summary(node(), workload(), hpa(), timeline=[])
+    assert (found["shortSeconds"], "shortSeconds" in found["workloads"][WEB]) == (None, False)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "cause", "verdict", "advice"),
+    [
+        ([pool(), hpa(most=6)], "max-replicas", "converged", "Raise the maxReplicas of HPA web to at least 18."),
+        ([pool(), hpa(), quota({"cpu": 6})], "quota", "converged", "Raise the quota in ResourceQuota team"),
+        ([pool(limits={"cpu": 8}), hpa()], "limits", "stuck", "Raise the limits of NodePool general."),
+    ],
+)
+def test_an_autoscaler_that_is_held_back(inputs, cause, verdict, advice):
+    found = summary(workload(replicas=2), *inputs)
+    (held,) = (finding for finding in found["findings"] if finding["code"] == "autoscaler-held")
+    assert (held["cause"], found["verdict"]) == (cause, verdict)
+    assert held["advice"].startswith(advice)
+
+
+def test_a_hold_that_has_ended_is_reported_unless_it_was_brief():
+    inputs = node(), workload(replicas=2), hpa(most=6)
+    assert causes(summary(*inputs, timeline=[*SPIKE, demand("12m", cpu=1)])) == []
+    assert causes(summary(*inputs, timeline=[*SPIKE, demand("30m", cpu=1)])) == [("autoscaler-held", "max-replicas")]
+
+
+def test_refused_pods_of_a_workload_without_an_autoscaler():
+    assert causes(summary(node(), workload(replicas=3), quota({"pods": 2}), timeline=[])) == [("pods-refused", "quota")]
+
+
+def test_flapping_that_launches_and_removes_nodes_ends_with_the_advised_window():
+    waves = [{**demand(at, cpu=cpu), "every": "15m", "until": "90m"} for at, cpu in (("5m", 8), ("9m", 1))]
+    (finding,) = summary(pool(), workload(replicas=2), hpa(), timeline=waves)["findings"]
+    assert finding["code"] == "autoscaler-flapping"
+    window = int(finding["advice"].split(" to ")[1].split(",")[0])
+    calmer = hpa(behavior={"scaleDown": {"stabilizationWindowSeconds": window}})
+    assert summary(pool(), workload(replicas=2), calmer, timeline=waves)["findings"] == []
+    assert summary(node(), workload(replicas=2), hpa(), timeline=waves)["findings"] == []
+
+
+def test_an_autoscaler_that_never_settles_under_a_constant_load_oscillates():
+    """KEDA goes down to an idle count of 1, and its own HPA then restores the minimum."""
+    keda = scaled_object(queue(), minReplicaCount=3, idleReplicaCount=1)
+    found = summary(node(), workload(), keda, timeline=[demand("5m", metrics={"queue": 0})])
+    assert (found["verdict"], causes(found)[0]) == ("oscillating", ("autoscaler-flapping", "flapping"))

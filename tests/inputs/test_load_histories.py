@@ -1,0 +1,137 @@
+"""Load from Prometheus and from CSV, and histories of autoscaled workloads."""
+
+import json
+
+import pytest
+
+import sim
+from sim.model.timeline import Load
+from tests.support.autoscaling import hpa, queue, rollout, scaled_object
+from tests.support.builders import workload
+from tests.support.stories import load, node, run
+
+START = 1_767_571_200
+HPA = {"namespace": "default", "horizontalpodautoscaler": "web"}
+POD = {"namespace": "default", "pod": "web-7d9f8b6c5d-x2x4z"}
+OTHER_POD = POD | {"pod": "web-7d9f8b6c5d-b5b6b"}
+MEAN = "kube_horizontalpodautoscaler_status_target_metric"
+REPLICAS = ({"__name__": "kube_horizontalpodautoscaler_status_current_replicas", **HPA}, [2, 4])
+
+
+@pytest.fixture
+def reply(tmp_path):
+    def write(*series):
+        result = [
+            {"metric": labels, "values": [[START + 60 * step, str(value)] for step, value in enumerate(values)]}
+            for labels, values in series
+        ]
+        path = tmp_path / "reply.json"
+        path.write_text(json.dumps({"status": "success", "data": {"resultType": "matrix", "result": result}}))
+        return path
+
+    return write
+
+
+@pytest.fixture
+def table(tmp_path):
+    def write(text):
+        (tmp_path / "load.csv").write_text(text)
+        return tmp_path / "load.csv"
+
+    return write
+
+
+def loads(scenario):
+    actions = (action for trace in scenario.traces for action in trace.actions() if isinstance(action, Load))
+    return [(action.at_ms // 1000, dict(one.amounts)) for action in actions for one in action.loads]
+
+
+def counter(labels, *values):
+    return {"__name__": "container_cpu_usage_seconds_total", **labels}, values
+
+
+@pytest.mark.parametrize(
+    "series",
+    [
+        [({"load": "cpu", **POD}, [0.5, 2]), ({"load": "cpu", **OTHER_POD}, [0.5, 1])],
+        [({"load": "cpu", "namespace": "default", "deployment": "web"}, [1, 3])],
+        [({"namespace": "default", "workload": "web"}, [1, 3])],
+        [(POD, [1, 3])],
+        [
+            counter(POD | {"container": "main"}, 100, 130, 120),
+            counter(POD | {"container": "proxy"}, 0, 30, 90),
+            counter(POD | {"container": "POD"}, 0, 1, 2),
+            counter(POD, 100, 161, 342),
+        ],
+        [({"__name__": MEAN, "metric_name": "cpu", "metric_target_type": "utilization", **HPA}, [50, 75]), REPLICAS],
+        [({"__name__": MEAN, "metric_name": "cpu", "metric_target_type": "average", **HPA}, [0.5, 0.75]), REPLICAS],
+    ],
+)
+def test_cpu_from_prometheus(reply, series):
+    assert loads(load(workload(), hpa(), reply(*series))) == [(0, {"cpu": 1000}), (60, {"cpu": 3000})]
+
+
+def test_kedas_metric_is_matched_by_the_number_of_its_trigger(reply):
+    labels = {"__name__": "keda_scaler_metrics_value", "exported_namespace": "default", "namespace": "keda"}
+    path = reply((labels | {"scaledObject": "web", "metric": "s0-aws-sqs-orders"}, [5, 5, 70]))
+    assert loads(load(workload(), scaled_object(queue()), path)) == [(0, {"queue": 5000}), (120, {"queue": 70_000})]
+
+
+def test_a_mean_without_the_replicas_is_refused(reply):
+    path = reply(({"__name__": MEAN, "metric_name": "cpu", "metric_target_type": "average", **HPA}, [1, 2]))
+    with pytest.raises(sim.InputError, match="add kube_horizontalpodautoscaler_status_current_replicas"):
+        load(workload(), hpa(), path)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "time,workload,cpu,queue\n0,web,2,10\n60,deployment/default/web,,30\n",
+        "\ufeffTime;Workload;CPU millicores;Queue\r\n0;default/web;2000;10\r\n60;default/web;2000;30\r\n",
+        "time,workload,metric,value\n0,web,cpu,2\n0,web,queue,10\n60,web,queue,30\n",
+    ],
+)
+def test_load_from_a_table(table, text):
+    expected = [(0, {"cpu": 2000, "queue": 10_000}), (60, {"queue": 30_000})]
+    assert loads(load(workload(), scaled_object(queue()), table(text))) == expected
+
+
+def test_a_window_and_a_scale_apply_to_load_also_after_an_import(table, tmp_path, karpsim):
+    path = table("time,workload,cpu\n0,web,1\n60,web,2\n120,web,3\n180,web,4\n")
+    window = {"from": "90s", "to": "150s", "scale": 3}
+    expected = [(0, {"cpu": 6000}), (30, {"cpu": 9000})]
+    assert loads(load(workload(), hpa(), traces=[{"path": str(path), **window}])) == expected
+    karpsim("import", str(path), "-o", str(tmp_path / "out.yaml"))
+    assert loads(load(workload(), hpa(), traces=[{"path": str(tmp_path / "out.trace.gz"), **window}])) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("time,workload,cpu\n0,api,1\n", r"the input has none of its workloads \(default/api\)"),
+        ("time,workload,cpu\n0,web,1\n0,web,2\n", "load.csv:3: time: an earlier row gives another cpu"),
+        ("time,workload,cpu\n0,web,-1\n", "load.csv:2: cpu"),
+    ],
+)
+def test_a_bad_table_is_refused(table, text, cause):
+    with pytest.raises(sim.InputError, match=cause):
+        load(workload(), hpa(), table(text))
+
+
+@pytest.mark.parametrize(("metadata", "expected"), [({"uid": "1"}, [9, 2]), ({}, [5, 2])])
+def test_a_history_is_capped_only_by_an_hpa_that_is_not_the_dumped_one(table, metadata, expected):
+    history = table("time,workload,replicas\n0,web,3\n60,web,9\n120,web,1\n")
+    story = run(node(), workload(), hpa(least=2, most=5, metadata=metadata), history)
+    assert story.values("WorkloadScaled", "replicas") == expected
+
+
+def test_load_takes_the_place_of_a_history_of_replicas(reply):
+    web = {"namespace": "default", "deployment": "web"}
+    path = reply(({"load": "cpu", **web}, [1, 2, 2]), ({"__name__": "kube_deployment_spec_replicas", **web}, [2, 9, 7]))
+    assert run(node(), workload(), hpa(), path).values("WorkloadScaled", "replicas") == [4]
+
+
+def test_a_history_scales_a_rollout(reply, table):
+    series = {"__name__": "rollout_info_replicas_desired", "namespace": "default", "name": "web"}, [2, 5]
+    for history in (reply(series), table("time,workload,replicas\n0,rollout/web,2\n60,rollout/web,5\n")):
+        assert run(node(), rollout(), history).values("WorkloadScaled", "replicas") == [5]
