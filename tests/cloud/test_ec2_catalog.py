@@ -7,6 +7,7 @@ import pytest
 
 from sim.cloud.aws import MachineTable, build_catalog, built_in
 from sim.cloud.aws.images import IMAGES
+from sim.cloud.aws.labels import PLACEMENT_GROUP_ID
 from sim.cloud.aws.zones import ZONE_ID, zone_labels
 from sim.model import labels
 from sim.model.catalog import InstanceType
@@ -158,6 +159,7 @@ def test_labels() -> None:
 def test_every_machine_keeps_its_place_and_defines_every_well_known_key(ami_family: str) -> None:
     catalog = build_catalog(built_in(), NodeClass("default", ami_family=ami_family), DEFAULT_CLOUD)
     keys = sorted(catalog.well_known | labels.WELL_KNOWN - {labels.NODE_POOL})
+    keys.remove(PLACEMENT_GROUP_ID)  # only a class with a placement group defines it
     assert [one.name for one in catalog.instance_types] == [machine.name for machine in built_in().machines]
     assert all(sorted(r.key for r in one.requirements) == keys for one in catalog.instance_types)
 
@@ -186,9 +188,10 @@ def test_some_types_are_not_sold_as_spot() -> None:
 def test_a_node_class_narrows_zones_that_may_span_regions() -> None:
     cloud = CloudSettings(zones=("us-east-1a", "us-east-1b", "eu-west-2c"))
     built = build("m5.large", cloud, zones=("us-east-1b", "eu-west-2c", "us-east-1f"))
-    assert values(built, labels.ZONE) == {offering.zone for offering in built.offerings} == {"us-east-1b", "eu-west-2c"}
+    available = [offering for offering in built.offerings if offering.available]
+    assert values(built, labels.ZONE) == {offering.zone for offering in available} == {"us-east-1b", "eu-west-2c"}
     assert values(built, labels.REGION) == {"us-east-1", "eu-west-2"}
-    assert values(built, ZONE_ID) == {offering.labels[ZONE_ID] for offering in built.offerings}
+    assert values(built, ZONE_ID) == {offering.labels[ZONE_ID] for offering in available}
 
 
 @pytest.mark.parametrize(

@@ -96,7 +96,7 @@ class Blockers:
         self._out_of_budget: dict[tuple[str, str], Cause] = {}
         self._feasible: dict[tuple[PodShape, tuple[str, ...]], bool] = {}
         self._unplaceable: dict[PodShape, BlockerCause] = {}
-        self._launches: dict[PlannedNodeClaim, Cause | None] = {}
+        self._launches: dict[tuple[object, ...], Cause | None] = {}
         self._budget = SimulationBudget(_DRIFT_SIMULATED_PODS)
 
     def __iter__(self) -> Iterator[Blocker]:
@@ -155,9 +155,10 @@ class Blockers:
         return refused_claim_cause(planned) or self._of_launch(planned)
 
     def _of_launch(self, planned: PlannedNodeClaim) -> Cause | None:
-        if planned not in self._launches:
-            self._launches[planned] = failing_launch_cause(self.view, node_claim(self.view.karpenter, planned))
-        return self._launches[planned]
+        key = (planned.pool.name, planned.written_requirements(), planned.types)
+        if key not in self._launches:
+            self._launches[key] = failing_launch_cause(self.view, node_claim(self.view.karpenter, planned))
+        return self._launches[key]
 
     @cached_property
     def _failing_launch(self) -> Cause | None:

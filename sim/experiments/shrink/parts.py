@@ -22,6 +22,7 @@ _OPTIONAL = {
     "Scenario": ["spec.*", "spec.timeline.*", "spec.karpenter.*", "spec.cloud.*", "spec.timing.*"],
     "NodePool": [f"spec.{path}" for path in _OF_POOLS.split()],
     "EC2NodeClass": ["status", "spec.kubelet", "spec.blockDeviceMappings", "spec.instanceStorePolicy"],
+    "NodeOverlay": ["spec.requirements.*", "spec.weight", "spec.capacity"],
     "InstanceCatalog": ["spec.instanceTypes.*"],
     **{kind: [*_OF_WORKLOADS, "spec.strategy", "spec.updateStrategy", "spec.minReadySeconds"] for kind in WORKLOADS},
     "CronJob": [f"spec.jobTemplate.{path}" for path in _OF_WORKLOADS],
