@@ -19,7 +19,8 @@ SEEDS = range(1, 6)
 
 def figures(loaded):
     outcome = simulate(loaded, lambda _: None)
-    return {"verdict": outcome.ending.verdict, **figures_of(outcome.cluster).to_dict()}
+    ending = {"verdict": outcome.ending.verdict, "simulatedSeconds": outcome.ending.end_ms / 1000}
+    return {**ending, **figures_of(outcome.cluster).to_dict()}
 
 
 def typical(values):

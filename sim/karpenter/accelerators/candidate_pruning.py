@@ -80,7 +80,7 @@ class SimulationPruner(CandidatePruner):
         if not self._uses_partial:
             return False
         cheaper = self._cost_bounds.cheaper_types(candidate)
-        return self._partial(self._index.within_consolidate_after).simulate(candidate, cheaper).has_failed
+        return self._partial(self._index.within_consolidate_after).simulate(candidate, cheaper).has_failed(cheaper)
 
     def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
         if self._partial_simulator is None:

@@ -36,10 +36,11 @@ class Comparison:
         simulator, bounds = Simulator(karpenter), CostBounds(PlacementBounds(karpenter, PodSummaries(cluster)))
         partial_simulator = PartialSimulator(Replacements(bounds), simulator.pods_with([]), closed)
         for candidate in self.index.candidates.values():
-            partial = partial_simulator.simulate(candidate, None if is_drift else bounds.cheaper_types(candidate))
+            cheaper = None if is_drift else bounds.cheaper_types(candidate)
+            partial = partial_simulator.simulate(candidate, cheaper)
             self.compare_placements(partial, simulator.simulate_scheduling([candidate], closed), is_drift)
             if not is_drift:
-                self.compare_outcomes(partial, compute_consolidation(self.index, simulator, [candidate]))
+                self.compare_outcomes(partial, cheaper, compute_consolidation(self.index, simulator, [candidate]))
 
     def compare_placements(self, partial, results, is_drift):
         took_uninitialized = any(refusals[0].kind == "uninitialized" for refusals in results.failures.values())
@@ -47,10 +48,10 @@ class Comparison:
         assert took_uninitialized or not (partial.took_uninitialized_node or on_nodes & {*partial.unplaced})
         self.seen.update(uninitialized=partial.took_uninitialized_node, unplaced=len(partial.unplaced))
 
-    def compare_outcomes(self, partial, outcome):
+    def compare_outcomes(self, partial, cheaper, outcome):
         has_failed = isinstance(outcome, Unconsolidatable)
-        assert has_failed or not partial.has_failed
-        self.seen.update(failed=has_failed, foreseen=partial.has_failed, two_claims=partial.needs_two_claims)
+        assert has_failed or not partial.has_failed(cheaper)
+        self.seen.update(failed=has_failed, foreseen=partial.has_failed(cheaper), two_claims=partial.needs_two_claims)
 
 
 def test_a_partial_simulation_agrees_with_the_scheduler_and_foresees_most_failures():

@@ -1,7 +1,8 @@
 """First fit on the existing nodes alone, for as long as each step is certain."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
+from sim.karpenter.accelerators.cost_bounds import CheaperTypes
 from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext, PodOptions
 from sim.karpenter.accelerators.partial_simulation.replacement import Replacement, UnplacedPod
 from sim.karpenter.accelerators.partial_simulation.topology_limits import NONE_ADDED, AddedPods, Removal
@@ -19,9 +20,10 @@ class PartialSimulation:
         "_added",
         "_available",
         "_context",
-        "_has_stopped",
+        "_shared_steps",
         "_using_ports_or_volumes",
         "depends_on",
+        "has_stopped",
         "needs_two_claims",
         "removal",
         "replacement",
@@ -40,7 +42,8 @@ class PartialSimulation:
         self.needs_two_claims = False
         self.depends_on: NodeSet = 0
         """The nodes whose removal might have changed a step."""
-        self._has_stopped = False
+        self.has_stopped = False
+        self._shared_steps: dict[Hashable, PartialSimulation] = {}
         self._available: dict[StateNode, Amounts] = {}
         self._added: dict[int, AddedPods] = {}
         self._using_ports_or_volumes: tuple[tuple[StateNode, LivePod], ...] = ()
@@ -48,24 +51,30 @@ class PartialSimulation:
     def fork(self, removal: Removal | None) -> "PartialSimulation":
         other = PartialSimulation(self._context, self.replacement)
         other.removal, other.unplaced, other.needs_two_claims = removal, self.unplaced, self.needs_two_claims
-        other.depends_on, other._has_stopped = self.depends_on, self._has_stopped
+        other.depends_on, other.has_stopped = self.depends_on, self.has_stopped
         other._available, other._added = self._available.copy(), self._added.copy()
         other._using_ports_or_volumes = self._using_ports_or_volumes
         return other
 
     def place(self, pods: Iterable[LivePod]) -> "PartialSimulation":
-        self._has_stopped = self._has_stopped or self._has_no_replacement() or not all(map(self._place, pods))
+        self.has_stopped = self.has_stopped or not all(map(self._place, pods))
         return self
 
-    @property
-    def has_failed(self) -> bool:
-        return self.took_uninitialized_node or self._has_no_replacement()
+    def shared_step(self, pod: LivePod, removed: NodeSet) -> "PartialSimulation | None":
+        """This simulation with one more pod. None if that might go differently without the removed node."""
+        key = (pod.shape, pod.phase_pending, pod.spec.volumes) if pod.node and pod.node.bit == removed else pod
+        following = self._shared_steps.get(key)
+        if following is None:
+            for limit in self._context.options_of(pod).limits:
+                if limit.depends_on & removed:
+                    return None
+            following = self._shared_steps[key] = self.fork(None).place((pod,))
+        return None if following.depends_on & removed else following
 
-    def _has_no_replacement(self) -> bool:
-        """Only consolidation is limited to one replacement, and to a cheaper one."""
-        cheaper = self.removal.cheaper if self.removal and self.unplaced else None
-        if cheaper is None:
-            return False
+    def has_failed(self, cheaper: CheaperTypes | None) -> bool:
+        """`cheaper` is None for drift. Only consolidation is limited to one replacement, and to a cheaper one."""
+        if self.took_uninitialized_node or cheaper is None or not self.unplaced:
+            return self.took_uninitialized_node
         return self.needs_two_claims or self.replacement.is_impossible or self.replacement.is_too_costly(cheaper)
 
     def _place(self, pod: LivePod) -> bool:
@@ -132,7 +141,12 @@ class PartialSimulation:
             return False
         data, opens = options.data, self._templates_it_opens(options)
         may_change = data.relaxed or options.limits or data.requirements.by_key or pod.spec.volumes
-        if not opens and may_change and self._first_fit(pod, self._context.placements.nodes(pod.shape), barred):
+        if (
+            not opens
+            and may_change
+            and (node := self._first_fit(pod, self._context.placements.nodes(pod.shape), barred))
+        ):
+            self.depends_on |= node.bit
             return False
         if opens and (alike := self.replacement.certain_pods.get(pod.shape)):
             self.needs_two_claims |= bool(data.ports) or any(
@@ -141,9 +155,11 @@ class PartialSimulation:
             )
         self.unplaced += (pod,)
         self.replacement = self.replacement.plus(UnplacedPod(pod.shape, options.volumes, pod.node is None, opens))
+        if self.removal and self.has_failed(self.removal.cheaper):
+            return False
         for identity in options.counted_by:
             self._added[identity] = self._added.get(identity, NONE_ADDED).plus(None)
-        return not self._has_no_replacement()
+        return True
 
     def _templates_it_opens(self, options: PodOptions) -> TemplateSet:
         assert options.volumes is not None

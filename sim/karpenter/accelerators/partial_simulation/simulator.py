@@ -1,7 +1,8 @@
 """Runs the partial simulations of one instant, and shares the steps that they have in common."""
 
 from bisect import bisect_left
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
+from itertools import chain
 
 from sim.karpenter.accelerators.cost_bounds import CheaperTypes
 from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext
@@ -15,9 +16,10 @@ from sim.state.records import LivePod
 
 
 class PartialSimulator:
-    """The background pods that are ahead of a candidate's first pod mostly go the same way for every candidate.
+    """Most steps go the same way whichever node is removed, so they are taken once and shared.
 
-    So each such prefix of the queue is placed once, and a candidate's simulation starts from a copy of it.
+    A candidate follows the shared steps, first of the background pods and then of pods like its own, until it comes to
+    one that its removal might change. From there it goes on alone.
     """
 
     def __init__(
@@ -33,7 +35,6 @@ class PartialSimulator:
         self._learn_rewritten(background)
         self._version = -1
         self._prefixes: dict[int, PartialSimulation] = {}
-        self._first_steps: dict[Hashable, PartialSimulation] = {}
 
     def simulate(self, candidate: Candidate, cheaper: CheaperTypes | None) -> PartialSimulation:
         """It goes no further than the candidate's last pod. `cheaper` is None for drift, which has no such limit."""
@@ -41,20 +42,24 @@ class PartialSimulator:
         self._pod_data.learn(summary.shapes)
         if summary.volumes:
             self._learn_rewritten(summary.queue)
-        self._forget_if_constraints_changed()
-        if not all(map(self._placements.karpenter.volume_alternatives, summary.volumes)):
+        if self._version != self._pod_data.constraints.version:
+            self._start_afresh()
+        if summary.volumes and not all(map(self._placements.karpenter.volume_alternatives, summary.volumes)):
             return self._prefixes[0]  # the scheduler does not take a pod with a missing volume out of the counts
         own = summary.queue
-        start = bisect_left(self._sort_keys, queue_order(own[0])) if own else 0
-        if self._prefix(start).depends_on & node:
-            start = 0
-        elif own and self._placements.karpenter.nodes.uninitialized:
-            first_step = self._first_step(own[0], start)
-            if first_step.took_uninitialized_node and not first_step.depends_on & node:
-                return first_step
-        return (
-            self._prefixes[start].fork(Removal(node, summary, cheaper)).place(self._merged_with_background(own, start))
-        )
+        start = bisect_left(self._sort_keys, queue_order(own[0])) if own and self._background else 0
+        shared = self._prefixes.get(start) or self._prefix(start)
+        if shared.depends_on & node:
+            shared, start = self._prefixes[0], 0
+        pods = self._merged_with_background(own, start) if start < len(self._background) else iter(own)
+        for pod in pods:
+            if shared.has_stopped or shared.has_failed(cheaper):
+                break
+            following = shared.shared_step(pod, node)
+            if following is None:
+                return shared.fork(Removal(node, summary, cheaper)).place(chain([pod], pods))
+            shared = following
+        return shared
 
     def _learn_rewritten(self, pods: list[LivePod]) -> None:
         """A spread that an earlier release narrows to a volume's zone may define the group of other pods too."""
@@ -62,26 +67,17 @@ class PartialSimulator:
         if not karpenter.cluster.behavior.volumes_narrow_only_nodes:
             self._pod_data.learn({karpenter.shape_as_read(pod) for pod in pods if pod.spec.volumes})
 
-    def _forget_if_constraints_changed(self) -> None:
+    def _start_afresh(self) -> None:
         """The shared steps were taken without counting pods for a constraint that has only now been seen."""
-        if self._version != self._pod_data.constraints.version:
-            context = PartialSimulationContext(self._placements, self._background, self._within_consolidate_after)
-            self._prefixes, self._first_steps = {0: PartialSimulation(context, self._replacements.empty())}, {}
-            self._version = self._pod_data.constraints.version
+        context = PartialSimulationContext(self._placements, self._background, self._within_consolidate_after)
+        self._prefixes = {0: PartialSimulation(context, self._replacements.empty())}
+        self._version = self._pod_data.constraints.version
 
     def _prefix(self, length: int) -> PartialSimulation:
         """The simulation of that many background pods, with no candidate."""
-        if length not in self._prefixes:
-            start = max(shorter for shorter in self._prefixes if shorter < length)
-            self._prefixes[length] = self._prefixes[start].fork(None).place(self._background[start:length])
+        start = max(shorter for shorter in self._prefixes if shorter < length)
+        self._prefixes[length] = self._prefixes[start].fork(None).place(self._background[start:length])
         return self._prefixes[length]
-
-    def _first_step(self, first: LivePod, start: int) -> PartialSimulation:
-        """Where the first pod of any candidate would go if it were like this one. That often settles the matter."""
-        case = (start, first.shape, first.phase_pending, first.spec.volumes)
-        if case not in self._first_steps:
-            self._first_steps[case] = self._prefixes[start].fork(None).place([first])
-        return self._first_steps[case]
 
     def _merged_with_background(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
         for pod in own:
