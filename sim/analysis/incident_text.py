@@ -40,7 +40,7 @@ def outcome(incident: Json) -> str:
     recovered = incident["recoveredAfterSeconds"]
     if recovered is None:
         return "not recovered by the end"
-    return f"recovered after {duration(recovered)}" if recovered else "had no effect"
+    return f"recovered after {duration(recovered)}" if recovered else "left no workload short"
 
 
 def account(incident: Json) -> str:

@@ -1,12 +1,13 @@
 """The time axis that a report's figures share, and steps drawn along it."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
 
 from sim.model.units import DAY, HOUR, MINUTE, SECOND, format_duration
 from sim.report.drawing import GREY, QUIET
@@ -15,6 +16,11 @@ from sim.report.series import Steps
 SLICES = 500
 MOST_NUMBERED_MARKS = 12
 _MOST_TICKS = 300
+_INCHES_A_TICK = 0.6
+_TICK_STEPS_MS = (
+    *(count * unit for unit in (SECOND, MINUTE) for count in (1, 2, 5, 10, 15, 30)),
+    *(count * HOUR for count in (1, 2, 3, 6, 12)),
+)
 _UNITS = ((DAY, "days"), (HOUR, "hours"), (MINUTE, "minutes"))
 _NUMBER: dict[str, Any] = {
     "horizontalalignment": "center",
@@ -32,14 +38,19 @@ class TimeAxis:
     marks_ms: Sequence[int] = ()
     """When the timeline had an input."""
     start_ms: int = 0
-    """Later than 0 for a close-up, whose times count from there."""
+    """Later than 0 for a close-up."""
+    epoch_ms: int | None = None
+    """The date and time at which the runs start, or None if they differ in it."""
+
+    def without_marks(self) -> "TimeAxis":
+        return replace(self, marks_ms=())
 
     def close_up(self, from_ms: int, to_ms: int) -> "TimeAxis":
         """With a margin, and starting on a round time."""
         margin_ms = max(SECOND, (to_ms - from_ms) // 10)
         round_ms = next((length_ms for length_ms, _ in _UNITS if length_ms <= 5 * margin_ms), SECOND)
         start_ms = max(0, from_ms - margin_ms) // round_ms * round_ms
-        return TimeAxis(min(self.end_ms, to_ms + margin_ms), self.marks_ms, start_ms)
+        return replace(self, end_ms=min(self.end_ms, to_ms + margin_ms), start_ms=start_ms)
 
     @property
     def length_ms(self) -> int:
@@ -80,15 +91,27 @@ class TimeAxis:
             axes.text((start + end) / 2, 0.5, "run ended", transform=along, ha="center", size=8, color=QUIET)
 
     def frame(self, *column: Axes) -> None:
-        """Finish panels that stand one above the other: limits and inputs on each, the unit under the last."""
-        length_ms, unit = self.unit
+        """Finish panels that stand one above the other: limits and inputs on each, the times under the last."""
+        length_ms, _ = self.unit
+        ticks = self._ticks(column[-1].get_window_extent().width / column[-1].figure.dpi)
         for axes in column:
             axes.set_xlim(-0.01 * self.length_ms / length_ms, 1.015 * self.length_ms / length_ms)
-            axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 3, 5, 6, 10]))
-            axes.ticklabel_format(axis="x", style="plain", useOffset=False)
+            axes.set_xticks(self.scaled([*ticks]), ticks.values())
             axes.tick_params(labelbottom=axes is column[-1])
             self._mark(axes, numbered=axes is column[0])
-        column[-1].set_xlabel(f"time since {format_duration(self.start_ms) if self.start_ms else 'the start'} ({unit})")
+        column[-1].set_xlabel("time since the start" + ("" if self.epoch_ms is None else ", and by the clock (UTC)"))
+
+    def _ticks(self, inches: float) -> dict[int, str]:
+        """Round times since the start, as findings and `--at` give them, each above its time of day."""
+        least_ms = self.length_ms * _INCHES_A_TICK / inches
+        step_ms = next((step_ms for step_ms in _TICK_STEPS_MS if step_ms >= least_ms), math.ceil(least_ms / DAY) * DAY)
+        times_ms = range(math.ceil(self.start_ms / step_ms) * step_ms, self.start_ms + self.length_ms + 1, step_ms)
+        if self.epoch_ms is None:
+            return {at_ms: format_duration(at_ms) for at_ms in times_ms}
+        form = "%H:%M:%S" if step_ms < MINUTE else "%H:%M" if self.end_ms <= DAY else "%a %H:%M"
+        form = "%b %d" if step_ms >= DAY else form
+        clock = {at_ms: datetime.fromtimestamp((self.epoch_ms + at_ms) // SECOND, UTC) for at_ms in times_ms}
+        return {at_ms: f"{format_duration(at_ms)}\n{time.strftime(form)}" for at_ms, time in clock.items()}
 
     def _mark(self, axes: Axes, numbered: bool) -> None:
         along = axes.get_xaxis_transform()

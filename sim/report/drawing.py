@@ -26,6 +26,8 @@ COLOURS = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 _DASHES = ("-", (0, (4, 2)), (0, (1, 1.5)), (0, (6, 2, 1, 2)), (0, (2, 2)), (0, (8, 3)))
 _WIDTH_INCHES = 10
 _DPI = 150
+_MOST_ON_A_LINEAR_SCALE = 200
+_LETTERS_AN_INCH = 16
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # a $ in a name is a dollar sign
     "font.size": 9,
@@ -51,11 +53,18 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def picture(name: str, title: str, height_inches: float, draw: Callable[[Figure], None], caption: str = "") -> Picture:
-    """What `draw` puts on a figure as wide as the page. The user's own matplotlib settings play no part."""
+def picture(
+    name: str,
+    title: str,
+    height_inches: float,
+    draw: Callable[[Figure], None],
+    caption: str = "",
+    width_inches: float = _WIDTH_INCHES,
+) -> Picture:
+    """What `draw` puts on a figure, by default as wide as the page. The user's own matplotlib settings play no part."""
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not support")
-        figure = Figure((_WIDTH_INCHES, height_inches), _DPI, layout="constrained")
+        figure = Figure((width_inches, height_inches), _DPI, layout="constrained")
         draw(figure)
         return Picture(name, title, caption, _png(figure))
 
@@ -78,7 +87,7 @@ def legend(figure: Figure, entries: Iterable[tuple[str, Artist]]) -> None:
     named = dict(entries)
     names = [label(name, 48) for name in named]
     if names:
-        columns = max(1, min(len(names), 160 // (max(map(len, names)) + 7)))
+        columns = max(1, min(len(names), round(_LETTERS_AN_INCH * figure.get_figwidth()) // (max(map(len, names)) + 7)))
         figure.legend(list(named.values()), names, loc="outside lower center", ncols=columns, handlelength=2.6)
 
 
@@ -99,3 +108,13 @@ def from_zero(axes: Axes, title: str, unit: str, *, whole: bool = True) -> None:
     axes.set_title(title)
     axes.set_ylabel(unit)
     amounts(axes.yaxis, whole=whole)
+
+
+def pending_panel(axes: Axes, title: str, peak: int) -> None:
+    """Finish a panel of pending pods. The thousands that wait for the first nodes must not hide a few stuck later."""
+    from_zero(axes, title, "pods")
+    if peak > _MOST_ON_A_LINEAR_SCALE:
+        axes.set_yscale("symlog", linthresh=1, linscale=0.6)
+        ticks = [0, *(10**power for power in range(1, len(str(peak))))]
+        axes.set_yticks(ticks, [f"{tick:,}" for tick in ticks])
+        axes.set(ylim=(-0.2, 3 * peak), title=f"{title} (log scale)")

@@ -6,6 +6,9 @@ from typing import Literal
 
 Tone = Literal["good", "warn", "bad", "plain"]
 
+_MOST_ROWS_IN_HTML = 1000
+_MOST_ROWS_IN_MARKDOWN = 12
+
 
 @dataclass(frozen=True)
 class Text:
@@ -52,6 +55,8 @@ class Table:
     figures: Sequence[int] = ()
     """The columns that align right."""
     title: str = ""
+    most_in_markdown: int | None = None
+    """Markdown cannot scroll or filter a table, so it shows only the first rows of a long one."""
 
 
 @dataclass(frozen=True)
@@ -70,9 +75,19 @@ class Picture:
     title: str
     caption: str
     png: bytes
+    narrow_png: bytes = b""
+    """The same chart drawn for a phone. Without one, the reader scrolls sideways."""
 
 
-Block = Text | Bullets | Code | Card | Table | Tiles | Picture
+@dataclass(frozen=True)
+class Columns:
+    """Blocks that stand side by side where there is room. Their cards fold away all details but the first."""
+
+    left: Sequence["Block"]
+    right: Sequence["Block"]
+
+
+Block = Text | Bullets | Code | Card | Table | Tiles | Picture | Columns
 
 
 @dataclass(frozen=True)
@@ -95,6 +110,7 @@ class Page:
     @property
     def pictures(self) -> list[Picture]:
         blocks = [*self.lead, *(block for section in self.sections for block in section.blocks)]
+        blocks += [inner for block in blocks if isinstance(block, Columns) for inner in (*block.left, *block.right)]
         return [block for block in blocks if isinstance(block, Picture)]
 
 
@@ -110,6 +126,14 @@ def table(
     """Nothing at all if there are no rows."""
     every = list(rows)
     return [Table(header, every[:most], figures, title), *_left_out(len(every), most)] if every else []
+
+
+def long_table(
+    header: Sequence[str], rows: Sequence[Sequence[str]], figures: Sequence[int] = (), title: str = ""
+) -> list[Block]:
+    """A table in which to look things up, with the rows that matter most first. Nothing at all if it has none."""
+    whole = Table(header, rows[:_MOST_ROWS_IN_HTML], figures, title, _MOST_ROWS_IN_MARKDOWN)
+    return [whole, *_left_out(len(rows), _MOST_ROWS_IN_HTML)] if rows else []
 
 
 def _left_out(total: int, shown: int) -> list[Block]:

@@ -58,7 +58,9 @@ class DrawnRuns:
         self.summaries = {name: run.summary for name, run in self.stored.items()} | {r.name: r.summary for r in self}
         self.marks = {run.name: marks_of(run.series.run.scenario, run.series.end_ms) for run in self}
         instants = sorted({at_ms for marks in self.marks.values() for at_ms in marks})
-        self.clock = TimeAxis(max(run.series.end_ms for run in self), instants)
+        starts = {run.series.run.scenario.start_ms for run in self}
+        epoch_ms = starts.pop() if len(starts) == 1 else None
+        self.clock = TimeAxis(max(run.series.end_ms for run in self), instants, epoch_ms=epoch_ms)
         self.several = len(stored) > 1
 
     def __iter__(self) -> Iterator[DrawnRun]:

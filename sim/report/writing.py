@@ -1,7 +1,9 @@
 """Rendering a page as HTML or Markdown, and writing its files."""
 
 import base64
+import hashlib
 from collections.abc import Callable
+from importlib import resources
 from pathlib import Path
 from urllib.parse import quote
 
@@ -35,7 +37,17 @@ def as_markdown(page: Page, source: Callable[[Picture], str]) -> str:
 
 
 def _embedded(picture: Picture) -> str:
-    return f"data:image/png;base64,{base64.b64encode(picture.png).decode()}"
+    return _data_address(picture.png)
+
+
+def _data_address(png: bytes) -> str:
+    return f"data:image/png;base64,{base64.b64encode(png).decode()}"
+
+
+def _script() -> dict[str, Markup]:
+    """The page's one script, and the hash by which its security policy allows that and no other."""
+    code = resources.files("sim.report").joinpath("templates/page.js").read_text("utf-8")
+    return {"code": Markup(code), "hash": Markup(base64.b64encode(hashlib.sha256(code.encode()).digest()).decode())}
 
 
 def _render(template: str, page: Page, clean: Callable[[str], str], source: Callable[[Picture], str]) -> str:
@@ -52,7 +64,8 @@ def _render(template: str, page: Page, clean: Callable[[str], str], source: Call
     environment.filters |= {
         "kind": lambda block: type(block).__name__,
         "source": lambda picture: Markup(source(picture)),
+        "embedded": lambda png: Markup(_data_address(png)),
         "fenced": lambda code: Markup(text.fenced(code)),
         "preformatted": lambda code: Markup.escape(text.code_lines(code)),
     }
-    return environment.get_template(template).render(page=page, version=VERSION)
+    return environment.get_template(template).render(page=page, version=VERSION, script=_script())

@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from sim.report.drawing import legend, picture
-from sim.report.page import Bullets, Card, Code, Page, Picture, Section, Table, Text, Tiles, table
+from sim.report.page import Bullets, Card, Code, Columns, Page, Picture, Section, Table, Text, Tiles, table
 from sim.report.text import label
 from sim.report.writing import as_html, as_markdown, write_page
 
@@ -40,6 +40,7 @@ class Parsed(HTMLParser):
 def page_saying(text):
     blocks = [Text(text), Bullets(text, [text]), Code(text, text), Card("bad", text, text, text, {text: text})]
     blocks += [Table([text], [[text]], title=text), Tiles({text: text}), Picture("one", text, text, b"")]
+    blocks.append(Columns([*blocks], [Card("bad", text, text, text, {"first": text, text: text})]))
     return Page(text, blocks, [Section(text, blocks)])
 
 

@@ -3,15 +3,18 @@
 import re
 
 import pytest
+from matplotlib.figure import Figure
 
 import sim
 from sim.analysis.history import StoredRun
+from sim.model.units import HOUR, MINUTE
 from sim.report import write_report
-from sim.report.page import Card, Table, Text, Tiles
+from sim.report.clock import TimeAxis
+from sim.report.page import Card, Columns, Table, Text, Tiles
 from sim.report.runs import DrawnRuns
-from sim.report.sections import constraints, loop, overview, page_of, verdict, workloads
+from sim.report.sections import constraints, findings, loop, overview, page_of, verdict, workloads
 from sim.store.memory import MemoryRun
-from tests.support.builders import HOSTNAME, RUNS, spread, workload
+from tests.support.builders import HOSTNAME, RUNS, A, pool, scenario, spread, workload
 
 LOOP = RUNS / "daemonset-late-label-loop.yaml"
 
@@ -48,7 +51,17 @@ def test_two_runs_make_one_self_contained_page_from_the_database_alone(tmp_path)
     ]
     assert sorted(in_order, key=html.index) == in_order
     assert re.findall("<h2>(.*)</h2>", html) == [
-        *("Overview", "Pods", "Nodes", "Cost", "Topology constraints", "Drift", "Node lifetimes", "Workloads"),
+        *(
+            "Incidents",
+            "Overview",
+            "Pods",
+            "Nodes",
+            "Cost",
+            "Topology constraints",
+            "Drift",
+            "Node lifetimes",
+            "Workloads",
+        ),
         *("Lookup cost", "Assumptions"),
     ]
     assert {address[:1] for address in re.findall('href="([^"]*)', html)} == {"#"}
@@ -96,7 +109,8 @@ def test_of_many_constraints_and_workloads_the_worst_come_first(monkeypatch):
 def test_of_many_runs_all_are_listed_and_a_shared_finding_is_shown_once():
     runs = DrawnRuns([run_of("pinned-spread", name=f"seed-{seed}", seed=seed) for seed in range(7)])
     lead, figures = list(verdict.blocks(runs)), list(overview.blocks(runs))
-    assert [card.badge for card in of_kind(Card, lead)] == ["stuck"] * 7 + ["unreachable-domain"]
+    assert [card.badge for card in of_kind(Card, lead)] == ["stuck"] * 7
+    assert [card.badge for card in of_kind(Columns, lead)[0].right] == ["unreachable-domain"]
     assert lead[-1].text == "The figures show the first 6 of these 7 runs."
     table, differences = of_kind(Table, figures)
     assert (len(table.header), of_kind(Tiles, figures)) == (8, [])
@@ -104,8 +118,33 @@ def test_of_many_runs_all_are_listed_and_a_shared_finding_is_shown_once():
 
 
 def test_findings_beyond_the_cards_are_all_listed(monkeypatch):
-    monkeypatch.setattr(verdict, "_MOST_CARDS", 1)
-    run = run_of(*(workload(f"big-{number}", 1, cpu=f"{1000 + number}") for number in range(3)))
-    blocks = list(verdict._findings(DrawnRuns([run])))
+    monkeypatch.setattr(findings, "_MOST_CARDS", 3)
+    run = run_of(*(workload(f"big-{number}", 1, cpu=f"{1000 + number}") for number in range(5)))
+    blocks = [*findings.first(DrawnRuns([run])), *findings.blocks(DrawnRuns([run]))]
     [further] = of_kind(Table, blocks)
     assert len(of_kind(Card, blocks)) + len(further.rows) == len(run.summary["findings"]) > 2
+
+
+def test_an_accepted_finding_is_listed_with_its_reason():
+    accept = [{"code": "unreachable-domain", "reason": "the pool is being moved"}]
+    [accepted] = of_kind(Table, findings.blocks(DrawnRuns([run_of("pinned-spread", accept=accept)])))
+    assert (accepted.title, accepted.rows[0][0], accepted.rows[0][-1]) == (
+        "Accepted findings",
+        "unreachable-domain",
+        "the pool is being moved",
+    )
+
+
+def test_ticks_give_the_time_since_the_start_and_by_the_clock():
+    axes = Figure((4, 2)).subplots()
+    TimeAxis(2 * HOUR, epoch_ms=23 * HOUR).frame(axes)
+    labels = [text.get_text() for text in axes.get_xticklabels()]
+    assert labels == ["0s\n23:00", "30m\n23:30", "1h\n00:00", "1h30m\n00:30", "2h\n01:00"]
+
+
+def test_ready_pods_and_nodes_by_zone_follow_an_outage():
+    outage = {"at": "20m", "outage": {"zone": A, "for": "1h", "kill": True}}
+    [run] = DrawnRuns([run_of(scenario(outage, duration="2h"), pool(), workload(replicas=3, **spread()))])
+    series, dead_ms = run.series, 22 * MINUTE
+    assert (series.running.at(dead_ms), series.ready.at(dead_ms), series.ready.last) == (3, 2, 3)
+    assert [series.nodes.zones[A].at(at_ms) for at_ms in (19 * MINUTE, dead_ms, 2 * HOUR)] == [1, 0, 1]

@@ -94,13 +94,17 @@ class IncidentDocument:
                     yield delay, wait.owner, (from_ms, from_ms + overlap_ms)
 
     def _delay(self, incident: Incident, group: _Group) -> Json:
-        """Delays with one kind of cause are told by the one that ended last, or else lasted the longest."""
+        """Delays with one kind of cause are told by the one that ended last, or else lasted the longest.
+
+        The workloads are those that waited at least half as long as that one.
+        """
         periods = _periods_of(group)
         ranked = sorted(group, key=lambda key: (-max(to_ms for _, to_ms in group[key]), -length_ms(group[key])))
+        long = [key[1] for key in ranked if 2 * length_ms(group[key]) >= length_ms(group[ranked[0]])]
         return ranked[0][0]._asdict() | {
             "seconds": seconds(length_ms(periods)),
             "ongoing": incident.recovered_ms is None and any(to_ms == self._end_ms for _, to_ms in periods),
-            "workloads": list(dict.fromkeys(workload for _, workload in ranked if workload)),
+            "workloads": list(dict.fromkeys(filter(None, long))),
         }
 
     def constraint(self, entry: Json) -> Json:
@@ -111,7 +115,7 @@ class IncidentDocument:
         skewed = self._spreads.skewed(constraint, len(entry["counts"]))
         unsatisfiable = merged(self._unsatisfiable.get(constraint, ()))
         if entry["status"] == "unsatisfiable":
-            unsatisfiable += self._blocked_nodes_of(entry["subject"])
+            unsatisfiable += self._blocked_pods_of(entry["subject"])
         unmet = merged([*skewed.until(self._end_ms), *unsatisfiable])
         never_met = skewed.since_ms is not None or entry["status"] == "unsatisfiable"
         return entry | {
@@ -126,11 +130,13 @@ class IncidentDocument:
             ],
         }
 
-    def _blocked_nodes_of(self, subject: str) -> Iterator[Period]:
-        """A constraint may leave no pod pending, and yet keep the nodes of its pods from being replaced."""
+    def _blocked_pods_of(self, subject: str) -> Iterator[Period]:
+        """Since when a workload's pods have been pending, or on drifted nodes that cannot be replaced."""
         workload = self._cluster.workloads.get(subject)
         for pod in workload.pods.values() if workload else ():
-            if pod.node and pod.node.drift_block and pod.node.claim and pod.node.claim.drifted_ms is not None:
+            if pod.key in self._cluster.unbound:
+                yield max(0, pod.spec.created_ms), self._end_ms
+            elif pod.node and pod.node.drift_block and pod.node.claim and pod.node.claim.drifted_ms is not None:
                 yield max(0, pod.node.claim.drifted_ms), self._end_ms
 
 

@@ -27,6 +27,7 @@ _CAUSES_OF_AN_OUTAGE = ("no-capacity", "phantom-domain", "volume")
 
 _NEW_NODES = Delay("node-startup", "pods waited for new nodes to launch and become Ready")
 NEW_PODS = Delay("pod-startup", "new pods were starting")
+_UNHEALTHY_NODES = Delay("unhealthy-nodes", "nodes stayed unhealthy, and Karpenter had not begun to replace them")
 _DEAD_NODES = Delay("unreachable-nodes", "pods stayed on unreachable nodes until their toleration ran out")
 
 
@@ -116,6 +117,7 @@ class IncidentTracker:
 
     def _on_deletion(self, cluster: Cluster, event: events.NodeDeleting) -> None:
         self._block(cluster, event.subject)
+        self._block(cluster, f"health/{event.node}")
         if event.reason == deletion_reasons.INTERRUPTED.name:
             self._disturb(cluster, event.node, "interruption")
 
@@ -129,10 +131,14 @@ class IncidentTracker:
         state = cluster.nodes[event.node]
         if state.impaired_since_ms is not None or (state.node and state.node.faults):
             self._disturb(cluster, event.node, "node-failure")
+            delay = None if state.deleting else _UNHEALTHY_NODES
+            self._block(cluster, f"health/{event.node}", delay, self._incidents_of(event.node, "node-failure"))
         else:
+            self._block(cluster, f"health/{event.node}")
             self._release_node(cluster, event.node, "node-failure")
 
     def _on_node_removed(self, cluster: Cluster, event: events.NodeRemoved) -> None:
+        self._block(cluster, f"health/{event.node}")
         self._release_node(cluster, event.node)
         self._of_node.pop(event.node, None)
         self._planned_pods.pop(event.node, None)
@@ -181,7 +187,9 @@ class IncidentTracker:
         self._planned_pods[event.claim.name] = event.pods
 
     def _on_failed_launch(self, cluster: Cluster, event: events.LaunchFailed) -> None:
-        pods = [*filter(None, map(cluster.unbound.get, self._planned_pods.pop(event.node, ())))]
+        """A launch that fails once, and then finds capacity elsewhere, costs a pod only seconds."""
+        planned = filter(None, map(cluster.unbound.get, self._planned_pods.pop(event.node, ())))
+        pods = [pod for pod in planned if cluster.now_ms - pod.spec.created_ms >= MINUTE]
         for outage, incident in self._outages:
             if any(outage.covers(*offering) for offering in event.tried):
                 for pod in pods:

@@ -11,6 +11,8 @@ from sim.report.sections import (
     constraints,
     cost,
     drift,
+    findings,
+    incidents,
     lifetimes,
     lookups,
     loop,
@@ -23,6 +25,8 @@ from sim.report.sections import (
 )
 
 _SECTIONS: dict[str, Callable[[DrawnRuns], Iterator[Block]]] = {
+    "More findings": findings.blocks,
+    "Incidents": incidents.blocks,
     "The loop": loop.blocks,
     "Overview": overview.blocks,
     "Pods": pods.blocks,

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from sim.analysis.phrases import domain_counts, domain_word, listed, tallied
+from sim.analysis.phrases import domain_counts, domain_word, duration, listed, tallied
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
 from sim.report.drawing import COLOURS, GREY, INK, RED, LegendEntries, from_zero, legend, line_style, picture
-from sim.report.page import Block, Picture, Text, table
+from sim.report.page import Block, Picture, Text, long_table
 from sim.report.runs import ConstraintKey, DrawnRun, DrawnRuns, entries_of, key_of
 from sim.report.series import ConstraintSeries
 from sim.report.text import label
@@ -18,25 +18,33 @@ from sim.report.text import label
 Followed = list[tuple[DrawnRun, ConstraintSeries]]
 
 _MOST_DOMAINS = 24
+_HISTORY = ("Skewed for", "Unsatisfiable for", "Slowest to converge")
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
     entries = {run.name: entries_of(run.summary) for run in runs}
     rows = [_row(runs, name, own[key]) for key in runs.constraints for name, own in entries.items() if key in own]
-    header = ("Workload", "Constraint", *runs.column("Run"), "Status", "Skew", "maxSkew", "Pods at the end")
-    yield from table(header, rows, (len(header) - 3, len(header) - 2), most=12)
+    header = ("Workload", "Constraint", *runs.column("Run"), "Status", "Skew", "maxSkew", *_HISTORY, "Pods at the end")
+    yield from long_table(header, rows, range(header.index("Skew"), len(header) - 1))
     for number, key in enumerate(runs.followed, start=1):
         yield _picture(runs, key, number)
     if len(runs.constraints) > len(runs.followed):
         drawn = f"The {len(runs.followed)} worst of {len(runs.constraints):,} constraints are drawn"
-        yield Text(f"{drawn}. karpsim show --json lists them all.", quiet=True)
+        yield Text(f"{drawn}.", quiet=True)
     if unfinished := [run.name for run in runs if run.summary["verdict"] is None]:
         yield Text(f"Constraints are judged when a run ends, so none is shown for {listed(unfinished)}.", quiet=True)
 
 
 def _row(runs: DrawnRuns, name: str, entry: Json) -> tuple[str, ...]:
     skews = ("-" if entry[field] is None else f"{entry[field]:,}" for field in ("skew", "maxSkew"))
-    return entry["subject"], _called(entry), *runs.column(name), entry["status"], *skews, domain_counts(entry["counts"])
+    named = entry["subject"], _called(entry), *runs.column(name)
+    return *named, entry["status"], *skews, *_history(entry), domain_counts(entry["counts"])
+
+
+def _history(entry: Json) -> Iterator[str]:
+    lengths = [one["convergedAfterSeconds"] for one in entry.get("convergence", ())]
+    yield from (duration(entry[key]) if entry.get(key) else "-" for key in ("skewedSeconds", "unsatisfiableSeconds"))
+    yield "never" if None in lengths else duration(max(lengths)) if any(lengths) else "-"
 
 
 def _called(entry: Json) -> str:

@@ -29,7 +29,9 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
 def _turn(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
     stored, seqs = run.series.run, range(loop["firstEvent"], loop["lastEvent"] + 1)
     since_ms, until_ms = stored.record(seqs[0] - 1).at_ms, stored.record(seqs[-1]).at_ms
-    clock = TimeAxis(until_ms).close_up(until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms)
+    clock = TimeAxis(until_ms, epoch_ms=run.series.run.scenario.start_ms).close_up(
+        until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms
+    )
     decisions = list(decisions_of(stored, clock.start_ms, until_ms))
     rows = [(format_duration(one.at_ms), f"{one.seq:,}", one.text) for one in decisions if one.seq in seqs]
     yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one cycle", most=8)

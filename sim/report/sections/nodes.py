@@ -1,4 +1,4 @@
-"""Nodes by NodePool and capacity type."""
+"""Nodes by NodePool and capacity type, and by zone."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,8 +13,8 @@ from sim.analysis.phrases import dollars
 from sim.model.labels import RESERVED, SPOT
 from sim.model.units import HOUR
 from sim.report.clock import SLICES, TimeAxis
-from sim.report.drawing import COLOURS, GREY, from_zero, legend, picture
-from sim.report.page import Block, Text, table
+from sim.report.drawing import COLOURS, GREY, from_zero, legend, line_style, picture
+from sim.report.page import Block, Text, long_table
 from sim.report.runs import DrawnRuns
 from sim.report.series import RunSeries
 from sim.report.text import label
@@ -30,8 +30,9 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
         return
     height = 0.9 + 1.7 * len(runs) if runs.several else 3
     yield picture("nodes", "Nodes by pool and capacity type", height, lambda figure: _draw(figure, runs), _CAPTION)
+    yield picture("zones", "Nodes by zone", 0.7 + 1.5 * len(runs), lambda figure: _draw_zones(figure, runs))
     header = ("NodePool", *runs.column("Run"), "Capacity types", "Nodes at the end", "Node-hours", "Cost")
-    yield from table(header, _rows(runs), range(len(header) - 3, len(header)), most=12)
+    yield from long_table(header, [*_rows(runs)], range(len(header) - 3, len(header)))
 
 
 def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
@@ -61,7 +62,21 @@ def _draw(figure: Figure, runs: DrawnRuns) -> None:
         entries += _stack(axes, runs.clock, run.series, colours)
         axes.update_datalim([(0, max(one.series.nodes.running.peak for one in runs))])
         runs.clock.shade_after(axes, run.series.end_ms)
-        from_zero(axes, runs.titled("Nodes", run), "nodes")
+        from_zero(axes, runs.titled("Nodes by pool", run), "nodes")
+    runs.clock.frame(*column)
+    legend(figure, entries)
+
+
+def _draw_zones(figure: Figure, runs: DrawnRuns) -> None:
+    zones = sorted({zone for run in runs for zone in run.series.nodes.zones})
+    column = figure.subplots(len(runs), squeeze=False)[:, 0]
+    entries = []
+    for axes, run in zip(column, runs, strict=True):
+        for zone, steps in sorted(run.series.nodes.zones.items()):
+            line = runs.clock.plot(axes, steps, run.series.end_ms, **line_style(zones.index(zone)))
+            entries.append((zone or "no zone", line))
+        runs.clock.shade_after(axes, run.series.end_ms)
+        from_zero(axes, runs.titled("Nodes by zone", run), "nodes")
     runs.clock.frame(*column)
     legend(figure, entries)
 

@@ -1,4 +1,4 @@
-"""Pods running and pending, and how long they waited."""
+"""Pods running, ready and pending, and how long they waited."""
 
 from collections.abc import Iterator
 from itertools import accumulate
@@ -7,19 +7,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from sim.model.units import MINUTE, SECOND
-from sim.report.drawing import QUIET, from_zero, legend, picture
+from sim.report.drawing import QUIET, from_zero, legend, pending_panel, picture
 from sim.report.page import Block, table
 from sim.report.runs import DrawnRuns
 
-_MOST_ON_A_LINEAR_SCALE = 200
 _CAPTION = (
-    "Running pods leave out those of DaemonSets, and those that are terminating. "
+    "Running and ready pods leave out those of DaemonSets, and those that are terminating. "
     "The wait is from a pod's creation to its binding; a pod that was never bound is not in that curve."
 )
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
-    title = "Pods running and pending over time, and their wait for a node"
+    title = "Pods running, ready and pending over time, and their wait for a node"
     yield picture("pods", title, 3.8, lambda figure: _draw(figure, runs), _CAPTION)
     rows = [
         (f"{pods:,}", *runs.column(run.name), reason)
@@ -33,22 +32,14 @@ def _draw(figure: Figure, runs: DrawnRuns) -> None:
     panels = figure.subplot_mosaic([["running", "waits"], ["pending", "waits"]], width_ratios=[2.3, 1])
     for run in runs:
         runs.clock.plot(panels["running"], run.series.running, run.series.end_ms, **run.style)
+        ready = runs.clock.points(run.series.ready, run.series.end_ms)
+        panels["running"].fill_between(*ready, step="post", color=run.style["color"], alpha=0.2, linewidth=0)
         runs.clock.plot(panels["pending"], run.series.pending, run.series.end_ms, **run.style)
-    from_zero(panels["running"], "Running", "pods")
-    from_zero(panels["pending"], "Pending", "pods")
-    if (peak := max(run.series.pending.peak for run in runs)) > _MOST_ON_A_LINEAR_SCALE:
-        _compress(panels["pending"], peak)
+    from_zero(panels["running"], "Running (line) and ready (shaded)", "pods")
+    pending_panel(panels["pending"], "Pending", max(run.series.pending.peak for run in runs))
     runs.clock.frame(panels["running"], panels["pending"])
     _draw_waits(panels["waits"], runs)
     legend(figure, runs.legend_entries())
-
-
-def _compress(axes: Axes, peak: int) -> None:
-    """On a linear scale, the thousands that wait for the first nodes would hide the few that are stuck later."""
-    axes.set_yscale("symlog", linthresh=1, linscale=0.6)
-    ticks = [0, *(10**power for power in range(len(str(peak))))]
-    axes.set_yticks(ticks, [f"{tick:,}" for tick in ticks])
-    axes.set(ylim=(-0.2, 5 * peak), ylabel="pods (log scale)")
 
 
 def _draw_waits(axes: Axes, runs: DrawnRuns) -> None:

@@ -1,29 +1,30 @@
-"""What a reviewer reads first: each run's verdict, and the findings."""
+"""The first screen: each run's verdict, the key figures, what happened, and the findings that matter most."""
 
 from collections.abc import Iterator
 
-from sim.analysis.phrases import a_month, an_hour, counted, duration, listed
+from sim.analysis import incident_text
+from sim.analysis.phrases import counted, dollars, duration, instant
 from sim.model.plain import Json
-from sim.model.units import DOLLAR
-from sim.report.page import Block, Card, Text, Tone, bullets, table
-from sim.report.runs import MOST_RUNS_DRAWN, DrawnRuns
+from sim.report.page import Block, Card, Columns, Text, Tiles, Tone, bullets
+from sim.report.runs import MOST_RUNS_DRAWN, DrawnRun, DrawnRuns
+from sim.report.sections import findings
 from sim.report.sections.provenance import remarks
+from sim.report.sections.timeline import LETTERS, timeline
 
 _VERDICTS: dict[str | None, Tone] = {"converged": "good", "stuck": "bad", "oscillating": "bad"}
-_SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}
-_MOST_CARDS = 5
 _UNFINISHED = "The run was stopped or is still going, so it has no verdict and no findings. This is how far it got."
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield from (_verdict(name, summary) for name, summary in runs.summaries.items())
     yield from bullets("Incomplete input", runs.gathered(lambda run: remarks(run, "incomplete")))
-    yield from _findings(runs)
-    warnings = runs.gathered(lambda run: remarks(run, "warnings"))
-    yield from bullets("Warnings", warnings, most=len(warnings))
     failed = runs.gathered(lambda run: [e["message"] for e in run.summary.get("expectations", ()) if not e["held"]])
     yield from bullets("Expectations that failed", failed)
-    yield from bullets("Under way at the end", runs.gathered(lambda run: run.summary.get("work", ())))
+    if not runs.several:
+        yield _key_figures(runs.drawn[0])
+    yield Columns([*_what_happened(runs)], [*findings.first(runs)])
+    warnings = runs.gathered(lambda run: remarks(run, "warnings"))
+    yield from bullets("Warnings", warnings, most=len(warnings))
     if len(runs.stored) > MOST_RUNS_DRAWN:
         yield Text(f"The figures show the first {MOST_RUNS_DRAWN} of these {len(runs.stored)} runs.", quiet=True)
 
@@ -35,30 +36,39 @@ def _verdict(name: str, summary: Json) -> Card:
     return Card(tone, verdict or "unfinished", title, summary["headline"] if verdict else _UNFINISHED, large=True)
 
 
-def _findings(runs: DrawnRuns) -> Iterator[Block]:
-    """Each run's worst comes before any run's second. One that several runs share is shown once."""
-    ranked = [(rank, name, one) for name, s in runs.summaries.items() for rank, one in enumerate(s.get("findings", ()))]
-    shared: dict[tuple[str, str], dict[str, Json]] = {}
-    for _, name, finding in sorted(ranked, key=lambda found: found[0]):
-        shared.setdefault((finding["code"], finding["message"]), {})[name] = finding
-    cards = [_finding(runs, by_run) for by_run in shared.values()]
-    yield from cards[:_MOST_CARDS]
-    rest = [(card.badge, card.title, card.text) for card in cards[_MOST_CARDS:]]
-    yield from table(("Finding", "Subject", "Cause"), rest, title="Further findings", most=len(rest))
-    if healthy := [name for name, summary in runs.summaries.items() if summary.get("findings") == []]:
-        yield Text(f"No findings in {listed(healthy)}." if runs.several else "No findings.")
+def _key_figures(run: DrawnRun) -> Tiles:
+    pods, nodes, cost = run.figures.pods, run.figures.nodes, run.figures.cost
+    return Tiles(
+        {
+            "Cost in all": dollars(cost.total),
+            "An hour at the end": dollars(cost.hourly),
+            "Pending at the end": f"{pods.pending:,} of {pods.pending + pods.running:,}",
+            "Wait for a node, p99": duration(pods.wait_seconds.p99),
+            "Pods evicted": f"{pods.evicted:,}",
+            "Pods lost": f"{pods.lost:,}",
+            "Nodes launched": f"{nodes.launched:,}",
+        }
+    )
 
 
-def _finding(runs: DrawnRuns, by_run: dict[str, Json]) -> Card:
-    finding = next(iter(by_run.values()))
-    where = f" · in {listed(by_run)}" if runs.several else ""
-    price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())
-    details = {
-        "Advice": finding.get("advice"),
-        "Look at": " ".join(filter(None, (finding.get("object"), finding.get("field")))),
-        "At stake": price and f"{an_hour(price)}, or {a_month(price)}",
-        "Affects": len(affected) > 1 and listed(affected, most=6),
-    }
-    tone = _SEVERITIES.get(finding.get("severity", ""), "plain")
-    known = {name: value for name, value in details.items() if value}
-    return Card(tone, finding["code"], finding["subject"] + where, finding["message"], known)
+def _what_happened(runs: DrawnRuns) -> Iterator[Block]:
+    """The worst incidents of a single run are lettered in the timeline. Of several runs, each tells its worst."""
+    if runs.several:
+        yield timeline(runs, [])
+        for run in runs:
+            yield from (_incident(run.name, one) for one in incident_text.worst_first(run.summary)[:1])
+        return
+    summary = runs.drawn[0].summary
+    ranked = incident_text.worst_first(summary)
+    told = sorted(ranked[: len(LETTERS)], key=lambda incident: incident["atSeconds"])
+    yield timeline(runs, told)
+    yield from map(_incident, LETTERS, told)
+    rest = ranked[len(told) :]
+    if remark := f"{incident_text.the_rest(rest) if rest else ''} {incident_text.churn(summary)}".strip():
+        yield Text(remark)
+
+
+def _incident(badge: str, incident: Json) -> Card:
+    title = f"At {instant(incident['atSeconds'])}, {incident['description']}: {incident_text.outcome(incident)}"
+    tone: Tone = "warn" if incident["recoveredAfterSeconds"] is None else "plain"
+    return Card(tone, badge, title, incident_text.account(incident))

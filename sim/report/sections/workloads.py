@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from sim.analysis.figures import WorkloadFigures
 from sim.report.drawing import amounts, legend, picture
-from sim.report.page import Block, Text, table
+from sim.report.page import Block, Text, long_table
 from sim.report.runs import DrawnRuns
 from sim.report.text import label
 
@@ -34,15 +34,15 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
             "then the most evicted.",
             quiet=True,
         )
-    header = ("Workload", *runs.column("Run"), "Desired", "Ready")
-    yield from table(header, _short(runs), range(len(header) - 2, len(header)), "Short of pods at the end", most=10)
+    header = ("Workload", *runs.column("Run"), "Desired at the end", "Ready at the end", "Evictions")
+    yield from long_table(header, [*_rows(runs, every)], range(len(header) - 3, len(header)))
 
 
-def _short(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
-    for run in runs:
-        for key, entry in run.figures.workloads.items():
-            if entry.is_short_of_pods:
-                yield key, *runs.column(run.name), f"{entry.desired:,}", f"{entry.ready:,}"
+def _rows(runs: DrawnRuns, keys: list[str]) -> Iterator[tuple[str, ...]]:
+    for key in keys:
+        for run in runs:
+            if entry := run.figures.workloads.get(key):
+                yield key, *runs.column(run.name), f"{entry.desired:,}", f"{entry.ready:,}", f"{entry.evicted:,}"
 
 
 def _worst_first(runs: DrawnRuns) -> list[str]:

@@ -28,6 +28,7 @@ class NodeSeries:
         self.running = Steps()
         self.groups: defaultdict[tuple[str, str], Steps] = defaultdict(Steps)
         """By NodePool and capacity type."""
+        self.zones: defaultdict[str, Steps] = defaultdict(Steps)
         self.price = Steps()
         self.allocatable: defaultdict[str, Steps] = defaultdict(Steps)
         self.requested: defaultdict[str, Steps] = defaultdict(Steps)
@@ -35,12 +36,12 @@ class NodeSeries:
         self.drifted = Steps()
         self.drifted_gone = Steps()
         self.lifetimes: list[Lifetime] = []
-        self._live: dict[StateNode, tuple[Lifetime, Steps]] = {}
+        self._live: dict[StateNode, tuple[Lifetime, tuple[Steps, ...]]] = {}
 
     def start(self, node: StateNode, at_ms: int) -> None:
         if node.claim and node.launched:
             lifetime = Lifetime(node.id, at_ms, reason="deleted" if node.deleting else "")
-            self._live[node] = lifetime, self.groups[node.pool, node.offering[2]]
+            self._live[node] = lifetime, (self.groups[node.pool, node.offering[2]], self.zones[node.offering[1]])
             self.lifetimes.append(lifetime)
             self._count(node, at_ms, 1)
             self.note_drift(node, at_ms)
@@ -76,7 +77,8 @@ class NodeSeries:
     def _count(self, node: StateNode, at_ms: int, sign: int) -> None:
         assert node.claim
         self.running.add(at_ms, sign)
-        self._live[node][1].add(at_ms, sign)
+        for group in self._live[node][1]:
+            group.add(at_ms, sign)
         self.price.add(at_ms, sign * node.price)
         _add(self.allocatable, node.claim.allocatable, at_ms, sign)
         _add(self.requested, node.requested, at_ms, sign)

@@ -25,7 +25,7 @@ _UNSEEN = (
 )
 """They change nothing that a series or a figure of the summary reads, so they are not even fetched."""
 
-_ONLY_FOR_FIGURES = (events.PodReady, events.PodNotReady, events.ProvisioningFailed, events.ReplicaSetScaled)
+_ONLY_FOR_FIGURES = (events.ProvisioningFailed, events.ReplicaSetScaled)
 """A finished run has those figures already."""
 
 
@@ -39,6 +39,8 @@ class RunSeries:
         """That of an unfinished run gains the figures that follow from its events."""
         self.running = Steps()
         """Bound pods that are not terminating, other than those of DaemonSets."""
+        self.ready = Steps()
+        """Those of the running pods that are Ready."""
         self.pending = Steps()
         self.waits_ms: Counter[int] = Counter()
         """How many pods waited each length of time to be bound."""
@@ -68,6 +70,7 @@ class _Pass:
         self.placed: dict[str, LivePod] = {}
         """The bound pods: the cluster has forgotten one by the time that we hear of its removal."""
         self.running: set[LivePod] = set()
+        self.ready: set[LivePod] = set()
         self.stale: dict[ConstraintSeries, None] = {}
         """The constraints whose counts may have changed since they were last taken, as an ordered set."""
         self.counted_by: dict[PodShape, dict[ConstraintSeries, None]] = {}
@@ -75,6 +78,7 @@ class _Pass:
         self.handlers: dict[type, Callable[[Any], None]] = {
             events.PodCreated: lambda event: self._place(event.pod.key),
             events.PodBound: lambda event: self._place(event.pod),
+            **dict.fromkeys((events.PodReady, events.PodNotReady), lambda event: self._note_readiness(event.pod)),
             **dict.fromkeys((events.PodDeleting, events.PodEvicted), self._stop),
             **dict.fromkeys((events.PodRemoved, events.PodLost, events.PodSucceeded), self._remove),
             **dict.fromkeys((events.NodeFound, events.InstanceLaunched), self._launch),
@@ -107,6 +111,7 @@ class _Pass:
     def _note_pods(self) -> None:
         self.series.pending.set(self.cluster.now_ms, len(self.cluster.unbound))
         self.series.running.set(self.cluster.now_ms, len(self.running))
+        self.series.ready.set(self.cluster.now_ms, len(self.ready))
 
     def _finish(self) -> None:
         cluster, series = self.cluster, self.series
@@ -124,10 +129,19 @@ class _Pass:
             self._recount(pod.shape)
             if pod.active and not pod.shape.is_daemon:
                 self.running.add(pod)
+                self._note_readiness(key)
+
+    def _note_readiness(self, key: str) -> None:
+        pod = self.cluster.pods[key]
+        if pod.ready and pod in self.running:
+            self.ready.add(pod)
+        else:
+            self.ready.discard(pod)
 
     def _stop(self, event: events.PodEvent) -> None:
         if pod := self.placed.get(event.pod):
             self.running.discard(pod)
+            self.ready.discard(pod)
             self._recount(pod.shape)
 
     def _remove(self, event: events.PodEvent) -> None:
@@ -135,6 +149,7 @@ class _Pass:
             self.nodes.request(pod.node, pod.shape.requests, self.cluster.now_ms, -1)
             if pod.active:
                 self.running.discard(pod)
+                self.ready.discard(pod)
                 self._recount(pod.shape)
 
     def _launch(self, event: events.Event) -> None:
