@@ -6,7 +6,7 @@ from sim.export import fields
 from sim.export.fields import Manifest, document, given
 from sim.inputs.kinds.keda import ANNOTATION_PREFIX
 from sim.model.autoscalers import Autoscaler, Keda, Metric, ScalingBehavior, ScalingRules
-from sim.model.load import request_of
+from sim.model.load import format_load, request_of
 from sim.model.quotas import ResourceQuota
 from sim.model.resources import CPU, MEMORY
 from sim.model.rollouts import CanaryStep, RolloutPlan
@@ -45,13 +45,9 @@ def _of_whole_pod(metric: Metric, workload: Workload, autoscaler: Autoscaler) ->
     return replace(metric, container="")
 
 
-def _amount(name: str, amount: int) -> str:
-    return format_amount(MEMORY if name == MEMORY else CPU, amount)
-
-
 def _metric(metric: Metric) -> Manifest:
     field = {"Utilization": "averageUtilization", "AverageValue": "averageValue", "Value": "value"}[metric.target_type]
-    value = metric.target if metric.target_type == "Utilization" else _amount(metric.name, metric.target)
+    value = metric.target if metric.target_type == "Utilization" else format_load(metric.name, metric.target)
     named = {"name": metric.name} if metric.source == "Resource" else {"metric": {"name": metric.name}}
     described = given(describedObject=metric.source == "Object" and {"kind": "Service", "name": "any"})
     body = named | described | {"target": {"type": metric.target_type, field: value}}
@@ -108,7 +104,7 @@ def _trigger(metric: Metric) -> Manifest:
     if cron := metric.cron:
         window = {"start": cron.start, "end": cron.end, "timezone": cron.time_zone}
         return {"type": "cron", "metadata": window | {"desiredReplicas": str(cron.replicas)}}
-    value = str(metric.target) if metric.target_type == "Utilization" else _amount(metric.name, metric.target)
+    value = str(metric.target) if metric.target_type == "Utilization" else format_load(metric.name, metric.target)
     if metric.source == "Resource":
         return {"type": metric.name, "metricType": metric.target_type, "metadata": {"value": value}}
     numbers = {"threshold": value} | given(
@@ -161,7 +157,7 @@ def quota_manifest(quota: ResourceQuota) -> Manifest:
 def load_entries(action: Load) -> list[Manifest]:
     entries = []
     for load in action.loads:
-        amounts = {name: _amount(name, amount) for name, amount in load.amounts.items()}
+        amounts = {name: format_load(name, amount) for name, amount in load.amounts.items()}
         resources = {name: amounts.pop(name) for name in (CPU, MEMORY) if name in amounts}
         rest = given(metrics=amounts, over=bool(action.over_ms) and fields.duration(action.over_ms))
         entries.append({"load": {"target": load.target} | resources | rest})

@@ -11,7 +11,7 @@ from sim.inputs.kinds.placement import PREFERRED, REQUIRED
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pods import HostPort, PodAffinityTerm, PodShape, TopologySpreadConstraint
-from sim.model.resources import CPU, MEMORY, PODS
+from sim.model.resources import CPU, MEMORY, PODS, Amounts
 from sim.model.selectors import Selector
 from sim.model.taints import Toleration
 from sim.model.units import FOREVER, MIB, SECOND
@@ -92,7 +92,18 @@ def _containers(shape: PodShape) -> list[Manifest]:
     probe = shape.ready_delay_ms and {"tcpSocket": {"port": 80}, "initialDelaySeconds": shape.ready_delay_ms // SECOND}
     ports = [_port(port) for port in shape.ports if not port.sidecar]
     main = _container("main", requests) | given(ports=ports, readinessProbe=probe or None)
-    return [main, *(_container(f"extra-{number}", part) for number, part in enumerate(extras, start=1))]
+    containers = [main, *(_container(f"extra-{number}", part) for number, part in enumerate(extras, start=1))]
+    if shape.admission:
+        _add_limits(containers, shape.admission.limits, requests)
+    return containers
+
+
+def _add_limits(containers: list[Manifest], limits: Amounts, requests: Amounts) -> None:
+    """A quota counts them. One without a request is left out, as it would be read as a request too."""
+    for index, container in enumerate(containers):
+        own = {name: 0 if index else max(limit, requests[name]) for name, limit in limits.items() if name in requests}
+        resources = container.setdefault("resources", {})
+        resources |= given(limits=resources.get("limits", {}) | fields.quantities(own))
 
 
 def _requests_by_container(shape: PodShape) -> list[dict[str, int]]:

@@ -26,10 +26,12 @@ RESOURCES = [
         "karpenter.k8s.aws/v1": "EC2NodeClass",
         "eks.amazonaws.com/v1": "NodeClass",
         "autoscaling.x-k8s.io/v1beta1": "CapacityBuffer",
-        "v1": "Node Pod PodTemplate Service Namespace PersistentVolumeClaim PersistentVolume",
+        "v1": "Node Pod PodTemplate Service Namespace PersistentVolumeClaim PersistentVolume LimitRange ResourceQuota",
         "apps/v1": "Deployment ReplicaSet StatefulSet DaemonSet",
         "batch/v1": "Job CronJob",
         "autoscaling/v2": "HorizontalPodAutoscaler",
+        "keda.sh/v1alpha1": "ScaledObject ScaledJob",
+        "argoproj.io/v1alpha1": "Rollout",
         "policy/v1": "PodDisruptionBudget",
         "storage.k8s.io/v1": "StorageClass CSINode",
         "scheduling.k8s.io/v1": "PriorityClass",
@@ -38,9 +40,9 @@ RESOURCES = [
     for kind in kinds.split()
 ]
 _NEEDED = ("Node", "Pod")
-_OPTIONAL = ("NodeClass", "NodeOverlay", "CapacityBuffer")
+_OPTIONAL = ("NodeClass", "NodeOverlay", "CapacityBuffer", "ScaledObject", "ScaledJob", "Rollout")
 """Most clusters do not have these kinds."""
-_WATCHED = ("Node", "Pod", "Deployment", "StatefulSet", "DaemonSet")
+_WATCHED = ("Node", "Pod", "Deployment", "StatefulSet", "DaemonSet", "Rollout")
 _TICK_SECONDS = 0.2
 
 Warn = Callable[[str], None]

@@ -4,6 +4,7 @@ from typing import Any
 
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
+from sim.inputs.kinds import keda
 from sim.inputs.kinds.class_hash import with_private_digested
 from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RESTARTED, digest, template_hash
 from sim.inputs.kinds.shapes import DELETION_COST
@@ -14,7 +15,7 @@ from sim.model.pod_network import CNI_NAME, VARIABLES
 Keep = dict[str, "Keep | None"]
 """The fields to keep, each whole (None) or in part."""
 
-_ANNOTATION_PREFIXES = ("karpenter.sh/", "karpenter.k8s.aws/ec2nodeclass-hash", "karpsim/")
+_ANNOTATION_PREFIXES = ("karpenter.sh/", "karpenter.k8s.aws/ec2nodeclass-hash", "karpsim/", keda.ANNOTATION_PREFIX)
 _ANNOTATIONS = (RESTARTED, DELETION_COST, DAEMON_SET_GENERATION, *VOLUME_ANNOTATIONS)
 
 
@@ -42,6 +43,30 @@ _WORKLOAD_SPEC = _keep(
     template=_keep(metadata=_METADATA, spec=_POD_SPEC),
     volumeClaimTemplates=_CLAIM,
 )
+_ROLLOUT_STRATEGY = _keep(
+    canary=_keep(
+        "maxSurge maxUnavailable dynamicStableScale minPodsPerReplicaSet scaleDownDelaySeconds antiAffinity",
+        trafficRouting=_keep("maxTrafficWeight"),
+        analysis={},
+        steps=_keep(
+            "setWeight pause setCanaryScale",
+            experiment=_keep("duration"),
+            **{name: {} for name in ("analysis", "setHeaderRoute", "setMirrorRoute", "plugin")},
+        ),
+    ),
+    blueGreen=_keep(
+        "previewReplicaCount autoPromotionEnabled autoPromotionSeconds scaleDownDelaySeconds antiAffinity",
+        prePromotionAnalysis={},
+        postPromotionAnalysis={},
+    ),
+)
+_KEDA_SPEC = _keep(
+    """scaleTargetRef pollingInterval cooldownPeriod initialCooldownPeriod idleReplicaCount minReplicaCount
+    maxReplicaCount advanced scalingStrategy""",
+    jobTargetRef=_WORKLOAD_SPEC,
+    triggers=_keep("type name metricType", metadata=_keep(" ".join(keda.TRIGGER_FIELDS))),
+)
+"""The other metadata of a trigger holds addresses and queries, and sometimes credentials."""
 _SPECS: dict[str, Keep | None] = {
     **dict.fromkeys(("NodePool", "NodeClaim", "PodDisruptionBudget", "CSINode", "EC2NodeClass", "NodeClass")),
     **dict.fromkeys(("Deployment", "ReplicaSet", "StatefulSet", "DaemonSet", "Job"), _WORKLOAD_SPEC),
@@ -51,7 +76,11 @@ _SPECS: dict[str, Keep | None] = {
     "Node": _keep("providerID taints unschedulable"),
     "CapacityBuffer": _keep("podTemplateRef scalableRef replicas percentage limits"),
     "Service": _keep("selector"),
-    "HorizontalPodAutoscaler": _keep("scaleTargetRef minReplicas maxReplicas"),
+    "HorizontalPodAutoscaler": _keep("scaleTargetRef minReplicas maxReplicas metrics behavior"),
+    "Rollout": _WORKLOAD_SPEC | _keep("workloadRef", strategy=_ROLLOUT_STRATEGY),
+    **dict.fromkeys(("ScaledObject", "ScaledJob"), _KEDA_SPEC),
+    "LimitRange": _keep("limits"),
+    "ResourceQuota": _keep("hard scopes scopeSelector"),
     "PersistentVolumeClaim": _CLAIM["spec"],
     "PersistentVolume": _keep(
         "nodeAffinity storageClassName capacity accessModes",
@@ -69,7 +98,8 @@ _OBJECT = _keep(
     template=_keep(metadata=_METADATA, spec=_POD_SPEC),  # of a PodTemplate
     status=_keep(
         """phase startTime completionTime nominatedNodeName capacity allocatable providerID nodeName lastPodEventTime
-        imageID observedGeneration updateRevision succeeded disruptionsAllowed expectedPods""",
+        imageID observedGeneration updateRevision succeeded disruptionsAllowed expectedPods
+        currentPodHash stableRS currentStepIndex abort lastActiveTime""",
         subnets=_keep("id zone zoneID"),
         securityGroups=_keep("id"),
         amis=_keep("id name requirements"),
@@ -130,7 +160,7 @@ def _with_digests(spec: Json) -> Json:
 
 def _template_of(workload: Json) -> Json:
     spec = workload.get("spec", {})
-    template: Json = spec.get("jobTemplate", {}).get("spec", spec).get("template", {})
+    template: Json = spec.get("jobTemplate", {}).get("spec", spec.get("jobTargetRef", spec)).get("template", {})
     return template
 
 

@@ -7,7 +7,16 @@ from typing import NamedTuple
 from sim.model.autoscalers import Autoscaler, Metric
 from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY
+from sim.model.units import format_amount
 from sim.model.workloads import Workload
+
+
+def format_load(name: str, amount: int) -> str:
+    return format_amount(MEMORY if name == MEMORY else CPU, amount)
+
+
+def describe_load(load: Mapping[str, int]) -> str:
+    return ", ".join(f"{name}={format_load(name, amount)}" for name, amount in load.items())
 
 
 def request_of(shape: PodShape, autoscaler: Autoscaler, metric: Metric) -> int:

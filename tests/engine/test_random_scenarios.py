@@ -16,7 +16,7 @@ from tests.support.stories import Story, load
 INPUTS = {
     *("ObjectApplied", "ObjectDeleted", "ShapeDefined", "NodeFound", "PodCreated", "PodDeleting", "NodeDeleting"),
     *("WorkloadScaled", "WorkloadRestarted", "InstanceOutdated", "InterruptionSent", "OutageStarted", "NodeEdited"),
-    *("NodeConditionChanged", "StatusCheckChanged"),
+    *("NodeConditionChanged", "StatusCheckChanged", "LoadChanged"),
 }
 """The kinds of event that an input can be."""
 

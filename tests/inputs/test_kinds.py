@@ -94,8 +94,11 @@ def test_an_autoscaler_sets_a_floor_and_is_reported(deployment):
     loaded = load(
         deployment(), named("HorizontalPodAutoscaler", "web", spec={"scaleTargetRef": target, "minReplicas": 5})
     )
-    assert [o.min_replicas for o in loaded.initial.objects if o.key == WEB] == [5]
-    assert loaded.unmodelled == ("HPA metrics (only minReplicas is applied): hpa/default/web",)
+    assert [o.autoscaler.min_replicas for o in loaded.initial.objects if o.key == WEB] == [5]
+    assert (
+        f"with no load given, autoscaled workloads keep their replicas, within their bounds: {WEB}"
+        in loaded.assumptions
+    )
 
 
 def test_a_missing_storage_class_gets_a_stand_in(objects, deployment):

@@ -26,6 +26,10 @@ _OPTIONAL = {
     "InstanceCatalog": ["spec.instanceTypes.*"],
     **{kind: [*_OF_WORKLOADS, "spec.strategy", "spec.updateStrategy", "spec.minReadySeconds"] for kind in WORKLOADS},
     "CronJob": [f"spec.jobTemplate.{path}" for path in _OF_WORKLOADS],
+    "Rollout": [*_OF_WORKLOADS, "spec.strategy.canary.steps.*", "spec.minReadySeconds"],
+    "ScaledJob": [f"spec.jobTargetRef.{path.removeprefix('spec.')}" for path in _OF_WORKLOADS],
+    "HorizontalPodAutoscaler": ["spec.behavior"],
+    "ScaledObject": ["spec.advanced"],
 }
 """The fields without which the API server still accepts an object."""
 PATTERNS = list(dict.fromkeys(pattern for some in _OPTIONAL.values() for pattern in some))
@@ -63,7 +67,7 @@ def _needs(manifest: Manifest) -> Iterator[str]:
     if namespace := manifest["metadata"].get("namespace"):
         yield f"namespace/{namespace}"
     yield from (f"ec2nodeclass/{name}" for name in values(manifest, "spec.template.spec.nodeClassRef.name"))
-    for template in ("", "spec.template.", "spec.jobTemplate.spec.template."):
+    for template in ("", "spec.template.", "spec.jobTemplate.spec.template.", "spec.jobTargetRef.template."):
         yield from (f"priorityclass/{name}" for name in values(manifest, f"{template}spec.priorityClassName"))
 
 

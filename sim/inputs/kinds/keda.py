@@ -1,6 +1,5 @@
 """KEDA's ScaledObjects and ScaledJobs. Of a trigger, only its names and numbers are kept, as the rest may be secret."""
 
-import re
 from typing import get_args
 
 from msgspec.structs import replace
@@ -25,9 +24,8 @@ from sim.model.units import SECOND
 
 ANNOTATION_PREFIX = "autoscaling.keda.sh/"
 COMPOSITE_METRIC = "composite-metric"
-NAME_FIELDS = ("metricName", "queueName", "topic", "listName", "stream", "subscriptionName")
-CRON_FIELDS = ("start", "end", "timezone", "desiredReplicas")
-TARGET_FIELDS = (
+_NAME_FIELDS = ("metricName", "queueName", "topic", "listName", "stream", "subscriptionName")
+_TARGET_FIELDS = (
     *("threshold", "targetValue", "value", "queueLength", "lagThreshold"),
     *("listLength", "messageCount", "targetMetricValue", "targetQueryValue", "queryValue"),
     *("subscriptionSize", "targetQueueSize", "shardCount", "blobCount", "objectCount"),
@@ -42,7 +40,15 @@ TARGET_FIELDS = (
     *("targetWorkflowQueueLength", "messageCountTarget", "targetPendingRequests"),
 )
 """Each scaler has its own name for the amount that one pod should take."""
-ACTIVATION_FIELD = re.compile(r"activation[A-Z]\w*")
+_ACTIVATION_FIELDS = (
+    *(f"activation{name[0].upper()}{name[1:]}" for name in _TARGET_FIELDS),
+    *("activationTargetQueueLength", "activationLength", "activationTargetQueueDepth"),
+)
+TRIGGER_FIELDS = (
+    *("start", "end", "timezone", "desiredReplicas", "containerName", "type"),
+    *(*_NAME_FIELDS, *_TARGET_FIELDS, *_ACTIVATION_FIELDS),
+)
+"""All that is read of a trigger's metadata."""
 _DEFAULT_TARGETS = {
     **dict.fromkeys(("aws-sqs-queue", "azure-queue", "azure-servicebus", "azure-blob", "temporal"), 5),
     **dict.fromkeys(("redis", "redis-cluster", "redis-sentinel", "redis-streams"), 5),
@@ -114,9 +120,9 @@ def _trigger(trigger: Field, index: int) -> Metric:
         return _resource_trigger(kind, trigger)
     if kind == "cron":
         return Metric("External", kind, "AverageValue", load_unit(kind), cron=_cron_window(metadata))
-    names = [trigger["name"].text(), *(metadata[name].text() for name in NAME_FIELDS), kind, f"s{index}"]
+    names = [trigger["name"].text(), *(metadata[name].text() for name in _NAME_FIELDS), kind, f"s{index}"]
     name, *aliases = dict.fromkeys(filter(None, names))
-    activations = [field for key, field in metadata.entries() if ACTIVATION_FIELD.fullmatch(key) and field]
+    activations = [metadata[key] for key in _ACTIVATION_FIELDS if metadata[key]]
     return Metric(
         source="External",
         name=name,
@@ -128,7 +134,7 @@ def _trigger(trigger: Field, index: int) -> Metric:
 
 
 def _target(kind: str, metadata: Field, name: str) -> int:
-    if field := next((metadata[key] for key in TARGET_FIELDS if metadata[key]), None):
+    if field := next((metadata[key] for key in _TARGET_FIELDS if metadata[key]), None):
         return read_target(field, name)
     if kind not in _DEFAULT_TARGETS:
         metadata.notes.assumptions.add(

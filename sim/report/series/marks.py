@@ -2,9 +2,9 @@
 
 from sim.analysis.phrases import counted, listed
 from sim.model import timeline
-from sim.model.resources import CPU, MEMORY
+from sim.model.load import describe_load
 from sim.model.scenario import Scenario
-from sim.model.units import format_amount, format_duration
+from sim.model.units import format_duration
 
 
 def marks_of(scenario: Scenario, end_ms: int) -> dict[int, list[str]]:
@@ -25,7 +25,8 @@ def _described(action: timeline.Action) -> str:
             return f"scale {action.target} to {action.replicas:,}"
         case timeline.Load():
             ramp = f" over {format_duration(action.over_ms)}" if action.over_ms else ""
-            return f"set the load of {listed(map(_load, action.loads))}{ramp}"
+            loads = (f"{load.target} to {describe_load(load.amounts)}" for load in action.loads)
+            return f"set the load of {listed(loads)}{ramp}"
         case timeline.Delete() | timeline.Restart():
             return f"{type(action).__name__.lower()} {action.target}"
         case timeline.DeletePods():
@@ -57,11 +58,6 @@ def _described_fault(action: timeline.Action) -> str:
         case timeline.FailStatusCheck():
             return f"failed status checks on {_picked(action.nodes)}"
     return "a pod arrives" if isinstance(action, timeline.Arrive) else "a pod departs"
-
-
-def _load(load: timeline.WorkloadLoad) -> str:
-    amounts = (f"{name} {format_amount(MEMORY if name == MEMORY else CPU, n)}" for name, n in load.amounts.items())
-    return f"{load.target} to {', '.join(amounts)}"
 
 
 def _picked(pick: timeline.NodePick) -> str:

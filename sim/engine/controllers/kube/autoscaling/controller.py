@@ -1,5 +1,6 @@
 """Runs the loop of every autoscaler on its ticks."""
 
+from collections.abc import Iterable
 from operator import attrgetter
 
 from sim.engine.controller import Controller
@@ -10,7 +11,7 @@ from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.model.accelerators import is_on
 from sim.model.autoscalers import Autoscaler
-from sim.model.units import FOREVER, SECOND
+from sim.model.units import FOREVER
 from sim.model.workloads import Workload
 from sim.state import events
 from sim.state.records import LivePod, WorkloadState
@@ -21,8 +22,6 @@ _POD_CHANGES = (
 )
 _EVALUATION = Timer("an autoscaler looks at its metrics again", TimerKind.WAIT)
 _IDLE_PASS = Timer("every autoscaler looks at its metrics", TimerKind.IDLE)
-_IDLE_PERIOD_MS = SECOND // 2
-"""Every tick of every loop is a multiple of this."""
 
 
 class Autoscalers(Controller):
@@ -46,8 +45,6 @@ class Autoscalers(Controller):
         self.engine.on(self._notice_load, events.LoadChanged)
         self.engine.on(self._notice_workload, events.WorkloadScaled, events.RolloutProgressed, events.JobFinished)
         self.engine.on_pod(self._notice_pod, *_POD_CHANGES)
-        if not self._sleeps:
-            self._plan_idle_pass()
 
     def _notice_object(self, event: events.Event) -> None:
         workload = self.cluster.workloads.get(event.subject)
@@ -75,6 +72,8 @@ class Autoscalers(Controller):
         else:
             loops = [kind(self.engine, workload, autoscaler) for kind in _loop_kinds(workload, autoscaler)]
         self._loops[workload.key] = loops
+        if not self._sleeps:
+            self._plan_idle_pass(loops)
 
     def _adopt(self, job: WorkloadState, spec: Workload) -> None:
         for loop in self._loops.get(spec.parent, ()):
@@ -140,15 +139,15 @@ class Autoscalers(Controller):
     def _ticking(self, now_ms: int) -> list[ScalingLoop]:
         return [loop for loops in self._loops.values() for loop in loops if loop.tick_from(now_ms) == now_ms]
 
-    def _plan_idle_pass(self) -> None:
-        now_ms = self.engine.now
-        self.at(now_ms - now_ms % _IDLE_PERIOD_MS + _IDLE_PERIOD_MS, _IDLE_PASS, None, self._idle_pass)
+    def _plan_idle_pass(self, loops: Iterable[ScalingLoop]) -> None:
+        if ticks_ms := [loop.tick_from(self.engine.now + 1) for loop in loops]:
+            self.by(min(ticks_ms), _IDLE_PASS, None, self._idle_pass)
 
     def _idle_pass(self, _: None) -> None:
         if self._evaluated_ms != self.engine.now:
             self.cancel(_EVALUATION, self.engine.now)
             self._evaluate(self.engine.now)
-        self._plan_idle_pass()
+        self._plan_idle_pass(loop for loops in self._loops.values() for loop in loops)
 
 
 def _loop_kinds(workload: WorkloadState, autoscaler: Autoscaler) -> tuple[type[ScalingLoop], ...]:

@@ -23,6 +23,8 @@ class _Ramp(NamedTuple):
     length_ms: int
     first: int
     last: int
+    cause: int
+    """The event with which it began."""
 
     def amount_at(self, at_ms: int) -> int:
         return self.first + (self.last - self.first) * (at_ms - self.start_ms) // self.length_ms
@@ -45,9 +47,9 @@ class Loads(Reconciler):
         for subject in [(load.target, name) for load in loads for name in load.amounts] if self._ramps else ():
             self._ramps.pop(subject, None)
             self.cancel(_RAMP_STEP, subject)
-        if action.over_ms:
-            loads = tuple(self._begin_ramps(load, action.over_ms) for load in loads)
-        if loads:
+        if loads and action.over_ms:
+            self._begin_ramps(loads, action.over_ms)
+        elif loads:
             self.emit(events.LoadChanged(loads))
 
     def _of_existing_workloads(self, action: Load) -> Iterator[WorkloadLoad]:
@@ -58,13 +60,18 @@ class Loads(Reconciler):
                 when = f"first at {format_duration(self.engine.now)}"
                 self.engine.warn(f"{load.target} did not exist, so its load had no effect", when)
 
-    def _begin_ramps(self, load: WorkloadLoad, length_ms: int) -> WorkloadLoad:
-        """Returns the load from which they start."""
-        firsts = Resources({name: self._present_amount(load.target, name) for name in load.amounts})
-        for name, last in load.amounts.items():
-            ramp = self._ramps[load.target, name] = _Ramp(self.engine.now, length_ms, firsts[name], last)
-            self.at(ramp.step_after(self.engine.now), _RAMP_STEP, (load.target, name), self._step)
-        return WorkloadLoad(load.target, firsts)
+    def _begin_ramps(self, loads: tuple[WorkloadLoad, ...], length_ms: int) -> None:
+        firsts = tuple(
+            WorkloadLoad(
+                load.target, Resources({name: self._present_amount(load.target, name) for name in load.amounts})
+            )
+            for load in loads
+        )
+        cause, now_ms = self.emit(events.LoadChanged(firsts)), self.engine.now
+        for first, load in zip(firsts, loads, strict=True):
+            for name, last in load.amounts.items():
+                ramp = self._ramps[load.target, name] = _Ramp(now_ms, length_ms, first.amounts[name], last, cause)
+                self.at(ramp.step_after(now_ms), _RAMP_STEP, (load.target, name), self._step)
 
     def _present_amount(self, key: str, name: str) -> int:
         workload = self.cluster.workloads[key]
@@ -76,7 +83,7 @@ class Loads(Reconciler):
     def _step(self, subject: tuple[str, str]) -> None:
         (key, name), ramp, now_ms = subject, self._ramps[subject], self.engine.now
         self.engine.last_input_ms = now_ms
-        self.emit(events.LoadChanged((WorkloadLoad(key, Resources({name: ramp.amount_at(now_ms)})),)))
+        self.emit(events.LoadChanged((WorkloadLoad(key, Resources({name: ramp.amount_at(now_ms)})),)), ramp.cause)
         if ramp.step_after(now_ms) > now_ms:
             self.at(ramp.step_after(now_ms), _RAMP_STEP, subject, self._step)
         else:
