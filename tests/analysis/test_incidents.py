@@ -12,7 +12,20 @@ from sim.cli.summary_text import summary_lines
 from sim.engine import simulate
 from sim.runner import summary_of
 from sim.store.memory import MemoryRun
-from tests.support.builders import CAPACITY, ZONE, A, one_of, pdb, pool, scale, scenario, spread, summary, workload
+from tests.support.builders import (
+    CAPACITY,
+    HOSTNAME,
+    ZONE,
+    A,
+    one_of,
+    pdb,
+    pool,
+    scale,
+    scenario,
+    spread,
+    summary,
+    workload,
+)
 from tests.support.random_scenarios import random_scenario
 from tests.support.stories import TYPE
 
@@ -168,3 +181,13 @@ def test_a_long_summary_is_abridged_to_one_screen():
     assert len(brief) <= 50 < len(whole)
     assert all(any(part in line for line in brief) for part in ("27 rollouts", "22,680 evictions", "40 unmodelled"))
     assert "  - feature 39" in whole
+
+
+def test_a_spread_over_nodes_is_skewed_only_while_an_empty_node_is_there():
+    small, soft = pool("general", one_of(TYPE, "m6i.xlarge")), spread(key=HOSTNAME, whenUnsatisfiable="ScheduleAnyway")
+    web = workload(replicas=4, cpu="1500m", **soft)
+    steps = scale("10m", "guest", 1), scale("20m", "guest", 0)
+    settings = {"karpenter.preferencePolicy": "Ignore"}
+    [constraint] = summary(scenario(*steps), small, web, workload("guest", 0, cpu=3), **settings)["constraints"]
+    assert (constraint["status"], [*constraint["counts"].values()]) == ("satisfied", [2, 2])
+    assert 600 < constraint["skewedSeconds"] < 780

@@ -35,15 +35,16 @@ class SpreadHistory:
         self._index = SelectorIndex[Constraint](
             lambda one: own_pods(one.shape.namespace, one.shape.spreads[one.index].selector)
         )
-        self._crowded: dict[Constraint, None] = {}
-        """The spreads over nodes that an empty node would skew."""
+        self._node_changes = 0
+        self._due: dict[Constraint, int] = {}
+        """For a spread over nodes whose skew depends on the empty ones, the node change at which to count it again."""
 
     def note_template(self, cluster: Cluster, subject: str, shape: PodShape | None) -> None:
         if shape is self._templates.get(subject):
             return
         for old in self._spreads.pop(subject, ()):
             self._index.remove(old, old.shape.spreads[old.index].selector)
-            self._crowded.pop(old, None)
+            self._due.pop(old, None)
             self._counted[old].append(_Counted(cluster.now_ms, 0, 0, 0))
         self._templates.pop(subject, None)
         if shape and shape.spreads:
@@ -62,16 +63,14 @@ class SpreadHistory:
             self._count(cluster, constraint)
 
     def note_nodes(self, cluster: Cluster) -> None:
-        for constraint in [*self._crowded]:
+        self._node_changes += 1
+        for constraint in [one for one, due in self._due.items() if due <= self._node_changes]:
             self._count(cluster, constraint)
 
     def _count(self, cluster: Cluster, constraint: Constraint) -> None:
         spread = constraint.shape.spreads[constraint.index]
         if spread.key == HOSTNAME:
-            most, least, domains = *_counts_on_nodes(cluster, constraint), 0
-            self._crowded.pop(constraint, None)
-            if most > spread.max_skew:
-                self._crowded[constraint] = None
+            most, least, domains = *self._count_on_nodes(cluster, constraint), 0
         else:
             counts = counts_of(cluster, constraint).values()
             most, least, domains = max(counts, default=0), min(counts, default=0), len(counts)
@@ -80,6 +79,20 @@ class SpreadHistory:
             history.pop()
         if not history or history[-1][1:] != counted[1:]:
             history.append(counted)
+
+    def _count_on_nodes(self, cluster: Cluster, constraint: Constraint) -> tuple[int, int]:
+        """The most and the fewest pods on a node. Pods that all share one node are measured against a new one."""
+        shape, spread = constraint.shape, constraint.shape.spreads[constraint.index]
+        layers = spread_pod_counts(cluster, shape, spread).layers
+        if len(layers) <= spread.max_skew:
+            self._due.pop(constraint, None)
+            return 0, 0
+        seen = counted_nodes(cluster.nodes, shape, spread)
+        among = (seen & layers[0]) | usable_nodes(cluster, shape)
+        empty = (among & ~layers[0]).bit_count()
+        self._due[constraint] = self._node_changes + empty  # the fewest stays 0 until all of those have gone
+        least = 0 if empty or among.bit_count() == 1 else sum(layer & among == among for layer in layers)
+        return sum(bool(layer & seen) for layer in layers), least
 
     def skewed(self, constraint: Constraint, domains: int) -> Periods:
         """When a spread was skewed over the `domains` that it has at the end. One that had no node counts as empty."""
@@ -90,18 +103,6 @@ class SpreadHistory:
             least = counted.least if counted.domains >= domains or not counted.domains else 0
             periods.note(counted.at_ms, counted.excess > least)
         return periods
-
-
-def _counts_on_nodes(cluster: Cluster, constraint: Constraint) -> tuple[int, int]:
-    """The most and the fewest pods on a node. Pods that all share one node are measured against a new one."""
-    shape, spread = constraint.shape, constraint.shape.spreads[constraint.index]
-    layers = spread_pod_counts(cluster, shape, spread).layers
-    if len(layers) <= spread.max_skew:
-        return 0, 0
-    seen = counted_nodes(cluster.nodes, shape, spread)
-    among = (seen & layers[0]) | usable_nodes(cluster, shape)
-    least = sum(layer & among == among for layer in layers) if among.bit_count() > 1 else 0
-    return sum(bool(layer & seen) for layer in layers), least
 
 
 def converged_at_ms(unmet: list[Period], shortfall: Shortfall, from_ms: int, never_met: bool) -> int | None:
