@@ -21,9 +21,9 @@ def node_class(**spec):
     return manifest("karpenter.k8s.aws/v1", "EC2NodeClass", "default", spec=spec)
 
 
-def cordoned_m5_large(memory_mib=7577):
+def cordoned_m5_large(memory_mib=7577, name="n1"):
     """Karpenter estimates 7577Mi, of which 674Mi are reserved."""
-    claim, node = managed("n1", zone=A, unschedulable=True, taints=[{"key": "closed", "effect": "NoSchedule"}])
+    claim, node = managed(name, zone=A, unschedulable=True, taints=[{"key": "closed", "effect": "NoSchedule"}])
     for one in (claim, node):
         one["metadata"]["labels"] |= {TYPE: "m5.large", FAMILY: "m5"}
     node["status"]["capacity"]["memory"] = f"{memory_mib}Mi"
@@ -50,6 +50,11 @@ def play(*inputs):
 def test_karpenter_sizes_nodes_by_the_memory_that_it_has_learned(real, request_mib, launched):
     story = play(node_class(), pool_of("m5.large", "m5.xlarge"), *cordoned_m5_large(real), needing(request_mib))
     assert (story.launched(), story.verdict) == ([launched], "converged")
+
+
+def test_the_least_memory_wins_even_if_it_equals_the_estimate():
+    nodes = [*cordoned_m5_large(7577), *cordoned_m5_large(7800, "n2")]
+    assert play(node_class(), pool_of("m5.large", "m5.xlarge"), *nodes, needing(7000)).launched() == ["m5.xlarge"]
 
 
 def test_a_new_image_returns_karpenter_to_its_estimate_until_a_node_teaches_it_again():

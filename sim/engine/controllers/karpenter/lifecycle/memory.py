@@ -28,7 +28,8 @@ class MemoryLearning(Reconciler):
         super().__init__(controller)
         self._seen: dict[Images, dict[str, int]] = {}
         if not self.engine.scenario.catalogs:
-            self.engine.on_node(self._read, events.NodeFound, events.NodeRegistered)
+            self.engine.on_node(self._read, events.NodeFound)
+            self.engine.on_node(self._read_new, events.NodeRegistered)
             self.engine.on_node(self._forget, events.InstanceOutdated)
             self.engine.on(self._notice_class, events.ObjectApplied)
 
@@ -36,14 +37,19 @@ class MemoryLearning(Reconciler):
         pool = self.cluster.pools.get(state.pool)
         return self.cluster.node_classes.get(pool.node_class) if pool else None
 
+    def _read_new(self, state: StateNode) -> None:
+        """A new Node that only confirms what Karpenter expected is left out, since every Node of its type will."""
+        assert state.claim and state.node
+        if state.node.capacity.get(MEMORY) != self.engine.real_nodes.installed(state.claim).get(MEMORY):
+            self._read(state)
+
     def _read(self, state: StateNode) -> None:
         claim, node_class, instance_type = state.claim, self._class_of(state), state.offering[0]
         memory = reported_memory(state.node) if state.node else None
         if not (claim and node_class and memory and self.cluster.behavior.learns_memory) or self._has_old_image(state):
             return
         seen = self._seen.setdefault(_images_of(node_class), {})
-        is_news = instance_type in seen or memory != self.engine.real_nodes.installed(claim).get(MEMORY)
-        if is_news and memory < seen.get(instance_type, memory + 1):
+        if memory < seen.get(instance_type, memory + 1):
             seen[instance_type] = memory
             now = self.engine.now
             self.at(now and next_tick(0, _CATALOG_LIFETIME_MS, now), _REBUILD, None, self._apply)
