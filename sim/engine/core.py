@@ -110,7 +110,7 @@ class Engine:
         self.cause, subject = record.seq, subject or self._new_subject(event)
         for listener, wants_subject in self._listeners[type(event)]:
             listener(subject if wants_subject else event)
-        while self.at_next_event:
+        while self.at_next_event and type(event) is not events.LoadChanged:
             self.at_next_event.pop()()
         self.cause = outer
         return record.seq

@@ -4,6 +4,8 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
+from msgspec import Struct
+
 from sim.model.behavior import Behavior
 from sim.model.buffers import CapacityBuffer
 from sim.model.nodes import READY, Node, NodeClaim
@@ -81,8 +83,11 @@ class Scale(Action, frozen=True):
     """It comes from a history, and so gives way to an autoscaler that follows a load."""
 
 
-class WorkloadLoad(Value, frozen=True):
-    """A workload's total demand, by resource or metric, in the units that `autoscalers.load_unit` gives."""
+class WorkloadLoad(Struct, frozen=True, gc=False):
+    """A workload's total demand, by resource or metric, in the units that `autoscalers.load_unit` gives.
+
+    A history holds millions, so it does without what a `Value` spends on its defaults.
+    """
 
     target: str
     amounts: Resources

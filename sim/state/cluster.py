@@ -57,6 +57,7 @@ class Cluster:
         self.now_ms = 0
         self.seq = 0
         """The number of the last event. Events count from 1."""
+        self.load_events = 0
 
         self.objects: dict[str, Object] = {}
         self.pools: dict[str, NodePool] = {}
@@ -100,6 +101,11 @@ class Cluster:
     def of(cls, scenario: Scenario, *, as_given: bool = False) -> "Cluster":
         """The empty cluster to which the scenario's events apply."""
         return cls(scenario.start_ms, scenario.karpenter.behavior, as_given=as_given)
+
+    @property
+    def version(self) -> int:
+        """Rises with every event but a change of load, which only autoscalers can see."""
+        return self.seq - self.load_events
 
     def apply(self, event: "Event", at_ms: int) -> None:
         self.now_ms = at_ms

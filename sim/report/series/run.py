@@ -19,6 +19,7 @@ from sim.state.cluster import Cluster, own_pods
 from sim.state.records import LivePod
 
 _UNSEEN = (
+    *(events.LoadChanged, events.AutoscalerLimited),
     *(events.PodUnschedulable, events.PodNominated, events.ProtectionEnded, events.EvictionBlocked),
     *(events.NodesAwaited, events.NodesNominated, events.DisruptionProposed, events.DisruptionRejected),
     *(events.InterruptionSent, events.InterruptionHandled, events.InterruptionDropped),

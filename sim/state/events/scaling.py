@@ -15,6 +15,7 @@ class LoadChanged(Event, frozen=True):
         return self.loads[0].target if len(self.loads) == 1 else "cluster/load"
 
     def fold(self, cluster: Cluster) -> None:
+        cluster.load_events += 1
         for load in self.loads:
             cluster.workloads[load.target].load.update(load.amounts)
 

@@ -119,7 +119,7 @@ class Disruption(Controller):
 
     def _view(self, method: Method) -> Hashable:
         budget = self.index.remaining_budgets(method.reason, method.nodes)
-        return self.cluster.seq, method.nodes, self.index.within_consolidate_after, *budget.items()
+        return self.cluster.version, method.nodes, self.index.within_consolidate_after, *budget.items()
 
     def _log_blocks(self, method: Method, search: MethodResult) -> None:
         for node, reason in method.blocked_nodes(search).items():
