@@ -9,7 +9,6 @@ from sim.analysis.figures import Figures, NodeFigures, PodFigures, WaitPercentil
 from sim.analysis.findings import Review
 from sim.analysis.phrases import counted, dollars, listed
 from sim.analysis.shortfall import WAITS, Shortfall
-from sim.cloud.launch import SPOT_PRICE_BAND
 from sim.engine import Outcome
 from sim.engine.oscillation import Loop
 from sim.engine.verdict import RunEnd
@@ -226,12 +225,14 @@ def _price_assumptions(scenario: Scenario, outcome: Outcome) -> list[str]:
         names = ", ".join(catalog.name for catalog in scenario.catalogs)
         found = [f"prices are those of InstanceCatalog {names}, whose region and date are as its author chose"]
     else:
-        found = [f"prices are {price_list}"]
+        found, band = [f"prices are {price_list}"], outcome.provider.cloud.spot_price_band
         if any(pool.node_requirements[CAPACITY_TYPE].has(SPOT) for pool in cluster.pools.values()):
             found.append(
                 f"spot costs {scenario.cloud.spot_discount:.0%} less than on-demand, give or take a little by zone, "
-                f"and a spot launch takes any offering within {SPOT_PRICE_BAND - 1:.0%} of the cheapest"
+                f"and a spot launch takes any offering within {band - 1:.0%} of the cheapest"
             )
+    if applied := {match.overlay.name for some in outcome.provider.cloud.overlays().matches.values() for match in some}:
+        found.append(f"NodeOverlays change Karpenter's decisions, and not the bill: {', '.join(sorted(applied))}")
     if unpriced := sum(1 for node in cluster.nodes if node.claim and node.launched and not node.price):
         found.append(f"{unpriced} of Karpenter's nodes have no offering in the catalog, and count as costing nothing")
     return found

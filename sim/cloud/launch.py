@@ -14,8 +14,6 @@ from sim.model.values import Labels
 from sim.state.cluster import OfferingKey
 from sim.state.masks import TypeSet, members
 
-SPOT_PRICE_BAND = 1.1
-
 TypesByGroup = dict[OfferingGroup, TypeSet]
 """A set of offerings: the instance types in each offering group."""
 

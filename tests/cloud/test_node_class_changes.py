@@ -17,7 +17,8 @@ STATUS = {
     "securityGroups": [{"id": "sg-1"}],
 }
 TAGGED = {"tags": {"cluster": "demo"}}
-POOL = pool("general", one_of(CAPACITY, "on-demand", "reserved"), one_of(FAMILY, "m5", "m6g"))
+POOL = pool("general", one_of(CAPACITY, "on-demand", "reserved"), one_of(FAMILY, "m5"))
+EITHER_ARCH = pool("general", one_of(FAMILY, "m5", "m6g"))
 
 
 def node_class(status=STATUS, **changes):
@@ -76,7 +77,7 @@ def test_reservations_that_a_manifest_selects_by_tag_come_from_the_described_one
 
 
 def test_a_pod_that_no_image_suits_is_stuck_on_the_image_selector():
-    result = run(node_class(), POOL, workload(nodeSelector={"kubernetes.io/arch": "arm64"}), settle="30m")
+    result = run(node_class(), EITHER_ARCH, workload(nodeSelector={"kubernetes.io/arch": "arm64"}), settle="30m")
     [finding] = result.summary["findings"]
     assert (result.verdict, finding["cause"], finding["field"]) == ("stuck", "no-image", "spec.amiSelectorTerms")
 

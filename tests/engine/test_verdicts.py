@@ -4,7 +4,7 @@ import pytest
 
 import sim
 from tests.support.builders import RUNS, pool, scale, workload
-from tests.support.stories import Story, load, managed, manifest, run, with_spec
+from tests.support.stories import Story, load, managed, run
 
 WITH_AND_WITHOUT_A_DURATION = pytest.mark.parametrize("limit", [{}, {"duration": "1h"}], ids=["open-ended", "1h"])
 
@@ -77,8 +77,6 @@ def test_the_recorded_launch_loop_is_oscillating_given_time():
 @pytest.mark.parametrize(
     ("inputs", "named"),
     [
-        ([with_spec(pool("fixed"), replicas=2)], "nodepool/fixed"),
-        ([manifest("karpenter.sh/v1alpha1", "NodeOverlay", "cheap", spec={})], "cheap"),
         ([workload(resourceClaims=[{"name": "gpu", "resourceClaimName": "gpu"}])], "deployment/default/web"),
     ],
 )

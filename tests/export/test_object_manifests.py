@@ -10,7 +10,7 @@ from sim.export import as_yaml, catalog_manifest, manifests_of, scenario_manifes
 from sim.model.values import encode
 
 TESTS = Path(__file__).parents[1]
-HASHES = ("revision", "annotations_hash", "spec_hash", "image_hash")
+HASHES = ("revision", "annotations_hash", "spec_hash", "image_hash", "subnet_selection", "security_groups")
 """Of what the model drops, so that they cannot come back."""
 
 

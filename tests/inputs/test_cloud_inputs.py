@@ -131,9 +131,10 @@ def node_class(**spec):
     return {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "default"}, "spec": spec}
 
 
-def test_changed_subnet_selectors_are_reported():
-    before, after = (node_class(subnetSelectorTerms=[{"id": name}]) for name in ("subnet-1", "subnet-2"))
-    assert "subnetSelectorTerms" in load(before, after).unmodelled[0] and not load(before, before).unmodelled
+def test_selectors_whose_result_is_not_known_are_reported():
+    before, after = (node_class(subnetSelectorTerms=[{"tags": {"tier": name}}]) for name in ("a", "b"))
+    assert "subnetSelectorTerms" in " ".join(load(before, after).assumptions)
+    assert "subnetSelectorTerms" not in " ".join(load(before, before).assumptions)
 
 
 @pytest.mark.parametrize(

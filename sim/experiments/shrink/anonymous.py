@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import Any
 
+from sim.cloud.aws.zones import ZONE_ID
+from sim.cloud.errors import CAPACITY_ERRORS
 from sim.experiments.shrink.parts import objects_in
 from sim.experiments.shrink.paths import values
 from sim.experiments.shrink.public import is_amount_or_time, is_public_key, is_public_name, is_public_value
@@ -33,11 +35,13 @@ _NAMES = (
 )
 _LABEL_VALUES = {
     **dict.fromkeys(("zone", "zones", "availabilityZone"), labels.ZONE),
+    "zoneID": ZONE_ID,
     "instanceType": labels.INSTANCE_TYPE,
     "capacityType": labels.CAPACITY_TYPE,
 }
 """Fields that hold the value of a node's label."""
 _PUBLIC_WORDS = (
+    *("interfaceType", "nestedVirtualization", "reservationType", "price", "priceAdjustment", "strategy"),
     *("metricType", "selectPolicy", "strategy", "multipleScalersCalculation", "scopeName"),
     *("apiVersion", "kind", "type", "status", "phase", "operator", "effect", "protocol", "reasons", "amiFamily"),
     *("consolidationPolicy", "schedule", "timeZone", "concurrencyPolicy", "podManagementPolicy", "restartPolicy"),
@@ -149,6 +153,8 @@ class _Masks:
             return self._value(labels.INSTANCE_TYPE, value)
         if name == "name" and field in ("containers", "initContainers"):
             return value  # karpsim made it up
+        if (name == "error" and value in CAPACITY_ERRORS) or name == "ec2":
+            return value  # EC2's own words
         if name == "kind" and field == "ownerReferences" and value not in _OWNERS:
             return self._name(value, "Kind")
         return self.of(value, name)
