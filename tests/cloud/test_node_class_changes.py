@@ -82,6 +82,11 @@ def test_a_pod_that_no_image_suits_is_stuck_on_the_image_selector():
     assert (result.verdict, finding["cause"], finding["field"]) == ("stuck", "no-image", "spec.amiSelectorTerms")
 
 
+def test_a_cheaper_replacement_that_no_image_suits_gets_a_finding():
+    findings = run(node_class(), EITHER_ARCH, workload(), duration="4m").summary["findings"]
+    assert ("failing-launch", "no-image") in [(one["code"], one["cause"]) for one in findings]
+
+
 def test_another_error_keeps_the_claim_until_it_launches():
     timeline = [{"at": "0s", "outage": {"error": "RequestLimitExceeded", "for": "2m"}}]
     result = run(node_class(), POOL, workload(), timeline=timeline)

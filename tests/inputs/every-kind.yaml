@@ -54,7 +54,7 @@ spec:
   amiSelectorTerms: [{alias: al2023@latest}]
   blockDeviceMappings: [{deviceName: a, rootVolume: true, ebs: {volumeSize: 50Gi}}]
 status:
-  subnets: [{zone: a}]
+  subnets: [{id: subnet-1, zone: a}]
   capacityReservations: [{id: r, instanceType: large, availabilityZone: a, availableInstanceCount: 1}]
 ---
 apiVersion: karpenter.sh/v1

@@ -9,6 +9,7 @@ from sim.analysis.findings.accepted import ending_without, grouped_by_acceptance
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
+from sim.analysis.findings.causes.launches import failing_launches
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import Finding
 from sim.analysis.findings.fixed_in import with_fixes
@@ -52,6 +53,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     statuses = constraint_statuses(reach, unsatisfiable)
     misconfigured = [
         *missing_classes(view.cluster),
+        *failing_launches(view),
         *ignored_overlays(view.provider),
         *gates_off(view.cluster, view.karpenter.settings),
         *not_in_release(view),

@@ -1,12 +1,24 @@
 """Launches that fail in a way that Karpenter only retries, until the NodeClaim times out."""
 
+from collections.abc import Iterator
+
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.phrases import listed
 from sim.cloud.errors import CAPACITY_ERRORS
 from sim.cloud.interface import InsufficientCapacityError, LaunchError
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
+
+
+def failing_launches(view: ClusterView) -> Iterator[Finding]:
+    """A replacement that cannot launch leaves no pod pending, yet holds up all provisioning and disruption."""
+    unlaunched = (node.claim for node in view.cluster.nodes if node.claim and not node.launched)
+    pools = {failing_launch_cause(view, claim): view.provider.pool_of(claim) for claim in unlaunched}
+    for cause, pool in pools.items():
+        if cause:
+            message = f"A NodeClaim cannot launch, and holds up every other: {cause.text}."
+            yield Finding("failing-launch", pool.key, Impact.LATENT, cause, message, size=1)
 
 
 def failing_launch_cause(view: ClusterView, claim: NodeClaim) -> Cause | None:
