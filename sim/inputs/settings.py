@@ -116,7 +116,9 @@ _SETTINGS = {
     "karpenter.version": _Setting("karpenter", "version", read_version),
     "karpenter.computeTime": _Setting("karpenter", "compute_time", OneOf("none", "calibrated")),
     "karpenter.computeFactor": _Setting("karpenter", "compute_factor", read_factor),
-    "karpenter.topologyDomains": _Setting("karpenter", "topology_domains", OneOf("all-pools", "reachable")),
+    "karpenter.topologyDomains": _Setting(
+        "karpenter", "topology_domains", OneOf("all-pools", "reachable", "launchable")
+    ),
     "karpenter.domainLookup": _Setting("karpenter", "domain_lookup", OneOf("node-first", "scan")),
     "karpenter.interruptionLookup": _Setting("karpenter", "interruption_lookup", OneOf("indexed", "list")),
     "karpenter.interruptionQueue": _Setting("karpenter", "interruption_queue", Field.flag),

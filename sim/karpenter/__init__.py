@@ -37,7 +37,6 @@ from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
 from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
 from sim.karpenter.scheduling.topology_domains import could_host
 from sim.karpenter.scheduling.topology_group import DomainGroup
-from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.karpenter.scheduling.volumes import volume_alternatives
 from sim.karpenter.static_pools import StaticPoolCount, excess_nodes, missing_static_nodes, static_claim
 from sim.karpenter.wiring import new_context, new_disruption_methods
@@ -66,7 +65,6 @@ __all__ = [
     "Simulator",
     "StaticPoolCount",
     "TopologyConstraint",
-    "TopologyInputs",
     "Unconsolidatable",
     "allowed_disruptions",
     "alternatives",

@@ -7,12 +7,14 @@ from sim.karpenter.scheduling.pruner import Pruner, StopRule
 from sim.karpenter.scheduling.refusals import NO_POOLS
 from sim.karpenter.scheduling.results import SchedulingResults
 from sim.karpenter.scheduling.scheduler import Scheduler
+from sim.karpenter.scheduling.topology import Topology
 
 
 class KarpenterContext(SchedulingContext):
     """The cluster as Karpenter sees it, and the means to schedule on it. `wiring.new_context` makes one."""
 
     scheduler: type[Scheduler] = Scheduler
+    topology: type[Topology] = Topology
     pruner: type[Pruner] = Pruner
     stop_rule: type[StopRule] = StopRule
 
@@ -20,7 +22,10 @@ class KarpenterContext(SchedulingContext):
         self.refresh()
         if not self.templates.has_pools:
             return SchedulingResults(failures=dict.fromkeys(given.pods, (NO_POOLS,)))
-        return self.scheduler(self, given, self.pruner(self, given), self.stop_rule(given)).solve()
+        return self._schedule(given)
+
+    def _schedule(self, given: SchedulingInput) -> SchedulingResults:
+        return self.scheduler(self, given, self.pruner(self, given), self.stop_rule(given), self.topology).solve()
 
     def new_clock(self, work: str = "") -> ComputeClock:
         """A clock for one piece of work. It expires if Karpenter has a time limit for work of that name."""

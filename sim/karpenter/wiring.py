@@ -11,6 +11,7 @@ from sim.karpenter.disruption.methods import DisruptionMethods
 from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.karpenter.earlier.context import EarlierContext
 from sim.karpenter.earlier.methods import EarlierMethods
+from sim.karpenter.launchable.context import EarlierLaunchableContext, LaunchableContext
 from sim.model.accelerators import Accelerator, is_on
 from sim.model.behavior import Behavior
 from sim.model.scenario import Scenario
@@ -19,7 +20,7 @@ from sim.model.scenario import Scenario
 def new_context(provider: Provider) -> KarpenterContext:
     """For the cluster and the scenario that the cloud provider serves."""
     scenario = provider.scenario
-    kind = KarpenterContext if _has_only_todays_rules(scenario) else EarlierContext
+    kind = _kind_of_context(scenario)
     karpenter = kind(provider.cluster, provider, provider.cluster.upgraded_to or scenario.karpenter, scenario.seed)
     if _uses(scenario, "pruning"):
         karpenter.pruner = TargetPruner
@@ -36,6 +37,12 @@ def new_disruption_methods(karpenter: KarpenterContext) -> DisruptionMethods:
         return kind(index, CandidatePruner())
     pruner = SimulationPruner(index, cost_bounds=cost_bounds, partial_simulation=partial_simulation)
     return kind(index, pruner)
+
+
+def _kind_of_context(scenario: Scenario) -> type[KarpenterContext]:
+    if scenario.karpenter.topology_domains == "launchable":
+        return LaunchableContext if _has_only_todays_rules(scenario) else EarlierLaunchableContext
+    return KarpenterContext if _has_only_todays_rules(scenario) else EarlierContext
 
 
 def _has_only_todays_rules(scenario: Scenario) -> bool:

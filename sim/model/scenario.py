@@ -43,7 +43,7 @@ class KarpenterSettings(Value, frozen=True):
     compute_time: Literal["none", "calibrated"] = "none"
     compute_factor: float = 1.0
     """How many times slower the controller's hardware is than the one that the model was fitted on."""
-    topology_domains: Literal["all-pools", "reachable"] = "all-pools"
+    topology_domains: Literal["all-pools", "reachable", "launchable"] = "all-pools"
     domain_lookup: Literal["node-first", "scan"] = "node-first"
     interruption_lookup: Literal["indexed", "list"] = "indexed"
     preference_policy: Literal["Respect", "Ignore"] = "Respect"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sim.analysis.constraints.counts import Constraint
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
-from sim.karpenter import DomainGroup, TopologyConstraint, TopologyInputs, alternatives
+from sim.karpenter import DomainGroup, TopologyConstraint, alternatives
 from sim.model.labels import HOSTNAME
 from sim.model.pods import TopologySpreadConstraint
 
@@ -72,7 +72,9 @@ def unlaunchable_domains_of(reach: PoolReach, constraint: Constraint) -> Unlaunc
 def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, int]:
     """The pod counts of a DoNotSchedule spread, over the domains from which Karpenter takes the minimum."""
     karpenter, rule = reach.view.karpenter, _rule_of(reach, constraint)
-    known = DomainGroup(TopologyInputs(karpenter, [], karpenter.nodes.all), rule).counts
+    group = karpenter.topology(karpenter, [], karpenter.nodes.all).group(rule)
+    assert isinstance(group, DomainGroup)
+    known = group.counts
     terms = alternatives(constraint.shape.node_rule)
     return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
 

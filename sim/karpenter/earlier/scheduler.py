@@ -11,6 +11,7 @@ from sim.karpenter.scheduling.queue import PodQueue
 from sim.karpenter.scheduling.refusals import PORT_TAKEN, USES_DEVICE_CLAIMS, Refusal, Refusals
 from sim.karpenter.scheduling.results import SchedulingResults
 from sim.karpenter.scheduling.scheduler import Scheduler
+from sim.karpenter.scheduling.topology import NewTopology
 from sim.model.pods import HostPort
 from sim.state.records import LivePod
 
@@ -18,10 +19,17 @@ from sim.state.records import LivePod
 class EarlierScheduler(Scheduler):
     """One solve, with each of the two rules as the behavior settings have it."""
 
-    def __init__(self, context: SchedulingContext, given: SchedulingInput, pruner: Pruner, stop_rule: StopRule) -> None:
+    def __init__(
+        self,
+        context: SchedulingContext,
+        given: SchedulingInput,
+        pruner: Pruner,
+        stop_rule: StopRule,
+        new_topology: NewTopology,
+    ) -> None:
         self._behavior = context.cluster.behavior
         self._ports_of_pool: dict[NodeClaimTemplate, list[HostPort]] = {}
-        super().__init__(context, given, pruner, stop_rule)
+        super().__init__(context, given, pruner, stop_rule, new_topology)
 
     def solve(self) -> SchedulingResults:
         """Before 1.4, a pod that fails drops one preference for good, and waits behind all the smaller pods."""

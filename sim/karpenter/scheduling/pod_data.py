@@ -31,7 +31,7 @@ class PodData:
         self.ports = tuple(port for port in shape.ports if not port.sidecar) if shape.ports else ()
         index = cache.constraints
         self.topology_constraints = [
-            *(index.of_spread(remaining, spread) for spread in remaining.spreads),
+            *index.of_spreads(shape, remaining),
             *(index.of_term(term, self.tolerations) for term in remaining.pod_terms),
         ]
         self.inverse_constraints = [

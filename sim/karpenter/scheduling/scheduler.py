@@ -27,7 +27,7 @@ from sim.karpenter.scheduling.refusals import (
 )
 from sim.karpenter.scheduling.reservations import ReservationManager
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
-from sim.karpenter.scheduling.topology import Topology
+from sim.karpenter.scheduling.topology import NewTopology
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import NODES
 from sim.state.masks import NodeSet
@@ -37,7 +37,14 @@ from sim.state.records import LivePod, StateNode
 class Scheduler:
     """One solve. It plans on its own records of nodes and NodeClaims, and leaves the cluster as it is."""
 
-    def __init__(self, context: SchedulingContext, given: SchedulingInput, pruner: Pruner, stop_rule: StopRule) -> None:
+    def __init__(
+        self,
+        context: SchedulingContext,
+        given: SchedulingInput,
+        pruner: Pruner,
+        stop_rule: StopRule,
+        new_topology: NewTopology,
+    ) -> None:
         self.context = context
         self.given = given
         self.pruner = pruner
@@ -50,7 +57,7 @@ class Scheduler:
         self.reservations = ReservationManager(context.templates.reservations, strict=given.strict_reservations)
         self.remaining_resources: dict[NodeClaimTemplate, dict[str, int]] = {}
         """What is left of each NodePool's limits."""
-        self.topology = Topology(context, self._pods_with_known_volumes(), self.destinations)
+        self.topology = new_topology(context, self._pods_with_known_volumes(), self.destinations)
         self._constraints: dict[tuple[PodData, tuple[str, ...]], PodConstraints] = {}
 
     def solve(self) -> SchedulingResults:
@@ -182,7 +189,8 @@ class Scheduler:
     def _constraints_of(self, pod: LivePod, data: PodData) -> PodConstraints:
         constraints = self._constraints.get((data, pod.spec.volumes))
         if constraints is None:
-            volumes, topologies = self.context.volume_alternatives(pod.spec.volumes), self.topology.matching(data)
+            volumes = self.context.volume_alternatives(pod.spec.volumes)
+            topologies = self.topology.matching(data, volumes)
             if volumes is None:  # Karpenter still places a pod whose volume is missing, but forgets its own topology
                 volumes, topologies = [NO_REQUIREMENTS], [one for one in topologies if one.group.constraint.inverse]
             constraints = self._constraints[data, pod.spec.volumes] = PodConstraints(data, volumes, topologies)

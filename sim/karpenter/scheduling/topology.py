@@ -1,6 +1,6 @@
 """The topology groups of one solve, and the requirements that they add to a node or a NodeClaim."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -49,13 +49,14 @@ class Topology:
             for constraint in data.inverse_constraints + data.topology_constraints:
                 self._definitions.setdefault(constraint.identity, constraint)
 
-    def matching(self, data: PodData) -> list[MatchingTopology]:
+    def matching(self, data: PodData, volumes: list[Requirements] | None = None) -> list[MatchingTopology]:
+        """The groups that constrain a pod. In Karpenter, its volumes have no bearing on their domains."""
         constraints = data.topology_constraints
         if inverses := self._context.pod_data.constraints.inverses_against(data.shape):
             constraints = [*constraints, *filter(self._is_in_force, inverses)]
         if not constraints:
             return []
-        groups, counted_by = dict.fromkeys(map(self._group, constraints)), data.counted_by()
+        groups, counted_by = dict.fromkeys(map(self.group, constraints)), data.counted_by()
         return [
             MatchingTopology(group, group.constraint.identity in counted_by, data.strict_requirements[group.key])
             for group in groups
@@ -90,17 +91,20 @@ class Topology:
     def _hostname_groups(self) -> Iterable[DomainGroup]:
         return (group for group in self._groups.values() if isinstance(group, DomainGroup) and group.key == HOSTNAME)
 
-    def _group(self, constraint: TopologyConstraint) -> TopologyGroup:
+    def group(self, constraint: TopologyConstraint) -> TopologyGroup:
         identity = constraint.identity
         group = self._groups.get(identity)
         if group is None:
             of_bound_pod = self._inverse_of_bound_pod(constraint) if constraint.inverse else None
             definition = of_bound_pod or self._definitions.get(identity, constraint)
-            kind = HostnameGroup if constraint.key == HOSTNAME and not self._scans else DomainGroup
-            group = self._groups[identity] = kind(self._inputs, definition)
+            group = self._groups[identity] = self._new_group(definition)
             for target, requirements in self._missed.pop(identity, ()):
                 _count(group, target, requirements)
         return group
+
+    def _new_group(self, constraint: TopologyConstraint) -> TopologyGroup:
+        kind = HostnameGroup if constraint.key == HOSTNAME and not self._scans else DomainGroup
+        return kind(self._inputs, constraint)
 
     def _is_in_force(self, inverse: TopologyConstraint) -> bool:
         """Whether a pod of this solve, or one that stays where it is, has the anti-affinity term."""
@@ -117,6 +121,9 @@ class Topology:
                 if term in pod.shape.pod_terms and pod not in self._inputs.moving.get(pod.shape, ()):
                     return replace(inverse, tolerated=pod.shape.tolerations)
         return None
+
+
+NewTopology = Callable[[SchedulingContext, list[LivePod], NodeSet], Topology]
 
 
 def _count(group: TopologyGroup, target: PlacementTarget, requirements: Requirements) -> None:

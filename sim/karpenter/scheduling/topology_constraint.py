@@ -76,6 +76,10 @@ class ConstraintIndex:
         constraint = TopologyConstraint(kind, term.key, query, term, tolerations, inverse=inverse)
         return self._identified(constraint, term if inverse else (term.anti, term.key, query))
 
+    def of_spreads(self, shape: PodShape, remaining: PodShape) -> list[TopologyConstraint]:
+        """Karpenter reads a pod's spreads from what remains of it after it has been relaxed."""
+        return [self.of_spread(remaining, spread) for spread in remaining.spreads]
+
     def of_spread(self, shape: PodShape, spread: TopologySpreadConstraint) -> TopologyConstraint:
         query, any_of = own_pods(shape.namespace, spread.selector), alternatives(shape.node_rule)
         tolerated = shape.tolerations if spread.honor_taints else None

@@ -1,4 +1,4 @@
-"""The domains that a topology group starts from, under each value of `topologyDomains`."""
+"""The domains that a topology group starts from, under `topologyDomains: all-pools` and `reachable`."""
 
 import functools
 from collections.abc import Sequence

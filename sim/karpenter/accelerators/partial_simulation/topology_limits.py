@@ -170,6 +170,8 @@ def limit_of(matching: MatchingTopology) -> TopologyLimit:
         return TopologyLimit(matching)
     if constraint.key == HOSTNAME:
         return HostnameLimit(matching, counting)
+    if context.settings.topology_domains == "launchable":  # its domains depend on the nodes that the solve plans
+        return TopologyLimit(matching)
     if constraint.kind == SPREAD and constraint.key in (ZONE, CAPACITY_TYPE) and isinstance(group, DomainGroup):
         return _spread_limit(matching, group, counting)
     return TopologyLimit(matching)
