@@ -30,6 +30,7 @@ FINDING_CODES = (
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
     "feature-gate-off",
     "ignored-overlay",
+    "failing-launch",
     "missing-capacity",
 )
 
