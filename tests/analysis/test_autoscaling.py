@@ -86,3 +86,22 @@ def test_an_autoscaler_that_never_settles_under_a_constant_load_oscillates():
     keda = scaled_object(queue(), minReplicaCount=3, idleReplicaCount=1)
     found = summary(node(), workload(), keda, timeline=[demand("5m", metrics={"queue": 0})])
     assert (found["verdict"], causes(found)[0]) == ("oscillating", ("autoscaler-flapping", "flapping"))
+
+
+def test_the_report_draws_the_load(karpsim, tmp_path):
+    karpsim("run", "traffic-spike")
+    karpsim("report", "1", "-o", str(tmp_path / "report.md"))
+    assert (tmp_path / "report-load.png").stat().st_size > 10_000
+
+
+def test_spare_capacity_of_either_kind_shortens_the_shipped_spike_at_a_cost():
+    changes = [{}, {"capacitybuffer/spare:spec.replicas": 20}, {"deployment/placeholder:spec.replicas": 20}]
+    plain, *padded = (sim.run(sim.load("traffic-spike", set=change)).summary for change in changes)
+    assert all(one["shortSeconds"] < plain["shortSeconds"] / 1.5 for one in padded)
+    assert all(one["cost"]["total"] > 1.5 * plain["cost"]["total"] for one in padded)
+
+
+def test_an_anonymous_shrunk_scenario_keeps_its_finding(karpsim, tmp_path):
+    karpsim("shrink", "flapping-hpa", "--finding", "autoscaler-held", "--anonymize", "-o", str(tmp_path / "small.yaml"))
+    assert "shop" not in (tmp_path / "small.yaml").read_text()
+    assert ("autoscaler-held", "max-replicas") in causes(sim.run(sim.load(tmp_path / "small.yaml")).summary)

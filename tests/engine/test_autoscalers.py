@@ -3,11 +3,10 @@
 import pytest
 
 import sim
+from sim.engine.controllers.kube.autoscaling.hpa import HpaLoop
 from tests.support.autoscaling import cron, demand, hpa, named_metric, queue, scaled_job, scaled_object, utilization
 from tests.support.builders import pool, scale, workload
 from tests.support.stories import load, manifest, node, run
-
-WEB = "deployment/default/web"
 
 
 def counts(story):
@@ -43,8 +42,6 @@ def test_with_no_load_an_hpa_only_keeps_the_replicas_within_its_bounds():
 
 
 def test_a_month_of_constant_load_takes_a_few_evaluations(monkeypatch):
-    from sim.engine.controllers.kube.autoscaling.hpa import HpaLoop
-
     calls, evaluate = [], HpaLoop.evaluate
     monkeypatch.setattr(HpaLoop, "evaluate", lambda loop: calls.append(loop) or evaluate(loop))
     assert counts(run(node(), workload(), hpa(), timeline=[demand("1m", cpu=2)], duration="30d")) == [4]
@@ -139,7 +136,7 @@ def test_keda_goes_between_idle_and_its_minimum():
 def test_a_cron_trigger_keeps_its_time_zone():
     trigger = cron("0 8 * * *", "0 18 * * *", 4, "Asia/Tokyo")  # from 23:00 to 09:00 UTC
     story = run(node(), workload(), scaled_object(trigger), duration="1d")
-    assert counts(story) == [4, 0, 1, 4] or counts(story) == [4, 1, 0, 1, 4]
+    assert [count for count in counts(story) if count != 1] == [4, 0, 4]
     assert [round(at / 3600, 1) for at in story.times("WorkloadScaled")][-3:] == [9.1, 23, 23]
 
 

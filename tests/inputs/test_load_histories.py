@@ -135,3 +135,22 @@ def test_a_history_scales_a_rollout(reply, table):
     series = {"__name__": "rollout_info_replicas_desired", "namespace": "default", "name": "web"}, [2, 5]
     for history in (reply(series), table("time,workload,replicas\n0,rollout/web,2\n60,rollout/web,5\n")):
         assert run(node(), rollout(), history).values("WorkloadScaled", "replicas") == [5]
+
+
+def test_a_watch_and_an_audit_log_scale_and_roll_a_rollout(tmp_path):
+    first, second = (rollout(count, canary={"steps": [{"setWeight": 50}, {"pause": {}}]}) for count in (2, 4))
+    second["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/web:2"
+    records = list(zip(("2026-01-05T00:00:00Z", "2026-01-05T00:05:00Z"), (first, second), strict=True))
+    target = {"resource": "rollouts", "apiGroup": "argoproj.io", "namespace": "default", "name": "web"}
+    audit = {"kind": "Event", "verb": "update", "stage": "ResponseComplete", "level": "RequestResponse"}
+    logs = [
+        [{"type": "MODIFIED", "time": at, "object": one} for at, one in records],
+        [
+            audit | {"auditID": at, "objectRef": target, "stageTimestamp": at, "responseObject": one}
+            for at, one in records
+        ],
+    ]
+    for log in logs:
+        (tmp_path / "log.jsonl").write_text("\n".join(map(json.dumps, log)))
+        story = run(node(), tmp_path / "log.jsonl", duration="8m")
+        assert [one.replicas for one in story.cluster.workloads["rollout/default/web"].revisions.values()] == [2, 2]

@@ -13,12 +13,13 @@ from sim.model.deletion_reasons import EMPTY, SCALED_DOWN, UNDERUTILIZED
 from sim.model.node_health import first_fault, repair_due_ms
 from sim.model.nodes import Node, missing_devices
 from sim.model.pods import ANY_NODE, TopologySpreadConstraint
-from sim.model.resources import NODES
+from sim.model.resources import NODES, total_of
 from sim.model.taints import UNSCHEDULABLE
 from sim.model.units import DOLLAR, format_amount, format_duration, share_of
 from sim.state import events
 from sim.state.cluster import Cluster, own_pods
 from sim.state.log import Record
+from sim.state.quotas import charge_of
 from sim.state.records import LivePod, PdbState, StateNode
 
 Problems = Iterator[str]
@@ -53,8 +54,10 @@ class Invariants:
         if isinstance(event, events.PodBound):
             yield from self._check_binding(cluster, event)
         elif isinstance(event, events.PodCreated):
-            if event.pod.node and not event.given:
-                yield "it is created on a node, and so passes no check of a binding"
+            yield from created_unbound(event)
+            yield from within_quotas(cluster, event)
+        elif isinstance(event, events.WorkloadScaled):
+            yield from within_autoscaler_bounds(cluster, event)
         elif isinstance(event, events.PodEvicted):
             yield from within_pdbs(cluster, cluster.pods[event.pod])
         elif isinstance(event, events.DisruptionStarted):
@@ -295,3 +298,29 @@ def _needed(pdb: PdbState, evicted: LivePod) -> int:
     if spec.max_unavailable is not None:
         return expected - share_of(spec.max_unavailable, expected, round_up=True)
     return share_of(spec.min_available or 0, expected, round_up=True)
+
+
+def created_unbound(event: events.PodCreated) -> Problems:
+    if event.pod.node and not event.given:
+        yield "it is created on a node, and so passes no check of a binding"
+
+
+def within_quotas(cluster: Cluster, event: events.PodCreated) -> Problems:
+    """A controller's new pod takes no quota above its limit. It is recounted from the pods."""
+    pod = cluster.pods[event.pod.key]
+    if event.given or not (pod.workload and pod.workload.spec) or pod.spec.member:
+        return
+    for quota in (one for one in cluster.quotas.get(pod.shape.namespace, {}).values() if one.covers(pod.shape)):
+        shapes = (other.shape for other in cluster.pods.values() if other.shape.namespace == pod.shape.namespace)
+        used = total_of(map(charge_of, filter(quota.covers, shapes)))
+        for name, most in quota.spec.hard.items():
+            if charge_of(pod.shape).get(name) and used[name] > most:
+                yield f"it takes {name} above the limit of {quota.spec.key}"
+
+
+def within_autoscaler_bounds(cluster: Cluster, event: events.WorkloadScaled) -> Problems:
+    spec = cluster.workloads[event.workload].spec
+    if event.by and spec and (autoscaler := spec.autoscaler):
+        is_idle = autoscaler.keda is not None and event.replicas == autoscaler.keda.idle_replicas
+        if not (is_idle or autoscaler.min_replicas <= event.replicas <= autoscaler.max_replicas):
+            yield f"{event.replicas} replicas are outside the bounds of {event.by}"

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from sim.analysis.phrases import duration
 from sim.analysis.shortfall import WAITS
 from sim.model.plain import Json
+from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, GREEN, INK, ORANGE, RED, from_zero, legend, picture
 from sim.report.page import Block, Text
 from sim.report.runs import DrawnRun, DrawnRuns
@@ -32,7 +33,7 @@ _CAPTION = (
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
-    every = _shortest_first(runs)
+    every = _worst_first(runs)
     keys = every[: max(1, _MOST_PANELS // len(runs))]
     panels = [(run, key, series) for run in runs for key, series in _series_of(run, keys).items()]
     if not panels:
@@ -44,7 +45,7 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
         yield Text(f"Of {len(every):,} workloads with a load, those that were short for longest are drawn.", quiet=True)
 
 
-def _shortest_first(runs: DrawnRuns) -> list[str]:
+def _worst_first(runs: DrawnRuns) -> list[str]:
     entries = ((key, entry) for run in runs for key, entry in run.summary["workloads"].items())
     found = sorted((-entry["shortSeconds"], key) for key, entry in entries if "shortSeconds" in entry)
     return list(dict.fromkeys(key for _, key in found))
@@ -56,27 +57,48 @@ def _series_of(run: DrawnRun, keys: list[str]) -> dict[str, PodSeries]:
 
 
 def _draw(figure: Figure, runs: DrawnRuns, panels: list[tuple[DrawnRun, str, PodSeries]]) -> None:
-    rows = figure.subplots(len(panels), 2, squeeze=False, width_ratios=[3, 1])
+    close_up = _close_up(runs, panels)
+    widths = [2, 1.3, 0.8] if close_up else [3, 1]
+    rows = figure.subplots(len(panels), len(widths), squeeze=False, width_ratios=widths)
     entries = [run.summary["workloads"][key] for run, key, _ in panels]
     longest = max(seconds for entry in entries for seconds in entry["shortSecondsByWait"].values())
-    for (over_time, split), (run, key, series), entry in zip(rows, panels, entries, strict=True):
-        for name, style in _LINES.items():
-            runs.clock.plot(over_time, getattr(series, name), run.series.end_ms, **style)
-        _shade_shortfall(over_time, runs, run, series)
-        from_zero(over_time, runs.titled(label(key, 50), run), "pods")
-        _draw_split(split, entry, longest)
+    for row, (run, key, series), entry in zip(rows, panels, entries, strict=True):
+        _draw_pods(row[0], runs.clock, run, series, runs.titled(label(key, 36), run, 24))
+        if close_up:
+            _draw_pods(row[1], close_up, run, series, "Close-up")
+        _draw_split(row[-1], entry, longest)
     runs.clock.frame(*rows[:, 0])
+    if close_up:
+        close_up.frame(*rows[:, 1])
     lines = [(name, Line2D([], [], **style)) for name, style in _LINES.items()]
     legend(figure, [*lines, ("short", Patch(color=RED, alpha=0.15))])
 
 
-def _shade_shortfall(axes: Axes, runs: DrawnRuns, run: DrawnRun, series: PodSeries) -> None:
+def _close_up(runs: DrawnRuns, panels: list[tuple[DrawnRun, str, PodSeries]]) -> TimeAxis | None:
+    """Of the longest shortfall, if it is too brief to be read on the axis of the whole run."""
+    spans = []
+    for run, _, series in panels:
+        is_short = _is_short(series)
+        ends_ms = [*is_short.times_ms[1:], run.series.end_ms]
+        spans += [span for *span, short in zip(is_short.times_ms, ends_ms, is_short.values, strict=True) if short]
+    from_ms, to_ms = max(spans, key=lambda span: span[1] - span[0], default=(0, runs.clock.end_ms))
+    return runs.clock.close_up(from_ms, to_ms) if 5 * (to_ms - from_ms) < runs.clock.end_ms else None
+
+
+def _is_short(series: PodSeries) -> Steps:
     is_short = Steps()
     for at_ms in sorted({*series.needed.times_ms, *series.ready.times_ms}):
         is_short.set(at_ms, int(series.ready.at(at_ms) < series.needed.at(at_ms)))
-    times, tops = runs.clock.points(is_short, run.series.end_ms)
+    return is_short
+
+
+def _draw_pods(axes: Axes, clock: TimeAxis, run: DrawnRun, series: PodSeries, title: str) -> None:
+    for name, style in _LINES.items():
+        clock.plot(axes, getattr(series, name), run.series.end_ms, **style)
+    times, tops = clock.points(_is_short(series), run.series.end_ms)
     along = axes.get_xaxis_transform()
     axes.fill_between(times, tops, step="post", transform=along, color=RED, alpha=0.15, linewidth=0)
+    from_zero(axes, title, "pods")
 
 
 def _draw_split(axes: Axes, entry: Json, longest: float) -> None:

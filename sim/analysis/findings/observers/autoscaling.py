@@ -47,6 +47,11 @@ class Holds:
         else:
             self._end(cluster, event.workload, "max-replicas")
 
+    def note_object(self, cluster: Cluster, event: events.Event) -> None:
+        """A hold ends with its autoscaler."""
+        if self._since_ms and _autoscaler_of(cluster, event.subject) is None:
+            self._end(cluster, event.subject, "max-replicas")
+
     def note_refusal(self, cluster: Cluster, event: events.PodsRefused) -> None:
         spec = cluster.workloads[event.workload].spec
         owner = (spec and spec.parent) or event.workload

@@ -20,7 +20,7 @@ _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')
 _WRITES = ("create", "update", "patch", "delete", "deletecollection")
 _KINDS = {f"{kind.lower()}s": kind for kind in (*RECORDED_KINDS, "Namespace")}
-_GROUPS = ("", "apps", "batch", "extensions")
+_GROUPS = ("", "apps", "batch", "extensions", "argoproj.io")
 _LEVEL = "the audit policy needs level RequestResponse"
 
 
