@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sim.cloud.available_offerings import ANY
 from sim.cloud.launch import Refusal
+from sim.model.behavior import Behavior
 from sim.model.ec2 import Subnet
 from sim.model.labels import SPOT
 from sim.model.timeline import NO_CAPACITY
@@ -19,18 +20,22 @@ CAPACITY_ERRORS = (
 
 
 def marks_for(
-    refusals: Sequence[Refusal], subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int]
+    refusals: Sequence[Refusal], subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int], behavior: Behavior
 ) -> tuple[OfferingKey, ...]:
     """What Karpenter marks as unavailable after these refusals, given what it has marked already."""
-    return tuple(dict.fromkeys(mark for refusal in refusals for mark in _marks(refusal, subnets, marked)))
+    subnets = subnets if behavior.full_subnet_spares_its_zone else ()
+    marks = (mark for refusal in refusals for mark in _marks(refusal, subnets, marked, behavior))
+    return tuple(dict.fromkeys(marks))
 
 
-def _marks(refusal: Refusal, subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int]) -> Iterator[OfferingKey]:
+def _marks(
+    refusal: Refusal, subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int], behavior: Behavior
+) -> Iterator[OfferingKey]:
     option, zone = refusal.option, refusal.option.group.zone
     if refusal.error in CAPACITY_ERRORS:
         yield option.instance_type.name, zone, option.group.reservation or option.group.capacity_type
     if refusal.error == _NO_SPOT_ROLE:
         yield ANY, ANY, SPOT
-    if refusal.error == _FULL_SUBNET:
+    if refusal.error == _FULL_SUBNET and behavior.full_subnet_bars_more:
         in_zone = ((ANY, subnet.id, ANY) for subnet in subnets if subnet.zone == zone and subnet.id)
         yield next((mark for mark in in_zone if mark not in marked), (ANY, zone, ANY))

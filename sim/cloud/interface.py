@@ -85,6 +85,9 @@ class CloudProvider(InstanceTypeSource, Protocol):
     def price_of(self, claim: NodeClaim) -> int:
         """What a launched NodeClaim is billed an hour, or 0 if the cloud has no such offering."""
 
+    def as_it_boots(self, claim: NodeClaim) -> NodeClaim:
+        """The NodeClaim with the size that its kubelet works out, which some earlier releases got wrong."""
+
     def still_sells(self, claim: NodeClaim, pool: NodePool) -> bool:
         """Whether an offering is listed, available or not, that suits the labels of a launched NodeClaim."""
 

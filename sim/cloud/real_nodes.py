@@ -86,6 +86,7 @@ class RealNodes:
 
     def size(self, claim: NodeClaim) -> NodeSize:
         """What the Node of a launched NodeClaim reports once its device plugins run."""
+        claim = self._provider.cloud.as_it_boots(claim)
         if not self._samples:
             return NodeSize(claim.capacity, claim.allocatable)
         devices = self._devices(claim)

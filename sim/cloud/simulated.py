@@ -15,7 +15,7 @@ from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, NODE_POOL, WELL_KNOWN
 from sim.model.nodes import NodeClaim
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirements
-from sim.model.scenario import Scenario
+from sim.model.scenario import KarpenterSettings, Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
 
@@ -55,6 +55,13 @@ class SimulatedCloud(ABC):
         """Those of the allowed offerings that a launch asks the cloud for."""
         return allowed
 
+    def as_it_boots(self, claim: NodeClaim) -> NodeClaim:
+        return claim
+
+    @property
+    def settings(self) -> KarpenterSettings:
+        return self.cluster.upgraded_to or self.scenario.karpenter
+
     @cached_property
     def well_known(self) -> frozenset[str]:
         return WELL_KNOWN.union(*(one.well_known | {one.reservation_label} for one in self.labelled_catalogs()))
@@ -66,7 +73,7 @@ class SimulatedCloud(ABC):
     def overlays(self) -> OverlayEvaluation:
         cluster = self.cluster
         sources = (cluster.versions.pools, cluster.versions.prices)
-        if self.scenario.karpenter.node_overlay and self._evaluated_for != sources:
+        if self.settings.node_overlay and self._evaluated_for != sources:
             listed = {pool: self.listed(pool) for pool in cluster.pools.values() if not pool.class_missing}
             self._evaluation = OverlayEvaluation(cluster.overlays.values(), listed, self.label_domains)
             self._evaluated_for = sources
@@ -98,7 +105,8 @@ class SimulatedCloud(ABC):
         requested = self.requested(claim, offerings, allowed)
         options = options_by_price(offerings, requested, spot_band=None if outages else band)
         chosen, refusals = choose(options, outages, band, lambda key: random.draw("launch", (claim.name, key)))
-        marks = marks_for(refusals, offerings.instance_types.catalog.subnets, self.cluster.unavailable)
+        subnets = offerings.instance_types.catalog.subnets
+        marks = marks_for(refusals, subnets, self.cluster.unavailable, self.cluster.behavior)
         if chosen is None:
             only_capacity = all(refusal.error in CAPACITY_ERRORS for refusal in refusals)
             tried = tuple(refusal.option.key for refusal in refusals)

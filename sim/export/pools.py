@@ -83,6 +83,8 @@ def _kubelet(kubelet: Kubelet) -> Manifest:
         kubeReserved=fields.quantities(kubelet.kube_reserved),
         systemReserved=fields.quantities(kubelet.system_reserved),
         evictionHard=dict(kubelet.eviction_hard),
+        evictionSoft=dict(kubelet.eviction_soft),
+        evictionSoftGracePeriod=dict.fromkeys(kubelet.eviction_soft, "1m"),
     )
 
 

@@ -45,6 +45,7 @@ def _scenario(provider: Provider) -> Manifest:
     """Time 0 is now. Settings that the reader would otherwise guess from the objects are spelled out."""
     cluster = provider.cluster
     scenario = replace(provider.scenario, start_ms=cluster.start_ms + cluster.now_ms, duration_ms=None)
+    scenario = replace(scenario, karpenter=cluster.upgraded_to or scenario.karpenter)
     manifest = scenario_manifest(scenario, always=("start", "cloud.zones", "timing.podStart"))
     outages = [_outage_left(outage, cluster.now_ms) for outage in cluster.outages]
     loads = tuple(

@@ -18,7 +18,10 @@ def drift_reason(provider: Provider, node: StateNode) -> str:
         return "NodePoolDrifted"
     if _violates(provider.cloud.current_labels(claim, pool), pool.requirements):
         return "RequirementsDrifted"
-    if provider.cluster.now_ms >= claim.type_checked_from_ms and not provider.cloud.still_sells(claim, pool):
+    cluster = provider.cluster
+    cluster = provider.cluster
+    checks_type = cluster.behavior.drifts_unlisted_types and cluster.now_ms >= claim.type_checked_from_ms
+    if checks_type and not provider.cloud.still_sells(claim, pool):
         return "InstanceTypeNotFound"
     return provider.cloud.drift_reason(claim, pool)
 

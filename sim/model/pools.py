@@ -91,6 +91,8 @@ class Kubelet(Value, frozen=True):
     system_reserved: Resources = NO_RESOURCES
     eviction_hard: Labels = NO_LABELS
     """A quantity or a percentage for each signal, as written."""
+    eviction_soft: Labels = NO_LABELS
+    """It never lowers a Node's allocatable, although Karpenter before 1.9 took it to."""
 
 
 class Disk(Value, frozen=True):

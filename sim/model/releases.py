@@ -57,7 +57,7 @@ class Change(NamedTuple):
     broken_in: str = "0.0"
     """For a fix of a regression, the minor release that brought the regression."""
     only: tuple[str, ...] = ()
-    """For the revert of a short-lived change, the only patches that had that change."""
+    """For a change that was reverted, the only patches that had it. `since` and `before` are then the revert's."""
 
     @property
     def is_behavior(self) -> bool:
@@ -66,6 +66,11 @@ class Change(NamedTuple):
     @property
     def first_release(self) -> str:
         return self.since.split()[0]
+
+    @property
+    def label(self) -> str:
+        """The releases that have the commit, in brief."""
+        return f"{' and '.join(self.only)} only" if self.only else self.first_release
 
     @property
     def url(self) -> str:
@@ -103,6 +108,8 @@ CHANGES = (
            "A NodePool with no `disruption` block consolidates and has a 10% budget, where it had neither"),
     Change("domain_lookup", "1.1", "65aa1bf48",
            "A topology lookup walks the node's own domains, and not all of them", before="scan"),
+    Change("drifts_unlisted_types", "1.1", "d22742d57",
+           "A node whose instance type is no longer listed drifts, where nothing disrupted it"),
     Change("learns_memory", "1.1", "aws:f9b329249",
            "An instance type's memory is learned from its nodes, and not only estimated"),
     Change("bottlerocket_raid0", "1.1", "aws:55d3322da",
@@ -139,6 +146,8 @@ CHANGES = (
            "`terminationGracePeriod` also cuts short the pods that are already terminating"),
     Change("reserves_memory_for_all_enis", "1.6 1.5.2", "aws:7ed2a3560",
            "`RESERVED_ENIS` no longer lowers the memory that Karpenter expects the kubelet to reserve"),
+    Change("full_subnet_bars_more", "1.6", "aws:277a1cfec",
+           "A subnet with no free address is unavailable for every offering, and not only for those that were tried"),
     Change("drift_takes_empty_nodes", "1.7 1.5.4 1.6.3", "86f7024ed",
            "Drift removes empty nodes, and does not leave them to emptiness", broken_in="1.5"),
     Change("overlapping_pdbs_block", "1.7", "f8da711d7",
@@ -154,7 +163,7 @@ CHANGES = (
     Change("counts_pod_level_resources", "1.8", "06d9ded2c",
            "A pod's own `resources` count, and not only its containers'"),
     Change("domains_by_instance_type", "1.9 1.8.5", "8323c70d7",
-           "A spread no longer counts only the domains whose instance types have every label that the pod selects",
+           "A spread counts only the domains whose instance types have every label that the pod selects",
            before=True, only=("1.8.4",)),
     Change("volumes_narrow_only_nodes", "1.9", "8ae07cf8b",
            "A volume's zone narrows the pod's node, and no longer the domains that its spread counts"),
@@ -171,7 +180,7 @@ CHANGES = (
     Change("stops_at_node_limit", "1.11", "9f749d9f6",
            "The scheduler stops at `limits.nodes`, where launches stopped only above it"),
     Change("domains_by_node_pool", "1.12 1.11.3", "89c129674",
-           "A spread no longer counts only the domains of the NodePools that suit the pod",
+           "A spread counts only the domains of the NodePools that suit the pod",
            before=True, only=("1.11.0", "1.11.2")),
     Change("reads_do_not_disrupt_durations", "1.12", "501287b36",
            "A pod's do-not-disrupt annotation may be a duration, where only `true` protected it"),
@@ -185,6 +194,8 @@ CHANGES = (
            "A node that fails its status checks is drained by force, and not gracefully"),
     Change("min_values_failure_deletes_claim", "1.13", "aws:378a6c41b",
            "A NodeClaim that cannot meet `minValues` at launch is deleted, and does not stall provisioning"),
+    Change("full_subnet_spares_its_zone", "1.13", "aws:c6c664b6c",
+           "A full subnet leaves the other subnets of its zone available"),
     Change("orders_by_saving", "1.14", "43964dc54",
            "Consolidation starts from the most price for its disruption, and not the fewest pods and nearest expiry"),
     Change("empty_by_cost", "1.14", "43964dc54",

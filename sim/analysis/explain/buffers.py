@@ -16,7 +16,7 @@ from sim.state.buffers import BufferState
 def explain_buffer(blockers: Blockers, history: ObjectHistory | None, name: str) -> Answer:
     view, buffer = blockers.view, blockers.cluster.buffers[name]
     key = buffer.spec.key
-    if not view.scenario.karpenter.capacity_buffer:
+    if not view.karpenter.settings.capacity_buffer:
         cause = gate_off_cause(CAPACITY_BUFFERS, view.cluster)
         return Answer(key, f"{called(key)} has no effect: {cause.text}.", cause)
     if finding := unfilled_buffer(blockers, buffer):

@@ -15,7 +15,7 @@ from sim.state.records import StateNode
 
 def explain_overlay(view: ClusterView, history: ObjectHistory | None, name: str) -> Answer:
     overlay = view.cluster.overlays[name]
-    if not view.scenario.karpenter.node_overlay:
+    if not view.karpenter.settings.node_overlay:
         cause = gate_off_cause(NODE_OVERLAYS, view.cluster)
         return Answer(overlay.key, f"NodeOverlay {name} has no effect: {cause.text}.", cause)
     if rejection := view.provider.cloud.overlays().rejected.get(name):

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import accumulate
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.blockers import Blocker, Blockers
+from sim.analysis.findings.blockers import Blocker, Blockers, Effect
 from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause, Finding
 from sim.karpenter import SchedulingInput
@@ -23,22 +23,25 @@ _MISREADINGS = (
     "daemons_see_lifecycle_labels",
 )
 """The changes without which Karpenter may launch a node that kube-scheduler then refuses."""
+_WORST_FIRST: tuple[Effect, ...] = ("pending", "drain", "drift", "daemon", "saving")
 _REFUSED_NODES = ("schedulers-disagree", "uncounted-daemonset")
 
 
 def with_fixes(view: ClusterView, findings: Iterable[Finding], blockers: Iterable[Blocker]) -> list[Finding]:
     """The findings, with the release that fixes each at the head of its advice, where there is one."""
-    later, examples = _LaterReleases(view), {blocker.cause: blocker for blocker in blockers}
+    later, examples = _LaterReleases(view), {(blocker.cause, blocker.effect): blocker for blocker in blockers}
     found = []
     for finding in findings:
-        change = later.fix_of(finding, examples.get(finding.cause))
+        worst = next((effect for effect in _WORST_FIRST if effect in finding.evidence), None)
+        change = later.fix_of(finding, examples.get((finding.cause, worst)) if worst else None)
         found.append(replace(finding, cause=_fixed(finding.cause, change, later.version)) if change else finding)
     return found
 
 
 def _fixed(cause: Cause, change: Change, version: str) -> Cause:
     release, effect = change.nearest_release(version), f"{change.effect[0].lower()}{change.effect[1:]}"
-    advice = f"This is fixed in {release}, where {effect} ({change.url}). {cause.advice}".strip()
+    how = "which reverts a change by which" if change.only else "where"
+    advice = f"This is fixed in {release}, {how} {effect} ({change.url}). {cause.advice}".strip()
     return replace(cause, advice=advice, facts=cause.facts | {"fixedIn": release, "commit": change.url})
 
 

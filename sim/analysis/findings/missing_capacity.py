@@ -24,7 +24,7 @@ def missing_capacity(blockers: Blockers) -> Iterator[Finding]:
         if (cause := why_short_of_replicas(blockers.reach, pool)).lasting:
             message = f"{called(pool.key)} lacks {missing} of its {counted(pool.replicas, 'replica')}: {cause.text}."
             yield Finding(CODE, pool.key, Impact.LATENT, cause, message, missing, evidence={"missingNodes": missing})
-    for buffer in view.cluster.buffers.values() if view.scenario.karpenter.capacity_buffer else ():
+    for buffer in view.cluster.buffers.values() if view.karpenter.settings.capacity_buffer else ():
         if finding := unfilled_buffer(blockers, buffer):
             yield finding
 

@@ -3,6 +3,7 @@
 import functools
 import math
 from fractions import Fraction
+from typing import NamedTuple
 
 from sim.cloud.aws.images import IMAGES, Image
 from sim.model.machines import Machine
@@ -17,6 +18,20 @@ EFA = "vpc.amazonaws.com/efa"
 _GPU_RESOURCES = {"nvidia": "nvidia.com/gpu", "amd": "amd.com/gpu", "habana": "habana.ai/gaudi"}
 _GRAVITON_HIDDEN_MIB = 64
 _GB = 10**9
+_SIGNALS = {MEMORY: ("memory.available", "100Mi"), STORAGE: ("nodefs.available", "10%")}
+"""The eviction signal of each resource, and its default threshold."""
+
+
+class Mistakes(NamedTuple):
+    """The ways in which earlier releases worked out allocatable otherwise than the kubelet does."""
+
+    eviction_soft: bool = False
+    """The larger of the soft and the hard threshold is taken off."""
+    interfaces: int = 0
+    """So many reserved interfaces are left out of the pods that kube-reserved memory is counted for."""
+
+
+NO_MISTAKES = Mistakes()
 
 
 def capacity_of(machine: Machine, node_class: NodeClass, cloud: CloudSettings) -> Resources:
@@ -30,15 +45,18 @@ def capacity_of(machine: Machine, node_class: NodeClass, cloud: CloudSettings) -
     return Resources(basics | _extended(machine, node_class, image))
 
 
-def allocatable_of(machine: Machine, node_class: NodeClass, capacity: Resources) -> Resources:
-    kubelet = node_class.kubelet
-    pods = (
-        _interface_pods(machine, node_class) if IMAGES[node_class.ami_family].reserves_by_interfaces else capacity[PODS]
-    )
+def allocatable_of(machine: Machine, node_class: NodeClass, capacity: Resources, mistakes: Mistakes) -> Resources:
+    kubelet, image = node_class.kubelet, IMAGES[node_class.ami_family]
+    pods = _interface_pods(machine, node_class, mistakes.interfaces) if image.reserves_by_interfaces else capacity[PODS]
     kube_reserved = {CPU: _reserved_cpu(machine.vcpus), MEMORY: (255 + 11 * pods) * MIB, STORAGE: GIB}
+    given = [kubelet.eviction_hard]
+    if mistakes.eviction_soft and node_class.ami_family != "Bottlerocket":
+        given.append(kubelet.eviction_soft)
     eviction = {
-        MEMORY: _threshold(kubelet.eviction_hard.get("memory.available", "100Mi"), capacity[MEMORY]),
-        STORAGE: _threshold(kubelet.eviction_hard.get("nodefs.available", "10%"), capacity[STORAGE]),
+        resource: max(
+            _threshold(one, capacity[resource]) for one in [s[signal] for s in given if signal in s] or [default]
+        )
+        for resource, (signal, default) in _SIGNALS.items()
     }
     overhead = total_of([kube_reserved | kubelet.kube_reserved, kubelet.system_reserved, eviction])
     return Resources(less(capacity, overhead))

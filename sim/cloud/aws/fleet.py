@@ -11,6 +11,7 @@ from sim.model import labels
 from sim.model.ec2 import Ami
 from sim.model.labels import RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE
 from sim.model.requirements import Requirements
+from sim.model.scenario import KarpenterSettings
 from sim.state.masks import TypeSet
 
 FLEET_TYPES = 60
@@ -19,18 +20,21 @@ _CAPACITY_BLOCK = "capacity-block"
 
 
 def fleet_request(
-    offerings: AvailableOfferings, requirements: Requirements, groups: TypesByGroup, *, strict_min_values: bool
+    offerings: AvailableOfferings, requirements: Requirements, groups: TypesByGroup, settings: KarpenterSettings
 ) -> TypesByGroup:
     """The offerings that the AWS provider asks EC2 for: the cheapest ordinary types, of one capacity type."""
     table = offerings.instance_types
     if reserved := _of_kind(groups, labels.RESERVED):
         groups = _best_reservations(offerings, reserved)
     if not requirements.minimums:
-        groups = _without_dear_spot(_only(groups, ~_exotic(table)) or groups)
+        leave_out = _without_dear_spot if settings.behavior.filters_spot_by_offering else _without_dear_spot_types
+        groups = leave_out(_only(groups, ~_exotic(table)) or groups)
     offered = reduce(or_, groups.values(), 0)
     if offered.bit_count() > FLEET_TYPES:
         offered = PriceOrder(tuple(groups.items())).cheapest(offered, FLEET_TYPES)
-    if strict_min_values and table.shortfalls(offered, requirements):
+    if settings.min_values_policy == "Strict" and table.shortfalls(offered, requirements):
+        if not settings.behavior.min_values_failure_deletes_claim:
+            raise LaunchError
         return {}
     groups = _only(groups, offered)
     return next(filter(None, (_of_kind(groups, kind) for kind in labels.CAPACITY_TYPES)), {})
@@ -78,6 +82,12 @@ def _without_dear_spot(groups: TypesByGroup) -> TypesByGroup:
     ceiling = lowest_price(on_demand.items()) + 1
     spot = _of_kind(groups, labels.SPOT).items()
     return on_demand | {group: types & ~group.prices.at_least(ceiling) for group, types in spot}
+
+
+def _without_dear_spot_types(groups: TypesByGroup) -> TypesByGroup:
+    """Before 1.9, a type was left out, even on demand, if all its spot offerings were dear, or else kept whole."""
+    spot, cheap = (_of_kind(some, labels.SPOT).values() for some in (groups, _without_dear_spot(groups)))
+    return _only(groups, reduce(or_, cheap, 0) | ~reduce(or_, spot, 0))
 
 
 def _only(groups: TypesByGroup, kept: TypeSet) -> TypesByGroup:

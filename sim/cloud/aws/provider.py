@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from sim.cloud.available_offerings import AvailableOfferings
-from sim.cloud.aws.capacity import EFA
-from sim.cloud.aws.catalog import build_catalog, under_class
+from sim.cloud.aws.capacity import EFA, NO_MISTAKES, Mistakes
+from sim.cloud.aws.catalog import build_catalog, size_of, under_class
 from sim.cloud.aws.fleet import fleet_request, with_an_image
 from sim.cloud.aws.instances import Ec2LikeCloud
 from sim.cloud.aws.labels import provider_keys
@@ -43,18 +43,45 @@ class AwsProvider(Ec2LikeCloud):
         self.price_list = "" if scenario.catalogs else f"{machines.region} list prices of {machines.prices_date}"
         self._machines = machines
         self._learned = LearnedCatalogs()
-        self._catalogs: dict[tuple[str, NodeClass], Catalog] = {}
+        self._catalogs: dict[tuple[str, NodeClass, Mistakes, bool], Catalog] = {}
 
     def catalog(self, pool: NodePool) -> Catalog:
         node_class = self._class_of(pool)
         imported = catalog_for(pool, self.scenario.catalogs) if self.scenario.catalogs else None
-        key = (imported.name if imported else "", node_class)
+        mistakes = self._mistakes()
+        key = (imported.name if imported else "", node_class, mistakes, self.settings.reserved_capacity)
         if key not in self._catalogs:
             shaping, cloud = self._shaping_part(node_class), self.scenario.cloud
             self._catalogs[key] = (
-                under_class(imported, shaping, cloud) if imported else build_catalog(self._machines, shaping, cloud)
+                under_class(imported, shaping, cloud, mistakes)
+                if imported
+                else build_catalog(self._machines, shaping, cloud, mistakes)
             )
         return self._learned.applied(self._catalogs[key], self.cluster.nodes.learned_memory.get(node_class.name))
+
+    def _mistakes(self) -> Mistakes:
+        behavior = self.cluster.behavior
+        interfaces = 0 if behavior.reserves_memory_for_all_enis else self.scenario.cloud.reserved_enis
+        return Mistakes(not behavior.ignores_eviction_soft, interfaces)
+
+    def as_it_boots(self, claim: NodeClaim) -> NodeClaim:
+        """Before 1.1, Karpenter counted a Bottlerocket node's instance store under RAID0, and never mounted it."""
+        pool, cloud, mistakes = pool_of(self.cluster, claim), self.scenario.cloud, self._mistakes()
+        real = node_class = self._class_of(pool)
+        if node_class.ami_family == "Bottlerocket" and not self.cluster.behavior.bottlerocket_raid0:
+            real = replace(node_class, raid0=False)
+        if real == node_class and mistakes == NO_MISTAKES:
+            return claim
+        table = self.listed(pool)
+        position = table.index.get(claim.labels.get(INSTANCE_TYPE, ""))
+        if position is None or (machine := table.types[position].machine) is None:
+            return claim
+        believed, true = size_of(machine, node_class, cloud, mistakes), size_of(machine, real, cloud)
+        capacity, allocatable = (
+            Resources({name: amount + right.get(name, 0) - wrong.get(name, 0) for name, amount in given.items()})
+            for given, wrong, right in zip((claim.capacity, claim.allocatable), believed, true, strict=True)
+        )
+        return replace(claim, capacity=capacity, allocatable=allocatable)
 
     def _class_of(self, pool: NodePool) -> NodeClass:
         return self.cluster.node_classes.get(pool.node_class) or _DEFAULT_CLASS
@@ -62,7 +89,7 @@ class AwsProvider(Ec2LikeCloud):
     def _shaping_part(self, node_class: NodeClass) -> NodeClass:
         """The class without what cannot affect instance types, so that classes that differ only there share them."""
         unaffecting = ("name", "spec_hash", "image_hash", "images", "subnet_selection", "security_groups")
-        if not self.scenario.karpenter.reserved_capacity:
+        if not self.settings.reserved_capacity:
             node_class = replace(node_class, reservations=())
         return replace(node_class, **{name: getattr(_DEFAULT_CLASS, name) for name in unaffecting})
 
@@ -70,8 +97,7 @@ class AwsProvider(Ec2LikeCloud):
         return [*self.scenario.catalogs, Catalog("ec2", (), well_known=provider_keys())]
 
     def requested(self, claim: NodeClaim, offerings: AvailableOfferings, allowed: TypesByGroup) -> TypesByGroup:
-        strict = self.scenario.karpenter.min_values_policy == "Strict"
-        fleet = fleet_request(offerings, Requirements.parse(claim.requirements), allowed, strict_min_values=strict)
+        fleet = fleet_request(offerings, Requirements.parse(claim.requirements), allowed, self.settings)
         return with_an_image(offerings.instance_types, fleet, self._class_of(pool_of(self.cluster, claim)).images)
 
     def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:
@@ -97,7 +123,7 @@ class AwsProvider(Ec2LikeCloud):
             return True
         wanted = (labels.get(ZONE), labels[RESERVATION_INTERRUPTIBLE])
         offerings = table.types[table.index[labels[INSTANCE_TYPE]]].offerings
-        is_gated_off = not self.scenario.karpenter.reserved_capacity
+        is_gated_off = not self.settings.reserved_capacity
         return is_gated_off or any((one.zone, one.labels.get(RESERVATION_INTERRUPTIBLE)) == wanted for one in offerings)
 
 

@@ -68,7 +68,6 @@ _ACCELERATED = _requests("nvidia.com/", "aws.amazon.com/neuron")
 
 # fmt: off
 UNMODELLED = (
-    UnmodelledChange("1.1", "d22742d57", "A node whose instance type is no longer listed drifts", _has_nodes),
     UnmodelledChange("1.1 1.0.3", "aws:79fbbac8e", "NVIDIA and Neuron nodes get the right image", _ACCELERATED),
     UnmodelledChange("1.1", "aws:c2f019dda", "Neuron devices get their true names", _requests("aws.amazon.com/neuron")),
     UnmodelledChange("1.1", "6d6778fe8", "A launch that fails is retried within a minute, and not five", _has_outage),
@@ -76,19 +75,19 @@ UNMODELLED = (
     UnmodelledChange("1.4 1.1.5 1.2.3 1.3.3", "aws:0651ab2bc", "Fetched spot prices are merged", _may_launch_spot),
     UnmodelledChange("1.4", "a830fdce7", "Limits are checked against live totals, not a lagging status", _any_input),
     UnmodelledChange("1.5", "8f3f479be", "Instance types of equal price are no longer ordered by name", _any_input),
+    UnmodelledChange("1.5", "aws:40057e745", "A missing spot role makes spot unavailable", _has_outage),
     UnmodelledChange("1.6", "20e1ad48a", "Open capacity reservations that no class selects go unused", _on_aws),
     UnmodelledChange("1.6", "6eb31335b", "Evictions run in parallel, so large drains are quicker", _any_input),
     UnmodelledChange("1.6", "0611f9b77", "Disruption commands are carried out in parallel", _any_input),
-    UnmodelledChange("1.6", "aws:277a1cfec", "A full subnet makes its whole zone unavailable", _on_aws),
     UnmodelledChange("1.6", "aws:89261d542", "AL2 is refused on Kubernetes 1.33 and later", _uses_family("AL2")),
     UnmodelledChange("1.6 1.5.3", "16b0aec82", "A NodeClaim takes one reserved unit, not each pod", _has_reservations),
     UnmodelledChange("1.7 1.6.1", "b3214cd3e", "Refused evictions back off again, as they did before 1.6.0", _has_pdbs),
     UnmodelledChange("1.9 1.8.4", "058232c4a", "A NodeClaim lists only the available capacity types", _has_outage),
+    UnmodelledChange("1.9", "aws:087a3420f", "MaxFleetCountExceeded counts as a lack of capacity", _has_outage),
     UnmodelledChange("1.11", "aws:249923660", "Instance types that do not suit the node class are left out", _on_aws),
     UnmodelledChange("1.12", "aws:d6a228cc4",
                      "The node class's hash changes. The upgrade guide warns that existing nodes drift, which would be "
                      "the roll that is rehearsed here", _on_aws),
-    UnmodelledChange("1.13", "aws:c6c664b6c", "A full subnet bars only itself, and not its zone", _on_aws),
     UnmodelledChange("1.14", "edccab9f0", "A pod that is being resized counts with its larger requests", _has_nodes),
 )
 # fmt: on

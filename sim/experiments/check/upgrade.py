@@ -22,6 +22,7 @@ _ALTER_MOST_RUNS = (
     *("max_instance_types", "has_minimum_drain", "orders_by_saving", "destinations_must_settle"),
 )
 """These are undone one at a time from the start. The others are first undone together, as most change nothing."""
+_OUTCOME = ("simulatedSeconds", "convergedAtSeconds", "cost", "nodes", "pods", "disruptions", "workloads", "findings")
 
 
 def upgrade_of(pair: Pair, moments: Mapping[str, PairedRuns], workers: Workers, most_seeds: int) -> Json | None:
@@ -100,9 +101,6 @@ def _same_run(one: Json, other: Json) -> bool:
     return one["digest"] == other["digest"] or all(one[key] == other[key] for key in _OUTCOME)
 
 
-_OUTCOME = ("simulatedSeconds", "convergedAtSeconds", "cost", "nodes", "pods", "disruptions", "workloads", "findings")
-
-
 def _with_disruption_of(base: Scenario, scenario: Scenario) -> Scenario:
     """The CRD's default is applied as a NodePool is read, so undoing it means editing the pools."""
     bare = {o.key for o in base.initial.objects if isinstance(o, NodePool) and not o.budgets}
@@ -121,10 +119,10 @@ def _described(change: Change, pair: Pair) -> Json:
     paths = {name: path for part in ("karpenter", "behavior") for path, name in paths_of(part).items()}
     return {
         "setting": paths[change.setting],
-        "release": change.first_release,
+        "release": change.label,
         "commit": change.url,
         "effect": change.effect,
-        "undone": change.value_in(pair.configured.karpenter) == change.before,
+        "undone": (change.value_in(pair.configured.karpenter) == change.before) != bool(change.only),
     }
 
 
@@ -140,9 +138,8 @@ def _effect(runs: PairedRuns) -> Json:
     changes_verdict = len(verdicts) == 1 and before["verdict"] != after["verdict"]
     brings = [one for one in after["findings"] if not depends_on_luck(one) and max(runs.falls(one)) < 0]
     ends = [one for one in before["findings"] if not depends_on_luck(one) and min(runs.falls(one)) > 0]
-    is_beyond_noise = abs(cost["extraMonthly"]) > (cost["noiseMonthly"] or 0) or abs(evictions["extra"]) > (
-        evictions["noise"] or 0
-    )
+    figures = ((cost["extraMonthly"], cost["noiseMonthly"]), (evictions["extra"], evictions["noise"]))
+    is_beyond_noise = any(abs(extra) > (noise or 0) for extra, noise in figures)
     return {
         "cost": cost,
         "evictions": evictions,

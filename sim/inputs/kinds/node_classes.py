@@ -82,6 +82,7 @@ def read_kubelet(field: Field) -> Kubelet:
         kube_reserved=field["kubeReserved"].resources(),
         system_reserved=field["systemReserved"].resources(),
         eviction_hard=Labels({signal: _threshold(value) for signal, value in field["evictionHard"].entries()}),
+        eviction_soft=Labels({signal: _threshold(value) for signal, value in field["evictionSoft"].entries()}),
     )
 
 

@@ -82,6 +82,8 @@ def new_candidate(
     if pool is None or not (instance_types := karpenter.provider.instance_types(pool)).types:
         return DisruptionBlocker("no-pool", f"NodePool {node.pool} is missing or has no instance types")
     is_known = node.offering[0] in instance_types.index and ZONE in node.labels and CAPACITY_TYPE in node.labels
+    if not is_known and not cluster.behavior.drifts_unlisted_types:
+        return DisruptionBlocker("no-pool", f"NodePool {node.pool} does not list the node's instance type")
     price = instance_types.price_of(*node.offering) or 0
     return Candidate(
         cluster, node, pool, price, _is_consolidatable(cluster, node, pool), is_known, tie_break, read_pods

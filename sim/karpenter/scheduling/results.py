@@ -14,7 +14,7 @@ from sim.state.masks import TypeSet
 from sim.state.records import LivePod, StateNode
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PlannedNodeClaim:
     """A NodeClaim that Karpenter would create. The cloud provider picks its instance type, zone and capacity type."""
 

@@ -219,7 +219,7 @@ def _why_idle(reach: PoolReach, pod: LivePod, pool: NodePool) -> Cause:
         return missing_class_cause(view.cluster, pool)
     if not pool.static or not pool.can_launch:
         return _unusable(pool, called(owner_of(pod)))
-    if not view.scenario.karpenter.static_capacity:
+    if not view.karpenter.settings.static_capacity:
         return gate_off_cause(STATIC_POOLS, view.cluster)
     if pool.name in missing_static_nodes(view.karpenter):
         return why_short_of_replicas(reach, pool)

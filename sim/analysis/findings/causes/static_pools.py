@@ -50,7 +50,7 @@ def node_limit_cause(count: StaticPoolCount, what: str) -> Cause:
 
 def why_static_drift_waits(view: ClusterView, count: StaticPoolCount) -> Cause | None:
     pool = count.pool
-    if len(count.active) > pool.replicas and not view.scenario.karpenter.static_capacity:
+    if len(count.active) > pool.replicas and not view.karpenter.settings.static_capacity:
         lead = f"NodePool {pool.name} replaces no node while it has more than its replicas"
         return gate_off_cause(STATIC_POOLS, view.cluster).after(lead)
     if count.live > pool.replicas:

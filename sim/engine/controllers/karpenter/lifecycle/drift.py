@@ -18,11 +18,15 @@ class DriftDetection(Reconciler):
         super().__init__(controller)
         self.engine.on_node(self._plan_check, events.NodeFound, events.InstanceLaunched, events.InstanceOutdated)
         self.engine.on(self._notice_object, events.ObjectApplied)
+        self.engine.on(lambda _: self._check_all(), events.KarpenterUpgraded)
 
     def _notice_object(self, event: events.ObjectApplied) -> None:
         if isinstance(event.object, NodePool | NodeClass):
-            for node in self.cluster.nodes:
-                self._plan_check(node)
+            self._check_all()
+
+    def _check_all(self) -> None:
+        for node in self.cluster.nodes:
+            self._plan_check(node)
 
     def _plan_check(self, node: StateNode) -> None:
         if node.claim:
@@ -33,7 +37,7 @@ class DriftDetection(Reconciler):
             reason = drift_reason(self.engine.provider, node)
             if bool(reason) != node.drifted:
                 self.emit(events.NodeDrifted(node.id, reason))
-            if not reason:
+            if not reason and self.cluster.behavior.drifts_unlisted_types:
                 self._plan_type_check(node)
 
     def _plan_type_check(self, node: StateNode) -> None:
