@@ -85,6 +85,15 @@ def _evaluate(expectation: Expectation, summary: Json, last_input_ms: int) -> Js
     return {"path": path, "wanted": shown, "actual": actual, "held": held, "message": message}
 
 
+def number_at(path: str, summary: Json) -> float | None:
+    """None if the summary has no number there."""
+    try:
+        found = _look_up(summary, path)
+    except _Absent:
+        return None
+    return found if _is_number(found) else None
+
+
 def _look_up(summary: Json, path: str) -> Any:
     """Keys may hold dots, so each step takes the longest key that the rest of the path starts with."""
     found: Any = summary

@@ -10,9 +10,8 @@ from sim.experiments.paired import FIRST_SEEDS, PairedRuns
 from sim.experiments.sweep.statistics import mean_of
 from sim.model.errors import InputError
 from sim.model.plain import Json
-from sim.model.units import HOUR, SECOND
+from sim.model.units import HOUR, HOURS_A_MONTH, SECOND
 
-HOURS_A_MONTH = 730
 MATERIAL = 0.05
 """A change of cost by this share of the bill is worth the title."""
 
