@@ -6,7 +6,9 @@ They follow from a run's events alone, so the same observer serves a run in prog
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.incidents.constraints import SpreadHistory
 from sim.analysis.incidents.document import IncidentDocument
-from sim.analysis.incidents.tracker import IncidentTracker
+from sim.analysis.incidents.nodes import NodeIncidents
+from sim.analysis.incidents.recoveries import Recoveries
+from sim.analysis.incidents.workloads import WorkloadIncidents
 from sim.engine.core import Observer
 from sim.model.plain import Json
 from sim.state import events
@@ -16,10 +18,12 @@ from sim.state.records import LivePod
 
 __all__ = ["IncidentObserver", "PendingWaits"]
 
-_CHANGES_COUNTS = frozenset({events.PodBound, events.PodDeleting, events.PodEvicted})
+_READINESS = frozenset({events.PodReady, events.PodNotReady})
 _REMOVALS = frozenset({events.PodRemoved, events.PodLost, events.PodSucceeded})
-_POD_CHANGES = frozenset({events.PodCreated, events.PodReady, events.PodNotReady, *_CHANGES_COUNTS, *_REMOVALS})
-_EDITS = frozenset({events.ObjectApplied, events.ObjectDeleted, events.WorkloadRestarted})
+_POD_CHANGES = frozenset(
+    {events.PodCreated, events.PodBound, events.PodDeleting, events.PodEvicted, *_READINESS, *_REMOVALS}
+)
+_EDITS = frozenset({events.ObjectApplied, events.ObjectDeleted, events.WorkloadRestarted, events.WorkloadScaled})
 _NODE_CHANGES = frozenset({events.NodeInitialized, events.NodeRemoved})
 
 
@@ -32,7 +36,9 @@ class IncidentObserver:
     def __init__(self, waits: PendingWaits, observe_waits: Observer) -> None:
         self._observe_waits = observe_waits
         self._waits = waits
-        self._tracker = IncidentTracker(waits)
+        self._recoveries = Recoveries()
+        self._nodes = NodeIncidents(self._recoveries, waits)
+        self._workloads = WorkloadIncidents(self._recoveries, waits)
         self._spreads = SpreadHistory()
         self._pods: dict[str, LivePod] = {}
         """The active pods. The cluster has forgotten a pod by the time that its removal is observed."""
@@ -40,17 +46,18 @@ class IncidentObserver:
     def observe(self, cluster: Cluster, event: events.Event, record: Record) -> None:
         kind = type(event)
         if kind in _POD_CHANGES:
-            self._on_pod(cluster, event, record)  # while the wait of a pod that was just bound is still known
+            self._on_pod(cluster, kind, record)  # while the wait of a pod that was just bound is still known
         self._observe_waits(cluster, event, record)
-        if handler := self._tracker.handlers.get(kind):
+        if handler := self._nodes.handlers.get(kind):
             handler(cluster, event)
-        if kind in _EDITS:
+        if kind in _EDITS and (workload := cluster.workloads.get(record.subject)):
+            self._workloads.note_edit(cluster, workload)
             self._spreads.note_workload(cluster, record.subject)
         elif kind in _NODE_CHANGES:
             self._spreads.note_nodes(cluster)
 
-    def _on_pod(self, cluster: Cluster, event: events.Event, record: Record) -> None:
-        key, kind = record.subject.removeprefix("pod/"), type(event)
+    def _on_pod(self, cluster: Cluster, kind: type[events.Event], record: Record) -> None:
+        key = record.subject.removeprefix("pod/")
         if kind is events.PodCreated:
             self._pods[key] = self._meet(cluster, cluster.pods[key])
         pod = self._pods.get(key)
@@ -58,8 +65,8 @@ class IncidentObserver:
             return
         if not pod.active or kind in _REMOVALS:
             del self._pods[key]
-        self._tracker.note_pod(cluster, pod, event, record)
-        if pod.node and kind is not events.PodReady:
+        self._workloads.note_pod(cluster, pod, kind, record)
+        if pod.node and kind not in _READINESS:
             self._spreads.note_pod(cluster, pod)
 
     def _meet(self, cluster: Cluster, pod: LivePod) -> LivePod:
@@ -72,6 +79,6 @@ class IncidentObserver:
 
     def added_to(self, summary: Json, cluster: Cluster, discount: float) -> Json:
         """The summary with what was observed. The cluster must be at the end of the run."""
-        document = IncidentDocument(cluster, self._tracker, self._spreads, self._waits)
+        document = IncidentDocument(cluster, self._recoveries, self._spreads, self._waits)
         constraints = [document.constraint(entry) for entry in summary["constraints"]]
         return summary | {"incidents": document.incidents(discount), "constraints": constraints}

@@ -8,7 +8,8 @@ from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.incidents.constraints import SpreadHistory, converged_at_ms
 from sim.analysis.incidents.incident import Delay, Incident, Shortfall
 from sim.analysis.incidents.periods import Period, length_ms, merged
-from sim.analysis.incidents.tracker import NEW_PODS, IncidentTracker
+from sim.analysis.incidents.recoveries import Recoveries
+from sim.analysis.incidents.workloads import NEW_PODS
 from sim.analysis.phrases import called, counted, listed, pools_called
 from sim.analysis.summary import seconds
 from sim.model.plain import Json
@@ -25,15 +26,15 @@ _Group = dict[tuple[Delay, str], list[Period]]
 class IncidentDocument:
     """Writes what the observers of a run have seen, once the cluster is at the run's end."""
 
-    def __init__(self, cluster: Cluster, tracker: IncidentTracker, spreads: SpreadHistory, waits: PendingWaits) -> None:
+    def __init__(self, cluster: Cluster, recoveries: Recoveries, spreads: SpreadHistory, waits: PendingWaits) -> None:
         self._cluster = cluster
         self._end_ms = cluster.now_ms
-        self._tracker = tracker
+        self._recoveries = recoveries
         self._spreads = spreads
         self._waits = waits
         self._constraints = {(one.subject, one.index): one for one in constraints_of(cluster)}
         self._disturbed: defaultdict[str, list[tuple[int, Incident, Shortfall]]] = defaultdict(list)
-        for number, incident in enumerate(tracker.incidents):
+        for number, incident in enumerate(recoveries.incidents):
             for workload, shortfall in incident.shortfalls.items():
                 self._disturbed[workload.key].append((number, incident, shortfall))
         self._unsatisfiable: defaultdict[Constraint | None, list[Period]] = defaultdict(list)
@@ -41,7 +42,7 @@ class IncidentDocument:
             self._unsatisfiable[wait.cause.constraint].append((wait.from_ms, wait.to_ms or self._end_ms))
 
     def incidents(self, discount: float) -> list[Json]:
-        return [self._incident(incident, discount) for incident in self._tracker.incidents]
+        return [self._incident(incident, discount) for incident in self._recoveries.incidents]
 
     def _incident(self, incident: Incident, discount: float) -> Json:
         return {
@@ -82,9 +83,8 @@ class IncidentDocument:
         """Each delay with its period, and with the workload whose pods it kept pending, if it did."""
         for delay, periods in incident.delays.items():
             yield from ((delay, "", period) for period in periods)
-        for delay, since_ms, incidents in self._tracker.blocked.values():
-            if incident in incidents:
-                yield delay, "", (since_ms, self._end_ms)
+        for delay, since_ms in self._recoveries.blocks_of(incident):
+            yield delay, "", (since_ms, self._end_ms)
         for workload, shortfall in incident.shortfalls.items():
             to_ms = self._end_ms if shortfall.recovered_ms is None else shortfall.recovered_ms
             for wait in self._waits.by_owner.get((workload.spec and workload.spec.parent) or workload.key, ()):
@@ -157,6 +157,6 @@ def _description(incident: Incident) -> str:
         case "rollout":
             return f"rollout of {called(incident.subject)}"
         case "scale-up":
-            names = listed((called(workload.key) for workload in incident.shortfalls), most=2)
-            return f"scale-up of {names} by {counted(incident.added_pods, 'pod')}"
+            names = listed((called(key) for key, _ in incident.added_pods.most_common()), most=2)
+            return f"scale-up of {names} by {counted(incident.added_pods.total(), 'pod')}"
     return f"{incident.kind.removeprefix('node-')} of {whose}"

@@ -1,6 +1,6 @@
 """One incident: what it disturbed, and what its recovery waited for."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from sim.analysis.bill import hourly_price
@@ -80,7 +80,8 @@ class Incident:
         """When it last gained a node or a workload of its own."""
         self.pools: dict[str, None] = {}
         self.nodes: set[str] = set()
-        self.added_pods = 0
+        self.added_pods: Counter[str] = Counter()
+        """By workload, in a scale-up."""
         self.shortfalls: dict[WorkloadState, Shortfall] = {}
         self.delays: defaultdict[Delay, list[Period]] = defaultdict(list)
         self.recovered_ms: int | None = cluster.now_ms

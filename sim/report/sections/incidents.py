@@ -40,7 +40,7 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
 def _outcome(incident: Json) -> Iterator[tuple[str, ...]]:
     recovered, workloads = incident["recoveredAfterSeconds"], incident["workloads"]
     down = sum(bool(one["downSeconds"]) for one in workloads)
-    cost = f"{'-' if incident['extraCost'] < 0 else ''}{dollars(abs(incident['extraCost']))}"
+    cost = f"{'-' if round(incident['extraCost'], 3) < 0 else ''}{dollars(abs(incident['extraCost']))}"
     yield "never" if recovered is None else duration(recovered), f"{len(workloads):,}", f"{down:,}", cost
 
 

@@ -6,7 +6,7 @@ from sim.analysis.compare import RunComparison, measures_of
 from sim.analysis.phrases import listed
 from sim.model.units import format_duration
 from sim.report.clock import MOST_NUMBERED_MARKS
-from sim.report.page import Block, Table, Text, Tiles, table
+from sim.report.page import Block, Table, Text, Tiles, long_table, table
 from sim.report.runs import DrawnRun, DrawnRuns
 from sim.state.log import Record
 
@@ -65,7 +65,7 @@ def _inputs(runs: DrawnRuns) -> Iterator[Block]:
         yield from table(("Mark", "At", "Input"), rows, (0, 1), "Inputs, as numbered in the figures")
     else:
         title = "Inputs, each a tick along the top of the figures"
-        yield from table(("At", "Input"), (row[1:] for row in rows), (0,), title, most=8)
+        yield from long_table(("At", "Input"), [row[1:] for row in rows], (0,), title)
     if traces := [trace.name for run in runs for trace in run.series.run.scenario.traces]:
         yield Text(f"Pods also come and go as in {listed(traces)}; those inputs are not marked.", quiet=True)
 

@@ -20,8 +20,6 @@ _TITLE = "Incidents, nodes and pending pods over time"
 _WIDE_INCHES, _NARROW_INCHES = 7.4, 4.0
 _LANE_INCHES = 0.19
 _PANEL_INCHES = 0.95
-_SHORTEST_BAR = 0.003
-"""As a share of the run, so that an incident of seconds still shows in a day."""
 LETTERS = "ABC"
 """The names of the incidents that the first screen tells."""
 _LETTER: dict[str, Any] = {
@@ -81,7 +79,7 @@ def _draw_lanes(axes: Axes, runs: DrawnRuns, lanes: _Lanes, told: list[Json]) ->
         run = by_name[name]
         colours = [run.style["color"] if runs.several else RED if one in told else BLUE for one in incidents]
         extents = [_extent(runs, run, incident) for incident in incidents]
-        axes.broken_barh(extents, (row - 0.35, 0.7), facecolors=colours, alpha=0.8, linewidth=0)
+        axes.broken_barh(extents, (row - 0.35, 0.7), color=colours, linewidth=0.9)  # the edge shows a brief one
         for incident, (start, _) in zip(incidents, extents, strict=True):
             if incident in told:
                 axes.annotate(LETTERS[told.index(incident)], (start, row), **_LETTER)
@@ -93,6 +91,6 @@ def _draw_lanes(axes: Axes, runs: DrawnRuns, lanes: _Lanes, told: list[Json]) ->
 
 def _extent(runs: DrawnRuns, run: DrawnRun, incident: Json) -> tuple[float, float]:
     """The start and the length of an incident, in the units of the axis."""
-    length_ms = max(length_of(incident, run.summary) * SECOND, _SHORTEST_BAR * runs.clock.length_ms)
+    length_ms = length_of(incident, run.summary) * SECOND
     start, length = runs.clock.scaled([round(incident["atSeconds"] * SECOND), round(length_ms)])
     return start, length
