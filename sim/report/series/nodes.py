@@ -40,11 +40,15 @@ class NodeSeries:
 
     def start(self, node: StateNode, at_ms: int) -> None:
         if node.claim and node.launched:
-            lifetime = Lifetime(node.id, at_ms, reason="deleted" if node.deleting else "")
+            lifetime = Lifetime(node.name, at_ms, reason="deleted" if node.deleting else "")
             self._live[node] = lifetime, (self.groups[node.pool, node.offering[2]], self.zones[node.offering[1]])
             self.lifetimes.append(lifetime)
             self._count(node, at_ms, 1)
             self.note_drift(node, at_ms)
+
+    def note_registration(self, node: StateNode) -> None:
+        if node in self._live:
+            self._live[node][0].name = node.name
 
     def note_drift(self, node: StateNode, at_ms: int) -> None:
         if node in self._live:

@@ -83,6 +83,7 @@ class _Pass:
             **dict.fromkeys((events.PodDeleting, events.PodEvicted), self._stop),
             **dict.fromkeys((events.PodRemoved, events.PodLost, events.PodSucceeded), self._remove),
             **dict.fromkeys((events.NodeFound, events.InstanceLaunched), self._launch),
+            events.NodeRegistered: lambda e: self.nodes.note_registration(self.cluster.nodes[e.node]),
             events.NodeDrifted: lambda e: self.nodes.note_drift(self.cluster.nodes[e.node], self.cluster.now_ms),
             events.NodeDeleting: lambda e: self.nodes.note_deletion(self.cluster.nodes[e.node]),
             events.InstanceGone: lambda e: self.nodes.end(self.cluster.nodes[e.node], self.cluster.now_ms, e.reason),
