@@ -1,6 +1,6 @@
 """The report of a scaling experiment."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from matplotlib.axes import Axes
@@ -34,34 +34,51 @@ def page_of(document: Json) -> Page:
 def _pictures(view: View, document: Json) -> Iterator[Block]:
     for rule, group in by_rule(document["series"]).items():
         yield picture(rule or "growth", rule or view.title, 3.4, partial(_draw, view, rule, group))
-    yield Text(_CAPTION, quiet=True)
+    if view.is_logarithmic:
+        yield Text(_CAPTION, quiet=True)
 
 
 def _draw(view: View, rule: str, group: list[Json], figure: Figure) -> None:
     columns = [column for column in view.columns if column.drawn]
     panels = figure.subplots(1, len(columns), squeeze=False)[0]
     for axes, column in zip(panels, columns, strict=True):
-        _draw_column(axes, column, group)
-        axes.set(title=": ".join(filter(None, [rule, column.title])), xlabel=view.size)
+        _draw_sizes(axes, [point["size"] for point in group[0]["points"]])
+        (_draw_logarithmic if view.is_logarithmic else _draw_linear)(axes, column, group)
+        axes.set(title=column.title, xlabel=view.size)
+    if rule:
+        figure.suptitle(rule[0].upper() + rule[1:], x=0.01, ha="left", fontweight="bold")
     names = [with_exponent(series) if view.draws_fit else series["variant"] for series in group]
     legend(figure, zip(names, panels[0].lines, strict=False))
 
 
-def _draw_column(axes: Axes, column: Column, group: list[Json]) -> None:
-    sizes = [point["size"] for point in group[0]["points"]]
+def _draw_sizes(axes: Axes, sizes: list[int]) -> None:
+    axes.set(xscale="log", xlim=(sizes[0] / 1.15, sizes[-1] * 1.15))
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.xaxis.set_minor_locator(NullLocator())
+
+
+def _draw_lines(axes: Axes, read: Callable[[Json], float], group: list[Json]) -> None:
     for index, series in enumerate(group):
-        values = [column.read(point) or float("nan") for point in series["points"]]  # a log axis has no 0
+        sizes, values = [point["size"] for point in series["points"]], list(map(read, series["points"]))
         axes.plot(sizes, values, marker="o", markersize=4, **line_style(index))
+
+
+def _draw_linear(axes: Axes, column: Column, group: list[Json]) -> None:
+    _draw_lines(axes, column.read, group)
+    top = column.top or axes.get_ylim()[1]
+    axes.set_ylim(-0.04 * top, 1.04 * top)
+
+
+def _draw_logarithmic(axes: Axes, column: Column, group: list[Json]) -> None:
+    _draw_lines(axes, lambda point: column.read(point) or float("nan"), group)  # a log axis has no 0
     if column.limit:
         _draw_limits(axes, column.limit, group)
-    axes.set(xscale="log", yscale="log", xlim=(sizes[0] / 1.15, sizes[-1] * 1.15))
-    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_yscale("log")
     low, high = axes.get_ylim()
     axes.set_ylim(low / 1.3, high * 1.3)
     axes.yaxis.set_major_locator(LogLocator(subs=(1,) if high / low > 100 else (1, 2, 5)))
     mark_thousands(axes.yaxis)
-    for axis in (axes.xaxis, axes.yaxis):
-        axis.set_minor_locator(NullLocator())
+    axes.yaxis.set_minor_locator(NullLocator())
 
 
 def _draw_limits(axes: Axes, key: str, group: list[Json]) -> None:

@@ -58,7 +58,7 @@ def crowded_cluster(chance):
     timeline = [scale(f"{20 * step}s", chance.choice(APPS), chance.randint(1, 14)) for step in range(1, 18)]
     timeline.append({"at": "350s", "drift": {}})
     unmanaged = [node(cpu=2, zone=chance.choice([A, "elsewhere"]))] * (chance.random() < 0.3)
-    settings = {"topologyDomains": chance.choice(["all-pools", "reachable"])}
+    settings = {"topologyDomains": chance.choice(["all-pools", "reachable", "launchable"])}
     return load(pools, apps, unmanaged, timeline=timeline, duration="8m", karpenter=settings)
 
 
@@ -130,7 +130,7 @@ def odd_cluster(chance):
     apps = [odd_workload(chance, app) for app in APPS]
     timeline = [{"at": f"{20 * step}s", **odd_change(chance, apps)} for step in range(3, 20)]
     settings = {
-        "topologyDomains": chance.choice(["all-pools", "reachable"]),
+        "topologyDomains": chance.choice(["all-pools", "reachable", "launchable"]),
         "domainLookup": chance.choice(["node-first", "scan"]),
         "minValuesPolicy": chance.choice(["Strict", "BestEffort"]),
     }

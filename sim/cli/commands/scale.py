@@ -19,12 +19,12 @@ def command(
         list[str],
         typer.Argument(
             metavar="EXPERIMENT | INPUT...",
-            help="An experiment (topology, interruption or domains), or your own cluster.",
+            help="An experiment (topology, interruption, domains or convergence), or your own cluster.",
         ),
     ],
     sizes: Annotated[
         str | None,
-        typer.Option(metavar="N,N", help="The numbers of nodes to try in an experiment, or of NodePools in `domains`."),
+        typer.Option(metavar="N,N", help="The numbers of nodes, or of NodePools, to try in an experiment."),
     ] = None,
     factors: Annotated[
         str | None,
@@ -134,5 +134,5 @@ def _lines(document: Json) -> Iterator[output.Line]:
     yield output.Styled(view.heading(document))
     yield from output.bullets(document["conclusions"])
     for title, header, rows in view.tables(document):
-        yield from output.section(title.capitalize() or "Figures", output.table(header, rows, "  "))
+        yield from output.section(title[:1].upper() + title[1:] or "Figures", output.table(header, rows, "  "))
     yield from output.section("Method", output.paragraph(document["method"]))

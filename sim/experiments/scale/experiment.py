@@ -21,6 +21,8 @@ class Column(NamedTuple):
     """Whether a report plots it, besides listing it."""
     limit: str = ""
     """The key, in a series, of the value that this must stay under."""
+    top: float | None = None
+    """Where a linear axis ends, if not at the largest value."""
 
 
 class ResultTable(NamedTuple):
@@ -43,6 +45,8 @@ class View:
     columns: Sequence[Column]
     draws_fit: bool = True
     """Whether a legend gives the exponent, which fits only the first column that is drawn."""
+    is_logarithmic: bool = True
+    """Whether values are drawn on a logarithmic axis, as sizes always are."""
 
     def heading(self, document: Json) -> str:
         return f"{document['name']}: {self.title}" if "name" in document else self.title

@@ -1,6 +1,7 @@
 """Why no node can be launched in the domain where a topology spread has the fewest pods."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from sim.analysis.constraints.reach import LaunchProblem, PoolMismatch, PoolNeeds, PoolReach
 from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
@@ -8,14 +9,20 @@ from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, pools_called
 from sim.karpenter import could_host
 from sim.kube.filters import blocking_taints
+from sim.kube.interpod import counted_nodes
 from sim.model.labels import NODE_POOL
 from sim.model.plain import Json
+from sim.model.pods import TopologySpreadConstraint
 from sim.model.pools import NodePool
 from sim.model.resources import describe
 
 _UNREACHABLE, _PHANTOM = "unreachable-domain", "phantom-domain"
 DOMAIN_CODES = (_UNREACHABLE, _PHANTOM)
 """These causes are reported under their own code, whatever they block."""
+_TRY_LAUNCHABLE = (
+    "kube-scheduler would accept the pods. To simulate a Karpenter that does too, add "
+    "`--set karpenter.topologyDomains=launchable`."
+)
 
 
 def unlaunchable_cause(reach: PoolReach, spread: UnlaunchableDomains, counts: Mapping[str, int] | None = None) -> Cause:
@@ -26,17 +33,39 @@ def unlaunchable_cause(reach: PoolReach, spread: UnlaunchableDomains, counts: Ma
     unlisted = [domain for domain in lowest if domain not in pools_by_domain]
     domains = unlisted or lowest
     opening = _opening(spread, domains, counts.get(domains[0], 0))
-    facts = {
+    facts: Json = {
         "topologyKey": spread.rule.key,
         "maxSkew": spread.rule.max_skew,
         "counts": spread.counts,
         "domains": spread.unlaunchable,
         "launchable": spread.launchable,
     }
+    is_cured = facts["curedByLaunchable"] = _is_cured_by_launchable(reach, spread)
     if unlisted:
-        return _unreachable(reach, spread, domains, opening, facts)
-    pool, problem = next(iter(pools_by_domain[domains[0]].items()))
-    return _phantom(reach, spread, pool, problem, "it" if len(domains) == 1 else "them", opening, facts)
+        cause = _unreachable(reach, spread, domains, opening, facts)
+    else:
+        pool, problem = next(iter(pools_by_domain[domains[0]].items()))
+        cause = _phantom(reach, spread, pool, problem, "it" if len(domains) == 1 else "them", opening, facts)
+    if is_cured and not facts.get("curedByReachable"):
+        return replace(cause, advice=f"{cause.advice} {_TRY_LAUNCHABLE}")
+    return cause
+
+
+def _is_cured_by_launchable(reach: PoolReach, spread: UnlaunchableDomains) -> bool:
+    """That rule still counts a domain whose nodes kube-scheduler counts, or whose shortage may pass."""
+    view, shape, rule = reach.view, spread.constraint.shape, spread.rule
+    assert isinstance(rule.source, TopologySpreadConstraint)
+    counted, nodes_in = counted_nodes(view.cluster.nodes, shape, rule.source), view.cluster.nodes.domains(rule.key)
+    problems = reach.domains(PoolNeeds.of(shape), rule.key)
+    still_counts = any(
+        nodes_in.get(domain, 0) & counted or {"outage", "limits"} & set(problems.get(domain, {}).values())
+        for domain in spread.unlaunchable
+    )
+    return not _uses_launchable(reach) and not still_counts and len(spread.launchable) >= rule.min_domains
+
+
+def _uses_launchable(reach: PoolReach) -> bool:
+    return reach.view.karpenter.settings.topology_domains == "launchable"
 
 
 def _opening(spread: UnlaunchableDomains, domains: list[str], least: int) -> str:
@@ -65,8 +94,10 @@ def _unreachable(reach: PoolReach, spread: UnlaunchableDomains, domains: list[st
         why = f"{supply}, and {listed((describe_mismatch(name, *pair) for pair in mismatches), most=2)}"
     else:
         why = f"No NodePool that {name} can use launches in {them}"
-    is_karpenter_bug = bool(pools) and not any(
-        could_host(pool, rule.tolerated, rule.node_filter.any_of) for pool in pools
+    is_karpenter_bug = (
+        bool(pools)
+        and not _uses_launchable(reach)
+        and not any(could_host(pool, rule.tolerated, rule.node_filter.any_of) for pool in pools)
     )
     own = pools_called(pool.name for pool in reach.open_pools(needs))
     advice = f"Give {name} a required node affinity for {rule.key} In [{', '.join(spread.launchable)}]"
