@@ -67,10 +67,16 @@ def test_a_finding_names_the_release_that_fixes_it(name, version, code, fixed_in
 
 
 def test_a_launch_loop_names_it_too():
-    ports = {"containers": [{"name": "main", "ports": [{"hostPort": 80}]}]}
-    inputs = (catalog(), pool(), workload("agent", kind="DaemonSet", **ports), workload(**ports))
-    finding = summary(*inputs, settle="1h", **{VERSION: "1.3"})["findings"][0]
-    assert (finding["code"], finding["evidence"]["fixedIn"]) == ("launch-loop", "1.4")
+    rules = {"priorityClassName": "system-node-critical", "nodeSelector": {"karpenter.sh/registered": "true"}}
+    agent = workload("agent", kind="DaemonSet", **rules)
+    finding = summary(catalog(), pool(), agent, workload(cpu=2), settle="1h", **{VERSION: "1.13"})["findings"][0]
+    assert (finding["code"], finding["evidence"]["fixedIn"]) == ("launch-loop", "1.14")
+
+
+def test_so_does_a_daemon_set_that_was_left_no_room():
+    agent = workload("agent", kind="DaemonSet", nodeSelector={"karpenter.sh/registered": "true"})
+    finding = summary(catalog(), pool(), agent, workload(cpu=2), settle="1h", **{VERSION: "1.13"})["findings"][0]
+    assert (finding["code"], finding["evidence"]["fixedIn"]) == ("daemonset-no-room", "1.14")
 
 
 def test_a_drain_that_no_release_would_finish_names_none():

@@ -64,22 +64,26 @@ class _LaterReleases:
 
     def fix_of(self, finding: Finding, example: Blocker | None) -> Change | None:
         if finding.code == "launch-loop" and finding.cause.kind in _REFUSED_NODES:
-            return self._fix_of_loop(finding)
+            waiting = self._view.cluster.unbound.values()
+            return self._fix_of_node_for(next((pod for pod in waiting if owner_of(pod) in finding.affected), None))
+        if example and example.effect == "daemon" and isinstance(example.target, LivePod):
+            node = self._view.cluster.nodes.by_name.get(example.target.spec.pinned_to)
+            others = (pod for pod in (node.pods.values() if node else ()) if not pod.shape.is_node_bound)
+            return self._fix_of_node_for(next(others, None))
         if not self._missing or example is None or not _is_gone(self._under(self._steps[-1]), example):
             return None
         if _is_gone(self._under(self._settings), example):
             return None  # it took more than these questions to find it, so they say nothing about it
         return self._missing[bisect_left(self._steps, True, key=lambda step: _is_gone(self._under(step), example))]
 
-    def _fix_of_loop(self, finding: Finding) -> Change | None:
-        """The change under which Karpenter would not launch the same node for the pod."""
-        pod = next((pod for pod in self._view.cluster.unbound.values() if owner_of(pod) in finding.affected), None)
-        for change in self._missing if pod else ():
-            if pod and change.setting in _MISREADINGS:
-                with_it = self._under(_with_change(self._settings, change)).view
-                if _new_node_for(pod, with_it) != _new_node_for(pod, self._view):
-                    return change
-        return None
+    def _fix_of_node_for(self, pod: LivePod | None) -> Change | None:
+        """The change under which Karpenter would not have launched the same node for the pod."""
+        suspects = [change for change in self._missing if change.setting in _MISREADINGS]
+        if pod is None or not suspects:
+            return None
+        planned = _new_node_for(pod, self._view)
+        views = ((change, self._under(_with_change(self._settings, change)).view) for change in suspects)
+        return next((change for change, view in views if _new_node_for(pod, view) != planned), None)
 
     def _blockers_under(self, settings: KarpenterSettings) -> Blockers:
         provider = copy.copy(self._view.provider)

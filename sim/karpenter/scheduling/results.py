@@ -8,8 +8,8 @@ from sim.karpenter.scheduling.refusals import Refusals
 from sim.model import labels
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
-from sim.model.resources import total_of
-from sim.model.values import Resources
+from sim.model.resources import Amounts, total_of
+from sim.model.values import NO_RESOURCES, Resources
 from sim.state.masks import TypeSet
 from sim.state.records import LivePod, StateNode
 
@@ -22,6 +22,8 @@ class PlannedNodeClaim:
     pods: list[LivePod]
     requirements: Requirements
     types: TypeSet
+    pod_requests: Amounts = NO_RESOURCES
+    """As the scheduler added them up, which in an earlier release may be less than the pods ask for."""
 
     @classmethod
     def of(cls, claim: InflightNodeClaim) -> "PlannedNodeClaim":
@@ -32,7 +34,7 @@ class PlannedNodeClaim:
             requirements &= Requirement(template.instance_types.catalog.reservation_label, claim.reservations)
         if types.bit_count() > template.max_types:
             types = template.offerings.by_price(requirements).cheapest(types, template.max_types)
-        return cls(template, claim.pods, requirements, types)
+        return cls(template, claim.pods, requirements, types, claim.requests)
 
     @property
     def pool(self) -> NodePool:
@@ -43,7 +45,7 @@ class PlannedNodeClaim:
         """The requests of its pods, plus the least that the daemons take on any of its types."""
         overheads = [group.requests for group in self.template.daemon_overhead if group.types & self.types]
         least = {name: min(overhead.get(name, 0) for overhead in overheads) for one in overheads[:1] for name in one}
-        return total_of([*(pod.shape.requests for pod in self.pods), {n: a for n, a in least.items() if a}])
+        return total_of([self.pod_requests, {n: a for n, a in least.items() if a}])
 
     @property
     def lowest_price(self) -> int | None:
