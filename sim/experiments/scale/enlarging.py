@@ -1,5 +1,6 @@
 """A scenario with several times the pods."""
 
+import zlib
 from collections.abc import Iterable, Iterator
 
 from msgspec.structs import replace
@@ -10,17 +11,18 @@ from sim.model.errors import InputError
 from sim.model.pods import Pod
 from sim.model.pools import NodePool
 from sim.model.quotas import ResourceQuota
+from sim.model.resources import Amounts
 from sim.model.scenario import Scenario
 from sim.model.timeline import AnyAction, AnyObject, Apply, Arrive, Depart, Load, Scale, Trace
 from sim.model.values import Resources
 from sim.model.workloads import Workload
 
 
-def enlarged(scenario: Scenario, factor: int) -> Scenario:
-    """Replicas, load, traces, quotas and pool limits grow. Nodes, PDBs and budgets stay as they are."""
+def enlarged(scenario: Scenario, factor: float, *, with_limits: bool = True) -> Scenario:
+    """Replicas, load and traces grow, as do quotas and pool limits if `with_limits`. Nodes, PDBs and budgets do not."""
     if factor == 1:
         return scenario
-    enlarger = _Enlarger(scenario, factor)
+    enlarger = _Enlarger(scenario, factor, with_limits)
     return replace(
         scenario,
         initial=enlarger.applied(scenario.initial),
@@ -33,8 +35,8 @@ def enlarged(scenario: Scenario, factor: int) -> Scenario:
 class _Enlarger:
     """Multiplies the pods in a scenario's actions. Give it actions in time order, as it remembers workloads."""
 
-    def __init__(self, scenario: Scenario, factor: int) -> None:
-        self._factor = factor
+    def __init__(self, scenario: Scenario, factor: float, with_limits: bool) -> None:
+        self._factor, self._with_limits = factor, with_limits
         self._node_bound = {shape.id for shape in scenario.shapes if shape.is_node_bound}
         self._workloads: set[str] = set()
 
@@ -44,14 +46,16 @@ class _Enlarger:
                 case Apply():
                     yield self.applied(action)
                 case Scale():
-                    yield replace(action, replicas=self._times(action.replicas))
+                    yield replace(action, replicas=self._replicas(action.replicas, action.target))
                 case Load():
                     yield replace(
                         action, loads=tuple(replace(one, amounts=self._more(one.amounts)) for one in action.loads)
                     )
                 case Arrive() | Depart():
                     yield action
-                    yield from (replace(action, member=action.member + suffix) for suffix in self._suffixes())
+                    yield from (
+                        replace(action, member=action.member + suffix) for suffix in self._suffixes(action.member)
+                    )
                 case _:
                     yield action
 
@@ -59,49 +63,58 @@ class _Enlarger:
         objects = tuple(map(self._object, action.objects))
         loose = [pod for pod in action.pods if pod.owner not in self._workloads and pod.shape not in self._node_bound]
         self._require_within_limit(len(loose))
-        copies = (_copy(pod, suffix) for pod in loose if _is_live(pod) for suffix in self._suffixes())
+        copies = (
+            _copy(pod, suffix) for pod in loose if _is_live(pod) for suffix in self._suffixes(pod.member or pod.key)
+        )
         return replace(action, objects=objects, pods=(*action.pods, *copies))
 
     def _object(self, given: AnyObject) -> AnyObject:
-        if isinstance(given, ResourceQuota):
+        if isinstance(given, ResourceQuota) and self._with_limits:
             return replace(given, hard=self._more(given.hard))
-        if isinstance(given, NodePool):
+        if isinstance(given, NodePool) and self._with_limits:
             return replace(given, limits=self._more(given.limits))
         return self._workload(given) if isinstance(given, Workload) and not given.traits.per_node else given
 
     def _workload(self, workload: Workload) -> Workload:
         """Omitted replicas mean 1 in a new workload, and no change in one that was seen before."""
         replicas = 1 if workload.replicas is None and workload.key not in self._workloads else workload.replicas
-        self._workloads.add(workload.key)
+        key = workload.key
+        self._workloads.add(key)
         if batch := workload.batch:
-            completions = batch.completions and batch.completions * self._factor
-            batch = replace(batch, completions=completions, succeeded=batch.succeeded * self._factor)
-        autoscaler = workload.autoscaler and self._autoscaler(workload.autoscaler)
-        return replace(workload, replicas=replicas and self._times(replicas), autoscaler=autoscaler, batch=batch)
+            completions = batch.completions and self._times(batch.completions, key)
+            batch = replace(batch, completions=completions, succeeded=self._times(batch.succeeded, key))
+        autoscaler = workload.autoscaler and self._autoscaler(workload.autoscaler, key)
+        return replace(
+            workload, replicas=replicas and self._replicas(replicas, key), autoscaler=autoscaler, batch=batch
+        )
 
-    def _autoscaler(self, autoscaler: Autoscaler) -> Autoscaler:
+    def _autoscaler(self, autoscaler: Autoscaler, key: str) -> Autoscaler:
         metrics = tuple(
-            replace(one, cron=one.cron and replace(one.cron, replicas=self._times(one.cron.replicas)))
+            replace(one, cron=one.cron and replace(one.cron, replicas=self._replicas(one.cron.replicas, key)))
             for one in autoscaler.metrics
         )
-        most = min(REPLICAS.most, autoscaler.max_replicas * self._factor)
+        most = min(REPLICAS.most, self._times(autoscaler.max_replicas, key))
         return replace(
-            autoscaler, min_replicas=self._times(autoscaler.min_replicas), max_replicas=most, metrics=metrics
+            autoscaler, min_replicas=self._replicas(autoscaler.min_replicas, key), max_replicas=most, metrics=metrics
         )
 
-    def _more(self, amounts: Resources) -> Resources:
-        return Resources({name: amount * self._factor for name, amount in amounts.items()})
+    def _more(self, amounts: Amounts) -> Resources:
+        return Resources({name: round(amount * self._factor) for name, amount in amounts.items()})
 
-    def _times(self, replicas: int) -> int:
+    def _replicas(self, replicas: int, key: str) -> int:
         self._require_within_limit(replicas)
-        return replicas * self._factor
+        return self._times(replicas, key)
+
+    def _times(self, count: int, key: str) -> int:
+        """Each object rounds up at a fraction of its own, so that many small ones grow by the factor in all."""
+        return int(count * self._factor + zlib.crc32(key.encode()) / 2**32)
 
     def _require_within_limit(self, replicas: int) -> None:
         if replicas * self._factor > REPLICAS.most:
             raise InputError(f"{self._factor:,} times {replicas:,} is {REPLICAS.exceeded}", "--factors")
 
-    def _suffixes(self) -> Iterator[str]:
-        return (f"-copy{number}" for number in range(1, self._factor))
+    def _suffixes(self, key: str) -> Iterator[str]:
+        return (f"-copy{number}" for number in range(1, self._times(1, key)))
 
 
 def _is_live(pod: Pod) -> bool:

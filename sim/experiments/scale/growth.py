@@ -1,10 +1,12 @@
 """Runs a user's own cluster at growing sizes, to find the size at which each of Karpenter's timeouts is hit."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from sim.analysis.phrases import dollars
+from sim.experiments.scale import breaking_points
 from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.experiment import Column, ResultTable, View, exponent
 from sim.karpenter import TIME_LIMITS_MS
@@ -20,7 +22,8 @@ LARGEST_FACTOR = 10_000
 _METHOD = (
     "Replicas, scale actions, traces and pool limits are multiplied. Nodes, PDBs and budgets are not, so the pods "
     "added to a running cluster all arrive at time 0. Controllers take the time that Karpenter's were measured to take "
-    "(computeTime: calibrated), which is accurate to a factor of about two."
+    "(computeTime: calibrated), which is accurate to a factor of about two. Further runs narrow each breaking point to "
+    "within 10%, and try remedies there. Those that look for a limit leave it as it is."
 )
 _MAX_EXTRAPOLATION = 10
 """A trend is followed to no more than this many times the largest size run."""
@@ -33,24 +36,34 @@ _WORK_AND_EFFECT = {
 }
 
 
-def sizes_of(scenario: Scenario, factors: Sequence[int] = ()) -> dict[int, Scenario]:
-    """By factor, smallest first."""
+class Sizes(NamedTuple):
+    """A cluster as it is today, and enlarged by each factor, smallest first."""
+
+    today: Scenario
+    by_factor: dict[int, Scenario]
+
+
+def sizes_of(scenario: Scenario, factors: Sequence[int] = ()) -> Sizes:
     calibrated = replace(scenario, karpenter=replace(scenario.karpenter, compute_time="calibrated"))
-    return {factor: enlarged(calibrated, factor) for factor in sorted(set(factors or FACTORS))}
+    return Sizes(calibrated, {factor: enlarged(calibrated, factor) for factor in sorted(set(factors or FACTORS))})
 
 
-def run(sizes: dict[int, Scenario], progress: Callable[[int], None] = lambda _factor: None) -> Json:
+def run(sizes: Sizes, progress: breaking_points.Progress = lambda _factor: None) -> Json:
     runs: list[Json] = []
-    for factor, scenario in sizes.items():
+    for factor, scenario in sizes.by_factor.items():
         progress(factor)
         runs.append({"factor": factor, **summary_of(scenario)})
     every = [_series(controller, runs) for controller in TIME_LIMITS_MS]
+    timeouts = {point["timeout"]: point for point in breaking_points.timeout_points(sizes.today, runs, progress)}
+    limits = breaking_points.limit_points(sizes.today, max(sizes.by_factor), progress)
+    conclusions = [_conclusion(series, timeouts.get(series["variant"])) for series in every]
     return {
         "experiment": NAME,
         "name": runs[0]["name"],
         "method": _METHOD,
         "series": every,
-        "conclusions": [*map(_conclusion, every), *_caveats(runs)],
+        "breakingPoints": [*timeouts.values(), *limits],
+        "conclusions": [*conclusions, *map(breaking_points.limit_text, limits), *_caveats(runs)],
         "runs": runs,
     }
 
@@ -80,19 +93,19 @@ def _trend(points: list[Json]) -> float | None:
     return exponent((point["size"], point["seconds"]) for point in points if not point["timeouts"])
 
 
-def _conclusion(series: Json) -> str:
+def _conclusion(series: Json, breaking_point: Json | None) -> str:
     work, effect = _WORK_AND_EFFECT[series["variant"]]
     points, limit = series["points"], series["limitSeconds"]
-    if series["bitesAt"] is None:
+    if breaking_point is None:
         if not (longest := max(point["seconds"] for point in points)):
             return f"{work} had nothing to do up to {_size(points[-1])}."
         within_limit = (
             f"{work} does not time out up to {_size(points[-1])}: its longest pass takes {longest:.3g} s of {limit} s."
         )
         return within_limit + _extrapolation(points, limit)
-    index = [point["size"] for point in points].index(series["bitesAt"])
-    before = f"It does not time out at {_size(points[index - 1])}." if index else "No smaller size was run."
-    return f"{work} hits its {limit} s timeout at {_size(points[index])}, so {effect}. {before}"
+    remedies = [breaking_points.remedy_text(remedy) for remedy in breaking_point["remedies"]]
+    bite = f"{work} first hits its {limit} s timeout {breaking_points.where(breaking_point)}, so {effect}."
+    return " ".join([bite, *remedies])
 
 
 def _extrapolation(points: list[Json], limit: float) -> str:

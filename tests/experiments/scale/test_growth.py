@@ -66,5 +66,4 @@ def test_the_size_at_which_a_time_out_bites_is_named():
     bites = {series["variant"]: series["bitesAt"] for series in document["series"]}
     assert (bites["provisioning"], bites["single-node"]) == (None, 4)
     assert document["conclusions"][0].startswith("Provisioning does not time out up to x4")
-    assert "hits its 180 s timeout at x4 (48 nodes, 48 pods)" in document["conclusions"][2]
-    assert "It does not time out at x1 (12 nodes, 12 pods)" in document["conclusions"][2]
+    assert "first hits its 180 s timeout between x" in document["conclusions"][2]

@@ -1,0 +1,162 @@
+"""Narrows down the multiple of load at which each timeout or limit first bites, and simulates remedies there."""
+
+import contextlib
+import math
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sim.analysis.phrases import called, dollars
+from sim.engine import simulate
+from sim.experiments.scale.enlarging import enlarged
+from sim.experiments.scale.remedies import remedies_for
+from sim.karpenter import TIME_LIMITS_MS
+from sim.model.plain import Json
+from sim.model.pools import NodePool
+from sim.model.quotas import ResourceQuota
+from sim.model.scenario import Scenario
+from sim.runner import summary_of
+from sim.state import events
+from sim.state.cluster import Cluster
+
+_PRECISION = 1.1
+_AT_ITS_LIMIT = re.compile(r"(?:exceed limits|limits have been exhausted) for nodepool \(NodePool ([^)]+)\)")
+
+Progress = Callable[[float], None]
+"""Gets the factor of each run before it starts."""
+
+
+@dataclass
+class _Bracket:
+    """The least factor at which something was seen to bite, and the greatest below it at which it was seen not to."""
+
+    bites: float
+    holds: float | None = None
+
+    def next_factor(self) -> float | None:
+        """None once it is narrow enough, or if it bites at today's load."""
+        if self.holds is None:
+            return 1 if self.bites > 1 else None
+        return round(math.sqrt(self.holds * self.bites), 2) if self.bites > self.holds * _PRECISION else None
+
+    def to_dict(self) -> Json:
+        return {"holdsAt": self.holds, "bitesAt": self.bites}
+
+
+def _narrow(brackets: Mapping[str, _Bracket], biting: Callable[[float, set[str]], Collection[str]]) -> None:
+    """Bisects. `biting` says which of some names bite at a factor, and one run serves all that it can."""
+    while factor := next(filter(None, (bracket.next_factor() for bracket in brackets.values())), None):
+        asked = {name for name, one in brackets.items() if (one.holds or 0) < factor < one.bites}
+        bitten = biting(factor, asked)
+        for name in asked:
+            if name in bitten:
+                brackets[name].bites = factor
+            else:
+                brackets[name].holds = factor
+
+
+def timeout_points(scenario: Scenario, runs: Sequence[Json], progress: Progress) -> list[Json]:
+    """One for each controller that times out in any of the runs, which are in order of their `factor`."""
+    by_factor: dict[float, Json] = {run["factor"]: run for run in runs}
+    brackets = {}
+    for controller in TIME_LIMITS_MS:
+        if bites := next((run["factor"] for run in runs if controller in _timed_out(run)), None):
+            brackets[controller] = _Bracket(bites, max((one for one in by_factor if one < bites), default=None))
+
+    def biting(factor: float, _: set[str]) -> set[str]:
+        progress(factor)
+        by_factor[factor] = summary_of(enlarged(scenario, factor))
+        return _timed_out(by_factor[factor])
+
+    _narrow(brackets, biting)
+    remedied = {
+        factor: list(_remedied(scenario, factor, by_factor[factor], progress))
+        for factor in dict.fromkeys(bracket.bites for bracket in brackets.values())
+    }
+    return [
+        {
+            "timeout": controller,
+            **bracket.to_dict(),
+            "remedies": [_outcome(controller, by_factor[bracket.bites], *one) for one in remedied[bracket.bites]],
+        }
+        for controller, bracket in brackets.items()
+    ]
+
+
+def _timed_out(run: Json) -> set[str]:
+    return {controller for controller, spent in run["computeTime"].items() if spent["timeouts"]}
+
+
+def _remedied(scenario: Scenario, factor: float, run: Json, progress: Progress) -> Iterator[tuple[str, Json]]:
+    for description, changed in remedies_for(enlarged(scenario, factor), run):
+        progress(factor)
+        yield description, summary_of(changed)
+
+
+def _outcome(controller: str, before: Json, description: str, after: Json) -> Json:
+    """A remedy that leaves pods pending saves Karpenter work, and is no cure."""
+    stranded = after["pods"]["pending"] - before["pods"]["pending"] if after["verdict"] == "stuck" else 0
+    return {
+        "remedy": description,
+        "cures": controller not in _timed_out(after) and stranded <= 0,
+        "longestSeconds": after["computeTime"][controller]["longestSeconds"],
+        "morePending": max(0, stranded),
+        "hourlyBefore": before["cost"]["hourly"],
+        "hourlyAfter": after["cost"]["hourly"],
+    }
+
+
+def limit_points(scenario: Scenario, largest: float, progress: Progress) -> list[Json]:
+    """One for each NodePool or ResourceQuota whose limit, left as it is, holds pods back by the largest factor."""
+
+    def biting(factor: float, asked: set[str]) -> set[str]:
+        progress(factor)
+        return _limits_reached(enlarged(scenario, factor, with_limits=False), asked)
+
+    limited = {one.key for one in scenario.initial.objects if _has_limits(one)}
+    brackets = {key: _Bracket(largest) for key in sorted(biting(largest, limited))} if limited else {}
+    _narrow(brackets, biting)
+    return [{"limit": key, **bracket.to_dict()} for key, bracket in brackets.items()]
+
+
+def _has_limits(given: object) -> bool:
+    return isinstance(given, ResourceQuota) or (isinstance(given, NodePool) and bool(given.limits))
+
+
+class _AllReached(Exception):
+    """Ends a run that has nothing more to tell."""
+
+
+def _limits_reached(scenario: Scenario, asked: set[str]) -> set[str]:
+    reached: set[str] = set()
+
+    def observe(_: Cluster, event: events.Event, __: object) -> None:
+        if isinstance(event, events.PodsRefused):
+            reached.add(event.by)
+        elif isinstance(event, events.ProvisioningFailed):
+            reached.update(f"nodepool/{name}" for name in _AT_ITS_LIMIT.findall(event.reason))
+        if asked <= reached:
+            raise _AllReached
+
+    with contextlib.suppress(_AllReached):
+        simulate(scenario, lambda _: None, observer=observe)
+    return reached & asked
+
+
+def where(point: Json) -> str:
+    if point["holdsAt"] is None:
+        return "at today's load"
+    return f"between x{point['holdsAt']:,g} and x{point['bitesAt']:,g}"
+
+
+def limit_text(point: Json) -> str:
+    return f"Unless it is raised, the limit of {called(point['limit'])} first holds pods back {where(point)}."
+
+
+def remedy_text(remedy: Json) -> str:
+    if remedy["morePending"]:
+        return f"With {remedy['remedy']}, {remedy['morePending']:,} more pods stay pending."
+    if not remedy["cures"]:
+        return f"With {remedy['remedy']}, it still times out."
+    costs = f"{dollars(remedy['hourlyAfter'])} an hour instead of {dollars(remedy['hourlyBefore'])}"
+    return f"With {remedy['remedy']}, its longest pass takes {remedy['longestSeconds']:.3g} s, at {costs}."

@@ -1,0 +1,59 @@
+"""Narrowing down where timeouts and limits bite, and remedies for the timeouts."""
+
+from pathlib import Path
+
+from msgspec.structs import replace
+
+import sim
+from sim.experiments.scale import breaking_points
+from sim.experiments.scale.enlarging import enlarged
+from sim.experiments.scale.remedies import remedies_for
+from sim.model.pools import NodePool
+from sim.runner import summary_of
+
+DAILY = Path(__file__).parents[1] / "sweep" / "daily.yaml"
+
+
+def ignore(_):
+    pass
+
+
+def test_a_timeout_is_narrowed_to_a_tenth_and_larger_nodes_cure_it():
+    settings = {
+        "timeline": [],
+        "duration": "10m",
+        "deployment/web:spec.replicas": 30,
+        "karpenter.computeTime": "calibrated",
+        "nodepool/general:spec.disruption.consolidateAfter": "0s",
+        "nodepool/general:spec.template.spec.requirements[2].values": ["4"],
+    }
+    scenario = sim.load(DAILY, set=settings)
+    slow = replace(scenario, karpenter=replace(scenario.karpenter, compute_factor=150))
+    runs = [{"factor": factor, **summary_of(enlarged(slow, factor))} for factor in (1, 4)]
+    point = next(one for one in breaking_points.timeout_points(slow, runs, ignore) if one["timeout"] == "single-node")
+    assert 1 < point["holdsAt"] < point["bitesAt"] <= 1.1 * point["holdsAt"]
+    spent = [summary_of(enlarged(slow, point[at]))["computeTime"]["single-node"] for at in ("holdsAt", "bitesAt")]
+    assert [one["timeouts"] > 0 for one in spent] == [False, True]
+    assert [(one["remedy"], one["cures"]) for one in point["remedies"]] == [
+        ("nodes of at least 8 CPUs in NodePool general", True)
+    ]
+
+
+def test_limits_are_found_at_the_load_that_they_would_stop():
+    metadata, spec = {"name": "pods"}, {"hard": {"pods": "36"}}
+    quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec}
+    (of_pool,) = breaking_points.limit_points(sim.load(DAILY), 5, ignore)
+    (of_quota,) = breaking_points.limit_points(sim.load(DAILY, quota), 5, ignore)
+    assert (of_pool["limit"], 3 < of_pool["bitesAt"] <= 100 / 24) == ("nodepool/general", True)
+    assert of_quota["holdsAt"] * 24 < 37 and 36 < of_quota["bitesAt"] * 24 < 41
+    assert breaking_points.limit_points(sim.load(DAILY), 2, ignore) == []
+
+
+def test_of_pools_that_are_alike_only_the_heaviest_is_kept():
+    (pool,) = [one for one in sim.load(DAILY).initial.objects if isinstance(one, NodePool)]
+    scenario = sim.load(DAILY)
+    objects = (*scenario.initial.objects, replace(pool, name="heavy", weight=5))
+    scenario = replace(scenario, initial=replace(scenario.initial, objects=objects))
+    ((description, remedied),) = remedies_for(scenario, {"nodes": {"running": 0}})
+    assert "NodePool general" in description
+    assert [one.name for one in remedied.initial.objects if isinstance(one, NodePool) and one.usable] == ["heavy"]
