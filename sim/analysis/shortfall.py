@@ -20,8 +20,6 @@ class Shortfall:
 
     def __init__(self, workload: WorkloadState, now_ms: int) -> None:
         self.workload = workload
-        self.needed: int | None = None
-        """None while the load says nothing about how many pods are needed."""
         self.ready = 0
         self.wait: Wait | None = None
         self.peak_needed = 0
@@ -35,6 +33,8 @@ class Shortfall:
         """From this time on, `_stalled_wait` takes the place of `wait`."""
         self._spec: Workload | None = None
         self._capacity: PodCapacity | None = None
+        self._ceilings: dict[str, float] = {}
+        """Amounts of load up to which no figure changes. Most samples of a history stay below them."""
         self.unbound = {pod.key for pod in workload.pods.values() if pod.active and pod.node is None}
 
     def advance(self, now_ms: int) -> None:
@@ -46,12 +46,16 @@ class Shortfall:
             self.overloaded_ms += now_ms - self._since_ms
         self._since_ms = now_ms
 
-    def minds_new_load(self) -> bool:
-        """Most samples of a load find enough pods ready, as the one before did."""
-        capacity, load = self._capacity, self.workload.load
-        if capacity is None or self.wait or self._is_overloaded:
-            return True
-        return capacity.needed(load) != self.needed or (capacity.covering(load) or 0) > self.ready
+    @property
+    def needed(self) -> int | None:
+        """None while the load says nothing about how many pods are needed."""
+        return self._capacity.needed(self.workload.load) if self._capacity else None
+
+    def note_load(self, amounts: dict[str, int], now_ms: int) -> None:
+        for name, amount in amounts.items():
+            if amount > self._ceilings.get(name, -1):
+                self.update(now_ms)
+                return
 
     def update(self, now_ms: int) -> None:
         self.advance(now_ms)
@@ -59,12 +63,15 @@ class Shortfall:
         if spec is not self._spec:
             self._spec, self._capacity = spec, PodCapacity(spec) if spec and spec.traits.has_replicas else None
         self.ready = workload.serving_ready()
-        self.needed = needed = self._capacity.needed(workload.load) if self._capacity else None
+        needed = self.needed
         self._is_overloaded = self._capacity is not None and self.ready < (self._capacity.covering(workload.load) or 0)
         self.wait = self._wait(needed) if needed and self.ready < needed else None
         self._note_stall(needed or 0)
         if needed and needed > self.peak_needed:
             self.peak_needed = needed
+        self._ceilings = {}
+        if self._capacity and not (self.wait or self._is_overloaded):
+            self._ceilings = self._capacity.ceilings(workload.load, min(self.ready, self.peak_needed), self.ready)
 
     def _wait(self, needed: int) -> Wait:
         workload, autoscaler = self.workload, self._spec and self._spec.autoscaler
@@ -95,20 +102,16 @@ class Shortfalls:
         self.by_workload: dict[str, Shortfall] = {}
         self._pods: dict[str, LivePod] = {}
 
-    def observe(self, cluster: Cluster, event: events.Event) -> list[Shortfall]:
-        """Call this after each event has been applied. Returns those that it may have changed."""
+    def observe(self, cluster: Cluster, event: events.Event) -> None:
+        """Call this after each event has been applied."""
         if isinstance(event, events.LoadChanged):
-            loaded = (self.by_workload.get(one.target) or self._begin(cluster, one.target) for one in event.loads)
-            changed = [shortfall for shortfall in loaded if shortfall.minds_new_load()]
+            for load in event.loads:
+                shortfall = self.by_workload.get(load.target) or self._begin(cluster, load.target)
+                shortfall.note_load(load.amounts, cluster.now_ms)
         elif isinstance(event, events.MetersRead) and event.mark == "warm-up-end":
-            return self._forget_warm_up(cluster.now_ms)
-        elif not self.by_workload or (found := self._subject_of(cluster, event)) is None:
-            return []
-        else:
-            changed = [found]
-        for shortfall in changed:
-            shortfall.update(cluster.now_ms)
-        return changed
+            self._forget_warm_up(cluster.now_ms)
+        elif found := self._subject_of(cluster, event):
+            found.update(cluster.now_ms)
 
     def _begin(self, cluster: Cluster, key: str) -> Shortfall:
         workload = cluster.workloads[key]
@@ -133,11 +136,10 @@ class Shortfalls:
             shortfall.unbound.discard(pod.key)
         return shortfall
 
-    def _forget_warm_up(self, now_ms: int) -> list[Shortfall]:
+    def _forget_warm_up(self, now_ms: int) -> None:
         for shortfall in self.by_workload.values():
             shortfall.advance(now_ms)
             shortfall.waits_ms, shortfall.overloaded_ms = Counter(), 0
-        return []
 
     def at(self, now_ms: int) -> dict[str, Shortfall]:
         """The shortfalls up to this time, of the workloads whose load says how many pods they need."""

@@ -10,18 +10,17 @@ from sim.model.autoscalers import Autoscaler, Metric
 from sim.model.load import request_of
 from sim.model.resources import CPU, MEMORY
 from sim.model.timeline import AnyAction, Apply, Load
-from sim.model.values import Resources
 from sim.model.workloads import Workload
 
 LoadNames = dict[str, set[str]]
 """For each workload, the resources and metrics for which it is ever given a load."""
 
 
-def read_amounts(body: Field) -> Resources:
+def read_amounts(body: Field) -> dict[str, int]:
     fields = [(name, body[name]) for name in (CPU, MEMORY) if body[name].given] + body["metrics"].entries()
     if not fields:
         raise body.error("needs cpu, memory or metrics")
-    return Resources({name: read_load_amount(field, name) for name, field in fields})
+    return {name: read_load_amount(field, name) for name, field in fields}
 
 
 def load_names(timeline: Iterable[AnyAction], recorded: LoadNames) -> LoadNames:

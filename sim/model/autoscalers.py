@@ -53,6 +53,9 @@ class Metric(Value, frozen=True):
     """KEDA counts the trigger as active while its load is above this."""
     cron: CronWindow | None = None
 
+    def name_in(self, load: Mapping[str, int]) -> str | None:
+        return next((name for name in (self.name, *self.aliases) if name in load), None)
+
     def amount_in(self, load: Mapping[str, int]) -> int | None:
         amount = load.get(self.name)
         if amount is None and self.aliases:

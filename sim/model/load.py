@@ -76,6 +76,15 @@ class PodCapacity:
                 most = count if most is None or count > most else most
         return most
 
+    def ceilings(self, load: Mapping[str, int], needed: int, covering: int) -> dict[str, float]:
+        """For each name in the load, the most at which `needed` and `covering` stay within these counts."""
+        shares = [(name, share) for share in self._shares if (name := share.metric.name_in(load))]
+        pods = covering if shares else min(needed, covering)
+        most = {name: pods * self._requests[name] if name in self._requests else math.inf for name in load}
+        for name, share in shares:
+            most[name] = min(most[name], needed * share.tolerated - 1)
+        return most
+
     def usual_load(self, name: str, replicas: int) -> int:
         """The load that keeps this many replicas at their target, or at their requests if they have no target."""
         targets = [share.target for share in self._shares if name in (share.metric.name, *share.metric.aliases)]

@@ -14,7 +14,7 @@ from sim.model.pods import Pod
 from sim.model.pools import NodeClass, NodePool
 from sim.model.quotas import ResourceQuota
 from sim.model.taints import Taints
-from sim.model.values import NO_LABELS, Labels, Resources, Value, decoder, encode
+from sim.model.values import NO_LABELS, Labels, Value, decoder, encode
 from sim.model.volumes import PersistentVolume, PersistentVolumeClaim, StorageClass
 from sim.model.workloads import Namespace, Pdb, Service, Workload
 
@@ -86,11 +86,11 @@ class Scale(Action, frozen=True):
 class WorkloadLoad(Struct, frozen=True, gc=False):
     """A workload's total demand, by resource or metric, in the units that `autoscalers.load_unit` gives.
 
-    A history holds millions, so it does without what a `Value` spends on its defaults.
+    A history holds millions, so it does without what a `Value` and `Resources` cost to make.
     """
 
     target: str
-    amounts: Resources
+    amounts: dict[str, int]
 
 
 class Load(Action, frozen=True):

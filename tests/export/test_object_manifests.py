@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 
 import sim
 from sim.export import as_yaml, catalog_manifest, manifests_of, scenario_manifest, settings_of
+from sim.model.load import PodCapacity
 from sim.model.values import encode
 
 TESTS = Path(__file__).parents[1]
@@ -21,7 +22,17 @@ def loaded(manifests, folder):
 
 
 def plain(objects):
-    return {one.key: {k: encode(v) for k, v in asdict(one).items() if k not in HASHES} for one in objects}
+    return {
+        one.key: {k: encode(v) for k, v in asdict(one).items() if k not in HASHES} for one in map(_by_need, objects)
+    }
+
+
+def _by_need(found):
+    """A pod is written with one container, so an autoscaler's targets come back in a form that needs the same pods."""
+    if not getattr(found, "autoscaler", None):
+        return found
+    needed = PodCapacity(found).usual_load("cpu", 1)
+    return replace(found, autoscaler=(replace(found.autoscaler, metrics=(), containers=(), uncounted=None), needed))
 
 
 def pod_of(spec):

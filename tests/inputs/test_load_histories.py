@@ -88,6 +88,7 @@ def test_a_mean_without_the_replicas_is_refused(reply):
     [
         "time,workload,cpu,queue\n0,web,2,10\n60,deployment/default/web,,30\n",
         "\ufeffTime;Workload;CPU millicores;Queue\r\n0;default/web;2000;10\r\n60;default/web;2000;30\r\n",
+        "time,workload,cpu,queue,remarks\n0,web,2,10,launch day\n60,web,2,30,\n",
         "time,workload,metric,value\n0,web,cpu,2\n0,web,queue,10\n60,web,queue,30\n",
     ],
 )
@@ -116,6 +117,11 @@ def test_a_window_and_a_scale_apply_to_load_also_after_an_import(table, tmp_path
 def test_a_bad_table_is_refused(table, text, cause):
     with pytest.raises(sim.InputError, match=cause):
         load(workload(), hpa(), table(text))
+
+
+def test_a_misspelt_workload_is_named_in_a_warning(table):
+    loaded = load(workload(), hpa(), table("time,workload,cpu\n0,web,1\n60,wbe,2\n"))
+    assert "there is load for workloads that the input lacks: default/wbe" in loaded.warnings
 
 
 @pytest.mark.parametrize(("metadata", "expected"), [({"uid": "1"}, [9, 2]), ({}, [5, 2])])

@@ -33,7 +33,8 @@ class PodCensus:
             self._counts[pod.shape, group, "unready" if trusted_ms > now_ms else group] += 1
             self.ready += bool(pod.ready)
         self._sorted: dict[Metric, tuple[PodGroups | None, int | None]] = {}
-        self._ranges: dict[tuple[Metric, int], range] = {}
+        self._ranges: dict[Metric, dict[int, range]] = {}
+        """By the count that the metric asks for within each."""
 
     def recommendation(self, metric: Metric, amount: int, current: int) -> int | None:
         """The replicas that one metric asks for at this amount of load. None if the metric fails."""
@@ -57,18 +58,17 @@ class PodCensus:
 
         While all pods are alike and measured, more load never asks for fewer, so it is enough to try both ends.
         """
-        (shape, _, group), *others = self._counts or [(None, "", "")]
-        count = self.recommendation(metric, amount, current)
-        if shape and count and not others and group == "sampled" and self.existing == current:
-            found = self._ranges.get((metric, count))
-            if found is None:
-                found = _likely_range(
-                    metric, request_of(shape, self._autoscaler, metric), count, current, self._autoscaler
-                )
-                if any(self.recommendation(metric, end, current) != count for end in (found.start, found.stop - 1)):
-                    found = range(0)
-                self._ranges[metric, count] = found
+        known = self._ranges.setdefault(metric, {})
+        for found in known.values():
             if amount in found:
+                return found
+        (shape, _, group), *others = self._counts or [(None, "", "")]
+        is_uniform = shape is not None and not others and group == "sampled" and self.existing == current
+        if shape and is_uniform and (count := self.recommendation(metric, amount, current)) and count not in known:
+            found = _likely_range(metric, request_of(shape, self._autoscaler, metric), count, current, self._autoscaler)
+            holds = all(self.recommendation(metric, end, current) == count for end in (found.start, found.stop - 1))
+            known[count] = found if holds else range(0)
+            if amount in known[count]:
                 return found
         return range(amount, amount + 1)
 

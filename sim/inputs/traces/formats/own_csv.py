@@ -144,6 +144,7 @@ class _Table:
         others = [name for name in self.layout.columns if name and name not in self.columns.values()]
         self._metrics = others if _is_load(self.columns) else []
         """The columns of named metrics."""
+        self._is_numeric: dict[str, bool] = {}
         if not self.columns.keys() >= _CHANGE_COLUMNS:
             self._refuse_unread_times(ignored)
             self._refuse_counts(ignored)
@@ -242,13 +243,24 @@ class _Table:
         if self._text(row, "name"):
             subject = f"pod/{namespace}/{as_name(self._text(row, 'name'))}"
         amounts = {ours: self._amount(row, ours) for ours in (CPU, MEMORY) if row.has(self.columns.get(ours, ""))}
-        named = {name: name for name in self._metrics}
-        if named.keys() >= {"metric", "value"}:
-            named = {"value": row.text("metric")}
+        is_long = {"metric", "value"} <= set(self._metrics)
+        named = (
+            {"value": row.text("metric")}
+            if is_long
+            else {one: one for one in self._metrics if self._has_numbers(row, one)}
+        )
         amounts |= {name: (row.number(one) or 0) * load_unit(name) for one, name in named.items() if row.has(one)}
         for name, amount in amounts.items():
             if loads[subject, name].setdefault(at_ms, round(amount)) != round(amount):
                 raise row.error(self.columns["time"], f"an earlier row gives another {name} for the same time")
+
+    def _has_numbers(self, row: Row, column: str) -> bool:
+        """A column whose first entry is no number holds remarks, and not a metric."""
+        if column not in self._is_numeric and row.has(column):
+            self._is_numeric[column] = row.cells[column].lstrip("+-.,")[:1].isdigit()
+            if not self._is_numeric[column]:
+                self._reading.notes.assumptions.add(f"{self._reading.name}: columns that are not read", column)
+        return self._is_numeric.get(column, False)
 
     def _text(self, row: Row, ours: str) -> str:
         return row.cells[self.columns[ours]] if ours in self.columns else ""

@@ -1,15 +1,15 @@
 """Matches recorded load to the workloads of the input, and turns it into actions."""
 
 import re
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sim.inputs.files.tables import column_name
 from sim.inputs.traces.facts import LoadSeen
 from sim.inputs.traces.history.base_cluster import BaseCluster, Period
 from sim.model.resources import CPU, MEMORY
 from sim.model.timeline import Load, WorkloadLoad
-from sim.model.values import Resources
 from sim.model.workloads import Workload
 
 _KEDA_METRIC = re.compile(r"(s[0-9]+)-")
@@ -37,8 +37,12 @@ class LoadReplay:
             if workload and (name := _name_for(workload, fact.name)):
                 self._series[workload.key, name].append(fact)
                 self.subjects.add(fact.subject.removeprefix("/"))
+            elif fact.subject.startswith("pod/"):
+                dropped["usage of pods whose workload is not in the input, or has no replicas"] += 1
+            elif workload:
+                base.notes.assumptions.add("recorded load that no autoscaler reads", f"{fact.name} of {workload.key}")
             else:
-                dropped["load that no autoscaler reads" if workload else "load of workloads that the input lacks"] += 1
+                base.notes.warnings.add("there is load for workloads that the input lacks", fact.subject.lstrip("/"))
         self.names: dict[str, set[str]] = defaultdict(set)
         for key, name in self._series:
             self.names[key].add(name)
@@ -62,21 +66,27 @@ class LoadReplay:
 
     def actions(self) -> Iterator[Load]:
         """One for each instant at which any load changes."""
-        changes: dict[int, dict[str, Resources]] = defaultdict(lambda: defaultdict(Resources))
+        changes: dict[int, list[WorkloadLoad]] = defaultdict(list)
         for (key, name), series in sorted(self._series.items()):
             for at_ms, amount in self._changes(self._totals(key, name, series)):
-                changes[at_ms][key][name] = amount
+                loads = changes[at_ms]
+                if loads and loads[-1].target == key:
+                    loads[-1].amounts[name] = amount
+                else:
+                    loads.append(WorkloadLoad(key, {name: amount}))
         for at_ms in sorted(changes):
-            yield Load(at_ms, tuple(WorkloadLoad(key, amounts) for key, amounts in changes.pop(at_ms).items()))
+            yield Load(self._period.at(at_ms), tuple(changes.pop(at_ms)))
 
     def _totals(self, key: str, name: str, series: list[LoadSeen]) -> dict[int, float]:
         """From the best source there is. The series of pods add up."""
         best, totals = max(map(_rank, series)), dict[int, float]()
         for fact in (fact for fact in series if _rank(fact) == best):
             factor = self._period.window.scale * (self._recorded_request(key, name) / 100 if fact.in_percent else 1)
-            is_part = fact.subject.startswith("pod/")
-            for at_ms, amount in zip(fact.times_ms, fact.amounts, strict=True):
-                totals[at_ms] = amount * factor + (totals.get(at_ms, 0) if is_part else 0)
+            amounts: Iterable[float] = fact.amounts if factor == 1 else (amount * factor for amount in fact.amounts)
+            samples = dict(zip(fact.times_ms, amounts, strict=True))
+            if fact.subject.startswith("pod/"):
+                samples |= {at_ms: samples[at_ms] + totals[at_ms] for at_ms in samples.keys() & totals.keys()}
+            totals |= samples
         return totals
 
     def _recorded_request(self, key: str, name: str) -> int:
@@ -85,13 +95,12 @@ class LoadReplay:
 
     def _changes(self, totals: dict[int, float]) -> Iterator[tuple[int, int]]:
         """The last sample before the period holds at its start."""
-        period, last = self._period, None
-        times_ms = sorted(at_ms for at_ms in totals if at_ms <= period.window.to_ms)
-        earlier = sum(at_ms <= period.start_ms for at_ms in times_ms)
-        for at_ms in times_ms[max(0, earlier - 1) :]:
+        start_ms, times_ms, last = self._period.start_ms, sorted(totals), None
+        first, end = bisect_right(times_ms, start_ms), bisect_right(times_ms, self._period.window.to_ms)
+        for at_ms in times_ms[max(0, first - 1) : end]:
             if (amount := round(totals[at_ms])) != last:
                 last = amount
-                yield period.at(at_ms), amount
+                yield at_ms if at_ms > start_ms else start_ms, amount
 
 
 def _kedas_hpa(key: str) -> str:

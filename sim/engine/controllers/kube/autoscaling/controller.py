@@ -85,8 +85,9 @@ class Autoscalers(Controller):
         for load in event.loads:
             for loop in self._loops.get(load.target, ()):
                 loop.cause = seq
-                if loop.minds_new_load():
-                    self._plan(loop, after_ms)
+                for name, amount in load.amounts.items():
+                    if amount not in loop.steady_load.get(name, ()):
+                        self._plan(loop, after_ms)
 
     def _notice_workload(self, event: events.WorkloadEvent) -> None:
         self._changed(self.cluster.workloads[event.workload])

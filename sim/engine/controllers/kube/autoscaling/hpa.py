@@ -4,10 +4,12 @@ from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
 from sim.engine.core import Engine
 from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_replicas, within_bounds
 from sim.kube.autoscaling.metrics import PodCensus
-from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler, Metric
+from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler
 from sim.model.units import FOREVER
 from sim.state import events
 from sim.state.records import WorkloadState
+
+_ANY_AMOUNT = range(FOREVER)
 
 
 class HpaLoop(ScalingLoop):
@@ -19,9 +21,8 @@ class HpaLoop(ScalingLoop):
         self._standing: int | None = None
         """The last recommendation, which each tick that it has slept through would have made again."""
         self._census: PodCensus | None = None
-        self._steady: list[tuple[Metric, range]] | None = None
-        """For each metric with a load, amounts for which the last recommendation holds while the pods stay the same."""
-        self._load_names = 0
+        self._was_driven = False
+        """A load is never taken away, so this holds until the autoscaler changes."""
         self._is_limited = False
         self._unexplained: int | None = None
         """The replicas that the workload had at first and that no schedule accounts for."""
@@ -32,26 +33,19 @@ class HpaLoop(ScalingLoop):
 
     def configure(self, autoscaler: Autoscaler) -> None:
         super().configure(autoscaler)
+        self._was_driven = False
         self.notice_pods()
 
     def notice_pods(self) -> None:
-        self._census, self._steady = None, None
-
-    def minds_new_load(self) -> bool:
-        load = self.workload.load
-        if self._steady is None or len(load) != self._load_names:
-            return True
-        for metric, amounts in self._steady:  # noqa: SIM110 - this runs for every sample of a history
-            if (metric.amount_in(load) or 0) not in amounts:
-                return True
-        return False
+        self._census, self.steady_load = None, {}
 
     def evaluate(self) -> int:
         autoscaler, history, current, now_ms = self.autoscaler, self._history, self.workload.replicas, self.engine.now
         if self._standing is not None:
             history.recommended[self._standing] = now_ms - SYNC_PERIOD_MS
             self._standing = None
-        if not current or not self.is_driven():
+        self._was_driven = self._was_driven or self.is_driven()
+        if not current or not self._was_driven:
             self._note_limit(False)
             return FOREVER
         if not history.recommended:
@@ -95,15 +89,15 @@ class HpaLoop(ScalingLoop):
         return most
 
     def fall_asleep(self) -> None:
-        load, census, current = self.workload.load, self._census, self.workload.replicas
+        load, census = self.workload.load, self._census
+        self.steady_load = {}
         if census is None or self._standing is None:
-            self._steady = None
             return
-        amounts = ((metric, metric.amount_in(load)) for metric in self.autoscaler.metrics if metric.cron is None)
-        self._steady = [
-            (one, census.steady_range(one, amount, current)) for one, amount in amounts if amount is not None
-        ]
-        self._load_names = len(load)
+        self.steady_load = steady = dict.fromkeys(load, _ANY_AMOUNT)
+        for metric in self.autoscaler.metrics:
+            if metric.cron is None and (name := metric.name_in(load)):
+                own = census.steady_range(metric, load[name], self.workload.replicas)
+                steady[name] = range(max(own.start, steady[name].start), min(own.stop, steady[name].stop))
 
     def _change(self, replicas: int, reason: str) -> int:
         self._history.note_change(self.engine.now, replicas - self.workload.replicas)

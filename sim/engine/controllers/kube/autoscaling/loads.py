@@ -8,7 +8,6 @@ from sim.engine.timers import Timer, TimerKind
 from sim.model.load import PodCapacity
 from sim.model.timeline import Load, WorkloadLoad
 from sim.model.units import SECOND, format_duration
-from sim.model.values import Resources
 from sim.state import events
 
 _RAMP_STEP = Timer("a ramp of load takes its next step", TimerKind.INPUT)
@@ -62,9 +61,7 @@ class Loads(Reconciler):
 
     def _begin_ramps(self, loads: tuple[WorkloadLoad, ...], length_ms: int) -> None:
         firsts = tuple(
-            WorkloadLoad(
-                load.target, Resources({name: self._present_amount(load.target, name) for name in load.amounts})
-            )
+            WorkloadLoad(load.target, {name: self._present_amount(load.target, name) for name in load.amounts})
             for load in loads
         )
         cause, now_ms = self.emit(events.LoadChanged(firsts)), self.engine.now
@@ -83,7 +80,7 @@ class Loads(Reconciler):
     def _step(self, subject: tuple[str, str]) -> None:
         (key, name), ramp, now_ms = subject, self._ramps[subject], self.engine.now
         self.engine.last_input_ms = now_ms
-        self.emit(events.LoadChanged((WorkloadLoad(key, Resources({name: ramp.amount_at(now_ms)})),)), ramp.cause)
+        self.emit(events.LoadChanged((WorkloadLoad(key, {name: ramp.amount_at(now_ms)}),)), ramp.cause)
         if ramp.step_after(now_ms) > now_ms:
             self.at(ramp.step_after(now_ms), _RAMP_STEP, subject, self._step)
         else:

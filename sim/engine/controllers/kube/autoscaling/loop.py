@@ -22,6 +22,8 @@ class ScalingLoop:
         self.due_ms = FOREVER
         self.cause = engine.cluster.seq
         """The event that last changed its load or its spec."""
+        self.steady_load: dict[str, range] = {}
+        """For each name in the load, amounts at which the next tick would do what the last did."""
         self._draw = engine.random.draw("autoscaler", workload.key)
         self._crons: dict[CronWindow, CronState] = {}
         self._set_ticks()
@@ -46,11 +48,7 @@ class ScalingLoop:
         """The workload's pods have changed."""
 
     def fall_asleep(self) -> None:
-        """Called after a tick for which it was woken, so that it can note which changes of load will not matter."""
-
-    def minds_new_load(self) -> bool:
-        """Whether the load that the workload has now could make the next tick differ from the last."""
-        return True
+        """Called after a tick for which it was woken, so that it can work out `steady_load`."""
 
     def tick_from(self, earliest_ms: int) -> int:
         return earliest_ms + (self._phase_ms - earliest_ms) % self.period_ms

@@ -67,16 +67,17 @@ class LoadMetrics:
         subject, container = _subject_of(series), series.name_in("container")
         if subject and container != "POD":  # that is the sandbox, which the HPA leaves out
             merged = self._usage[subject, name, container]
-            merged |= {at_ms: max(value, merged.get(at_ms, 0)) for at_ms, value in samples.items()}
+            merged |= samples | {at_ms: max(samples[at_ms], merged[at_ms]) for at_ms in merged.keys() & samples.keys()}
         return bool(subject)
 
     def facts(self) -> Iterator[LoadSeen]:
         by_container = {(subject, name) for subject, name, container in self._usage if container}
         totals: dict[tuple[str, str], Samples] = defaultdict(Samples)
-        for (subject, name, container), samples in self._usage.items():
+        for subject, name, container in list(self._usage):
+            samples = self._usage.pop((subject, name, container))
             if container or (subject, name) not in by_container:  # cAdvisor also reports each pod's total
                 total = totals[subject, name]
-                total |= {at_ms: value + total.get(at_ms, 0) for at_ms, value in samples.items()}
+                total |= samples | {at_ms: samples[at_ms] + total[at_ms] for at_ms in total.keys() & samples.keys()}
         yield from (_fact(subject, name, samples, load_unit(name)) for (subject, name), samples in totals.items())
         for (subject, name, target_type), samples in self._measured.items():
             if target_type == "value":
@@ -112,4 +113,4 @@ def _rates(counter: Samples) -> Samples:
 
 def _fact(subject: str, name: str, samples: Samples, unit: int, *, in_percent: bool = False) -> LoadSeen:
     times_ms = sorted(samples)
-    return LoadSeen(subject, name, tuple(times_ms), tuple(round(samples[at] * unit) for at in times_ms), in_percent)
+    return LoadSeen(subject, name, tuple(times_ms), tuple([round(samples[at] * unit) for at in times_ms]), in_percent)
