@@ -32,9 +32,10 @@ def run(
     `progress` gets the simulated time and the expected end, in milliseconds. `command` is stored with the run.
     """
     from sim import runner
+    from sim.analysis.finding_groups import condensed
 
     _require_scenario(scenario)
-    return runner.run(scenario, db, progress=progress, command=command)
+    return runner.run(scenario, db, progress=progress, command=command, revise=condensed)
 
 
 def plan(scenario: Scenario, expand: bool = True, only: Part | None = None) -> Plan:

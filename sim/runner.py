@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
@@ -28,14 +29,20 @@ def run(
     *,
     progress: Progress | None = None,
     command: str | None = None,
+    revise: Callable[[Json], Json] = lambda summary: summary,
 ) -> StoredRun:
-    """Simulate, and keep every event in the database `db`, or in memory if that is None."""
+    """Simulate, and keep every event in the database `db`, or in memory if that is None.
+
+    `revise` prepares the findings for a reader. Without it they stay apart, as experiments that compare them need.
+    """
     if scenario.expect:
         expectations.validate(scenario.expect, _blank_summary(scenario))
     machines = None if scenario.catalogs else aws.built_in()
     with _recording(db, scenario, machines, command) as recorder:
         summary = summary_of(scenario, recorder.add, machines=machines, progress=progress, incidents=True)
-        summary["expectations"] = expectations.evaluate(scenario.expect, summary, scenario.last_input_ms)
+        summary = revise(summary | {"trifles": []})
+        untrimmed = summary | {"findings": [*summary["findings"], *summary["trifles"]]}
+        summary["expectations"] = expectations.evaluate(scenario.expect, untrimmed, scenario.last_input_ms)
         return StoredRun(recorder.finish(summary))
 
 

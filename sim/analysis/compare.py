@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+from sim.analysis.finding_groups import every_finding
 from sim.analysis.history import DamagedLog, StoredRun
 from sim.analysis.phrases import dollars, duration
 from sim.export import settings_of
@@ -123,7 +124,7 @@ class RunComparison(NamedTuple):
 
     def findings(self) -> dict[str, tuple[bool, bool]]:
         """Whether each run has each code about each subject."""
-        before, after = ([f"{f['code']} {f['subject']}" for f in run.summary.get("findings", ())] for run in self)
+        before, after = ([f"{f['code']} {f['subject']}" for f in every_finding(run.summary)] for run in self)
         return {name: (name in before, name in after) for name in (*before, *after)}
 
     def to_dict(self) -> Json:

@@ -6,12 +6,13 @@ from datetime import UTC, datetime
 from sim.model.labels import CAPACITY_TYPE, HOSTNAME, ZONE
 from sim.model.units import DOLLAR, SECOND, format_duration, format_rounded_duration
 
-_HOURS_A_MONTH = 730
+HOURS_A_MONTH = 730
 _MOST_DOMAINS = 6
 _WIDEST_DOMAINS = 80
 
 _KINDS = {
     "nodepool": "NodePool",
+    "ec2nodeclass": "node class",
     "pdb": "PDB",
     "hpa": "HPA",
     "scaledobject": "ScaledObject",
@@ -91,7 +92,7 @@ def an_hour(price: float) -> str:
 
 def a_month(price: float) -> str:
     """An hourly price as whole dollars a month. Cents would overstate what one hour can predict."""
-    return f"${price / DOLLAR * _HOURS_A_MONTH:,.0f} a month"
+    return f"${price / DOLLAR * HOURS_A_MONTH:,.0f} a month"
 
 
 def calendar(epoch_ms: int) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sim.analysis import incident_text
+from sim.analysis.finding_text import proof_line, trifles_line
 from sim.analysis.phrases import counted, dollars, domain_counts, duration, instant, listed
 from sim.cli.output import Line, Styled, bullets, labelled, left_out, paragraph, section, table
 from sim.model.plain import Json
@@ -63,7 +64,8 @@ def _abridged(summary: Json, figures: "Figures", incidents: int, findings: int) 
     told, others = summary["findings"][:findings], summary["findings"][findings:]
     codes = _nonzero(Counter(finding["code"] for finding in others))
     yield from section("Incidents", _incidents(summary, incidents))
-    yield from section("Findings", [*finding_lines(told), *(paragraph(f"Also {codes}.") if codes else ())])
+    rest = f"{f'Also {codes}. ' if codes else ''}{trifles_line(summary)}"
+    yield from section("Findings", [*finding_lines(told), *(paragraph(rest) if rest else ())])
     yield ""
     yield from labelled(_figures(figures, summary), 13)
     if statuses := _nonzero(Counter(constraint["status"] for constraint in summary["constraints"])):
@@ -77,7 +79,7 @@ def _abridged(summary: Json, figures: "Figures", incidents: int, findings: int) 
 
 def _in_full(summary: Json, figures: "Figures", most: int) -> Iterator[Line]:
     yield from section("Incidents", _incidents(summary, _MOST_ROWS))
-    yield from section("Findings", finding_lines(summary["findings"], most))
+    yield from section("Findings", _findings(summary, most))
     yield from section("Accepted", finding_lines(summary.get("accepted", []), most))
     yield from section("Why pods are pending", _pending(figures.pods.pending_reasons))
     yield from section("Topology constraints", _constraints(summary["constraints"]))
@@ -104,6 +106,15 @@ def _incidents(summary: Json, most: int) -> Iterator[Line]:
         yield from paragraph(incident_text.the_rest(ranked[most:]))
 
 
+def _findings(summary: Json, most: int) -> Iterator[Line]:
+    """Trifles are told only if everything is."""
+    yield from finding_lines(summary["findings"], most)
+    if most == sys.maxsize:
+        yield from finding_lines(summary.get("trifles", []), most)
+    elif trifles := trifles_line(summary):
+        yield from paragraph(trifles)
+
+
 def finding_lines(findings: list[Json], most: int = _MOST_ROWS) -> Iterator[Line]:
     for finding in findings[:most]:
         yield Styled(f"  {finding['code']}  {finding['subject']}", "yellow")
@@ -112,6 +123,8 @@ def finding_lines(findings: list[Json], most: int = _MOST_ROWS) -> Iterator[Line
             yield from paragraph(finding["reason"], "    Accepted because: ")
         elif finding.get("advice"):
             yield from paragraph(finding["advice"], "    Advice: ")
+        if proof := proof_line(finding):
+            yield from paragraph(proof, "    ")
     yield from left_out(len(findings), most)
 
 

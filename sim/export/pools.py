@@ -72,6 +72,7 @@ def node_class_manifest(node_class: NodeClass) -> Manifest:
         securityGroups=[{"id": name} for name in node_class.security_groups.ids],
         placementGroup=group and {"id": group.id, "strategy": group.strategy},
         capacityReservations=list(map(_reservation, node_class.reservations)),
+        conditions=[given(type=kind, status="False", reason=reason) for kind, reason in node_class.failed_conditions],
     )
     return document(f"{AWS}/v1", "EC2NodeClass", node_class.name, spec=spec, status=status)
 

@@ -75,6 +75,8 @@ class Inventory:
         prefix = kind.words[0]
         if exact := self.current.get(f"{prefix}/{name}") or self.current.get(f"{prefix}/default/{name}"):
             return [exact]
+        if partner := self._partner(prefix, name):
+            return [partner]
         pattern = f"{prefix}/*/{name}" if kind.namespaced and "/" not in name else f"{prefix}/{name}"
         alike = [key for key in self.current if key.startswith(f"{prefix}/")]
         keys = [key for key in alike if fnmatchcase(key, pattern)]
@@ -83,6 +85,14 @@ class Inventory:
         if len(keys) > 1 and "*" not in name:
             raise ValueError(f"{target} could be any of {some_of(keys)}: give its namespace")
         return [self.current[key] for key in keys]
+
+    def _partner(self, kind: str, name: str) -> Document | None:
+        """The Node of the NodeClaim with this name, or the NodeClaim of the Node. Either name means the node."""
+        for claim in self.of("NodeClaim") if kind in ("node", "nodeclaim") else ():
+            node_name = claim["status"]["nodeName"].text()
+            if name in (claim.name, node_name):
+                return claim if kind == "nodeclaim" else self.current.get(f"node/{node_name}")
+        return None
 
 
 def _has_new_status(earlier: Document, later: Document) -> bool:

@@ -140,6 +140,8 @@ class NodeClass(Object, frozen=True):
     interfaces: tuple[NetworkInterface, ...] = ()
     nested_virtualization: bool = False
     connection_tracking: bool = False
+    failed_conditions: tuple[tuple[str, str], ...] = ()
+    """The type and reason of each false condition in its status, apart from Ready. They only explain findings."""
 
     @property
     def key(self) -> str:

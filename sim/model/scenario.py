@@ -32,6 +32,7 @@ FINDING_CODES = (
     "ignored-overlay",
     "failing-launch",
     "missing-capacity",
+    "needless-drift",
 )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from matplotlib.lines import Line2D
 
 from sim.analysis.figures import Figures
+from sim.analysis.finding_groups import every_finding
 from sim.analysis.history import StoredRun
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
@@ -114,7 +115,7 @@ def _names(runs: Sequence[StoredRun]) -> list[str]:
 
 def _worst_first(runs: Sequence[StoredRun]) -> list[ConstraintKey]:
     """By status, then those that a finding is about, then zones before nodes, then the closest to its limit."""
-    with_findings = {finding["subject"] for run in runs for finding in run.summary.get("findings", ())}
+    with_findings = {finding["subject"] for run in runs for finding in every_finding(run.summary)}
 
     def rank(entry: Json) -> tuple[float, ...]:
         strain = (entry["skew"] or 0) / (entry["maxSkew"] or 1)

@@ -126,6 +126,8 @@ class StateNode:
     volume_mounts: int = 0
     """The volume claims of its pods, added up. It is at least the number of attached volumes."""
     last_pod_event_ms: int | None = None
+    pauses: list[tuple[int, int]] = field(default_factory=list)
+    """The length and the end of each pause between its pod events that is longer than all later ones."""
 
     price: int = 0
     """What its instance costs an hour, if it is Karpenter's."""
@@ -226,6 +228,15 @@ class StateNode:
         last = self.last_pod_event_ms
         if not pod.shape.is_daemon and (last is None or now_ms - last >= POD_EVENT_GAP_MS):
             self.last_pod_event_ms = now_ms
+            pause_ms = FOREVER if last is None or not self.pauses else now_ms - last
+            while self.pauses and self.pauses[-1][0] <= pause_ms:
+                self.pauses.pop()
+            self.pauses.append((pause_ms, now_ms))
+
+    def busy_for_ms(self, pause_ms: int) -> int:
+        """For how long its latest pod events have followed one another with no pause as long as this."""
+        since_ms = next((end_ms for length_ms, end_ms in reversed(self.pauses) if length_ms >= pause_ms), None)
+        return 0 if since_ms is None else self.pauses[-1][1] - since_ms
 
     def __repr__(self) -> str:
         return f"node/{self.id}"

@@ -93,9 +93,10 @@ def test_a_dump_is_answered_as_it_is_now():
     assert "is drifted but not yet replaced" in explain_inputs(dump, group["nodes"][0])["headline"]
 
 
-def test_groups_are_sorted_by_dollars():
-    dollars = [group["dollarsPerHour"] for group in explain_run(run_of("spread-zone-outage"))["groups"]]
-    assert len(dollars) > 1 and dollars == sorted(dollars, reverse=True)
+def test_pending_pods_come_before_dearer_nodes():
+    first, second, *_ = explain_run(run_of("spread-zone-outage"))["groups"]
+    assert first["pods"] and not second["pods"]
+    assert first["dollarsPerHour"] < second["dollarsPerHour"]
 
 
 def test_what_cannot_be_explained_is_bad_input():

@@ -83,10 +83,14 @@ def test_an_object_of_the_timeline_is_patched_there():
 
 
 def test_a_node_selector_that_nothing_meets_can_be_dropped():
-    inputs = [scenario(), pool(), workload(nodeSelector={"kubernetes.io/arch": "arm64"})]
+    inputs = [scenario(), pool(), workload(nodeSelector={"karpenter.sh/nodepool": "gone"})]
     (best,) = mend(*inputs)["mends"]
-    assert best["set"] == ["deployment/default/web:spec.template.spec.nodeSelector.kubernetes.io/arch=null"]
+    assert best["set"] == ["deployment/default/web:spec.template.spec.nodeSelector.karpenter.sh/nodepool=null"]
     assert given_back(inputs, best)["verdict"] == "converged"
+
+
+def test_a_pod_is_never_moved_to_another_architecture():
+    assert mend(scenario(), pool(), workload(nodeSelector={"kubernetes.io/arch": "arm64"}))["mends"] == []
 
 
 def test_a_rollout_with_no_room_to_surge_is_rolled_in_place():

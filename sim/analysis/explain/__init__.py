@@ -14,7 +14,7 @@ from sim.analysis.explain.owners import explain_pool, explain_workload
 from sim.analysis.explain.pods import explain_pod
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.history import StoredRun, forms_of, instant_in
-from sim.analysis.phrases import counted
+from sim.analysis.phrases import a_month, an_hour, counted
 from sim.analysis.summary import seconds
 from sim.engine import expand
 from sim.inputs.diagnostics import some_of, suggestion
@@ -22,7 +22,7 @@ from sim.inputs.documents import KINDS
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
-from sim.model.units import format_duration
+from sim.model.units import DOLLAR, format_duration
 from sim.state.cluster import Cluster
 
 _KIND_OF_WORD = {form: kind.words[0] for kind in KINDS.values() for w in kind.words for form in (w, f"{w}s")}
@@ -49,9 +49,13 @@ def _explain(view: ClusterView, history: ObjectHistory | None, name: str | None)
     groups = [group.to_dict() for group in groups_of(blockers)]
     pods, nodes = (sum(len(group[what]) for group in groups) for what in ("pods", "nodes"))
     headline = f"{counted(pods, 'pod', 'is', 'are')} pending and {counted(nodes, 'node', 'is', 'are')} blocked"
+    headline = f"{headline}, with {counted(len(groups), 'cause')}." if groups else _ALL_CLEAR
+    cost = view.hourly_price * (1 - view.scenario.cloud.discount)
+    billed = counted(sum(node.is_billed for node in view.cluster.nodes), "node", "costs", "cost")
     return when | {
         "subject": None,
-        "headline": f"{headline}, with {counted(len(groups), 'cause')}." if groups else _ALL_CLEAR,
+        "headline": f"{headline} Karpenter's {billed} {an_hour(cost)} ({a_month(cost)}).",
+        "costHourly": round(cost / DOLLAR, 6),
         "groups": groups,
     }
 

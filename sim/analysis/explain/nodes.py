@@ -6,15 +6,16 @@ from dataclasses import replace
 
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.object_history import ObjectHistory, describe_events
+from sim.analysis.explain.object_history import ObjectHistory
 from sim.analysis.explain.overlays import overlays_of
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.causes.launches import failing_launch_cause
 from sim.analysis.findings.causes.startup import stalled_cause
 from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
+from sim.analysis.findings.drift import why_drifted
 from sim.analysis.findings.finding import Cause, transient
 from sim.analysis.findings.node_faults import repair_cause
-from sim.analysis.findings.savings import missed_savings
+from sim.analysis.findings.savings import Savings
 from sim.analysis.findings.spreads import capped_spreads
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
@@ -26,32 +27,46 @@ from sim.state import events
 from sim.state.log import Record
 from sim.state.records import StateNode
 
+_KEPT = "is kept"
+
 
 def explain_node(blockers: Blockers, history: ObjectHistory | None, node_id: str) -> Answer:
     subject, node = f"node/{node_id}", blockers.cluster.nodes.by_id.get(node_id)
     records = history.records(subject) if history else []
     last = {record.kind: record for record in records}
-    answer = _present(blockers, node) if node else Answer(subject, _gone(node_id, last))
+    name = history.node_names.get(node_id, node_id) if history else node_id
+    answer = _present(blockers, node) if node else Answer(f"node/{name}", _gone(name, last))
+    answer.add("Why it drifted", _drift(blockers, history, node_id))
     if history and "NodeDeleting" in last:
         answer.add("Why it is being removed" if node else "Why it was removed", history.chain_to(last["NodeDeleting"]))
     if history and "NodeClaimCreated" in last:
         answer.add("Why it was launched", history.chain_to(last["NodeClaimCreated"]))
         answer.add("Why it has this size", _sizing(blockers.view, last))
-    return answer.add("History", describe_events(records))
+    return answer.add("History", history.describe(records) if history else ())
 
 
-def _gone(node_id: str, last: dict[str, Record]) -> str:
+def _drift(blockers: Blockers, history: ObjectHistory | None, node_id: str) -> Iterator[str]:
+    node = blockers.cluster.nodes.by_id.get(node_id)
+    if history and node_id in history.drifts:
+        yield why_drifted(*history.drifts[node_id])
+    elif node and node.drifted and node.claim and (pool := blockers.cluster.pools.get(node.pool)):
+        yield why_drifted(node.claim, pool)
+
+
+def _gone(name: str, last: dict[str, Record]) -> str:
     event = last["NodeDeleting"].event() if "NodeDeleting" in last else None
     reason = event.reason if isinstance(event, events.NodeDeleting) else "failed"
     end_ms = max(record.at_ms for record in last.values())
     return (
-        f"node {node_id} was removed at {format_duration(end_ms)} "
-        f"({'no capacity' if 'LaunchFailed' in last else reason})."
+        f"node {name} was removed at {format_duration(end_ms)} ({'no capacity' if 'LaunchFailed' in last else reason})."
     )
 
 
 def _present(blockers: Blockers, node: StateNode) -> Answer:
+    savings = Savings(blockers, capped_spreads(blockers.reach))
     state, cause = _why_here(blockers, node)
+    if state == _KEPT and cause.advice and consolidation_blocker(blockers, node) and not savings.without(cause):
+        cause = replace(cause, text=f"{cause.text}. No saving was found in changing that", advice="")
     what = ", ".join(filter(None, [*node.offering, an_hour(node.price) if node.price else ""]))
     headline = f"node {node.name} ({what or 'not launched yet'}) {state}: {cause.text}."
     answer = Answer(f"node/{node.name}", headline, cause)
@@ -60,7 +75,8 @@ def _present(blockers: Blockers, node: StateNode) -> Answer:
     answer.add("What it runs", [*use, *(f"{counted(n, 'pod')} of {called(key)}" for key, n in owners.most_common(15))])
     answer.add("NodeOverlays", overlays_of(blockers.view, node))
     if node.claim and not node.marked_for_deletion:
-        answer.add("What it could save", _savings(blockers, node)).add("Timers", _expiry(blockers.view, node))
+        answer.add("What it could save", _savings(savings, node) if state == _KEPT else ())
+        answer.add("Timers", _expiry(blockers.view, node))
     return answer
 
 
@@ -80,15 +96,19 @@ def _why_here(blockers: Blockers, node: StateNode) -> tuple[str, Cause]:
     if node.drifted:
         return "is drifted but not yet replaced", blockers.of_drift(node).cause
     blocked_by = consolidation_blocker(blockers, node) or why_not_consolidated(blockers, [node])
+    if blocked_by.cause.kind == "consolidating":
+        return "can be consolidated", blocked_by.cause
     is_needed = blocked_by.cause.kind in ("price", "many-claims")  # normal for a node that is well used
-    return "is kept", replace(blocked_by.cause, advice="", lasting=False) if is_needed else blocked_by.cause
+    return _KEPT, replace(blocked_by.cause, advice="", lasting=False) if is_needed else blocked_by.cause
 
 
-def _savings(blockers: Blockers, node: StateNode) -> Iterator[str]:
-    found = missed_savings(blockers, capped_spreads(blockers.reach))
+def _savings(savings: Savings, node: StateNode) -> Iterator[str]:
+    found = savings.missed()
     for cause in (one.cause for one in found if one.target is node):
-        saving = sum(one.price for one in found if one.cause == cause)
-        yield f"{a_month(saving)}: {cause.facts['arrangement']}, but {cause.text}"
+        shares = [one.price for one in found if one.cause == cause]
+        together = f", together with {counted(len(shares) - 1, 'other node')}" if shares[1:] else ""
+        how = f"{cause.facts['arrangement']}. Karpenter does not do this, because {cause.text}"
+        yield f"{a_month(sum(shares))}{together}: {how}"
 
 
 def _expiry(view: ClusterView, node: StateNode) -> Iterator[str]:

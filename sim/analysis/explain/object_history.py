@@ -1,5 +1,6 @@
 """The history of a run up to an instant, and its events in words."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -9,13 +10,17 @@ from sim.analysis.findings.observers.disruptions import EvictionCause, disruptio
 from sim.analysis.history import StoredRun
 from sim.analysis.phrases import an_hour, called, counted, listed
 from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
+from sim.model.nodes import NodeClaim
+from sim.model.pools import NodePool
 from sim.model.units import format_duration
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.log import Record
+from sim.state.records import StateNode
 
 _LONGEST_CHAIN = 40
 _MOST_LINES = 12
+_NAME = re.compile(r"(?<= )[a-z0-9][a-z0-9.-]*(?=[ ,]|$)")
 
 
 class ObjectHistory:
@@ -27,6 +32,10 @@ class ObjectHistory:
         self.evictions: Counter[tuple[str, EvictionCause]] = Counter()
         self.removals: Counter[tuple[str, str]] = Counter()
         """By pool and reason."""
+        self.node_names: dict[str, str] = {}
+        """The name of each Node, by the name of its NodeClaim, which the events use."""
+        self.drifts: dict[str, tuple[NodeClaim, NodePool]] = {}
+        """The NodeClaim and the pool of each drifted node, as they were when it drifted."""
         self.cluster = Cluster.of(run.scenario)
         for self.cluster, event, _ in run.replay(at_ms):
             if type(event) is events.PodEvicted:
@@ -34,7 +43,18 @@ class ObjectHistory:
                 self.evictions[owner_of(pod), disruption_of(self.cluster, pod)] += 1
             elif type(event) is events.NodeDeleting:
                 self.removals[self.cluster.nodes[event.node].pool, event.reason] += 1
+            elif isinstance(event, events.NodeRegistered):
+                self.node_names[event.node] = event.name
+            elif isinstance(event, events.NodeFound) and event.node:
+                self.node_names[event.subject.removeprefix("node/")] = event.node.name
+            elif isinstance(event, events.NodeDrifted):
+                self._note_drift(self.cluster.nodes[event.node])
         self.cluster.now_ms = at_ms
+
+    def _note_drift(self, node: StateNode) -> None:
+        self.drifts.pop(node.id, None)
+        if node.drifted and node.claim and (pool := self.cluster.pools.get(node.pool)):
+            self.drifts[node.id] = node.claim, pool
 
     def records(self, subject: str) -> list[Record]:
         return list(self.run.records(subject=subject, to_ms=self.at_ms))
@@ -45,7 +65,14 @@ class ObjectHistory:
         while record.cause and len(chain) < _LONGEST_CHAIN and not _is_origin(record):
             record = self.run.record(record.cause)
             chain.append(record)
-        return describe_events(chain[::-1], most=_MOST_LINES)
+        return self.describe(chain[::-1], most=_MOST_LINES)
+
+    def describe(self, records: list[Record], most: int = 20) -> list[str]:
+        """The events in words, with each node called by its Node's name, as the tables call it."""
+        return [
+            _NAME.sub(lambda word: self.node_names.get(word[0], word[0]), line)
+            for line in describe_events(records, most)
+        ]
 
 
 def _is_origin(record: Record) -> bool:
@@ -102,7 +129,7 @@ _DESCRIPTIONS: dict[str, Callable[[Any], str]] = {
     ),
     "LaunchFailed": lambda event: f"failed to launch: none of {counted(len(event.tried), 'offering')} had capacity",
     "InstanceLaunched": _launch,
-    "NodeRegistered": lambda event: f"joined the cluster as {event.name}",
+    "NodeRegistered": lambda event: f"joined the cluster from NodeClaim/{event.node}",
     "StartupStalled": lambda event: f"could not be initialized, because it {event.reason}",
     "DevicesAdvertised": lambda event: f"began to advertise {listed(event.devices)}",
     "PodAddressRefused": lambda event: f"got no IP address, as its node has only {event.addresses}",

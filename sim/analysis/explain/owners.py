@@ -8,6 +8,8 @@ from sim.analysis.constraints.status import constraint_statuses
 from sim.analysis.explain.answer import Answer
 from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.explain.overview import CauseGroup, groups_of
+from sim.analysis.explain.scaling import scaling_of
+from sim.analysis.finding_groups import every_finding
 from sim.analysis.findings.blockers import Blocker, Blockers
 from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
 from sim.model.units import DOLLAR, HOUR
@@ -27,6 +29,7 @@ def explain_workload(blockers: Blockers, history: ObjectHistory | None, key: str
     groups = _groups(blockers, lambda one: one.subject == key)
     answer = Answer(key, f"{headline}.", next((group.cause for group in groups if group.cause.lasting), None))
     answer.add("What is blocked", map(str, groups))
+    answer.add("What scales it", scaling_of(cluster.workloads[key]) if key in cluster.workloads else ())
     answer.add("Where it runs", _places(pods))
     answer.add("Topology constraints", _constraints(blockers, groups, key))
     if history:
@@ -93,6 +96,6 @@ def _add_history(answer: Answer, history: ObjectHistory, key: str) -> None:
 
 
 def _findings(history: ObjectHistory, key: str) -> Iterator[str]:
-    for finding in history.run.summary.get("findings", ()):
+    for finding in every_finding(history.run.summary):
         if key in (finding.get("object"), *finding.get("affected", ())):
             yield f"{finding['code']}: {finding['message']}"

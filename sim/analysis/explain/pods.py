@@ -7,7 +7,7 @@ from sim.analysis.constraints.counts import Constraint
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.constraints.unlaunchable import counts_for_karpenter
 from sim.analysis.explain.answer import Answer
-from sim.analysis.explain.object_history import ObjectHistory, describe_events
+from sim.analysis.explain.object_history import ObjectHistory
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.causes.startup import address_cause
 from sim.analysis.phrases import called, counted, listed, pools_called
@@ -31,7 +31,7 @@ def explain_pod(blockers: Blockers, history: ObjectHistory | None, key: str) -> 
         answer = Answer(subject, f"pod {key} is {'terminating' if pod else 'gone'}.")
     if history and endings and endings[-1].kind != "PodSucceeded":
         answer.add(f"Why it {_ENDS[endings[-1].kind]}", history.chain_to(_first_of_last_end(records, endings)))
-    return answer.add("History", describe_events(records))
+    return answer.add("History", history.describe(records) if history else ())
 
 
 def _first_of_last_end(records: list[Record], endings: list[Record]) -> Record:

@@ -50,6 +50,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     groups = grouped_by_acceptance(current_blockers, entries)
     current = [finding for group in groups for finding in findings_of(group, view.hourly_price)]
     unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
+    stranded = {one.subject for one in current_blockers if one.cause.kind == "volume-in-outage"}
     statuses = constraint_statuses(reach, unsatisfiable)
     misconfigured = [
         *missing_classes(view.cluster),
@@ -70,7 +71,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
         *(
             latent_domain_finding(reach, spread)
             for constraint, spread in spreads.items()
-            if constraint not in unsatisfiable
+            if constraint not in unsatisfiable and constraint.subject not in stranded
         ),
         *(one for one in misconfigured if all(one.cause != other.cause for other in (*loops, *current))),
         *skewed_spreads(reach, statuses),
@@ -100,5 +101,6 @@ def _from_history(view: ClusterView, history: HistoryObservers) -> Iterator[Find
     yield from history.availability.findings(view.cluster)
     yield from history.work.findings(view.cluster)
     yield from history.timeouts.findings()
+    yield from history.missing_labels.findings(view)
     yield from history.spot_nodes.findings(view.scenario.karpenter)
     yield from budget_gaps(view, history.churn.unbounded)

@@ -12,6 +12,7 @@ from sim.analysis.findings.finding import (
     Cause,
     transient,
 )
+from sim.analysis.findings.moves import cheapest_type
 from sim.analysis.phrases import called, counted, listed
 from sim.karpenter import (
     SPOT_TO_SPOT_TYPES,
@@ -22,9 +23,10 @@ from sim.karpenter import (
     virtual_pods,
 )
 from sim.model.pools import NodePool
-from sim.model.units import format_duration
+from sim.model.units import MINUTE, format_duration
 from sim.state.records import StateNode
 
+_LEAST_BUSY_MS = 20 * MINUTE
 _SORTED_SEARCH = "multi-node consolidation sorts the nodes of all NodePools and only tries to merge the first few"
 
 
@@ -74,29 +76,25 @@ def _of_pool(candidate: Candidate) -> Cause | None:
 
 
 def _of_timer(view: ClusterView, candidate: Candidate) -> Cause | None:
-    """Why consolidateAfter has not elapsed.
-
-    If it still has not long after the last input, CronJobs are restarting it.
-    """
-    pool, now_ms = candidate.pool, view.cluster.now_ms
-    left_ms, length_ms = consolidatable_at_ms(view.cluster, candidate.node) - now_ms, pool.consolidate_after_ms or 0
+    """Why consolidateAfter has not elapsed."""
+    pool, left_ms = candidate.pool, consolidatable_at_ms(view.cluster, candidate.node) - view.cluster.now_ms
     if left_ms <= 0:
         return None
-    text = (
-        f"each pod that is added or removed restarts consolidateAfter ({format_duration(length_ms)}) in "
-        f"{called(pool.key)}"
-    )
-    since_ms = max(view.scenario.last_input_ms, candidate.node.running_since_ms or 0)
-    if now_ms - since_ms > 3 * length_ms and _has_cron_jobs(view):
+    length = format_duration(pool.consolidate_after_ms or 0)
+    text = f"each pod that is added or removed restarts consolidateAfter ({length}) in {called(pool.key)}"
+    if is_never_quiet(view, candidate.node):
         advice = "Shorten consolidateAfter, or keep short-lived pods in a pool of their own."
-        return Cause(
-            "restless", pool.key, CONSOLIDATE_AFTER, f"{text}, and CronJobs restart it before it can elapse", advice
-        )
+        text += ", and pods come and go so often that it never elapses"
+        return Cause("restless", pool.key, CONSOLIDATE_AFTER, text, advice)
     return transient("consolidate-after", pool.key, f"{text}, and {format_duration(left_ms)} of it remains")
 
 
-def _has_cron_jobs(view: ClusterView) -> bool:
-    return any(key.startswith("cronjob/") for key in view.cluster.objects)
+def is_never_quiet(view: ClusterView, node: StateNode) -> bool:
+    """Whether pods have restarted the node's running consolidateAfter for so long that it is unlikely to elapse."""
+    pool = view.cluster.pools.get(node.pool)
+    length_ms = pool.consolidate_after_ms if pool else None
+    busy_ms = node.busy_for_ms(length_ms) if length_ms else 0
+    return busy_ms >= max(_LEAST_BUSY_MS, 2 * (length_ms or 0))
 
 
 def why_not_consolidated(blockers: Blockers, nodes: list[StateNode]) -> BlockerCause:
@@ -105,16 +103,27 @@ def why_not_consolidated(blockers: Blockers, nodes: list[StateNode]) -> BlockerC
     candidates = [view.index.candidates[node] for node in nodes]
     pool = candidates[0].pool
     outcome = compute_consolidation(view.index, view.simulator, candidates)
+    text = "nothing blocks it, so consolidation will remove it unless the pods of other nodes take the room first"
+    soon = transient("consolidating", pool.key, text)
     if not isinstance(outcome, Unconsolidatable):
-        soon = transient("consolidating", pool.key, "nothing blocks it, and consolidation is about to remove it")
-        untried = _never_tried(view, candidates) if len(nodes) > 1 else None
-        return BlockerCause(untried or soon)
+        return BlockerCause((_never_tried(view, candidates) if len(nodes) > 1 else None) or soon)
+    if len(nodes) > 1 and any(_can_go_alone(view, candidate) for candidate in candidates):
+        return BlockerCause(soon)
     if outcome.kind == "pods" and (blocked_by := blockers.of_failure(outcome.results)):
         return blocked_by
     if waiting := [pod for claim in outcome.results.claims for pod in claim.pods if pod.node not in nodes]:
         text = f"consolidation would also have to launch nodes for other pods that need one, such as {waiting[0].key}"
         return BlockerCause(transient("other-pods", pool.key, text))
-    return BlockerCause(_of_unconsolidatable(pool, outcome.kind))
+    cause = _of_unconsolidatable(pool, outcome.kind)
+    types = {node.offering[0] for node in nodes}
+    if len(nodes) > 1 and outcome.kind == "price" and cheapest_type(outcome.results.claims[0]) in types:
+        text = "it never replaces several nodes with one of a type that is among them, and none can be removed alone"
+        cause = replace(cause, text=text)
+    return BlockerCause(cause)
+
+
+def _can_go_alone(view: ClusterView, candidate: Candidate) -> bool:
+    return not isinstance(compute_consolidation(view.index, view.simulator, [candidate]), Unconsolidatable)
 
 
 def _of_unconsolidatable(pool: NodePool, kind: str) -> Cause:

@@ -2,9 +2,10 @@
 
 import dataclasses
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, auto
 
 from sim.analysis.constraints.counts import Constraint
+from sim.model.labels import ARCH, OS, WINDOWS_BUILD
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 
@@ -13,6 +14,8 @@ EXPIRE_AFTER = "spec.template.spec.expireAfter"
 BUDGETS = "spec.disruption.budgets"
 CONSOLIDATE_AFTER = "spec.disruption.consolidateAfter"
 CONSOLIDATION_POLICY = "spec.disruption.consolidationPolicy"
+PLATFORM_LABELS = (OS, ARCH, WINDOWS_BUILD)
+"""The labels that decide whether an image can run at all. No advice drops a requirement on one."""
 
 
 @dataclass(frozen=True)
@@ -46,30 +49,31 @@ def transient(kind: str, subject: str, text: str) -> Cause:
 class Impact(IntEnum):
     """How a finding affects the cluster, the worst first. Findings are sorted by impact, and then by dollars."""
 
-    LOOP = 1
-    PENDING = 2
-    UNDRAINED = 3
-    UNREPLACED = 4
-    NO_DAEMON = 5
-    UNBOUNDED = 6
+    LOOP = auto()
+    PENDING = auto()
+    UNBOUNDED = auto()
     """A budget gap or a missed interruption warning, which is the likely cause of the outages that rank below it."""
-    BELOW_PDB = 7
-    DOWN = 8
-    HELD_BACK = 9
-    WORK_LOST = 10
-    TIMED_OUT = 11
-    LATENT = 12
-    SKEW = 13
-    CHURN = 14
-    BRIEF_OUTAGE = 15
+    BELOW_PDB = auto()
+    DOWN = auto()
+    UNDRAINED = auto()
+    UNREPLACED = auto()
+    NO_DAEMON = auto()
+    HELD_BACK = auto()
+    WORK_LOST = auto()
+    TIMED_OUT = auto()
+    LATENT = auto()
+    SKEW = auto()
+    CHURN = auto()
+    BRIEF_OUTAGE = auto()
     """An outage of moments, in a planned eviction."""
-    RISK = 16
-    MONEY = 17
-    SLIGHT = 18
+    RISK = auto()
+    MONEY = auto()
+    SLIGHT = auto()
 
     @property
     def severity(self) -> str:
-        if self <= Impact.NO_DAEMON:
+        """It is high for what keeps the cluster from converging, which an outage that has passed does not."""
+        if self <= Impact.PENDING or Impact.UNDRAINED <= self <= Impact.NO_DAEMON:
             return "high"
         return "medium" if self <= Impact.BRIEF_OUTAGE else "low"
 

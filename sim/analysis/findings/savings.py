@@ -6,8 +6,9 @@ saving is a lower bound.
 """
 
 import dataclasses
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
@@ -18,14 +19,14 @@ from sim.analysis.constraints.counts import Constraint
 from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
 from sim.analysis.findings.blockers import Blocker, BlockerCause, Blockers
 from sim.analysis.findings.causes.domains import unlaunchable_cause
-from sim.analysis.findings.consolidation import consolidation_blocker, why_not_consolidated
+from sim.analysis.findings.consolidation import consolidation_blocker, is_never_quiet, why_not_consolidated
 from sim.analysis.findings.finding import Cause, pod_field
-from sim.analysis.phrases import called, counted, listed
-from sim.cloud.interface import CloudProvider
-from sim.cloud.launch import options_of
-from sim.karpenter import PlannedNodeClaim, SchedulingInput, is_reschedulable, virtual_pods, without_preferences
+from sim.analysis.findings.moves import arrangement, cheapest_type, likely_price, movable
+from sim.analysis.findings.pool_order import savings_by_pool_order
+from sim.analysis.phrases import called
+from sim.karpenter import PlannedNodeClaim, SchedulingInput, virtual_pods, without_preferences
 from sim.kube.volumes import attachments
-from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT
+from sim.model.labels import INSTANCE_TYPE
 from sim.model.nodes import NodeClaim
 from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
@@ -55,11 +56,33 @@ class Move(NamedTuple):
     find_cause: CauseFinder
 
 
+class Savings:
+    """What a cluster could save at one instant. The search runs when the first question is asked."""
+
+    def __init__(self, blockers: Blockers, spreads: dict[Constraint, UnlaunchableDomains]) -> None:
+        self._blockers = blockers
+        self._search = _SavingSearch(blockers, spreads)
+
+    def missed(self) -> list[Blocker]:
+        """The nodes whose pods could run for less, each with its share of the saving and with one cause."""
+        misplaced = list(savings_by_pool_order(self._blockers))
+        explained = {one.target for one in misplaced}
+        moves = (move for move in self._search.moves() if explained.isdisjoint(move.nodes))
+        return [*misplaced, *_unconsolidated(moves, _MIN_SHARE * self._blockers.view.hourly_price)]
+
+    def without(self, cause: Cause) -> float:
+        """What consolidation could save on the nodes that a cause blocks, if only that were cured."""
+        return sum(move.saving for move in _disjoint(self._search.blocked_moves.get(cause, ())))
+
+
 def missed_savings(blockers: Blockers, spreads: dict[Constraint, UnlaunchableDomains]) -> list[Blocker]:
-    """The nodes that could be consolidated but are not. There are none unless the total saving is worth reporting."""
+    return Savings(blockers, spreads).missed()
+
+
+def _unconsolidated(possible: Iterable[Move], least: float) -> list[Blocker]:
+    """The nodes that could be consolidated but are not. There are none unless they would save `least` in all."""
     by_cause: defaultdict[Cause, list[tuple[Move, BlockerCause]]] = defaultdict(list)
-    moves = list(islice(_disjoint(_SavingSearch(blockers, spreads).moves()), _MAX_MOVES))
-    least = _MIN_SHARE * blockers.view.hourly_price
+    moves = list(islice(_disjoint(possible), _MAX_MOVES))
     if sum(move.saving for move in moves) < least:
         return []
     for move in moves:
@@ -87,25 +110,11 @@ def _disjoint(moves: Iterable[Move]) -> Iterator[Move]:
 
 
 def _arrangement(moves: list[Move]) -> str:
-    old = Counter(node.offering[0] for move in moves for node in move.nodes)
-    new = Counter(
-        claim.template.instance_types.types[_cheapest(claim)].name for move in moves for claim in move.replacements
+    return arrangement(
+        (node for move in moves for node in move.nodes),
+        (claim for move in moves for claim in move.replacements),
+        uses_spare_room=any(move.touched.bit_count() > len(move.nodes) for move in moves),
     )
-    destinations = [counted(count, f"{name} node") for name, count in new.most_common()]
-    if any(move.touched.bit_count() > len(move.nodes) for move in moves):
-        destinations.append("the spare capacity of other nodes")
-    gone = listed(counted(count, f"{name} node") for name, count in old.most_common())
-    if old == new:
-        return f"{gone} would cost less in another zone or capacity type"
-    return (
-        f"the pods of {gone} would fit on {listed(destinations)}"
-        if destinations
-        else f"{gone} could be removed without moving a pod"
-    )
-
-
-def _cheapest(claim: PlannedNodeClaim) -> int:
-    return claim.template.offerings.by_price(claim.requirements).ranked(claim.types)[0]
 
 
 class _SavingSearch:
@@ -123,24 +132,36 @@ class _SavingSearch:
             pod for pod in virtual_pods(self.view.karpenter) if pod not in self.view.provisioning.failures
         ]
         """The room that capacity buffers keep is wanted, so a move must keep it too."""
+        settling = self.view.cluster.nodes.of(self.view.index.within_consolidate_after)
+        self._settling = sum(node.bit for node in settling if not is_never_quiet(self.view, node))
+        """The nodes that take no moved pods for now. One whose timer never runs out would, once that is cured."""
 
-    def moves(self) -> Iterator[Move]:
+    @cached_property
+    def _nodes(self) -> list[tuple[StateNode, BlockerCause | None]]:
+        """The settled nodes, each with what keeps consolidation from even trying it."""
         nodes = [
             n for n in self.view.cluster.nodes if n.claim and n.price and n.initialized and not n.marked_for_deletion
         ]
+        ordered = sorted(filter(self._has_complete_workloads, nodes), key=_most_wasteful_first)
+        return [(node, consolidation_blocker(self.blockers, node)) for node in ordered]
+
+    @cached_property
+    def blocked_moves(self) -> dict[Cause, list[Move]]:
         blocked: defaultdict[Cause, list[StateNode]] = defaultdict(list)
         causes: dict[Cause, BlockerCause] = {}
-        free = []
-        for node in sorted(filter(self._has_complete_workloads, nodes), key=_most_wasteful_first):
-            if (blocked_by := consolidation_blocker(self.blockers, node)) is None:
-                free.append(node)
-            elif blocked_by.cause.lasting and not node.drifted:
+        for node, blocked_by in self._nodes:
+            if blocked_by and blocked_by.cause.lasting and not node.drifted:
                 causes.setdefault(blocked_by.cause, blocked_by)
                 blocked[blocked_by.cause].append(node)
         budget = SimulationBudget(_SIMULATED_PODS)
-        for cause, group in sorted(blocked.items(), key=lambda item: -sum(node.price for node in item[1])):
-            yield from self._moves_among(group, _always(causes[cause]), budget)
+        dearest_first = sorted(blocked.items(), key=lambda item: -sum(node.price for node in item[1]))
+        return {cause: list(self._moves_among(group, _always(causes[cause]), budget)) for cause, group in dearest_first}
+
+    def moves(self) -> Iterator[Move]:
+        for moves in self.blocked_moves.values():
+            yield from moves
         if self.view.at_rest:
+            free = [node for node, blocked_by in self._nodes if blocked_by is None]
             yield from self._moves_among(
                 free, lambda nodes: why_not_consolidated(self.blockers, nodes), SimulationBudget(_SIMULATED_PODS)
             )
@@ -153,10 +174,10 @@ class _SavingSearch:
 
     def _moves_if_relaxed(self, free: list[StateNode], relax: Relaxation, find_cause: CauseFinder) -> Iterator[Move]:
         """The moves that are possible only if a constraint is relaxed."""
-        bound = [node for node in free if any(relax(pod) is not pod.shape for pod in _movable([node]))]
+        bound = [node for node in free if any(relax(pod) is not pod.shape for pod in movable([node]))]
         budget = SimulationBudget(_SIMULATED_PODS // 2)
         for move in self._moves_among(bound, find_cause, budget, relax):
-            budget.spend(len(_movable(move.nodes)))
+            budget.spend(len(movable(move.nodes)))
             plain = self._try(move.nodes, find_cause, None)
             if plain is None or plain.saving < move.saving:
                 yield move
@@ -165,22 +186,22 @@ class _SavingSearch:
         self, nodes: list[StateNode], find_cause: CauseFinder, budget: SimulationBudget, relax: Relaxation | None = None
     ) -> Iterator[Move]:
         for some in _sets_of(nodes):
-            if not budget.spend(len(_movable(some))):
+            if not budget.spend(len(movable(some))):
                 return
             if move := self._try(some, find_cause, relax):
                 yield move
 
     def _try(self, nodes: list[StateNode], find_cause: CauseFinder, relax: Relaxation | None) -> Move | None:
-        pods = [_with_shape(pod, relax(pod)) if relax else pod for pod in _movable(nodes)]
+        pods = [_with_shape(pod, relax(pod)) if relax else pod for pod in movable(nodes)]
         pods += self._reserved
         most = 2 if len(nodes) == 1 else 1
-        problem = SchedulingInput(pods, nodes, self.view.index.within_consolidate_after, max_claims=most)
+        problem = SchedulingInput(pods, nodes, self._settling, max_claims=most)
         results = self.view.karpenter.solve(problem)
         if results.failures or len(results.claims) > most or not all(node.initialized for node in results.existing):
             return None
         if not all(map(self._attaches_its_volumes, results.claims)):
             return None
-        new_price = sum(_likely_price(self.view.provider.cloud, claim) for claim in results.claims)
+        new_price = sum(likely_price(self.view.provider.cloud, claim) for claim in results.claims)
         saving = sum(node.price for node in nodes) - new_price
         touched = sum(node.bit for node in (*nodes, *results.existing))
         return Move(nodes, saving, touched, results.claims, find_cause) if saving > 0 else None
@@ -190,7 +211,7 @@ class _SavingSearch:
         volumes = attachments(self.view.cluster, (key for pod in claim.pods for key in pod.spec.volumes))
         if not volumes:
             return True
-        kind = claim.template.instance_types.types[_cheapest(claim)].name
+        kind = cheapest_type(claim)
         limits = self.view.real_nodes.attach_limits(NodeClaim("", claim.pool.node_labels.plus({INSTANCE_TYPE: kind})))
         return all(volumes[driver] <= limit for driver, limit in limits.items())
 
@@ -201,7 +222,7 @@ class _SavingSearch:
         return self._shapes_without_preferences[shape]
 
     def _preference_cause(self, nodes: list[StateNode]) -> BlockerCause:
-        pods = [pod for pod in _movable(nodes) if _preferences(pod.shape)]
+        pods = [pod for pod in movable(nodes) if _preferences(pod.shape)]
         owners = [owner_of(pod) for pod in pods]
         owner = max(dict.fromkeys(owners), key=owners.count)
         pod = pods[owners.index(owner)]
@@ -224,7 +245,7 @@ class _SavingSearch:
         return self._launchable_shapes[shape]
 
     def _domain_cause(self, nodes: list[StateNode]) -> BlockerCause:
-        pod = next(pod for pod in _movable(nodes) if pod.spec.owner in self.spreads)
+        pod = next(pod for pod in movable(nodes) if pod.spec.owner in self.spreads)
         return BlockerCause(unlaunchable_cause(self.blockers.reach, self.spreads[pod.spec.owner]), pod)
 
 
@@ -257,26 +278,12 @@ def _sets_of(nodes: list[StateNode]) -> Iterator[list[StateNode]]:
     yield from ([node] for node in nodes)
 
 
-def _movable(nodes: Iterable[StateNode]) -> list[LivePod]:
-    return [pod for node in nodes for pod in node.pods.values() if is_reschedulable(pod)]
-
-
 def _with_shape(pod: LivePod, shape: PodShape) -> LivePod:
     if shape is pod.shape:
         return pod
     copy = LivePod(pod.spec, shape, pod.workload)
     copy.node, copy.ready_since_ms, copy.phase_pending = pod.node, pod.ready_since_ms, pod.phase_pending
     return copy
-
-
-def _likely_price(cloud: CloudProvider, claim: PlannedNodeClaim) -> float:
-    """The bill to expect, whatever overlays say. A spot launch may take any offering near the cheapest."""
-    requirements = claim.written_requirements()
-    price = claim.lowest_price or 0
-    if cloud.overlays().matches.get(claim.pool.name):
-        options = options_of(cloud.offerings(claim.pool), requirements, claim.types)
-        price = (cloud.listed(claim.pool).price_of(*options[0].key) or 0) if options else price
-    return price * (cloud.spot_price_band if requirements[CAPACITY_TYPE].has(SPOT) else 1)
 
 
 def _preferences(shape: PodShape) -> list[tuple[str, str]]:

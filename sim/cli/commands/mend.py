@@ -46,6 +46,8 @@ def _mend(mend: Json, cost_before: float) -> Iterator[str]:
     change = f"{dollars(abs(extra))} {'more' if extra > 0 else 'less'}" if round(extra, 4) else "the same"
     cost = f"{dollars(mend['costHourly'])} an hour ({change})"
     yield f"  Result: {mend['verdict']} at {cost}, with {counted(mend['evicted'], 'eviction')}"
+    if mend["tradeoff"]:
+        yield from output.paragraph(mend["tradeoff"], "  Price: ")
     for label, key in (("Cures", "cures"), ("Leaves", "leaves")):
         if mend[key]:
             yield from output.paragraph(", ".join(f"{f['code']} ({f['subject']})" for f in mend[key]), f"  {label}: ")

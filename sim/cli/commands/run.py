@@ -13,6 +13,7 @@ from sim.cli.summary_text import summary_lines
 from sim.model.errors import InputError
 
 if TYPE_CHECKING:
+    from sim.inputs import Input
     from sim.model.scenario import Scenario
 
 
@@ -36,15 +37,20 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Simulate a cluster, print the verdict and findings, and store the run."""
+    from sim import runner
+    from sim.experiments.mend.proofs import Prover
+    from sim.inputs import rereadable
+
     if report:
         reports.check_path(report, [*inputs, db])
-    load = _load_with_probes if probe else options.load
-    scenario = load(inputs, changes, var, duration=duration, seed=seed)
-    if duration:
-        scenario = _without_expect_if_cut_short(scenario)
-    scenario = _amended(scenario, name, expect or []).accepting(options.acceptances(accept))
-    with progress_bar() as progress:
-        result = sim.run(scenario, db, progress=progress, command=this_command())
+    settings, variables = options.settings(changes, duration=duration, seed=seed), options.variables(var)
+    with rereadable():
+        prover = Prover(_with_probes(inputs, settings, variables) if probe else inputs, settings, variables)
+        output.warn(prover.scenario.warnings)
+        scenario = _without_expect_if_cut_short(prover.scenario) if duration else prover.scenario
+        scenario = prover.scenario = _amended(scenario, name, expect or []).accepting(options.acceptances(accept))
+        with progress_bar() as progress:
+            result = runner.run(scenario, db, progress=progress, command=this_command(), revise=prover.revised)
     output.warn(warning for warning in result.summary["warnings"] if warning not in scenario.warnings)
     if json:
         output.say_json(result.summary)
@@ -59,18 +65,11 @@ def command(
         raise typer.Exit(FAILED)
 
 
-def _load_with_probes(
-    inputs: list[str], changes: options.Set, var: options.Var, *, duration: options.Duration, seed: options.Seed
-) -> "Scenario":
-    """The inputs are read twice: first for their pools, and then with a probe for each."""
+def _with_probes(inputs: list[str], settings: dict[str, object], variables: dict[str, str]) -> "list[Input]":
+    """The inputs are read once just for their pools, each of which gets a probe."""
     from sim.experiments.probe import probes_for
-    from sim.inputs import rereadable
 
-    with rereadable():
-        unprobed = sim.load(
-            *inputs, set=options.settings(changes, duration=duration, seed=seed), var=options.variables(var)
-        )
-        return options.load([*inputs, *probes_for(unprobed)], changes, var, duration=duration, seed=seed)
+    return [*inputs, *probes_for(sim.load(*inputs, set=settings, var=variables))]
 
 
 def _without_expect_if_cut_short(scenario: "Scenario") -> "Scenario":

@@ -73,10 +73,18 @@ def _lines(state: Json) -> Iterator[output.Line]:
 
 
 def _node_row(node: Json) -> tuple[object, ...]:
-    place = (node[name] or None for name in ("name", "nodePool", "instanceType", "zone", "capacityType"))
+    place = (node[name] or None for name in ("nodePool", "instanceType", "zone", "capacityType"))
     use = _use(node, "cpu", 1000, ""), _use(node, "memory", GIB, "Gi")
     price = None if node["price"] is None else f"${node['price']:.4f}"
-    return *place, ",".join(node["status"]), duration(node["ageSeconds"]), *use, len(node["pods"]), price
+    return (
+        node["nodeName"] or node["name"],
+        *place,
+        ",".join(node["status"]),
+        duration(node["ageSeconds"]),
+        *use,
+        len(node["pods"]),
+        price,
+    )
 
 
 def _use(node: Json, resource: str, per: int, unit: str) -> str | None:

@@ -7,13 +7,13 @@ from functools import cached_property
 from typing import Any
 
 from sim import inputs
+from sim.analysis.finding_groups import merged_by_cause
 from sim.experiments.mend.cures import proposals_for, upgrade_to
-from sim.experiments.mend.edits import Proposal
-from sim.experiments.mend.pools import REACHABLE
+from sim.experiments.mend.edits import Proposal, as_arguments
+from sim.experiments.mend.pools import DOMAIN_RULE
 from sim.experiments.paired import MOST_SEEDS, PairedRuns, SeededRuns, conclusion_of, next_count, run_up_to
 from sim.experiments.sweep.workers import in_this_process
-from sim.experiments.trials import badness, depends_on_luck, related_findings
-from sim.inputs.files.yaml_text import dump_yaml
+from sim.experiments.trials import badness, depends_on_luck, related_findings, severity
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.releases import NEWEST, Release
@@ -52,7 +52,7 @@ class MendResult:
     @property
     def is_upstream(self) -> bool:
         """It changes Karpenter itself, which a user cannot do."""
-        return REACHABLE.settings.items() <= self.proposal.settings.items()
+        return DOMAIN_RULE in self.proposal.settings
 
 
 def mend(*given: inputs.Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None) -> Json:
@@ -73,9 +73,9 @@ class _Mender:
         return {
             "verdict": base["verdict"],
             "costHourly": base["cost"]["hourly"],
-            "findings": base["findings"],
+            "findings": merged_by_cause(base["findings"]),
             "mends": list(map(self._entry, working)),
-            "curedByReachable": any(trial.is_upstream for trial in working),
+            "curedByReachable": any(trial.proposal.settings.get(DOMAIN_RULE) == "reachable" for trial in working),
             "simulated": self._simulated,
             "incomplete": base["incomplete"],
             "warnings": base["warnings"],
@@ -83,7 +83,7 @@ class _Mender:
 
     def _mends(self) -> list[MendResult]:
         """The trials that work, best first. If any of them converges, only those that do."""
-        findings = self._base.summary["findings"][:_MOST_FINDINGS]
+        findings = _severest_first(self._base.summary)[:_MOST_FINDINGS]
         helping = [trial for finding in findings for trial in self._treat(self._base, finding)]
         helping += self._upgraded(helping) if findings else []
         best = _best_own(helping)
@@ -120,7 +120,7 @@ class _Mender:
     def _carried_on(self, trial: MendResult) -> MendResult:
         """Adds a change for the top finding that is left, again and again, until the run converges."""
         for _ in range(_MOST_STEPS):
-            findings = trial.summary["findings"]
+            findings = _severest_first(trial.summary)
             if trial.converges or not findings:
                 break
             better = _best_own(self._treat(trial, findings[0]))
@@ -147,8 +147,8 @@ class _Mender:
         summary = trial.summary
         return {
             "description": trial.proposal.description,
-            "set": [f"{path}={value}" for path, value in trial.changes.items()],
-            "patch": "---\n".join(map(dump_yaml, trial.added)),
+            "tradeoff": trial.proposal.tradeoff,
+            **as_arguments(trial.changes, trial.added),
             "verdict": summary["verdict"],
             "costHourly": summary["cost"]["hourly"],
             "evicted": summary["pods"]["evicted"],
@@ -157,6 +157,11 @@ class _Mender:
             "mergePatches": dict(trial.proposal.patches),
             "upstream": trial.is_upstream,
         }
+
+
+def _severest_first(summary: Json) -> list[Json]:
+    """What keeps the cluster from converging is mended first, even where an outage did more harm."""
+    return sorted(merged_by_cause(summary["findings"]), key=severity, reverse=True)
 
 
 def _first_run(scenario: Scenario) -> SeededRuns:

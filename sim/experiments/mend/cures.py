@@ -1,10 +1,12 @@
 """What to try for each kind of cause, the least intrusive first. Nothing here removes a workload or a replica."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
+from sim.analysis.finding_groups import occurrences_of
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
-from sim.analysis.phrases import counted
-from sim.experiments.mend import pods, pools
+from sim.analysis.phrases import called, listed
+from sim.experiments.mend import containers, node_classes, pods, pools
 from sim.experiments.mend.case import Case, Proposer
 from sim.experiments.mend.edits import Proposal
 from sim.model.plain import Json
@@ -14,6 +16,7 @@ _GRACE = "spec.template.spec.terminationGracePeriod"
 
 _when_empty = pools.pool_field(_POLICY, "WhenEmpty")
 _when_underutilized = pools.pool_field(_POLICY, "WhenEmptyOrUnderutilized")
+_shorter_wait = pools.pool_field(_AFTER, "1m", "0s")
 _grace_period = pools.pool_field(_GRACE, "30m")
 _ignore_preferences = pools.setting(
     "Set Karpenter's preferencePolicy to Ignore", "karpenter.preferencePolicy", "Ignore"
@@ -31,22 +34,38 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
         pools.add_domains,
         pods.tolerate,
         pods.soften_spread,
-        pools.reachable_domains,
+        pools.another_domain_rule,
     ),
-    "phantom-domain": (pools.remove_domains, pools.raise_limits, pods.narrow_to_launchable, pods.soften_spread),
+    "phantom-domain": (
+        pools.remove_domains,
+        pools.raise_limits,
+        pods.narrow_to_launchable,
+        pods.soften_spread,
+        pools.another_domain_rule,
+    ),
     "min-domains": (pods.lower_min_domains, pods.soften_spread),
     "spread-conflict": (pods.soften_spread,),
     "undefined-key": (pods.soften_spread, pods.prefer_affinity),
     **dict.fromkeys(("affinity", "anti-affinity", "affinity-to-daemonset"), (pods.prefer_affinity,)),
-    **dict.fromkeys(("unseen-domains", "soft-spread"), (pods.demand_domains,)),
-    "not-rebalanced": (pods.count_by_revision,),
+    **dict.fromkeys(("unseen-domains", "soft-spread"), (pods.demand_domains, pods.restarting(pods.demand_domains))),
+    "not-rebalanced": (pods.count_by_revision, pods.restarting(pods.count_by_revision), pods.restarting()),
+    "startup-taint-in-taints": (pools.move_to_startup_taints,),
+    "pool-order": (pools.prefer_cheaper_pool,),
+    "idle-accelerators": (pools.reserve_for_accelerators, pools.prefer_cheaper_pool),
+    "node-class-disk": (node_classes.use_instance_store, node_classes.enlarge_volume),
+    "node-class-not-ready": (node_classes.make_ready,),
+    "ami-family": (node_classes.change_image_family,),
+    "vm-memory-overhead": (node_classes.lower_memory_overhead, pools.widen, containers.lower_requests),
+    "volume-in-outage": (containers.use_regional_storage,),
+    "ports": (containers.move_host_port,),
+    **dict.fromkeys(("too-large", "resources"), (pools.widen, pools.allow_any_size, containers.lower_requests)),
     "taint": (pods.tolerate,),
     "selector": (pools.supply_label, pods.stop_selecting),
     "feature-gate-off": (pools.turn_gate_on,),
     "static-pool-full": (pools.raise_replicas,),
     "limits": (pools.raise_limits,),
     **dict.fromkeys(
-        ("too-large", "resources", "no-capacity", "empty-pool", "min-values", "volume", "spot-types", "born-drifted"),
+        ("no-capacity", "empty-pool", "min-values", "volume", "spot-types", "born-drifted", "missing-label"),
         (pools.widen,),
     ),
     "uncounted-daemonset": (pods.stop_selecting,),
@@ -63,7 +82,7 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "budget-gap": (pools.close_gap,),
     **dict.fromkeys(("budget", "small-budget", "drifted-destinations"), (pools.raise_budget,)),
     **dict.fromkeys(("policy", "balanced"), (_when_underutilized,)),
-    **dict.fromkeys(("never-consolidates", "restless"), (pools.pool_field(_AFTER, "1m"),)),
+    **dict.fromkeys(("never-consolidates", "restless"), (_shorter_wait,)),
     "prefix-blocker": (_when_empty,),
     "preferences": (_ignore_preferences, pods.drop_preferences),
     "no-interruption-queue": (_interruption_queue,),
@@ -76,13 +95,76 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "grace-period": (pools.pool_field(_GRACE, "24h"),),
 }
 
+_EVICTS_SOONER = "Pods are then evicted to save money more often."
+_NO_LONGER_GUARANTEED = "The placement that it asked for is then no longer guaranteed."
+_REPLACES_NODES = "The nodes that use it drift and are replaced."
+_TRADEOFFS: dict[Proposer, str] = {
+    **dict.fromkeys((pods.soften_spread, pods.prefer_affinity, pods.stop_selecting), _NO_LONGER_GUARANTEED),
+    **dict.fromkeys((pods.narrow_to_launchable, pods.lower_min_domains), "The pods then spread over fewer domains."),
+    **dict.fromkeys((_ignore_preferences, pods.drop_preferences), "Replicas may then share a node or a zone."),
+    **dict.fromkeys((_when_underutilized, _shorter_wait, _spot_to_spot, pools.open_budget), _EVICTS_SOONER),
+    **dict.fromkeys((node_classes.enlarge_volume, pools.reserve_for_accelerators), _REPLACES_NODES),
+    node_classes.use_instance_store: _REPLACES_NODES,
+    node_classes.lower_memory_overhead: "If a real node has less memory than that, its pod will not fit it.",
+    node_classes.change_image_family: "Its AMI and user data must be of that family too.",
+    pods.demand_domains: "Pods then stay pending while a domain is down.",
+    pods.tolerate: "Its pods may then use nodes that the taint kept for others.",
+    pods.unprotect: "Its pods may then be evicted in the middle of their work.",
+    pods.protect: "Their nodes then cannot be consolidated or replaced until they finish.",
+    pods.loosen_pdb: "One pod at a time may then be down, which for a single replica is an outage.",
+    pods.roll_in_place: "Each rollout then runs one pod short.",
+    pods.raise_priority: "Its pods may then preempt others.",
+    pools.widen: "The pool may then launch whatever that requirement kept out.",
+    pools.raise_limits: "The pool can then spend that much more.",
+    pools.raise_budget: "More nodes are then disrupted at once.",
+    pools.prefer_cheaper_pool: "Every pod that can use that pool then goes to it first.",
+    containers.lower_requests: "The pods must really need no more than that.",
+    containers.move_host_port: "Its clients must then use the new port.",
+    containers.use_regional_storage: "The data must be copied there, and EFS is slower and dearer than EBS.",
+    _grace_period: "After that time, PDBs and do-not-disrupt no longer protect a pod.",
+    _when_empty: "Its underused nodes are then kept.",
+}
+
+ADVICE_THAT_CURES_COVER = frozenset(
+    ("policy", "balanced", "never-consolidates", "spot-gate", "preferences", "small-budget", "spot-types")
+) | {"pool-order", "limits", "zero-budget", "min-values", "startup-taint-in-taints", "node-class-disk"}
+"""The causes whose advice offers nothing beyond their cures, so that it is withheld if those all change nothing."""
+
+
+def has_cures(finding: Json) -> bool:
+    return finding["cause"] in _CURES or any(finding["evidence"].get(name) for name in ("fixedIn", "surge"))
+
 
 def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Proposal]:
     """Only those whose objects are in the input: an operator's pods, for one, have no template to edit."""
-    case = Case(finding, manifests)
+    first, *others = (Case(one, manifests) for one in _separately(finding))
     for propose in (_upgrade_to_fix, pods.roll_in_place, *_CURES.get(finding["cause"], ())):
-        proposals = _for_all_trapped(propose, case) if finding["cause"] in DOMAIN_CODES else propose(case)
-        yield from (proposal for proposal in proposals if proposal.patches.keys() <= manifests.keys())
+        alike = [_possible(propose, case) for case in others]
+        for index, proposal in enumerate(_possible(propose, first)):
+            whole = _for_all(proposal, [some[min(index, len(some) - 1)] for some in alike if some])
+            yield replace(whole, tradeoff=_TRADEOFFS.get(propose, ""))
+
+
+def _separately(finding: Json) -> Iterator[Json]:
+    """A finding for each occurrence, and for each workload that the same domains limit."""
+    for one in occurrences_of(finding):
+        subjects = one["affected"] if one["cause"] in DOMAIN_CODES else [one["subject"]]
+        yield from (one | {"subject": subject} for subject in subjects)
+
+
+def _possible(propose: Proposer, case: Case) -> list[Proposal]:
+    return [proposal for proposal in propose(case) if proposal.keys <= case.manifests.keys()]
+
+
+def _for_all(first: Proposal, others: list[Proposal]) -> Proposal:
+    """The same change, made to every object that has the same cause."""
+    whole = first
+    for other in others:
+        if other.settings.keys() - whole.settings.keys() or other.objects or not other.keys <= whole.keys:
+            whole = whole.joined(other, "")
+    added = [one["metadata"]["name"] for one in whole.objects if one not in first.objects]
+    more = listed([*map(called, sorted(whole.keys - first.keys)), *added], most=2)
+    return replace(whole, description=f"{first.description}, and likewise for {more}" if more else first.description)
 
 
 def upgrade_to(version: str) -> Proposal:
@@ -92,21 +174,3 @@ def upgrade_to(version: str) -> Proposal:
 def _upgrade_to_fix(case: Case) -> Iterator[Proposal]:
     if version := case.fact("fixedIn"):
         yield upgrade_to(version)
-
-
-def _for_all_trapped(propose: Proposer, case: Case) -> Iterator[Proposal]:
-    """A change to the subject's pods is made to those of every workload in the same trap."""
-    subject, *others = case.finding["affected"]
-    alike = [Case(case.finding | {"subject": other}, case.manifests) for other in others if other in case.manifests]
-    for proposal in propose(case):
-        more = _patches_for(propose, alike) if subject in proposal.patches else {}
-        if more:
-            description = f"{proposal.description}, and likewise {counted(len(more), 'more workload')}"
-            yield Proposal(description, {**proposal.patches, **more})
-        else:
-            yield proposal
-
-
-def _patches_for(propose: Proposer, cases: list[Case]) -> dict[str, Json]:
-    proposals = (proposal for case in cases for proposal in propose(case))
-    return {key: patch for proposal in proposals for key, patch in proposal.patches.items()}

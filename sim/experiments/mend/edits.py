@@ -6,11 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sim.inputs.files.yaml_text import dump_yaml
 from sim.inputs.files.yaml_values import scalar
 from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
-from sim.model.timeline import Apply
+from sim.model.timeline import Apply, Outage
+from sim.model.units import MINUTE, format_duration
 
+_ROLLOUT_MS = 15 * MINUTE
 _WORD = re.compile(r"[\w%-]+")
 
 
@@ -25,14 +28,32 @@ class Proposal:
     """Karpenter's own, by their paths in a Scenario."""
     objects: tuple[Json, ...] = ()
     """New ones."""
+    fields: Mapping[str, Json] = field(default_factory=dict)
+    """For each object's key, values by their `--set` paths. These reach into lists, which a merge patch cannot."""
+    restarts: tuple[str, ...] = ()
+    """The workloads to roll once everything else has happened."""
+    tradeoff: str = ""
+    """What the user gives up, apart from money."""
 
     def then(self, other: "Proposal") -> "Proposal":
+        description = f"{self.description}; and {other.description[0].lower()}{other.description[1:]}"
+        return self.joined(other, description)
+
+    def joined(self, other: "Proposal", description: str) -> "Proposal":
         return Proposal(
-            f"{self.description}; and {other.description[0].lower()}{other.description[1:]}",
+            description,
             _merged(dict(self.patches), dict(other.patches)),
             self.settings | other.settings,
-            (*self.objects, *other.objects),
+            (*self.objects, *(one for one in other.objects if one not in self.objects)),
+            _merged(dict(self.fields), dict(other.fields)),
+            tuple(dict.fromkeys((*self.restarts, *other.restarts))),
+            self.tradeoff if other.tradeoff in self.tradeoff else f"{self.tradeoff} {other.tradeoff}".lstrip(),
         )
+
+    @property
+    def keys(self) -> set[str]:
+        """The objects that it changes."""
+        return {*self.patches, *self.fields, *self.restarts}
 
     def as_inputs(self, scenario: Scenario) -> tuple[dict[str, str], list[Json]]:
         """Values for `--set`, and manifests to read last.
@@ -42,17 +63,33 @@ class Proposal:
         applies = [action for action in scenario.timeline if isinstance(action, Apply)]
         applied_ms = {found.key: action.at_ms for action in applies for found in action.objects}
         changes = {path: _spelled(value) for path, value in self.settings.items()}
-        timeline = []
+        timeline: list[Json] = []
         for key, patch in self.patches.items():
             if key in applied_ms:
                 timeline.append({"at": f"{applied_ms[key]}ms", "patch": {"target": key, "merge": patch}})
             else:
                 changes |= {f"{key}:{'.'.join(steps)}": _spelled(value) for steps, value in leaves(patch)}
+        for key, values in self.fields.items():
+            changes |= {f"{key}:{path}": _spelled(value) for path, value in values.items()}
+        timeline += [{"at": format_duration(_late_ms(scenario)), "restart": {"target": key}} for key in self.restarts]
         manifests = list(self.objects)
         if timeline:
             named = {"apiVersion": "karpsim/v1", "kind": "Scenario", "metadata": {"name": f"{scenario.name}-mended"}}
             manifests.append(named | {"spec": {"timeline": timeline}})
         return changes, manifests
+
+
+def as_arguments(changes: Mapping[str, str], added: list[Json]) -> Json:
+    """What `Proposal.as_inputs` gives, in the form in which a user passes it to `run`."""
+    return {"set": [f"{path}={value}" for path, value in changes.items()], "patch": "---\n".join(map(dump_yaml, added))}
+
+
+def _late_ms(scenario: Scenario) -> int:
+    """A time after the scenario's disturbances that leaves a rollout time to finish."""
+    if scenario.duration_ms is not None:
+        return scenario.duration_ms - min(_ROLLOUT_MS, scenario.duration_ms // 2)
+    ends_ms = (action.at_ms + (action.for_ms or 0) for action in scenario.timeline if isinstance(action, Outage))
+    return max([scenario.last_input_ms, *ends_ms]) + _ROLLOUT_MS
 
 
 def nested(path: str, value: Any) -> Json:

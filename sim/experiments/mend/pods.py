@@ -5,10 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from sim.analysis.findings.causes.taints import is_named_for_startup
+from sim.analysis.findings.finding import PLATFORM_LABELS
 from sim.analysis.phrases import called, listed
-from sim.experiments.mend.case import Case, edit, edit_pods
+from sim.experiments.mend.case import Case, Proposer, edit, edit_pods
 from sim.experiments.mend.edits import Proposal
-from sim.model.labels import DO_NOT_DISRUPT
+from sim.model.labels import ALIASES, DO_NOT_DISRUPT
 from sim.model.plain import Json
 from sim.model.taints import DISRUPTED
 
@@ -58,7 +60,20 @@ def count_by_revision(case: Case) -> Iterator[Proposal]:
     return _with_spread(case, "matchLabelKeys: [pod-template-hash]", matchLabelKeys=["pod-template-hash"])
 
 
+def restarting(propose: Proposer | None = None) -> Proposer:
+    """Nothing moves the pods of a spread that is skewed already, so they are rolled, after any other change."""
+
+    def propose_with_restart(case: Case) -> Iterator[Proposal]:
+        restart = Proposal(f"Restart {called(case.subject)}", restarts=(case.subject,))
+        return (proposal.then(restart) for proposal in propose(case)) if propose else iter([restart])
+
+    return propose_with_restart
+
+
 def narrow_to_launchable(case: Case) -> Iterator[Proposal]:
+    """It is no cure for an outage, since nobody knows beforehand which zone to leave out."""
+    if case.fact("lack") == "outage":
+        return
     subject, key, domains = case.subject, case.fact("topologyKey"), case.fact("launchable")
     within = {"key": key, "operator": "In", "values": domains}
     terms = case.of_pods(subject, f"{_NODE_TERMS}.nodeSelectorTerms") or [{}]
@@ -91,7 +106,9 @@ def drop_preferences(case: Case) -> Iterator[Proposal]:
 
 
 def tolerate(case: Case) -> Iterator[Proposal]:
+    """A startup taint is never tolerated, since pods would then start before the agent that they need."""
     subject, taints = case.subject, case.fact("taints") or ()
+    taints = [taint for taint in taints if not is_named_for_startup(f"{taint['key']} {taint['value']}".strip())]
     added = [{"key": taint["key"], "operator": "Exists", "effect": taint["effect"]} for taint in taints]
     tolerations = [*(case.of_pods(subject, "spec.tolerations") or ()), *added]
     if added:
@@ -115,6 +132,8 @@ def roll_in_place(case: Case) -> Iterator[Proposal]:
 def stop_selecting(case: Case) -> Iterator[Proposal]:
     label, terms = case.fact("label"), case.of_pods(case.key, f"{_NODE_TERMS}.nodeSelectorTerms") or []
     description = f"Stop {case.name} from selecting on {label}"
+    if ALIASES.get(label, label) in PLATFORM_LABELS:
+        return
     if label in (case.of_pods(case.key, "spec.nodeSelector") or {}):
         yield edit_pods(description, case.key, "spec.nodeSelector", {label: None})
     elif terms:

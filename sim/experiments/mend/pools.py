@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Iterator
 
-from sim.analysis.findings.finding import BUDGETS, POOL_REQUIREMENTS
+from sim.analysis.findings.finding import BUDGETS, PLATFORM_LABELS, POOL_REQUIREMENTS
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, Proposer, edit, edit_pods
 from sim.experiments.mend.edits import Proposal, nested
-from sim.model.labels import ARCH, CAPACITY_TYPE, HOSTNAME, NODE_POOL, ON_DEMAND, OS
+from sim.model.labels import CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_POOL, ON_DEMAND
 from sim.model.plain import Json
 from sim.model.units import format_amount, parse_amount
 
-REACHABLE = Proposal(
-    "Run a Karpenter with topologyDomains: reachable. No release has that, so this marks an upstream bug",
-    settings={"karpenter.topologyDomains": "reachable"},
+_TAINTS, _STARTUP_TAINTS = "spec.template.spec.taints", "spec.template.spec.startupTaints"
+_SIZE_LABELS = (
+    INSTANCE_TYPE,
+    *(f"karpenter.k8s.aws/instance-{name}" for name in ("size", "cpu", "memory", "family", "category")),
 )
+_HIGHEST_WEIGHT = 100
+
+DOMAIN_RULE = "karpenter.topologyDomains"
 
 
 def setting(description: str, path: str, value: object) -> Proposer:
@@ -42,9 +46,12 @@ def raise_replicas(case: Case) -> Iterator[Proposal]:
     yield from pool_field("spec.replicas", replicas + 1, 2 * replicas + 2)(case)
 
 
-def reachable_domains(case: Case) -> Iterator[Proposal]:
-    if case.fact("curedByReachable"):
-        yield REACHABLE
+def another_domain_rule(case: Case) -> Iterator[Proposal]:
+    """`launchable` cures more than `reachable`, but is the larger change to Karpenter."""
+    if case.fact("curedByReachable") or case.fact("curedByLaunchable"):
+        rule = "reachable" if case.fact("curedByReachable") else "launchable"
+        text = f"Run a Karpenter with topologyDomains: {rule}. No release has that, so this marks an upstream bug"
+        yield Proposal(text, settings={DOMAIN_RULE: rule})
 
 
 def _requirements(case: Case, pool: str) -> list[Json]:
@@ -83,8 +90,9 @@ def remove_domains(case: Case) -> Iterator[Proposal]:
 
 
 def supply_label(case: Case) -> Iterator[Proposal]:
+    """A pool is never opened to another platform, where the images of its other pods might not run."""
     key, values = case.fact("label"), case.fact("values")
-    if not values or key in (HOSTNAME, NODE_POOL):
+    if not values or key in (HOSTNAME, NODE_POOL, *PLATFORM_LABELS):
         return
     required = {"key": key, "operator": "In", "values": values}
     for pool in case.pools:
@@ -108,10 +116,53 @@ def widen(case: Case) -> Iterator[Proposal]:
             plain = [{name: value for name, value in r.items() if name != "minValues"} for r in requirements]
             yield edit(f"Drop minValues from {called(pool)}", pool, POOL_REQUIREMENTS, plain)
         for key in dict.fromkeys(r["key"] for r in requirements):
-            is_suspect = key in suspects if suspects else key not in (ARCH, OS)
-            if is_suspect:
+            if key not in PLATFORM_LABELS and (not suspects or key in suspects):
                 kept = [r for r in requirements if r["key"] != key]
                 yield edit(f"Drop the requirement on {key} from {called(pool)}", pool, POOL_REQUIREMENTS, kept)
+
+
+def allow_any_size(case: Case) -> Iterator[Proposal]:
+    """For a pool in which several requirements each rule out the larger types."""
+    for pool in case.pools:
+        requirements = _requirements(case, pool)
+        if len(keys := [r["key"] for r in requirements if r["key"] in _SIZE_LABELS]) > 1:
+            kept = [r for r in requirements if r["key"] not in keys]
+            yield edit(f"Drop the requirements on {listed(keys)} from {called(pool)}", pool, POOL_REQUIREMENTS, kept)
+
+
+def prefer_cheaper_pool(case: Case) -> Iterator[Proposal]:
+    cheaper, weight = f"nodepool/{case.fact('cheaperPool')}", int(case.get(case.key, "spec.weight") or 0)
+    higher = min(_HIGHEST_WEIGHT, weight + 10)
+    raised = edit(f"Give {called(cheaper)} weight: {higher}", cheaper, "spec.weight", higher)
+    if higher == weight:
+        yield raised.then(edit(f"Give {case.name} weight: {weight - 1}", case.key, "spec.weight", weight - 1))
+    elif higher > int(case.get(cheaper, "spec.weight") or 0):
+        yield raised
+
+
+def reserve_for_accelerators(case: Case) -> Iterator[Proposal]:
+    """The pods that need the accelerators, and the DaemonSets of those nodes, get a toleration."""
+    resource, taints = case.fact("resource"), case.get(case.key, _TAINTS) or ()
+    if any(taint.get("key") == resource for taint in taints):
+        return
+    taint, toleration = {"key": resource, "effect": "NoSchedule"}, {"key": resource, "operator": "Exists"}
+    proposal = edit(f"Give {case.name} the taint {resource}:NoSchedule", case.key, _TAINTS, [*taints, taint])
+    needing = case.fact("needToleration")
+    description = proposal.description + (f", and let {listed(map(called, needing))} tolerate it" if needing else "")
+    for key in needing:
+        tolerations = [*(case.of_pods(key, "spec.tolerations") or ()), toleration]
+        proposal = proposal.joined(edit_pods("", key, "spec.tolerations", tolerations), description)
+    yield proposal
+
+
+def move_to_startup_taints(case: Case) -> Iterator[Proposal]:
+    keys, taints = case.fact("keys"), case.get(case.key, _TAINTS) or ()
+    others = [taint for taint in case.get(case.key, _STARTUP_TAINTS) or () if taint.get("key") not in keys]
+    spec = {
+        "taints": [taint for taint in taints if taint.get("key") not in keys],
+        "startupTaints": [*others, *(taint for taint in taints if taint.get("key") in keys)],
+    }
+    yield edit(f"Move {listed(keys)} to the startupTaints of {case.name}", case.key, "spec.template.spec", spec)
 
 
 def raise_limits(case: Case) -> Iterator[Proposal]:

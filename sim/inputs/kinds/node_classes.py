@@ -4,7 +4,7 @@ import re
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import Document
+from sim.inputs.documents import Document, holds
 from sim.inputs.ec2_responses import Ec2Responses
 from sim.inputs.fields import Field
 from sim.inputs.kinds.class_hash import spec_hash
@@ -41,7 +41,14 @@ def read_node_class(document: Document, resolved: Document, responses: Ec2Respon
         reservations=reservations,
         reservation_terms=reservation_terms,
         placement_group=selectors.placement_group(),
+        failed_conditions=_failed_conditions(document),
     )
+
+
+def _failed_conditions(document: Document) -> tuple[tuple[str, str], ...]:
+    known = (one for one in document["status"]["conditions"] if one["status"].value != "Unknown")
+    failed = ((one["type"].text(), one["reason"].text()) for one in known if not holds(one))
+    return tuple((kind, reason) for kind, reason in failed if kind != "Ready")
 
 
 def auto_mode_class(name: str, size: Field | None = None) -> NodeClass:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from sim.analysis.finding_groups import every_finding
 from sim.analysis.phrases import domain_counts, domain_word, duration, listed, tallied
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
@@ -79,7 +80,7 @@ def _remarks(runs: DrawnRuns, followed: Followed) -> Iterator[str]:
 def _karpenter_counts(run: DrawnRun, constraint: ConstraintSeries) -> dict[str, int]:
     """From a finding about it, if Karpenter ends by counting domains that the pods cannot reach."""
     entry = constraint.entry
-    for finding in run.summary["findings"]:
+    for finding in every_finding(run.summary):
         evidence = finding.get("evidence", {})
         about = (finding["subject"], evidence.get("topologyKey")) == (entry["subject"], entry["topologyKey"])
         if about and entry["maxSkew"] and evidence.get("counts", {}).keys() - entry["counts"].keys():

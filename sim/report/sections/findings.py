@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sim.analysis.finding_text import proof_line, trifles_line
 from sim.analysis.phrases import a_month, an_hour, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
@@ -25,6 +26,9 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield from cards[_ON_THE_FIRST_SCREEN:_MOST_CARDS]
     rest = [(card.badge, card.title, card.text, card.details.get("Advice", "")) for card in cards[_MOST_CARDS:]]
     yield from table(("Finding", "Subject", "Cause", "Advice"), rest, title="Further findings", most=len(rest))
+    for name, summary in runs.summaries.items():
+        if trifles := trifles_line(summary):
+            yield Text(f"In {name}, {trifles}" if runs.several else trifles)
     accepted = [(c.badge, c.title, c.text, c.details.get("Accepted because", "")) for c in _cards(runs, "accepted")]
     yield from table(("Finding", "Subject", "Cause", "Reason"), accepted, title="Accepted findings", most=len(accepted))
     yield from bullets("Under way at the end", runs.gathered(lambda run: run.summary.get("work", ())))
@@ -45,6 +49,7 @@ def _card(runs: DrawnRuns, by_run: dict[str, Json]) -> Card:
     price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())
     details = {
         "Advice": finding.get("advice"),
+        "Proof": proof_line(finding),
         "Accepted because": finding.get("reason"),
         "Look at": " ".join(filter(None, (finding.get("object"), finding.get("field")))),
         "At stake": price and f"{an_hour(price)}, or {a_month(price)}",

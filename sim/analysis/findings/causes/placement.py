@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
-from sim.analysis.constraints.reach import PoolNeeds, PoolReach
+from sim.analysis.constraints.reach import PoolMismatch, PoolNeeds, PoolReach
 from sim.analysis.constraints.unlaunchable import unlaunchable_domains_of
 from sim.analysis.findings.causes.daemons import daemons_on, port_conflict, requested, uncounted_daemon
 from sim.analysis.findings.causes.domains import describe_mismatch, taints_of, unlaunchable_cause
 from sim.analysis.findings.causes.launches import launch_error_cause
+from sim.analysis.findings.causes.node_sizes import hidden_room_cause, largest_requests
 from sim.analysis.findings.causes.static_pools import no_room_cause, node_limit_cause
+from sim.analysis.findings.causes.taints import misplaced_startup_taints, misplaced_taint_cause
 from sim.analysis.findings.causes.topology import topology_cause
+from sim.analysis.findings.causes.volumes import stranded_volume_cause, volume_cause
 from sim.analysis.findings.feature_gates import STATIC_POOLS, gate_off_cause
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, pod_field, pod_spec, transient
-from sim.analysis.findings.node_classes import missing_class_cause
+from sim.analysis.findings.finding import PLATFORM_LABELS, POOL_REQUIREMENTS, Cause, pod_field, pod_spec, transient
+from sim.analysis.findings.node_classes import failed_class_cause, image_family_cause, missing_class_cause
 from sim.analysis.phrases import called, counted, listed
-from sim.karpenter import Refusal, StaticPoolCount, missing_static_nodes, static_claim, volume_alternatives
+from sim.karpenter import Refusal, StaticPoolCount, missing_static_nodes, static_claim
+from sim.kube.filters import blocking_taints
 from sim.model.plain import Json
 from sim.model.pods import PodShape
 from sim.model.pools import NodePool
@@ -41,12 +45,15 @@ def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal
     relevant = [refusal for refusal in refusals if refusal.pool in pools]
     if not relevant:
         return launches_nothing(reach, next(iter(pools.values()))) if pools else _no_pool(reach, pod, needs)
+    if stranded := stranded_volume_cause(reach.view, pod, pools.values()):
+        return stranded
     for refusal in relevant:
         if cause := _unlaunchable_domain_cause(reach, pod, refusal):
             return cause
     ranked = (refusal for kind in _MOST_RELEVANT_FIRST for refusal in relevant if refusal.kind == kind)
     refusal = next(ranked, relevant[0])
-    return _refused(reach, pod, refusal, pools[refusal.pool])
+    hidden = (hidden_room_cause(reach.view, pod, pools[one.pool]) for one in relevant if refusal.kind == "resources")
+    return next(filter(None, hidden), None) or _refused(reach, pod, refusal, pools[refusal.pool])
 
 
 def _constraint_behind(pod: LivePod, refusal: Refusal) -> Constraint | None:
@@ -76,7 +83,7 @@ def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -
     if refusal.kind == "topology" or (refusal.constraint and has_a_type and not pod.spec.volumes):
         return topology_cause(reach, pod, refusal, _constraint_behind(pod, refusal))
     if refusal.kind == "volume" or (refusal.kind == "offering" and has_a_type and pod.spec.volumes):
-        return _volume_cause(reach.view, pod, pool)
+        return volume_cause(reach.view, pod, pool)
     if refusal.kind == "offering" or (not has_a_type and reach.view.cluster.outages):
         return _no_capacity(reach.view, pool, f"that suits {called(owner)}")
     if refusal.kind == "reservation":
@@ -87,7 +94,9 @@ def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -
     if refusal.kind == "ports" and (conflict := port_conflict(owner, pod.shape, daemons)):
         return conflict
     why, advice = _unsuited(pod, refusal, pool, daemons)
-    return Cause(refusal.kind, pool.key, POOL_REQUIREMENTS, f"NodePool {pool.name} cannot launch a node: {why}", advice)
+    facts = {"largestRequests": largest_requests(reach.view, pod, pool)} if refusal.kind == "resources" else {}
+    text = f"NodePool {pool.name} cannot launch a node: {why}"
+    return Cause(refusal.kind, pool.key, POOL_REQUIREMENTS, text, advice, facts)
 
 
 def _unsuited(pod: LivePod, refusal: Refusal, pool: NodePool, daemons: dict[str, PodShape]) -> tuple[str, str]:
@@ -138,16 +147,6 @@ def _daemon_in_the_way(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause
     return None
 
 
-def _volume_cause(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
-    needed = listed(map(str, volume_alternatives(view.cluster, pod.spec.volumes) or ()), joint="or")
-    text = (
-        f"the volume of pod {pod.key} ({listed(pod.spec.volumes)}) needs {needed}, "
-        f"where NodePool {pool.name} cannot launch a node for it"
-    )
-    advice = f"Let NodePool {pool.name} launch where the volume is, or move the data to a new volume."
-    return Cause("volume", pool.key, POOL_REQUIREMENTS, text, advice, {"volumes": list(pod.spec.volumes)})
-
-
 def _no_capacity(view: ClusterView, pool: NodePool, which: str) -> Cause:
     errors = [outage.error for outage in view.cluster.outages]
     if cause := launch_error_cause(pool, errors):
@@ -172,6 +171,9 @@ def launches_nothing(reach: PoolReach, pool: NodePool) -> Cause:
 def empty_pool(view: ClusterView, pool: NodePool) -> Cause:
     table, own = view.provider.instance_types(pool), pool.node_requirements
     freeing = [r for r in own if table.intersecting(own.without(r.key)) and table.groups_for(own.without(r.key))]
+    for requirement in freeing:
+        if family := image_family_cause(view.cluster, pool, requirement):
+            return family.after(f"NodePool {pool.name} can launch nothing")
     types = table.intersecting(own)
     if types and (short := table.shortfalls(types, own)):
         keys, why = list(short), f"too few instance types meet minValues for {listed(short)}"
@@ -193,6 +195,8 @@ def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
     if not mismatches:
         return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
     mismatches.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
+    if cause := _setting_behind(reach.view, pod, mismatches):
+        return cause
     pool, mismatch = mismatches[0]
     nearest = (describe_mismatch(name, *pair) for pair in mismatches if pair[1].kind == mismatch.kind)
     text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
@@ -203,13 +207,36 @@ def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
     if mismatch.kind == "size":
         size = ", ".join(f"{r}={format_amount(r, n)}" for r, n in sorted(needs.requests.items()) if r != "pods")
         advice = f"Allow NodePool {pool.name} instance types with room for {size}, or lower the requests of {name}."
-        facts = {"nodePool": pool.name}
+        facts = {"nodePool": pool.name, "largestRequests": largest_requests(reach.view, pod, pool)}
         return Cause("too-large", owner, pod_field(owner, "containers"), f"{text} ({size})", advice, facts)
     key = mismatch.wanted.key if mismatch.wanted else ""
     field = pod_field(owner, "nodeSelector" if key in needs.rule.labels else "affinity.nodeAffinity")
     advice = f"Correct what {name} requires of {key or 'its nodes'}, or add a NodePool that provides it."
+    if key in PLATFORM_LABELS:
+        advice = f"Add a NodePool that provides {mismatch.wanted}, which the images of {name} may need."
     values = sorted(mismatch.wanted.values) if mismatch.wanted and mismatch.wanted.is_list else []
     return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
+
+
+def _setting_behind(view: ClusterView, pod: LivePod, mismatches: list[tuple[NodePool, PoolMismatch]]) -> Cause | None:
+    """The cause if a pool would suit the pod but for a likely mistake in its taints or its node class.
+
+    The mismatches are in order, the nearest first. A pool with other taints too is meant for other pods.
+    """
+    tolerations, nearest = pod.shape.tolerations, mismatches[0][1].kind
+    for pool, mismatch in mismatches:
+        cause = None
+        if mismatch.kind == "size":
+            cause = hidden_room_cause(view, pod, pool)
+        elif mismatch.kind == "taint" and (taints := misplaced_startup_taints(view, pool, tolerations)):
+            is_all = len(taints) == len(blocking_taints(pool.taints, tolerations))
+            cause = misplaced_taint_cause(pool, taints) if is_all or len(mismatches) == 1 else None
+        elif mismatch.kind == nearest == "types" and mismatch.wanted:
+            family = image_family_cause(view.cluster, pool, mismatch.wanted)
+            cause = family and family.after(f"{called(owner_of(pod))} cannot use NodePool {pool.name}")
+        if cause:
+            return cause
+    return None
 
 
 def _why_idle(reach: PoolReach, pod: LivePod, pool: NodePool) -> Cause:
@@ -218,7 +245,8 @@ def _why_idle(reach: PoolReach, pod: LivePod, pool: NodePool) -> Cause:
     if pool.class_missing:
         return missing_class_cause(view.cluster, pool)
     if not pool.static or not pool.can_launch:
-        return _unusable(pool, called(owner_of(pod)))
+        failed = None if pool.deleting else failed_class_cause(view.cluster, pool)
+        return failed or _unusable(pool, called(owner_of(pod)))
     if not view.karpenter.settings.static_capacity:
         return gate_off_cause(STATIC_POOLS, view.cluster)
     if pool.name in missing_static_nodes(view.karpenter):
@@ -233,7 +261,7 @@ def why_short_of_replicas(reach: PoolReach, pool: NodePool) -> Cause:
         return missing_class_cause(view.cluster, pool)
     if not pool.ready:
         text, advice = f"NodePool {pool.name} is not Ready", "Check the pool's conditions and its node class."
-        return Cause("pool-unusable", pool.key, "status", text, advice)
+        return failed_class_cause(view.cluster, pool) or Cause("pool-unusable", pool.key, "status", text, advice)
     if count.live < pool.replicas and not count.headroom:
         return replace(node_limit_cause(count, "another"), lasting=view.at_rest or not count.deleting)
     if not static_claim(view.karpenter, pool).types:

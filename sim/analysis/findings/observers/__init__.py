@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from sim.analysis.findings.drift import MissingLabels
 from sim.analysis.findings.observers.autoscaling import Flapping, Holds
 from sim.analysis.findings.observers.availability import Availability
 from sim.analysis.findings.observers.churn import Churn
@@ -33,6 +34,7 @@ class HistoryObservers:
         self.churn = Churn()
         self.launches = LaunchLoops()
         self.sizes = NodeSizes()
+        self.missing_labels = MissingLabels()
         self.work = LostWork()
         self.timeouts = Timeouts()
         self.spot_nodes = SpotNodes()
@@ -47,6 +49,7 @@ class HistoryObservers:
         self._on(self._on_ended, events.PodRemoved, events.PodLost, events.PodSucceeded)
         self._on(self.availability.review, events.WorkloadScaled, events.ObjectApplied, events.ObjectDeleted)
         self._on(self.churn.command, events.DisruptionStarted)
+        self._on(self.missing_labels.note_drift, events.NodeDrifted)
         self._on(self.timeouts.note, events.ControllerTimedOut)
         self._on(self.spot_nodes.note_node, events.InstanceLaunched, events.NodeFound)
         self._on(self.spot_nodes.note_message, events.InterruptionSent)
@@ -56,6 +59,7 @@ class HistoryObservers:
         self._on(self.launches.deleting, events.NodeDeleting)
         self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied)
         self._on(self.holds.note_limited, events.AutoscalerLimited)
+        self._on(self.holds.note_object, events.ObjectApplied, events.ObjectDeleted)
         self._on(self.holds.note_refusal, events.PodsRefused)
         self._on(self.holds.note_unplanned, events.ProvisioningFailed)
         self._on(self.holds.note_done_waiting, events.PodBound, events.PodDeleting)

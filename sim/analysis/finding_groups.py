@@ -1,0 +1,78 @@
+"""Shortens a summary's findings for a reader: one finding for each cause, and the trifles set apart.
+
+Nothing is lost, and experiments that compare runs read the findings before this step.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from sim.analysis.phrases import HOURS_A_MONTH, called, counted, listed
+from sim.model.plain import Json
+
+_ALWAYS_SHOWN = 3
+_MOST_SHOWN = 15
+"""Past this many, a finding of low severity counts as a trifle, whatever it is about."""
+_LEAST_A_MONTH = 10
+"""In dollars. A missed saving or lost work below this is a trifle."""
+_SLIGHT_CODES = ("skewed-spread", "workload-down")
+"""At low severity, these are a skew that the spread permits, and the planned restart of a single replica."""
+_MONEY_CODES = ("missed-saving", "work-lost")
+_DISTINGUISHING_FACTS = ("label", "keys", "taints", "resource", "hostPort", "domains", "featureGate", "lack", "driver")
+"""Causes of one kind are different causes if they differ in any of these."""
+
+
+def condensed(summary: Json) -> Json:
+    """The summary with its findings merged by cause, and with `trifles`. No advice is proved yet."""
+    findings: list[Json] = []
+    trifles: list[Json] = []
+    for finding in merged_by_cause(summary["findings"]):
+        (trifles if _is_trifle(finding, len(findings)) else findings).append(finding | {"proved": False, "proof": None})
+    return summary | {"findings": findings, "trifles": trifles}
+
+
+def merged_by_cause(findings: Iterable[Json]) -> list[Json]:
+    """Each group takes the place of its worst finding. The findings must be in order, the worst first."""
+    groups: defaultdict[tuple[str, str, str], list[Json]] = defaultdict(list)
+    for finding in findings:
+        facts = repr([finding["evidence"].get(name) for name in _DISTINGUISHING_FACTS])
+        groups[finding["code"], finding["cause"], facts].append(finding)
+    return [_merged(group) if len(group) > 1 else group[0] for group in groups.values()]
+
+
+def occurrences_of(finding: Json) -> list[Json]:
+    """The findings that were merged into this one, or else itself."""
+    return list(finding.get("occurrences") or [finding])
+
+
+def every_finding(summary: Json) -> list[Json]:
+    """The findings of a summary as they were before it was condensed, although not in order."""
+    shown = (*summary.get("findings", ()), *summary.get("trifles", ()))
+    return [one for finding in shown for one in occurrences_of(finding)]
+
+
+def _merged(group: list[Json]) -> Json:
+    worst = group[0]
+    return worst | {
+        "message": f"{worst['message']} {_the_others(worst, group[1:])}",
+        "dollarsPerHour": round(sum(one["dollarsPerHour"] for one in group), 4),
+        "size": round(sum(one["size"] for one in group), 4),
+        "affected": list(dict.fromkeys(key for one in group for key in one["affected"])),
+        "occurrences": group,
+    }
+
+
+def _the_others(worst: Json, others: list[Json]) -> str:
+    suffering = [key for one in others for key in one["affected"] if key not in worst["affected"]]
+    blamed = [one["object"] for one in others if one["object"] not in (worst["object"], *one["affected"])]
+    whom = (
+        f"also affects {listed(map(called, suffering))}" if suffering else f"shows {counted(len(others), 'more time')}"
+    )
+    return f"The same cause {whom}{f', through {listed(map(called, blamed))}' if blamed else ''}."
+
+
+def _is_trifle(finding: Json, shown_before: int) -> bool:
+    if shown_before < _ALWAYS_SHOWN:
+        return False
+    if finding["code"] in _MONEY_CODES and finding["dollarsPerHour"] * HOURS_A_MONTH < _LEAST_A_MONTH:
+        return True
+    return finding["severity"] == "low" and (finding["code"] in _SLIGHT_CODES or shown_before >= _MOST_SHOWN)
