@@ -83,10 +83,10 @@ class Scale(Action, frozen=True):
     """It comes from a history, and so gives way to an autoscaler that follows a load."""
 
 
-class WorkloadLoad(Struct, frozen=True, gc=False):
+class WorkloadLoad(Struct, frozen=True, gc=False, array_like=True):
     """A workload's total demand, by resource or metric, in the units that `autoscalers.load_unit` gives.
 
-    A history holds millions, so it does without what a `Value` and `Resources` cost to make.
+    A history holds millions, so it is lighter than a `Value`, and is stored as a pair.
     """
 
     target: str

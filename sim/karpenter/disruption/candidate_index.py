@@ -103,9 +103,9 @@ class CandidateIndex:
                 self._changes[node] = None
 
     def _notice_pdbs(self) -> None:
-        if self._pdbs_read_at == self.cluster.seq:
+        if self._pdbs_read_at == self.cluster.version:
             return
-        self._pdbs_read_at = self.cluster.seq
+        self._pdbs_read_at = self.cluster.version
         for pdb in self.cluster.pdbs.values():
             inputs = (pdb.healthy, len(pdb.pods), *[owner and owner.desired for owner in pdb.owners])
             if self._pdb_inputs.get(pdb) == inputs and pdb in self._pdb_is_closed:

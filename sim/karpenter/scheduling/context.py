@@ -52,9 +52,9 @@ class SchedulingContext:
     def refresh(self) -> None:
         """Bring the views up to date, and rebuild only those whose sources have changed."""
         cluster, versions = self.cluster, self.cluster.versions
-        if self._refreshed_at == cluster.seq:
+        if self._refreshed_at == cluster.version:
             return
-        self._refreshed_at, self.domain_counts = cluster.seq, {}
+        self._refreshed_at, self.domain_counts = cluster.version, {}
         if self._is_stale("domains", versions.pools, versions.prices):
             self._read_pools()
         if self._is_stale("pod_data", versions.pools, versions.namespaces):

@@ -36,7 +36,10 @@ def within_bounds(autoscaler: Autoscaler, replicas: int) -> int:
 
 def next_replicas(autoscaler: Autoscaler, history: ScalingHistory, recommended: int, current: int, now_ms: int) -> int:
     up, down = autoscaler.rules.up, autoscaler.rules.down
-    highest = max([recommended, *history.within(down.window_ms, now_ms)])
+    highest, since_ms = recommended, now_ms - down.window_ms
+    for count, at_ms in history.recommended.items():
+        if count > highest and at_ms > since_ms:
+            highest = count
     if autoscaler.behavior is None:
         return within_bounds(autoscaler, min(highest, max(2 * current, 4)))
     lowest = min([recommended, *history.within(up.window_ms, now_ms)])

@@ -59,15 +59,13 @@ class HpaLoop(ScalingLoop):
         if recommended is None:
             return min(inputs_change_ms, self.next_cron_change_ms())
         history.recommended[recommended] = now_ms
-        # Only an HPA without `behavior` can move although the present count is the one recommended.
-        if recommended != current or autoscaler.behavior is None:
-            if (replicas := next_replicas(autoscaler, history, recommended, current, now_ms)) != current:
-                self._change(replicas, self._reason)
-            self._note_limit(replicas == autoscaler.max_replicas < recommended)
-            inputs_change_ms = min(inputs_change_ms, held_until_ms(autoscaler, history, recommended, current, now_ms))
-        else:
-            self._note_limit(False)
-        return min(inputs_change_ms, self.next_cron_change_ms())
+        if (replicas := next_replicas(autoscaler, history, recommended, current, now_ms)) != current:
+            self._change(replicas, self._reason)
+        self._note_limit(replicas == autoscaler.max_replicas < recommended)
+        held_ms = (
+            FOREVER if recommended == current else held_until_ms(autoscaler, history, recommended, current, now_ms)
+        )
+        return min(inputs_change_ms, held_ms, self.next_cron_change_ms())
 
     def _recommend(self, census: PodCensus, current: int) -> int | None:
         """The most that any metric asks for. None if a metric fails and the others would scale down."""
@@ -95,9 +93,12 @@ class HpaLoop(ScalingLoop):
             return
         self.steady_load = steady = dict.fromkeys(load, _ANY_AMOUNT)
         for metric in self.autoscaler.metrics:
-            if metric.cron is None and (name := metric.name_in(load)):
+            if metric.cron is None and (name := metric.name if metric.name in load else metric.name_in(load)):
                 own = census.steady_range(metric, load[name], self.workload.replicas)
-                steady[name] = range(max(own.start, steady[name].start), min(own.stop, steady[name].stop))
+                other = steady[name]
+                steady[name] = (
+                    own if other is _ANY_AMOUNT else range(max(own.start, other.start), min(own.stop, other.stop))
+                )
 
     def _change(self, replicas: int, reason: str) -> int:
         self._history.note_change(self.engine.now, replicas - self.workload.replicas)

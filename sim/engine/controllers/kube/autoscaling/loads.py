@@ -1,6 +1,5 @@
 """Plays the load of the timeline and the traces."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from sim.engine.controller import Controller, Reconciler
@@ -42,7 +41,7 @@ class Loads(Reconciler):
         """By workload, and resource or metric."""
 
     def play(self, action: Load) -> None:
-        loads = tuple(self._of_existing_workloads(action))
+        loads = self._of_existing_workloads(action)
         for subject in [(load.target, name) for load in loads for name in load.amounts] if self._ramps else ():
             self._ramps.pop(subject, None)
             self.cancel(_RAMP_STEP, subject)
@@ -51,13 +50,13 @@ class Loads(Reconciler):
         elif loads:
             self.emit(events.LoadChanged(loads))
 
-    def _of_existing_workloads(self, action: Load) -> Iterator[WorkloadLoad]:
-        for load in action.loads:
-            if load.target in self.cluster.workloads:
-                yield load
-            else:
-                when = f"first at {format_duration(self.engine.now)}"
-                self.engine.warn(f"{load.target} did not exist, so its load had no effect", when)
+    def _of_existing_workloads(self, action: Load) -> tuple[WorkloadLoad, ...]:
+        workloads = self.cluster.workloads
+        absent = [load.target for load in action.loads if load.target not in workloads]
+        for key in absent:
+            when = f"first at {format_duration(self.engine.now)}"
+            self.engine.warn(f"{key} did not exist, so its load had no effect", when)
+        return tuple(load for load in action.loads if load.target in workloads) if absent else action.loads
 
     def _begin_ramps(self, loads: tuple[WorkloadLoad, ...], length_ms: int) -> None:
         firsts = tuple(
