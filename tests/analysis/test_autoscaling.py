@@ -105,3 +105,15 @@ def test_an_anonymous_shrunk_scenario_keeps_its_finding(karpsim, tmp_path):
     karpsim("shrink", "flapping-hpa", "--finding", "autoscaler-held", "--anonymize", "-o", str(tmp_path / "small.yaml"))
     assert "shop" not in (tmp_path / "small.yaml").read_text()
     assert ("autoscaler-held", "max-replicas") in causes(sim.run(sim.load(tmp_path / "small.yaml")).summary)
+
+
+def test_explain_says_what_scales_a_workload(karpsim):
+    karpsim("run", "traffic-spike")
+    said = karpsim("explain", "1", "deployment/shop", "--at", "20m").out
+    assert "HPA shop scales it between 10 and 50, by cpu" in said
+    assert "its load is cpu=18, which needs 27 ready pods" in said
+
+
+def test_a_hold_ends_with_its_autoscaler():
+    timeline = [*SPIKE, {"at": "12m", "delete": {"target": "hpa/web"}}]
+    assert causes(summary(node(), workload(replicas=2), hpa(most=6), timeline=timeline, duration="1h")) == []
