@@ -73,7 +73,7 @@ def the_rest(incidents: list[Json]) -> str:
     kinds = Counter(incident["kind"] for incident in incidents)
     counts = listed((counted(count, _NOUNS.get(kind, kind)) for kind, count in kinds.most_common()), most=len(kinds))
     lengths = [one["recoveredAfterSeconds"] for one in incidents if one["recoveredAfterSeconds"] is not None]
-    parts = [f"the slowest recovery took {duration(max(lengths))}"] if lengths else []
+    parts = [f"the slowest of these recovered after {duration(max(lengths))}"] if lengths else []
     if unfinished := len(incidents) - len(lengths):
         parts.append(f"{unfinished:,} had not recovered by the end")
     return f"Also {counts}: {', and '.join(parts)}."

@@ -113,7 +113,7 @@ def _final_state(ending: RunEnd, findings: list[Json]) -> str:
         return (
             f"The cluster comes back to the same state every {period}, and costs {dollars(loop.dollars_a_day)} a day."
         )
-    if ending.work and not any(map(_says_that_work_is_stuck, findings)):
+    if ending.work and not any(finding["severity"] == "high" for finding in findings):
         return f"Nothing is stuck. The run ended at {format_duration(ending.end_ms)} during {_routine_work(ending)}."
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
@@ -121,11 +121,6 @@ def _final_state(ending: RunEnd, findings: list[Json]) -> str:
         unfinished = " and ".join(_describe_unfinished(what, count) for what, count in ending.owed.items())
         return f"{unfinished}, and nothing is under way to change that."
     return "No pods are pending, and no nodes are drifted or draining."
-
-
-def _says_that_work_is_stuck(finding: Json) -> bool:
-    """A severe finding does, unless it is about a period that was over before the end."""
-    return finding["severity"] == "high" and not finding["evidence"].get("recoverySeconds")
 
 
 def _routine_work(ending: RunEnd) -> str:

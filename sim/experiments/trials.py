@@ -10,7 +10,7 @@ from sim.model.scenario import FINDING_CODES, VERDICTS
 SEVERITIES = ("low", "medium", "high")
 """From best to worst."""
 _LUCK_CODES = (
-    *("workload-down", "below-pdb", "work-lost", "skewed-spread"),
+    *("workload-down", "workload-short", "below-pdb", "work-lost", "skewed-spread"),
     *("churn", "missed-saving", "controller-timeout"),
 )
 

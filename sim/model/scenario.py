@@ -28,6 +28,7 @@ FINDING_CODES = (
     *("blocked-drift", "blocked-drain", "missed-saving", "launch-loop", "churn", "budget-gap"),
     *("never-initialized", "no-pod-address", "attach-limit", "misjudged-size", "blocked-repair"),
     *("below-pdb", "workload-down", "work-lost", "controller-timeout", "missing-node-class", "no-interruption-queue"),
+    "workload-short",
     "feature-gate-off",
     "ignored-overlay",
     "failing-launch",

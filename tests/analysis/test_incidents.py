@@ -38,9 +38,9 @@ def restart(at, name="web"):
     return {"at": at, "restart": {"target": f"deployment/default/{name}"}}
 
 
-def drill(**options):
+def drill(allowed=1, **options):
     small, web = pool("general", one_of(TYPE, "m6i.xlarge")), workload(replicas=6, cpu=3, **spread(**options))
-    return summary(scenario(ZONE_LOST, duration="2h"), small, web, pdb(maxUnavailable=1))
+    return summary(scenario(ZONE_LOST, duration="2h"), small, web, pdb(maxUnavailable=allowed))
 
 
 def causes(incident):
@@ -62,8 +62,10 @@ def test_a_hard_spread_holds_the_recovery_until_the_zone_is_back():
     assert 3600 < constraint["convergence"][0]["convergedAfterSeconds"] <= outage["recoveredAfterSeconds"]
 
 
-def test_a_finding_about_the_past_names_what_held_the_pods_then():
-    [finding] = drill()["findings"]
+@pytest.mark.parametrize(("allowed", "code"), [(1, "below-pdb"), ("50%", "workload-short")])
+def test_a_finding_about_the_past_names_what_held_the_pods_then(allowed, code):
+    [finding] = drill(allowed)["findings"]
+    assert finding["code"] == code
     assert finding["field"] == "spec.template.spec.topologySpreadConstraints[0]"
     assert "ScheduleAnyway" in finding["advice"]
 

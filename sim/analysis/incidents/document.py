@@ -61,7 +61,7 @@ class IncidentDocument:
                 }
                 for shortfall, short_ms, down_ms in incident.short_workloads(self._end_ms)
             ],
-            "extraCost": round(incident.extra_spending(self._cluster) * (1 - discount) / HOUR / DOLLAR, 4) + 0,
+            "extraCost": round(incident.extra_spending(self._cluster) * (1 - discount) / HOUR / DOLLAR, 4) or 0,
             "heldBy": self._held_by(incident),
         }
 

@@ -1,4 +1,4 @@
-"""Workloads that fell below their PDB, or to no ready pod."""
+"""Workloads that fell below their PDB or to no ready pod, or could not replace their pods for a long time."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCau
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
+from sim.model.labels import ZONE
 from sim.model.units import MINUTE, SECOND, format_duration, format_rounded_duration
 from sim.state.cluster import Cluster
 from sim.state.events import Event
@@ -16,17 +17,20 @@ from sim.state.events.pods import INTENDED
 from sim.state.records import LivePod, WorkloadState
 
 _RESTART_MS = 5 * MINUTE
+_LONG_SHORTFALL_MS = 15 * MINUTE
 
 _Key = tuple[WorkloadState, str]
-"""A workload, and the name of a PDB or else nothing."""
+"""A workload, and the minimum that it may fall below: the name of a PDB, or one of the following."""
+_ONE_POD, _ALL_PODS = "", "*"
 
 
 @dataclass
 class AvailabilityGap:
-    """A period in which a workload had fewer ready pods than its PDB requires, or had none."""
+    """A period in which a workload had fewer ready pods than its PDB requires, than it wants, or had none."""
 
     workload: WorkloadState
     pdb: str
+    """Or `_ONE_POD` or `_ALL_PODS`."""
     disruption: EvictionCause
     from_ms: int
     desired: int
@@ -38,6 +42,10 @@ class AvailabilityGap:
     """When all of its pods were ready again."""
     held_by: Cause | None = None
     """What kept its new pods pending for most of the period, as the cluster was then."""
+
+    @property
+    def code(self) -> str:
+        return {_ONE_POD: "workload-down", _ALL_PODS: "workload-short"}.get(self.pdb, "below-pdb")
 
     def length_ms(self, now_ms: int) -> int:
         return (now_ms if self.to_ms is None else self.to_ms) - self.from_ms
@@ -97,26 +105,33 @@ class Availability:
             del self.open[key]
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
-        groups: defaultdict[tuple[bool, EvictionCause, str], list[AvailabilityGap]] = defaultdict(list)
-        for gap in self._gaps:
-            if length_ms := gap.length_ms(cluster.now_ms):
-                wait = self._waits.longest(gap.workload.key, gap.from_ms, gap.from_ms + length_ms)
-                gap.held_by = wait.cause if wait and wait.cause.advice else None
-            if gap.to_ms != gap.from_ms:
-                groups[bool(gap.pdb), gap.disruption, gap.held_by.kind if gap.held_by else ""].append(gap)
+        gaps = [gap for gap in self._gaps if gap.to_ms != gap.from_ms and (gap.pdb != _ALL_PODS or _was_long(gap))]
+        for gap in gaps:
+            wait = self._waits.longest(gap.workload.key, gap.from_ms, gap.from_ms + gap.length_ms(cluster.now_ms))
+            gap.held_by = wait.cause if wait and wait.cause.advice else None
+        told = {(gap.workload, gap.held_by) for gap in gaps if gap.pdb != _ALL_PODS}
+        groups: defaultdict[tuple[str, EvictionCause, str], list[AvailabilityGap]] = defaultdict(list)
+        for gap in gaps:
+            if gap.pdb != _ALL_PODS or (gap.held_by and (gap.workload, gap.held_by) not in told):
+                groups[gap.code, gap.disruption, gap.held_by.kind if gap.held_by else ""].append(gap)
         return (_finding(gaps, cluster.now_ms) for gaps in groups.values())
 
 
+def _was_long(gap: AvailabilityGap) -> bool:
+    """Whether it was long and is over. Pods that are still pending at the end have a finding of their own."""
+    return gap.to_ms is not None and gap.to_ms - gap.from_ms >= _LONG_SHORTFALL_MS
+
+
 def _keys(cluster: Cluster, pod: LivePod) -> list[_Key]:
-    names = ["", *(pdb.spec.name for pdb in cluster.pdb_index.selecting(pod.shape))]
+    names = [_ONE_POD, _ALL_PODS, *(pdb.spec.name for pdb in cluster.pdb_index.selecting(pod.shape))]
     return [(pod.workload, name) for name in names] if pod.workload else []
 
 
 def _ready_and_minimum(cluster: Cluster, key: _Key) -> tuple[int, int]:
     """How many pods are ready, and the least that should be."""
     workload, name = key
-    if not name:
-        return workload.ready, 1
+    if name in (_ONE_POD, _ALL_PODS):
+        return workload.ready, 1 if name == _ONE_POD else workload.desired
     pdb = cluster.pdbs.get(name)
     return (pdb.healthy, desired_healthy(pdb)) if pdb else (0, 0)
 
@@ -128,12 +143,14 @@ def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
         called(subject),
         f"for {format_rounded_duration(length_ms)}, starting at {format_duration(worst.from_ms)}",
     )
-    if worst.pdb:
-        code, impact = "below-pdb", Impact.BELOW_PDB
+    if worst.pdb == _ALL_PODS:
+        impact, state = Impact.HELD_BACK, f"fell to {worst.lowest} of {worst.desired} ready, and was short"
+    elif worst.pdb:
+        impact = Impact.BELOW_PDB
         pdb = called(f"pdb/{worst.pdb}")
         state = f"fell to {worst.lowest} of {worst.desired} ready, below the {worst.minimum} that {pdb} requires,"
     else:
-        code, impact = "workload-down", _impact_of(worst, length_ms)
+        impact = _impact_of(worst, length_ms)
         state = "had no ready pod" if worst.desired == 1 else f"had none of its {worst.desired} pods ready"
     recovery_ms = None if worst.recovered_ms is None else worst.recovered_ms - worst.from_ms
     recovery = _recovery(recovery_ms)
@@ -150,7 +167,7 @@ def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
     message = f"{name} {state} {when}: {cause.text}. {recovery}.{more}"
     affected = tuple(dict.fromkeys([subject, *(gap.workload.key for gap in gaps)]))
     total = sum(gap.length_ms(now_ms) for gap in gaps) / SECOND
-    return Finding(code, subject, impact, cause, message, total, affected=affected, evidence=evidence)
+    return Finding(worst.code, subject, impact, cause, message, total, affected=affected, evidence=evidence)
 
 
 def _recovery(length_ms: int | None) -> str:
@@ -164,6 +181,11 @@ def _impact_of(gap: AvailabilityGap, length_ms: int) -> Impact:
     if gap.disruption.voluntary and gap.desired == 1 and length_ms < _RESTART_MS:
         return Impact.SLIGHT
     return Impact.BRIEF_OUTAGE if gap.disruption.voluntary and length_ms < MINUTE else Impact.DOWN
+
+
+def _is_spread(workload: WorkloadState) -> bool:
+    spreads = workload.spec.template.spreads if workload.spec else ()
+    return any(spread.key == ZONE and spread.hard for spread in spreads)
 
 
 def _cause(gap: AvailabilityGap) -> Cause:
@@ -184,6 +206,11 @@ def _cause(gap: AvailabilityGap) -> Cause:
         )
     elif disruption.kind == "grace-period":
         advice = "Lengthen the terminationGracePeriod, or remove what blocks the drain."
+    elif disruption.kind == "failure" and gap.desired > 1 and _is_spread(gap.workload):
+        advice = (
+            "Its pods are already spread. Run enough replicas to lose a zone's share, or replace pods sooner than the "
+            "default five minutes with a shorter tolerationSeconds for node.kubernetes.io/unreachable."
+        )
     elif gap.pdb:
         advice = "A PDB protects only against evictions. Run more replicas, spread over nodes and zones."
     elif gap.desired == 1:
