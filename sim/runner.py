@@ -11,6 +11,7 @@ from sim.analysis.findings import HistoryObservers, review
 from sim.analysis.history import StoredRun
 from sim.analysis.incidents import IncidentObserver
 from sim.analysis.summary import summarize
+from sim.analysis.totals import RunTotals
 from sim.cloud import aws
 from sim.cloud.provider import Provider
 from sim.engine import simulate
@@ -18,7 +19,9 @@ from sim.engine.simulation import Progress
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply
-from sim.state.log import Sink
+from sim.state.cluster import Cluster
+from sim.state.events import Event
+from sim.state.log import Record, Sink
 from sim.store.memory import MemoryRun
 from sim.store.runs import Recorder
 
@@ -36,7 +39,7 @@ def run(
     `revise` prepares the findings for a reader. Without it they stay apart, as experiments that compare them need.
     """
     if scenario.expect:
-        expectations.validate(scenario.expect, _blank_summary(scenario))
+        expectations.validate(scenario.expect, blank_summary(scenario))
     machines = None if scenario.catalogs else aws.built_in()
     with _recording(db, scenario, machines, command) as recorder:
         summary = summary_of(scenario, recorder.add, machines=machines, progress=progress, incidents=True)
@@ -60,9 +63,15 @@ def summary_of(
     """
     history = HistoryObservers(lambda cluster: Provider(cluster, scenario, machines))
     observer = IncidentObserver(history.waits, history.observe)
-    observe = observer.observe if incidents else history.observe
+    totals, follow = RunTotals(), observer.observe if incidents else history.observe
+
+    def observe(cluster: Cluster, event: Event, record: Record) -> None:
+        totals.observe(cluster, event)
+        follow(cluster, event, record)
+
     outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observe)
     summary = summarize(scenario, outcome, review(outcome.provider, outcome.ending, history))
+    summary |= totals.at(outcome.ending.end_ms, history.availability.gaps)
     return observer.added_to(summary, outcome.cluster, scenario.cloud.discount) if incidents else summary
 
 
@@ -76,6 +85,6 @@ def _recording(
     return recording(db, scenario, machines, command)
 
 
-def _blank_summary(scenario: Scenario) -> Json:
+def blank_summary(scenario: Scenario) -> Json:
     """The summary of an empty cluster. It shows which paths a summary has, with no list of them to keep up to date."""
     return run(replace(scenario, initial=Apply(0), timeline=(), traces=(), duration_ms=0, expect=())).summary

@@ -9,7 +9,6 @@ SECOND = 1000
 MINUTE = 60 * SECOND
 HOUR = 60 * MINUTE
 DAY = 24 * HOUR
-HOURS_A_MONTH = 730
 FOREVER = 2**62
 """A time or duration, in milliseconds, that never comes."""
 

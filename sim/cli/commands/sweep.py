@@ -1,24 +1,27 @@
 """karpsim sweep"""
 
-import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim.analysis.phrases import counted
+from sim.analysis.phrases import counted, listed
 from sim.cli import options, output, reports
 from sim.cli.command_line import this_command
 from sim.cli.statuses import BAD_INPUT, FAULT
 from sim.model.errors import InputError
 
 if TYPE_CHECKING:
+    from sim.experiments.sweep.patch import Patch
+    from sim.experiments.sweep.recommendation import Recommendation
+    from sim.experiments.sweep.search import Found
     from sim.experiments.sweep.study import Study
     from sim.experiments.sweep.workers import Workers
 
-_MOST_ASSUMPTIONS = 10
+_SEEDS = 10
 
 
 def command(
@@ -26,9 +29,33 @@ def command(
     vary: Annotated[
         list[str] | None, typer.Option(metavar="PATH=A,B", help="Values to try, with PATH as for --set. Repeatable.")
     ] = None,
+    search: Annotated[
+        int | None,
+        typer.Option(
+            metavar="RUNS",
+            max=100_000,
+            help="Spend up to this many runs on finding the best settings. Without --vary, it picks what to try.",
+        ),
+    ] = None,
+    minimize: Annotated[
+        str | None, typer.Option(metavar="PATH", help="The figure of the summary to minimize. The default is cost.")
+    ] = None,
+    require: Annotated[
+        list[str] | None,
+        typer.Option(metavar="BOUND", help="What every run must meet, as in 'pods.evicted<=500'. Repeatable."),
+    ] = None,
+    measure: Annotated[
+        list[str] | None, typer.Option(metavar="PATH", help="Also compare this figure of the summary. Repeatable.")
+    ] = None,
     seeds: Annotated[
-        int, typer.Option(metavar="N", min=1, max=10_000, help="How many seeds to run for each combination.")
-    ] = 10,
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=1,
+            max=10_000,
+            help="How many seeds to run for each combination (10), or to confirm the winner of a search on.",
+        ),
+    ] = None,
     duration: options.Duration = None,
     jobs: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="How many processes to use. The default is one per core.")
@@ -40,6 +67,9 @@ def command(
     csv: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Also write a CSV file with one row for each run.")
     ] = None,
+    patch: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write the recommended NodePools, ready to apply.")
+    ] = None,
     accept: options.Accept = None,
     report: options.Report = None,
     changes: options.Set = None,
@@ -47,113 +77,85 @@ def command(
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,
 ) -> None:
-    """Simulate every combination of some settings over several seeds, and compare them."""
-    from sim.experiments.sweep.running import run_variants
-    from sim.experiments.sweep.study import Study
-    from sim.experiments.sweep.variants import load_variants, parse_vary
-    from sim.store.database import Database
-    from sim.store.results import Results
+    """Compare settings over several seeds, or search for the best ones, and recommend what to set."""
+    from sim.cli import sweep_text
+    from sim.cli.sweep_runs import Sweep
+    from sim.experiments.sweep.patch import patch_of
+    from sim.experiments.sweep.variants import Source, parse_vary
+    from sim.inputs import rereadable
 
-    _check_paths(csv, report, [*inputs, db])
-    workers = _workers(jobs, dask)
+    _check_paths({"--csv": csv, "--report": report, "--patch": patch}, [*inputs, db])
     settings = options.settings(changes, duration=duration)
-    variants = load_variants(
-        inputs, parse_vary(vary or ()), settings, options.variables(var), options.acceptances(accept)
-    )
-    warnings = dict.fromkeys(warning for variant in variants for warning in variant.scenario.warnings)
-    output.warn(warnings)
-    first = variants[0].scenario.seed
-    store = Results(Database(db, create=True), "sweep")
-    try:
-        samples = run_variants(variants, range(first, first + seeds), workers, store, fresh=fresh, progress=_counter())
-    except KeyboardInterrupt as interruption:
-        interruption.add_note(f"the finished runs are kept in {db}; to resume, repeat the command without --fresh")
-        raise
-    study = Study(samples)
-    output.warn(warning for warning in study.gathered("warnings") if warning not in warnings)
+    source = Source(inputs, settings, options.variables(var), options.acceptances(accept))
+    with rereadable(), _workers(jobs, dask) as workers:
+        sweep = Sweep(source, parse_vary(vary or ()), (minimize, require or [], measure or []), workers, db, fresh)
+        found = None if search is None else sweep.search(search, seeds)
+        recommendation = found.recommendation if found else sweep.compare(seeds or _SEEDS)
+        manifests = patch_of(source, recommendation.row.sample.variant.values if recommendation.settings else {})
+    study = recommendation.study
+    output.warn(warning for warning in study.gathered("warnings") if warning not in sweep.warnings)
     if json:
-        output.say_json(study.to_dict())
+        output.say_json(sweep_text.document(recommendation, manifests, found))
     else:
-        output.say(_lines(study))
-    _write(study, csv, report)
-    _exit_if_any_failed(study)
+        output.say(sweep_text.lines(recommendation, manifests, found))
+    _write_patch(manifests, patch, is_in_json=json)
+    _write(recommendation, found, csv, report)
+    _exit_if_any_failed(found.studies if found else [study])
 
 
-def _check_paths(csv: Path | None, report: Path | None, inputs: list[str | Path]) -> None:
+def _check_paths(outputs: dict[str, Path | None], inputs: list[str | Path]) -> None:
     from sim.store.files import check_output
 
-    if report:
-        reports.check_path(report, inputs)
-    if csv:
-        check_output(csv, inputs)
-    if csv and report and csv.resolve() == report.resolve():
-        raise InputError("--csv and --report name the same file")
+    options_by_file: dict[Path, str] = {}
+    for option, path in outputs.items():
+        if path:
+            (reports.check_path if option == "--report" else check_output)(path, inputs)
+            if (other := options_by_file.setdefault(path.resolve(), option)) != option:
+                raise InputError(f"{other} and {option} name the same file")
 
 
-def _workers(jobs: int | None, dask: str | None) -> "Workers":
+def _workers(jobs: int | None, dask: str | None) -> AbstractContextManager["Workers"]:
     from sim.experiments.sweep import workers
 
     if dask is None:
-        return partial(workers.in_processes, jobs or workers.usable_cores())
+        return workers.Processes(jobs or workers.usable_cores())
     if jobs or not dask.strip():
         raise InputError("takes a scheduler's address, such as tcp://10.0.0.5:8786, and no --jobs", "--dask")
-    return partial(workers.on_dask, dask, output.remark)
+    return nullcontext(partial(workers.on_dask, dask, output.remark))
 
 
-def _counter() -> Callable[[int, int], None]:
-    """Says what was resumed and, on a terminal, each tenth of the way."""
-    is_first = True
+def _write_patch(patch: "Patch | None", path: Path | None, *, is_in_json: bool) -> None:
+    from sim.store.files import write_whole
 
-    def count(done: int, total: int) -> None:
-        nonlocal is_first
-        if is_first and done:
-            output.remark(f"{done:,} of {counted(total, 'run')} found in the database")
-        elif sys.stderr.isatty() and _tenths(done, total) > _tenths(done - 1, total):
-            output.remark(f"{done:,} of {counted(total, 'run')} done")
-        is_first = False
-
-    return count
+    if path and patch:
+        write_whole(path, patch.text or "# No change is recommended.\n")
+        output.remark(f"wrote {path}")
+    elif path:
+        output.warn([f"{path} was not written, as a patch can hold only NodePools and PDBs"])
+    elif patch and patch.private and is_in_json:
+        names = listed(patch.private)
+        output.warn([f"the JSON has no patch, as an annotation in it may be secret ({names}): give --patch FILE"])
 
 
-def _tenths(done: int, total: int) -> int:
-    return 10 * done // total
-
-
-def _lines(study: "Study") -> Iterator[output.Line]:
-    from sim.experiments.sweep import wording
-
-    yield output.Styled(wording.headline(study))
-    yield from output.incomplete(study.gathered("incomplete"))
-    yield from ("", *output.table(*wording.overview(study)), "")
-    yield from (line for note in wording.notes(study) for line in output.paragraph(note, ""))
-    for row in study.ran[1:]:
-        title = f"{wording.called(study, row)}, against #{study.baseline.number}"
-        yield from output.section(title, output.bullets(wording.differences(study, row)))
-    assumptions = study.gathered("assumptions")
-    yield from output.section("Assumptions", output.bullets(assumptions[:_MOST_ASSUMPTIONS]))
-    yield from output.left_out(len(assumptions), _MOST_ASSUMPTIONS)
-    yield from output.section("Not modelled", output.bullets(study.gathered("unmodelled")))
-
-
-def _write(study: "Study", csv: Path | None, report: Path | None) -> None:
+def _write(recommendation: "Recommendation", found: "Found | None", csv: Path | None, report: Path | None) -> None:
     if csv:
         from sim.experiments.sweep.spreadsheet import as_csv
         from sim.store.files import write_whole
 
-        write_whole(csv, as_csv(study))
+        write_whole(csv, as_csv(recommendation.study))
         output.remark(f"wrote {csv}")
     if report:
         from sim.report.sweep import page_of
 
-        reports.write_page(page_of(study, this_command()), report)
+        reports.write_page(page_of(recommendation, this_command(), found), report)
 
 
-def _exit_if_any_failed(study: "Study") -> None:
+def _exit_if_any_failed(studies: Sequence["Study"]) -> None:
     from sim.experiments.sweep import wording
 
-    failures = [failure for row in study.rows for failure in row.sample.failures.values()]
+    failures = [failure for study in studies for row in study.rows for failure in row.sample.failures.values()]
     trace = next((failure.trace for failure in failures if failure.trace), "")
-    for line in [*trace.splitlines(), *(f"failed: {failure}" for failure in wording.failures(study))]:
+    for line in [*trace.splitlines(), *(f"failed: {text}" for study in studies for text in wording.failures(study))]:
         output.remark(line)
     if failures:
         output.remark(f"error: {counted(len(failures), 'run')} failed; repeat the command to try only those")

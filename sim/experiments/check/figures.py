@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from sim.analysis.phrases import HOURS_A_MONTH
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns
 from sim.experiments.sweep.statistics import mean_of
 from sim.model.errors import InputError
 from sim.model.plain import Json
-from sim.model.units import HOUR, HOURS_A_MONTH, SECOND
+from sim.model.units import HOUR, SECOND
 
 MATERIAL = 0.05
 """A change of cost by this share of the bill is worth the title."""

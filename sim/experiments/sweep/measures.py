@@ -1,13 +1,17 @@
 """The figures by which variants are compared."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from sim.analysis.phrases import dollars
+from sim.analysis.expectations import number_at
+from sim.analysis.phrases import HOURS_A_MONTH, dollars
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import Estimate, mean_of, share_of
 from sim.model.plain import Json
 from sim.model.units import HOUR, SECOND, format_rounded_duration
+
+_SECONDS_AN_HOUR = HOUR / SECOND
 
 
 class Measure(NamedTuple):
@@ -21,12 +25,16 @@ class Measure(NamedTuple):
     estimate: Callable[[Sequence[float]], Estimate] = mean_of
 
 
-def _count(number: float) -> str:
+def as_count(number: float) -> str:
     return f"{number:,.1f}".removesuffix(".0")
 
 
-def _time(seconds: float) -> str:
-    return f"{_count(seconds)}s" if seconds < 60 else format_rounded_duration(round(seconds * SECOND))
+def as_time(seconds: float) -> str:
+    return f"{as_count(seconds)}s" if seconds < 60 else format_rounded_duration(round(seconds * SECOND))
+
+
+def _as_number(number: float) -> str:
+    return as_count(number) if abs(number) >= 100 else f"{number:.3g}"
 
 
 def _time_to_converge(summary: Json) -> float | None:
@@ -34,19 +42,44 @@ def _time_to_converge(summary: Json) -> float | None:
     return None if converged is None else round(converged - summary["lastInputSeconds"], 3)
 
 
+def _final_rate(summary: Json) -> float:
+    return float(summary["cost"]["hourly"] * HOURS_A_MONTH)
+
+
 COST = Measure("cost", "cost", lambda run: run["cost"]["total"], dollars)
-EVICTIONS = Measure("evictions", "evictions", lambda run: run["pods"]["evicted"], _count)
-LOST = Measure("lost", "pods lost", lambda run: run["pods"]["lost"], _count)
-WAIT = Measure("p99WaitSeconds", "p99 wait", lambda run: run["pods"]["waitSeconds"]["p99"], _time)
-SHORT = Measure("shortSeconds", "short of pods", lambda run: run.get("shortSeconds"), _time)
-SETTLING = Measure("secondsToConverge", "time to converge", _time_to_converge, _time)
+MONTHLY = Measure("monthlyCost", "cost a month", _final_rate, dollars)
+EVICTIONS = Measure("evictions", "evictions", lambda run: run["pods"]["evicted"], as_count)
+LAUNCHES = Measure("launches", "launches", lambda run: run["nodes"]["launched"], as_count)
+LOST = Measure("lost", "pods lost", lambda run: run["pods"]["lost"], as_count)
+WAIT = Measure("p99WaitSeconds", "p99 wait", lambda run: run["pods"]["waitSeconds"]["p99"], as_time)
+DOWN = Measure("downSeconds", "downtime", lambda run: run["downSeconds"], as_time)
+SHORT = Measure("shortSeconds", "short of pods", lambda run: run.get("shortSeconds"), as_time)
+SETTLING = Measure("secondsToConverge", "time to converge", _time_to_converge, as_time)
 CONVERGED = Measure(
     "converged", "runs converged", lambda run: float(run["verdict"] == "converged"), "{:.0%}".format, share_of
 )
-MEASURES = (COST, EVICTIONS, LOST, WAIT, SHORT, SETTLING, CONVERGED)
+MEASURES = (COST, EVICTIONS, LAUNCHES, LOST, WAIT, DOWN, SHORT, SETTLING, CONVERGED)
+"""Those that every sweep shows."""
+BY_PATH = {
+    "cost.total": COST,
+    "cost.overHistory": COST,
+    "pods.evicted": EVICTIONS,
+    "nodes.launched": LAUNCHES,
+    "pods.lost": LOST,
+    "pods.waitSeconds.p99": WAIT,
+    "downSeconds": DOWN,
+    "shortSeconds": SHORT,
+}
+"""The measure that already shows each of these figures of a summary."""
 
 Values = dict[int, float]
 """The values of one measure in one variant, by seed."""
+
+
+def measure_at(path: str) -> Measure:
+    """The figure at any path of a summary."""
+    show = as_time if "Seconds" in path else dollars if path.startswith("cost.") else _as_number
+    return Measure(path, path, partial(number_at, path), show)
 
 
 def covers_history(samples: Sequence[Sample]) -> bool:
@@ -62,16 +95,28 @@ def common_seconds(samples: Sequence[Sample]) -> float | None:
     return max(lengths) if len(lengths) > 1 else None
 
 
-def values_of(sample: Sample, span_seconds: float | None, *, over_history: bool) -> dict[Measure, Values]:
-    """A run that ended sooner would look cheaper, so its last nodes are paid for until `span_seconds`."""
+def values_of(
+    sample: Sample, measures: Sequence[Measure], span_seconds: float | None, *, over_history: bool
+) -> dict[Measure, Values]:
+    """The cost a month is at the average rate of the costed period or, if no input follows time 0, the final rate."""
     values = {
         measure: {seed: value for seed, run in sample.runs.items() if (value := measure.read(run)) is not None}
-        for measure in MEASURES
+        for measure in measures
     }
-    if over_history:
-        values[COST] = {seed: run["cost"]["overHistory"] for seed, run in sample.runs.items()}
-    elif span_seconds and sample.variant.scenario.duration_ms is None:
-        for seed, run in sample.runs.items():
-            hours = (span_seconds - run["simulatedSeconds"]) * SECOND / HOUR
-            values[COST][seed] = round(values[COST][seed] + run["cost"]["hourly"] * hours, 6)
+    is_open_ended = sample.variant.scenario.duration_ms is None
+    for seed, run in sample.runs.items():
+        if over_history:
+            cost, seconds = run["cost"]["overHistory"], run["costSeconds"]["overHistory"]
+        else:
+            cost, seconds = _cost_until(run, span_seconds if is_open_ended else None)
+        values[COST][seed] = cost
+        if seconds and run["lastInputSeconds"]:
+            values[MONTHLY][seed] = round(cost / seconds * _SECONDS_AN_HOUR * HOURS_A_MONTH, 6)
     return values
+
+
+def _cost_until(run: Json, span_seconds: float | None) -> tuple[float, float]:
+    """The cost, and the seconds that it covers. A run that ended sooner pays for its last nodes until the end."""
+    more = span_seconds - run["simulatedSeconds"] if span_seconds else 0
+    cost = run["cost"]["total"] + run["cost"]["hourly"] * more / _SECONDS_AN_HOUR
+    return round(cost, 6), run["costSeconds"]["total"] + more

@@ -4,34 +4,35 @@ import csv
 import io
 from collections.abc import Iterable, Iterator
 
-from sim.experiments.sweep.measures import CONVERGED, MEASURES
+from sim.experiments.sweep.measures import CONVERGED, LAUNCHES, MEASURES, Measure
 from sim.experiments.sweep.study import Row, Study
 
-_MEASURES = [measure for measure in MEASURES if measure is not CONVERGED]
+_MEASURES = [measure for measure in MEASURES if measure not in (CONVERGED, LAUNCHES)]
 _FROM_SUMMARY = ("simulatedSeconds", "cost.total", "cost.hourly", "pods.pending", "nodes.launched", "nodes.peak")
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
 
 def as_csv(study: Study) -> str:
-    figures = [*(measure.key for measure in _MEASURES), *_FROM_SUMMARY]
-    header = ["variant", *study.baseline.settings, "seed", "verdict", *figures, "findings", "digest", "error"]
+    measures = [*_MEASURES, *(measure for measure in study.added if measure.key not in _FROM_SUMMARY)]
+    figures = [*(measure.key for measure in measures), *_FROM_SUMMARY]
+    header = ["variant", *study.baseline.columns, "seed", "verdict", *figures, "findings", "digest", "error"]
     header.append("incomplete")
     lines: list[Iterable[object]] = [header]
-    lines += (_line(row, seed, len(figures)) for row in study.rows for seed in study.seeds)
+    lines += (_line(row, seed, measures) for row in study.rows for seed in study.seeds)
     text = io.StringIO()
     # Text is always quoted, so that a spreadsheet which splits at semicolons finds no new cell inside it.
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
     return text.getvalue()
 
 
-def _line(row: Row, seed: int, figures: int) -> Iterator[object]:
-    yield from (row.number, *row.settings.values(), seed)
+def _line(row: Row, seed: int, measures: list[Measure]) -> Iterator[object]:
+    yield from (row.number, *row.columns.values(), seed)
     if seed in row.sample.failures:
-        yield from ("failed", *[""] * figures, "", "", row.sample.failures[seed].error, "")
+        yield from ("failed", *[""] * (len(measures) + len(_FROM_SUMMARY)), "", "", row.sample.failures[seed].error, "")
         return
     run = row.sample.runs[seed]
     yield run["verdict"]
-    yield from (row.values[measure].get(seed, "") for measure in _MEASURES)
+    yield from (row.values[measure].get(seed, "") for measure in measures)
     for path in _FROM_SUMMARY:
         outer, _, inner = path.partition(".")
         yield run[outer][inner] if inner else run[outer]

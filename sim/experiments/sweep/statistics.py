@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean, stdev
+from statistics import fmean, pvariance, stdev
 from typing import NamedTuple
 
 import numpy
@@ -58,3 +58,13 @@ def holm(ps: Sequence[float]) -> list[float]:
 def pairs_needed(tests: int) -> int:
     """With fewer, even a difference that has the same sign in every pair is not sure to pass."""
     return math.ceil(math.log2(2 * tests / SIGNIFICANCE))
+
+
+def noise_between(before: Sequence[float], after: Sequence[float], tests: int = 1) -> float:
+    """The rise of the mean that luck alone seldom exceeds in any of so many tests, by Student's one-sided test."""
+    freedom = len(before) + len(after) - 2
+    if freedom < 1:
+        return math.inf
+    variance = sum(pvariance(values) * len(values) for values in (before, after)) / freedom
+    error = math.sqrt(variance * (1 / len(before) + 1 / len(after)))
+    return float(stats.t.ppf(1 - SIGNIFICANCE / tests, freedom)) * error

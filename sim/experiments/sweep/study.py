@@ -7,11 +7,14 @@ from functools import cached_property
 from typing import Literal
 
 from sim.experiments.sweep.measures import (
+    BY_PATH,
     CONVERGED,
     COST,
     EVICTIONS,
     LOST,
     MEASURES,
+    MONTHLY,
+    SHORT,
     Measure,
     Values,
     common_seconds,
@@ -27,7 +30,7 @@ Conclusion = Literal["real", "noise", "too-few-seeds", "same"]
 
 _PLACES = 5
 """A summary's cost is rounded to six, so a smaller difference is no difference."""
-_UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, CONVERGED: {1}}
+_UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, SHORT: set(), CONVERGED: {1}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,12 @@ class Row:
     def settings(self) -> dict[str, str]:
         return self.sample.variant.settings
 
+    @property
+    def columns(self) -> dict[str, str]:
+        """What tells it from the other rows in a table."""
+        name = self.sample.variant.name
+        return {"settings": name} if name else self.settings
+
     @cached_property
     def estimates(self) -> dict[Measure, Estimate]:
         return {measure: measure.estimate([*values.values()]) for measure, values in self.values.items() if values}
@@ -50,6 +59,9 @@ class Row:
     def verdicts(self) -> dict[str, int]:
         counts = Counter(run["verdict"] for run in self.sample.runs.values())
         return {verdict: counts[verdict] for verdict in VERDICTS if counts[verdict]}
+
+    def figures(self) -> Json:
+        return {measure.key: estimate._asdict() for measure, estimate in self.estimates.items()}
 
     def beats(self, other: "Row") -> bool:
         """Whether it is better on cost or evictions, and worse on neither."""
@@ -73,24 +85,37 @@ class Comparison:
 class Study:
     """The variants of a sweep, and their comparisons with the baseline.
 
-    `ran` has the rows with a run that did not fail. The first of those is the `baseline`.
+    `ran` has the rows with a run that did not fail. The first of those is the `baseline`. `named` are the
+    measures that the user asked for, beside the usual ones.
     """
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
+    def __init__(self, samples: Sequence[Sample], named: Sequence[Measure] = ()) -> None:
         self.name = samples[0].variant.scenario.name
         self.seeds = sorted([*samples[0].runs, *samples[0].failures])
         self.over_history = covers_history(samples)
         self.span_seconds = None if self.over_history else common_seconds(samples)
+        every = (*MEASURES, MONTHLY, *named)
         self.rows = [
-            Row(number, sample, values_of(sample, self.span_seconds, over_history=self.over_history))
+            Row(number, sample, values_of(sample, every, self.span_seconds, over_history=self.over_history))
             for number, sample in enumerate(samples, start=1)
         ]
         self.ran = [row for row in self.rows if row.sample.runs]
         self.baseline = (self.ran or self.rows)[0]
         self.seeds_needed = pairs_needed(max(1, len(self.ran) - 1))
         self.pareto = [row for row in self.ran if not any(other.beats(row) for other in self.ran)]
-        self.measures = list(filter(self._says_something, MEASURES))
-        self.comparisons = [comparison for measure in self.measures for comparison in self._compare(measure)]
+        self.added = [measure for measure in named if measure.key not in BY_PATH]
+        self.measures = [*filter(self._says_something, MEASURES), *self.added]
+        self._compared: dict[Measure, dict[Row, Comparison]] = {}
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        return [one for measure in self.measures for row in self.ran if (one := self.comparison(row, measure))]
+
+    def comparison(self, row: Row, measure: Measure) -> Comparison | None:
+        """None if the row and the baseline have the measure under no common seed."""
+        if measure not in self._compared:
+            self._compared[measure] = {one.row: one for one in self._compare(measure)}
+        return self._compared[measure].get(row)
 
     def gathered(self, field: str) -> list[str]:
         """The distinct lines of a list that summaries have, such as `assumptions`, from all the runs."""
@@ -136,7 +161,7 @@ class Study:
             "set": row.settings,
             "pareto": row in self.pareto,
             "verdicts": row.verdicts,
-            "measures": {measure.key: estimate._asdict() for measure, estimate in row.estimates.items()},
+            "measures": row.figures(),
             "runs": list(row.sample.runs.values()),
             "failures": [{"seed": seed, **failure._asdict()} for seed, failure in row.sample.failures.items()],
         }

@@ -3,11 +3,18 @@
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
-from sim.inputs import Input, load, rereadable
+from msgspec.structs import replace
+
+from sim.inputs import Input, load
+from sim.inputs.inventory import Inventory
+from sim.inputs.merging import MergedInput
 from sim.model.errors import InputError
+from sim.model.plain import Json
 from sim.model.scenario import Acceptance, Scenario
+from sim.model.values import fingerprint
 from sim.store.sharing import is_shareable
 
 _MOST_VARIANTS = 1000
@@ -23,6 +30,62 @@ class Variant:
     settings: dict[str, str]
     """The values by path, as they may be shown. One that could be a secret is replaced by its number."""
     scenario: Scenario
+    values: dict[str, str] = field(default_factory=dict, repr=False)
+    """The values by path, as they were given."""
+    name: str = ""
+    """What tables call it, if its settings are too many to list."""
+    is_as_given: bool = False
+    """Whether the input has these values already."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """The inputs and options that all variants share. Use it inside `rereadable`, as an input may be a pipe."""
+
+    inputs: Sequence[Input]
+    settings: Mapping[str, object] = field(default_factory=dict)
+    var: Mapping[str, object] = field(default_factory=dict)
+    accept: tuple[Acceptance, ...] = ()
+
+    @cached_property
+    def as_given(self) -> Scenario:
+        return self._load({})
+
+    def load(self, values: Mapping[str, str]) -> Scenario:
+        return self._load(values) if values else self.as_given
+
+    def is_as_given(self, scenario: Scenario) -> bool:
+        try:
+            return _essence(scenario) == _essence(self.as_given)
+        except InputError:  # the input is whole only with the varied values
+            return False
+
+    def manifests(self) -> dict[str, Json]:
+        """Each object's manifest at time 0, by key."""
+        return {key: document.value for key, document in self._inventory({}).current.items()}
+
+    def changed_manifests(self, values: Mapping[str, str]) -> list[Json]:
+        """The manifests of the objects that these values are for, with the values set."""
+        if not values:
+            return []
+        inventory = self._inventory(values)
+        found = {one.key: one.value for path in values for one in inventory.find(path.partition(":")[0])}
+        return list(found.values())
+
+    def _load(self, values: Mapping[str, str]) -> Scenario:
+        return load(*self.inputs, set=self._with(values), var=self.var).accepting(self.accept)
+
+    def _inventory(self, values: Mapping[str, str]) -> Inventory:
+        return MergedInput(self.inputs, self._with(values), self.var).inventory
+
+    def _with(self, values: Mapping[str, str]) -> dict[str, object]:
+        """The values come last, so that they win over a setting for `nodepool/*`."""
+        return {path: value for path, value in self.settings.items() if path not in values} | dict(values)
+
+
+def _essence(scenario: Scenario) -> str:
+    """Stating a default changes the notes on a scenario, and nothing that is simulated."""
+    return fingerprint(replace(scenario, assumptions=(), warnings=()), 32)
 
 
 def parse_vary(options: Iterable[str]) -> dict[str, list[str]]:
@@ -63,27 +126,18 @@ def _split(listed: str) -> Iterator[str]:
     yield listed[start:].strip()
 
 
-def load_variants(
-    inputs: Sequence[Input],
-    varied: Mapping[str, Sequence[str]],
-    settings: Mapping[str, object] | None = None,
-    var: Mapping[str, object] | None = None,
-    accept: tuple[Acceptance, ...] = (),
-) -> list[Variant]:
+def load_variants(source: Source, varied: Mapping[str, Sequence[str]]) -> list[Variant]:
     """All are loaded before any is run, so that a bad value wastes no time. The first is the baseline."""
     if (count := math.prod(map(len, varied.values()))) > _MOST_VARIANTS:
         raise InputError(f"that makes {count:,} variants, and a sweep takes at most {_MOST_VARIANTS:,}", "--vary")
-    common = {path: value for path, value in (settings or {}).items() if path not in varied}
-    combinations = [dict(zip(varied, values, strict=True)) for values in itertools.product(*varied.values())]
-    with rereadable():
-        return [
-            Variant(_shown(own, varied), load(*inputs, set=common | own, var=var).accepting(accept))
-            for own in combinations
-        ]
+    variants = []
+    for combination in itertools.product(*varied.values()):
+        values = dict(zip(varied, combination, strict=True))
+        scenario = source.load(values)
+        shown = {path: shown_value(path, value, varied[path]) for path, value in values.items()}
+        variants.append(Variant(shown, scenario, values, is_as_given=source.is_as_given(scenario)))
+    return variants
 
 
-def _shown(settings: Mapping[str, str], varied: Mapping[str, Sequence[str]]) -> dict[str, str]:
-    return {
-        path: value if is_shareable(path, value) else f"(value {varied[path].index(value) + 1})"
-        for path, value in settings.items()
-    }
+def shown_value(path: str, value: str, values: Sequence[str]) -> str:
+    return value if is_shareable(path, value) else f"(value {values.index(value) + 1})"

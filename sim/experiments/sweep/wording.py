@@ -17,12 +17,14 @@ def headline(study: Study) -> str:
 
 def short_paths(study: Study) -> list[str]:
     """The last name of each varied path, where that tells it from the others."""
-    paths = list(study.baseline.settings)
+    paths = list(study.baseline.columns)
     ends = [re.split("[.:]", path)[-1] for path in paths]
     return [end if ends.count(end) == 1 and not end.isdigit() else path for path, end in zip(paths, ends, strict=True)]
 
 
 def called(study: Study, row: Row) -> str:
+    if name := row.sample.variant.name:
+        return f"#{row.number} {name}"
     pairs = zip(short_paths(study), row.settings.values(), strict=True)
     return " ".join([f"#{row.number}", *(f"{path}={value}" for path, value in pairs)])
 
@@ -34,8 +36,8 @@ def overview(study: Study) -> tuple[list[str], list[list[str]]]:
     return header, [
         [
             str(row.number),
-            *row.settings.values(),
-            *(_with_margin(measure, row.estimates.get(measure)) for measure in measures),
+            *row.columns.values(),
+            *(with_margin(measure, row.estimates.get(measure)) for measure in measures),
             _verdicts(row),
             "*" if row in study.pareto else "",
         ]
@@ -43,7 +45,7 @@ def overview(study: Study) -> tuple[list[str], list[list[str]]]:
     ]
 
 
-def _with_margin(measure: Measure, estimate: Estimate | None) -> str:
+def with_margin(measure: Measure, estimate: Estimate | None) -> str:
     if estimate is None:
         return "-"
     margin = "" if estimate.high is None else f" ±{measure.show(round(estimate.high - estimate.mean, 6))}"
@@ -71,16 +73,20 @@ def differences(study: Study, row: Row) -> list[str]:
 def _difference(study: Study, comparison: Comparison) -> str:
     measure, change = comparison.measure, comparison.difference.mean
     before = study.baseline.estimates[measure].mean
-    amount = _with_margin(measure, comparison.difference)
+    amount = with_margin(measure, comparison.difference)
     if abs(change) < 10 * before and measure is not CONVERGED:  # a share of almost nothing, or of a share, misleads
         amount += f" ({abs(change) / before:.1%})"
-    p = "p < 0.001" if comparison.p < 0.001 else f"p = {comparison.p:.2g}"
+    p = p_value(comparison)
     judgement = {
         "real": f"a real difference ({p})",
         "noise": f"only noise, as far as these seeds show ({p})",
         "too-few-seeds": f"too few seeds to tell ({comparison.pairs}, and it takes {study.seeds_needed})",
     }
     return f"{measure.title} {_direction(change)} {amount}: {judgement[comparison.conclusion]}"
+
+
+def p_value(comparison: Comparison) -> str:
+    return "p < 0.001" if comparison.p < 0.001 else f"p = {comparison.p:.2g}"
 
 
 def _direction(change: float) -> str:
@@ -102,6 +108,8 @@ def notes(study: Study) -> Iterator[str]:
         )
     if owing := [f"#{row.number}" for row in study.pareto if set(row.verdicts) != {"converged"}]:
         yield f"Marked, but did not always converge: {listed(owing, most=8)}. Pods that never run cost nothing."
+    if missing := [one.title for one in study.added if not any(one in row.estimates for row in study.rows)]:
+        yield f"No run has a number at {listed(missing)}."
     if len(study.ran) > 1 and len(study.seeds) < study.seeds_needed:
         yield f"Too few seeds to tell a difference from noise: give --seeds {study.seeds_needed} or more."
 

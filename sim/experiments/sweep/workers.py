@@ -57,16 +57,25 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def in_processes(jobs: int, scenarios: Sequence[Scenario]) -> Outcomes:
-    """Not a ProcessPoolExecutor: there, one death fails every run, and Ctrl-C cannot stop those under way."""
-    waiting = deque(enumerate(scenarios))
-    busy: dict[Connection, int] = {}
-    with contextlib.ExitStack() as processes:
-        idle = [processes.enter_context(_process()) for _ in range(min(jobs, len(scenarios)))]
+class Processes(contextlib.ExitStack):
+    """Workers in processes that start when they are first needed, and stay for later batches until this is closed.
+
+    Not a ProcessPoolExecutor: there, one death fails every run, and Ctrl-C cannot stop those under way.
+    """
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__()
+        self._jobs = jobs
+        self._idle: list[Connection] = []
+
+    def __call__(self, scenarios: Sequence[Scenario]) -> Outcomes:
+        waiting, idle = deque(enumerate(scenarios)), self._idle
+        busy: dict[Connection, int] = {}
+        idle += [self.enter_context(_process()) for _ in range(min(self._jobs, len(scenarios)) - len(idle))]
         while waiting or busy:
-            while waiting and len(busy) < jobs:
+            while waiting and len(busy) < self._jobs:
                 position, scenario = waiting.popleft()
-                pipe = idle.pop() if idle else processes.enter_context(_process())
+                pipe = idle.pop() if idle else self.enter_context(_process())
                 busy[pipe] = position
                 with contextlib.suppress(OSError):  # a death shows when its answer is read
                     pipe.send(scenario)
@@ -79,6 +88,12 @@ def in_processes(jobs: int, scenarios: Sequence[Scenario]) -> Outcomes:
                 except (EOFError, OSError):
                     outcome = Failure("its process died, perhaps for lack of memory")
                 yield position, outcome
+
+
+def in_processes(jobs: int, scenarios: Sequence[Scenario]) -> Outcomes:
+    """One batch, in processes that end with it."""
+    with Processes(jobs) as processes:
+        yield from processes(scenarios)
 
 
 @contextlib.contextmanager

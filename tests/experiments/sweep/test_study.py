@@ -7,7 +7,9 @@ import pytest
 
 import sim
 from sim.experiments.sweep import wording
+from sim.experiments.sweep.goal import Goal
 from sim.experiments.sweep.measures import COST
+from sim.experiments.sweep.recommendation import recommend
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.spreadsheet import as_csv
 from sim.experiments.sweep.study import Study
@@ -28,6 +30,9 @@ def summary(cost, evicted=0, seconds=3600, verdict="converged"):
         "convergedAtSeconds": 100 if verdict == "converged" else None,
         "cost": {"total": cost, "hourly": 2},
         "pods": {"evicted": evicted, "lost": 0, "pending": 0, "waitSeconds": {"p99": 5}},
+        "costSeconds": {"total": seconds},
+        "downSeconds": 0,
+        "availability": {},
         "nodes": {"launched": 1, "peak": 1},
         **{field: [] for field in ("findings", "assumptions", "unmodelled", "incomplete", "warnings")},
     }
@@ -83,8 +88,8 @@ def test_failed_runs_are_left_out_of_the_pairs():
     assert wording.overview(study)[1][0][-2] == "2 failed"
     errors = [line["error"] for line in csv.DictReader(io.StringIO(as_csv(study)))]
     assert errors == ["died", "died", "", "", "", "died"]
-    assert len(page_of(study, "karpsim sweep").pictures) == 2
-    assert page_of(Study(samples[:1]), "karpsim sweep").pictures == []
+    assert len(page_of(recommend(study, Goal()), "karpsim sweep").pictures) == 2
+    assert page_of(recommend(Study(samples[:1]), Goal()), "karpsim sweep").pictures == []
 
 
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", " =1", "\t1"])

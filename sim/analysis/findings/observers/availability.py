@@ -58,7 +58,7 @@ class Availability:
         self._waits = waits
         self.open: dict[_Key, AvailabilityGap] = {}
         """The gaps of workloads that do not yet have all of their pods ready again."""
-        self._gaps: list[AvailabilityGap] = []
+        self.gaps: list[AvailabilityGap] = []
 
     def lose(self, cluster: Cluster, pod: LivePod, *, was_ready: bool) -> None:
         workload = pod.workload
@@ -78,7 +78,7 @@ class Availability:
                         *key, disruption_of(cluster, pod), cluster.now_ms, desired, minimum, lowest=ready
                     )
                     self.open[key] = gap
-                    self._gaps.append(gap)
+                    self.gaps.append(gap)
                 gap.lowest = min(gap.lowest, ready)
 
     def recover(self, cluster: Cluster, pod: LivePod) -> None:
@@ -105,7 +105,7 @@ class Availability:
             del self.open[key]
 
     def findings(self, cluster: Cluster) -> Iterator[Finding]:
-        gaps = [gap for gap in self._gaps if gap.to_ms != gap.from_ms and (gap.pdb != _ALL_PODS or _was_long(gap))]
+        gaps = [gap for gap in self.gaps if gap.to_ms != gap.from_ms and (gap.pdb != _ALL_PODS or _was_long(gap))]
         for gap in gaps:
             wait = self._waits.longest(gap.workload.key, gap.from_ms, gap.from_ms + gap.length_ms(cluster.now_ms))
             gap.held_by = wait.cause if wait and wait.cause.advice else None

@@ -1,0 +1,79 @@
+"""Runs what `karpsim sweep` was asked for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sim.analysis.phrases import counted
+from sim.cli import output
+from sim.experiments.sweep.goal import parse_goal
+from sim.experiments.sweep.recommendation import Recommendation, recommend
+from sim.experiments.sweep.running import Sample, run_variants
+from sim.experiments.sweep.study import Study
+from sim.experiments.sweep.variants import Source, Variant, load_variants
+from sim.experiments.sweep.workers import Workers
+from sim.store.database import Database
+from sim.store.results import Results
+
+if TYPE_CHECKING:
+    from sim.experiments.sweep.search import Found
+
+
+@dataclass
+class Sweep:
+    """Runs a comparison or a search, with its progress on standard error."""
+
+    source: Source
+    varied: dict[str, list[str]]
+    wanted: tuple[str | None, list[str], list[str]]
+    """The values of --minimize, --require and --measure."""
+    workers: Workers
+    db: Path
+    fresh: bool
+    warnings: set[str] = field(default_factory=set)
+    """Those that have been shown."""
+    _tenths_shown: int = 0
+
+    def compare(self, seeds: int) -> Recommendation:
+        variants = load_variants(self.source, self.varied)
+        first = variants[0].scenario
+        goal = parse_goal(first, *self.wanted)
+        samples = self._run(len(variants) * seeds, variants, range(first.seed, first.seed + seeds), 0)
+        return recommend(Study(samples, goal.measures), goal)
+
+    def search(self, runs: int, seeds: int | None) -> "Found":
+        from sim.experiments.sweep.search import Budget, Search  # Optuna is slow to load
+
+        budget, goal = Budget.of(runs, seeds), parse_goal(self.source.as_given, *self.wanted)
+        return Search(self.source, self.varied, goal, budget, partial(self._run, runs)).run()
+
+    @cached_property
+    def _store(self) -> Results:
+        """It is opened by the first run, so that bad input makes no database."""
+        return Results(Database(self.db, create=True), "sweep")
+
+    def _run(self, total: int, variants: Sequence[Variant], seeds: Sequence[int], earlier: int) -> list[Sample]:
+        warnings = dict.fromkeys(warning for variant in variants for warning in variant.scenario.warnings)
+        output.warn(warning for warning in warnings if warning not in self.warnings)
+        self.warnings.update(warnings)
+        is_first = True
+
+        def progress(done: int, of_these: int) -> None:
+            nonlocal is_first
+            self._show_progress(earlier + done, total, is_resumed=is_first and done > 0 and of_these == total)
+            is_first = False
+
+        try:
+            return run_variants(variants, seeds, self.workers, self._store, fresh=self.fresh, progress=progress)
+        except KeyboardInterrupt as interruption:
+            note = f"the finished runs are kept in {self.db}; to resume, repeat the command without --fresh"
+            interruption.add_note(note)
+            raise
+
+    def _show_progress(self, done: int, total: int, *, is_resumed: bool) -> None:
+        tenths = 10 * done // total
+        if is_resumed or tenths > self._tenths_shown:
+            output.remark(f"{done:,} of {counted(total, 'run')} {'found in the database' if is_resumed else 'done'}")
+        self._tenths_shown = tenths

@@ -1,0 +1,117 @@
+"""A recommendation in plain sentences, the same for the terminal and the report."""
+
+import shlex
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from sim.analysis.phrases import counted, listed
+from sim.experiments.sweep import wording
+from sim.experiments.sweep.measures import CONVERGED, DOWN, EVICTIONS, LAUNCHES, MONTHLY, WAIT, Measure
+from sim.experiments.sweep.recommendation import Recommendation
+from sim.experiments.sweep.study import Row
+
+if TYPE_CHECKING:
+    from sim.experiments.sweep.search import Found
+
+_KEEP = "Keep what you have."
+
+
+def sentences(recommendation: Recommendation, found: "Found | None" = None) -> list[str]:
+    """The first is the decision. `found` is the search that led to it, if one did."""
+    if not recommendation.study.ran:
+        return []
+    said = [_decision(recommendation, found)]
+    if not recommendation.is_baseline:
+        said += [_saving(recommendation), _side_effects(recommendation), _certainty(recommendation)]
+    elif unmet := [one.text for one in recommendation.goal.unmet(recommendation.row)]:
+        said.append(f"Nothing was shown to meet the requirements without harm. As it is, {listed(unmet)}.")
+    if passed_over := recommendation.passed_over:
+        said.append(_why_not(recommendation, passed_over))
+    return [*said, *(_about_search(found) if found else ())]
+
+
+def as_options(recommendation: Recommendation) -> str:
+    return shlex.join(word for item in recommendation.settings.items() for word in ("--set", "=".join(item)))
+
+
+def _decision(recommendation: Recommendation, found: "Found | None") -> str:
+    study, row = recommendation.study, recommendation.row
+    if found:
+        return _KEEP if recommendation.is_baseline else f"Set {found.leader.description}."
+    name = wording.called(study, row)
+    if len(study.rows) == 1 and not recommendation.settings:
+        return f"{_KEEP} Nothing else was tried: give --vary or --search."
+    if not recommendation.settings:
+        return f"{_KEEP} That is {name}."
+    if recommendation.is_baseline:
+        return f"No variant is shown to be better than the baseline, {name}. It is not what your input has."
+    return f"Use {name}."
+
+
+def _saving(recommendation: Recommendation) -> str:
+    study, row = recommendation.study, recommendation.row
+    comparison, before = study.comparison(row, MONTHLY), study.baseline.estimates[MONTHLY].mean
+    against = "today" if study.baseline.sample.variant.is_as_given else f"#{study.baseline.number}"
+    if comparison is None or comparison.conclusion == "same":
+        return f"It costs the same as {against}."
+    change, amount = comparison.difference.mean, wording.with_margin(MONTHLY, comparison.difference)
+    share = f" ({abs(change) / before:.1%})" if before else ""
+    doubt = "" if comparison.conclusion == "real" else ", which may be noise"
+    effect = f"saves {amount} a month" if change < 0 else f"costs {amount} more a month"
+    return f"It {effect}{share} against {against}{doubt}."
+
+
+def _side_effects(recommendation: Recommendation) -> str:
+    minimized = [] if recommendation.goal.minimize is MONTHLY else [recommendation.goal.minimize]
+    measures = dict.fromkeys([*minimized, EVICTIONS, LAUNCHES, WAIT, DOWN])
+    baseline, row = recommendation.study.baseline, recommendation.row
+    return f"In a run: {'; '.join(_before_and_after(measure, baseline, row) for measure in measures)}."
+
+
+def _before_and_after(measure: Measure, baseline: Row, row: Row) -> str:
+    before, after = (measure.show(one.estimates[measure].mean) for one in (baseline, row))
+    return f"{measure.title} unchanged at {after}" if before == after else f"{measure.title} from {before} to {after}"
+
+
+def _certainty(recommendation: Recommendation) -> str:
+    study, reason = recommendation.study, recommendation.reason
+    seeds = counted(len(study.seeds), "seed")
+    basis = f"Confirmed on {seeds} that the search never saw" if recommendation.on_unseen_seeds else f"Over {seeds}"
+    measure = {"converges": CONVERGED, "evicts-less": EVICTIONS}.get(reason, recommendation.goal.minimize)
+    comparison = study.comparison(recommendation.row, measure)
+    if reason == "meets-requirements" or comparison is None:
+        return f"{basis}: it meets the requirements in every run, and the baseline does not."
+    direction = "rise" if comparison.difference.mean > 0 else "fall"
+    return f"{basis}: the {direction} in {measure.title} is real ({wording.p_value(comparison)})."
+
+
+def _why_not(recommendation: Recommendation, row: Row) -> str:
+    study, goal = recommendation.study, recommendation.goal
+    if objections := goal.objections(study.baseline, row):
+        flaw = listed((one.text for one in objections), 2)
+    elif len(study.seeds) < study.seeds_needed:
+        flaw = f"it takes --seeds {study.seeds_needed} to tell that from noise"
+    elif row.estimates[CONVERGED].mean < recommendation.row.estimates[CONVERGED].mean:
+        flaw = "it converges less often"
+    else:
+        flaw = "that may be noise"
+    change = goal.change(recommendation.row, row) or 0
+    converges_more = row.estimates[CONVERGED].mean > recommendation.row.estimates[CONVERGED].mean
+    merit = "converges more often" if converges_more else f"lowers {goal.minimize.title} by {-change:.1%}"
+    return f"{wording.called(study, row)} {merit}, but {flaw}."
+
+
+def _about_search(found: "Found") -> Iterator[str]:
+    recommendation, tried = found.recommendation, counted(len(found.candidates) - 1, "candidate")
+    if not found.knobs:
+        yield "The input has no NodePool with a setting worth trying. Name settings with --vary."
+        return
+    if recommendation.is_baseline and recommendation.on_unseen_seeds:
+        yield f"The best candidate did not hold up on unseen seeds. It was {found.leader.description}."
+    if best := found.ruled_out:
+        yield (
+            f"Setting {best.description} seemed to lower {recommendation.goal.minimize.title} by "
+            f"{-best.change:.1%}, but {listed((one.text for one in best.objections), 2)}. "
+            "To accept that, state your own bounds with --require."
+        )
+    yield f"The search tried {tried} for {counted(len(found.knobs), 'setting')} in {counted(found.runs, 'run')}."

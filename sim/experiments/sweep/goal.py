@@ -1,0 +1,95 @@
+"""What a user wants of a sweep: the figure to minimize, the requirements to meet, and further figures to see."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from sim.analysis import expectations
+from sim.experiments.sweep.measures import BY_PATH, COST, MEASURES, MONTHLY, Measure, measure_at
+from sim.experiments.sweep.safeguards import Objection, harms
+from sim.experiments.sweep.study import Row
+from sim.model.errors import InputError
+from sim.model.plain import Json
+from sim.model.scenario import Expectation, Scenario
+from sim.runner import blank_summary
+
+WORTHWHILE = 0.01
+"""A gain of less than this share is not worth a change."""
+
+_BY_KEY = {measure.key: measure for measure in (*MEASURES, MONTHLY)}
+
+
+@dataclass(frozen=True)
+class Goal:
+    """The figure to minimize, and what every run of a recommended variant must meet."""
+
+    minimize: Measure = MONTHLY
+    requirements: tuple[Expectation, ...] = ()
+    measures: tuple[Measure, ...] = ()
+    """One for each path of the summary that the user named."""
+
+    def change(self, baseline: Row, row: Row) -> float | None:
+        """By what share the row's figure is above the baseline's, on the seeds that both have it for."""
+        before, after = baseline.values[self.minimize], row.values[self.minimize]
+        if not (seeds := [seed for seed in after if seed in before]):
+            return None
+        was = fmean(before[seed] for seed in seeds)
+        return (fmean(after[seed] for seed in seeds) - was) / (abs(was) or 1)
+
+    def objections(self, baseline: Row, row: Row) -> list[Objection]:
+        """Why the row cannot be recommended, whatever it gains."""
+        if row.sample.failures:
+            return [Objection("some of its runs failed")]
+        before, after = ([*one.sample.runs.values()] for one in (baseline, row))
+        return [*self.unmet(row), *harms(before, after, [one.path for one in self.requirements])]
+
+    def unmet(self, row: Row) -> Iterator[Objection]:
+        for requirement in self.requirements:
+            results = [expectations.evaluate([requirement], run)[0] for run in row.sample.runs.values()]
+            if missed := [_missed(result) for result in results if not result["held"]]:
+                yield max(missed, key=lambda one: one.size)
+
+
+def _missed(result: Json) -> Objection:
+    actual, wanted = result["actual"], result["wanted"]
+    text = f"{result['path']} is {'missing' if actual is None else actual} in a run, and must be {wanted}"
+    try:
+        bound = float(wanted.lstrip("<>= "))
+        return Objection(text, abs(actual - bound) / max(abs(actual), abs(bound), 1))
+    except (TypeError, ValueError):  # it is not a bound on a number, so there is no telling how near it is
+        return Objection(text)
+
+
+def parse_goal(scenario: Scenario, minimize: str | None, require: Sequence[str], measure: Sequence[str]) -> Goal:
+    """Refuses a path that no run of the scenario could have, before any is run."""
+    if not (minimize or require or measure):
+        return Goal()
+    blank = blank_summary(scenario)
+    requirements = tuple(_requirement(text, blank) for text in require)
+    for option, paths in (("--minimize", [minimize] if minimize else []), ("--measure", measure)):
+        for path in paths:
+            _check_figure(path, blank, option)
+    bounded = [one.path for one in requirements if str(one.wanted).startswith(("<", ">"))]
+    named = {path: measure_at(path) for path in (minimize, *measure, *bounded) if path and path not in _BY_KEY}
+    chosen = (BY_PATH.get(minimize) or _BY_KEY.get(minimize) or named[minimize]) if minimize else COST
+    return Goal(MONTHLY if chosen is COST else chosen, requirements, tuple(named.values()))
+
+
+def _requirement(text: str, blank: Json) -> Expectation:
+    try:
+        requirement = expectations.parse_expectation(text)
+        expectations.validate([requirement], blank)
+    except InputError as error:
+        raise InputError(error.cause, f"--require {text}") from None
+    return requirement
+
+
+def _check_figure(path: str, blank: Json, option: str) -> None:
+    if path in _BY_KEY or path in BY_PATH:
+        return
+    if isinstance(expectations.evaluate([Expectation(path, ">= 0")], blank)[0]["actual"], str | bool | list):
+        raise InputError("this is not a number", f"{option} {path}")
+    try:
+        expectations.validate([Expectation(path, ">= 0")], blank)
+    except InputError as error:
+        raise InputError(error.cause, f"{option} {path}") from None

@@ -1,0 +1,48 @@
+"""The patch of a recommendation loses nothing of a NodePool, and shows no secret."""
+
+from pathlib import Path
+
+import pytest
+import yaml
+
+import sim
+from sim.experiments.sweep.patch import patch_of
+from sim.experiments.sweep.variants import Source
+from sim.model.values import fingerprint
+
+DAILY = Path(__file__).with_name("daily.yaml")
+POLICY = {"nodepool/general:spec.disruption.consolidationPolicy": "WhenEmpty"}
+
+
+def dumped_pool(**annotations):
+    pool = list(yaml.safe_load_all(DAILY.read_text(encoding="utf-8")))[1]
+    applied = {"kubectl.kubernetes.io/last-applied-configuration": "{}", "argocd.argoproj.io/sync-wave": "-1"}
+    pool["metadata"] |= {"uid": "1", "resourceVersion": "7", "labels": {"team": "a"}, "annotations": applied}
+    pool["spec"]["template"]["metadata"] = {"annotations": {"example.com/owner": "platform-team", **annotations}}
+    del pool["spec"]["disruption"]
+    return pool | {"status": {"resources": {"cpu": "4"}}}
+
+
+def test_it_is_the_whole_manifest_without_what_the_cluster_wrote():
+    pool = dumped_pool()
+    (patched,) = yaml.safe_load_all(patch_of(Source([DAILY, pool]), POLICY).shareable_text)
+    metadata = {"name": "general", "labels": {"team": "a"}, "annotations": {"argocd.argoproj.io/sync-wave": "-1"}}
+    spec = pool["spec"] | {"disruption": {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "0s"}}
+    assert patched == {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": metadata, "spec": spec}
+    assert fingerprint(sim.load(DAILY, pool, patched)) == fingerprint(sim.load(DAILY, pool, set=POLICY))
+
+
+def test_it_leaves_out_what_the_timeline_does_later():
+    later = [{"at": "1h", "patch": {"target": "nodepool/general", "merge": {"spec": {"weight": 7}}}}]
+    assert "weight" not in patch_of(Source([DAILY], {"timeline": later}), POLICY).text
+
+
+@pytest.mark.parametrize(("key", "value"), [("token", "opensesame"), ("note", "https://me:Pw1@example.com")])
+def test_a_possible_secret_stays_in_the_patch_which_is_then_not_shown(key, value):
+    patch = patch_of(Source([DAILY, dumped_pool(**{key: value})]), POLICY)
+    assert (value in patch.text, patch.private, patch.shareable_text) == (True, (key,), None)
+
+
+@pytest.mark.parametrize("path", ["deployment/web:spec.replicas", "seed"])
+def test_there_is_none_for_a_workload_or_a_setting(path):
+    assert patch_of(Source([DAILY]), POLICY | {path: "2"}) is None
