@@ -8,6 +8,7 @@ import pytest
 
 import sim
 from sim.analysis.history import StoredRun
+from sim.analysis.incident_text import account
 from sim.cli.summary_text import summary_lines
 from sim.engine import simulate
 from sim.runner import summary_of
@@ -193,3 +194,11 @@ def test_a_spread_over_nodes_is_skewed_only_while_an_empty_node_is_there():
     [constraint] = summary(scenario(*steps), small, web, workload("guest", 0, cpu=3), **settings)["constraints"]
     assert (constraint["status"], [*constraint["counts"].values()]) == ("satisfied", [2, 2])
     assert 600 < constraint["skewedSeconds"] < 780
+
+
+@pytest.mark.parametrize(("seconds", "is_told"), [(3000, True), (900, False)])
+def test_a_second_delay_is_told_if_it_was_about_as_long_as_the_first(seconds, is_told):
+    delays = [("a volume", 3300), ("a spread", seconds)]
+    held_by = [{"message": text, "seconds": length, "ongoing": False, "workloads": []} for text, length in delays]
+    text = account({"workloads": [], "heldBy": held_by})
+    assert text == "Recovery waited for 55m: a volume." + " It also waited for 50m: a spread." * is_told

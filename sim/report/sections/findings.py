@@ -12,6 +12,7 @@ from sim.report.runs import DrawnRuns
 _SEVERITIES: dict[str, Tone] = {"high": "bad", "medium": "warn"}
 _ON_THE_FIRST_SCREEN = 3
 _MOST_CARDS = 6
+_PROVED_ADVICE = "Proved advice"
 
 
 def first(runs: DrawnRuns) -> Iterator[Block]:
@@ -24,7 +25,7 @@ def first(runs: DrawnRuns) -> Iterator[Block]:
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
     cards = _cards(runs, "findings")
     yield from cards[_ON_THE_FIRST_SCREEN:_MOST_CARDS]
-    rest = [(card.badge, card.title, card.text, card.details.get("Advice", "")) for card in cards[_MOST_CARDS:]]
+    rest = [(card.badge, card.title, card.text, _advice(card)) for card in cards[_MOST_CARDS:]]
     yield from table(("Finding", "Subject", "Cause", "Advice"), rest, title="Further findings", most=len(rest))
     for name, summary in runs.summaries.items():
         if trifles := trifles_line(summary):
@@ -32,6 +33,10 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     accepted = [(c.badge, c.title, c.text, c.details.get("Accepted because", "")) for c in _cards(runs, "accepted")]
     yield from table(("Finding", "Subject", "Cause", "Reason"), accepted, title="Accepted findings", most=len(accepted))
     yield from bullets("Under way at the end", runs.gathered(lambda run: run.summary.get("work", ())))
+
+
+def _advice(card: Card) -> str:
+    return card.details.get(_PROVED_ADVICE) or card.details.get("Advice", "")
 
 
 def _cards(runs: DrawnRuns, key: str) -> list[Card]:
@@ -48,7 +53,7 @@ def _card(runs: DrawnRuns, by_run: dict[str, Json]) -> Card:
     where = f" · in {listed(by_run)}" if runs.several else ""
     price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())
     details = {
-        "Advice": finding.get("advice"),
+        _PROVED_ADVICE if finding.get("proved") else "Advice": finding.get("advice"),
         "Proof": proof_line(finding),
         "Accepted because": finding.get("reason"),
         "Look at": " ".join(filter(None, (finding.get("object"), finding.get("field")))),
