@@ -117,12 +117,14 @@ def test_of_many_runs_all_are_listed_and_a_shared_finding_is_shown_once():
     assert differences.rows[0] == ("seed", *"012345")
 
 
-def test_findings_beyond_the_cards_are_all_listed(monkeypatch):
-    monkeypatch.setattr(findings, "_MOST_CARDS", 3)
-    run = run_of(*(workload(f"big-{number}", 1, cpu=f"{1000 + number}") for number in range(5)))
-    blocks = [*findings.first(DrawnRuns([run])), *findings.blocks(DrawnRuns([run]))]
+def test_findings_beyond_the_cards_are_all_listed():
+    run = run_of("pinned-spread")
+    messages = [f"problem {number}" for number in range(9)]
+    run.summary["findings"] = [run.summary["findings"][0] | {"message": message} for message in messages]
+    runs = DrawnRuns([run])
+    blocks = [*findings.first(runs), *findings.blocks(runs)]
     [further] = of_kind(Table, blocks)
-    assert len(of_kind(Card, blocks)) + len(further.rows) == len(run.summary["findings"]) > 2
+    assert [card.text for card in of_kind(Card, blocks)] + [row[2] for row in further.rows] == messages
 
 
 def test_an_accepted_finding_is_listed_with_its_reason():
