@@ -19,12 +19,12 @@ _MOST_ASSUMPTIONS = 10
 def document(recommendation: Recommendation, patch: Patch | None, found: "Found | None") -> Json:
     text = " ".join(advice.sentences(recommendation, found))
     recommended = recommendation.to_dict() | {"patch": patch and patch.shareable_text, "text": text}
-    whole = recommendation.study.to_dict() | {"recommendation": recommended if text else None}
+    whole = recommendation.as_listed.to_dict() | {"recommendation": recommended if text else None}
     return whole | ({"search": found.to_dict()} if found else {})
 
 
 def lines(recommendation: Recommendation, patch: Patch | None, found: "Found | None") -> list[output.Line]:
-    return [*_study_lines(recommendation.study), *_recommendation_lines(recommendation, patch, found)]
+    return [*_study_lines(recommendation.as_listed), *_recommendation_lines(recommendation, patch, found)]
 
 
 def _recommendation_lines(

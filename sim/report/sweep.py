@@ -35,7 +35,7 @@ _METHOD = (
 
 
 def page_of(recommendation: Recommendation, command: str, found: "Found | None" = None) -> Page:
-    study = recommendation.study
+    study = recommendation.as_listed
     header, lines = wording.overview(study)
     figures = range(1 + len(study.baseline.columns), len(header) - 2)
     lead = [

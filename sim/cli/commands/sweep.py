@@ -92,7 +92,7 @@ def command(
         found = None if search is None else sweep.search(search, seeds)
         recommendation = found.recommendation if found else sweep.compare(seeds or _SEEDS)
         manifests = patch_of(source, recommendation.row.sample.variant.values if recommendation.settings else {})
-    study = recommendation.study
+    study = recommendation.as_listed
     output.warn(warning for warning in study.gathered("warnings") if warning not in sweep.warnings)
     if json:
         output.say_json(sweep_text.document(recommendation, manifests, found))
@@ -142,7 +142,7 @@ def _write(recommendation: "Recommendation", found: "Found | None", csv: Path | 
         from sim.experiments.sweep.spreadsheet import as_csv
         from sim.store.files import write_whole
 
-        write_whole(csv, as_csv(recommendation.study))
+        write_whole(csv, as_csv(recommendation.as_listed))
         output.remark(f"wrote {csv}")
     if report:
         from sim.report.sweep import page_of

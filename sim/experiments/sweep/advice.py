@@ -39,13 +39,13 @@ def _decision(recommendation: Recommendation, found: "Found | None") -> str:
     if found:
         return _KEEP if recommendation.is_baseline else f"Set {found.leader.description}."
     name = wording.called(study, row)
-    if len(study.rows) == 1 and not recommendation.settings:
+    if not recommendation.is_baseline:
+        return f"Use {name}."
+    if not row.sample.variant.is_as_given:
+        return f"No variant is shown to beat {name}. To compare with what you have, add your present values to --vary."
+    if len(study.rows) == 1:
         return f"{_KEEP} Nothing else was tried: give --vary or --search."
-    if not recommendation.settings:
-        return f"{_KEEP} That is {name}."
-    if recommendation.is_baseline:
-        return f"No variant is shown to be better than the baseline, {name}. It is not what your input has."
-    return f"Use {name}."
+    return f"{_KEEP} That is {name}."
 
 
 def _saving(recommendation: Recommendation) -> str:

@@ -15,7 +15,10 @@ Reason = Literal["meets-requirements", "converges", "gains", "evicts-less", "not
 class Recommendation:
     """The variant to use, and why."""
 
+    as_listed: Study
+    """The study with its first variant as the baseline, as tables show it."""
     study: Study
+    """The same against today's settings, where those are among the variants."""
     goal: Goal
     row: Row
     reason: Reason
@@ -29,7 +32,7 @@ class Recommendation:
     @property
     def settings(self) -> dict[str, str]:
         """What to change in the input, as it may be shown."""
-        return {} if self.row.sample.variant.is_as_given else self.row.settings
+        return {} if self.is_baseline else self.row.settings
 
     @property
     def passed_over(self) -> Row | None:
@@ -52,8 +55,9 @@ class Recommendation:
         }
 
 
-def recommend(study: Study, goal: Goal, *, on_unseen_seeds: bool = False) -> Recommendation:
+def recommend(as_listed: Study, goal: Goal, *, on_unseen_seeds: bool = False) -> Recommendation:
     """The first reason that any harmless variant has decides, and among those that have it, the goal does."""
+    study = as_listed.against_today()
     baseline = study.baseline
     changes = {row: change for row in study.ran[1:] if (change := goal.change(baseline, row)) is not None}
     harmless = sorted((row for row in changes if not goal.objections(baseline, row)), key=changes.__getitem__)
@@ -69,7 +73,7 @@ def recommend(study: Study, goal: Goal, *, on_unseen_seeds: bool = False) -> Rec
         "nothing-better": [baseline],
     }
     reason, rows = next((reason, rows) for reason, rows in by_reason.items() if rows)
-    return Recommendation(study, goal, rows[0], reason, on_unseen_seeds)
+    return Recommendation(as_listed, study, goal, rows[0], reason, on_unseen_seeds)
 
 
 def _converged(row: Row) -> float:

@@ -156,6 +156,7 @@ class Search:
     def run(self) -> Found:
         self._sample([self._today], self._seeds)
         if not self._today.sample.failures:
+            self._require_figure()
             self._knobs = self._knobs or self._picked_knobs()
             self._explore()
             self._simplify()
@@ -163,6 +164,11 @@ class Search:
         explored = Study([one.sample for one in candidates], self._goal.measures)
         recommendation = self._confirmed()
         return Found(recommendation, self._knobs, candidates, self._leader, explored, self._spent)
+
+    def _require_figure(self) -> None:
+        figure = self._goal.minimize
+        if all(figure.read(run) is None for run in self._today.sample.runs.values()):
+            raise InputError("no run of the input has a number there", f"--minimize {figure.key}")
 
     def _picked_knobs(self) -> list[Knob]:
         cost_by_pool = self._today.sample.runs[self._seeds[0]]["cost"]["byNodePool"]

@@ -1,5 +1,6 @@
 """The variants side by side, each against the first."""
 
+import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -116,6 +117,13 @@ class Study:
         if measure not in self._compared:
             self._compared[measure] = {one.row: one for one in self._compare(measure)}
         return self._compared[measure].get(row)
+
+    def against_today(self) -> "Study":
+        """The same rows, with the variant that the input already has as the baseline, if there is one."""
+        study = copy.copy(self)
+        study.ran = sorted(self.ran, key=lambda row: not row.sample.variant.is_as_given)
+        study.baseline, study._compared = (study.ran or self.rows)[0], {}
+        return study
 
     def gathered(self, field: str) -> list[str]:
         """The distinct lines of a list that summaries have, such as `assumptions`, from all the runs."""

@@ -64,6 +64,7 @@ def test_requirements_allow_a_longer_wait_and_only_one_on_waiting_allows_any():
     assert said(TODAY, sample("b", 50, waits=[900]), require=["pods.waitSeconds.p99<=900"]).startswith("Use #2")
 
 
-def test_a_baseline_that_is_not_the_input_is_not_called_what_you_have():
-    assert "It is not what your input has" in said(sample("a", 50), TODAY)
+def test_variants_are_judged_against_the_input_wherever_it_is_listed():
+    assert said(sample("a", 50), TODAY).startswith("Use #1 path=a. It saves")
+    assert "add your present values" in said(sample("a", 50), sample("b", 60))
     assert said(sample("a", 150, evicted=50), TODAY).startswith("Keep what you have. That is #2")

@@ -25,9 +25,9 @@ AFTER = f"{POOL}:spec.disruption.consolidateAfter"
 REQUIREMENTS = f"{POOL}:spec.template.spec.requirements"
 
 
-def search(settings=None, varied=None, require=(), runs=22, workers=in_this_process, store=None):
+def search(settings=None, varied=None, minimize="cost.total", require=(), runs=22, workers=in_this_process, store=None):
     source = Source([DAILY], settings or {})
-    goal = parse_goal(source.as_given, "cost.total", require, ())
+    goal = parse_goal(source.as_given, minimize, require, ())
     run = partial(run_variants, workers=workers, store=store)
     return Search(source, varied or {}, goal, Budget.of(runs), lambda variants, seeds, _: run(variants, seeds)).run()
 
@@ -85,6 +85,11 @@ def test_a_saving_that_breaks_a_requirement_is_named_and_not_recommended(store):
     found = search(varied={AFTER: ["2m", "Never"]}, require=["pods.evicted<=0"], store=store)
     assert (found.recommendation.settings, len(found.candidates)) == ({}, 2)
     assert "but pods.evicted is " in " ".join(advice.sentences(found.recommendation, found))
+
+
+def test_a_figure_that_no_run_has_is_refused_before_the_search(store):
+    with pytest.raises(sim.InputError, match="no run of the input has a number there"):
+        search(minimize="workloads.nothing.evicted", store=store)
 
 
 def pool(name, weight, capacity_type):
