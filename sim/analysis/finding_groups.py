@@ -10,6 +10,7 @@ from sim.analysis.phrases import HOURS_A_MONTH, called, counted, listed
 from sim.model.plain import Json
 
 _ALWAYS_SHOWN = 3
+"""Trifles make up this number, since there is room for them while little else is wrong."""
 _MOST_SHOWN = 15
 """Past this many, a finding of low severity counts as a trifle, whatever it is about."""
 _LEAST_A_MONTH = 10
@@ -23,11 +24,14 @@ _DISTINGUISHING_FACTS = ("label", "keys", "taints", "resource", "hostPort", "dom
 
 def condensed(summary: Json) -> Json:
     """The summary with its findings merged by cause, and with `trifles`. No advice is proved yet."""
-    findings: list[Json] = []
-    trifles: list[Json] = []
-    for finding in merged_by_cause(summary["findings"]):
-        (trifles if _is_trifle(finding, len(findings)) else findings).append(finding | {"proved": False, "proof": None})
-    return summary | {"findings": findings, "trifles": trifles}
+    merged = [finding | {"proved": False, "proof": None} for finding in merged_by_cause(summary["findings"])]
+    weighty = [finding for finding in merged if not _is_trifle(finding)]
+    shown = [one for rank, one in enumerate(weighty) if rank < _MOST_SHOWN or one["severity"] != "low"]
+    shown += [finding for finding in merged if finding not in shown][: max(0, _ALWAYS_SHOWN - len(shown))]
+    return summary | {
+        "findings": [finding for finding in merged if finding in shown],
+        "trifles": [finding for finding in merged if finding not in shown],
+    }
 
 
 def merged_by_cause(findings: Iterable[Json]) -> list[Json]:
@@ -62,17 +66,19 @@ def _merged(group: list[Json]) -> Json:
 
 
 def _the_others(worst: Json, others: list[Json]) -> str:
-    suffering = [key for one in others for key in one["affected"] if key not in worst["affected"]]
+    """A finding that already lists several workloads gets a total, and not a second list."""
+    suffering = {key: None for one in others for key in one["affected"] if key not in worst["affected"]}
     blamed = [one["object"] for one in others if one["object"] not in (worst["object"], *one["affected"])]
-    whom = (
-        f"also affects {listed(map(called, suffering))}" if suffering else f"shows {counted(len(others), 'more time')}"
-    )
-    return f"The same cause {whom}{f', through {listed(map(called, blamed))}' if blamed else ''}."
+    if not suffering:
+        whom = f"shows {counted(len(others), 'more time')}"
+    elif worst["affected"][1:]:
+        whom = f"affects {len(worst['affected']) + len(suffering):,} in all"
+    else:
+        whom = f"also affects {listed(map(called, suffering))}"
+    return f"The same cause {whom}{f', and lies in {listed(map(called, blamed), most=2)} too' if blamed else ''}."
 
 
-def _is_trifle(finding: Json, shown_before: int) -> bool:
-    if shown_before < _ALWAYS_SHOWN:
-        return False
-    if finding["code"] in _MONEY_CODES and finding["dollarsPerHour"] * HOURS_A_MONTH < _LEAST_A_MONTH:
-        return True
-    return finding["severity"] == "low" and (finding["code"] in _SLIGHT_CODES or shown_before >= _MOST_SHOWN)
+def _is_trifle(finding: Json) -> bool:
+    if finding["code"] in _MONEY_CODES:
+        return bool(finding["dollarsPerHour"] * HOURS_A_MONTH < _LEAST_A_MONTH)
+    return finding["severity"] == "low" and finding["code"] in _SLIGHT_CODES

@@ -1,6 +1,7 @@
 """A run after the fact: its inputs, its events, and the cluster at any instant. Every analysis starts here."""
 
 import copy
+import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
 from sim.inputs.diagnostics import suggestion
 from sim.model.errors import InputError
+from sim.model.nodes import Node
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import FOREVER, SECOND, format_duration
@@ -15,6 +17,8 @@ from sim.state.cluster import Cluster
 from sim.state.events import KINDS, Event, NodeClaimCreated, NodeFound, NodeRegistered, ObjectApplied, PodCreated
 from sim.state.log import Record
 from sim.store.runs import RunData, Selection
+
+_NAME = re.compile(r"(?:(?<=[ =,])|(?<=node/))[a-z0-9][a-z0-9.-]*(?=[ ,]|$)")
 
 
 class StoredRun:
@@ -136,6 +140,20 @@ class StoredRun:
     def provider(self, cluster: Cluster) -> Provider:
         """The cloud as the run saw it, with which to ask the deciders about a folded cluster."""
         return Provider(cluster, self.scenario, self.machines)
+
+    @cached_property
+    def node_names(self) -> dict[str, str]:
+        """The name of each Node, by the name of its NodeClaim, which is what the events call it."""
+        names = {}
+        for record in self.records([NodeRegistered.__name__, NodeFound.__name__]):
+            match _decoded(record):
+                case NodeRegistered(name=name) | NodeFound(node=Node(name=name)):
+                    names[record.subject.removeprefix("node/")] = name
+        return names
+
+    def with_node_names(self, text: str) -> str:
+        """The text with each node called by its Node's name, as `state`, `plan` and the findings call it."""
+        return _NAME.sub(lambda word: self.node_names.get(word[0], word[0]), text)
 
     def subjects_named(self, name: str) -> set[str]:
         """The subjects that a person means by a name, which may leave out the kind or the namespace.

@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
-import sim
 from sim import runner
 from sim.engine import simulate
+from sim.experiments.mend.proofs import Prover
 from tests.support import realistic
 
 
@@ -31,9 +31,9 @@ def test_share_of_a_long_run_that_is_analysis(monkeypatch):
         return timed("simulation", simulate)(*arguments, observer=timed("observers", observer), **options)
 
     options = Namespace(pods=2000, workloads=200, hours=8, seed=1, pools=5, pdbs=None, without=())
-    scenario = sim.load(*realistic.documents(options))
+    prover = Prover(list(realistic.documents(options)), {}, {})
     monkeypatch.setattr(runner, "simulate", first_simulation)
-    summary = timed("run", sim.run)(scenario).summary
+    summary = timed("run", runner.run)(prover.scenario, revise=prover.revised).summary
     whole, observing, concluding = seconds["run"], seconds["observers"], seconds["run"] - seconds["simulation"]
     print(f"\nof {whole:.1f} s of CPU, {observing / whole:.1%} observes events and {concluding / whole:.1%} concludes")
     assert summary["incidents"]

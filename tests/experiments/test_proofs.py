@@ -7,12 +7,13 @@ import sim
 from sim import runner
 from sim.analysis.finding_groups import condensed, every_finding
 from sim.analysis.finding_text import proof_line, trifles_line
-from sim.experiments.mend import proofs
+from sim.experiments.mend import cures, pools, proofs
 from sim.inputs import parse_assignments
 from tests.support.builders import apart, pool, scale, scenario, summary, workload
 
 NODE_POOL = "karpenter.sh/nodepool"
 AT_THE_LIMIT = [scenario(), pool(limits={"cpu": 4}), workload("web", 3, 1.5)]
+SHRUNK = [scenario(scale("10m", "web", 1)), workload("web", 12)]
 TWO_FULL_POOLS = [
     scenario(),
     *(pool(name, limits={"cpu": 0}) for name in "ab"),
@@ -49,12 +50,19 @@ def test_experiments_and_acceptances_see_each_finding_apart():
     assert [one["affected"] for one in found["findings"]] == [["deployment/default/app-a"]]
 
 
-def test_advice_that_would_change_nothing_is_withheld():
-    """A budget of no nodes would hold consolidation back under the other policy too."""
-    closed = pool(consolidationPolicy="WhenEmpty", budgets=[{"nodes": "0"}])
-    (finding,) = proved(scenario(scale("10m", "web", 1)), closed, workload("web", 12))["findings"]
+def test_advice_that_would_change_nothing_is_withheld(monkeypatch):
+    monkeypatch.setitem(cures._CURES, "policy", (pools.pool_field("spec.weight", 1),))
+    (finding,) = proved(*SHRUNK, pool(consolidationPolicy="WhenEmpty"))["findings"]
     assert (finding["cause"], finding["advice"], finding["proved"]) == ("policy", "", False)
     assert proof_line(finding).startswith("No advice")
+
+
+def test_a_cause_that_hides_another_is_proved_with_both_cures():
+    (finding,) = proved(*SHRUNK, pool(consolidationPolicy="WhenEmpty", budgets=[{"nodes": "0"}]))["findings"]
+    assert (
+        "WhenEmptyOrUnderutilized" in finding["proof"]["change"] and "one node at a time" in finding["proof"]["change"]
+    )
+    assert finding["proof"]["extraHourly"] < 0
 
 
 def test_a_finding_that_goes_by_luck_is_not_proved():

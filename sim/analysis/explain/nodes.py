@@ -34,7 +34,7 @@ def explain_node(blockers: Blockers, history: ObjectHistory | None, node_id: str
     subject, node = f"node/{node_id}", blockers.cluster.nodes.by_id.get(node_id)
     records = history.records(subject) if history else []
     last = {record.kind: record for record in records}
-    name = history.node_names.get(node_id, node_id) if history else node_id
+    name = history.run.node_names.get(node_id, node_id) if history else node_id
     answer = _present(blockers, node) if node else Answer(f"node/{name}", _gone(name, last))
     answer.add("Why it drifted", _drift(blockers, history, node_id))
     if history and "NodeDeleting" in last:

@@ -1,6 +1,5 @@
 """The history of a run up to an instant, and its events in words."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any
@@ -20,7 +19,6 @@ from sim.state.records import StateNode
 
 _LONGEST_CHAIN = 40
 _MOST_LINES = 12
-_NAME = re.compile(r"(?<= )[a-z0-9][a-z0-9.-]*(?=[ ,]|$)")
 
 
 class ObjectHistory:
@@ -32,8 +30,6 @@ class ObjectHistory:
         self.evictions: Counter[tuple[str, EvictionCause]] = Counter()
         self.removals: Counter[tuple[str, str]] = Counter()
         """By pool and reason."""
-        self.node_names: dict[str, str] = {}
-        """The name of each Node, by the name of its NodeClaim, which the events use."""
         self.drifts: dict[str, tuple[NodeClaim, NodePool]] = {}
         """The NodeClaim and the pool of each drifted node, as they were when it drifted."""
         self.cluster = Cluster.of(run.scenario)
@@ -43,10 +39,6 @@ class ObjectHistory:
                 self.evictions[owner_of(pod), disruption_of(self.cluster, pod)] += 1
             elif type(event) is events.NodeDeleting:
                 self.removals[self.cluster.nodes[event.node].pool, event.reason] += 1
-            elif isinstance(event, events.NodeRegistered):
-                self.node_names[event.node] = event.name
-            elif isinstance(event, events.NodeFound) and event.node:
-                self.node_names[event.subject.removeprefix("node/")] = event.node.name
             elif isinstance(event, events.NodeDrifted):
                 self._note_drift(self.cluster.nodes[event.node])
         self.cluster.now_ms = at_ms
@@ -68,11 +60,7 @@ class ObjectHistory:
         return self.describe(chain[::-1], most=_MOST_LINES)
 
     def describe(self, records: list[Record], most: int = 20) -> list[str]:
-        """The events in words, with each node called by its Node's name, as the tables call it."""
-        return [
-            _NAME.sub(lambda word: self.node_names.get(word[0], word[0]), line)
-            for line in describe_events(records, most)
-        ]
+        return list(map(self.run.with_node_names, describe_events(records, most)))
 
 
 def _is_origin(record: Record) -> bool:

@@ -62,8 +62,8 @@ class Impact(IntEnum):
     WORK_LOST = auto()
     TIMED_OUT = auto()
     LATENT = auto()
-    SKEW = auto()
     CHURN = auto()
+    SKEW = auto()
     BRIEF_OUTAGE = auto()
     """An outage of moments, in a planned eviction."""
     RISK = auto()

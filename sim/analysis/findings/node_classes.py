@@ -33,11 +33,11 @@ def missing_class_cause(cluster: Cluster, pool: NodePool) -> Cause:
 
 
 def missing_classes(cluster: Cluster) -> Iterator[Finding]:
-    """A finding for each pool whose node class is missing, even while other pools take its pods."""
+    """A finding for each pool whose node class is missing or has failed, even while other pools take its pods."""
     for pool in cluster.pools.values():
-        if pool.class_missing:
-            cause = missing_class_cause(cluster, pool)
-            yield Finding(cause.kind, pool.key, Impact.LATENT, cause, f"{cause.text}.", size=1)
+        failed = None if pool.ready else failed_class_cause(cluster, pool)
+        if cause := missing_class_cause(cluster, pool) if pool.class_missing else failed:
+            yield Finding("missing-node-class", pool.key, Impact.LATENT, cause, f"{cause.text}.", size=1)
 
 
 def failed_class_cause(cluster: Cluster, pool: NodePool) -> Cause | None:

@@ -24,6 +24,8 @@ _LEAST_SHARE = 0.05
 """The share of the cluster's hourly cost below which the saving is not reported."""
 _SIMULATED_PODS = 1500
 _PODS_AT_ONCE = 250
+_PODS_FOR_EACH_POOL = 5
+"""Setting a scheduler up for another order of pools takes about as long as placing this many pods for each."""
 
 
 def savings_by_pool_order(blockers: Blockers) -> Iterator[Blocker]:
@@ -52,6 +54,8 @@ class _OrderSearch:
         return sorted(groups.items(), key=lambda item: -sum(node.price for node in item[1]))
 
     def savings(self, pool: NodePool, nodes: list[StateNode], *, has_idle_accelerators: bool) -> list[Blocker]:
+        if sum(node.price for node in nodes) <= _LEAST_SHARE * self._view.hourly_price:
+            return []
         rivals = self._pools if has_idle_accelerators else self._pools[self._pools.index(pool) + 1 :]
         options = (self._saving(pool, rival, nodes, has_idle_accelerators) for rival in rivals if rival is not pool)
         return max(options, key=lambda found: sum(one.price for one in found), default=[])
@@ -60,7 +64,7 @@ class _OrderSearch:
         able = [node for node in nodes if self._could_move(node, rival)]
         at_stake, least = sum(node.price for node in able), _LEAST_SHARE * self._view.hourly_price
         some = _first_few(able)
-        if at_stake <= least or not self._budget.spend(len(movable(some))):
+        if at_stake <= least or not self._budget.spend(len(movable(some)) + _PODS_FOR_EACH_POOL * len(self._pools)):
             return []
         claims, price = _replan(_trying_first(self._view, rival), some), sum(node.price for node in some)
         if not claims or all(claim.pool.name != rival.name for claim in claims) or _is_quota(pool, claims):

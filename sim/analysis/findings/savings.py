@@ -26,7 +26,7 @@ from sim.analysis.findings.pool_order import savings_by_pool_order
 from sim.analysis.phrases import called
 from sim.karpenter import PlannedNodeClaim, SchedulingInput, virtual_pods, without_preferences
 from sim.kube.volumes import attachments
-from sim.model.labels import INSTANCE_TYPE
+from sim.model.labels import INSTANCE_TYPE, SPOT
 from sim.model.nodes import NodeClaim
 from sim.model.pods import PodShape
 from sim.model.selectors import Expression, NodeTerm
@@ -199,7 +199,7 @@ class _SavingSearch:
         results = self.view.karpenter.solve(problem)
         if results.failures or len(results.claims) > most or not all(node.initialized for node in results.existing):
             return None
-        if not all(map(self._attaches_its_volumes, results.claims)):
+        if not all(map(self._attaches_its_volumes, results.claims)) or _only_chases_spot_prices(nodes, results.claims):
             return None
         new_price = sum(likely_price(self.view.provider.cloud, claim) for claim in results.claims)
         saving = sum(node.price for node in nodes) - new_price
@@ -247,6 +247,12 @@ class _SavingSearch:
     def _domain_cause(self, nodes: list[StateNode]) -> BlockerCause:
         pod = next(pod for pod in movable(nodes) if pod.spec.owner in self.spreads)
         return BlockerCause(unlaunchable_cause(self.blockers.reach, self.spreads[pod.spec.owner]), pod)
+
+
+def _only_chases_spot_prices(nodes: list[StateNode], claims: list[PlannedNodeClaim]) -> bool:
+    """Whether spot nodes would only be swapped for the same types in a zone that is cheaper for now."""
+    is_spot = all(node.offering[2] == SPOT for node in nodes)
+    return is_spot and sorted(node.offering[0] for node in nodes) == sorted(map(cheapest_type, claims))
 
 
 def _confined(shape: PodShape, within: Expression) -> PodShape:

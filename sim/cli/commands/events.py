@@ -13,6 +13,7 @@ from sim.model.plain import Json
 from sim.model.units import DOLLAR, MINUTE, SECOND, format_duration
 
 if TYPE_CHECKING:
+    from sim.analysis.history import StoredRun
     from sim.state.log import Record
 
 _LONGEST_VALUE = 80
@@ -50,7 +51,7 @@ def command(
     if json:
         output.write(_document(stored.id, records))
     else:
-        output.say(_lines(records))
+        output.say(_lines(stored, records))
 
 
 def _document(run_id: int | None, records: Iterable["Record"]) -> Iterator[str]:
@@ -63,11 +64,13 @@ def _document(run_id: int | None, records: Iterable["Record"]) -> Iterator[str]:
     yield "\n]}\n"
 
 
-def _lines(records: Iterable["Record"]) -> Iterator[output.Line]:
+def _lines(run: "StoredRun", records: Iterable["Record"]) -> Iterator[output.Line]:
     yield output.Styled(f"{'SEQ':>7}  {'TIME':>14}  {'CAUSE':>7}  {'KIND':<19}  SUBJECT AND DETAILS")
     for record in records:
         place = f"{record.seq:>7}  {_time(record.at_ms):>14}  {record.cause or '-':>7}"
-        yield f"{place}  {record.kind:<19}  {record.subject}  {' '.join(_details(record))}".rstrip()
+        about = run.with_node_names(f"{record.subject}  {' '.join(_details(record))}")
+        claim = f" nodeClaim={record.subject.removeprefix('node/')}" if record.kind == "NodeClaimCreated" else ""
+        yield f"{place}  {record.kind:<19}  {about.rstrip()}{claim}"
 
 
 def _time(at_ms: int) -> str:

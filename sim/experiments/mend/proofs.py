@@ -6,20 +6,19 @@ A proof runs the same inputs again with one change, so the `--set` values that i
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
 
 from sim import inputs
 from sim.analysis.finding_groups import condensed
-from sim.analysis.phrases import HOURS_A_MONTH, counted, dollars, listed
+from sim.analysis.phrases import counted
 from sim.collector import collector_paused
 from sim.experiments.mend.cures import ADVICE_THAT_CURES_COVER, has_cures, proposals_for
-from sim.experiments.mend.edits import Proposal, as_arguments
+from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import DOMAIN_RULE
-from sim.experiments.trials import badness, depends_on_luck, related_findings, severity
+from sim.experiments.mend.trial import Trial, remains
+from sim.experiments.trials import depends_on_luck
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
@@ -31,15 +30,13 @@ _MOST_FINDINGS = 5
 _MOST_CHANGES = 4
 _SEEDS = 3
 """A finding that comes and goes by luck must stay away under this many seeds."""
-_LEAST_SAVING = 0.01
-"""The share of the hourly cost below which a change counts as saving nothing."""
 _OPENING_SECONDS = 1800
 """How much of a run is repeated if the whole is too long."""
 _OPENING = format_duration(_OPENING_SECONDS * SECOND)
 
 # The allowance is the larger of a fixed one and a share of the run's events. Reading the inputs counts as events too.
 _LEAST_ALLOWANCE = 30_000
-_SHARE_OF_A_RUN = 0.08
+_SHARE_OF_A_RUN = 0.06
 _EFFORT_OF_A_START = 1000
 _EFFORT_OF_AN_OBJECT = 6
 _EVENTS_OF_A_POD = 5
@@ -81,40 +78,63 @@ class Prover:
     def _tested(self, finding: Json, base: list[Json], cut: dict[str, str]) -> Json:
         """The keys to change in the finding. `base` has the runs without a change, by seed, and is added to."""
         unchanged = replace(self.scenario, duration_ms=_OPENING_SECONDS * SECOND) if cut else self.scenario
-        if not _remains(finding, self._run_under(0, unchanged, base)):
+        if not remains(finding, self._run_under(0, unchanged, base)):
             return {}
-        failed: list[_Trial] = []
-        proposals = [one for one in proposals_for(finding, self._manifests) if DOMAIN_RULE not in one.settings]
-        for trial in self._trials(islice(proposals, _MOST_CHANGES), base[0], cut):
+        runs = 2 * _SEEDS - len(base) if depends_on_luck(finding) else 1
+        if runs * (_EFFORT_OF_A_START + base[0]["events"]) > self._left:
+            return {}
+        failed: list[Trial] = []
+        for trial in self._trials(finding, base[0], cut):
             if not trial.helps(finding):
                 failed.append(trial)
             elif not depends_on_luck(finding) or self._holds_under_other_seeds(finding, trial, base):
                 return {"proved": True, "proof": trial.proof(finding, is_cut=bool(cut))}
-        if not failed:
-            return {}
-        is_useless = not cut and len(failed) == len(proposals) and all(one.changes_nothing(finding) for one in failed)
-        withheld = {"advice": ""} if is_useless and finding["cause"] in ADVICE_THAT_CURES_COVER else {}
-        return withheld | {"proof": _failure([one.proposal for one in failed], is_useless=is_useless)}
+            else:
+                return {}
+        return self._refuted(finding, failed) if failed else {}
 
-    def _trials(self, proposals: Iterator[Proposal], before: Json, cut: dict[str, str]) -> Iterator["_Trial"]:
-        for proposal in proposals:
-            changes, added = proposal.as_inputs(self.scenario)
-            changes |= cut
-            kept = {path: value for path, value in self._changes.items() if path not in changes}
-            if self._effort_of_loading + before["events"] > self._left:
-                raise _OutOfEffort
-            self._spend(self._effort_of_loading - _EFFORT_OF_A_START)
-            with suppress(InputError):  # a real cluster would refuse it too, or it makes the run too large
-                scenario = inputs.load(*self._given, *added, set=kept | changes, var=self._var)
-                scenario = replace(scenario, accept=self.scenario.accept)
-                yield _Trial(proposal, changes, added, scenario, before, self._run_under(0, scenario, []))
+    def _refuted(self, finding: Json, failed: list[Trial]) -> Json:
+        """Advice is withheld only if all of it was tried, in runs that went on until nothing more happened."""
+        tried = [trial.proposal.description for trial in failed]
+        is_useless = all(trial.changes_nothing(finding) for trial in failed)
+        outcome = "it does not help in this run" if is_useless else "it is not enough. `karpsim mend` tries more"
+        others = f" (as well as {counted(len(tried) - 1, 'other change')})" if tried[1:] else ""
+        proof = {"tried": tried, "effect": f'"{tried[0]}" was simulated{others}, and {outcome}.'}
+        is_complete = len(failed) == len(_own_proposals(finding, self._manifests))
+        has_ended = all(trial.scenario.duration_ms is None for trial in failed)
+        is_withheld = is_useless and is_complete and has_ended and finding["cause"] in ADVICE_THAT_CURES_COVER
+        return {"proof": proof, "advice": "" if is_withheld else finding["advice"]}
 
-    def _holds_under_other_seeds(self, finding: Json, trial: "_Trial", base: list[Json]) -> bool:
+    def _trials(self, finding: Json, before: Json, cut: dict[str, str]) -> Iterator[Trial]:
+        """Each change in turn. If one only uncovers another cause, the first cure of that is added to it."""
+        for proposal in _own_proposals(finding, self._manifests)[:_MOST_CHANGES]:
+            if trial := self._try(proposal, before, cut):
+                yield trial
+                hidden = trial.uncovered(finding)
+                further = _own_proposals(hidden, trial.manifests) if hidden else []
+                if further and (both := self._try(proposal.then(further[0]), before, cut)):
+                    yield both
+
+    def _try(self, proposal: Proposal, before: Json, cut: dict[str, str]) -> Trial | None:
+        if self._effort_of_loading + before["events"] > self._left:
+            raise _OutOfEffort
+        self._spend(self._effort_of_loading - _EFFORT_OF_A_START)
+        changes, added = proposal.as_inputs(self.scenario)
+        changes |= cut
+        given = {path: value for path, value in self._changes.items() if path not in changes} | changes
+        try:
+            scenario, manifests = inputs.load_with_manifests(*self._given, *added, set=given, var=self._var)
+            scenario = replace(scenario, accept=self.scenario.accept)
+            return Trial(proposal, changes, added, scenario, manifests, before, self._run_under(0, scenario, []))
+        except InputError:  # a real cluster would refuse it too, or it makes the run too large
+            return None
+
+    def _holds_under_other_seeds(self, finding: Json, trial: Trial, base: list[Json]) -> bool:
         """The finding must show again without the change, and be helped by it again."""
         runs = [trial.after]
         for offset in range(1, _SEEDS):
             before = self._run_under(offset, self.scenario, base)
-            if not _remains(finding, before):
+            if not remains(finding, before):
                 return False
             after = self._run_under(offset, trial.scenario, runs)
             if not dataclasses.replace(trial, before=before, after=after).helps(finding):
@@ -141,90 +161,9 @@ class _OutOfEffort(Exception):
     """The error that stops a proof when the allowance is spent."""
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """One change, and the summaries of the runs without and with it."""
-
-    proposal: Proposal
-    changes: dict[str, str]
-    added: list[Json]
-    scenario: Scenario
-    before: Json
-    after: Json
-
-    @property
-    def extra_hourly(self) -> float:
-        return float(round(self.after["cost"]["hourly"] - self.before["cost"]["hourly"], 4))
-
-    @property
-    def saves(self) -> bool:
-        return bool(-self.extra_hourly > _LEAST_SAVING * self.before["cost"]["hourly"])
-
-    @property
-    def new_findings(self) -> list[Json]:
-        """Those that the run did not have before, or had only in a milder form."""
-        return [
-            one
-            for one in self.after["findings"]
-            if all(severity(old) < severity(one) for old in _same_findings(one, self.before))
-        ]
-
-    def helps(self, finding: Json) -> bool:
-        """It must not worsen the verdict, nor trade the finding for a severe one or for another of the same code."""
-        is_traded = related_findings(finding, self.new_findings) and finding["code"] != "missed-saving"
-        if badness(self.after) > badness(self.before) or is_traded:
-            return False
-        if any(one["severity"] == "high" for one in self.new_findings):
-            return False
-        return self.saves if finding["code"] == "missed-saving" else not _remains(finding, self.after)
-
-    def changes_nothing(self, finding: Json) -> bool:
-        if finding["code"] == "missed-saving":
-            return not self.saves
-        return bool(sum(one["size"] for one in _same_findings(finding, self.after)) >= finding["size"])
-
-    def proof(self, finding: Json, *, is_cut: bool) -> Json:
-        evictions = self.after["pods"]["evicted"] - self.before["pods"]["evicted"]
-        results = ["ends the finding"] if not _remains(finding, self.after) else []
-        if self.after["verdict"] != self.before["verdict"]:
-            results.append(f"makes the run {self.after['verdict']}")
-        results.append(_cost_in_words(self.extra_hourly))
-        if evictions > 0:
-            results.append(f"adds {counted(evictions, 'eviction')}")
-        if codes := [one["code"] for one in self.new_findings]:
-            results.append(f"brings {listed(codes)}")
-        return {
-            "change": self.proposal.description,
-            "effect": f"{f'Over the first {_OPENING}, that' if is_cut else 'That'} {listed(results, most=5)}.",
-            "tradeoff": self.proposal.tradeoff,
-            **as_arguments(self.changes, self.added),
-            "verdict": self.after["verdict"],
-            "costHourly": self.after["cost"]["hourly"],
-            "extraHourly": self.extra_hourly,
-            "extraEvictions": evictions,
-        }
-
-
-def _same_findings(finding: Json, summary: Json) -> list[Json]:
-    return [one for one in related_findings(finding, summary["findings"]) if one["cause"] == finding["cause"]]
-
-
-def _remains(finding: Json, summary: Json) -> bool:
-    return bool(_same_findings(finding, summary))
-
-
-def _cost_in_words(extra_hourly: float) -> str:
-    if not extra_hourly:
-        return "costs the same"
-    amount = f"{dollars(abs(extra_hourly))} an hour (${abs(extra_hourly) * HOURS_A_MONTH:,.0f} a month)"
-    return f"costs {amount} more" if extra_hourly > 0 else f"saves {amount}"
-
-
-def _failure(proposals: list[Proposal], *, is_useless: bool) -> Json:
-    tried = [proposal.description for proposal in proposals]
-    outcome = "it changes nothing" if is_useless else "it is not enough alone. `karpsim mend` combines changes"
-    others = f" (as well as {counted(len(tried) - 1, 'other change')})" if tried[1:] else ""
-    return {"tried": tried, "effect": f'"{tried[0]}" was simulated{others}, and {outcome}.'}
+def _own_proposals(finding: Json, manifests: Mapping[str, Json]) -> list[Proposal]:
+    """Those that a user can carry out, which a change to Karpenter's own rules is not."""
+    return [proposal for proposal in proposals_for(finding, manifests) if DOMAIN_RULE not in proposal.settings]
 
 
 def _by_real_savings(findings: list[Json]) -> list[Json]:

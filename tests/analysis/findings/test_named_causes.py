@@ -204,3 +204,17 @@ def test_explain_puts_pending_pods_first_and_advises_only_what_saves():
     loose = [scenario(scale("10m", "web", 1)), pool(consolidationPolicy="WhenEmpty"), workload("web", 12)]
     (group,) = explain_run(sim.run(sim.load(*loose)))["groups"]
     assert group["advice"] and 0 < group["savesHourly"] < group["dollarsPerHour"]
+
+
+def test_a_failed_node_class_is_reported_while_another_pool_takes_the_pods():
+    broken = pool("preferred") | {"status": failing(("Ready", ""))}
+    found = summary(scenario(), node_class(failing(("AMIsReady", "AMINotFound"))), broken, pool(), workload())
+    assert causes(found) == [("missing-node-class", "node-class-not-ready")]
+
+
+def test_every_command_takes_either_name_of_a_node_and_shows_the_nodes(karpsim):
+    protect = "node/general-1:metadata.annotations.karpenter.sh/do-not-disrupt='true'"
+    assert karpsim("run", "missing-label", "--set", protect, "--json").json["verdict"] == "stuck"
+    for name in ("node/general-1", "node/node-1"):
+        for shown in (karpsim("state"), karpsim("events", "--subject", name), karpsim("explain", name)):
+            assert "node-1" in shown.out and "general-1" not in shown.out
