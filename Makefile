@@ -16,14 +16,15 @@ demo: $(INSTALLED)
 
 reports: export KARPSIM_DB = reports.db
 reports: $(INSTALLED)
-	rm -rf reports.db reports/stuck-drift
-	mkdir reports/stuck-drift
+	rm -rf reports.db reports/stuck-drift reports/convergence
+	mkdir reports/stuck-drift reports/convergence
 	$(BIN)/karpsim run stuck-drift --duration 15m --name all-pools
 	$(BIN)/karpsim run stuck-drift --duration 15m --name reachable --set karpenter.topologyDomains=reachable
 	$(BIN)/karpsim report all-pools reachable -o reports/stuck-drift/README.md
 	cp reports/stuck-drift/README-drift.png reports/stuck-drift.png
 	$(BIN)/karpsim run daemonset-loop --report reports/daemonset-loop.html
 	$(BIN)/karpsim run working-day --report reports/working-day.html
+	$(BIN)/karpsim scale convergence --report reports/convergence/README.md
 
 test: $(INSTALLED)
 	$(BIN)/pytest --quiet --numprocesses auto

@@ -1,5 +1,6 @@
 """The report of a scaling experiment."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -33,7 +34,8 @@ def page_of(document: Json) -> Page:
 
 def _pictures(view: View, document: Json) -> Iterator[Block]:
     for rule, group in by_rule(document["series"]).items():
-        yield picture(rule or "growth", rule or view.title, 3.4, partial(_draw, view, rule, group))
+        name = "-".join(re.findall(r"\w+", rule.lower())) or "growth"
+        yield picture(name, rule or view.title, 3.4, partial(_draw, view, rule, group))
     if view.is_logarithmic:
         yield Text(_CAPTION, quiet=True)
 

@@ -3,6 +3,7 @@
 import pytest
 
 import sim
+from sim.experiments.mend import mend
 from tests.support.builders import (
     PROTECTED,
     ZONE,
@@ -170,6 +171,12 @@ def test_a_zone_is_retired_if_its_last_node_can_drain():
     assert running(retiring_zone_c(web(3), pdb(maxUnavailable=1))) in ([2, 1, 0], [1, 2, 0])
 
 
+@pytest.mark.parametrize("rule", [{"maxSkew": 2}, {"nodeTaintsPolicy": "Honor"}], ids=str)
+def test_a_zone_is_retired_if_kube_scheduler_lets_its_pods_leave_one_by_one(rule):
+    story = retiring_zone_c(web(7, 1, **spread(**rule)), pdb(maxUnavailable=1))
+    assert (story.verdict, running(story)[2], sum(running(story))) == ("converged", 0, 7)
+
+
 def test_no_replacement_is_launched_for_a_drain_that_would_wait_for_it_for_ever():
     story = retiring_zone_c(web(), pdb(maxUnavailable=1))
     assert (story.verdict, running(story), len(story.launched())) == ("stuck", [2, 2, 2], 3)
@@ -212,3 +219,11 @@ def test_a_finding_knows_whether_launchable_would_cure_it(name):
     assert finding["evidence"]["curedByLaunchable"] is is_cured
     assert ("topologyDomains=" in finding["advice"]) is is_cured
     assert not any("topologyDomains=" in left["advice"] for left in after["findings"])
+
+
+@pytest.mark.parametrize("name", ["tainted-zone", "phantom-zone"])
+def test_mend_offers_it_last_where_reachable_would_not_help(name):
+    found = mend(name)
+    last = found["mends"][-1]
+    assert (last["set"], last["upstream"]) == (["karpenter.topologyDomains=launchable"], True)
+    assert (last["verdict"], found["curedByReachable"]) == ("converged", False)

@@ -75,7 +75,8 @@ def counts_for_karpenter(reach: PoolReach, constraint: Constraint) -> dict[str, 
     group = karpenter.topology(karpenter, [], karpenter.nodes.all).group(rule)
     assert isinstance(group, DomainGroup)
     known = group.counts
-    terms = alternatives(constraint.shape.node_rule)
+    is_narrowed = karpenter.settings.topology_domains != "launchable"
+    terms = alternatives(constraint.shape.node_rule) if is_narrowed else ()
     return {domain: known[domain] for domain in sorted(known) if all(term[rule.key].has(domain) for term in terms)}
 
 

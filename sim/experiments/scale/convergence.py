@@ -64,8 +64,9 @@ EXPERIMENT = Experiment(
     f"under each rule. A pool lists two or three of four zones. Up to {MOST_WORKLOADS} workloads of 2 to 8 pods have "
     "a hard zone spread, and some have a PDB. Each of a scaling, a drift and a zone outage of five minutes happens "
     "in 40% of the clusters. Stuck means any verdict but converged. Skew is the mean over the clusters of the worst "
-    "workload's at the end, among the zones that it can use. Pending pods add none. Counts are with shortcuts off, "
-    "and under launchable they include each test of whether a pool can launch in a domain.",
+    "workload's at the end, among the zones that it can use. Pending pods add none, so a stuck cluster has little. "
+    "Counts are with shortcuts off, and under launchable they include each test of whether a pool can launch in a "
+    "domain. No rule helps where kube-scheduler itself counts a tainted node in a zone that the pod cannot use.",
     sizes=(1, 2, 4, 8, 16),
     largest=100,
     measure=_measure,

@@ -7,13 +7,14 @@ from functools import cached_property
 from sim.karpenter.launchable.domains import LaunchableDomains, joined, types_in
 from sim.karpenter.launchable.spreads import LaunchableSpread
 from sim.karpenter.movable import guarding_pdbs
+from sim.karpenter.scheduling.placement_target import PlacementTarget
 from sim.karpenter.scheduling.results import PlannedNodeClaim
 from sim.karpenter.scheduling.topology_group import DomainGroup
 from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.kube.eviction import disruptions_allowed
 from sim.kube.interpod import counted_nodes, domain_counts, having_all
 from sim.model.requirements import NO_REQUIREMENTS, Requirement, Requirements
-from sim.model.taints import untolerated
+from sim.model.taints import DISRUPTED, untolerated
 from sim.state.masks import NodeSet
 from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod, StateNode
@@ -39,7 +40,7 @@ class LaunchableGroup(DomainGroup):
         """The domains among which the skew of a pod with these volumes is measured."""
         domains = self._launchable.of(self.key, self.constraint.needs, tuple(volumes)) | self._with_nodes
         self._left_out |= self.inputs.context.domains.suppliers(self.key).keys() - domains
-        return Requirement(self.key, domains)
+        return Requirement(self.key, domains.union(self._draining))
 
     def overlooked(self, claims: list[PlannedNodeClaim]) -> set[str]:
         """The domains that were left out, but that kube-scheduler may count once these NodeClaims have registered."""
@@ -58,29 +59,49 @@ class LaunchableGroup(DomainGroup):
         return cluster.pod_counts.of(self.query), keyed & counted_nodes(cluster.nodes, own.shape, own.spread)
 
     def _count_domains(self) -> tuple[dict[str, int], list[str]]:
-        known = self._launchable.of(self.key, self.constraint.needs, (NO_REQUIREMENTS,)) | self._with_nodes
         bound = domain_counts(self._cluster.nodes, self.bound, self.key, self.counted_nodes)
-        return dict.fromkeys(sorted(known), 0) | bound, [domain for domain in bound if domain not in known]
+        return dict.fromkeys(sorted(self._lasting), 0) | bound, [one for one in bound if one not in self._lasting]
 
     def _initial_counts(self) -> dict[str, int]:
-        """A domain that only a waiting drain keeps is never empty, since the node goes with its last pod."""
-        counts = super()._initial_counts()
-        launchable = self._launchable.of(self.key, self.constraint.needs, (NO_REQUIREMENTS,))
-        for domain in self._with_nodes - self._with_lasting_nodes - launchable:
-            counts[domain] = max(counts[domain], 1)
-        return counts
+        return super()._initial_counts() | self._draining
+
+    def _offered(self, node_domains: Requirement) -> list[str]:
+        return [domain for domain in super()._offered(node_domains) if domain not in self._draining]
+
+    def record(self, target: PlacementTarget, requirements: Requirements) -> None:
+        """Each pod that is placed lets one more leave a draining domain, and the domain goes with its last pod."""
+        for domain in self._draining.keys() & self.counts.keys():
+            self.counts[domain] -= 1
+            if not self.counts[domain]:
+                del self.counts[domain]
+        super().record(target, requirements)
+
+    @cached_property
+    def _lasting(self) -> frozenset[str]:
+        return self._launchable.of(self.key, self.constraint.needs, (NO_REQUIREMENTS,)) | self._with_nodes
 
     @cached_property
     def _with_nodes(self) -> frozenset[str]:
         """kube-scheduler counts a node until it is gone, so one that is being removed is left out only if it can go."""
-        waiting = sum(node.bit for node in self._leaving if self._waits_for_replacements(node))
-        return self._with_lasting_nodes | self._domains_of(waiting)
-
-    @cached_property
-    def _with_lasting_nodes(self) -> frozenset[str]:
         held = sum(node.bit for node in self._leaving if self._has_immovable_pod(node))
         staying = self.counted_nodes & self.inputs.destinations
         return self._domains_of(staying | held) | self._of_starting_nodes() | self._planned
+
+    @cached_property
+    def _draining(self) -> dict[str, int]:
+        """The domains that are about to go, each with the group's pods that a PDB keeps there until others run."""
+        guarded = Counter(
+            (node.labels[self.key], pdb)
+            for node in self._leaving
+            for pod in _pods_to_evict(node)
+            if self.query.matches(pod.shape)
+            for pdb in guarding_pdbs(self._cluster, pod)
+        )
+        kept = Counter[str]()
+        for (domain, pdb), count in guarded.items():
+            if domain not in self._lasting:
+                kept[domain] = max(kept[domain], count - disruptions_allowed(self._cluster, pdb))
+        return +kept
 
     def _domains_of(self, nodes: NodeSet) -> frozenset[str]:
         domains = self._cluster.nodes.domains(self.key).items()
@@ -98,18 +119,15 @@ class LaunchableGroup(DomainGroup):
 
     @cached_property
     def _leaving(self) -> list[StateNode]:
-        """The counted nodes that are being removed, except those whose drain has a deadline."""
+        """The nodes that are being removed, and that count for as long as their drain takes, with no deadline."""
+        tolerations = self.constraint.node_filter.tolerations
+        if tolerations is not None and untolerated((DISRUPTED,), tolerations):
+            return []
         nodes = self._cluster.nodes.of(self.counted_nodes & ~self.inputs.destinations)
         return [node for node in nodes if not node.claim or node.claim.grace_ms is None]
 
     def _has_immovable_pod(self, node: StateNode) -> bool:
         return any(pod not in self.inputs.moving.get(pod.shape, ()) for pod in _pods_to_evict(node))
-
-    def _waits_for_replacements(self, node: StateNode) -> bool:
-        """Whether a PDB lets the group's last pod leave the node only after another has been replaced."""
-        own = (pod for pod in _pods_to_evict(node) if self.query.matches(pod.shape))
-        guarded = Counter(pdb for pod in own for pdb in guarding_pdbs(self._cluster, pod))
-        return any(count > disruptions_allowed(self._cluster, pdb) for pdb, count in guarded.items())
 
 
 def _pods_to_evict(node: StateNode) -> list[LivePod]:

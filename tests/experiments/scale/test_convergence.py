@@ -5,9 +5,11 @@ from sim.report.page import Picture
 from sim.report.scale import page_of
 from tests.support.domain_rules import compare_rules
 
+RETIRING_A_ZONE_UNDER_A_PDB = (499, 530, 730)
+
 
 def test_launchable_is_never_stuck_where_another_rule_converges_and_plans_nothing_in_vain():
-    found = compare_rules(range(25))
+    found = compare_rules([*range(15), *RETIRING_A_ZONE_UNDER_A_PDB])
     assert (found.stuck_only_under_launchable, found.planned_in_vain) == ([], [])
     assert found.stuck["all-pools"] > found.stuck["reachable"] > found.stuck["launchable"]
 

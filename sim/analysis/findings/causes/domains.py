@@ -72,10 +72,9 @@ def _opening(spread: UnlaunchableDomains, domains: list[str], least: int) -> str
     name, word = called(spread.constraint.subject), domain_word(spread.rule.key)
     where = f"{word} {domains[0]} has" if len(domains) == 1 else f"{word}s {listed(domains)} have"
     pods = f"only {counted(least, f'{name} pod')}" if least else f"no {name} pods"
-    most = counted(least + spread.rule.max_skew, "pod")
-    return (
-        f"{name} cannot spread past {most} in each {word}: {where} {pods}, so maxSkew blocks more in the other {word}s."
-    )
+    most = least + spread.rule.max_skew
+    how_far = "any further" if max(spread.counts.values()) > most else f"past {counted(most, 'pod')} in each {word}"
+    return f"{name} cannot spread {how_far}: {where} {pods}, so maxSkew blocks more in the other {word}s."
 
 
 def _unreachable(reach: PoolReach, spread: UnlaunchableDomains, domains: list[str], opening: str, facts: Json) -> Cause:
