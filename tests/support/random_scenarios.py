@@ -3,6 +3,8 @@
 They are drawn from one seeded Random, so that every feature is as likely in the first example as in the last.
 """
 
+from random import Random
+
 from tests.support.builders import (
     CAPACITY,
     HOSTNAME,
@@ -60,6 +62,8 @@ def random_scenario(chance):
     add_reserves(manifests, spec)
     add_faults(manifests, spec)
     add_overlays(manifests, spec)
+    if Random(f"domains {spec['seed']} {len(manifests)}").random() < 0.3:  # this leaves the other draws as they are
+        spec["karpenter"]["topologyDomains"] = "launchable"
     return manifests, spec
 
 
