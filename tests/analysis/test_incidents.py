@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import sim
+from sim.analysis.finding_groups import condensed
 from sim.analysis.history import StoredRun
 from sim.analysis.incident_text import account
 from sim.cli.summary_text import summary_lines
@@ -156,7 +157,7 @@ def test_a_stored_run_gains_the_same_incidents_and_observing_changes_no_event(se
     data = MemoryRun(run.scenario, run.machines)
     without = summary_of(given, data.add)
     assert "incidents" not in without
-    assert StoredRun(data.finish(without | {"expectations": []})).summary == run.summary
+    assert StoredRun(data.finish(condensed(without) | {"expectations": []})).summary == run.summary
     assert simulate(given, lambda _: None).digest == run.summary["digest"]
 
 

@@ -82,6 +82,13 @@ def test_an_object_of_the_timeline_is_patched_there():
     assert given_back(inputs, best)["pods"]["running"] == 1
 
 
+def test_a_pool_that_the_timeline_changes_later_is_mended_from_the_start():
+    later = {"at": "10m", "patch": {"target": "nodepool/general", "merge": {"spec": {"limits": {"cpu": 100}}}}}
+    dear = pool("memory", one_of("karpenter.k8s.aws/instance-family", "x2iedn"), consolidateAfter="Never")
+    (best,) = mend(scenario(later), pool(), dear, workload())["mends"]
+    assert best["set"] == ["nodepool/general:spec.weight=10"]
+
+
 def test_a_node_selector_that_nothing_meets_can_be_dropped():
     inputs = [scenario(), pool(), workload(nodeSelector={"karpenter.sh/nodepool": "gone"})]
     (best,) = mend(*inputs)["mends"]

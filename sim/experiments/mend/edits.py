@@ -58,17 +58,20 @@ class Proposal:
     def as_inputs(self, scenario: Scenario) -> tuple[dict[str, str], list[Json]]:
         """Values for `--set`, and manifests to read last.
 
-        `--set` edits an object as it is first read, so one that the timeline applies is patched there instead.
+        `--set` edits an object as it is first read, so one that the timeline applies is patched there too. Its lists
+        are changed only there, since they were copied from its last version.
         """
         applies = [action for action in scenario.timeline if isinstance(action, Apply)]
         applied_ms = {found.key: action.at_ms for action in applies for found in action.objects}
         changes = {path: _spelled(value) for path, value in self.settings.items()}
         timeline: list[Json] = []
+        initial = {found.key for found in scenario.initial.objects}
         for key, patch in self.patches.items():
             if key in applied_ms:
                 timeline.append({"at": f"{applied_ms[key]}ms", "patch": {"target": key, "merge": patch}})
-            else:
-                changes |= {f"{key}:{'.'.join(steps)}": _spelled(value) for steps, value in leaves(patch)}
+            for steps, value in leaves(patch):
+                if key not in applied_ms or (key in initial and isinstance(value, str | int | float)):
+                    changes[f"{key}:{'.'.join(steps)}"] = _spelled(value)
         for key, values in self.fields.items():
             changes |= {f"{key}:{path}": _spelled(value) for path, value in values.items()}
         timeline += [{"at": format_duration(_late_ms(scenario)), "restart": {"target": key}} for key in self.restarts]

@@ -24,11 +24,10 @@ def enlarge_volume(case: Case) -> Iterator[Proposal]:
     disks = list(case.get(case.key, _DISKS) or ())
     roots = [index for index, disk in enumerate(disks) if disk.get("rootVolume")]
     data = [index for index, disk in enumerate(disks) if device in (None, disk.get("deviceName"))]
-    if not roots and not data:
-        disks.append({"deviceName": device or "/dev/xvda", "ebs": {"volumeType": "gp3", "encrypted": True}})
-    index = [*roots, *reversed(data), -1][0]
-    disks[index] = disks[index] | {"ebs": (disks[index].get("ebs") or {}) | {"volumeSize": size}}
-    yield edit(f"Give {case.name} a volumeSize of {size}", case.key, _DISKS, disks)
+    index = [*roots, *reversed(data), len(disks)][0]
+    added = {"deviceName": device or "/dev/xvda", "ebs": {"volumeSize": size, "volumeType": "gp3", "encrypted": True}}
+    fields = {f"{_DISKS}[{index}].ebs.volumeSize": size} if index < len(disks) else {f"{_DISKS}[{index}]": added}
+    yield Proposal(f"Give {case.name} a volumeSize of {size}", fields={case.key: fields})
 
 
 def lower_memory_overhead(case: Case) -> Iterator[Proposal]:

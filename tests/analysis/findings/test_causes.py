@@ -96,8 +96,8 @@ def test_a_homeless_pod_on_a_draining_node_stops_every_other_drift():
 def test_a_static_pool_gets_advice_that_fits_it():
     static = pool()
     static["spec"] |= {"replicas": 0}
-    (finding,) = summary(scenario(), static, workload())["findings"]
-    assert finding["cause"] == "pool-unusable"
+    (finding,) = summary(scenario(karpenter={"featureGates": {"StaticCapacity": True}}), static, workload())["findings"]
+    assert finding["cause"] == "static-pool-full"
     assert "spec.replicas" in finding["advice"]
 
 
