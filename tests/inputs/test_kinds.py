@@ -126,12 +126,12 @@ def test_misspelt_fields_are_warned_of(write, pool, deployment):
 
 def test_pools(pool):
     budgets = [{"nodes": "0", "schedule": "never", "duration": "1h", "reasons": ["Drifted"]}]
-    loaded = load(pool(node={"expireAfter": "Never"}, disruption={"budgets": budgets}, limits={"cpu": 0}, replicas=2))
+    loaded = load(pool(node={"expireAfter": "Never"}, disruption={"budgets": budgets}, limits={"nodes": 0}, replicas=2))
     general = loaded.initial.objects[-1]
-    assert (general.expire_after_ms, general.limits, general.static) == (None, {"cpu": 0}, True)
+    assert (general.expire_after_ms, general.limits, general.static) == (None, {"nodes": 0}, True)
     assert general.budgets == (Budget(0, ("Drifted",), "never", HOUR),)
     assert "disrupts no node" in loaded.warnings[0]
-    assert loaded.unmodelled == ("static pools: nodepool/general",)
+    assert (general.replicas, loaded.unmodelled) == (2, ())
 
 
 def test_v1beta1_is_converted(objects, pool):

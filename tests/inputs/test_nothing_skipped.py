@@ -50,7 +50,7 @@ UNRELATED = [
     {"apiVersion": "serving.knative.dev/v1", "kind": "Service"},
     {"apiVersion": "longhorn.io/v1beta2", "kind": "Node"},
     {"apiVersion": "v1", "kind": "ServiceAccount"},
-    {"apiVersion": "v1", "kind": "PodTemplate"},
+    {"apiVersion": "v1", "kind": "ComponentStatus"},
     {"apiVersion": "argoproj.io/v1alpha1", "kind": "AppProject"},
     {"apiVersion": "machinelearning.seldon.io/v1", "kind": "SeldonDeployment"},
 ]

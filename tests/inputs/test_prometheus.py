@@ -5,6 +5,7 @@ import pytest
 from sim.inputs import load
 from sim.model.timeline import Arrive
 from sim.model.units import MINUTE
+from sim.model.workloads import Workload
 from tests.support.histories import matrix, replicas
 
 
@@ -30,7 +31,7 @@ def arrivals(loaded):
 
 
 def workloads(loaded):
-    return {o.key: o.replicas for o in loaded.initial.objects if hasattr(o, "replicas")}
+    return {o.key: o.replicas for o in loaded.initial.objects if isinstance(o, Workload)}
 
 
 @pytest.fixture

@@ -69,7 +69,7 @@ def test_what_is_applied_can_be_named_afterwards(actions, deployment):
     ("entry", "cause"),
     [
         ({"scale": {"target": "deployment/wbe", "replicas": 1}}, "names nothing"),
-        ({"scale": {"target": "nodepool/general", "replicas": 1}}, "one of these kinds"),
+        ({"scale": {"target": "nodepool/general", "replicas": 1}}, "only a static NodePool can be scaled"),
         ({"scael": {}}, "did you mean scale?"),
         ({"drift": {}, "interrupt": {}}, "exactly one action"),
         ({"drift": {"nodePool": "gpu"}}, "names nothing"),
