@@ -24,6 +24,9 @@ class Shortfall:
         self.wait: Wait | None = None
         self.peak_needed = 0
         self.waits_ms = Counter[Wait]()
+        self.missing_pod_ms = 0
+        """The sum, over the pods that it was short of, of the time for which each was missing."""
+        self._missing = 0
         self.overloaded_ms = 0
         self._is_overloaded = False
         self._since_ms = now_ms
@@ -42,6 +45,7 @@ class Shortfall:
             turn_ms = min(now_ms, max(self._since_ms, self._stalled_ms)) if self._stalled_wait else now_ms
             self.waits_ms[self.wait] += turn_ms - self._since_ms
             self.waits_ms[self._stalled_wait or self.wait] += now_ms - turn_ms
+            self.missing_pod_ms += self._missing * (now_ms - self._since_ms)
         if self._is_overloaded:
             self.overloaded_ms += now_ms - self._since_ms
         self._since_ms = now_ms
@@ -65,7 +69,8 @@ class Shortfall:
         self.ready = workload.serving_ready()
         needed = self.needed
         self._is_overloaded = self._capacity is not None and self.ready < (self._capacity.covering(workload.load) or 0)
-        self.wait = self._wait(needed) if needed and self.ready < needed else None
+        self._missing = max(0, (needed or 0) - self.ready)
+        self.wait = self._wait(needed) if needed and self._missing else None
         self._note_stall(needed or 0)
         if needed and needed > self.peak_needed:
             self.peak_needed = needed
@@ -139,7 +144,7 @@ class Shortfalls:
     def _forget_warm_up(self, now_ms: int) -> None:
         for shortfall in self.by_workload.values():
             shortfall.advance(now_ms)
-            shortfall.waits_ms, shortfall.overloaded_ms = Counter(), 0
+            shortfall.waits_ms, shortfall.overloaded_ms, shortfall.missing_pod_ms = Counter(), 0, 0
 
     def at(self, now_ms: int) -> dict[str, Shortfall]:
         """The shortfalls up to this time, of the workloads whose load says how many pods they need."""

@@ -11,7 +11,11 @@ from sim.model.plain import Json
 _MOST_NAMES = 5
 _MOST_LINES = 12
 _LONGEST_VALUE = 120
-_SHOWN_BY = {"drift": "In a rehearsed roll of the nodes", "node-loss": "In the rehearsed loss of a node"}
+_SHOWN_BY = {
+    "drift": "In a rehearsed roll of the nodes",
+    "node-loss": "In the rehearsed loss of a node",
+    "replay": "In a replay of the base's load and timeline",
+}
 _REHEARSALS = {"drift": "a roll of all nodes", "node-loss": "the loss of one node"}
 _OBVIOUS_STEPS = re.compile(r"^(karpenter\.|(spec\.|template\.|jobTemplate\.|metadata\.|disruption\.)+)")
 
@@ -32,7 +36,7 @@ def why(found: Json) -> str:
     if found["ok"]:
         if found["change"]["simulatedNothing"]:
             return "No pod and no node ever existed, so this proves little: add the workloads to the base."
-        rehearsed = ", now or when its nodes are rolled or lost" if found["rehearsals"] else ""
+        rehearsed = ", now or when its nodes are rolled or lost" if _of_nodes(found["rehearsals"]) else ""
         return f"No problem that fails the gate comes with this change{rehearsed}."
     faults = [finding for finding in found["findings"] if finding["fails"]]
     is_roll = all((one["code"], one["shownBy"]) == ("blocked-drift", "change") for one in faults)
@@ -193,6 +197,12 @@ def _doubt(extra: float, noise: float | None) -> str:
 
 def _tried(found: Json) -> Iterator[str]:
     yield f"the change under {counted(found['seeds'], 'seed')}, and lint"
-    if rehearsals := found["rehearsals"]:
+    if rehearsals := _of_nodes(found["rehearsals"]):
         what = listed(_REHEARSALS[one["name"]] for one in rehearsals)
         yield f"rehearsed in {pools_called(rehearsals[0]['nodePools'])}: {what}"
+    if any(one["name"] == "replay" for one in found["rehearsals"]):
+        yield "the base's load and timeline, replayed with the change in place"
+
+
+def _of_nodes(rehearsals: list[Json]) -> list[Json]:
+    return [one for one in rehearsals if one["name"] in _REHEARSALS]

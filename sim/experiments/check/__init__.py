@@ -1,6 +1,6 @@
 """The gate for a pull request: the same cluster without and with a change, under the same luck.
 
-`pair` builds the two scenarios, with `pruning` and `edits`, and `rehearsals` adds a roll and a lost node to both.
+`pair` builds the two scenarios, with `pruning` and `edits`, and `rehearsals` adds a roll, a lost node and a replay.
 `judgement` weighs their findings by the rules in `blame`, and asks for seeds until it can tell cause from luck.
 `roll` and `figures` measure what the change does, and `upgrade` traces a new release's effects to upstream commits.
 """
@@ -19,7 +19,7 @@ from sim.analysis.summary import seconds
 from sim.experiments.check.figures import CostLimit, bill_change, cost_of, evictions_of, final_rates
 from sim.experiments.check.judgement import CHANGE, LINT, Evidence, Judgement, Policy
 from sim.experiments.check.pair import Pair, minute_after, pair_of
-from sim.experiments.check.rehearsals import DRIFT, pools_by_owner, rehearsals_of, touched_pools
+from sim.experiments.check.rehearsals import DRIFT, REPLAY, pools_by_owner, rehearsals_of, replay_of, touched_pools
 from sim.experiments.check.roll import roll_of
 from sim.experiments.check.upgrade import upgrade_of
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
@@ -53,7 +53,7 @@ def check(
     rehearsals = rehearsals_of(pair, pools, max(map(minute_after, change.pairs[0])))
     before, after = (lint(scenario)["findings"] for scenario in (pair.base, pair.configured))
     unaccepted = _unaccepted(before, pair.changed.accept), _unaccepted(after, pair.changed.accept)
-    evidence = Evidence(pair, *unaccepted, pools_by_owner(cluster), {CHANGE: change, **rehearsals})
+    evidence = Evidence(pair, *unaccepted, pools_by_owner(cluster), {CHANGE: change, **rehearsals, **replay_of(pair)})
     judgement = _judged(evidence, policy, workers)
 
     if db is not None:
@@ -111,7 +111,12 @@ def _measured(evidence: Evidence, pools: list[str]) -> Json:
         "cost": cost_of(change, evidence.pair.at_ms) | {"afterNextRoll": after_roll},
         "evictions": evictions_of(change),
         "rehearsals": [
-            {"name": name, "nodePools": pools, "seeds": len(runs.pairs), "verdicts": _verdicts(runs)}
+            {
+                "name": name,
+                "nodePools": [] if name == REPLAY else pools,
+                "seeds": len(runs.pairs),
+                "verdicts": _verdicts(runs),
+            }
             for name, runs in evidence.runs.items()
             if name != CHANGE and runs.pairs
         ],

@@ -18,7 +18,7 @@ from sim.experiments.check.blame import (
 )
 from sim.experiments.check.figures import MATERIAL, CostLimit, billed_rates, final_rates, is_clearly_positive
 from sim.experiments.check.pair import Pair
-from sim.experiments.check.rehearsals import DRIFT
+from sim.experiments.check.rehearsals import DRIFT, REPLAY
 from sim.experiments.paired import FIRST_SEEDS, MOST_SEEDS, Conclusion, PairedRuns, conclusion_of, next_count
 from sim.experiments.trials import SEVERITIES, depends_on_luck, related_findings, severity
 from sim.model.plain import Json
@@ -96,14 +96,14 @@ class Judgement:
         for name, runs in self._runs.items():
             for index, (before, after) in enumerate(runs.pairs[:FIRST_SEEDS]):
                 for finding in findings_in(after):
-                    if name == CHANGE or finding["severity"] == "high":
+                    if name in (CHANGE, REPLAY) or finding["severity"] == "high":
                         entry = self._judged(finding, findings_in(before), name) | {"seed": after["seed"]}
                         if entry["status"] in ("new", "worse") or (name, index) == (CHANGE, 0):
                             yield entry
 
     def _judged(self, finding: Json, base: list[Json], name: str) -> Json:
         runs, status = self._runs[name], status_of(finding, base)
-        if status == "worse" and name != CHANGE and finding["code"] != "unschedulable-pod":
+        if status == "worse" and name not in (CHANGE, REPLAY) and finding["code"] != "unschedulable-pod":
             status = "existing"  # How many nodes an old blocker holds in a rehearsal is down to placement.
         if status == "existing" or self._is_certain(finding, status):
             return self._entry(finding, status, name)

@@ -27,6 +27,8 @@ class Pair:
 
     base: Scenario
     changed: Scenario
+    original: Scenario
+    """The base as it was given, with its own duration."""
     configured: Scenario
     """The cluster with the change in place from the start, which is what `lint` reads."""
     at_ms: int
@@ -71,7 +73,7 @@ def pair_of(
     edits = [*setting_edits(before, after), *object_edits(old, new, keys)]
     at_ms = 0 if before.initial.nodes else minute_after(summary_of(before))
     sides = _sides(before, after, Apply(at_ms, tuple(applied)), gone, duration_ms)
-    return Pair(*sides, _without(gone, after), at_ms, keys, deleted, kept, edits)
+    return Pair(*sides, before, _without(gone, after), at_ms, keys, deleted, kept, edits)
 
 
 def minute_after(summary: Json) -> int:

@@ -1,4 +1,4 @@
-"""Most harm shows only at the next roll or the next lost node, so both are rehearsed on both sides of a change."""
+"""Most harm shows only at the next roll, lost node or peak, so these are rehearsed on both sides of a change."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -16,6 +16,7 @@ from sim.state.cluster import Cluster
 
 DRIFT = "drift"
 NODE_LOSS = "node-loss"
+REPLAY = "replay"
 
 _ACTIONS: dict[str, Callable[[int, str], AnyAction]] = {
     DRIFT: Drift,
@@ -32,6 +33,16 @@ def rehearsals_of(pair: Pair, pools: list[str], at_ms: int) -> dict[str, PairedR
         return SeededRuns(replace(rehearsed, name=f"{scenario.name}-{name}", duration_ms=None))
 
     return {name: PairedRuns(runs(pair.base, name), runs(pair.changed, name)) for name in _ACTIONS if pools}
+
+
+def replay_of(pair: Pair) -> dict[str, PairedRuns]:
+    """Manifests take the change only after their own load and actions, so those are played again with it in place."""
+    given = pair.original
+    has_inputs = given.timeline or given.traces or given.duration_ms  # Schedules run for as long as the duration.
+    if not (pair.at_ms and has_inputs and (pair.applied or pair.deleted or pair.edits)):
+        return {}
+    sides = (replace(scenario, name=f"{scenario.name}-{REPLAY}") for scenario in (given, pair.configured))
+    return {REPLAY: PairedRuns(*map(SeededRuns, sides))}
 
 
 def _until(end_ms: int, scenario: Scenario) -> Scenario:

@@ -88,7 +88,9 @@ class Holds:
             code = "autoscaler-held" if is_autoscaled else "pods-refused"
             impact = Impact.PENDING if goes_on and kind == "admission" else Impact.HELD_BACK
             evidence = {"seconds": length_ms / SECOND, "peakNeeded": needed or None}
-            yield Finding(code, key, impact, cause, message, max(1, length_ms / SECOND), evidence=evidence)
+            # A bound that is lowered further holds for no longer than before, but keeps more pods away.
+            pod_ms = max(length_ms, shortfalls[key].missing_pod_ms if key in shortfalls else 0)
+            yield Finding(code, key, impact, cause, message, max(1, pod_ms / SECOND), evidence=evidence)
 
 
 def _held_for(length_ms: int, *, goes_on: bool) -> str:
