@@ -37,6 +37,12 @@ def recommended(metric, samples, unready=0, missing=0, current=None, rules=USUAL
         pytest.param(50, [2000], {"unready": 1, "missing": 1}, 4, id="both count as idle on the way up"),
         pytest.param(50, [100, 100], {"unready": 1, "missing": 1}, 3, id="only the missing count on the way down"),
         pytest.param(50, [100] * 4, {"missing": 2, "current": 3}, 3, id="a surge does not make a fall a rise"),
+        pytest.param(50, [100], {"unready": 4}, 1, id="unscheduled pods do not hold up a scale-down"),
+        pytest.param(100, [600], {"missing": 1}, 2, id="a missing pod rounds a fall away"),
+        pytest.param(50, [450], {"unready": 1, "missing": 1}, 3, id="a missing pod turns a slight fall into a rise"),
+        pytest.param(50, [100, 100], {"missing": 1, "current": 2}, 2, id="a surged pod with no sample"),
+        pytest.param(100, [4000, 9500, 3000, 7000], {}, 24, id="far above the requests"),
+        pytest.param(56, [500] * 10, {}, 9, id="just below tolerance"),
         pytest.param(50, [], {"unready": 2}, None, id="no samples"),
     ],
 )
@@ -50,6 +56,7 @@ def test_utilization(target, samples, others, expected):
         (15_000, [20_000, 10_000, 30_000], {}, 4),
         (15_000, [50_000, 10_000], {"unready": 1}, 4),
         (15_000, [20_000], {"unready": 2}, 3),
+        (15_000, [50_000, 15_000, 30_000], {}, 7),
         (20_000, [12_000] * 5, {}, 3),
         (20_000, [2_000] * 3, {"missing": 2}, 3),
         (20_000, [20_000, 21_000, 21_000], {}, 3),
@@ -73,6 +80,26 @@ def test_a_total_value_scales_the_ready_pods(value, ready, expected):
 @pytest.mark.parametrize(("value", "existing", "expected"), [(8600, 3, 4), (6600, 3, 3), (4000, 5, 2), (5000, 0, 3)])
 def test_an_average_value_divides_the_total(value, existing, expected):
     assert for_average_value(Metric("Object", "qps", "AverageValue", 2150), value, existing, USUAL) == expected
+
+
+@pytest.mark.parametrize(
+    ("target_type", "target", "value", "ready", "current", "expected"),
+    [
+        ("Value", 10_000, 50_000, 1, 3, 5),
+        ("Value", 4400, 8600, 1, 3, 2),
+        ("Value", 14_334, 8600, 5, 5, 3),
+        ("Value", 8888, 8600, 3, 3, 3),
+        ("AverageValue", 2867, 8600, 5, 5, 3),
+        ("AverageValue", 2000, 6000, 5, 5, 3),
+        ("AverageValue", 5000, 20_166, 4, 4, 4),
+    ],
+)
+def test_totals_at_the_edges_of_rounding_and_tolerance(target_type, target, value, ready, current, expected):
+    metric = Metric("External", "qps", target_type, target)
+    if target_type == "Value":
+        assert for_total_value(metric, value, ready, current, USUAL) == expected
+    else:
+        assert for_average_value(metric, value, current, USUAL) == expected
 
 
 def decided(wanted, current, behavior=None, earlier=(), changes=(), least=1, most=1000, decide=next_replicas):
@@ -114,6 +141,10 @@ def test_without_behavior(wanted, current, others, expected):
         (rules(pods=10), 500, 100, {"changes": [(30, 6), (61, 9)]}, 104),
         (rules(pods=10), 500, 100, {"changes": [(30, 25)]}, 100),
         (rules(percent=100), 500, 10, {"changes": [(30, -10)]}, 40),
+        (rules(percent=1), 1000, 3, {}, 4),
+        (rules(pods=2, percent=50, select="Min"), 9, 1, {}, 2),
+        (rules(percent=200, period=120), 500, 100, {"changes": [(100, 1), (60, 5), (20, 9)]}, 255),
+        (rules(percent=300, period=300), 24, 6, {"changes": [(60, 4), (60, -2)]}, 16),
         (rules(percent=900), 500, 100, {"most": 150}, 150),
         (rules(percent=900, window=120), 500, 10, {"earlier": [(60, 30), (121, 11)]}, 30),
         (rules(percent=900, window=120), 500, 10, {"earlier": [(60, 5)]}, 10),
@@ -136,6 +167,10 @@ def test_scaling_up_with_behavior(up, wanted, current, others, expected):
         (rules(pods=5, select="Disabled"), 10, 80, {}, 80),
         (rules(pods=5), 10, 80, {"changes": [(30, -3)]}, 78),
         (rules(percent=10), 10, 80, {"changes": [(30, -20)]}, 80),
+        (rules(pods=2, percent=50, select="Min"), 1, 5, {}, 3),
+        (rules(percent=50, period=120), 0, 100, {"changes": [(100, -2), (60, -4), (20, -6)]}, 56),
+        (rules(percent=50, period=180), 1, 10, {"changes": [(60, 2), (60, -4)]}, 6),
+        (rules(pods=115, period=120), 0, 100, {"changes": [(100, -1), (60, -5), (20, -9)]}, 1),
         (rules(percent=1000), 0, 80, {"least": 5}, 5),
     ],
 )
