@@ -17,6 +17,7 @@ _SHOWN_BY = {
     "replay": "In a replay of the base's load and timeline",
 }
 _REHEARSALS = {"drift": "a roll of all nodes", "node-loss": "the loss of one node"}
+_ARTICLE = re.compile(r"^(The|An?) ")
 _OBVIOUS_STEPS = re.compile(r"^(karpenter\.|(spec\.|template\.|jobTemplate\.|metadata\.|disruption\.)+)")
 
 
@@ -54,12 +55,16 @@ def why(found: Json) -> str:
 def message(finding: Json) -> str:
     """With the rehearsal that showed it, and under how many seeds if it took several to tell."""
     lead, seeds = _SHOWN_BY.get(finding.get("shownBy", "")), finding.get("seeds")
-    text = f"{lead}, {finding['message']}" if lead else str(finding["message"])
+    text = f"{lead}, {_ARTICLE.sub(_lowered, finding['message'])}" if lead else str(finding["message"])
     if seeds and (seeds["worse"] < seeds["of"] or (finding["fails"] and finding["severity"] != "high")):
         text += (
             f" The change does more such harm than the base under {seeds['worse']} of {counted(seeds['of'], 'seed')}."
         )
     return text
+
+
+def _lowered(word: re.Match[str]) -> str:
+    return word[0].lower()
 
 
 def facts(found: Json) -> Iterator[tuple[str, list[str]]]:
