@@ -20,7 +20,7 @@ class Shortfall:
 
     def __init__(self, workload: WorkloadState, now_ms: int) -> None:
         self.workload = workload
-        self.ready = 0
+        self._ready = 0
         self.wait: Wait | None = None
         self.peak_needed = 0
         self.waits_ms = Counter[Wait]()
@@ -36,7 +36,7 @@ class Shortfall:
         """From this time on, `_stalled_wait` takes the place of `wait`."""
         self._spec: Workload | None = None
         self._capacity: PodCapacity | None = None
-        self._ceilings: dict[str, float] = {}
+        self.ceilings: dict[str, float] = {}
         """Amounts of load up to which no figure changes. Most samples of a history stay below them."""
         self.unbound = {pod.key for pod in workload.pods.values() if pod.active and pod.node is None}
 
@@ -55,28 +55,28 @@ class Shortfall:
         """None while the load says nothing about how many pods are needed."""
         return self._capacity.needed(self.workload.load) if self._capacity else None
 
-    def note_load(self, amounts: dict[str, int], now_ms: int) -> None:
-        for name, amount in amounts.items():
-            if amount > self._ceilings.get(name, -1):
-                self.update(now_ms)
-                return
+    def note_change(self, now_ms: int) -> None:
+        """The ceilings of a workload that is not short hold until its spec changes or it has fewer ready pods."""
+        workload = self.workload
+        if not self.ceilings or workload.spec is not self._spec or workload.serving_ready() < self._ready:
+            self.update(now_ms)
 
     def update(self, now_ms: int) -> None:
         self.advance(now_ms)
         workload, spec = self.workload, self.workload.spec
         if spec is not self._spec:
             self._spec, self._capacity = spec, PodCapacity(spec) if spec and spec.traits.has_replicas else None
-        self.ready = workload.serving_ready()
+        self._ready = workload.serving_ready()
         needed = self.needed
-        self._is_overloaded = self._capacity is not None and self.ready < (self._capacity.covering(workload.load) or 0)
-        self._missing = max(0, (needed or 0) - self.ready)
+        self._is_overloaded = self._capacity is not None and self._ready < (self._capacity.covering(workload.load) or 0)
+        self._missing = max(0, (needed or 0) - self._ready)
         self.wait = self._wait(needed) if needed and self._missing else None
         self._note_stall(needed or 0)
         if needed and needed > self.peak_needed:
             self.peak_needed = needed
-        self._ceilings = {}
+        self.ceilings = {}
         if self._capacity and not (self.wait or self._is_overloaded):
-            self._ceilings = self._capacity.ceilings(workload.load, min(self.ready, self.peak_needed), self.ready)
+            self.ceilings = self._capacity.ceilings(workload.load, min(self._ready, self.peak_needed), self._ready)
 
     def _wait(self, needed: int) -> Wait:
         workload, autoscaler = self.workload, self._spec and self._spec.autoscaler
@@ -88,7 +88,7 @@ class Shortfall:
     def _note_stall(self, needed: int) -> None:
         """An HPA that lets a tick pass while its last pods are not ready is waiting for them, and is not to blame."""
         replicas = self.workload.replicas
-        is_waiting = self.wait == "autoscaler" and self.ready < replicas
+        is_waiting = self.wait == "autoscaler" and self._ready < replicas
         if is_waiting and (self._stalled_wait is None or replicas != self._replicas):
             self._stalled_ms = self._since_ms + SYNC_PERIOD_MS
         self._stalled_wait, self._replicas = self._later_wait(needed) if is_waiting else None, replicas
@@ -97,7 +97,7 @@ class Shortfall:
         workload = self.workload
         if workload.active - len(self.unbound) < min(needed, workload.active):
             return "node"
-        return "podStart" if self.ready < workload.active else "limit"
+        return "podStart" if self._ready < workload.active else "limit"
 
 
 class Shortfalls:
@@ -110,13 +110,19 @@ class Shortfalls:
     def observe(self, cluster: Cluster, event: events.Event) -> None:
         """Call this after each event has been applied."""
         if isinstance(event, events.LoadChanged):
-            for load in event.loads:
-                shortfall = self.by_workload.get(load.target) or self._begin(cluster, load.target)
-                shortfall.note_load(load.amounts, cluster.now_ms)
+            self._note_loads(cluster, event)
         elif isinstance(event, events.MetersRead) and event.mark == "warm-up-end":
             self._forget_warm_up(cluster.now_ms)
         elif found := self._subject_of(cluster, event):
-            found.update(cluster.now_ms)
+            found.note_change(cluster.now_ms)
+
+    def _note_loads(self, cluster: Cluster, event: events.LoadChanged) -> None:
+        known = self.by_workload
+        for load in event.loads:
+            shortfall = known.get(load.target) or self._begin(cluster, load.target)
+            for name, amount in load.amounts.items():
+                if amount > shortfall.ceilings.get(name, -1):
+                    shortfall.update(cluster.now_ms)
 
     def _begin(self, cluster: Cluster, key: str) -> Shortfall:
         workload = cluster.workloads[key]

@@ -1,6 +1,6 @@
 """What an HPA would measure of a workload whose ready pods share its load equally."""
 
-from collections import Counter
+from collections import defaultdict
 
 from sim.kube.autoscaling import replicas
 from sim.kube.autoscaling.replicas import PodGroup, PodGroups
@@ -15,6 +15,9 @@ SAMPLE_WINDOW_MS = 15 * SECOND
 """The time that one sample of metrics-server covers."""
 _CPU_INITIALIZATION_MS = 5 * MINUTE
 
+SteadyRanges = dict[tuple[Metric, PodShape, int], dict[int, range]]
+"""For a metric and so many measured pods of one shape, the amounts of load at which it asks for each count."""
+
 
 class PodCensus:
     """The pods of a workload as its HPA sorts them. It holds until a pod changes, or until `valid_until_ms`."""
@@ -23,7 +26,7 @@ class PodCensus:
         pods = workload.serving_pods()
         self._autoscaler = autoscaler
         self.existing, self.ready, self.valid_until_ms = len(pods), 0, FOREVER
-        self._counts = Counter[tuple[PodShape, str, str]]()
+        self._counts: dict[tuple[PodShape, str, str], int] = defaultdict(int)
         """By shape, group, and group for CPU."""
         for pod in pods:
             group = "sampled" if pod.ready else "unready" if pod.phase_pending else "missing"
@@ -33,8 +36,9 @@ class PodCensus:
             self._counts[pod.shape, group, "unready" if trusted_ms > now_ms else group] += 1
             self.ready += bool(pod.ready)
         self._sorted: dict[Metric, tuple[PodGroups | None, int | None]] = {}
-        self._ranges: dict[Metric, dict[int, range]] = {}
-        """By the count that the metric asks for within each."""
+        (shape, _, group), *others = self._counts or [(None, "", "")]
+        self._only_shape = shape if group == "sampled" and not others else None
+        """None unless all pods are alike and measured."""
 
     def recommendation(self, metric: Metric, amount: int, current: int) -> int | None:
         """The replicas that one metric asks for at this amount of load. None if the metric fails."""
@@ -53,18 +57,18 @@ class PodCensus:
         usable = amount if limit is None else min(amount, limit * self.ready)
         return replicas.for_pod_metric(metric, usable * groups.sampled.size // self.ready, groups, current, rules)
 
-    def steady_range(self, metric: Metric, amount: int, current: int) -> range:
+    def steady_range(self, metric: Metric, amount: int, current: int, ranges: SteadyRanges) -> range:
         """Amounts of load, with this one among them, for which the metric surely asks for the same replicas.
 
         While all pods are alike and measured, more load never asks for fewer, so it is enough to try both ends.
         """
-        known = self._ranges.setdefault(metric, {})
+        if (shape := self._only_shape) is None or self.existing != current:
+            return range(amount, amount + 1)
+        known = ranges.setdefault((metric, shape, current), {})
         for found in known.values():
             if amount in found:
                 return found
-        (shape, _, group), *others = self._counts or [(None, "", "")]
-        is_uniform = shape is not None and not others and group == "sampled" and self.existing == current
-        if shape and is_uniform and (count := self.recommendation(metric, amount, current)) and count not in known:
+        if (count := self.recommendation(metric, amount, current)) and count not in known:
             found = _likely_range(metric, request_of(shape, self._autoscaler, metric), count, current, self._autoscaler)
             holds = all(self.recommendation(metric, end, current) == count for end in (found.start, found.stop - 1))
             known[count] = found if holds else range(0)

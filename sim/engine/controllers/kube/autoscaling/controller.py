@@ -81,9 +81,9 @@ class Autoscalers(Controller):
                 loop.adopt(job)
 
     def _notice_load(self, event: events.LoadChanged) -> None:
-        seq, after_ms = self.cluster.seq, self.engine.now + 1
+        seq, after_ms, loops = self.cluster.seq, self.engine.now + 1, self._loops
         for load in event.loads:
-            for loop in self._loops.get(load.target, ()):
+            for loop in loops.get(load.target, ()):
                 loop.cause = seq
                 for name, amount in load.amounts.items():
                     if amount not in loop.steady_load.get(name, ()):

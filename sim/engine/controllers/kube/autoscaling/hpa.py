@@ -3,7 +3,7 @@
 from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
 from sim.engine.core import Engine
 from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_replicas, within_bounds
-from sim.kube.autoscaling.metrics import PodCensus
+from sim.kube.autoscaling.metrics import PodCensus, SteadyRanges
 from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler
 from sim.model.units import FOREVER
 from sim.state import events
@@ -21,6 +21,7 @@ class HpaLoop(ScalingLoop):
         self._standing: int | None = None
         """The last recommendation, which each tick that it has slept through would have made again."""
         self._census: PodCensus | None = None
+        self._ranges: SteadyRanges = {}
         self._was_driven = False
         """A load is never taken away, so this holds until the autoscaler changes."""
         self._is_limited = False
@@ -33,7 +34,7 @@ class HpaLoop(ScalingLoop):
 
     def configure(self, autoscaler: Autoscaler) -> None:
         super().configure(autoscaler)
-        self._was_driven = False
+        self._was_driven, self._ranges = False, {}
         self.notice_pods()
 
     def notice_pods(self) -> None:
@@ -94,7 +95,7 @@ class HpaLoop(ScalingLoop):
         self.steady_load = steady = dict.fromkeys(load, _ANY_AMOUNT)
         for metric in self.autoscaler.metrics:
             if metric.cron is None and (name := metric.name if metric.name in load else metric.name_in(load)):
-                own = census.steady_range(metric, load[name], self.workload.replicas)
+                own = census.steady_range(metric, load[name], self.workload.replicas, self._ranges)
                 other = steady[name]
                 steady[name] = (
                     own if other is _ANY_AMOUNT else range(max(own.start, other.start), min(own.stop, other.stop))

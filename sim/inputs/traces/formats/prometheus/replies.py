@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from operator import sub
 
 from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
@@ -29,8 +29,8 @@ class Reply:
 
     def cover(self, times_ms: list[int]) -> None:
         self.first_ms, self.last_ms = min(self.first_ms, times_ms[0]), max(self.last_ms, times_ms[-1])
-        if gaps_ms := [later - earlier for earlier, later in pairwise(times_ms)]:
-            self.step_ms = min(self.step_ms or gaps_ms[0], *gaps_ms)
+        if gaps_ms := set(map(sub, times_ms[1:], times_ms)):
+            self.step_ms = min(self.step_ms or FOREVER, *gaps_ms)
 
 
 @dataclass
@@ -123,9 +123,12 @@ def _labels(metric: Field) -> dict[str, str]:
 
 def _samples(values: Field) -> Samples:
     try:
-        pairs = [(round(float(at) * SECOND), float(value)) for at, value in values.value or ()]
+        samples = {round(float(at) * SECOND): float(value) for at, value in values.value or ()}
     except (TypeError, ValueError, OverflowError):
         raise values.error("must be pairs of a time and a number") from None
-    if any(not 0 <= at_ms < 10**14 or value < 0 or value > 2**62 for at_ms, value in pairs):
+    if any(map(math.isnan, samples.values())):
+        samples = {at_ms: value for at_ms, value in samples.items() if not math.isnan(value)}
+    amounts = samples.values()
+    if samples and (min(samples) < 0 or max(samples) >= 10**14 or min(amounts) < 0 or max(amounts) > 2**62):
         raise values.error("must hold times in seconds, and amounts that a cluster could have")
-    return {at_ms: value for at_ms, value in pairs if not math.isnan(value)}
+    return samples
