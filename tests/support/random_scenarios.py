@@ -20,6 +20,7 @@ from tests.support.builders import (
     spread,
     workload,
 )
+from tests.support.random_autoscalers import add_autoscalers
 from tests.support.random_faults import add_faults
 from tests.support.random_overlays import add_overlays
 from tests.support.random_reserves import add_reserves
@@ -64,6 +65,7 @@ def random_scenario(chance):
     add_overlays(manifests, spec)
     if Random(f"domains {spec['seed']} {len(manifests)}").random() < 0.3:  # this leaves the other draws as they are
         spec["karpenter"]["topologyDomains"] = "launchable"
+    add_autoscalers(manifests, spec)
     return manifests, spec
 
 
