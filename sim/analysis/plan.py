@@ -169,7 +169,7 @@ def _left_by(index: CandidateIndex, search: MethodResult, among: int, reason: st
     if search.untried:
         nodes = index.cluster.nodes.of(among)
         held = {node.name: "the search timed out, perhaps before it reached this node" for node in nodes} | held
-    return held | {node.name: why for node, why in search.failed_simulations.items()}
+    return held | {node.name: why for node, why in search.why_not_replaced.items()}
 
 
 def _why_unconsolidatable(methods: DisruptionMethods, simulator: Simulator) -> dict[str, str]:

@@ -66,7 +66,7 @@ def _verdict(scenario: Scenario, cluster: Cluster, review: Review) -> Json:
         "simulatedSeconds": seconds(ending.end_ms),
         "lastInputSeconds": seconds(ending.last_input_ms),
         "convergedAtSeconds": seconds(settled_ms) if ending.verdict == "converged" else None,
-        "owed": ending.owed,
+        "owed": ending.outstanding,
         "work": ending.work,
         "timers": ending.timers,
         "loop": _loop(ending.loop) if ending.loop else None,
@@ -117,14 +117,14 @@ def _final_state(ending: RunEnd, findings: list[Json]) -> str:
         return f"Nothing is stuck. The run ended at {format_duration(ending.end_ms)} during {_routine_work(ending)}."
     if ending.work:
         return f"Time ran out at {format_duration(ending.end_ms)} with work under way: {ending.work[0]}."
-    if ending.owed:
-        unfinished = " and ".join(_describe_unfinished(what, count) for what, count in ending.owed.items())
+    if ending.outstanding:
+        unfinished = " and ".join(_describe_unfinished(what, count) for what, count in ending.outstanding.items())
         return f"{unfinished}, and nothing is under way to change that."
     return "No pods are pending, and no nodes are drifted or draining."
 
 
 def _routine_work(ending: RunEnd) -> str:
-    unfinished = listed(_describe_unfinished(what, count) for what, count in ending.owed.items())
+    unfinished = listed(_describe_unfinished(what, count) for what, count in ending.outstanding.items())
     return f"routine work: {unfinished or ending.work[0]}"
 
 

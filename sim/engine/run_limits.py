@@ -13,7 +13,7 @@ class RunLimits:
     """Raises LimitError when a run has too many pods or events."""
 
     def __init__(self, engine: Engine) -> None:
-        self._world = engine
+        self._engine = engine
         self._most_pods, self._most_events = PODS.most, EVENTS.most
         self._wanted: dict[str, int] = {}
         self._wanted_in_all = 0
@@ -21,16 +21,16 @@ class RunLimits:
         engine.on(self._notice_pod, events.PodCreated)
 
     def check_events(self) -> None:
-        if self._world.cluster.seq > self._most_events:
+        if self._engine.cluster.seq > self._most_events:
             self._refuse("the run is", EVENTS)
 
     def _notice_pod(self, _: events.PodCreated) -> None:
-        if len(self._world.cluster.pods) > self._most_pods:
+        if len(self._engine.cluster.pods) > self._most_pods:
             self._refuse("the cluster is", PODS)
 
     def _notice_workload(self, event: events.Event) -> None:
         """Replicas count as soon as they are asked for, since making that many pods would take minutes."""
-        if workload := self._world.cluster.workloads.get(event.subject):
+        if workload := self._engine.cluster.workloads.get(event.subject):
             wanted = workload.desired if workload.traits.has_replicas else 0
             self._wanted_in_all += wanted - self._wanted.get(workload.key, 0)
             self._wanted[workload.key] = wanted
@@ -38,4 +38,4 @@ class RunLimits:
                 self._refuse(f"{workload.key} takes the cluster", PODS)
 
     def _refuse(self, what: str, limit: Limit) -> NoReturn:
-        raise LimitError(f"at {format_duration(self._world.now)}, {what} {limit.exceeded}")
+        raise LimitError(f"at {format_duration(self._engine.now)}, {what} {limit.exceeded}")

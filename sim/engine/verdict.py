@@ -31,8 +31,8 @@ class RunEnd:
     end_ms: int
     last_input_ms: int
     last_change_ms: int
-    owed: dict[str, int]
-    """Counts of pending pods, and of drifted, draining and missing nodes. It is named after its key in the summary."""
+    outstanding: dict[str, int]
+    """Counts of pending pods, and of drifted, draining and missing nodes. The summary calls it `owed`."""
     work: list[str]
     """What was under way."""
     timers: list[str]

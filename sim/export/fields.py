@@ -49,6 +49,8 @@ def duration_or_never(length_ms: int | None) -> str:
 
 
 class Calendar(NamedTuple):
+    """The date at which a run starts, with which its times are written as timestamps."""
+
     start_ms: int = 0
 
     def time(self, at_ms: int | None) -> str | None:

@@ -9,6 +9,7 @@ from sim.model.pods import PodShape
 from sim.model.resources import CPU
 from sim.model.timeline import AnyAction, Apply, Arrive, Delete, Depart, Scale
 from sim.model.units import HOUR
+from sim.model.workload_kinds import traits_of
 from sim.model.workloads import Workload
 
 
@@ -61,7 +62,7 @@ class _Load:
             case Scale() if action.target in self._wanted:
                 self._want(action.target, action.replicas, self._wanted[action.target][1])
             case Apply():
-                for found in (o for o in action.objects if isinstance(o, Workload) and o.kind != "DaemonSet"):
+                for found in (o for o in action.objects if isinstance(o, Workload) and not traits_of(o.kind).per_node):
                     kept, _ = self._wanted.get(found.key, (1, 0))
                     self._want(found.key, kept if found.replicas is None else found.replicas, _cores(found.template))
 

@@ -20,8 +20,8 @@ from sim.model.scenario import Scenario
 def new_context(provider: Provider) -> KarpenterContext:
     """For the cluster and the scenario that the cloud provider serves."""
     scenario = provider.scenario
-    kind = _kind_of_context(scenario)
-    karpenter = kind(provider.cluster, provider, provider.cluster.upgraded_to or scenario.karpenter, scenario.seed)
+    settings = provider.cluster.upgraded_to or scenario.karpenter
+    karpenter = _context_class(scenario)(provider.cluster, provider, settings, scenario.seed)
     if _uses(scenario, "pruning"):
         karpenter.pruner = TargetPruner
     if _uses(scenario, "early_exit"):
@@ -31,21 +31,22 @@ def new_context(provider: Provider) -> KarpenterContext:
 
 def new_disruption_methods(karpenter: KarpenterContext) -> DisruptionMethods:
     scenario, index = karpenter.provider.scenario, CandidateIndex(karpenter)
-    kind = DisruptionMethods if _has_only_todays_rules(scenario) else EarlierMethods
+    methods_class = DisruptionMethods if _has_only_todays_rules(scenario) else EarlierMethods
     cost_bounds, partial_simulation = _uses(scenario, "cost_bounds"), _uses(scenario, "partial_simulation")
     if not cost_bounds and not partial_simulation:
-        return kind(index, CandidatePruner())
+        return methods_class(index, CandidatePruner())
     pruner = SimulationPruner(index, cost_bounds=cost_bounds, partial_simulation=partial_simulation)
-    return kind(index, pruner)
+    return methods_class(index, pruner)
 
 
-def _kind_of_context(scenario: Scenario) -> type[KarpenterContext]:
+def _context_class(scenario: Scenario) -> type[KarpenterContext]:
     if scenario.karpenter.topology_domains == "launchable":
         return LaunchableContext if _has_only_todays_rules(scenario) else EarlierLaunchableContext
     return KarpenterContext if _has_only_todays_rules(scenario) else EarlierContext
 
 
 def _has_only_todays_rules(scenario: Scenario) -> bool:
+    """The run starts on a release that behaves as the latest does, and its timeline has no upgrade."""
     return scenario.karpenter.behavior == Behavior() and len(scenario.karpenter_settings) == 1
 
 

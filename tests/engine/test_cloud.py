@@ -74,7 +74,7 @@ def test_a_launch_falls_over_to_another_zone():
 
 def test_an_outage_for_good_ends_the_run_by_itself_as_stuck():
     story = run(pool(), workload(), timeline=[{"outage": {}}])
-    assert (story.verdict, story.ending.owed) == ("stuck", {"pending": 1})
+    assert (story.verdict, story.ending.outstanding) == ("stuck", {"pending": 1})
     assert story.ending.end_ms < 3600 * 1000
 
 

@@ -140,4 +140,4 @@ def test_a_command_whose_replacement_never_joins_is_rolled_back_after_ten_minute
 def test_a_command_whose_launch_fails_is_rolled_back_and_evicts_nothing():
     story = run(pool(), occupied("old"), timeline=[{"outage": {}}, DRIFT])
     assert story.values("DisruptionEnded", "failure")[0] == "a replacement was deleted before it initialised"
-    assert (story.times("PodEvicted"), story.verdict, story.ending.owed) == ([], "stuck", {"drifted": 1})
+    assert (story.times("PodEvicted"), story.verdict, story.ending.outstanding) == ([], "stuck", {"drifted": 1})

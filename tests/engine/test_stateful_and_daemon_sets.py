@@ -67,7 +67,7 @@ def test_a_daemon_is_made_for_each_node_that_it_tolerates_whether_or_not_it_fits
     tainted = node("tainted", taints=[{"key": "team", "effect": "NoSchedule"}])
     story = run(node("roomy"), node("tight", cpu=1), tainted, agent(cpu=2))
     assert story.placement() == {"roomy": 1, "tight": 0, "tainted": 0}
-    assert (story.ending.owed, story.launched()) == ({"pending": 1}, [])
+    assert (story.ending.outstanding, story.launched()) == ({"pending": 1}, [])
 
 
 def test_a_new_node_is_sized_for_its_daemons():

@@ -25,7 +25,7 @@ def test_it_launches_the_cheapest_type_with_no_pod_asking_and_never_consolidates
 
 def test_it_launches_nothing_for_a_pod_that_does_not_fit():
     story = run(static(1, limit=5), workload(replicas=1, cpu=3), karpenter=GATE)
-    assert (story.launched(), story.ending.owed) == (["small"], {"pending": 1})
+    assert (story.launched(), story.ending.outstanding) == (["small"], {"pending": 1})
 
 
 def test_with_the_gate_off_nothing_keeps_the_count_but_drift_goes_on():

@@ -12,14 +12,14 @@ WITH_AND_WITHOUT_A_DURATION = pytest.mark.parametrize("limit", [{}, {"duration":
 @WITH_AND_WITHOUT_A_DURATION
 def test_converged(limit):
     story = run(pool(), workload(), **limit)
-    assert (story.verdict, story.ending.owed, story.ending.work) == ("converged", {}, [])
+    assert (story.verdict, story.ending.outstanding, story.ending.work) == ("converged", {}, [])
     assert story.ending.last_change_ms == story.of("PodReady")[0].at_ms
 
 
 @WITH_AND_WITHOUT_A_DURATION
 def test_stuck_costs_few_events_however_long_it_lasts(limit):
     story = run(pool(), workload(cpu=100), **limit)
-    assert (story.verdict, story.ending.owed) == ("stuck", {"pending": 1})
+    assert (story.verdict, story.ending.outstanding) == ("stuck", {"pending": 1})
     assert story.timeline("ProvisioningFailed") == ["1 ProvisioningFailed web#1"]
     assert story.records[-1].kind == "ProvisioningFailed"
 

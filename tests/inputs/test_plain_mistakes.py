@@ -17,9 +17,9 @@ def test_memory_in_the_wrong_unit(memory, warned, deployment):
 
 @pytest.mark.parametrize("key", ["kubernetes.io/arch", "node.kubernetes.io/instance-type"])
 def test_a_pool_that_matches_nothing_beside_one_that_works(key, pool, deployment):
-    barren = pool("barren", node={"requirements": [{"key": key, "operator": "In", "values": ["none"]}]})
-    [warning] = warnings_of(pool(), barren, deployment())
-    assert warning.startswith("nodepool/barren matches no instance type")
+    unlaunchable = pool("unlaunchable", node={"requirements": [{"key": key, "operator": "In", "values": ["none"]}]})
+    [warning] = warnings_of(pool(), unlaunchable, deployment())
+    assert warning.startswith("nodepool/unlaunchable matches no instance type")
 
 
 def test_an_outage_of_no_instance_type(deployment, scenario):

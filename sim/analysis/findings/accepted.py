@@ -10,8 +10,8 @@ from sim.engine.verdict import RunEnd
 from sim.model.plain import Json
 from sim.model.scenario import Acceptance
 
-_OWED = {"pending": "pending", "daemon": "pending", "drift": "drifted", "drain": "draining"}
-"""The key of `RunEnd.owed` that counts a blocker with this effect."""
+_OUTSTANDING_KEYS = {"pending": "pending", "daemon": "pending", "drift": "drifted", "drain": "draining"}
+"""The key of `RunEnd.outstanding` that counts a blocker with this effect."""
 
 
 def grouped_by_acceptance(blockers: Iterable[Blocker], entries: Sequence[Acceptance]) -> list[list[Blocker]]:
@@ -48,12 +48,14 @@ def ending_without(accepted: Sequence[Finding], ending: RunEnd, blockers: Sequen
     known = [blocker for blocker in blockers if any(_reports(finding, blocker) for finding in accepted)]
     if any(finding.code == "launch-loop" for finding in accepted):
         # A loop always has work under way and pods in passing, so only lasting blockers are left to judge by.
-        owed = _owed(blocker for blocker in blockers if blocker.cause.lasting) - _owed(known)
-        return replace(ending, owed=dict(owed), work=[], loop=None, verdict="stuck" if owed else "converged")
+        outstanding = _outstanding(blocker for blocker in blockers if blocker.cause.lasting) - _outstanding(known)
+        return replace(
+            ending, outstanding=dict(outstanding), work=[], loop=None, verdict="stuck" if outstanding else "converged"
+        )
     missing = sum(finding.evidence.get("missingNodes", 0) for finding in accepted)
-    owed = Counter(ending.owed) - _owed(known) - Counter(missing=missing)
-    is_settled = ending.verdict == "stuck" and not owed
-    return replace(ending, owed=dict(owed), verdict="converged" if is_settled else ending.verdict)
+    outstanding = Counter(ending.outstanding) - _outstanding(known) - Counter(missing=missing)
+    is_settled = ending.verdict == "stuck" and not outstanding
+    return replace(ending, outstanding=dict(outstanding), verdict="converged" if is_settled else ending.verdict)
 
 
 def _reports(finding: Finding, blocker: Blocker) -> bool:
@@ -61,5 +63,5 @@ def _reports(finding: Finding, blocker: Blocker) -> bool:
     return is_about_it and blocker.cause.lasting and blocker.cause == finding.cause
 
 
-def _owed(blockers: Iterable[Blocker]) -> Counter[str]:
-    return Counter(_OWED[blocker.effect] for blocker in blockers if blocker.effect in _OWED)
+def _outstanding(blockers: Iterable[Blocker]) -> Counter[str]:
+    return Counter(_OUTSTANDING_KEYS[blocker.effect] for blocker in blockers if blocker.effect in _OUTSTANDING_KEYS)

@@ -61,6 +61,8 @@ def mend(*given: inputs.Input, set: Mapping[str, Any] | None = None, var: Mappin
 
 
 class _Mender:
+    """One search for fixes: it runs the input as it is, and then with each change that the findings suggest."""
+
     def __init__(self, given: Sequence[inputs.Input], changes: dict[str, Any], var: Mapping[str, Any] | None) -> None:
         self._given, self._changes, self._var = given, changes, var
         self._scenario, manifests = inputs.load_with_manifests(*given, set=changes, var=var)

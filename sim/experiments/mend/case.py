@@ -12,6 +12,8 @@ from sim.model.plain import Json
 
 @dataclass(frozen=True)
 class Case:
+    """One finding to fix, with the manifests that a fix may edit, by key."""
+
     finding: Json
     manifests: Mapping[str, Json]
 

@@ -29,7 +29,7 @@ class ShrinkResult:
     before: dict[str, int]
 
     def to_dict(self) -> Json:
-        sizes = {"before": self.before, "after": _census(self.manifests)}
+        sizes = {"before": self.before, "after": _object_counts(self.manifests)}
         return {"finding": self.finding, "verdict": self.verdict, "simulated": self.trials, **sizes}
 
     def as_yaml(self) -> str:
@@ -43,7 +43,7 @@ def shrink(scenario: Scenario, code: str | None = None, *, anonymize: bool = Fal
     """`code` names the finding to keep. The default is the top one."""
     search = ShrinkSearch(_chosen(scenario, code))
     search.start(scenario)
-    before = _census(search.best)
+    before = _object_counts(search.best)
     search.reduce()
     search.tidy()
     if anonymize:
@@ -62,6 +62,6 @@ def _chosen(scenario: Scenario, code: str | None) -> Json:
     raise InputError(f"the run has no {code}, only {others}" if others else "the run has no finding to keep")
 
 
-def _census(manifests: list[Manifest]) -> dict[str, int]:
+def _object_counts(manifests: list[Manifest]) -> dict[str, int]:
     kinds = {parts.key_of(manifest): manifest["kind"] for manifest in parts.objects_in(manifests)}
     return dict(Counter(kind for kind in kinds.values() if kind != "Scenario"))

@@ -18,9 +18,9 @@ SPOT_TO_SPOT_TYPES = 15
 BALANCED_THRESHOLD = 0.5
 SPOT_ONLY = Requirement.one_of(CAPACITY_TYPE, SPOT)
 
-Obstacle = Literal["pods", "many-claims", "price", "min-values", "spot-gate", "spot-types", "balanced"]
+FailureKind = Literal["pods", "many-claims", "price", "min-values", "spot-gate", "spot-types", "balanced"]
 
-_MESSAGES: dict[Obstacle, str] = {
+_MESSAGES: dict[FailureKind, str] = {
     "pods": "not all pods would schedule",
     "many-claims": "can't remove without creating more than one node",
     "price": "can't replace with a cheaper node",
@@ -34,7 +34,7 @@ _MESSAGES: dict[Obstacle, str] = {
 class Unconsolidatable(NamedTuple):
     """Why some nodes cannot be consolidated, and the simulation that showed it."""
 
-    kind: Obstacle
+    kind: FailureKind
     results: SchedulingResults
 
     def __str__(self) -> str:
@@ -61,7 +61,7 @@ def compute_consolidation(
     return command if _is_balanced(index, command) else Unconsolidatable("balanced", results)
 
 
-def _cheaper(claim: PlannedNodeClaim, command: Command, *, spot_to_spot: bool) -> PlannedNodeClaim | Obstacle:
+def _cheaper(claim: PlannedNodeClaim, command: Command, *, spot_to_spot: bool) -> PlannedNodeClaim | FailureKind:
     """The replacement, with only the instance types that cost less than the candidates do together."""
     allowed = claim.requirements[CAPACITY_TYPE]
     if allowed.has(SPOT) and all(node.offering[2] == SPOT for node in command.nodes):
@@ -73,7 +73,7 @@ def _cheaper(claim: PlannedNodeClaim, command: Command, *, spot_to_spot: bool) -
     return kept
 
 
-def _cheaper_spot(claim: PlannedNodeClaim, command: Command) -> PlannedNodeClaim | Obstacle:
+def _cheaper_spot(claim: PlannedNodeClaim, command: Command) -> PlannedNodeClaim | FailureKind:
     """A single spot node needs 15 cheaper types, and is held to the cheapest 15, so that it is not replaced again."""
     kept = _priced_below(replace(claim, requirements=claim.requirements & SPOT_ONLY), command.price)
     if not isinstance(kept, PlannedNodeClaim) or len(command.candidates) > 1:
@@ -85,7 +85,7 @@ def _cheaper_spot(claim: PlannedNodeClaim, command: Command) -> PlannedNodeClaim
     return replace(kept, types=next(cut for cut in cuts if not instance_types.shortfalls(cut, kept.requirements)))
 
 
-def _cheaper_than_same_type(claim: PlannedNodeClaim, candidates: list[Candidate]) -> PlannedNodeClaim | Obstacle:
+def _cheaper_than_same_type(claim: PlannedNodeClaim, candidates: list[Candidate]) -> PlannedNodeClaim | FailureKind:
     """Replacing several nodes with the type of one of them only deletes the others, so it must cost less than that."""
     slots = claim.template.instance_types.index
     prices = (
@@ -94,7 +94,7 @@ def _cheaper_than_same_type(claim: PlannedNodeClaim, candidates: list[Candidate]
     return _priced_below(claim, min(prices, default=FOREVER))
 
 
-def _priced_below(claim: PlannedNodeClaim, price: int) -> PlannedNodeClaim | Obstacle:
+def _priced_below(claim: PlannedNodeClaim, price: int) -> PlannedNodeClaim | FailureKind:
     types = claim.types & claim.template.offerings.cheaper_than(price, claim.requirements)
     if not types:
         return "price"

@@ -78,14 +78,17 @@ class EarlierDrift(Drift):
         if empty and behavior.drift_takes_empty_nodes:
             result.command = Command(self.reason, list(self.within_budget(empty, given.budgets)))
             return
-        result.failed_simulations.update(dict.fromkeys(empty, LEFT_TO_EMPTINESS))
+        result.why_not_replaced.update(dict.fromkeys(empty, LEFT_TO_EMPTINESS))
         super()._compute(replace(given, nodes=given.nodes & ~sum(node.bit for node in empty)), result)
 
 
 class EarlierMethods(DisruptionMethods):
     """The methods with their earlier rules. Until 1.4, drift ran before emptiness."""
 
-    kinds = (EarlierEmptiness, EarlierDrift, EarlierMultiNode, EarlierSingleNode)
+    emptiness_class = EarlierEmptiness
+    drift_class = EarlierDrift
+    multi_node_class = EarlierMultiNode
+    single_node_class = EarlierSingleNode
 
     @property
     def in_order(self) -> list[Method]:

@@ -52,6 +52,7 @@ class Scheduler:
         self.clock = given.clock
         self.candidates = [node for node in given.candidates if node in context.nodes.by_node]
         self.destinations: NodeSet = context.nodes.all & ~sum([node.bit for node in self.candidates])
+        """The nodes that may take pods, which are all but the candidates for disruption."""
         self.existing: dict[StateNode, ExistingNode] = {}
         self.inflight = InflightNodeClaims()
         self.reservations = ReservationManager(context.templates.reservations, strict=given.strict_reservations)
@@ -61,7 +62,9 @@ class Scheduler:
         self._constraints: dict[tuple[PodData, tuple[str, ...]], PodConstraints] = {}
 
     def solve(self) -> SchedulingResults:
-        queue, failures = PodQueue(self.given.pods), dict[LivePod, Refusals]()
+        """A pod that fails goes to the back of the queue, since placing the others may open a domain to it."""
+        queue = PodQueue(self.given.pods)
+        failures: dict[LivePod, Refusals] = {}
         while queue.can_progress() and not self.stop_rule.is_met:
             if self.clock.expired:
                 return self._results(failures, untried=len(queue))
@@ -85,7 +88,8 @@ class Scheduler:
             if refusals[-1].kind == "reservation":
                 break  # the pod waits for a later pass, in which the reservation may be free
             if not data.relaxed:
-                refusals = () if self._add_in_another_tied_domain(pod, self._constraints_of(pod, data)) else refusals
+                if self._add_in_another_tied_domain(pod, self._constraints_of(pod, data)):
+                    return ()
                 break
             data = data.relaxed
         if refusals:

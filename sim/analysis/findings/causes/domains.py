@@ -45,7 +45,7 @@ def unlaunchable_cause(reach: PoolReach, spread: UnlaunchableDomains, counts: Ma
         cause = _unreachable(reach, spread, domains, opening, facts)
     else:
         pool, problem = next(iter(pools_by_domain[domains[0]].items()))
-        cause = _phantom(reach, spread, pool, problem, "it" if len(domains) == 1 else "them", opening, facts)
+        cause = _phantom(spread, pool, problem, "it" if len(domains) == 1 else "them", opening, facts)
     if is_cured and not facts.get("curedByReachable"):
         return replace(cause, advice=f"{cause.advice} {_TRY_LAUNCHABLE}")
     return cause
@@ -134,7 +134,6 @@ def describe_mismatch(name: str, pool: NodePool, mismatch: PoolMismatch) -> str:
 
 
 def _phantom(
-    reach: PoolReach,
     spread: UnlaunchableDomains,
     pool: NodePool,
     problem: LaunchProblem | None,

@@ -1,6 +1,7 @@
 """Karpenter's disruption loop: one pass after another, 10 s apart when they find nothing."""
 
 from collections.abc import Hashable
+from typing import NamedTuple
 
 from sim.engine.controller import Controller, next_tick
 from sim.engine.controllers.karpenter.disruption_queue import DisruptionQueue
@@ -37,6 +38,15 @@ _CONSOLIDATION_RETRY = Timer("consolidation is tried again", TimerKind.WAIT)
 _IDLE_PASS = Timer("an idle disruption pass starts", TimerKind.IDLE)
 
 
+class _Sleep(NamedTuple):
+    """How things stood when the controller began to sleep through its passes."""
+
+    since_ms: int
+    consolidation_state: tuple[int, int]
+    skipped: list[Method]
+    """The methods that had found nothing in that state."""
+
+
 class Disruption(Controller):
     """Karpenter's disruption controller: each pass tries the methods in order, until one gives a command.
 
@@ -51,10 +61,9 @@ class Disruption(Controller):
         self.methods = new_disruption_methods(engine.karpenter)
         self.index = self.methods.index
         self._consolidated_at: dict[Method, StateVersion] = {}
-        self._last_seen: dict[Method, Hashable] = {}
-        """What each method's last search read, in brief."""
-        self._asleep: tuple[int, tuple[int, int], list[Method]] | None = None
-        """When it fell asleep, the consolidation state then, and the methods that were being skipped."""
+        self._last_inputs: dict[Method, Hashable] = {}
+        """The `_inputs_of` each method when it last found nothing."""
+        self._asleep: _Sleep | None = None
         self._pools_out_of_budget: set[str] = set()
         self._backoff_ms = _FIRST_BACKOFF_MS
         self._pass_at(engine.random.between((0, IDLE_MS - 1), "loop", "disruption"))
@@ -62,8 +71,9 @@ class Disruption(Controller):
     def _pass_at(self, at_ms: int) -> None:
         self.at(at_ms, _NEXT_PASS, None, self._pass)
 
-    def _version(self, state: tuple[int, int], at_ms: int) -> StateVersion:
-        return state[0], (at_ms - state[1]) // STATE_EXPIRY_MS
+    @property
+    def _state_version(self) -> StateVersion:
+        return _version_at(self.cluster.consolidation_state, self.engine.now)
 
     def _pass(self, _: object) -> None:
         self._wake()
@@ -79,26 +89,30 @@ class Disruption(Controller):
     def _try_methods(self, methods: list[Method], spent_ms: int, *, may_sleep: bool) -> None:
         """Decide on the cluster as it is now, and act once the time that the searches would take has passed."""
         self.index.refresh()
-        simulator, version = Simulator(self.karpenter), self._version(self.cluster.consolidation_state, self.engine.now)
+        simulator, version = Simulator(self.karpenter), self._state_version
         searches: dict[Method, MethodResult] = {}
         for method in methods:
             if method.can_run and self._consolidated_at.get(method) != version:
                 searches[method] = method.compute_command(simulator)
                 if searches[method].command:
                     break
-            self._log_blocks(method, searches.get(method) or MethodResult())
+            self._report_blocked_nodes(method, searches.get(method) or MethodResult())
         spent_ms += sum(search.spent_ms for search in searches.values())
-        if not spent_ms:
+        if spent_ms:
+            self._conclude_at(self.engine.now + spent_ms, searches, may_sleep=may_sleep)
+        else:
             self._conclude(searches, may_sleep=may_sleep)
-            return
-        seq, kind = self.cluster.seq, TimerKind.WORK if any(s.command for s in searches.values()) else TimerKind.RETRY
 
-        may_sleep = may_sleep and self.index.next_timer()[0] > self.engine.now + spent_ms
+    def _conclude_at(self, end_ms: int, searches: dict[Method, MethodResult], *, may_sleep: bool) -> None:
+        """The controller stays awake if anything happens, or any node's timer runs out, while the searches last."""
+        seq = self.cluster.seq
+        may_sleep = may_sleep and self.index.next_timer()[0] > end_ms
 
         def conclude(_: None) -> None:
             self._conclude(searches, may_sleep=may_sleep and seq == self.cluster.seq)
 
-        self.at(self.engine.now + spent_ms, _END_OF_PASS, None, conclude, kind)
+        has_command = any(search.command for search in searches.values())
+        self.at(end_ms, _END_OF_PASS, None, conclude, TimerKind.WORK if has_command else TimerKind.RETRY)
 
     def _conclude(self, searches: dict[Method, MethodResult], *, may_sleep: bool) -> None:
         """Changes made during a search are taken to have been seen by it, as they are in Karpenter."""
@@ -110,18 +124,19 @@ class Disruption(Controller):
                 return
             self._pools_out_of_budget.update(search.pools_out_of_budget)
             if method.marks_consolidated(search):
-                self._consolidated_at[method] = self._version(self.cluster.consolidation_state, self.engine.now)
-                self._last_seen[method] = self._view(method)
+                self._consolidated_at[method] = self._state_version
+                self._last_inputs[method] = self._inputs_of(method)
         if may_sleep:
             self._sleep()
         else:
             self._pass_at(self.engine.now + IDLE_MS)
 
-    def _view(self, method: Method) -> Hashable:
+    def _inputs_of(self, method: Method) -> Hashable:
+        """A value that changes whenever a search by this method could give another result."""
         budget = self.index.remaining_budgets(method.reason, method.nodes)
         return self.cluster.version, method.nodes, self.index.within_consolidate_after, *budget.items()
 
-    def _log_blocks(self, method: Method, search: MethodResult) -> None:
+    def _report_blocked_nodes(self, method: Method, search: MethodResult) -> None:
         for node, reason in method.blocked_nodes(search).items():
             if reason != node.drift_block:
                 self.emit(events.DriftBlocked(node.id, reason), node.last_event)
@@ -150,26 +165,26 @@ class Disruption(Controller):
 
     def _start(self, method: Method, command: Command, cause: int | None) -> None:
         """A replacement that cannot be created is an error, which backs the whole loop off."""
-        over = next(filter(None, (creation_error(self.karpenter, new) for new in command.replacements)), "")
-        if not over:
+        error = next(filter(None, (creation_error(self.karpenter, new) for new in command.replacements)), "")
+        if not error:
             self._backoff_ms = _FIRST_BACKOFF_MS
             self.queue.begin(method.name, command, cause)
             self._pass_at(self.engine.now)
             return
         if method.is_validated:
-            self.emit(events.DisruptionRejected(_ids(command), over), cause)
-        elif command.nodes[0].drift_block != over:
-            self.emit(events.DriftBlocked(command.nodes[0].id, over), cause)
+            self.emit(events.DisruptionRejected(_ids(command), error), cause)
+        elif command.nodes[0].drift_block != error:
+            self.emit(events.DriftBlocked(command.nodes[0].id, error), cause)
         self._pass_at(self.engine.now + self._backoff_ms)
         self._backoff_ms = min(2 * self._backoff_ms, _LONGEST_BACKOFF_MS)
 
     def _sleep(self) -> None:
         """Sleep until the first pass at which something could have changed."""
         self.index.refresh()
-        now, state = self.engine.now, self.cluster.consolidation_state
-        version = self._version(state, now)
+        now, state, version = self.engine.now, self.cluster.consolidation_state, self._state_version
         skipped = [method for method in self.methods if method.nodes and self._consolidated_at.get(method) == version]
-        self._asleep, self._backoff_ms = (now, state, skipped), _FIRST_BACKOFF_MS
+        self._asleep = _Sleep(now, state, skipped)
+        self._backoff_ms = _FIRST_BACKOFF_MS
         if self._notice_change not in self.engine.at_next_event:
             self.engine.at_next_event.append(self._notice_change)
         timer_ms, node = self.index.next_timer()
@@ -181,14 +196,14 @@ class Disruption(Controller):
             kind = TimerKind.WAIT if pool.name in self._pools_out_of_budget else TimerKind.IDLE
             if change_ms != FOREVER:
                 self._wake_at(change_ms - self.cluster.start_ms, _BUDGET_WINDOW, pool.key, kind)
-        if any(self._last_seen[method] != self._view(method) for method in skipped):
-            self._wake_at(state[1] + (version[1] + 1) * STATE_EXPIRY_MS, _CONSOLIDATION_RETRY)
+        if any(self._last_inputs[method] != self._inputs_of(method) for method in skipped):
+            self._wake_at(_next_expiry_ms(state, now), _CONSOLIDATION_RETRY)
         if self.engine.runs_idle_passes:
             self._wake_at(now, _IDLE_PASS)
 
     def _wake_at(self, earliest_ms: int, timer: Timer, subject: object = None, kind: TimerKind | None = None) -> None:
         assert self._asleep
-        self.at(next_tick(self._asleep[0], IDLE_MS, earliest_ms), timer, subject, self._pass, kind)
+        self.at(next_tick(self._asleep.since_ms, IDLE_MS, earliest_ms), timer, subject, self._pass, kind)
 
     def _notice_change(self) -> None:
         if self._asleep:
@@ -198,9 +213,19 @@ class Disruption(Controller):
         """Catch up with the skipped passes. Each time the state expired, one would have searched and found nothing."""
         if self._asleep:
             (_, state, skipped), self._asleep = self._asleep, None
-            self._consolidated_at.update(dict.fromkeys(skipped, self._version(state, self.engine.now - IDLE_MS)))
+            self._consolidated_at.update(dict.fromkeys(skipped, _version_at(state, self.engine.now - IDLE_MS)))
             for scheduled in list(self.timers()):
                 self.cancel(scheduled.timer, scheduled.subject)
+
+
+def _version_at(consolidation_state: tuple[int, int], at_ms: int) -> StateVersion:
+    event, changed_ms = consolidation_state
+    return event, (at_ms - changed_ms) // STATE_EXPIRY_MS
+
+
+def _next_expiry_ms(consolidation_state: tuple[int, int], after_ms: int) -> int:
+    _, changed_ms = consolidation_state
+    return after_ms + STATE_EXPIRY_MS - (after_ms - changed_ms) % STATE_EXPIRY_MS
 
 
 def _ids(command: Command) -> tuple[str, ...]:

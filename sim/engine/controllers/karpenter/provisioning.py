@@ -34,15 +34,19 @@ class Provisioning(Controller):
 
     def __init__(self, engine: Engine) -> None:
         super().__init__(engine)
-        self._opened_ms: int | None = None
+        self._batch_opened_ms: int | None = None
+        """When the open batch began, if there is one."""
         self._last_pass_ms = 0
         self._retrying = False
+        """The last pass had pods to place or nodes marked for deletion, so another is due."""
         self._solving = False
         self._next_batch = TimerKind.IDLE
         """The most urgent trigger since the last pass began. It is IDLE if there was none."""
         self._awaited: dict[StateNode, None] = {}
+        """The existing nodes on which the last pass placed pods."""
         self._buffer_pods: dict[StateNode, int] = {}
         self._refused: dict[LivePod, None] = {}
+        """The pods that the last pass could not place."""
         engine.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
         engine.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
         engine.on(lambda _: self._trigger(), events.DisruptionStarted)
@@ -64,14 +68,15 @@ class Provisioning(Controller):
         self._trigger(TimerKind.RETRY)
 
     def _trigger(self, kind: TimerKind = TimerKind.WORK) -> None:
-        now, self._next_batch = self.engine.now, max(self._next_batch, kind)
+        now = self.engine.now
+        self._next_batch = max(self._next_batch, kind)
         if self._solving:
             return
-        if self._opened_ms is None:
+        if self._batch_opened_ms is None:
             self._count_skipped_passes(now + 1)  # one that is due now may have come before the trigger
-            self._opened_ms = now
+            self._batch_opened_ms = now
             self.cancel(_RETRY)
-        closing_ms = self._opened_ms + self.settings.batch_max_ms
+        closing_ms = self._batch_opened_ms + self.settings.batch_max_ms
         if self.cluster.behavior.batches_each_pod_once or self.settings.batch_idle_ms <= RETRIGGER_MS:
             closing_ms = min(closing_ms, now + self.settings.batch_idle_ms)  # or else each retrigger would extend it
         self.at(closing_ms, _BATCH_END, None, self._pass, self._next_batch)
@@ -83,7 +88,7 @@ class Provisioning(Controller):
 
     def _retry_after_change(self) -> None:
         """A pass that is due at this very instant is taken to have come before the change."""
-        if self._retrying and self._opened_ms is None and not self._solving:
+        if self._retrying and self._batch_opened_ms is None and not self._solving:
             at_ms = next_tick(self._last_pass_ms, RETRIGGER_MS, self.engine.now + 1)
             self.at(at_ms, _RETRY, None, self._retry)
 
@@ -93,13 +98,15 @@ class Provisioning(Controller):
 
     def _pass(self, _: None) -> None:
         """While any NodeClaim has yet to launch, the pass is skipped and its trigger is lost."""
-        cluster, self._opened_ms, self._next_batch = self.cluster, None, TimerKind.IDLE
+        cluster = self.cluster
+        self._batch_opened_ms, self._next_batch = None, TimerKind.IDLE
         wanted = bool(cluster.nodes.marked_for_deletion) or any(map(is_provisionable, cluster.unbound.values()))
         has_work = wanted or self._buffer_pods or virtual_pods(self.engine.karpenter)
         results = provision(self.engine.karpenter) if has_work and not cluster.nodes.unlaunched else None
         self._retrying = wanted
         if results and results.spent_ms:
-            self._solving, kind = True, TimerKind.WORK if results.claims and not cluster.outages else TimerKind.RETRY
+            self._solving = True
+            kind = TimerKind.WORK if results.claims and not cluster.outages else TimerKind.RETRY
             self.at(self.engine.now + results.spent_ms, _END_OF_PASS, None, lambda _: self._finish(results), kind)
         else:
             self._finish(results)
@@ -119,6 +126,7 @@ class Provisioning(Controller):
             self._trigger(self._next_batch)
 
     def _nominate(self, nodes: dict[StateNode, None]) -> None:
+        """A nomination is open-ended while passes renew it, and is given its end by the first pass that does not."""
         released = sorted(node.id for node in self._awaited if node not in nodes and self.cluster.nodes.holds(node))
         if released:
             until_ms = self._last_pass_ms + nomination_ms(self.settings)

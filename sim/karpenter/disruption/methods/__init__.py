@@ -15,28 +15,22 @@ from sim.karpenter.disruption.pruner import CandidatePruner
 class DisruptionMethods:
     """The methods, and the index of candidates that they share. Call `index.refresh()` before asking them."""
 
-    kinds: tuple[type[Emptiness], type[Drift], type[MultiNodeConsolidation], type[SingleNodeConsolidation]]
-    kinds = (Emptiness, Drift, MultiNodeConsolidation, SingleNodeConsolidation)
+    emptiness_class: type[Emptiness] = Emptiness
+    drift_class: type[Drift] = Drift
+    multi_node_class: type[MultiNodeConsolidation] = MultiNodeConsolidation
+    single_node_class: type[SingleNodeConsolidation] = SingleNodeConsolidation
 
     def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
         self.index = index
-        emptiness, drift, multi_node, single_node = self.kinds
-        self.emptiness = emptiness(index, pruner)
+        self.emptiness = self.emptiness_class(index, pruner)
         self.static_drift = StaticDrift(index, pruner)
-        self.drift = drift(index, pruner)
-        self.multi_node = multi_node(index, pruner)
-        self.single_node = single_node(index, pruner)
-        self._in_order: list[Method] = [
-            self.emptiness,
-            self.static_drift,
-            self.drift,
-            self.multi_node,
-            self.single_node,
-        ]
+        self.drift = self.drift_class(index, pruner)
+        self.multi_node = self.multi_node_class(index, pruner)
+        self.single_node = self.single_node_class(index, pruner)
 
     @property
     def in_order(self) -> list[Method]:
-        return self._in_order
+        return [self.emptiness, self.static_drift, self.drift, self.multi_node, self.single_node]
 
     def __iter__(self) -> Iterator[Method]:
         return iter(self.in_order)

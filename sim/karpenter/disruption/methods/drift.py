@@ -17,6 +17,7 @@ class Drift(Method):
     name, reason = "drift", "Drifted"
     is_validated = False
     of_static_pools = False
+    """Whether it takes the nodes of static NodePools, or those of all the others."""
 
     def should_disrupt(self, candidate: Candidate) -> bool:
         """A terminationGracePeriod overrides PDBs and the pods' do-not-disrupt annotations."""
@@ -35,13 +36,13 @@ class Drift(Method):
             candidate = self.index.candidates[node]
             given.charge_simulation([candidate])
             if self.pruner.cannot_drift(candidate):
-                result.failed_simulations[node] = _NEEDS_UNINITIALIZED_NODE
+                result.why_not_replaced[node] = _NEEDS_UNINITIALIZED_NODE
                 continue
             results = given.simulator.simulate_scheduling([candidate], max_claims=FOREVER)
             if not results.failures:
                 result.command = Command(self.reason, [candidate], results.claims, results.nominated)
                 return
-            result.failed_simulations[node] = _why_it_failed(results)
+            result.why_not_replaced[node] = _why_it_failed(results)
 
     def blocked_nodes(self, result: MethodResult) -> dict[StateNode, str]:
         index = self.index
@@ -57,8 +58,8 @@ class Drift(Method):
             return self.index.blockers[node].message
         if candidate.pod_blocker and not self.should_disrupt(candidate):
             return candidate.pod_blocker.message
-        if node in result.failed_simulations:
-            return result.failed_simulations[node]
+        if node in result.why_not_replaced:
+            return result.why_not_replaced[node]
         if node.pool in result.pools_out_of_budget:
             return budget_message(self.reason, node.pool)
         return "no NodePool is usable"

@@ -25,7 +25,7 @@ class MethodResult:
     """The commands that start together with the first. Only static drift has any."""
     pools_out_of_budget: list[str] = field(default_factory=list)
     """The NodePools whose budget kept out some candidate."""
-    failed_simulations: dict[StateNode, str] = field(default_factory=dict)
+    why_not_replaced: dict[StateNode, str] = field(default_factory=dict)
     """Why each drifted node that was tried could not be replaced."""
     spent_ms: int = 0
     untried: int = 0

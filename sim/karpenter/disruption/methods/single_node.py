@@ -31,9 +31,11 @@ class SingleNodeConsolidation(Consolidation):
         """The NodePools that the last search did not reach before it timed out. They go first."""
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
+        """The candidates that the pruner has ruled out are visited only to charge the clock for them."""
         undecided = self.pruner.undecided(given.nodes)
         nodes = self.in_order(given.nodes if given.clock.is_running else undecided)
-        self._unseen_pools, seen_pools = set(), set[str]()
+        self._unseen_pools = set()
+        seen_pools: set[str] = set()
         for tried, node in enumerate(nodes):
             if given.clock.expired:
                 result.untried = given.nodes.bit_count() - tried

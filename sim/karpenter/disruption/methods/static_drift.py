@@ -28,7 +28,7 @@ class StaticDrift(Drift):
             pool, nodes = cluster.pools[name], given.nodes & self.index.in_pool[name]
             count = StaticPoolCount.of(cluster, pool)
             if reason := _why_it_waits(count):
-                result.failed_simulations.update(dict.fromkeys(cluster.nodes.of(nodes), reason))
+                result.why_not_replaced.update(dict.fromkeys(cluster.nodes.of(nodes), reason))
             elif nodes:
                 claim = static_claim(self.index.karpenter, pool)
                 chosen = islice(self.in_order(nodes), min(budget, count.headroom))
