@@ -44,8 +44,7 @@ def test_the_prices_of_bare_metal_are_fetched_and_imported():
 
 
 def test_a_job_that_comments_has_the_token_and_the_permission():
-    jobs = [yaml.safe_load(text) for text in blocks("ci-gate.md", "yaml") if "gh pr comment" in text]
-    steps = [(job, step) for job in jobs for step in job["steps"] if "gh pr comment" in step.get("run", "")]
-    assert steps
-    for job, step in steps:
-        assert job["permissions"]["pull-requests"] == "write" and "GH_TOKEN" in step["env"]
+    [workflow] = map(yaml.safe_load, blocks("ci-gate.md", "yaml"))
+    action = yaml.safe_load((DOCS.parent / ".github/actions/check/action.yml").read_text())
+    [step] = [step for step in action["runs"]["steps"] if "comment.sh" in step.get("run", "")]
+    assert workflow["permissions"]["pull-requests"] == "write" and "GH_TOKEN" in step["env"]
