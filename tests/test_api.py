@@ -51,7 +51,10 @@ def test_misuse_is_an_input_error():
         sim.plan(sim.load("pinned-spread"), only="all")
 
 
-def test_the_manuals_examples_run(tmp_path, monkeypatch):
+def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[1] / "docs" / "python.md").read_text(encoding="utf-8")
     monkeypatch.chdir(tmp_path)
     exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    printed = capsys.readouterr().out
+    assert printed.startswith("all-pools stuck ") and "\nreachable converged 0\n" in printed
+    assert " because of " in printed

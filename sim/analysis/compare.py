@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple
 
 from sim.analysis.finding_groups import every_finding
-from sim.analysis.history import DamagedLog, StoredRun
+from sim.analysis.history import StoredRun, event_to_dict, payload_of
 from sim.analysis.phrases import dollars, duration
 from sim.export import settings_of
 from sim.model.deletion_reasons import DISRUPTIONS
@@ -89,11 +89,11 @@ class Divergence(NamedTuple):
         first, second = self
         if not (first and second) or (first.kind, first.subject) != (second.kind, second.subject):
             return {}
-        fields = [{"cause": one.cause, **_payload(one)} for one in (first, second)]
+        fields = [{"cause": one.cause, **payload_of(one)} for one in (first, second)]
         return _differing(*map(_flat, fields))
 
     def to_dict(self) -> Json:
-        events = [_event(record) if record else None for record in self]
+        events = [event_to_dict(record) if record else None for record in self]
         return {"seq": self.earliest.seq, "atMs": self.earliest.at_ms, "events": events, "fields": self.differences()}
 
 
@@ -166,15 +166,3 @@ def _text(value: Any) -> str:
     if value is None:
         return "-"
     return value if isinstance(value, str) else json.dumps(value)
-
-
-def _event(record: Record) -> Json:
-    place = {"seq": record.seq, "atMs": record.at_ms, "kind": record.kind, "subject": record.subject}
-    return place | {"cause": record.cause, "payload": _payload(record)}
-
-
-def _payload(record: Record) -> Json:
-    try:
-        return dict(json.loads(record.payload))
-    except (TypeError, ValueError):
-        raise DamagedLog(f"event {record.seq} ({record.kind}) cannot be read") from None

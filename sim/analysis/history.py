@@ -1,6 +1,7 @@
 """A run after the fact: its inputs, its events, and the cluster at any instant. Every analysis starts here."""
 
 import copy
+import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -199,6 +200,19 @@ def _decoded(record: Record) -> Event:
         return record.event()
     except (KeyError, TypeError, ValueError):
         raise DamagedLog(f"event {record.seq} ({record.kind}) cannot be read") from None
+
+
+def payload_of(record: Record) -> Json:
+    try:
+        return dict(json.loads(record.payload))
+    except (TypeError, ValueError):
+        raise DamagedLog(f"event {record.seq} ({record.kind}) cannot be read") from None
+
+
+def event_to_dict(record: Record) -> Json:
+    """An event as `--json` shows it."""
+    place = {"seq": record.seq, "atMs": record.at_ms, "kind": record.kind, "subject": record.subject}
+    return place | {"cause": record.cause, "payload": payload_of(record)}
 
 
 def _as_set(names: str | Iterable[str] | None) -> frozenset[str] | None:

@@ -18,7 +18,7 @@ from sim.store.database import Database
 from sim.store.results import Results
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.search import Found
+    from sim.experiments.sweep.candidates import Found
 
 
 @dataclass
@@ -44,7 +44,8 @@ class Sweep:
         return recommend(Study(samples, goal.measures), goal)
 
     def search(self, runs: int, seeds: int | None) -> "Found":
-        from sim.experiments.sweep.search import Budget, Search  # Optuna is slow to load
+        from sim.experiments.sweep.search import Search  # Optuna is slow to load
+        from sim.experiments.sweep.search_budget import Budget
 
         budget, goal = Budget.of(runs, seeds), parse_goal(self.source.as_given, *self.wanted)
         return Search(self.source, self.varied, goal, budget, partial(self._run, runs)).run()

@@ -11,7 +11,7 @@ from sim.experiments.sweep.study import Study
 from sim.model.plain import Json
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.search import Found
+    from sim.experiments.sweep.candidates import Found
 
 _MOST_ASSUMPTIONS = 10
 

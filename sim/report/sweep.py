@@ -20,7 +20,7 @@ from sim.report.page import Block, Code, Page, Section, Text, bullets, table
 from sim.report.text import label
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.search import Found
+    from sim.experiments.sweep.candidates import Found
 
 _MOST_DRAWN = 24
 _PANELS_A_ROW = 2

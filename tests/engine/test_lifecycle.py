@@ -99,11 +99,8 @@ def test_a_drain_goes_tier_by_tier_and_leaves_pods_that_tolerate_it():
 class TestAGuardedPod:
     def test_holds_a_drain_for_ever(self, guard):
         story = run(KEEPER, managed("old"), guard, timeline=[DELETE])
-        assert (story.times("EvictionBlocked"), story.verdict, story.ending.outstanding) == (
-            [60],
-            "stuck",
-            {"draining": 1},
-        )
+        assert story.times("EvictionBlocked") == [60]
+        assert (story.verdict, story.ending.outstanding) == ("stuck", {"draining": 1})
 
     def test_is_deleted_in_time_for_the_termination_grace_period(self, guard):
         old = managed("old")

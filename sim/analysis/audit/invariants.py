@@ -3,26 +3,19 @@
 A checker sees the cluster just after an event, and the pod recount from just before it. It yields what is wrong.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
-
-from sim.analysis.audit.recount import PodRecount, RecountedTopology, barring
+from sim.analysis.audit.bindings import Binding, Problems, check_binding
+from sim.analysis.audit.recount import PodRecount
 from sim.karpenter import allowed_disruptions, pool_health
-from sim.kube.volumes import attachments
 from sim.model.deletion_reasons import EMPTY, SCALED_DOWN, UNDERUTILIZED
 from sim.model.node_health import first_fault, repair_due_ms
-from sim.model.nodes import Node, missing_devices
-from sim.model.pods import ANY_NODE, TopologySpreadConstraint
+from sim.model.nodes import missing_devices
 from sim.model.resources import NODES, total_of
-from sim.model.taints import UNSCHEDULABLE
-from sim.model.units import DOLLAR, format_amount, format_duration, share_of
+from sim.model.units import DOLLAR, format_duration, share_of
 from sim.state import events
-from sim.state.cluster import Cluster, own_pods
+from sim.state.cluster import Cluster
 from sim.state.log import Record
 from sim.state.quotas import charge_of
 from sim.state.records import LivePod, PdbState, StateNode
-
-Problems = Iterator[str]
 
 _MOST_PROBLEMS = 50
 
@@ -80,11 +73,7 @@ class Invariants:
         if state.node is None:
             yield f"{state} has no Node to bind to"
             return
-        binding = Binding(cluster, self._recount, cluster.pods[event.pod], state, state.node)
-        for checker in (fits, tolerates, selects_node, ports_are_free, spread_holds, affinity_holds, repels_none):
-            yield from checker(binding)
-        if binding.pod.spec.volumes:
-            yield from volumes_attach(binding)
+        yield from check_binding(Binding(cluster, self._recount, cluster.pods[event.pod], state, state.node))
 
     def _check_bill(self, cluster: Cluster, event: events.InstanceLaunched) -> Problems:
         """Only a recorded spot price changes what an offering is billed. A NodeOverlay does not."""
@@ -119,109 +108,6 @@ def accounted_for(cluster: Cluster, pod: LivePod) -> Problems:
             yield f"{pod} is neither pending nor on a node"
     elif not cluster.nodes.holds(pod.node) or pod.key not in pod.node.pods:
         yield f"{pod} is on {pod.node}, which is gone or does not hold it"
-
-
-class Binding(NamedTuple):
-    """A pod that has just been bound to a node, with what the checkers need to judge that."""
-
-    cluster: Cluster
-    recount: PodRecount
-    pod: LivePod
-    state: StateNode
-    node: Node
-
-
-def fits(binding: Binding) -> Problems:
-    """Only what the pod asks for counts: a node of the input may be over-full in something else already."""
-    for resource in binding.pod.shape.requests:
-        total = sum(pod.shape.requests.get(resource, 0) for pod in binding.state.pods.values())
-        if total > (room := binding.node.allocatable.get(resource, 0)):
-            amounts = f"{format_amount(resource, total)} of {format_amount(resource, room)}"
-            yield f"{binding.state} is over-full, with {amounts} {resource} requested"
-
-
-def volumes_attach(binding: Binding) -> Problems:
-    held = attachments(binding.cluster, (key for pod in binding.state.pods.values() for key in pod.spec.volumes))
-    for driver in attachments(binding.cluster, binding.pod.spec.volumes):
-        if held[driver] > binding.node.attach_limits.get(driver, held[driver]):
-            yield f"{binding.state} has {held[driver]} volumes of {driver}, which is more than it can attach"
-
-
-def tolerates(binding: Binding) -> Problems:
-    taints = (*binding.node.taints, *([UNSCHEDULABLE] if binding.node.cordoned else []))
-    for taint in barring(taints, binding.pod.shape.tolerations):
-        yield f"it does not tolerate {taint} on {binding.state}"
-
-
-def selects_node(binding: Binding) -> Problems:
-    pod, node = binding.pod, binding.node
-    if not pod.shape.node_rule.matches(node.labels, node.name) or pod.spec.pinned_to not in ("", node.name):
-        yield f"its node selector or affinity does not match {binding.state}"
-
-
-def ports_are_free(binding: Binding) -> Problems:
-    for port in binding.pod.shape.ports:
-        for other in binding.state.pods.values():
-            if other is not binding.pod and any(map(port.clashes, other.shape.ports)):
-                yield f"{other} already has host port {port.port} on {binding.state}"
-
-
-def spread_holds(binding: Binding) -> Problems:
-    hard = [spread for spread in binding.pod.shape.spreads if spread.hard]
-    for spread in hard:
-        if spread.key not in binding.node.labels:
-            yield f"it spreads over {spread.key}, which {binding.state} lacks"
-        elif (skew := _skew(binding, spread, frozenset(one.key for one in hard))) > spread.max_skew:
-            yield f"its spread over {spread.key} has a skew of {skew}, and maxSkew is {spread.max_skew}"
-
-
-def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[str]) -> int:
-    """As in kube-scheduler, an empty selector counts no pods."""
-    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
-    if not (spread.selector and (spread.selector.labels or spread.selector.expressions)):
-        return 0
-    rule = shape.node_rule if spread.honor_affinity else ANY_NODE
-    tolerations = shape.tolerations if spread.honor_taints else None
-    domains = recount.domains(cluster, RecountedTopology(spread.key, keys, rule, tolerations))
-    query = own_pods(shape.namespace, spread.selector)
-    counts, names = recount.count(recount.matching(query), domains, terminating=False), set(domains.values())
-    is_floor_raised = len(names) >= (spread.min_domains or 1) and names <= counts.keys()
-    least = min(counts[name] for name in names) if is_floor_raised else 0
-    itself = 1 if query.matches(shape) else 0
-    return counts[binding.node.labels[spread.key]] + itself - least
-
-
-def affinity_holds(binding: Binding) -> Problems:
-    """Only pods that match every term count. The first of a group that attracts itself may go anywhere."""
-    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
-    terms = [term for term in shape.pod_terms if not term.anti and not term.weight]
-    if not terms:
-        return
-    queries = list(map(cluster.query_of, terms))
-    peers = [peer for peer in recount.matching(queries[0]) if all(query.matches(peer) for query in queries)]
-    counts = {
-        t.key: recount.count(peers, recount.domains(cluster, RecountedTopology(t.key)), terminating=True) for t in terms
-    }
-    is_first = all(found.keys() <= {None} for found in counts.values()) and all(q.matches(shape) for q in queries)
-    for key, found in counts.items():
-        if key not in binding.node.labels or not (is_first or found[binding.node.labels[key]]):
-            yield f"no pod that its affinity requires shares {key} with {binding.state}"
-
-
-def repels_none(binding: Binding) -> Problems:
-    """Its own anti-affinity, and that of the pods which are there already."""
-    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
-    own = [(t.key, recount.matching(cluster.query_of(t))) for t in shape.pod_terms if t.anti and not t.weight]
-    theirs = [(t.key, shapes) for t, shapes in recount.repelling.items() if cluster.query_of(t).matches(shape)]
-    broken = {
-        key
-        for key, shapes in (*own, *theirs)
-        if key in binding.node.labels
-        and recount.count(shapes, recount.domains(cluster, RecountedTopology(key)), terminating=True)[
-            binding.node.labels[key]
-        ]
-    }
-    return (f"anti-affinity forbids it to share {key} with a pod at {binding.state}" for key in sorted(broken))
 
 
 def within_budgets(cluster: Cluster, event: events.DisruptionStarted) -> Problems:

@@ -9,7 +9,6 @@ import typer
 import sim
 from sim.cli import options, output
 from sim.model.errors import InputError
-from sim.model.plain import Json
 from sim.model.units import DOLLAR, MINUTE, SECOND, format_duration
 
 if TYPE_CHECKING:
@@ -56,11 +55,11 @@ def command(
 
 def _document(run_id: int | None, records: Iterable["Record"]) -> Iterator[str]:
     """An event to a line, as they are read: a long run's would not fit in memory."""
+    from sim.analysis.history import event_to_dict
+
     yield f'{{"run": {run_id}, "events": ['
     for index, record in enumerate(records):
-        entry = {"seq": record.seq, "atMs": record.at_ms, "kind": record.kind, "subject": record.subject}
-        entry |= {"cause": record.cause, "payload": _payload(record)}
-        yield f"{',' if index else ''}\n{json_format.dumps(entry)}"
+        yield f"{',' if index else ''}\n{json_format.dumps(event_to_dict(record))}"
     yield "\n]}\n"
 
 
@@ -83,10 +82,11 @@ def _time(at_ms: int) -> str:
 
 def _details(record: "Record") -> Iterator[str]:
     """The fields that fit on a line and do not repeat the subject. --json has them all."""
+    from sim.analysis.history import payload_of
     from sim.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, ZONE
 
     own_name = record.subject.partition("/")[2]
-    for name, value in _payload(record).items():
+    for name, value in payload_of(record).items():
         if name == "labels" and record.kind == "InstanceLaunched":
             yield from (value[key] for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE) if key in value)
         elif name in ("price", "saving"):
@@ -102,10 +102,3 @@ def _details(record: "Record") -> Iterator[str]:
 
 def _text(value: object) -> str:
     return value if isinstance(value, str) and value else json_format.dumps(value)
-
-
-def _payload(record: "Record") -> Json:
-    try:
-        return dict(json_format.loads(record.payload))
-    except (TypeError, ValueError):
-        raise InputError(f"event {record.seq} ({record.kind}) cannot be read") from None

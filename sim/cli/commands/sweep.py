@@ -15,9 +15,9 @@ from sim.cli.statuses import BAD_INPUT, FAULT
 from sim.model.errors import InputError
 
 if TYPE_CHECKING:
+    from sim.experiments.sweep.candidates import Found
     from sim.experiments.sweep.patch import Patch
     from sim.experiments.sweep.recommendation import Recommendation
-    from sim.experiments.sweep.search import Found
     from sim.experiments.sweep.study import Study
     from sim.experiments.sweep.workers import Workers
 

@@ -11,7 +11,7 @@ from sim.experiments.sweep.recommendation import Recommendation
 from sim.experiments.sweep.study import Row
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.search import Found
+    from sim.experiments.sweep.candidates import Found
 
 _KEEP = "Keep what you have."
 

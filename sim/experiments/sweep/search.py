@@ -6,29 +6,24 @@ depend on the workers. Every run is stored, so repeating a search retraces its s
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import islice
 from random import Random
 
 import optuna
 
-from sim.experiments.sweep.goal import WORTHWHILE, Goal
+from sim.experiments.sweep.candidates import Candidate, Changes, Found
+from sim.experiments.sweep.goal import Goal
 from sim.experiments.sweep.knobs import OPENINGS, Knob, knobs_of
 from sim.experiments.sweep.recommendation import Recommendation, recommend
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.safeguards import Objection
-from sim.experiments.sweep.statistics import pairs_needed
+from sim.experiments.sweep.sampler import AS_IT_IS, Sampler
+from sim.experiments.sweep.search_budget import Budget
 from sim.experiments.sweep.study import Study
 from sim.experiments.sweep.variants import Source, Variant, shown_value
 from sim.model.errors import InputError
-from sim.model.plain import Json
 
-_AS_IT_IS = "(as it is)"
-_LEAST_TO_EXPLORE = 8
-_PRICE_OF_A_CHANGE = 0.002
-"""What each changed setting must gain, as a share of the figure, so that the simpler of two equals wins."""
-_UNACCEPTABLE = 1000
-"""This is added to the score of a candidate with an objection, so that any other beats it."""
 _KNOBS_A_TRIAL = 2
 _ASKS_A_TRIAL = 5
 """The sampler may propose what has been tried. After so many such proposals, choices are drawn at random instead."""
@@ -37,105 +32,6 @@ _DRAWS_A_TRIAL = 20
 
 Run = Callable[[Sequence[Variant], Sequence[int], int], list[Sample]]
 """Runs variants over seeds. Its last argument is the number of runs that came before, for showing progress."""
-Changes = frozenset[tuple[Knob, str]]
-"""A choice for each knob that is not left as it is."""
-
-
-@dataclass(frozen=True)
-class Budget:
-    """How a search divides its runs."""
-
-    runs: int
-    confirming_seeds: int
-
-    @classmethod
-    def of(cls, runs: int, confirming_seeds: int | None = None) -> "Budget":
-        needed = pairs_needed(1)
-        budget = cls(runs, confirming_seeds or min(max(needed, runs // 10), 20))
-        if budget.confirming_seeds < needed:
-            raise InputError(f"a search takes at least {needed} seeds to confirm its winner", "--seeds")
-        if budget.exploring < _LEAST_TO_EXPLORE:
-            confirming = 2 * budget.confirming_seeds
-            cause = f"give at least {confirming + _LEAST_TO_EXPLORE} runs, as confirming the winner takes {confirming}"
-            raise InputError(cause, f"--search {runs}")
-        return budget
-
-    @property
-    def exploring(self) -> int:
-        return self.runs - 2 * self.confirming_seeds
-
-    @property
-    def exploring_seeds(self) -> int:
-        return 2 if self.exploring < 18 else 3
-
-    @property
-    def round_size(self) -> int:
-        return max(4, self.exploring // 12)
-
-
-@dataclass(eq=False)
-class Candidate:
-    """Some changes to the input, and how they have fared so far."""
-
-    changes: Changes
-    sample: Sample
-    change: float = 0
-    """By what share the figure to minimize is above today's."""
-    objections: list[Objection] = field(default_factory=list)
-
-    @property
-    def score(self) -> float:
-        """Lower is better. Today's settings have a head start, as a slight gain is not worth a change."""
-        if self.objections:
-            return _UNACCEPTABLE + sum(one.size for one in self.objections)
-        return self.change + _PRICE_OF_A_CHANGE * len(self.changes) if self.changes else -WORTHWHILE
-
-    @property
-    def description(self) -> str:
-        """Each choice once, with the pools that it is for."""
-        pools: dict[str, list[str]] = {}
-        for knob, choice in self.changes:
-            pools.setdefault(f"{knob.setting}: {choice}", []).extend(filter(None, [knob.pool]))
-        parts = (f"{what} (NodePool {', '.join(sorted(names))})" if names else what for what, names in pools.items())
-        return "; ".join(sorted(parts)) or "today"
-
-
-@dataclass(frozen=True)
-class Found:
-    """What a search tried, and what it recommends."""
-
-    recommendation: Recommendation
-    knobs: Sequence[Knob]
-    candidates: Sequence[Candidate]
-    """Today's settings come first."""
-    leader: Candidate
-    explored: Study
-    """It has a row for each candidate, from the seeds of the search itself."""
-    runs: int
-
-    @property
-    def studies(self) -> list[Study]:
-        """Between them, these have each run once."""
-        return [self.explored, *([self.recommendation.study] if self.recommendation.on_unseen_seeds else [])]
-
-    @property
-    def ruled_out(self) -> Candidate | None:
-        """The candidate that would have gained most, if an objection to it kept it from leading."""
-        best = min(self.candidates, key=lambda one: one.change)
-        return best if best.objections and best.change <= self.leader.change - WORTHWHILE else None
-
-    def to_dict(self) -> Json:
-        candidates = [
-            {
-                "set": row.settings,
-                "seeds": list(row.sample.runs),
-                "measures": row.figures(),
-                "objections": [one.text for one in candidate.objections],
-            }
-            for candidate, row in zip(self.candidates, self.explored.rows, strict=True)
-        ]
-        knobs = {knob.name: list(knob.choices) for knob in self.knobs}
-        return {"runs": self.runs, "seeds": self.explored.seeds, "knobs": knobs, "candidates": candidates}
 
 
 class Search:
@@ -179,7 +75,7 @@ class Search:
         return max(0, self._budget.exploring - self._spent - kept_back - (len(self._seeds) - 1))
 
     def _explore(self) -> None:
-        sampler, openings = _Sampler(self._knobs, self._seeds[0]), self._openings()
+        sampler, openings = Sampler(self._knobs, self._seeds[0]), self._openings()
         while self._knobs and (count := min(self._budget.round_size, self._affordable(self._kept_to_simplify()))):
             trials = self._new_trials(count, sampler, openings)
             if not trials:
@@ -190,13 +86,13 @@ class Search:
                 sampler.tell(trial, self._tried[changes].score)
 
     def _new_trials(
-        self, count: int, sampler: "_Sampler", openings: Iterator[dict[Knob, str]]
+        self, count: int, sampler: Sampler, openings: Iterator[dict[Knob, str]]
     ) -> dict[Changes, optuna.Trial]:
         trials: dict[Changes, optuna.Trial] = {}
         for attempt in range(count * (_ASKS_A_TRIAL + _DRAWS_A_TRIAL)):
             fixed = self._fixed_choices(next(openings, None))
             if attempt >= count * _ASKS_A_TRIAL:
-                fixed = {knob: self._random.choice([_AS_IT_IS, *knob.choices]) for knob in self._knobs} | fixed
+                fixed = {knob: self._random.choice([AS_IT_IS, *knob.choices]) for knob in self._knobs} | fixed
             changes, trial = sampler.ask(fixed)
             if changes not in self._tried:
                 trials.setdefault(changes, trial)
@@ -220,7 +116,7 @@ class Search:
 
     def _fixed_choices(self, opening: Mapping[Knob, str] | None) -> dict[Knob, str]:
         """The leader's choices, with an opening made, or else without those of a few knobs that the sampler sets."""
-        choices = dict.fromkeys(self._knobs, _AS_IT_IS) | dict(self._leader.changes)
+        choices = dict.fromkeys(self._knobs, AS_IT_IS) | dict(self._leader.changes)
         if opening:
             return choices | dict(opening)
         free = self._random.choices(self._knobs, [knob.importance for knob in self._knobs], k=_KNOBS_A_TRIAL)
@@ -299,27 +195,6 @@ class Search:
         unseen = range(self._seeds.stop, self._seeds.stop + self._budget.confirming_seeds)
         variants = [self._today.sample.variant, replace(self._leader.sample.variant, name="best found")]
         return recommend(Study(self._spend(variants, unseen), self._goal.measures), self._goal, on_unseen_seeds=True)
-
-
-class _Sampler:
-    """Optuna's tree-structured Parzen estimator, which favours the choices that the better trials made."""
-
-    def __init__(self, knobs: Sequence[Knob], seed: int) -> None:
-        optuna.logging.set_verbosity(optuna.logging.WARNING)
-        self._knobs = knobs
-        sampler = optuna.samplers.TPESampler(
-            n_startup_trials=4, multivariate=False, constant_liar=False, seed=seed % 2**32
-        )
-        self._study = optuna.create_study(sampler=sampler)
-
-    def ask(self, fixed: Mapping[Knob, str]) -> tuple[Changes, optuna.Trial]:
-        self._study.enqueue_trial({knob.name: choice for knob, choice in fixed.items()})
-        trial = self._study.ask()
-        chosen = [(knob, trial.suggest_categorical(knob.name, [_AS_IT_IS, *knob.choices])) for knob in self._knobs]
-        return frozenset((knob, choice) for knob, choice in chosen if choice != _AS_IT_IS), trial
-
-    def tell(self, trial: optuna.Trial, score: float) -> None:
-        self._study.tell(trial, score)
 
 
 def _given_knob(source: Source, path: str, values: Sequence[str]) -> Knob:

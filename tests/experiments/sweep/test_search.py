@@ -12,7 +12,8 @@ from sim.experiments.sweep.goal import parse_goal
 from sim.experiments.sweep.knobs import knobs_of
 from sim.experiments.sweep.patch import patch_of
 from sim.experiments.sweep.running import run_variants
-from sim.experiments.sweep.search import Budget, Search
+from sim.experiments.sweep.search import Search
+from sim.experiments.sweep.search_budget import Budget
 from sim.experiments.sweep.variants import Source
 from sim.experiments.sweep.workers import in_this_process
 from sim.report.sweep import page_of

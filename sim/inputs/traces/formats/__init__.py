@@ -12,6 +12,7 @@ from sim.inputs.traces.formats import (
     google_2011,
     imported,
     own_csv,
+    own_csv_header,
     prometheus,
     simkube,
     spot,
@@ -32,7 +33,7 @@ class Format:
     """Several files with the same options are parts of one recording."""
 
 
-OWN_CSV = Format("csv", own_csv.recognises, own_csv.read, own_csv.OPTIONS)
+OWN_CSV = Format("csv", own_csv_header.recognises, own_csv.read, own_csv_header.OPTIONS)
 FORMATS = (
     Format("karpsim", imported.recognises, imported.read),
     Format("simkube", simkube.recognises, simkube.read),
