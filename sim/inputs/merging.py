@@ -86,7 +86,7 @@ class MergedInput:
         if self.walker.traces or self.listed("traces"):
             return True
         if not on_ec2:  # a catalog beside only pods, ReplicaSets and DaemonSets is taken as a whole cluster
-            return bool(self.inventory.of("Deployment", "StatefulSet", "Job", "CronJob", "Rollout", "ScaledJob"))
+            return bool(self.inventory.of(*(kind for kind in WORKLOADS if kind not in ("ReplicaSet", "DaemonSet"))))
         return (
             any(not pod["spec"]["nodeName"] for pod in self.inventory.of("Pod"))
             or any(entry["apply"] for entry in self.listed("timeline"))

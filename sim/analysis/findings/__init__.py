@@ -52,15 +52,7 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
     stranded = {one.subject for one in current_blockers if one.cause.kind == "volume-in-outage"}
     statuses = constraint_statuses(reach, unsatisfiable)
-    misconfigured = [
-        *missing_classes(view.cluster),
-        *failing_launches(view),
-        *ignored_overlays(view.provider),
-        *gates_off(view.cluster, view.karpenter.settings),
-        *not_in_release(view),
-        *node_faults(view),
-        *history.sizes.findings(),
-    ]
+    misconfigured = _misconfigured(view, history)
     current += missing_capacity(blockers)
     shortfalls = history.shortfalls.at(ending.end_ms)
     findings = [
@@ -95,6 +87,18 @@ def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:
     return any(
         blocker.effect == "saving" or blocker.cause == loop.cause or blocker.subject in loop.affected for loop in loops
     )
+
+
+def _misconfigured(view: ClusterView, history: HistoryObservers) -> list[Finding]:
+    return [
+        *missing_classes(view.cluster),
+        *failing_launches(view),
+        *ignored_overlays(view.provider),
+        *gates_off(view.cluster, view.karpenter.settings),
+        *not_in_release(view),
+        *node_faults(view),
+        *history.sizes.findings(),
+    ]
 
 
 def _from_history(view: ClusterView, history: HistoryObservers) -> Iterator[Finding]:

@@ -11,6 +11,7 @@ from sim.experiments.shrink.public import is_amount_or_time, is_public_key, is_p
 from sim.export import Manifest
 from sim.inputs.documents import WORKLOADS
 from sim.model import labels
+from sim.model.workload_kinds import traits_of
 
 _OWNERS = (*WORKLOADS, "Node")
 _STEMS = {"NodePool": "pool", "EC2NodeClass": "class", **dict.fromkeys(WORKLOADS, "app")}
@@ -76,7 +77,7 @@ class _Masks:
         self._addresses = {"0.0.0.0": "0.0.0.0"}
         self._used: Counter[str] = Counter()
         for found in sorted(objects, key=_naming_order):
-            if found["kind"] == "StatefulSet":
+            if traits_of(found["kind"]).stable_names:
                 self._name_members(found)
             self._name(found["metadata"].get("name", ""), _STEMS.get(found["kind"], found["kind"].lower()))
 

@@ -23,7 +23,7 @@ class CandidatePods:
             if is_protected(cluster, pod):
                 self.protected.append(pod)
             if pdbs := guarding_pdbs(cluster, pod):
-                for together in [tuple(pdbs)] if cluster.behavior.overlapping_pdbs_block else zip(pdbs):
+                for together in _judged_together(cluster, pdbs):
                     self.guarded.setdefault(together, pod)
             if is_reschedulable(pod):
                 self.reschedulable.append(pod)
@@ -36,6 +36,11 @@ class CandidatePods:
     @property
     def is_current(self) -> bool:
         return self._pod_changes == self._node.pod_changes
+
+
+def _judged_together(cluster: Cluster, pdbs: list[PdbState]) -> list[tuple[PdbState, ...]]:
+    """A pod's PDBs are judged as one set, since several of them block it. Earlier releases judged each alone."""
+    return [tuple(pdbs)] if cluster.behavior.overlapping_pdbs_block else [(pdb,) for pdb in pdbs]
 
 
 def disruption_cost(pods: list[LivePod]) -> float:

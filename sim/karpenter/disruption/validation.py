@@ -16,6 +16,7 @@ def validate(method: Method, command: Command) -> Command | str:
 
     Emptiness goes on with the nodes that are still empty. Consolidation needs all of its nodes, and a new simulation
     that agrees with the first. Prices are not checked again, and the replacement that was first planned is used.
+    In earlier releases, emptiness needed all of its nodes too.
     """
     index = method.index
     index.refresh()

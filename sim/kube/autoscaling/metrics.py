@@ -19,7 +19,7 @@ SteadyRanges = dict[tuple[Metric, PodShape, int], dict[int, range]]
 """For a metric and so many measured pods of one shape, the amounts of load at which it asks for each count."""
 
 
-class PodCensus:
+class MeasuredPods:
     """The pods of a workload as its HPA sorts them. It holds until a pod changes, or until `valid_until_ms`."""
 
     def __init__(self, workload: WorkloadState, autoscaler: Autoscaler, now_ms: int) -> None:

@@ -15,6 +15,7 @@ from sim.inputs.traces.facts import AnyFact, Deletion, NodeSeen, PodSeen, Worklo
 from sim.inputs.traces.formats.audit_deletions import collection_deletions, query_of
 from sim.inputs.traces.formats.objects import RECORDED_KINDS, SCALED, ObjectFacts, pod_states
 from sim.inputs.traces.formats.paging import is_empty_page, paged_records
+from sim.model.workload_kinds import traits_of
 
 _PLAIN = re.compile(r'"(auditID|requestReceivedTimestamp|stageTimestamp)"\s*:')
 _QUOTED = re.compile(r'\\"(auditID|requestReceivedTimestamp|stageTimestamp)\\"\s*:')
@@ -123,7 +124,8 @@ def _count_unread(event: Field, kind: str, context: ReadContext) -> None:
         context.dropped["bindings and changes of status"] += 1
         return
     context.dropped[f"writes logged without their bodies ({_LEVEL})"] += 1
-    if kind in ("Deployment", "StatefulSet", "Rollout"):
+    traits = traits_of(kind)
+    if traits.has_replicas and traits.revision_label:
         context.report_incomplete(context.streams[0], f"changes to workloads are logged without their bodies; {_LEVEL}")
 
 

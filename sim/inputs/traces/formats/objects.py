@@ -20,7 +20,7 @@ from sim.model.nodes import instance_id
 from sim.model.pods import FINISHED
 from sim.model.units import SECOND
 from sim.model.values import fingerprint
-from sim.model.workload_kinds import kinds_where
+from sim.model.workload_kinds import kinds_where, traits_of
 from sim.model.workloads import Workload
 
 SCALED = kinds_where(lambda traits: not traits.is_batch)
@@ -70,7 +70,7 @@ class ObjectFacts:
         workload = recorded_workload(document, self._context.shapes)
         if workload and earlier and earlier.workload and earlier.workload.revision == workload.revision:
             workload = earlier.workload
-        replicas = None if document.kind == "DaemonSet" else document["spec"]["replicas"].integer(1)
+        replicas = None if traits_of(document.kind).per_node else document["spec"]["replicas"].integer(1)
         seen = WorkloadSeen(
             at_ms, document.key, replicas, workload, 0 if new else None, labels=metadata["labels"].labels()
         )

@@ -3,7 +3,7 @@
 from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
 from sim.engine.core import Engine
 from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_replicas, within_bounds
-from sim.kube.autoscaling.metrics import PodCensus, SteadyRanges
+from sim.kube.autoscaling.metrics import MeasuredPods, SteadyRanges
 from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler
 from sim.model.units import FOREVER
 from sim.state import events
@@ -20,7 +20,7 @@ class HpaLoop(ScalingLoop):
         self._history = ScalingHistory()
         self._standing: int | None = None
         """The last recommendation, which each tick that it has slept through would have made again."""
-        self._census: PodCensus | None = None
+        self._pods: MeasuredPods | None = None
         self._ranges: SteadyRanges = {}
         self._was_driven = False
         """A load is never taken away, so this holds until the autoscaler changes."""
@@ -38,7 +38,7 @@ class HpaLoop(ScalingLoop):
         self.notice_pods()
 
     def notice_pods(self) -> None:
-        self._census, self.steady_load = None, {}
+        self._pods, self.steady_load = None, {}
 
     def evaluate(self) -> int:
         autoscaler, history, current, now_ms = self.autoscaler, self._history, self.workload.replicas, self.engine.now
@@ -53,10 +53,10 @@ class HpaLoop(ScalingLoop):
             history.recommended[current] = now_ms
         if (bounded := within_bounds(autoscaler, current)) != current:
             return self._change(bounded, "outside its bounds")
-        if self._census is None or self._census.valid_until_ms <= now_ms:
-            self._census = PodCensus(self.workload, autoscaler, now_ms)
-        inputs_change_ms = self._census.valid_until_ms
-        recommended = self._standing = self._recommend(self._census, current)
+        if self._pods is None or self._pods.valid_until_ms <= now_ms:
+            self._pods = MeasuredPods(self.workload, autoscaler, now_ms)
+        inputs_change_ms = self._pods.valid_until_ms
+        recommended = self._standing = self._recommend(self._pods, current)
         if recommended is None:
             return min(inputs_change_ms, self.next_cron_change_ms())
         history.recommended[recommended] = now_ms
@@ -68,13 +68,13 @@ class HpaLoop(ScalingLoop):
         )
         return min(inputs_change_ms, held_ms, self.next_cron_change_ms())
 
-    def _recommend(self, census: PodCensus, current: int) -> int | None:
+    def _recommend(self, pods: MeasuredPods, current: int) -> int | None:
         """The most that any metric asks for. None if a metric fails and the others would scale down."""
         most, has_failed, lacks_load = None, False, False
         for metric in self.autoscaler.metrics:
             if (amount := self.amount_of(metric)) is None:
                 lacks_load = True
-            elif (count := census.recommendation(metric, amount, current)) is None:
+            elif (count := pods.recommendation(metric, amount, current)) is None:
                 has_failed = True
             elif most is None or count > most:
                 most, self._reason = count, metric.name if metric.cron is None else ON_SCHEDULE
@@ -88,14 +88,14 @@ class HpaLoop(ScalingLoop):
         return most
 
     def fall_asleep(self) -> None:
-        load, census = self.workload.load, self._census
+        load, pods = self.workload.load, self._pods
         self.steady_load = {}
-        if census is None or self._standing is None:
+        if pods is None or self._standing is None:
             return
         self.steady_load = steady = dict.fromkeys(load, _ANY_AMOUNT)
         for metric in self.autoscaler.metrics:
             if metric.cron is None and (name := metric.name if metric.name in load else metric.name_in(load)):
-                own = census.steady_range(metric, load[name], self.workload.replicas, self._ranges)
+                own = pods.steady_range(metric, load[name], self.workload.replicas, self._ranges)
                 other = steady[name]
                 steady[name] = (
                     own if other is _ANY_AMOUNT else range(max(own.start, other.start), min(own.stop, other.stop))
