@@ -3,6 +3,7 @@
 import functools
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
+from itertools import product
 from zoneinfo import ZoneInfo
 
 from sim.model.units import SECOND
@@ -82,14 +83,18 @@ class Cron:
     """Both day fields are restricted, so a date that meets either one will do."""
 
     def next_after(self, epoch_ms: int, zone: tzinfo = UTC) -> int | None:
-        """The first firing strictly after that time. None if there is none, as for the 30th of February."""
+        """The first firing strictly after that time. None if there is none, as for the 30th of February.
+
+        When the clocks change, a time that they skip does not fire, and one that they repeat fires twice.
+        """
         now = datetime.fromtimestamp(epoch_ms // SECOND, zone)
         for day in filter(self._fires_on, (now.date() + timedelta(days) for days in range(_SEARCH_DAYS))):
             for hour in (hour for hour in self.hours if day > now.date() or hour >= now.hour):
-                for minute in self.minutes:
-                    firing_ms = int(datetime.combine(day, time(hour, minute), zone).timestamp()) * SECOND
-                    if firing_ms > epoch_ms:
-                        return firing_ms
+                for fold, minute in product((0, 1), self.minutes):
+                    clock = time(hour, minute, fold=fold)
+                    firing = int(datetime.combine(day, clock, zone).timestamp())
+                    if firing * SECOND > epoch_ms and datetime.fromtimestamp(firing, zone).time() == clock:
+                        return firing * SECOND
         return None
 
     def _fires_on(self, day: date) -> bool:
