@@ -12,9 +12,19 @@ def proof_line(finding: Json) -> str:
     if not proof:
         return "Not proved by a simulation." if "proved" in finding and finding["advice"] else ""
     if finding["proved"]:
-        return f"Proved: {proof['change']}. {proof['effect']} {proof['tradeoff']}".rstrip()
+        return f"Proved: {_change_and_effect(proof, finding['advice'])} {proof['tradeoff']}".rstrip()
     lead = "Not proved" if finding["advice"] else "No advice"
     return f"{lead}: {proof['effect']}"
+
+
+def _change_and_effect(proof: Json, advice: str) -> str:
+    """The change is not repeated if the advice has just given it in the same words."""
+    change, effect = proof["change"], str(proof["effect"])
+    if advice == f"{change}." or advice.startswith((f"{change} (", f"{change}, so ")):
+        return effect
+    if advice.startswith(f"{change}, or "):
+        return effect.replace("That ", "The first of these ", 1).replace(", that ", ", the first of these ", 1)
+    return f"{change}. {effect}"
 
 
 def trifles_line(summary: Json) -> str:

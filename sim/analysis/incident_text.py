@@ -9,6 +9,7 @@ from sim.model.plain import Json
 _WEIGHT_OF_NO_POD = 4
 """A second with no ready pod is as bad as this many more in which a workload is only short."""
 _FEWEST_EVICTIONS_TO_REMARK = 50
+_BRIEF_DELAY_SECONDS = 60
 _LONG_DELAY_SECONDS = 600
 _NOUNS = {"interruption": "interruption wave", "node-failure": "node failure"}
 _REMOVED_BY = {
@@ -48,7 +49,7 @@ def account(incident: Json) -> str:
     """Which workloads it hurt, and what kept the recovery waiting. A second delay is told if it was long too."""
     first, second = incident["heldBy"][:1], incident["heldBy"][1:2]
     delays = first + [one for one in second if one["seconds"] >= max(_LONG_DELAY_SECONDS, first[0]["seconds"] / 2)]
-    return " ".join([*_harm(incident["workloads"]), *map(_delay, ("Recovery", "It also"), delays)])
+    return " ".join([*_harm(incident["workloads"]), *map(_delay, delays, (True, False))])
 
 
 def _harm(workloads: list[Json]) -> Iterator[str]:
@@ -64,11 +65,18 @@ def _harm(workloads: list[Json]) -> Iterator[str]:
     yield f"{len(workloads):,} workloads fell short{to_zero}; {name} for the longest, {length}."
 
 
-def _delay(subject: str, delay: Json) -> str:
+def _delay(delay: Json, is_first: bool) -> str:
+    """A stuck run ends at once, so the length of a delay that has only just begun says nothing."""
     others = [*map(called, delay["workloads"][1:])]
     likewise = f" The same held {listed(others)}." if others else ""
-    held = "has been waiting" if delay["ongoing"] else "waited"
-    return f"{subject} {held} for {duration(delay['seconds'])}: {delay['message']}.{likewise}"
+    subject, also, length = *(("Recovery", "") if is_first else ("It", "also ")), duration(delay["seconds"])
+    if not delay["ongoing"]:
+        held = f"{also}waited for {length}"
+    elif delay["seconds"] < _BRIEF_DELAY_SECONDS:
+        held = f"is {also}held up"
+    else:
+        held = f"has {also}been waiting for {length}"
+    return f"{subject} {held}: {delay['message']}.{likewise}"
 
 
 def the_rest(incidents: list[Json]) -> str:

@@ -86,6 +86,7 @@ def simulate(
         [timer for one in controllers for timer in one.timers()],
     )
     ending = conclude(engine, timers, detector.loop, disruption.methods)
+    lifecycle.startup.warn_of_unused_orders()
     warnings = [f"{what} ({when})" for what, when in engine.warnings.items()]
     return Outcome(
         engine.cluster, engine.provider, engine.digest.hex(), counters, ending, [*engine.assumptions], warnings

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from sim.inputs.documents import AUTO_MODE, AWS, Document, holds
 from sim.inputs.inventory import Inventory
+from sim.inputs.kinds.node_classes import failed_conditions
 from sim.inputs.kinds.pools import class_name, class_reference, class_type
 
 
@@ -27,6 +28,11 @@ class NodeClassLookup:
         group, name = class_type(pool)[0], class_name(pool)
         is_built_in = (group, name) == (AUTO_MODE, "default")
         return group in (AWS, AUTO_MODE) and not is_built_in and name not in self._only_in_cluster
+
+    def has_failed_for(self, pool: Document) -> bool:
+        """Whether a condition of the pool's class is False, for which Karpenter marks the pool as not Ready."""
+        node_class = class_of(pool, self._inventory.current)
+        return node_class is not None and bool(failed_conditions(node_class))
 
 
 def class_of(pool: Document, documents: Mapping[str, Document]) -> Document | None:

@@ -13,7 +13,8 @@ def with_evident_gates(given: dict[str, Any], documents: Collection[Document], n
     """Karpenter's settings as given, with each gate that is evidently on."""
     evidence = {
         "static_capacity": ("StaticCapacity", _sign_of_static_pools(documents)),
-        "capacity_buffer": ("CapacityBuffer", _sign_of_buffers(documents)),
+        "capacity_buffer": ("CapacityBuffer", _sign_in_status("CapacityBuffer", documents)),
+        "node_overlay": ("NodeOverlay", _sign_in_status("NodeOverlay", documents)),
     }
     found = {name: (gate, sign) for name, (gate, sign) in evidence.items() if sign and name not in given}
     for gate, sign in found.values():
@@ -31,6 +32,7 @@ def _sign_of_static_pools(documents: Collection[Document]) -> str:
     return ""
 
 
-def _sign_of_buffers(documents: Collection[Document]) -> str:
-    read = (one for one in documents if one.kind == "CapacityBuffer" and one["status"]["conditions"])
-    return next((f"{buffer.key} has a status" for buffer in read), "")
+def _sign_in_status(kind: str, documents: Collection[Document]) -> str:
+    """Only a controller that runs behind the gate writes the conditions of these kinds."""
+    read = (one for one in documents if one.kind == kind and one["status"]["conditions"])
+    return next((f"{one.key} has a status" for one in read), "")

@@ -51,8 +51,8 @@ class ObjectReader:
         self._autoscalers = AutoscalerLookup(inventory, shapes, start_ms)
         self._has_read = False
         self._classes = NodeClassLookup(inventory)
-        self._lacks_class: dict[str, bool] = {}
-        """For each NodePool, whether its class was missing when the pool was last read."""
+        self._class_states: dict[str, tuple[bool, bool]] = {}
+        """For each NodePool, whether its class was missing, and whether it had failed, when the pool was last read."""
 
     def read(self, documents: list[Document], at_ms: int) -> Apply:
         for document in documents:
@@ -78,9 +78,12 @@ class ObjectReader:
         )
 
     def pools_with_changed_readiness(self) -> list[Document]:
-        """The NodePools whose node class has been created or deleted since they were read."""
+        """The NodePools whose node class has been created, deleted, broken or repaired since they were read."""
         pools = self._inventory.of("NodePool")
-        return [pool for pool in pools if self._lacks_class.get(pool.key) != self._classes.is_missing_for(pool)]
+        return [pool for pool in pools if self._class_states.get(pool.key) != self._class_state(pool)]
+
+    def _class_state(self, pool: Document) -> tuple[bool, bool]:
+        return self._classes.is_missing_for(pool), self._classes.has_failed_for(pool)
 
     def buffers_of(self, source: Document) -> list[Document]:
         return [buffer for buffer in self._inventory.of("CapacityBuffer") if source_of(buffer) == source.key]
@@ -128,11 +131,11 @@ class ObjectReader:
             yield from _own_classes(pools, self._inventory.current, self._inventory)
 
     def _pool(self, document: Document) -> Iterator[AnyObject]:
-        self._lacks_class[document.key] = self._classes.is_missing_for(document)
-        if self._lacks_class[document.key]:
+        is_missing, has_failed = self._class_states[document.key] = self._class_state(document)
+        if is_missing:
             yield replace(read_pool(document), node_class=class_name(document), class_missing=True)
         else:
-            yield read_pool(document)
+            yield replace(read_pool(document), ready=False) if has_failed else read_pool(document)
             yield from _own_classes([document], self._inventory.current, self._inventory)
 
     def _specs_at_launch(self, claim: Document) -> OriginalSpecs:

@@ -115,7 +115,7 @@ class TimelineReader:
         actions = []
         for at_ms, name, body in due:
             actions.append(readers[name](at_ms, body))
-            if name in ("apply", "delete") and (pools := self._objects.pools_with_changed_readiness()):
+            if name in ("apply", "patch", "delete") and (pools := self._objects.pools_with_changed_readiness()):
                 actions.append(self._objects.read(pools, at_ms))
             if name == "upgrade" and (altered := self._altered_by_last_release()):
                 actions.append(self._objects.read(altered, at_ms))

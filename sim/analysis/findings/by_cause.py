@@ -32,7 +32,9 @@ def findings_of(blockers: Iterable[Blocker], hourly_price: int) -> Iterator[Find
         if cause.lasting:
             code = cause.kind if cause.kind in (*DOMAIN_CODES, *STARTUP_CODES) else _CODES[blocker.effect][0]
             groups[code, cause].append(blocker)
-    for (code, _), group in groups.items():
+    for (code, cause), group in groups.items():
+        if code == "missed-saving" and cause.kind == "schedulers-disagree" and ("unschedulable-pod", cause) in groups:
+            continue  # the node is kept for the pending pod, and the cure is to bind that pod, not to remove the node
         if code != "missed-saving" or sum(blocker.price for blocker in group) >= _LEAST_SHARE * hourly_price:
             yield _finding(code, group, hourly_price)
 

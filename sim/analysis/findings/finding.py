@@ -50,6 +50,8 @@ class Impact(IntEnum):
     """How a finding affects the cluster, the worst first. Findings are sorted by impact, and then by dollars."""
 
     LOOP = auto()
+    REFUSED_POOL = auto()
+    """A NodePool or node class that the API server refuses, which is the likely cause of any pending pods."""
     PENDING = auto()
     UNBOUNDED = auto()
     """A budget gap or a missed interruption warning, which is the likely cause of the outages that rank below it."""
@@ -94,10 +96,12 @@ class Finding:
     affected: tuple[str, ...] = ()
     """Every workload or pool that is affected, if there is more than the subject."""
     evidence: Json = dataclasses.field(default_factory=dict)
+    longest_ms: int = 0
+    """The length of its longest outage. One long outage ranks above many short ones."""
 
     @property
-    def order(self) -> tuple[Impact, float, float, str, str]:
-        return self.impact, -self.price, -self.size, self.subject, self.cause.object
+    def order(self) -> tuple[Impact, float, int, float, str, str]:
+        return self.impact, -self.price, -self.longest_ms, -self.size, self.subject, self.cause.object
 
     def to_dict(self) -> Json:
         return {

@@ -62,12 +62,13 @@ def not_in_release(view: ClusterView) -> Iterator[Finding]:
 def _of_input(one: Unsupported) -> Finding:
     lack = f"Karpenter {one.version} does not have {one.what}"
     if one.rejected:
-        text, impact = f"{lack}, so the API server refuses {called(one.object)}", Impact.PENDING
+        text = f"{lack}, so the API server refuses {called(one.object)}"
+        impact = Impact.REFUSED_POOL if one.object.startswith(("nodepool/", "ec2nodeclass/")) else Impact.PENDING
     else:
         where = "" if one.object == "scenario" else f" in {called(one.object)}"
         text, impact = f"{lack}, so it has no effect{where}", Impact.LATENT
     advice = f"Upgrade Karpenter to {one.since} or later, or do without it."
-    cause = Cause(CODE, one.object, one.field, text, advice, {"fixedIn": one.since})
+    cause = Cause(CODE, one.object, one.field, text, advice, {"fixedIn": one.since, "lack": one.what})
     return Finding(CODE, one.object, impact, cause, f"{text}.", size=1)
 
 
@@ -81,6 +82,6 @@ def _of_pods(view: ClusterView, field: _PodField) -> Iterator[Finding]:
         whose, version = listed(map(called, owners)), view.karpenter.settings.version
         text = f"Karpenter {version} does not read {field.what}, as in {whose}, so {field.effect}"
         advice = f"Upgrade Karpenter to {change.first_release} or later, or do without it."
-        facts = {"fixedIn": change.first_release, "commit": change.url}
+        facts = {"fixedIn": change.first_release, "commit": change.url, "lack": field.what}
         cause = Cause(CODE, owners[0], field.path(owners[0]), text, advice, facts)
         yield Finding(CODE, owners[0], Impact.RISK, cause, f"{text}.", len(owners), affected=tuple(owners))

@@ -55,6 +55,8 @@ class IncidentObserver:
             self._spreads.note_workload(cluster, record.subject)
         elif kind in _NODE_CHANGES:
             self._spreads.note_nodes(cluster)
+        elif type(event) is events.PodsRefused:
+            self._workloads.note_refusal(cluster, event)
 
     def _on_pod(self, cluster: Cluster, kind: type[events.Event], record: Record) -> None:
         key = record.subject.removeprefix("pod/")

@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from sim.analysis.constraints.counts import Constraint, constraints_of
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.incidents.constraints import SpreadHistory, converged_at_ms
 from sim.analysis.incidents.incident import Delay, Incident, Shortfall
@@ -69,7 +71,8 @@ class IncidentDocument:
         """What still blocks the incident comes first, and then what delayed it for the longest."""
         groups: defaultdict[str, _Group] = defaultdict(lambda: defaultdict(list))
         for delay, workload, period in self._delays(incident):
-            groups[delay.message if delay.cause == "blocked-drift" else delay.cause][delay, workload].append(period)
+            name = (delay.object + delay.field or delay.message) if delay.cause == "blocked-drift" else delay.cause
+            groups[name][delay, workload].append(period)
         startup = groups.pop(NEW_PODS.cause, None)
         found = [self._delay(incident, group) for group in groups.values()]
         if startup:  # some pod is nearly always starting, so it counts only while nothing else was a delay
@@ -83,8 +86,8 @@ class IncidentDocument:
         """Each delay with its period, and with the workload whose pods it kept pending, if it did."""
         for delay, periods in incident.delays.items():
             yield from ((delay, "", period) for period in periods)
-        for delay, since_ms in self._recoveries.blocks_of(incident):
-            yield delay, "", (since_ms, self._end_ms)
+        for subject, delay, since_ms in self._recoveries.blocks_of(incident):
+            yield self._explained(subject, delay), "", (since_ms, self._end_ms)
         for workload, shortfall in incident.shortfalls.items():
             to_ms = self._end_ms if shortfall.recovered_ms is None else shortfall.recovered_ms
             for wait in self._waits.by_owner.get((workload.spec and workload.spec.parent) or workload.key, ()):
@@ -92,6 +95,19 @@ class IncidentDocument:
                 if overlap_ms := wait.overlap_ms(from_ms, to_ms):
                     delay = Delay(cause.kind, cause.text, cause.object, cause.field)
                     yield delay, wait.owner, (from_ms, from_ms + overlap_ms)
+
+    def _explained(self, subject: str, delay: Delay) -> Delay:
+        """For a drift that is still blocked, the root cause takes the place of Karpenter's own words."""
+        node = self._cluster.nodes.by_id.get(subject)
+        if delay.cause != "blocked-drift" or node is None:
+            return delay
+        with self._cluster.nodes.watched_briefly():
+            cause = self._blockers.of_drift(node).cause
+        return Delay(delay.cause, cause.text, cause.object, cause.field) if cause.advice else delay
+
+    @cached_property
+    def _blockers(self) -> Blockers:
+        return self._waits.blockers_of(self._cluster)
 
     def _delay(self, incident: Incident, group: _Group) -> Json:
         """Delays with one kind of cause are told by the one that ended last, or else lasted the longest.

@@ -69,15 +69,23 @@ class Recoveries:
         if pod.node and (incidents := self.waiting_for(pod.node.id)):
             self._blocks[f"pod/{pod.key}"] = delay, cluster.now_ms, incidents
 
+    def block_workload(self, cluster: Cluster, workload: WorkloadState, delay: Delay | None) -> None:
+        """Notes what now keeps a workload from creating its pods. None means that nothing does."""
+        self.unblock(cluster, f"workload/{workload.key}")
+        if delay and (incidents := self.of_workload.get(workload)):
+            self._blocks[f"workload/{workload.key}"] = delay, cluster.now_ms, [*incidents]
+
     def unblock(self, cluster: Cluster, subject: str) -> None:
         if subject in self._blocks:
             delay, since_ms, incidents = self._blocks.pop(subject)
             for incident in incidents:
                 incident.delays[delay].append((since_ms, cluster.now_ms))
 
-    def blocks_of(self, incident: Incident) -> Iterator[tuple[Delay, int]]:
-        """What still delays an incident, and since when."""
-        return ((delay, since_ms) for delay, since_ms, incidents in self._blocks.values() if incident in incidents)
+    def blocks_of(self, incident: Incident) -> Iterator[tuple[str, Delay, int]]:
+        """What still delays an incident: the id of each blocked object, its delay, and since when."""
+        for subject, (delay, since_ms, incidents) in self._blocks.items():
+            if incident in incidents:
+                yield subject.partition("/")[2], delay, since_ms
 
     def add_workload(
         self, cluster: Cluster, workload: WorkloadState | None, incident: Incident, lost: LivePod | None = None

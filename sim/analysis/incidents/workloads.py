@@ -5,6 +5,7 @@ from collections import deque
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.incidents.incident import Delay, Incident, is_replacing_pods
 from sim.analysis.incidents.recoveries import Recoveries
+from sim.analysis.phrases import called
 from sim.model import deletion_reasons
 from sim.model.units import MINUTE
 from sim.state import events
@@ -44,6 +45,11 @@ class WorkloadIncidents:
         if workload.traits.has_replicas:
             self._grow(cluster, workload, workload.replicas - self._replicas.get(workload, 0))
         self._revisions[workload], self._replicas[workload] = workload.revision, workload.desired
+
+    def note_refusal(self, cluster: Cluster, event: events.PodsRefused) -> None:
+        message = f"{called(event.by)} refuses new pods of {called(event.workload)}, because {event.reason}"
+        delay = Delay("pods-refused", message, event.by) if event.by else None
+        self._recoveries.block_workload(cluster, cluster.workloads[event.workload], delay)
 
     def _grow(self, cluster: Cluster, workload: WorkloadState, pods: int) -> None:
         """What the run starts with is no scale-up."""

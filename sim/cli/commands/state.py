@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from enum import StrEnum
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,6 +13,10 @@ from sim.cli import options, output
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.units import GIB
+
+if TYPE_CHECKING:
+    from sim.analysis.history import StoredRun
+    from sim.state.cluster import Cluster
 
 _NODE_COLUMNS = ("NODE", "POOL", "TYPE", "ZONE", "CAPACITY", "STATUS", "AGE", "CPU", "MEMORY", "PODS", "PRICE")
 
@@ -55,7 +59,15 @@ def command(
         if json:
             output.say_json(state)
         else:
-            output.say(_lines(state))
+            output.say([*_lines(state), *_overlay_lines(stored, cluster)])
+
+
+def _overlay_lines(stored: "StoredRun", cluster: "Cluster") -> Iterator[output.Line]:
+    if cluster.overlays:
+        from sim.analysis.explain.overlays import describe_overlays
+
+        lines = [f"  - {line}" for line in describe_overlays(stored.provider(cluster))]
+        yield from output.section("NodeOverlays (the prices above are those on the bill)", lines)
 
 
 def _lines(state: Json) -> Iterator[output.Line]:

@@ -170,9 +170,9 @@ def raise_limits(case: Case) -> Iterator[Proposal]:
         limits = case.get(pool, "spec.limits")
         if not limits:
             continue
-        for times in (2, 10):
+        for times, how_much in ((2, "twofold"), (10, "tenfold")):
             more = {name: format_amount(name, times * parse_amount(name, str(limit))) for name, limit in limits.items()}
-            yield edit(f"Raise the limits of {called(pool)} {times}-fold", pool, "spec.limits", more)
+            yield edit(f"Raise the limits of {called(pool)} {how_much}", pool, "spec.limits", more)
         yield edit(f"Remove the limits of {called(pool)}", pool, "spec.limits", None)
 
 

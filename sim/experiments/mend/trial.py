@@ -68,13 +68,14 @@ class Trial:
         evictions = self.after["pods"]["evicted"] - self.before["pods"]["evicted"]
         results = ["ends the finding"] if not remains(finding, self.after) else []
         if self.after["verdict"] != self.before["verdict"]:
-            results.append(f"makes the run {self.after['verdict']}")
+            verdict = self.after["verdict"]
+            results.append("lets the cluster converge" if verdict == "converged" else f"leaves the cluster {verdict}")
         results.append(self._price(finding))
         if evictions > 0:
             results.append(f"adds {counted(evictions, 'eviction')}")
         near = {*finding["affected"], *self.proposal.keys}  # what chance brings elsewhere is not the change's doing
         if codes := [one["code"] for one in self.new_findings if not depends_on_luck(one) or near & {*one["affected"]}]:
-            results.append(f"brings {listed(codes)}")
+            results.append(f"brings the {'finding' if len(set(codes)) == 1 else 'findings'} {listed(codes)}")
         subject = f"Over the first {duration(self.after['simulatedSeconds'])}, that" if is_cut else "That"
         return {
             "change": self.proposal.description,

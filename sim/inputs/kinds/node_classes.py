@@ -41,11 +41,12 @@ def read_node_class(document: Document, resolved: Document, responses: Ec2Respon
         reservations=reservations,
         reservation_terms=reservation_terms,
         placement_group=selectors.placement_group(),
-        failed_conditions=_failed_conditions(document),
+        failed_conditions=failed_conditions(document),
     )
 
 
-def _failed_conditions(document: Document) -> tuple[tuple[str, str], ...]:
+def failed_conditions(document: Document) -> tuple[tuple[str, str], ...]:
+    """The type and reason of each, leaving out Ready, which only sums up the others."""
     known = (one for one in document["status"]["conditions"] if one["status"].value != "Unknown")
     failed = ((one["type"].text(), one["reason"].text()) for one in known if not holds(one))
     return tuple((kind, reason) for kind, reason in failed if kind != "Ready")

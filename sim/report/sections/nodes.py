@@ -14,7 +14,7 @@ from sim.model.labels import RESERVED, SPOT
 from sim.model.units import HOUR
 from sim.report.clock import SLICES, TimeAxis
 from sim.report.drawing import COLOURS, GREY, from_zero, legend, line_style, picture
-from sim.report.page import Block, Text, long_table
+from sim.report.page import Block, Text, bullets, long_table
 from sim.report.runs import DrawnRuns
 from sim.report.series import RunSeries
 from sim.report.text import label
@@ -33,6 +33,8 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield picture("zones", "Nodes by zone", 0.7 + 1.5 * len(runs), lambda figure: _draw_zones(figure, runs))
     header = ("NodePool", *runs.column("Run"), "Capacity types", "Nodes at the end", "Node-hours", "Cost")
     yield from long_table(header, [*_rows(runs)], range(len(header) - 3, len(header)))
+    named = ((f"{run.name}: " if runs.several else "", line) for run in runs for line in run.series.overlays)
+    yield from bullets("NodeOverlays", [name + line for name, line in named])
 
 
 def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:

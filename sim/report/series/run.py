@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from sim.analysis.explain.overlays import describe_overlays
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import figures_of
 from sim.collector import collector_paused
@@ -50,6 +51,8 @@ class RunSeries:
         """What to divide a price by, for the dollars on the bill after any discount."""
         self.drift_blocks: Counter[str] = Counter()
         """How many drifted nodes each reason blocks at the end."""
+        self.overlays: list[str] = []
+        """What each NodeOverlay does at the end."""
         self.constraints = [ConstraintSeries(entry, run.end_ms) for entry in constraints]
 
 
@@ -57,7 +60,10 @@ def series_of(run: StoredRun, constraints: Iterable[Json] = ()) -> RunSeries:
     """`constraints` are the entries of a summary's `constraints` to follow."""
     series = RunSeries(run, constraints)
     with collector_paused():
-        _Pass(series).fold()
+        over_events = _Pass(series)
+        over_events.fold()
+    if over_events.cluster.overlays:
+        series.overlays = describe_overlays(run.provider(over_events.cluster))
     return series
 
 

@@ -135,6 +135,10 @@ def limits_cause(reach: PoolReach, pool: NodePool) -> Cause:
     resource = min(left, key=lambda name: left[name] / max(1, pool.limits[name]))
     limit, used = (format_amount(resource, n) for n in (pool.limits[resource], pool.limits[resource] - left[resource]))
     text = f"NodePool {pool.name} uses {used} of its {resource} limit of {limit}, which leaves no room for another node"
+    if any(claim.pool.name == pool.name for claim in reach.view.provisioning.claims):
+        text = (
+            f"NodePool {pool.name} has no room under its {resource} limit of {limit} beyond the nodes that it planned"
+        )
     advice = f"Raise spec.limits.{resource} of NodePool {pool.name}."
     return Cause("limits", pool.key, f"spec.limits.{resource}", text, advice, {"resource": resource, "limit": limit})
 
@@ -193,7 +197,7 @@ def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
     if idle := next((pool for pool in pools if not reach.mismatch(needs, pool)), None):
         return _why_idle(reach, pod, idle)
     if not mismatches:
-        return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
+        return _without_pools(reach.view, owner)
     mismatches.sort(key=lambda pair: _NEAREST_FIRST.index(pair[1].kind))
     if cause := _setting_behind(reach.view, pod, mismatches):
         return cause
@@ -216,6 +220,15 @@ def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
         advice = f"Add a NodePool that provides {mismatch.wanted}, which the images of {name} may need."
     values = sorted(mismatch.wanted.values) if mismatch.wanted and mismatch.wanted.is_list else []
     return Cause("selector", owner, field, text, advice, {"nodePool": pool.name, "label": key, "values": values})
+
+
+def _without_pools(view: ClusterView, owner: str) -> Cause:
+    for one in view.scenario.unsupported:
+        if one.rejected and one.object.startswith("nodepool/"):
+            text = f"there is no NodePool, because the API server refuses {called(one.object)}"
+            advice = f"Upgrade Karpenter to {one.since} or later, or do without {one.what} in {called(one.object)}."
+            return Cause("no-pool", owner, "", text, advice)
+    return Cause("no-pool", owner, "", "there is no NodePool", "Add a NodePool.")
 
 
 def _setting_behind(view: ClusterView, pod: LivePod, mismatches: list[tuple[NodePool, PoolMismatch]]) -> Cause | None:

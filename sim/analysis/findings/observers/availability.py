@@ -167,7 +167,9 @@ def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
     message = f"{name} {state} {when}: {cause.text}. {recovery}.{more}"
     affected = tuple(dict.fromkeys([subject, *(gap.workload.key for gap in gaps)]))
     total = sum(gap.length_ms(now_ms) for gap in gaps) / SECOND
-    return Finding(worst.code, subject, impact, cause, message, total, affected=affected, evidence=evidence)
+    return Finding(
+        worst.code, subject, impact, cause, message, total, affected=affected, evidence=evidence, longest_ms=length_ms
+    )
 
 
 def _recovery(length_ms: int | None) -> str:

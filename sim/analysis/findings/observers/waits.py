@@ -70,6 +70,11 @@ class PendingWaits:
         wait = max(self.by_owner.get(owner, ()), key=lambda wait: wait.overlap_ms(from_ms, to_ms), default=None)
         return wait if wait and 2 * wait.overlap_ms(from_ms, to_ms) >= max(1, to_ms - from_ms) else None
 
+    def blockers_of(self, cluster: Cluster) -> Blockers:
+        """They hold only until the cluster's next event."""
+        self._provider = self._provider or self._provider_of(cluster)
+        return Blockers(ClusterView(self._provider))
+
     def _explain_long_waits(self, cluster: Cluster) -> None:
         """Karpenter reports no failure for a pod whose launches keep failing, or which kube-scheduler refuses."""
         self._next_check_ms = cluster.now_ms + _LONG_WAIT_MS
@@ -109,8 +114,7 @@ class PendingWaits:
         """Once the allowance is spent, a pod that has no cause yet gets Karpenter's own words."""
         if self._blockers is None and self._effort <= _FIRST_ALLOWANCE + cluster.seq // _EVENTS_FOR_EACH_UNIT:
             self._effort += _EFFORT_OF_A_PASS + len(cluster.nodes.by_id) + len(cluster.unbound)
-            self._provider = self._provider or self._provider_of(cluster)
-            self._blockers = Blockers(ClusterView(self._provider))
+            self._blockers = self.blockers_of(cluster)
         if self._blockers:
             with cluster.nodes.watched_briefly():
                 return self._blockers.of_pod(pod)

@@ -53,6 +53,9 @@ class NodeStartup(Reconciler):
     def never_initialize(self, action: NeverInitialize) -> None:
         self._causes.order(action)
 
+    def warn_of_unused_orders(self) -> None:
+        self._causes.warn_of_unused_orders()
+
     def _adopt(self, state: StateNode) -> None:
         claim, node = state.claim, state.node
         if claim and node and is_starting(state) and self.engine.now - node.created_ms > _STALLED_AFTER_MS:

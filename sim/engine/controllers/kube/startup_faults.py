@@ -9,6 +9,7 @@ from sim.model.nodes import NodeClaim
 from sim.model.resources import is_device
 from sim.model.taints import Taints
 from sim.model.timeline import NeverInitialize
+from sim.model.units import format_duration
 from sim.model.workloads import Workload
 from sim.state.records import StateNode
 
@@ -36,6 +37,14 @@ class StartupFaults:
 
     def order(self, action: NeverInitialize) -> None:
         self._ordered.append((action, action.count))
+
+    def warn_of_unused_orders(self) -> None:
+        for action, left in self._ordered:
+            if left == action.count:
+                needs = f"asked for {action.resource}" if action.resource else "had a startup taint or a device"
+                nodes = f"node of NodePool {action.node_pool}" if action.node_pool else "node"
+                why = f"no {nodes} that started later {needs}"
+                self._engine.warn(f"neverInitialize at {format_duration(action.at_ms)} had no effect", why)
 
     def of(self, claim: NodeClaim) -> StartupFault:
         devices = [name for name, count in claim.requests.items() if count and is_device(name)]
