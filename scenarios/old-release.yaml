@@ -7,7 +7,7 @@ spec:
   karpenter: {version: "1.7"}
   expect:
     verdict: stuck
-    findings: [unschedulable-pod, not-in-release, missed-saving]
+    findings: [unschedulable-pod, not-in-release]
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool

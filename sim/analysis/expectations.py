@@ -6,7 +6,6 @@ import re
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sim.analysis.finding_groups import codes_of
 from sim.inputs.diagnostics import some_of, suggestion
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -74,7 +73,7 @@ def _evaluate(expectation: Expectation, summary: Json, last_input_ms: int) -> Js
     except _Absent as absent:
         held, actual, found = False, None, str(absent)
     else:
-        actual = [code for finding in actual for code in codes_of(finding)] if path == "findings" else actual
+        actual = [finding["code"] for finding in actual] if path == "findings" else actual
         held = _holds(wanted, actual) if isinstance(wanted, str) else _has_items(wanted, actual)
         found = f"it is {_text(actual)}"
         if path == "verdict" and summary.get("simulatedNothing"):

@@ -35,31 +35,17 @@ def condensed(summary: Json) -> Json:
 
 
 def merged_by_cause(findings: Iterable[Json]) -> list[Json]:
-    """Each group takes the place of its worst finding. The findings must be in order, the worst first.
-
-    A drift that is blocked by the same field as a drain joins the group of that drain.
-    """
+    """Each group takes the place of its worst finding. The findings must be in order, the worst first."""
     groups: defaultdict[tuple[str, str, str], list[Json]] = defaultdict(list)
-    drains = set()
     for finding in findings:
-        code, source = finding["code"], (finding["cause"], finding["object"], finding["field"])
-        if code == "blocked-drain":
-            drains.add(source)
-        elif code == "blocked-drift" and source in drains:
-            code = "blocked-drain"
         facts = repr([finding["evidence"].get(name) for name in _DISTINGUISHING_FACTS])
-        groups[code, finding["cause"], facts].append(finding)
+        groups[finding["code"], finding["cause"], facts].append(finding)
     return [_merged(group) if len(group) > 1 else group[0] for group in groups.values()]
 
 
 def occurrences_of(finding: Json) -> list[Json]:
     """The findings that were merged into this one, or else itself."""
     return list(finding.get("occurrences") or [finding])
-
-
-def codes_of(finding: Json) -> list[str]:
-    """Its own code, and that of any other finding that was merged into it."""
-    return list(dict.fromkeys(one["code"] for one in occurrences_of(finding)))
 
 
 def every_finding(summary: Json) -> list[Json]:
@@ -70,12 +56,8 @@ def every_finding(summary: Json) -> list[Json]:
 
 def _merged(group: list[Json]) -> Json:
     worst = group[0]
-    alike = [one for one in group[1:] if one["code"] == worst["code"]]
-    sentences = [worst["message"], *([_the_others(worst, alike)] if alike else [])]
-    if drifted := sum(one["size"] for one in group if one["code"] != worst["code"]):
-        sentences.append(f"It also keeps {counted(round(drifted), 'drifted node')} from being replaced.")
     return worst | {
-        "message": " ".join(sentences),
+        "message": f"{worst['message']} {_the_others(worst, group[1:])}",
         "dollarsPerHour": round(sum(one["dollarsPerHour"] for one in group), 4),
         "size": round(sum(one["size"] for one in group), 4),
         "affected": list(dict.fromkeys(key for one in group for key in one["affected"])),

@@ -131,7 +131,7 @@ spec:
       podFailurePolicy: {rules: [{action: Ignore, onPodConditions: [{type: DisruptionTarget}]}]}
       template: {spec: {containers: [{image: "karpenter/controller:1.2.0"}]}}
 ---
-{kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {minReplicas: 2, scaleTargetRef: {kind: Deployment, name: web}}}
+{kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {minReplicas: 2, maxReplicas: 4, scaleTargetRef: {kind: Deployment, name: web}}}
 ---
 {kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: 50%, selector: {matchLabels: {app: web}}}}
 ---

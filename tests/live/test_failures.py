@@ -178,7 +178,7 @@ def test_only_public_fields_are_kept_and_the_original_still_drifts_nothing(serve
         }
         return {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass", "metadata": {"name": "a"}, "spec": spec}
 
-    subnets = {"status": {"subnets": [{"id": "hunter2", "zone": "us-east-1a"}]}}
+    subnets = {"status": {"subnets": [{"id": "subnet-1", "zone": "us-east-1a", "arn": "hunter2"}]}}
     server.objects |= {
         "ec2nodeclasses": [node_class("hunter2") | subnets],
         "nodeclasses": [{"metadata": {"name": "b"}, "spec": {"ephemeralStorage": {"kmsKeyID": "hunter2"}}}],

@@ -207,8 +207,10 @@ def test_explain_puts_pending_pods_first_and_advises_only_what_saves():
 
 
 def test_a_failed_node_class_is_reported_while_another_pool_takes_the_pods():
-    broken = pool("preferred") | {"status": failing(("Ready", ""))}
-    found = summary(scenario(), node_class(failing(("AMIsReady", "AMINotFound"))), broken, pool(), workload())
+    sound = node_class() | {"metadata": {"name": "sound"}}
+    other = pool(template={"nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "sound"}})
+    broken = node_class(failing(("AMIsReady", "AMINotFound")))
+    found = summary(scenario(), broken, pool("preferred"), sound, other, workload())
     assert causes(found) == [("missing-node-class", "node-class-not-ready")]
 
 
