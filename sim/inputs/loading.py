@@ -112,7 +112,7 @@ class _Loader:
         reader = TimelineReader(self._inventory, objects, self._merged.walker, self._karpenter)
         timeline = fargate.taken_out_of_timeline(reader.read(self._merged.listed("timeline"), base.duration_ms))
         zones = self._zones(_applied(initial, timeline))
-        reader.check_zones(zones)
+        reader.nodes.check_zones(zones)
         self._load_entries = list(reader.loads)
         return dataclasses.replace(base, zones=zones), timeline
 
