@@ -7,7 +7,7 @@ import sys
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
 from sim.cli import output
 from sim.cli.statuses import with_exit_statuses
@@ -37,6 +37,23 @@ class _GroupedCommands(TyperGroup):
                 formatter.write_dl(rows)
 
 
+class _Command(TyperCommand):
+    """A command whose help names its arguments as the manual does, without their Python types."""
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return ["[OPTIONS]", *(str(one.metavar) for one in self.params if one.param_type_name == "argument")]
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        rows: dict[str, list[tuple[str, str]]] = {"argument": [], "option": []}
+        for one in self.get_params(ctx):
+            if record := one.get_help_record(ctx):
+                is_argument = one.param_type_name == "argument"
+                rows[one.param_type_name].append((str(one.metavar) if is_argument else record[0], record[1]))
+        for kind in filter(rows.get, rows):
+            with formatter.section(f"{kind.capitalize()}s"):
+                formatter.write_dl(rows[kind])
+
+
 def build_app() -> typer.Typer:
     # Help in Rich's style would take longer to draw than all else that `--help` does.
     app = typer.Typer(
@@ -49,7 +66,7 @@ def build_app() -> typer.Typer:
     app.callback(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120})(_karpsim)
     for name in itertools.chain.from_iterable(COMMANDS.values()):
         module = importlib.import_module(f"sim.cli.commands.{name}{'_' if keyword.iskeyword(name) else ''}")
-        register = app.command(name, context_settings=getattr(module, "CONTEXT", None))
+        register = app.command(name, cls=_Command, context_settings=getattr(module, "CONTEXT", None))
         register(with_exit_statuses(module.command))
     return app
 

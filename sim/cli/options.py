@@ -18,10 +18,12 @@ DEFAULT_DB = Path("karpsim.db")
 
 Inputs = Annotated[
     list[str],
-    typer.Argument(metavar="INPUT", help="Files, folders, example scenarios or - for standard input, merged in order."),
+    typer.Argument(
+        metavar="INPUT...", help="Files, folders, example scenarios or - for standard input, merged in order."
+    ),
 ]
 Run = Annotated[
-    str | None, typer.Argument(metavar="RUN", help="The id or name of a stored run. The default is the latest.")
+    str | None, typer.Argument(metavar="[RUN]", help="The id or name of a stored run. The default is the latest.")
 ]
 Db = Annotated[
     Path, typer.Option("--db", envvar="KARPSIM_DB", metavar="FILE", help="The SQLite file that stores runs.")

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _COLOURS = {"converged": "green", "stuck": "red", "oscillating": "red", "unsettled": "yellow"}
 _MOST_ROWS = 10
+_MOST_ALIKE = 2
 _SCREEN_COLUMNS, _SCREEN_ROWS = 120, 50
 _OMITTED = {"accepted": "accepted finding", "unmodelled": "unmodelled feature", "assumptions": "assumption"}
 _MOST_ROWS_UNABRIDGED = 60
@@ -95,15 +96,19 @@ def _in_full(summary: Json, figures: "Figures", most: int) -> Iterator[Line]:
 
 
 def _incidents(summary: Json, most: int) -> Iterator[Line]:
-    """The worst are told in order of time, and the others are counted."""
-    ranked = incident_text.worst_first(summary)
-    for incident in sorted(ranked[:most], key=lambda incident: incident["atSeconds"]):
+    """The worst are told in order of time, and the others are counted, as are those that only repeat one."""
+    told: list[Json] = []
+    rest: list[Json] = []
+    for incident in incident_text.worst_first(summary):
+        alike = sum(one["description"] == incident["description"] for one in told)
+        (told if len(told) < most and alike < _MOST_ALIKE else rest).append(incident)
+    for incident in sorted(told, key=lambda incident: incident["atSeconds"]):
         heading = f"  at {instant(incident['atSeconds'])}  {incident['description']}: {incident_text.outcome(incident)}"
         yield Styled(heading, "yellow" if incident["recoveredAfterSeconds"] is None else None)
         if account := incident_text.account(incident):
             yield from paragraph(account, "    ")
-    if ranked[most:]:
-        yield from paragraph(incident_text.the_rest(ranked[most:]))
+    if rest:
+        yield from paragraph(incident_text.the_rest(rest))
 
 
 def _findings(summary: Json, most: int) -> Iterator[Line]:

@@ -20,7 +20,7 @@ from sim.model.scenario import Verdict
 from sim.model.units import format_rounded_duration
 from sim.state.cluster import Cluster
 from sim.state.pending import pending_pods
-from sim.state.records import WorkloadState
+from sim.state.records import StateNode, WorkloadState
 
 
 @dataclass(frozen=True)
@@ -110,4 +110,6 @@ def _describe(timers: Iterable[ScheduledTimer], now_ms: int) -> list[str]:
 
 def _label(scheduled: ScheduledTimer) -> str:
     subject = scheduled.subject
+    if isinstance(subject, StateNode):
+        subject = f"node/{subject.name}"
     return scheduled.timer.label.format(subject.key if isinstance(subject, WorkloadState) else subject)

@@ -14,7 +14,7 @@ from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
 from sim.inputs.files.records import is_log, located, records
 from sim.inputs.files.streams import Stream
-from sim.inputs.kinds.catalog import INCOMPLETE, parse_price
+from sim.inputs.kinds.catalog import CURRENCY, INCOMPLETE, currency_warning, parse_price
 from sim.inputs.traces.context import incomplete_sentence
 from sim.inputs.traces.formats.paging import Pages
 from sim.model.catalog import InstanceType, Offering
@@ -56,7 +56,9 @@ def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
         notes.warnings.add(sentence)
     if out:
         spec = {"wellKnownLabels": sorted(keys), "instanceTypes": types}
-        write_object(out, "InstanceCatalog", spec, {INCOMPLETE: "\n".join(incomplete)} if incomplete else None)
+        annotations = {INCOMPLETE: "\n".join(incomplete)} if incomplete else {}
+        annotations |= {CURRENCY: "CNY"} if responses.currency == "CNY" else {}
+        write_object(out, "InstanceCatalog", spec, annotations)
     figures |= {"instanceTypes": len(types), "offerings": sum(len(kind["offerings"]) for kind in types)}
     return Imported(figures | {"dropped": dict(responses.dropped)}, notes, [out] if out else [])
 
@@ -87,7 +89,7 @@ def _priced(responses: AwsResponses, notes: Diagnostics) -> Iterator[aws.Machine
     known = {machine.name: machine for machine in built_in.machines}
     is_in_yuan = responses.currency == "CNY"
     if is_in_yuan:
-        notes.warnings.add("the prices are in CNY, and so are the costs of a run, although they are shown with $")
+        notes.warnings.add(currency_warning("CNY"))
     for name, machine in sorted(responses.machines.items()):
         if responses.zones and name not in responses.zones:
             responses.dropped["types that no zone offers"] += 1

@@ -15,7 +15,7 @@ from sim.analysis.findings.spreads import capped_spreads
 from sim.analysis.phrases import a_month, an_hour, counted, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
-from sim.state.records import LivePod
+from sim.state.records import LivePod, StateNode
 
 _NOUNS = {
     "pending": "pending pod",
@@ -49,7 +49,9 @@ class CauseGroup(NamedTuple):
     @property
     def title(self) -> str:
         nouns = Counter(_NOUNS[one.effect] for one in self.blockers)
-        title = f"{listed(counted(count, noun) for noun, count in nouns.items())}, {an_hour(self.price)}"
+        title = listed(counted(count, noun) for noun, count in nouns.items())
+        if price := sum(one.target.price for one in self.blockers if isinstance(one.target, StateNode)):
+            title += f", {an_hour(price)}"
         if self.saving:
             return f"{title}; {a_month(self.saving)} could be saved"
         return f"{title}; no saving was found" if self.cause.lasting and _only_keep(self.blockers) else title
@@ -57,9 +59,9 @@ class CauseGroup(NamedTuple):
     @property
     def message(self) -> str:
         arrangement = self.cause.facts.get("arrangement")
-        return (
-            f"{arrangement}. Karpenter does not do this, because {self.cause.text}" if arrangement else self.cause.text
-        )
+        if not arrangement:
+            return self.cause.text
+        return f"{arrangement[0].upper()}{arrangement[1:]}. Karpenter does not do this, because {self.cause.text}"
 
     def __str__(self) -> str:
         return f"{self.title}: {self.message}"

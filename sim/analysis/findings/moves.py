@@ -7,6 +7,7 @@ from sim.analysis.phrases import counted, listed
 from sim.cloud.interface import CloudProvider
 from sim.cloud.launch import options_of
 from sim.karpenter import PlannedNodeClaim, is_reschedulable
+from sim.model.catalog import InstanceType
 from sim.model.labels import CAPACITY_TYPE, SPOT
 from sim.state.records import LivePod, StateNode
 
@@ -16,8 +17,17 @@ def movable(nodes: Iterable[StateNode]) -> list[LivePod]:
 
 
 def cheapest_type(claim: PlannedNodeClaim) -> str:
+    return _cheapest(claim).name
+
+
+def cheapest_label(claim: PlannedNodeClaim, key: str) -> frozenset[str]:
+    """The values that a label may have on a node of the claim's cheapest type."""
+    return frozenset(value for one in _cheapest(claim).requirements if one.key == key for value in one.values)
+
+
+def _cheapest(claim: PlannedNodeClaim) -> InstanceType:
     index = claim.template.offerings.by_price(claim.requirements).ranked(claim.types)[0]
-    return claim.template.instance_types.types[index].name
+    return claim.template.instance_types.types[index]
 
 
 def likely_price(cloud: CloudProvider, claim: PlannedNodeClaim) -> float:

@@ -9,10 +9,10 @@ from sim.analysis.constraints.reach import PoolNeeds
 from sim.analysis.findings.blockers import Blocker, BlockerCause, Blockers
 from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause
-from sim.analysis.findings.moves import arrangement, likely_price, movable
+from sim.analysis.findings.moves import arrangement, cheapest_label, likely_price, movable
 from sim.analysis.phrases import called, listed
 from sim.karpenter import KarpenterContext, PlannedNodeClaim, SchedulingInput, new_context
-from sim.model.labels import CAPACITY_TYPE, RESERVED, SPOT
+from sim.model.labels import ARCH, CAPACITY_TYPE, OS, RESERVED, SPOT
 from sim.model.pools import NodePool
 from sim.state.records import StateNode
 
@@ -69,6 +69,8 @@ class _OrderSearch:
         claims, price = _replan(_trying_first(self._view, rival), some), sum(node.price for node in some)
         if not claims or all(claim.pool.name != rival.name for claim in claims) or _is_quota(pool, claims):
             return []
+        if _new_values(OS, some, claims):  # a pod that names no system still has an image for only one
+            return []
         new_price = self._price_of(claims)
         if new_price > (1 - _LEAST_GAIN) * price:
             return []
@@ -76,8 +78,8 @@ class _OrderSearch:
         saving = old_price - new_price
         if saving < _LEAST_GAIN * old_price or saving * at_stake / price < least:
             return []
-        cause = _accelerator_cause(self._view, pool, rival, some) if is_idle else _order_cause(pool, rival, claims)
-        cause = replace(cause, facts=cause.facts | {"arrangement": arrangement(some, claims, uses_spare_room=False)})
+        cause = _accelerator_cause(self._view, pool, rival, some) if is_idle else _order_cause(pool, rival)
+        cause = _with_consequences(cause, pool, some, claims)
         return [BlockerCause(cause).on(node, "saving", saving * node.price / price) for node in some]
 
     def _could_move(self, node: StateNode, rival: NodePool) -> bool:
@@ -150,14 +152,28 @@ def _why_first(pool: NodePool, rival: NodePool) -> str:
     return "their weights are equal and its name sorts later"
 
 
-def _order_cause(pool: NodePool, rival: NodePool, claims: list[PlannedNodeClaim]) -> Cause:
+def _new_values(key: str, nodes: list[StateNode], claims: list[PlannedNodeClaim]) -> list[str]:
+    """The values of a label that the new nodes would have, and that none of the old ones has."""
+    old = {node.claim.labels.get(key) for node in nodes if node.claim} - {None}
+    options = (cheapest_label(claim, key) for claim in claims)
+    return sorted({value for values in options if old and old.isdisjoint(values) for value in values})
+
+
+def _with_consequences(cause: Cause, pool: NodePool, nodes: list[StateNode], claims: list[PlannedNodeClaim]) -> Cause:
+    """Adds where the pods would run, and what that asks of them."""
+    risks = ["The pods would then run on spot nodes, which can be interrupted."] if _moves_to_spot(pool, claims) else []
+    if architectures := _new_values(ARCH, nodes, claims):
+        risks.append(f"The pods' images must then run on {listed(architectures)}.")
+    facts = {"arrangement": arrangement(nodes, claims, uses_spare_room=False), "risks": risks}
+    return replace(cause, advice=" ".join([cause.advice, *risks]), facts=cause.facts | facts)
+
+
+def _order_cause(pool: NodePool, rival: NodePool) -> Cause:
     text = (
         f"it takes the first NodePool that suits a pod, whatever the price, and tries {pool.name} before {rival.name}: "
         f"{_why_first(pool, rival)}"
     )
     advice = f"Give NodePool {rival.name} a higher weight than {pool.name}, or merge the two pools."
-    if _moves_to_spot(pool, claims):
-        advice += " The pods would then run on spot nodes, which can be interrupted."
     return Cause("pool-order", pool.key, "spec.weight", text, advice, {"cheaperPool": rival.name})
 
 

@@ -15,7 +15,7 @@ _EMPTY_SCENARIO = {"apiVersion": "karpsim/v1", "kind": "Scenario"}
 def command(
     inputs: Annotated[
         list[str] | None,
-        typer.Argument(metavar="INPUT", help="Manifests with NodePools. Only what those can launch is listed."),
+        typer.Argument(metavar="[INPUT...]", help="Manifests with NodePools. Only what those can launch is listed."),
     ] = None,
     changes: options.Set = None,
     var: options.Var = None,

@@ -33,7 +33,7 @@ def command(
     ] = False,
     fail_on: Annotated[
         Literal["low", "medium", "high"],
-        typer.Option(metavar="SEVERITY", help="The least that fails: low, medium or high."),
+        typer.Option(metavar="SEVERITY", help="Fail on new findings of this severity or worse: low, medium or high."),
     ] = "medium",
     max_cost_rise: Annotated[
         str | None, typer.Option(metavar="LIMIT", help="Fail above this rise: 10%, or dollars a month.")
@@ -48,9 +48,11 @@ def command(
     duration: Annotated[str | None, typer.Option(metavar="T", help="Stop this long after the change.")] = None,
     seed: options.Seed = None,
     seeds: Annotated[
-        int, typer.Option(metavar="N", min=1, max=10_000, help="The most seeds to take in telling cause from luck.")
+        int, typer.Option(metavar="N", min=1, max=10_000, help="Use up to this many seeds to tell cause from luck.")
     ] = 20,
-    jobs: Annotated[int | None, typer.Option(metavar="N", min=1, help="Processes. The default is one a core.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="How many processes to use. The default is one per core.")
+    ] = None,
     changes: options.Set = None,
     var: options.Var = None,
     db: options.Db = options.DEFAULT_DB,

@@ -10,7 +10,7 @@ from sim.cli import options, output
 
 
 def command(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE", help="Traces, logs, or instance types and prices.")],
+    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Traces, logs, or instance types and prices.")],
     out: Annotated[
         Path | None,
         typer.Option(

@@ -48,9 +48,10 @@ def _mend(mend: Json, cost_before: float) -> Iterator[str]:
     yield f"  Result: {mend['verdict']} at {cost}, with {counted(mend['evicted'], 'eviction')}"
     if mend["tradeoff"]:
         yield from output.paragraph(mend["tradeoff"], "  Price: ")
-    for label, key in (("Cures", "cures"), ("Leaves", "leaves")):
-        if mend[key]:
-            yield from output.paragraph(", ".join(f"{f['code']} ({f['subject']})" for f in mend[key]), f"  {label}: ")
+    left = [finding for finding in mend["leaves"] if finding not in mend["brings"]]
+    for label, findings in (("Cures", mend["cures"]), ("Brings", mend["brings"]), ("Leaves", left)):
+        if findings:
+            yield from output.paragraph(", ".join(f"{f['code']} ({f['subject']})" for f in findings), f"  {label}: ")
     for key, patch in mend["mergePatches"].items():
         yield f"  Merge patch for {key}:"
         yield from _indented(dump_yaml(patch, compact=True, width=100))

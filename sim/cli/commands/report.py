@@ -15,7 +15,7 @@ def command(
         typer.Option("-o", "--output", metavar="FILE", help="The file to write: .html, or .md with PNGs beside it."),
     ],
     runs: Annotated[
-        list[str] | None, typer.Argument(metavar="RUN", help="Ids or names. The default is the latest run.")
+        list[str] | None, typer.Argument(metavar="[RUN...]", help="Ids or names. The default is the latest run.")
     ] = None,
     db: options.Db = options.DEFAULT_DB,
     json: options.Json = False,

@@ -10,7 +10,7 @@ from sim.model.errors import InputError
 
 
 def command(
-    name: Annotated[str | None, typer.Argument(metavar="NAME", help="Print the YAML of this scenario.")] = None,
+    name: Annotated[str | None, typer.Argument(metavar="[NAME]", help="Print the YAML of this scenario.")] = None,
     schema: Annotated[bool, typer.Option("--schema", help="Print the JSON Schema of Scenario, for editors.")] = False,
     json: options.Json = False,
 ) -> None:

@@ -11,6 +11,7 @@ from sim.analysis.finding_groups import merged_by_cause
 from sim.experiments.mend.cures import proposals_for, upgrade_to
 from sim.experiments.mend.edits import Proposal, as_arguments
 from sim.experiments.mend.pools import DOMAIN_RULE
+from sim.experiments.mend.trial import saves
 from sim.experiments.paired import MOST_SEEDS, PairedRuns, SeededRuns, conclusion_of, next_count, run_up_to
 from sim.experiments.sweep.workers import in_this_process
 from sim.experiments.trials import badness, depends_on_luck, related_findings, severity
@@ -42,6 +43,12 @@ class MendResult:
     @property
     def converges(self) -> bool:
         return bool(self.summary["verdict"] == "converged")
+
+    @property
+    def has_nothing_stuck(self) -> bool:
+        """A cluster that never rests does not converge, even when all is well."""
+        is_busy = self.summary["verdict"] == "unsettled"
+        return self.converges or (is_busy and all(one["severity"] != "high" for one in self.summary["findings"]))
 
     @cached_property
     def harm(self) -> tuple[int, ...]:
@@ -86,7 +93,7 @@ class _Mender:
     def _mends(self) -> list[MendResult]:
         """The trials that work, best first. If any of them converges, only those that do."""
         findings = _severest_first(self._base.summary)[:_MOST_FINDINGS]
-        helping = [trial for finding in findings for trial in self._treat(self._base, finding)]
+        helping = [self._followed(trial, finding) for finding in findings for trial in self._treat(self._base, finding)]
         helping += self._upgraded(helping) if findings else []
         best = _best_own(helping)
         if best and not best.converges and not self._base.converges:
@@ -109,6 +116,16 @@ class _Mender:
             if trial and not any(_same_cause(finding, left) for left in trial.summary["findings"]):
                 yield trial
 
+    def _followed(self, trial: MendResult, finding: Json) -> MendResult:
+        """If the finding stays for a cause that was hidden behind the first, the best cure of that is added."""
+        hidden = related_findings(finding, trial.summary["findings"])
+        if not hidden or any(_same_cause(hidden[0], old) for old in self._base.summary["findings"]):
+            return trial
+        curing = (
+            one for one in self._treat(trial, hidden[0]) if not related_findings(finding, one.summary["findings"])
+        )
+        return next((one for one in curing if not one.is_upstream), trial)
+
     def _try(self, proposal: Proposal) -> MendResult | None:
         changes, added = proposal.as_inputs(self._scenario)
         kept = {path: value for path, value in self._changes.items() if path not in changes}
@@ -120,11 +137,16 @@ class _Mender:
         return MendResult(proposal, changes, added, _first_run(scenario), manifests)
 
     def _carried_on(self, trial: MendResult) -> MendResult:
-        """Adds a change for the top finding that is left, again and again, until the run converges."""
+        """Adds a change for the top finding that is left, again and again, until nothing is stuck.
+
+        A cause that comes back ends it, because two cures are then undoing each other.
+        """
+        treated: list[Json] = []
         for _ in range(_MOST_STEPS):
             findings = _severest_first(trial.summary)
-            if trial.converges or not findings:
+            if trial.has_nothing_stuck or not findings or any(_same_cause(findings[0], one) for one in treated):
                 break
+            treated.append(findings[0])
             better = _best_own(self._treat(trial, findings[0]))
             if better is None:
                 break
@@ -134,16 +156,19 @@ class _Mender:
     def _cured(self, trial: MendResult) -> list[Json]:
         """A finding that depends on luck must stay away under other seeds too, under which the base has it."""
         gone = (one for one in self._base.summary["findings"] if not related_findings(one, trial.summary["findings"]))
-        paired = PairedRuns(self._base.runs, trial.runs)
-        return [finding for finding in gone if not depends_on_luck(finding) or _is_cured(finding, paired)]
+        paired, is_cheaper = PairedRuns(self._base.runs, trial.runs), saves(self._base.summary, trial.summary)
+        real = (finding for finding in gone if is_cheaper or finding["code"] != "missed-saving")
+        return [finding for finding in real if not depends_on_luck(finding) or _is_cured(finding, paired)]
+
+    def _brought(self, trial: MendResult) -> list[Json]:
+        return [one for one in trial.summary["findings"] if not related_findings(one, self._base.summary["findings"])]
 
     def _works(self, trial: MendResult) -> bool:
         """It must end a finding, and neither worsen the verdict nor, short of improving it, bring on a severe one."""
         base = self._base.summary
         if not self._cured(trial) or badness(trial.summary) > badness(base):
             return False
-        new = [finding for finding in trial.summary["findings"] if not related_findings(finding, base["findings"])]
-        return badness(trial.summary) < badness(base) or not any(finding["severity"] == "high" for finding in new)
+        return badness(trial.summary) < badness(base) or all(one["severity"] != "high" for one in self._brought(trial))
 
     def _entry(self, trial: MendResult) -> Json:
         summary = trial.summary
@@ -154,8 +179,9 @@ class _Mender:
             "verdict": summary["verdict"],
             "costHourly": summary["cost"]["hourly"],
             "evicted": summary["pods"]["evicted"],
-            "cures": [{"code": finding["code"], "subject": finding["subject"]} for finding in self._cured(trial)],
-            "leaves": [{"code": finding["code"], "subject": finding["subject"]} for finding in summary["findings"]],
+            "cures": _named(self._cured(trial)),
+            "leaves": _named(summary["findings"]),
+            "brings": _named(self._brought(trial)),
             "mergePatches": dict(trial.proposal.patches),
             "upstream": trial.is_upstream,
         }
@@ -164,6 +190,10 @@ class _Mender:
 def _severest_first(summary: Json) -> list[Json]:
     """What keeps the cluster from converging is mended first, even where an outage did more harm."""
     return sorted(merged_by_cause(summary["findings"]), key=severity, reverse=True)
+
+
+def _named(findings: list[Json]) -> list[Json]:
+    return [{"code": finding["code"], "subject": finding["subject"]} for finding in findings]
 
 
 def _first_run(scenario: Scenario) -> SeededRuns:

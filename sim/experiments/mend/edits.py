@@ -11,7 +11,7 @@ from sim.inputs.files.yaml_values import scalar
 from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply, Outage
-from sim.model.units import MINUTE, format_duration
+from sim.model.units import MINUTE, SECOND, format_duration
 
 _ROLLOUT_MS = 15 * MINUTE
 _WORD = re.compile(r"[\w%-]+")
@@ -68,7 +68,7 @@ class Proposal:
         initial = {found.key for found in scenario.initial.objects}
         for key, patch in self.patches.items():
             if key in applied_ms:
-                timeline.append({"at": f"{applied_ms[key]}ms", "patch": {"target": key, "merge": patch}})
+                timeline.append({"at": _exactly(applied_ms[key]), "patch": {"target": key, "merge": patch}})
             for steps, value in leaves(patch):
                 if key not in applied_ms or (key in initial and isinstance(value, str | int | float)):
                     changes[f"{key}:{'.'.join(steps)}"] = _spelled(value)
@@ -85,6 +85,10 @@ class Proposal:
 def as_arguments(changes: Mapping[str, str], added: list[Json]) -> Json:
     """What `Proposal.as_inputs` gives, in the form in which a user passes it to `run`."""
     return {"set": [f"{path}={value}" for path, value in changes.items()], "patch": "---\n".join(map(dump_yaml, added))}
+
+
+def _exactly(at_ms: int) -> str:
+    return f"{at_ms}ms" if at_ms % SECOND else format_duration(at_ms)
 
 
 def _late_ms(scenario: Scenario) -> int:

@@ -32,7 +32,7 @@ class Trial:
 
     @property
     def saves(self) -> bool:
-        return bool(-self.extra_hourly > _LEAST_SAVING * self.before["cost"]["hourly"])
+        return saves(self.before, self.after)
 
     @property
     def new_findings(self) -> list[Json]:
@@ -73,8 +73,7 @@ class Trial:
         results.append(self._price(finding))
         if evictions > 0:
             results.append(f"adds {counted(evictions, 'eviction')}")
-        near = {*finding["affected"], *self.proposal.keys}  # what chance brings elsewhere is not the change's doing
-        if codes := [one["code"] for one in self.new_findings if not depends_on_luck(one) or near & {*one["affected"]}]:
+        if codes := [one["code"] for one in self.new_findings if not self._is_chance(one, finding)]:
             results.append(f"brings the {'finding' if len(set(codes)) == 1 else 'findings'} {listed(codes)}")
         subject = f"Over the first {duration(self.after['simulatedSeconds'])}, that" if is_cut else "That"
         return {
@@ -88,6 +87,13 @@ class Trial:
             "extraEvictions": evictions,
         }
 
+    def _is_chance(self, new: Json, finding: Json) -> bool:
+        """Any change moves the kinds of mishap that the run already had to other workloads."""
+        is_near = {*finding["affected"], *self.proposal.keys} & {*new["affected"]}
+        return (
+            depends_on_luck(new) and not is_near and any(new["code"] == one["code"] for one in self.before["findings"])
+        )
+
     def _price(self, finding: Json) -> str:
         """In a cluster of several pools, chance moves the others' cost, so a cure's own pool is quoted if it rose."""
         spent_before, spent_after = (summary["cost"]["byNodePool"] for summary in (self.before, self.after))
@@ -98,6 +104,10 @@ class Trial:
             if round(extra, 3) > 0:
                 return f"{_cost_in_words(extra)} in {called(finding['object'])}"
         return _cost_in_words(self.extra_hourly)
+
+
+def saves(before: Json, after: Json) -> bool:
+    return bool(after["cost"]["hourly"] < (1 - _LEAST_SAVING) * before["cost"]["hourly"])
 
 
 def same_findings(finding: Json, summary: Json) -> list[Json]:

@@ -1,5 +1,6 @@
 """A recommendation in plain sentences, the same for the terminal and the report."""
 
+import math
 import shlex
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -8,6 +9,7 @@ from sim.analysis.phrases import counted, listed
 from sim.experiments.sweep import wording
 from sim.experiments.sweep.measures import CONVERGED, DOWN, EVICTIONS, LAUNCHES, MONTHLY, WAIT, Measure
 from sim.experiments.sweep.recommendation import Recommendation
+from sim.experiments.sweep.statistics import Estimate
 from sim.experiments.sweep.study import Row
 
 if TYPE_CHECKING:
@@ -54,11 +56,17 @@ def _saving(recommendation: Recommendation) -> str:
     against = "today" if study.baseline.sample.variant.is_as_given else f"#{study.baseline.number}"
     if comparison is None or comparison.conclusion == "same":
         return f"It costs the same as {against}."
-    change, amount = comparison.difference.mean, wording.with_margin(MONTHLY, comparison.difference)
+    change, amount = comparison.difference.mean, _whole_dollars(comparison.difference)
     share = f" ({abs(change) / before:.1%})" if before else ""
     doubt = "" if comparison.conclusion == "real" else ", which may be noise"
     effect = f"saves {amount} a month" if change < 0 else f"costs {amount} more a month"
     return f"It {effect}{share} against {against}{doubt}."
+
+
+def _whole_dollars(estimate: Estimate) -> str:
+    """Cents would overstate what a run can say of a month. The margin is rounded up."""
+    margin = "" if estimate.high is None else f" ±${math.ceil(estimate.high - estimate.mean):,}"
+    return f"${abs(estimate.mean):,.0f}{margin}"
 
 
 def _side_effects(recommendation: Recommendation) -> str:
@@ -82,7 +90,8 @@ def _certainty(recommendation: Recommendation) -> str:
     if reason == "meets-requirements" or comparison is None:
         return f"{basis}: it meets the requirements in every run, and the baseline does not."
     direction = "rise" if comparison.difference.mean > 0 else "fall"
-    return f"{basis}: the {direction} in {measure.title} is real ({wording.p_value(comparison)})."
+    change = "saving" if measure is MONTHLY else f"{direction} in {measure.title}"
+    return f"{basis}: the {change} is real ({wording.p_value(comparison)})."
 
 
 def _why_not(recommendation: Recommendation, row: Row) -> str:
@@ -108,10 +117,12 @@ def _about_search(found: "Found") -> Iterator[str]:
         return
     if recommendation.is_baseline and recommendation.on_unseen_seeds:
         yield f"The best candidate did not hold up on unseen seeds. It was {found.leader.description}."
+    elif recommendation.is_baseline and not found.ruled_out:
+        yield f"No candidate was shown to lower {recommendation.goal.minimize.title} by 1% or more."
     if best := found.ruled_out:
         yield (
             f"Setting {best.description} seemed to lower {recommendation.goal.minimize.title} by "
             f"{-best.change:.1%}, but {listed((one.text for one in best.objections), 2)}. "
-            "To accept that, state your own bounds with --require."
+            "To accept that, allow it with --require."
         )
     yield f"The search tried {tried} for {counted(len(found.knobs), 'setting')} in {counted(found.runs, 'run')}."

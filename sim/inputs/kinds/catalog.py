@@ -17,6 +17,8 @@ from sim.model.values import Resources
 
 INCOMPLETE = "karpsim/incomplete"
 """The annotation in which `import` says that the catalog was made from a part of AWS's response."""
+CURRENCY = "karpsim/currency"
+"""The annotation in which `import` says that the prices are not in dollars."""
 _MOST_DOLLARS = 10**9
 _MOST_REMEMBERED = 64
 _remembered: dict[bytes, Catalog] = {}
@@ -26,12 +28,18 @@ _remembered: dict[bytes, Catalog] = {}
 def read_catalog(document: Document) -> Catalog:
     for sentence in document["metadata"]["annotations"][INCOMPLETE].text().splitlines():
         document.notes.incomplete.add(sentence)
+    if currency := document["metadata"]["annotations"][CURRENCY].text():
+        document.notes.warnings.add(currency_warning(currency))
     digest = hashlib.sha256(msgspec.json.encode(document.value)).digest()
     if digest not in _remembered:
         if len(_remembered) >= _MOST_REMEMBERED:
             _remembered.clear()
         _remembered[digest] = _catalog(document)
     return _remembered[digest]
+
+
+def currency_warning(currency: str) -> str:
+    return f"the prices are in {currency}, so read every $ as {currency}"
 
 
 def _catalog(document: Document) -> Catalog:

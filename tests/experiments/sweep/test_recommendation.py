@@ -30,7 +30,7 @@ TODAY = sample("today", 99, evicted=50)
 @pytest.mark.parametrize(
     ("other", "words"),
     [
-        (sample("b", 89, evicted=70), "Use #2 path=b. It saves $7,300.00 ±$0.00 a month (10.0%) against today."),
+        (sample("b", 89, evicted=70), "Use #2 path=b. It saves $7,300 ±$0 a month (10.0%) against today."),
         (sample("b", 89, evicted=70), "evictions from 50 to 70"),
         (sample("b", 89, waits=(60, 55, 45)), "Use #2"),
         (sample("b", 98.9, evicted=50), "Keep what you have."),

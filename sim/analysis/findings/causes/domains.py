@@ -155,8 +155,8 @@ def _phantom(
         ),
         "outage": (
             "an outage has left no capacity",
-            f"Use whenUnsatisfiable: ScheduleAnyway if {name} must grow through an outage, or allow more instance "
-            f"types. While it lasts, a required node affinity for {allowed} lets the pods schedule.",
+            f"Use whenUnsatisfiable: ScheduleAnyway if {name} must grow through an outage. "
+            f"While one lasts, a required node affinity for {allowed} lets the pods schedule.",
         ),
         "limits": (
             f"it has reached its limits ({describe(pool.limits)})",

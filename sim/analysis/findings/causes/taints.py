@@ -10,8 +10,9 @@ from sim.model.pools import NodePool
 from sim.model.taints import Taint, Tolerations
 
 _STARTUP_WORDS = re.compile(
-    r"(not|un)[-_]?(ready|initiali[sz]ed)|start-?up-?taint|[./]startup$|readiness|initiali[sz]ing|bootstrapping"
-    r"|network-?unavailable|ignore-taint\.cluster-autoscaler",
+    r"(not|un)[-_]?(ready|initiali[sz]ed|registered|configured|prepared)|start-?up-?taint|[./]startup$|readiness|initiali[sz]ing|bootstrapping"
+    r"|network-?unavailable|(ignore|status)-taint\.cluster-autoscaler|[-_./](pending|starting|installing)\b"
+    r"|wait(ing)?-for",
     re.IGNORECASE,
 )
 
