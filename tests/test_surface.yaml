@@ -128,7 +128,8 @@ json_keys:
     .: [costHourly, curedByReachable, findings, incomplete, mends, simulated, verdict, warnings]
     .findings[]: [advice, affected, cause, code, dollarsPerHour, evidence, field, message, object, severity, size,
       subject]
-    .mends[]: [costHourly, cures, description, evicted, leaves, mergePatches, patch, set, tradeoff, upstream, verdict]
+    .mends[]: [brings, costHourly, cures, description, evicted, leaves, mergePatches, patch, set, tradeoff, upstream,
+      verdict]
     .mends[].cures[]: [code, subject]
   shrink:
     .: [after, before, finding, output, simulated, verdict]

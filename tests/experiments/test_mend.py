@@ -19,6 +19,7 @@ from tests.support.builders import (
     one_of,
     pdb,
     pool,
+    scale,
     scenario,
     spread,
     summary,
@@ -127,3 +128,14 @@ def test_a_finding_that_is_gone_by_luck_is_not_cured():
     found = mend(*cluster, set={"seed": unlucky})
     assert [finding["code"] for finding in found["findings"]] == ["workload-down"]
     assert found["simulated"] and not found["mends"]
+
+
+def test_a_cure_names_what_it_brings_and_is_not_undone_by_the_next():
+    job = workload("sync", cpu="100m")["spec"]["template"]
+    job["spec"]["restartPolicy"] = "Never"
+    spec = {"schedule": "*/5 * * * *", "jobTemplate": {"spec": {"template": job}}}
+    cron = {"apiVersion": "batch/v1", "kind": "CronJob", "metadata": {"name": "sync"}, "spec": spec}
+    shrunk = scenario(scale("20m", "web", 2), duration="2h")
+    mends = mend(shrunk, pool(consolidateAfter="15m"), workload("web", 30), cron)["mends"]
+    assert mends and all("do-not-disrupt" not in one["description"] for one in mends)
+    assert {"code": "work-lost", "subject": "cronjob/default/sync"} in mends[0]["brings"]

@@ -104,3 +104,9 @@ def test_trifles_are_counted_and_not_lost():
     assert (len(found["findings"]), len(every_finding(found))) == (16, 19)
     assert trifles_line(found) == "3 trifles are left out: 2 skewed-spread and 1 missed-saving."
     assert condensed({"findings": slight})["trifles"] == []
+
+
+def test_a_proof_names_an_outage_that_its_change_brings():
+    blocked = pool(budgets=[{"nodes": "0"}])
+    (finding,) = proved(scenario({"at": "10m", "drift": {}}), blocked, workload("web", 3))["findings"]
+    assert finding["proved"] and "brings the finding workload-down" in proof_line(finding)

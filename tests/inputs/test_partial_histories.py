@@ -95,7 +95,8 @@ def test_prices_in_yuan_are_imported_and_not_mixed_with_dollars(write_lines, tmp
         [write_lines("a.json", types, {"PriceList": [json.dumps(product)]})], tmp_path / "c.yaml", {}
     )
     assert imported.figures["dropped"] == {"types with no price": 1} and "CNY" in imported.notes.warnings.lines()[0]
-    assert sim.run(load(tmp_path / "c.yaml", deployment(replicas=1)), db=None).to_dict()["cost"]["hourly"] == 0.678
+    found = sim.run(load(tmp_path / "c.yaml", deployment(replicas=1)), db=None).to_dict()
+    assert found["cost"]["hourly"] == 0.678 and any("read every $ as CNY" in line for line in found["warnings"])
 
 
 def test_bare_metal_has_its_dedicated_price_and_other_types_do_not(write_lines, tmp_path):

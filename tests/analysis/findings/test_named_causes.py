@@ -101,6 +101,18 @@ NAMED = {
         [scenario({"at": "20m", "outage": {"zone": B, "kill": True}}, duration="1h"), pool(), database()],
         ("volume-in-outage", f"is in {B}", "EFS"),
     ),
+    "a taint that Karpenter itself removes": (
+        [
+            scenario(),
+            pool(template={"taints": [{"key": "karpenter.sh/unregistered", "effect": "NoExecute"}]}),
+            workload(),
+        ],
+        ("startup-taint-in-taints", "under taints", "startupTaints"),
+    ),
+    "a volume and a spread in a zone that came back": (
+        [scenario({"at": "20m", "outage": {"zone": B, "kill": True, "for": "45m"}}), pool(), database()],
+        ("volume-in-outage", f"is in {B}", "ScheduleAnyway"),
+    ),
     "a timer that scaling restarts": (
         [
             scenario(scale("10m", "web", 1), *FLAPPING, duration="118m"),
@@ -170,6 +182,20 @@ HEALTHY = {
 @pytest.mark.parametrize("name", HEALTHY)
 def test_an_order_of_pools_that_is_meant_is_no_finding(name):
     assert causes(summary(scenario(), *HEALTHY[name])) == []
+
+
+def test_a_cheaper_pool_of_another_architecture_is_advised_with_that_price():
+    pools = weighted(pool("x86", one_of(FAMILY, "m5")), 50), pool("arm", one_of(FAMILY, "c6g"))
+    (finding,) = summary(scenario(), *pools, workload(replicas=8))["findings"]
+    assert "images must then run on arm64" in finding["advice"]
+
+
+def test_pods_are_not_advised_to_a_cheaper_pool_of_another_system():
+    windows = node_class(amiSelectorTerms=[{"alias": "windows2022@latest"}]) | {"metadata": {"name": "win"}}
+    reference = {"nodeClassRef": {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "win"}}
+    dear = weighted(pool("win", one_of(FAMILY, "x2iedn"), template=reference), 50)
+    found = summary(scenario(), node_class(), windows, dear, pool(), workload(replicas=3))
+    assert list(found["cost"]["byNodePool"]) == ["win"] and causes(found) == []
 
 
 def test_a_pod_that_needs_all_of_a_machines_memory_is_not_blamed_on_the_estimate():

@@ -47,7 +47,7 @@ def test_a_variant_must_be_better_beyond_noise_and_do_no_harm(other, words):
 
 
 def test_a_variant_that_converges_is_worth_its_cost():
-    assert "Use #2 path=b. It costs $7,300.00" in said(sample("today", 9, verdict="stuck"), sample("b", 19))
+    assert "Use #2 path=b. It costs $7,300 " in said(sample("today", 9, verdict="stuck"), sample("b", 19))
 
 
 def test_the_cheapest_that_meets_the_requirements_is_chosen_though_today_is_cheaper():
