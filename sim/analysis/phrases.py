@@ -19,6 +19,7 @@ _KINDS = {
     "resourcequota": "ResourceQuota",
     "limitrange": "LimitRange",
     "daemonset": "DaemonSet",
+    "nodeoverlay": "NodeOverlay",
     "capacitybuffer": "CapacityBuffer",
     "node": "node",
     "pod": "pod",

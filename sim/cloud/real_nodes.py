@@ -13,7 +13,7 @@ from sim.model.pools import NodePool
 from sim.model.resources import MEMORY, PODS, Amounts, is_device
 from sim.model.timeline import Apply
 from sim.model.values import NO_RESOURCES, Labels, Resources
-from sim.model.volumes import EBS, PersistentVolume, StorageClass
+from sim.model.volumes import AUTO_MODE_EBS, EBS, PersistentVolume, StorageClass
 from sim.model.workloads import Workload
 from sim.state.records import StateNode
 
@@ -130,7 +130,8 @@ class RealNodes:
         machine, limits = self._machine(claim.labels), {}
         if machine and machine.ebs_attachments:
             node_class = self._cluster.node_classes.get(self._provider.pool_of(claim).node_class)
-            limits[EBS] = machine.ebs_attachments - max(1, len(node_class.disks) if node_class else 0)
+            own_disks = max(1, len(node_class.disks) if node_class else 0)
+            limits = dict.fromkeys((EBS, AUTO_MODE_EBS), machine.ebs_attachments - own_disks)
         in_pool = [one for one in self.samples_of(claim.labels.get(NODE_POOL, "")) if one.attach_limits]
         same_type = [one for one in self._alike(claim) if one.attach_limits]
         for driver in self._drivers:

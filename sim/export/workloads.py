@@ -55,6 +55,8 @@ def _template(workload: Workload, marked: bool) -> Manifest:
     template["spec"] |= given(volumes=[*mounts(workload.volumes), *ephemeral])
     if workload.pod_network:
         template["spec"]["containers"][0] |= given(env=_cni_environment(workload.pod_network))
+    if workload.agent_words:
+        template["spec"]["containers"][0]["image"] = "-".join(workload.agent_words)
     if marked:
         template["metadata"].setdefault("annotations", {})[REVISION] = workload.revision
     return template

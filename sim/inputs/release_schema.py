@@ -2,6 +2,8 @@
 
 import copy
 from collections.abc import Iterable, Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,6 +22,8 @@ _FIELDS = {
     "NodePool": {"replicas": "1.8"},
     "EC2NodeClass": {
         "capacityReservationSelectorTerms": "1.3",
+        "capacityReservationSelectorTerms.instanceMatchCriteria": "1.8",
+        "blockDeviceMappings.ebs.volumeInitializationRate": "1.5",
         "ipPrefixCount": "1.8",
         "placementGroupSelector": "1.11",
         "networkInterfaces": "1.11",
@@ -43,6 +47,13 @@ Use = tuple[Field, str, str]
 """A field, what it uses, and the first release with that."""
 
 
+def _at(field: Field, path: str) -> Iterator[Field]:
+    """The fields at a dotted path, in every entry of each list on the way."""
+    name, _, rest = path.partition(".")
+    for entry in field if isinstance(field.value, list) else (field,):
+        yield from _at(entry[name], rest) if rest else (entry[name],)
+
+
 class ReleaseSchema:
     """Plays the API server with the CRDs of one release. `settings` changes as the timeline upgrades Karpenter."""
 
@@ -62,7 +73,7 @@ class ReleaseSchema:
             self._note(document, use, rejected=True)
             self._rejected.add(document.key)
         fields = _FIELDS.get(document.kind, {}).items()
-        uses = ((document["spec"][name], f"spec.{name}", since) for name, since in fields)
+        uses = ((found, f"spec.{path}", since) for path, since in fields for found in _at(document["spec"], path))
         dropped = [use for use in uses if use[0].given and self._lacks(use)]
         lacks_default = document.kind == "NodePool" and not self.settings.behavior.defaults_disruption_block
         if not dropped and not (lacks_default and not document["spec"]["disruption"].given):
@@ -70,7 +81,9 @@ class ReleaseSchema:
         value: dict[str, Any] = copy.deepcopy(document.value)
         for use in dropped:
             self._note(document, use, rejected=False)
-            del value["spec"][use[0].steps[-1]]
+        for field, _, _ in reversed(dropped):  # a field within another goes first
+            *parents, last = field.steps[len(document["spec"].steps) :]
+            del reduce(getitem, parents, value["spec"])[last]
         if lacks_default and not document["spec"]["disruption"].given:
             self.altered[document.key] = None
             value["spec"] = (value.get("spec") or {}) | {"disruption": {"consolidateAfter": "Never", "budgets": []}}

@@ -5,20 +5,20 @@ from typing import Any
 
 from sim.inputs.diagnostics import Diagnostics
 from sim.inputs.fields import Field
-from sim.model.releases import NEWEST, Release, is_newer_than_modelled, settings_of_release
+from sim.model.releases import GATES, NEWEST, Release, is_newer_than_modelled, settings_of_release
 from sim.model.scenario import KarpenterSettings, Unsupported
 
 VERSION = re.compile(r"v?([0-9]{1,3})\.([0-9]{1,3})(?:\.([0-9]{1,3})(?![0-9]))?(?:[.+-].*)?")
 
 _OPTIONS = {
     # the field of KarpenterSettings: its path under `karpenter`, the first release with it, and the value before
-    "node_repair": ("featureGates.NodeRepair", "1.1", False),
-    "reserved_capacity": ("featureGates.ReservedCapacity", "1.3", False),
+    "node_repair": ("featureGates.NodeRepair", GATES["NodeRepair"], False),
+    "reserved_capacity": ("featureGates.ReservedCapacity", GATES["ReservedCapacity"], False),
     "preference_policy": ("preferencePolicy", "1.4", "Respect"),
     "min_values_policy": ("minValuesPolicy", "1.6", "Strict"),
-    "node_overlay": ("featureGates.NodeOverlay", "1.7", False),
-    "static_capacity": ("featureGates.StaticCapacity", "1.8", False),
-    "capacity_buffer": ("featureGates.CapacityBuffer", "1.14", False),
+    "node_overlay": ("featureGates.NodeOverlay", GATES["NodeOverlay"], False),
+    "static_capacity": ("featureGates.StaticCapacity", GATES["StaticCapacity"], False),
+    "capacity_buffer": ("featureGates.CapacityBuffer", GATES["CapacityBuffer"], False),
 }
 
 

@@ -35,7 +35,7 @@ _POD_SPEC = _keep(
     terminationGracePeriodSeconds activeDeadlineSeconds""",
     containers=_CONTAINER,
     initContainers=_CONTAINER,
-    volumes=_keep("name persistentVolumeClaim", ephemeral=_keep(volumeClaimTemplate=_CLAIM)),
+    volumes=_keep("name persistentVolumeClaim", hostPath=_keep("path"), ephemeral=_keep(volumeClaimTemplate=_CLAIM)),
 )
 _WORKLOAD_SPEC = _keep(
     """replicas selector strategy updateStrategy minReadySeconds paused podManagementPolicy ordinals parallelism

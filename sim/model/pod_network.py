@@ -4,6 +4,8 @@ from sim.model.values import Value
 
 CNI_NAME = "aws-node"
 """The name of the CNI's DaemonSet, and of its main container."""
+POD_INTERFACE = "vpc.amazonaws.com/pod-eni"
+"""The resource that a pod with security groups of its own requests."""
 
 SWITCHES = {
     "prefix_delegation": "ENABLE_PREFIX_DELEGATION",

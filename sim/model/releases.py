@@ -10,6 +10,14 @@ from sim.model.units import MINUTE
 
 NEWEST = KarpenterSettings().version
 MINOR_RELEASES = tuple(f"1.{minor}" for minor in range(int(NEWEST.partition(".")[2]) + 1))
+GATES = {
+    "NodeRepair": "1.1",
+    "ReservedCapacity": "1.3",
+    "NodeOverlay": "1.7",
+    "StaticCapacity": "1.8",
+    "CapacityBuffer": "1.14",
+}
+"""The first release in which each feature gate does something."""
 _LAST_PATCH = 10**6
 _REPOSITORIES = {"": "kubernetes-sigs/karpenter", "aws": "aws/karpenter-provider-aws"}
 
@@ -35,6 +43,10 @@ class Release(NamedTuple):
 
 def is_newer_than_modelled(version: str) -> bool:
     return Release.of(version)[:2] > Release.of(NEWEST)[:2]
+
+
+def has_gate(version: str, gate: str) -> bool:
+    return Release.of(version).has(GATES[gate])
 
 
 def commit_url(commit: str) -> str:

@@ -4,6 +4,7 @@ from sim.model.objects import Object
 from sim.model.selectors import NodeTerm
 
 EBS = "ebs.csi.aws.com"
+AUTO_MODE_EBS = "ebs.csi.eks.amazonaws.com"
 
 
 class PersistentVolume(Object, frozen=True):

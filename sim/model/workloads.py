@@ -74,6 +74,8 @@ class Workload(Object, frozen=True):
     autoscaler: Autoscaler | None = None
     plan: RolloutPlan | None = None
     """An Argo Rollout's strategy."""
+    agent_words: tuple[str, ...] = ()
+    """For a DaemonSet, the words of `sim.model.agent_words` that its images and mounts show and its name does not."""
 
     def bounded(self, replicas: int) -> int:
         """The count that its autoscaler makes of one that is set from outside."""

@@ -3,6 +3,7 @@
 import pytest
 
 import sim
+from sim.model.labels import NODE_POOL
 from tests.support.builders import FAMILY, one_of, pool, scenario, workload
 from tests.support.stories import Story, claim, load, manifest, node, run
 
@@ -40,6 +41,47 @@ def test_a_daemon_set_that_only_shares_a_company_name_with_the_taint_is_not_its_
     assert run(WITH_STARTUP_TAINT, workload(), daemon("example-logger")).verdict == "converged"
 
 
+EBS_TAINT = {"key": "ebs.csi.aws.com/agent-not-ready", "effect": "NoSchedule"}
+OWN_TAINT = {"key": "example.com/node-setup", "effect": "NoSchedule"}
+
+
+def tolerating(*taints):
+    return [{"key": taint["key"], "operator": "Exists"} for taint in taints]
+
+
+def with_container(made, **fields):
+    made["spec"]["template"]["spec"]["containers"][0] |= fields
+    return made
+
+
+@pytest.mark.parametrize(
+    ("taints", "others", "blamed"),
+    [
+        ([TAINT], [daemon("cilium"), daemon("cilium-envoy", tolerations=ANY_TAINT)], "tolerations"),
+        ([TAINT], [daemon("cilium", tolerations=ANY_TAINT, nodeSelector={NODE_POOL: "other"})], "nodeSelector"),
+        ([TAINT], [daemon("cilium", tolerations=ANY_TAINT, nodeSelector={"set-by-an-operator": "x"})], None),
+        ([TAINT], [daemon("kube-proxy")], None),
+        ([TAINT], [daemon("kube-proxy"), node(cpu=0)], "startupTaints"),
+        ([OWN_TAINT], [daemon("kube-proxy"), node(cpu=0)], None),
+        ([OWN_TAINT], [daemon("setup-logs"), daemon("bootstrap", tolerations=tolerating(OWN_TAINT))], None),
+        (
+            [TAINT, EBS_TAINT],
+            [daemon("cilium", tolerations=tolerating(TAINT)), daemon("ebs", tolerations=tolerating(EBS_TAINT))],
+            "tolerations",
+        ),
+        (
+            [TAINT, EBS_TAINT],
+            [daemon("cilium", tolerations=ANY_TAINT), daemon("ebs", tolerations=tolerating(EBS_TAINT))],
+            None,
+        ),
+    ],
+)
+def test_a_startup_taint_stays_only_if_no_agent_can_remove_it(taints, others, blamed):
+    findings = sim.run(load(pool(template={"startupTaints": taints}), workload(), *others)).summary["findings"]
+    fields = [one["field"].rpartition(".")[2] for one in findings if one["code"] == "never-initialized"]
+    assert fields == ([blamed] if blamed else [])
+
+
 def test_a_node_that_keeps_its_startup_taint_is_neither_replaced_nor_removed():
     story = run(WITH_STARTUP_TAINT, workload(), timeline=[{"neverInitialize": {}}], duration="3h")
     assert (story.verdict, story.launched(), story.of("NodeDeleting")) == ("stuck", ["small"], [])
@@ -74,6 +116,9 @@ def test_a_stalled_node_with_no_pod_waiting_is_still_a_finding():
         ([daemon("fluent-bit")], "converged"),
         ([daemon("nvidia-device-plugin", tolerations=ANY_TAINT)], "converged"),
         ([daemon("nvidia-device-plugin")], "stuck"),
+        ([with_container(daemon("nvdp"), image="nvcr.io/nvidia/k8s-device-plugin:v0.17.0")], "stuck"),
+        ([daemon("kube-proxy", tolerations=ANY_TAINT), node(cpu=1)], "stuck"),
+        ([daemon("kube-proxy", tolerations=ANY_TAINT), daemon("gpu-operator-worker"), node(cpu=1)], "converged"),
         ([scenario({"neverInitialize": {"resource": GPU}})], "stuck"),
         ([scenario({"neverInitialize": {"resource": "amd.com/gpu"}})], "converged"),
     ],
@@ -103,3 +148,16 @@ def test_a_device_that_only_an_overlay_promises_needs_a_plugin(daemon_sets, code
     findings = sim.run(sim.load(pool(), overlay, gate, trainer("example.com/fuse"), *daemons)).summary["findings"]
     assert [finding["code"] for finding in findings] == codes
     assert all("NodeOverlay" in finding["advice"] for finding in findings)
+
+
+@pytest.mark.parametrize(("enabled", "verdict"), [("true", "converged"), ("false", "stuck")])
+def test_a_pod_interface_needs_the_setting_of_the_cni(enabled, verdict):
+    cni = with_container(daemon("aws-node"), env=[{"name": "ENABLE_POD_ENI", "value": enabled}])
+    assert sim.run(sim.load(pool(), cni, trainer("vpc.amazonaws.com/pod-eni"))).verdict == verdict
+
+
+def test_a_plugin_is_known_by_its_mount_and_no_private_word_is_kept():
+    volumes = [{"name": "plugins", "hostPath": {"path": "/var/lib/kubelet/device-plugins"}}]
+    agent = with_container(daemon("hardware", volumes=volumes), image="acme.example/secret-project:1")
+    (read,) = (one for one in sim.load(agent).initial.objects if one.key.startswith("daemonset/"))
+    assert read.agent_words == ("device", "plugin")

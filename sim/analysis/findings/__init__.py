@@ -105,6 +105,7 @@ def _from_history(view: ClusterView, history: HistoryObservers) -> Iterator[Find
     yield from history.availability.findings(view.cluster)
     yield from history.work.findings(view.cluster)
     yield from history.timeouts.findings()
+    yield from history.replacements.findings(view.cluster)
     yield from history.missing_labels.findings(view)
     yield from history.spot_nodes.findings(view.scenario.karpenter)
     yield from budget_gaps(view, history.churn.unbounded)

@@ -41,7 +41,9 @@ def consolidation_blocker(blockers: Blockers, node: StateNode) -> BlockerCause |
     if candidate.pod_blocker:
         return blockers.of_disruption_blocker(node, candidate.pod_blocker)
     reason = "Empty" if candidate.pods.is_empty else "Underutilized"
-    cause = _of_pool(candidate) or blockers.of_budget(node, reason) or _of_timer(blockers.view, candidate)
+    cause = (
+        _of_pool(blockers.view, candidate) or blockers.of_budget(node, reason) or _of_timer(blockers.view, candidate)
+    )
     return BlockerCause(cause) if cause else None
 
 
@@ -61,8 +63,12 @@ def _of_reserve(view: ClusterView, candidate: Candidate) -> Cause | None:
     return Cause("stale-buffer", pool.key, "", text, "Set a buffer's replicas to 0 before you delete it.")
 
 
-def _of_pool(candidate: Candidate) -> Cause | None:
+def _of_pool(view: ClusterView, candidate: Candidate) -> Cause | None:
     pool = candidate.pool
+    if pool.consolidate_after_ms is None and not pool.budgets and not view.cluster.behavior.defaults_disruption_block:
+        text = f"NodePool {pool.name} has no disruption block, and this release of Karpenter gives it no default"
+        advice, facts = "Set consolidateAfter to a duration.", {"behavior": "defaults_disruption_block"}
+        return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, advice, facts)
     if pool.consolidate_after_ms is None:
         text = f"NodePool {pool.name} has consolidateAfter: Never"
         return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, "Set consolidateAfter to a duration.")

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.phrases import called, listed
+from sim.model.releases import has_gate
 from sim.model.scenario import KarpenterSettings
 from sim.state.cluster import Cluster
 
@@ -44,7 +45,13 @@ NODE_OVERLAYS = GatedFeature(
     lambda cluster: [overlay.key for overlay in cluster.overlays.values()],
     "Karpenter ignores the prices and capacities of {}",
 )
-GATED_FEATURES = (NODE_OVERLAYS, STATIC_POOLS, CAPACITY_BUFFERS, NODE_REPAIR)
+RESERVATIONS = GatedFeature(
+    "ReservedCapacity",
+    lambda settings: settings.reserved_capacity,
+    lambda cluster: [node_class.key for node_class in cluster.node_classes.values() if node_class.reservations],
+    "Karpenter does not plan with the capacity reservations of {}",
+)
+GATED_FEATURES = (NODE_OVERLAYS, STATIC_POOLS, CAPACITY_BUFFERS, NODE_REPAIR, RESERVATIONS)
 
 
 def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:
@@ -57,9 +64,13 @@ def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:
 
 
 def gates_off(cluster: Cluster, settings: KarpenterSettings) -> Iterator[Finding]:
-    """A finding for each feature that is used while its gate is off."""
+    """A finding for each feature that is used while its gate is off, if the release has that gate."""
     for feature in GATED_FEATURES:
-        if not feature.is_on(settings) and (users := sorted(feature.users(cluster))):
+        if (
+            not feature.is_on(settings)
+            and has_gate(settings.version, feature.gate)
+            and (users := sorted(feature.users(cluster)))
+        ):
             cause = gate_off_cause(feature, cluster)
             message = f"{cause.text[0].upper()}{cause.text[1:]}."
             yield Finding(cause.kind, users[0], Impact.LATENT, cause, message, len(users), affected=tuple(users))

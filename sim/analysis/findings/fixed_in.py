@@ -25,6 +25,7 @@ _MISREADINGS = (
 """The changes without which Karpenter may launch a node that kube-scheduler then refuses."""
 _WORST_FIRST: tuple[Effect, ...] = ("pending", "drain", "drift", "daemon", "saving")
 _REFUSED_NODES = ("schedulers-disagree", "uncounted-daemonset")
+_PROPER_NOUNS = ("Bottlerocket", "DaemonSet", "Karpenter")
 
 
 def with_fixes(view: ClusterView, findings: Iterable[Finding], blockers: Iterable[Blocker]) -> list[Finding]:
@@ -39,7 +40,9 @@ def with_fixes(view: ClusterView, findings: Iterable[Finding], blockers: Iterabl
 
 
 def _fixed(cause: Cause, change: Change, version: str) -> Cause:
-    release, effect = change.nearest_release(version), f"{change.effect[0].lower()}{change.effect[1:]}"
+    release, effect = change.nearest_release(version), change.effect
+    if not effect.startswith(_PROPER_NOUNS):
+        effect = f"{effect[0].lower()}{effect[1:]}"
     how = "which reverts a change by which" if change.only else "where"
     advice = f"This is fixed in {release}, {how} {effect} ({change.url}). {cause.advice}".strip()
     return replace(cause, advice=advice, facts=cause.facts | {"fixedIn": release, "commit": change.url})
@@ -63,6 +66,8 @@ class _LaterReleases:
         self._under = cache(self._blockers_under)
 
     def fix_of(self, finding: Finding, example: Blocker | None) -> Change | None:
+        if setting := finding.cause.facts.get("behavior"):
+            return next((change for change in self._missing if change.setting == setting), None)
         if finding.code == "launch-loop" and finding.cause.kind in _REFUSED_NODES:
             waiting = self._view.cluster.unbound.values()
             return self._fix_of_node_for(next((pod for pod in waiting if owner_of(pod) in finding.affected), None))

@@ -10,6 +10,7 @@ from sim.analysis.findings.finding import Cause, Finding, Impact, transient
 from sim.analysis.phrases import an_hour, counted
 from sim.karpenter import fault_to_repair, pool_health
 from sim.model.node_health import UNHEALTHY_SHARE, first_fault, most_unhealthy, repair_due_ms
+from sim.model.releases import GATES, has_gate
 from sim.model.units import format_rounded_duration
 from sim.state.records import StateNode
 
@@ -37,6 +38,10 @@ def repair_cause(view: ClusterView, node: StateNode) -> Cause:
     """Why an unhealthy node has not been repaired."""
     cluster, fault, pool = view.cluster, first_fault(node.node), f"nodepool/{node.pool}"
     assert fault
+    if not has_gate(view.karpenter.settings.version, NODE_REPAIR.gate):
+        text, since = f"Karpenter {view.karpenter.settings.version} never repairs a Node", GATES[NODE_REPAIR.gate]
+        advice = f"Delete their NodeClaims. From {since}, the feature gate {NODE_REPAIR.gate} does that."
+        return Cause(_BLOCKED_REPAIR, pool, "", text, advice)
     if not view.karpenter.settings.node_repair:
         return gate_off_cause(NODE_REPAIR, cluster)
     if fault_to_repair(cluster, node.node) is None:

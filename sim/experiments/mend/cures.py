@@ -6,7 +6,7 @@ from dataclasses import replace
 from sim.analysis.finding_groups import occurrences_of
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.phrases import called, listed
-from sim.experiments.mend import containers, node_classes, pods, pools
+from sim.experiments.mend import containers, node_classes, pods, pools, startup
 from sim.experiments.mend.case import Case, Proposer
 from sim.experiments.mend.edits import Proposal
 from sim.model.plain import Json
@@ -53,9 +53,15 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "pool-order": (pools.prefer_cheaper_pool,),
     "idle-accelerators": (pools.reserve_for_accelerators, pools.prefer_cheaper_pool),
     "node-class-disk": (node_classes.use_instance_store, node_classes.enlarge_volume),
+    "never-initialized": (startup.let_agent_tolerate, startup.drop_startup_taints),
+    "no-pod-address": (startup.fit_max_pods,),
+    "misjudged-size": (startup.declare_devices, node_classes.set_memory_overhead),
+    "overlay-conflict": (startup.outweigh_rival,),
+    "refused-node-claim": (pools.widen,),
+    "spot-only-replacement": (pools.require_on_demand,),
     "node-class-not-ready": (node_classes.make_ready,),
     "ami-family": (node_classes.change_image_family,),
-    "vm-memory-overhead": (node_classes.lower_memory_overhead, pools.widen, containers.lower_requests),
+    "vm-memory-overhead": (node_classes.set_memory_overhead, pools.widen, containers.lower_requests),
     "volume-in-outage": (containers.use_regional_storage,),
     "ports": (containers.move_host_port,),
     **dict.fromkeys(("too-large", "resources"), (pools.widen, pools.allow_any_size, containers.lower_requests)),
@@ -105,7 +111,9 @@ _TRADEOFFS: dict[Proposer, str] = {
     **dict.fromkeys((_when_underutilized, _shorter_wait, _spot_to_spot, pools.open_budget), _EVICTS_SOONER),
     **dict.fromkeys((node_classes.enlarge_volume, pools.reserve_for_accelerators), _REPLACES_NODES),
     node_classes.use_instance_store: _REPLACES_NODES,
-    node_classes.lower_memory_overhead: "If a real node has less memory than that, its pod will not fit it.",
+    node_classes.set_memory_overhead: "Too low a figure launches nodes that pods do not fit, and too high wastes room.",
+    startup.drop_startup_taints: "Pods may then start before the agent that they need.",
+    startup.fit_max_pods: "Each node then holds fewer pods.",
     node_classes.change_image_family: "Its AMI and user data must be of that family too.",
     pods.demand_domains: "Pods then stay pending while a domain is down.",
     pods.tolerate: "Its pods may then use nodes that the taint kept for others.",

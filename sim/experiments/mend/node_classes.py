@@ -30,9 +30,9 @@ def enlarge_volume(case: Case) -> Iterator[Proposal]:
     yield Proposal(f"Give {case.name} a volumeSize of {size}", fields={case.key: fields})
 
 
-def lower_memory_overhead(case: Case) -> Iterator[Proposal]:
-    share = case.fact("vmMemoryOverhead")
-    yield Proposal(f"Set vmMemoryOverheadPercent to {share:g}", settings={"cloud.vmMemoryOverhead": share})
+def set_memory_overhead(case: Case) -> Iterator[Proposal]:
+    if (share := case.fact("vmMemoryOverhead")) is not None:
+        yield Proposal(f"Set vmMemoryOverheadPercent to {share:g}", settings={"cloud.vmMemoryOverhead": share})
 
 
 def change_image_family(case: Case) -> Iterator[Proposal]:

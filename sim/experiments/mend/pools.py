@@ -108,6 +108,12 @@ def move_to_on_demand(case: Case) -> Iterator[Proposal]:
         yield pinned.then(edit(f"Let {called(pool)} launch them", pool, POOL_REQUIREMENTS, both)) if both else pinned
 
 
+def require_on_demand(case: Case) -> Iterator[Proposal]:
+    required = {"key": CAPACITY_TYPE, "operator": "In", "values": [ON_DEMAND]}
+    others = [r for r in _requirements(case, case.key) if r["key"] != CAPACITY_TYPE]
+    yield edit(f"Keep {case.name} to on-demand", case.key, POOL_REQUIREMENTS, [*others, required])
+
+
 def widen(case: Case) -> Iterator[Proposal]:
     """One requirement at a time. Those that decide whether an image can run at all are left alone."""
     for pool in case.pools:

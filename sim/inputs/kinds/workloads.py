@@ -4,6 +4,7 @@ from typing import get_args
 
 from sim.inputs.documents import Document, holds
 from sim.inputs.fields import Field
+from sim.inputs.kinds.agents import read_agent_words
 from sim.inputs.kinds.owners import OwnerResolver
 from sim.inputs.kinds.pod_network import read_pod_network
 from sim.inputs.kinds.rollouts import read_plan, read_rollout_strategy
@@ -56,6 +57,7 @@ def read_workload(document: Document, owners: OwnerResolver, autoscaler: Autosca
         autoscaler=autoscaler,
         plan=read_plan(document, owners.revision(document)) if document.kind == "Rollout" else None,
         pod_network=read_pod_network(document),
+        agent_words=read_agent_words(document),
     )
 
 

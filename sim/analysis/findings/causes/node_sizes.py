@@ -5,12 +5,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.finding import Cause
+from sim.analysis.findings.feature_gates import NODE_OVERLAYS, gate_off_cause
+from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.phrases import called
 from sim.model.catalog import InstanceType
 from sim.model.plain import Json
 from sim.model.pools import NodePool
-from sim.model.resources import CPU, MEMORY, STORAGE, less
+from sim.model.resources import CPU, MEMORY, STORAGE, is_device, less
 from sim.model.units import GIB, MIB, format_amount
 from sim.state.masks import members
 from sim.state.records import LivePod
@@ -29,7 +30,9 @@ class _Room(NamedTuple):
 
 
 def hidden_room_cause(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause | None:
-    """The cause if the pod is too large only for the node class's disk, or for Karpenter's estimate of memory."""
+    """The cause if the pod lacks only a device that Karpenter does not know of, disk, or estimated memory."""
+    if unknown := _unknown_resource_cause(view, pod):
+        return unknown
     rooms = list(_rooms(view, pod, pool))
     if not all(room.lacking for room in rooms):
         return None
@@ -54,6 +57,26 @@ def _rooms(view: ClusterView, pod: LivePod, pool: NodePool) -> Iterator[_Room]:
         for kind in members(group.types & allowed, template.instance_types.types):
             free = dict.fromkeys(requests, 0) | less(kind.allocatable, group.requests)
             yield _Room(kind, free, {name: n - free[name] for name, n in requests.items() if n > free[name]})
+
+
+def _unknown_resource_cause(view: ClusterView, pod: LivePod) -> Cause | None:
+    """The cause if the pod requests a resource that Karpenter can learn of only from a NodeOverlay."""
+    owner, cluster = owner_of(pod), view.cluster
+    for name in filter(is_device, pod.shape.requests):
+        if any(view.provider.instance_types(pool).fitting({name: 1}) for pool in cluster.pools.values()):
+            continue
+        text = f"{called(owner)} requests {name}, which Karpenter does not expect of any instance type"
+        declaring = [one for one in cluster.overlays.values() if name in one.capacity]
+        if declaring and not view.karpenter.settings.node_overlay:
+            return gate_off_cause(NODE_OVERLAYS, cluster).after(text)
+        if declaring:
+            text += f", as {called(declaring[0].key)} is ignored or selects none"
+            advice = f"Correct {called(declaring[0].key)}; `karpsim explain {declaring[0].key}` says what it selects."
+            return Cause("unknown-resource", declaring[0].key, "spec.requirements", text, advice)
+        if not view.scenario.catalogs:
+            advice = f"Declare {name} in the spec.capacity of a NodeOverlay, which needs 1.7 and its feature gate."
+            return Cause("unknown-resource", owner, pod_field(owner, "containers"), text, advice, {"resource": name})
+    return None
 
 
 def _disk_cause(view: ClusterView, pod: LivePod, pool: NodePool, rooms: list[_Room]) -> Cause | None:

@@ -181,10 +181,11 @@ def empty_pool(view: ClusterView, pool: NodePool) -> Cause:
     types = table.intersecting(own)
     if types and (short := table.shortfalls(types, own)):
         keys, why = list(short), f"too few instance types meet minValues for {listed(short)}"
+        advice = f"Lower minValues, which counts only what instance types have, or widen NodePool {pool.name}."
     else:
         keys = [requirement.key for requirement in freeing]
         why = f"no instance type on offer meets its requirements ({listed(map(str, freeing)) or 'several conflict'})"
-    advice = f"Widen the requirements of NodePool {pool.name}; `karpsim catalog` lists what is on offer."
+        advice = f"Widen the requirements of NodePool {pool.name}; `karpsim catalog` lists what is on offer."
     text = f"NodePool {pool.name} can launch nothing: {why}"
     return Cause("empty-pool", pool.key, POOL_REQUIREMENTS, text, advice, {"keys": keys})
 

@@ -10,6 +10,7 @@ from sim.analysis.findings.observers.availability import Availability
 from sim.analysis.findings.observers.churn import Churn
 from sim.analysis.findings.observers.interruptions import SpotNodes
 from sim.analysis.findings.observers.loops import LaunchLoops
+from sim.analysis.findings.observers.replacements import SpotOnlyReplacements
 from sim.analysis.findings.observers.sizes import NodeSizes
 from sim.analysis.findings.observers.timeouts import Timeouts
 from sim.analysis.findings.observers.waits import PendingWaits
@@ -34,6 +35,7 @@ class HistoryObservers:
         self.churn = Churn()
         self.launches = LaunchLoops()
         self.sizes = NodeSizes()
+        self.replacements = SpotOnlyReplacements()
         self.missing_labels = MissingLabels()
         self.work = LostWork()
         self.timeouts = Timeouts()
@@ -56,6 +58,10 @@ class HistoryObservers:
         self._on(self.launches.created, events.NodeClaimCreated)
         self._on(self.sizes.created, events.NodeClaimCreated)
         self._on(self.sizes.registered, events.NodeRegistered)
+        self._on(self.replacements.command, events.DisruptionStarted)
+        self._on(self.replacements.created, events.NodeClaimCreated)
+        self._on(self.replacements.launched, events.InstanceLaunched)
+        self._on(self.replacements.failed, events.LaunchFailed)
         self._on(self.launches.deleting, events.NodeDeleting)
         self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied)
         self._on(self.holds.note_limited, events.AutoscalerLimited)

@@ -1,5 +1,6 @@
 """New nodes that turn out to hold less, or more, than Karpenter planned for them."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -7,13 +8,16 @@ from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Imp
 from sim.analysis.phrases import counted
 from sim.kube.volumes import attachments
 from sim.model.nodes import Node, NodeClaim
-from sim.model.resources import MEMORY, is_device
+from sim.model.plain import Json
+from sim.model.resources import MEMORY, STORAGE, is_device
+from sim.model.selectors import as_integer
 from sim.model.units import MIB
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.records import StateNode
 
 _MISJUDGED = "misjudged-size"
+_NOMINAL_MEMORY = "karpenter.k8s.aws/instance-memory"
 
 
 class NodeSizes:
@@ -37,7 +41,7 @@ class NodeSizes:
             if count > state.node.attach_limits.get(driver, count):
                 self._pools[_attach_limit(state, driver, count, state.node.attach_limits[driver])].append(state.pool)
         if event.allocatable:
-            for cause in _misjudged(state, state.claim, state.node):
+            for cause in _by_old_rule(cluster, state) or _misjudged(state, state.claim, state.node):
                 self._pools[cause].append(state.pool)
 
     def cause_in(self, pool: str) -> Cause | None:
@@ -64,11 +68,28 @@ def _attach_limit(state: StateNode, driver: str, planned: int, limit: int) -> Ca
     return Cause("attach-limit", f"nodepool/{state.pool}", POOL_REQUIREMENTS, text, advice, facts)
 
 
+def _by_old_rule(cluster: Cluster, state: StateNode) -> list[Cause]:
+    """The cause if the Node is too small for its pods because an earlier release worked out its size wrongly."""
+    claim, node, pool = state.claim, state.node, cluster.pools.get(state.pool)
+    assert claim and node
+    short = {name for name, amount in claim.requests.items() if amount > node.allocatable.get(name, 0)}
+    if pool and STORAGE in short and not cluster.behavior.bottlerocket_raid0:
+        text = f"it counts the instance store of each {state.offering[0]}, which Bottlerocket never mounts"
+        advice, facts = "Use a larger data volume in place of RAID0.", {"behavior": "bottlerocket_raid0"}
+        return [Cause(_MISJUDGED, f"ec2nodeclass/{pool.node_class}", "spec.instanceStorePolicy", text, advice, facts)]
+    has_expected_memory = node.capacity.get(MEMORY) == claim.capacity.get(MEMORY)
+    if MEMORY in short and has_expected_memory and not cluster.behavior.reserves_memory_for_all_enis:
+        text = f"with reservedENIs, it expects the kubelet of each {state.offering[0]} to reserve too little memory"
+        advice, facts = "Set kubelet.kubeReserved.memory.", {"behavior": "reserves_memory_for_all_enis"}
+        return [Cause(_MISJUDGED, "scenario", "cloud.reservedENIs", text, advice, facts)]
+    return []
+
+
 def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause]:
     kind = state.offering[0]
     for resource, requested in claim.requests.items():
         expected, real = claim.allocatable.get(resource, 0), node.allocatable.get(resource, 0)
-        facts = {"resource": resource, "instanceType": kind, "expected": expected, "real": real}
+        facts: Json = {"resource": resource, "instanceType": kind, "expected": expected, "real": real}
         if resource == MEMORY and real < min(requested, expected):
             text = (
                 f"it expected each {kind} to have {expected // MIB}Mi of memory for pods, but the input's nodes show "
@@ -76,6 +97,9 @@ def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause
                 "figure only from a running node, and forgets it when the AMI changes"
             )
             advice = "Raise settings.vmMemoryOverheadPercent."
+            if nominal_mib := as_integer(claim.labels.get(_NOMINAL_MEMORY, "")):
+                facts["vmMemoryOverhead"] = math.ceil((1 - node.capacity[MEMORY] / MIB / nominal_mib) * 1000) / 1000
+                advice = f"Raise settings.vmMemoryOverheadPercent to {facts['vmMemoryOverhead']}."
             yield Cause(_MISJUDGED, "scenario", "cloud.vmMemoryOverhead", text, advice, facts)
         elif is_device(resource) and real and (real > expected or real < requested):
             text = (

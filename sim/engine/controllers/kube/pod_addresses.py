@@ -1,11 +1,10 @@
 """The IP addresses that the VPC CNI gives to the pods of a node."""
 
 from sim.engine.core import Engine
+from sim.model.pod_network import POD_INTERFACE
 from sim.model.workloads import Workload
 from sim.state import events
 from sim.state.records import LivePod, StateNode
-
-_OWN_INTERFACE = "vpc.amazonaws.com/pod-eni"
 
 
 class PodAddresses:
@@ -41,4 +40,4 @@ class PodAddresses:
 
 
 def _needs_address(pod: LivePod) -> bool:
-    return not pod.shape.host_network and _OWN_INTERFACE not in pod.shape.requests
+    return not pod.shape.host_network and POD_INTERFACE not in pod.shape.requests

@@ -1,0 +1,50 @@
+"""Changes for nodes that start badly, or that hold less or more than Karpenter planned."""
+
+from collections.abc import Iterator
+
+from sim.analysis.phrases import listed
+from sim.experiments.mend.case import Case, edit, edit_pods
+from sim.experiments.mend.edits import Proposal
+from sim.model.labels import INSTANCE_TYPE
+from sim.model.plain import Json
+
+_STARTUP_TAINTS = "spec.template.spec.startupTaints"
+
+
+def let_agent_tolerate(case: Case) -> Iterator[Proposal]:
+    if keys := case.fact("untolerated"):
+        added = [{"key": key, "operator": "Exists"} for key in keys]
+        tolerations = [*(case.of_pods(case.key, "spec.tolerations") or ()), *added]
+        yield edit_pods(f"Let {case.name} tolerate {listed(keys)}", case.key, "spec.tolerations", tolerations)
+
+
+def drop_startup_taints(case: Case) -> Iterator[Proposal]:
+    keys, taints = case.fact("taints") or (), case.get(case.key, _STARTUP_TAINTS) or []
+    if (kept := [taint for taint in taints if taint.get("key") not in keys]) != taints:
+        yield edit(f"Drop {listed(keys)} from the startupTaints of {case.name}", case.key, _STARTUP_TAINTS, kept)
+
+
+def fit_max_pods(case: Case) -> Iterator[Proposal]:
+    if reserved := case.fact("reservedENIs"):
+        yield Proposal(f"Set reservedENIs to {reserved}", settings={"cloud.reservedENIs": reserved})
+    elif most := case.fact("fittingMaxPods"):
+        if case.get(case.key, "spec.kubelet.maxPods"):
+            yield edit(f"Remove kubelet.maxPods from {case.name}", case.key, "spec.kubelet.maxPods", None)
+        yield edit(f"Set kubelet.maxPods: {most} on {case.name}", case.key, "spec.kubelet.maxPods", most)
+
+
+def declare_devices(case: Case) -> Iterator[Proposal]:
+    """Only where the input's nodes show how many there are."""
+    resource, kind, count = case.fact("resource"), case.fact("instanceType"), case.fact("real")
+    if case.key.startswith("nodepool/") and count:
+        overlay: Json = {"apiVersion": "karpenter.sh/v1alpha1", "kind": "NodeOverlay"}
+        overlay["metadata"] = {"name": f"devices-of-{kind}"}
+        requirement = {"key": INSTANCE_TYPE, "operator": "In", "values": [kind]}
+        overlay["spec"] = {"requirements": [requirement], "capacity": {resource: str(count)}}
+        description = f"Add a NodeOverlay that gives {kind} {count} {resource}, and turn on its feature gate"
+        yield Proposal(description, settings={"karpenter.featureGates.NodeOverlay": True}, objects=(overlay,))
+
+
+def outweigh_rival(case: Case) -> Iterator[Proposal]:
+    weight = int(case.get(case.key, "spec.weight") or 0) + 1
+    yield edit(f"Give {case.name} weight: {weight}", case.key, "spec.weight", weight)
