@@ -67,7 +67,12 @@ def _differences(effect: Json, *, with_noise: bool) -> Iterator[str]:
     cost, evictions = effect["cost"], effect["evictions"]
     figures = (
         (cost["extraMonthly"], cost["noiseMonthly"], "$", "a month"),
-        (evictions["extra"], evictions["noise"], "", "evictions"),
+        (
+            evictions["extra"],
+            evictions["noise"],
+            "",
+            "eviction" if round(abs(evictions["extra"])) == 1 else "evictions",
+        ),
     )
     for extra, noise, sign, unit in figures:
         is_clear = abs(extra) > (noise or 0)

@@ -8,7 +8,6 @@ from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.findings.feature_gates import NODE_OVERLAYS, gate_off_cause
 from sim.analysis.findings.overlays import rejection_cause
 from sim.analysis.phrases import an_hour, counted, listed
-from sim.cloud.provider import Provider
 from sim.model.overlays import NodeOverlay
 from sim.model.resources import describe
 from sim.state.records import StateNode
@@ -27,12 +26,6 @@ def explain_overlay(view: ClusterView, history: ObjectHistory | None, name: str)
     answer = Answer(overlay.key, f"NodeOverlay {name} {_effect(overlay)}, {where}.")
     answer.add("What it selects", selected)
     return answer.add("Changes to it", describe_events(history.records(overlay.key), most=10) if history else ())
-
-
-def describe_overlays(provider: Provider) -> list[str]:
-    """One sentence for each NodeOverlay, which says what it does or why it does nothing."""
-    view = ClusterView(provider)
-    return [explain_overlay(view, None, name).headline for name in sorted(provider.cluster.overlays)]
 
 
 def _effect(overlay: NodeOverlay) -> str:

@@ -59,15 +59,15 @@ def command(
         if json:
             output.say_json(state)
         else:
-            output.say([*_lines(state), *_overlay_lines(stored, cluster)])
+            output.say([*_lines(state), *_feature_lines(stored, cluster)])
 
 
-def _overlay_lines(stored: "StoredRun", cluster: "Cluster") -> Iterator[output.Line]:
-    if cluster.overlays:
-        from sim.analysis.explain.overlays import describe_overlays
+def _feature_lines(stored: "StoredRun", cluster: "Cluster") -> Iterator[output.Line]:
+    from sim.analysis.explain.features import describe_features, uses_features
 
-        lines = [f"  - {line}" for line in describe_overlays(stored.provider(cluster))]
-        yield from output.section("NodeOverlays (the prices above are those on the bill)", lines)
+    if uses_features(cluster):
+        title = "Optional features" + (" (the prices above are those on the bill)" if cluster.overlays else "")
+        yield from output.section(title, [f"  - {line}" for line in describe_features(stored.provider(cluster))])
 
 
 def _lines(state: Json) -> Iterator[output.Line]:

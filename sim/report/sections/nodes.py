@@ -33,8 +33,8 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     yield picture("zones", "Nodes by zone", 0.7 + 1.5 * len(runs), lambda figure: _draw_zones(figure, runs))
     header = ("NodePool", *runs.column("Run"), "Capacity types", "Nodes at the end", "Node-hours", "Cost")
     yield from long_table(header, [*_rows(runs)], range(len(header) - 3, len(header)))
-    named = ((f"{run.name}: " if runs.several else "", line) for run in runs for line in run.series.overlays)
-    yield from bullets("NodeOverlays", [name + line for name, line in named])
+    named = ((f"{run.name}: " if runs.several else "", line) for run in runs for line in run.series.features)
+    yield from bullets("Optional features", [name + line for name, line in named])
 
 
 def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from sim.analysis.explain.overlays import describe_overlays
+from sim.analysis.explain.features import describe_features, uses_features
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import figures_of
 from sim.collector import collector_paused
@@ -51,8 +51,8 @@ class RunSeries:
         """What to divide a price by, for the dollars on the bill after any discount."""
         self.drift_blocks: Counter[str] = Counter()
         """How many drifted nodes each reason blocks at the end."""
-        self.overlays: list[str] = []
-        """What each NodeOverlay does at the end."""
+        self.features: list[str] = []
+        """What each static pool, capacity buffer and NodeOverlay does at the end."""
         self.constraints = [ConstraintSeries(entry, run.end_ms) for entry in constraints]
 
 
@@ -62,8 +62,8 @@ def series_of(run: StoredRun, constraints: Iterable[Json] = ()) -> RunSeries:
     with collector_paused():
         over_events = _Pass(series)
         over_events.fold()
-    if over_events.cluster.overlays:
-        series.overlays = describe_overlays(run.provider(over_events.cluster))
+    if uses_features(over_events.cluster):
+        series.features = describe_features(run.provider(over_events.cluster))
     return series
 
 
