@@ -109,7 +109,7 @@ def why_not_consolidated(blockers: Blockers, nodes: list[StateNode]) -> BlockerC
     candidates = [view.index.candidates[node] for node in nodes]
     pool = candidates[0].pool
     outcome = compute_consolidation(view.index, view.simulator, candidates)
-    text = "nothing blocks it, so consolidation will remove it unless the pods of other nodes take the room first"
+    text = "its pods could move now, but Karpenter may remove other nodes first, and their pods may take that room"
     soon = transient("consolidating", pool.key, text)
     if not isinstance(outcome, Unconsolidatable):
         return BlockerCause((_never_tried(view, candidates) if len(nodes) > 1 else None) or soon)

@@ -111,7 +111,7 @@ class _Mender:
 
     def _treat(self, ailing: MendResult, finding: Json) -> Iterator[MendResult]:
         """The trials in which the finding's cause is gone, even if another then shows."""
-        for proposal in proposals_for(finding, ailing.manifests):
+        for proposal in proposals_for(finding, ailing.manifests, self._scenario):
             trial = self._try(proposal if ailing is self._base else ailing.proposal.then(proposal))
             if trial and not any(_same_cause(finding, left) for left in trial.summary["findings"]):
                 yield trial

@@ -6,8 +6,12 @@ from typing import Any
 
 from sim.analysis.findings.finding import template_path
 from sim.analysis.phrases import called
+from sim.analysis.plan import cluster_as_given
 from sim.experiments.mend.edits import Proposal, dig, nested
+from sim.model.labels import ARCH
 from sim.model.plain import Json
+from sim.model.requirements import Requirement, Requirements
+from sim.model.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -16,6 +20,8 @@ class Case:
 
     finding: Json
     manifests: Mapping[str, Json]
+    scenario: Scenario
+    """As the user gave it, before any fix."""
 
     @property
     def key(self) -> str:
@@ -47,6 +53,16 @@ class Case:
     def of_pods(self, key: str, path: str) -> Any:
         """A field of that workload's pod template."""
         return self.get(key, template_path(key) + path)
+
+    def architectures(self, pool_key: str) -> list[str]:
+        """Those of the instance types that a pool allows at the start."""
+        provider = cluster_as_given(self.scenario)
+        pool = provider.cluster.pools.get(pool_key.removeprefix("nodepool/"))
+        if pool is None:
+            return []
+        table = provider.instance_types(pool)
+        only = {name: Requirements.of([Requirement.one_of(ARCH, name)]) for name in ("amd64", "arm64")}
+        return [name for name, wanted in only.items() if table.intersecting(pool.node_requirements & wanted)]
 
 
 Proposer = Callable[[Case], Iterator[Proposal]]

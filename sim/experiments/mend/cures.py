@@ -10,6 +10,7 @@ from sim.experiments.mend import containers, node_classes, pods, pools, startup
 from sim.experiments.mend.case import Case, Proposer
 from sim.experiments.mend.edits import Proposal
 from sim.model.plain import Json
+from sim.model.scenario import Scenario
 
 _POLICY, _AFTER = "spec.disruption.consolidationPolicy", "spec.disruption.consolidateAfter"
 _GRACE = "spec.template.spec.terminationGracePeriod"
@@ -26,6 +27,7 @@ _spot_to_spot = pools.setting(
 )
 _interruption_queue = pools.setting("Give Karpenter an interruption queue", "karpenter.interruptionQueue", True)
 _pack = pools.setting("Have kube-scheduler score by MostAllocated", "kubeScheduler.scoring", "MostAllocated")
+_demand_and_restart = pods.restarting(pods.demand_domains)
 
 _CURES: dict[str, tuple[Proposer, ...]] = {
     "unreachable-domain": (
@@ -47,7 +49,7 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "spread-conflict": (pods.soften_spread,),
     "undefined-key": (pods.soften_spread, pods.prefer_affinity),
     **dict.fromkeys(("affinity", "anti-affinity", "affinity-to-daemonset"), (pods.prefer_affinity,)),
-    **dict.fromkeys(("unseen-domains", "soft-spread"), (pods.demand_domains, pods.restarting(pods.demand_domains))),
+    **dict.fromkeys(("unseen-domains", "soft-spread"), (pods.demand_domains, _demand_and_restart)),
     "not-rebalanced": (pods.count_by_revision, pods.restarting(pods.count_by_revision), pods.restarting()),
     "startup-taint-in-taints": (pools.move_to_startup_taints,),
     "pool-order": (pools.prefer_cheaper_pool,),
@@ -108,14 +110,14 @@ _TRADEOFFS: dict[Proposer, str] = {
     **dict.fromkeys((pods.soften_spread, pods.prefer_affinity, pods.stop_selecting), _NO_LONGER_GUARANTEED),
     **dict.fromkeys((pods.narrow_to_launchable, pods.lower_min_domains), "The pods then spread over fewer domains."),
     **dict.fromkeys((_ignore_preferences, pods.drop_preferences), "Replicas may then share a node or a zone."),
-    **dict.fromkeys((_when_underutilized, _shorter_wait, _spot_to_spot, pools.open_budget), _EVICTS_SOONER),
+    **dict.fromkeys((_when_underutilized, _shorter_wait, _spot_to_spot), _EVICTS_SOONER),
     **dict.fromkeys((node_classes.enlarge_volume, pools.reserve_for_accelerators), _REPLACES_NODES),
     node_classes.use_instance_store: _REPLACES_NODES,
     node_classes.set_memory_overhead: "Too low a figure launches nodes that pods do not fit, and too high wastes room.",
     startup.drop_startup_taints: "Pods may then start before the agent that they need.",
     startup.fit_max_pods: "Each node then holds fewer pods.",
     node_classes.change_image_family: "Its AMI and user data must be of that family too.",
-    pods.demand_domains: "Pods then stay pending while a domain is down.",
+    **dict.fromkeys((pods.demand_domains, _demand_and_restart), "Pods then stay pending while a domain is down."),
     pods.tolerate: "Its pods may then use nodes that the taint kept for others.",
     pods.unprotect: "Its pods may then be evicted in the middle of their work.",
     pods.protect: "Their nodes then cannot be consolidated or replaced until they finish.",
@@ -123,6 +125,8 @@ _TRADEOFFS: dict[Proposer, str] = {
     pods.roll_in_place: "Each rollout then runs one pod short.",
     pods.raise_priority: "Its pods may then preempt others.",
     pools.widen: "The pool may then launch whatever that requirement kept out.",
+    pools.allow_any_size: "The pool may then launch whatever those requirements kept out.",
+    pools.open_budget: "Pods are then evicted at times when that budget forbade it.",
     pools.raise_limits: "The pool can then spend that much more.",
     pools.raise_budget: "More nodes are then disrupted at once.",
     pools.prefer_cheaper_pool: "Every pod that can use that pool then goes to it first.",
@@ -143,14 +147,14 @@ def has_cures(finding: Json) -> bool:
     return finding["cause"] in _CURES or any(finding["evidence"].get(name) for name in ("fixedIn", "surge"))
 
 
-def proposals_for(finding: Json, manifests: Mapping[str, Json]) -> Iterator[Proposal]:
+def proposals_for(finding: Json, manifests: Mapping[str, Json], scenario: Scenario) -> Iterator[Proposal]:
     """Only those whose objects are in the input: an operator's pods, for one, have no template to edit."""
-    first, *others = (Case(one, manifests) for one in _separately(finding))
+    first, *others = (Case(one, manifests, scenario) for one in _separately(finding))
     for propose in (_upgrade_to_fix, pods.roll_in_place, *_CURES.get(finding["cause"], ())):
         alike = [_possible(propose, case) for case in others]
         for index, proposal in enumerate(_possible(propose, first)):
             whole = _for_all(proposal, [some[min(index, len(some) - 1)] for some in alike if some])
-            yield replace(whole, tradeoff=_TRADEOFFS.get(propose, ""))
+            yield replace(whole, tradeoff=f"{_TRADEOFFS.get(propose, '')} {whole.tradeoff}".strip())
 
 
 def _separately(finding: Json) -> Iterator[Json]:

@@ -1,12 +1,13 @@
 """Changes to NodePools, and to Karpenter's settings."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 from sim.analysis.findings.finding import BUDGETS, PLATFORM_LABELS, POOL_REQUIREMENTS
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, Proposer, edit, edit_pods
 from sim.experiments.mend.edits import Proposal, nested
-from sim.model.labels import CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_POOL, ON_DEMAND
+from sim.model.labels import ARCH, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_POOL, ON_DEMAND
 from sim.model.plain import Json
 from sim.model.units import format_amount, parse_amount
 
@@ -123,8 +124,7 @@ def widen(case: Case) -> Iterator[Proposal]:
             yield edit(f"Drop minValues from {called(pool)}", pool, POOL_REQUIREMENTS, plain)
         for key in dict.fromkeys(r["key"] for r in requirements):
             if key not in PLATFORM_LABELS and (not suspects or key in suspects):
-                kept = [r for r in requirements if r["key"] != key]
-                yield edit(f"Drop the requirement on {key} from {called(pool)}", pool, POOL_REQUIREMENTS, kept)
+                yield _dropping(case, pool, [key])
 
 
 def allow_any_size(case: Case) -> Iterator[Proposal]:
@@ -132,14 +132,25 @@ def allow_any_size(case: Case) -> Iterator[Proposal]:
     for pool in case.pools:
         requirements = _requirements(case, pool)
         if len(keys := [r["key"] for r in requirements if r["key"] in _SIZE_LABELS]) > 1:
-            kept = [r for r in requirements if r["key"] not in keys]
-            yield edit(f"Drop the requirements on {listed(keys)} from {called(pool)}", pool, POOL_REQUIREMENTS, kept)
+            yield _dropping(case, pool, keys)
+
+
+def _dropping(case: Case, pool: str, keys: list[str]) -> Proposal:
+    """A list of instance types often implies one architecture, and the pods' images may run on no other."""
+    kept = [r for r in _requirements(case, pool) if r["key"] not in keys]
+    description = f"Drop the {'requirements' if keys[1:] else 'requirement'} on {listed(keys)} from {called(pool)}"
+    is_implied = any("instance-" in key for key in keys) and all(r["key"] != ARCH for r in kept)
+    if is_implied and len(architectures := case.architectures(pool)) == 1:
+        kept.append({"key": ARCH, "operator": "In", "values": architectures})
+        description += f", but keep it to {architectures[0]}"
+    return edit(description, pool, POOL_REQUIREMENTS, kept)
 
 
 def prefer_cheaper_pool(case: Case) -> Iterator[Proposal]:
     cheaper, weight = f"nodepool/{case.fact('cheaperPool')}", int(case.get(case.key, "spec.weight") or 0)
     higher = min(_HIGHEST_WEIGHT, weight + 10)
     raised = edit(f"Give {called(cheaper)} weight: {higher}", cheaper, "spec.weight", higher)
+    raised = replace(raised, tradeoff=" ".join(case.fact("risks")))
     if higher == weight:
         yield raised.then(edit(f"Give {case.name} weight: {weight - 1}", case.key, "spec.weight", weight - 1))
     elif higher > int(case.get(cheaper, "spec.weight") or 0):

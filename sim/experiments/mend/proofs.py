@@ -100,20 +100,24 @@ class Prover:
         outcome = "it does not help in this run" if is_useless else "it is not enough. `karpsim mend` tries more"
         others = f" (as well as {counted(len(tried) - 1, 'other change')})" if tried[1:] else ""
         proof = {"tried": tried, "effect": f'"{tried[0]}" was simulated{others}, and {outcome}.'}
-        is_complete = len(failed) == len(_own_proposals(finding, self._manifests))
+        is_complete = len(failed) == len(self._own_proposals(finding, self._manifests))
         has_ended = all(trial.scenario.duration_ms is None for trial in failed)
         is_withheld = is_useless and is_complete and has_ended and finding["cause"] in ADVICE_THAT_CURES_COVER
         return {"proof": proof, "advice": "" if is_withheld else finding["advice"]}
 
     def _trials(self, finding: Json, before: Json, cut: dict[str, str]) -> Iterator[Trial]:
         """Each change in turn. If one only uncovers another cause, the first cure of that is added to it."""
-        for proposal in _own_proposals(finding, self._manifests)[:_MOST_CHANGES]:
+        for proposal in self._own_proposals(finding, self._manifests)[:_MOST_CHANGES]:
             if trial := self._try(proposal, before, cut):
                 yield trial
                 hidden = trial.uncovered(finding)
-                further = _own_proposals(hidden, trial.manifests) if hidden else []
+                further = self._own_proposals(hidden, trial.manifests) if hidden else []
                 if further and (both := self._try(proposal.then(further[0]), before, cut)):
                     yield both
+
+    def _own_proposals(self, finding: Json, manifests: Mapping[str, Json]) -> list[Proposal]:
+        """Those that a user can carry out, which a change to Karpenter's own rules is not."""
+        return [one for one in proposals_for(finding, manifests, self.scenario) if DOMAIN_RULE not in one.settings]
 
     def _try(self, proposal: Proposal, before: Json, cut: dict[str, str]) -> Trial | None:
         if self._effort_of_loading + before["events"] > self._left:
@@ -159,11 +163,6 @@ class Prover:
 
 class _OutOfEffort(Exception):
     """The error that stops a proof when the allowance is spent."""
-
-
-def _own_proposals(finding: Json, manifests: Mapping[str, Json]) -> list[Proposal]:
-    """Those that a user can carry out, which a change to Karpenter's own rules is not."""
-    return [proposal for proposal in proposals_for(finding, manifests) if DOMAIN_RULE not in proposal.settings]
 
 
 def _by_real_savings(findings: list[Json]) -> list[Json]:

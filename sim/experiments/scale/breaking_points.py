@@ -158,5 +158,6 @@ def remedy_text(remedy: Json) -> str:
         return f"With {remedy['remedy']}, {remedy['morePending']:,} more pods stay pending."
     if not remedy["cures"]:
         return f"With {remedy['remedy']}, it still times out."
-    costs = f"{dollars(remedy['hourlyAfter'])} an hour instead of {dollars(remedy['hourlyBefore'])}"
+    before, after = dollars(remedy["hourlyBefore"]), dollars(remedy["hourlyAfter"])
+    costs = "the same cost" if before == after else f"{after} an hour instead of {before}"
     return f"With {remedy['remedy']}, its longest pass takes {remedy['longestSeconds']:.3g} s, at {costs}."

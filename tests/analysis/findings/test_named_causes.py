@@ -11,6 +11,7 @@ from tests.support.builders import (
     ZONE,
     A,
     B,
+    apart,
     causes,
     one_of,
     pool,
@@ -48,8 +49,8 @@ def failing(*conditions):
     return {"conditions": [{"type": kind, "status": "False", "reason": why} for kind, why in conditions]}
 
 
-def database():
-    found = workload("db", 3, 1.5, kind="StatefulSet", **spread("db"))
+def database(placement=None):
+    found = workload("db", 3, 1.5, kind="StatefulSet", **(placement or spread("db")))
     found["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}, "spec": {}}]
     return found
 
@@ -112,6 +113,18 @@ NAMED = {
     "a volume and a spread in a zone that came back": (
         [scenario({"at": "20m", "outage": {"zone": B, "kill": True, "for": "45m"}}), pool(), database()],
         ("volume-in-outage", f"is in {B}", "ScheduleAnyway"),
+    ),
+    "a volume in a dead zone, behind an anti-affinity": (
+        [
+            scenario({"at": "20m", "outage": {"zone": B, "kill": True}}, duration="1h"),
+            pool(),
+            database(apart("db", ZONE)),
+        ],
+        ("volume-in-outage", f"is in {B}", "podAntiAffinity of db a preferred one"),
+    ),
+    "a pod too large for a list of types": (
+        [scenario(), pool("general", LARGE), requesting(cpu=4)],
+        ("too-large", "large enough", "but keep it to amd64"),
     ),
     "a timer that scaling restarts": (
         [
@@ -186,8 +199,9 @@ def test_an_order_of_pools_that_is_meant_is_no_finding(name):
 
 def test_a_cheaper_pool_of_another_architecture_is_advised_with_that_price():
     pools = weighted(pool("x86", one_of(FAMILY, "m5")), 50), pool("arm", one_of(FAMILY, "c6g"))
-    (finding,) = summary(scenario(), *pools, workload(replicas=8))["findings"]
-    assert "images must then run on arm64" in finding["advice"]
+    found = mend(scenario(), *pools, workload(replicas=8))
+    assert "images must then run on arm64" in found["findings"][0]["advice"]
+    assert "images must then run on arm64" in found["mends"][0]["tradeoff"]
 
 
 def test_pods_are_not_advised_to_a_cheaper_pool_of_another_system():

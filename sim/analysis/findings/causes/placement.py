@@ -14,7 +14,7 @@ from sim.analysis.findings.causes.node_sizes import hidden_room_cause, largest_r
 from sim.analysis.findings.causes.static_pools import no_room_cause, node_limit_cause
 from sim.analysis.findings.causes.taints import misplaced_startup_taints, misplaced_taint_cause
 from sim.analysis.findings.causes.topology import topology_cause
-from sim.analysis.findings.causes.volumes import stranded_volume_cause, volume_cause
+from sim.analysis.findings.causes.volumes import is_tied_by_volumes, stranded_volume_cause, volume_cause
 from sim.analysis.findings.feature_gates import STATIC_POOLS, gate_off_cause
 from sim.analysis.findings.finding import PLATFORM_LABELS, POOL_REQUIREMENTS, Cause, pod_field, pod_spec, transient
 from sim.analysis.findings.node_classes import failed_class_cause, image_family_cause, missing_class_cause
@@ -80,9 +80,10 @@ def _refused(reach: PoolReach, pod: LivePod, refusal: Refusal, pool: NodePool) -
     has_a_type = bool(template.fitting({}, pod.shape.requests) & template.offerings.launchable(wanted))
     if refusal.kind == "limits" or (pool.limits and has_a_type and refusal.kind in ("resources", "types", "offering")):
         return _daemon_in_the_way(reach.view, pod, pool) or limits_cause(reach, pool)
-    if refusal.kind == "topology" or (refusal.constraint and has_a_type and not pod.spec.volumes):
+    is_tied = is_tied_by_volumes(reach.view, pod)
+    if refusal.kind == "topology" or (refusal.constraint and has_a_type and not is_tied):
         return topology_cause(reach, pod, refusal, _constraint_behind(pod, refusal))
-    if refusal.kind == "volume" or (refusal.kind == "offering" and has_a_type and pod.spec.volumes):
+    if refusal.kind == "volume" or (refusal.kind == "offering" and has_a_type and is_tied):
         return volume_cause(reach.view, pod, pool)
     if refusal.kind == "offering" or (not has_a_type and reach.view.cluster.outages):
         return _no_capacity(reach.view, pool, f"that suits {called(owner)}")
@@ -207,6 +208,7 @@ def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
     text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
     if taint := mismatch.taint:
         advice = f"Give {name} a toleration for {taint}, or add a NodePool without that taint."
+        advice += " If an agent removes it from each new node, list it under startupTaints instead."
         facts: Json = {"nodePool": pool.name, "taints": taints_of([pool])}
         return Cause("taint", owner, pod_field(owner, "tolerations"), text, advice, facts)
     if mismatch.kind == "size":

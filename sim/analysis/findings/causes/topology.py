@@ -4,6 +4,7 @@ from sim.analysis.cluster_view import owner_of
 from sim.analysis.constraints.counts import Constraint, sources_of
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
 from sim.analysis.findings.causes.daemons import daemon_shapes
+from sim.analysis.findings.causes.volumes import is_tied_by_volumes
 from sim.analysis.findings.finding import Cause, field_of, transient
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
 from sim.karpenter import Refusal
@@ -24,7 +25,7 @@ def topology_cause(reach: PoolReach, pod: LivePod, refusal: Refusal, constraint:
     if source.key != HOSTNAME and not launchable:
         kind, text, advice = _undefined(constraint)
     elif isinstance(source, TopologySpreadConstraint):
-        kind, text, advice = _spread(pod, constraint, source, counts)
+        kind, text, advice = _spread(pod, constraint, source, counts, is_tied=is_tied_by_volumes(reach.view, pod))
     elif source.anti:
         kind, text, advice = _anti_affinity(constraint, source, launchable)
     else:
@@ -40,7 +41,7 @@ def _undefined(constraint: Constraint) -> _Explained:
 
 
 def _spread(
-    pod: LivePod, constraint: Constraint, spread: TopologySpreadConstraint, counts: dict[str, int]
+    pod: LivePod, constraint: Constraint, spread: TopologySpreadConstraint, counts: dict[str, int], *, is_tied: bool
 ) -> _Explained:
     name, word = called(constraint.subject), domain_word(spread.key)
     if spread.min_domains and len(counts) < spread.min_domains:
@@ -49,7 +50,7 @@ def _spread(
             f"({tallied(counts)}). So the minimum counts as 0, and each is capped at {counted(spread.max_skew, 'pod')}"
         )
         return "min-domains", text, f"Lower minDomains to {len(counts)}, or give its NodePool more {word}s."
-    limit = "its volume ties it to another" if pod.spec.volumes else "its other constraints exclude that one"
+    limit = "its volume ties it to another" if is_tied else "its other constraints exclude that one"
     text = f"the spread of {name} allows pod {pod.key} only in the emptiest {word} ({tallied(counts)}), and {limit}"
     return "spread-conflict", text, "Raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway."
 

@@ -12,6 +12,11 @@ from sim.model.requirements import Requirements
 from sim.state.records import LivePod
 
 
+def is_tied_by_volumes(view: ClusterView, pod: LivePod) -> bool:
+    """Whether its volumes limit where it can run, which those on EFS, for one, do not."""
+    return any(place.by_key for place in volume_alternatives(view.cluster, pod.spec.volumes) or ())
+
+
 def stranded_volume_cause(view: ClusterView, pod: LivePod, pools: Collection[NodePool]) -> Cause | None:
     """The cause if some pool could launch a node for the pod, but none where its volume is.
 
