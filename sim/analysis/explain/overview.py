@@ -60,7 +60,7 @@ class CauseGroup(NamedTuple):
     def message(self) -> str:
         arrangement = self.cause.facts.get("arrangement")
         if not arrangement:
-            return self.cause.text
+            return ". ".join(filter(None, (self.cause.text, self.blockers[0].drift)))
         return f"{arrangement[0].upper()}{arrangement[1:]}. Karpenter does not do this, because {self.cause.text}"
 
     def __str__(self) -> str:

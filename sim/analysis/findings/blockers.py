@@ -20,6 +20,7 @@ from sim.analysis.findings.causes.placement import (
 from sim.analysis.findings.causes.startup import address_cause, refused_claim_cause, stalled_cause
 from sim.analysis.findings.causes.static_pools import why_static_drift_waits
 from sim.analysis.findings.causes.topology import daemon_anti_affinity_cause
+from sim.analysis.findings.drift import why_drifted
 from sim.analysis.findings.finding import Cause, pod_field, transient
 from sim.analysis.phrases import called, counted
 from sim.karpenter import (
@@ -68,6 +69,8 @@ class Blocker(NamedTuple):
     target: LivePod | StateNode
     price: float
     """A node's price, the price of the CPUs that a pod waits for, or a node's share of a saving."""
+    drift: str = ""
+    """For a drifted node, a sentence on what made it drift."""
 
 
 class BlockerCause(NamedTuple):
@@ -105,7 +108,11 @@ class Blockers:
             if node.deleting or node.draining:
                 yield self.of_drain(node).on(node, "drain", node.price)
             elif node.drifted:
-                yield self.of_drift(node).on(node, "drift", node.price)
+                yield self.of_drift(node).on(node, "drift", node.price)._replace(drift=self._why_drifted(node))
+
+    def _why_drifted(self, node: StateNode) -> str:
+        pool = self.cluster.pools.get(node.pool)
+        return f"Node {node.name} is marked {why_drifted(node.claim, pool)}" if node.claim and pool else ""
 
     def of_pods(self) -> Iterator[Blocker]:
         claims = [node.claim for node in self.cluster.nodes if node.claim and node.price]

@@ -50,7 +50,7 @@ def _finding(code: str, group: list[Blocker], hourly_price: int) -> Finding:
     elif worst == "saving":
         message = f"{effects[0]}. Karpenter does not do this, because {cause.text}."
     else:
-        message = f"{effects[0]}: {cause.text}."
+        message = f"{effects[0]}: {cause.text}." + (f" {group[0].drift}." if group[0].drift else "")
     evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
     if pools := sorted({one.target.pool for one in group if isinstance(one.target, StateNode)}):
         evidence["nodePools"] = cause.facts.get("nodePools", pools)

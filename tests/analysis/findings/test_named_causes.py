@@ -233,6 +233,14 @@ def test_explain_names_the_label_that_drifted_a_node_by_either_name():
     assert all(f"node {node.name} " in line for line in sections["History"])
 
 
+def test_a_blocked_drift_names_the_requirement_that_the_node_no_longer_meets():
+    narrowed = {"spec": {"template": {"spec": {"requirements": [one_of(FAMILY, "r6i")]}}}}
+    patch = {"at": "10m", "patch": {"target": "nodepool/general", "merge": narrowed}}
+    run = sim.run(sim.load(scenario(patch), pool(budgets=[{"nodes": "0"}]), workload()))
+    for told in (run.summary["findings"][0], explain_run(run)["groups"][0]):
+        assert f"requires {FAMILY} In [r6i]" in told["message"]
+
+
 def test_explain_puts_pending_pods_first_and_advises_only_what_saves():
     full = pool("general", LARGE, limits={"cpu": 4}, consolidationPolicy="WhenEmpty")
     found = explain_run(sim.run(sim.load(scenario(), full, workload("web", 3, 1.5))))

@@ -208,7 +208,6 @@ def _no_pool(reach: PoolReach, pod: LivePod, needs: PoolNeeds) -> Cause:
     text = f"no NodePool can take {name}: {listed(nearest, most=2)}"
     if taint := mismatch.taint:
         advice = f"Give {name} a toleration for {taint}, or add a NodePool without that taint."
-        advice += " If an agent removes it from each new node, list it under startupTaints instead."
         facts: Json = {"nodePool": pool.name, "taints": taints_of([pool])}
         return Cause("taint", owner, pod_field(owner, "tolerations"), text, advice, facts)
     if mismatch.kind == "size":
