@@ -98,7 +98,9 @@ json_keys:
   check:
     .: [accepted, applied, base, change, changeAtSeconds, cost, deleted, drift, edits, evictions, failures, findings,
       kept, markdown, ok, rehearsals, resolved, seeds, unmatchedAccept, upgrade, verdict]
-    .drift: [blockers, finishedAfterSeconds, halfReplacedAfterSeconds, lastReplacedAfterSeconds, nodes, unreplaced]
+    .drift: [blockers, deleted, finishedAfterSeconds, halfReplacedAfterSeconds, lastReplacedAfterSeconds, nodes,
+      unreplaced]
+    .drift.deleted: [finishedAfterSeconds, nodes]
     .cost: [afterNextRoll, extraHourly, extraMonthly, extraTotal, hourlyAfter, hourlyBefore, material, monthlyBefore,
       noiseMonthly, overSeconds, share]
     .evictions: [byWorkload, extra, noise]

@@ -72,10 +72,10 @@ def facts(found: Json) -> Iterator[tuple[str, list[str]]]:
     yield "Change", _at_most(_MOST_LINES, list(_edits(found))) or ["nothing that karpsim simulates"]
     if found["kept"]:
         names = listed(map(called, found["kept"]), _MOST_NAMES)
-        yield "Kept", [f"{names}, which the change lacks; --prune-all would delete what it lacks"]
+        yield "Kept", [f"{names}, which the change lacks; --prune-all deletes such objects, of the kinds that it holds"]
     if upgrade := found["upgrade"]:
         yield "Karpenter", [upgrade_wording.headline(upgrade)]
-    yield "Roll", [_roll(found["drift"])]
+    yield "Roll", list(_roll(found["drift"]))
     for label, lasting in (("Never roll", True), ("Still to roll", False)):
         if blockers := [one for one in found["drift"]["blockers"] if one["lasting"] == lasting]:
             yield label, _at_most(_MOST_LINES, [f"{listed(one['nodes'])}: {one['why']}" for one in blockers])
@@ -144,7 +144,16 @@ def _shortened(text: str) -> str:
     return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
 
 
-def _roll(drift: Json) -> str:
+def _roll(drift: Json) -> Iterator[str]:
+    nodes, length = drift["deleted"]["nodes"], drift["deleted"]["finishedAfterSeconds"]
+    if nodes:
+        end = "not all of them finish draining" if length is None else f"all are gone in {duration(length)}"
+        yield f"deleting a NodePool drains {counted(nodes, 'node')} at once, whatever the budgets, and {end}"
+    if drift["nodes"] or not nodes:
+        yield _drift(drift)
+
+
+def _drift(drift: Json) -> str:
     nodes, left = len(drift["nodes"]), len(drift["unreplaced"])
     if left == nodes:
         return f"{counted(nodes, 'node', 'drifts', 'drift')}, and none is replaced" if nodes else "no node drifts"

@@ -10,6 +10,7 @@ from sim.inputs.kinds.autoscalers import read_hpa
 from sim.inputs.kinds.keda import read_keda
 from sim.inputs.kinds.requests import container_requests, is_sidecar
 from sim.inputs.kinds.shapes import Shapes
+from sim.inputs.kinds.workloads import read_replicas
 from sim.model.autoscalers import Autoscaler, Container
 from sim.model.resources import CPU, MEMORY, Amounts, total_of
 from sim.model.values import Resources
@@ -60,13 +61,18 @@ class AutoscalerLookup:
         if not documents:
             return None
         *others, document = documents
-        is_hpa = document.kind == "HorizontalPodAutoscaler"
-        autoscaler = read_hpa(document) if is_hpa else read_keda(document, self._start_ms)
+        autoscaler = self._read(document)
         if others:
             document.warn(f"scales the same workload as {others[0].key}, so Kubernetes lets neither follow its metrics")
             autoscaler = replace(autoscaler, metrics=())
-        as_dumped = document.stored and document is self._inventory.original[document.key]
-        return self._with_containers(replace(autoscaler, as_dumped=as_dumped), workload)
+        original = self._inventory.original[document.key]
+        outgrown = 0 if document is original else _outgrown(self._read(original), autoscaler, workload)
+        autoscaler = replace(autoscaler, as_dumped=document.stored and document is original, outgrown=outgrown)
+        return self._with_containers(autoscaler, workload)
+
+    def _read(self, document: Document) -> Autoscaler:
+        is_hpa = document.kind == "HorizontalPodAutoscaler"
+        return read_hpa(document) if is_hpa else read_keda(document, self._start_ms)
 
     def _with_containers(self, autoscaler: Autoscaler, workload: Document) -> Autoscaler:
         if not any(metric.source == "Resource" for metric in autoscaler.metrics):
@@ -86,6 +92,12 @@ class AutoscalerLookup:
         counted = total_of(one.requests for one in containers) | spec["resources"]["requests"].resources()
         uncounted = _cpu_and_memory({name: amount - counted.get(name, 0) for name, amount in whole.items()})
         return replace(autoscaler, containers=containers, uncounted=uncounted)
+
+
+def _outgrown(before: Autoscaler, after: Autoscaler, workload: Document) -> int:
+    """A count above the old minimum was the autoscaler's own choice, and so tells what the load needs."""
+    replicas = min(read_replicas(workload["spec"]["replicas"]), before.max_replicas)
+    return replicas if replicas > max(before.min_replicas, after.max_replicas) else 0
 
 
 def _cpu_and_memory(amounts: Amounts) -> Resources:

@@ -45,23 +45,26 @@ def load(*inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str,
 
 
 def load_with_manifests(
-    *inputs: Input, set: Mapping[str, Any] | None = None, var: Mapping[str, Any] | None = None
+    *inputs: Input,
+    set: Mapping[str, Any] | None = None,
+    var: Mapping[str, Any] | None = None,
+    without: Sequence[str] = (),
 ) -> tuple[Scenario, dict[str, Any]]:
     """Also each object's manifest by key, as the timeline leaves it. Those still hold their secrets."""
     if not inputs:
         raise InputError("no input: give a file, a folder, - or the name of a shipped scenario")
     try:
         with collector_paused():
-            merged = MergedInput(inputs, {str(path): value for path, value in (set or {}).items()}, var or {})
+            merged = MergedInput(inputs, {str(path): value for path, value in (set or {}).items()}, var or {}, without)
             scenario = _Loader(merged).scenario()
             return scenario, {key: document.value for key, document in merged.inventory.current.items()}
     except RecursionError:
         raise InputError("the input nests, or includes, too deeply to be read") from None
 
 
-def keys_in(*inputs: Input, var: Mapping[str, Any] | None = None) -> list[str]:
-    """The keys of the objects in these inputs, which need not make a whole scenario."""
-    return [document.key for document in InputWalker(Diagnostics(), Variables(var or {})).gather(inputs)]
+def manifests_in(*inputs: Input, var: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The objects of these inputs by key. They need not make a whole scenario."""
+    return {one.key: one.value for one in InputWalker(Diagnostics(), Variables(var or {})).gather(inputs)}
 
 
 class _Loader:

@@ -18,15 +18,19 @@ from sim.model.errors import InputError
 
 
 class MergedInput:
-    """The objects, Scenarios and settings of all inputs, with `--set` applied."""
+    """The objects, Scenarios and settings of all inputs, with `--set` applied and the keys in `without` deleted."""
 
-    def __init__(self, inputs: Sequence[Input], changes: Mapping[str, Any], var: Mapping[str, Any]) -> None:
+    def __init__(
+        self, inputs: Sequence[Input], changes: Mapping[str, Any], var: Mapping[str, Any], without: Sequence[str] = ()
+    ) -> None:
         self.notes = Diagnostics()
         self.variables = Variables(var)
         self.walker = InputWalker(self.notes, self.variables)
         self.inventory = Inventory(self.walker.ec2_responses)
         for document in self.walker.gather(inputs):
             self.inventory.add(document)
+        for document in filter(None, map(self.inventory.current.get, without)):
+            self.inventory.remove(document)
         self.scenarios = self._read_scenarios(changes)
         self.name = self.scenarios[-1].name or _name_of(inputs)
         self._report_provisioners()

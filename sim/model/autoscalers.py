@@ -135,6 +135,8 @@ class Autoscaler(Value, frozen=True):
     """It comes from a cluster and no input has changed it, so that cluster's history already shows what it did."""
     replayed: bool = False
     """A history gives the workload's replicas, for as long as it has no load."""
+    outgrown: int = 0
+    """The replicas that the workload had grown to, if a later input has lowered the maximum below them."""
 
     @cached_property
     def rules(self) -> ScalingBehavior:

@@ -42,6 +42,8 @@ class _Share(NamedTuple):
     metric: Metric
     target: float
     tolerated: float
+    ignored: int = 0
+    """The most load for which KEDA runs no pod."""
 
 
 class PodCapacity:
@@ -61,9 +63,9 @@ class PodCapacity:
         If it reads none of the load, or there is none, they are the fewest whose requests cover the load.
         """
         most = None
-        for metric, _, tolerated in self._shares:
+        for metric, _, tolerated, ignored in self._shares:
             if (amount := metric.amount_in(load)) is not None:
-                count = math.ceil(amount / tolerated)
+                count = math.ceil(amount / tolerated) if amount > ignored else 0
                 most = count if most is None or count > most else most
         return self.covering(load) if most is None else most
 
@@ -99,7 +101,9 @@ def _share(shape: PodShape, autoscaler: Autoscaler, metric: Metric) -> _Share | 
     if metric.target_type == "AverageValue":
         # The mean over the pods is rounded down before it is compared, unlike a total from outside.
         is_mean = metric.source in ("Resource", "Pods")
-        return _Share(metric, metric.target, _below_next(metric.target * factor) if is_mean else metric.target * factor)
+        tolerated = _below_next(metric.target * factor) if is_mean else metric.target * factor
+        may_idle = autoscaler.keda and (autoscaler.keda.idle_replicas is not None or not autoscaler.min_replicas)
+        return _Share(metric, metric.target, tolerated, metric.activation if may_idle else 0)
     percent = request_of(shape, autoscaler, metric) / 100
     return _Share(metric, percent * metric.target, percent * _below_next(metric.target * factor)) if percent else None
 

@@ -24,5 +24,5 @@ class AdmissionFacts(Value, frozen=True):
     """The quota scopes that it is in, such as BestEffort, apart from PriorityClass."""
     priority_class: str = ""
     refused_by: str = ""
-    """The key of a LimitRange that refuses the pod."""
+    """The key of a LimitRange that refuses the pod, or of a deleted PriorityClass or RuntimeClass that it names."""
     refusal: str = ""

@@ -41,6 +41,18 @@ def test_a_workload_without_an_autoscaler_needs_the_pods_whose_requests_cover_it
     assert (entry["peakNeeded"], entry["shortSeconds"], entry["shortSecondsByWait"]["limit"]) == (10, 600, 600)
 
 
+def test_a_load_that_does_not_activate_keda_needs_no_pod():
+    scaler = scaled_object(queue(activationQueueLength="5"))
+    found = summary(node(), workload(), scaler, timeline=[demand("1m", metrics={"queue": 5})], duration="20m")
+    assert (found["pods"]["running"], found["shortSeconds"]) == (0, 0)
+
+
+def test_placeholders_that_give_way_are_no_outage():
+    found = sim.run(sim.load("traffic-spike", set={"deployment/placeholder:spec.replicas": 10})).summary
+    assert found["workloads"]["deployment/default/placeholder"]["lowestReady"] == 0
+    assert found["findings"] == []
+
+
 def test_without_load_there_is_no_figure():
     found = summary(node(), workload(), hpa(), timeline=[])
     assert (found["shortSeconds"], "shortSeconds" in found["workloads"][WEB]) == (None, False)

@@ -118,6 +118,7 @@ def test_false_alarms_and_missed_harm():
     print(f"\n{counts[True, False]} of {counts[True, False] + counts[True, True]} harmless changes fail")
     print(f"{counts[False, True]} of {counts[False, True] + counts[False, False]} harmful changes pass")
     print(f"{time.process_time() - began:.0f} s of CPU")
+    assert (counts[True, True] + counts[True, False], counts[False, True] + counts[False, False]) == (100, 50)
     assert counts[True, False] <= 1 and not counts[False, True]
 
 

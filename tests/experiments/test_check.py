@@ -198,7 +198,7 @@ def test_prune_all_deletes_only_of_the_kinds_that_the_change_holds():
     renamed = pdb(name="renamed", maxUnavailable=1)
     assert not checked(HEALTHY, renamed)["ok"]
     found = checked(HEALTHY, renamed, prune="all")
-    assert (found["ok"], found["deleted"], found["kept"]) == (True, ["pdb/default/web"], [])
+    assert (found["ok"], found["deleted"], len(found["kept"])) == (True, ["pdb/default/web"], 2)
 
 
 def test_a_pruned_node_class_leaves_its_pool_unable_to_launch():
@@ -208,6 +208,39 @@ def test_a_pruned_node_class_leaves_its_pool_unable_to_launch():
 
     found = checked([*HEALTHY, node_class("default")], node_class("renamed"), prune="all")
     assert faults(found) == [("missing-node-class", "change")]
+
+
+def test_a_pruned_priority_class_leaves_its_pods_unable_to_come_back():
+    def priority_class(name):
+        return {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": name}, "value": 9}
+
+    base = [*HEALTHY, workload("web", 3, priorityClassName="high"), priority_class("high")]
+    assert ("deleted-class", "drift") in faults(checked(base, priority_class("renamed"), prune="all"))
+
+
+@pytest.mark.parametrize("prune", ["nothing", "all"])
+def test_the_last_object_of_a_kind_is_named_as_kept_if_the_change_is_the_whole_folder(prune):
+    assert pair_of(HEALTHY, [GENERAL, WEB], prune=prune).kept == ["pdb/default/web"]
+    assert pair_of(HEALTHY, [RELABELLED]).kept == []
+
+
+def test_the_nodes_of_a_deleted_pool_are_counted():
+    found = checked(HEALTHY, pool("renamed", ZONES), prune="all")
+    assert (found["drift"]["nodes"], found["drift"]["deleted"]["nodes"]) == ([], 3)
+    assert 60 < found["drift"]["deleted"]["finishedAfterSeconds"] < 600
+
+
+def test_one_seed_with_a_volume_in_a_removed_zone_fails_and_tells_the_roll():
+    """Of the first three seeds, only the second has the volume in that zone."""
+    base = [scenario(seed=11), pool("general", one_of(ZONE, A, B, C)), workload("db", 1, kind="StatefulSet")]
+    base[-1]["spec"]["volumeClaimTemplates"] = [{"metadata": {"name": "data"}}]
+    found = checked(base, pool("general", one_of(ZONE, A, C)))
+    assert (found["ok"], found["verdict"], len(found["drift"]["unreplaced"])) == (False, "converged", 1)
+
+
+def test_an_expiry_of_minutes_fails():
+    found = checked(HEALTHY, change_set={"nodepool/general:spec.template.spec.expireAfter": "20m"})
+    assert faults(found) == [("short-expiry", "lint")]
 
 
 def test_edits_are_named_by_field_and_a_secret_is_not_shown():

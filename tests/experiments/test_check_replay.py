@@ -32,5 +32,24 @@ def test_a_bound_that_was_too_low_already_fails_only_if_it_is_lowered():
     assert faults(check(pair_of([*PEAK, hpa(most=6)], [hpa(most=3)]))) == [("max-replicas", "worse", "replay")]
 
 
+@pytest.mark.parametrize(("least", "most", "ok"), [(2, 5, False), (2, 8, True), (8, 5, True)])
+def test_with_no_load_a_maximum_fails_below_the_replicas_that_the_autoscaler_chose(least, most, ok):
+    found = check(pair_of([pool(), workload("web", 8), hpa(least=least, most=20)], [hpa(least=2, most=most)]))
+    assert faults(found) == ([] if ok else [("max-replicas", "new", "change")])
+
+
+def test_a_maximum_below_the_peak_of_a_history_fails(tmp_path):
+    (tmp_path / "replicas.csv").write_text("time,workload,replicas\n0,web,2\n600,web,9\n1800,web,2\n")
+    base = [*CLUSTER, hpa(most=20), tmp_path / "replicas.csv"]
+    assert faults(check(pair_of(base, [hpa(most=5)]))) == [("max-replicas", "new", "replay")]
+
+
+def test_a_renamed_autoscaler_takes_the_place_of_the_pruned_one():
+    renamed = hpa(most=4)
+    renamed["metadata"]["name"] = "renamed"
+    found = check(pair_of([*PEAK, hpa(most=20)], [renamed], prune="all"))
+    assert (found["deleted"], faults(found)) == (["hpa/default/web"], [("max-replicas", "new", "replay")])
+
+
 def test_a_pod_that_cannot_be_placed_at_the_peak_fails():
     assert not check(pair_of([*PEAK, hpa(most=20)], [pool(limits={"cpu": 6})]))["ok"]

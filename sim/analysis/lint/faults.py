@@ -14,7 +14,7 @@ from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.causes.placement import empty_pool
 from sim.analysis.findings.feature_gates import gates_off
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
+from sim.analysis.findings.finding import EXPIRE_AFTER, POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.missing_capacity import missing_capacity, static_pools_at_their_limit
 from sim.analysis.findings.node_classes import missing_classes
@@ -28,11 +28,13 @@ from sim.analysis.phrases import called, listed, pools_called
 from sim.kube.filters import blocking_taints
 from sim.model.labels import HOSTNAME, SPOT, ZONE
 from sim.model.pools import NodePool
-from sim.model.units import FOREVER
+from sim.model.units import DAY, FOREVER, MINUTE, format_duration
 from sim.state.records import LivePod
 
 _DEPENDS_ON_THE_RUN = (*DOMAIN_CODES, "affinity-to-daemonset")
 """A pod that Karpenter refuses for one of these may still find room on a node launched for others."""
+_SHORTEST_LIFE_MS = 30 * MINUTE
+"""A node that expires sooner spends much of its life starting and draining."""
 
 
 def faults_of(view: ClusterView) -> list[Finding]:
@@ -112,6 +114,8 @@ def _of_pool(view: ClusterView, pool: NodePool) -> Iterator[Finding]:
     if (closed := guards.closed_budget(view, pool, "Drifted")) and closed.lasting:
         message = f"No drifted node would be replaced: {closed.text}."
         yield Finding("blocked-drift", pool.key, Impact.RISK, closed, message, size=1)
+    if pool.expire_after_ms is not None and pool.expire_after_ms < _SHORTEST_LIFE_MS:
+        yield _short_expiry(pool, pool.expire_after_ms)
     if daemon := uncounted_daemon(view, pool.name, _hostname_daemons(view, pool)):
         cause = replace(daemon, text=f"{daemon.text}, and it or a workload's pod may not fit")
         yield Finding("daemonset-no-room", daemon.object, Impact.RISK, cause, f"{cause.text}.", size=1)
@@ -126,6 +130,12 @@ def _hostname_daemons(view: ClusterView, pool: NodePool) -> list[str]:
         and not blocking_taints(pool.taints, shape.tolerations)
         and shape.node_rule.matches(pool.node_labels | {HOSTNAME: "any"}, "any")
     ]
+
+
+def _short_expiry(pool: NodePool, life_ms: int) -> Finding:
+    text = f"NodePool {pool.name} drains each node {format_duration(life_ms)} after its launch, whatever its budgets"
+    cause = Cause("short-expiry", pool.key, EXPIRE_AFTER, text, f"Lengthen the expireAfter of NodePool {pool.name}.")
+    return Finding("churn", pool.key, Impact.CHURN, cause, f"{text}.", DAY / max(1, life_ms))
 
 
 def _phantom(pool: NodePool, zones: list[str]) -> Finding:

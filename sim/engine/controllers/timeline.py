@@ -36,6 +36,7 @@ class Timeline(Controller):
         self.shapes = {shape.id: shape for shape in scenario.shapes}
         later = [] if initial_only else [scenario.timeline, *(trace.actions() for trace in scenario.traces)]
         self.actions = heapq.merge([scenario.initial], *later, key=lambda action: action.at_ms)
+        self._capped: set[str] = set()
         self.handlers: dict[type, Callable[[Any], None]] = {
             timeline.Apply: self._apply,
             timeline.Delete: self._delete,
@@ -112,6 +113,14 @@ class Timeline(Controller):
             gives_way = action.recorded and autoscaler and not autoscaler.is_paused and autoscaler.reads(workload.load)
             if replicas != workload.replicas and not gives_way:
                 self.emit(events.WorkloadScaled(action.target, replicas))
+            if action.recorded and autoscaler and not autoscaler.is_paused:
+                self._note_capped(action.target, replicas < action.replicas and not gives_way)
+
+    def _note_capped(self, key: str, is_capped: bool) -> None:
+        """A history that had more replicas than the maximum allows shows what the autoscaler would have asked for."""
+        if is_capped != (key in self._capped):
+            self._capped ^= {key}
+            self.emit(events.AutoscalerLimited(key, is_capped))
 
     def _restart(self, action: timeline.Restart) -> None:
         if workload := self._workload(action.target, "restarting"):

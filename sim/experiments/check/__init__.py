@@ -8,6 +8,7 @@
 import os
 import time
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import partial
 
 from msgspec.structs import replace
@@ -23,7 +24,7 @@ from sim.experiments.check.rehearsals import DRIFT, REPLAY, pools_by_owner, rehe
 from sim.experiments.check.roll import roll_of
 from sim.experiments.check.upgrade import upgrade_of
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
-from sim.experiments.sweep.workers import Workers, in_processes, in_this_process
+from sim.experiments.sweep.workers import Processes, Workers, in_this_process
 from sim.model.plain import Json
 from sim.model.scenario import Acceptance, Scenario
 
@@ -43,9 +44,9 @@ def check(
 ) -> Json:
     """The first run of each side is stored in `db`, and so is any other run that fails the gate first."""
     policy, began = policy or Policy(), time.process_time()
-    base, changed = (runner.run(scenario, db, command=command) for scenario in (pair.base, pair.changed))
+    run = partial(runner.run, db=db, command=command)
+    base, changed = run(pair.base), run(pair.changed)
     is_slow = time.process_time() - began > _WORTH_PROCESSES_SECONDS
-    workers = partial(in_processes, jobs) if jobs > 1 and is_slow else in_this_process
 
     cluster = changed.state_at()
     pools = touched_pools(pair, cluster)
@@ -54,16 +55,23 @@ def check(
     before, after = (lint(scenario)["findings"] for scenario in (pair.base, pair.configured))
     unaccepted = _unaccepted(before, pair.changed.accept), _unaccepted(after, pair.changed.accept)
     evidence = Evidence(pair, *unaccepted, pools_by_owner(cluster), {CHANGE: change, **rehearsals, **replay_of(pair)})
-    judgement = _judged(evidence, policy, workers)
-
-    if db is not None:
-        _store_first_failure(judgement, evidence, partial(runner.run, db=db, command=command))
     moments = {"now": change} | ({"nextRoll": rehearsals[DRIFT]} if rehearsals else {})
-    upgrade = upgrade_of(pair, moments, workers, policy.most_seeds)
+    with Processes(jobs) if jobs > 1 and is_slow else nullcontext(in_this_process) as workers:
+        judgement = _judged(evidence, policy, workers)
+        upgrade = upgrade_of(pair, moments, workers, policy.most_seeds)
+
+    failing = next((one for one in judgement.findings if one["fails"] and one["shownBy"] != LINT), None)
+    if failing and failing["shownBy"] == CHANGE and failing["seed"] != pair.changed.seed:
+        # The roll is told from the seed that fails, as the first one's would contradict the result.
+        base, changed = (run(replace(scenario, seed=failing["seed"])) for scenario in (pair.base, pair.changed))
+        cluster = changed.state_at()
+    if failing and db is not None:
+        failing["run"] = changed.id if failing["shownBy"] == CHANGE else _rehearsed_again(failing, evidence, run).id
+    first_base, first_changed = change.pairs[0]
     return {
         "ok": not judgement.failures,
         "failures": judgement.failures,
-        "verdict": changed.summary["verdict"],
+        "verdict": first_changed["verdict"],
         **_described(pair),
         "drift": roll_of(base, changed, cluster, pair.at_ms),
         **_measured(evidence, pools),
@@ -71,8 +79,8 @@ def check(
         "findings": judgement.findings,
         "resolved": judgement.resolved,
         **_accepted(evidence, pair.changed, after),
-        "base": base.summary,
-        "change": changed.summary,
+        "base": first_base,
+        "change": first_changed,
     }
 
 
@@ -85,12 +93,9 @@ def _judged(evidence: Evidence, policy: Policy, workers: Workers) -> Judgement:
             return judgement
 
 
-def _store_first_failure(judgement: Judgement, evidence: Evidence, run: Callable[[Scenario], StoredRun]) -> None:
-    """Gives that finding the id of a stored `run` that shows it, so that `explain` can be asked about it."""
-    if failing := next((one for one in judgement.findings if one["fails"] and one["shownBy"] != LINT), None):
-        runs = evidence.runs[failing["shownBy"]].after
-        stored = runs.summaries[failing["seed"] - runs.scenario.seed].get("run")
-        failing["run"] = stored or run(replace(runs.scenario, seed=failing["seed"])).id
+def _rehearsed_again(finding: Json, evidence: Evidence, run: Callable[[Scenario], StoredRun]) -> StoredRun:
+    """A stored run that shows the finding, so that `explain` can be asked about it."""
+    return run(replace(evidence.runs[finding["shownBy"]].after.scenario, seed=finding["seed"]))
 
 
 def _described(pair: Pair) -> Json:

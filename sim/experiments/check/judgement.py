@@ -118,6 +118,9 @@ class Judgement:
 
     def _is_certain(self, finding: Json, status: str) -> bool:
         """Whether one run is proof. A blocker that `lint` finds in the base may be hit or missed by luck."""
+        if finding["cause"] == "volume":  # Luck only decides which of a pool's zones hold the volumes.
+            edited = (edit.field for edit in self._evidence.pair.edits if edit.object == finding["object"])
+            return status == "new" and any(field.startswith(finding["field"]) for field in edited)
         if not follows_from_configuration(finding):
             return False
         if finding["code"] == "unschedulable-pod":

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sim import inputs
 from sim.experiments.check.edits import Edit, object_edits, setting_edits
-from sim.experiments.check.pruning import Prune, after_deleting, deleted_and_kept, model_keys
+from sim.experiments.check.pruning import Prune, after_deleting, deleted_and_kept, model_keys, shaping_others
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Acceptance, KarpenterSettings, Scenario
@@ -63,8 +63,9 @@ def pair_of(
         raise InputError("both sides meet the same seeds; give the first with --seed", "--change-set seed")
     with inputs.rereadable():
         before, old = inputs.load_with_manifests(*base, set=set, var=var)
-        after, new = inputs.load_with_manifests(*base, *change, set={**(set or {}), **(change_set or {})}, var=var)
-        deleted, kept = deleted_and_kept(old, frozenset(inputs.keys_in(*change, var=var)), prune)
+        deleted, kept = deleted_and_kept(old, inputs.manifests_in(*change, var=var), prune)
+        settings = {**(set or {}), **(change_set or {})}
+        after, new = inputs.load_with_manifests(*base, *change, set=settings, var=var, without=shaping_others(deleted))
     gone = model_keys(deleted) & {found.key for found in after.initial.objects}
     after = _with_objects(after, (after_deleting(gone, found) for found in after.initial.objects))
     before, after = _comparable(before, after.accepting(accept))

@@ -7,6 +7,7 @@ from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.history import StoredRun
 from sim.analysis.summary import seconds
+from sim.model import deletion_reasons
 from sim.model.plain import Json
 from sim.state import events
 from sim.state.cluster import Cluster
@@ -27,7 +28,23 @@ def roll_of(base: StoredRun, changed: StoredRun, cluster: Cluster, at_ms: int) -
         "halfReplacedAfterSeconds": seconds(ends[(len(ends) - 1) // 2]) if ends else None,
         "lastReplacedAfterSeconds": seconds(ends[-1]) if ends else None,
         "blockers": _blockers(changed, cluster, left),
+        "deleted": _deleted(changed, at_ms),
     }
+
+
+def _deleted(run: StoredRun, at_ms: int) -> Json:
+    """The nodes that go with a NodePool which the change deletes. These do not drift, and no budget holds them."""
+    gone_ms: dict[str, int | None] = {}
+    for record in run.records(["NodeDeleting", "NodeRemoved"]):
+        event = record.event()
+        if not isinstance(event, events.NodeDeleting):
+            if record.subject in gone_ms:
+                gone_ms[record.subject] = record.at_ms
+        elif event.reason == deletion_reasons.DELETED.name and record.at_ms == at_ms:
+            gone_ms[record.subject] = None
+    ends = [ms - at_ms for ms in gone_ms.values() if ms is not None]
+    is_over = ends and len(ends) == len(gone_ms)
+    return {"nodes": len(gone_ms), "finishedAfterSeconds": seconds(max(ends)) if is_over else None}
 
 
 def _blockers(run: StoredRun, cluster: Cluster, nodes: list[StateNode]) -> list[Json]:

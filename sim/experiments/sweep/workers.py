@@ -90,12 +90,6 @@ class Processes(contextlib.ExitStack):
                 yield position, outcome
 
 
-def in_processes(jobs: int, scenarios: Sequence[Scenario]) -> Outcomes:
-    """One batch, in processes that end with it."""
-    with Processes(jobs) as processes:
-        yield from processes(scenarios)
-
-
 @contextlib.contextmanager
 def _process() -> Iterator[Connection]:
     ours, theirs = multiprocessing.Pipe()

@@ -18,6 +18,7 @@ from sim.inputs.kinds.selectors import MOST_SECONDS, read_node_selector, read_to
 from sim.inputs.settings import RunTimes
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pods import PodShape, RequiredNodeAffinity, fold_keys
+from sim.model.quotas import AdmissionFacts
 from sim.model.selectors import Selector
 from sim.model.taints import NO_SCHEDULE, Toleration, Tolerations
 from sim.model.timeline import AnyAction, Arrive
@@ -86,7 +87,15 @@ class Shapes:
         tolerations = _with(shape.tolerations, read_tolerations(runtime["scheduling"]["tolerations"]))
         shape = replace(shape, node_rule=RequiredNodeAffinity(labels, shape.node_rule.terms), tolerations=tolerations)
         shape = self._with_admission_facts(shape, spec, limit_ranges)
+        if deleted := self._deleted_class(spec):
+            shape = replace(shape, admission=AdmissionFacts(refused_by=deleted, refusal="it has been deleted"))
         return (shape if shape.is_daemon else tolerating_devices(shape)).labelled({})
+
+    def _deleted_class(self, spec: Field) -> str | None:
+        """Admission refuses a pod whose class does not exist. One that the input never had may only be left out."""
+        keys = (f"{kind.lower()}/{spec[f'{kind}Name'].text()}" for kind in ("priorityClass", "runtimeClass"))
+        known = (key for key in keys if key in self._inventory.original)
+        return next((key for key in known if key not in self._inventory.current), None)
 
     def with_defaults(self, pod: Field, namespace: str) -> Field:
         return with_limit_range_defaults(pod, self._limit_ranges(namespace))
@@ -143,8 +152,8 @@ class Shapes:
         )
 
     def _named(self, kind: str, name: Field) -> Field | None:
-        found = self._inventory.current.get(f"{kind}/{name.filled()}")
-        if name and not found and name.text() not in _CRITICAL:
+        found = self._inventory.current.get(key := f"{kind}/{name.filled()}")
+        if name and key not in self._inventory.original and name.text() not in _CRITICAL:
             name.notes.warnings.add(
                 f"{kind}/{name.text()} is not in the input, so it adds nothing", name.origin.subject
             )

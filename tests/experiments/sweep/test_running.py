@@ -57,7 +57,8 @@ def test_a_run_is_that_of_karpsim_run_with_the_same_seed(expected):
 
 
 def test_results_do_not_depend_on_the_number_of_processes(variants, expected):
-    assert runs_of(run_variants(variants, SEEDS, partial(workers.in_processes, 2))) == expected
+    with workers.Processes(2) as processes:
+        assert runs_of(run_variants(variants, SEEDS, processes)) == expected
     assert multiprocessing.active_children() == []
 
 
@@ -75,7 +76,8 @@ class Deadly:
 
 
 def test_a_process_that_dies_loses_no_other_run(variants):
-    outcomes = dict(workers.in_processes(1, [Deadly(), variants[0].scenario]))
+    with workers.Processes(1) as processes:
+        outcomes = dict(processes([Deadly(), variants[0].scenario]))
     assert ("died" in outcomes[0].error, outcomes[1]["verdict"]) == (True, "converged")
 
 

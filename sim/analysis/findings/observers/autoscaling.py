@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.phrases import called, counted
@@ -83,7 +83,7 @@ class Holds:
             needed = shortfalls[key].peak_needed if key in shortfalls else 0
             cause = _cause(kind, responsible, detail, needed)
             is_autoscaled = _autoscaler_of(cluster, key) is not None or kind != "admission"
-            subject = f"The autoscaler of {called(key)}" if is_autoscaled else f"The workload {called(key)}"
+            subject = f"The autoscaler of {called(key)}" if is_autoscaled else called(key)
             message = f"{subject} {_held_for(length_ms, goes_on=goes_on)}: {cause.text}."
             code = "autoscaler-held" if is_autoscaled else "pods-refused"
             impact = Impact.PENDING if goes_on and kind == "admission" else Impact.HELD_BACK
@@ -91,6 +91,22 @@ class Holds:
             # A bound that is lowered further holds for no longer than before, but keeps more pods away.
             pod_ms = max(length_ms, shortfalls[key].missing_pod_ms if key in shortfalls else 0)
             yield Finding(code, key, impact, cause, message, max(1, pod_ms / SECOND), evidence=evidence)
+        told = {key for key, kind, _ in self._details if kind == "max-replicas"}
+        yield from (finding for finding in _cut_back(cluster) if finding.subject not in told)
+
+
+def _cut_back(cluster: Cluster) -> Iterator[Finding]:
+    """With no load, the replicas of the input are all that is known of the need."""
+    for key, workload in cluster.workloads.items():
+        autoscaler = workload.spec and workload.spec.autoscaler
+        if not (autoscaler and autoscaler.outgrown) or autoscaler.reads(workload.load):
+            continue
+        most, needed = autoscaler.max_replicas, autoscaler.outgrown
+        text = f"its maximum is lowered to {most:,}, below the {needed:,} replicas that it had scaled to"
+        cause = replace(_cause("max-replicas", autoscaler.key, str(most), needed), text=text)
+        message = f"The autoscaler of {called(key)} is held back: {text}."
+        evidence = {"seconds": cluster.now_ms / SECOND, "peakNeeded": needed}
+        yield Finding("autoscaler-held", key, Impact.HELD_BACK, cause, message, needed - most, evidence=evidence)
 
 
 def _held_for(length_ms: int, *, goes_on: bool) -> str:
@@ -126,6 +142,9 @@ def _cause(kind: str, responsible: str, detail: str, needed: int) -> Cause:
     if kind == "limits":
         text = f"its new pods wait, because {name} has reached its limits"
         return Cause(kind, responsible, "spec.limits", text, f"Raise the limits of {name}.")
+    if responsible.startswith(("priorityclass/", "runtimeclass/")):
+        text = f"its new pods are refused, because they name {responsible}, and {detail}"
+        return Cause("deleted-class", responsible, "", text, f"Keep {responsible} until no workload names it.")
     text = f"{name} refuses its new pods, because {detail}"
     if responsible.startswith("limitrange/"):
         advice = f"Change the resources of the pods, or the bounds of {name}."

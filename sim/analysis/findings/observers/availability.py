@@ -66,7 +66,8 @@ class Availability:
             self.recover(cluster, pod)
         if not workload or not was_ready or pod.deletion_reason in INTENDED or workload.lowest_ready is None:
             return
-        if pod.shape.run_ms is not None or workload.deleted:
+        is_placeholder = pod.shape.priority < 0 and pod.deletion_reason == "preempted"
+        if pod.shape.run_ms is not None or workload.deleted or is_placeholder:
             return
         for key in _keys(cluster, pod):
             ready, minimum = _ready_and_minimum(cluster, key)
