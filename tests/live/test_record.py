@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -34,8 +33,7 @@ def record(kubeconfig, out, *more):
 
 
 def grant_documented_role(control_plane):
-    page = (Path(__file__).parents[2] / "docs" / "real-cluster.md").read_text()
-    role = yaml.safe_load(next(text for text in re.findall(r"```yaml\n(.*?)```", page, re.S) if "ClusterRole" in text))
+    role = yaml.safe_load((Path(__file__).parents[2] / "docs" / "record-role.yaml").read_bytes())
     assert {verb for rule in role["rules"] for verb in rule["verbs"]} == {"list", "watch"}
     control_plane.call("POST", f"{RBAC}/clusterroles", role)
     binding = {
