@@ -63,6 +63,8 @@ def with_container(made, **fields):
         ([TAINT], [daemon("kube-proxy")], None),
         ([TAINT], [daemon("kube-proxy"), node(cpu=0)], "startupTaints"),
         ([OWN_TAINT], [daemon("kube-proxy"), node(cpu=0)], None),
+        ([OWN_TAINT], [daemon("setup-logs")], "tolerations"),
+        ([OWN_TAINT], [daemon("setup-logs"), claim("n1", startupTaints=[OWN_TAINT]), node("n1", cpu=0)], None),
         ([OWN_TAINT], [daemon("setup-logs"), daemon("bootstrap", tolerations=tolerating(OWN_TAINT))], None),
         (
             [TAINT, EBS_TAINT],

@@ -80,10 +80,15 @@ class StartupFaults:
         return left if left == taints else self._kept(claim, left)
 
     def _is_removed(self, claim: NodeClaim, key: str, beside: Taints) -> bool:
-        if agents := node_agents.removers_of(self._cluster, key):
-            return not node_agents.are_kept_off(agents, claim.labels, (*claim.taints, *beside))
-        if not (node_agents.has_known_agent(key) and self._lists_every_daemon_set()):
+        agents, is_known = node_agents.removers_of(self._cluster, key), node_agents.has_known_agent(key)
+        if not agents:
+            return not (is_known and self._lists_every_daemon_set()) or self._was_removed_before(key)
+        if not node_agents.are_kept_off(agents, claim.labels, (*claim.taints, *beside)):
             return True
+        # A name is a weak sign: if the taint went while these DaemonSets were as they are, another removes it.
+        return not is_known and self._was_removed_before(key) and all(one in self._initial.objects for one in agents)
+
+    def _was_removed_before(self, key: str) -> bool:
         started = (one for one in self._initial.claims if one.initialized_ms is not None)
         return any(taint.key == key for one in started for taint in one.startup_taints)
 
