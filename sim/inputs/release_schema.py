@@ -72,9 +72,10 @@ class ReleaseSchema:
         for use in filter(self._lacks, self._validated_uses(document)):
             self._note(document, use, rejected=True)
             self._rejected.add(document.key)
-        fields = _FIELDS.get(document.kind, {}).items()
+        release = Release.of(self.settings.version)
+        fields = [(path, since) for path, since in _FIELDS.get(document.kind, {}).items() if not release.has(since)]
         uses = ((found, f"spec.{path}", since) for path, since in fields for found in _at(document["spec"], path))
-        dropped = [use for use in uses if use[0].given and self._lacks(use)]
+        dropped = [use for use in uses if use[0].given]
         lacks_default = document.kind == "NodePool" and not self.settings.behavior.defaults_disruption_block
         if not dropped and not (lacks_default and not document["spec"]["disruption"].given):
             return document

@@ -138,3 +138,11 @@ def test_sweep_compares_releases(karpsim):
     arguments = ("--vary", f"{VERSION}=1.10,1.11", "--seeds", 1, "--jobs", 1, "--json")
     variants = karpsim("sweep", case("node-limit-1.10"), *arguments).json["variants"]
     assert [variant["runs"][0]["pods"]["pending"] for variant in variants] == [2, 3]
+
+
+def test_a_buffer_is_filled_once_an_upgrade_brings_its_gate():
+    spec = {"scalableRef": {"apiGroup": "apps", "kind": "Deployment", "name": "web"}, "replicas": 8}
+    buffer = {"apiVersion": "autoscaling.x-k8s.io/v1beta1", "kind": "CapacityBuffer", "metadata": {"name": "spare"}}
+    settings = {"version": "1.13", "featureGates": {"CapacityBuffer": True}}
+    upgrade = scenario({"at": "10m", "upgrade": {"version": "1.14"}}, karpenter=settings)
+    assert summary(pool(), workload(), buffer | {"spec": spec}, upgrade)["nodes"]["launched"] > 1

@@ -164,6 +164,7 @@ class Timeline(Controller):
 
     def _upgrade(self, action: timeline.Upgrade) -> None:
         self.emit(events.KarpenterUpgraded(self.engine.settings.after(action)))
+        self.engine.karpenter.refresh()  # controllers read its settings before their next solve
 
     def _reprice(self, action: timeline.SpotPrices) -> None:
         self.emit(events.SpotPricesChanged(action.prices))

@@ -17,6 +17,8 @@ from sim.state.masks import members
 from sim.state.records import LivePod
 
 _GB = 10**9
+_OF_THE_VPC = "vpc.amazonaws.com/"
+"""The node class decides on these resources, and no overlay is the cure for their lack."""
 _DISK_HEADROOM = 1.25
 """The kubelet keeps a tenth of the disk free, and images need some of it too."""
 
@@ -73,7 +75,7 @@ def _unknown_resource_cause(view: ClusterView, pod: LivePod) -> Cause | None:
             text += f", as {called(declaring[0].key)} is ignored or selects none"
             advice = f"Correct {called(declaring[0].key)}; `karpsim explain {declaring[0].key}` says what it selects."
             return Cause("unknown-resource", declaring[0].key, "spec.requirements", text, advice)
-        if not view.scenario.catalogs:
+        if not view.scenario.catalogs and not name.startswith(_OF_THE_VPC):
             advice = f"Declare {name} in the spec.capacity of a NodeOverlay, which needs 1.7 and its feature gate."
             return Cause("unknown-resource", owner, pod_field(owner, "containers"), text, advice, {"resource": name})
     return None
