@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sim.analysis.explain.answer import cause_fields
-from sim.analysis.findings.blockers import Blocker, Blockers
+from sim.analysis.findings.blocker import Blocker
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.by_cause import name_of
 from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause

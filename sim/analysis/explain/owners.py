@@ -10,7 +10,8 @@ from sim.analysis.explain.object_history import ObjectHistory, describe_events
 from sim.analysis.explain.overview import CauseGroup, groups_of
 from sim.analysis.explain.scaling import scaling_of
 from sim.analysis.finding_groups import every_finding
-from sim.analysis.findings.blockers import Blocker, Blockers
+from sim.analysis.findings.blocker import Blocker
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.phrases import an_hour, called, counted, dollars, tallied
 from sim.model.units import DOLLAR, HOUR
 from sim.state.records import LivePod, StateNode

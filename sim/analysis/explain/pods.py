@@ -57,7 +57,7 @@ def _running(blockers: Blockers, pod: LivePod) -> Answer:
 
 
 def _pending(blockers: Blockers, pod: LivePod) -> Answer:
-    view, cause = blockers.view, blockers.of_pod(pod)
+    view, cause = blockers.view, blockers.pending.of_pod(pod)
     waited = format_rounded_duration(view.cluster.now_ms - pod.spec.created_ms)
     answer = Answer(f"pod/{pod.key}", f"pod {pod.key} has been pending for {waited}: {cause.text}.", cause)
     answer.add("kube-scheduler", _rejections(view, pod))

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.constraints.status import constraint_statuses
 from sim.analysis.findings.accepted import ending_without, grouped_by_acceptance, is_accepted, unmatched, with_reason
-from sim.analysis.findings.blockers import Blocker, Blockers
+from sim.analysis.findings.blocker import Blocker
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
 from sim.analysis.findings.causes.launches import failing_launches
@@ -19,7 +20,7 @@ from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers import HistoryObservers
 from sim.analysis.findings.overlays import ignored_overlays
 from sim.analysis.findings.releases import not_in_release
-from sim.analysis.findings.savings import missed_savings
+from sim.analysis.findings.savings import Savings
 from sim.analysis.findings.spreads import capped_spreads, latent_domain_finding, merge_domain_findings, skewed_spreads
 from sim.analysis.shortfall import Shortfall
 from sim.cloud.provider import Provider
@@ -46,7 +47,8 @@ def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Rev
     view, entries = ClusterView(provider, at_rest=not ending.work and not ending.loop), provider.scenario.accept
     blockers, loops = Blockers(view), list(history.launches.findings(view, ending, history.sizes))
     reach, spreads = blockers.reach, capped_spreads(blockers.reach)
-    current_blockers = [one for one in (*blockers, *missed_savings(blockers, spreads)) if not _follows_from(loops, one)]
+    everything = (*blockers, *Savings(blockers, spreads).missed())
+    current_blockers = [one for one in everything if not _follows_from(loops, one)]
     groups = grouped_by_acceptance(current_blockers, entries)
     current = [finding for group in groups for finding in findings_of(group, view.hourly_price)]
     unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from sim.analysis.findings.blockers import Blocker
+from sim.analysis.findings.blocker import Blocker
 from sim.analysis.findings.finding import Finding
 from sim.engine.verdict import RunEnd
 from sim.model.plain import Json

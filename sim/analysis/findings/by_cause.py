@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from sim.analysis.findings.blockers import Blocker, Effect
+from sim.analysis.findings.blocker import Blocker, Effect
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.causes.startup import STARTUP_CODES
 from sim.analysis.findings.finding import Cause, Finding, Impact

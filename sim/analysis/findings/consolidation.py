@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.blockers import BlockerCause, Blockers
+from sim.analysis.findings.blocker import BlockerCause
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.finding import (
     BUDGETS,
     CONSOLIDATE_AFTER,

@@ -8,7 +8,8 @@ from functools import cache
 from itertools import accumulate
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.blockers import Blocker, Blockers, Effect
+from sim.analysis.findings.blocker import Blocker, Effect
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause, Finding
 from sim.karpenter import SchedulingInput
@@ -104,7 +105,7 @@ def _with_change(settings: KarpenterSettings, change: Change) -> KarpenterSettin
 def _is_gone(blockers: Blockers, blocker: Blocker) -> bool:
     """A drain that has begun is up to the eviction API, whatever the release."""
     if isinstance(blocker.target, LivePod):
-        return not blockers.of_pod(blocker.target).lasting
+        return not blockers.pending.of_pod(blocker.target).lasting
     if blocker.effect == "drift":
         return not blockers.of_drift(blocker.target).cause.lasting
     if blocker.effect == "saving":

@@ -33,7 +33,7 @@ def unfilled_buffer(blockers: Blockers, buffer: BufferState) -> Finding | None:
     key = buffer.spec.key
     if cause := _why_no_template(blockers, buffer):
         return Finding(CODE, key, Impact.LATENT, cause, f"{called(key)} keeps no room: {cause.text}.", size=1)
-    causes = [cause for pod in buffer.pods if (cause := blockers.of_virtual_pod(pod)) and cause.lasting]
+    causes = [cause for pod in buffer.pods if (cause := blockers.pending.of_virtual_pod(pod)) and cause.lasting]
     if not causes:
         return None
     cause = causes[0]

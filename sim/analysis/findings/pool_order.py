@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
 from sim.analysis.constraints.reach import PoolNeeds
-from sim.analysis.findings.blockers import Blocker, BlockerCause, Blockers
+from sim.analysis.findings.blocker import Blocker, BlockerCause
+from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause
 from sim.analysis.findings.moves import arrangement, cheapest_label, likely_price, movable

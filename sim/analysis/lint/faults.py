@@ -40,7 +40,7 @@ _SHORTEST_LIFE_MS = 30 * MINUTE
 def faults_of(view: ClusterView) -> list[Finding]:
     """The problems that show without simulating, with one finding for each cause."""
     blockers = Blockers(view)
-    pending = [one for one in blockers.of_pods() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
+    pending = [one for one in blockers.pending.blockers() if one.cause.kind not in _DEPENDS_ON_THE_RUN]
     found = [
         *(
             latent_domain_finding(blockers.reach, spread, ran=False)
@@ -96,7 +96,7 @@ def _why_unmovable(blockers: Blockers, pod: LivePod) -> Cause | None:
         return guards.overlapping_pdbs(owner_of(pod), pdbs)
     if pdbs and (strict := guards.strict_pdb(pdbs[0])):
         return strict
-    refused = blockers.of_pod(pod) if pod.key in blockers.cluster.unbound else None
+    refused = blockers.pending.of_pod(pod) if pod.key in blockers.cluster.unbound else None
     return refused if refused and refused.kind == "affinity-to-daemonset" else None
 
 

@@ -117,7 +117,7 @@ class PendingWaits:
             self._blockers = self.blockers_of(cluster)
         if self._blockers:
             with cluster.nodes.watched_briefly():
-                return self._blockers.of_pod(pod)
+                return self._blockers.pending.of_pod(pod)
         if not pod.refusal or pod.key in self.by_pod:
             return None
         owner = owner_of(pod)
