@@ -32,7 +32,7 @@ def _recommendation_lines(
 ) -> list[output.Line]:
     said = [line for sentence in advice.sentences(recommendation, found) for line in output.paragraph(sentence)]
     if said and recommendation.settings and patch:
-        said += output.paragraph("With --patch FILE, the same command writes this change for kubectl apply and run.")
+        said += output.paragraph("--patch FILE writes this change as manifests for `kubectl apply` and `karpsim run`.")
     elif said and recommendation.settings:
         said.append(f"  To run it: {advice.as_options(recommendation)}")
     return output.section("Recommendation", said)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sim.analysis.phrases import counted, listed
+from sim.analysis.phrases import counted, listed, pools_called
 from sim.cli import options, output, reports
 from sim.cli.command_line import this_command
 from sim.cli.statuses import BAD_INPUT, FAULT
@@ -127,6 +127,8 @@ def _workers(jobs: int | None, dask: str | None) -> AbstractContextManager["Work
 def _write_patch(patch: "Patch | None", path: Path | None, *, is_in_json: bool) -> None:
     from sim.store.files import write_whole
 
+    if patch and patch.classless and (path or is_in_json):
+        output.warn([f"before kubectl apply, give the patch a nodeClassRef for {pools_called(patch.classless)}"])
     if path and patch:
         write_whole(path, patch.text or "# No change is recommended.\n")
         output.remark(f"wrote {path}")

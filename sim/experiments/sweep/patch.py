@@ -33,6 +33,8 @@ class Patch(NamedTuple):
     text: str
     private: tuple[str, ...] = ()
     """Its annotations that could hold a secret. Applying it without them would delete them, so they stay in it."""
+    classless: tuple[str, ...] = ()
+    """Its NodePools that name no node class. A simulation assumes one, but the API server refuses such a pool."""
 
     @property
     def shareable_text(self) -> str | None:
@@ -46,7 +48,13 @@ def patch_of(source: Source, settings: Mapping[str, str]) -> Patch | None:
     manifests = [_applicable(manifest) for manifest in source.changed_manifests(settings)]
     private = dict.fromkeys(key for manifest in manifests for key in _private_annotations(manifest))
     private |= dict.fromkeys(path for path, value in settings.items() if "annotations" in path + value)
-    return Patch("".join(as_yaml(manifests)), tuple(private))
+    classless = (one["metadata"]["name"] for one in manifests if _lacks_node_class(one))
+    return Patch("".join(as_yaml(manifests)), tuple(private), tuple(classless))
+
+
+def _lacks_node_class(manifest: Json) -> bool:
+    node = (manifest["spec"].get("template") or {}).get("spec") or {}
+    return manifest["kind"] == "NodePool" and not node.get("nodeClassRef")
 
 
 def _applicable(manifest: Json) -> Json:

@@ -46,3 +46,8 @@ def test_a_possible_secret_stays_in_the_patch_which_is_then_not_shown(key, value
 @pytest.mark.parametrize("path", ["deployment/web:spec.replicas", "seed"])
 def test_there_is_none_for_a_workload_or_a_setting(path):
     assert patch_of(Source([DAILY]), POLICY | {path: "2"}) is None
+
+
+def test_a_pool_that_kubectl_would_refuse_for_lack_of_a_node_class_is_named():
+    bare = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "bare"}, "spec": {"template": {}}}
+    assert patch_of(Source([DAILY, bare]), {"nodepool/bare:spec.weight": "5"}).classless == ("bare",)
