@@ -18,6 +18,8 @@ _SHOWN_BY = {
 }
 _REHEARSALS = {"drift": "a roll of all nodes", "node-loss": "the loss of one node"}
 _ARTICLE = re.compile(r"^(The|An?) ")
+_WHY_DRIFTED = re.compile(r" Node \S+ is marked .*")
+"""The second sentence of a blocked drift. In a rehearsal, it would tell of an AMI that the change never touched."""
 _OBVIOUS_STEPS = re.compile(r"^(karpenter\.|(spec\.|template\.|jobTemplate\.|metadata\.|disruption\.)+)")
 
 
@@ -46,7 +48,7 @@ def why(found: Json) -> str:
         culprits = listed(called(one["object"]) for one in faults)
         return f"{left:,} of the {nodes:,} nodes that it drifts never roll, because of {culprits}."
     if faults:
-        return message(faults[0])
+        return _placed(faults[0] | {"message": _WHY_DRIFTED.sub("", faults[0]["message"])})
     if found["failures"][0].startswith("cost"):
         return f"The bill changes by {'; '.join(_cost(found['cost']))}."
     return str(found["change"]["headline"])
@@ -54,13 +56,17 @@ def why(found: Json) -> str:
 
 def message(finding: Json) -> str:
     """With the rehearsal that showed it, and under how many seeds if it took several to tell."""
-    lead, seeds = _SHOWN_BY.get(finding.get("shownBy", "")), finding.get("seeds")
-    text = f"{lead}, {_ARTICLE.sub(_lowered, finding['message'])}" if lead else str(finding["message"])
+    text, seeds = _placed(finding), finding.get("seeds")
     if seeds and (seeds["worse"] < seeds["of"] or (finding["fails"] and finding["severity"] != "high")):
         text += (
             f" The change does more such harm than the base under {seeds['worse']} of {counted(seeds['of'], 'seed')}."
         )
     return text
+
+
+def _placed(finding: Json) -> str:
+    lead, text = _SHOWN_BY.get(finding.get("shownBy", "")), str(finding["message"])
+    return f"{lead}, {_ARTICLE.sub(_lowered, _WHY_DRIFTED.sub('', text))}" if lead else text
 
 
 def _lowered(word: re.Match[str]) -> str:

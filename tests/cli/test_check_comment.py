@@ -50,6 +50,7 @@ def test_a_failure_says_which_rehearsal_showed_it_and_stores_that_run(karpsim):
     done = karpsim("check", write("base.yaml", *BASE), "--change-set", "pdb/web:spec.maxUnavailable=0", "--json")
     title, _, why, *_ = done.json["markdown"].splitlines()
     assert done.status == 1 and "FAIL" in title and why.startswith("In a rehearsed roll of the nodes, ")
+    assert "AMI" not in done.json["markdown"]
     assert karpsim("show", done.json["findings"][0]["run"], "--json").json["verdict"] == "stuck"
 
 

@@ -1,5 +1,6 @@
 """A NodePool's disruption budgets over a week, and the hours in which none applies."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
@@ -10,7 +11,7 @@ from sim.analysis.findings.causes.guards import covers, has_valid_schedule
 from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Impact
 from sim.analysis.phrases import counted, listed
 from sim.karpenter import next_budget_change, window
-from sim.model.pools import NodePool, Reason
+from sim.model.pools import Budget, NodePool, Reason
 from sim.model.units import DAY, HOUR, SECOND, format_duration
 
 REASONS: tuple[str, ...] = get_args(Reason)
@@ -51,12 +52,17 @@ def describe_windows(periods: list[BudgetWindow]) -> str:
 
 def week_of(pool: NodePool, reason: str, epoch_ms: int) -> list[BudgetWindow]:
     """A pool's budget windows for the week that contains `epoch_ms`, from Monday 00:00 UTC."""
-    at_ms = epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % _WEEK
+    budgets = tuple(budget for budget in pool.budgets if covers(budget, reason))
+    return list(_week_from(pool, budgets, epoch_ms - (epoch_ms - _FIRST_MONDAY_MS) % _WEEK))
+
+
+@functools.lru_cache(maxsize=64)  # A schedule may fire each minute, and every run of a check or a sweep asks again.
+def _week_from(pool: NodePool, budgets: tuple[Budget, ...], at_ms: int) -> list[BudgetWindow]:
     end_ms, week = at_ms + _WEEK, list[BudgetWindow]()
     if not all(map(has_valid_schedule, pool.budgets)):
         return [BudgetWindow(at_ms, end_ms, ("0",))]
     while at_ms < end_ms:
-        limits = _tightest([str(b.nodes) for b in pool.budgets if covers(b, reason) and window(b, at_ms)[0]])
+        limits = _tightest([str(b.nodes) for b in budgets if window(b, at_ms)[0]])
         from_ms = week.pop().from_ms if week and week[-1].limits == limits else at_ms
         at_ms = min(end_ms, next_budget_change(pool, at_ms))
         week.append(BudgetWindow(from_ms, at_ms, limits))
