@@ -97,7 +97,7 @@ json_keys:
     .: [report, runs]
   check:
     .: [accepted, applied, base, change, changeAtSeconds, cost, deleted, drift, edits, evictions, failures, findings,
-      kept, markdown, ok, rehearsals, resolved, seeds, unmatchedAccept, upgrade, verdict]
+      kept, markdown, ok, rehearsals, resolved, seeds, shortfalls, unmatchedAccept, upgrade, verdict]
     .drift: [blockers, deleted, finishedAfterSeconds, halfReplacedAfterSeconds, lastReplacedAfterSeconds, nodes,
       unreplaced]
     .drift.deleted: [finishedAfterSeconds, nodes]

@@ -27,7 +27,8 @@ def title(found: Json) -> str:
     cost = _material_cost(found["cost"])
     if found["ok"]:
         is_unfinished = found["verdict"] == "unsettled" and found["base"]["verdict"] != "unsettled"
-        remarks = [*cost, *(["the change had not played out when time ran out"] if is_unfinished else [])]
+        short = [_shortfall(one) for one in found["shortfalls"][:1]]
+        remarks = [*short, *cost, *(["the change had not played out when time ran out"] if is_unfinished else [])]
         return f"PASS: {listed(remarks)}" if remarks else "PASS"
     faults = [finding for finding in found["findings"] if finding["fails"]]
     what = f"the change brings {counted(len(faults), 'problem')}" if faults else found["failures"][0]
@@ -87,6 +88,8 @@ def facts(found: Json) -> Iterator[tuple[str, list[str]]]:
             yield label, _at_most(_MOST_LINES, [f"{listed(one['nodes'])}: {one['why']}" for one in blockers])
     yield "Cost", list(_cost(found["cost"]))
     yield "Evictions", [_evictions(found["evictions"])]
+    if found["shortfalls"]:
+        yield "Load", _at_most(_MOST_NAMES, list(map(_shortfall, found["shortfalls"])))
     if found["base"]["verdict"] != found["verdict"]:
         yield "Verdict", [f"{found['base']['verdict']} before, {found['verdict']} after"]
     if upgrade and (lines := upgrade_wording.after_the_roll(upgrade)):
@@ -207,6 +210,11 @@ def _evictions(evictions: Json) -> str:
     amount = f"{extra:+,}" + (f" ± {noise:,.0f}" if noise else "")
     most = [f"{called(key)} ({count:+,})" for key, count in evictions["byWorkload"].items()][:3]
     return amount + (_doubt(extra, noise) or (f", most of all {listed(most)}" if most else ""))
+
+
+def _shortfall(entry: Json) -> str:
+    before, after = duration(entry["secondsBefore"]), duration(entry["secondsAfter"])
+    return f"{called(entry['workload'])} is short of pods for {after} instead of {before}"
 
 
 def _doubt(extra: float, noise: float | None) -> str:

@@ -164,7 +164,13 @@ def test_an_accepted_blocker_passes_and_a_stale_entry_is_reported():
     accept = Acceptance("blocked-drift", "pdb/web", "Known."), Acceptance("churn")
     found = checked(HEALTHY, pdb(maxUnavailable=0), accept=accept)
     assert (found["ok"], found["unmatchedAccept"]) == (True, ["churn"])
-    assert [one["reason"] for one in found["accepted"]] == ["Known."]
+    assert [(one["reason"], one["shownBy"]) for one in found["accepted"]] == [("Known.", "drift")]
+
+
+def test_an_accepted_finding_that_only_lint_has_is_listed():
+    unused = pool("unused", ZONES, budgets=[{"nodes": "0"}])
+    found = checked([scenario(), GENERAL], unused, accept=(Acceptance("blocked-drift", reason="Frozen."),))
+    assert found["ok"] and [(one["reason"], one["shownBy"]) for one in found["accepted"]] == [("Frozen.", "lint")]
 
 
 @pytest.mark.parametrize(("limit", "ok"), [("10%", False), ("300%", True), ("$20", False), ("1,000", True)])

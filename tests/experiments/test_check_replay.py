@@ -51,5 +51,11 @@ def test_a_renamed_autoscaler_takes_the_place_of_the_pruned_one():
     assert (found["deleted"], faults(found)) == (["hpa/default/web"], [("max-replicas", "new", "replay")])
 
 
+def test_a_longer_shortfall_is_in_the_title_and_the_edit_has_its_value():
+    found = check(pair_of([*PEAK, hpa()], [hpa(behavior={"scaleUp": {"selectPolicy": "Disabled"}})]))
+    assert check_wording.title(found).startswith("PASS: web is short of pods for 18m instead of ")
+    assert [edit["after"] for edit in found["edits"]] == ["Disabled"]
+
+
 def test_a_pod_that_cannot_be_placed_at_the_peak_fails():
     assert not check(pair_of([*PEAK, hpa(most=20)], [pool(limits={"cpu": 6})]))["ok"]

@@ -7,7 +7,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 
@@ -17,7 +17,8 @@ from sim import runner
 from sim.analysis.history import StoredRun
 from sim.analysis.lint import lint
 from sim.analysis.summary import seconds
-from sim.experiments.check.figures import CostLimit, bill_change, cost_of, evictions_of, final_rates
+from sim.experiments.check.accepted import accepted_in, unaccepted, unmatched_in
+from sim.experiments.check.figures import CostLimit, bill_change, cost_of, evictions_of, final_rates, shortfalls_of
 from sim.experiments.check.judgement import CHANGE, LINT, Evidence, Judgement, Policy
 from sim.experiments.check.pair import Pair, minute_after, pair_of
 from sim.experiments.check.rehearsals import DRIFT, REPLAY, pools_by_owner, rehearsals_of, replay_of, touched_pools
@@ -26,7 +27,7 @@ from sim.experiments.check.upgrade import upgrade_of
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
 from sim.experiments.sweep.workers import Processes, Workers, in_this_process
 from sim.model.plain import Json
-from sim.model.scenario import Acceptance, Scenario
+from sim.model.scenario import Scenario
 
 __all__ = ["CostLimit", "Pair", "Policy", "check", "pair_of"]
 
@@ -53,8 +54,8 @@ def check(
     change = PairedRuns(SeededRuns(pair.base, [base.summary]), SeededRuns(pair.changed, [changed.summary]))
     rehearsals = rehearsals_of(pair, pools, max(map(minute_after, change.pairs[0])))
     before, after = (lint(scenario)["findings"] for scenario in (pair.base, pair.configured))
-    unaccepted = _unaccepted(before, pair.changed.accept), _unaccepted(after, pair.changed.accept)
-    evidence = Evidence(pair, *unaccepted, pools_by_owner(cluster), {CHANGE: change, **rehearsals, **replay_of(pair)})
+    linted = unaccepted(before, pair.changed.accept), unaccepted(after, pair.changed.accept)
+    evidence = Evidence(pair, *linted, pools_by_owner(cluster), {CHANGE: change, **rehearsals, **replay_of(pair)})
     moments = {"now": change} | ({"nextRoll": rehearsals[DRIFT]} if rehearsals else {})
     with Processes(jobs) if jobs > 1 and is_slow else nullcontext(in_this_process) as workers:
         judgement = _judged(evidence, policy, workers)
@@ -78,7 +79,8 @@ def check(
         "upgrade": upgrade,
         "findings": judgement.findings,
         "resolved": judgement.resolved,
-        **_accepted(evidence, pair.changed, after),
+        "accepted": accepted_in(evidence, after),
+        "unmatchedAccept": unmatched_in(evidence, after),
         "base": first_base,
         "change": first_changed,
     }
@@ -115,6 +117,7 @@ def _measured(evidence: Evidence, pools: list[str]) -> Json:
         "seeds": len(change.pairs),
         "cost": cost_of(change, evidence.pair.at_ms) | {"afterNextRoll": after_roll},
         "evictions": evictions_of(change),
+        "shortfalls": shortfalls_of(evidence.runs.get(REPLAY, change)),
         "rehearsals": [
             {
                 "name": name,
@@ -131,26 +134,3 @@ def _measured(evidence: Evidence, pools: list[str]) -> Json:
 def _verdicts(runs: PairedRuns) -> Json:
     before, after = runs.pairs[0]
     return {"base": before["verdict"], "change": after["verdict"]}
-
-
-def _unaccepted(findings: list[Json], accept: tuple[Acceptance, ...]) -> list[Json]:
-    """`lint` knows nothing of `accept`, which runs have applied already."""
-
-    def is_accepted(finding: Json, key: str) -> bool:
-        return any(entry.covers(finding["code"], key, finding["object"]) for entry in accept)
-
-    return [one for one in findings if not all(is_accepted(one, key) for key in one["affected"])]
-
-
-def _accepted(evidence: Evidence, scenario: Scenario, linted: list[Json]) -> Json:
-    """An entry of `accept` is needed if it matches in `lint` or in any run with the change."""
-    summaries = [summary for runs in evidence.runs.values() for summary in runs.after.summaries]
-    accepted = {(one["code"], one["object"]): one for summary in summaries[::-1] for one in summary["accepted"]}
-
-    def unmatched() -> Iterator[str]:
-        for entry in scenario.accept:
-            in_lint = any(entry.covers(one["code"], one["object"], *one["affected"]) for one in linted)
-            if not in_lint and all(str(entry) in summary["unmatchedAccept"] for summary in summaries):
-                yield str(entry)
-
-    return {"accepted": list(accepted.values()), "unmatchedAccept": list(unmatched())}

@@ -16,8 +16,11 @@ from sim.store.sharing import is_shareable
 SETTINGS = "settings"
 """Stands for the object of an edit to Karpenter's or the Scenario's settings."""
 
-_PUBLIC = re.compile(r"\.image$|\.labels\.|\.annotations\.karpenter\.sh/|^spec\.(amiSelectorTerms|selector)\b")
-"""Fields that hold no secret, although a stored run has no use for their values."""
+_PUBLIC = re.compile(
+    r"\.image$|\.labels\.|\.annotations\.karpenter\.sh/|^value$|^spec\.(amiSelectorTerms|selector|hard|limits)\b"
+    r"|^spec\.(behavior|metrics|targetCPUUtilizationPercentage|\w+ReplicaCount|cooldownPeriod|pollingInterval)\b"
+)
+"""Fields that hold no secret, beyond those that `is_shareable` knows."""
 
 
 class Edit(NamedTuple):

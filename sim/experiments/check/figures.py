@@ -1,4 +1,4 @@
-"""What a change does to cost and evictions, averaged over the paired seeds, and how much of that is noise."""
+"""What a change does to cost, evictions and shortfalls over the paired seeds, and how much of that is noise."""
 
 import re
 from collections import Counter
@@ -15,6 +15,8 @@ from sim.model.units import HOUR, SECOND
 
 MATERIAL = 0.05
 """A change of cost by this share of the bill is worth the title."""
+_LONGER_SHORTFALL_SECONDS = 300
+"""Luck moves a shortfall by about the time that one node takes to start, which is less than this."""
 
 _LIMIT = re.compile(r"(?P<percent>\d+(\.\d+)?) ?%|\$?(?P<dollars>(\d{1,3}(,\d{3})+|\d+)(\.\d+)?)")
 
@@ -109,6 +111,20 @@ def evictions_of(runs: PairedRuns) -> Json:
     means = {key: round(count / len(rises)) for key, count in extra.most_common()}
     by_workload = {key: mean for key, mean in means.items() if mean > 0}
     return {"extra": round(fmean(rises)), "noise": _noise(rises), "byWorkload": by_workload}
+
+
+def shortfalls_of(runs: PairedRuns) -> list[Json]:
+    """The workloads that the change leaves short of pods for much longer, the worst first."""
+    pairs, found = runs.pairs, []
+    for key in pairs[0][1]["workloads"] if pairs else ():
+        before, after = (fmean(_short_seconds(run, key) for run in side) for side in zip(*pairs, strict=True))
+        if after - before > max(_LONGER_SHORTFALL_SECONDS, before / 2):
+            found.append({"workload": key, "secondsBefore": round(before), "secondsAfter": round(after)})
+    return sorted(found, key=lambda one: one["secondsBefore"] - one["secondsAfter"])
+
+
+def _short_seconds(summary: Json, key: str) -> float:
+    return summary["workloads"].get(key, {}).get("shortSeconds") or 0
 
 
 def _evicted(summary: Json) -> dict[str, int]:
