@@ -152,10 +152,19 @@ class Cluster:
     def changed_pod(self, key: str) -> LivePod:
         pod = self.pods[key]
         pod.last_event = self.seq
+        for pdb in pod.workload.pdbs if pod.workload else self.pdb_index.selecting(pod.shape):
+            pdb.last_event = self.seq
         if pod.node:
             pod.node.pod_changes += 1
             self.nodes.touch(pod.node)
         return pod
+
+    def changed_workload(self, key: str) -> WorkloadState:
+        workload = self.workload(key)
+        workload.last_event = self.seq
+        for pdb in workload.pdbs:
+            pdb.last_event = self.seq
+        return workload
 
     def changed_node(self, node_id: str) -> StateNode:
         node = self.nodes[node_id]

@@ -169,6 +169,20 @@ class OrderedIndex(Generic[T]):
         if len(self._blocks[index]) > self._BLOCK:
             self._halve(index)
 
+    def put_all(self, members: list[tuple[int, Any, T]]) -> None:
+        """Takes the slot, rank and member of each. If many have moved, it is quicker to sort them all anew."""
+        given = {slot: (rank, 1 << slot, member) for slot, rank, member in members}
+        moved = {slot: entry for slot, entry in given.items() if entry != self._entries.get(slot)}
+        if 4 * len(moved) <= len(self._entries):
+            for slot, (rank, _, member) in moved.items():
+                self.put(slot, rank, member)
+            return
+        self._entries |= moved
+        entries, size = sorted(self._entries.values()), self._BLOCK * 3 // 4
+        self._blocks = [entries[start : start + size] for start in range(0, len(entries), size)]
+        self._masks = [sum([bit for _, bit, _ in block]) for block in self._blocks]
+        self._bounds, self._shelves = [block[0][0] for block in self._blocks[1:]], []
+
     def drop(self, slot: int) -> None:
         if slot not in self._entries:
             return

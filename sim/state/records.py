@@ -283,6 +283,8 @@ class WorkloadState:
     refused_by: str = ""
     """The ResourceQuota or LimitRange that refuses its next pod, for the reason in `refusal`."""
     refusal: str = ""
+    pdbs: set["PdbState"] = field(default_factory=set)
+    """Each PDB that has selected one of its pods."""
     last_event: int = 0
 
     @property
@@ -330,8 +332,12 @@ class PdbState:
     pods: dict[str, LivePod] = field(default_factory=dict)
     healthy: int = 0
     owners: Counter[WorkloadState | None] = field(default_factory=Counter)
+    last_event: int = 0
+    """The last event that may have changed how many disruptions it allows."""
 
     def join(self, pod: LivePod) -> None:
+        if pod.workload:
+            pod.workload.pdbs.add(self)
         self.pods[pod.key] = pod
         self.healthy += pod.healthy
         self.owners[pod.workload] += 1

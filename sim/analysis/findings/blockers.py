@@ -157,7 +157,7 @@ class Blockers:
         method = self.view.methods.static_drift if candidate.pool.static else self.view.methods.drift
         if candidate.pod_blocker and not method.should_disrupt(candidate):
             return self.of_disruption_blocker(node, candidate.pod_blocker)
-        if cause := guards.left_to_emptiness(candidate) or self.of_budget(node, "Drifted"):
+        if cause := guards.left_to_emptiness(self.view, candidate) or self.of_budget(node, "Drifted"):
             return BlockerCause(cause)
         turn = BlockerCause(
             transient("drifting", candidate.pool.key, "nothing blocks it, and it is waiting its turn to be replaced")

@@ -49,13 +49,17 @@ class SimulationPruner(CandidatePruner):
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
         self._refresh()
-        return self._has_cost_bound(candidate) or self._fails_partial_simulation(candidate)
+        return self._has_cost_bound(candidate) or self._fails_partial_simulation([candidate])
+
+    def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
+        self._refresh()
+        return self._fails_partial_simulation(candidates)
 
     def cannot_drift(self, candidate: Candidate) -> bool:
         if not self._uses_partial or not self._nodes.uninitialized:
             return False
         self._refresh()
-        return self._partial(within_consolidate_after=0).simulate(candidate, None).took_uninitialized_node
+        return self._partial(within_consolidate_after=0).simulate([candidate], None).took_uninitialized_node
 
     def first_hopeless_prefix(self, candidates: Iterable[Candidate]) -> int | None:
         self._refresh()
@@ -76,11 +80,11 @@ class SimulationPruner(CandidatePruner):
             self._without_bound |= node.bit
         return bool(shapes)
 
-    def _fails_partial_simulation(self, candidate: Candidate) -> bool:
+    def _fails_partial_simulation(self, candidates: list[Candidate]) -> bool:
         if not self._uses_partial:
             return False
-        cheaper = self._cost_bounds.cheaper_types(candidate)
-        return self._partial(self._index.within_consolidate_after).simulate(candidate, cheaper).has_failed(cheaper)
+        cheaper = self._cost_bounds.cheaper_types(candidates)
+        return self._partial(self._index.within_consolidate_after).simulate(candidates, cheaper).has_failed(cheaper)
 
     def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
         if self._partial_simulator is None:

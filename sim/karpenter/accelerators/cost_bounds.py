@@ -21,6 +21,7 @@ from sim.model.labels import SPOT
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, add_into
 from sim.state.masks import NodeSet, TypeSet
+from sim.state.records import StateNode
 
 _CACHE_SIZE = 4096
 _FEW_NODES = 12
@@ -38,7 +39,7 @@ class Overflow(Struct):
 
 
 class CheaperTypes(Struct, eq=False):
-    """The instance types that could replace a candidate."""
+    """The instance types that could replace some candidates."""
 
     by_template: list[tuple[TypeSet, TypeSet]]
     """Those that are cheaper as spot, and those that are cheaper as anything else."""
@@ -75,7 +76,7 @@ class CostBounds:
                 without_node.append(entry)
             elif nodes.bit_count() <= _FEW_NODES:
                 with_few_nodes.append((nodes, *entry))
-        cheaper, unplaced = self.cheaper_types(candidate), tuple(without_node)
+        cheaper, unplaced = self.cheaper_types([candidate]), tuple(without_node)
         if unplaced and not self._has_cheaper_type(cheaper, unplaced, (), ()):
             return [shape for shape, _ in unplaced]
         for competing, excess in self._excesses(with_few_nodes) if with_few_nodes else ():
@@ -157,15 +158,15 @@ class CostBounds:
         pairs = zip(self._templates, overflow.types, strict=True)
         return any(types and types & self._fitting(template, *overflow.requests.items()) for template, types in pairs)
 
-    def cheaper_types(self, candidate: Candidate) -> CheaperTypes:
-        node = candidate.node
-        case = (node.pool, node.offering, node.node and node.node.capacity)
+    def cheaper_types(self, candidates: list[Candidate]) -> CheaperTypes:
+        case = tuple([(one.price, one.pool.name, one.node.offering[2], _capacity(one.node)) for one in candidates])
         cheaper = self._cheaper.get(case)
         if cheaper is None:
-            by_template = [self._cheaper_types(candidate, template) for template in self._templates]
-            cheaper = self._cheaper[case] = CheaperTypes(
-                by_template, SPOT_TO_SPOT_TYPES if node.offering[2] == SPOT else 1
-            )
+            if len(self._cheaper) > _CACHE_SIZE:
+                self._cheaper = {}
+            by_template = [self._cheaper_types(candidates, template) for template in self._templates]
+            is_one_spot_node = len(candidates) == 1 and candidates[0].node.offering[2] == SPOT
+            cheaper = self._cheaper[case] = CheaperTypes(by_template, SPOT_TO_SPOT_TYPES if is_one_spot_node else 1)
         return cheaper
 
     def fits_cheaper_type(self, cheaper: CheaperTypes, overflow: Overflow) -> bool:
@@ -176,15 +177,20 @@ class CostBounds:
                     return True
         return False
 
-    def _cheaper_types(self, candidate: Candidate, template: NodeClaimTemplate) -> tuple[TypeSet, TypeSet]:
+    def _cheaper_types(self, candidates: list[Candidate], template: NodeClaimTemplate) -> tuple[TypeSet, TypeSet]:
         """The types within the NodePool's limits that are cheaper in some zone: as spot, and as anything else."""
-        remaining = self._karpenter.nodes.remaining_resources(template.pool, without=[candidate.node])
+        nodes, price = [one.node for one in candidates], sum([one.price for one in candidates])
+        remaining = self._karpenter.nodes.remaining_resources(template.pool, without=nodes)
         allowed, spot, other = template.instance_types.within_limits(remaining), 0, 0
         for group in template.instance_types.groups_for(template.requirements):
-            cheaper = allowed & template.offerings.available[group] & ~group.prices.at_least(candidate.price)
+            cheaper = allowed & template.offerings.available[group] & ~group.prices.at_least(price)
             spot, other = (spot | cheaper, other) if group.capacity_type == SPOT else (spot, other | cheaper)
-        spot_is_barred = candidate.node.offering[2] == SPOT and not self._karpenter.settings.spot_to_spot
+        spot_is_barred = all(node.offering[2] == SPOT for node in nodes) and not self._karpenter.settings.spot_to_spot
         return 0 if spot_is_barred else spot, other
+
+
+def _capacity(node: StateNode) -> Hashable:
+    return node.node and node.node.capacity
 
 
 def _types_fitting(template: NodeClaimTemplate, *requests: tuple[str, int]) -> TypeSet:

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Hashable
 from functools import cache, cached_property
 
-from sim.karpenter.disruption.candidate_pods import CandidatePods
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.scheduling.queue import queue_order
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
 from sim.state.cluster import Cluster
+from sim.state.masks import NodeSet
 from sim.state.records import LivePod
 from sim.state.selection import PodQuery
 
@@ -17,9 +17,10 @@ from sim.state.selection import PodQuery
 class PodSummary:
     """The movable pods of one candidate. Each view is made when it is first read."""
 
-    def __init__(self, summaries: "PodSummaries", pods: CandidatePods) -> None:
+    def __init__(self, summaries: "PodSummaries", candidate: Candidate) -> None:
         self._summaries = summaries
-        self.pods = pods
+        self.node: NodeSet = candidate.node.bit
+        self.pods = candidate.pods
         self._moving: dict[PodQuery, int] = {}
 
     @cached_property
@@ -66,7 +67,7 @@ class PodSummaries:
     def of(self, candidate: Candidate) -> PodSummary:
         summary = self._by_slot.get(candidate.node.slot)
         if summary is None or summary.pods is not candidate.pods:
-            summary = self._by_slot[candidate.node.slot] = PodSummary(self, candidate.pods)
+            summary = self._by_slot[candidate.node.slot] = PodSummary(self, candidate)
         return summary
 
     def _representative(self, shape: PodShape) -> PodShape:

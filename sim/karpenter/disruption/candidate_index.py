@@ -16,17 +16,18 @@ from sim.state.records import PdbState, StateNode
 
 
 class CandidateListener(Protocol):
-    """Is told of each candidate that comes or goes. One that changes goes, and then comes again."""
+    """Is told of each candidate that comes or changes, and of each that goes."""
 
-    def add(self, candidate: Candidate) -> None: ...
+    def put(self, candidate: Candidate) -> None: ...
 
-    def drop(self, candidate: Candidate) -> None: ...
+    def drop(self, node: StateNode) -> None: ...
 
 
 class CandidateIndex:
     """Every node as a candidate or a blocker, and what each NodePool's budgets count.
 
-    A node is read again when it changes, when one of its timers runs out, or when a PDB of its pods opens or closes.
+    A node is read again when it changes, or when one of its timers runs out. The listeners also hear of it when a PDB
+    of its pods opens or closes.
     """
 
     def __init__(self, karpenter: KarpenterContext) -> None:
@@ -41,6 +42,8 @@ class CandidateIndex:
         """The drifted nodes that are not yet marked for deletion, whether or not they are candidates."""
         self.changed: NodeSet = 0
         """The nodes that have changed, other than in what their PDBs allow, since a reader last cleared this."""
+        self.closed_pdbs: set[PdbState] = set()
+        """The PDBs that allow no disruption."""
         self._counted_by_budgets: NodeSet = 0
         self._using_budget: NodeSet = 0
         self._pool_of: dict[StateNode, str] = {}
@@ -48,8 +51,6 @@ class CandidateIndex:
         self._tie_breaks: dict[StateNode, int] = {}
         self._timers: list[tuple[int, int, StateNode]] = []
         self._timer_of: dict[StateNode, int] = {}
-        self._pdb_inputs: dict[PdbState, object] = {}
-        self._pdb_is_closed: dict[PdbState, bool] = {}
         self._configuration: object = None
         self._pdbs_read_at = -1
         self._changes = self.cluster.nodes.watch()
@@ -77,10 +78,11 @@ class CandidateIndex:
         self.karpenter.refresh()
         self._notice_configuration()
         self._notice_timers()
+        for node in self._nodes_of_flipped_pdbs().difference(self._changes):
+            if candidate := self.candidates.get(node):
+                self._announce(candidate)
         for node in self._changes:
             self.changed |= node.bit
-        self._notice_pdbs()
-        for node in self._changes:
             self._drop(node)
             if self.cluster.nodes.holds(node):
                 self._add(node)
@@ -92,7 +94,7 @@ class CandidateIndex:
     def _notice_configuration(self) -> None:
         versions = self.cluster.versions
         if self._configuration != (configuration := (versions.pools, versions.prices, versions.pdbs)):
-            self._configuration, self._pdbs_read_at, self._pdb_is_closed = configuration, -1, {}
+            self._configuration, self._pdbs_read_at, self.closed_pdbs = configuration, -1, set()
             self._changes.update(dict.fromkeys(self.cluster.nodes))
             self._pods_of = {}
 
@@ -102,18 +104,15 @@ class CandidateIndex:
             if self._timer_of.get(node) == at_ms:
                 self._changes[node] = None
 
-    def _notice_pdbs(self) -> None:
-        if self._pdbs_read_at == self.cluster.version:
-            return
-        self._pdbs_read_at = self.cluster.version
-        for pdb in self.cluster.pdbs.values():
-            inputs = (pdb.healthy, len(pdb.pods), *[owner and owner.desired for owner in pdb.owners])
-            if self._pdb_inputs.get(pdb) == inputs and pdb in self._pdb_is_closed:
-                continue
-            self._pdb_inputs[pdb], is_closed = inputs, not disruptions_allowed(self.cluster, pdb)
-            if self._pdb_is_closed.setdefault(pdb, is_closed) != is_closed:
-                self._pdb_is_closed[pdb] = is_closed
-                self._changes.update((pod.node, None) for pod in pdb.pods.values() if pod.node)
+    def _nodes_of_flipped_pdbs(self) -> set[StateNode]:
+        """Those with a pod whose PDB has opened or closed since the last call."""
+        cluster, since, nodes = self.cluster, self._pdbs_read_at, set[StateNode]()
+        self._pdbs_read_at = cluster.seq
+        for pdb in [pdb for pdb in cluster.pdbs.values() if pdb.last_event > since] if since != cluster.seq else ():
+            if (pdb in self.closed_pdbs) != (not disruptions_allowed(cluster, pdb)):
+                self.closed_pdbs ^= {pdb}
+                nodes.update([pod.node for pod in pdb.pods.values() if pod.node])
+        return nodes
 
     def _add(self, node: StateNode) -> None:
         self._pool_of[node] = node.pool
@@ -127,18 +126,21 @@ class CandidateIndex:
         if node not in self._tie_breaks:
             self._tie_breaks[node] = self.karpenter.random.draw("candidate", node.id)
         self._set_timer(node)
-        found = new_candidate(self.karpenter, node, self._tie_breaks[node], self._read_pods)
+        found = new_candidate(self.karpenter, node, self._tie_breaks[node], self)
         if isinstance(found, DisruptionBlocker):
             self.blockers[node] = found
             return
         self.candidates[node] = found
+        self._announce(found)
+
+    def _announce(self, candidate: Candidate) -> None:
         for listener in self.listeners:
-            listener.add(found)
+            listener.put(candidate)
 
     def _has_left_budgets(self, claim: NodeClaim) -> bool:
         return claim.terminating and self.cluster.behavior.terminating_nodes_free_budget
 
-    def _read_pods(self, node: StateNode) -> CandidatePods:
+    def pods_of(self, node: StateNode) -> CandidatePods:
         pods = self._pods_of.get(node)
         if pods is None or not pods.is_current:
             pods = self._pods_of[node] = CandidatePods(self.cluster, node)
@@ -164,6 +166,6 @@ class CandidateIndex:
         self._using_budget &= others
         self._timer_of.pop(node, None)
         self.blockers.pop(node, None)
-        if candidate := self.candidates.pop(node, None):
+        if self.candidates.pop(node, None):
             for listener in self.listeners:
-                listener.drop(candidate)
+                listener.drop(node)

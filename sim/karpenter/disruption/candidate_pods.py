@@ -29,6 +29,10 @@ class CandidatePods:
                 self.reschedulable.append(pod)
             if can_move_now(cluster, pod):
                 self.movable.append(pod)
+        self.pdbs = [pdbs[0] for pdbs in self.guarded if len(pdbs) == 1]
+        """Each PDB that is the only one of some pod."""
+        self.always_block = bool(self.protected) or len(self.pdbs) < len(self.guarded)
+        """They block the node whatever their PDBs allow."""
         self.cost = disruption_cost(self.reschedulable)
         self.is_empty = self.cost <= 1 if cluster.behavior.empty_by_cost else not self.reschedulable
         """Every node has a cost of 1, so an empty one is one whose pods add nothing to that."""

@@ -1,18 +1,16 @@
 """Whether one node may be disrupted at all. Each method then applies a test of its own."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
+
+from msgspec import Struct
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidate_pods import CandidatePods
-from sim.kube.eviction import disruptions_allowed
 from sim.model.labels import CAPACITY_TYPE, ZONE
 from sim.model.pools import NodePool
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
-from sim.state.records import LivePod, StateNode
+from sim.state.records import LivePod, PdbState, StateNode
 
 BlockerKind = Literal[
     "unmanaged", "starting", "leaving", "nominated", "node-annotation", "no-pool", "pod-annotation", "pdb", "pdbs"
@@ -28,11 +26,18 @@ class DisruptionBlocker(NamedTuple):
     pdbs: tuple[str, ...] = ()
 
 
-@dataclass
-class Candidate:
+class CandidateSource(Protocol):
+    """What a candidate reads when it is asked about its pods."""
+
+    closed_pdbs: set[PdbState]
+    """The PDBs that allow no disruption."""
+
+    def pods_of(self, node: StateNode) -> CandidatePods: ...
+
+
+class Candidate(Struct, eq=False):
     """An initialized node of a NodePool that nothing on the node itself protects. Its pods may still block it."""
 
-    cluster: Cluster
     node: StateNode
     pool: NodePool
     price: int
@@ -42,21 +47,30 @@ class Candidate:
     """Its instance type, zone and capacity type are known, so it can be priced against a replacement."""
     tie_break: int
     """A random number that orders candidates which are otherwise equal."""
-    read_pods: Callable[[StateNode], CandidatePods]
+    _source: CandidateSource
+    _pods: CandidatePods | None = None
 
-    @cached_property
+    @property
     def pods(self) -> CandidatePods:
         """They are read only when a method asks, since most nodes that change are within `consolidateAfter`."""
-        return self.read_pods(self.node)
+        if self._pods is None:
+            self._pods = self._source.pods_of(self.node)
+        return self._pods
 
     @property
     def cost(self) -> float:
         """How disruptive it is to remove. It is 1 for a node with no pod that counts."""
         return self.pods.cost
 
-    @cached_property
-    def pod_blocker(self) -> DisruptionBlocker | None:
+    @property
+    def is_blocked_by_pods(self) -> bool:
         """A PDB that allows one disruption lets a node go, however many of its pods that PDB covers."""
+        pods = self.pods
+        return pods.always_block or not self._source.closed_pdbs.isdisjoint(pods.pdbs)
+
+    @property
+    def pod_blocker(self) -> DisruptionBlocker | None:
+        """The first pod that blocks it, and why."""
         if self.pods.protected:
             pod = self.pods.protected[0]
             message = f"pod {pod.key} has the karpenter.sh/do-not-disrupt annotation"
@@ -66,14 +80,14 @@ class Candidate:
                 names = tuple(sorted(pdb.spec.name for pdb in pdbs))
                 message = f"eviction does not support multiple PDBs: {', '.join(names)}"
                 return DisruptionBlocker("pdbs", message, pod, names)
-            if not disruptions_allowed(self.cluster, pdbs[0]):
+            if pdbs[0] in self._source.closed_pdbs:
                 name = pdbs[0].spec.name
                 return DisruptionBlocker("pdb", f"PDB {name} allows no disruption", pod, (name,))
         return None
 
 
 def new_candidate(
-    karpenter: KarpenterContext, node: StateNode, tie_break: int, read_pods: Callable[[StateNode], CandidatePods]
+    karpenter: KarpenterContext, node: StateNode, tie_break: int, source: CandidateSource
 ) -> Candidate | DisruptionBlocker:
     cluster = karpenter.cluster
     if blocker := _node_blocker(cluster, node):
@@ -85,9 +99,7 @@ def new_candidate(
     if not is_known and not cluster.behavior.drifts_unlisted_types:
         return DisruptionBlocker("no-pool", f"NodePool {node.pool} does not list the node's instance type")
     price = instance_types.price_of(*node.offering) or 0
-    return Candidate(
-        cluster, node, pool, price, _is_consolidatable(cluster, node, pool), is_known, tie_break, read_pods
-    )
+    return Candidate(node, pool, price, _is_consolidatable(cluster, node, pool), is_known, tie_break, source)
 
 
 def _node_blocker(cluster: Cluster, state: StateNode) -> DisruptionBlocker | None:

@@ -118,6 +118,6 @@ def _is_balanced(index: CandidateIndex, command: Command) -> bool:
 
 def _cost_of(index: CandidateIndex, node: StateNode) -> float:
     candidate = index.candidates.get(node)
-    if candidate and candidate.pod_blocker is None:
+    if candidate and not candidate.is_blocked_by_pods:
         return candidate.cost
     return disruption_cost([pod for pod in node.pods.values() if not pod.shape.is_daemon]) if node.launched else 0

@@ -23,6 +23,9 @@ class CandidatePruner:
     def cannot_consolidate(self, candidate: Candidate) -> bool:
         return False
 
+    def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
+        return False
+
     def cannot_drift(self, candidate: Candidate) -> bool:
         """Whether the simulation is certain to put one of the candidate's pods on an uninitialized node."""
         return False

@@ -2,19 +2,24 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidate_order import SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.methods import DisruptionMethods
 from sim.karpenter.disruption.methods.drift import Drift
 from sim.karpenter.disruption.methods.emptiness import Emptiness
-from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult, SortKey
+from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult
 from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
 from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
+from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.model.units import MINUTE
-from sim.state.masks import NodeSet, OrderedIndex
+from sim.state.masks import NodeSet
 from sim.state.records import StateNode
 
+_MOST_NODES = 8192
 LEFT_TO_EMPTINESS = "it is empty, and this release of Karpenter leaves empty nodes to emptiness"
 
 
@@ -24,12 +29,15 @@ class LowestCostFirst(Method):
     Lifetimes are read as of the minute in which the cluster last changed, so an idle cluster keeps its order.
     """
 
-    _as_of_ms = 0
+    def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
+        super().__init__(index, pruner)
+        self._as_of_ms = 0
+        self._cost_of = lru_cache(maxsize=_MOST_NODES)(_cost_of_all_pods)
 
     def sort_key(self, candidate: Candidate) -> SortKey:
         if self.index.cluster.behavior.orders_by_saving:
             return super().sort_key(candidate)
-        claim, cost = candidate.node.claim, sum([pod.shape.eviction_cost for pod in candidate.node.pods.values()])
+        claim, cost = candidate.node.claim, self._cost_of(candidate)
         if claim and claim.expire_after_ms:
             cost *= max(0, 1 - (self._as_of_ms - claim.created_ms) / claim.expire_after_ms)
         return cost, candidate.tie_break
@@ -39,9 +47,12 @@ class LowestCostFirst(Method):
         as_of_ms = cluster.consolidation_state[1] // MINUTE * MINUTE
         if as_of_ms != self._as_of_ms and not cluster.behavior.orders_by_saving:
             self._as_of_ms = as_of_ms
-            for node in cluster.nodes.of(self.nodes):
-                self.add(self.index.candidates[node])
+            self._unsorted |= self.nodes
         return super().in_order(nodes)
+
+
+def _cost_of_all_pods(candidate: Candidate) -> float:
+    return sum([pod.shape.eviction_cost for pod in candidate.node.pods.values()])
 
 
 class EarlierEmptiness(LowestCostFirst, Emptiness):
@@ -56,10 +67,10 @@ class _InOneOrder(SingleNodeConsolidation):
     """Before 1.4, the NodePools did not take turns."""
 
     def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
-        return super().in_order(nodes) if self.index.cluster.behavior.pools_take_turns else self._order.walk(nodes)
+        return super().in_order(nodes) if self.index.cluster.behavior.pools_take_turns else Method.in_order(self, nodes)
 
-    def _order_of(self, candidate: Candidate) -> OrderedIndex[StateNode]:
-        return super()._order_of(candidate) if self.index.cluster.behavior.pools_take_turns else self._order
+    def _group_of(self, node: StateNode) -> str:
+        return node.pool if self.index.cluster.behavior.pools_take_turns else ""
 
 
 class EarlierSingleNode(LowestCostFirst, _InOneOrder):

@@ -81,8 +81,8 @@ class ObjectDeleted(Event, frozen=True):
         _withdraw(cluster, deleted)
         _note_change(cluster, deleted)
         if isinstance(deleted, Workload):
-            workload = cluster.workloads[self.key]
-            workload.spec, workload.deleted, workload.last_event = None, True, cluster.seq
+            workload = cluster.changed_workload(self.key)
+            workload.spec, workload.deleted = None, True
             cluster.daemon_sets.pop(self.key, None)
             for revision in workload.revisions.values():
                 revision.replicas = 0
@@ -98,8 +98,8 @@ class WorkloadScaled(WorkloadEvent, frozen=True):
     """The metric that decided the count, or another cause in a few words."""
 
     def fold(self, cluster: Cluster) -> None:
-        workload = cluster.workloads[self.workload]
-        workload.replicas, workload.last_event = self.replicas, cluster.seq
+        workload = cluster.changed_workload(self.workload)
+        workload.replicas = self.replicas
         workload.note_readiness()
 
 
@@ -194,12 +194,12 @@ def _add_quota(cluster: Cluster, spec: ResourceQuota) -> None:
 
 
 def _apply_workload(cluster: Cluster, spec: Workload) -> None:
-    workload = cluster.workload(spec.key)
+    workload = cluster.changed_workload(spec.key)
     earlier = workload.spec
     unstated = workload.replicas if earlier else 1
     wanted = unstated if spec.replicas is None else spec.replicas
     workload.replicas = spec.bounded(wanted)
-    workload.spec, workload.deleted, workload.last_event = spec, False, cluster.seq
+    workload.spec, workload.deleted = spec, False
     if spec.batch and not earlier:
         workload.succeeded, workload.failed, workload.finished = spec.batch.succeeded, 0, spec.batch.finished
     if spec.traits.per_node:

@@ -23,7 +23,6 @@ class PodCreated(Event, frozen=True):
     def fold(self, cluster: Cluster) -> None:
         spec, shape = self.pod, cluster.shapes[self.pod.shape]
         pod = cluster.pods[spec.key] = LivePod(spec, shape, cluster.workload(spec.owner) if spec.owner else None)
-        pod.last_event = cluster.seq
         if node := cluster.nodes.by_name.get(spec.node):
             cluster.place(pod, node)
         elif not spec.node and pod.active:
@@ -33,6 +32,7 @@ class PodCreated(Event, frozen=True):
         for pdb in cluster.pdb_index.selecting(shape):
             pdb.join(pod)
         self._join_owner(pod)
+        cluster.changed_pod(pod.key)
         for quota in cluster.quotas.get(shape.namespace, {}).values() if cluster.quotas else ():
             quota.charge(pod.key, shape)
         if not shape.is_daemon:

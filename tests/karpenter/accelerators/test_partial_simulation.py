@@ -21,7 +21,7 @@ SEEDS = range(int(os.environ.get("KARPSIM_EXAMPLES", "20")))
 
 
 class Comparison:
-    """Simulates every candidate both partially and in full, at some instants of a run."""
+    """Simulates every candidate, and some together, both partially and in full, at some instants of a run."""
 
     def __init__(self, loaded, seen):
         self.loaded, self.seen, self.index = loaded, seen, None
@@ -35,12 +35,14 @@ class Comparison:
         closed = 0 if is_drift else self.index.within_consolidate_after
         simulator, bounds = Simulator(karpenter), CostBounds(PlacementBounds(karpenter, PodSummaries(cluster)))
         partial_simulator = PartialSimulator(Replacements(bounds), simulator.pods_with([]), closed)
-        for candidate in self.index.candidates.values():
-            cheaper = None if is_drift else bounds.cheaper_types(candidate)
-            partial = partial_simulator.simulate(candidate, cheaper)
-            self.compare_placements(partial, simulator.simulate_scheduling([candidate], closed), is_drift)
+        every, chance = list(self.index.candidates.values()), Random(record.seq)
+        several = [chance.sample(every, count) for count in (2, 2, 3, 5) if count <= len(every) and not is_drift]
+        for candidates in [*([one] for one in every), *several]:
+            cheaper = None if is_drift else bounds.cheaper_types(candidates)
+            partial = partial_simulator.simulate(candidates, cheaper)
+            self.compare_placements(partial, simulator.simulate_scheduling(candidates, closed), is_drift)
             if not is_drift:
-                self.compare_outcomes(partial, cheaper, compute_consolidation(self.index, simulator, [candidate]))
+                self.compare_outcomes(partial, cheaper, compute_consolidation(self.index, simulator, candidates))
 
     def compare_placements(self, partial, results, is_drift):
         took_uninitialized = any(refusals[0].kind == "uninitialized" for refusals in results.failures.values())

@@ -54,10 +54,10 @@ def _overlap_period_ms(view: ClusterView, pod: LivePod) -> int | None:
     return period_ms if period_ms <= run_ms else None
 
 
-def left_to_emptiness(candidate: Candidate) -> Cause | None:
+def left_to_emptiness(view: ClusterView, candidate: Candidate) -> Cause | None:
     """Why a drifted node stays under the releases in which drift skipped empty nodes."""
     pool = candidate.pool
-    if candidate.cluster.behavior.drift_takes_empty_nodes or pool.static or candidate.pods.reschedulable:
+    if view.cluster.behavior.drift_takes_empty_nodes or pool.static or candidate.pods.reschedulable:
         return None
     text = "it is empty, and this release of Karpenter leaves empty nodes to emptiness"
     if pool.consolidate_after_ms is not None:

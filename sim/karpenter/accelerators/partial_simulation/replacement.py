@@ -9,7 +9,7 @@ from sim.model.pods import PodShape
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import add_into
 
-_MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED = 60_000
 
 
 class UnplacedPod(NamedTuple):
@@ -56,6 +56,7 @@ class Replacement:
                 types = tuple([own if self._templates >> index & 1 else 0 for index, own in enumerate(types)])
             answer = bool(requests) and not self._steps.bounds.fits_cheaper_type(cheaper, Overflow(requests, types))
             self._too_costly[cheaper] = answer
+            self._steps.count += 1
         return answer
 
     def _with(self, pod: UnplacedPod) -> "Replacement":

@@ -61,8 +61,8 @@ class PartialSimulation:
         return self
 
     def shared_step(self, pod: LivePod, removed: NodeSet) -> "PartialSimulation | None":
-        """This simulation with one more pod. None if that might go differently without the removed node."""
-        key = (pod.shape, pod.phase_pending, pod.spec.volumes) if pod.node and pod.node.bit == removed else pod
+        """This simulation with one more pod. None if that might go differently without the removed nodes."""
+        key = (pod.shape, pod.phase_pending, pod.spec.volumes) if pod.node and pod.node.bit & removed else pod
         following = self._shared_steps.get(key)
         if following is None:
             for limit in self._context.options_of(pod).limits:
@@ -82,7 +82,7 @@ class PartialSimulation:
         context, removal = self._context, self.removal
         options = context.options_of(pod)
         is_candidates = pod.node is not None and not pod.node.marked_for_deletion
-        barred = removal.node if removal else 0  # these refuse it at every attempt, and not only at this one
+        barred = removal.nodes if removal else 0  # these refuse it at every attempt, and not only at this one
         if is_candidates and not pod.phase_pending:
             barred |= context.within_consolidate_after
         closed = doubtful = 0

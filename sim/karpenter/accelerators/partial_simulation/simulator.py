@@ -9,6 +9,7 @@ from sim.karpenter.accelerators.partial_simulation.context import PartialSimulat
 from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
 from sim.karpenter.accelerators.partial_simulation.simulation import PartialSimulation
 from sim.karpenter.accelerators.partial_simulation.topology_limits import Removal
+from sim.karpenter.accelerators.pod_summary import PodSummary
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.scheduling.queue import queue_order
 from sim.state.masks import NodeSet
@@ -36,30 +37,39 @@ class PartialSimulator:
         self._version = -1
         self._prefixes: dict[int, PartialSimulation] = {}
 
-    def simulate(self, candidate: Candidate, cheaper: CheaperTypes | None) -> PartialSimulation:
-        """It goes no further than the candidate's last pod. `cheaper` is None for drift, which has no such limit."""
-        summary, node = self._placements.summaries.of(candidate), candidate.node.bit
-        self._pod_data.learn(summary.shapes)
-        if summary.volumes:
-            self._learn_rewritten(summary.queue)
+    def simulate(self, candidates: list[Candidate], cheaper: CheaperTypes | None) -> PartialSimulation:
+        """It goes no further than the candidates' last pod. `cheaper` is None for drift, which has no such limit."""
+        summaries = list(map(self._placements.summaries.of, candidates))
+        has_every_volume = all(map(self._learn, summaries))
         if self._version != self._pod_data.constraints.version:
             self._start_afresh()
-        if summary.volumes and not all(map(self._placements.karpenter.volume_alternatives, summary.volumes)):
+        if not has_every_volume:
             return self._prefixes[0]  # the scheduler does not take a pod with a missing volume out of the counts
-        own = summary.queue
+        own, removed = summaries[0].queue, summaries[0].node
+        if len(summaries) > 1:
+            own = sorted([pod for summary in summaries for pod in summary.queue], key=queue_order)
+            removed = sum([summary.node for summary in summaries])
         start = bisect_left(self._sort_keys, queue_order(own[0])) if own and self._background else 0
         shared = self._prefixes.get(start) or self._prefix(start)
-        if shared.depends_on & node:
+        if shared.depends_on & removed:
             shared, start = self._prefixes[0], 0
         pods = self._merged_with_background(own, start) if start < len(self._background) else iter(own)
         for pod in pods:
             if shared.has_stopped or shared.has_failed(cheaper):
                 break
-            following = shared.shared_step(pod, node)
+            following = shared.shared_step(pod, removed)
             if following is None:
-                return shared.fork(Removal(node, summary, cheaper)).place(chain([pod], pods))
+                return shared.fork(Removal(removed, summaries, cheaper)).place(chain([pod], pods))
             shared = following
         return shared
+
+    def _learn(self, summary: PodSummary) -> bool:
+        """Index the constraints of a candidate's pods. Returns whether all their volumes exist."""
+        self._pod_data.learn(summary.shapes)
+        if not summary.volumes:
+            return True
+        self._learn_rewritten(summary.queue)
+        return all(map(self._placements.karpenter.volume_alternatives, summary.volumes))
 
     def _learn_rewritten(self, pods: list[LivePod]) -> None:
         """A spread that an earlier release narrows to a volume's zone may define the group of other pods too."""

@@ -21,12 +21,12 @@ _ALL_DOUBTFUL: Exclusion = (0, _EVERY_NODE)
 
 
 class Removal(Struct):
-    """The candidate that a partial simulation removes."""
+    """The candidates that a partial simulation removes."""
 
-    node: NodeSet
-    pods: PodSummary
+    nodes: NodeSet
+    pods: list[PodSummary]
     cheaper: CheaperTypes | None
-    """What may replace it, if it is being consolidated."""
+    """What may replace them, if they are being consolidated."""
 
 
 class AddedPods(Struct, frozen=True):
@@ -140,11 +140,10 @@ class SpreadLimit(TopologyLimit):
     def _counts(self, removal: Removal | None, added: AddedPods) -> list[int]:
         """The pods on existing nodes in each domain."""
         counts = self._initial_counts
-        if removal and removal.node & self.depends_on:
-            gone, moving = removal.node, removal.pods.count_moving(self.group.query)
-            counts = [
-                count - moving if nodes & gone else count for count, nodes in zip(counts, self._nodes, strict=True)
-            ]
+        for pods in removal.pods if removal else ():
+            if (gone := pods.node) & self.depends_on:
+                moving, pairs = pods.count_moving(self.group.query), zip(counts, self._nodes, strict=True)
+                counts = [count - moving if nodes & gone else count for count, nodes in pairs]
         if added.layers:
             pairs = zip(counts, self._nodes, strict=True)
             counts = [count + count_in(added.layers, nodes & self._counting) for count, nodes in pairs]

@@ -12,7 +12,7 @@ class Consolidation(Method):
     def should_disrupt(self, candidate: Candidate) -> bool:
         if not candidate.consolidatable or candidate.pool.policy == "WhenEmpty" or not candidate.has_known_offering:
             return False
-        return candidate.pod_blocker is None and not candidate.pods.is_empty
+        return not candidate.is_blocked_by_pods and not candidate.pods.is_empty
 
     def marks_consolidated(self, result: MethodResult) -> bool:
         """A budget can open with no change to the cluster, so a search that a budget cut short is repeated."""

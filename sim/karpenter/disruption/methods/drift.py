@@ -1,8 +1,9 @@
 """Replacing drifted nodes."""
 
+from sim.karpenter.disruption.candidate_order import SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
-from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult, SortKey, budget_message
+from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult, budget_message
 from sim.karpenter.scheduling.refusals import describe
 from sim.karpenter.scheduling.results import SchedulingResults
 from sim.model.units import FOREVER, SECOND
@@ -24,7 +25,7 @@ class Drift(Method):
         claim = candidate.node.claim
         if claim is None or claim.drifted_ms is None or candidate.pool.static != self.of_static_pools:
             return False
-        return claim.grace_ms is not None or candidate.pod_blocker is None
+        return claim.grace_ms is not None or not candidate.is_blocked_by_pods
 
     def sort_key(self, candidate: Candidate) -> SortKey:
         """Empty nodes come first, and then those that drifted earliest."""

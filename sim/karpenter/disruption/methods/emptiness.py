@@ -17,7 +17,7 @@ class Emptiness(Method):
     def should_disrupt(self, candidate: Candidate) -> bool:
         if candidate.node.buffer_pods:
             return False
-        return candidate.consolidatable and candidate.pods.is_empty and candidate.pod_blocker is None
+        return candidate.consolidatable and candidate.pods.is_empty and not candidate.is_blocked_by_pods
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         result.command = Command(self.reason, list(self.within_budget(self.in_order(given.nodes), given.budgets)))

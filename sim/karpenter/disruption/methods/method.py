@@ -5,15 +5,14 @@ from dataclasses import dataclass, field
 
 from sim.karpenter.compute import ComputeClock
 from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidate_order import CandidateOrder, SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.karpenter.disruption.simulate import Simulator
 from sim.model.pools import Reason
-from sim.state.masks import NodeSet, OrderedIndex
+from sim.state.masks import NodeSet
 from sim.state.records import StateNode
-
-SortKey = tuple[float, ...]
 
 
 @dataclass
@@ -63,7 +62,8 @@ class Method:
         self.pruner = pruner
         self.nodes: NodeSet = 0
         """The candidates that pass `should_disrupt`."""
-        self._order = OrderedIndex[StateNode]()
+        self._order = CandidateOrder()
+        self._unsorted: NodeSet = 0
         index.listeners.append(self)
 
     def should_disrupt(self, candidate: Candidate) -> bool:
@@ -101,7 +101,8 @@ class Method:
         return result
 
     def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
-        return self._order.walk(nodes)
+        self._sort()
+        return self._order.of("").walk(nodes)
 
     def within_budget(self, nodes: Iterable[StateNode], budgets: dict[str, int]) -> Iterator[Candidate]:
         """The nodes as candidates, less those that come after their NodePool's budget is used up."""
@@ -114,18 +115,32 @@ class Method:
             if not total:
                 return
 
-    def add(self, candidate: Candidate) -> None:
+    def put(self, candidate: Candidate) -> None:
+        bit = candidate.node.bit
         if self.should_disrupt(candidate):
-            self.nodes |= candidate.node.bit
-            self._order_of(candidate).put(candidate.node.slot, self.sort_key(candidate), candidate.node)
+            self.nodes |= bit
+            self._unsorted |= bit
+        elif self.nodes & bit:
+            self.drop(candidate.node)
 
-    def drop(self, candidate: Candidate) -> None:
-        if self.nodes & candidate.node.bit:
-            self.nodes ^= candidate.node.bit
-            self._order_of(candidate).drop(candidate.node.slot)
+    def drop(self, node: StateNode) -> None:
+        if self.nodes & node.bit:
+            self.nodes ^= node.bit
+            self._unsorted |= node.bit
 
-    def _order_of(self, candidate: Candidate) -> OrderedIndex[StateNode]:
-        return self._order
+    def _sort(self) -> None:
+        """Done only when the order is asked for, since many candidates change, or come and go, in between."""
+        unsorted, self._unsorted = self._unsorted, 0
+        nodes, candidates = self.index.cluster.nodes.of, self.index.candidates
+        for node in nodes(unsorted & ~self.nodes):
+            self._order.drop(node.slot)
+        self._order.put_all(
+            [(node, self._group_of(node), self.sort_key(candidates[node])) for node in nodes(unsorted & self.nodes)]
+        )
+
+    def _group_of(self, node: StateNode) -> str:
+        """Each group of candidates has an order of its own. By default there is only one."""
+        return ""
 
 
 def budget_message(reason: str, pool: str) -> str:

@@ -27,12 +27,13 @@ class MultiNodeConsolidation(Consolidation):
         candidates, hopeless_from = self._first_candidates(given, longest)
         while shortest <= longest:
             length = (shortest + longest) // 2
-            given.charge_simulation(candidates[:length])
+            prefix = candidates[:length]
+            given.charge_simulation(prefix)
             if given.clock.expired:
                 result.untried = longest - shortest + 1
                 return
-            is_hopeless = length >= hopeless_from
-            outcome = None if is_hopeless else compute_consolidation(self.index, given.simulator, candidates[:length])
+            is_hopeless = length >= hopeless_from or self.pruner.cannot_consolidate_together(prefix)
+            outcome = None if is_hopeless else compute_consolidation(self.index, given.simulator, prefix)
             if isinstance(outcome, Command):
                 result.command, shortest = outcome, length + 1
             else:

@@ -1,18 +1,16 @@
 """Consolidating one node at a time."""
 
 import heapq
-from collections import defaultdict
 from collections.abc import Iterable
 from operator import itemgetter
 
 from sim.karpenter.disruption.candidate_index import CandidateIndex
-from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.consolidation import compute_consolidation
 from sim.karpenter.disruption.methods.consolidation import Consolidation
 from sim.karpenter.disruption.methods.method import MethodInput, MethodResult
 from sim.karpenter.disruption.pruner import CandidatePruner
-from sim.state.masks import NodeSet, OrderedIndex
+from sim.state.masks import NodeSet
 from sim.state.records import StateNode
 
 
@@ -26,7 +24,6 @@ class SingleNodeConsolidation(Consolidation):
 
     def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
         super().__init__(index, pruner)
-        self._order_in_pool: defaultdict[str, OrderedIndex[StateNode]] = defaultdict(OrderedIndex)
         self._unseen_pools: set[str] = set()
         """The NodePools that the last search did not reach before it timed out. They go first."""
 
@@ -59,11 +56,12 @@ class SingleNodeConsolidation(Consolidation):
         pools = sorted(
             self._pools_of(nodes), key=lambda pool: (pool not in self._unseen_pools, draw("pool", (pool, state)))
         )
-        ranked = (self._order_in_pool[pool].numbered(nodes) for pool in pools)
+        self._sort()
+        ranked = (self._order.of(pool).numbered(nodes) for pool in pools)
         return (node for _, node in heapq.merge(*ranked, key=itemgetter(0)))
 
     def _pools_of(self, nodes: NodeSet) -> list[str]:
         return [pool for pool, members in self.index.in_pool.items() if members & nodes]
 
-    def _order_of(self, candidate: Candidate) -> OrderedIndex[StateNode]:
-        return self._order_in_pool[candidate.pool.name]
+    def _group_of(self, node: StateNode) -> str:
+        return node.pool

@@ -2,10 +2,11 @@
 
 from itertools import islice
 
+from sim.karpenter.disruption.candidate_order import SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.methods.drift import Drift
-from sim.karpenter.disruption.methods.method import MethodInput, MethodResult, SortKey
+from sim.karpenter.disruption.methods.method import MethodInput, MethodResult
 from sim.karpenter.static_pools import StaticPoolCount, static_claim
 
 
