@@ -37,12 +37,17 @@ def mask_of(slots: Iterable[int], capacity: int) -> int:
 def members(mask: int, by_slot: Sequence[T]) -> list[T]:
     if mask.bit_count() * 24 > mask.bit_length():
         return list(compress(by_slot, flags(mask)))
-    found = []
+    return list(map(by_slot.__getitem__, slots_of(mask)))
+
+
+def slots_of(mask: int) -> list[int]:
+    """For a mask with few members."""
+    slots = []
     while mask:
         slot = mask.bit_length() - 1
-        found.append(by_slot[slot])
+        slots.append(slot)
         mask ^= 1 << slot
-    return found[::-1]
+    return slots[::-1]
 
 
 class ResourceIndex:
@@ -211,12 +216,7 @@ class OrderedIndex(Generic[T]):
     def walk(self, mask: int) -> Iterable[T]:
         if len(self._blocks) == 1 or mask.bit_count() > 6:
             return self._walk_blocks(mask)
-        few = []
-        while mask:
-            slot = mask.bit_length() - 1
-            if slot in self._entries:
-                few.append(self._entries[slot])
-            mask ^= 1 << slot
+        few = filter(None, map(self._entries.get, slots_of(mask)))
         return [member for _, _, member in sorted(few)]
 
     def first(self, mask: int) -> T | None:
@@ -242,8 +242,12 @@ class OrderedIndex(Generic[T]):
         """The members of a subset, each with its place among all."""
         start = 0
         for block, held in zip(self._blocks, self._masks, strict=True):
-            if mask & held:
-                yield from [(place, member) for place, (_, bit, member) in enumerate(block, start) if mask & bit]
+            wanted = mask & held
+            if wanted == held:
+                yield from enumerate([member for _, _, member in block], start)
+            elif wanted:
+                entries = sorted(map(self._entries.__getitem__, slots_of(wanted)))
+                yield from [(start + bisect_left(block, (rank,)), member) for rank, _, member in entries]
             start += len(block)
 
     def position(self, slot: int) -> int:

@@ -23,32 +23,78 @@ class NodeRoom(NamedTuple):
         return self.profile == other.profile and self.pods >= other.pods and fits(self.available, other.available)
 
 
-class BoundCache:
-    """The nodes that a cost bound has ruled out.
+class _Bounds:
+    """At most one bound for each node, with the shapes that it rests on."""
 
-    A bound is dropped when its node changes, or when another node gains room for one of the shapes that it rests on.
+    def __init__(self) -> None:
+        self.nodes: NodeSet = 0
+        self.resting_on: dict[PodShape, NodeSet] = {}
+        self._shapes_at: dict[int, set[PodShape]] = {}
+
+    def add(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
+        self.drop([node] if node.slot in self._shapes_at else [])
+        self.nodes |= node.bit
+        self._shapes_at[node.slot] = {*shapes}
+        for shape in self._shapes_at[node.slot]:
+            self.resting_on[shape] = self.resting_on.get(shape, 0) | node.bit
+
+    def drop(self, nodes: Iterable[StateNode]) -> None:
+        for node in nodes:
+            self.nodes ^= node.bit
+            for shape in self._shapes_at.pop(node.slot):
+                if left := self.resting_on.pop(shape) ^ node.bit:
+                    self.resting_on[shape] = left
+
+
+class BoundCache:
+    """The nodes that a cost bound has ruled out. A node's bounds are dropped when it changes.
+
+    Most bounds rest on shapes that fit on no other node. Room for those comes and is soon used, so such a bound is only
+    suspended while there is any. Any other bound is dropped when a node gains room for one of its shapes.
     """
 
     def __init__(self, placements: PlacementBounds) -> None:
         self._placements = placements
-        self.nodes: NodeSet = 0
-        self._resting_on: dict[PodShape, NodeSet] = {}
         self._last_room: dict[int, NodeRoom] = {}
-
-    def add(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
-        self.nodes |= node.bit
-        for shape in shapes:
-            self._resting_on[shape] = self._resting_on.get(shape, 0) | node.bit
+        self.clear()
 
     def clear(self) -> None:
-        self.nodes, self._resting_on = 0, {}
+        self._lasting, self._passing = _Bounds(), _Bounds()
+        self._with_room: set[PodShape] = set()
+        """Includes each shape of a lasting bound that some node has room for."""
+        self._suspended: NodeSet = 0
+
+    @property
+    def nodes(self) -> NodeSet:
+        return self._lasting.nodes & ~self._suspended | self._passing.nodes
+
+    def add(self, node: StateNode, shapes: list[PodShape], destinations: NodeSet) -> None:
+        room = {shape: found for shape in shapes if (found := self._placements.nodes(shape) & destinations)}
+        if node.bit & self._lasting.nodes or any(found != node.bit for found in room.values()):
+            self._passing.add(node, shapes)
+        else:
+            self._lasting.add(node, shapes)
+            self._with_room.update(room)
 
     def invalidate(self, changed: NodeSet, destinations: NodeSet) -> None:
-        self.nodes &= ~changed
-        grown = self._with_more_room(changed, destinations)
-        for shape, nodes in list(self._resting_on.items()) if grown else ():
-            if not nodes & self.nodes or self._placements.may_use_any(shape, grown):
-                self.nodes &= ~self._resting_on.pop(shape)
+        placements, of = self._placements, self._placements.karpenter.cluster.nodes.of
+        for bounds in (self._lasting, self._passing):
+            bounds.drop(of(changed & bounds.nodes))
+        if grown := self._with_more_room(changed, destinations):
+            self._with_room.update(placements.that_may_use(self._lasting.resting_on, grown))
+            for shape in placements.that_may_use(self._passing.resting_on, grown):
+                self._passing.drop(of(self._passing.resting_on.get(shape, 0)))
+        self._suspend(destinations)
+
+    def _suspend(self, destinations: NodeSet) -> None:
+        """Room on a candidate itself is of no use to its own pods."""
+        self._suspended = 0
+        for shape in list(self._with_room):
+            resting = self._lasting.resting_on.get(shape)
+            if resting and (room := self._placements.nodes(shape) & destinations):
+                self._suspended |= resting & ~room if room.bit_count() == 1 else resting
+            else:
+                self._with_room.remove(shape)
 
     def _with_more_room(self, changed: NodeSet, destinations: NodeSet) -> NodeSet:
         """The destinations that may now take a pod that they would have refused before."""

@@ -33,6 +33,8 @@ class SimulationPruner(CandidatePruner):
         self._remaining: list[Remaining] = []
         self._without_bound: NodeSet = 0
         """Nodes for which no bound was found. None is sought again for a while, unless the node changes."""
+        self._destinations: NodeSet = 0
+        """A pod that goes to an uninitialized node fails the simulation, so such a node is not one of these."""
         self._searches = 0
 
     def begin_search(self, simulator: Simulator) -> None:
@@ -65,17 +67,12 @@ class SimulationPruner(CandidatePruner):
         self._refresh()
         return self._cost_bounds.first_hopeless_prefix(candidates, self._destinations) if self._uses_bounds else None
 
-    @property
-    def _destinations(self) -> NodeSet:
-        """A pod that goes to an uninitialized node fails the simulation, so such a node is of no use."""
-        return self._nodes.all & ~self._nodes.uninitialized & ~self._index.within_consolidate_after
-
     def _has_cost_bound(self, candidate: Candidate) -> bool:
         node = candidate.node
         if not self._uses_bounds or node.bit & self._without_bound:
             return False
         if shapes := self._cost_bounds.blocking_shapes(candidate, self._destinations & ~node.bit):
-            self._ruled_out.add(node, shapes)
+            self._ruled_out.add(node, shapes, self._destinations)
         else:
             self._without_bound |= node.bit
         return bool(shapes)
@@ -98,6 +95,7 @@ class SimulationPruner(CandidatePruner):
             return
         self._is_refreshed, karpenter = True, self._karpenter
         changed, self._index.changed = self._index.changed, 0
+        self._destinations = self._nodes.all & ~self._nodes.uninitialized & ~self._index.within_consolidate_after
         if karpenter.templates is not self._built_from[0] or karpenter.pod_data is not self._built_from[1]:
             self._rebuild()
         if changed:

@@ -41,7 +41,7 @@ class Overflow(Struct):
 class CheaperTypes(Struct, eq=False):
     """The instance types that could replace some candidates."""
 
-    by_template: list[tuple[TypeSet, TypeSet]]
+    by_template: tuple[tuple[TypeSet, TypeSet], ...]
     """Those that are cheaper as spot, and those that are cheaper as anything else."""
     spot_types_needed: int
 
@@ -58,6 +58,8 @@ class CostBounds:
         self._has_cheaper_type = lru_cache(maxsize=8 * _CACHE_SIZE)(self._find_cheaper_type)
         self._fits_any_type = lru_cache(maxsize=_CACHE_SIZE)(self._find_any_type)
         self._fitting = lru_cache(maxsize=_CACHE_SIZE)(_types_fitting)
+        self._interned = lru_cache(maxsize=_CACHE_SIZE)(CheaperTypes)
+        """Other caches have these as keys, and most stay the same when what is left of a NodePool's limits changes."""
         self._room_on: dict[tuple[NodeSet, Requests], tuple[int, Amounts]] = {}
         self._cheaper: dict[Hashable, CheaperTypes] = {}
 
@@ -78,11 +80,16 @@ class CostBounds:
                 with_few_nodes.append((nodes, *entry))
         cheaper, unplaced = self.cheaper_types([candidate]), tuple(without_node)
         if unplaced and not self._has_cheaper_type(cheaper, unplaced, (), ()):
-            return [shape for shape, _ in unplaced]
+            return self._fewest_blocking(cheaper, unplaced)
         for competing, excess in self._excesses(with_few_nodes) if with_few_nodes else ():
             if not self._has_cheaper_type(cheaper, unplaced, competing, excess):
                 return [shape for shape, _ in unplaced + competing]
         return []
+
+    def _fewest_blocking(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> list[PodShape]:
+        """The largest few that suffice, since a bound lasts for longer the less it rests on."""
+        enough = (n for n in range(1, len(unplaced)) if not self._has_cheaper_type(cheaper, unplaced[:n], (), ()))
+        return [shape for shape, _ in unplaced[: next(enough, None)]]
 
     def _find_cheaper_type(
         self, cheaper: CheaperTypes, unplaced: ShapeCounts, competing: ShapeCounts, excess: Requests
@@ -164,9 +171,9 @@ class CostBounds:
         if cheaper is None:
             if len(self._cheaper) > _CACHE_SIZE:
                 self._cheaper = {}
-            by_template = [self._cheaper_types(candidates, template) for template in self._templates]
+            by_template = tuple([self._cheaper_types(candidates, template) for template in self._templates])
             is_one_spot_node = len(candidates) == 1 and candidates[0].node.offering[2] == SPOT
-            cheaper = self._cheaper[case] = CheaperTypes(by_template, SPOT_TO_SPOT_TYPES if is_one_spot_node else 1)
+            cheaper = self._cheaper[case] = self._interned(by_template, SPOT_TO_SPOT_TYPES if is_one_spot_node else 1)
         return cheaper
 
     def fits_cheaper_type(self, cheaper: CheaperTypes, overflow: Overflow) -> bool:

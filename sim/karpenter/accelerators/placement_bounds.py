@@ -1,5 +1,7 @@
 """Bounds on where a pod could go in a disruption simulation, found without running one."""
 
+from collections.abc import Iterable
+
 from sim.karpenter.accelerators.pod_summary import PodSummaries
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
@@ -8,7 +10,7 @@ from sim.karpenter.scheduling.topology_constraint import AFFINITY, EVERY_NODE, S
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape
 from sim.model.requirements import Requirement, Requirements
-from sim.model.resources import Amounts
+from sim.model.resources import Amounts, fits
 from sim.model.taints import untolerated
 from sim.state.masks import NodeSet, TypeSet
 
@@ -46,9 +48,13 @@ class PlacementBounds:
             nodes = self._nodes[shape] = self._find_nodes(shape) if like is shape else self.nodes(like)
         return nodes
 
-    def may_use_any(self, shape: PodShape, nodes: NodeSet) -> bool:
+    def that_may_use(self, shapes: Iterable[PodShape], nodes: NodeSet) -> list[PodShape]:
         """Room is checked first, because it is cheapest and settles the question for most shapes."""
-        return bool(self._schedulable.available.fitting(shape.requests) & nodes and self.nodes(shape) & nodes)
+        most: dict[str, int] = {}
+        for node in self.karpenter.cluster.nodes.of(nodes):
+            available = self._schedulable.available.amounts[node.slot]
+            most |= {name: amount for name, amount in available.items() if amount > most.get(name, 0)}
+        return [shape for shape in shapes if fits(shape.requests, most) and self.nodes(shape) & nodes]
 
     def types(self, shape: PodShape) -> tuple[TypeSet, ...]:
         """For each template, includes every instance type whose labels and taints would allow such a pod."""

@@ -34,12 +34,12 @@ class PodSummary:
 
     @cached_property
     def counts(self) -> tuple[tuple[PodShape, int], ...]:
-        """The pods that a cost bound can reason about, counted by their representatives.
+        """The pods that a cost bound can reason about, counted by their representatives, the largest first.
 
         A pod that has not started may go to a node within `consolidateAfter`, and the scheduler may forget the topology
         of a pod with volumes, so both are left out.
         """
-        shapes = [pod.shape for pod in self.pods.movable if not pod.spec.volumes and not pod.phase_pending]
+        shapes = [pod.shape for pod in self.queue if not pod.spec.volumes and not pod.phase_pending]
         return tuple(Counter(map(self._summaries.representative, shapes)).items())
 
     @cached_property

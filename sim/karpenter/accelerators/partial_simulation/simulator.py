@@ -38,7 +38,7 @@ class PartialSimulator:
         self._prefixes: dict[int, PartialSimulation] = {}
 
     def simulate(self, candidates: list[Candidate], cheaper: CheaperTypes | None) -> PartialSimulation:
-        """It goes no further than the candidates' last pod. `cheaper` is None for drift, which has no such limit."""
+        """It goes no further than a certain failure. `cheaper` is None for drift, which has no such limit."""
         summaries = list(map(self._placements.summaries.of, candidates))
         has_every_volume = all(map(self._learn, summaries))
         if self._version != self._pod_data.constraints.version:
@@ -96,3 +96,4 @@ class PartialSimulator:
                 yield from self._background[start:end]
                 start = end
             yield pod
+        yield from self._background[start:]
