@@ -141,11 +141,12 @@ class RealNodes:
 
     def address_limit(self, state: StateNode) -> AddressLimit | None:
         """None if the VPC CNI does not serve the node, or has addresses for as many pods as the kubelet admits."""
-        node, machine = state.node, self._machine(state.labels)
+        node = state.node
         for daemon_set in self._cluster.daemon_sets.values():
             cni = daemon_set.spec
-            if cni and cni.pod_network and node and machine and cni.template.node_rule.matches(node.labels, node.name):
-                addresses = pod_addresses(machine, cni.pod_network)
+            if cni and cni.pod_network and node and cni.template.node_rule.matches(node.labels, node.name):
+                machine = self._machine(state.labels)
+                addresses = pod_addresses(machine, cni.pod_network) if machine else None
                 if addresses is not None and addresses + HOST_NETWORK_PODS < node.allocatable.get(PODS, 0):
                     return AddressLimit(addresses, cni)
         return None

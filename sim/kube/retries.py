@@ -7,18 +7,20 @@ That is sound because it applies some of the pod's own filters, and declines a p
 said is kept until a Node or a namespace changes, or the pods that they count do.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
 from functools import cache
 from typing import NamedTuple
 
 from sim.kube.filters import tolerated
 from sim.kube.interpod import interpod_filters
+from sim.model.nodes import Node
 from sim.model.pods import PodShape
+from sim.model.resources import Amounts, fits
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet, ResourceIndex
 from sim.state.pod_counts import PodCounts
-from sim.state.records import LivePod
+from sim.state.records import LivePod, StateNode
 
 
 class _InterpodAnswer(NamedTuple):
@@ -39,16 +41,32 @@ class RetryPruner:
         self._read_from = (-1, -1)
         self._allowed: dict[PodShape, NodeSet] = {}
         self._interpod: dict[PodShape, _InterpodAnswer] = {}
+        self._without_room: set[PodShape] = set()
+        self._most_gained: dict[str, int] = {}
+        """The most of each resource on any node that has since gained room or been edited."""
+        self._described: dict[int, Node | None] = {}
 
-    def cannot_fit(self) -> Callable[[LivePod], bool]:
-        """A test for pods that neither fit nor can preempt, and still cannot after other pods are bound.
+    def note_change(self, node: StateNode, available: Amounts) -> None:
+        """Call with what a changed node has available, before the index is told."""
+        before = self._available.amounts.get(node.slot)
+        if before is None or self._described.get(node.slot) is not node.node or not fits(available, before):
+            self._described[node.slot], most = node.node, self._most_gained
+            most |= {name: amount for name, amount in available.items() if amount > most.get(name, 0)}
+
+    def without_room(self, shapes: set[PodShape]) -> set[PodShape]:
+        """Those whose pods neither fit nor can preempt, and still cannot after other pods are bound.
 
         Spreads and affinities play no part in it, because a binding can satisfy those.
         """
         self._refresh()
+        known, gained, self._most_gained = self._without_room & shapes, self._most_gained, {}
+        if gained:
+            known = {shape for shape in known if not fits(shape.requests, gained)}
+        with_room = cache(self._with_room)
+        self._without_room = known | {shape for shape in shapes - known if not with_room(self._representative(shape))}
         priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
-        lowest, with_room = min(priorities, default=FOREVER), cache(self._with_room)
-        return lambda pod: pod.shape.priority <= lowest and not with_room(self._representative(pod.shape))
+        lowest = min(priorities, default=FOREVER)
+        return {shape for shape in self._without_room if shape.priority <= lowest}
 
     def possible_nodes(self, pod: LivePod) -> NodeSet:
         """Includes every node that passes the pod's filters now."""

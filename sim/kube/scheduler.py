@@ -1,14 +1,15 @@
 """kube-scheduler's decision for one pod. It knows nothing of NodeClaims, or of the node that Karpenter had in mind."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, compress, count, islice, zip_longest
 
 from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_filters, free_on
 from sim.kube.interpod import interpod_filters
 from sim.kube.retries import RetryPruner
-from sim.kube.scores import Load, ScoringInput, weighted_scores
+from sim.kube.scores import Load, ScoringInput, add_up, weighted_scores
 from sim.model.accelerators import is_on
 from sim.model.labels import ZONE
+from sim.model.pods import PodShape
 from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
@@ -37,7 +38,9 @@ class KubeScheduler:
     def _catch_up(self) -> None:
         for node in self._changes:
             if node.node and self.cluster.nodes.holds(node):
-                self._room.put(node.slot, free_on(node))
+                free = free_on(node)
+                self._retries.note_change(node, free)
+                self._room.put(node.slot, free)
                 self._loads[node] = Load.of(node)
                 if node not in self._salts:
                     self._salts[node] = self.random.draw("node-tie", node.id)
@@ -62,10 +65,10 @@ class KubeScheduler:
             nodes &= passing
         return nodes
 
-    def cannot_fit(self) -> Callable[[LivePod], bool]:
-        """A quick test, good until the cluster changes, for pods that neither fit nor can preempt."""
+    def without_room(self, shapes: set[PodShape]) -> set[PodShape]:
+        """A quick test for the shapes whose pods neither fit nor can preempt."""
         self._catch_up()
-        return self._retries.cannot_fit()
+        return self._retries.without_room(shapes)
 
     def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> NodeSet:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""
@@ -103,7 +106,7 @@ class KubeScheduler:
     def scores(self, pod: LivePod, mask: NodeSet) -> tuple[list[StateNode], dict[str, list[int]]]:
         """The nodes of a feasible mask, and what each plugin gives each of them."""
         nodes = self.cluster.nodes.of(mask)
-        loads = [self._loads[node] for node in nodes]
+        loads = list(map(self._loads.__getitem__, nodes))
         return nodes, weighted_scores(ScoringInput(self.cluster, pod.shape, nodes, mask, loads, self.packs))
 
     def choose(self, pod: LivePod, feasible: NodeSet) -> StateNode:
@@ -113,9 +116,9 @@ class KubeScheduler:
         if feasible.bit_count() == 1:
             return self.cluster.nodes.of(feasible)[0]
         nodes, by_plugin = self.scores(pod, self._sample(feasible))
-        totals = list(map(sum, zip(*by_plugin.values(), strict=True)))
+        totals = add_up(by_plugin.values())
         top, salt = max(totals), self.random.draw("bind", pod.key) | 1
-        best = [node for node, total in zip(nodes, totals, strict=True) if total == top]
+        best = compress(nodes, map(top.__eq__, totals))
         return min(best, key=lambda node: self._salts[node] * salt % 2**64)
 
     def _sample(self, feasible: NodeSet) -> NodeSet:

@@ -1,9 +1,10 @@
 """kube-scheduler's scoring plugins. Each gives one score from 0 to 100 for each node, or None if it skips the pod."""
 
 import math
-from collections.abc import Callable, Iterator
-from functools import lru_cache
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache, reduce
+from operator import add
+from typing import NamedTuple, TypeVar
 
 from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_pod_counts
 from sim.model.labels import HOSTNAME, ZONE
@@ -17,8 +18,9 @@ from sim.state.pod_counts import PodCounts
 from sim.state.records import StateNode
 
 Scores = list[int] | None
+Number = TypeVar("Number", int, float)
 
-_MOST_LOADS = 5000
+_MOST_LOADS = 1500
 
 
 class Load(NamedTuple):
@@ -86,7 +88,7 @@ class _ScoresByLoad(dict[Load, int]):
         return score
 
 
-_scores_by_load = lru_cache(maxsize=256)(_ScoresByLoad)
+_scores_by_load = lru_cache(maxsize=1024)(_ScoresByLoad)
 
 
 def resources_fit(given: ScoringInput) -> Scores:
@@ -134,9 +136,10 @@ def topology_spread(given: ScoringInput) -> Scores:
     ranked = given.mask & keyed
     nodes = given.nodes if ranked == given.mask else [node for node in given.nodes if node.bit & ranked]
     crowding = [_crowding(given, spread, nodes, ranked, keyed) for spread in soft]
-    raw = [int(sum(parts) + 0.5) for parts in zip(*crowding, strict=True)]
+    raw = [int(total + 0.5) for total in add_up(crowding)]
     least, most = min(raw, default=0), max(raw, default=0)
-    scores = [100 * (most + least - value) // most for value in raw] if most else [100] * len(raw)
+    score_of = {value: 100 * (most + least - value) // most if most else 100 for value in set(raw)}
+    scores = list(map(score_of.__getitem__, raw))
     if nodes is given.nodes:
         return scores
     by_node = dict(zip(nodes, scores, strict=True))
@@ -208,6 +211,11 @@ PLUGINS = (
     ("PodTopologySpread", 2, topology_spread),
     ("InterPodAffinity", 2, interpod_affinity),
 )
+
+
+def add_up(columns: Iterable[list[Number]]) -> list[Number]:
+    """The sum for each node, of lists that have one number for each."""
+    return reduce(lambda totals, more: list(map(add, totals, more)), columns)
 
 
 def weighted_scores(given: ScoringInput) -> dict[str, list[int]]:

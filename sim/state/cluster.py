@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 from sim.model.behavior import Behavior
@@ -198,5 +199,6 @@ class Cluster:
             del self.members[pod.spec.member]
 
 
+@lru_cache(maxsize=16384)
 def own_pods(namespace: str, selector: Selector | None) -> PodQuery:
     return PodQuery(frozenset([namespace]), selector)

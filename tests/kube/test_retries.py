@@ -13,5 +13,4 @@ def test_a_pod_that_only_its_spread_holds_back_keeps_its_turn_as_a_binding_may_f
     cluster = cluster_as_given(loaded).cluster
     scheduler, held, huge = KubeScheduler(cluster, loaded), cluster.pods["default/web-2"], cluster.pods["default/huge"]
     assert not scheduler.feasible(held)
-    assert not scheduler.cannot_fit()(held)
-    assert scheduler.cannot_fit()(huge)
+    assert scheduler.without_room({held.shape, huge.shape}) == {huge.shape}

@@ -60,8 +60,8 @@ class BoundCache:
 
     def clear(self) -> None:
         self._lasting, self._passing = _Bounds(), _Bounds()
-        self._with_room: set[PodShape] = set()
-        """Includes each shape of a lasting bound that some node has room for."""
+        self._with_room: dict[PodShape, NodeSet] = {}
+        """Each shape of a lasting bound that may have room somewhere, and nodes that are known to have it."""
         self._suspended: NodeSet = 0
 
     @property
@@ -81,20 +81,23 @@ class BoundCache:
         for bounds in (self._lasting, self._passing):
             bounds.drop(of(changed & bounds.nodes))
         if grown := self._with_more_room(changed, destinations):
-            self._with_room.update(placements.that_may_use(self._lasting.resting_on, grown))
+            without_room = self._lasting.resting_on.keys() - self._with_room.keys()
+            self._with_room |= dict.fromkeys(placements.that_may_use(without_room, grown), 0)
             for shape in placements.that_may_use(self._passing.resting_on, grown):
                 self._passing.drop(of(self._passing.resting_on.get(shape, 0)))
-        self._suspend(destinations)
+        self._suspend(~changed, destinations)
 
-    def _suspend(self, destinations: NodeSet) -> None:
+    def _suspend(self, unchanged: NodeSet, destinations: NodeSet) -> None:
         """Room on a candidate itself is of no use to its own pods."""
-        self._suspended = 0
-        for shape in list(self._with_room):
-            resting = self._lasting.resting_on.get(shape)
-            if resting and (room := self._placements.nodes(shape) & destinations):
-                self._suspended |= resting & ~room if room.bit_count() == 1 else resting
-            else:
-                self._with_room.remove(shape)
+        before, self._with_room, self._suspended = self._with_room, {}, 0
+        for shape, known in before.items():
+            if resting := self._lasting.resting_on.get(shape):
+                room = known & unchanged
+                if not room & ~resting:
+                    room = self._placements.nodes(shape) & destinations
+                if room:
+                    self._with_room[shape] = room
+                    self._suspended |= resting & ~room if room.bit_count() == 1 else resting
 
     def _with_more_room(self, changed: NodeSet, destinations: NodeSet) -> NodeSet:
         """The destinations that may now take a pod that they would have refused before."""

@@ -1,6 +1,7 @@
 """Bounds on where a pod could go in a disruption simulation, found without running one."""
 
 from collections.abc import Iterable
+from functools import cache
 
 from sim.karpenter.accelerators.pod_summary import PodSummaries
 from sim.karpenter.context import KarpenterContext
@@ -13,6 +14,7 @@ from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import Amounts, fits
 from sim.model.taints import untolerated
 from sim.state.masks import NodeSet, TypeSet
+from sim.state.pod_counts import PodCounts
 
 TemplateSet = int
 """A set of NodeClaim templates, with one bit for each in the order in which they are tried."""
@@ -32,6 +34,7 @@ class PlacementBounds:
         self._types: dict[PodShape, tuple[TypeSet, ...]] = {}
         self._accepting: dict[tuple[PodData, Requirements], list[tuple[NodeClaimTemplate, TemplateSet]]] = {}
         self._within_limits: dict[tuple[NodeClaimTemplate, int], bool] = {}
+        self._hostname_limits = cache(self._find_hostname_limits)
         self._may_drop_claims = any(
             one.requirements.minimums and one.types.bit_count() > one.max_types for one in karpenter.templates
         )
@@ -101,16 +104,18 @@ class PlacementBounds:
         relaxations, compatible = self.karpenter.pod_data[shape].relaxations, 0
         for data in relaxations:
             compatible |= self._schedulable.compatible_with(data, None)
-        return with_room & compatible & ~self._at_hostname_limit(relaxations[-1])
+        for counts, most in self._hostname_limits(relaxations[-1]):
+            with_room &= ~counts.more_than(most)
+        return with_room & compatible
 
-    def _at_hostname_limit(self, data: PodData) -> NodeSet:
-        """The nodes that already hold as many matching pods as a required spread or anti-affinity allows."""
-        full, counts = 0, self.karpenter.cluster.pod_counts
-        for one in data.topology_constraints:
-            if one.key == HOSTNAME and one.kind != AFFINITY and one.query.selector and one.node_filter == EVERY_NODE:
-                most = one.max_skew - one.query.matches(data.shape) if one.kind == SPREAD else 0
-                full |= counts.of(one.query).more_than(most)
-        return full
+    def _find_hostname_limits(self, data: PodData) -> list[tuple[PodCounts, int]]:
+        """For each required spread or anti-affinity over hostnames, its pods and the most that a node may have."""
+        counts = self.karpenter.cluster.pod_counts
+        return [
+            (counts.of(one.query), one.max_skew - one.query.matches(data.shape) if one.kind == SPREAD else 0)
+            for one in data.topology_constraints
+            if one.key == HOSTNAME and one.kind != AFFINITY and one.query.selector and one.node_filter == EVERY_NODE
+        ]
 
     def _accepts_in_any_domain(self, template: NodeClaimTemplate, data: PodData, volumes: Requirements) -> bool:
         """Whether the template takes the pod in whichever domain its spread might pick."""

@@ -5,13 +5,17 @@ The scheduler still tries the rest in order, so the first target that takes the 
 
 That is sound because, within one solve, a target's room only shrinks, its taints stay, its host ports are never freed,
 and the values of each of its labels only narrow. Topology counts can open a domain again, so they are read afresh for
-each attempt. Any placement invalidates the last failure, and nothing is kept between solves.
+each attempt. Any placement invalidates the last failure. Only the refusals of new NodeClaims are kept between solves.
 """
+
+from collections.abc import Hashable
+from weakref import WeakKeyDictionary
 
 from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.existing_node import ExistingNode
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.node_claim import InflightNodeClaim
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.karpenter.scheduling.placement_target import PlacementTarget
 from sim.karpenter.scheduling.pod_constraints import PodConstraints
 from sim.karpenter.scheduling.pod_data import PodData
@@ -23,11 +27,15 @@ from sim.model.labels import HOSTNAME
 from sim.model.requirements import Requirement
 from sim.model.resources import Amounts
 from sim.model.units import FOREVER
-from sim.state.masks import NodeSet, ResourceIndex
+from sim.state.masks import NodeSet, ResourceIndex, TypeSet
 from sim.state.records import LivePod
 
 _FEW_PODS = 100
 """In a solve with no more pods than this, trying a full target again costs less than keeping track of its room."""
+_BEFORE_TOPOLOGY = ("taint", "requirements")
+"""The kinds of refusal that are given before any topology group is asked."""
+_REFUSALS_OF = WeakKeyDictionary[NodeClaimTemplate, dict[Hashable, Refusal]]()
+"""What each template has said to the first pod of a NodeClaim. A template is replaced when its NodePool changes."""
 
 
 class TargetPruner(Pruner):
@@ -72,7 +80,17 @@ class TargetPruner(Pruner):
         if self._remembers_failures:
             self._last_failure = ((pod.shape, pod.spec.volumes, nodes), refusals)
 
+    def known_refusal(self, constraints: PodConstraints, template: NodeClaimTemplate, types: TypeSet) -> Refusal | None:
+        known = _REFUSALS_OF.get(template)
+        refusal = known.get((constraints.data, types, *constraints.volumes)) if known else None
+        return refusal if refusal and (refusal.kind in _BEFORE_TOPOLOGY or not constraints.topologies) else None
+
     def note_refusal(self, constraints: PodConstraints, target: PlacementTarget, refusal: Refusal) -> None:
+        if isinstance(target, InflightNodeClaim) and not target.pods:
+            if _holds_in_any_solve(refusal, constraints):
+                key = (constraints.data, target.types, *constraints.volumes)
+                _REFUSALS_OF.setdefault(target.template, {})[key] = refusal
+            return
         if refusal is NO_ROOM and self._tracks_room:
             self._nearly_full.put(target.slot, _most_available(target))
         if refusal is NO_ROOM or refusal is PORT_TAKEN or _is_lasting_mismatch(refusal, constraints.data, target):
@@ -129,6 +147,14 @@ def _most_available(target: PlacementTarget) -> Amounts:
     assert isinstance(target, InflightNodeClaim)
     index, held = target.template.instance_types, target.requests
     return {name: index.allocatable(name).largest(target.types) - held.get(name, 0) for name in index.resources}
+
+
+def _holds_in_any_solve(refusal: Refusal, constraints: PodConstraints) -> bool:
+    """Whether a new NodeClaim's refusal owes nothing to topology counts, reservations or the NodeClaim's hostname."""
+    data = constraints.data
+    if any(HOSTNAME in wanted.by_key for wanted in (data.requirements, *constraints.volumes)):
+        return False
+    return refusal.kind in _BEFORE_TOPOLOGY or (refusal.kind != "reservation" and not constraints.topologies)
 
 
 def _is_lasting_mismatch(refusal: Refusal, data: PodData, target: PlacementTarget) -> bool:

@@ -2,10 +2,11 @@
 
 from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.input import SchedulingInput
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.karpenter.scheduling.placement_target import PlacementTarget
 from sim.karpenter.scheduling.pod_constraints import PodConstraints
 from sim.karpenter.scheduling.refusals import Refusal, Refusals
-from sim.state.masks import NodeSet
+from sim.state.masks import NodeSet, TypeSet
 from sim.state.records import LivePod
 
 
@@ -21,6 +22,10 @@ class Pruner:
     def known_failure(self, pod: LivePod, nodes: NodeSet) -> Refusals:
         """The refusals that the pod is certain to get if these nodes are open to it. Empty if it must be tried."""
         return ()
+
+    def known_refusal(self, constraints: PodConstraints, template: NodeClaimTemplate, types: TypeSet) -> Refusal | None:
+        """The refusal that a new NodeClaim with these instance types is certain to give, if that is known."""
+        return None
 
     def note_refusal(self, constraints: PodConstraints, target: PlacementTarget, refusal: Refusal) -> None:
         pass

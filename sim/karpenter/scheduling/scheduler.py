@@ -151,12 +151,15 @@ class Scheduler:
         types = template.types & template.instance_types.within_limits(remaining)
         if not types:
             return EXCEEDS_LIMITS
+        if refusal := self.pruner.known_refusal(constraints, template, types):
+            return refusal
         slot = self.context.cluster.nodes.capacity + len(self.inflight)
         claim = InflightNodeClaim(self.context, self.reservations, slot, template, types)
         self.topology.register(claim.hostname)
         outcome = claim.can_add(pod, constraints)
         if isinstance(outcome, Refusal):
             self.topology.unregister(claim.hostname)
+            self.pruner.note_refusal(constraints, claim, outcome)
             return outcome
         self._add_to_claim(pod, constraints, claim, outcome)
         for resource in remaining:  # the limits pay for the largest type that it could be, with no refund as it narrows

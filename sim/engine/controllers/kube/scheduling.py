@@ -46,7 +46,7 @@ class UnschedulableQueue:
 
     def __init__(self, kind: Hashable, first: LivePod) -> None:
         self.kind = kind
-        shape = first.shape
+        self.shape = shape = first.shape
         self.nominated = bool(first.nominated_to)
         self.follows_others = any(s.hard for s in shape.spreads) or any(
             not (t.anti or t.weight) for t in shape.pod_terms
@@ -90,8 +90,8 @@ class Scheduling(Controller):
     def _worth_trying(self, groups: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
         if not groups or not self.scheduler.uses_masks:
             return groups
-        cannot_fit = self.scheduler.cannot_fit()
-        return [group for group in groups if group.nominated or not cannot_fit(group.pods[0][2])]
+        without_room = self.scheduler.without_room({group.shape for group in self._unschedulable.values()})
+        return [group for group in groups if group.nominated or group.shape not in without_room]
 
     def _work_through(self, fresh: list[Queued], groups: list[UnschedulableQueue]) -> bool:
         """Try each fresh pod, and each group until its head fails. Returns whether any pod was bound."""
