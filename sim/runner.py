@@ -43,9 +43,9 @@ def run(
     machines = None if scenario.catalogs else aws.built_in()
     with _recording(db, scenario, machines, command) as recorder:
         summary = summary_of(scenario, recorder.add, machines=machines, progress=progress, incidents=True)
-        summary = revise(summary | {"trifles": []})
-        untrimmed = summary | {"findings": [*summary["findings"], *summary["trifles"]]}
-        summary["expectations"] = expectations.evaluate(scenario.expect, untrimmed, scenario.last_input_ms)
+        summary = revise(summary | {"minorFindings": []})
+        with_minor = summary | {"findings": [*summary["findings"], *summary["minorFindings"]]}
+        summary["expectations"] = expectations.evaluate(scenario.expect, with_minor, scenario.last_input_ms)
         return StoredRun(recorder.finish(summary))
 
 

@@ -25,8 +25,8 @@ json_keys:
   run:
     .: [accepted, assumptions, availability, computeTime, constraints, convergedAtSeconds, cost, costSeconds, digest,
       disruptions, downSeconds, events, expectations, findings, headline, incidents, incomplete, lastInputSeconds,
-      lookups, loop, name, nodeHours, nodes, owed, pods, run, seed, shortSeconds, simulatedNothing, simulatedSeconds,
-      status, timers, trifles, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
+      lookups, loop, minorFindings, name, nodeHours, nodes, owed, pods, run, seed, shortSeconds, simulatedNothing, simulatedSeconds,
+      status, timers, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
     .pods: [created, evicted, lost, peak, pending, pendingReasons, running, waitSeconds]
     .pods.waitSeconds: [p50, p99]
     .nodes: [cpu, drifted, failedLaunches, launched, peak, peakDisrupting, running]
@@ -52,8 +52,8 @@ json_keys:
   show:
     .: [accepted, assumptions, availability, computeTime, constraints, convergedAtSeconds, cost, costSeconds, digest,
       disruptions, downSeconds, events, expectations, findings, headline, incidents, incomplete, lastInputSeconds,
-      lookups, loop, name, nodeHours, nodes, owed, pods, run, seed, shortSeconds, simulatedNothing, simulatedSeconds,
-      status, timers, trifles, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
+      lookups, loop, minorFindings, name, nodeHours, nodes, owed, pods, run, seed, shortSeconds, simulatedNothing, simulatedSeconds,
+      status, timers, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
     .pods: [created, evicted, lost, peak, pending, pendingReasons, running, waitSeconds]
     .pods.waitSeconds: [p50, p99]
     .nodes: [cpu, drifted, failedLaunches, launched, peak, peakDisrupting, running]

@@ -20,6 +20,7 @@ from sim.karpenter import (
 )
 from sim.kube.scheduler import KubeScheduler
 from sim.model.pools import NodePool
+from sim.model.requirements import Requirements
 from sim.state.records import LivePod
 
 
@@ -82,6 +83,10 @@ class ClusterView:
     @cached_property
     def hourly_price(self) -> int:
         return hourly_price(self.cluster)
+
+    def new_node_requirements(self, template: NodeClaimTemplate, pod: LivePod) -> Requirements:
+        """What a new node of a pool must meet to take the pod, once all of the pod's preferences are dropped."""
+        return template.requirements & self.karpenter.pod_data[pod.shape].relaxations[-1].strict_requirements
 
 
 class _WithoutOutages:

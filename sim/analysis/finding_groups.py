@@ -1,4 +1,4 @@
-"""Shortens a summary's findings for a reader: one finding for each cause, and the trifles set apart.
+"""Shortens a summary's findings for a reader: one finding for each cause, and minor findings set apart.
 
 Nothing is lost, and experiments that compare runs read the findings before this step.
 """
@@ -10,11 +10,11 @@ from sim.analysis.phrases import HOURS_A_MONTH, called, counted, listed
 from sim.model.plain import Json
 
 _ALWAYS_SHOWN = 3
-"""Trifles make up this number, since there is room for them while little else is wrong."""
+"""Minor findings make up this number, since there is room for them while little else is wrong."""
 _MOST_SHOWN = 15
-"""Past this many, a finding of low severity counts as a trifle, whatever it is about."""
+"""Past this many, a finding of low severity counts as minor, whatever it is about."""
 _LEAST_A_MONTH = 10
-"""In dollars. A missed saving or lost work below this is a trifle."""
+"""In dollars. A missed saving or lost work below this is minor."""
 _SLIGHT_CODES = ("skewed-spread", "workload-down")
 """At low severity, these are a skew that the spread permits, and the planned restart of a single replica."""
 _MONEY_CODES = ("missed-saving", "work-lost")
@@ -23,14 +23,14 @@ _DISTINGUISHING_FACTS = ("label", "keys", "taints", "resource", "hostPort", "dom
 
 
 def condensed(summary: Json) -> Json:
-    """The summary with its findings merged by cause, and with `trifles`. No advice is proved yet."""
+    """The summary with its findings merged by cause, and with `minorFindings`. No advice is proved yet."""
     merged = [finding | {"proved": False, "proof": None} for finding in merged_by_cause(summary["findings"])]
-    weighty = [finding for finding in merged if not _is_trifle(finding)]
-    shown = [one for rank, one in enumerate(weighty) if rank < _MOST_SHOWN or one["severity"] != "low"]
+    major = [finding for finding in merged if not _is_minor(finding)]
+    shown = [one for rank, one in enumerate(major) if rank < _MOST_SHOWN or one["severity"] != "low"]
     shown += [finding for finding in merged if finding not in shown][: max(0, _ALWAYS_SHOWN - len(shown))]
     return summary | {
         "findings": [finding for finding in merged if finding in shown],
-        "trifles": [finding for finding in merged if finding not in shown],
+        "minorFindings": [finding for finding in merged if finding not in shown],
     }
 
 
@@ -50,7 +50,7 @@ def occurrences_of(finding: Json) -> list[Json]:
 
 def every_finding(summary: Json) -> list[Json]:
     """The findings of a summary as they were before it was condensed, although not in order."""
-    shown = (*summary.get("findings", ()), *summary.get("trifles", ()))
+    shown = (*summary.get("findings", ()), *summary.get("minorFindings", ()))
     return [one for finding in shown for one in occurrences_of(finding)]
 
 
@@ -78,7 +78,7 @@ def _the_others(worst: Json, others: list[Json]) -> str:
     return f"The same cause {whom}{f', and lies in {listed(map(called, blamed), most=2)} too' if blamed else ''}."
 
 
-def _is_trifle(finding: Json) -> bool:
+def _is_minor(finding: Json) -> bool:
     if finding["code"] in _MONEY_CODES:
         return bool(finding["dollarsPerHour"] * HOURS_A_MONTH < _LEAST_A_MONTH)
     return finding["severity"] == "low" and finding["code"] in _SLIGHT_CODES

@@ -1,4 +1,4 @@
-"""The sentences about proofs and trifles, which the terminal and the page share."""
+"""The sentences about proofs and minor findings, which the terminal and the page share."""
 
 from collections import Counter
 
@@ -27,9 +27,9 @@ def _change_and_effect(proof: Json, advice: str) -> str:
     return f"{change}. {effect}"
 
 
-def trifles_line(summary: Json) -> str:
+def minor_findings_line(summary: Json) -> str:
     counts: Counter[str] = Counter()
-    for finding in summary.get("trifles", ()):
+    for finding in summary.get("minorFindings", ()):
         counts[finding["code"]] += len(finding.get("occurrences") or [finding])
     kinds = listed((f"{count:,} {code}" for code, count in counts.most_common()), most=5)
-    return f"{counted(counts.total(), 'trifle', 'is', 'are')} left out: {kinds}." if counts else ""
+    return f"{counted(counts.total(), 'minor finding', 'is', 'are')} left out: {kinds}." if counts else ""

@@ -69,7 +69,8 @@ def _delay(delay: Json, is_first: bool) -> str:
     """A stuck run ends at once, so the length of a delay that has only just begun says nothing."""
     others = [*map(called, delay["workloads"][1:])]
     likewise = f" The same held {listed(others)}." if others else ""
-    subject, also, length = *(("Recovery", "") if is_first else ("It", "also ")), duration(delay["seconds"])
+    subject, also = ("Recovery", "") if is_first else ("It", "also ")
+    length = duration(delay["seconds"])
     if not delay["ongoing"]:
         held = f"{also}waited for {length}"
     elif delay["seconds"] < _BRIEF_DELAY_SECONDS:

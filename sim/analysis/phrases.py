@@ -40,6 +40,15 @@ def listed(names: Iterable[str], most: int = 3, joint: str = "and") -> str:
     return f"{', '.join(shown[:-1])} {joint} {shown[-1]}" if len(shown) > 1 else "".join(shown)
 
 
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, it keeps the capitals of names such as NodePool."""
+    return text[:1].upper() + text[1:]
+
+
+def uncapitalized(text: str) -> str:
+    return text[:1].lower() + text[1:]
+
+
 def called(key: str) -> str:
     """deployment/default/web is "web", and nodepool/general is "NodePool general"."""
     kind, _, name = key.partition("/")

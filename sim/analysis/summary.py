@@ -7,7 +7,7 @@ from itertools import accumulate
 from sim.analysis.bill import cost_of, node_hours
 from sim.analysis.figures import Figures, NodeFigures, PodFigures, WaitPercentiles, WorkloadFigures
 from sim.analysis.findings import Review
-from sim.analysis.phrases import counted, dollars, listed
+from sim.analysis.phrases import counted, dollars, listed, uncapitalized
 from sim.analysis.shortfall import WAITS, Shortfall
 from sim.engine import Outcome
 from sim.engine.oscillation import Loop
@@ -94,7 +94,7 @@ def _headline(scenario: Scenario, review: Review, settled_ms: int, *, is_empty: 
     """The sentences that follow the verdict: the state at the end, and then whatever limits what the run shows."""
     ending, accepted = review.ending, len(review.summary["accepted"])
     state = _NOTHING_SIMULATED if is_empty else _final_state(ending, review.summary["findings"])
-    yield f"Apart from {counted(accepted, 'accepted finding')}, {state[0].lower()}{state[1:]}" if accepted else state
+    yield f"Apart from {counted(accepted, 'accepted finding')}, {uncapitalized(state)}" if accepted else state
     if ending.end_ms < scenario.last_input_ms:
         end, last = format_duration(ending.end_ms), format_duration(scenario.last_input_ms)
         yield f"The run ended at {end}, but its inputs go on until {last}, and the rest were not simulated."

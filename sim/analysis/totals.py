@@ -5,13 +5,12 @@ from collections.abc import Iterable
 
 from sim.analysis.cluster_view import owner_of
 from sim.analysis.findings.observers.availability import AvailabilityGap
+from sim.analysis.findings.observers.waits import ENDS_A_WAIT
 from sim.analysis.summary import seconds
 from sim.model.plain import Json
 from sim.state import events
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod
-
-_ENDS_A_WAIT = (events.PodBound, events.PodDeleting, events.PodEvicted, events.PodRemoved)
 
 
 class RunTotals:
@@ -27,7 +26,7 @@ class RunTotals:
             pod = cluster.unbound.get(event.pod.key)
             if pod and not pod.shape.is_daemon:
                 self._waiting[pod.key] = pod
-        elif isinstance(event, _ENDS_A_WAIT):
+        elif isinstance(event, ENDS_A_WAIT):
             if waited := self._waiting.pop(event.pod, None):
                 self._note_wait(waited, cluster.now_ms)
         elif type(event) is events.MetersRead:

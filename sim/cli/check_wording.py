@@ -49,7 +49,7 @@ def why(found: Json) -> str:
         culprits = listed(called(one["object"]) for one in faults)
         return f"{left:,} of the {nodes:,} nodes that it drifts never roll, because of {culprits}."
     if faults:
-        return _placed(faults[0] | {"message": _WHY_DRIFTED.sub("", faults[0]["message"])})
+        return _with_rehearsal(faults[0] | {"message": _WHY_DRIFTED.sub("", faults[0]["message"])})
     if found["failures"][0].startswith("cost"):
         return f"The bill changes by {'; '.join(_cost(found['cost']))}."
     return str(found["change"]["headline"])
@@ -57,7 +57,7 @@ def why(found: Json) -> str:
 
 def message(finding: Json) -> str:
     """With the rehearsal that showed it, and under how many seeds if it took several to tell."""
-    text, seeds = _placed(finding), finding.get("seeds")
+    text, seeds = _with_rehearsal(finding), finding.get("seeds")
     if seeds and (seeds["worse"] < seeds["of"] or (finding["fails"] and finding["severity"] != "high")):
         text += (
             f" The change does more such harm than the base under {seeds['worse']} of {counted(seeds['of'], 'seed')}."
@@ -65,7 +65,7 @@ def message(finding: Json) -> str:
     return text
 
 
-def _placed(finding: Json) -> str:
+def _with_rehearsal(finding: Json) -> str:
     lead, text = _SHOWN_BY.get(finding.get("shownBy", "")), str(finding["message"])
     return f"{lead}, {_ARTICLE.sub(_lowered, _WHY_DRIFTED.sub('', text))}" if lead else text
 
@@ -175,12 +175,11 @@ def _drift(drift: Json) -> str:
 def _material_cost(cost: Json) -> list[str]:
     for bill, when in ((cost, ""), (cost["afterNextRoll"], " at the next roll")):
         if bill and bill["material"]:
-            way, amount = "rises" if bill["extraMonthly"] > 0 else "falls", f"{_dollars(bill['extraMonthly'])} a month"
-            return [
-                f"cost {way} by {abs(bill['share']):.0%} ({amount}){when}"
-                if bill["share"]
-                else f"cost {way} by {amount}"
-            ]
+            way = "rises" if bill["extraMonthly"] > 0 else "falls"
+            amount = f"{_dollars(bill['extraMonthly'])} a month"
+            if bill["share"]:
+                amount = f"{abs(bill['share']):.0%} ({amount})"
+            return [f"cost {way} by {amount}{when}"]
     return []
 
 

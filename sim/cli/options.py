@@ -38,12 +38,15 @@ Set = Annotated[
 ]
 Var = Annotated[
     list[str] | None,
-    typer.Option("--var", metavar="NAME=VALUE", help="Replace ${NAME} and <<NAME>> in the inputs. Repeatable."),
+    typer.Option("--var", metavar="NAME=VALUE", help="Replace ${NAME}, <<NAME>> and __NAME__. Repeatable."),
 ]
 Duration = Annotated[
     str | None, typer.Option(metavar="T", help="Stop after this much simulated time, such as 6h or 2d.")
 ]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="The random seed. The same seed gives the same run.")]
+Jobs = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="How many processes to use. The default is one per core.")
+]
 Report = Annotated[Path | None, typer.Option(metavar="FILE", help="Also write a report to this .html or .md file.")]
 Accept = Annotated[
     list[str] | None,

@@ -37,7 +37,7 @@ def with_exit_statuses(command: Callable[P, None]) -> Callable[P, None]:
         except Exception:
             for line in traceback.format_exc().splitlines():
                 output.remark(line)
-            output.remark("error: this is a fault in karpsim, not in your input; please report it with the lines above")
+            output.remark("error: this is a bug in karpsim, not in your input; please report it with the lines above")
             raise typer.Exit(FAULT) from None
 
     return guarded

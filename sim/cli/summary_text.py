@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from sim.analysis import incident_text
-from sim.analysis.finding_text import proof_line, trifles_line
+from sim.analysis.finding_text import minor_findings_line, proof_line
 from sim.analysis.phrases import counted, dollars, domain_counts, duration, instant, listed
 from sim.cli.output import Line, Styled, bullets, labelled, left_out, paragraph, section, table
 from sim.model.plain import Json
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from sim.analysis.figures import CostFigures, Figures, NodeFigures, PodFigures, WorkloadFigures
 
 _COLOURS = {"converged": "green", "stuck": "red", "oscillating": "red", "unsettled": "yellow"}
+_LABEL_WIDTH = 13
 _MOST_ROWS = 10
 _MOST_ALIKE = 2
 _SCREEN_COLUMNS, _SCREEN_ROWS = 120, 50
@@ -65,12 +66,12 @@ def _abridged(summary: Json, figures: "Figures", incidents: int, findings: int) 
     told, others = summary["findings"][:findings], summary["findings"][findings:]
     codes = _nonzero(Counter(finding["code"] for finding in others))
     yield from section("Incidents", _incidents(summary, incidents))
-    rest = f"{f'Also {codes}. ' if codes else ''}{trifles_line(summary)}"
+    rest = f"{f'Also {codes}. ' if codes else ''}{minor_findings_line(summary)}"
     yield from section("Findings", [*finding_lines(told), *(paragraph(rest) if rest else ())])
     yield ""
-    yield from labelled(_figures(figures, summary), 13)
+    yield from labelled(_figures(figures, summary), _LABEL_WIDTH)
     if statuses := _nonzero(Counter(constraint["status"] for constraint in summary["constraints"])):
-        yield from labelled([("Constraints", statuses)], 13)
+        yield from labelled([("Constraints", statuses)], _LABEL_WIDTH)
     yield from section("Expectations", _expectations(summary["expectations"]))
     omitted = [counted(len(summary[key]), noun) for key, noun in _OMITTED.items() if summary.get(key)]
     run = f" {summary['run']}" if summary["run"] else ""
@@ -85,7 +86,7 @@ def _in_full(summary: Json, figures: "Figures", most: int) -> Iterator[Line]:
     yield from section("Why pods are pending", _pending(figures.pods.pending_reasons))
     yield from section("Topology constraints", _constraints(summary["constraints"]))
     yield ""
-    yield from labelled(_figures(figures, summary), 13)
+    yield from labelled(_figures(figures, summary), _LABEL_WIDTH)
     yield from section("Workloads that are short of pods", _short_workloads(figures.workloads))
     yield from section("Time with fewer ready pods than the load needed", _shortfalls(summary["workloads"]))
     yield from section("Under way at the end", bullets(summary["work"]))
@@ -112,12 +113,12 @@ def _incidents(summary: Json, most: int) -> Iterator[Line]:
 
 
 def _findings(summary: Json, most: int) -> Iterator[Line]:
-    """Trifles are told only if everything is."""
+    """Minor findings are listed only by `show --all`."""
     yield from finding_lines(summary["findings"], most)
     if most == sys.maxsize:
-        yield from finding_lines(summary.get("trifles", []), most)
-    elif trifles := trifles_line(summary):
-        yield from paragraph(trifles)
+        yield from finding_lines(summary.get("minorFindings", []), most)
+    elif minor := minor_findings_line(summary):
+        yield from paragraph(minor)
 
 
 def finding_lines(findings: list[Json], most: int = _MOST_ROWS) -> Iterator[Line]:

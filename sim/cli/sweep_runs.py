@@ -1,6 +1,6 @@
 """Runs what `karpsim sweep` was asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,46 +8,47 @@ from typing import TYPE_CHECKING
 
 from sim.analysis.phrases import counted
 from sim.cli import output
-from sim.experiments.sweep.goal import parse_goal
+from sim.experiments.sweep.goal import Goal
 from sim.experiments.sweep.recommendation import Recommendation, recommend
 from sim.experiments.sweep.running import Sample, run_variants
 from sim.experiments.sweep.study import Study
-from sim.experiments.sweep.variants import Source, Variant, load_variants
+from sim.experiments.sweep.variants import SweepInputs, Variant, load_variants
 from sim.experiments.sweep.workers import Workers
+from sim.model.scenario import Scenario
 from sim.store.database import Database
 from sim.store.results import Results
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.candidates import Found
+    from sim.experiments.sweep.candidates import SearchResult
 
 
 @dataclass
 class Sweep:
     """Runs a comparison or a search, with its progress on standard error."""
 
-    source: Source
+    source: SweepInputs
     varied: dict[str, list[str]]
-    wanted: tuple[str | None, list[str], list[str]]
-    """The values of --minimize, --require and --measure."""
+    goal_for: Callable[[Scenario], Goal]
+    """Reads --minimize, --require and --measure, whose paths are checked against a scenario."""
     workers: Workers
     db: Path
     fresh: bool
     warnings: set[str] = field(default_factory=set)
-    """Those that have been shown."""
+    """The warnings that have been shown."""
     _tenths_shown: int = 0
 
     def compare(self, seeds: int) -> Recommendation:
         variants = load_variants(self.source, self.varied)
         first = variants[0].scenario
-        goal = parse_goal(first, *self.wanted)
+        goal = self.goal_for(first)
         samples = self._run(len(variants) * seeds, variants, range(first.seed, first.seed + seeds), 0)
         return recommend(Study(samples, goal.measures), goal)
 
-    def search(self, runs: int, seeds: int | None) -> "Found":
+    def search(self, runs: int, seeds: int | None) -> "SearchResult":
         from sim.experiments.sweep.search import Search  # Optuna is slow to load
-        from sim.experiments.sweep.search_budget import Budget
+        from sim.experiments.sweep.search_budget import SearchBudget
 
-        budget, goal = Budget.of(runs, seeds), parse_goal(self.source.as_given, *self.wanted)
+        budget, goal = SearchBudget.of(runs, seeds), self.goal_for(self.source.as_given)
         return Search(self.source, self.varied, goal, budget, partial(self._run, runs)).run()
 
     @cached_property

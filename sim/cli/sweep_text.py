@@ -11,24 +11,24 @@ from sim.experiments.sweep.study import Study
 from sim.model.plain import Json
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.candidates import Found
+    from sim.experiments.sweep.candidates import SearchResult
 
 _MOST_ASSUMPTIONS = 10
 
 
-def document(recommendation: Recommendation, patch: Patch | None, found: "Found | None") -> Json:
+def document(recommendation: Recommendation, patch: Patch | None, found: "SearchResult | None") -> Json:
     text = " ".join(advice.sentences(recommendation, found))
     recommended = recommendation.to_dict() | {"patch": patch and patch.shareable_text, "text": text}
     whole = recommendation.as_listed.to_dict() | {"recommendation": recommended if text else None}
     return whole | ({"search": found.to_dict()} if found else {})
 
 
-def lines(recommendation: Recommendation, patch: Patch | None, found: "Found | None") -> list[output.Line]:
+def lines(recommendation: Recommendation, patch: Patch | None, found: "SearchResult | None") -> list[output.Line]:
     return [*_study_lines(recommendation.as_listed), *_recommendation_lines(recommendation, patch, found)]
 
 
 def _recommendation_lines(
-    recommendation: Recommendation, patch: Patch | None, found: "Found | None"
+    recommendation: Recommendation, patch: Patch | None, found: "SearchResult | None"
 ) -> list[output.Line]:
     said = [line for sentence in advice.sentences(recommendation, found) for line in output.paragraph(sentence)]
     if said and recommendation.settings and patch:

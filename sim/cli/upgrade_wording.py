@@ -65,14 +65,10 @@ def _differences(effect: Json, *, with_noise: bool) -> Iterator[str]:
         yield f"turns {verdicts[0]} into {verdicts[1]}"
     yield from (f"{verb} {listed(effect[verb])}" for verb in ("brings", "ends") if effect[verb])
     cost, evictions = effect["cost"], effect["evictions"]
+    noun = "eviction" if round(abs(evictions["extra"])) == 1 else "evictions"
     figures = (
         (cost["extraMonthly"], cost["noiseMonthly"], "$", "a month"),
-        (
-            evictions["extra"],
-            evictions["noise"],
-            "",
-            "eviction" if round(abs(evictions["extra"])) == 1 else "evictions",
-        ),
+        (evictions["extra"], evictions["noise"], "", noun),
     )
     for extra, noise, sign, unit in figures:
         is_clear = abs(extra) > (noise or 0)

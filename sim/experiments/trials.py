@@ -1,6 +1,6 @@
-"""What the experiments share: how the results of simulations compare."""
+"""What the experiments share: how a trial overrides settings, and how the results of two compare."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from sim.inputs.diagnostics import suggestion
 from sim.model.errors import InputError
@@ -15,8 +15,13 @@ _LUCK_CODES = (
 )
 
 
-def badness(summary: Json) -> int:
-    """The rank of its verdict. 0 is converged."""
+def with_overrides(settings: Mapping[str, object], overrides: Mapping[str, object]) -> dict[str, object]:
+    """Values for `--set`. The overrides come last, so that they win over a setting for `nodepool/*`."""
+    return {path: value for path, value in settings.items() if path not in overrides} | dict(overrides)
+
+
+def verdict_rank(summary: Json) -> int:
+    """0 is converged, and a worse verdict has a higher rank."""
     return VERDICTS.index(summary["verdict"])
 
 
@@ -32,6 +37,10 @@ def depends_on_luck(finding: Json) -> bool:
 def require_finding_code(code: str, option: str) -> None:
     if code not in FINDING_CODES:
         raise InputError(f"no finding has this code{suggestion(code, FINDING_CODES)}", f"{option} {code}")
+
+
+def same_cause(one: Json, other: Json) -> bool:
+    return all(one[part] == other[part] for part in ("cause", "object", "field"))
 
 
 def related_findings(finding: Json, others: Iterable[Json]) -> list[Json]:

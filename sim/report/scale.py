@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullLocator
 
+from sim.analysis.phrases import capitalized
 from sim.experiments.scale import VIEWS
 from sim.experiments.scale.experiment import Column, View, by_rule, with_exponent
 from sim.model.plain import Json
@@ -48,7 +49,7 @@ def _draw(view: View, rule: str, group: list[Json], figure: Figure) -> None:
         (_draw_logarithmic if view.is_logarithmic else _draw_linear)(axes, column, group)
         axes.set(title=column.title, xlabel=view.size)
     if rule:
-        figure.suptitle(rule[0].upper() + rule[1:], x=0.01, ha="left", fontweight="bold")
+        figure.suptitle(capitalized(rule), x=0.01, ha="left", fontweight="bold")
     names = [with_exponent(series) if view.draws_fit else series["variant"] for series in group]
     legend(figure, zip(names, panels[0].lines, strict=False))
 

@@ -14,13 +14,13 @@ from sim.experiments.sweep import advice, wording
 from sim.experiments.sweep.measures import CONVERGED, EVICTIONS, MONTHLY, Measure, as_time
 from sim.experiments.sweep.recommendation import Recommendation
 from sim.experiments.sweep.statistics import Estimate
-from sim.experiments.sweep.study import Row, Study
+from sim.experiments.sweep.study import Study, VariantRow
 from sim.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, QUIET, amounts, legend, picture
 from sim.report.page import Block, Code, Page, Section, Text, bullets, table
 from sim.report.text import label
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.candidates import Found
+    from sim.experiments.sweep.candidates import SearchResult
 
 _MOST_DRAWN = 24
 _PANELS_A_ROW = 2
@@ -34,7 +34,7 @@ _METHOD = (
 )
 
 
-def page_of(recommendation: Recommendation, command: str, found: "Found | None" = None) -> Page:
+def page_of(recommendation: Recommendation, command: str, found: "SearchResult | None" = None) -> Page:
     study = recommendation.as_listed
     header, lines = wording.overview(study)
     figures = range(1 + len(study.baseline.columns), len(header) - 2)
@@ -66,7 +66,7 @@ def _trade_off(recommendation: Recommendation) -> Iterator[Block]:
         yield picture("trade-off", "Cost against evictions", 4, partial(_draw_trade_off, recommendation), _TRADE_OFF)
 
 
-def _candidates(found: "Found") -> Iterator[Block]:
+def _candidates(found: "SearchResult") -> Iterator[Block]:
     if len(found.explored.ran) < 2:
         return
     yield picture("trade-off", "Cost against evictions", 4, partial(_draw_candidates, found), _CANDIDATES)
@@ -102,7 +102,7 @@ def _every_run(study: Study) -> Iterator[Block]:
         yield picture("runs", "Every run", height, partial(_draw_runs, study, rows, measures), caption)
 
 
-def _colour(study: Study, row: Row) -> str:
+def _colour(study: Study, row: VariantRow) -> str:
     return BLUE if row in study.pareto else ORANGE
 
 
@@ -113,13 +113,13 @@ def _margin(estimate: Estimate) -> list[list[float]]:
     return [[max(0, estimate.mean - max(0, estimate.low))], [max(0, estimate.high - estimate.mean)]]
 
 
-def _place(row: Row) -> tuple[float, float]:
+def _place(row: VariantRow) -> tuple[float, float]:
     return row.estimates[EVICTIONS].mean, row.estimates[MONTHLY].mean
 
 
 def _draw_trade_off(recommendation: Recommendation, figure: Figure) -> None:
     study, axes = recommendation.study, figure.subplots()
-    places: dict[tuple[float, float], list[Row]] = {}
+    places: dict[tuple[float, float], list[VariantRow]] = {}
     for row in study.ran:
         x, y = row.estimates[EVICTIONS], row.estimates[MONTHLY]
         axes.errorbar(x.mean, y.mean, _margin(y), _margin(x), "o", color=_colour(study, row), elinewidth=1)
@@ -137,7 +137,7 @@ def _draw_trade_off(recommendation: Recommendation, figure: Figure) -> None:
     _finish_trade_off(figure, axes, colours, today[:1], [recommendation.row] if recommendation.settings else [])
 
 
-def _draw_candidates(found: "Found", figure: Figure) -> None:
+def _draw_candidates(found: "SearchResult", figure: Figure) -> None:
     axes, rows = figure.subplots(), dict(zip(found.candidates, found.explored.rows, strict=True))
     for candidate, row in rows.items():
         if row.sample.runs:
@@ -147,7 +147,7 @@ def _draw_candidates(found: "Found", figure: Figure) -> None:
 
 
 def _finish_trade_off(
-    figure: Figure, axes: Axes, colours: dict[str, str], today: list[Row], recommended: list[Row]
+    figure: Figure, axes: Axes, colours: dict[str, str], today: list[VariantRow], recommended: list[VariantRow]
 ) -> None:
     """Marks today's settings and the recommended ones, and adds the axes' titles and the legend."""
     keys = [(name, Line2D([], [], color=colour, marker="o", ls="")) for name, colour in colours.items()]
@@ -163,11 +163,11 @@ def _finish_trade_off(
     legend(figure, keys)
 
 
-def _name(row: Row) -> str:
+def _name(row: VariantRow) -> str:
     return label(f"#{row.number} {', '.join(row.columns.values())}", 32)
 
 
-def _draw_runs(study: Study, rows: list[Row], measures: list[Measure], figure: Figure) -> None:
+def _draw_runs(study: Study, rows: list[VariantRow], measures: list[Measure], figure: Figure) -> None:
     grid = figure.subplots(math.ceil(len(measures) / _PANELS_A_ROW), _PANELS_A_ROW, sharey=True, squeeze=False)
     for axes, measure in zip(grid.flat, measures, strict=False):
         _draw_measure(study, rows, measure, axes)
@@ -175,7 +175,7 @@ def _draw_runs(study: Study, rows: list[Row], measures: list[Measure], figure: F
         axes.remove()
 
 
-def _draw_measure(study: Study, rows: list[Row], measure: Measure, axes: Axes) -> None:
+def _draw_measure(study: Study, rows: list[VariantRow], measure: Measure, axes: Axes) -> None:
     for place, row in enumerate(rows):
         if estimate := row.estimates.get(measure):
             values = list(row.values[measure].values())

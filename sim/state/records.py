@@ -172,6 +172,18 @@ class StateNode:
         self.offering = label(INSTANCE_TYPE, ""), label(ZONE, ""), label(CAPACITY_TYPE, "")
 
     @property
+    def instance_type(self) -> str:
+        return self.offering[0]
+
+    @property
+    def zone(self) -> str:
+        return self.offering[1]
+
+    @property
+    def capacity_type(self) -> str:
+        return self.offering[2]
+
+    @property
     def launched(self) -> bool:
         return self.claim is None or bool(self.claim.provider_id)
 

@@ -5,11 +5,11 @@ from itertools import pairwise
 import pytest
 
 import sim
-from sim.analysis.audit.snapshot import snapshot
 from sim.engine import simulate
 from sim.model.units import MINUTE
 from sim.state.cluster import Cluster
 from sim.state.events import KINDS
+from tests.support.snapshot import snapshot
 
 
 @pytest.fixture(scope="module", params=["database", "memory"])

@@ -86,7 +86,7 @@ def test_bad_input_exits_2_and_writes_nothing(karpsim, tmp_path, arguments, caus
 def test_a_fault_exits_3(karpsim, monkeypatch):
     monkeypatch.setattr(sim.api, "plan_of", lambda *_: 1 / 0)
     done = karpsim("plan", "pinned-spread")
-    assert (done.status, "a fault in karpsim" in done.err) == (3, True)
+    assert (done.status, "a bug in karpsim" in done.err) == (3, True)
 
 
 def test_runs_lists_finished_and_unfinished_runs(karpsim):

@@ -48,7 +48,7 @@ def test_a_failed_run_is_named_after_the_results_of_the_rest(karpsim, monkeypatc
     monkeypatch.setattr(workers, "Processes", lambda _: nullcontext(workers.in_this_process))
     done = karpsim("sweep", "pinned-spread", "--seeds=3")
     assert (done.status, "2 stuck, 1 failed" in done.out) == (3, True)
-    assert "failed: #1, seed 2: a fault in karpsim" in done.err
+    assert "failed: #1, seed 2: a bug in karpsim" in done.err
 
 
 @pytest.mark.parametrize(

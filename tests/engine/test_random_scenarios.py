@@ -8,9 +8,9 @@ from hypothesis import HealthCheck, Phase, example, given, note, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from sim.analysis.audit.snapshot import snapshot
 from sim.state.cluster import Cluster
 from tests.support.random_scenarios import random_scenario
+from tests.support.snapshot import snapshot
 from tests.support.stories import Story, load
 
 INPUTS = {

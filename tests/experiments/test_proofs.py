@@ -6,7 +6,7 @@ import yaml
 import sim
 from sim import runner
 from sim.analysis.finding_groups import condensed, every_finding
-from sim.analysis.finding_text import proof_line, trifles_line
+from sim.analysis.finding_text import minor_findings_line, proof_line
 from sim.experiments.mend import cures, pools, proofs
 from sim.inputs import parse_assignments
 from tests.support.builders import apart, pool, scale, scenario, summary, workload
@@ -93,7 +93,7 @@ def test_a_long_run_is_proved_over_its_opening(monkeypatch):
     assert "duration=30m" in proof["set"] and proof["effect"].startswith("Over the first 30m")
 
 
-def test_trifles_are_counted_and_not_lost():
+def test_minor_findings_are_counted_and_not_lost():
     def finding(code, cause, severity, dollars=0):
         common = {"subject": cause, "object": cause, "affected": [cause], "message": "", "evidence": {}, "size": 1}
         return common | {"code": code, "cause": cause, "severity": severity, "dollarsPerHour": dollars}
@@ -102,8 +102,8 @@ def test_trifles_are_counted_and_not_lost():
     slight = [finding("missed-saving", "policy", "low", 0.002), *[finding("skewed-spread", "soft", "low")] * 2]
     found = condensed({"findings": [*grave, *slight]})
     assert (len(found["findings"]), len(every_finding(found))) == (16, 19)
-    assert trifles_line(found) == "3 trifles are left out: 2 skewed-spread and 1 missed-saving."
-    assert condensed({"findings": slight})["trifles"] == []
+    assert minor_findings_line(found) == "3 minor findings are left out: 2 skewed-spread and 1 missed-saving."
+    assert condensed({"findings": slight})["minorFindings"] == []
 
 
 def test_a_proof_names_an_outage_that_its_change_brings():

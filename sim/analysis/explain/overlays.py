@@ -48,9 +48,9 @@ def overlays_of(view: ClusterView, node: StateNode) -> Iterator[str]:
     if not (node.claim and node.launched and (matches := view.provider.cloud.overlays().matches.get(node.pool))):
         return
     table = view.provider.instance_types(view.provider.pool_of(node.claim))
-    position = table.index.get(node.offering[0])
+    position = table.index.get(node.instance_type)
     for match in matches:
-        if position is not None and match.selects(position, *node.offering[1:]):
+        if position is not None and match.selects(position, node.zone, node.capacity_type):
             yield f"NodeOverlay {match.overlay.name}, of weight {match.overlay.weight}, {_effect(match.overlay)}"
     if (believed := table.price_of(*node.offering)) not in (None, node.price):
         yield f"Karpenter decides as if it cost {an_hour(believed or 0)}, and it is billed {an_hour(node.price)}"

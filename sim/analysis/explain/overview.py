@@ -13,7 +13,7 @@ from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause
 from sim.analysis.findings.savings import Savings
 from sim.analysis.findings.spreads import capped_spreads
-from sim.analysis.phrases import a_month, an_hour, counted, listed
+from sim.analysis.phrases import a_month, an_hour, capitalized, counted, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
 from sim.state.records import LivePod, StateNode
@@ -62,7 +62,7 @@ class CauseGroup(NamedTuple):
         arrangement = self.cause.facts.get("arrangement")
         if not arrangement:
             return ". ".join(filter(None, (self.cause.text, self.blockers[0].drift)))
-        return f"{arrangement[0].upper()}{arrangement[1:]}. Karpenter does not do this, because {self.cause.text}"
+        return f"{capitalized(arrangement)}. Karpenter does not do this, because {self.cause.text}"
 
     def __str__(self) -> str:
         return f"{self.title}: {self.message}"

@@ -44,7 +44,9 @@ def explain_workload(blockers: Blockers, history: ObjectHistory | None, key: str
 
 def _places(pods: list[LivePod]) -> Iterator[str]:
     """How many of the pods run in each NodePool, zone and capacity type."""
-    places = Counter((pod.node.pool or "no NodePool", *pod.node.offering[1:]) for pod in pods if pod.node)
+    places = Counter(
+        (pod.node.pool or "no NodePool", pod.node.zone, pod.node.capacity_type) for pod in pods if pod.node
+    )
     for place, count in places.most_common(12):
         yield f"{counted(count, 'pod')}: {', '.join(filter(None, place))}"
 

@@ -4,7 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sim.analysis.cluster_view import ClusterView
+from sim.analysis.constraints.counts import Constraint
+from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.constraints.status import constraint_statuses
+from sim.analysis.constraints.unlaunchable import UnlaunchableDomains
 from sim.analysis.findings.accepted import ending_without, grouped_by_acceptance, is_accepted, unmatched, with_reason
 from sim.analysis.findings.blocker import Blocker
 from sim.analysis.findings.blockers import Blockers
@@ -44,44 +47,54 @@ class Review(NamedTuple):
 
 def review(provider: Provider, ending: RunEnd, history: HistoryObservers) -> Review:
     """Finds the problems of a finished run. `history` must have observed the run."""
-    view, entries = ClusterView(provider, at_rest=not ending.work and not ending.loop), provider.scenario.accept
-    blockers, loops = Blockers(view), list(history.launches.findings(view, ending, history.sizes))
-    reach, spreads = blockers.reach, capped_spreads(blockers.reach)
-    everything = (*blockers, *Savings(blockers, spreads).missed())
-    current_blockers = [one for one in everything if not _follows_from(loops, one)]
-    groups = grouped_by_acceptance(current_blockers, entries)
+    view = ClusterView(provider, at_rest=not ending.work and not ending.loop)
+    accept = provider.scenario.accept
+    blockers = Blockers(view)
+    loops = list(history.launches.findings(view, ending, history.sizes))
+    spreads = capped_spreads(blockers.reach)
+    blocked = [one for one in (*blockers, *Savings(blockers, spreads).missed()) if not _follows_from(loops, one)]
+    groups = grouped_by_acceptance(blocked, accept)
     current = [finding for group in groups for finding in findings_of(group, view.hourly_price)]
-    unsatisfiable = {one.cause.constraint for one in current_blockers if one.cause.constraint and one.cause.lasting}
-    stranded = {one.subject for one in current_blockers if one.cause.kind == "volume-in-outage"}
-    statuses = constraint_statuses(reach, unsatisfiable)
+    statuses = constraint_statuses(blockers.reach, _unsatisfiable(blocked))
     misconfigured = _misconfigured(view, history)
     current += missing_capacity(blockers)
     shortfalls = history.shortfalls.at(ending.end_ms)
     findings = [
         *loops,
         *history.flapping.findings(view.cluster, ending),
-        *history.holds.findings(view.cluster, shortfalls),
+        *history.scaling_limits.findings(view.cluster, shortfalls),
         *current,
-        *(
-            latent_domain_finding(reach, spread)
-            for constraint, spread in spreads.items()
-            if constraint not in unsatisfiable and constraint.subject not in stranded
-        ),
+        *_latent_domains(blockers.reach, spreads, blocked),
         *(one for one in misconfigured if all(one.cause != other.cause for other in (*loops, *current))),
-        *skewed_spreads(reach, statuses),
+        *skewed_spreads(blockers.reach, statuses),
         *_from_history(view, history),
         *(one for one in history.churn.findings() if not any(one.subject in loop.affected for loop in loops)),
     ]
-    findings = with_fixes(view, findings, current_blockers)
-    accepted = merge_domain_findings(one for one in findings if is_accepted(one, entries))
-    others = merge_domain_findings(one for one in findings if not is_accepted(one, entries))
+    findings = with_fixes(view, findings, blocked)
+    accepted = merge_domain_findings(one for one in findings if is_accepted(one, accept))
+    others = merge_domain_findings(one for one in findings if not is_accepted(one, accept))
     summary = {
         "constraints": [status.to_dict() for status in statuses],
         "findings": [finding.to_dict() for finding in others],
-        "accepted": [with_reason(finding, entries) for finding in accepted],
-        "unmatchedAccept": unmatched(entries, findings),
+        "accepted": [with_reason(finding, accept) for finding in accepted],
+        "unmatchedAccept": unmatched(accept, findings),
     }
-    return Review(ending_without(accepted, ending, current_blockers), current_blockers, summary, shortfalls)
+    return Review(ending_without(accepted, ending, blocked), blocked, summary, shortfalls)
+
+
+def _unsatisfiable(blocked: list[Blocker]) -> set[Constraint]:
+    return {one.cause.constraint for one in blocked if one.cause.constraint and one.cause.lasting}
+
+
+def _latent_domains(
+    reach: PoolReach, spreads: dict[Constraint, UnlaunchableDomains], blocked: list[Blocker]
+) -> Iterator[Finding]:
+    """A finding for each capped spread that blocks nothing yet, unless its workload's volume is in an outage."""
+    unsatisfiable = _unsatisfiable(blocked)
+    stranded = {one.subject for one in blocked if one.cause.kind == "volume-in-outage"}
+    for constraint, spread in spreads.items():
+        if constraint not in unsatisfiable and constraint.subject not in stranded:
+            yield latent_domain_finding(reach, spread)
 
 
 def _follows_from(loops: list[Finding], blocker: Blocker) -> bool:

@@ -6,10 +6,8 @@ from dataclasses import replace
 from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.blocker import Blocker, BlockerCause
-from sim.analysis.findings.causes import guards
-from sim.analysis.findings.causes.placement import (
-    launches_nothing,
-)
+from sim.analysis.findings.causes import controls
+from sim.analysis.findings.causes.pools import launches_nothing
 from sim.analysis.findings.causes.startup import stalled_cause
 from sim.analysis.findings.causes.static_pools import why_static_drift_waits
 from sim.analysis.findings.drift import why_drifted
@@ -76,14 +74,14 @@ class Blockers:
         if is_left_alone:
             return None
         if node.deleting and is_protected(self.cluster, pod):
-            return BlockerCause(guards.protected_pod(self.view, pod), pod)
+            return BlockerCause(controls.protected_pod(self.view, pod), pod)
         return BlockerCause(self._of_pdbs(pod), pod) if eviction_refusal(self.cluster, pod) else None
 
     def _of_pdbs(self, pod: LivePod) -> Cause:
         if pod.shape not in self._not_evictable:
             pdbs = self.cluster.pdb_index.selecting(pod.shape)
-            several = guards.overlapping_pdbs(owner_of(pod), pdbs) if len(pdbs) > 1 else None
-            self._not_evictable[pod.shape] = several or guards.strict_pdb(pdbs[0]) or self._of_exhausted(pdbs[0])
+            several = controls.overlapping_pdbs(owner_of(pod), pdbs) if len(pdbs) > 1 else None
+            self._not_evictable[pod.shape] = several or controls.strict_pdb(pdbs[0]) or self._of_exhausted(pdbs[0])
         return self._not_evictable[pod.shape]
 
     def _of_exhausted(self, pdb: PdbState) -> Cause:
@@ -91,18 +89,18 @@ class Blockers:
         if lasting := next((cause for cause in map(self.pending.of_pod, pending) if cause.lasting), None):
             waiting = counted(len(pending), "pod", "is", "are")
             return lasting.after(f"{called(pdb.spec.key)} allows no eviction while {waiting} pending")
-        return guards.exhausted_pdb(self.view, pdb)
+        return controls.exhausted_pdb(self.view, pdb)
 
     def of_disruption_blocker(self, node: StateNode, block: DisruptionBlocker) -> BlockerCause:
         """Why a node is not a candidate for disruption."""
         if block.pod and block.kind == "pod-annotation":
-            return BlockerCause(guards.protected_pod(self.view, block.pod), block.pod)
+            return BlockerCause(controls.protected_pod(self.view, block.pod), block.pod)
         if block.pod:
             return BlockerCause(self._of_pdbs(block.pod), block.pod)
         if block.kind == "starting" and node.stalled:
             return BlockerCause(stalled_cause(self.view, node))
         if block.kind == "node-annotation":
-            return BlockerCause(guards.protected_node(self.view, node))
+            return BlockerCause(controls.protected_node(self.view, node))
         if block.kind == "no-pool":
             return BlockerCause(
                 Cause("no-pool", f"nodepool/{node.pool}", "", block.message, "Delete the node by hand.")
@@ -127,14 +125,14 @@ class Blockers:
             return None
         if key not in self._out_of_budget:
             pool = self.cluster.pools[node.pool]
-            closed = guards.closed_budget(self.view, pool, reason)
+            closed = controls.closed_budget(self.view, pool, reason)
             self._out_of_budget[key] = closed or self._of_used_budget(node.pool, reason)
         return self._out_of_budget[key]
 
     def _of_used_budget(self, pool: str, reason: str) -> Cause:
         nodes = [node for node in self.cluster.nodes if node.pool == pool and node.initialized and node.node]
         unready = [node for node in nodes if node.node and not node.node.ready and not node.marked_for_deletion]
-        used = guards.used_budget(
+        used = controls.used_budget(
             self.cluster.pools[pool], reason, [n for n in nodes if n.marked_for_deletion] + unready
         )
         drains = (self.of_drain(node).cause for node in nodes if node.deleting)
@@ -157,7 +155,7 @@ class Blockers:
         method = self.view.methods.static_drift if candidate.pool.static else self.view.methods.drift
         if candidate.pod_blocker and not method.should_disrupt(candidate):
             return self.of_disruption_blocker(node, candidate.pod_blocker)
-        if cause := guards.left_to_emptiness(self.view, candidate) or self.of_budget(node, "Drifted"):
+        if cause := controls.left_to_emptiness(self.view, candidate) or self.of_budget(node, "Drifted"):
             return BlockerCause(cause)
         turn = BlockerCause(
             transient("drifting", candidate.pool.key, "nothing blocks it, and it is waiting its turn to be replaced")

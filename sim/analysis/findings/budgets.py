@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple, get_args
 
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.findings.causes.guards import covers, has_valid_schedule
+from sim.analysis.findings.causes.controls import covers, has_valid_schedule
 from sim.analysis.findings.finding import BUDGETS, Cause, Finding, Impact
 from sim.analysis.phrases import counted, listed
 from sim.karpenter import next_budget_change, window

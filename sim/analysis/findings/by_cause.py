@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from sim.analysis.findings.blocker import Blocker, Effect
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
 from sim.analysis.findings.causes.startup import STARTUP_CODES
-from sim.analysis.findings.finding import Cause, Finding, Impact
+from sim.analysis.findings.finding import MOST_EXAMPLES, Cause, Finding, Impact
 from sim.analysis.phrases import a_month, an_hour, called, counted, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
@@ -22,7 +22,6 @@ _CODES: dict[Effect, tuple[str, Impact]] = {
 """The worst effect first."""
 _LEAST_SHARE = 0.01
 """The share of the cluster's hourly cost below which one cause's missed saving is not reported."""
-_MOST_EXAMPLES = 10
 
 
 def findings_of(blockers: Iterable[Blocker], hourly_price: int) -> Iterator[Finding]:
@@ -51,7 +50,7 @@ def _finding(code: str, group: list[Blocker], hourly_price: int) -> Finding:
         message = f"{effects[0]}. Karpenter does not do this, because {cause.text}."
     else:
         message = f"{effects[0]}: {cause.text}." + (f" {group[0].drift}." if group[0].drift else "")
-    evidence: Json = {effect: list(map(name_of, some[:_MOST_EXAMPLES])) for effect, some in by_effect.items()}
+    evidence: Json = {effect: list(map(name_of, some[:MOST_EXAMPLES])) for effect, some in by_effect.items()}
     if pools := sorted({one.target.pool for one in group if isinstance(one.target, StateNode)}):
         evidence["nodePools"] = cause.facts.get("nodePools", pools)
     price = sum(blocker.price for blocker in group)

@@ -122,7 +122,7 @@ def why_not_consolidated(blockers: Blockers, nodes: list[StateNode]) -> BlockerC
         text = f"consolidation would also have to launch nodes for other pods that need one, such as {waiting[0].key}"
         return BlockerCause(transient("other-pods", pool.key, text))
     cause = _of_unconsolidatable(pool, outcome.kind)
-    types = {node.offering[0] for node in nodes}
+    types = {node.instance_type for node in nodes}
     if len(nodes) > 1 and outcome.kind == "price" and cheapest_type(outcome.results.claims[0]) in types:
         text = "it never replaces several nodes with one of a type that is among them, and none can be removed alone"
         cause = replace(cause, text=text)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from sim.analysis.findings.finding import Cause, Finding, Impact
-from sim.analysis.phrases import called, listed
+from sim.analysis.phrases import called, capitalized, listed, uncapitalized
 from sim.model.releases import has_gate
 from sim.model.scenario import KarpenterSettings
 from sim.state.cluster import Cluster
@@ -57,7 +57,7 @@ GATED_FEATURES = (NODE_OVERLAYS, STATIC_POOLS, CAPACITY_BUFFERS, NODE_REPAIR, RE
 def gate_off_cause(feature: GatedFeature, cluster: Cluster) -> Cause:
     users = sorted(feature.users(cluster))
     text = f"the feature gate {feature.gate} is off, so {feature.effect.format(listed(map(called, users)))}"
-    in_helm = f"settings.featureGates.{feature.gate[0].lower()}{feature.gate[1:]}"
+    in_helm = f"settings.featureGates.{uncapitalized(feature.gate)}"
     advice = f"Turn on the feature gate {feature.gate} ({in_helm} in the Helm chart)."
     field = f"karpenter.featureGates.{feature.gate}"
     return Cause("feature-gate-off", "scenario", field, text, advice, {"featureGate": feature.gate})
@@ -72,5 +72,5 @@ def gates_off(cluster: Cluster, settings: KarpenterSettings) -> Iterator[Finding
             and (users := sorted(feature.users(cluster)))
         ):
             cause = gate_off_cause(feature, cluster)
-            message = f"{cause.text[0].upper()}{cause.text[1:]}."
+            message = f"{capitalized(cause.text)}."
             yield Finding(cause.kind, users[0], Impact.LATENT, cause, message, len(users), affected=tuple(users))

@@ -10,10 +10,14 @@ from sim.model.plain import Json
 from sim.model.units import DOLLAR
 
 POOL_REQUIREMENTS = "spec.template.spec.requirements"
+POOL_TAINTS = "spec.template.spec.taints"
+STARTUP_TAINTS = "spec.template.spec.startupTaints"
 EXPIRE_AFTER = "spec.template.spec.expireAfter"
 BUDGETS = "spec.disruption.budgets"
 CONSOLIDATE_AFTER = "spec.disruption.consolidateAfter"
 CONSOLIDATION_POLICY = "spec.disruption.consolidationPolicy"
+MOST_EXAMPLES = 10
+"""How many pods or nodes a finding names in its evidence."""
 PLATFORM_LABELS = (OS, ARCH, WINDOWS_BUILD)
 """The labels that decide whether an image can run at all. No advice drops a requirement on one."""
 

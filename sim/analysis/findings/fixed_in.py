@@ -12,6 +12,7 @@ from sim.analysis.findings.blocker import Blocker, Effect
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.consolidation import consolidation_blocker
 from sim.analysis.findings.finding import Cause, Finding
+from sim.analysis.phrases import uncapitalized
 from sim.karpenter import SchedulingInput
 from sim.model.labels import ZONE
 from sim.model.releases import CHANGES, Change
@@ -43,7 +44,7 @@ def with_fixes(view: ClusterView, findings: Iterable[Finding], blockers: Iterabl
 def _fixed(cause: Cause, change: Change, version: str) -> Cause:
     release, effect = change.nearest_release(version), change.effect
     if not effect.startswith(_PROPER_NOUNS):
-        effect = f"{effect[0].lower()}{effect[1:]}"
+        effect = uncapitalized(effect)
     how = "which reverts a change by which" if change.only else "where"
     advice = f"This is fixed in {release}, {how} {effect} ({change.url}). {cause.advice}".strip()
     return replace(cause, advice=advice, facts=cause.facts | {"fixedIn": release, "commit": change.url})

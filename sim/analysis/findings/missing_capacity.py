@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from sim.analysis.findings.blockers import Blockers
-from sim.analysis.findings.causes.placement import why_short_of_replicas
+from sim.analysis.findings.causes.pools import why_short_of_replicas
 from sim.analysis.findings.causes.static_pools import node_limit_cause
 from sim.analysis.findings.finding import Cause, Finding, Impact, pod_spec
 from sim.analysis.phrases import called, counted

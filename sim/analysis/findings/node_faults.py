@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sim.analysis.cluster_view import ClusterView
 from sim.analysis.findings.causes.startup import stalled_cause
 from sim.analysis.findings.feature_gates import NODE_REPAIR, gate_off_cause
-from sim.analysis.findings.finding import Cause, Finding, Impact, transient
+from sim.analysis.findings.finding import MOST_EXAMPLES, Cause, Finding, Impact, transient
 from sim.analysis.phrases import an_hour, counted
 from sim.karpenter import fault_to_repair, pool_health
 from sim.model.node_health import UNHEALTHY_SHARE, first_fault, most_unhealthy, repair_due_ms
@@ -15,7 +15,6 @@ from sim.model.units import format_rounded_duration
 from sim.state.records import StateNode
 
 _BLOCKED_REPAIR = "blocked-repair"
-_MOST_EXAMPLES = 10
 
 
 def node_faults(view: ClusterView) -> Iterator[Finding]:
@@ -30,7 +29,7 @@ def node_faults(view: ClusterView) -> Iterator[Finding]:
         price, pools = sum(node.price for node in nodes), tuple(dict.fromkeys(f"nodepool/{n.pool}" for n in nodes))
         state = "unhealthy" if cause.kind == _BLOCKED_REPAIR else "uninitialized"
         message = f"{counted(len(nodes), 'node')} ({an_hour(price)}) will stay {state}: {cause.text}."
-        evidence = {"nodes": [f"node/{node.name}" for node in nodes[:_MOST_EXAMPLES]]}
+        evidence = {"nodes": [f"node/{node.name}" for node in nodes[:MOST_EXAMPLES]]}
         yield Finding(cause.kind, pools[0], Impact.UNREPLACED, cause, message, len(nodes), price, pools, evidence)
 
 

@@ -9,12 +9,8 @@ from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.findings.blocker import Blocker, Effect
 from sim.analysis.findings.causes.daemons import port_conflict, requested, uncounted_daemon
 from sim.analysis.findings.causes.launches import failing_launch_cause
-from sim.analysis.findings.causes.placement import (
-    in_a_surge,
-    limits_cause,
-    why_not_bound,
-    why_unschedulable,
-)
+from sim.analysis.findings.causes.placement import in_a_surge, why_not_bound, why_unschedulable
+from sim.analysis.findings.causes.pools import limits_cause
 from sim.analysis.findings.causes.startup import address_cause, refused_claim_cause, stalled_cause
 from sim.analysis.findings.causes.topology import daemon_anti_affinity_cause
 from sim.analysis.findings.finding import Cause, pod_field, transient

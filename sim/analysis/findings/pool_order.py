@@ -1,4 +1,4 @@
-"""Pods that run on dearer nodes than they need, only because Karpenter tries their NodePool first."""
+"""Pods that run on costlier nodes than they need, only because Karpenter tries their NodePool first."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -9,7 +9,7 @@ from sim.analysis.constraints.reach import PoolNeeds
 from sim.analysis.findings.blocker import Blocker, BlockerCause
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.consolidation import consolidation_blocker
-from sim.analysis.findings.finding import Cause
+from sim.analysis.findings.finding import POOL_TAINTS, Cause
 from sim.analysis.findings.moves import arrangement, cheapest_label, likely_price, movable
 from sim.analysis.phrases import called, listed
 from sim.karpenter import KarpenterContext, PlannedNodeClaim, SchedulingInput, new_context
@@ -45,12 +45,12 @@ class _OrderSearch:
         self._pools = [template.pool for template in self._view.karpenter.templates]
 
     def groups(self) -> list[tuple[tuple[str, bool], list[StateNode]]]:
-        """The settled nodes by pool and by whether they have idle accelerators, the dearest group first."""
+        """The settled nodes by pool and by whether they have idle accelerators, the costliest group first."""
         groups: defaultdict[tuple[str, bool], list[StateNode]] = defaultdict(list)
         names = {pool.name for pool in self._pools}
         for node in self._view.cluster.nodes if len(names) > 1 else ():
             is_settled = node.pool in names and node.price and node.initialized and not node.marked_for_deletion
-            if is_settled and node.offering[2] != RESERVED and movable([node]):
+            if is_settled and node.capacity_type != RESERVED and movable([node]):
                 groups[node.pool, _has_idle_accelerators(node)].append(node)
         return sorted(groups.items(), key=lambda item: -sum(node.price for node in item[1]))
 
@@ -192,4 +192,4 @@ def _accelerator_cause(view: ClusterView, pool: NodePool, rival: NodePool, nodes
         if _asks_for_one(pod.shape.requests) or (pod.shape.is_daemon and pod.node and pod.node.pool == pool.name)
     )
     facts = {"cheaperPool": rival.name, "resource": resource, "needToleration": sorted(set(belonging))}
-    return Cause("idle-accelerators", pool.key, "spec.template.spec.taints", text, f"{advice}.", facts)
+    return Cause("idle-accelerators", pool.key, POOL_TAINTS, text, f"{advice}.", facts)

@@ -87,8 +87,10 @@ class SavingSearch:
                 causes.setdefault(blocked_by.cause, blocked_by)
                 blocked[blocked_by.cause].append(node)
         budget = SimulationBudget(_SIMULATED_PODS)
-        dearest_first = sorted(blocked.items(), key=lambda item: -sum(node.price for node in item[1]))
-        return {cause: list(self._moves_among(group, _always(causes[cause]), budget)) for cause, group in dearest_first}
+        costliest_first = sorted(blocked.items(), key=lambda item: -sum(node.price for node in item[1]))
+        return {
+            cause: list(self._moves_among(group, _always(causes[cause]), budget)) for cause, group in costliest_first
+        }
 
     def moves(self) -> Iterator[Move]:
         for moves in self.blocked_moves.values():
@@ -184,8 +186,8 @@ class SavingSearch:
 
 def _only_chases_spot_prices(nodes: list[StateNode], claims: list[PlannedNodeClaim]) -> bool:
     """Whether spot nodes would only be swapped for the same types in a zone that is cheaper for now."""
-    is_spot = all(node.offering[2] == SPOT for node in nodes)
-    return is_spot and sorted(node.offering[0] for node in nodes) == sorted(map(cheapest_type, claims))
+    is_spot = all(node.capacity_type == SPOT for node in nodes)
+    return is_spot and sorted(node.instance_type for node in nodes) == sorted(map(cheapest_type, claims))
 
 
 def _confined(shape: PodShape, within: Expression) -> PodShape:
@@ -210,7 +212,7 @@ def _sets_of(nodes: list[StateNode]) -> Iterator[list[StateNode]]:
     groups: defaultdict[tuple[str, str], list[StateNode]] = defaultdict(list)
     for node in nodes:
         groups[node.pool, ""].append(node)
-        groups[node.pool, node.offering[1]].append(node)
+        groups[node.pool, node.zone].append(node)
     pools_first = sorted(groups, key=lambda key: bool(key[1]))
     sizes = ((groups[key], size) for key in pools_first if len(groups[key]) > 1 for size in _SIZES)
     yield from map(list, dict.fromkeys(tuple(group[:size]) for group, size in sizes))

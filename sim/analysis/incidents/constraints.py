@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from sim.analysis.constraints.counts import Constraint, counts_of, template_of, usable_nodes
-from sim.analysis.incidents.incident import Shortfall
+from sim.analysis.incidents.incident import WorkloadRecovery
 from sim.analysis.incidents.periods import Period, Periods
 from sim.kube.interpod import counted_nodes, spread_pod_counts
 from sim.model.labels import HOSTNAME
@@ -105,7 +105,7 @@ class SpreadHistory:
         return periods
 
 
-def converged_at_ms(unmet: list[Period], shortfall: Shortfall, from_ms: int, never_met: bool) -> int | None:
+def converged_at_ms(unmet: list[Period], shortfall: WorkloadRecovery, from_ms: int, never_met: bool) -> int | None:
     """When a constraint was met again after an incident that began at `from_ms`, or None if it never was.
 
     It may be met for a moment while pods are still moving, so the workload must have recovered too.

@@ -8,7 +8,7 @@ from sim.analysis.constraints.counts import Constraint, constraints_of
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.incidents.constraints import SpreadHistory, converged_at_ms
-from sim.analysis.incidents.incident import Delay, Incident, Shortfall
+from sim.analysis.incidents.incident import Delay, Incident, WorkloadRecovery
 from sim.analysis.incidents.periods import Period, length_ms, merged
 from sim.analysis.incidents.recoveries import Recoveries
 from sim.analysis.incidents.workloads import NEW_PODS
@@ -35,7 +35,7 @@ class IncidentDocument:
         self._spreads = spreads
         self._waits = waits
         self._constraints = {(one.subject, one.index): one for one in constraints_of(cluster)}
-        self._disturbed: defaultdict[str, list[tuple[int, Incident, Shortfall]]] = defaultdict(list)
+        self._disturbed: defaultdict[str, list[tuple[int, Incident, WorkloadRecovery]]] = defaultdict(list)
         for number, incident in enumerate(recoveries.incidents):
             for workload, shortfall in incident.shortfalls.items():
                 self._disturbed[workload.key].append((number, incident, shortfall))

@@ -21,7 +21,7 @@ class Delay(NamedTuple):
     field: str = ""
 
 
-class Shortfall:
+class WorkloadRecovery:
     """How one workload fared in one incident."""
 
     def __init__(self, workload: WorkloadState, incident: "Incident", lost: LivePod | None) -> None:
@@ -82,7 +82,7 @@ class Incident:
         self.nodes: set[str] = set()
         self.added_pods: Counter[str] = Counter()
         """By workload, in a scale-up."""
-        self.shortfalls: dict[WorkloadState, Shortfall] = {}
+        self.shortfalls: dict[WorkloadState, WorkloadRecovery] = {}
         self.delays: defaultdict[Delay, list[Period]] = defaultdict(list)
         self.recovered_ms: int | None = cluster.now_ms
         self._awaited: set[str] = set()
@@ -106,7 +106,7 @@ class Incident:
         spent = cluster.spent().total() if self.recovered_ms is None else self._spent_by_recovery
         return spent - self._spent_before - self._price_before * (self.end_ms(cluster) - self.at_ms)
 
-    def short_workloads(self, end_ms: int) -> list[tuple[Shortfall, int, int]]:
+    def short_workloads(self, end_ms: int) -> list[tuple[WorkloadRecovery, int, int]]:
         """Each workload that fell short, for how long, and for how long it had no ready pod. The worst is first."""
         found = [
             (one, short_ms, length_ms(one.down.until(end_ms)))

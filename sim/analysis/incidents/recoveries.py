@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sim.analysis.incidents.incident import Delay, Incident, Shortfall
+from sim.analysis.incidents.incident import Delay, Incident, WorkloadRecovery
 from sim.model.units import MINUTE
 from sim.state.cluster import Cluster
 from sim.state.records import LivePod, WorkloadState
@@ -94,7 +94,7 @@ class Recoveries:
         if workload is None:
             return
         if workload not in incident.shortfalls:
-            incident.shortfalls[workload] = Shortfall(workload, incident, lost)
+            incident.shortfalls[workload] = WorkloadRecovery(workload, incident, lost)
         is_recovered = incident.shortfalls[workload].update(cluster.now_ms)
         # An owner with no count of replicas does not look short until it has created the next pod.
         is_replaced_later = lost and lost.deletion_reason and not workload.traits.has_replicas

@@ -9,10 +9,10 @@ from sim.analysis.constraints.counts import templates_of
 from sim.analysis.findings.blockers import Blockers
 from sim.analysis.findings.budgets import budget_gaps
 from sim.analysis.findings.by_cause import findings_of
-from sim.analysis.findings.causes import guards
+from sim.analysis.findings.causes import controls
 from sim.analysis.findings.causes.daemons import uncounted_daemon
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
-from sim.analysis.findings.causes.placement import empty_pool
+from sim.analysis.findings.causes.pools import empty_pool
 from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import EXPIRE_AFTER, POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.fixed_in import with_fixes
@@ -90,11 +90,11 @@ def _why_unmovable(blockers: Blockers, pod: LivePod) -> Cause | None:
     if pod.shape.run_ms is not None or pod.shape.ignores_drain:
         return None
     if pod.shape.protected_ms >= FOREVER:
-        return guards.protected_pod(blockers.view, pod)
+        return controls.protected_pod(blockers.view, pod)
     pdbs = blockers.cluster.pdb_index.selecting(pod.shape)
     if len(pdbs) > 1:
-        return guards.overlapping_pdbs(owner_of(pod), pdbs)
-    if pdbs and (strict := guards.strict_pdb(pdbs[0])):
+        return controls.overlapping_pdbs(owner_of(pod), pdbs)
+    if pdbs and (strict := controls.strict_pdb(pdbs[0])):
         return strict
     refused = blockers.pending.of_pod(pod) if pod.key in blockers.cluster.unbound else None
     return refused if refused and refused.kind == "affinity-to-daemonset" else None
@@ -111,7 +111,7 @@ def _of_pool(view: ClusterView, pool: NodePool) -> Iterator[Finding]:
         missing := sorted(zones.values - {group.zone for group in available_offering_groups(template)})
     ):
         yield _phantom(pool, missing)
-    if (closed := guards.closed_budget(view, pool, "Drifted")) and closed.lasting:
+    if (closed := controls.closed_budget(view, pool, "Drifted")) and closed.lasting:
         message = f"No drifted node would be replaced: {closed.text}."
         yield Finding("blocked-drift", pool.key, Impact.RISK, closed, message, size=1)
     if pool.expire_after_ms is not None and pool.expire_after_ms < _SHORTEST_LIFE_MS:

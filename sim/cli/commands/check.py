@@ -50,9 +50,7 @@ def command(
     seeds: Annotated[
         int, typer.Option(metavar="N", min=1, max=10_000, help="Use up to this many seeds to tell cause from luck.")
     ] = 20,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="How many processes to use. The default is one per core.")
-    ] = None,
+    jobs: options.Jobs = None,
     changes: options.Set = None,
     var: options.Var = None,
     db: options.Db = options.DEFAULT_DB,

@@ -47,7 +47,7 @@ def _mend(mend: Json, cost_before: float) -> Iterator[str]:
     cost = f"{dollars(mend['costHourly'])} an hour ({change})"
     yield f"  Result: {mend['verdict']} at {cost}, with {counted(mend['evicted'], 'eviction')}"
     if mend["tradeoff"]:
-        yield from output.paragraph(mend["tradeoff"], "  Price: ")
+        yield from output.paragraph(mend["tradeoff"], "  Trade-off: ")
     left = [finding for finding in mend["leaves"] if finding not in mend["brings"]]
     for label, findings in (("Cures", mend["cures"]), ("Brings", mend["brings"]), ("Leaves", left)):
         if findings:

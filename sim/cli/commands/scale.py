@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from sim.analysis.phrases import capitalized
 from sim.cli import options, output, reports
 from sim.cli.command_line import this_command
 from sim.model.errors import InputError
@@ -134,5 +135,5 @@ def _lines(document: Json) -> Iterator[output.Line]:
     yield output.Styled(view.heading(document))
     yield from output.bullets(document["conclusions"])
     for title, header, rows in view.tables(document):
-        yield from output.section(title[:1].upper() + title[1:] or "Figures", output.table(header, rows, "  "))
+        yield from output.section(capitalized(title) or "Figures", output.table(header, rows, "  "))
     yield from output.section("Method", output.paragraph(document["method"]))

@@ -15,7 +15,7 @@ from sim.cli.statuses import BAD_INPUT, FAULT
 from sim.model.errors import InputError
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.candidates import Found
+    from sim.experiments.sweep.candidates import SearchResult
     from sim.experiments.sweep.patch import Patch
     from sim.experiments.sweep.recommendation import Recommendation
     from sim.experiments.sweep.study import Study
@@ -57,9 +57,7 @@ def command(
         ),
     ] = None,
     duration: options.Duration = None,
-    jobs: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="How many processes to use. The default is one per core.")
-    ] = None,
+    jobs: options.Jobs = None,
     dask: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     fresh: Annotated[
         bool, typer.Option("--fresh", help="Simulate again, even if the database already has the result.")
@@ -80,15 +78,17 @@ def command(
     """Compare settings over several seeds, or search for the best ones, and recommend what to set."""
     from sim.cli import sweep_text
     from sim.cli.sweep_runs import Sweep
+    from sim.experiments.sweep.goal import parse_goal
     from sim.experiments.sweep.patch import patch_of
-    from sim.experiments.sweep.variants import Source, parse_vary
+    from sim.experiments.sweep.variants import SweepInputs, parse_vary
     from sim.inputs import rereadable
 
     _check_paths({"--csv": csv, "--report": report, "--patch": patch}, [*inputs, db])
     settings = options.settings(changes, duration=duration)
-    source = Source(inputs, settings, options.variables(var), options.acceptances(accept))
+    source = SweepInputs(inputs, settings, options.variables(var), options.acceptances(accept))
+    goal_for = partial(parse_goal, minimize=minimize, require=require or (), measure=measure or ())
     with rereadable(), _workers(jobs, dask) as workers:
-        sweep = Sweep(source, parse_vary(vary or ()), (minimize, require or [], measure or []), workers, db, fresh)
+        sweep = Sweep(source, parse_vary(vary or ()), goal_for, workers, db, fresh)
         found = None if search is None else sweep.search(search, seeds)
         recommendation = found.recommendation if found else sweep.compare(seeds or _SEEDS)
         manifests = patch_of(source, recommendation.row.sample.variant.values if recommendation.settings else {})
@@ -99,7 +99,7 @@ def command(
     else:
         output.say(sweep_text.lines(recommendation, manifests, found))
     _write_patch(manifests, patch, is_in_json=json)
-    _write(recommendation, found, csv, report)
+    _write_csv_and_report(recommendation, found, csv, report)
     _exit_if_any_failed(found.studies if found else [study])
 
 
@@ -139,7 +139,9 @@ def _write_patch(patch: "Patch | None", path: Path | None, *, is_in_json: bool) 
         output.warn([f"the JSON has no patch, as an annotation in it may be secret ({names}): give --patch FILE"])
 
 
-def _write(recommendation: "Recommendation", found: "Found | None", csv: Path | None, report: Path | None) -> None:
+def _write_csv_and_report(
+    recommendation: "Recommendation", found: "SearchResult | None", csv: Path | None, report: Path | None
+) -> None:
     if csv:
         from sim.experiments.sweep.spreadsheet import as_csv
         from sim.store.files import write_whole

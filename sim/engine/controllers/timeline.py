@@ -144,7 +144,7 @@ class Timeline(Controller):
 
         def may_get_it(node: StateNode) -> bool:
             named = bool(action.nodes.name)
-            return named or (node.claim is not None and not node.deleting and needed in (None, node.offering[2]))
+            return named or (node.claim is not None and not node.deleting and needed in (None, node.capacity_type))
 
         for node in self._pick(action.nodes, f"a {action.kind} interruption", may_get_it):
             described = node.claim or node.node
@@ -218,8 +218,8 @@ class Timeline(Controller):
             for node in among
             if node.running_since_ms is not None
             and pick.node_pool in ("", node.pool)
-            and pick.instance_type in ("", node.offering[0])
-            and pick.zone in ("", node.offering[1])
+            and pick.instance_type in ("", node.instance_type)
+            and pick.zone in ("", node.zone)
             and suits(node)
         ]
         if not nodes:

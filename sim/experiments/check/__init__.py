@@ -1,4 +1,4 @@
-"""The gate for a pull request: the same cluster without and with a change, under the same luck.
+"""The gate for a pull request: the same cluster without and with a change, under the same random seeds.
 
 `pair` builds the two scenarios, with `pruning` and `edits`, and `rehearsals` adds a roll, a lost node and a replay.
 `judgement` weighs their findings by the rules in `blame`, and asks for seeds until it can tell cause from luck.
@@ -20,7 +20,7 @@ from sim.analysis.summary import seconds
 from sim.experiments.check.accepted import accepted_in, unaccepted, unmatched_in
 from sim.experiments.check.figures import CostLimit, bill_change, cost_of, evictions_of, final_rates, shortfalls_of
 from sim.experiments.check.judgement import CHANGE, LINT, Evidence, Judgement, Policy
-from sim.experiments.check.pair import Pair, minute_after, pair_of
+from sim.experiments.check.pair import CheckScenarios, minute_after, pair_of
 from sim.experiments.check.rehearsals import DRIFT, REPLAY, pools_by_owner, rehearsals_of, replay_of, touched_pools
 from sim.experiments.check.roll import roll_of
 from sim.experiments.check.upgrade import upgrade_of
@@ -29,14 +29,14 @@ from sim.experiments.sweep.workers import Processes, Workers, in_this_process
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 
-__all__ = ["CostLimit", "Pair", "Policy", "check", "pair_of"]
+__all__ = ["CheckScenarios", "CostLimit", "Policy", "check", "pair_of"]
 
 _WORTH_PROCESSES_SECONDS = 1.5
 """If the first two runs take less than this, starting processes would cost more than it saves."""
 
 
 def check(
-    pair: Pair,
+    pair: CheckScenarios,
     policy: Policy | None = None,
     db: str | os.PathLike[str] | None = None,
     *,
@@ -100,7 +100,7 @@ def _rehearsed_again(finding: Json, evidence: Evidence, run: Callable[[Scenario]
     return run(replace(evidence.runs[finding["shownBy"]].after.scenario, seed=finding["seed"]))
 
 
-def _described(pair: Pair) -> Json:
+def _described(pair: CheckScenarios) -> Json:
     return {
         "changeAtSeconds": seconds(pair.at_ms),
         "applied": pair.applied,

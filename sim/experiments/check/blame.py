@@ -13,7 +13,7 @@ _CONFIGURED_CAUSES = (
     *("taint", "selector", "too-large", "no-pool", "empty-pool", "pool-unusable", "missing-node-class", "ignored"),
     *("short-expiry", "no-interruption-queue", "feature-gate-off", "missing-template"),
 )
-"""These hold wherever pods land. Others, such as a limit or a spread, may bite under one seed and not the next."""
+"""These hold wherever pods land. Others, such as a limit or a spread, may show under one seed and not the next."""
 _MOMENT_SECONDS = 60
 
 

@@ -17,10 +17,10 @@ from sim.experiments.check.blame import (
     suffers_from,
 )
 from sim.experiments.check.figures import MATERIAL, CostLimit, billed_rates, final_rates, is_clearly_positive
-from sim.experiments.check.pair import Pair
+from sim.experiments.check.pair import CheckScenarios
 from sim.experiments.check.rehearsals import DRIFT, REPLAY
 from sim.experiments.paired import FIRST_SEEDS, MOST_SEEDS, Conclusion, PairedRuns, conclusion_of, next_count
-from sim.experiments.trials import SEVERITIES, depends_on_luck, related_findings, severity
+from sim.experiments.trials import SEVERITIES, depends_on_luck, related_findings, same_cause, severity
 from sim.model.plain import Json
 
 CHANGE = "change"
@@ -38,7 +38,8 @@ class Policy:
     max_cost_rise: CostLimit | None = None
     most_seeds: int = MOST_SEEDS
 
-    def minds(self, finding: Json) -> bool:
+    def fails_on(self, finding: Json) -> bool:
+        """Whether the finding would fail the gate if it were new."""
         return severity(finding) >= SEVERITIES.index(self.fail_on) and finding["code"] not in self.ignore
 
 
@@ -46,7 +47,7 @@ class Policy:
 class Evidence:
     """All that is known of the two sides of a change."""
 
-    pair: Pair
+    pair: CheckScenarios
     lint_before: list[Json]
     lint_after: list[Json]
     pools_by_owner: Mapping[str, set[str]]
@@ -86,7 +87,7 @@ class Judgement:
         return len(rises) >= min(FIRST_SEEDS, self._policy.most_seeds) and min(rises) > 0
 
     def _entry(self, finding: Json, status: str, shown_by: str) -> Json:
-        fails = status in ("new", "worse") and self._policy.minds(finding)
+        fails = status in ("new", "worse") and self._policy.fails_on(finding)
         return finding | {"status": status, "shownBy": shown_by, "fails": fails}
 
     # Findings
@@ -108,7 +109,7 @@ class Judgement:
         if status == "existing" or self._is_certain(finding, status):
             return self._entry(finding, status, name)
         rises = runs.rises(partial(amount_like, finding))
-        if not self._is_brought(finding, status, runs, rises):
+        if not self._is_caused_by_change(finding, status, runs, rises):
             status = "unproven"
         elif comes_with_any_move(finding) and not self._worsens_a_roll(finding):
             finding = finding | {"severity": "low"}
@@ -127,7 +128,7 @@ class Judgement:
             return bool(same_faults(finding, self._evidence.lint_after))
         return status == "new" and not same_faults(finding, self._evidence.lint_before)
 
-    def _is_brought(self, finding: Json, status: str, runs: PairedRuns, rises: list[float]) -> bool:
+    def _is_caused_by_change(self, finding: Json, status: str, runs: PairedRuns, rises: list[float]) -> bool:
         """A blocker that the change leads to directly needs only the first seeds to agree. All else needs the test."""
         usual = fmean(amount_like(finding, before) for before, _ in runs.pairs)
         if status == "worse" and len(rises) >= FIRST_SEEDS and fmean(rises) <= (GROWTH - 1) * usual:
@@ -137,7 +138,7 @@ class Judgement:
         is_direct = not depends_on_luck(finding) and (is_edited or follows_from_configuration(finding))
         if is_direct and self._is_unanimous(rises):
             return True
-        return self._concluded(runs, rises, pursue=self._policy.minds(finding)) == "real"
+        return self._concluded(runs, rises, pursue=self._policy.fails_on(finding)) == "real"
 
     def _worsens_a_roll(self, finding: Json) -> bool:
         """Whether the change, both by itself and with a roll after it, does more such harm than a roll of the base."""
@@ -184,7 +185,7 @@ class Judgement:
         falls = runs.falls(finding)
         if follows_from_configuration(finding) or (not depends_on_luck(finding) and self._is_unanimous(falls)):
             return min(falls) >= 0
-        is_worth_seeds = min(falls) > 0 or self._policy.minds(finding)
+        is_worth_seeds = min(falls) > 0 or self._policy.fails_on(finding)
         return self._concluded(runs, falls, pursue=is_worth_seeds) == "real"
 
     # What no finding reports
@@ -205,7 +206,7 @@ class Judgement:
             rates = final_rates(drift)
             if limit is not None and self._exceeds(limit, drift, rates):
                 yield f"cost rises by more than {limit} at the next roll"
-            elif len(rates) < min(FIRST_SEEDS, self._policy.most_seeds) and _is_striking(*rates[0]):
+            elif len(rates) < min(FIRST_SEEDS, self._policy.most_seeds) and _is_large_rise(*rates[0]):
                 self._open.append(drift)
 
     def _exceeds(self, limit: CostLimit, runs: PairedRuns, rates: list[tuple[float, float]]) -> bool:
@@ -215,7 +216,7 @@ class Judgement:
         return max(excesses) > 0 and self._concluded(runs, excesses) == "real"
 
 
-def _is_striking(before: float, after: float) -> bool:
+def _is_large_rise(before: float, after: float) -> bool:
     return after > before * (1 + 2 * MATERIAL)
 
 
@@ -233,7 +234,7 @@ def _without_repeats(entries: list[Json]) -> list[Json]:
     kept: list[Json] = []
     for entry in sorted(entries, key=_rank):
         others = [one for one in kept if (one["shownBy"], one.get("seed")) != (entry["shownBy"], entry.get("seed"))]
-        is_same_cause = any(all(one[key] == entry[key] for key in ("cause", "object", "field")) for one in others)
+        is_same_cause = any(same_cause(one, entry) for one in others)
         if not (is_same_cause or same_faults(entry, others)):
             kept.append(entry)
     return kept

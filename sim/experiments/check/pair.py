@@ -22,7 +22,7 @@ V = TypeVar("V", bound=Value)
 
 
 @dataclass(frozen=True)
-class Pair:
+class CheckScenarios:
     """The scenarios to compare, and what the change does at `at_ms` to tell them apart."""
 
     base: Scenario
@@ -57,7 +57,7 @@ def pair_of(
     change_set: Mapping[str, Any] | None = None,
     var: Mapping[str, Any] | None = None,
     accept: tuple[Acceptance, ...] = (),
-) -> Pair:
+) -> CheckScenarios:
     """A dump takes the change at once. Manifests first run to a verdict, so that there are nodes to change."""
     if "seed" in (change_set or {}):
         raise InputError("both sides meet the same seeds; give the first with --seed", "--change-set seed")
@@ -74,7 +74,7 @@ def pair_of(
     edits = [*setting_edits(before, after), *object_edits(old, new, keys)]
     at_ms = 0 if before.initial.nodes else minute_after(summary_of(before))
     sides = _sides(before, after, Apply(at_ms, tuple(applied)), gone, duration_ms)
-    return Pair(*sides, before, _without(gone, after), at_ms, keys, deleted, kept, edits)
+    return CheckScenarios(*sides, before, _without(gone, after), at_ms, keys, deleted, kept, edits)
 
 
 def minute_after(summary: Json) -> int:
@@ -88,7 +88,7 @@ def with_actions(scenario: Scenario, actions: Iterable[AnyAction]) -> Scenario:
 
 
 def _comparable(before: Scenario, after: Scenario) -> tuple[Scenario, Scenario]:
-    """Both get the same luck, calendar and accepted problems, and the zones that either has inferred from its pools."""
+    """Both get the same seed, calendar and accepted problems, and the zones that either has inferred from its pools."""
     zones = tuple(dict.fromkeys([*before.cloud.zones, *after.cloud.zones]))
 
     def aligned(scenario: Scenario, role: str) -> Scenario:

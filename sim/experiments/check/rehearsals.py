@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from sim.analysis.cluster_view import owner_of
 from sim.experiments.check.edits import SETTINGS
-from sim.experiments.check.pair import Pair, with_actions
+from sim.experiments.check.pair import CheckScenarios, with_actions
 from sim.experiments.paired import PairedRuns, SeededRuns
 from sim.model.scenario import Scenario
 from sim.model.timeline import AnyAction, Drift, Interrupt, NodePick, Trace
@@ -25,7 +25,7 @@ _ACTIONS: dict[str, Callable[[int, str], AnyAction]] = {
 """What each rehearsal does, at a time, to a pool."""
 
 
-def rehearsals_of(pair: Pair, pools: list[str], at_ms: int) -> dict[str, PairedRuns]:
+def rehearsals_of(pair: CheckScenarios, pools: list[str], at_ms: int) -> dict[str, PairedRuns]:
     """Each starts at `at_ms`, when the change has played out, and runs to a verdict."""
 
     def runs(scenario: Scenario, name: str) -> SeededRuns:
@@ -35,7 +35,7 @@ def rehearsals_of(pair: Pair, pools: list[str], at_ms: int) -> dict[str, PairedR
     return {name: PairedRuns(runs(pair.base, name), runs(pair.changed, name)) for name in _ACTIONS if pools}
 
 
-def replay_of(pair: Pair) -> dict[str, PairedRuns]:
+def replay_of(pair: CheckScenarios) -> dict[str, PairedRuns]:
     """Manifests take the change only after their own load and actions, so those are played again with it in place."""
     given = pair.original
     has_inputs = given.timeline or given.traces or given.duration_ms  # Schedules run for as long as the duration.
@@ -63,7 +63,7 @@ def pools_by_owner(cluster: Cluster) -> dict[str, set[str]]:
     return dict(pools)
 
 
-def touched_pools(pair: Pair, cluster: Cluster) -> list[str]:
+def touched_pools(pair: CheckScenarios, cluster: Cluster) -> list[str]:
     """The pools with nodes that the change bears on. `cluster` is as the change leaves it."""
     in_use, by_owner = {node.pool for node in cluster.nodes if node.claim}, pools_by_owner(cluster)
     keys = {*pair.applied, *pair.deleted, *(edit.object for edit in pair.edits if edit.object == SETTINGS)}

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from sim.experiments.check.figures import bill_change, evictions_of, final_rates
-from sim.experiments.check.pair import Pair
+from sim.experiments.check.pair import CheckScenarios
 from sim.experiments.check.unmodelled_changes import unmodelled_between
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
 from sim.experiments.sweep.workers import Workers
@@ -25,7 +25,9 @@ _ALTER_MOST_RUNS = (
 _OUTCOME = ("simulatedSeconds", "convergedAtSeconds", "cost", "nodes", "pods", "disruptions", "workloads", "findings")
 
 
-def upgrade_of(pair: Pair, moments: Mapping[str, PairedRuns], workers: Workers, most_seeds: int) -> Json | None:
+def upgrade_of(
+    pair: CheckScenarios, moments: Mapping[str, PairedRuns], workers: Workers, most_seeds: int
+) -> Json | None:
     """`moments` has the runs of the upgrade itself under "now", and those with a roll after it under "nextRoll"."""
     if not pair.is_upgrade:
         return None
@@ -52,7 +54,7 @@ def upgrade_of(pair: Pair, moments: Mapping[str, PairedRuns], workers: Workers, 
 class _Attribution:
     """Runs the upgraded side again with some of the upstream changes undone."""
 
-    def __init__(self, pair: Pair, moments: Mapping[str, PairedRuns], workers: Workers) -> None:
+    def __init__(self, pair: CheckScenarios, moments: Mapping[str, PairedRuns], workers: Workers) -> None:
         self._pair, self._moments, self._workers = pair, moments, workers
 
     def of(self, changes: list[Change], seeds: int) -> dict[Change, dict[str, PairedRuns]]:
@@ -115,7 +117,7 @@ def _with_disruption_of(base: Scenario, scenario: Scenario) -> Scenario:
     return replace(scenario, initial=in_action(scenario.initial), timeline=timeline)
 
 
-def _described(change: Change, pair: Pair) -> Json:
+def _described(change: Change, pair: CheckScenarios) -> Json:
     paths = {name: path for part in ("karpenter", "behavior") for path, name in paths_of(part).items()}
     return {
         "setting": paths[change.setting],

@@ -25,7 +25,7 @@ class Case:
 
     @property
     def key(self) -> str:
-        """That of the object which the finding blames."""
+        """The key of the object that the finding blames."""
         return str(self.finding["object"])
 
     @property
@@ -55,7 +55,7 @@ class Case:
         return self.get(key, template_path(key) + path)
 
     def architectures(self, pool_key: str) -> list[str]:
-        """Those of the instance types that a pool allows at the start."""
+        """The architectures of the instance types that a pool allows at the start."""
         provider = cluster_as_given(self.scenario)
         pool = provider.cluster.pools.get(pool_key.removeprefix("nodepool/"))
         if pool is None:

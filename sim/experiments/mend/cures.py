@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sim.analysis.finding_groups import occurrences_of
 from sim.analysis.findings.causes.domains import DOMAIN_CODES
+from sim.analysis.findings.finding import CONSOLIDATE_AFTER, CONSOLIDATION_POLICY, EXPIRE_AFTER
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend import containers, node_classes, pods, pools, startup
 from sim.experiments.mend.case import Case, Proposer
@@ -12,12 +13,11 @@ from sim.experiments.mend.edits import Proposal
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 
-_POLICY, _AFTER = "spec.disruption.consolidationPolicy", "spec.disruption.consolidateAfter"
 _GRACE = "spec.template.spec.terminationGracePeriod"
 
-_when_empty = pools.pool_field(_POLICY, "WhenEmpty")
-_when_underutilized = pools.pool_field(_POLICY, "WhenEmptyOrUnderutilized")
-_shorter_wait = pools.pool_field(_AFTER, "1m", "0s")
+_when_empty = pools.pool_field(CONSOLIDATION_POLICY, "WhenEmpty")
+_when_underutilized = pools.pool_field(CONSOLIDATION_POLICY, "WhenEmptyOrUnderutilized")
+_shorter_wait = pools.pool_field(CONSOLIDATE_AFTER, "1m", "0s")
 _grace_period = pools.pool_field(_GRACE, "30m")
 _ignore_preferences = pools.setting(
     "Set Karpenter's preferencePolicy to Ignore", "karpenter.preferencePolicy", "Ignore"
@@ -27,7 +27,7 @@ _spot_to_spot = pools.setting(
 )
 _interruption_queue = pools.setting("Give Karpenter an interruption queue", "karpenter.interruptionQueue", True)
 _pack = pools.setting("Have kube-scheduler score by MostAllocated", "kubeScheduler.scoring", "MostAllocated")
-_demand_and_restart = pods.restarting(pods.demand_domains)
+_require_domains_and_restart = pods.restarting(pods.require_domains)
 
 _CURES: dict[str, tuple[Proposer, ...]] = {
     "unreachable-domain": (
@@ -49,7 +49,7 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "spread-conflict": (pods.soften_spread,),
     "undefined-key": (pods.soften_spread, pods.prefer_affinity),
     **dict.fromkeys(("affinity", "anti-affinity", "affinity-to-daemonset"), (pods.prefer_affinity,)),
-    **dict.fromkeys(("unseen-domains", "soft-spread"), (pods.demand_domains, _demand_and_restart)),
+    **dict.fromkeys(("unseen-domains", "soft-spread"), (pods.require_domains, _require_domains_and_restart)),
     "not-rebalanced": (pods.count_by_revision, pods.restarting(pods.count_by_revision), pods.restarting()),
     "startup-taint-in-taints": (pools.move_to_startup_taints,),
     "pool-order": (pools.prefer_cheaper_pool,),
@@ -58,7 +58,7 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "never-initialized": (startup.let_agent_tolerate, startup.drop_startup_taints),
     "no-pod-address": (startup.fit_max_pods,),
     "misjudged-size": (startup.declare_devices, node_classes.set_memory_overhead),
-    "overlay-conflict": (startup.outweigh_rival,),
+    "overlay-conflict": (startup.raise_overlay_weight,),
     "refused-node-claim": (pools.widen,),
     "spot-only-replacement": (pools.require_on_demand,),
     "node-class-not-ready": (node_classes.make_ready,),
@@ -78,8 +78,8 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     ),
     "uncounted-daemonset": (pods.stop_selecting,),
     "daemonset-no-room": (pods.raise_priority,),
-    "short-expiry": (pools.pool_field("spec.template.spec.expireAfter", "720h"),),
-    "undrained": (pods.heed_drains,),
+    "short-expiry": (pools.pool_field(EXPIRE_AFTER, "720h"),),
+    "undrained": (pods.stop_tolerating_disruption,),
     "false-emptiness": (pods.count_for_emptiness,),
     "do-not-disrupt": (pods.unprotect, _grace_period),
     "node-do-not-disrupt": (pods.unprotect,),
@@ -96,7 +96,11 @@ _CURES: dict[str, tuple[Proposer, ...]] = {
     "no-interruption-queue": (_interruption_queue,),
     "spot-gate": (_spot_to_spot,),
     "undone-consolidation": (_when_empty, _ignore_preferences, _pack),
-    "eager-consolidation": (pools.pool_field(_AFTER, "30m", "2h"), pools.pool_field(_POLICY, "Balanced"), _when_empty),
+    "eager-consolidation": (
+        pools.pool_field(CONSOLIDATE_AFTER, "30m", "2h"),
+        pools.pool_field(CONSOLIDATION_POLICY, "Balanced"),
+        _when_empty,
+    ),
     **dict.fromkeys(("one-replica", "no-pdb"), (pods.add_pdb,)),
     **dict.fromkeys(("drift", "consolidation", "expiry", "drain", "pool-deleted", "scale-down"), (pods.protect,)),
     **dict.fromkeys(("interruption", "reclaimed"), (pools.move_to_on_demand,)),
@@ -117,7 +121,9 @@ _TRADEOFFS: dict[Proposer, str] = {
     startup.drop_startup_taints: "Pods may then start before the agent that they need.",
     startup.fit_max_pods: "Each node then holds fewer pods.",
     node_classes.change_image_family: "Its AMI and user data must be of that family too.",
-    **dict.fromkeys((pods.demand_domains, _demand_and_restart), "Pods then stay pending while a domain is down."),
+    **dict.fromkeys(
+        (pods.require_domains, _require_domains_and_restart), "Pods then stay pending while a domain is down."
+    ),
     pods.tolerate: "Its pods may then use nodes that the taint kept for others.",
     pods.unprotect: "Its pods may then be evicted in the middle of their work.",
     pods.protect: "Their nodes then cannot be consolidated or replaced until they finish.",
@@ -132,12 +138,12 @@ _TRADEOFFS: dict[Proposer, str] = {
     pools.prefer_cheaper_pool: "Every pod that can use that pool then goes to it first.",
     containers.lower_requests: "The pods must really need no more than that.",
     containers.move_host_port: "Its clients must then use the new port.",
-    containers.use_regional_storage: "The data must be copied there, and EFS is slower and dearer than EBS.",
+    containers.use_regional_storage: "The data must be copied there, and EFS is slower and costs more than EBS.",
     _grace_period: "After that time, PDBs and do-not-disrupt no longer protect a pod.",
     _when_empty: "Its underused nodes are then kept.",
 }
 
-ADVICE_THAT_CURES_COVER = frozenset(
+FULLY_SIMULATED_CAUSES = frozenset(
     ("policy", "balanced", "never-consolidates", "spot-gate", "preferences", "small-budget", "spot-types")
 ) | {"pool-order", "limits", "zero-budget", "min-values", "startup-taint-in-taints", "node-class-disk"}
 """The causes whose advice offers nothing beyond their cures, so that it is withheld if those all change nothing."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from sim.analysis.phrases import uncapitalized
 from sim.inputs.files.yaml_text import dump_yaml
 from sim.inputs.files.yaml_values import scalar
 from sim.model.plain import Json, leaves
@@ -19,15 +20,15 @@ _WORD = re.compile(r"[\w%-]+")
 
 @dataclass(frozen=True)
 class Proposal:
-    """Patches touch only fields that shape scheduling, so they never copy a container or its secrets."""
+    """A change to try. Its patches touch only fields that affect scheduling, so they never copy a secret."""
 
     description: str
     patches: Mapping[str, Json] = field(default_factory=dict)
     """A JSON merge patch for each object's key."""
     settings: Json = field(default_factory=dict)
-    """Karpenter's own, by their paths in a Scenario."""
+    """Karpenter's settings, by their paths in a Scenario."""
     objects: tuple[Json, ...] = ()
-    """New ones."""
+    """The manifests of new objects."""
     fields: Mapping[str, Json] = field(default_factory=dict)
     """For each object's key, values by their `--set` paths. These reach into lists, which a merge patch cannot."""
     restarts: tuple[str, ...] = ()
@@ -36,7 +37,7 @@ class Proposal:
     """What the user gives up, apart from money."""
 
     def then(self, other: "Proposal") -> "Proposal":
-        description = f"{self.description}; and {other.description[0].lower()}{other.description[1:]}"
+        description = f"{self.description}; and {uncapitalized(other.description)}"
         return self.joined(other, description)
 
     def joined(self, other: "Proposal", description: str) -> "Proposal":

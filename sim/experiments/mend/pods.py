@@ -51,7 +51,7 @@ def lower_min_domains(case: Case) -> Iterator[Proposal]:
     return _with_spread(case, f"minDomains: {len(case.fact('counts'))}", minDomains=len(case.fact("counts")))
 
 
-def demand_domains(case: Case) -> Iterator[Proposal]:
+def require_domains(case: Case) -> Iterator[Proposal]:
     what = f"minDomains: {case.fact('minDomains')} and DoNotSchedule"
     return _with_spread(case, what, whenUnsatisfiable="DoNotSchedule", minDomains=case.fact("minDomains"))
 
@@ -116,7 +116,7 @@ def tolerate(case: Case) -> Iterator[Proposal]:
         yield edit_pods(description, subject, "spec.tolerations", tolerations)
 
 
-def heed_drains(case: Case) -> Iterator[Proposal]:
+def stop_tolerating_disruption(case: Case) -> Iterator[Proposal]:
     tolerations = case.of_pods(case.key, "spec.tolerations") or ()
     named = [toleration for toleration in tolerations if toleration.get("key") not in (None, "", DISRUPTED.key)]
     description = f"Drop the tolerations of {case.name} that cover {DISRUPTED.key}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from sim.analysis.findings.finding import BUDGETS, PLATFORM_LABELS, POOL_REQUIREMENTS
+from sim.analysis.findings.finding import BUDGETS, PLATFORM_LABELS, POOL_REQUIREMENTS, POOL_TAINTS, STARTUP_TAINTS
 from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, Proposer, edit, edit_pods
 from sim.experiments.mend.edits import Proposal, nested
@@ -11,7 +11,6 @@ from sim.model.labels import ARCH, CAPACITY_TYPE, HOSTNAME, INSTANCE_TYPE, NODE_
 from sim.model.plain import Json
 from sim.model.units import format_amount, parse_amount
 
-_TAINTS, _STARTUP_TAINTS = "spec.template.spec.taints", "spec.template.spec.startupTaints"
 _SIZE_LABELS = (
     INSTANCE_TYPE,
     *(f"karpenter.k8s.aws/instance-{name}" for name in ("size", "cpu", "memory", "family", "category")),
@@ -159,11 +158,11 @@ def prefer_cheaper_pool(case: Case) -> Iterator[Proposal]:
 
 def reserve_for_accelerators(case: Case) -> Iterator[Proposal]:
     """The pods that need the accelerators, and the DaemonSets of those nodes, get a toleration."""
-    resource, taints = case.fact("resource"), case.get(case.key, _TAINTS) or ()
+    resource, taints = case.fact("resource"), case.get(case.key, POOL_TAINTS) or ()
     if any(taint.get("key") == resource for taint in taints):
         return
     taint, toleration = {"key": resource, "effect": "NoSchedule"}, {"key": resource, "operator": "Exists"}
-    proposal = edit(f"Give {case.name} the taint {resource}:NoSchedule", case.key, _TAINTS, [*taints, taint])
+    proposal = edit(f"Give {case.name} the taint {resource}:NoSchedule", case.key, POOL_TAINTS, [*taints, taint])
     needing = case.fact("needToleration")
     description = proposal.description + (f", and let {listed(map(called, needing))} tolerate it" if needing else "")
     for key in needing:
@@ -173,8 +172,8 @@ def reserve_for_accelerators(case: Case) -> Iterator[Proposal]:
 
 
 def move_to_startup_taints(case: Case) -> Iterator[Proposal]:
-    keys, taints = case.fact("keys"), case.get(case.key, _TAINTS) or ()
-    others = [taint for taint in case.get(case.key, _STARTUP_TAINTS) or () if taint.get("key") not in keys]
+    keys, taints = case.fact("keys"), case.get(case.key, POOL_TAINTS) or ()
+    others = [taint for taint in case.get(case.key, STARTUP_TAINTS) or () if taint.get("key") not in keys]
     spec = {
         "taints": [taint for taint in taints if taint.get("key") not in keys],
         "startupTaints": [*others, *(taint for taint in taints if taint.get("key") in keys)],

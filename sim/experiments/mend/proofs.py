@@ -14,11 +14,11 @@ from sim import inputs
 from sim.analysis.finding_groups import condensed
 from sim.analysis.phrases import counted
 from sim.collector import collector_paused
-from sim.experiments.mend.cures import ADVICE_THAT_CURES_COVER, has_cures, proposals_for
+from sim.experiments.mend.cures import FULLY_SIMULATED_CAUSES, has_cures, proposals_for
 from sim.experiments.mend.edits import Proposal
 from sim.experiments.mend.pools import DOMAIN_RULE
 from sim.experiments.mend.trial import Trial, remains
-from sim.experiments.trials import depends_on_luck
+from sim.experiments.trials import depends_on_luck, with_overrides
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
@@ -102,7 +102,7 @@ class Prover:
         proof = {"tried": tried, "effect": f'"{tried[0]}" was simulated{others}, and {outcome}.'}
         is_complete = len(failed) == len(self._own_proposals(finding, self._manifests))
         has_ended = all(trial.scenario.duration_ms is None for trial in failed)
-        is_withheld = is_useless and is_complete and has_ended and finding["cause"] in ADVICE_THAT_CURES_COVER
+        is_withheld = is_useless and is_complete and has_ended and finding["cause"] in FULLY_SIMULATED_CAUSES
         return {"proof": proof, "advice": "" if is_withheld else finding["advice"]}
 
     def _trials(self, finding: Json, before: Json, cut: dict[str, str]) -> Iterator[Trial]:
@@ -116,7 +116,7 @@ class Prover:
                     yield both
 
     def _own_proposals(self, finding: Json, manifests: Mapping[str, Json]) -> list[Proposal]:
-        """Those that a user can carry out, which a change to Karpenter's own rules is not."""
+        """The proposals that a user can carry out, which leaves out changes to Karpenter's own code."""
         return [one for one in proposals_for(finding, manifests, self.scenario) if DOMAIN_RULE not in one.settings]
 
     def _try(self, proposal: Proposal, before: Json, cut: dict[str, str]) -> Trial | None:
@@ -125,7 +125,7 @@ class Prover:
         self._spend(self._effort_of_loading - _EFFORT_OF_A_START)
         changes, added = proposal.as_inputs(self.scenario)
         changes |= cut
-        given = {path: value for path, value in self._changes.items() if path not in changes} | changes
+        given = with_overrides(self._changes, changes)
         try:
             scenario, manifests = inputs.load_with_manifests(*self._given, *added, set=given, var=self._var)
             scenario = replace(scenario, accept=self.scenario.accept)

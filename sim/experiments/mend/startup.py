@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator
 
+from sim.analysis.findings.finding import STARTUP_TAINTS
 from sim.analysis.phrases import listed
 from sim.experiments.mend.case import Case, edit, edit_pods
 from sim.experiments.mend.edits import Proposal
 from sim.model.labels import INSTANCE_TYPE
 from sim.model.plain import Json
-
-_STARTUP_TAINTS = "spec.template.spec.startupTaints"
 
 
 def let_agent_tolerate(case: Case) -> Iterator[Proposal]:
@@ -19,9 +18,9 @@ def let_agent_tolerate(case: Case) -> Iterator[Proposal]:
 
 
 def drop_startup_taints(case: Case) -> Iterator[Proposal]:
-    keys, taints = case.fact("taints") or (), case.get(case.key, _STARTUP_TAINTS) or []
+    keys, taints = case.fact("taints") or (), case.get(case.key, STARTUP_TAINTS) or []
     if (kept := [taint for taint in taints if taint.get("key") not in keys]) != taints:
-        yield edit(f"Drop {listed(keys)} from the startupTaints of {case.name}", case.key, _STARTUP_TAINTS, kept)
+        yield edit(f"Drop {listed(keys)} from the startupTaints of {case.name}", case.key, STARTUP_TAINTS, kept)
 
 
 def fit_max_pods(case: Case) -> Iterator[Proposal]:
@@ -45,6 +44,6 @@ def declare_devices(case: Case) -> Iterator[Proposal]:
         yield Proposal(description, settings={"karpenter.featureGates.NodeOverlay": True}, objects=(overlay,))
 
 
-def outweigh_rival(case: Case) -> Iterator[Proposal]:
+def raise_overlay_weight(case: Case) -> Iterator[Proposal]:
     weight = int(case.get(case.key, "spec.weight") or 0) + 1
     yield edit(f"Give {case.name} weight: {weight}", case.key, "spec.weight", weight)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sim.analysis.phrases import HOURS_A_MONTH, called, counted, dollars, duration, listed
 from sim.experiments.mend.cures import has_cures
 from sim.experiments.mend.edits import Proposal, as_arguments
-from sim.experiments.trials import badness, depends_on_luck, related_findings, severity
+from sim.experiments.trials import depends_on_luck, related_findings, severity, verdict_rank
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.units import HOUR, SECOND
@@ -46,7 +46,7 @@ class Trial:
     def helps(self, finding: Json) -> bool:
         """It must not worsen the verdict, nor trade the finding for a severe one or for another of the same code."""
         is_traded = related_findings(finding, self.new_findings) and finding["code"] != "missed-saving"
-        if badness(self.after) > badness(self.before) or is_traded:
+        if verdict_rank(self.after) > verdict_rank(self.before) or is_traded:
             return False
         if any(one["severity"] == "high" for one in self.new_findings):
             return False

@@ -1,11 +1,11 @@
-"""Narrows down the multiple of load at which each timeout or limit first bites, and simulates remedies there."""
+"""Narrows down the multiple of load at which each timeout or limit is first hit, and simulates remedies there."""
 
 import contextlib
 import math
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from sim.analysis.findings.causes.pools import pools_at_their_limits
 from sim.analysis.phrases import called, dollars
 from sim.engine import simulate
 from sim.experiments.scale.enlarging import enlarged
@@ -20,7 +20,6 @@ from sim.state import events
 from sim.state.cluster import Cluster
 
 _PRECISION = 1.1
-_AT_ITS_LIMIT = re.compile(r"(?:exceed limits|limits have been exhausted) for nodepool \(NodePool ([^)]+)\)")
 
 Progress = Callable[[float], None]
 """Gets the factor of each run before it starts."""
@@ -28,31 +27,35 @@ Progress = Callable[[float], None]
 
 @dataclass
 class _Bracket:
-    """The least factor at which something was seen to bite, and the greatest below it at which it was seen not to."""
+    """The least factor at which a timeout or limit was hit, and the greatest below it at which it was not."""
 
-    bites: float
-    holds: float | None = None
+    first_hit: float
+    last_clear: float | None = None
 
     def next_factor(self) -> float | None:
-        """None once it is narrow enough, or if it bites at today's load."""
-        if self.holds is None:
-            return 1 if self.bites > 1 else None
-        return round(math.sqrt(self.holds * self.bites), 2) if self.bites > self.holds * _PRECISION else None
+        """None once it is narrow enough, or if it is hit at today's load."""
+        if self.last_clear is None:
+            return 1 if self.first_hit > 1 else None
+        return (
+            round(math.sqrt(self.last_clear * self.first_hit), 2)
+            if self.first_hit > self.last_clear * _PRECISION
+            else None
+        )
 
     def to_dict(self) -> Json:
-        return {"holdsAt": self.holds, "bitesAt": self.bites}
+        return {"holdsAt": self.last_clear, "bitesAt": self.first_hit}
 
 
-def _narrow(brackets: Mapping[str, _Bracket], biting: Callable[[float, set[str]], Collection[str]]) -> None:
-    """Bisects. `biting` says which of some names bite at a factor, and one run serves all that it can."""
+def _narrow(brackets: Mapping[str, _Bracket], hit_at: Callable[[float, set[str]], Collection[str]]) -> None:
+    """Bisects. `hit_at` says which of some names are hit at a factor, so one run narrows several brackets."""
     while factor := next(filter(None, (bracket.next_factor() for bracket in brackets.values())), None):
-        asked = {name for name, one in brackets.items() if (one.holds or 0) < factor < one.bites}
-        bitten = biting(factor, asked)
+        asked = {name for name, one in brackets.items() if (one.last_clear or 0) < factor < one.first_hit}
+        hit = hit_at(factor, asked)
         for name in asked:
-            if name in bitten:
-                brackets[name].bites = factor
+            if name in hit:
+                brackets[name].first_hit = factor
             else:
-                brackets[name].holds = factor
+                brackets[name].last_clear = factor
 
 
 def timeout_points(scenario: Scenario, runs: Sequence[Json], progress: Progress) -> list[Json]:
@@ -60,24 +63,26 @@ def timeout_points(scenario: Scenario, runs: Sequence[Json], progress: Progress)
     by_factor: dict[float, Json] = {run["factor"]: run for run in runs}
     brackets = {}
     for controller in TIME_LIMITS_MS:
-        if bites := next((run["factor"] for run in runs if controller in _timed_out(run)), None):
-            brackets[controller] = _Bracket(bites, max((one for one in by_factor if one < bites), default=None))
+        if first_hit := next((run["factor"] for run in runs if controller in _timed_out(run)), None):
+            brackets[controller] = _Bracket(first_hit, max((one for one in by_factor if one < first_hit), default=None))
 
-    def biting(factor: float, _: set[str]) -> set[str]:
+    def hit_at(factor: float, _: set[str]) -> set[str]:
         progress(factor)
         by_factor[factor] = summary_of(enlarged(scenario, factor))
         return _timed_out(by_factor[factor])
 
-    _narrow(brackets, biting)
+    _narrow(brackets, hit_at)
     remedied = {
         factor: list(_remedied(scenario, factor, by_factor[factor], progress))
-        for factor in dict.fromkeys(bracket.bites for bracket in brackets.values())
+        for factor in dict.fromkeys(bracket.first_hit for bracket in brackets.values())
     }
     return [
         {
             "timeout": controller,
             **bracket.to_dict(),
-            "remedies": [_outcome(controller, by_factor[bracket.bites], *one) for one in remedied[bracket.bites]],
+            "remedies": [
+                _outcome(controller, by_factor[bracket.first_hit], *one) for one in remedied[bracket.first_hit]
+            ],
         }
         for controller, bracket in brackets.items()
     ]
@@ -109,13 +114,13 @@ def _outcome(controller: str, before: Json, description: str, after: Json) -> Js
 def limit_points(scenario: Scenario, largest: float, progress: Progress) -> list[Json]:
     """One for each NodePool or ResourceQuota whose limit, left as it is, holds pods back by the largest factor."""
 
-    def biting(factor: float, asked: set[str]) -> set[str]:
+    def hit_at(factor: float, asked: set[str]) -> set[str]:
         progress(factor)
         return _limits_reached(enlarged(scenario, factor, with_limits=False), asked)
 
     limited = {one.key for one in scenario.initial.objects if _has_limits(one)}
-    brackets = {key: _Bracket(largest) for key in sorted(biting(largest, limited))} if limited else {}
-    _narrow(brackets, biting)
+    brackets = {key: _Bracket(largest) for key in sorted(hit_at(largest, limited))} if limited else {}
+    _narrow(brackets, hit_at)
     return [{"limit": key, **bracket.to_dict()} for key, bracket in brackets.items()]
 
 
@@ -134,7 +139,7 @@ def _limits_reached(scenario: Scenario, asked: set[str]) -> set[str]:
         if isinstance(event, events.PodsRefused):
             reached.add(event.by)
         elif isinstance(event, events.ProvisioningFailed):
-            reached.update(f"nodepool/{name}" for name in _AT_ITS_LIMIT.findall(event.reason))
+            reached.update(pools_at_their_limits(event))
         if asked <= reached:
             raise _AllReached
 

@@ -104,8 +104,8 @@ def _conclusion(series: Json, breaking_point: Json | None) -> str:
         )
         return within_limit + _extrapolation(points, limit)
     remedies = [breaking_points.remedy_text(remedy) for remedy in breaking_point["remedies"]]
-    bite = f"{work} first hits its {limit} s timeout {breaking_points.where(breaking_point)}, so {effect}."
-    return " ".join([bite, *remedies])
+    hit = f"{work} first hits its {limit} s timeout {breaking_points.where(breaking_point)}, so {effect}."
+    return " ".join([hit, *remedies])
 
 
 def _extrapolation(points: list[Json], limit: float) -> str:

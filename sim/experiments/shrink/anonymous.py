@@ -43,7 +43,7 @@ _LABEL_VALUES = {
 """Fields that hold the value of a node's label."""
 _PUBLIC_WORDS = (
     *("interfaceType", "nestedVirtualization", "reservationType", "price", "priceAdjustment", "strategy"),
-    *("metricType", "selectPolicy", "strategy", "multipleScalersCalculation", "scopeName"),
+    *("metricType", "selectPolicy", "multipleScalersCalculation", "scopeName"),
     *("apiVersion", "kind", "type", "status", "phase", "operator", "effect", "protocol", "reasons", "amiFamily"),
     *("consolidationPolicy", "schedule", "timeZone", "concurrencyPolicy", "podManagementPolicy", "restartPolicy"),
     *("whenUnsatisfiable", "nodeAffinityPolicy", "nodeTaintsPolicy", "preemptionPolicy", "instanceStorePolicy"),

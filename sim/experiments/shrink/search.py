@@ -43,7 +43,7 @@ class ShrinkSearch:
         return self.trials < _MOST_TRIALS
 
     def _shows(self, manifests: list[Manifest]) -> bool:
-        """If they show the finding, they become the best. A trap that hurt must not shrink into one that only might."""
+        """If they show the finding, they become the best. Its severity must not fall on the way."""
         if not any(one["kind"] == "NodePool" for one in parts.objects_in(manifests)):
             return False  # the reader would make one up, and a real cluster would not
         self.trials += 1

@@ -10,15 +10,15 @@ from sim.experiments.sweep import wording
 from sim.experiments.sweep.measures import CONVERGED, DOWN, EVICTIONS, LAUNCHES, MONTHLY, WAIT, Measure
 from sim.experiments.sweep.recommendation import Recommendation
 from sim.experiments.sweep.statistics import Estimate
-from sim.experiments.sweep.study import Row
+from sim.experiments.sweep.study import VariantRow
 
 if TYPE_CHECKING:
-    from sim.experiments.sweep.candidates import Found
+    from sim.experiments.sweep.candidates import SearchResult
 
 _KEEP = "Keep what you have."
 
 
-def sentences(recommendation: Recommendation, found: "Found | None" = None) -> list[str]:
+def sentences(recommendation: Recommendation, found: "SearchResult | None" = None) -> list[str]:
     """The first is the decision. `found` is the search that led to it, if one did."""
     if not recommendation.study.ran:
         return []
@@ -36,7 +36,7 @@ def as_options(recommendation: Recommendation) -> str:
     return shlex.join(word for item in recommendation.settings.items() for word in ("--set", "=".join(item)))
 
 
-def _decision(recommendation: Recommendation, found: "Found | None") -> str:
+def _decision(recommendation: Recommendation, found: "SearchResult | None") -> str:
     study, row = recommendation.study, recommendation.row
     if found:
         return _KEEP if recommendation.is_baseline else f"Set {found.leader.description}."
@@ -76,7 +76,7 @@ def _side_effects(recommendation: Recommendation) -> str:
     return f"In a run: {'; '.join(_before_and_after(measure, baseline, row) for measure in measures)}."
 
 
-def _before_and_after(measure: Measure, baseline: Row, row: Row) -> str:
+def _before_and_after(measure: Measure, baseline: VariantRow, row: VariantRow) -> str:
     before, after = (measure.show(one.estimates[measure].mean) for one in (baseline, row))
     return f"{measure.title} unchanged at {after}" if before == after else f"{measure.title} from {before} to {after}"
 
@@ -94,7 +94,7 @@ def _certainty(recommendation: Recommendation) -> str:
     return f"{basis}: the {change} is real ({wording.p_value(comparison)})."
 
 
-def _why_not(recommendation: Recommendation, row: Row) -> str:
+def _why_not(recommendation: Recommendation, row: VariantRow) -> str:
     study, goal = recommendation.study, recommendation.goal
     if objections := goal.objections(study.baseline, row):
         flaw = listed((one.text for one in objections), 2)
@@ -110,7 +110,7 @@ def _why_not(recommendation: Recommendation, row: Row) -> str:
     return f"{wording.called(study, row)} {merit}, but {flaw}."
 
 
-def _about_search(found: "Found") -> Iterator[str]:
+def _about_search(found: "SearchResult") -> Iterator[str]:
     recommendation, tried = found.recommendation, counted(len(found.candidates) - 1, "candidate")
     if not found.knobs:
         yield "The input has no NodePool with a setting worth trying. Name settings with --vary."

@@ -11,7 +11,7 @@ from sim.experiments.sweep.safeguards import Objection
 from sim.experiments.sweep.study import Study
 from sim.model.plain import Json
 
-_PRICE_OF_A_CHANGE = 0.002
+_PENALTY_FOR_A_CHANGE = 0.002
 """What each changed setting must gain, as a share of the figure, so that the simpler of two equals wins."""
 _UNACCEPTABLE = 1000
 """This is added to the score of a candidate with an objection, so that any other beats it."""
@@ -21,7 +21,7 @@ Changes = frozenset[tuple[Knob, str]]
 
 
 @dataclass(eq=False)
-class Candidate:
+class SearchCandidate:
     """Some changes to the input, and how they have fared so far."""
 
     changes: Changes
@@ -35,7 +35,7 @@ class Candidate:
         """Lower is better. Today's settings have a head start, as a slight gain is not worth a change."""
         if self.objections:
             return _UNACCEPTABLE + sum(one.size for one in self.objections)
-        return self.change + _PRICE_OF_A_CHANGE * len(self.changes) if self.changes else -WORTHWHILE
+        return self.change + _PENALTY_FOR_A_CHANGE * len(self.changes) if self.changes else -WORTHWHILE
 
     @property
     def description(self) -> str:
@@ -48,14 +48,14 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Found:
+class SearchResult:
     """What a search tried, and what it recommends."""
 
     recommendation: Recommendation
     knobs: Sequence[Knob]
-    candidates: Sequence[Candidate]
+    candidates: Sequence[SearchCandidate]
     """Today's settings come first."""
-    leader: Candidate
+    leader: SearchCandidate
     explored: Study
     """It has a row for each candidate, from the seeds of the search itself."""
     runs: int
@@ -66,7 +66,7 @@ class Found:
         return [self.explored, *([self.recommendation.study] if self.recommendation.on_unseen_seeds else [])]
 
     @property
-    def ruled_out(self) -> Candidate | None:
+    def ruled_out(self) -> SearchCandidate | None:
         """The candidate that would have gained most, if an objection to it kept it from leading."""
         best = min(self.candidates, key=lambda one: one.change)
         return best if best.objections and best.change <= self.leader.change - WORTHWHILE else None

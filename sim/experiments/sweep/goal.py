@@ -7,7 +7,7 @@ from statistics import fmean
 from sim.analysis import expectations
 from sim.experiments.sweep.measures import BY_PATH, COST, MEASURES, MONTHLY, Measure, measure_at
 from sim.experiments.sweep.safeguards import Objection, harms
-from sim.experiments.sweep.study import Row
+from sim.experiments.sweep.study import VariantRow
 from sim.model.errors import InputError
 from sim.model.plain import Json
 from sim.model.scenario import Expectation, Scenario
@@ -28,7 +28,7 @@ class Goal:
     measures: tuple[Measure, ...] = ()
     """One for each path of the summary that the user named."""
 
-    def change(self, baseline: Row, row: Row) -> float | None:
+    def change(self, baseline: VariantRow, row: VariantRow) -> float | None:
         """By what share the row's figure is above the baseline's, on the seeds that both have it for."""
         before, after = baseline.values[self.minimize], row.values[self.minimize]
         if not (seeds := [seed for seed in after if seed in before]):
@@ -36,14 +36,14 @@ class Goal:
         was = fmean(before[seed] for seed in seeds)
         return (fmean(after[seed] for seed in seeds) - was) / (abs(was) or 1)
 
-    def objections(self, baseline: Row, row: Row) -> list[Objection]:
+    def objections(self, baseline: VariantRow, row: VariantRow) -> list[Objection]:
         """Why the row cannot be recommended, whatever it gains."""
         if row.sample.failures:
             return [Objection("some of its runs failed")]
         before, after = ([*one.sample.runs.values()] for one in (baseline, row))
         return [*self.unmet(row), *harms(before, after, [one.path for one in self.requirements])]
 
-    def unmet(self, row: Row) -> Iterator[Objection]:
+    def unmet(self, row: VariantRow) -> Iterator[Objection]:
         for requirement in self.requirements:
             results = [expectations.evaluate([requirement], run)[0] for run in row.sample.runs.values()]
             if missed := [_missed(result) for result in results if not result["held"]]:

@@ -31,7 +31,7 @@ _GREATEST_CPUS = (8, 16, 32, 64)
 _ROOM_FOR_DAEMONS = 1.25
 _HEAVIEST = 100
 
-OPENINGS: tuple[dict[str, str], ...] = (
+FIRST_CHOICES: tuple[dict[str, str], ...] = (
     {"consolidateAfter": "2m", "consolidationPolicy": "WhenEmptyOrUnderutilized"},
     {"consolidateAfter": "2m"},
     {"consolidateAfter": "15m"},

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from sim.experiments.sweep.variants import Source
+from sim.experiments.sweep.variants import SweepInputs
 from sim.export.text import as_yaml
 from sim.model.plain import Json
 
@@ -41,7 +41,7 @@ class Patch(NamedTuple):
         return None if self.private else self.text
 
 
-def patch_of(source: Source, settings: Mapping[str, str]) -> Patch | None:
+def patch_of(source: SweepInputs, settings: Mapping[str, str]) -> Patch | None:
     """None if the settings change anything but NodePools and PDBs."""
     if not all(map(_PATCHABLE.fullmatch, settings)):
         return None

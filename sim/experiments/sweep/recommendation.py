@@ -5,7 +5,7 @@ from typing import Literal
 
 from sim.experiments.sweep.goal import WORTHWHILE, Goal
 from sim.experiments.sweep.measures import CONVERGED, EVICTIONS, Measure
-from sim.experiments.sweep.study import Row, Study
+from sim.experiments.sweep.study import Study, VariantRow
 from sim.model.plain import Json
 
 Reason = Literal["meets-requirements", "converges", "gains", "evicts-less", "nothing-better"]
@@ -20,7 +20,7 @@ class Recommendation:
     study: Study
     """The same against today's settings, where those are among the variants."""
     goal: Goal
-    row: Row
+    row: VariantRow
     reason: Reason
     on_unseen_seeds: bool = False
     """Whether the study's seeds played no part in picking its variants."""
@@ -35,7 +35,7 @@ class Recommendation:
         return {} if self.is_baseline else self.row.settings
 
     @property
-    def passed_over(self) -> Row | None:
+    def passed_over(self) -> VariantRow | None:
         """The variant that looks best, if that is not the recommended one."""
         better = [
             row
@@ -61,13 +61,13 @@ def recommend(as_listed: Study, goal: Goal, *, on_unseen_seeds: bool = False) ->
     baseline = study.baseline
     changes = {row: change for row in study.ran[1:] if (change := goal.change(baseline, row)) is not None}
     harmless = sorted((row for row in changes if not goal.objections(baseline, row)), key=changes.__getitem__)
-    no_dearer = [row for row in harmless if changes[row] < WORTHWHILE and not on_unseen_seeds]
-    by_reason: dict[Reason, list[Row]] = {
+    no_costlier = [row for row in harmless if changes[row] < WORTHWHILE and not on_unseen_seeds]
+    by_reason: dict[Reason, list[VariantRow]] = {
         "meets-requirements": harmless if any(goal.unmet(baseline)) else [],
         "converges": [row for row in harmless if _real_change(study, row, CONVERGED) > 0],
         "gains": [row for row in harmless if changes[row] <= -WORTHWHILE and _real_change(study, row, goal.minimize)],
         "evicts-less": sorted(
-            (row for row in no_dearer if _real_change(study, row, EVICTIONS) < 0),
+            (row for row in no_costlier if _real_change(study, row, EVICTIONS) < 0),
             key=lambda row: row.estimates[EVICTIONS].mean,
         ),
         "nothing-better": [baseline],
@@ -76,11 +76,11 @@ def recommend(as_listed: Study, goal: Goal, *, on_unseen_seeds: bool = False) ->
     return Recommendation(as_listed, study, goal, rows[0], reason, on_unseen_seeds)
 
 
-def _converged(row: Row) -> float:
+def _converged(row: VariantRow) -> float:
     return row.estimates[CONVERGED].mean
 
 
-def _real_change(study: Study, row: Row, measure: Measure) -> float:
+def _real_change(study: Study, row: VariantRow, measure: Measure) -> float:
     """The difference from the baseline, or 0 if it may be noise."""
     comparison = study.comparison(row, measure)
     return comparison.difference.mean if comparison and comparison.conclusion == "real" else 0

@@ -12,16 +12,16 @@ from random import Random
 
 import optuna
 
-from sim.experiments.sweep.candidates import Candidate, Changes, Found
+from sim.experiments.sweep.candidates import Changes, SearchCandidate, SearchResult
 from sim.experiments.sweep.goal import Goal
-from sim.experiments.sweep.knobs import OPENINGS, Knob, knobs_of
+from sim.experiments.sweep.knobs import FIRST_CHOICES, Knob, knobs_of
 from sim.experiments.sweep.recommendation import Recommendation, recommend
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.safeguards import Objection
 from sim.experiments.sweep.sampler import AS_IT_IS, Sampler
-from sim.experiments.sweep.search_budget import Budget
+from sim.experiments.sweep.search_budget import SearchBudget
 from sim.experiments.sweep.study import Study
-from sim.experiments.sweep.variants import Source, Variant, shown_value
+from sim.experiments.sweep.variants import SweepInputs, Variant, shown_value
 from sim.model.errors import InputError
 
 _KNOBS_A_TRIAL = 2
@@ -30,7 +30,7 @@ _ASKS_A_TRIAL = 5
 _DRAWS_A_TRIAL = 20
 """If this many draws find nothing new either, little is left to try."""
 
-Run = Callable[[Sequence[Variant], Sequence[int], int], list[Sample]]
+RunVariants = Callable[[Sequence[Variant], Sequence[int], int], list[Sample]]
 """Runs variants over seeds. Its last argument is the number of runs that came before, for showing progress."""
 
 
@@ -38,10 +38,15 @@ class Search:
     """One search, from today's settings. `varied` gives the knobs, and if it is empty they are picked."""
 
     def __init__(
-        self, source: Source, varied: Mapping[str, Sequence[str]], goal: Goal, budget: Budget, run: Run
+        self,
+        source: SweepInputs,
+        varied: Mapping[str, Sequence[str]],
+        goal: Goal,
+        budget: SearchBudget,
+        run: RunVariants,
     ) -> None:
         self._source, self._goal, self._budget, self._run = source, goal, budget, run
-        self._today = Candidate(frozenset(), Sample(Variant({}, source.as_given, name="today", is_as_given=True)))
+        self._today = SearchCandidate(frozenset(), Sample(Variant({}, source.as_given, name="today", is_as_given=True)))
         self._tried = {self._today.changes: self._today}
         self._leader, self._spent = self._today, 0
         first = source.as_given.seed
@@ -49,7 +54,7 @@ class Search:
         self._random = Random(first)
         self._knobs = [_given_knob(source, path, values) for path, values in varied.items()]
 
-    def run(self) -> Found:
+    def run(self) -> SearchResult:
         self._sample([self._today], self._seeds)
         if not self._today.sample.failures:
             self._require_figure()
@@ -59,7 +64,7 @@ class Search:
         candidates = list(self._tried.values())
         explored = Study([one.sample for one in candidates], self._goal.measures)
         recommendation = self._confirmed()
-        return Found(recommendation, self._knobs, candidates, self._leader, explored, self._spent)
+        return SearchResult(recommendation, self._knobs, candidates, self._leader, explored, self._spent)
 
     def _require_figure(self) -> None:
         figure = self._goal.minimize
@@ -75,9 +80,9 @@ class Search:
         return max(0, self._budget.exploring - self._spent - kept_back - (len(self._seeds) - 1))
 
     def _explore(self) -> None:
-        sampler, openings = Sampler(self._knobs, self._seeds[0]), self._openings()
+        sampler, first_choices = Sampler(self._knobs, self._seeds[0]), self._first_choices()
         while self._knobs and (count := min(self._budget.round_size, self._affordable(self._kept_to_simplify()))):
-            trials = self._new_trials(count, sampler, openings)
+            trials = self._new_trials(count, sampler, first_choices)
             if not trials:
                 return
             self._try(trials)
@@ -86,11 +91,11 @@ class Search:
                 sampler.tell(trial, self._tried[changes].score)
 
     def _new_trials(
-        self, count: int, sampler: Sampler, openings: Iterator[dict[Knob, str]]
+        self, count: int, sampler: Sampler, first_choices: Iterator[dict[Knob, str]]
     ) -> dict[Changes, optuna.Trial]:
         trials: dict[Changes, optuna.Trial] = {}
         for attempt in range(count * (_ASKS_A_TRIAL + _DRAWS_A_TRIAL)):
-            fixed = self._fixed_choices(next(openings, None))
+            fixed = self._fixed_choices(next(first_choices, None))
             if attempt >= count * _ASKS_A_TRIAL:
                 fixed = {knob: self._random.choice([AS_IT_IS, *knob.choices]) for knob in self._knobs} | fixed
             changes, trial = sampler.ask(fixed)
@@ -104,21 +109,21 @@ class Search:
         changes = len(self._leader.changes)
         return min(changes + 1, self._budget.exploring // 6) if changes > 1 else 0
 
-    def _openings(self) -> Iterator[dict[Knob, str]]:
+    def _first_choices(self) -> Iterator[dict[Knob, str]]:
         """The first changes to try. Each choice of a user's own knob is one, and so is each weight."""
         common = [
-            {knob: opening[knob.setting] for knob in self._knobs if opening.get(knob.setting) in knob.choices}
-            for opening in OPENINGS
+            {knob: first_choice[knob.setting] for knob in self._knobs if first_choice.get(knob.setting) in knob.choices}
+            for first_choice in FIRST_CHOICES
         ]
-        own = [knob for knob in self._knobs if not any(knob.setting in opening for opening in OPENINGS)]
+        own = [knob for knob in self._knobs if not any(knob.setting in first_choice for first_choice in FIRST_CHOICES)]
         singles = [{knob: choice} for knob in own for choice in knob.choices]
-        return islice(filter(None, [*common, *singles]), max(len(OPENINGS), self._budget.exploring // 3))
+        return islice(filter(None, [*common, *singles]), max(len(FIRST_CHOICES), self._budget.exploring // 3))
 
-    def _fixed_choices(self, opening: Mapping[Knob, str] | None) -> dict[Knob, str]:
-        """The leader's choices, with an opening made, or else without those of a few knobs that the sampler sets."""
+    def _fixed_choices(self, first_choice: Mapping[Knob, str] | None) -> dict[Knob, str]:
+        """The leader's choices, with a first choice applied, or else without a few knobs, which the sampler sets."""
         choices = dict.fromkeys(self._knobs, AS_IT_IS) | dict(self._leader.changes)
-        if opening:
-            return choices | dict(opening)
+        if first_choice:
+            return choices | dict(first_choice)
         free = self._random.choices(self._knobs, [knob.importance for knob in self._knobs], k=_KNOBS_A_TRIAL)
         return {knob: choice for knob, choice in choices.items() if knob not in free}
 
@@ -140,7 +145,7 @@ class Search:
 
     def _try(self, every: Iterable[Changes]) -> None:
         """Runs new candidates on the first seed."""
-        new = [self._tried.setdefault(one, Candidate(one, Sample(self._variant(one)))) for one in every]
+        new = [self._tried.setdefault(one, SearchCandidate(one, Sample(self._variant(one)))) for one in every]
         self._sample(new, self._seeds[:1])
 
     def _variant(self, changes: Changes) -> Variant:
@@ -153,7 +158,7 @@ class Search:
             shown |= own if knob.pool else dict.fromkeys(own, chosen[knob])
         return Variant(shown, self._source.load(values), values, f"candidate {len(self._tried)}")
 
-    def _beats_leader(self, candidate: Candidate) -> bool:
+    def _beats_leader(self, candidate: SearchCandidate) -> bool:
         """On the first seed, which is all that most candidates have."""
         first, leader = (self._judged(one, self._seeds[:1]) for one in (candidate, self._leader))
         return first.score < (self._leader.score if self._leader.objections or leader.objections else leader.score)
@@ -166,7 +171,7 @@ class Search:
             self._sample([best], self._seeds[1:])
             self._leader = min(self._leader, best, key=lambda one: one.score)
 
-    def _sample(self, candidates: Sequence[Candidate], seeds: Sequence[int]) -> None:
+    def _sample(self, candidates: Sequence[SearchCandidate], seeds: Sequence[int]) -> None:
         samples = self._spend([one.sample.variant for one in candidates], seeds)
         for candidate, sample in zip(candidates, samples, strict=True):
             candidate.sample.runs |= sample.runs
@@ -174,7 +179,7 @@ class Search:
             judged = self._judged(candidate, self._seeds)
             candidate.change, candidate.objections = judged.change, judged.objections
 
-    def _judged(self, candidate: Candidate, seeds: Sequence[int]) -> Candidate:
+    def _judged(self, candidate: SearchCandidate, seeds: Sequence[int]) -> SearchCandidate:
         """The candidate as its runs on these seeds show it."""
         runs = {seed: run for seed, run in candidate.sample.runs.items() if seed in seeds}
         today, row = Study([self._today.sample, replace(candidate.sample, runs=runs)], self._goal.measures).rows
@@ -197,7 +202,7 @@ class Search:
         return recommend(Study(self._spend(variants, unseen), self._goal.measures), self._goal, on_unseen_seeds=True)
 
 
-def _given_knob(source: Source, path: str, values: Sequence[str]) -> Knob:
+def _given_knob(source: SweepInputs, path: str, values: Sequence[str]) -> Knob:
     """Each value is loaded now, so that a bad one wastes no run. One that the input has already is no choice."""
     new = [value for value in values if not source.is_as_given(source.load({path: value}))]
     if not new:

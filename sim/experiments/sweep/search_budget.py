@@ -9,14 +9,14 @@ _LEAST_TO_EXPLORE = 8
 
 
 @dataclass(frozen=True)
-class Budget:
+class SearchBudget:
     """How a search divides its runs."""
 
     runs: int
     confirming_seeds: int
 
     @classmethod
-    def of(cls, runs: int, confirming_seeds: int | None = None) -> "Budget":
+    def of(cls, runs: int, confirming_seeds: int | None = None) -> "SearchBudget":
         needed = pairs_needed(1)
         budget = cls(runs, confirming_seeds or min(max(needed, runs // 10), 20))
         if budget.confirming_seeds < needed:

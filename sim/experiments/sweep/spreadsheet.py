@@ -5,18 +5,18 @@ import io
 from collections.abc import Iterable, Iterator
 
 from sim.experiments.sweep.measures import CONVERGED, LAUNCHES, MEASURES, Measure
-from sim.experiments.sweep.study import Row, Study
+from sim.experiments.sweep.study import Study, VariantRow
 
 _MEASURES = [measure for measure in MEASURES if measure not in (CONVERGED, LAUNCHES)]
 _FROM_SUMMARY = ("simulatedSeconds", "cost.total", "cost.hourly", "pods.pending", "nodes.launched", "nodes.peak")
+_LAST_COLUMNS = ("findings", "digest", "error", "incomplete")
 _STARTS_A_FORMULA = tuple("=+-@\uff1d\uff0b\uff0d\uff20")  # and their full-width forms
 
 
 def as_csv(study: Study) -> str:
     measures = [*_MEASURES, *(measure for measure in study.added if measure.key not in _FROM_SUMMARY)]
     figures = [*(measure.key for measure in measures), *_FROM_SUMMARY]
-    header = ["variant", *study.baseline.columns, "seed", "verdict", *figures, "findings", "digest", "error"]
-    header.append("incomplete")
+    header = ["variant", *study.baseline.columns, "seed", "verdict", *figures, *_LAST_COLUMNS]
     lines: list[Iterable[object]] = [header]
     lines += (_line(row, seed, measures) for row in study.rows for seed in study.seeds)
     text = io.StringIO()
@@ -25,7 +25,7 @@ def as_csv(study: Study) -> str:
     return text.getvalue()
 
 
-def _line(row: Row, seed: int, measures: list[Measure]) -> Iterator[object]:
+def _line(row: VariantRow, seed: int, measures: list[Measure]) -> Iterator[object]:
     yield from (row.number, *row.columns.values(), seed)
     if seed in row.sample.failures:
         yield from ("failed", *[""] * (len(measures) + len(_FROM_SUMMARY)), "", "", row.sample.failures[seed].error, "")

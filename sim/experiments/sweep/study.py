@@ -35,7 +35,7 @@ _UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, SHORT: set(), CONVERGED: 
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
+class VariantRow:
     """One variant of a study, with the values that its runs gave."""
 
     number: int
@@ -64,7 +64,7 @@ class Row:
     def figures(self) -> Json:
         return {measure.key: estimate._asdict() for measure, estimate in self.estimates.items()}
 
-    def beats(self, other: "Row") -> bool:
+    def beats(self, other: "VariantRow") -> bool:
         """Whether it is better on cost or evictions, and worse on neither."""
         gaps = [round(other.estimates[one].mean - self.estimates[one].mean, _PLACES) for one in (COST, EVICTIONS)]
         return min(gaps) >= 0 and max(gaps) > 0
@@ -74,7 +74,7 @@ class Row:
 class Comparison:
     """The difference in one measure between a variant and the baseline, paired by seed."""
 
-    row: Row
+    row: VariantRow
     measure: Measure
     pairs: int
     difference: Estimate
@@ -97,7 +97,7 @@ class Study:
         self.span_seconds = None if self.over_history else common_seconds(samples)
         every = (*MEASURES, MONTHLY, *named)
         self.rows = [
-            Row(number, sample, values_of(sample, every, self.span_seconds, over_history=self.over_history))
+            VariantRow(number, sample, values_of(sample, every, self.span_seconds, over_history=self.over_history))
             for number, sample in enumerate(samples, start=1)
         ]
         self.ran = [row for row in self.rows if row.sample.runs]
@@ -106,13 +106,13 @@ class Study:
         self.pareto = [row for row in self.ran if not any(other.beats(row) for other in self.ran)]
         self.added = [measure for measure in named if measure.key not in BY_PATH]
         self.measures = [*filter(self._says_something, MEASURES), *self.added]
-        self._compared: dict[Measure, dict[Row, Comparison]] = {}
+        self._compared: dict[Measure, dict[VariantRow, Comparison]] = {}
 
     @property
     def comparisons(self) -> list[Comparison]:
         return [one for measure in self.measures for row in self.ran if (one := self.comparison(row, measure))]
 
-    def comparison(self, row: Row, measure: Measure) -> Comparison | None:
+    def comparison(self, row: VariantRow, measure: Measure) -> Comparison | None:
         """None if the row and the baseline have the measure under no common seed."""
         if measure not in self._compared:
             self._compared[measure] = {one.row: one for one in self._compare(measure)}
@@ -164,7 +164,7 @@ class Study:
             "comparisons": list(map(self._comparison, self.comparisons)),
         }
 
-    def _variant(self, row: Row) -> Json:
+    def _variant(self, row: VariantRow) -> Json:
         return {
             "set": row.settings,
             "pareto": row in self.pareto,

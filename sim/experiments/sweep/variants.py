@@ -8,6 +8,7 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
+from sim.experiments.trials import with_overrides
 from sim.inputs import Input, load
 from sim.inputs.inventory import Inventory
 from sim.inputs.merging import MergedInput
@@ -39,7 +40,7 @@ class Variant:
 
 
 @dataclass(frozen=True)
-class Source:
+class SweepInputs:
     """The inputs and options that all variants share. Use it inside `rereadable`, as an input may be a pipe."""
 
     inputs: Sequence[Input]
@@ -56,7 +57,7 @@ class Source:
 
     def is_as_given(self, scenario: Scenario) -> bool:
         try:
-            return _essence(scenario) == _essence(self.as_given)
+            return _fingerprint_without_notes(scenario) == _fingerprint_without_notes(self.as_given)
         except InputError:  # the input is whole only with the varied values
             return False
 
@@ -73,17 +74,13 @@ class Source:
         return list(found.values())
 
     def _load(self, values: Mapping[str, str]) -> Scenario:
-        return load(*self.inputs, set=self._with(values), var=self.var).accepting(self.accept)
+        return load(*self.inputs, set=with_overrides(self.settings, values), var=self.var).accepting(self.accept)
 
     def _inventory(self, values: Mapping[str, str]) -> Inventory:
-        return MergedInput(self.inputs, self._with(values), self.var).inventory
-
-    def _with(self, values: Mapping[str, str]) -> dict[str, object]:
-        """The values come last, so that they win over a setting for `nodepool/*`."""
-        return {path: value for path, value in self.settings.items() if path not in values} | dict(values)
+        return MergedInput(self.inputs, with_overrides(self.settings, values), self.var).inventory
 
 
-def _essence(scenario: Scenario) -> str:
+def _fingerprint_without_notes(scenario: Scenario) -> str:
     """Stating a default changes the notes on a scenario, and nothing that is simulated."""
     return fingerprint(replace(scenario, assumptions=(), warnings=()), 32)
 
@@ -126,7 +123,7 @@ def _split(listed: str) -> Iterator[str]:
     yield listed[start:].strip()
 
 
-def load_variants(source: Source, varied: Mapping[str, Sequence[str]]) -> list[Variant]:
+def load_variants(source: SweepInputs, varied: Mapping[str, Sequence[str]]) -> list[Variant]:
     """All are loaded before any is run, so that a bad value wastes no time. The first is the baseline."""
     if (count := math.prod(map(len, varied.values()))) > _MOST_VARIANTS:
         raise InputError(f"that makes {count:,} variants, and a sweep takes at most {_MOST_VARIANTS:,}", "--vary")

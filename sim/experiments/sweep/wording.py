@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sim.analysis.phrases import counted, duration, listed
 from sim.experiments.sweep.measures import CONVERGED, Measure
 from sim.experiments.sweep.statistics import Estimate
-from sim.experiments.sweep.study import Comparison, Row, Study
+from sim.experiments.sweep.study import Comparison, Study, VariantRow
 
 
 def headline(study: Study) -> str:
@@ -22,7 +22,7 @@ def short_paths(study: Study) -> list[str]:
     return [end if ends.count(end) == 1 and not end.isdigit() else path for path, end in zip(paths, ends, strict=True)]
 
 
-def called(study: Study, row: Row) -> str:
+def called(study: Study, row: VariantRow) -> str:
     if name := row.sample.variant.name:
         return f"#{row.number} {name}"
     pairs = zip(short_paths(study), row.settings.values(), strict=True)
@@ -52,7 +52,7 @@ def with_margin(measure: Measure, estimate: Estimate | None) -> str:
     return measure.show(abs(estimate.mean)) + margin
 
 
-def _verdicts(row: Row) -> str:
+def _verdicts(row: VariantRow) -> str:
     counts = row.verdicts | {"failed": len(row.sample.failures)}
     parts = {verdict: f"{count} {verdict}" for verdict, count in counts.items() if count}
     if "converged" in parts:
@@ -61,7 +61,7 @@ def _verdicts(row: Row) -> str:
     return ", ".join(parts.values())
 
 
-def differences(study: Study, row: Row) -> list[str]:
+def differences(study: Study, row: VariantRow) -> list[str]:
     """How the variant differs from the baseline, in plain words."""
     own = [comparison for comparison in study.comparisons if comparison.row is row]
     lines = [_difference(study, comparison) for comparison in own if comparison.conclusion != "same"]

@@ -46,7 +46,7 @@ def attempt(scenario: Scenario, version: str | None = None) -> Json | Failure:
     except InputError as error:
         return Failure(str(error))
     except Exception as error:
-        return Failure(f"a fault in karpsim: {error!r}", traceback.format_exc())
+        return Failure(f"a bug in karpsim: {error!r}", traceback.format_exc())
 
 
 def in_this_process(scenarios: Sequence[Scenario]) -> Outcomes:

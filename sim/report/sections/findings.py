@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from sim.analysis.finding_text import proof_line, trifles_line
+from sim.analysis.finding_text import minor_findings_line, proof_line
 from sim.analysis.phrases import a_month, an_hour, listed
 from sim.model.plain import Json
 from sim.model.units import DOLLAR
@@ -28,8 +28,8 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     rest = [(card.badge, card.title, card.text, _advice(card)) for card in cards[_MOST_CARDS:]]
     yield from table(("Finding", "Subject", "Cause", "Advice"), rest, title="Further findings", most=len(rest))
     for name, summary in runs.summaries.items():
-        if trifles := trifles_line(summary):
-            yield Text(f"In {name}, {trifles}" if runs.several else trifles)
+        if minor := minor_findings_line(summary):
+            yield Text(f"In {name}, {minor}" if runs.several else minor)
     accepted = [(c.badge, c.title, c.text, c.details.get("Accepted because", "")) for c in _cards(runs, "accepted")]
     yield from table(("Finding", "Subject", "Cause", "Reason"), accepted, title="Accepted findings", most=len(accepted))
     yield from bullets("Under way at the end", runs.gathered(lambda run: run.summary.get("work", ())))

@@ -41,7 +41,7 @@ class NodeSeries:
     def start(self, node: StateNode, at_ms: int) -> None:
         if node.claim and node.launched:
             lifetime = Lifetime(node.name, at_ms, reason="deleted" if node.deleting else "")
-            self._live[node] = lifetime, (self.groups[node.pool, node.offering[2]], self.zones[node.offering[1]])
+            self._live[node] = lifetime, (self.groups[node.pool, node.capacity_type], self.zones[node.zone])
             self.lifetimes.append(lifetime)
             self._count(node, at_ms, 1)
             self.note_drift(node, at_ms)

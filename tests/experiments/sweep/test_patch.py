@@ -7,7 +7,7 @@ import yaml
 
 import sim
 from sim.experiments.sweep.patch import patch_of
-from sim.experiments.sweep.variants import Source
+from sim.experiments.sweep.variants import SweepInputs
 from sim.model.values import fingerprint
 
 DAILY = Path(__file__).with_name("daily.yaml")
@@ -25,7 +25,7 @@ def dumped_pool(**annotations):
 
 def test_it_is_the_whole_manifest_without_what_the_cluster_wrote():
     pool = dumped_pool()
-    (patched,) = yaml.safe_load_all(patch_of(Source([DAILY, pool]), POLICY).shareable_text)
+    (patched,) = yaml.safe_load_all(patch_of(SweepInputs([DAILY, pool]), POLICY).shareable_text)
     metadata = {"name": "general", "labels": {"team": "a"}, "annotations": {"argocd.argoproj.io/sync-wave": "-1"}}
     spec = pool["spec"] | {"disruption": {"consolidationPolicy": "WhenEmpty", "consolidateAfter": "0s"}}
     assert patched == {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": metadata, "spec": spec}
@@ -34,20 +34,20 @@ def test_it_is_the_whole_manifest_without_what_the_cluster_wrote():
 
 def test_it_leaves_out_what_the_timeline_does_later():
     later = [{"at": "1h", "patch": {"target": "nodepool/general", "merge": {"spec": {"weight": 7}}}}]
-    assert "weight" not in patch_of(Source([DAILY], {"timeline": later}), POLICY).text
+    assert "weight" not in patch_of(SweepInputs([DAILY], {"timeline": later}), POLICY).text
 
 
 @pytest.mark.parametrize(("key", "value"), [("token", "opensesame"), ("note", "https://me:Pw1@example.com")])
 def test_a_possible_secret_stays_in_the_patch_which_is_then_not_shown(key, value):
-    patch = patch_of(Source([DAILY, dumped_pool(**{key: value})]), POLICY)
+    patch = patch_of(SweepInputs([DAILY, dumped_pool(**{key: value})]), POLICY)
     assert (value in patch.text, patch.private, patch.shareable_text) == (True, (key,), None)
 
 
 @pytest.mark.parametrize("path", ["deployment/web:spec.replicas", "seed"])
 def test_there_is_none_for_a_workload_or_a_setting(path):
-    assert patch_of(Source([DAILY]), POLICY | {path: "2"}) is None
+    assert patch_of(SweepInputs([DAILY]), POLICY | {path: "2"}) is None
 
 
 def test_a_pool_that_kubectl_would_refuse_for_lack_of_a_node_class_is_named():
     bare = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "bare"}, "spec": {"template": {}}}
-    assert patch_of(Source([DAILY, bare]), {"nodepool/bare:spec.weight": "5"}).classless == ("bare",)
+    assert patch_of(SweepInputs([DAILY, bare]), {"nodepool/bare:spec.weight": "5"}).classless == ("bare",)

@@ -17,7 +17,7 @@ from msgspec.structs import replace
 import sim
 from sim.experiments.sweep import workers
 from sim.experiments.sweep.running import run_variants
-from sim.experiments.sweep.variants import Source, Variant, load_variants
+from sim.experiments.sweep.variants import SweepInputs, Variant, load_variants
 from sim.inputs import shipped_scenarios
 from sim.model.pods import Pod
 from sim.model.timeline import Apply
@@ -32,7 +32,7 @@ def variants(tmp_path_factory):
     """Their file is gone before they run, so no worker can be reading it."""
     path = tmp_path_factory.mktemp("inputs") / "storm.yaml"
     path.write_bytes(shipped_scenarios()["spot-storm"].read_bytes())
-    loaded = load_variants(Source([path]), {"timing.podStart": ["5s", "1m"]})
+    loaded = load_variants(SweepInputs([path]), {"timing.podStart": ["5s", "1m"]})
     path.unlink()
     return loaded
 

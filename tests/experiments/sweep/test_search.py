@@ -13,8 +13,8 @@ from sim.experiments.sweep.knobs import knobs_of
 from sim.experiments.sweep.patch import patch_of
 from sim.experiments.sweep.running import run_variants
 from sim.experiments.sweep.search import Search
-from sim.experiments.sweep.search_budget import Budget
-from sim.experiments.sweep.variants import Source
+from sim.experiments.sweep.search_budget import SearchBudget
+from sim.experiments.sweep.variants import SweepInputs
 from sim.experiments.sweep.workers import in_this_process
 from sim.report.sweep import page_of
 from sim.store.database import Database
@@ -27,10 +27,12 @@ REQUIREMENTS = f"{POOL}:spec.template.spec.requirements"
 
 
 def search(settings=None, varied=None, minimize="cost.total", require=(), runs=22, workers=in_this_process, store=None):
-    source = Source([DAILY], settings or {})
+    source = SweepInputs([DAILY], settings or {})
     goal = parse_goal(source.as_given, minimize, require, ())
     run = partial(run_variants, workers=workers, store=store)
-    return Search(source, varied or {}, goal, Budget.of(runs), lambda variants, seeds, _: run(variants, seeds)).run()
+    return Search(
+        source, varied or {}, goal, SearchBudget.of(runs), lambda variants, seeds, _: run(variants, seeds)
+    ).run()
 
 
 @pytest.fixture(scope="module")
@@ -53,7 +55,7 @@ def test_a_planted_waste_is_cured_and_confirmed_on_unseen_seeds(found):
 
 
 def test_the_patch_has_the_claimed_effect_under_another_seed(found):
-    patch = patch_of(Source([DAILY]), found.recommendation.row.sample.variant.values)
+    patch = patch_of(SweepInputs([DAILY]), found.recommendation.row.sample.variant.values)
     before, after = (
         sim.run(sim.load(DAILY, *more, set={"seed": 99})).summary["cost"]["total"]
         for more in ([], yaml.safe_load_all(patch.text))
@@ -100,7 +102,7 @@ def pool(name, weight, capacity_type):
 
 
 def knobs(*more, settings=None):
-    source = Source([DAILY, *more], settings or {})
+    source = SweepInputs([DAILY, *more], settings or {})
     return {knob.name: knob.choices for knob in knobs_of(source.as_given, source.manifests(), {"general": 1})}
 
 

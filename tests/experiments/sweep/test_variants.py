@@ -3,7 +3,7 @@
 import pytest
 
 import sim
-from sim.experiments.sweep.variants import Source, load_variants, parse_vary
+from sim.experiments.sweep.variants import SweepInputs, load_variants, parse_vary
 
 
 @pytest.mark.parametrize(
@@ -27,11 +27,13 @@ def test_what_is_not_a_list_of_distinct_values_is_refused(given):
 
 def test_every_combination_is_loaded_and_a_varied_path_wins_over_a_set_one():
     varied = {"settle": ["1s", "2s"], "duration": ["3s", "4s"]}
-    scenarios = [one.scenario for one in load_variants(Source(["pinned-spread"], {"settle": "9s", "seed": 5}), varied)]
+    scenarios = [
+        one.scenario for one in load_variants(SweepInputs(["pinned-spread"], {"settle": "9s", "seed": 5}), varied)
+    ]
     found = [(one.settle_ms // 1000, one.duration_ms // 1000, one.seed) for one in scenarios]
     assert found == [(1, 3, 5), (1, 4, 5), (2, 3, 5), (2, 4, 5)]
 
 
 def test_too_many_variants_are_refused():
     with pytest.raises(sim.InputError, match="1,024 variants"):
-        load_variants(Source(["pinned-spread"]), dict.fromkeys("abcdefghij", ("1", "2")))
+        load_variants(SweepInputs(["pinned-spread"]), dict.fromkeys("abcdefghij", ("1", "2")))

@@ -53,7 +53,7 @@ def _rooms(view: ClusterView, pod: LivePod, pool: NodePool) -> Iterator[_Room]:
     template = view.templates.get(pool.name)
     if template is None:
         return
-    wanted = template.requirements & view.karpenter.pod_data[pod.shape].relaxations[-1].strict_requirements
+    wanted = view.new_node_requirements(template, pod)
     allowed, requests = template.offerings.launchable(wanted), pod.shape.requests
     for group in template.daemon_overhead:
         for kind in members(group.types & allowed, template.instance_types.types):

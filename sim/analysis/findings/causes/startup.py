@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from sim.analysis.cluster_view import ClusterView, owner_of
-from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, pod_field
+from sim.analysis.findings.finding import POOL_REQUIREMENTS, STARTUP_TAINTS, Cause, pod_field
 from sim.analysis.phrases import called, counted, listed
 from sim.cloud.real_nodes import HOST_NETWORK_PODS
 from sim.karpenter import PlannedNodeClaim, below_min_values
@@ -41,7 +41,7 @@ def _kept_taint(view: ClusterView, claim: NodeClaim, kept: taints.Taints, lead: 
     pool, key, facts = view.provider.pool_of(claim), kept[0].key, {"taints": [taint.key for taint in kept]}
     text = f"{lead} nothing removes its startup taint {listed(map(str, kept))}"
     advice = "Repair the agent that should remove the taint, or drop it from startupTaints. Then delete the node."
-    where, agents = (pool.key, "spec.template.spec.startupTaints"), node_agents.removers_of(view.cluster, key)
+    where, agents = (pool.key, STARTUP_TAINTS), node_agents.removers_of(view.cluster, key)
     if taints.without(kept, claim.startup_taints) == kept:
         advice = "Repair the controller that should remove the taint, or take it out of the node class's user data."
         where = f"ec2nodeclass/{pool.node_class}", "spec.userData"
@@ -96,10 +96,10 @@ def address_cause(view: ClusterView, state: StateNode) -> Cause:
     network, most = limit.cni.pod_network, state.node.allocatable[PODS]
     assert network
     text = (
-        f"with the settings of {called(limit.cni.key)}, each {state.offering[0]} has IP addresses for "
+        f"with the settings of {called(limit.cni.key)}, each {state.instance_type} has IP addresses for "
         f"{counted(limit.addresses, 'pod')}, but its maxPods is {most}, so more are bound to it and never start"
     )
-    facts = {"addresses": limit.addresses, "maxPods": most, "instanceType": state.offering[0]}
+    facts = {"addresses": limit.addresses, "maxPods": most, "instanceType": state.instance_type}
     node_class = view.cluster.node_classes.get(pool.node_class) if pool else None
     facts["fittingMaxPods"] = limit.addresses + HOST_NETWORK_PODS
     advice = f"Lower kubelet.maxPods to {facts['fittingMaxPods']}, or remove it."

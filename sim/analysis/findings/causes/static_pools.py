@@ -22,7 +22,7 @@ def no_room_cause(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause:
     if not all(node.initialized for node in nodes):
         return transient("starting", pool.key, f"a node of NodePool {pool.name} is starting")
     if nodes and not any(_is_large_enough(node, pod) for node in eligible):
-        kinds = listed(sorted(f"{node.offering[0]} in {node.offering[1]}" for node in nodes))
+        kinds = listed(sorted(f"{node.instance_type} in {node.zone}" for node in nodes))
         fault = f"are too small for it ({requested(pod.shape)})" if eligible else "do not meet its node requirements"
         text = f"{lead}. It takes the cheapest offering whatever the pods need, and its nodes ({kinds}) {fault}"
         advice = f"Narrow the requirements of NodePool {pool.name} to nodes that suit {name}, {or_dynamic}"

@@ -3,7 +3,7 @@
 import re
 
 from sim.analysis.cluster_view import ClusterView
-from sim.analysis.findings.finding import Cause
+from sim.analysis.findings.finding import POOL_TAINTS, Cause
 from sim.analysis.phrases import listed
 from sim.kube.filters import blocking_taints
 from sim.model.pools import NodePool
@@ -42,4 +42,4 @@ def misplaced_taint_cause(pool: NodePool, taints: list[Taint]) -> Cause:
         f"Move {listed(keys)} from taints to startupTaints in NodePool {pool.name}. Do not tolerate it, since it is "
         "there to keep pods off a node until its agent is ready."
     )
-    return Cause("startup-taint-in-taints", pool.key, "spec.template.spec.taints", text, advice, {"keys": keys})
+    return Cause("startup-taint-in-taints", pool.key, POOL_TAINTS, text, advice, {"keys": keys})

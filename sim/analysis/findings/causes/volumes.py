@@ -33,7 +33,7 @@ def _can_launch(view: ClusterView, pod: LivePod, pool: NodePool, place: Requirem
     template = view.templates.get(pool.name)
     if template is None:
         return False
-    wanted = template.requirements & view.karpenter.pod_data[pod.shape].relaxations[-1].strict_requirements
+    wanted = view.new_node_requirements(template, pod)
     return bool(template.fitting({}, pod.shape.requests) & template.offerings.launchable(wanted & place))
 
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from sim.analysis.findings.drift import MissingLabels
-from sim.analysis.findings.observers.autoscaling import Flapping, Holds
 from sim.analysis.findings.observers.availability import Availability
 from sim.analysis.findings.observers.churn import Churn
+from sim.analysis.findings.observers.flapping import Flapping
 from sim.analysis.findings.observers.interruptions import SpotNodes
 from sim.analysis.findings.observers.loops import LaunchLoops
 from sim.analysis.findings.observers.replacements import SpotOnlyReplacements
+from sim.analysis.findings.observers.scaling_limits import ScalingLimits
 from sim.analysis.findings.observers.sizes import NodeSizes
 from sim.analysis.findings.observers.timeouts import Timeouts
 from sim.analysis.findings.observers.waits import PendingWaits
@@ -41,10 +42,13 @@ class HistoryObservers:
         self.timeouts = Timeouts()
         self.spot_nodes = SpotNodes()
         self.shortfalls = Shortfalls()
-        self.holds = Holds()
+        self.scaling_limits = ScalingLimits()
         self.flapping = Flapping()
         self._pods: dict[str, LivePod] = {}
         self._handlers: defaultdict[type, list[Callable[[Cluster, Any], None]]] = defaultdict(list)
+        self._subscribe()
+
+    def _subscribe(self) -> None:
         self._on(self._on_created, events.PodCreated)
         self._on(self._on_ready, events.PodReady)
         self._on(self._on_unavailable, events.PodEvicted, events.PodDeleting, events.PodNotReady, events.PodLost)
@@ -63,15 +67,14 @@ class HistoryObservers:
         self._on(self.replacements.launched, events.InstanceLaunched)
         self._on(self.replacements.failed, events.LaunchFailed)
         self._on(self.launches.deleting, events.NodeDeleting)
-        self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied)
-        self._on(self.holds.note_limited, events.AutoscalerLimited)
-        self._on(self.holds.note_object, events.ObjectApplied, events.ObjectDeleted)
-        self._on(self.holds.note_refusal, events.PodsRefused)
-        self._on(self.holds.note_unplanned, events.ProvisioningFailed)
-        self._on(self.holds.note_done_waiting, events.PodBound, events.PodDeleting)
+        self._on(self.launches.note_trigger, events.InterruptionSent, events.ObjectApplied, events.WorkloadScaled)
+        self._on(self.scaling_limits.note_limited, events.AutoscalerLimited)
+        self._on(self.scaling_limits.note_object, events.ObjectApplied, events.ObjectDeleted)
+        self._on(self.scaling_limits.note_refusal, events.PodsRefused)
+        self._on(self.scaling_limits.note_unplanned, events.ProvisioningFailed)
+        self._on(self.scaling_limits.note_done_waiting, events.PodBound, events.PodDeleting)
         self._on(self.flapping.note_scaled, events.WorkloadScaled)
         self._on(self.flapping.note_claim, events.NodeClaimCreated)
-        self._on(self.launches.note_trigger, events.WorkloadScaled)
 
     def _on(self, handler: Callable[[Cluster, Any], None], *kinds: type[events.Event]) -> None:
         for kind in kinds:

@@ -30,7 +30,7 @@ class SpotNodes:
 
     def note_node(self, cluster: Cluster, event: InstanceLaunched | NodeFound) -> None:
         node = cluster.nodes[event.subject.partition("/")[2]]
-        if node.claim and node.offering[2] == SPOT:
+        if node.claim and node.capacity_type == SPOT:
             self._by_pool[node.pool] += 1
 
     def note_message(self, _: Cluster, event: InterruptionSent) -> None:

@@ -67,7 +67,7 @@ class LaunchLoops:
         self._sized_for[event.claim.name] = tuple(sorted(set(map(owner_of, pods))))
 
     def note_trigger(self, cluster: Cluster, _: events.Event) -> None:
-        """Notes an interruption, expiry or applied object. These repeat by design, so they explain a launch."""
+        """Notes an interruption, expiry, scaling or edit. These repeat by design, so they explain a launch."""
         self._last_trigger_ms = cluster.now_ms
 
     def deleting(self, cluster: Cluster, event: events.NodeDeleting) -> None:
@@ -79,7 +79,7 @@ class LaunchLoops:
             lifetime = NodeLifetime(
                 claim=node.claim,
                 pool=node.pool,
-                instance_type=node.offering[0],
+                instance_type=node.instance_type,
                 price=node.price,
                 sized_for=sized_for,
                 reason=event.reason,

@@ -36,12 +36,12 @@ class SpotOnlyReplacements:
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
         claim = event.claim
-        if claim.name in self._replacements and not Requirements.parse(claim.requirements)[CAPACITY_TYPE].has(
-            ON_DEMAND
-        ):
-            pool = cluster.pools[claim.labels[NODE_POOL]]
-            if pool.node_requirements[CAPACITY_TYPE].has(ON_DEMAND):
-                self._pool_of[claim.name] = pool.name
+        if claim.name not in self._replacements:
+            return
+        is_spot_only = not Requirements.parse(claim.requirements)[CAPACITY_TYPE].has(ON_DEMAND)
+        pool = claim.labels[NODE_POOL]
+        if is_spot_only and cluster.pools[pool].node_requirements[CAPACITY_TYPE].has(ON_DEMAND):
+            self._pool_of[claim.name] = pool
 
     def launched(self, _: Cluster, event: events.InstanceLaunched) -> None:
         if pool := self._pool_of.pop(event.node, None):

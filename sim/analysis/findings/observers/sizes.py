@@ -57,7 +57,7 @@ class NodeSizes:
 
 def _attach_limit(state: StateNode, driver: str, planned: int, limit: int) -> Cause:
     text = (
-        f"it planned {planned} volumes of {driver} onto one {state.offering[0]}, which can attach {limit}. Karpenter "
+        f"it planned {planned} volumes of {driver} onto one {state.instance_type}, which can attach {limit}. Karpenter "
         "learns the limit only from a running node's CSINode, so the other pods wait for further nodes"
     )
     advice = (
@@ -74,19 +74,19 @@ def _by_old_rule(cluster: Cluster, state: StateNode) -> list[Cause]:
     assert claim and node
     short = {name for name, amount in claim.requests.items() if amount > node.allocatable.get(name, 0)}
     if pool and STORAGE in short and not cluster.behavior.bottlerocket_raid0:
-        text = f"it counts the instance store of each {state.offering[0]}, which Bottlerocket never mounts"
+        text = f"it counts the instance store of each {state.instance_type}, which Bottlerocket never mounts"
         advice, facts = "Use a larger data volume in place of RAID0.", {"behavior": "bottlerocket_raid0"}
         return [Cause(_MISJUDGED, f"ec2nodeclass/{pool.node_class}", "spec.instanceStorePolicy", text, advice, facts)]
     has_expected_memory = node.capacity.get(MEMORY) == claim.capacity.get(MEMORY)
     if MEMORY in short and has_expected_memory and not cluster.behavior.reserves_memory_for_all_enis:
-        text = f"with reservedENIs, it expects the kubelet of each {state.offering[0]} to reserve too little memory"
+        text = f"with reservedENIs, it expects the kubelet of each {state.instance_type} to reserve too little memory"
         advice, facts = "Set kubelet.kubeReserved.memory.", {"behavior": "reserves_memory_for_all_enis"}
         return [Cause(_MISJUDGED, "scenario", "cloud.reservedENIs", text, advice, facts)]
     return []
 
 
 def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause]:
-    kind = state.offering[0]
+    kind = state.instance_type
     for resource, requested in claim.requests.items():
         expected, real = claim.allocatable.get(resource, 0), node.allocatable.get(resource, 0)
         facts: Json = {"resource": resource, "instanceType": kind, "expected": expected, "real": real}

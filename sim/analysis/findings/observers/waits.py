@@ -16,7 +16,7 @@ from sim.state.cluster import Cluster
 from sim.state.records import LivePod
 
 _LONG_WAIT_MS = 5 * MINUTE
-_ENDS_A_WAIT = (events.PodBound, events.PodDeleting, events.PodEvicted, events.PodRemoved)
+ENDS_A_WAIT = (events.PodBound, events.PodDeleting, events.PodEvicted, events.PodRemoved)
 
 # Asking why takes a provisioning pass, whose effort is counted in nodes and pending pods. The allowance grows with
 # the run's events, so that it stays a small share of any run and gives the same answers on any machine.
@@ -60,7 +60,7 @@ class PendingWaits:
                 self._explain(cluster, pod)
             return
         self._blockers = None  # the cluster has changed
-        if self.by_pod and isinstance(event, _ENDS_A_WAIT):
+        if self.by_pod and isinstance(event, ENDS_A_WAIT):
             self._leave(event.pod, cluster.now_ms)
         if cluster.now_ms >= self._next_check_ms:
             self._explain_long_waits(cluster)

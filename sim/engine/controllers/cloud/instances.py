@@ -68,8 +68,8 @@ class Cloud(Controller):
 
     def _plan_interruption(self, node: StateNode) -> None:
         """Each spot instance is as likely to go at any moment, at the rate that takes the given share in 30 days."""
-        share = self._shares.get(node.offering[0], self.engine.scenario.cloud.interruptions_per_month)
-        if share and node.claim and node.launched and node.offering[2] == SPOT:
+        share = self._shares.get(node.instance_type, self.engine.scenario.cloud.interruptions_per_month)
+        if share and node.claim and node.launched and node.capacity_type == SPOT:
             rate = -math.log1p(-share) if share < 1 else share
             life_ms = -math.log1p(-self.engine.random.fraction("interruption", node.id)) / rate * _MONTH_MS
             self.at(self.engine.now + int(life_ms), _RANDOM_INTERRUPTION, node, self._interrupt)
