@@ -8,7 +8,7 @@ from sim.model.pods import PodShape
 from sim.model.values import encode
 from sim.model.workloads import Workload
 from sim.state.cluster import Cluster
-from sim.state.records import LivePod, StateNode, WorkloadState
+from sim.state.records import LivePod, PdbState, StateNode, WorkloadState
 
 _DERIVED = frozenset({"pdb_index", "service_index", "pod_counts", "nodes", "pods", "workloads"})
 
@@ -42,6 +42,8 @@ def _plain(value: Any) -> Any:
             return encode(value).decode()
         case dict():
             return {_plain(key): _plain(item) for key, item in value.items()}
+        case set():
+            return {item.spec.key if isinstance(item, PdbState) else item for item in value}
         case list():
             return list(map(_plain, value))
     return _plain(_fields(value)) if dataclasses.is_dataclass(value) else value
