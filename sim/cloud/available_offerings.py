@@ -90,14 +90,14 @@ class AvailableOfferings:
         return min((o.prices.least(held) for o in groups if (held := types & self.available[o])), default=None)
 
     def cheaper_than(self, price: int, requirements: Requirements) -> TypeSet:
-        """The types whose worst launch price is below this: that of the dearest zone of the capacity type launched."""
+        """The types whose worst launch price is below this: that of the costliest zone of the capacity type."""
         groups, cheaper, decided = self.instance_types.groups_for(requirements), 0, 0
         for capacity_type in CAPACITY_TYPES:
-            offered = too_dear = 0
+            offered = too_costly = 0
             for group in groups:
                 if group.capacity_type == capacity_type:
                     offered |= self.available[group]
-                    too_dear |= self.available[group] & group.prices.at_least(price)
-            cheaper |= offered & ~too_dear & ~decided
+                    too_costly |= self.available[group] & group.prices.at_least(price)
+            cheaper |= offered & ~too_costly & ~decided
             decided |= offered
         return cheaper

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from sim.cloud.available_offerings import ANY
-from sim.cloud.launch import Refusal
+from sim.cloud.launch import LaunchRefusal
 from sim.model.behavior import Behavior
 from sim.model.ec2 import Subnet
 from sim.model.labels import SPOT
@@ -20,7 +20,7 @@ CAPACITY_ERRORS = (
 
 
 def marks_for(
-    refusals: Sequence[Refusal], subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int], behavior: Behavior
+    refusals: Sequence[LaunchRefusal], subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int], behavior: Behavior
 ) -> tuple[OfferingKey, ...]:
     """What Karpenter marks as unavailable after these refusals, given what it has marked already."""
     subnets = subnets if behavior.full_subnet_spares_its_zone else ()
@@ -29,7 +29,7 @@ def marks_for(
 
 
 def _marks(
-    refusal: Refusal, subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int], behavior: Behavior
+    refusal: LaunchRefusal, subnets: Sequence[Subnet], marked: Mapping[OfferingKey, int], behavior: Behavior
 ) -> Iterator[OfferingKey]:
     option, zone = refusal.option, refusal.option.group.zone
     if refusal.error in CAPACITY_ERRORS:

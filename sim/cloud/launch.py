@@ -21,7 +21,7 @@ TypesByGroup = dict[OfferingGroup, TypeSet]
 """A set of offerings: the instance types in each offering group."""
 
 
-class Option(NamedTuple):
+class LaunchOption(NamedTuple):
     """An offering that a launch could take."""
 
     price: int
@@ -39,18 +39,18 @@ class Option(NamedTuple):
         return self.price, machine.price if machine and self.group.reservation else 0
 
 
-class Refusal(NamedTuple):
+class LaunchRefusal(NamedTuple):
     """An offering that a launch tried, and the error that the cloud gave for it."""
 
-    option: Option
+    option: LaunchOption
     error: str
 
 
 class Choice(NamedTuple):
     """The offering that a launch takes, if any, and those that it tried first."""
 
-    option: Option | None
-    refusals: list[Refusal]
+    option: LaunchOption | None
+    refusals: list[LaunchRefusal]
 
 
 def allowed_offerings(offerings: AvailableOfferings, claim: NodeClaim, requirements: Requirements) -> TypesByGroup:
@@ -61,11 +61,11 @@ def allowed_offerings(offerings: AvailableOfferings, claim: NodeClaim, requireme
 
 
 def choose(
-    options: list[Option], outages: Sequence[Outage], spot_band: float, draw: Callable[[OfferingKey], int]
+    options: list[LaunchOption], outages: Sequence[Outage], spot_band: float, draw: Callable[[OfferingKey], int]
 ) -> Choice:
     """The cheapest option outside the outages. The lowest draw decides among ties, and within the spot price band."""
     errors = [next((outage.error for outage in outages if outage.covers(*option.key)), "") for option in options]
-    refusals = [Refusal(option, error) for option, error in zip(options, errors, strict=True) if error]
+    refusals = [LaunchRefusal(option, error) for option, error in zip(options, errors, strict=True) if error]
     up = [option for option, error in zip(options, errors, strict=True) if not error]
     if not up:
         return Choice(None, refusals)
@@ -75,21 +75,23 @@ def choose(
     return Choice(chosen, [refusal for refusal in refusals if refusal.option.price <= chosen.price])
 
 
-def options_by_price(offerings: AvailableOfferings, groups: TypesByGroup, *, spot_band: float | None) -> list[Option]:
+def options_by_price(
+    offerings: AvailableOfferings, groups: TypesByGroup, *, spot_band: float | None
+) -> list[LaunchOption]:
     """The offerings, cheapest first. With a `spot_band`, it omits those that could win only during an outage."""
     table = offerings.instance_types
     if spot_band and any(groups.values()):
         ceiling = int(lowest_price(groups.items()) * spot_band) + 1
         groups = {group: types & ~group.prices.at_least(ceiling) for group, types in groups.items()}
     options = [
-        Option(group.offerings[index].price, table.types[index], group)
+        LaunchOption(group.offerings[index].price, table.types[index], group)
         for group, types in groups.items()
         for index in members(types, range(len(table.types)))
     ]
     return sorted(options, key=lambda option: option.rank)
 
 
-def options_of(offerings: AvailableOfferings, requirements: Requirements, types: TypeSet) -> list[Option]:
+def options_of(offerings: AvailableOfferings, requirements: Requirements, types: TypeSet) -> list[LaunchOption]:
     """The cheapest available offerings of these types that the requirements allow."""
     groups = {group: offerings.available[group] & types for group in offerings.instance_types.groups_for(requirements)}
     return options_by_price(offerings, groups, spot_band=1)
@@ -112,7 +114,7 @@ def cheapest_types(groups: TypesByGroup, count: int) -> TypeSet:
     return cheaper | sum(1 << index for index in tied[: count - cheaper.bit_count()])
 
 
-def labels_of(option: Option, claim: NodeClaim) -> Labels:
+def labels_of(option: LaunchOption, claim: NodeClaim) -> Labels:
     """Each label that the type or the claim narrows to one value, and those of the offering."""
     wanted = Requirements.parse(claim.requirements)
     found = {r.key: value for r in wanted if (value := r.only_value) is not None}

@@ -112,6 +112,7 @@ class Reconciler:
         self.emit = controller.emit
         self.timing = controller.timing
         self.at = controller.at
+        self.by = controller.by
         self.soon = controller.soon
         self.cancel = controller.cancel
 

@@ -72,10 +72,11 @@ class Engine:
         self.runs_idle_passes = not is_on(scenario, "idle_passes") or scenario.karpenter.compute_time == "calibrated"
         """A pass that takes time shifts the next, so then none can be skipped."""
         self._timing_out: set[str] = set()
-        self.at_next_event: list[Callable[[], None]] = []
+        self._at_next_event: list[Callable[[], None]] = []
         self._sink = sink
         self._observer = observer
         self._listeners: defaultdict[type[Event], list[tuple[Callable[[Any], None], bool]]] = defaultdict(list)
+        """By kind of event: each listener, and whether it wants the pod or the node in place of the event."""
 
     @property
     def settings(self) -> KarpenterSettings:
@@ -92,8 +93,14 @@ class Engine:
             self._listeners[kind].append((listener, True))
 
     def on_node(self, listener: Callable[[StateNode], None], *kinds: type[Event]) -> None:
+        """The listener gets the node, even if the event has removed it."""
         for kind in kinds:
             self._listeners[kind].append((listener, True))
+
+    def at_next_event(self, wake: Callable[[], None]) -> None:
+        """Calls `wake` once, after the next event that is more than a change of load."""
+        if wake not in self._at_next_event:
+            self._at_next_event.append(wake)
 
     def emit(self, event: Event, cause: int | None = None) -> int:
         """Apply and log an event. Its cause defaults to the event that set the running timer."""
@@ -110,8 +117,8 @@ class Engine:
         self.cause, subject = record.seq, subject or self._new_subject(event)
         for listener, wants_subject in self._listeners[type(event)]:
             listener(subject if wants_subject else event)
-        while self.at_next_event and type(event) is not events.LoadChanged:
-            self.at_next_event.pop()()
+        while self._at_next_event and type(event) is not events.LoadChanged:
+            self._at_next_event.pop()()
         self.cause = outer
         return record.seq
 
@@ -132,6 +139,7 @@ class Engine:
         return self.scenario.duration_ms is not None or self.now <= self.scenario.last_input_ms
 
     def note_timeout(self, controller: str, untried: int) -> None:
+        """Called after each pass. Of several passes in a row that time out, only the first is logged."""
         if untried and controller not in self._timing_out:
             self.emit(events.ControllerTimedOut(controller, untried))
             self._timing_out.add(controller)

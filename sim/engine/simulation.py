@@ -68,23 +68,36 @@ def simulate(
     observer: Observer | None = None,
 ) -> Outcome:
     engine = Engine(scenario, sink, machines, observer)
-    lifecycle, queue = NodeLifecycle(engine), DisruptionQueue(engine)
-    disruption, detector = Disruption(engine, queue), OscillationDetector(engine)
+    lifecycle = NodeLifecycle(engine)
+    queue = DisruptionQueue(engine)
+    disruption = Disruption(engine, queue)
+    detector = OscillationDetector(engine)
     provisioning = Provisioning(engine)
-    controllers = _start(
+    controllers = _start(  # Within an instant, they act in this order.
         Autoscalers(engine),
         Timeline(engine, lifecycle.startup),
-        *(Cloud(engine), lifecycle, KubeletController(engine), NodeHealth(engine), Repair(engine), Termination(engine)),
-        *(CronJobs(engine), DaemonSets(engine), Workloads(engine), Storage(engine)),
-        *(Scheduling(engine), Interruption(engine), StaticPools(engine), CapacityBuffers(engine, provisioning)),
-        *(provisioning, queue, disruption),
+        Cloud(engine),
+        lifecycle,
+        KubeletController(engine),
+        NodeHealth(engine),
+        Repair(engine),
+        Termination(engine),
+        CronJobs(engine),
+        DaemonSets(engine),
+        Workloads(engine),
+        Storage(engine),
+        Scheduling(engine),
+        Interruption(engine),
+        StaticPools(engine),
+        CapacityBuffers(engine, provisioning),
+        provisioning,
+        queue,
+        disruption,
     )
     with collector_slowed():
         engine.now = engine.cluster.now_ms = _run_clock(engine, detector, progress)
-    counters, timers = (
-        copy.deepcopy(engine.karpenter.counters),
-        [timer for one in controllers for timer in one.timers()],
-    )
+    counters = copy.deepcopy(engine.karpenter.counters)  # before the verdict's own solves add to them
+    timers = [timer for one in controllers for timer in one.timers()]
     ending = conclude(engine, timers, detector.loop, disruption.methods)
     lifecycle.startup.warn_of_unused_orders()
     warnings = [f"{what} ({when})" for what, when in engine.warnings.items()]

@@ -48,16 +48,15 @@ def conclude(engine: Engine, timers: list[ScheduledTimer], loop: Loop | None, me
     if outstanding and not work and any(timer.kind == TimerKind.RETRY for timer in timers):
         work = _about_to_start(engine, methods)
     waits = (one for one in timers if one.kind in (TimerKind.WAIT, TimerKind.TOO_LATE) or one.timer.always_reported)
-    verdict = _verdict(loop, work, outstanding)
     return RunEnd(
-        verdict,
-        engine.now,
-        engine.last_input_ms,
-        engine.last_change_ms,
-        outstanding,
-        work,
-        _describe(waits, engine.now),
-        loop,
+        verdict=_verdict(loop, work, outstanding),
+        end_ms=engine.now,
+        last_input_ms=engine.last_input_ms,
+        last_change_ms=engine.last_change_ms,
+        outstanding=outstanding,
+        work=work,
+        timers=_describe(waits, engine.now),
+        loop=loop,
     )
 
 

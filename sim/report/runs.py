@@ -13,11 +13,11 @@ from sim.analysis.finding_groups import every_finding
 from sim.analysis.history import StoredRun
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
-from sim.report.clock import TimeAxis
 from sim.report.drawing import COLOURS, LegendEntries, line_style
 from sim.report.series import RunSeries, series_of
 from sim.report.series.marks import marks_of
 from sim.report.text import label
+from sim.report.time_axis import TimeAxis
 
 ConstraintKey = tuple[str, int, str]
 
@@ -31,7 +31,7 @@ class DrawnRun:
     """One run of a report, with its time series and its line style."""
 
     name: str
-    """Unlike that of any other run in the report."""
+    """It is unique in the report."""
     series: RunSeries
     style: dict[str, Any]
 
@@ -61,7 +61,7 @@ class DrawnRuns:
         instants = sorted({at_ms for marks in self.marks.values() for at_ms in marks})
         starts = {run.series.run.scenario.start_ms for run in self}
         epoch_ms = starts.pop() if len(starts) == 1 else None
-        self.clock = TimeAxis(max(run.series.end_ms for run in self), instants, epoch_ms=epoch_ms)
+        self.time_axis = TimeAxis(max(run.series.end_ms for run in self), instants, epoch_ms=epoch_ms)
         self.several = len(stored) > 1
 
     def __iter__(self) -> Iterator[DrawnRun]:

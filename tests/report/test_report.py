@@ -9,10 +9,10 @@ import sim
 from sim.analysis.history import StoredRun
 from sim.model.units import HOUR, MINUTE
 from sim.report import write_report
-from sim.report.clock import TimeAxis
 from sim.report.page import Card, Columns, Table, Text, Tiles
 from sim.report.runs import DrawnRuns
 from sim.report.sections import constraints, findings, loop, overview, page_of, verdict, workloads
+from sim.report.time_axis import TimeAxis
 from sim.store.memory import MemoryRun
 from tests.support.builders import HOSTNAME, RUNS, A, pool, scenario, spread, workload
 

@@ -23,7 +23,7 @@ _SIGNALS = {MEMORY: ("memory.available", "100Mi"), STORAGE: ("nodefs.available",
 
 
 class Mistakes(NamedTuple):
-    """The ways in which earlier releases worked out allocatable otherwise than the kubelet does."""
+    """The ways in which earlier releases worked out allocatable differently from the kubelet."""
 
     eviction_soft: bool = False
     """The larger of the soft and the hard threshold is taken off."""
@@ -52,12 +52,10 @@ def allocatable_of(machine: Machine, node_class: NodeClass, capacity: Resources,
     given = [kubelet.eviction_hard]
     if mistakes.eviction_soft and node_class.ami_family != "Bottlerocket":
         given.append(kubelet.eviction_soft)
-    eviction = {
-        resource: max(
-            _threshold(one, capacity[resource]) for one in [s[signal] for s in given if signal in s] or [default]
-        )
-        for resource, (signal, default) in _SIGNALS.items()
-    }
+    eviction = {}
+    for resource, (signal, default) in _SIGNALS.items():
+        written = [thresholds[signal] for thresholds in given if signal in thresholds] or [default]
+        eviction[resource] = max(_threshold(one, capacity[resource]) for one in written)
     overhead = total_of([kube_reserved | kubelet.kube_reserved, kubelet.system_reserved, eviction])
     return Resources(less(capacity, overhead))
 

@@ -6,7 +6,7 @@ from operator import or_
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
 from sim.cloud.interface import LaunchError
-from sim.cloud.launch import Option, TypesByGroup, cheapest_types, lowest_price, options_by_price
+from sim.cloud.launch import LaunchOption, TypesByGroup, cheapest_types, lowest_price, options_by_price
 from sim.model import labels
 from sim.model.ec2 import Ami
 from sim.model.labels import RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE
@@ -27,7 +27,7 @@ def fleet_request(
     if reserved := _of_kind(groups, labels.RESERVED):
         groups = _best_reservations(offerings, reserved)
     if not requirements.minimums:
-        leave_out = _without_dear_spot if settings.behavior.filters_spot_by_offering else _without_dear_spot_types
+        leave_out = _without_costly_spot if settings.behavior.filters_spot_by_offering else _without_costly_spot_types
         groups = leave_out(_only(groups, ~_exotic(table)) or groups)
     offered = reduce(or_, groups.values(), 0)
     if offered.bit_count() > FLEET_TYPES:
@@ -60,7 +60,7 @@ def _best_reservations(offerings: AvailableOfferings, groups: TypesByGroup) -> T
     cheapest = min(options, key=lambda option: (option.rank, _reservation_kind(option.group)))
     kind = _reservation_kind(cheapest.group)
     alike = [option for option in options if _reservation_kind(option.group) == kind]
-    roomiest: dict[tuple[str, str, str], Option] = {}
+    roomiest: dict[tuple[str, str, str], LaunchOption] = {}
     for option in sorted(alike, key=lambda option: -offerings.reservations.get(option.group.reservation, 0)):
         roomiest.setdefault(option.key, option)
     is_block = cheapest.group.labels.get(RESERVATION_TYPE) == _CAPACITY_BLOCK
@@ -75,7 +75,7 @@ def _reservation_kind(group: OfferingGroup) -> tuple[bool, bool]:
     return group.labels.get(RESERVATION_INTERRUPTIBLE) == "true", group.labels.get(RESERVATION_TYPE) == _CAPACITY_BLOCK
 
 
-def _without_dear_spot(groups: TypesByGroup) -> TypesByGroup:
+def _without_costly_spot(groups: TypesByGroup) -> TypesByGroup:
     """Leaves out each spot offering that costs more than the cheapest on-demand one."""
     if not (on_demand := _of_kind(groups, labels.ON_DEMAND)):
         return groups
@@ -84,9 +84,9 @@ def _without_dear_spot(groups: TypesByGroup) -> TypesByGroup:
     return on_demand | {group: types & ~group.prices.at_least(ceiling) for group, types in spot}
 
 
-def _without_dear_spot_types(groups: TypesByGroup) -> TypesByGroup:
-    """Before 1.9, a type was left out, even on demand, if all its spot offerings were dear, or else kept whole."""
-    spot, cheap = (_of_kind(some, labels.SPOT).values() for some in (groups, _without_dear_spot(groups)))
+def _without_costly_spot_types(groups: TypesByGroup) -> TypesByGroup:
+    """Before 1.9, a type was left out, even on demand, if all its spot offerings were costly, or else kept whole."""
+    spot, cheap = (_of_kind(some, labels.SPOT).values() for some in (groups, _without_costly_spot(groups)))
     return _only(groups, reduce(or_, cheap, 0) | ~reduce(or_, spot, 0))
 
 

@@ -3,7 +3,7 @@
 from sim.engine.core import Engine
 from sim.model.pods import Pod, PodShape
 from sim.state import events
-from sim.state.records import LivePod, StateNode
+from sim.state.records import LivePod
 
 
 def create_pod(
@@ -32,11 +32,3 @@ def generated_key(engine: Engine, prefix: str, owner: str) -> str:
 def delete_pod(engine: Engine, pod: LivePod, reason: str, cause: int | None = None) -> None:
     if pod.active:
         engine.emit(events.PodDeleting(pod.key, reason, pod.shape.grace_ms), cause)
-
-
-def remove_node(engine: Engine, node: StateNode, cause: int | None = None) -> None:
-    """Its instance is gone, and so are any pods that it still had."""
-    for pod in list(node.pods.values()):
-        lost = pod.active and not pod.shape.is_node_bound
-        engine.emit(events.PodLost(pod.key) if lost else events.PodRemoved(pod.key), cause)
-    engine.emit(events.NodeRemoved(node.id), cause)

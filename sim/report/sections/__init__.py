@@ -1,4 +1,4 @@
-"""The report of stored runs, a file to a section."""
+"""The report of stored runs, with one file for each section."""
 
 from collections.abc import Callable, Iterator, Sequence
 

@@ -30,8 +30,7 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
     for number, key in enumerate(runs.followed, start=1):
         yield _picture(runs, key, number)
     if len(runs.constraints) > len(runs.followed):
-        drawn = f"The {len(runs.followed)} worst of {len(runs.constraints):,} constraints are drawn"
-        yield Text(f"{drawn}.", quiet=True)
+        yield Text(f"The {len(runs.followed)} worst of {len(runs.constraints):,} constraints are drawn.", quiet=True)
     if unfinished := [run.name for run in runs if run.summary["verdict"] is None]:
         yield Text(f"Constraints are judged when a run ends, so none is shown for {listed(unfinished)}.", quiet=True)
 
@@ -72,8 +71,8 @@ def _remarks(runs: DrawnRuns, followed: Followed) -> Iterator[str]:
             )
     if followed[0][1].by_node and followed[0][1].entry["maxSkew"]:
         yield "Karpenter measures a spread over nodes against a new, empty node."
-    if blur_ms := max(constraint.blur_ms for _, constraint in followed):
-        shortest = format_duration(max(SECOND, blur_ms))
+    if shortest_state_ms := max(constraint.shortest_state_ms for _, constraint in followed):
+        shortest = format_duration(max(SECOND, shortest_state_ms))
         yield f"The counts changed too often to take them all, so a state shorter than {shortest} may be missing."
 
 
@@ -99,15 +98,15 @@ def _draw(figure: Figure, runs: DrawnRuns, followed: Followed, title: str) -> No
     else:
         entries += _draw_domains(column, runs, followed)
     entries += _draw_skew(panels["skew"], runs, followed)
-    runs.clock.frame(*column)
-    runs.clock.frame(panels["skew"])
+    runs.time_axis.frame(*column)
+    runs.time_axis.frame(panels["skew"])
     figure.suptitle(title, x=0.005, ha="left", size=10.5, weight="bold")
     legend(figure, entries)
 
 
 def _draw_nodes(axes: Axes, runs: DrawnRuns, followed: Followed) -> None:
     for run, constraint in followed:
-        runs.clock.plot(axes, constraint.occupied, run.series.end_ms, **run.style)
+        runs.time_axis.plot(axes, constraint.occupied, run.series.end_ms, **run.style)
     from_zero(axes, "Nodes that hold its pods", "nodes")
 
 
@@ -120,9 +119,9 @@ def _draw_domains(column: list[Axes], runs: DrawnRuns, followed: Followed) -> Le
     for axes, (run, constraint) in zip(column, followed, strict=True):
         for domain in sorted(constraint.domains)[:_MOST_DOMAINS]:
             style: Json = styles.get(domain, {"color": GREY, "zorder": 1.8})
-            line = runs.clock.plot(axes, constraint.domains[domain], run.series.end_ms, **style)
+            line = runs.time_axis.plot(axes, constraint.domains[domain], run.series.end_ms, **style)
             key.append((domain if domain in styles else "other domains", line))
-        runs.clock.shade_after(axes, run.series.end_ms)
+        runs.time_axis.shade_after(axes, run.series.end_ms)
         from_zero(axes, runs.titled("Pods in each domain", run, 30), "pods")
     return key
 
@@ -132,14 +131,14 @@ def _draw_skew(axes: Axes, runs: DrawnRuns, followed: Followed) -> LegendEntries
     limits: LegendEntries = []
     for run, constraint in followed:
         style: Json = run.style if runs.several or constraint.by_node else {"color": INK}
-        line = runs.clock.plot(axes, constraint.skew, run.series.end_ms, **style)
+        line = runs.time_axis.plot(axes, constraint.skew, run.series.end_ms, **style)
         if runs.several:
             key.append((run.name, line))
         if limit := constraint.entry["maxSkew"]:
             axes.update_datalim([(0, limit)])
             limits.append((f"maxSkew {limit}", axes.axhline(limit, color=GREY, linewidth=4, zorder=1.6)))
         if seen := _karpenter_counts(run, constraint):
-            at, skew = runs.clock.scaled([run.series.end_ms]), max(seen.values()) - min(seen.values())
+            at, skew = runs.time_axis.scaled([run.series.end_ms]), max(seen.values()) - min(seen.values())
             limits.append(("Karpenter's skew", axes.scatter(at, [skew], 60, RED, marker="X", clip_on=False, zorder=3)))
     from_zero(axes, "Most on one node" if followed[0][1].by_node else "Skew", "pods")
     return key + limits

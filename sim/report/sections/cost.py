@@ -58,7 +58,7 @@ def _draw(figure: Figure, runs: DrawnRuns, resources: list[str]) -> None:
     panels = figure.subplot_mosaic([["cost" for _ in resources], [*resources]])
     for run in runs:
         series = run.series
-        runs.clock.plot(panels["cost"], series.nodes.price, series.end_ms, series.price_of_a_dollar, **run.style)
+        runs.time_axis.plot(panels["cost"], series.nodes.price, series.end_ms, series.price_of_a_dollar, **run.style)
     from_zero(panels["cost"], "Cost", "dollars an hour", whole=False)
     for resource in resources:
         title, unit, per = _unit(resource)
@@ -68,7 +68,7 @@ def _draw(figure: Figure, runs: DrawnRuns, resources: list[str]) -> None:
             _draw_use(panels[resource], runs, run, resource, per)
         from_zero(panels[resource], label(title, 30), unit, whole=per == 1)
     for axes in panels.values():
-        runs.clock.frame(axes)
+        runs.time_axis.frame(axes)
     colour = QUIET if runs.several else runs.drawn[0].style["color"]
     key = [("requested", Line2D([], [], color=colour)), ("allocatable", Patch(color=colour, alpha=0.2, linewidth=0))]
     legend(figure, [*runs.legend_entries(), *key])
@@ -76,6 +76,6 @@ def _draw(figure: Figure, runs: DrawnRuns, resources: list[str]) -> None:
 
 def _draw_use(axes: Axes, runs: DrawnRuns, run: DrawnRun, resource: str, per: int) -> None:
     nodes, end_ms = run.series.nodes, run.series.end_ms
-    times, values = runs.clock.points(nodes.allocatable[resource], end_ms, per)
+    times, values = runs.time_axis.points(nodes.allocatable[resource], end_ms, per)
     axes.fill_between(times, values, step="post", color=run.style["color"], alpha=0.2 / len(runs) ** 0.5, linewidth=0)
-    runs.clock.plot(axes, nodes.requested[resource], end_ms, per, **run.style)
+    runs.time_axis.plot(axes, nodes.requested[resource], end_ms, per, **run.style)

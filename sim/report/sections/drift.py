@@ -42,12 +42,12 @@ def _draw(figure: Figure, runs: DrawnRuns) -> None:
     """A close-up, as a drift is often a small part of a run."""
     drifts = [(run.series.nodes.drifted, run.series.end_ms) for run in runs if run.series.nodes.drifted.peak]
     until_ms = max(end_ms if drifted.last else drifted.times_ms[-1] for drifted, end_ms in drifts)
-    clock = runs.clock.close_up(min(_began_ms(drifted) for drifted, _ in drifts), until_ms)
+    time_axis = runs.time_axis.close_up(min(_began_ms(drifted) for drifted, _ in drifts), until_ms)
     left, right = figure.subplots(1, 2)
     for run in runs:
-        clock.plot(left, run.series.nodes.drifted, run.series.end_ms, **run.style)
-        clock.plot(right, run.series.nodes.drifted_gone, run.series.end_ms, **run.style)
+        time_axis.plot(left, run.series.nodes.drifted, run.series.end_ms, **run.style)
+        time_axis.plot(right, run.series.nodes.drifted_gone, run.series.end_ms, **run.style)
     for axes, title in ((left, "Drifted and still running"), (right, "Drifted and gone")):
         from_zero(axes, title, "nodes")
-        clock.frame(axes)
+        time_axis.frame(axes)
     legend(figure, runs.legend_entries())

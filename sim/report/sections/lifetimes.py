@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from sim.model.units import format_rounded_duration
-from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, amounts, legend, picture
 from sim.report.page import Block, table
 from sim.report.runs import DrawnRuns
 from sim.report.series import Lifetime
 from sim.report.text import label
+from sim.report.time_axis import TimeAxis
 
 _RUNNING, _STILL_DRIFTED, _OTHER = "still running", "running, drifted", "other"
 _COLOURS = {
@@ -58,22 +58,22 @@ def _rows(runs: DrawnRuns) -> Iterator[tuple[str, ...]]:
 def _draw(figure: Figure, runs: DrawnRuns) -> None:
     column = figure.subplots(len(runs), squeeze=False)[:, 0]
     for axes, run in zip(column, runs, strict=True):
-        _draw_bars(axes, runs.clock, run.series.nodes.lifetimes, run.series.end_ms)
-        runs.clock.shade_after(axes, run.series.end_ms)
+        _draw_bars(axes, runs.time_axis, run.series.nodes.lifetimes, run.series.end_ms)
+        runs.time_axis.shade_after(axes, run.series.end_ms)
         axes.set_title(runs.titled("Nodes in order of launch", run))
-    runs.clock.frame(*column)
+    runs.time_axis.frame(*column)
     legend(figure, _legend_entries([life for run in runs for life in run.series.nodes.lifetimes]))
 
 
-def _draw_bars(axes: Axes, clock: TimeAxis, lives: Sequence[Lifetime], end_ms: int) -> None:
+def _draw_bars(axes: Axes, time_axis: TimeAxis, lives: Sequence[Lifetime], end_ms: int) -> None:
     stride = max(1, len(lives) / _MOST_BARS)
     places = [int(number * stride) for number in range(min(len(lives), _MOST_BARS))]
-    half, least_ms = stride * (0.36 if len(lives) <= 100 else 0.5), clock.length_ms // 500
+    half, least_ms = stride * (0.36 if len(lives) <= 100 else 0.5), time_axis.length_ms // 500
     bars = []
     for place in places:
         life, row = lives[place], place + 1
         until_ms = max(end_ms if life.end_ms is None else life.end_ms, life.start_ms + least_ms)
-        start, end = clock.scaled([life.start_ms, until_ms])
+        start, end = time_axis.scaled([life.start_ms, until_ms])
         bars.append([(start, row - half), (end, row - half), (end, row + half), (start, row + half)])
     colours = [_COLOURS[_ending(lives[place])] for place in places]
     axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0, antialiased=False, zorder=2))

@@ -10,13 +10,13 @@ from matplotlib.patches import Patch
 from sim.analysis.phrases import duration
 from sim.analysis.shortfall import WAITS
 from sim.model.plain import Json
-from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, GREEN, INK, ORANGE, RED, from_zero, legend, picture
 from sim.report.page import Block, Text
 from sim.report.runs import DrawnRun, DrawnRuns
 from sim.report.series.load import PodSeries, pod_series_of
 from sim.report.series.steps import Steps
 from sim.report.text import label
+from sim.report.time_axis import TimeAxis
 
 _MOST_PANELS = 4
 _LINES: dict[str, Json] = {
@@ -63,11 +63,11 @@ def _draw(figure: Figure, runs: DrawnRuns, panels: list[tuple[DrawnRun, str, Pod
     entries = [run.summary["workloads"][key] for run, key, _ in panels]
     longest = max(seconds for entry in entries for seconds in entry["shortSecondsByWait"].values())
     for row, (run, key, series), entry in zip(rows, panels, entries, strict=True):
-        _draw_pods(row[0], runs.clock, run, series, runs.titled(label(key, 36), run, 24))
+        _draw_pods(row[0], runs.time_axis, run, series, runs.titled(label(key, 36), run, 24))
         if close_up:
             _draw_pods(row[1], close_up, run, series, "Close-up")
         _draw_split(row[-1], entry, longest)
-    runs.clock.frame(*rows[:, 0])
+    runs.time_axis.frame(*rows[:, 0])
     if close_up:
         close_up.frame(*rows[:, 1])
     lines = [(name, Line2D([], [], **style)) for name, style in _LINES.items()]
@@ -81,8 +81,8 @@ def _close_up(runs: DrawnRuns, panels: list[tuple[DrawnRun, str, PodSeries]]) ->
         is_short = _is_short(series)
         ends_ms = [*is_short.times_ms[1:], run.series.end_ms]
         spans += [span for *span, short in zip(is_short.times_ms, ends_ms, is_short.values, strict=True) if short]
-    from_ms, to_ms = max(spans, key=lambda span: span[1] - span[0], default=(0, runs.clock.end_ms))
-    return runs.clock.close_up(from_ms, to_ms) if 5 * (to_ms - from_ms) < runs.clock.end_ms else None
+    from_ms, to_ms = max(spans, key=lambda span: span[1] - span[0], default=(0, runs.time_axis.end_ms))
+    return runs.time_axis.close_up(from_ms, to_ms) if 5 * (to_ms - from_ms) < runs.time_axis.end_ms else None
 
 
 def _is_short(series: PodSeries) -> Steps:
@@ -92,10 +92,10 @@ def _is_short(series: PodSeries) -> Steps:
     return is_short
 
 
-def _draw_pods(axes: Axes, clock: TimeAxis, run: DrawnRun, series: PodSeries, title: str) -> None:
+def _draw_pods(axes: Axes, time_axis: TimeAxis, run: DrawnRun, series: PodSeries, title: str) -> None:
     for name, style in _LINES.items():
-        clock.plot(axes, getattr(series, name), run.series.end_ms, **style)
-    times, tops = clock.points(_is_short(series), run.series.end_ms)
+        time_axis.plot(axes, getattr(series, name), run.series.end_ms, **style)
+    times, tops = time_axis.points(_is_short(series), run.series.end_ms)
     along = axes.get_xaxis_transform()
     axes.fill_between(times, tops, step="post", transform=along, color=RED, alpha=0.15, linewidth=0)
     from_zero(axes, title, "pods")

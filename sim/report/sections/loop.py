@@ -8,13 +8,13 @@ from matplotlib.figure import Figure
 from sim.analysis.phrases import dollars, duration
 from sim.model.plain import Json
 from sim.model.units import SECOND, format_duration
-from sim.report.clock import TimeAxis
 from sim.report.drawing import BLUE, INK, RED, LegendEntries, from_zero, legend, picture
 from sim.report.page import Block, Text, table
 from sim.report.runs import DrawnRun, DrawnRuns
 from sim.report.series.decisions import Decision, decisions_of
+from sim.report.time_axis import TimeAxis
 
-_TURNS_DRAWN = 4
+_CYCLES_DRAWN = 4
 
 
 def blocks(runs: DrawnRuns) -> Iterator[Block]:
@@ -23,31 +23,30 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
             pace = f"A cycle takes {duration(loop['periodSeconds'])} on average"
             cost = f"the cluster costs {dollars(loop['costPerDay'])} a day while it loops"
             yield Text(runs.attributed(f"{pace}, and {cost}.", run))
-            yield from _turn(run, loop, f"loop-{number}")
+            yield from _cycle(run, loop, f"loop-{number}")
 
 
-def _turn(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
+def _cycle(run: DrawnRun, loop: Json, name: str) -> Iterator[Block]:
     stored, seqs = run.series.run, range(loop["firstEvent"], loop["lastEvent"] + 1)
     since_ms, until_ms = stored.record(seqs[0] - 1).at_ms, stored.record(seqs[-1]).at_ms
-    clock = TimeAxis(until_ms, epoch_ms=run.series.run.scenario.start_ms).close_up(
-        until_ms - _TURNS_DRAWN * round(loop["periodSeconds"] * SECOND), until_ms
-    )
-    decisions = list(decisions_of(stored, clock.start_ms, until_ms))
+    drawn_ms = _CYCLES_DRAWN * round(loop["periodSeconds"] * SECOND)
+    time_axis = TimeAxis(until_ms, epoch_ms=stored.scenario.start_ms).close_up(until_ms - drawn_ms, until_ms)
+    decisions = list(decisions_of(stored, time_axis.start_ms, until_ms))
     rows = [(format_duration(one.at_ms), f"{one.seq:,}", one.text) for one in decisions if one.seq in seqs]
     yield from table(("At", "Event", "Decision"), rows, (0, 1), "The decisions of one cycle", most=8)
-    draw = functools.partial(_draw, run=run, clock=clock, decisions=decisions, since_ms=since_ms)
+    draw = functools.partial(_draw, run=run, time_axis=time_axis, decisions=decisions, since_ms=since_ms)
     yield picture(name, "Nodes and decisions over the last cycles of the loop", 2.6, draw)
 
 
-def _draw(figure: Figure, run: DrawnRun, clock: TimeAxis, decisions: list[Decision], since_ms: int) -> None:
+def _draw(figure: Figure, run: DrawnRun, time_axis: TimeAxis, decisions: list[Decision], since_ms: int) -> None:
     axes, running = figure.subplots(), run.series.nodes.running
-    clock.plot(axes, running, run.series.end_ms, color=INK)
-    turn = axes.axvspan(*clock.scaled([since_ms, clock.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
-    key: LegendEntries = [("the cycle in the table", turn)]
+    time_axis.plot(axes, running, run.series.end_ms, color=INK)
+    cycle = axes.axvspan(*time_axis.scaled([since_ms, time_axis.end_ms]), color=BLUE, alpha=0.08, linewidth=0)
+    key: LegendEntries = [("the cycle in the table", cycle)]
     for adds, name, marker, colour in ((True, "decides to launch", "^", BLUE), (False, "decides to remove", "v", RED)):
         if times_ms := [one.at_ms for one in decisions if one.adds == adds]:
             nodes = [running.at(at_ms) for at_ms in times_ms]
-            key.append((name, axes.scatter(clock.scaled(times_ms), nodes, 70, colour, marker=marker, zorder=3)))
+            key.append((name, axes.scatter(time_axis.scaled(times_ms), nodes, 70, colour, marker=marker, zorder=3)))
     from_zero(axes, "The last cycles before the loop was recognised", "nodes")
-    clock.frame(axes)
+    time_axis.frame(axes)
     legend(figure, key)

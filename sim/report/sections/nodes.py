@@ -12,12 +12,12 @@ from matplotlib.patches import Patch
 from sim.analysis.phrases import dollars
 from sim.model.labels import RESERVED, SPOT
 from sim.model.units import HOUR
-from sim.report.clock import SLICES, TimeAxis
 from sim.report.drawing import COLOURS, GREY, from_zero, legend, line_style, picture
 from sim.report.page import Block, Text, bullets, long_table
 from sim.report.runs import DrawnRuns
 from sim.report.series import RunSeries
 from sim.report.text import label
+from sim.report.time_axis import SLICES, TimeAxis
 
 _OTHERS = "other pools"
 _HATCHES = {SPOT: "////", RESERVED: "...."}
@@ -61,11 +61,11 @@ def _draw(figure: Figure, runs: DrawnRuns) -> None:
     column = figure.subplots(len(runs), squeeze=False)[:, 0]
     entries = []
     for axes, run in zip(column, runs, strict=True):
-        entries += _stack(axes, runs.clock, run.series, colours)
+        entries += _stack(axes, runs.time_axis, run.series, colours)
         axes.update_datalim([(0, max(one.series.nodes.running.peak for one in runs))])
-        runs.clock.shade_after(axes, run.series.end_ms)
+        runs.time_axis.shade_after(axes, run.series.end_ms)
         from_zero(axes, runs.titled("Nodes by pool", run), "nodes")
-    runs.clock.frame(*column)
+    runs.time_axis.frame(*column)
     legend(figure, entries)
 
 
@@ -75,15 +75,15 @@ def _draw_zones(figure: Figure, runs: DrawnRuns) -> None:
     entries = []
     for axes, run in zip(column, runs, strict=True):
         for zone, steps in sorted(run.series.nodes.zones.items()):
-            line = runs.clock.plot(axes, steps, run.series.end_ms, **line_style(zones.index(zone)))
+            line = runs.time_axis.plot(axes, steps, run.series.end_ms, **line_style(zones.index(zone)))
             entries.append((zone or "no zone", line))
-        runs.clock.shade_after(axes, run.series.end_ms)
+        runs.time_axis.shade_after(axes, run.series.end_ms)
         from_zero(axes, runs.titled("Nodes by zone", run), "nodes")
-    runs.clock.frame(*column)
+    runs.time_axis.frame(*column)
     legend(figure, entries)
 
 
-def _stack(axes: Axes, clock: TimeAxis, series: RunSeries, colours: dict[str, str]) -> list[tuple[str, Patch]]:
+def _stack(axes: Axes, time_axis: TimeAxis, series: RunSeries, colours: dict[str, str]) -> list[tuple[str, Patch]]:
     """Every layer is read at the instants that keep the peaks of the total and of each layer that has a colour."""
     groups, order = series.nodes.groups, [*colours, _OTHERS]
     leading = [series.nodes.running, *(steps for (pool, _), steps in groups.items() if pool in colours)]
@@ -95,7 +95,7 @@ def _stack(axes: Axes, clock: TimeAxis, series: RunSeries, colours: dict[str, st
     entries, floor = [], [0] * len(times_ms)
     for (place, kind), counts in sorted(layers.items()):
         style, ceiling = _fill(colours.get(order[place], GREY), kind), _raised(floor, counts)
-        axes.fill_between(clock.scaled(times_ms), floor, ceiling, step="post", **style)
+        axes.fill_between(time_axis.scaled(times_ms), floor, ceiling, step="post", **style)
         entries.append((f"{label(order[place], 32)} ({kind or 'unknown'})", Patch(**style)))
         floor = ceiling
     return entries

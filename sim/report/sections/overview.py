@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from sim.analysis.compare import RunComparison, measures_of
 from sim.analysis.phrases import listed
 from sim.model.units import format_duration
-from sim.report.clock import MOST_NUMBERED_MARKS
 from sim.report.page import Block, Table, Text, Tiles, long_table, table
 from sim.report.runs import DrawnRun, DrawnRuns
+from sim.report.time_axis import MOST_NUMBERED_MARKS
 from sim.state.log import Record
 
 
@@ -59,7 +59,7 @@ def _event(record: Record | None) -> str:
 
 
 def _inputs(runs: DrawnRuns) -> Iterator[Block]:
-    instants = runs.clock.marks_ms
+    instants = runs.time_axis.marks_ms
     rows = [(str(n), format_duration(at_ms), _done_at(runs, at_ms)) for n, at_ms in enumerate(instants, start=1)]
     if len(instants) <= MOST_NUMBERED_MARKS:
         yield from table(("Mark", "At", "Input"), rows, (0, 1), "Inputs, as numbered in the figures")

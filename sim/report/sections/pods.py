@@ -31,13 +31,13 @@ def blocks(runs: DrawnRuns) -> Iterator[Block]:
 def _draw(figure: Figure, runs: DrawnRuns) -> None:
     panels = figure.subplot_mosaic([["running", "waits"], ["pending", "waits"]], width_ratios=[2.3, 1])
     for run in runs:
-        runs.clock.plot(panels["running"], run.series.running, run.series.end_ms, **run.style)
-        ready = runs.clock.points(run.series.ready, run.series.end_ms)
+        runs.time_axis.plot(panels["running"], run.series.running, run.series.end_ms, **run.style)
+        ready = runs.time_axis.points(run.series.ready, run.series.end_ms)
         panels["running"].fill_between(*ready, step="post", color=run.style["color"], alpha=0.2, linewidth=0)
-        runs.clock.plot(panels["pending"], run.series.pending, run.series.end_ms, **run.style)
+        runs.time_axis.plot(panels["pending"], run.series.pending, run.series.end_ms, **run.style)
     from_zero(panels["running"], "Running (line) and ready (shaded)", "pods")
     pending_panel(panels["pending"], "Pending", max(run.series.pending.peak for run in runs))
-    runs.clock.frame(panels["running"], panels["pending"])
+    runs.time_axis.frame(panels["running"], panels["pending"])
     _draw_waits(panels["waits"], runs)
     legend(figure, runs.legend_entries())
 

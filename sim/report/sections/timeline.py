@@ -57,8 +57,8 @@ def _draw(figure: Figure, runs: DrawnRuns, lanes: _Lanes, told: list[Json]) -> N
     heights = [_lanes_inches(lanes)] * bool(lanes) + [_PANEL_INCHES, _PANEL_INCHES]
     *_, nodes, pending = column = figure.subplots(len(heights), height_ratios=heights)
     for run in runs:
-        runs.clock.plot(nodes, run.series.nodes.running, run.series.end_ms, **run.style)
-        runs.clock.plot(pending, run.series.pending, run.series.end_ms, **run.style)
+        runs.time_axis.plot(nodes, run.series.nodes.running, run.series.end_ms, **run.style)
+        runs.time_axis.plot(pending, run.series.pending, run.series.end_ms, **run.style)
     from_zero(nodes, "Nodes", "")
     pending_panel(pending, "Pending pods", max(run.series.pending.peak for run in runs))
     pending.set_ylabel("")
@@ -68,7 +68,7 @@ def _draw(figure: Figure, runs: DrawnRuns, lanes: _Lanes, told: list[Json]) -> N
         start, length = _extent(runs, runs.drawn[0], incident)
         for axes in (nodes, pending):
             axes.axvspan(start, start + length, color=RED, alpha=0.1, linewidth=0)
-    runs.clock.without_marks().frame(*column)
+    runs.time_axis.without_marks().frame(*column)
     pending.set_xlabel("")
     legend(figure, runs.legend_entries())
 
@@ -92,5 +92,5 @@ def _draw_lanes(axes: Axes, runs: DrawnRuns, lanes: _Lanes, told: list[Json]) ->
 def _extent(runs: DrawnRuns, run: DrawnRun, incident: Json) -> tuple[float, float]:
     """The start and the length of an incident, in the units of the axis."""
     length_ms = length_of(incident, run.summary) * SECOND
-    start, length = runs.clock.scaled([round(incident["atSeconds"] * SECOND), round(length_ms)])
+    start, length = runs.time_axis.scaled([round(incident["atSeconds"] * SECOND), round(length_ms)])
     return start, length

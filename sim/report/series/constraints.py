@@ -31,7 +31,7 @@ class ConstraintSeries:
         self.occupied = Steps()
         self.skew = Steps()
         """If `by_node`, the most pods on one node: Karpenter measures against a new, empty one."""
-        self.blur_ms = 0
+        self.shortest_state_ms = 0
         """A state shorter than this may be missing. 0 if none is."""
         self._cost_ms = self._least_cost_ms = end_ms // _COUNTS_OVER_A_RUN
         """How long the budget takes to refill by one count."""
@@ -42,7 +42,7 @@ class ConstraintSeries:
     def may_count(self, next_ms: int) -> bool:
         """Take one count from the budget, for a state that holds until `next_ms`."""
         if next_ms < self._free_from_ms:
-            self.blur_ms = max(self.blur_ms, self._cost_ms)
+            self.shortest_state_ms = max(self.shortest_state_ms, self._cost_ms)
             return False
         self._free_from_ms = max(self._free_from_ms, next_ms - self._saved_ms) + self._cost_ms
         return True

@@ -59,14 +59,14 @@ def test_each_lifetime_says_why_it_ended():
 def test_a_constraint_ends_on_the_counts_and_skew_of_the_summary():
     (constraint,) = followed(RUNS / "spread-zone-outage.yaml").constraints
     assert {domain: steps.last for domain, steps in constraint.domains.items()} == constraint.entry["counts"]
-    assert (constraint.skew.last, constraint.blur_ms) == (constraint.entry["skew"], 0)
+    assert (constraint.skew.last, constraint.shortest_state_ms) == (constraint.entry["skew"], 0)
 
 
 def test_counting_is_bounded_but_never_misses_a_state_that_lasts():
     constraint = ConstraintSeries({"topologyKey": "zone"}, HOUR)
     assert sum(constraint.may_count(next_ms) for next_ms in range(0, 30 * MINUTE, 10)) < 700
-    assert constraint.blur_ms == HOUR // 600
-    assert constraint.may_count(30 * MINUTE + constraint.blur_ms)
+    assert constraint.shortest_state_ms == HOUR // 600
+    assert constraint.may_count(30 * MINUTE + constraint.shortest_state_ms)
 
 
 def test_inputs_are_described_as_far_as_the_run_got():

@@ -4,7 +4,7 @@ import math
 
 from sim.cloud.available_offerings import ANY
 from sim.engine.controller import Controller, next_tick
-from sim.engine.controllers.pod_steps import remove_node
+from sim.engine.controllers.node_steps import remove_node
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.model.labels import CAPACITY_TYPES, RESERVED, SPOT

@@ -41,5 +41,4 @@ class CapacityBuffers(Controller):
             self.emit(events.BufferResized(name, size))
         if buffer.shape:
             self._provisioning.trigger_for_buffer()
-        if self._notice_change not in self.engine.at_next_event:
-            self.engine.at_next_event.append(self._notice_change)
+        self.engine.at_next_event(self._notice_change)

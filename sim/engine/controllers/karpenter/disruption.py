@@ -185,8 +185,7 @@ class Disruption(Controller):
         skipped = [method for method in self.methods if method.nodes and self._consolidated_at.get(method) == version]
         self._asleep = _Sleep(now, state, skipped)
         self._backoff_ms = _FIRST_BACKOFF_MS
-        if self._notice_change not in self.engine.at_next_event:
-            self.engine.at_next_event.append(self._notice_change)
+        self.engine.at_next_event(self._notice_change)
         timer_ms, node = self.index.next_timer()
         if node:
             timer = _NOMINATION_END if timer_ms == node.nominated_until_ms else _CONSOLIDATE_AFTER

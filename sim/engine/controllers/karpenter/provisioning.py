@@ -118,8 +118,8 @@ class Provisioning(Controller):
             self._record_buffer_pods(results)
             self._act_on(results)
         self._last_pass_ms, self._solving = self.engine.now, False
-        if self._retrying and self._retry_after_change not in self.engine.at_next_event:
-            self.engine.at_next_event.append(self._retry_after_change)
+        if self._retrying:
+            self.engine.at_next_event(self._retry_after_change)
         if self._retrying and self.engine.runs_idle_passes:
             self.at(self.engine.now + RETRIGGER_MS, _RETRY, None, self._retry, TimerKind.IDLE)
         if self._next_batch != TimerKind.IDLE:

@@ -1,7 +1,7 @@
 """Draining a node through the eviction API, and ending its instance."""
 
 from sim.engine.controller import Controller, next_tick
-from sim.engine.controllers.pod_steps import remove_node
+from sim.engine.controllers.node_steps import remove_node
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import is_protected
@@ -163,7 +163,7 @@ class Termination(Controller):
             self.by(at_ms, _EVICTION_RETRY, node, self._drain)
 
     def _enforce_deadline(self, node: StateNode) -> None:
-        """With a deadline, each pod is deleted in time to have its own grace, whatever guards it."""
+        """With a deadline, each pod is deleted in time to have its own grace, whatever protects it."""
         deadline_ms, now, later = node.deadline_ms, self.engine.now, []
         if deadline_ms is None:
             return
@@ -183,10 +183,9 @@ class Termination(Controller):
         if node.claim and not node.claim.terminating:
             self.engine.cause = self.emit(events.InstanceTerminating(node.id))
         delay_ms = self.engine.random.between(self.timing.terminate, "terminate", node.id) if node.claim else 0
-        self.at(self.engine.now + delay_ms, _TERMINATION, node, self._end_instance)
-        seen_ms = (
-            next_tick(self.engine.now, _INSTANCE_POLL_MS, self.engine.now + delay_ms) if delay_ms else self.engine.now
-        )
+        now = self.engine.now
+        self.at(now + delay_ms, _TERMINATION, node, self._end_instance)
+        seen_ms = next_tick(now, _INSTANCE_POLL_MS, now + delay_ms) if delay_ms else now
         self.at(seen_ms, _REMOVAL, node, self._remove)
 
     def _end_instance(self, node: StateNode) -> None:

@@ -1,7 +1,8 @@
 """Nodes that fall silent or become unhealthy, and the eviction of pods by NoExecute taints."""
 
 from sim.engine.controller import Controller
-from sim.engine.controllers.pod_steps import delete_pod, remove_node
+from sim.engine.controllers.node_steps import remove_node
+from sim.engine.controllers.pod_steps import delete_pod
 from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.kube.taint_eviction import DEFAULT_TOLERATION_MS, tolerated_for_ms
@@ -46,9 +47,14 @@ class NodeHealth(Controller):
         self.at(self.engine.now + DEFAULT_TOLERATION_MS, _NODE_LOSS, node, self._remove)
 
     def _notice_status_check(self, node: StateNode) -> None:
-        self.at(self.engine.now + (0 if node.impaired_since_ms is None else SILENCE_MS), _SILENCE, node, self._follow)
+        self.at(
+            self.engine.now + (0 if node.impaired_since_ms is None else SILENCE_MS),
+            _SILENCE,
+            node,
+            self._report_readiness,
+        )
 
-    def _follow(self, state: StateNode) -> None:
+    def _report_readiness(self, state: StateNode) -> None:
         """The kubelet of an impaired instance cannot report, and it reports again when the instance recovers."""
         node, status = state.node, "True" if state.impaired_since_ms is None else "Unknown"
         if node and state.running_since_ms is not None and node.ready != (status == "True"):

@@ -25,7 +25,6 @@ class Rollouts(Reconciler):
         super().__init__(workloads)
         self._resize = resize
         self._sync_again = sync_again
-        self._by = workloads.by
         self._revisions: dict[WorkloadState, str] = {}
         """The revision that each Rollout's step belongs to."""
         self._paused_until_ms: dict[WorkloadState, int] = {}
@@ -95,7 +94,7 @@ class Rollouts(Reconciler):
         if until_ms <= self.engine.now:
             self._kept_until_ms.pop(revision, None)
             return 0
-        self._by(until_ms, _SCALE_DOWN, workload, self._sync_again)
+        self.by(until_ms, _SCALE_DOWN, workload, self._sync_again)
         return revision.replicas
 
     def _is_paused(self, workload: WorkloadState, plan: RolloutPlan) -> bool:

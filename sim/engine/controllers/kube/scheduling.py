@@ -48,9 +48,9 @@ class UnschedulableQueue:
         self.kind = kind
         self.shape = shape = first.shape
         self.nominated = bool(first.nominated_to)
-        self.follows_others = any(s.hard for s in shape.spreads) or any(
-            not (t.anti or t.weight) for t in shape.pod_terms
-        )
+        requires_affinity = any(not (term.anti or term.weight) for term in shape.pod_terms)
+        self.follows_others = requires_affinity or any(spread.hard for spread in shape.spreads)
+        """Whether the binding of another pod could make these schedulable."""
         self.pods: deque[Queued] = deque()
 
 
@@ -100,17 +100,17 @@ class Scheduling(Controller):
         ]
         queue += [(entry, None) for entry in fresh]
         heapq.heapify(queue)
-        self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._waits(pod)]
+        self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._is_pending(pod)]
         bound_any = False
         while queue:
             entry, group = heapq.heappop(queue)
             pod = entry[2]
-            bound_any |= self._waits(pod) and self._try(pod)
-            if group and self._waits(pod) and group.kind == _kind(pod):
+            bound_any |= self._is_pending(pod) and self._try(pod)
+            if group and self._is_pending(pod) and group.kind == _kind(pod):
                 continue
             if group and (following := self._advance(group)):
                 heapq.heappush(queue, (following, group))
-            if self._waits(pod):
+            if self._is_pending(pod):
                 self._set_aside(entry)
         return bound_any
 
@@ -127,7 +127,7 @@ class Scheduling(Controller):
         del self._unschedulable[group.kind]
         return None
 
-    def _waits(self, pod: LivePod) -> bool:
+    def _is_pending(self, pod: LivePod) -> bool:
         return self.cluster.unbound.get(pod.key) is pod
 
     def _try(self, pod: LivePod) -> bool:

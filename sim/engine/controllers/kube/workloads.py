@@ -45,7 +45,7 @@ class Workloads(Controller):
         engine.on(self._notice_object, *changes)
         engine.on_pod(self._notice_pod, *_LEAVING, events.PodRemoved, events.PodSucceeded)
         engine.on_pod(self._notice_ready, events.PodReady)
-        engine.on_pod(self._notice_gap, *_LEAVING, events.PodRemoved)
+        engine.on_pod(self._notice_lost_pod, *_LEAVING, events.PodRemoved)
         self._replaced: set[LivePod] = set()
 
     def _notice_object(self, event: events.Event) -> None:
@@ -58,24 +58,21 @@ class Workloads(Controller):
 
     def _notice_ready(self, pod: LivePod) -> None:
         workload = pod.workload
-        if (
-            workload
-            and workload.spec
-            and (workload.spec.traits.stable_names or workload.spec.plan or workload.is_rolling)
-        ):
-            available_ms = self.engine.now + workload.spec.rollout.min_ready_ms
+        spec = workload.spec if workload else None
+        if workload and spec and (spec.traits.stable_names or spec.plan or workload.is_rolling):
+            available_ms = self.engine.now + spec.rollout.min_ready_ms
             self.by(available_ms, _MIN_READY, (workload, available_ms), lambda due: self._sync(due[0]))
 
     def _sync(self, workload: WorkloadState) -> None:
         spec = workload.spec
         if spec is None:
-            self._collect(workload)
+            self._delete_orphans(workload)
         elif sync := self._controllers.get(spec.kind):
             self._admission.begin(workload)
             sync(workload, spec)
             self._admission.end(workload)
 
-    def _collect(self, workload: WorkloadState) -> None:
+    def _delete_orphans(self, workload: WorkloadState) -> None:
         for pod in list(workload.pods.values()) if workload.deleted else ():
             delete_pod(self.engine, pod, "owner-deleted")
 
@@ -145,7 +142,7 @@ class Workloads(Controller):
             for pod in jobs.surplus_pods(job, surplus):
                 delete_pod(self.engine, pod, "scaled-down")
 
-    def _notice_gap(self, pod: LivePod) -> None:
+    def _notice_lost_pod(self, pod: LivePod) -> None:
         """An owner that karpsim does not model is taken to replace each pod that it loses, once."""
         owner, gone = pod.workload, self.cluster.pods.get(pod.key) is not pod
         if owner is None or owner.spec or owner.deleted or pod.shape.is_node_bound or pod.deletion_reason in INTENDED:

@@ -52,7 +52,8 @@ class MemoryLearning(Reconciler):
         if memory < seen.get(instance_type, memory + 1):
             seen[instance_type] = memory
             now = self.engine.now
-            self.at(now and next_tick(0, _CATALOG_LIFETIME_MS, now), _REBUILD, None, self._apply)
+            at_ms = next_tick(0, _CATALOG_LIFETIME_MS, now) if now else 0  # what a dump shows is known from the start
+            self.at(at_ms, _REBUILD, None, self._apply)
 
     def _has_old_image(self, state: StateNode) -> bool:
         claim = state.claim

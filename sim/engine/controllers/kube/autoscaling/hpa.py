@@ -23,7 +23,7 @@ class HpaLoop(ScalingLoop):
         self._pods: MeasuredPods | None = None
         self._ranges: SteadyRanges = {}
         self._was_driven = False
-        """A load is never taken away, so this holds until the autoscaler changes."""
+        """Whether it has had a load or a schedule. A load is never taken away, so only a new spec resets this."""
         self._is_limited = False
         self._unexplained: int | None = None
         """The replicas that the workload had at first and that no schedule accounts for."""

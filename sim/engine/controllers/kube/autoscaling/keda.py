@@ -56,11 +56,8 @@ class ScaledObjectLoop(_PollingLoop):
         self._note_polls_before(now_ms)
         self._is_active = False
         if not self.is_driven():
-            if (
-                not (keda.paused or autoscaler.replayed)
-                and keda.idle_replicas is None
-                and current < autoscaler.min_replicas
-            ):
+            keeps_minimum = not (keda.paused or autoscaler.replayed) and keda.idle_replicas is None
+            if keeps_minimum and current < autoscaler.min_replicas:
                 self.scale(autoscaler.min_replicas, "outside its bounds")
             return FOREVER
         self._is_active = self._any_trigger_active()
