@@ -94,7 +94,8 @@ def the_rest(incidents: list[Json]) -> str:
 def churn(summary: Json) -> str:
     """A remark on evictions and launches, if the run moved each pod or replaced each node about once or more."""
     pods, nodes = summary["pods"], summary["nodes"]
-    per_pod, per_node = pods["evicted"] / max(1, pods["peak"]), nodes["launched"] / max(1, nodes["peak"])
+    per_pod = pods["evicted"] / max(1, pods["peak"])
+    per_node = nodes["launched"] / max(1, nodes["peak"])
     if pods["evicted"] < _FEWEST_EVICTIONS_TO_REMARK or (per_pod < 1 and per_node < 2):
         return ""
     removals: Counter[str] = Counter()

@@ -134,7 +134,9 @@ def _disrupt(karpenter: KarpenterContext, *, explain: bool) -> Json:
     if karpenter.cluster.nodes.unlaunched:
         waiting = "a NodeClaim has not launched yet, so all disruption waits"
         return {"commands": [], "blocked": {node.name: waiting for node in index.candidates} | blocked}
-    simulator, command, search = Simulator(karpenter), None, MethodResult()
+    simulator = Simulator(karpenter)
+    command = None
+    search = MethodResult()
     for method in methods:
         if command is None and method.can_run:
             search = method.compute_command(simulator)

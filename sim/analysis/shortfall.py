@@ -91,7 +91,8 @@ class Shortfall:
         is_waiting = self.wait == "autoscaler" and self._ready < replicas
         if is_waiting and (self._stalled_wait is None or replicas != self._replicas):
             self._stalled_ms = self._since_ms + SYNC_PERIOD_MS
-        self._stalled_wait, self._replicas = self._later_wait(needed) if is_waiting else None, replicas
+        self._stalled_wait = self._later_wait(needed) if is_waiting else None
+        self._replicas = replicas
 
     def _later_wait(self, needed: int) -> Wait:
         workload = self.workload
@@ -150,7 +151,9 @@ class Shortfalls:
     def _forget_warm_up(self, now_ms: int) -> None:
         for shortfall in self.by_workload.values():
             shortfall.advance(now_ms)
-            shortfall.waits_ms, shortfall.overloaded_ms, shortfall.missing_pod_ms = Counter(), 0, 0
+            shortfall.waits_ms = Counter()
+            shortfall.overloaded_ms = 0
+            shortfall.missing_pod_ms = 0
 
     def at(self, now_ms: int) -> dict[str, Shortfall]:
         """The shortfalls up to this time, of the workloads whose load says how many pods they need."""

@@ -91,7 +91,9 @@ class AvailableOfferings:
 
     def cheaper_than(self, price: int, requirements: Requirements) -> TypeSet:
         """The types whose worst launch price is below this: that of the costliest zone of the capacity type."""
-        groups, cheaper, decided = self.instance_types.groups_for(requirements), 0, 0
+        groups = self.instance_types.groups_for(requirements)
+        cheaper = 0
+        decided = 0
         for capacity_type in CAPACITY_TYPES:
             offered = too_costly = 0
             for group in groups:

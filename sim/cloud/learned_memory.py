@@ -29,5 +29,6 @@ class LearnedCatalogs:
 def _resized(kind: InstanceType, memory: int) -> InstanceType:
     """What is reserved for the system stays as it was estimated."""
     reserved = kind.capacity[MEMORY] - kind.allocatable[MEMORY]
-    capacity, allocatable = kind.capacity | {MEMORY: memory}, kind.allocatable | {MEMORY: memory - reserved}
+    capacity = kind.capacity | {MEMORY: memory}
+    allocatable = kind.allocatable | {MEMORY: memory - reserved}
     return replace(kind, capacity=Resources(capacity), allocatable=Resources(allocatable))

@@ -99,7 +99,8 @@ class RealNodes:
 
     def _of_same_type(self, claim: NodeClaim) -> list[Node]:
         """The samples of the claim's instance type, beginning with that of its own pool."""
-        instance_type, own = claim.labels.get(INSTANCE_TYPE, ""), claim.labels.get(NODE_POOL, "")
+        instance_type = claim.labels.get(INSTANCE_TYPE, "")
+        own = claim.labels.get(NODE_POOL, "")
         pools = sorted(self._samples, key=lambda pool: pool != own)
         return [self._samples[pool][instance_type] for pool in pools if instance_type in self._samples[pool]]
 

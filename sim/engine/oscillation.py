@@ -70,7 +70,8 @@ class OscillationDetector:
     def _notice_scaling(self, event: events.WorkloadScaled) -> None:
         if not event.by:
             return
-        before, self._autoscaled_to[event.workload] = self._autoscaled_to.get(event.workload, 0), event.replicas
+        before = self._autoscaled_to.get(event.workload, 0)
+        self._autoscaled_to[event.workload] = event.replicas
         if event.reason == ON_SCHEDULE or self._since_ms < self.engine.last_input_ms:
             self._restart()
         if event.replicas < before and not self._loop:

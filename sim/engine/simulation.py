@@ -137,8 +137,11 @@ def _start(*controllers: Controller) -> tuple[Controller, ...]:
 
 def _run_clock(engine: Engine, detector: OscillationDetector, progress: Progress | None) -> int:
     """Returns the time at which the run ends."""
-    scenario, env, limits = engine.scenario, engine.env, RunLimits(engine)
-    open_ended, expected_ms = scenario.duration_ms is None, scenario.duration_ms or scenario.last_input_ms
+    scenario = engine.scenario
+    env = engine.env
+    limits = RunLimits(engine)
+    open_ended = scenario.duration_ms is None
+    expected_ms = scenario.duration_ms or scenario.last_input_ms
     while (instant := env.peek()) <= engine.end_ms:
         while env.peek() == instant:
             env.step()

@@ -27,7 +27,8 @@ def autoscaler_manifests(workload: Workload) -> list[Manifest]:
         autoscaler, metrics=tuple(_of_whole_pod(one, workload, autoscaler) for one in autoscaler.metrics)
     )
     own = {"apiVersion": workload.traits.api_version, "kind": workload.kind, "name": workload.name.partition("/")[2]}
-    name, behavior = autoscaler.key.partition("/")[2], autoscaler.behavior and _behavior(autoscaler.behavior)
+    name = autoscaler.key.partition("/")[2]
+    behavior = autoscaler.behavior and _behavior(autoscaler.behavior)
     if keda := autoscaler.keda:
         advanced = behavior and {"horizontalPodAutoscalerConfig": {"behavior": behavior}}
         spec = {"scaleTargetRef": own} | keda_spec(autoscaler, keda) | _scaling_to_zero(keda) | given(advanced=advanced)

@@ -67,7 +67,8 @@ def _options(claim: NodeClaim, provider: Provider) -> list[Expression]:
     """The types that it may become, which matter only until it is launched."""
     if claim.provider_id or not claim.options:
         return []
-    allowed, kinds = int(claim.options, 16), provider.instance_types(provider.pool_of(claim)).types
+    allowed = int(claim.options, 16)
+    kinds = provider.instance_types(provider.pool_of(claim)).types
     return [Expression(INSTANCE_TYPE, "In", tuple(kind.name for n, kind in enumerate(kinds) if allowed >> n & 1))]
 
 

@@ -80,7 +80,9 @@ def _status(pod: LivePod, calendar: Calendar) -> Manifest:
 
 def _with_owner(pod: LivePod) -> tuple[PodShape, str]:
     """Its shape, and the name of its direct owner. A ReplicaSet that is absent is known by a label of its pods."""
-    kind, shape, name = pod.spec.owner.partition("/")[0], pod.shape, pod.spec.owner.rpartition("/")[2]
+    kind = pod.spec.owner.partition("/")[0]
+    shape = pod.shape
+    name = pod.spec.owner.rpartition("/")[2]
     if shape.controller != "ReplicaSet" or kind not in _HASH_LABELS:
         return shape, name
     if pod.workload and pod.workload.spec:

@@ -41,7 +41,8 @@ def _written(path: str, name: str, value: Any) -> Any:
 def scenario_manifest(scenario: Scenario, always: Collection[str] = ("cloud.zones",)) -> Manifest:
     """The settings that are not the defaults, and those in `always`. The timeline and the traces are left out."""
     of_release = settings_of_release(scenario.karpenter.version, {}, {})
-    own, usual = settings_of(scenario), settings_of(Scenario("", 0, Apply(0), karpenter=of_release))
+    own = settings_of(scenario)
+    usual = settings_of(Scenario("", 0, Apply(0), karpenter=of_release))
     usual["karpenter.version"] = NEWEST
     spec: Manifest = {}
     for path, value in own.items():

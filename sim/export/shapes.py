@@ -25,7 +25,8 @@ _NODE_CRITICAL = 2_000_001_000
 
 def pod_template(shape: PodShape) -> Manifest:
     """As a user writes it: the API server refuses selectors into which `matchLabelKeys` is already folded."""
-    spreads, terms = tuple(map(_unfolded, shape.spreads)), tuple(map(_unfolded, shape.pod_terms))
+    spreads = tuple(map(_unfolded, shape.spreads))
+    terms = tuple(map(_unfolded, shape.pod_terms))
     return pod_parts(replace(shape, spreads=spreads, pod_terms=terms))
 
 

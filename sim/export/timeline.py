@@ -100,7 +100,8 @@ def _length(for_ms: int | None) -> Manifest:
 
 
 def _node_edits(action: timeline.EditNodes) -> list[Manifest]:
-    nodes, removed = _pick(action.nodes), list(dict.fromkeys(taint.key for taint in action.remove_taints))
+    nodes = _pick(action.nodes)
+    removed = list(dict.fromkeys(taint.key for taint in action.remove_taints))
     if action.cordon is not None:
         verb = "cordon" if action.cordon else "uncordon"
         return [{"drain" if action.drain else verb: nodes}]

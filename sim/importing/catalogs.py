@@ -34,7 +34,9 @@ def recognises(stream: Stream) -> bool:
 
 
 def import_catalog(streams: list[Stream], out: Path | None) -> Imported:
-    notes, responses, types = streams[0].notes, AwsResponses(), list[Json]()
+    notes = streams[0].notes
+    responses = AwsResponses()
+    types = list[Json]()
     pages = Pages()
     for stream in streams:
         is_kwok = bool(_KWOK.search(stream.head))
@@ -140,7 +142,8 @@ def _requirement(key: str, *values: str) -> Json:
 
 
 def _kwok_type(entry: Field) -> Json:
-    name, resources = entry["name"].required().text(), entry["resources"].required().resources()
+    name = entry["name"].required().text()
+    resources = entry["resources"].required().resources()
     capacity = {resource: format_amount(resource, amount) for resource, amount in resources.items()}
     labels = {"family": re.split("[.-]", name)[0], "size": name.partition(".")[2] or capacity.get(CPU, "0")}
     labels |= {resource: capacity[resource] for resource in (CPU, MEMORY) if resource in capacity}

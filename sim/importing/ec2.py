@@ -113,8 +113,12 @@ def _name(entry: Field) -> str:
 
 
 def _machine(entry: Field, arch: str) -> Machine:
-    processor, network, store = entry["ProcessorInfo"], entry["NetworkInfo"], entry["InstanceStorageInfo"]
-    cards, ebs, placement = list(network["NetworkCards"]), entry["EbsInfo"], entry["PlacementGroupInfo"]
+    processor = entry["ProcessorInfo"]
+    network = entry["NetworkInfo"]
+    store = entry["InstanceStorageInfo"]
+    cards = list(network["NetworkCards"])
+    ebs = entry["EbsInfo"]
+    placement = entry["PlacementGroupInfo"]
     is_ebs_optimized = ebs["EbsOptimizedSupport"].text("default") == "default"
     default = [card for card in cards if card["NetworkCardIndex"].value == network["DefaultNetworkCardIndex"].value]
     return Machine(
@@ -154,7 +158,8 @@ def _devices(listed: Field) -> Devices | None:
     device = next(iter(listed), None)
     if device is None:
         return None
-    maker, memory_mib = _word(device["Manufacturer"]) or "aws", device["MemoryInfo"]["SizeInMiB"].integer()
+    maker = _word(device["Manufacturer"]) or "aws"
+    memory_mib = device["MemoryInfo"]["SizeInMiB"].integer()
     cores = device["CoreInfo"]["Count"].integer()
     return Devices(_word(device["Name"]), maker, device["Count"].integer(), memory_mib, cores)
 

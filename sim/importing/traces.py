@@ -34,7 +34,8 @@ from sim.store.files import writing
 def import_traces(streams: list[Stream], out: Path | None, changes: Mapping[str, str]) -> Imported:
     notes = streams[0].notes
     options = _options(changes, notes)
-    recorded_shapes, shapes = Shapes(Inventory(), RunTimes()), Shapes(Inventory(), RunTimes())
+    recorded_shapes = Shapes(Inventory(), RunTimes())
+    shapes = Shapes(Inventory(), RunTimes())
     found = recordings(((stream, options) for stream in streams), recorded_shapes)
     replayer, written = Replayer(recorded_shapes, shapes), list[Path]()
     with contextlib.ExitStack() as files:  # which replace earlier ones only if no recording is refused

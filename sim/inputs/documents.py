@@ -131,7 +131,8 @@ class Document(Field):
 
 def scale_target(autoscaler: Field) -> str:
     """The key of the workload that a HorizontalPodAutoscaler or a KEDA ScaledObject scales."""
-    target, namespace = autoscaler["spec"]["scaleTargetRef"], autoscaler["metadata"]["namespace"].text("default")
+    target = autoscaler["spec"]["scaleTargetRef"]
+    namespace = autoscaler["metadata"]["namespace"].text("default")
     return f"{target['kind'].text('Deployment').lower()}/{namespace}/{target['name'].text()}"
 
 

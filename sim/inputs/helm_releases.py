@@ -109,7 +109,8 @@ def _if_karpenter(place: Field, chart: str, version: Field, layers: list[Field])
 def _flux_release(release: Field, references: References) -> Iterator[Release]:
     """Inline values override `valuesFrom`, but an entry with a `targetPath` overrides both."""
     spec, namespace = release["spec"], release["metadata"]["namespace"].text()
-    chart, version = spec["chart"]["spec"]["chart"].text(), spec["chart"]["spec"]["version"]
+    chart = spec["chart"]["spec"]["chart"].text()
+    version = spec["chart"]["spec"]["version"]
     if reference := spec["chartRef"]:
         chart = reference["name"].text()
         if repository := references.find(reference["kind"].text(), chart, reference["namespace"].text(namespace)):
@@ -123,8 +124,11 @@ def _flux_release(release: Field, references: References) -> Iterator[Release]:
 
 
 def _flux_values(entry: Field, references: References, namespace: str) -> Field:
-    kind, name, key = entry["kind"].text(), entry["name"].text(), entry["valuesKey"].text("values.yaml")
-    text, what = (references.data(kind, name, namespace) or {}).get(key), f"the key {key} of {kind} {name}"
+    kind = entry["kind"].text()
+    name = entry["name"].text()
+    key = entry["valuesKey"].text("values.yaml")
+    text = (references.data(kind, name, namespace) or {}).get(key)
+    what = f"the key {key} of {kind} {name}"
     if path := entry["targetPath"].text():
         return _at_path(entry, path, Absent(entry, what) if text is None else _as_helm_sets(text.value))
     return absent_values(entry, what) if text is None else _embedded_values(text)

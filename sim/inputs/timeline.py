@@ -107,7 +107,8 @@ class TimelineReader:
 
     def _upgrade(self, at_ms: int, body: Field) -> AnyAction:
         schema = self._objects.schema
-        before, schema.settings = schema.settings, self._karpenter.under(read_version(body["version"].required()))
+        before = schema.settings
+        schema.settings = self._karpenter.under(read_version(body["version"].required()))
         return before.upgrade_to(schema.settings, at_ms)
 
     def _altered_by_last_release(self) -> list[Document]:
@@ -234,7 +235,9 @@ def _action_name(entry: Field, actions: Collection[str]) -> str:
 
 
 def _times(entry: Field, duration_ms: int | None) -> range:
-    at_ms, every, until = entry["at"].duration_ms(), entry["every"], entry["until"]
+    at_ms = entry["at"].duration_ms()
+    every = entry["every"]
+    until = entry["until"]
     if not every.given:
         if until.given:
             raise until.error("needs every")

@@ -62,7 +62,8 @@ def _draw_sizes(axes: Axes, sizes: list[int]) -> None:
 
 def _draw_lines(axes: Axes, read: Callable[[Json], float], group: list[Json]) -> None:
     for index, series in enumerate(group):
-        sizes, values = [point["size"] for point in series["points"]], list(map(read, series["points"]))
+        sizes = [point["size"] for point in series["points"]]
+        values = list(map(read, series["points"]))
         axes.plot(sizes, values, marker="o", markersize=4, **line_style(index))
 
 

@@ -138,7 +138,8 @@ def _draw_trade_off(recommendation: Recommendation, figure: Figure) -> None:
 
 
 def _draw_candidates(found: "SearchResult", figure: Figure) -> None:
-    axes, rows = figure.subplots(), dict(zip(found.candidates, found.explored.rows, strict=True))
+    axes = figure.subplots()
+    rows = dict(zip(found.candidates, found.explored.rows, strict=True))
     for candidate, row in rows.items():
         if row.sample.runs:
             axes.plot(*_place(row), "o", color=GREY if candidate.objections else BLUE)

@@ -78,14 +78,17 @@ def spread_holds(binding: Binding) -> Problems:
 
 def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[str]) -> int:
     """As in kube-scheduler, an empty selector counts no pods."""
-    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
+    cluster = binding.cluster
+    recount = binding.recount
+    shape = binding.pod.shape
     if not (spread.selector and (spread.selector.labels or spread.selector.expressions)):
         return 0
     rule = shape.node_rule if spread.honor_affinity else ANY_NODE
     tolerations = shape.tolerations if spread.honor_taints else None
     domains = recount.domains(cluster, RecountedTopology(spread.key, keys, rule, tolerations))
     query = own_pods(shape.namespace, spread.selector)
-    counts, names = recount.count(recount.matching(query), domains, terminating=False), set(domains.values())
+    counts = recount.count(recount.matching(query), domains, terminating=False)
+    names = set(domains.values())
     is_floor_raised = len(names) >= (spread.min_domains or 1) and names <= counts.keys()
     least = min(counts[name] for name in names) if is_floor_raised else 0
     itself = 1 if query.matches(shape) else 0
@@ -94,7 +97,9 @@ def _skew(binding: Binding, spread: TopologySpreadConstraint, keys: frozenset[st
 
 def affinity_holds(binding: Binding) -> Problems:
     """Only pods that match every term count. The first of a group that attracts itself may go anywhere."""
-    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
+    cluster = binding.cluster
+    recount = binding.recount
+    shape = binding.pod.shape
     terms = [term for term in shape.pod_terms if not term.anti and not term.weight]
     if not terms:
         return
@@ -111,7 +116,9 @@ def affinity_holds(binding: Binding) -> Problems:
 
 def repels_none(binding: Binding) -> Problems:
     """Its own anti-affinity, and that of the pods which are there already."""
-    cluster, recount, shape = binding.cluster, binding.recount, binding.pod.shape
+    cluster = binding.cluster
+    recount = binding.recount
+    shape = binding.pod.shape
     own = [(t.key, recount.matching(cluster.query_of(t))) for t in shape.pod_terms if t.anti and not t.weight]
     theirs = [(t.key, shapes) for t, shapes in recount.repelling.items() if cluster.query_of(t).matches(shape)]
     broken = {

@@ -166,7 +166,8 @@ def within_pdbs(cluster: Cluster, evicted: LivePod) -> Problems:
         return
     for pdb in cluster.pdbs.values():
         if pdb.spec.namespace == evicted.shape.namespace and evicted.key in pdb.pods:
-            healthy, needed = sum(pod.healthy for pod in pdb.pods.values()), _needed(pdb, evicted)
+            healthy = sum(pod.healthy for pod in pdb.pods.values())
+            needed = _needed(pdb, evicted)
             if healthy < needed:
                 yield f"PDB {pdb.spec.name} is left with {healthy} of the {needed} healthy pods that it needs"
 

@@ -39,7 +39,9 @@ class Verification:
 
 def verify(run: StoredRun, *, rerun: bool = False) -> Verification:
     """An unfinished run passes if it is sound as far as it goes."""
-    digest, invariants, cluster = Digest(), Invariants(), Cluster.of(run.scenario)
+    digest = Digest()
+    invariants = Invariants()
+    cluster = Cluster.of(run.scenario)
     checked = ["the events fold into a cluster, and break no invariant"]
     try:
         for cluster, event, record in run.replay():

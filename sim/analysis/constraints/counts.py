@@ -75,9 +75,12 @@ def _shape_of(cluster: Cluster, subject: str) -> PodShape | None:
 
 def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
     """The pod count of each domain that has a matching pod or a usable node. Empty hostnames are left out."""
-    nodes, shape, source = cluster.nodes, constraint.shape, constraint.source
+    nodes = cluster.nodes
+    shape = constraint.shape
+    source = constraint.source
     if isinstance(source, TopologySpreadConstraint):
-        pod_counts, seen = spread_pod_counts(cluster, shape, source), counted_nodes(nodes, shape, source)
+        pod_counts = spread_pod_counts(cluster, shape, source)
+        seen = counted_nodes(nodes, shape, source)
     else:
         pod_counts, seen = cluster.pod_counts.of(cluster.query_of(source)), nodes.present
     occupied = seen & pod_counts.more_than(0)
@@ -91,7 +94,9 @@ def usable_nodes(cluster: Cluster, shape: PodShape) -> int:
 
 def counts_of_entry(cluster: Cluster, entry: Json) -> dict[str, int]:
     """The current pod counts of an entry in a summary's `constraints`. Empty while the constraint does not exist."""
-    subject, index, key = entry["subject"], entry["index"], entry["topologyKey"]
+    subject = entry["subject"]
+    index = entry["index"]
+    key = entry["topologyKey"]
     shape = _shape_of(cluster, subject)
     if shape is None or index >= len(sources := sources_of(shape)) or sources[index].key != key:
         return {}

@@ -98,7 +98,8 @@ class PoolReach:
     def _launch_problem(
         self, needs: PoolNeeds, pool: NodePool, here: Requirement, terms: list[Requirements]
     ) -> LaunchProblem | None:
-        table, template = self.view.provider.instance_types(pool), self.view.templates.get(pool.name)
+        table = self.view.provider.instance_types(pool)
+        template = self.view.templates.get(pool.name)
 
         def catalogued(wanted: Requirements) -> int:
             return table.intersecting(wanted) & _union(group.available for group in table.groups_for(wanted))

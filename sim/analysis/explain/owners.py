@@ -62,13 +62,15 @@ def _constraints(blockers: Blockers, groups: list[CauseGroup], key: str) -> Iter
 def explain_pool(blockers: Blockers, history: ObjectHistory | None, name: str) -> Answer:
     cluster, key = blockers.cluster, f"nodepool/{name}"
     nodes = [node for node in cluster.nodes if node.pool == name]
-    price, drifted = sum(node.price for node in nodes), sum(node.drifted for node in nodes)
+    price = sum(node.price for node in nodes)
+    drifted = sum(node.drifted for node in nodes)
     headline = f"NodePool {name} has {counted(len(nodes), 'node')} at {an_hour(price)}"
     headline += f", {drifted} of them drifted." if drifted else "."
     if (pool := cluster.pools.get(name)) and pool.static:
         headline += f" It is static, with {counted(pool.replicas, 'replica')}."
     if history:
-        asked, spent = cluster.ledger.claims_created[name], cluster.spent()[name] / HOUR / DOLLAR
+        asked = cluster.ledger.claims_created[name]
+        spent = cluster.spent()[name] / HOUR / DOLLAR
         headline += f" It has created {counted(asked, 'NodeClaim')} and cost {dollars(spent)}."
     answer = Answer(key, headline)
     kinds = Counter(", ".join(node.offering) for node in nodes if node.launched)

@@ -71,7 +71,8 @@ def _pending(blockers: Blockers, pod: LivePod) -> Answer:
 
 
 def _rejections(view: ClusterView, pod: LivePod) -> Iterator[str]:
-    total, feasible = len(view.cluster.nodes.by_name), view.scheduler.feasible(pod).bit_count()
+    total = len(view.cluster.nodes.by_name)
+    feasible = view.scheduler.feasible(pod).bit_count()
     yield f"{feasible} of {counted(total, 'node')} can take it"
     for reason, nodes in view.scheduler.rejections(pod).items():
         yield f"{counted(len(nodes), 'node')} {reason}: {listed(node.name for node in nodes)}"

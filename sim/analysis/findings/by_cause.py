@@ -45,7 +45,8 @@ def _finding(code: str, group: list[Blocker], hourly_price: int) -> Finding:
     subjects = [subject for subject, _ in Counter(blocker.subject for blocker in group).most_common()]
     effects = [_effect(effect, some, hourly_price) for effect, some in by_effect.items()]
     if code in DOMAIN_CODES:
-        message, impact = f"{cause.text}. As a result, {listed(effects)}.", min(impact, Impact.LATENT)
+        message = f"{cause.text}. As a result, {listed(effects)}."
+        impact = min(impact, Impact.LATENT)
     elif worst == "saving":
         message = f"{effects[0]}. Karpenter does not do this, because {cause.text}."
     else:

@@ -68,7 +68,8 @@ def _of_pool(view: ClusterView, candidate: Candidate) -> Cause | None:
     pool = candidate.pool
     if pool.consolidate_after_ms is None and not pool.budgets and not view.cluster.behavior.defaults_disruption_block:
         text = f"NodePool {pool.name} has no disruption block, and this release of Karpenter gives it no default"
-        advice, facts = "Set consolidateAfter to a duration.", {"behavior": "defaults_disruption_block"}
+        advice = "Set consolidateAfter to a duration."
+        facts = {"behavior": "defaults_disruption_block"}
         return Cause("never-consolidates", pool.key, CONSOLIDATE_AFTER, text, advice, facts)
     if pool.consolidate_after_ms is None:
         text = f"NodePool {pool.name} has consolidateAfter: Never"
@@ -84,7 +85,8 @@ def _of_pool(view: ClusterView, candidate: Candidate) -> Cause | None:
 
 def _of_timer(view: ClusterView, candidate: Candidate) -> Cause | None:
     """Why consolidateAfter has not elapsed."""
-    pool, left_ms = candidate.pool, consolidatable_at_ms(view.cluster, candidate.node) - view.cluster.now_ms
+    pool = candidate.pool
+    left_ms = consolidatable_at_ms(view.cluster, candidate.node) - view.cluster.now_ms
     if left_ms <= 0:
         return None
     length = format_duration(pool.consolidate_after_ms or 0)
@@ -165,7 +167,9 @@ def _of_unconsolidatable(pool: NodePool, kind: str) -> Cause:
 
 def _never_tried(view: ClusterView, candidates: list[Candidate]) -> Cause | None:
     """Why multi-node consolidation never tries to merge these nodes, although it would accept the result."""
-    index, pool, nodes = view.index, candidates[0].pool, [candidate.node for candidate in candidates]
+    index = view.index
+    pool = candidates[0].pool
+    nodes = [candidate.node for candidate in candidates]
     if view.will_merge:
         return None
     budget = index.remaining_budgets("Underutilized", nodes[0].bit)[pool.name]

@@ -32,7 +32,8 @@ _PROPER_NOUNS = ("Bottlerocket", "DaemonSet", "Karpenter")
 
 def with_fixes(view: ClusterView, findings: Iterable[Finding], blockers: Iterable[Blocker]) -> list[Finding]:
     """The findings, with the release that fixes each at the head of its advice, where there is one."""
-    later, examples = _LaterReleases(view), {(blocker.cause, blocker.effect): blocker for blocker in blockers}
+    later = _LaterReleases(view)
+    examples = {(blocker.cause, blocker.effect): blocker for blocker in blockers}
     found = []
     for finding in findings:
         worst = next((effect for effect in _WORST_FIRST if effect in finding.evidence), None)

@@ -51,7 +51,8 @@ def _why_no_template(blockers: Blockers, buffer: BufferState) -> Cause | None:
     if not spec.source:
         text, field = "it has neither a podTemplateRef nor a scalableRef", "spec"
     elif spec.follows_workload:
-        text, field = f"{spec.source} is no Deployment, StatefulSet or ReplicaSet that exists", "spec.scalableRef"
+        text = f"{spec.source} is no Deployment, StatefulSet or ReplicaSet that exists"
+        field = "spec.scalableRef"
     else:
         text, field = f"{spec.source} does not exist", "spec.podTemplateRef"
     advice = f"Make {called(spec.key)} refer to a PodTemplate or a workload in its own namespace."

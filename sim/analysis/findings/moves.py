@@ -41,7 +41,8 @@ def likely_price(cloud: CloudProvider, claim: PlannedNodeClaim) -> float:
 
 
 def arrangement(nodes: Iterable[StateNode], replacements: Iterable[PlannedNodeClaim], *, uses_spare_room: bool) -> str:
-    old, new = Counter(node.instance_type for node in nodes), Counter(map(cheapest_type, replacements))
+    old = Counter(node.instance_type for node in nodes)
+    new = Counter(map(cheapest_type, replacements))
     destinations = [counted(count, f"{name} node") for name, count in new.most_common()]
     if uses_spare_room:
         destinations.append("the spare capacity of other nodes")

@@ -26,7 +26,8 @@ def node_faults(view: ClusterView) -> Iterator[Finding]:
         if node.needs_repair and (cause := repair_cause(view, node)).kind == _BLOCKED_REPAIR:
             groups[cause].append(node)
     for cause, nodes in groups.items():
-        price, pools = sum(node.price for node in nodes), tuple(dict.fromkeys(f"nodepool/{n.pool}" for n in nodes))
+        price = sum(node.price for node in nodes)
+        pools = tuple(dict.fromkeys(f"nodepool/{n.pool}" for n in nodes))
         state = "unhealthy" if cause.kind == _BLOCKED_REPAIR else "uninitialized"
         message = f"{counted(len(nodes), 'node')} ({an_hour(price)}) will stay {state}: {cause.text}."
         evidence = {"nodes": [f"node/{node.name}" for node in nodes[:MOST_EXAMPLES]]}
@@ -35,10 +36,13 @@ def node_faults(view: ClusterView) -> Iterator[Finding]:
 
 def repair_cause(view: ClusterView, node: StateNode) -> Cause:
     """Why an unhealthy node has not been repaired."""
-    cluster, fault, pool = view.cluster, first_fault(node.node), f"nodepool/{node.pool}"
+    cluster = view.cluster
+    fault = first_fault(node.node)
+    pool = f"nodepool/{node.pool}"
     assert fault
     if not has_gate(view.karpenter.settings.version, NODE_REPAIR.gate):
-        text, since = f"Karpenter {view.karpenter.settings.version} never repairs a Node", GATES[NODE_REPAIR.gate]
+        text = f"Karpenter {view.karpenter.settings.version} never repairs a Node"
+        since = GATES[NODE_REPAIR.gate]
         advice = f"Delete their NodeClaims. From {since}, the feature gate {NODE_REPAIR.gate} does that."
         return Cause(_BLOCKED_REPAIR, pool, "", text, advice)
     if not view.karpenter.settings.node_repair:

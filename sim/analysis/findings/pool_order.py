@@ -63,11 +63,13 @@ class _OrderSearch:
 
     def _saving(self, pool: NodePool, rival: NodePool, nodes: list[StateNode], is_idle: bool) -> list[Blocker]:
         able = [node for node in nodes if self._could_move(node, rival)]
-        at_stake, least = sum(node.price for node in able), _LEAST_SHARE * self._view.hourly_price
+        at_stake = sum(node.price for node in able)
+        least = _LEAST_SHARE * self._view.hourly_price
         some = _first_few(able)
         if at_stake <= least or not self._budget.spend(len(movable(some)) + _PODS_FOR_EACH_POOL * len(self._pools)):
             return []
-        claims, price = _replan(_trying_first(self._view, rival), some), sum(node.price for node in some)
+        claims = _replan(_trying_first(self._view, rival), some)
+        price = sum(node.price for node in some)
         if not claims or all(claim.pool.name != rival.name for claim in claims) or _is_quota(pool, claims):
             return []
         if _new_values(OS, some, claims):  # a pod that names no system still has an image for only one
@@ -94,7 +96,8 @@ class _OrderSearch:
     def _price_in_own_order(self, nodes: list[StateNode]) -> float:
         """What packing the pods afresh would save anyway is not due to the order of the pools."""
         self._budget.spend(len(movable(nodes)))
-        claims, price = _replan(self._view.karpenter, nodes), sum(node.price for node in nodes)
+        claims = _replan(self._view.karpenter, nodes)
+        price = sum(node.price for node in nodes)
         return price if claims is None else min(price, self._price_of(claims))
 
     def _price_of(self, claims: list[PlannedNodeClaim]) -> float:

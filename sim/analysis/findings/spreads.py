@@ -93,18 +93,20 @@ def skewed_spreads(reach: PoolReach, statuses: list[ConstraintStatus]) -> Iterat
 
 
 def _skew_cause(reach: PoolReach, status: ConstraintStatus, spread: TopologySpreadConstraint) -> Cause:
-    constraint, cluster, word = status.constraint, reach.view.cluster, domain_word(spread.key)
-    usable, domains = usable_nodes(cluster, constraint.shape), cluster.nodes.domains(spread.key)
+    constraint = status.constraint
+    cluster = reach.view.cluster
+    word = domain_word(spread.key)
+    usable = usable_nodes(cluster, constraint.shape)
+    domains = cluster.nodes.domains(spread.key)
     unseen = [domain for domain in status.counts if not usable & domains.get(domain, 0) and spread.key != HOSTNAME]
     wanted = max(2, len(status.counts))
     if not spread.hard:
-        kind, advice = (
-            "soft-spread",
-            f"Use whenUnsatisfiable: DoNotSchedule with minDomains: {wanted} to enforce the spread.",
-        )
+        kind = "soft-spread"
+        advice = f"Use whenUnsatisfiable: DoNotSchedule with minDomains: {wanted} to enforce the spread."
         text = "with ScheduleAnyway, kube-scheduler binds a pod wherever there is room, and Karpenter is never asked"
     elif (unseen or usable.bit_count() == 1) and (spread.min_domains or 0) < wanted:
-        kind, advice = "unseen-domains", f"Set minDomains: {wanted} on the spread, and restart the workload."
+        kind = "unseen-domains"
+        advice = f"Set minDomains: {wanted} on the spread, and restart the workload."
         missing = f"node with {listed(unseen, joint='or')}" if unseen else "second node"
         text = (
             f"kube-scheduler counts only the domains that have a node, and there is no {missing}. "

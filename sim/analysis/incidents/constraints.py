@@ -73,8 +73,11 @@ class SpreadHistory:
             most, least, domains = *self._count_on_nodes(cluster, constraint), 0
         else:
             counts = counts_of(cluster, constraint).values()
-            most, least, domains = max(counts, default=0), min(counts, default=0), len(counts)
-        history, counted = self._counted[constraint], _Counted(cluster.now_ms, most - spread.max_skew, least, domains)
+            most = max(counts, default=0)
+            least = min(counts, default=0)
+            domains = len(counts)
+        history = self._counted[constraint]
+        counted = _Counted(cluster.now_ms, most - spread.max_skew, least, domains)
         if history and history[-1].at_ms == cluster.now_ms:
             history.pop()
         if not history or history[-1][1:] != counted[1:]:

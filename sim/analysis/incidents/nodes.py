@@ -121,6 +121,7 @@ class NodeIncidents:
         """The pod is put down to the outage that already affects its workload, or else to the latest."""
         wait = self._waits.by_pod.get(event.pod)
         if self._outages and wait and wait.cause.kind in _CAUSES_OF_AN_OUTAGE:
-            workload, outages = cluster.pods[event.pod].workload, [incident for _, incident in self._outages]
+            workload = cluster.pods[event.pod].workload
+            outages = [incident for _, incident in self._outages]
             incident = next((one for one in outages if workload in one.shortfalls), outages[-1])
             self._recoveries.add_workload(cluster, workload, incident)

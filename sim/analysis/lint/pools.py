@@ -17,7 +17,8 @@ from sim.model.units import DOLLAR, MIB, format_amount, format_duration
 
 def describe_pool(view: ClusterView, pool: NodePool) -> Json:
     template = NodeClaimTemplate(pool, view.provider.offerings(pool), [], view.scenario.karpenter)
-    types, groups = template.instance_types.of(template.types), available_offering_groups(template)
+    types = template.instance_types.of(template.types)
+    groups = available_offering_groups(template)
     return {
         "name": pool.name,
         "instanceTypes": len(types),

@@ -43,7 +43,8 @@ def command(
 
     if report:
         reports.check_path(report, [*inputs, db])
-    settings, variables = options.settings(changes, duration=duration, seed=seed), options.variables(var)
+    settings = options.settings(changes, duration=duration, seed=seed)
+    variables = options.variables(var)
     with rereadable():
         prover = Prover(_with_probes(inputs, settings, variables) if probe else inputs, settings, variables)
         output.warn(prover.scenario.warnings)

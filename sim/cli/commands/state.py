@@ -100,5 +100,6 @@ def _node_row(node: Json) -> tuple[object, ...]:
 
 
 def _use(node: Json, resource: str, per: int, unit: str) -> str | None:
-    requested, allocatable = node["requested"].get(resource, 0), node["allocatable"].get(resource, 0)
+    requested = node["requested"].get(resource, 0)
+    allocatable = node["allocatable"].get(resource, 0)
     return f"{requested / allocatable:4.0%} of {round(allocatable / per, 1):g}{unit}" if allocatable else None

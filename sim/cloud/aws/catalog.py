@@ -24,7 +24,8 @@ def build_catalog(
     table: MachineTable, node_class: NodeClass, cloud: CloudSettings, mistakes: Mistakes = NO_MISTAKES
 ) -> Catalog:
     """One type for each machine, in the table's order, so that a position means the same under every node class."""
-    builder, image = OfferingBuilder(node_class, cloud, table.region), IMAGES[node_class.ami_family]
+    builder = OfferingBuilder(node_class, cloud, table.region)
+    image = IMAGES[node_class.ami_family]
     types = tuple(
         InstanceType(
             machine.name,

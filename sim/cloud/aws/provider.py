@@ -66,7 +66,9 @@ class AwsProvider(Ec2LikeCloud):
 
     def as_it_boots(self, claim: NodeClaim) -> NodeClaim:
         """Before 1.1, Karpenter counted a Bottlerocket node's instance store under RAID0, and never mounted it."""
-        pool, cloud, mistakes = pool_of(self.cluster, claim), self.scenario.cloud, self._mistakes()
+        pool = pool_of(self.cluster, claim)
+        cloud = self.scenario.cloud
+        mistakes = self._mistakes()
         real = node_class = self._class_of(pool)
         if node_class.ami_family == "Bottlerocket" and not self.cluster.behavior.bottlerocket_raid0:
             real = replace(node_class, raid0=False)
@@ -76,7 +78,8 @@ class AwsProvider(Ec2LikeCloud):
         position = table.index.get(claim.labels.get(INSTANCE_TYPE, ""))
         if position is None or (machine := table.types[position].machine) is None:
             return claim
-        believed, true = size_of(machine, node_class, cloud, mistakes), size_of(machine, real, cloud)
+        believed = size_of(machine, node_class, cloud, mistakes)
+        true = size_of(machine, real, cloud)
         capacity, allocatable = (
             Resources({name: amount + right.get(name, 0) - wrong.get(name, 0) for name, amount in given.items()})
             for given, wrong, right in zip((claim.capacity, claim.allocatable), believed, true, strict=True)

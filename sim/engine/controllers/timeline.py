@@ -109,7 +109,8 @@ class Timeline(Controller):
 
     def _scale(self, action: timeline.Scale) -> None:
         if (workload := self._workload(action.target, "scaling")) and workload.spec:
-            autoscaler, replicas = workload.spec.autoscaler, workload.spec.bounded(action.replicas)
+            autoscaler = workload.spec.autoscaler
+            replicas = workload.spec.bounded(action.replicas)
             gives_way = action.recorded and autoscaler and not autoscaler.is_paused and autoscaler.reads(workload.load)
             if replicas != workload.replicas and not gives_way:
                 self.emit(events.WorkloadScaled(action.target, replicas))

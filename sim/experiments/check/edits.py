@@ -35,7 +35,8 @@ class Edit(NamedTuple):
 
 def setting_edits(before: Scenario, after: Scenario) -> Iterator[Edit]:
     """What follows from a new version is told by the rehearsal of the upgrade, and is no edit."""
-    old, versions = settings_of(before), (before.karpenter.version, after.karpenter.version)
+    old = settings_of(before)
+    versions = (before.karpenter.version, after.karpenter.version)
     implied = changes_between(*(settings_of_release(version, {}, {}) for version in versions))
     settings = {change.setting for change in implied}
     follows = {path for part in ("karpenter", "behavior") for path, name in paths_of(part).items() if name in settings}

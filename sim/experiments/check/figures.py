@@ -78,7 +78,8 @@ def _noise(values: Sequence[float]) -> float | None:
 
 
 def bill_change(rates: Sequence[tuple[float, float]]) -> Json:
-    rises, before = [after - before for before, after in rates], fmean(before for before, _ in rates)
+    rises = [after - before for before, after in rates]
+    before = fmean(before for before, _ in rates)
     rise, noise = fmean(rises), _noise(rises)
     return {
         "monthlyBefore": round(before * HOURS_A_MONTH, 2),

@@ -114,7 +114,8 @@ def _sides(
 
 def _taking_later(before: Scenario, after: Scenario, change: Apply) -> Scenario:
     """The base's past, then the change, then whatever the change adds to the timeline."""
-    old, had = {found.key: found for found in before.initial.objects}, {pod.key for pod in before.initial.pods}
+    old = {found.key: found for found in before.initial.objects}
+    had = {pod.key for pod in before.initial.pods}
     objects = tuple(_keeping_scale(old.get(found.key), found) for found in change.objects)
     change = replace(change, objects=objects, pods=tuple(pod for pod in after.initial.pods if pod.key not in had))
     added = [replace(one, at_ms=one.at_ms + change.at_ms) for one in _not_among(after.timeline, before.timeline)]

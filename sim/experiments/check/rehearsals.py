@@ -65,7 +65,8 @@ def pools_by_owner(cluster: Cluster) -> dict[str, set[str]]:
 
 def touched_pools(pair: CheckScenarios, cluster: Cluster) -> list[str]:
     """The pools with nodes that the change bears on. `cluster` is as the change leaves it."""
-    in_use, by_owner = {node.pool for node in cluster.nodes if node.claim}, pools_by_owner(cluster)
+    in_use = {node.pool for node in cluster.nodes if node.claim}
+    by_owner = pools_by_owner(cluster)
     keys = {*pair.applied, *pair.deleted, *(edit.object for edit in pair.edits if edit.object == SETTINGS)}
     # An object with no nodes of its own, such as a setting or a new pool, may bear on any pool.
     return sorted({pool for key in keys for pool in _pools_of(key, cluster, by_owner) & in_use or in_use})

@@ -74,7 +74,9 @@ def narrow_to_launchable(case: Case) -> Iterator[Proposal]:
     """It is no cure for an outage, since nobody knows beforehand which zone to leave out."""
     if case.fact("lack") == "outage":
         return
-    subject, key, domains = case.subject, case.fact("topologyKey"), case.fact("launchable")
+    subject = case.subject
+    key = case.fact("topologyKey")
+    domains = case.fact("launchable")
     within = {"key": key, "operator": "In", "values": domains}
     terms = case.of_pods(subject, f"{_NODE_TERMS}.nodeSelectorTerms") or [{}]
     narrowed = [term | {"matchExpressions": [*(term.get("matchExpressions") or ()), within]} for term in terms]
@@ -130,7 +132,8 @@ def roll_in_place(case: Case) -> Iterator[Proposal]:
 
 
 def stop_selecting(case: Case) -> Iterator[Proposal]:
-    label, terms = case.fact("label"), case.of_pods(case.key, f"{_NODE_TERMS}.nodeSelectorTerms") or []
+    label = case.fact("label")
+    terms = case.of_pods(case.key, f"{_NODE_TERMS}.nodeSelectorTerms") or []
     description = f"Stop {case.name} from selecting on {label}"
     if ALIASES.get(label, label) in PLATFORM_LABELS:
         return
@@ -156,7 +159,8 @@ def count_for_emptiness(case: Case) -> Iterator[Proposal]:
 
 
 def unprotect(case: Case) -> Iterator[Proposal]:
-    description, path = f"Remove {DO_NOT_DISRUPT} from {case.name}", case.finding["field"]
+    description = f"Remove {DO_NOT_DISRUPT} from {case.name}"
+    path = case.finding["field"]
     yield edit(description, case.key, path, {DO_NOT_DISRUPT: None})
 
 

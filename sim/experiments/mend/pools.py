@@ -146,7 +146,8 @@ def _dropping(case: Case, pool: str, keys: list[str]) -> Proposal:
 
 
 def prefer_cheaper_pool(case: Case) -> Iterator[Proposal]:
-    cheaper, weight = f"nodepool/{case.fact('cheaperPool')}", int(case.get(case.key, "spec.weight") or 0)
+    cheaper = f"nodepool/{case.fact('cheaperPool')}"
+    weight = int(case.get(case.key, "spec.weight") or 0)
     higher = min(_HIGHEST_WEIGHT, weight + 10)
     raised = edit(f"Give {called(cheaper)} weight: {higher}", cheaper, "spec.weight", higher)
     raised = replace(raised, tradeoff=" ".join(case.fact("risks")))
@@ -161,7 +162,8 @@ def reserve_for_accelerators(case: Case) -> Iterator[Proposal]:
     resource, taints = case.fact("resource"), case.get(case.key, POOL_TAINTS) or ()
     if any(taint.get("key") == resource for taint in taints):
         return
-    taint, toleration = {"key": resource, "effect": "NoSchedule"}, {"key": resource, "operator": "Exists"}
+    taint = {"key": resource, "effect": "NoSchedule"}
+    toleration = {"key": resource, "operator": "Exists"}
     proposal = edit(f"Give {case.name} the taint {resource}:NoSchedule", case.key, POOL_TAINTS, [*taints, taint])
     needing = case.fact("needToleration")
     description = proposal.description + (f", and let {listed(map(called, needing))} tolerate it" if needing else "")

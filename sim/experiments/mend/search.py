@@ -161,7 +161,8 @@ class _Mender:
     def _cured(self, trial: MendResult) -> list[Json]:
         """A finding that depends on luck must stay away under other seeds too, under which the base has it."""
         gone = (one for one in self._base.summary["findings"] if not related_findings(one, trial.summary["findings"]))
-        paired, is_cheaper = PairedRuns(self._base.runs, trial.runs), saves(self._base.summary, trial.summary)
+        paired = PairedRuns(self._base.runs, trial.runs)
+        is_cheaper = saves(self._base.summary, trial.summary)
         real = (finding for finding in gone if is_cheaper or finding["code"] != "missed-saving")
         return [finding for finding in real if not depends_on_luck(finding) or _is_cured(finding, paired)]
 

@@ -34,7 +34,9 @@ def fit_max_pods(case: Case) -> Iterator[Proposal]:
 
 def declare_devices(case: Case) -> Iterator[Proposal]:
     """Only where the input's nodes show how many there are."""
-    resource, kind, count = case.fact("resource"), case.fact("instanceType"), case.fact("real")
+    resource = case.fact("resource")
+    kind = case.fact("instanceType")
+    count = case.fact("real")
     if case.key.startswith("nodepool/") and count:
         overlay: Json = {"apiVersion": "karpenter.sh/v1alpha1", "kind": "NodeOverlay"}
         overlay["metadata"] = {"name": f"devices-of-{kind}"}

@@ -97,7 +97,8 @@ class Trial:
     def _price(self, finding: Json) -> str:
         """In a cluster of several pools, chance moves the others' cost, so a cure's own pool is quoted if it rose."""
         spent_before, spent_after = (summary["cost"]["byNodePool"] for summary in (self.before, self.after))
-        pool, seconds = finding["object"].removeprefix("nodepool/"), self.after["simulatedSeconds"]
+        pool = finding["object"].removeprefix("nodepool/")
+        seconds = self.after["simulatedSeconds"]
         is_comparable = seconds and seconds == self.before["simulatedSeconds"] and len(spent_after) > 1
         if is_comparable and finding["code"] != "missed-saving" and self.extra_hourly < 0:
             extra = (spent_after.get(pool, 0) - spent_before.get(pool, 0)) * HOUR / (seconds * SECOND)

@@ -51,7 +51,8 @@ def objects_in(manifests: list[Manifest]) -> Iterator[Manifest]:
 def removable(manifests: list[Manifest]) -> list[str]:
     """The keys of the objects that can go by themselves. A pod goes with its owner, if that is here."""
     objects = list(objects_in(manifests))
-    present, needed = set(map(key_of, objects)), {key for manifest in objects for key in _needs(manifest)}
+    present = set(map(key_of, objects))
+    needed = {key for manifest in objects for key in _needs(manifest)}
     own = (manifest for manifest in objects if not _owners(manifest) & present)
     return list(dict.fromkeys(key for key in map(key_of, own) if key not in needed and not key.startswith("scenario")))
 

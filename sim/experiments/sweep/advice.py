@@ -52,7 +52,8 @@ def _decision(recommendation: Recommendation, found: "SearchResult | None") -> s
 
 def _saving(recommendation: Recommendation) -> str:
     study, row = recommendation.study, recommendation.row
-    comparison, before = study.comparison(row, MONTHLY), study.baseline.estimates[MONTHLY].mean
+    comparison = study.comparison(row, MONTHLY)
+    before = study.baseline.estimates[MONTHLY].mean
     against = "today" if study.baseline.sample.variant.is_as_given else f"#{study.baseline.number}"
     if comparison is None or comparison.conclusion == "same":
         return f"It costs the same as {against}."
@@ -111,7 +112,8 @@ def _why_not(recommendation: Recommendation, row: VariantRow) -> str:
 
 
 def _about_search(found: "SearchResult") -> Iterator[str]:
-    recommendation, tried = found.recommendation, counted(len(found.candidates) - 1, "candidate")
+    recommendation = found.recommendation
+    tried = counted(len(found.candidates) - 1, "candidate")
     if not found.knobs:
         yield "The input has no NodePool with a setting worth trying. Name settings with --vary."
         return

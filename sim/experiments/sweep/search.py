@@ -183,7 +183,8 @@ class Search:
         """The candidate as its runs on these seeds show it."""
         runs = {seed: run for seed, run in candidate.sample.runs.items() if seed in seeds}
         today, row = Study([self._today.sample, replace(candidate.sample, runs=runs)], self._goal.measures).rows
-        change, objections = self._goal.change(today, row), self._goal.objections(today, row)
+        change = self._goal.change(today, row)
+        objections = self._goal.objections(today, row)
         if change is None and not objections:
             objections = [Objection(f"its runs have no {self._goal.minimize.title}")]
         return replace(candidate, change=change or 0, objections=objections)

@@ -167,7 +167,8 @@ def _split_lines(stream: Stream) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def rows(stream: Stream, layout: Layout) -> Iterator[Row]:
-    columns, lines = layout.columns, itertools.islice(_short_lines(stream), layout.lines_before, None)
+    columns = layout.columns
+    lines = itertools.islice(_short_lines(stream), layout.lines_before, None)
     if twice := [name for name in columns if name and columns.count(name) > 1]:
         raise stream.error(f"two columns are named {twice[0]}", layout.lines_before)
     reader = csv.reader(lines, delimiter=layout.separator, skipinitialspace=True)

@@ -52,7 +52,8 @@ _V1_ANNOTATION = "autoscaling.alpha.kubernetes.io/"
 
 def read_hpa(document: Document) -> Autoscaler:
     spec = document["spec"]
-    least, most = read_replicas(spec["minReplicas"], 1), spec["maxReplicas"].integer(REPLICAS.most, least=1)
+    least = read_replicas(spec["minReplicas"], 1)
+    most = spec["maxReplicas"].integer(REPLICAS.most, least=1)
     if not spec["maxReplicas"].given:
         spec["maxReplicas"].warn("is missing, so the HPA has no upper bound here, and Kubernetes would refuse it")
     if most < least:

@@ -98,7 +98,8 @@ class ClassSelectors:
         )
 
     def placement_group(self) -> PlacementGroup | None:
-        selector, exported = self._spec["placementGroupSelector"], self._status["placementGroup"]
+        selector = self._spec["placementGroupSelector"]
+        exported = self._status["placementGroup"]
         if not selector:
             return None
         if isinstance(selector.value, dict):
@@ -130,9 +131,11 @@ class ClassSelectors:
     @staticmethod
     def _selected_ids(terms: Field, resolved_terms: Field, listed: Field) -> set[str]:
         """Empty if they are not known."""
-        listed_ids, before = {entry["id"].text() for entry in listed} - {""}, _terms(resolved_terms)
+        listed_ids = {entry["id"].text() for entry in listed} - {""}
+        before = _terms(resolved_terms)
         if listed_ids and {*before} <= {*_terms(terms)} and (before or not terms):
-            ids, unresolved = listed_ids, [term for term in terms if term_hash(term) not in before]
+            ids = listed_ids
+            unresolved = [term for term in terms if term_hash(term) not in before]
         else:
             ids, unresolved = set(), list(terms)
         return ids | {term["id"].text() for term in unresolved} if all(term["id"] for term in unresolved) else set()

@@ -66,7 +66,8 @@ _DEFAULT_MAX_REPLICAS = 100
 
 def read_keda(document: Document, start_ms: int) -> Autoscaler:
     spec = document["spec"]
-    least, most = read_replicas(spec["minReplicaCount"]), read_replicas(spec["maxReplicaCount"], _DEFAULT_MAX_REPLICAS)
+    least = read_replicas(spec["minReplicaCount"])
+    most = read_replicas(spec["maxReplicaCount"], _DEFAULT_MAX_REPLICAS)
     if document.kind == "ScaledObject" and most < max(1, least):
         raise spec["maxReplicaCount"].error(f"must be at least 1 and at least minReplicaCount, and is {most}")
     if spec["idleReplicaCount"].given and spec["idleReplicaCount"].integer() >= least:
@@ -78,7 +79,8 @@ def read_keda(document: Document, start_ms: int) -> Autoscaler:
 
 def _settings(document: Document, start_ms: int) -> Keda:
     spec, strategy = document["spec"], document["spec"]["scalingStrategy"]
-    held, share = document.annotation(ANNOTATION_PREFIX + "paused-replicas"), "customScalingRunningJobPercentage"
+    held = document.annotation(ANNOTATION_PREFIX + "paused-replicas")
+    share = "customScalingRunningJobPercentage"
     named: JobStrategy = strategy["strategy"].choice(get_args(JobStrategy), "default")
     return Keda(
         polling_ms=spec["pollingInterval"].integer(30, least=1) * SECOND,

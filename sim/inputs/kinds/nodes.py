@@ -26,7 +26,9 @@ class OriginalSpecs:
 
 
 def read_claim(document: Document, original: OriginalSpecs, start_ms: int) -> NodeClaim:
-    metadata, spec, status = document["metadata"], document["spec"], document["status"]
+    metadata = document["metadata"]
+    spec = document["spec"]
+    status = document["status"]
     drifted_ms = _true_since_ms(document, "Drifted", start_ms)
     drift_reason = "" if drifted_ms is None else document.condition("Drifted")["reason"].text("Drifted")
     labels = read_node_labels(metadata["labels"])
@@ -70,7 +72,8 @@ def _outdated(claim: Document, original: OriginalSpecs, drift_reason: str) -> st
         return "NodePoolDrifted"
     if _hash_differs(claim, original.class_document, f"{AWS}/ec2nodeclass-hash"):
         return "NodeClassDrift"
-    image, listed = claim["status"]["imageID"].text(), {ami.id for ami in original.node_class.images}
+    image = claim["status"]["imageID"].text()
+    listed = {ami.id for ami in original.node_class.images}
     if drift_reason == "AMIDrift" and image and listed and image not in listed:
         return ""
     return "" if drift_reason == "RequirementsDrifted" else drift_reason
@@ -84,7 +87,9 @@ def _hash_differs(claim: Document, source: Document | None, annotation: str) -> 
 
 
 def read_node(document: Document, csi_node: Document | None, start_ms: int) -> Node:
-    metadata, spec, status = document["metadata"], document["spec"], document["status"]
+    metadata = document["metadata"]
+    spec = document["spec"]
+    status = document["status"]
     capacity = status["capacity"].resources(signed=True)
     drivers = list(csi_node["spec"]["drivers"]) if csi_node else []
     counts = {driver["name"].text(): driver["allocatable"]["count"] for driver in drivers}

@@ -160,7 +160,8 @@ class OwnerResolver:
                 return False
             if not container_requests(wanted).items() <= container_requests(found).items():
                 return False
-        template, live = self._admitted(manifest, as_dumped=True), self._shapes.by_id[generation.pods[0].shape]
+        template = self._admitted(manifest, as_dumped=True)
+        live = self._shapes.by_id[generation.pods[0].shape]
         return (
             template.node_rule.labels.items() <= live.node_rule.labels.items()
             and (template.is_daemon or template.node_rule.terms == live.node_rule.terms)

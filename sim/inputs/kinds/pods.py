@@ -20,7 +20,9 @@ _ENOUGH_SAMPLES = 2000
 
 
 def read_pod(document: Document, owners: OwnerResolver, shapes: Shapes, start_ms: int, at_ms: int) -> Pod:
-    metadata, spec, status = document["metadata"], document["spec"], document["status"]
+    metadata = document["metadata"]
+    spec = document["spec"]
+    status = document["status"]
     owner = owners.owner_of(document)
     pinned_to, unpinned = _unpinned(document) if traits_of(owner.kind).per_node else ("", document)
     shape = _shape(document, unpinned, owner, shapes)

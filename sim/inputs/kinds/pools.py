@@ -19,7 +19,9 @@ _POLICIES: tuple[Policy, ...] = get_args(Policy)
 
 def read_pool(document: Document) -> NodePool:
     spec, template = document["spec"], document["spec"]["template"]
-    node, disruption, annotations = template["spec"], spec["disruption"], template["metadata"]["annotations"]
+    node = template["spec"]
+    disruption = spec["disruption"]
+    annotations = template["metadata"]["annotations"]
     group, kind = class_type(document)
     labels = read_node_labels(template["metadata"]["labels"])
     if group == AUTO_MODE:

@@ -173,9 +173,13 @@ class Shapes:
         if annotation.given:
             return annotation.duration_ms()
         if controller == "Job":
-            whose, run_ms, setting = "a Job's pods", self._run_times.job_ms, "runTime.job"
+            whose = "a Job's pods"
+            run_ms = self._run_times.job_ms
+            setting = "runTime.job"
         elif controller not in ("", "Node", *WORKLOADS) and pod["spec"]["restartPolicy"].value == "Never":
-            whose, run_ms, setting = "an operator's run-once pods", self._run_times.operator_ms, "runTime.operator"
+            whose = "an operator's run-once pods"
+            run_ms = self._run_times.operator_ms
+            setting = "runTime.operator"
         else:
             return None
         pod.notes.assumptions.add(f"{whose} run for {format_duration(run_ms)} ({setting}) unless annotated {RUN_TIME}")

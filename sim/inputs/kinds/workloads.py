@@ -97,8 +97,10 @@ def _deployment_strategy(document: Document, min_ready_ms: int) -> UpdateStrateg
 
 def _update_strategy(document: Document, min_ready_ms: int) -> UpdateStrategy:
     spec = document["spec"]
-    strategy, rolling = spec["updateStrategy"]["type"], spec["updateStrategy"]["rollingUpdate"]
-    surge, unavailable = rolling["maxSurge"].count_or_percent(0), rolling["maxUnavailable"].count_or_percent(1)
+    strategy = spec["updateStrategy"]["type"]
+    rolling = spec["updateStrategy"]["rollingUpdate"]
+    surge = rolling["maxSurge"].count_or_percent(0)
+    unavailable = rolling["maxUnavailable"].count_or_percent(1)
     waits = strategy.choice(("RollingUpdate", "OnDelete"), "RollingUpdate") == "OnDelete"
     partition = rolling["partition"].integer()
     return UpdateStrategy("OnDelete" if waits else "RollingUpdate", surge, unavailable, min_ready_ms, partition)
@@ -157,7 +159,8 @@ def is_finished(job: Document) -> bool:
 
 
 def _schedule(spec: Field) -> tuple[str, str]:
-    schedule, time_zone = spec["schedule"].required().filled(), spec["timeZone"].filled("UTC")
+    schedule = spec["schedule"].required().filled()
+    time_zone = spec["timeZone"].filled("UTC")
     if schedule.startswith(("TZ=", "CRON_TZ=")):
         time_zone, _, schedule = schedule.partition("=")[2].partition(" ")
     spec["schedule"].holding(schedule).parsed(cron.parse_cron)

@@ -138,7 +138,8 @@ def _draw_skew(axes: Axes, runs: DrawnRuns, followed: Followed) -> LegendEntries
             axes.update_datalim([(0, limit)])
             limits.append((f"maxSkew {limit}", axes.axhline(limit, color=GREY, linewidth=4, zorder=1.6)))
         if seen := _karpenter_counts(run, constraint):
-            at, skew = runs.time_axis.scaled([run.series.end_ms]), max(seen.values()) - min(seen.values())
+            at = runs.time_axis.scaled([run.series.end_ms])
+            skew = max(seen.values()) - min(seen.values())
             limits.append(("Karpenter's skew", axes.scatter(at, [skew], 60, RED, marker="X", clip_on=False, zorder=3)))
     from_zero(axes, "Most on one node" if followed[0][1].by_node else "Skew", "pods")
     return key + limits

@@ -51,7 +51,8 @@ def _cards(runs: DrawnRuns, key: str) -> list[Card]:
 def _card(runs: DrawnRuns, by_run: dict[str, Json]) -> Card:
     finding = next(iter(by_run.values()))
     where = f" · in {listed(by_run)}" if runs.several else ""
-    price, affected = finding.get("dollarsPerHour", 0) * DOLLAR, finding.get("affected", ())
+    price = finding.get("dollarsPerHour", 0) * DOLLAR
+    affected = finding.get("affected", ())
     details = {
         _PROVED_ADVICE if finding.get("proved") else "Advice": finding.get("advice"),
         "Proof": proof_line(finding),

@@ -68,7 +68,8 @@ def _draw(figure: Figure, runs: DrawnRuns) -> None:
 def _draw_bars(axes: Axes, time_axis: TimeAxis, lives: Sequence[Lifetime], end_ms: int) -> None:
     stride = max(1, len(lives) / _MOST_BARS)
     places = [int(number * stride) for number in range(min(len(lives), _MOST_BARS))]
-    half, least_ms = stride * (0.36 if len(lives) <= 100 else 0.5), time_axis.length_ms // 500
+    half = stride * (0.36 if len(lives) <= 100 else 0.5)
+    least_ms = time_axis.length_ms // 500
     bars = []
     for place in places:
         life, row = lives[place], place + 1

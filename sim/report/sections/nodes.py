@@ -94,7 +94,8 @@ def _stack(axes: Axes, time_axis: TimeAxis, series: RunSeries, colours: dict[str
         layers[layer] = _raised(layers.get(layer, [0] * len(times_ms)), [steps.at(at_ms) for at_ms in times_ms])
     entries, floor = [], [0] * len(times_ms)
     for (place, kind), counts in sorted(layers.items()):
-        style, ceiling = _fill(colours.get(order[place], GREY), kind), _raised(floor, counts)
+        style = _fill(colours.get(order[place], GREY), kind)
+        ceiling = _raised(floor, counts)
         axes.fill_between(time_axis.scaled(times_ms), floor, ceiling, step="post", **style)
         entries.append((f"{label(order[place], 32)} ({kind or 'unknown'})", Patch(**style)))
         floor = ceiling

@@ -37,7 +37,9 @@ def _verdict(name: str, summary: Json) -> Card:
 
 
 def _key_figures(run: DrawnRun) -> Tiles:
-    pods, nodes, cost = run.figures.pods, run.figures.nodes, run.figures.cost
+    pods = run.figures.pods
+    nodes = run.figures.nodes
+    cost = run.figures.cost
     return Tiles(
         {
             "Cost in all": dollars(cost.total),

@@ -21,11 +21,15 @@ class PodSeries:
 
 
 def pod_series_of(run: StoredRun, keys: Collection[str]) -> dict[str, PodSeries]:
-    series, cluster, shortfalls = {key: PodSeries() for key in keys}, Cluster.of(run.scenario), Shortfalls()
+    series = {key: PodSeries() for key in keys}
+    cluster = Cluster.of(run.scenario)
+    shortfalls = Shortfalls()
 
     def end_instant(_: int) -> None:
         for key in series.keys() & cluster.workloads.keys():
-            workload, shortfall, now_ms = cluster.workloads[key], shortfalls.by_workload.get(key), cluster.now_ms
+            workload = cluster.workloads[key]
+            shortfall = shortfalls.by_workload.get(key)
+            now_ms = cluster.now_ms
             series[key].needed.set(now_ms, (shortfall and shortfall.needed) or 0)
             series[key].desired.set(now_ms, workload.desired)
             series[key].ready.set(now_ms, workload.serving_ready())

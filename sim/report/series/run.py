@@ -98,7 +98,9 @@ class _Pass:
         }
 
     def fold(self) -> None:
-        cluster, run, handlers = self.cluster, self.series.run, self.handlers
+        cluster = self.cluster
+        run = self.series.run
+        handlers = self.handlers
         skipped = (*_UNSEEN, *(_ONLY_FOR_FIGURES if run.verdict else ()))
         kinds = [name for name, kind in events.KINDS.items() if kind not in skipped]
         for event in run.fold_into(cluster, kinds, self._end_instant):

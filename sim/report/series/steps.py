@@ -38,7 +38,8 @@ class Steps:
         return self.values[bisect_right(self.times_ms, at_ms) - 1]
 
     def between(self, from_ms: int, to_ms: int) -> "Steps":
-        start, end = bisect_right(self.times_ms, from_ms), bisect_right(self.times_ms, to_ms)
+        start = bisect_right(self.times_ms, from_ms)
+        end = bisect_right(self.times_ms, to_ms)
         return Steps([from_ms, *self.times_ms[start:end]], self.values[start - 1 : end])
 
     def area(self, end_ms: int) -> int:

@@ -72,7 +72,8 @@ def protected_node(view: ClusterView, node: StateNode) -> Cause:
         text = f"NodePool {pool.name} gives its nodes the annotation {DO_NOT_DISRUPT}"
         advice = "Remove the annotation from the pool's template and from the Nodes that have it."
         return Cause("node-do-not-disrupt", pool.key, "spec.template.metadata.annotations", text, advice)
-    text, advice = f"node {node.name} has the annotation {DO_NOT_DISRUPT}", "Remove the annotation from the Node."
+    text = f"node {node.name} has the annotation {DO_NOT_DISRUPT}"
+    advice = "Remove the annotation from the Node."
     return Cause("node-do-not-disrupt", f"node/{node.name}", "metadata.annotations", text, advice)
 
 

@@ -55,7 +55,8 @@ def _is_cured_by_launchable(reach: PoolReach, spread: UnlaunchableDomains) -> bo
     """That rule still counts a domain whose nodes kube-scheduler counts, or whose shortage may pass."""
     view, shape, rule = reach.view, spread.constraint.shape, spread.rule
     assert isinstance(rule.source, TopologySpreadConstraint)
-    counted, nodes_in = counted_nodes(view.cluster.nodes, shape, rule.source), view.cluster.nodes.domains(rule.key)
+    counted = counted_nodes(view.cluster.nodes, shape, rule.source)
+    nodes_in = view.cluster.nodes.domains(rule.key)
     problems = reach.domains(PoolNeeds.of(shape), rule.key)
     still_counts = any(
         nodes_in.get(domain, 0) & counted or {"outage", "limits"} & set(problems.get(domain, {}).values())
@@ -79,11 +80,9 @@ def _opening(spread: UnlaunchableDomains, domains: list[str], least: int) -> str
 
 def _unreachable(reach: PoolReach, spread: UnlaunchableDomains, domains: list[str], opening: str, facts: Json) -> Cause:
     constraint, rule, view = spread.constraint, spread.rule, reach.view
-    name, needs, them = (
-        called(constraint.subject),
-        PoolNeeds.of(constraint.shape),
-        "it" if len(domains) == 1 else "them",
-    )
+    name = called(constraint.subject)
+    needs = PoolNeeds.of(constraint.shape)
+    them = "it" if len(domains) == 1 else "them"
     suppliers = view.karpenter.domains.suppliers(rule.key)
     pools = list(dict.fromkeys(pool for domain in domains for pool in suppliers.get(domain, ())))
     mismatches = [(pool, mismatch) for pool in pools if (mismatch := reach.mismatch(needs, pool))]
@@ -142,7 +141,8 @@ def _phantom(
     facts: Json,
 ) -> Cause:
     constraint, name = spread.constraint, called(spread.constraint.subject)
-    unlaunchable, allowed = listed(spread.unlaunchable), f"{spread.rule.key} In [{', '.join(spread.launchable)}]"
+    unlaunchable = listed(spread.unlaunchable)
+    allowed = f"{spread.rule.key} In [{', '.join(spread.launchable)}]"
     why, advice = {
         "not-offered": (
             "the pool's node class has no offering there",

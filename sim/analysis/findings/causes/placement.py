@@ -27,7 +27,9 @@ _FOR_LACK_OF_ROOM = ("anti-affinity", "limits", "min-domains")
 
 def why_unschedulable(reach: PoolReach, pod: LivePod, refusals: Sequence[Refusal]) -> Cause:
     """The root cause among Karpenter's refusals of a pod. Refusals by pools that it could never use are ignored."""
-    owner, first, needs = owner_of(pod), refusals[0], PoolNeeds.of(pod.shape)
+    owner = owner_of(pod)
+    first = refusals[0]
+    needs = PoolNeeds.of(pod.shape)
     if first.kind in ("ignored", "devices"):
         text = f"Karpenter will not launch a node for {called(owner)}: {first.detail}"
         return Cause("ignored", owner, pod_spec(owner), text, f"Correct {called(owner)}.")

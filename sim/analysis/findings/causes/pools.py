@@ -69,7 +69,8 @@ def empty_pool(view: ClusterView, pool: NodePool) -> Cause:
             return family.after(f"NodePool {pool.name} can launch nothing")
     types = table.intersecting(own)
     if types and (short := table.shortfalls(types, own)):
-        keys, why = list(short), f"too few instance types meet minValues for {listed(short)}"
+        keys = list(short)
+        why = f"too few instance types meet minValues for {listed(short)}"
         advice = f"Lower minValues, which counts only what instance types have, or widen NodePool {pool.name}."
     else:
         keys = [requirement.key for requirement in freeing]
@@ -85,7 +86,8 @@ def why_short_of_replicas(reach: PoolReach, pool: NodePool) -> Cause:
     if pool.class_missing:
         return missing_class_cause(view.cluster, pool)
     if not pool.ready:
-        text, advice = f"NodePool {pool.name} is not Ready", "Check the pool's conditions and its node class."
+        text = f"NodePool {pool.name} is not Ready"
+        advice = "Check the pool's conditions and its node class."
         return failed_class_cause(view.cluster, pool) or Cause("pool-unusable", pool.key, "status", text, advice)
     if count.live < pool.replicas and not count.headroom:
         return replace(node_limit_cause(count, "another"), lasting=view.at_rest or not count.deleting)

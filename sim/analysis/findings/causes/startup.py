@@ -25,7 +25,9 @@ _CONSEQUENCE = "Karpenter counts on such a node for pending pods, so it launches
 
 
 def stalled_cause(view: ClusterView, state: StateNode) -> Cause:
-    claim, node, pool = state.claim, state.node, f"nodepool/{state.pool}"
+    claim = state.claim
+    node = state.node
+    pool = f"nodepool/{state.pool}"
     assert claim and node
     lead = f"a node of NodePool {state.pool} is never initialized, because"
     if not node.ready:
@@ -38,10 +40,13 @@ def stalled_cause(view: ClusterView, state: StateNode) -> Cause:
 
 
 def _kept_taint(view: ClusterView, claim: NodeClaim, kept: taints.Taints, lead: str) -> Cause:
-    pool, key, facts = view.provider.pool_of(claim), kept[0].key, {"taints": [taint.key for taint in kept]}
+    pool = view.provider.pool_of(claim)
+    key = kept[0].key
+    facts = {"taints": [taint.key for taint in kept]}
     text = f"{lead} nothing removes its startup taint {listed(map(str, kept))}"
     advice = "Repair the agent that should remove the taint, or drop it from startupTaints. Then delete the node."
-    where, agents = (pool.key, STARTUP_TAINTS), node_agents.removers_of(view.cluster, key)
+    where = (pool.key, STARTUP_TAINTS)
+    agents = node_agents.removers_of(view.cluster, key)
     if taints.without(kept, claim.startup_taints) == kept:
         advice = "Repair the controller that should remove the taint, or take it out of the node class's user data."
         where = f"ec2nodeclass/{pool.node_class}", "spec.userData"
@@ -52,7 +57,9 @@ def _kept_taint(view: ClusterView, claim: NodeClaim, kept: taints.Taints, lead: 
 
 
 def _missing_device(view: ClusterView, claim: NodeClaim, devices: tuple[str, ...], lead: str) -> Cause:
-    pool, names, facts = view.provider.pool_of(claim), listed(devices), {"resources": list(devices)}
+    pool = view.provider.pool_of(claim)
+    names = listed(devices)
+    facts = {"resources": list(devices)}
     text = f"{lead} no device plugin advertises {names} on it"
     advice = f"Run the device plugin for {names} on these nodes, with an image that has its driver (amiSelectorTerms)."
     where = f"ec2nodeclass/{pool.node_class}", "spec.amiSelectorTerms"
@@ -82,7 +89,8 @@ def _naming_agent(plain: Cause, agents: list[Workload], claim: NodeClaim, kept: 
         why, advice = "selects other nodes", f"Widen the {field} of {name} to these nodes."
     else:
         barring = blocking_taints(node_taints, agent.template.tolerations)
-        field, facts = "tolerations", facts | {"untolerated": [taint.key for taint in barring]}
+        field = "tolerations"
+        facts = facts | {"untolerated": [taint.key for taint in barring]}
         shown = listed(map(str, barring))
         why, advice = f"does not tolerate {shown}", f"Give {name} a toleration of {shown}."
     text = f"{plain.text}, as {name} {why}. {_CONSEQUENCE}"
@@ -90,7 +98,8 @@ def _naming_agent(plain: Cause, agents: list[Workload], claim: NodeClaim, kept: 
 
 
 def address_cause(view: ClusterView, state: StateNode) -> Cause:
-    limit, pool = view.real_nodes.address_limit(state), view.cluster.pools.get(state.pool)
+    limit = view.real_nodes.address_limit(state)
+    pool = view.cluster.pools.get(state.pool)
     if limit is None or state.node is None:
         return Cause(NO_POD_ADDRESS, f"node/{state.name}", "", "it is waiting for an IP address", "", lasting=False)
     network, most = limit.cni.pod_network, state.node.allocatable[PODS]

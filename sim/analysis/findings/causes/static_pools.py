@@ -38,7 +38,8 @@ def _is_large_enough(node: StateNode, pod: LivePod) -> bool:
 
 
 def node_limit_cause(count: StaticPoolCount, what: str) -> Cause:
-    pool, draining = count.pool, f", {count.deleting} of them draining" if count.deleting else ""
+    pool = count.pool
+    draining = f", {count.deleting} of them draining" if count.deleting else ""
     text = (
         f"static NodePool {pool.name} has {counted(count.live + count.deleting, 'node')}{draining}, so its "
         f"limits.nodes of {pool.limits[NODES]} leaves no room for {what}"

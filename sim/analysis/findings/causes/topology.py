@@ -69,7 +69,8 @@ def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, c
     cluster, name = reach.view.cluster, called(constraint.subject)
     query = cluster.query_of(term)
     daemons = [key for key, shape in daemon_shapes(cluster).items() if query.matches(shape)]
-    opening, advice = f"{name} must share a {domain_word(term.key)} with", "Make the pod affinity a preferred one"
+    opening = f"{name} must share a {domain_word(term.key)} with"
+    advice = "Make the pod affinity a preferred one"
     if daemons:
         text = (
             f"{opening} a pod of {called(daemons[0])}, but Karpenter does not count a new node's DaemonSet pods for "
@@ -88,7 +89,8 @@ def _affinity(reach: PoolReach, constraint: Constraint, term: PodAffinityTerm, c
 
 
 def _refused_by_anti_affinity(reach: PoolReach, pod: LivePod, refusal: Refusal) -> Cause:
-    term, name = refusal.constraint.source if refusal.constraint else None, called(owner_of(pod))
+    term = refusal.constraint.source if refusal.constraint else None
+    name = called(owner_of(pod))
     bound = reach.view.cluster.pod_counts.bound
     carrier = next((p for shape, pods in bound.items() if term in shape.pod_terms for p in pods.values()), None)
     if carrier is None or term is None:

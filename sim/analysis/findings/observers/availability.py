@@ -140,12 +140,11 @@ def _ready_and_minimum(cluster: Cluster, key: _Key) -> tuple[int, int]:
 def _finding(gaps: list[AvailabilityGap], now_ms: int) -> Finding:
     worst = max(gaps, key=lambda gap: (gap.desired > 1, gap.length_ms(now_ms)))
     subject, length_ms = worst.workload.key, worst.length_ms(now_ms)
-    name, when = (
-        called(subject),
-        f"for {format_rounded_duration(length_ms)}, starting at {format_duration(worst.from_ms)}",
-    )
+    name = called(subject)
+    when = f"for {format_rounded_duration(length_ms)}, starting at {format_duration(worst.from_ms)}"
     if worst.pdb == _ALL_PODS:
-        impact, state = Impact.HELD_BACK, f"fell to {worst.lowest} of {worst.desired} ready, and was short"
+        impact = Impact.HELD_BACK
+        state = f"fell to {worst.lowest} of {worst.desired} ready, and was short"
     elif worst.pdb:
         impact = Impact.BELOW_PDB
         pdb = called(f"pdb/{worst.pdb}")
@@ -192,8 +191,11 @@ def _is_spread(workload: WorkloadState) -> bool:
 
 
 def _cause(gap: AvailabilityGap) -> Cause:
-    disruption, pool, key = gap.disruption, gap.disruption.pool, gap.workload.key
-    text, facts = str(disruption), {"nodePool": pool, "pdb": gap.pdb, "replicas": gap.desired}
+    disruption = gap.disruption
+    pool = gap.disruption.pool
+    key = gap.workload.key
+    text = str(disruption)
+    facts = {"nodePool": pool, "pdb": gap.pdb, "replicas": gap.desired}
     if gap.held_by:
         return gap.held_by.after(f"{text}. Its new pods then stayed pending")
     if disruption.kind == "undrained":

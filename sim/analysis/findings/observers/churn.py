@@ -34,7 +34,8 @@ class _Evictions:
 
     @property
     def is_churn(self) -> bool:
-        mean_saving, mean_hours = self.saving / self.count, self.stayed_ms / self.count / HOUR
+        mean_saving = self.saving / self.count
+        mean_hours = self.stayed_ms / self.count / HOUR
         return self.count >= _MIN_EVICTIONS * self.replicas and mean_saving * mean_hours < _MIN_SAVING
 
 

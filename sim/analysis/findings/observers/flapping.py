@@ -48,7 +48,9 @@ class Flapping:
         if event.replicas < history.replicas:
             if history.down_ms is None:
                 history.deletions = deletions
-            history.down_ms, history.gap_ms, history.is_launching = cluster.now_ms, None, False
+            history.down_ms = cluster.now_ms
+            history.gap_ms = None
+            history.is_launching = False
         elif history.down_ms is not None:
             gap_ms, history.down_ms = cluster.now_ms - history.down_ms, None
             is_flap = gap_ms <= _FLAP_MS and deletions > history.deletions and event.reason != ON_SCHEDULE
@@ -60,7 +62,9 @@ class Flapping:
         for history in filter(None, map(self._histories.get, {pod.spec.owner for pod in pods})):
             if history.gap_ms is not None:
                 history.longest_gap_ms = max(history.longest_gap_ms, history.gap_ms)
-                history.flaps, history.gap_ms, history.is_launching = history.flaps + 1, None, True
+                history.flaps = history.flaps + 1
+                history.gap_ms = None
+                history.is_launching = True
             history.launches += history.is_launching
 
     def findings(self, cluster: Cluster, ending: RunEnd) -> Iterator[Finding]:

@@ -112,7 +112,8 @@ def _goes_on(lifetimes: list[NodeLifetime], ending: RunEnd) -> bool:
 
 
 def _finding(lifetimes: list[NodeLifetime], ending: RunEnd, cause: Cause) -> Finding:
-    last, span_ms = lifetimes[-1], max(1, lifetimes[-1].ended_ms - lifetimes[0].claim.created_ms)
+    last = lifetimes[-1]
+    span_ms = max(1, lifetimes[-1].ended_ms - lifetimes[0].claim.created_ms)
     period_ms = ending.loop.period_ms if ending.loop else span_ms // len(lifetimes)
     price = sum(lifetime.price * (lifetime.ended_ms - lifetime.claim.created_ms) for lifetime in lifetimes) / span_ms
     subject = next(iter(last.sized_for), f"nodepool/{last.pool}")
@@ -128,10 +129,8 @@ def _finding(lifetimes: list[NodeLifetime], ending: RunEnd, cause: Cause) -> Fin
 
 
 def _cause(view: ClusterView, lifetime: NodeLifetime, sizes: NodeSizes) -> Cause:
-    pool, owner = (
-        f"nodepool/{lifetime.pool}",
-        next(iter(lifetime.hosted or lifetime.sized_for), f"nodepool/{lifetime.pool}"),
-    )
+    pool = f"nodepool/{lifetime.pool}"
+    owner = next(iter(lifetime.hosted or lifetime.sized_for), f"nodepool/{lifetime.pool}")
     name, facts = called(owner), {"nodePool": lifetime.pool}
     if lifetime.reason == "drifted":
         return _drifted_at_launch(view, lifetime)

@@ -70,17 +70,21 @@ def _attach_limit(state: StateNode, driver: str, planned: int, limit: int) -> Ca
 
 def _by_old_rule(cluster: Cluster, state: StateNode) -> list[Cause]:
     """The cause if the Node is too small for its pods because an earlier release worked out its size wrongly."""
-    claim, node, pool = state.claim, state.node, cluster.pools.get(state.pool)
+    claim = state.claim
+    node = state.node
+    pool = cluster.pools.get(state.pool)
     assert claim and node
     short = {name for name, amount in claim.requests.items() if amount > node.allocatable.get(name, 0)}
     if pool and STORAGE in short and not cluster.behavior.bottlerocket_raid0:
         text = f"it counts the instance store of each {state.instance_type}, which Bottlerocket never mounts"
-        advice, facts = "Use a larger data volume in place of RAID0.", {"behavior": "bottlerocket_raid0"}
+        advice = "Use a larger data volume in place of RAID0."
+        facts = {"behavior": "bottlerocket_raid0"}
         return [Cause(_MISJUDGED, f"ec2nodeclass/{pool.node_class}", "spec.instanceStorePolicy", text, advice, facts)]
     has_expected_memory = node.capacity.get(MEMORY) == claim.capacity.get(MEMORY)
     if MEMORY in short and has_expected_memory and not cluster.behavior.reserves_memory_for_all_enis:
         text = f"with reservedENIs, it expects the kubelet of each {state.instance_type} to reserve too little memory"
-        advice, facts = "Set kubelet.kubeReserved.memory.", {"behavior": "reserves_memory_for_all_enis"}
+        advice = "Set kubelet.kubeReserved.memory."
+        facts = {"behavior": "reserves_memory_for_all_enis"}
         return [Cause(_MISJUDGED, "scenario", "cloud.reservedENIs", text, advice, facts)]
     return []
 
@@ -88,7 +92,8 @@ def _by_old_rule(cluster: Cluster, state: StateNode) -> list[Cause]:
 def _misjudged(state: StateNode, claim: NodeClaim, node: Node) -> Iterator[Cause]:
     kind = state.instance_type
     for resource, requested in claim.requests.items():
-        expected, real = claim.allocatable.get(resource, 0), node.allocatable.get(resource, 0)
+        expected = claim.allocatable.get(resource, 0)
+        real = node.allocatable.get(resource, 0)
         facts: Json = {"resource": resource, "instanceType": kind, "expected": expected, "real": real}
         if resource == MEMORY and real < min(requested, expected):
             text = (

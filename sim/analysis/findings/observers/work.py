@@ -33,7 +33,8 @@ class LostWork:
 
     def cut_short(self, cluster: Cluster, pod: LivePod) -> None:
         if pod.node and pod.bound_ms is not None and pod.deletion_reason not in INTENDED:
-            loss, length_ms = self._losses[disruption_of(cluster, pod)], cluster.now_ms - pod.bound_ms
+            loss = self._losses[disruption_of(cluster, pod)]
+            length_ms = cluster.now_ms - pod.bound_ms
             loss.pods[owner_of(pod)] += 1
             loss.length_ms += length_ms
             loss.spent += length_ms * pod.node.price * _share(pod, pod.node)
@@ -60,7 +61,9 @@ def _share(pod: LivePod, node: StateNode) -> float:
 
 
 def _cause(disruption: EvictionCause, owner: str) -> Cause:
-    kind, text, facts = disruption.kind, str(disruption), {"nodePool": disruption.pool}
+    kind = disruption.kind
+    text = str(disruption)
+    facts = {"nodePool": disruption.pool}
     if kind == "undrained":
         return undrained(disruption, owner)
     if disruption.voluntary:

@@ -181,7 +181,9 @@ class Disruption(Controller):
     def _sleep(self) -> None:
         """Sleep until the first pass at which something could have changed."""
         self.index.refresh()
-        now, state, version = self.engine.now, self.cluster.consolidation_state, self._state_version
+        now = self.engine.now
+        state = self.cluster.consolidation_state
+        version = self._state_version
         skipped = [method for method in self.methods if method.nodes and self._consolidated_at.get(method) == version]
         self._asleep = _Sleep(now, state, skipped)
         self._backoff_ms = _FIRST_BACKOFF_MS

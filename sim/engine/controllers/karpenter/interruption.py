@@ -39,7 +39,8 @@ class Interruption(Controller):
         engine.on(self._receive, events.InterruptionSent)
 
     def _receive(self, event: events.InterruptionSent) -> None:
-        message, settings = QueuedMessage(event, self.engine.now, self.cluster.seq), self.engine.settings
+        message = QueuedMessage(event, self.engine.now, self.cluster.seq)
+        settings = self.engine.settings
         if settings.interruption_queue:
             self._messages.append(message)
             self._plan_poll()

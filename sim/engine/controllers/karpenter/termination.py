@@ -132,7 +132,9 @@ class Termination(Controller):
         return eviction_refusal(self.cluster, pod)
 
     def _evict(self, node: StateNode, pods: list[LivePod]) -> None:
-        now, earlier, refused = self.engine.now, self._refused.pop(node, {}), {}
+        now = self.engine.now
+        earlier = self._refused.pop(node, {})
+        refused = {}
         for pod in pods:
             if pod in earlier and _next_retry(earlier[pod], now) != now:
                 refused[pod] = earlier[pod]

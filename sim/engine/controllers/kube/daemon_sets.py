@@ -110,7 +110,9 @@ class DaemonSets(Controller):
     def _roll(self, workload: WorkloadState) -> None:
         if workload.spec is None or workload.spec.rollout.strategy == "OnDelete":
             return
-        rollout, now, pods = workload.spec.rollout, self.engine.now, list(workload.pods.values())
+        rollout = workload.spec.rollout
+        now = self.engine.now
+        pods = list(workload.pods.values())
         nodes = len({_node_name(pod) for pod in pods})
         old = [pod for pod in pods if pod.active and pod.spec.revision != workload.revision]
         if surge := share_of(rollout.max_surge, nodes, round_up=True):

@@ -78,7 +78,8 @@ class Rollouts(Reconciler):
         return all(wanted[one] == one.replicas == rollouts.available(one, spec.rollout, now_ms) for one in awaited)
 
     def _wanted(self, workload: WorkloadState, spec: Workload, plan: RolloutPlan) -> Sizes:
-        new, stable = workload.revisions[workload.revision], workload.revisions[workload.stable_revision]
+        new = workload.revisions[workload.revision]
+        stable = workload.revisions[workload.stable_revision]
         step, replicas = workload.rollout_step, workload.replicas
         if new is stable:
             return {new: replicas}

@@ -85,7 +85,8 @@ class Scheduling(Controller):
         groups = list(self._unschedulable.values()) if self._requeued else []
         self._requeued = False
         while self._work_through(fresh, groups):  # a binding can satisfy the spread or affinity of another pod
-            fresh, groups = [], [group for group in self._unschedulable.values() if group.follows_others]
+            fresh = []
+            groups = [group for group in self._unschedulable.values() if group.follows_others]
 
     def _worth_trying(self, groups: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
         if not groups or not self.scheduler.uses_masks:

@@ -141,7 +141,8 @@ def _by_name(event: Field, kind: str, at_ms: int) -> Iterator[AnyFact]:
     """What a write says when its response is not the object."""
     target, request = event["objectRef"], event["requestObject"]
     name, part = target["name"].text(), target["subresource"].text()
-    key, deletes = f"{target['namespace'].text('default')}/{name}", event["verb"].value == "delete"
+    key = f"{target['namespace'].text('default')}/{name}"
+    deletes = event["verb"].value == "delete"
     if kind == "Node" and deletes:
         yield NodeSeen(at_ms, name, leaving=True)
     elif kind == "Pod" and part == "eviction":

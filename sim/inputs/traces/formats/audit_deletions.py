@@ -23,7 +23,8 @@ def query_of(event: Field) -> dict[str, str]:
 def collection_deletions(event: Field, kind: str, at_ms: int) -> list[Deletion] | None:
     """What a `deletecollection` removes. None if its selectors cannot be followed."""
     query, namespace = query_of(event), event["objectRef"]["namespace"].text()
-    fields, selector = query.get("fieldSelector", ""), _parse_selector(query.get("labelSelector", ""))
+    fields = query.get("fieldSelector", "")
+    selector = _parse_selector(query.get("labelSelector", ""))
     if _FINISHED_PODS.fullmatch(fields):
         return []
     named = _BY_NAME.fullmatch(fields)

@@ -63,7 +63,8 @@ def read(context: ReadContext) -> Iterator[Life]:
 
 
 def _lifetime(submit: _Event, end_ms: int | None) -> Life:
-    member, owner = f"default/job-{submit.job}-{submit.task}", f"app/default/job-{submit.job}"
+    member = f"default/job-{submit.job}-{submit.task}"
+    owner = f"app/default/job-{submit.job}"
     return Life(member, owner, submit.shape, submit.at_us // 1000, end_ms)
 
 

@@ -64,7 +64,8 @@ def _entries(facts: Iterable[AnyFact], context: ReadContext) -> Iterator[AnyFact
             written.add(fact.shape)
             yield Shape(fact.shape, context.shapes.by_id[fact.shape])
         yield fact
-    assumptions, unmodelled = context.notes.assumptions.lines(), context.notes.unmodelled.lines()
+    assumptions = context.notes.assumptions.lines()
+    unmodelled = context.notes.unmodelled.lines()
     dropped, incomplete = dict(context.dropped), tuple(context.incomplete)
     yield End(context.span_ms, context.quiet_until_ms, dropped, assumptions, unmodelled, incomplete)
 

@@ -47,8 +47,10 @@ class ObjectFacts:
         if document.kind == "Pod":
             yield from self._pod(document, at_ms, gone)
         elif document.kind == "Node":
-            labels, leaving = document["metadata"]["labels"], gone or bool(document["metadata"]["deletionTimestamp"])
-            created_ms, instance = _created_ms(document, at_ms), instance_id(document["spec"]["providerID"].text())
+            labels = document["metadata"]["labels"]
+            leaving = gone or bool(document["metadata"]["deletionTimestamp"])
+            created_ms = _created_ms(document, at_ms)
+            instance = instance_id(document["spec"]["providerID"].text())
             yield NodeSeen(at_ms, document.name, created_ms, labels[NODE_POOL].given, leaving, instance)
         elif document.kind == "Job":
             yield from self._job(document, at_ms, gone)

@@ -70,7 +70,8 @@ def _messages(event: Field, seen: set[tuple[str, str]], context: ReadContext) ->
 
 def _meaning(event: Field) -> tuple[MessageKind | None, list[Field]]:
     """The kind of a message and the instances that it names, as Karpenter reads them."""
-    sender, detail = (event["source"].text(), event["detail-type"].text()), event["detail"]
+    sender = (event["source"].text(), event["detail-type"].text())
+    detail = event["detail"]
     if sender == ("aws.ec2", "EC2 Instance State-change Notification"):
         return _STATES.get(detail["state"].text().lower()), [detail["instance-id"]]
     if sender == ("aws.health", "AWS Health Event"):

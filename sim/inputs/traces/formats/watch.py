@@ -83,7 +83,8 @@ class _Clock:
         for line, record in records(context.streams[0], context.dropped):
             context.rows += 1
             with located(line):
-                event, stamp = _Event(line, record["type"].required().text(), record["object"]), record["time"]
+                event = _Event(line, record["type"].required().text(), record["object"])
+                stamp = record["time"]
                 if event.type in _CHANGES:
                     yield from self._take(event, stamp.epoch_ms() if stamp else None)
                 elif stamp:

@@ -95,8 +95,11 @@ class LoadReplay:
 
     def _changes(self, totals: dict[int, float]) -> Iterator[tuple[int, int]]:
         """The last sample before the period holds at its start."""
-        start_ms, times_ms, last = self._period.start_ms, sorted(totals), None
-        first, end = bisect_right(times_ms, start_ms), bisect_right(times_ms, self._period.window.to_ms)
+        start_ms = self._period.start_ms
+        times_ms = sorted(totals)
+        last = None
+        first = bisect_right(times_ms, start_ms)
+        end = bisect_right(times_ms, self._period.window.to_ms)
         for at_ms in times_ms[max(0, first - 1) : end]:
             if (amount := round(totals[at_ms])) != last:
                 last = amount

@@ -59,7 +59,9 @@ class WorkloadReplay:
         return None if self._replicas is None else self._period.window.scaled(self._replicas)
 
     def _follow(self, seen: WorkloadSeen) -> Iterator[AnyAction]:
-        at_ms, existed, count = self._period.at(seen.at_ms), self._exists, self._replicas
+        at_ms = self._period.at(seen.at_ms)
+        existed = self._exists
+        count = self._replicas
         if self._spec is None:
             return
         self._exists = not seen.gone

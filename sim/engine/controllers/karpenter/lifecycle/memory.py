@@ -44,7 +44,9 @@ class MemoryLearning(Reconciler):
             self._read(state)
 
     def _read(self, state: StateNode) -> None:
-        claim, node_class, instance_type = state.claim, self._class_of(state), state.instance_type
+        claim = state.claim
+        node_class = self._class_of(state)
+        instance_type = state.instance_type
         memory = reported_memory(state.node) if state.node else None
         if not (claim and node_class and memory and self.cluster.behavior.learns_memory) or self._has_old_image(state):
             return

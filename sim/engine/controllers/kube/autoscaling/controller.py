@@ -81,7 +81,9 @@ class Autoscalers(Controller):
                 loop.adopt(job)
 
     def _notice_load(self, event: events.LoadChanged) -> None:
-        seq, after_ms, loops = self.cluster.seq, self.engine.now + 1, self._loops
+        seq = self.cluster.seq
+        after_ms = self.engine.now + 1
+        loops = self._loops
         for load in event.loads:
             for loop in loops.get(load.target, ()):
                 loop.cause = seq

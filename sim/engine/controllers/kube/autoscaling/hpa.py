@@ -41,7 +41,10 @@ class HpaLoop(ScalingLoop):
         self._pods, self.steady_load = None, {}
 
     def evaluate(self) -> int:
-        autoscaler, history, current, now_ms = self.autoscaler, self._history, self.workload.replicas, self.engine.now
+        autoscaler = self.autoscaler
+        history = self._history
+        current = self.workload.replicas
+        now_ms = self.engine.now
         if self._standing is not None:
             history.recommended[self._standing] = now_ms - SYNC_PERIOD_MS
             self._standing = None

@@ -52,7 +52,10 @@ class ScaledObjectLoop(_PollingLoop):
             self._cooled_ms = self.tick_from(end_ms) - self.period_ms + self.keda.cooldown_ms
 
     def evaluate(self) -> int:
-        autoscaler, keda, current, now_ms = self.autoscaler, self.keda, self.workload.replicas, self.engine.now
+        autoscaler = self.autoscaler
+        keda = self.keda
+        current = self.workload.replicas
+        now_ms = self.engine.now
         self._note_polls_before(now_ms)
         self._is_active = False
         if not self.is_driven():

@@ -77,7 +77,9 @@ class Loads(Reconciler):
         return PodCapacity(workload.spec).usual_load(name, workload.replicas)
 
     def _step(self, subject: tuple[str, str]) -> None:
-        (key, name), ramp, now_ms = subject, self._ramps[subject], self.engine.now
+        (key, name) = subject
+        ramp = self._ramps[subject]
+        now_ms = self.engine.now
         self.engine.last_input_ms = now_ms
         self.emit(events.LoadChanged((WorkloadLoad(key, {name: ramp.amount_at(now_ms)}),)), ramp.cause)
         if ramp.step_after(now_ms) > now_ms:

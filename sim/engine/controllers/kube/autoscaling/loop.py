@@ -73,7 +73,8 @@ class ScalingLoop:
     def next_cron_change_ms(self) -> int:
         if not self._crons:
             return FOREVER
-        until_ms, now_ms = min(state.until_ms for state in self._crons.values()), self.engine.now
+        until_ms = min(state.until_ms for state in self._crons.values())
+        now_ms = self.engine.now
         at_ms = max(now_ms + 1, until_ms - self.engine.cluster.start_ms)
         return at_ms if self._calendar_ms(at_ms) >= until_ms else FOREVER
 

@@ -75,7 +75,9 @@ class _ReplicaMetrics:
 
     def facts(self) -> Iterator[WorkloadSeen]:
         for key, found in self._series.items():
-            kind, presence, samples = key.partition("/")[0], Presence(), Samples()
+            kind = key.partition("/")[0]
+            presence = Presence()
+            samples = Samples()
             best = min((series.metric for series in found), key=_REPLICAS[kind].index)
             for series in (series for series in found if series.metric == best):
                 presence.add(series)
@@ -118,7 +120,8 @@ class _NodeMetrics:
         for name, labels, presence in self._nodes:
             # kube_node_labels has only the labels that are allowed, so one that no node has says nothing.
             says_pool = name in in_pools or (in_pools and labels.get("__name__") == "kube_node_labels")
-            was_there, stays = not presence.was_created(self._replies), not presence.was_deleted(self._replies)
+            was_there = not presence.was_created(self._replies)
+            stays = not presence.was_deleted(self._replies)
             yield NodeSeen(
                 at_ms=last_ms if stays else min(last_ms, presence.last_ms + presence.step_ms),
                 name=name,

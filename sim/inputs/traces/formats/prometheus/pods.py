@@ -96,7 +96,8 @@ class PodMetrics:
         return self._add_request(pod, series) or bool(owner) or is_init_info
 
     def _add_request(self, pod: _Pod, series: Series) -> bool:
-        amount, resource = max(series.samples.values()), _RESOURCES.get(series.labels.get("resource", ""))
+        amount = max(series.samples.values())
+        resource = _RESOURCES.get(series.labels.get("resource", ""))
         if series.metric in _OVERHEADS:
             pod.amounts[_OVERHEADS[series.metric], _OVERHEAD, ""] = amount
         elif resource and (part := _REQUESTS.get(series.metric)):
@@ -122,7 +123,9 @@ class PodMetrics:
                 yield self._fact(key, pod, owners[key], may_outlast_reply=may_outlast)
 
     def _fact(self, key: str, pod: _Pod, owner: _Owner, *, may_outlast_reply: bool) -> PodSeen:
-        context, presence, namespace = self._context, pod.presence, key.partition("/")[0]
+        context = self._context
+        presence = pod.presence
+        namespace = key.partition("/")[0]
         if not pod.has_init_container_info and any(part == _INIT for _, part, _ in pod.amounts):
             context.assume("without kube_pod_init_container_info, no init container is taken for a sidecar")
         workload, revision = self._workload_and_revision(namespace, *owner)
