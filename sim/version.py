@@ -1,1 +1,3 @@
+"""karpsim's version. The build reads it from here."""
+
 VERSION = "0.2.0"

@@ -16,7 +16,7 @@ Stated = dict[str, Field]
 """Settings by their path in a Scenario. A field may hold None, for Karpenter's default, or an `Absent`."""
 
 
-class Option(NamedTuple):
+class ControllerOption(NamedTuple):
     """One of Karpenter's options, by its names in a Scenario, in the environment and in the chart's settings."""
 
     path: str
@@ -24,15 +24,15 @@ class Option(NamedTuple):
     helm_name: str
 
 
-QUEUE = Option("karpenter.interruptionQueue", "INTERRUPTION_QUEUE", "interruptionQueue")
+QUEUE = ControllerOption("karpenter.interruptionQueue", "INTERRUPTION_QUEUE", "interruptionQueue")
 OPTIONS = (
     QUEUE,
-    Option("karpenter.batchIdleDuration", "BATCH_IDLE_DURATION", "batchIdleDuration"),
-    Option("karpenter.batchMaxDuration", "BATCH_MAX_DURATION", "batchMaxDuration"),
-    Option("karpenter.preferencePolicy", "PREFERENCE_POLICY", "preferencePolicy"),
-    Option("karpenter.minValuesPolicy", "MIN_VALUES_POLICY", "minValuesPolicy"),
-    Option("cloud.vmMemoryOverhead", "VM_MEMORY_OVERHEAD_PERCENT", "vmMemoryOverheadPercent"),
-    Option("cloud.reservedENIs", "RESERVED_ENIS", "reservedENIs"),
+    ControllerOption("karpenter.batchIdleDuration", "BATCH_IDLE_DURATION", "batchIdleDuration"),
+    ControllerOption("karpenter.batchMaxDuration", "BATCH_MAX_DURATION", "batchMaxDuration"),
+    ControllerOption("karpenter.preferencePolicy", "PREFERENCE_POLICY", "preferencePolicy"),
+    ControllerOption("karpenter.minValuesPolicy", "MIN_VALUES_POLICY", "minValuesPolicy"),
+    ControllerOption("cloud.vmMemoryOverhead", "VM_MEMORY_OVERHEAD_PERCENT", "vmMemoryOverheadPercent"),
+    ControllerOption("cloud.reservedENIs", "RESERVED_ENIS", "reservedENIs"),
 )
 _GATES = "FEATURE_GATES"
 _GATE_PREFIX = "karpenter.featureGates."

@@ -18,7 +18,7 @@ from sim.model.errors import InputError
 _SET_WORDS = {"true": True, "false": False, "null": None}
 
 
-class Release(NamedTuple):
+class ChartRelease(NamedTuple):
     """One description of Karpenter's Helm release."""
 
     place: Field
@@ -51,7 +51,7 @@ def read_releases(inputs: Sequence[Sequence[Field]], deployed: Stated, reference
     return deployed | read_values(layers, references)
 
 
-def _releases_by_input(inputs: Sequence[Sequence[Field]], references: References) -> Iterator[list[Release]]:
+def _releases_by_input(inputs: Sequence[Sequence[Field]], references: References) -> Iterator[list[ChartRelease]]:
     """A values file that a release lists counts only there, in the order that the release gives."""
     whole = [
         [one for value in values if value["kind"] for one in _described_by(value, references)] for values in inputs
@@ -59,10 +59,10 @@ def _releases_by_input(inputs: Sequence[Sequence[Field]], references: References
     listed = {id(layer.value) for releases in whole for release in releases for layer in release.layers}
     for values, releases in zip(inputs, whole, strict=True):
         files = (value for value in values if not value["kind"] and id(value.value) not in listed)
-        yield [*releases, *(Release(file, [file], is_whole=False) for file in files)]
+        yield [*releases, *(ChartRelease(file, [file], is_whole=False) for file in files)]
 
 
-def _described_by(value: Field, references: References) -> list[Release]:
+def _described_by(value: Field, references: References) -> list[ChartRelease]:
     if value["kind"].value == "HelmRelease":
         releases = list(_flux_release(value, references))
     else:
@@ -74,12 +74,12 @@ def _described_by(value: Field, references: References) -> list[Release]:
     return releases
 
 
-def _version_of(release: Release) -> Stated:
+def _version_of(release: ChartRelease) -> Stated:
     is_dependency = any(own_values(layer) is not layer for layer in release.layers)  # the version is the outer chart's
     return controller.version_in(release.version) if release.version and not is_dependency else {}
 
 
-def _refuse_conflicts(releases: list[Release], references: References) -> None:
+def _refuse_conflicts(releases: list[ChartRelease], references: References) -> None:
     """Within one input there is no order, so nothing says which of two differing values is in force."""
     read = [(release, _version_of(release) | read_values(release.layers, references)) for release in releases]
     for (first, one), (second, other) in itertools.combinations(read, 2):
@@ -96,17 +96,17 @@ def _differ(path: str, *fields: Field) -> bool:
     return len({str(controller.typed(path, f).value) for f in fields if not isinstance(f.value, Absent)}) > 1
 
 
-def _if_karpenter(place: Field, chart: str, version: Field, layers: list[Field]) -> Iterator[Release]:
+def _if_karpenter(place: Field, chart: str, version: Field, layers: list[Field]) -> Iterator[ChartRelease]:
     """A chart of another name, such as a team's own wrapper, is recognised by its values."""
     if chart.rstrip("/").rpartition("/")[2] == "karpenter":
-        yield Release(place, layers, version)
+        yield ChartRelease(place, layers, version)
     elif (not chart or "karpenter" in chart) and any(
         are_helm_values(layer) and not is_absent(layer) for layer in layers
     ):
-        yield Release(place, layers)
+        yield ChartRelease(place, layers)
 
 
-def _flux_release(release: Field, references: References) -> Iterator[Release]:
+def _flux_release(release: Field, references: References) -> Iterator[ChartRelease]:
     """Inline values override `valuesFrom`, but an entry with a `targetPath` overrides both."""
     spec, namespace = release["spec"], release["metadata"]["namespace"].text()
     chart = spec["chart"]["spec"]["chart"].text()
@@ -134,7 +134,7 @@ def _flux_values(entry: Field, references: References, namespace: str) -> Field:
     return absent_values(entry, what) if text is None else _embedded_values(text)
 
 
-def _argo_release(source: Field, references: References) -> Iterator[Release]:
+def _argo_release(source: Field, references: References) -> Iterator[ChartRelease]:
     """Parameters override inline values, which override `valueFiles`."""
     helm, layers = source["helm"], []
     for entry in helm["valueFiles"]:

@@ -95,7 +95,7 @@ class _Loader:
         report_gaps(applied, self._notes, has_traces=bool(files))
         load_names = loads.load_names(timeline, replay.load_names)
         loads.refuse_misnamed_metrics(self._load_entries, applied, load_names)
-        loads.report_drivers(applied, load_names, self._notes)
+        loads.report_scaling(applied, load_names, self._notes)
         for name in self._merged.variables.unused:
             self._notes.warnings.add("--var fills no placeholder", name)
         return self._assembled(initial, timeline, cloud, replay)

@@ -46,11 +46,11 @@ def refuse_misnamed_metrics(given: list[tuple[str, Field]], applied: list[Apply]
                 field.warn(f"has no effect, because no autoscaler of {key} reads such a metric")
 
 
-def report_drivers(applied: list[Apply], names: LoadNames, notes: Diagnostics) -> None:
+def report_scaling(applied: list[Apply], names: LoadNames, notes: Diagnostics) -> None:
     """Says what drives each autoscaled workload, and which of its metrics play no part."""
     for workload, autoscaler in _autoscaled(applied):
         load = dict.fromkeys(names.get(workload.key, ()), 0)
-        notes.assumptions.add(_driver(autoscaler, load), workload.key)
+        notes.assumptions.add(_what_sets_replicas(autoscaler, load), workload.key)
         if not autoscaler.reads(load):
             if load and workload.key in names:
                 notes.warnings.add("the load gives none of the metrics that its autoscaler reads", workload.key)
@@ -63,7 +63,7 @@ def report_drivers(applied: list[Apply], names: LoadNames, notes: Diagnostics) -
                 notes.warnings.add(sentence, workload.key)
 
 
-def _driver(autoscaler: Autoscaler, load: dict[str, int]) -> str:
+def _what_sets_replicas(autoscaler: Autoscaler, load: dict[str, int]) -> str:
     if autoscaler.is_paused:
         return "KEDA is paused for these workloads"
     if autoscaler.reads(load):

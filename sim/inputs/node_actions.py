@@ -1,4 +1,4 @@
-"""The actions of a timeline that befall nodes and the cloud, and so change no manifest."""
+"""The actions of a timeline that act on nodes or on the cloud, and so change no manifest."""
 
 from collections.abc import Callable
 from typing import get_args

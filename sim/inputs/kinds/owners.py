@@ -49,7 +49,10 @@ class _Generation:
 
 
 class OwnerResolver:
-    """A revision is named by the label that its pods carry, so that `matchLabelKeys` joins new pods to a dump's."""
+    """Finds the workload and the revision of each pod in a dump.
+
+    A revision is named by the label that its pods carry, so that `matchLabelKeys` joins new pods to a dump's.
+    """
 
     def __init__(self, inventory: Inventory, shapes: Shapes) -> None:
         self._inventory = inventory

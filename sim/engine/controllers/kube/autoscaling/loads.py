@@ -77,7 +77,7 @@ class Loads(Reconciler):
         return PodCapacity(workload.spec).usual_load(name, workload.replicas)
 
     def _step(self, subject: tuple[str, str]) -> None:
-        (key, name) = subject
+        key, name = subject
         ramp = self._ramps[subject]
         now_ms = self.engine.now
         self.engine.last_input_ms = now_ms
