@@ -32,7 +32,7 @@ class SimulatedCloud(ABC):
         self.cluster = cluster
         self.scenario = scenario
         self._indexes: dict[int, InstanceTypeIndex] = {}
-        self._indexed_prices = cluster.spot_prices
+        self._indexed_prices, self._indexed_behavior = cluster.spot_prices, cluster.behavior
         self._offerings: dict[InstanceTypeIndex, AvailableOfferings] = {}
         self._offerings_for: tuple[object, ...] = ()
         self._evaluation = OverlayEvaluation((), {}, ())
@@ -80,11 +80,12 @@ class SimulatedCloud(ABC):
         return self._evaluation
 
     def listed(self, pool: NodePool) -> InstanceTypeIndex:
-        catalog = self.catalog(pool)
-        if self._indexed_prices is not self.cluster.spot_prices:
-            self._indexes, self._indexed_prices = {}, self.cluster.spot_prices
+        catalog, prices, behavior = self.catalog(pool), self.cluster.spot_prices, self.cluster.behavior
+        if self._indexed_prices is not prices or self._indexed_behavior is not behavior:
+            self._indexes, self._indexed_prices, self._indexed_behavior = {}, prices, behavior
         if id(catalog) not in self._indexes:  # hashing a catalog would cost more than indexing it
-            self._indexes[id(catalog)] = InstanceTypeIndex(catalog.repriced(self._indexed_prices), self.well_known)
+            known = catalog.without_labels(behavior.unknown_labels).repriced(prices)
+            self._indexes[id(catalog)] = InstanceTypeIndex(known, self.well_known - behavior.unknown_labels)
         return self._indexes[id(catalog)]
 
     def availability(self) -> tuple[object, ...]:

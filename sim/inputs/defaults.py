@@ -14,6 +14,7 @@ from sim.inputs.files.sources import Source
 from sim.inputs.kinds.node_classes import auto_mode_class
 from sim.model.catalog import Catalog
 from sim.model.labels import ARCH, CAPACITY_TYPE, ON_DEMAND, OS, ZONE
+from sim.model.plain import Json
 from sim.model.pods import PodShape
 from sim.model.pools import Disk, NodeClass, NodePool
 from sim.model.resources import STORAGE
@@ -27,6 +28,7 @@ _EC2_ZONE = re.compile(r"[a-z]{2}(-gov)?-(north|south|east|west|central)(east|we
 _DEFAULT_DISK_HOLDS = 16 * GIB
 """Of pods' storage, rounded down. Pods that ask for more must run on a class with a larger disk."""
 _PODS_PER_DISK = 6
+_DEFAULT_CLASS = "ec2nodeclass/default"
 
 
 def dumped_ms(documents: Iterable[Document]) -> int | None:
@@ -48,7 +50,8 @@ def this_monday_ms() -> int:
     return int((today - timedelta(today.weekday())).timestamp()) * SECOND
 
 
-def default_pool(notes: Diagnostics, *, on_ec2: bool) -> Document:
+def default_pool(notes: Diagnostics, classes: Sequence[str], *, on_ec2: bool) -> Document:
+    """`classes` are the keys of the input's node classes. The pool names one wherever it is clear which."""
     which = "of categories c, m, r, g and p, from generation 4" if on_ec2 else "of the InstanceCatalog"
     notes.assumptions.add(f"there is no NodePool, so nodepool/default launches on-demand amd64 Linux instances {which}")
     allowed = {OS: ["linux"], ARCH: ["amd64"], CAPACITY_TYPE: [ON_DEMAND]}
@@ -56,7 +59,11 @@ def default_pool(notes: Diagnostics, *, on_ec2: bool) -> Document:
     if on_ec2:
         requirements.append({"key": f"{AWS}/instance-category", "operator": "In", "values": ["c", "m", "r", "g", "p"]})
         requirements.append({"key": f"{AWS}/instance-generation", "operator": "Gt", "values": ["3"]})
-    spec = {"template": {"spec": {"requirements": requirements}}}
+    node: Json = {"requirements": requirements}
+    kind, _, name = (classes[0] if len(classes) == 1 else _DEFAULT_CLASS).partition("/")
+    if on_ec2 and kind == "ec2nodeclass" and (len(classes) < 2 or _DEFAULT_CLASS in classes):
+        node["nodeClassRef"] = {"group": AWS, "kind": "EC2NodeClass", "name": name}
+    spec = {"template": {"spec": node}}
     value = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "default"}, "spec": spec}
     return Document(value, Origin(Source("<default pool>", notes)))
 

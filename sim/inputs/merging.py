@@ -84,7 +84,8 @@ class MergedInput:
     def _ensure_pool(self) -> None:
         on_ec2 = not self.inventory.of("InstanceCatalog")
         if not self.inventory.of("NodePool") and self._needs_nodes(on_ec2=on_ec2):
-            self.inventory.add(defaults.default_pool(self.notes, on_ec2=on_ec2))
+            classes = [one.key for one in self.inventory.of("EC2NodeClass", "NodeClass")]
+            self.inventory.add(defaults.default_pool(self.notes, classes, on_ec2=on_ec2))
 
     def _needs_nodes(self, *, on_ec2: bool) -> bool:
         if self.walker.traces or self.listed("traces"):

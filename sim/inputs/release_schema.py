@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from sim.inputs.documents import AWS, Document
+from sim.inputs.documents import Document
 from sim.inputs.fields import Field
 from sim.model import labels
-from sim.model.behavior import was_restricted
+from sim.model.behavior import LABEL_SETTINGS, was_restricted
 from sim.model.pools import NodePool
-from sim.model.releases import Release
+from sim.model.releases import CHANGE_OF, Release
 from sim.model.scenario import KarpenterSettings, Unsupported
 from sim.model.timeline import AnyObject
 
@@ -32,11 +32,6 @@ _FIELDS = {
     },
 }
 """Fields of `spec`, and the first release with each. The API server drops a field that a CRD does not have."""
-_LABELS = {
-    f"{AWS}/instance-cpu-sustained-clock-speed-mhz": "1.1",
-    f"{AWS}/instance-capability-flex": "1.7",
-    f"{AWS}/instance-tenancy": "1.9",
-}
 _KUBERNETES_LABELS = (
     *(labels.ZONE, labels.INSTANCE_TYPE, labels.REGION, labels.ARCH, labels.OS),
     *labels.ALIASES,
@@ -128,9 +123,9 @@ class ReleaseSchema:
             if operator.value in ("Gte", "Lte"):
                 yield operator, f"the operator {operator.value}", "1.9"
         keys = [*((one["key"], str(one["key"].value)) for one in requirements), *((own, key) for key in own.mapping())]
-        restricts = not self.settings.behavior.accepts_kubernetes_labels
+        behavior = self.settings.behavior
         for field, key in keys:
-            if key in _LABELS:
-                yield field, f"the label {key}", _LABELS[key]
-            elif restricts and was_restricted(key) and key not in _KUBERNETES_LABELS:
+            if key in behavior.unknown_labels:
+                yield field, f"the label {key}", CHANGE_OF[LABEL_SETTINGS[key]].first_release
+            elif not behavior.accepts_kubernetes_labels and was_restricted(key) and key not in _KUBERNETES_LABELS:
                 yield field, f"the label {key} in a NodePool", "1.9"

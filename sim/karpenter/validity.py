@@ -46,6 +46,7 @@ def _node_affinity_fault(
         return "node selector term with matchFields is not supported"
     expressions = [Expression(key, "In", (value,)) for key, value in rule.labels.items()]
     expressions += [expression for term in terms for expression in term.expressions]
+    well_known -= behavior.unknown_labels
     if not behavior.accepts_kubernetes_labels:
         keys = (labels.ALIASES.get(expression.key, expression.key) for expression in expressions)
         if restricted := next((key for key in keys if key not in well_known and was_restricted(key)), None):

@@ -3,6 +3,13 @@
 from sim.model.units import MINUTE
 from sim.model.values import Value
 
+LABEL_SETTINGS = {
+    "karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz": "has_clock_speed_label",
+    "karpenter.k8s.aws/instance-capability-flex": "has_flex_label",
+    "karpenter.k8s.aws/instance-tenancy": "has_tenancy_label",
+}
+"""The well-known labels that came after 1.0, each with its setting."""
+
 
 class Behavior(Value, frozen=True):
     """One setting for each rule that a release changed. The defaults are 1.14's.
@@ -54,6 +61,7 @@ class Behavior(Value, frozen=True):
     destinations_must_settle: bool = True
 
     # Launching and draining
+    polls_commands_steadily: bool = True
     launch_timeout_ms: int = 5 * MINUTE
     drain_waits_for_tiers: bool = True
     deadline_cuts_terminating_pods: bool = True
@@ -72,6 +80,15 @@ class Behavior(Value, frozen=True):
     checks_instance_status: bool = True
     status_failure_is_forceful: bool = True
     min_values_failure_deletes_claim: bool = True
+    matches_accelerator_images: bool = True
+    has_clock_speed_label: bool = True
+    has_flex_label: bool = True
+    has_tenancy_label: bool = True
+
+    @property
+    def unknown_labels(self) -> frozenset[str]:
+        """The labels that are well known today, and that these rules neither give a node nor let a pod select."""
+        return frozenset(label for label, setting in LABEL_SETTINGS.items() if not getattr(self, setting))
 
 
 def was_restricted(label: str) -> bool:

@@ -57,6 +57,12 @@ class Catalog(Value, frozen=True):
         """Whether it holds EC2's own facts, so that node classes and the AWS provider's rules apply to it."""
         return any(kind.machine for kind in self.instance_types)
 
+    def without_labels(self, keys: frozenset[str]) -> "Catalog":
+        def unlabelled(kind: InstanceType) -> InstanceType:
+            return replace(kind, requirements=tuple(one for one in kind.requirements if one.key not in keys))
+
+        return replace(self, instance_types=tuple(map(unlabelled, self.instance_types))) if keys else self
+
     def repriced(self, prices: Mapping[tuple[str, str, str], int]) -> "Catalog":
         """`prices` are by instance type, zone and capacity type."""
         names = {name for name, _, _ in prices}

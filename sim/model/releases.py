@@ -126,6 +126,10 @@ CHANGES = (
            "An instance type's memory is learned from its nodes, and not only estimated"),
     Change("bottlerocket_raid0", "1.1", "aws:55d3322da",
            "Bottlerocket nodes use their instance store under `RAID0`, which they ignored"),
+    Change("matches_accelerator_images", "1.1 1.0.3", "aws:79fbbac8e",
+           "The `al2023` alias gives NVIDIA and Neuron nodes their own image, and not each other's"),
+    Change("has_clock_speed_label", "1.1", "aws:c3e7098d9",
+           "Nodes have the label `instance-cpu-sustained-clock-speed-mhz`, and pods may select it"),
     Change("tries_every_daemon_term", "1.2 1.1.1", "8f8e75926",
            "DaemonSet overhead tries every required affinity term, and not the first with the heaviest preference"),
     Change("batches_each_pod_once", "1.2", "83332dbfa",
@@ -154,6 +158,8 @@ CHANGES = (
            "A pod that prefers a restricted label, such as the hostname, is planned for and not ignored"),
     Change("reserved_capacity", "1.6", "20e1ad48a",
            "The ReservedCapacity gate is on by default"),
+    Change("polls_commands_steadily", "1.6", "0611f9b77",
+           "A disruption command checks its replacements every second, and does not back off to 10 seconds"),
     Change("deadline_cuts_terminating_pods", "1.6", "58bf1608a",
            "`terminationGracePeriod` also cuts short the pods that are already terminating"),
     Change("reserves_memory_for_all_enis", "1.6 1.5.2", "aws:7ed2a3560",
@@ -172,6 +178,8 @@ CHANGES = (
            "No node is launched for a pod whose PVC is lost, being deleted, or unbound under `Immediate`"),
     Change("refuses_device_claims", "1.7", "6a9532040",
            "No node is launched for a pod that uses dynamic resource allocation"),
+    Change("has_flex_label", "1.7", "aws:bbd977ecd",
+           "Nodes have the label `instance-capability-flex`, and pods may select it"),
     Change("counts_pod_level_resources", "1.8", "06d9ded2c",
            "A pod's own `resources` count, and not only its containers'"),
     Change("domains_by_instance_type", "1.9 1.8.5", "8323c70d7",
@@ -185,6 +193,8 @@ CHANGES = (
            "`evictionSoft` no longer lowers the allocatable that Karpenter expects"),
     Change("filters_spot_by_offering", "1.9", "aws:1b2126a1d",
            "A launch leaves out each spot offering that is dearer than on-demand, and not only whole instance types"),
+    Change("has_tenancy_label", "1.9", "aws:ef943b197",
+           "Nodes have the label `instance-tenancy`, and pods may select it"),
     Change("has_minimum_drain", "1.10", "0f6f76c57",
            "A drain takes at least 5 seconds"),
     Change("ignores_deleting_volumes", "1.10", "7fbe72f2c",
@@ -220,6 +230,7 @@ CHANGES = (
            "A DaemonSet that selects `karpenter.sh/registered` or `initialized` is charged to new nodes"),
 )
 # fmt: on
+CHANGE_OF = {change.setting: change for change in CHANGES}
 
 
 def settings_of_release(version: str, options: dict[str, Any], behavior: dict[str, Any]) -> KarpenterSettings:

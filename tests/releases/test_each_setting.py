@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 import sim
 from sim.inputs.settings import paths_of
+from sim.model.behavior import LABEL_SETTINGS
 from sim.model.releases import CHANGES
 from sim.model.timeline import SpotPrice, SpotPrices
 from sim.model.units import DOLLAR
@@ -361,6 +362,31 @@ def storage_of_a_bottlerocket_node_with_an_instance_store(trial):
 def mebibytes_by_which_allocatable_is_overestimated(trial):
     (state,) = trial.run(_on_ec2("m5.large"), workload(), cloud={"reservedENIs": 1}, aws=True).cluster.nodes
     return (state.claim.allocatable["memory"] - state.node.allocatable["memory"]) // 2**20
+
+
+@example("matches_accelerator_images", before=0, after=1)
+def running_pods_that_need_a_gpu_under_the_al2023_alias(trial):
+    training = workload(containers=[{"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}])
+    return trial.run(_on_ec2("g5.xlarge"), node_class(), training, aws=True).figures["pods"]["running"]
+
+
+def _label_example(label, value):
+    def ask(trial):
+        pods = [workload("plain", cpu="100m"), workload(cpu="100m", nodeSelector={label: value})]
+        return trial.run(_on_ec2("m5.large"), pods, aws=True).figures["pods"]["running"]
+
+    example(LABEL_SETTINGS[label], before=1, after=2)(ask)
+
+
+_label_example("karpenter.k8s.aws/instance-cpu-sustained-clock-speed-mhz", "3100")
+_label_example("karpenter.k8s.aws/instance-capability-flex", "false")
+_label_example("karpenter.k8s.aws/instance-tenancy", "default")
+
+
+@example("polls_commands_steadily", before=45, after=37)
+def seconds_until_a_drifted_node_is_deleted(trial):
+    story = trial.run(pool(), workload(), timeline=[{"at": "5m", "drift": {}}], timing={"launch": "5s"})
+    return story.gap("DisruptionStarted", "NodeDeleting")
 
 
 @example("drifts_unlisted_types", before=[], after=["InstanceTypeNotFound"])

@@ -8,7 +8,7 @@ import sim
 from sim.experiments.check import check, pair_of
 from sim.experiments.mend import mend
 from sim.export import state_manifests
-from tests.support.builders import ZONE, A, B, C, one_of, pool, scale, scenario, spread, summary, workload
+from tests.support.builders import FAMILY, ZONE, A, B, C, one_of, pool, scale, scenario, spread, summary, workload
 from tests.support.stories import catalog, run, with_spec
 
 CASES = Path(__file__).parents[1] / "cases" / "releases"
@@ -45,6 +45,22 @@ def test_a_field_and_a_gate_that_the_release_lacks_are_ignored():
     before, after = (summary(*inputs, **STATIC, **{VERSION: version}) for version in ("1.7", "1.8"))
     assert (before["nodes"]["launched"], after["nodes"]["launched"]) == (1, 3)
     assert sorted(lacking(before)) == [("nodepool/general", "1.8"), ("scenario", "1.8")]
+
+
+def test_a_pod_that_selects_a_label_which_the_release_lacks_waits_for_the_upgrade():
+    inputs = (pool(), workload(nodeSelector={"karpenter.k8s.aws/instance-tenancy": "default"}))
+    before = summary(*inputs, **{VERSION: "1.8"})
+    assert (before["nodes"]["launched"], lacking(before)) == (0, [("deployment/default/web", "1.9")])
+    assert "This is fixed in 1.9," in before["findings"][0]["advice"]
+    upgrade = scenario({"at": "10m", "upgrade": {"version": "1.9"}}, karpenter={"version": "1.8"})
+    after = summary(*inputs, upgrade)
+    assert (after["pods"]["running"], after["findings"]) == (1, [])
+
+
+def test_a_gpu_node_with_the_neuron_image_names_the_patch_that_fixes_it():
+    training = workload(containers=[{"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}])
+    (finding,) = summary(pool("gpu", one_of(FAMILY, "g5")), training, **{VERSION: "1.0.2"})["findings"]
+    assert (finding["code"], finding["evidence"]["fixedIn"]) == ("never-initialized", "1.0.3")
 
 
 def test_lint_names_a_field_of_pods_that_the_release_does_not_read(karpsim):

@@ -7,8 +7,9 @@ from typing import NamedTuple
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.findings.finding import Cause, Finding, Impact, pod_annotations, pod_spec
 from sim.analysis.phrases import called, listed
+from sim.model.behavior import LABEL_SETTINGS
 from sim.model.pods import PodShape
-from sim.model.releases import CHANGES, Release
+from sim.model.releases import CHANGE_OF, Release
 from sim.model.scenario import Unsupported
 from sim.model.units import FOREVER
 
@@ -25,7 +26,17 @@ class _PodField(NamedTuple):
     effect: str
 
 
+def _label_field(label: str, setting: str) -> _PodField:
+    def is_used(shape: PodShape) -> bool:
+        terms = (*shape.node_rule.terms, *shape.preferred_nodes)
+        return label in shape.node_rule.labels or any(one.key == label for term in terms for one in term.expressions)
+
+    effect = "it gives no node that label, and launches none for a pod whose required terms name it"
+    return _PodField(setting, f"the label {label}", pod_spec, is_used, effect)
+
+
 _POD_FIELDS = (
+    *(_label_field(label, setting) for label, setting in LABEL_SETTINGS.items()),
     _PodField(
         "reads_spread_policies",
         "a spread's matchLabelKeys, nodeTaintsPolicy or nodeAffinityPolicy",
@@ -78,7 +89,7 @@ def _of_pods(view: ClusterView, field: _PodField) -> Iterator[Finding]:
         pods_of[pod.shape].add(owner_of(pod))
     owners = sorted({owner for shape, some in pods_of.items() if field.is_used(shape) for owner in some})
     if owners:
-        change = next(change for change in CHANGES if change.setting == field.setting)
+        change = CHANGE_OF[field.setting]
         whose, version = listed(map(called, owners)), view.karpenter.settings.version
         text = f"Karpenter {version} does not read {field.what}, as in {whose}, so {field.effect}"
         advice = f"Upgrade Karpenter to {change.first_release} or later, or do without it."

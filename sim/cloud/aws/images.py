@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from sim.model.behavior import Behavior
 from sim.model.machines import Machine
+from sim.model.pools import NodeClass
 from sim.model.units import GIB
 
 
@@ -44,3 +46,10 @@ IMAGES = {
     "Windows2025": _windows("10.0.26100"),
     "Custom": Image(data_device=None),
 }
+
+
+def lacks_driver(node_class: NodeClass | None, resource: str, behavior: Behavior) -> bool:
+    """Until 1.0.2, NVIDIA and Neuron nodes got each other's image. Only AL2023 has a separate one for each."""
+    if behavior.matches_accelerator_images or node_class is None or node_class.images:
+        return False
+    return node_class.ami_family == "AL2023" and resource.startswith(("nvidia.com/", "aws.amazon.com/neuron"))

@@ -86,11 +86,8 @@ def _has_match_label_keys(scenario: Scenario) -> bool:
     return any(one.match_label_keys for shape in _shapes(scenario) for one in shape.spreads)
 
 
-_ACCELERATED = _requests("nvidia.com/", "aws.amazon.com/neuron")
-
 # fmt: off
 UNMODELLED = (
-    UnmodelledChange("1.1 1.0.3", "aws:79fbbac8e", "NVIDIA and Neuron nodes get the right image", _ACCELERATED),
     UnmodelledChange("1.1", "aws:c2f019dda", "Neuron devices get their true names", _requests("aws.amazon.com/neuron")),
     UnmodelledChange("1.1", "6d6778fe8", "A launch that fails is retried within a minute, and not five", _has_outage),
     UnmodelledChange("1.3", "aws:5fc2edde2", "A node class is not Ready if IAM would refuse its launches", _on_aws),
@@ -105,7 +102,6 @@ UNMODELLED = (
     UnmodelledChange("1.6", "5427b26a0", "An unlisted type drifts only nodes that are an hour old", _has_nodes),
     UnmodelledChange("1.6", "20e1ad48a", "Open capacity reservations that no class selects go unused", _on_aws),
     UnmodelledChange("1.6", "6eb31335b", "Evictions run in parallel, so large drains are quicker", _any_input),
-    UnmodelledChange("1.6", "0611f9b77", "Disruption commands are carried out in parallel", _any_input),
     UnmodelledChange("1.6", "aws:89261d542", "AL2 is refused on Kubernetes 1.33 and later", _uses_family("AL2")),
     UnmodelledChange("1.6 1.5.3", "16b0aec82", "A NodeClaim takes one reserved unit, not each pod", _has_reservations),
     UnmodelledChange("1.7 1.6.1", "b3214cd3e", "Refused evictions back off again, as they did before 1.6.0", _has_pdbs),

@@ -58,6 +58,7 @@ _BEHAVIOR = """
     has_minimum_drain learns_memory bottlerocket_raid0 reserves_memory_for_all_enis ignores_eviction_soft
     filters_spot_by_offering checks_instance_status status_failure_is_forceful min_values_failure_deletes_claim
     repairs_more_conditions drifts_unlisted_types full_subnet_bars_more full_subnet_spares_its_zone
+    polls_commands_steadily matches_accelerator_images has_clock_speed_label has_flex_label has_tenancy_label
 """
 _SOUND_UNDER = dict.fromkeys(
     ("pruning", "early_exit", "cost_bounds", "partial_simulation"), frozenset(_BEHAVIOR.split())

@@ -10,6 +10,9 @@ from sim.state import events
 from sim.state.records import RunningCommand, StateNode
 
 _TIMEOUT_PER_NODE_MS = 80
+_BACK_OFF_MS = tuple(seconds * SECOND for seconds in (1, 3, 7, 15))
+"""When a command was checked before 1.6, from its start. After these, it was every `_LONGEST_BACK_OFF_MS`."""
+_LONGEST_BACK_OFF_MS = 10 * SECOND
 
 _COMMAND_TIMEOUT = Timer("a disruption command times out", TimerKind.IDLE)
 _COMMAND_CHECK = Timer("a disruption command checks its replacements", TimerKind.WORK)
@@ -43,10 +46,17 @@ class DisruptionQueue(Controller):
 
     def _notice(self, node: StateNode) -> None:
         if command := self._waiting_for.get(node.id):
-            at_ms = next_tick(command.started_ms, SECOND, self.engine.now)
+            at_ms = self._next_check_ms(command)
             self.by(
                 at_ms, _COMMAND_CHECK, command, self._check, TimerKind.WORK if node.initialized else TimerKind.RETRY
             )
+
+    def _next_check_ms(self, command: RunningCommand) -> int:
+        started_ms, now_ms = command.started_ms, self.engine.now
+        if self.cluster.behavior.polls_commands_steadily:
+            return next_tick(started_ms, SECOND, now_ms)
+        early = (started_ms + after_ms for after_ms in _BACK_OFF_MS if started_ms + after_ms >= now_ms)
+        return next(early, next_tick(started_ms + _BACK_OFF_MS[-1], _LONGEST_BACK_OFF_MS, now_ms))
 
     def _check(self, command: RunningCommand) -> None:
         replacements = [self.cluster.nodes.by_id.get(name) for name in command.replacements]

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from sim.cloud.aws.images import lacks_driver
 from sim.engine.core import Engine
 from sim.kube import node_agents
 from sim.model.labels import NODE_POOL
@@ -97,6 +98,10 @@ class StartupFaults:
         samples = real.samples_of(claim.labels.get(NODE_POOL, ""))
         if any(sample.allocatable.get(resource) for sample in samples) or self._is_built_in(claim, resource):
             return True
+        node_class = self._engine.provider.pool_of(claim).node_class
+        if lacks_driver(cluster.node_classes.get(node_class), resource, cluster.behavior):
+            self._engine.assume(f"node class {node_class} selects its images by the al2023 alias")
+            return False
         if resource == POD_INTERFACE:
             return node_agents.cni_without_pod_interfaces(cluster) is None
         if node_agents.are_kept_off(node_agents.plugins_for(cluster, resource), claim.labels, claim.taints):
