@@ -21,7 +21,7 @@ from sim.karpenter import (
 from sim.kube.scheduler import KubeScheduler
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirements
-from sim.state.records import LivePod
+from sim.state.records import LivePod, StateNode
 
 
 class ClusterView:
@@ -66,6 +66,12 @@ class ClusterView:
     @cached_property
     def real_nodes(self) -> RealNodes:
         return RealNodes(self.provider)
+
+    @cached_property
+    def stalled_in_input(self) -> list[StateNode]:
+        """The nodes that the input gives, and that will never be initialized."""
+        given = {node.name for node in self.scenario.initial.nodes}
+        return [node for node in self.cluster.nodes if node.stalled and node.name in given]
 
     @cached_property
     def scheduler(self) -> KubeScheduler:

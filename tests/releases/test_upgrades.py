@@ -57,6 +57,11 @@ def test_a_pod_that_selects_a_label_which_the_release_lacks_waits_for_the_upgrad
     assert (after["pods"]["running"], after["findings"]) == (1, [])
 
 
+def test_a_daemon_set_that_selects_such_a_label_runs_nowhere():
+    agent = workload("agent", kind="DaemonSet", nodeSelector={"karpenter.k8s.aws/instance-capability-flex": "false"})
+    assert lacking(summary(pool(), workload(), agent, **{VERSION: "1.6"})) == [("daemonset/default/agent", "1.7")]
+
+
 def test_a_gpu_node_with_the_neuron_image_names_the_patch_that_fixes_it():
     training = workload(containers=[{"name": "main", "resources": {"limits": {"nvidia.com/gpu": 1}}}])
     (finding,) = summary(pool("gpu", one_of(FAMILY, "g5")), training, **{VERSION: "1.0.2"})["findings"]

@@ -1,24 +1,34 @@
-"""Pods that run on costlier nodes than they need, only because Karpenter tries their NodePool first."""
+"""Pods that run on costlier nodes than they need, because Karpenter tries their NodePool first or has no other."""
 
+import copy
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from sim.analysis.cluster_view import ClusterView, SimulationBudget, owner_of
-from sim.analysis.constraints.reach import PoolNeeds
+from msgspec import structs
+
+from sim.analysis.cluster_view import ClusterView, SimulationBudget
+from sim.analysis.constraints.reach import PoolNeeds, PoolReach
+from sim.analysis.findings.accelerators import (
+    has_idle_accelerators,
+    has_only_accelerators,
+    idle_accelerators_cause,
+    no_plain_pool_cause,
+    plain_pool_like,
+)
 from sim.analysis.findings.blocker import Blocker, BlockerCause
 from sim.analysis.findings.blockers import Blockers
+from sim.analysis.findings.causes.pools import limits_cause
 from sim.analysis.findings.consolidation import consolidation_blocker
-from sim.analysis.findings.finding import POOL_TAINTS, Cause
+from sim.analysis.findings.finding import Cause
 from sim.analysis.findings.moves import arrangement, cheapest_label, likely_price, movable
-from sim.analysis.phrases import called, listed
+from sim.analysis.phrases import listed
 from sim.karpenter import KarpenterContext, PlannedNodeClaim, SchedulingInput, new_context
 from sim.model.labels import ARCH, CAPACITY_TYPE, OS, RESERVED, SPOT
 from sim.model.pools import NodePool
+from sim.model.values import NO_RESOURCES
 from sim.state.records import StateNode
 
-_ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "habana.ai/gaudi", "aws.amazon.com/neuron")
-_ACCELERATOR_DOMAINS = tuple(name.partition("/")[0] for name in _ACCELERATORS)
 _LEAST_GAIN = 0.25
 """The share of the nodes' price that another pool must save. A smaller gap is the usual price of a preference."""
 _LEAST_SHARE = 0.05
@@ -32,8 +42,8 @@ _PODS_FOR_EACH_POOL = 5
 def savings_by_pool_order(blockers: Blockers) -> Iterator[Blocker]:
     """The nodes whose pods would cost much less in another pool that they can all use."""
     search = _OrderSearch(blockers)
-    for (name, has_idle_accelerators), nodes in search.groups():
-        yield from search.savings(blockers.cluster.pools[name], nodes, has_idle_accelerators=has_idle_accelerators)
+    for (name, is_idle), nodes in search.groups():
+        yield from search.savings(blockers.cluster.pools[name], nodes, is_idle=is_idle)
 
 
 class _OrderSearch:
@@ -48,27 +58,50 @@ class _OrderSearch:
         """The settled nodes by pool and by whether they have idle accelerators, the costliest group first."""
         groups: defaultdict[tuple[str, bool], list[StateNode]] = defaultdict(list)
         names = {pool.name for pool in self._pools}
-        for node in self._view.cluster.nodes if len(names) > 1 else ():
+        for node in self._view.cluster.nodes:
             is_settled = node.pool in names and node.price and node.initialized and not node.marked_for_deletion
             if is_settled and node.capacity_type != RESERVED and movable([node]):
-                groups[node.pool, _has_idle_accelerators(node)].append(node)
+                groups[node.pool, has_idle_accelerators(node)].append(node)
         return sorted(groups.items(), key=lambda item: -sum(node.price for node in item[1]))
 
-    def savings(self, pool: NodePool, nodes: list[StateNode], *, has_idle_accelerators: bool) -> list[Blocker]:
+    def savings(self, pool: NodePool, nodes: list[StateNode], *, is_idle: bool) -> list[Blocker]:
         if sum(node.price for node in nodes) <= _LEAST_SHARE * self._view.hourly_price:
             return []
-        rivals = self._pools if has_idle_accelerators else self._pools[self._pools.index(pool) + 1 :]
-        options = (self._saving(pool, rival, nodes, has_idle_accelerators) for rival in rivals if rival is not pool)
-        return max(options, key=lambda found: sum(one.price for one in found), default=[])
+        reach, rivals = self._blockers.reach, self._pools if is_idle else self._pools[self._pools.index(pool) + 1 :]
+        options = (self._saving(reach, pool, rival, nodes, is_idle) for rival in rivals if rival is not pool)
+        best = max(options, key=lambda found: sum(one.price for one in found), default=[])
+        if best or not is_idle:
+            return best
+        changed = self._pools_that_could_be(pool, nodes)
+        found = (self._saving(_reach_with(self._view, one), pool, one, some, is_idle) for one, some in changed)
+        return next(filter(None, found), [])
 
-    def _saving(self, pool: NodePool, rival: NodePool, nodes: list[StateNode], is_idle: bool) -> list[Blocker]:
-        able = [node for node in nodes if self._could_move(node, rival)]
+    def _pools_that_could_be(
+        self, pool: NodePool, nodes: list[StateNode]
+    ) -> Iterator[tuple[NodePool, list[StateNode]]]:
+        """For pods that have no choice but accelerators: a pool without its limits, or a new one, with their nodes."""
+        plain = [template.pool for template in self._view.karpenter.templates if not has_only_accelerators(template)]
+        if pool in plain:
+            return
+        able = {one: [node for node in nodes if _could_move(self._blockers.reach, node, one)] for one in plain}
+        yield from (
+            (structs.replace(one, limits=NO_RESOURCES), some) for one, some in able.items() if some and one.limits
+        )
+        free = {node for some in able.values() for node in some}
+        if confined := [node for node in nodes if node not in free]:
+            yield plain_pool_like(self._view, pool, confined), confined
+
+    def _saving(
+        self, reach: PoolReach, pool: NodePool, rival: NodePool, nodes: list[StateNode], is_idle: bool
+    ) -> list[Blocker]:
+        """`reach` is that of a cluster which has the rival."""
+        able = [node for node in nodes if _could_move(reach, node, rival)]
         at_stake = sum(node.price for node in able)
         least = _LEAST_SHARE * self._view.hourly_price
         some = _first_few(able)
         if at_stake <= least or not self._budget.spend(len(movable(some)) + _PODS_FOR_EACH_POOL * len(self._pools)):
             return []
-        claims = _replan(_trying_first(self._view, rival), some)
+        claims = _replan(_trying_first(reach.view, rival), some)
         price = sum(node.price for node in some)
         if not claims or all(claim.pool.name != rival.name for claim in claims) or _is_quota(pool, claims):
             return []
@@ -81,12 +114,22 @@ class _OrderSearch:
         saving = old_price - new_price
         if saving < _LEAST_GAIN * old_price or saving * at_stake / price < least:
             return []
-        cause = _accelerator_cause(self._view, pool, rival, some) if is_idle else _order_cause(pool, rival)
-        cause = _with_consequences(cause, pool, some, claims)
+        cause = _with_consequences(self._cause(pool, rival, some, is_idle), pool, some, claims)
         return [BlockerCause(cause).on(node, "saving", saving * node.price / price) for node in some]
 
-    def _could_move(self, node: StateNode, rival: NodePool) -> bool:
-        return not any(self._blockers.reach.mismatch(PoolNeeds.of(pod.shape), rival) for pod in movable([node]))
+    def _cause(self, pool: NodePool, rival: NodePool, nodes: list[StateNode], is_idle: bool) -> Cause:
+        as_it_is = self._view.cluster.pools.get(rival.name)
+        if as_it_is is None:
+            return no_plain_pool_cause(self._view, pool, rival, nodes)
+        if as_it_is.limits != rival.limits:
+            return limits_cause(self._blockers.reach, as_it_is)
+        if not is_idle:
+            return _order_cause(pool, rival)
+        cause = idle_accelerators_cause(self._view, pool, rival, nodes)
+        if (pool.weight, pool.name) < (rival.weight, rival.name):
+            return cause
+        text = f"{cause.text}. It tries {pool.name} before {rival.name}, whatever the price: {_why_first(pool, rival)}"
+        return replace(cause, text=text, advice=f"{cause.advice} Or give NodePool {rival.name} a higher weight.")
 
     def _stays(self, nodes: list[StateNode]) -> bool:
         """Whether consolidation will leave these nodes as they are."""
@@ -102,6 +145,18 @@ class _OrderSearch:
 
     def _price_of(self, claims: list[PlannedNodeClaim]) -> float:
         return sum(likely_price(self._view.provider.cloud, claim) for claim in claims)
+
+
+def _could_move(reach: PoolReach, node: StateNode, pool: NodePool) -> bool:
+    return not any(reach.mismatch(PoolNeeds.of(pod.shape), pool) for pod in movable([node]))
+
+
+def _reach_with(view: ClusterView, pool: NodePool) -> PoolReach:
+    """That of the same cluster, with one pool added or changed."""
+    provider = copy.copy(view.provider)
+    provider.cluster = copy.copy(view.cluster)
+    provider.cluster.pools = view.cluster.pools | {pool.name: pool}
+    return PoolReach(ClusterView(provider, at_rest=view.at_rest))
 
 
 def _first_few(nodes: list[StateNode]) -> list[StateNode]:
@@ -138,18 +193,6 @@ def _moves_to_spot(pool: NodePool, claims: list[PlannedNodeClaim]) -> bool:
     )
 
 
-def _has_idle_accelerators(node: StateNode) -> bool:
-    has_some = node.claim is not None and any(node.claim.capacity.get(name) for name in _ACCELERATORS)
-    return has_some and not any(
-        pod.shape.claims_devices or _asks_for_one(pod.shape.requests) for pod in movable([node])
-    )
-
-
-def _asks_for_one(requests: Iterable[str]) -> bool:
-    """Slices and cores of an accelerator have other names in the same domain."""
-    return any(name.partition("/")[0] in _ACCELERATOR_DOMAINS for name in requests)
-
-
 def _why_first(pool: NodePool, rival: NodePool) -> str:
     if pool.weight > rival.weight:
         return f"its weight is {pool.weight} against {rival.weight}"
@@ -179,20 +222,3 @@ def _order_cause(pool: NodePool, rival: NodePool) -> Cause:
     )
     advice = f"Give NodePool {rival.name} a higher weight than {pool.name}, or merge the two pools."
     return Cause("pool-order", pool.key, "spec.weight", text, advice, {"cheaperPool": rival.name})
-
-
-def _accelerator_cause(view: ClusterView, pool: NodePool, rival: NodePool, nodes: list[StateNode]) -> Cause:
-    plain = listed(called(owner_of(pod)) for pod in movable(nodes))
-    resource = next(name for name in _ACCELERATORS if nodes[0].claim and nodes[0].claim.capacity.get(name))
-    text = f"no taint of NodePool {pool.name} keeps out the pods of {plain}, which ask for no {resource}"
-    advice = f"Give NodePool {pool.name} a taint that only the pods which need {resource} tolerate"
-    if (pool.weight, pool.name) > (rival.weight, rival.name):
-        text += f". It tries {pool.name} before {rival.name}, whatever the price: {_why_first(pool, rival)}"
-        advice += f", or give NodePool {rival.name} a higher weight"
-    belonging = (
-        owner_of(pod)
-        for pod in view.cluster.pods.values()
-        if _asks_for_one(pod.shape.requests) or (pod.shape.is_daemon and pod.node and pod.node.pool == pool.name)
-    )
-    facts = {"cheaperPool": rival.name, "resource": resource, "needToleration": sorted(set(belonging))}
-    return Cause("idle-accelerators", pool.key, POOL_TAINTS, text, f"{advice}.", facts)

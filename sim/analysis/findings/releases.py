@@ -87,6 +87,9 @@ def _of_pods(view: ClusterView, field: _PodField) -> Iterator[Finding]:
     pods_of = defaultdict[PodShape, set[str]](set)
     for pod in view.cluster.pods.values():
         pods_of[pod.shape].add(owner_of(pod))
+    for daemon_set in view.cluster.daemon_sets.values():  # one that selects a missing label has no pod
+        if daemon_set.spec:
+            pods_of[daemon_set.spec.template].add(daemon_set.spec.key)
     owners = sorted({owner for shape, some in pods_of.items() if field.is_used(shape) for owner in some})
     if owners:
         change = CHANGE_OF[field.setting]

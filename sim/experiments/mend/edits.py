@@ -33,6 +33,8 @@ class Proposal:
     """For each object's key, values by their `--set` paths. These reach into lists, which a merge patch cannot."""
     restarts: tuple[str, ...] = ()
     """The workloads to roll once everything else has happened."""
+    deletions: tuple[str, ...] = ()
+    """The nodes to delete at the start."""
     tradeoff: str = ""
     """What the user gives up, apart from money."""
 
@@ -48,13 +50,14 @@ class Proposal:
             (*self.objects, *(one for one in other.objects if one not in self.objects)),
             _merged(dict(self.fields), dict(other.fields)),
             tuple(dict.fromkeys((*self.restarts, *other.restarts))),
+            tuple(dict.fromkeys((*self.deletions, *other.deletions))),
             self.tradeoff if other.tradeoff in self.tradeoff else f"{self.tradeoff} {other.tradeoff}".lstrip(),
         )
 
     @property
     def keys(self) -> set[str]:
         """The objects that it changes."""
-        return {*self.patches, *self.fields, *self.restarts}
+        return {*self.patches, *self.fields, *self.restarts, *self.deletions}
 
     def as_inputs(self, scenario: Scenario) -> tuple[dict[str, str], list[Json]]:
         """Values for `--set`, and manifests to read last.
@@ -65,7 +68,7 @@ class Proposal:
         applies = [action for action in scenario.timeline if isinstance(action, Apply)]
         applied_ms = {found.key: action.at_ms for action in applies for found in action.objects}
         changes = {path: _spelled(value) for path, value in self.settings.items()}
-        timeline: list[Json] = []
+        timeline: list[Json] = [{"at": "0s", "delete": {"target": key}} for key in self.deletions]
         initial = {found.key for found in scenario.initial.objects}
         for key, patch in self.patches.items():
             if key in applied_ms:

@@ -55,6 +55,14 @@ def change_image_family(case: Case) -> Iterator[Proposal]:
     yield adding.then(edit(f"Use it in {called(pools[0])}", pools[0], _CLASS_NAME, name))
 
 
+def select_by_alias(case: Case) -> Iterator[Proposal]:
+    """An alias selects an image for every architecture and accelerator."""
+    if (family := case.fact("amiFamily")) != "Custom":
+        alias = f"{family.lower()}@latest"
+        description = f"Select the images of {case.name} by the alias {alias}"
+        yield edit(description, case.key, "spec.amiSelectorTerms", [{"alias": alias}])
+
+
 def make_ready(case: Case) -> Iterator[Proposal]:
     """Only the AWS account knows the right selector, so this simulates what follows once the class is Ready."""
     field, keys = case.finding["field"].removeprefix("spec."), [case.key, *_pools_of(case, case.key)]

@@ -173,6 +173,28 @@ def reserve_for_accelerators(case: Case) -> Iterator[Proposal]:
     yield proposal
 
 
+def add_plain_pool(case: Case) -> Iterator[Proposal]:
+    """It gets the pods by its weight alone, or else with a taint on the pool that has accelerators."""
+    name, node = case.fact("newPool"), case.get(case.key, "spec.template.spec") or {}
+    template = {field: value for field, value in node.items() if field != "taints"}
+    spec = nested("template.spec", template | {"requirements": case.fact("requirements")})
+    spec["weight"] = min(_HIGHEST_WEIGHT, int(case.get(case.key, "spec.weight") or 0) + 1)
+    if disruption := case.get(case.key, "spec.disruption"):
+        spec["disruption"] = disruption
+    added = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": name}, "spec": spec}
+    adding = Proposal(f"Add a NodePool {name} without accelerators, with weight: {spec['weight']}", objects=(added,))
+    yield adding
+    yield from map(adding.then, reserve_for_accelerators(case))
+
+
+def keep_to_architectures_with_an_image(case: Case) -> Iterator[Proposal]:
+    architectures = case.fact("architectures")
+    for pool in case.pools if architectures else ():
+        others = [r for r in _requirements(case, pool) if r["key"] != ARCH]
+        kept = [*others, {"key": ARCH, "operator": "In", "values": architectures}]
+        yield edit(f"Keep {called(pool)} to {listed(architectures)}", pool, POOL_REQUIREMENTS, kept)
+
+
 def move_to_startup_taints(case: Case) -> Iterator[Proposal]:
     keys, taints = case.fact("keys"), case.get(case.key, POOL_TAINTS) or ()
     others = [taint for taint in case.get(case.key, STARTUP_TAINTS) or () if taint.get("key") not in keys]

@@ -3,24 +3,58 @@
 from collections.abc import Iterator
 
 from sim.analysis.findings.finding import STARTUP_TAINTS
-from sim.analysis.phrases import listed
+from sim.analysis.phrases import called, listed
 from sim.experiments.mend.case import Case, edit, edit_pods
 from sim.experiments.mend.edits import Proposal
-from sim.model.labels import INSTANCE_TYPE
+from sim.model.labels import HOSTNAME, INSTANCE_TYPE
 from sim.model.plain import Json
+
+_SPREADS = "spec.topologySpreadConstraints"
 
 
 def let_agent_tolerate(case: Case) -> Iterator[Proposal]:
     if keys := case.fact("untolerated"):
         added = [{"key": key, "operator": "Exists"} for key in keys]
         tolerations = [*(case.of_pods(case.key, "spec.tolerations") or ()), *added]
-        yield edit_pods(f"Let {case.name} tolerate {listed(keys)}", case.key, "spec.tolerations", tolerations)
+        change = edit_pods(f"Let {case.name} tolerate {listed(keys)}", case.key, "spec.tolerations", tolerations)
+        yield _with_deletions(case, change)
 
 
 def drop_startup_taints(case: Case) -> Iterator[Proposal]:
     keys, taints = case.fact("taints") or (), case.get(case.key, STARTUP_TAINTS) or []
     if (kept := [taint for taint in taints if taint.get("key") not in keys]) != taints:
-        yield edit(f"Drop {listed(keys)} from the startupTaints of {case.name}", case.key, STARTUP_TAINTS, kept)
+        change = edit(f"Drop {listed(keys)} from the startupTaints of {case.name}", case.key, STARTUP_TAINTS, kept)
+        yield _with_deletions(case, change)
+
+
+def delete_stalled_nodes(case: Case) -> Iterator[Proposal]:
+    if nodes := case.fact("stalledInInput"):
+        yield Proposal(f"Delete {listed(map(called, nodes))}", deletions=tuple(nodes))
+
+
+def _with_deletions(case: Case, proposal: Proposal) -> Proposal:
+    """A change helps only new nodes, and Karpenter never replaces one that is not initialized."""
+    return next(map(proposal.then, delete_stalled_nodes(case)), proposal)
+
+
+def spread_volumes(case: Case) -> Iterator[Proposal]:
+    """Karpenter plans at most maxSkew pods onto a new node, even for a spread that kube-scheduler only prefers."""
+    workloads, spreading = case.fact("workloads"), Proposal("")
+    most = case.fact("fittingPods") // len(workloads)
+    description = f"Spread {listed(map(called, workloads))} over nodes with maxSkew: {most} and ScheduleAnyway"
+    for key in workloads:
+        selector, spreads = case.get(key, "spec.selector"), case.of_pods(key, _SPREADS) or ()
+        if not most or not selector or any(one.get("topologyKey") == HOSTNAME for one in spreads):
+            return
+        added = {"maxSkew": most, "topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway"}
+        spread = edit_pods("", key, _SPREADS, [*spreads, added | {"labelSelector": selector}])
+        spreading = spreading.joined(spread, description)
+    yield spreading
+
+
+def cap_pods_at_volumes(case: Case) -> Iterator[Proposal]:
+    key, most = case.fact("nodeClass"), case.fact("fittingMaxPods")
+    yield edit(f"Set kubelet.maxPods: {most} on {called(key)}", key, "spec.kubelet.maxPods", most)
 
 
 def fit_max_pods(case: Case) -> Iterator[Proposal]:

@@ -21,6 +21,7 @@ from tests.support.builders import (
     summary,
     workload,
 )
+from tests.support.faults import TAINT
 
 TYPE, OS = "node.kubernetes.io/instance-type", "kubernetes.io/os"
 LARGE = one_of(TYPE, "m6i.large")
@@ -68,6 +69,18 @@ NAMED = {
     "plain pods on accelerators": (
         [scenario(), pool(), pool("inference", one_of(FAMILY, "inf2")), workload(replicas=3)],
         ("idle-accelerators", "ask for no aws.amazon.com/neuron", "the taint aws.amazon.com/neuron"),
+    ),
+    "plain pods with only a GPU pool": (
+        [scenario(), pool("gpu", one_of(FAMILY, "g5")), workload(replicas=3)],
+        ("no-plain-pool", "ask for no nvidia.com/gpu", "Add a NodePool plain"),
+    ),
+    "plain pods that the other pool keeps out": (
+        [scenario(), pool(template=TAINT), pool("gpu", one_of(FAMILY, "g4dn")), workload(replicas=3)],
+        ("no-plain-pool", "no pool without them takes", "Add a NodePool plain"),
+    ),
+    "plain pods that the other pool has no room for": (
+        [scenario(), pool(limits={"cpu": 2}), pool("accelerated", one_of(FAMILY, "g5")), workload(replicas=3)],
+        ("limits", "g5.xlarge", "Raise the limits of NodePool general"),
     ),
     "the estimate of memory": (
         [scenario(), pool("general", LARGE), requesting(cpu=1, memory="7000Mi")],
@@ -144,6 +157,11 @@ NAMED = {
         ("too-large", "large enough", "Lower the requests of web"),
     ),
 }
+
+
+def test_pods_that_select_a_gpu_pool_are_meant_to_run_there():
+    gpu = pool("gpu", one_of(FAMILY, "g5"), labels={"gpu": "yes"})
+    assert causes(summary(gpu, workload(nodeSelector={"gpu": "yes"}))) == []
 
 
 @pytest.mark.parametrize("name", NAMED)

@@ -52,7 +52,6 @@ def test_there_is_none_for_a_workload_or_a_setting(path):
 def test_a_pool_that_kubectl_would_refuse_for_lack_of_a_node_class_is_named():
     bare = {"apiVersion": "karpenter.sh/v1", "kind": "NodePool", "metadata": {"name": "bare"}, "spec": {"template": {}}}
     assert patch_of(SweepInputs([DAILY, bare]), {"nodepool/bare:spec.weight": "5"}).classless == ("bare",)
-    assert patch_of(Source([DAILY, bare]), {"nodepool/bare:spec.weight": "5"}).classless == ("bare",)
 
 
 @pytest.mark.parametrize(("classes", "named"), [([], "default"), (["main"], "main"), (["gpu", "default"], "default")])
@@ -60,7 +59,7 @@ def test_the_assumed_pool_names_its_node_class(classes, named):
     kind = {"apiVersion": "karpenter.k8s.aws/v1", "kind": "EC2NodeClass"}
     spec = {"amiSelectorTerms": [{"alias": "al2023@latest"}]}
     given = [workload(), *(kind | {"metadata": {"name": name}, "spec": spec} for name in classes)]
-    patch = patch_of(Source(given), {"nodepool/default:spec.weight": "5"})
+    patch = patch_of(SweepInputs(given), {"nodepool/default:spec.weight": "5"})
     (patched,) = yaml.safe_load_all(patch.text)
     assert (patched["spec"]["template"]["spec"]["nodeClassRef"]["name"], patch.classless) == (named, ())
     assert summary(*given, patched)["pods"]["running"] == 1

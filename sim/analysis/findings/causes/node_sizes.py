@@ -8,6 +8,7 @@ from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.findings.feature_gates import NODE_OVERLAYS, gate_off_cause
 from sim.analysis.findings.finding import Cause, pod_field
 from sim.analysis.phrases import called
+from sim.cloud.aws.capacity import capacity_of
 from sim.model.catalog import InstanceType
 from sim.model.plain import Json
 from sim.model.pools import NodePool
@@ -32,13 +33,14 @@ class _Room(NamedTuple):
 
 
 def hidden_room_cause(view: ClusterView, pod: LivePod, pool: NodePool) -> Cause | None:
-    """The cause if the pod lacks only a device that Karpenter does not know of, disk, or estimated memory."""
+    """The cause if the pod lacks only a device that Karpenter does not know of, disk, or a little memory."""
     if unknown := _unknown_resource_cause(view, pod):
         return unknown
     rooms = list(_rooms(view, pod, pool))
     if not all(room.lacking for room in rooms):
         return None
-    return _disk_cause(view, pod, pool, rooms) or _overhead_cause(view, pod, pool, rooms)
+    causes = (find(view, pod, pool, rooms) for find in (_disk_cause, _overhead_cause, _learned_cause))
+    return next(filter(None, causes), None)
 
 
 def largest_requests(view: ClusterView, pod: LivePod, pool: NodePool) -> dict[str, int]:
@@ -133,3 +135,24 @@ def _overhead_cause(view: ClusterView, pod: LivePod, pool: NodePool, rooms: list
     facts: Json = {"nodePool": pool.name, "instanceType": room.kind.name, "vmMemoryOverhead": enough}
     facts["largestRequests"] = largest_requests(view, pod, pool)
     return Cause("vm-memory-overhead", "scenario", "cloud.vmMemoryOverhead", text, advice, facts)
+
+
+def _learned_cause(view: ClusterView, pod: LivePod, pool: NodePool, rooms: list[_Room]) -> Cause | None:
+    """The cause if the pod would fit a type by its estimated memory, but not by what its Nodes have reported."""
+    node_class, owner = view.cluster.node_classes.get(pool.node_class), owner_of(pod)
+    learned = view.cluster.nodes.learned_memory.get(pool.node_class) or ()
+    for kind, _, lacking in rooms:
+        if not (node_class and kind.machine and kind.name in learned and lacking.keys() == {MEMORY}):
+            continue
+        excess = capacity_of(kind.machine, node_class, view.scenario.cloud)[MEMORY] - kind.capacity[MEMORY]
+        if lacking[MEMORY] <= excess:
+            text = (
+                f"{called(owner)} is {math.ceil(lacking[MEMORY] / MIB):,}Mi too large for {kind.name} in NodePool "
+                f"{pool.name}. It fits Karpenter's estimate, but Karpenter has learned from a running node that the "
+                f"type has {math.ceil(excess / MIB):,}Mi less memory"
+            )
+            advice = f"Allow NodePool {pool.name} a larger type, or lower the memory request of {called(owner)}."
+            facts: Json = {"nodePool": pool.name, "instanceType": kind.name}
+            facts["largestRequests"] = largest_requests(view, pod, pool)
+            return Cause("learned-memory", owner, pod_field(owner, "containers"), text, advice, facts)
+    return None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from sim.analysis.cluster_view import ClusterView, owner_of
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, STARTUP_TAINTS, Cause, pod_field
 from sim.analysis.phrases import called, counted, listed
+from sim.cloud.aws.images import lacks_driver
 from sim.cloud.real_nodes import HOST_NETWORK_PODS
 from sim.karpenter import PlannedNodeClaim, below_min_values
 from sim.kube import node_agents
@@ -25,6 +26,12 @@ _CONSEQUENCE = "Karpenter counts on such a node for pending pods, so it launches
 
 
 def stalled_cause(view: ClusterView, state: StateNode) -> Cause:
+    cause = _why_stalled(view, state)
+    given = [f"node/{node.name}" for node in view.stalled_in_input if node.pool == state.pool]
+    return replace(cause, facts=cause.facts | {"stalledInInput": given}) if given else cause
+
+
+def _why_stalled(view: ClusterView, state: StateNode) -> Cause:
     claim = state.claim
     node = state.node
     pool = f"nodepool/{state.pool}"
@@ -63,6 +70,10 @@ def _missing_device(view: ClusterView, claim: NodeClaim, devices: tuple[str, ...
     text = f"{lead} no device plugin advertises {names} on it"
     advice = f"Run the device plugin for {names} on these nodes, with an image that has its driver (amiSelectorTerms)."
     where = f"ec2nodeclass/{pool.node_class}", "spec.amiSelectorTerms"
+    if any(lacks_driver(view.cluster.node_classes.get(pool.node_class), one, view.cluster.behavior) for one in devices):
+        text = f"{lead} Karpenter gave it an image that has no driver for {names}. {_CONSEQUENCE}"
+        advice = "Until then, select the image by its ID."
+        return Cause(NEVER_INITIALIZED, *where, text, advice, {**facts, "behavior": "matches_accelerator_images"})
     if POD_INTERFACE in devices:
         text = f"{lead} the VPC resource controller does not advertise {POD_INTERFACE} on it"
         advice = f"Set ENABLE_POD_ENI on {CNI_NAME}, and give the cluster's role AmazonEKSVPCResourceController."

@@ -4,17 +4,19 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from sim.analysis.cluster_view import owner_of
 from sim.analysis.findings.finding import POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.phrases import counted
+from sim.cloud.simulated import pool_of
 from sim.kube.volumes import attachments
 from sim.model.nodes import Node, NodeClaim
 from sim.model.plain import Json
-from sim.model.resources import MEMORY, STORAGE, is_device
+from sim.model.resources import MEMORY, PODS, STORAGE, is_device
 from sim.model.selectors import as_integer
 from sim.model.units import MIB
 from sim.state import events
 from sim.state.cluster import Cluster
-from sim.state.records import StateNode
+from sim.state.records import LivePod, StateNode
 
 _MISJUDGED = "misjudged-size"
 _NOMINAL_MEMORY = "karpenter.k8s.aws/instance-memory"
@@ -24,22 +26,21 @@ class NodeSizes:
     """Compares each Node, as it registers, with what its NodeClaim was planned to hold."""
 
     def __init__(self) -> None:
-        self._volumes: dict[str, list[str]] = {}
-        """The volume claims of the pods that each new NodeClaim was planned for."""
+        self._planned: dict[str, list[LivePod]] = {}
+        """The pods that each new NodeClaim was planned for, in a cluster that has volumes."""
         self._pools: defaultdict[Cause, list[str]] = defaultdict(list)
         """The pool of each node that a cause has affected."""
 
     def created(self, cluster: Cluster, event: events.NodeClaimCreated) -> None:
         if cluster.volume_claims:
-            pods = filter(None, map(cluster.pods.get, event.pods))
-            self._volumes[event.claim.name] = [key for pod in pods for key in pod.spec.volumes]
+            self._planned[event.claim.name] = list(filter(None, map(cluster.pods.get, event.pods)))
 
     def registered(self, cluster: Cluster, event: events.NodeRegistered) -> None:
-        state, volumes = cluster.nodes[event.node], self._volumes.pop(event.node, [])
+        state, pods = cluster.nodes[event.node], self._planned.pop(event.node, [])
         assert state.claim and state.node
-        for driver, count in attachments(cluster, volumes).items():
+        for driver, count in attachments(cluster, [key for pod in pods for key in pod.spec.volumes]).items():
             if count > state.node.attach_limits.get(driver, count):
-                self._pools[_attach_limit(state, driver, count, state.node.attach_limits[driver])].append(state.pool)
+                self._pools[_attach_limit(cluster, state, pods, driver, count)].append(state.pool)
         if event.allocatable:
             for cause in _by_old_rule(cluster, state) or _misjudged(state, state.claim, state.node):
                 self._pools[cause].append(state.pool)
@@ -55,16 +56,21 @@ class NodeSizes:
             yield Finding(cause.kind, keys[0], Impact.RISK, cause, message, len(pools), affected=keys)
 
 
-def _attach_limit(state: StateNode, driver: str, planned: int, limit: int) -> Cause:
+def _attach_limit(cluster: Cluster, state: StateNode, pods: list[LivePod], driver: str, planned: int) -> Cause:
+    assert state.claim and state.node
+    limit, using = state.node.attach_limits[driver], [pod for pod in pods if pod.spec.volumes]
+    fitting, daemons = limit * len(using) // planned, max(0, state.claim.requests.get(PODS, 0) - len(pods))
     text = (
         f"it planned {planned} volumes of {driver} onto one {state.instance_type}, which can attach {limit}. Karpenter "
         "learns the limit only from a running node's CSINode, so the other pods wait for further nodes"
     )
     advice = (
-        f"Spread those pods over hostnames, or keep NodePool {state.pool} to instance types that are too small to "
-        "hold more of them than they can attach."
+        f"Spread those pods over hostnames, lower kubelet.maxPods, or keep NodePool {state.pool} to instance types "
+        "that are too small to hold more of them than they can attach."
     )
-    facts = {"driver": driver, "limit": limit, "planned": planned}
+    facts = {"driver": driver, "limit": limit, "planned": planned, "workloads": sorted(set(map(owner_of, using)))}
+    node_class = f"ec2nodeclass/{pool_of(cluster, state.claim).node_class}"
+    facts |= {"fittingPods": fitting, "nodeClass": node_class, "fittingMaxPods": fitting + daemons}
     return Cause("attach-limit", f"nodepool/{state.pool}", POOL_REQUIREMENTS, text, advice, facts)
 
 
