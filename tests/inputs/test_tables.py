@@ -4,6 +4,7 @@ import tracemalloc
 
 import pytest
 
+import sim
 from sim.inputs import load
 from sim.model.units import GIB
 from sim.model.workloads import Workload
@@ -136,3 +137,9 @@ def test_a_request_that_is_not_known_is_not_0(table, cell, write, refusal):
 def test_an_inventory_of_hardware_is_no_trace(deployment, write):
     inventory = write("repo/hosts.csv", "host,created,cpu_model\nrack-1,2024-01-05,Xeon Gold\n")
     assert not load(deployment(), inventory.parent).traces
+
+
+def test_a_size_under_an_unknown_name_is_not_dropped_from_pods_that_have_no_memory(tmp_path):
+    (tmp_path / "pods.csv").write_text("name,start,end,cpu,Arbeitsspeicher (GiB)\na,0,600,1,2\n")
+    with pytest.raises(sim.InputError, match="arbeitsspeicher_gib looks like memory"):
+        sim.load(tmp_path / "pods.csv")

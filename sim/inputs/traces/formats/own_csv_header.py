@@ -50,6 +50,8 @@ _START_LOOKALIKE = re.compile(r"(^|_)(start|begin|submi|arriv)")
 _COUNT = re.compile(r"((pod|replica|task)_)?count|(num_)?(pods|replicas)|quantity")
 _END_LOOKALIKE = re.compile(r"(^|_)(end(ed|s|time)?(_|$)|finish|stop|complet|terminat|duration|run_?time|elapsed|life)")
 _OTHER_RESOURCE = re.compile(r"ephemeral_?storage|hugepages|(^|_)(disk|storage|neuron|tpu|efa)s?(_[kmgt]i?b?|_bytes)?$")
+_SIZE = re.compile(r"_[kmgt]i?b$")
+"""In a table of pods that has no memory, a column in bytes is likely to be memory under another name."""
 _CHANGE_COLUMNS = frozenset({"time", "workload", "replicas"})
 _NEEDED = "start and cpu for a row a pod, or time and workload, with replicas or with a load such as cpu"
 
@@ -135,7 +137,9 @@ class Header:
     def _refuse_unread_resources(self, ignored: list[str], *, is_mapped: bool) -> None:
         """Pods that lack one of their requests would fit on nodes that are too small."""
         unread = [name for name in self.layout.columns if name not in self.columns.values()]
-        for ours, column in _lookalikes(unread).items():
+        sizes = [name for name in unread if _SIZE.search(name) and not _OTHER_RESOURCE.search(name)]
+        likely = {MEMORY: sizes[0]} if sizes and "start" in self.columns else {}
+        for ours, column in (likely | _lookalikes(unread)).items():
             if ours not in self.columns and ours not in ignored:
                 name = {CPU: "cpu or cpu_millicores", MEMORY: "memory_mib or memory_gib"}.get(ours, ours)
                 advice = f"rename it to {name}, or set the trace's columns.{ours} to its name, or to false to ignore it"
