@@ -80,9 +80,13 @@ class SimulatedCloud(ABC):
         return self._evaluation
 
     def listed(self, pool: NodePool) -> InstanceTypeIndex:
-        catalog, prices, behavior = self.catalog(pool), self.cluster.spot_prices, self.cluster.behavior
+        catalog = self.catalog(pool)
+        prices = self.cluster.spot_prices
+        behavior = self.cluster.behavior
         if self._indexed_prices is not prices or self._indexed_behavior is not behavior:
-            self._indexes, self._indexed_prices, self._indexed_behavior = {}, prices, behavior
+            self._indexes = {}
+            self._indexed_prices = prices
+            self._indexed_behavior = behavior
         if id(catalog) not in self._indexes:  # hashing a catalog would cost more than indexing it
             known = catalog.without_labels(behavior.unknown_labels).repriced(prices)
             self._indexes[id(catalog)] = InstanceTypeIndex(known, self.well_known - behavior.unknown_labels)
@@ -100,7 +104,9 @@ class SimulatedCloud(ABC):
         return self._offerings[index]
 
     def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:
-        pool, outages, band = pool_of(self.cluster, claim), self.cluster.outages, self.spot_price_band
+        pool = pool_of(self.cluster, claim)
+        outages = self.cluster.outages
+        band = self.spot_price_band
         offerings = self.offerings(pool)
         allowed = allowed_offerings(offerings, claim, Requirements.parse(claim.requirements))
         requested = self.requested(claim, offerings, allowed)

@@ -118,7 +118,8 @@ class ReleaseSchema:
     def _of_pool(self, spec: Field) -> Iterator[Use]:
         if (policy := spec["disruption"]["consolidationPolicy"]).value == "Balanced":
             yield policy, "consolidationPolicy: Balanced", "1.14"
-        requirements, own = spec["template"]["spec"]["requirements"], spec["template"]["metadata"]["labels"]
+        requirements = spec["template"]["spec"]["requirements"]
+        own = spec["template"]["metadata"]["labels"]
         for operator in (one["operator"] for one in requirements):
             if operator.value in ("Gte", "Lte"):
                 yield operator, f"the operator {operator.value}", "1.9"

@@ -67,7 +67,8 @@ class _OrderSearch:
     def savings(self, pool: NodePool, nodes: list[StateNode], *, is_idle: bool) -> list[Blocker]:
         if sum(node.price for node in nodes) <= _LEAST_SHARE * self._view.hourly_price:
             return []
-        reach, rivals = self._blockers.reach, self._pools if is_idle else self._pools[self._pools.index(pool) + 1 :]
+        reach = self._blockers.reach
+        rivals = self._pools if is_idle else self._pools[self._pools.index(pool) + 1 :]
         options = (self._saving(reach, pool, rival, nodes, is_idle) for rival in rivals if rival is not pool)
         best = max(options, key=lambda found: sum(one.price for one in found), default=[])
         if best or not is_idle:

@@ -65,7 +65,8 @@ def select_by_alias(case: Case) -> Iterator[Proposal]:
 
 def make_ready(case: Case) -> Iterator[Proposal]:
     """Only the AWS account knows the right selector, so this simulates what follows once the class is Ready."""
-    field, keys = case.finding["field"].removeprefix("spec."), [case.key, *_pools_of(case, case.key)]
+    field = case.finding["field"].removeprefix("spec.")
+    keys = [case.key, *_pools_of(case, case.key)]
     what = "whatever fails in" if field == "status" else f"the {field} of"
     description = f"Correct {what} {case.name}, which is simulated by clearing the failed conditions"
     yield Proposal(description, {key: {"status": {"conditions": []}} for key in keys})

@@ -43,7 +43,8 @@ def spread_volumes(case: Case) -> Iterator[Proposal]:
     most = case.fact("fittingPods") // len(workloads)
     description = f"Spread {listed(map(called, workloads))} over nodes with maxSkew: {most} and ScheduleAnyway"
     for key in workloads:
-        selector, spreads = case.get(key, "spec.selector"), case.of_pods(key, _SPREADS) or ()
+        selector = case.get(key, "spec.selector")
+        spreads = case.of_pods(key, _SPREADS) or ()
         if not most or not selector or any(one.get("topologyKey") == HOSTNAME for one in spreads):
             return
         added = {"maxSkew": most, "topologyKey": HOSTNAME, "whenUnsatisfiable": "ScheduleAnyway"}

@@ -58,8 +58,10 @@ class NodeSizes:
 
 def _attach_limit(cluster: Cluster, state: StateNode, pods: list[LivePod], driver: str, planned: int) -> Cause:
     assert state.claim and state.node
-    limit, using = state.node.attach_limits[driver], [pod for pod in pods if pod.spec.volumes]
-    fitting, daemons = limit * len(using) // planned, max(0, state.claim.requests.get(PODS, 0) - len(pods))
+    limit = state.node.attach_limits[driver]
+    using = [pod for pod in pods if pod.spec.volumes]
+    fitting = limit * len(using) // planned
+    daemons = max(0, state.claim.requests.get(PODS, 0) - len(pods))
     text = (
         f"it planned {planned} volumes of {driver} onto one {state.instance_type}, which can attach {limit}. Karpenter "
         "learns the limit only from a running node's CSINode, so the other pods wait for further nodes"

@@ -29,7 +29,8 @@ class DisruptionQueue(Controller):
     def begin(self, method: str, command: Command, cause: int | None) -> None:
         karpenter, now = self.engine.karpenter, self.engine.now
         claims = [node_claim(karpenter, new, ahead) for ahead, new in enumerate(command.replacements)]
-        nodes, names = tuple(node.id for node in command.nodes), tuple(claim.name for claim in claims)
+        nodes = tuple(node.id for node in command.nodes)
+        names = tuple(claim.name for claim in claims)
         moved = sum(len(candidate.pods.movable) for candidate in command.candidates)
         started = events.DisruptionStarted(nodes, method, command.reason, names, moved, command.saving)
         self.engine.cause = self.emit(started, cause)

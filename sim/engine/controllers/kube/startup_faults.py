@@ -81,7 +81,8 @@ class StartupFaults:
         return left if left == taints else self._kept(claim, left)
 
     def _is_removed(self, claim: NodeClaim, key: str, beside: Taints) -> bool:
-        agents, is_known = node_agents.removers_of(self._cluster, key), node_agents.has_known_agent(key)
+        agents = node_agents.removers_of(self._cluster, key)
+        is_known = node_agents.has_known_agent(key)
         if not agents:
             return not (is_known and self._lists_every_daemon_set()) or self._was_removed_before(key)
         if not node_agents.are_kept_off(agents, claim.labels, (*claim.taints, *beside)):
