@@ -163,3 +163,10 @@ def test_a_plugin_is_known_by_its_mount_and_no_private_word_is_kept():
     agent = with_container(daemon("hardware", volumes=volumes), image="acme.example/secret-project:1")
     (read,) = (one for one in sim.load(agent).initial.objects if one.key.startswith("daemonset/"))
     assert read.agent_words == ("device", "plugin")
+
+
+@pytest.mark.parametrize("suffix", ["", ":v1-amd", "@sha256:abc"])
+def test_a_plugin_is_known_by_its_image_in_a_registry_with_a_port(suffix):
+    agent = with_container(daemon("hardware"), image=f"mirror.example:5000/nvidia/k8s-device-plugin{suffix}")
+    (read,) = (one for one in sim.load(agent).initial.objects if one.key.startswith("daemonset/"))
+    assert read.agent_words == ("device", "nvidia", "plugin")
