@@ -26,7 +26,9 @@ class _Comment:
     """One rendering of the comment, with limits on the length of its lists and texts."""
 
     def __init__(self, found: Json, most: int, longest: int) -> None:
-        self._found, self._most, self._longest = found, most, longest
+        self._found = found
+        self._most = most
+        self._longest = longest
 
     def text(self) -> str:
         return "\n\n".join(self._blocks()) + "\n"

@@ -18,7 +18,8 @@ class _Alarm(simpy.Event):
 
     def __init__(self, env: simpy.Environment, at_ms: int, priority: int) -> None:
         super().__init__(env)
-        self._ok, self._value = True, None
+        self._ok = True
+        self._value = None
         env.schedule(self, EventPriority(priority), at_ms - env.now)
 
 

@@ -23,7 +23,9 @@ class AutoscalerLookup:
     """The autoscalers of the inventory as it stands, by the workload that each scales."""
 
     def __init__(self, inventory: Inventory, shapes: Shapes, start_ms: int) -> None:
-        self._inventory, self._shapes, self._start_ms = inventory, shapes, start_ms
+        self._inventory = inventory
+        self._shapes = shapes
+        self._start_ms = start_ms
         self.by_target: dict[str, list[Document]] = defaultdict(list)
         self._targets: dict[str, str] = {}
         """The workload that each autoscaler was last seen to scale."""

@@ -55,7 +55,9 @@ class _Attribution:
     """Runs the upgraded side again with some of the upstream changes undone."""
 
     def __init__(self, pair: CheckScenarios, moments: Mapping[str, PairedRuns], workers: Workers) -> None:
-        self._pair, self._moments, self._workers = pair, moments, workers
+        self._pair = pair
+        self._moments = moments
+        self._workers = workers
 
     def of(self, changes: list[Change], seeds: int) -> dict[Change, dict[str, PairedRuns]]:
         """For each change that alters the run: at each moment, the runs without it beside those with it."""

@@ -71,7 +71,9 @@ class _Mender:
     """One search for fixes: it runs the input as it is, and then with each change that the findings suggest."""
 
     def __init__(self, given: Sequence[inputs.Input], changes: dict[str, Any], var: Mapping[str, Any] | None) -> None:
-        self._given, self._changes, self._var = given, changes, var
+        self._given = given
+        self._changes = changes
+        self._var = var
         self._scenario, manifests = inputs.load_with_manifests(*given, set=changes, var=var)
         self._base = MendResult(Proposal(""), {}, [], _first_run(self._scenario), manifests)
         self._simulated = 0

@@ -36,7 +36,8 @@ class _Enlarger:
     """Multiplies the pods in a scenario's actions. Give it actions in time order, as it remembers workloads."""
 
     def __init__(self, scenario: Scenario, factor: float, with_limits: bool) -> None:
-        self._factor, self._with_limits = factor, with_limits
+        self._factor = factor
+        self._with_limits = with_limits
         self._node_bound = {shape.id for shape in scenario.shapes if shape.is_node_bound}
         self._workloads: set[str] = set()
 

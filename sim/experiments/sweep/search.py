@@ -45,7 +45,10 @@ class Search:
         budget: SearchBudget,
         run: RunVariants,
     ) -> None:
-        self._source, self._goal, self._budget, self._run = source, goal, budget, run
+        self._source = source
+        self._goal = goal
+        self._budget = budget
+        self._run = run
         self._today = SearchCandidate(frozenset(), Sample(Variant({}, source.as_given, name="today", is_as_given=True)))
         self._tried = {self._today.changes: self._today}
         self._leader, self._spent = self._today, 0

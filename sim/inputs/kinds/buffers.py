@@ -12,7 +12,8 @@ from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY
 
 _SCALABLE = ("Deployment", "StatefulSet", "ReplicaSet")
-_NAME_LABEL, _NAMESPACE_LABEL = "karpenter.sh/capacity-buffer-name", "karpenter.sh/capacity-buffer-namespace"
+_NAME_LABEL = "karpenter.sh/capacity-buffer-name"
+_NAMESPACE_LABEL = "karpenter.sh/capacity-buffer-namespace"
 
 
 def source_of(buffer: Document) -> str:

@@ -24,9 +24,9 @@ class Owner:
     """The workload or other controller that a pod belongs to."""
 
     key: str = ""
-    """Of the top-level controller."""
+    """The key of the top-level controller."""
     kind: str = ""
-    """Of the direct controller, as are the document and the selector."""
+    """The kind of the direct controller. The document and the selector are that controller's too."""
     document: Document | None = None
     selector: Selector | None = None
 
@@ -39,7 +39,7 @@ class _Generation:
     owner: Owner
     sample: Document
     pods: list[Pod] = field(default_factory=list)
-    maker: Document | None = None
+    template_source: Document | None = None
     """The object that holds that template, if the input has it."""
     template_hash: str = ""
 
@@ -127,8 +127,8 @@ class OwnerResolver:
             assert workload
             newest = max(generations, key=lambda generation: generation.created_ms)
             for generation in generations:
-                generation.maker = self._maker(workload, generation, generation is newest)
-                generation.template_hash = self._hash(generation.maker) if generation.maker else ""
+                generation.template_source = self._template_source(workload, generation, generation is newest)
+                generation.template_hash = self._hash(generation.template_source) if generation.template_source else ""
             for generation in generations:
                 known = generation.template_hash
                 revision = self._revision(key, known) if known else generation.label or "earlier"
@@ -138,7 +138,7 @@ class OwnerResolver:
     def with_revision(self, pod: Pod) -> Pod:
         return replace(pod, revision=self._revisions[pod.key]) if pod.key in self._revisions else pod
 
-    def _maker(self, workload: Document, generation: _Generation, is_newest: bool) -> Document | None:
+    def _template_source(self, workload: Document, generation: _Generation, is_newest: bool) -> Document | None:
         if generation.owner.kind in ("ReplicaSet", "Job") and generation.owner.document:
             return generation.owner.document
         if not workload.stored:
@@ -155,7 +155,7 @@ class OwnerResolver:
         return workload if is_current else None
 
     def _resembles(self, generation: _Generation, manifest: Document) -> bool:
-        """With only a manifest to go by: whether the pods have all that it asks for."""
+        """Whether the pods have all that the manifest asks for. A manifest has no status that could say so."""
         running = {str(container["name"].value): container for container in generation.sample["spec"]["containers"]}
         for wanted in manifest.pod_template()["spec"]["containers"]:
             found = running.get(str(wanted["name"].value))
@@ -184,10 +184,10 @@ class OwnerResolver:
         generations = [g for key in (workload.key, *self._jobs[workload.key]) for g in self._generations[key].values()]
         for generation in sorted(generations, key=lambda g: (g.template_hash != wanted, -g.created_ms)):
             pods = sorted(filter(is_live, generation.pods), key=lambda pod: pod.created_ms)
-            if generation.maker and pods:
+            if generation.template_source and pods:
                 siblings = [self._shapes.by_id[pod.shape] for pod in pods]
-                maker = workload if generation.template_hash == wanted else generation.maker
-                return with_injected(template, self._admitted(maker, as_dumped=True), siblings)
+                source = workload if generation.template_hash == wanted else generation.template_source
+                return with_injected(template, self._admitted(source, as_dumped=True), siblings)
         return template
 
     def _hash(self, workload: Document) -> str:

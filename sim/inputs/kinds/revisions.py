@@ -81,7 +81,7 @@ def template_hash(template: Field) -> str:
 
 
 def is_copy(template: Field, other: Field) -> bool:
-    """Quicker than hashing both, for a ReplicaSet and its Deployment."""
+    """Whether a ReplicaSet's template is its Deployment's. This is quicker than hashing both."""
     parts = [(one["spec"].value, one["metadata"]["annotations"].value, _own_labels(one)) for one in (template, other)]
     return parts[0] == parts[1]
 

@@ -94,6 +94,7 @@ def _canary_steps(canary: Field) -> Iterator[CanaryStep]:
 
 
 def _percent(weight: Field, total: int) -> int:
+    """The weight as a percentage of the total, rounded up."""
     return -(-weight.integer(most=total) * 100 // total)
 
 

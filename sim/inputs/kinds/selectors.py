@@ -46,7 +46,7 @@ def read_node_term(field: Field, weight: int = 0) -> NodeTerm:
 
 
 def read_selector(field: Field) -> Selector | None:
-    """Of pods or namespaces. A placeholder will do here, as it matches the same placeholder in a label."""
+    """Reads a label selector. A placeholder is allowed, as it matches the same placeholder in a label."""
     if not field.given:
         return None
     expressions = [

@@ -48,20 +48,20 @@ class Shapes:
     def intern(self, shape: PodShape) -> PodShape:
         return self.by_id.setdefault(shape.id, shape)
 
-    def apart(self) -> "Shapes":
+    def empty_copy(self) -> "Shapes":
         """An empty set of shapes for a recording, of which a run may need only a few."""
         return Shapes(self._inventory, self._run_times)
 
-    def borrowing(self, actions: Iterable[AnyAction], lender: "Shapes") -> Iterator[AnyAction]:
-        """The same actions. As each arrival passes, its shape is copied from the lender."""
+    def interning(self, actions: Iterable[AnyAction], source: "Shapes") -> Iterator[AnyAction]:
+        """The same actions. As each arrival passes, its shape is copied from the source."""
         for action in actions:
             if isinstance(action, Arrive) and action.shape not in self.by_id:
-                action = replace(action, shape=self.intern(lender.by_id[action.shape]).id)
+                action = replace(action, shape=self.intern(source.by_id[action.shape]).id)
             yield action
 
     def stored(self, pod: Field, namespace: str, controller: str, selector: Selector | None) -> PodShape:
-        """Of a pod that has been through admission. Each distinct spec is read once."""
-        identity = (namespace, controller, selector, _essence(pod))
+        """The shape of a pod that has been through admission. Each distinct spec is read once."""
+        identity = (namespace, controller, selector, _shape_key(pod))
         if identity not in self._stored:
             shape = self._read(pod, namespace, controller, selector, self._priority_class(pod["spec"], stored=True))
             spreads = [
@@ -74,7 +74,7 @@ class Shapes:
     def admitted(
         self, pod: Field, namespace: str, controller: str, selector: Selector | None, *, as_dumped: bool = False
     ) -> PodShape:
-        """Of a template or a manifest. If `as_dumped`, only the LimitRanges of a dump apply, as they were then."""
+        """The shape of a template or a manifest. If `as_dumped`, only a dump's LimitRanges apply, as they were then."""
         limit_ranges = self._limit_ranges(namespace, as_dumped=as_dumped)
         pod = with_limit_range_defaults(pod, limit_ranges)
         spec = pod["spec"]
@@ -202,15 +202,15 @@ def _with(tolerations: Tolerations, more: Tolerations) -> Tolerations:
     return (*tolerations, *(toleration for toleration in more if toleration not in tolerations))
 
 
-def _essence(pod: Field) -> bytes:
+def _shape_key(pod: Field) -> bytes:
     """All that decides its shape, at far less cost than reading it."""
     metadata, spec = pod["metadata"], pod["spec"]
     annotations = metadata["annotations"].mapping()
-    essence: list[Any] = [metadata["labels"].value, [annotations.get(name) for name in _ANNOTATIONS]]
-    essence.append({name: value for name, value in spec.mapping().items() if name not in _OWN_FIELDS})
+    parts: list[Any] = [metadata["labels"].value, [annotations.get(name) for name in _ANNOTATIONS]]
+    parts.append({name: value for name, value in spec.mapping().items() if name not in _OWN_FIELDS})
     for group in ("containers", "initContainers"):
-        essence.append([list(map(container.get, _CONTAINER_FIELDS)) for container in spec[group].mappings()])
-    return msgspec.json.encode(essence)
+        parts.append([list(map(container.get, _CONTAINER_FIELDS)) for container in spec[group].mappings()])
+    return msgspec.json.encode(parts)
 
 
 def _report_unmodelled(spec: Field) -> None:

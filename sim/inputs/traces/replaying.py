@@ -22,7 +22,7 @@ from sim.model.units import format_duration
 
 
 def replay_of(files: Iterable[tuple[Stream, Field]], base: BaseCluster, shapes: Shapes) -> Replay:
-    recorded_shapes = shapes.apart()
+    recorded_shapes = shapes.empty_copy()
     replayer = Replayer(recorded_shapes, shapes)
     for recording in recordings(files, recorded_shapes):
         replayer.take(recording.facts(), recording.context)
@@ -67,7 +67,7 @@ class Replayer:
     def _packed(self, lifetimes: PodLifetimes, context: ReadContext) -> Trace:
         window = read_window(context.options, origin_ms(context))
         actions = lifetimes.actions(window, suffix=f"-{len(self._traces) + 1}" if self._traces else "")
-        return Trace.pack(context.name, self._run_shapes.borrowing(actions, context.shapes))
+        return Trace.pack(context.name, self._run_shapes.interning(actions, context.shapes))
 
     def _report_dropped(self, name: str, dropped: Counter[str], notes: Diagnostics) -> None:
         self.dropped += dropped

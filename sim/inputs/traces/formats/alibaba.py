@@ -17,9 +17,9 @@ from sim.model.values import Labels, Resources
 _Requests = dict[str, tuple[str, int]]
 """For each column, its resource and unit."""
 
-_SIGNS_2023 = {"name", "cpu_milli", "num_gpu", "gpu_milli"}
+_IDENTIFYING_COLUMNS_2023 = {"name", "cpu_milli", "num_gpu", "gpu_milli"}
 _REQUESTS_2023: _Requests = {"cpu_milli": (CPU, 1), "memory_mib": (MEMORY, MIB), "num_gpu": (GPU, 1)}
-_SIGNS_2025 = {"instance_sn", "app_name"}
+_IDENTIFYING_COLUMNS_2025 = {"instance_sn", "app_name"}
 _REQUESTS_2025: _Requests = {
     "cpu_request": (CPU, 1000),
     "memory_request": (MEMORY, GIB),
@@ -31,15 +31,15 @@ _TIMES = ("creation_time", "deletion_time")
 
 
 def recognises_2023(stream: Stream) -> bool:
-    return find_header(stream, _SIGNS_2023.issubset) is not None
+    return find_header(stream, _IDENTIFYING_COLUMNS_2023.issubset) is not None
 
 
 def recognises_2025(stream: Stream) -> bool:
-    return find_header(stream, _SIGNS_2025.issubset) is not None
+    return find_header(stream, _IDENTIFYING_COLUMNS_2025.issubset) is not None
 
 
 def read_2023(context: ReadContext) -> Iterator[Life]:
-    layout = _layout(context, _SIGNS_2023, *_REQUESTS_2023)
+    layout = _layout(context, _IDENTIFYING_COLUMNS_2023, *_REQUESTS_2023)
     if missing := [column for column in _TIMES if column not in layout.columns]:
         context.notes.warnings.add(f"{context.name} has no {' or '.join(missing)}, so its pods are there throughout")
     for row in rows(context.streams[0], layout):
@@ -52,7 +52,7 @@ def read_2023(context: ReadContext) -> Iterator[Life]:
 
 
 def read_2025(context: ReadContext) -> Iterator[Life]:
-    for row in rows(context.streams[0], _layout(context, _SIGNS_2025, *_REQUESTS_2025, _CAP, *_TIMES)):
+    for row in rows(context.streams[0], _layout(context, _IDENTIFYING_COLUMNS_2025, *_REQUESTS_2025, _CAP, *_TIMES)):
         if row.number("rdma_request"):
             context.notes.unmodelled.add("RDMA requests, which are dropped", context.name)
         app, cap = as_name(row.text("app_name")), int(row.number(_CAP, least=-1) or -1)
@@ -64,9 +64,9 @@ def read_2025(context: ReadContext) -> Iterator[Life]:
         yield _lifetime(context, row, "instance_sn", app, shape)
 
 
-def _layout(context: ReadContext, signs: set[str], *needed: str) -> Layout:
+def _layout(context: ReadContext, identifying: set[str], *needed: str) -> Layout:
     stream = context.streams[0]
-    layout = find_header(stream, signs.issubset)
+    layout = find_header(stream, identifying.issubset)
     assert layout is not None
     if missing := [column for column in needed if column not in layout.columns]:
         raise stream.error(f"this Alibaba trace should also have the columns {', '.join(missing)}", layout.lines_before)

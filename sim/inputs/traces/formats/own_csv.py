@@ -27,12 +27,12 @@ _RESOURCES = {CPU: CPU, MEMORY: MEMORY, "gpu": GPU}
 _KINDS: dict[str, Kind] = {"deployment": "Deployment", "statefulset": "StatefulSet", "rollout": "Rollout"}
 
 
-def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen | LoadSeen]:
-    header = Header(reading)
-    table = _Table(reading, header)
+def read(context: ReadContext) -> Iterator[Life | WorkloadSeen | LoadSeen]:
+    header = Header(context)
+    table = _Table(context, header)
     loads: dict[tuple[str, str], dict[int, int]] = defaultdict(dict)
-    for row in rows(reading.streams[0], header.layout):
-        reading.rows += 1
+    for row in rows(context.streams[0], header.layout):
+        context.rows += 1
         if header.has_load:
             table.add_load(row, loads)
         else:
@@ -45,8 +45,8 @@ def read(reading: ReadContext) -> Iterator[Life | WorkloadSeen | LoadSeen]:
 class _Table:
     """Turns each row of one table into a pod, a change of replicas or a sample of load."""
 
-    def __init__(self, reading: ReadContext, header: Header) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext, header: Header) -> None:
+        self._context = context
         self._header = header
         self._columns = header.columns
         self._is_numeric: dict[str, bool] = {}
@@ -60,7 +60,7 @@ class _Table:
                 column = self._columns.get("start") or self._columns["time"]
                 advice = "write dates as 2026-01-31 09:00; for seconds, add _seconds to their columns' names"
                 cause = f"{column}: the times could be {kind}, or seconds: {advice}"
-                raise self._reading.streams[0].error(cause, self._header.layout.lines_before + 1)
+                raise self._context.streams[0].error(cause, self._header.layout.lines_before + 1)
 
     def life(self, row: Row) -> Life:
         start_ms, end_ms = self._time_ms(row, "start"), self._time_ms(row, "end")
@@ -68,10 +68,10 @@ class _Table:
             if start_ms is None:
                 raise row.error(self._columns["duration"], "needs a start")
             end_ms = start_ms + self._duration_ms(row)
-            self._reading.covers(end_ms)
+            self._context.covers(end_ms)
         _, namespace, app = self._workload(row)
-        shape = self._reading.shapes.intern(plain_shape(namespace, app, self._requests(row)))
-        name = as_name(self._text(row, "name")) or f"{app}-{self._reading.rows}"
+        shape = self._context.shapes.intern(plain_shape(namespace, app, self._requests(row)))
+        name = as_name(self._text(row, "name")) or f"{app}-{self._context.rows}"
         return Life(f"{namespace}/{name}", f"app/{namespace}/{app}", shape.id, start_ms, end_ms, row.line)
 
     def change(self, row: Row) -> WorkloadSeen:
@@ -116,7 +116,7 @@ class _Table:
         if column not in self._is_numeric and row.has(column):
             self._is_numeric[column] = row.cells[column].lstrip("+-.,")[:1].isdigit()
             if not self._is_numeric[column]:
-                self._reading.notes.assumptions.add(f"{self._reading.name}: columns that are not read", column)
+                self._context.notes.assumptions.add(f"{self._context.name}: columns that are not read", column)
         return self._is_numeric.get(column, False)
 
     def _text(self, row: Row, ours: str) -> str:
@@ -132,19 +132,19 @@ class _Table:
         return kind, as_name(namespace) or "default", as_name("/".join(parts)) or "pods"
 
     def _time_ms(self, row: Row, ours: str) -> int | None:
-        column, reading = self._columns.get(ours, ""), self._reading
+        column, context = self._columns.get(ours, ""), self._context
         time_ms = row.time_ms(column, self._header.units[ours]) if column else None
         if time_ms is None:
             return None
-        if reading.span_ms and (reading.span_ms[0] < CALENDAR_MS) != (time_ms < CALENDAR_MS):
+        if context.span_ms and (context.span_ms[0] < CALENDAR_MS) != (time_ms < CALENDAR_MS):
             raise row.error(column, "dates are mixed with times from the trace's start; leave an unknown time empty")
         if time_ms < CALENDAR_MS and not self._header.units[ours]:
-            reading.assume("times are seconds (units.time)")
+            context.assume("times are seconds (units.time)")
         if not self._header.units[ours] and row.is_number(column):
             number = row.number(column, least=-CALENDAR_MS) or 0
             least, greatest = self._bare_times or (number, number)
             self._bare_times = min(least, number), max(greatest, number)
-        reading.covers(time_ms)
+        context.covers(time_ms)
         return time_ms
 
     def _duration_ms(self, row: Row) -> int:

@@ -101,14 +101,14 @@ def _lookalikes(columns: list[str]) -> dict[str, str]:
 class Header:
     """The columns and units of one table. It refuses a table with a column that seems to matter and is not read."""
 
-    def __init__(self, reading: ReadContext) -> None:
-        self._reading = reading
-        mapping = reading.options["columns"].only(*_NAMES)
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
+        mapping = context.options["columns"].only(*_NAMES)
         given = mapping.value or {}
         ignored = [ours for ours, column in given.items() if column is False]
         mapping = mapping.holding({ours: column for ours, column in given.items() if ours not in ignored})
         mapped = {ours: _column(field) for ours, field in mapping.entries()}
-        self.layout = _layout(reading.streams[0], mapping, mapped)
+        self.layout = _layout(context.streams[0], mapping, mapped)
         found = _by_name([name for name in self.layout.columns if name not in mapped.values()]) | mapped
         self.columns = {ours: column for ours, column in found.items() if ours not in ignored}
         """The table's name for each of our columns that it has."""
@@ -121,7 +121,7 @@ class Header:
             self._refuse_counts(ignored)
         if not (_is_enough(self.columns) or self.metrics):
             raise mapping.error(f"the table needs {_NEEDED}")
-        self.units = _units(reading.options["units"], self.columns)
+        self.units = _units(context.options["units"], self.columns)
         self._report_columns()
 
     @cached_property
@@ -167,15 +167,15 @@ class Header:
 
     def _error(self, cause: str) -> InputError:
         """An error about the header."""
-        return self._reading.streams[0].error(cause, self.layout.lines_before)
+        return self._context.streams[0].error(cause, self.layout.lines_before)
 
     def _report_columns(self) -> None:
-        reading = self._reading
+        context = self._context
         known = (*self.columns.values(), *self.metrics)
         for column in (name for name in self.layout.columns if name and name not in known):
-            reading.notes.assumptions.add(f"{reading.name}: columns that are not read", column)
+            context.notes.assumptions.add(f"{context.name}: columns that are not read", column)
         if "start" in self.columns and not {"end", "duration"} & self.columns.keys():
-            reading.notes.warnings.add(f"{reading.name} has no end or duration, so its pods never leave")
+            context.notes.warnings.add(f"{context.name} has no end or duration, so its pods never leave")
 
 
 def _column(field: Field) -> str:

@@ -18,7 +18,8 @@ class Deletions:
     """The deletions of a history that do not show their objects, matched against the input and the other records."""
 
     def __init__(self, deletions: Iterable[Deletion], base: BaseCluster, period: Period) -> None:
-        self._base, self._period = base, period
+        self._base = base
+        self._period = period
         self._by_namespace: dict[str, list[Deletion]] = defaultdict(list)
         for deletion in sorted(deletions, key=lambda deletion: deletion.at_ms):
             self._by_namespace[deletion.namespace].append(deletion)

@@ -105,7 +105,7 @@ class History:
         period = self._period(base)
         tasks = Tasks(base, period, self.name, self.dropped)
         deletions = Deletions(self._deletions, base, period)
-        self._sort_out_pods(base, period, tasks, deletions)
+        self._assign_pods(base, period, tasks, deletions)
         self._delete_workloads(base, deletions)
         replays = self._replays(base, period)
         loads = LoadReplay(self.loads, base, period, self.dropped)
@@ -119,9 +119,9 @@ class History:
         marks = [ReadMeters(min(from_ms, end_ms), "history-start"), ReadMeters(end_ms, "history-end")]
         actions = self._actions(base, period, replays.values(), tasks, deletions, marks if replayed or real_ms else [])
         actions = heapq.merge(loads.actions(), actions, key=lambda action: action.at_ms)
-        trace = Trace.pack(self.name, run_shapes.borrowing(actions, self._shapes))
+        trace = Trace.pack(self.name, run_shapes.interning(actions, self._shapes))
         _warn_of_autoscaled(base, replayed)
-        initial = _with_workloads(tasks.handed_over(base.initial), replays)
+        initial = _with_workloads(tasks.without_replaced(base.initial), replays)
         for pod in (pod for pod in initial.pods if pod.shape not in run_shapes.by_id):
             run_shapes.intern(self._shapes.by_id[pod.shape])
         rates = spot.spot_rates(self._advice, base, self.dropped)
@@ -156,7 +156,7 @@ class History:
         ]
         return heapq.merge(*parts, key=lambda action: action.at_ms)
 
-    def _sort_out_pods(self, base: BaseCluster, period: Period, tasks: Tasks, deletions: Deletions) -> None:
+    def _assign_pods(self, base: BaseCluster, period: Period, tasks: Tasks, deletions: Deletions) -> None:
         """Pods of workloads that have replicas become records of those workloads. All others become tasks."""
         if self._pods and period.dumped_ms > 0:
             for seen in _dumped_pods(base, period, self._shapes):

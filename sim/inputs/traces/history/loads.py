@@ -22,14 +22,15 @@ class LoadReplay:
     """The load of each workload over the period that is replayed."""
 
     def __init__(self, seen: list[LoadSeen], base: BaseCluster, period: Period, dropped: Counter[str]) -> None:
-        self._base, self._period = base, period
+        self._base = base
+        self._period = period
         self._owners = {f"pod/{pod.key}": pod.owner for pod in base.initial.pods}
         self._samples = {pod.owner: base.shapes[pod.shape] for pod in base.initial.pods}
         self._by_name: dict[str, list[Workload]] = defaultdict(list)
         for given in base.workloads.values():
             self._by_name[given.name].append(given)
             if autoscaler := given.autoscaler:
-                self._owners[autoscaler.key] = self._owners[_kedas_hpa(autoscaler.key)] = given.key
+                self._owners[autoscaler.key] = self._owners[_hpa_made_by_keda(autoscaler.key)] = given.key
         self._series: dict[tuple[str, str], list[LoadSeen]] = defaultdict(list)
         self.subjects: set[str] = set()
         """The recorded subjects that are replayed."""
@@ -106,7 +107,7 @@ class LoadReplay:
                 yield at_ms if at_ms > start_ms else start_ms, amount
 
 
-def _kedas_hpa(key: str) -> str:
+def _hpa_made_by_keda(key: str) -> str:
     kind, namespace, name = key.split("/")
     return f"hpa/{namespace}/keda-hpa-{name}" if kind == "scaledobject" else key
 

@@ -21,7 +21,9 @@ class InputOwners:
     """The owners of pods that the input has, each with the shape of its pods."""
 
     def __init__(self, base: BaseCluster, recorded_workloads: Collection[str], shapes: Shapes) -> None:
-        self._base, self._recorded_workloads, self._shapes = base, recorded_workloads, shapes
+        self._base = base
+        self._recorded_workloads = recorded_workloads
+        self._shapes = shapes
         self._templates = {top_owner(pod.owner) or pod.key: base.shapes[pod.shape] for pod in base.initial.pods}
         self._templates |= {top_owner(key): workload.template for key, workload in base.workloads.items()}
         self._templates |= {key: workload.template for key, workload in base.workloads.items()}

@@ -21,7 +21,8 @@ class Tasks:
     """The recorded pods that are replayed one by one, and the objects of the input that they replace."""
 
     def __init__(self, base: BaseCluster, period: Period, name: str, dropped: Counter[str]) -> None:
-        self._base, self._period = base, period
+        self._base = base
+        self._period = period
         self._lifetimes = PodLifetimes(name, dropped)
         self._given = {pod.key: is_live(pod) for pod in base.initial.pods}
         """For each pod of the input, whether it is live."""
@@ -64,7 +65,7 @@ class Tasks:
             else:
                 yield action
 
-    def handed_over(self, initial: Apply) -> Apply:
+    def without_replaced(self, initial: Apply) -> Apply:
         """The input without the Jobs, CronJobs and pods that the actions replace. Call it after `actions`."""
         objects = [o for o in initial.objects if not (isinstance(o, Workload) and self.replaces_workload(o.key))]
         return replace(initial, objects=tuple(objects), pods=tuple(filter(None, map(self._kept, initial.pods))))

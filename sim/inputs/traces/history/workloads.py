@@ -20,7 +20,10 @@ class WorkloadReplay:
     """
 
     def __init__(self, key: str, seen: list[WorkloadSeen], base: BaseCluster, period: Period, shapes: Shapes) -> None:
-        self._key, self._base, self._period, self._shapes = key, base, period, shapes
+        self._key = key
+        self._base = base
+        self._period = period
+        self._shapes = shapes
         self._is_given = key in base.workloads
         templates = (_standalone(one.workload) for one in seen if one.workload)
         self._spec = base.workloads.get(key) or next(templates, None)
@@ -50,7 +53,8 @@ class WorkloadReplay:
 
     def _initial(self) -> Workload | None:
         if self._is_given and not self._exists:  # kept, so that its volumes and PDB still mean something
-            self._exists, self._replicas = True, 0
+            self._exists = True
+            self._replicas = 0
         if self._spec is None or not self._exists:
             return None
         return self._spec if self._replicas is None else replace(self._spec, replicas=self._wanted())

@@ -17,7 +17,7 @@ from sim.model.nodes import instance_id
 from sim.model.units import format_duration
 
 _FIRST_KEYS = "status|data|resultType|result|warnings|infos|isPartial|error|errorType"
-_SIGN = re.compile(rf'\s*\{{\s*"({_FIRST_KEYS})"\s*:.*"(resultType|errorType|metric)"\s*:', re.DOTALL)
+_REPLY_START = re.compile(rf'\s*\{{\s*"({_FIRST_KEYS})"\s*:.*"(resultType|errorType|metric)"\s*:', re.DOTALL)
 _REPLICAS = {
     "deployment": ("", "kube_deployment_spec_replicas", "kube_deployment_status_replicas"),
     "statefulset": ("", "kube_statefulset_replicas", "kube_statefulset_status_replicas"),
@@ -29,7 +29,7 @@ _NODE_POOL = "label_karpenter_sh_nodepool"
 
 
 def recognises(stream: Stream) -> bool:
-    return is_log(stream) and bool(_SIGN.match(stream.head))
+    return is_log(stream) and bool(_REPLY_START.match(stream.head))
 
 
 def read(context: ReadContext) -> Iterator[AnyFact]:
@@ -55,7 +55,8 @@ class _ReplicaMetrics:
     """Collects the series of the replicas of Deployments, StatefulSets and Rollouts."""
 
     def __init__(self, context: ReadContext, check: OneClusterCheck) -> None:
-        self._context, self._check = context, check
+        self._context = context
+        self._check = check
         self._series: dict[str, list[Series]] = defaultdict(list)
         self._replies: dict[tuple[str, str], set[Reply]] = defaultdict(set)
         """By the kind of workload and the metric."""
