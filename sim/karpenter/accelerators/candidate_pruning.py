@@ -103,7 +103,7 @@ class SimulationPruner(CandidatePruner):
             self._cost_bounds.forget_nodes()
             self._without_bound &= ~changed
             self._ruled_out.invalidate(changed, self._destinations)
-        self._notice_limits()
+            self._notice_limits()
 
     def _rebuild(self) -> None:
         self._built_from = (self._karpenter.templates, self._karpenter.pod_data)

@@ -2,9 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache
 
-from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidate_order import SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
@@ -14,45 +12,39 @@ from sim.karpenter.disruption.methods.emptiness import Emptiness
 from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult
 from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
 from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
-from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.model.units import MINUTE
 from sim.state.masks import NodeSet
 from sim.state.records import StateNode
 
-_MOST_NODES = 8192
 LEFT_TO_EMPTINESS = "it is empty, and this release of Karpenter leaves empty nodes to emptiness"
 
 
 class LowestCostFirst(Method):
     """Before 1.14, candidates went by the eviction cost of all their pods, times the share of their lifetime left.
 
-    Lifetimes are read as of the minute in which the cluster last changed, so an idle cluster keeps its order.
+    Lifetimes are read as of the cluster's last change, so an idle cluster keeps its order. That time is rounded down
+    by at most a minute or a thousandth of a lifetime, since the order seldom changes and is costly to make.
     """
 
-    def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
-        super().__init__(index, pruner)
-        self._as_of_ms = 0
-        self._cost_of = lru_cache(maxsize=_MOST_NODES)(_cost_of_all_pods)
+    _as_of_ms = 0
 
     def sort_key(self, candidate: Candidate) -> SortKey:
         if self.index.cluster.behavior.orders_by_saving:
             return super().sort_key(candidate)
-        claim, cost = candidate.node.claim, self._cost_of(candidate)
+        claim, cost = candidate.node.claim, sum([pod.shape.eviction_cost for pod in candidate.node.pods.values()])
         if claim and claim.expire_after_ms:
             cost *= max(0, 1 - (self._as_of_ms - claim.created_ms) / claim.expire_after_ms)
         return cost, candidate.tie_break
 
     def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
         cluster = self.index.cluster
-        as_of_ms = cluster.consolidation_state[1] // MINUTE * MINUTE
+        lifetime_ms = min(filter(None, [pool.expire_after_ms for pool in cluster.pools.values()]), default=0)
+        step_ms = max(MINUTE, lifetime_ms // 1000)
+        as_of_ms = cluster.consolidation_state[1] // step_ms * step_ms
         if as_of_ms != self._as_of_ms and not cluster.behavior.orders_by_saving:
             self._as_of_ms = as_of_ms
             self._unsorted |= self.nodes
         return super().in_order(nodes)
-
-
-def _cost_of_all_pods(candidate: Candidate) -> float:
-    return sum([pod.shape.eviction_cost for pod in candidate.node.pods.values()])
 
 
 class EarlierEmptiness(LowestCostFirst, Emptiness):

@@ -1,7 +1,8 @@
 """What a partial simulation knows of the one NodeClaim that a consolidation is allowed to create."""
 
 from operator import and_
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sim.karpenter.accelerators.cost_bounds import CheaperTypes, CostBounds, Overflow
 from sim.karpenter.accelerators.placement_bounds import TemplateSet
@@ -12,7 +13,7 @@ from sim.model.resources import add_into
 _MOST_REMEMBERED = 60_000
 
 
-class UnplacedPod(NamedTuple):
+class UnplacedPod(Struct, frozen=True):
     """A pod that is certain to get no existing node."""
 
     shape: PodShape
