@@ -44,6 +44,8 @@ class NodeTable:
         self.with_hostname: NodeSet = 0
         self.layout = 0
         """Rises whenever a Node comes, goes or is edited."""
+        self.version = 0
+        """Rises whenever a Node or a NodeClaim comes, goes or is edited, or is marked for deletion."""
         self._slots: list[StateNode] = []
         self._free_slots: list[int] = []
         self._readers: list[Changes] = []
@@ -99,6 +101,7 @@ class NodeTable:
         if node is not state.node:
             self._index(state, node)
         state.describe(claim, node)
+        self.version += 1
         if instance := _instance_of(state):
             self.by_instance[instance] = state
         _file(self.unlaunched, state, not state.launched)
@@ -112,6 +115,7 @@ class NodeTable:
             table.pop(state.id, None)
         self.by_instance.pop(_instance_of(state), None)
         heapq.heappush(self._free_slots, state.slot)
+        self.version += 1
         self.touch(state)
 
     def _index(self, state: StateNode, node: Node | None) -> None:

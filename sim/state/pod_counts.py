@@ -64,6 +64,8 @@ class PodCountIndex:
 
     def __init__(self, query_of: Callable[[PodAffinityTerm], PodQuery]) -> None:
         self.bound: dict[PodShape, dict[str, LivePod]] = {}
+        self.version = 0
+        """Rises whenever a bound pod comes, begins to terminate or goes."""
         self._shapes_by_label: dict[tuple[str, str] | None, list[PodShape]] = {}
         self._matching: dict[PodQuery, list[PodShape]] = {}
         self._selected: dict[tuple[tuple[PodQuery, ...], bool], SelectedPodCounts] = {}
@@ -100,11 +102,13 @@ class PodCountIndex:
         if pod.shape not in self.bound:
             self._meet(pod.shape)
         self.bound[pod.shape][pod.key] = pod
+        self.version += 1
         for counts in self._counting(pod):
             counts.add(node)
 
     def remove(self, pod: LivePod, node: StateNode) -> None:
         del self.bound[pod.shape][pod.key]
+        self.version += 1
         for counts in self._counting(pod):
             counts.remove(node)
 

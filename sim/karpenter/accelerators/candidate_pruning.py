@@ -36,26 +36,37 @@ class SimulationPruner(CandidatePruner):
         self._destinations: NodeSet = 0
         """A pod that goes to an uninitialized node fails the simulation, so such a node is not one of these."""
         self._searches = 0
+        self._simulated_on: object = None
+        """All that a partial simulation reads, besides its pods. What follows holds while both stay the same."""
+        self._partial_simulators: dict[NodeSet, PartialSimulator] = {}
+        self._failed: NodeSet = 0
+        self._failed_together: dict[tuple[Candidate, ...], bool] = {}
 
     def begin_search(self, simulator: Simulator) -> None:
         self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
         self._simulator, self._is_refreshed = simulator, False
-        self._partial_simulator: PartialSimulator | None = None
         self._searches += 1
         if self._searches % _SEARCHES_BETWEEN_BOUNDS == 0:
             self._without_bound = 0
 
     def undecided(self, nodes: NodeSet) -> NodeSet:
         self._refresh()
-        return nodes & ~self._ruled_out.nodes if self._uses_bounds else nodes
+        return nodes & ~(self._ruled_out.nodes if self._uses_bounds else 0) & ~self._failed
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
         self._refresh()
-        return self._has_cost_bound(candidate) or self._fails_partial_simulation([candidate])
+        if self._has_cost_bound(candidate):
+            return True
+        if has_failed := self._fails_partial_simulation([candidate]):
+            self._failed |= candidate.node.bit
+        return has_failed
 
     def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
         self._refresh()
-        return self._fails_partial_simulation(candidates)
+        key = tuple(candidates)
+        if key not in self._failed_together:
+            self._failed_together[key] = self._fails_partial_simulation(candidates)
+        return self._failed_together[key]
 
     def cannot_drift(self, candidate: Candidate) -> bool:
         if not self._uses_partial or not self._nodes.uninitialized:
@@ -84,10 +95,11 @@ class SimulationPruner(CandidatePruner):
         return self._partial(self._index.within_consolidate_after).simulate(candidates, cheaper).has_failed(cheaper)
 
     def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
-        if self._partial_simulator is None:
-            background = self._simulator.pods_with([])
-            self._partial_simulator = PartialSimulator(self._replacements, background, within_consolidate_after)
-        return self._partial_simulator
+        found = self._partial_simulators.get(within_consolidate_after)
+        if found is None:
+            found = PartialSimulator(self._replacements, self._simulator.pods_with([]), within_consolidate_after)
+            self._partial_simulators[within_consolidate_after] = found
+        return found
 
     def _refresh(self) -> None:
         """Drop what the changes since the last search have invalidated."""
@@ -104,6 +116,18 @@ class SimulationPruner(CandidatePruner):
             self._without_bound &= ~changed
             self._ruled_out.invalidate(changed, self._destinations)
             self._notice_limits()
+        self._failed &= ~changed
+        self._notice_placements()
+
+    def _notice_placements(self) -> None:
+        """Many events, such as a pod becoming Ready or a PDB closing, change nothing for the other candidates."""
+        cluster = self._index.cluster
+        versions = (cluster.nodes.version, cluster.pod_counts.version, cluster.versions.storage)
+        inputs = (versions, self._replacements, self._index.within_consolidate_after, self._uses_partial)
+        simulator = next(iter(self._partial_simulators.values()), None)
+        if inputs != self._simulated_on or not simulator or simulator.background != self._simulator.pods_with([]):
+            self._simulated_on, self._failed = inputs, 0
+            self._partial_simulators, self._failed_together = {}, {}
 
     def _rebuild(self) -> None:
         self._built_from = (self._karpenter.templates, self._karpenter.pod_data)

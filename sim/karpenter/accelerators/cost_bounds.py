@@ -6,7 +6,7 @@ That is sound because whatever does not fit on the other nodes must share the on
 holds in whatever order they are placed. `BoundCache` says what invalidates a bound that was proved.
 """
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from itertools import accumulate
 from operator import and_, or_
@@ -60,6 +60,7 @@ class CostBounds:
         self._fitting = lru_cache(maxsize=_CACHE_SIZE)(_types_fitting)
         self._interned = lru_cache(maxsize=_CACHE_SIZE)(CheaperTypes)
         """Other caches have these as keys, and most stay the same when what is left of a NodePool's limits changes."""
+        self._cheaper_than = lru_cache(maxsize=_CACHE_SIZE)(self._find_cheaper_types)
         self._room_on: dict[tuple[NodeSet, Requests], tuple[int, Amounts]] = {}
         self._cheaper: dict[Hashable, CheaperTypes] = {}
 
@@ -68,6 +69,7 @@ class CostBounds:
 
     def forget_limits(self) -> None:
         self._cheaper = {}
+        self._cheaper_than.cache_clear()
 
     def blocking_shapes(self, candidate: Candidate, destinations: NodeSet) -> list[PodShape]:
         """The shapes whose lack of room proves that the candidate cannot go. Empty if there is no such proof."""
@@ -166,6 +168,9 @@ class CostBounds:
         return any(types and types & self._fitting(template, *overflow.requests.items()) for template, types in pairs)
 
     def cheaper_types(self, candidates: list[Candidate]) -> CheaperTypes:
+        return self._cheaper_than(*candidates)
+
+    def _find_cheaper_types(self, *candidates: Candidate) -> CheaperTypes:
         case = tuple([(one.price, one.pool.name, one.node.offering[2], _capacity(one.node)) for one in candidates])
         cheaper = self._cheaper.get(case)
         if cheaper is None:
@@ -184,7 +189,7 @@ class CostBounds:
                     return True
         return False
 
-    def _cheaper_types(self, candidates: list[Candidate], template: NodeClaimTemplate) -> tuple[TypeSet, TypeSet]:
+    def _cheaper_types(self, candidates: Sequence[Candidate], template: NodeClaimTemplate) -> tuple[TypeSet, TypeSet]:
         """The types within the NodePool's limits that are cheaper in some zone: as spot, and as anything else."""
         nodes, price = [one.node for one in candidates], sum([one.price for one in candidates])
         remaining = self._karpenter.nodes.remaining_resources(template.pool, without=nodes)

@@ -21,6 +21,8 @@ class PodSummary:
         self._summaries = summaries
         self.node: NodeSet = candidate.node.bit
         self.pods = candidate.pods
+        self.learned_by: object = None
+        """The cache of pod data that has seen all of its shapes."""
         self._moving: dict[PodQuery, int] = {}
 
     @cached_property

@@ -5,7 +5,8 @@ left over cannot share one cheaper node. Nearly all simulations fail in one of t
 
 It runs first fit on the existing nodes alone. That is sound because it stops at the first step of which it is not
 certain, and because it only ever rules a candidate out: the scheduler decides all the rest. It is a second model of
-first fit, so a test holds it against the scheduler on random clusters. Every event invalidates it.
+first fit, so a test holds it against the scheduler on random clusters. It is kept until a pod or a node comes,
+goes or is changed in a way that the scheduler could see.
 """
 
 from sim.karpenter.accelerators.partial_simulation.replacement import Replacements

@@ -2,6 +2,9 @@
 
 from collections.abc import Hashable, Iterable
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from sim.karpenter.accelerators.cost_bounds import CheaperTypes
 from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext, PodOptions
 from sim.karpenter.accelerators.partial_simulation.replacement import Replacement, UnplacedPod
@@ -13,48 +16,30 @@ from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
 
 
-class PartialSimulation:
-    """The first steps of one simulation. With no `removal`, it holds the steps that many candidates share."""
+class PartialSimulation(Struct, eq=False, gc=False):
+    """The first steps of one simulation. With no `removal`, it holds the steps that many candidates share.
 
-    __slots__ = (
-        "_added",
-        "_available",
-        "_context",
-        "_shared_steps",
-        "_using_ports_or_volumes",
-        "depends_on",
-        "has_stopped",
-        "needs_two_claims",
-        "removal",
-        "replacement",
-        "took_uninitialized_node",
-        "unplaced",
-    )
+    Its collections are replaced and never changed, so a fork can share them.
+    """
 
-    def __init__(self, context: PartialSimulationContext, replacement: Replacement) -> None:
-        self._context = context
-        self.removal: Removal | None = None
-        self.took_uninitialized_node = False
-        """One of the candidate's pods did so, which fails the simulation."""
-        self.unplaced: tuple[LivePod, ...] = ()
-        """The pods so far that are certain to get no existing node."""
-        self.replacement = replacement
-        self.needs_two_claims = False
-        self.depends_on: NodeSet = 0
-        """The nodes whose removal might have changed a step."""
-        self.has_stopped = False
-        self._shared_steps: dict[Hashable, PartialSimulation] = {}
-        self._available: dict[StateNode, Amounts] = {}
-        self._added: dict[int, AddedPods] = {}
-        self._using_ports_or_volumes: tuple[tuple[StateNode, LivePod], ...] = ()
+    _context: PartialSimulationContext
+    replacement: Replacement
+    removal: Removal | None = None
+    took_uninitialized_node: bool = False
+    """One of the candidates' pods did so, which fails the simulation."""
+    unplaced: tuple[LivePod, ...] = ()
+    """The pods so far that are certain to get no existing node."""
+    needs_two_claims: bool = False
+    depends_on: NodeSet = 0
+    """The nodes whose removal might have changed a step."""
+    has_stopped: bool = False
+    _shared_steps: dict[Hashable, "PartialSimulation"] = {}
+    _available: dict[StateNode, Amounts] = {}
+    _added: dict[int, AddedPods] = {}
+    _using_ports_or_volumes: tuple[tuple[StateNode, LivePod], ...] = ()
 
     def fork(self, removal: Removal | None) -> "PartialSimulation":
-        other = PartialSimulation(self._context, self.replacement)
-        other.removal, other.unplaced, other.needs_two_claims = removal, self.unplaced, self.needs_two_claims
-        other.depends_on, other.has_stopped = self.depends_on, self.has_stopped
-        other._available, other._added = self._available.copy(), self._added.copy()
-        other._using_ports_or_volumes = self._using_ports_or_volumes
-        return other
+        return replace(self, removal=removal, _shared_steps={})
 
     def place(self, pods: Iterable[LivePod]) -> "PartialSimulation":
         self.has_stopped = self.has_stopped or not all(map(self._place, pods))
@@ -68,7 +53,8 @@ class PartialSimulation:
             for limit in self._context.options_of(pod).limits:
                 if limit.depends_on & removed:
                     return None
-            following = self._shared_steps[key] = self.fork(None).place((pod,))
+            following = self._shared_steps[key] = replace(self, _shared_steps={})
+            following.has_stopped = not following._place(pod)
         return None if following.depends_on & removed else following
 
     def has_failed(self, cheaper: CheaperTypes | None) -> bool:
@@ -106,16 +92,19 @@ class PartialSimulation:
 
     def _add(self, pod: LivePod, options: PodOptions, node: StateNode) -> None:
         before = self._available.get(node) or self._context.available[node.slot]
-        self._available[node] = less(before, pod.shape.requests)
+        self._available = self._available | {node: less(before, pod.shape.requests)}
         if pod.spec.volumes or pod.shape.ports:
             self._using_ports_or_volumes += ((node, pod),)
+        self._count(options, node)
+
+    def _count(self, options: PodOptions, node: StateNode | None) -> None:
         for identity in options.counted_by:
-            self._added[identity] = self._added.get(identity, NONE_ADDED).plus(node)
+            self._added = self._added | {identity: self._added.get(identity, NONE_ADDED).plus(node)}
 
     def _first_fit(self, pod: LivePod, nodes: NodeSet, closed: NodeSet) -> StateNode | None:
         """Each of `nodes` had room for the pod at the start."""
         requests, available, is_plain = pod.shape.requests, self._available, not (pod.spec.volumes or pod.shape.ports)
-        left, first_of = nodes & ~closed, self._context.first_of
+        left, first_of = nodes and nodes ^ (nodes & closed), self._context.first_of
         while left and (node := first_of(left)):
             has_room = node not in available or fits(requests, available[node])
             if has_room and (is_plain or self._has_ports_and_attachments_for(pod, node)):
@@ -157,8 +146,7 @@ class PartialSimulation:
         self.replacement = self.replacement.plus(UnplacedPod(pod.shape, options.volumes, pod.node is None, opens))
         if self.removal and self.has_failed(self.removal.cheaper):
             return False
-        for identity in options.counted_by:
-            self._added[identity] = self._added.get(identity, NONE_ADDED).plus(None)
+        self._count(options, None)
         return True
 
     def _templates_it_opens(self, options: PodOptions) -> TemplateSet:

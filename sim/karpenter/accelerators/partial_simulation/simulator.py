@@ -30,8 +30,9 @@ class PartialSimulator:
         self._placements = placements = replacements.bounds.placements
         self._within_consolidate_after = within_consolidate_after
         self._pod_data = placements.karpenter.pod_data
-        self._background = sorted(background, key=queue_order)
-        self._sort_keys = list(map(queue_order, self._background))
+        self.background = background
+        self._queue = sorted(background, key=queue_order)
+        self._sort_keys = list(map(queue_order, self._queue))
         self._pod_data.learn({pod.shape for pod in background})
         self._learn_rewritten(background)
         self._version = -1
@@ -39,7 +40,7 @@ class PartialSimulator:
 
     def simulate(self, candidates: list[Candidate], cheaper: CheaperTypes | None) -> PartialSimulation:
         """It goes no further than a certain failure. `cheaper` is None for drift, which has no such limit."""
-        summaries = list(map(self._placements.summaries.of, candidates))
+        summaries = [self._placements.summaries.of(candidate) for candidate in candidates]
         has_every_volume = all(map(self._learn, summaries))
         if self._version != self._pod_data.constraints.version:
             self._start_afresh()
@@ -49,13 +50,13 @@ class PartialSimulator:
         if len(summaries) > 1:
             own = sorted([pod for summary in summaries for pod in summary.queue], key=queue_order)
             removed = sum([summary.node for summary in summaries])
-        start = bisect_left(self._sort_keys, queue_order(own[0])) if own and self._background else 0
+        start = bisect_left(self._sort_keys, queue_order(own[0])) if own else 0
         shared = self._prefixes.get(start) or self._prefix(start)
         if shared.depends_on & removed:
             shared, start = self._prefixes[0], 0
-        pods = self._merged_with_background(own, start) if start < len(self._background) else iter(own)
+        pods = self._merged_with_background(own, start) if start < len(self._queue) else iter(own)
         for pod in pods:
-            if shared.has_stopped or shared.has_failed(cheaper):
+            if shared.has_stopped or (shared.unplaced and shared.has_failed(cheaper)):
                 break
             following = shared.shared_step(pod, removed)
             if following is None:
@@ -65,7 +66,9 @@ class PartialSimulator:
 
     def _learn(self, summary: PodSummary) -> bool:
         """Index the constraints of a candidate's pods. Returns whether all their volumes exist."""
-        self._pod_data.learn(summary.shapes)
+        if summary.learned_by is not self._pod_data:
+            self._pod_data.learn(summary.shapes)
+            summary.learned_by = self._pod_data
         if not summary.volumes:
             return True
         self._learn_rewritten(summary.queue)
@@ -79,21 +82,21 @@ class PartialSimulator:
 
     def _start_afresh(self) -> None:
         """The shared steps were taken without counting pods for a constraint that has only now been seen."""
-        context = PartialSimulationContext(self._placements, self._background, self._within_consolidate_after)
+        context = PartialSimulationContext(self._placements, self._queue, self._within_consolidate_after)
         self._prefixes = {0: PartialSimulation(context, self._replacements.empty())}
         self._version = self._pod_data.constraints.version
 
     def _prefix(self, length: int) -> PartialSimulation:
         """The simulation of that many background pods, with no candidate."""
         start = max(shorter for shorter in self._prefixes if shorter < length)
-        self._prefixes[length] = self._prefixes[start].fork(None).place(self._background[start:length])
+        self._prefixes[length] = self._prefixes[start].fork(None).place(self._queue[start:length])
         return self._prefixes[length]
 
     def _merged_with_background(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
         for pod in own:
             end = bisect_left(self._sort_keys, queue_order(pod), start)
             if end > start:
-                yield from self._background[start:end]
+                yield from self._queue[start:end]
                 start = end
             yield pod
-        yield from self._background[start:]
+        yield from self._queue[start:]
