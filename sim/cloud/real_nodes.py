@@ -58,6 +58,8 @@ class RealNodes:
     def __init__(self, provider: Provider) -> None:
         self._provider = provider
         self._cluster = provider.cluster
+        self._machines: dict[tuple[str, str], Machine | None] = {}
+        """By pool and instance type."""
         self._samples: dict[str, dict[str, Node]] = {}
         """By pool and instance type, the initialized Node of the input that has the least memory."""
         for node in sorted(provider.scenario.initial.nodes, key=lambda node: node.capacity.get(MEMORY, 0)):
@@ -80,9 +82,13 @@ class RealNodes:
 
     def _machine(self, labels: Labels) -> Machine | None:
         """None for a type of a catalog that says nothing of the hardware."""
-        pool = self._cluster.pools.get(labels.get(NODE_POOL, "")) or NodePool("")
-        found = self._type(pool, labels.get(INSTANCE_TYPE, ""))
-        return found.machine if found else None
+        pool, name = labels.get(NODE_POOL, ""), labels.get(INSTANCE_TYPE, "")
+        if (pool, name) not in self._machines:
+            found = self._type(self._cluster.pools.get(pool) or NodePool(""), name)
+            if found is None:
+                return None
+            self._machines[pool, name] = found.machine
+        return self._machines[pool, name]
 
     def size(self, claim: NodeClaim) -> NodeSize:
         """What the Node of a launched NodeClaim reports once its device plugins run."""

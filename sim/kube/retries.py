@@ -19,6 +19,7 @@ from sim.model.resources import Amounts, fits
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet, ResourceIndex
+from sim.state.node_table import NodeTable
 from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod, StateNode
 
@@ -30,6 +31,17 @@ class _InterpodAnswer(NamedTuple):
     counts: list[tuple[PodCounts, list[NodeSet]]]
 
 
+class _AllowedNodes(dict[PodShape, NodeSet]):
+    """The Nodes whose taints and labels allow each shape. It holds until a Node changes."""
+
+    def __init__(self, table: NodeTable) -> None:
+        self._table = table
+
+    def __missing__(self, shape: PodShape) -> NodeSet:
+        nodes = self[shape] = tolerated(self._table, shape.tolerations) & self._table.matching(shape.node_rule)
+        return nodes
+
+
 class RetryPruner:
     """Tells which pods fit on no node, at a fraction of the cost of filtering."""
 
@@ -37,21 +49,21 @@ class RetryPruner:
         self._cluster = cluster
         self._available = available
         self._representatives: dict[Hashable, PodShape] = {}
-        self._representative = cache(self._find_representative)
+        self._placed_like = cache(self._find_representative)
         self._read_from = (-1, -1)
-        self._allowed: dict[PodShape, NodeSet] = {}
+        self._allowed = _AllowedNodes(cluster.nodes)
         self._interpod: dict[PodShape, _InterpodAnswer] = {}
         self._without_room: set[PodShape] = set()
-        self._most_gained: dict[str, int] = {}
-        """The most of each resource on any node that has since gained room or been edited."""
+        self._gained: NodeSet = 0
+        """The nodes that have since gained room or been edited."""
         self._described: dict[int, Node | None] = {}
 
     def note_change(self, node: StateNode, available: Amounts) -> None:
         """Call with what a changed node has available, before the index is told."""
         before = self._available.amounts.get(node.slot)
         if before is None or self._described.get(node.slot) is not node.node or not fits(available, before):
-            self._described[node.slot], most = node.node, self._most_gained
-            most |= {name: amount for name, amount in available.items() if amount > most.get(name, 0)}
+            self._described[node.slot] = node.node
+            self._gained |= node.bit
 
     def without_room(self, shapes: set[PodShape]) -> set[PodShape]:
         """Those whose pods neither fit nor can preempt, and still cannot after other pods are bound.
@@ -59,11 +71,10 @@ class RetryPruner:
         Spreads and affinities play no part in it, because a binding can satisfy those.
         """
         self._refresh()
-        known, gained, self._most_gained = self._without_room & shapes, self._most_gained, {}
+        known, gained, self._gained = self._without_room & shapes, self._gained, 0
         if gained:
-            known = {shape for shape in known if not fits(shape.requests, gained)}
-        with_room = cache(self._with_room)
-        self._without_room = known | {shape for shape in shapes - known if not with_room(self._representative(shape))}
+            known = {shape for shape in known if not self._allowed[self._placed_like(shape)] & gained}
+        self._without_room = known | {shape for shape in shapes - known if not self._with_room(shape)}
         priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
         lowest = min(priorities, default=FOREVER)
         return {shape for shape in self._without_room if shape.priority <= lowest}
@@ -71,24 +82,20 @@ class RetryPruner:
     def possible_nodes(self, pod: LivePod) -> NodeSet:
         """Includes every node that passes the pod's filters now."""
         self._refresh()
-        nodes = self._with_room(self._representative(pod.shape))
+        nodes = self._with_room(pod.shape)
         return nodes and nodes & self._passing_interpod(pod)
 
     def _refresh(self) -> None:
         cluster = self._cluster
         if self._read_from != (sources := (cluster.nodes.layout, cluster.versions.namespaces)):
-            self._read_from, self._allowed, self._interpod = sources, {}, {}
+            self._read_from, self._allowed, self._interpod = sources, _AllowedNodes(cluster.nodes), {}
 
     def _find_representative(self, shape: PodShape) -> PodShape:
-        """The first shape seen with the same requests, tolerations and node affinity."""
-        return self._representatives.setdefault((shape.requests, shape.tolerations, shape.node_rule), shape)
+        """The first shape seen with the same tolerations and node affinity."""
+        return self._representatives.setdefault((shape.tolerations, shape.node_rule), shape)
 
     def _with_room(self, shape: PodShape) -> NodeSet:
-        nodes = self._available.fitting(shape.requests)
-        if nodes and shape not in self._allowed:
-            table = self._cluster.nodes
-            self._allowed[shape] = tolerated(table, shape.tolerations) & table.matching(shape.node_rule)
-        return nodes and nodes & self._allowed[shape]
+        return self._available.fitting(shape.requests) & self._allowed[self._placed_like(shape)]
 
     def _passing_interpod(self, pod: LivePod) -> NodeSet:
         answer = self._interpod.get(pod.shape)

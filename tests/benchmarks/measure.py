@@ -24,8 +24,10 @@ class Measured(NamedTuple):
         return f"{self.seconds:.2f} s ({self.cpu_seconds:.2f} s of CPU), {self.mebibytes:,.0f} MiB"
 
 
-def python(*arguments):
-    done = subprocess.run([sys.executable, "-c", LAUNCHER, *arguments], stdout=subprocess.PIPE, text=True, check=True)
+def python(*arguments, checkout=None):
+    """With a `checkout` of karpsim, `-m sim.cli` runs that one."""
+    command = [sys.executable, "-c", LAUNCHER, *arguments]
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True, cwd=checkout)
     output, _, figures = done.stdout.rstrip().rpartition("\n")
     seconds, cpu_seconds, kibibytes = map(float, figures.split())
     return Measured(output, seconds, cpu_seconds, kibibytes / 1024)

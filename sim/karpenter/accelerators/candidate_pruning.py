@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from msgspec import Struct
+
 from sim.karpenter.accelerators.bound_cache import BoundCache
 from sim.karpenter.accelerators.cost_bounds import CostBounds
 from sim.karpenter.accelerators.known_fields import knows_cluster
@@ -14,10 +16,19 @@ from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.karpenter.disruption.simulate import Simulator
 from sim.state.masks import NodeSet
 
-_SEARCHES_BETWEEN_BOUNDS = 64
+_FIRST_PAUSE = 4
+_LONGEST_PAUSE = 64
 
 Remaining = dict[str, int] | None
 """What is left of a NodePool's limits, or None while there is so much that they cannot matter."""
+
+
+class _Pause(Struct):
+    """A number of searches in which no bound is sought for a candidate. It doubles each time that none is found."""
+
+    candidate: Candidate
+    length: int
+    until: int
 
 
 class SimulationPruner(CandidatePruner):
@@ -31,8 +42,8 @@ class SimulationPruner(CandidatePruner):
         self._summaries = PodSummaries(index.cluster)
         self._built_from: tuple[object, object] = (None, None)
         self._remaining: list[Remaining] = []
-        self._without_bound: NodeSet = 0
-        """Nodes for which no bound was found. None is sought again for a while, unless the node changes."""
+        self._pauses: dict[int, _Pause] = {}
+        """By slot, for the nodes for which no bound was found."""
         self._destinations: NodeSet = 0
         """A pod that goes to an uninitialized node fails the simulation, so such a node is not one of these."""
         self._searches = 0
@@ -46,8 +57,6 @@ class SimulationPruner(CandidatePruner):
         self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
         self._simulator, self._is_refreshed = simulator, False
         self._searches += 1
-        if self._searches % _SEARCHES_BETWEEN_BOUNDS == 0:
-            self._without_bound = 0
 
     def undecided(self, nodes: NodeSet) -> NodeSet:
         self._refresh()
@@ -79,13 +88,17 @@ class SimulationPruner(CandidatePruner):
         return self._cost_bounds.first_hopeless_prefix(candidates, self._destinations) if self._uses_bounds else None
 
     def _has_cost_bound(self, candidate: Candidate) -> bool:
-        node = candidate.node
-        if not self._uses_bounds or node.bit & self._without_bound:
+        node, pause = candidate.node, self._pauses.get(candidate.node.slot)
+        if pause and pause.candidate is not candidate:
+            pause = None
+        if not self._uses_bounds or (pause and self._searches < pause.until):
             return False
         if shapes := self._cost_bounds.blocking_shapes(candidate, self._destinations & ~node.bit):
             self._ruled_out.add(node, shapes, self._destinations)
+            self._pauses.pop(node.slot, None)
         else:
-            self._without_bound |= node.bit
+            length = min(2 * pause.length, _LONGEST_PAUSE) if pause else _FIRST_PAUSE
+            self._pauses[node.slot] = _Pause(candidate, length, self._searches + length)
         return bool(shapes)
 
     def _fails_partial_simulation(self, candidates: list[Candidate]) -> bool:
@@ -113,7 +126,6 @@ class SimulationPruner(CandidatePruner):
         if changed:
             self._placements.forget_nodes()
             self._cost_bounds.forget_nodes()
-            self._without_bound &= ~changed
             self._ruled_out.invalidate(changed, self._destinations)
             self._notice_limits()
         self._failed &= ~changed
