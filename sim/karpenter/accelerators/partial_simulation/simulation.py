@@ -16,7 +16,7 @@ from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
 
 
-class PartialSimulation(Struct, eq=False, gc=False):
+class PartialSimulation(Struct, eq=False):
     """The first steps of one simulation. With no `removal`, it holds the steps that many candidates share.
 
     Its collections are replaced and never changed, so a fork can share them.
