@@ -26,7 +26,9 @@ reports: $(INSTALLED)
 	$(BIN)/karpsim run working-day --report reports/working-day.html
 	$(BIN)/karpsim scale convergence --report reports/convergence/README.md
 
+# Many tests start the command afresh, and each would compile it again where Python does not keep its bytecode.
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q sim
 	$(BIN)/pytest --quiet --numprocesses auto
 
 lint: $(INSTALLED)

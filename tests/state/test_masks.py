@@ -54,9 +54,13 @@ def test_any_subset_is_walked_in_order_of_rank(chance, dropped, subset):
     for slot in chance.choices(SLOTS, k=400):
         ranks[slot] = (chance.random(), slot)
         ranking.put(slot, ranks[slot], slot)
+    moved = {slot: (chance.random(), slot) for slot in chance.sample(SLOTS, chance.choice([3, 150]))}
+    ranks |= moved
+    ranking.put_all([(slot, rank, slot) for slot, rank in moved.items()])
     for slot in chance.sample(SLOTS, dropped):
         ranks.pop(slot, None)
         ranking.drop(slot)
     in_order = sorted(ranks, key=ranks.get)
     assert list(ranking.walk(mask_of(subset))) == [slot for slot in in_order if slot in subset]
     assert list(map(ranking.position, in_order)) == list(range(len(in_order)))
+    assert list(ranking.numbered(mask_of(subset))) == [pair for pair in enumerate(in_order) if pair[1] in subset]

@@ -7,7 +7,7 @@ from msgspec import Struct
 from sim.karpenter.accelerators.bound_cache import BoundCache
 from sim.karpenter.accelerators.cost_bounds import CostBounds
 from sim.karpenter.accelerators.known_fields import knows_cluster
-from sim.karpenter.accelerators.partial_simulation import PartialSimulator, Replacements
+from sim.karpenter.accelerators.partial_simulation import KnownFailures
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds, limits_allow
 from sim.karpenter.accelerators.pod_summary import PodSummaries
 from sim.karpenter.disruption.candidate_index import CandidateIndex
@@ -47,11 +47,6 @@ class SimulationPruner(CandidatePruner):
         self._destinations: NodeSet = 0
         """A pod that goes to an uninitialized node fails the simulation, so such a node is not one of these."""
         self._searches = 0
-        self._simulated_on: object = None
-        """All that a partial simulation reads, besides its pods. What follows holds while both stay the same."""
-        self._partial_simulators: dict[NodeSet, PartialSimulator] = {}
-        self._failed: NodeSet = 0
-        self._failed_together: dict[tuple[Candidate, ...], bool] = {}
 
     def begin_search(self, simulator: Simulator) -> None:
         self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
@@ -60,28 +55,23 @@ class SimulationPruner(CandidatePruner):
 
     def undecided(self, nodes: NodeSet) -> NodeSet:
         self._refresh()
-        return nodes & ~(self._ruled_out.nodes if self._uses_bounds else 0) & ~self._failed
+        if self._uses_bounds:
+            nodes &= ~self._ruled_out.nodes
+        return nodes & ~self._failures.nodes if self._uses_partial else nodes
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
         self._refresh()
-        if self._has_cost_bound(candidate):
-            return True
-        if has_failed := self._fails_partial_simulation([candidate]):
-            self._failed |= candidate.node.bit
-        return has_failed
+        return self._has_cost_bound(candidate) or (self._uses_partial and self._failures.cannot_consolidate(candidate))
 
     def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
         self._refresh()
-        key = tuple(candidates)
-        if key not in self._failed_together:
-            self._failed_together[key] = self._fails_partial_simulation(candidates)
-        return self._failed_together[key]
+        return self._uses_partial and self._failures.cannot_consolidate_together(candidates)
 
     def cannot_drift(self, candidate: Candidate) -> bool:
         if not self._uses_partial or not self._nodes.uninitialized:
             return False
         self._refresh()
-        return self._partial(within_consolidate_after=0).simulate([candidate], None).took_uninitialized_node
+        return self._failures.cannot_drift(candidate)
 
     def first_hopeless_prefix(self, candidates: Iterable[Candidate]) -> int | None:
         self._refresh()
@@ -101,19 +91,6 @@ class SimulationPruner(CandidatePruner):
             self._pauses[node.slot] = _Pause(candidate, length, self._searches + length)
         return bool(shapes)
 
-    def _fails_partial_simulation(self, candidates: list[Candidate]) -> bool:
-        if not self._uses_partial:
-            return False
-        cheaper = self._cost_bounds.cheaper_types(candidates)
-        return self._partial(self._index.within_consolidate_after).simulate(candidates, cheaper).has_failed(cheaper)
-
-    def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
-        found = self._partial_simulators.get(within_consolidate_after)
-        if found is None:
-            found = PartialSimulator(self._replacements, self._simulator.pods_with([]), within_consolidate_after)
-            self._partial_simulators[within_consolidate_after] = found
-        return found
-
     def _refresh(self) -> None:
         """Drop what the changes since the last search have invalidated."""
         if self._is_refreshed:
@@ -128,24 +105,13 @@ class SimulationPruner(CandidatePruner):
             self._cost_bounds.forget_nodes()
             self._ruled_out.invalidate(changed, self._destinations)
             self._notice_limits()
-        self._failed &= ~changed
-        self._notice_placements()
-
-    def _notice_placements(self) -> None:
-        """Many events, such as a pod becoming Ready or a PDB closing, change nothing for the other candidates."""
-        cluster = self._index.cluster
-        versions = (cluster.nodes.version, cluster.pod_counts.version, cluster.versions.storage)
-        inputs = (versions, self._replacements, self._index.within_consolidate_after, self._uses_partial)
-        simulator = next(iter(self._partial_simulators.values()), None)
-        if inputs != self._simulated_on or not simulator or simulator.background != self._simulator.pods_with([]):
-            self._simulated_on, self._failed = inputs, 0
-            self._partial_simulators, self._failed_together = {}, {}
+        self._failures.refresh(self._simulator, changed)
 
     def _rebuild(self) -> None:
         self._built_from = (self._karpenter.templates, self._karpenter.pod_data)
         self._placements = PlacementBounds(self._karpenter, self._summaries)
         self._cost_bounds, self._ruled_out = CostBounds(self._placements), BoundCache(self._placements)
-        self._replacements, self._remaining = Replacements(self._cost_bounds), self._find_remaining()
+        self._failures, self._remaining = KnownFailures(self._index, self._cost_bounds), self._find_remaining()
 
     def _notice_limits(self) -> None:
         before, self._remaining = self._remaining, self._find_remaining()

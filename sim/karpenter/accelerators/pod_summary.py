@@ -38,10 +38,11 @@ class PodSummary:
     def counts(self) -> tuple[tuple[PodShape, int], ...]:
         """The pods that a cost bound can reason about, counted by their representatives, the largest first.
 
-        A pod that has not started may go to a node within `consolidateAfter`, and the scheduler may forget the topology
-        of a pod with volumes, so both are left out.
+        A pod that has not started may go to a node within `consolidateAfter`, and the scheduler may forget the limit
+        on each node of a pod with volumes, so both are left out.
         """
-        shapes = [pod.shape for pod in self.queue if not pod.spec.volumes and not pod.phase_pending]
+        started = (pod for pod in self.queue if not pod.phase_pending)
+        shapes = [pod.shape for pod in started if not (pod.spec.volumes and _is_limited_per_node(pod.shape))]
         return tuple(Counter(map(self._summaries.representative, shapes)).items())
 
     @cached_property
@@ -74,8 +75,12 @@ class PodSummaries:
 
     def _representative(self, shape: PodShape) -> PodShape:
         """The first shape seen that, once fully relaxed, suits exactly the same nodes and instance types."""
-        keys = [s.key for s in shape.spreads if s.hard] + [term.key for term in shape.pod_terms if not term.weight]
-        if HOSTNAME in keys:
+        if _is_limited_per_node(shape):
             return shape
         needs = (shape.requests, shape.node_rule, shape.preferred_nodes, shape.tolerations)
         return self._representatives.setdefault(needs, shape)
+
+
+def _is_limited_per_node(shape: PodShape) -> bool:
+    keys = [s.key for s in shape.spreads if s.hard] + [term.key for term in shape.pod_terms if not term.weight]
+    return HOSTNAME in keys

@@ -1,0 +1,63 @@
+"""Keeps partial simulations, and the failures that they found, for as long as they hold."""
+
+from sim.karpenter.accelerators.cost_bounds import CostBounds
+from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
+from sim.karpenter.accelerators.partial_simulation.simulator import PartialSimulator
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidates import Candidate
+from sim.karpenter.disruption.simulate import Simulator
+from sim.state.masks import NodeSet
+
+
+class KnownFailures:
+    """Many events, such as a pod becoming Ready or a PDB closing, change nothing for the other candidates.
+
+    Make a new instance when the templates or the pod data are rebuilt.
+    """
+
+    def __init__(self, index: CandidateIndex, bounds: CostBounds) -> None:
+        self._index = index
+        self._bounds = bounds
+        self._replacements = Replacements(bounds)
+        self._read_from: object = None
+        self._forget()
+
+    def _forget(self) -> None:
+        self.nodes: NodeSet = 0
+        """The candidates that cannot be consolidated alone."""
+        self._together: dict[tuple[Candidate, ...], bool] = {}
+        self._simulators: dict[NodeSet, PartialSimulator] = {}
+
+    def refresh(self, simulator: Simulator, changed: NodeSet) -> None:
+        cluster, self._simulator = self._index.cluster, simulator
+        versions = (cluster.nodes.version, cluster.pod_counts.version, cluster.versions.storage)
+        sources, earlier = (versions, self._index.within_consolidate_after), next(iter(self._simulators.values()), None)
+        if sources != self._read_from or not earlier or earlier.background != simulator.pods_with([]):
+            self._read_from = sources
+            self._forget()
+        self.nodes &= ~changed
+
+    def cannot_consolidate(self, candidate: Candidate) -> bool:
+        if has_failed := self._fails([candidate]):
+            self.nodes |= candidate.node.bit
+        return has_failed
+
+    def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
+        key = tuple(candidates)
+        if key not in self._together:
+            self._together[key] = self._fails(candidates)
+        return self._together[key]
+
+    def cannot_drift(self, candidate: Candidate) -> bool:
+        return self._partial(within_consolidate_after=0).simulate([candidate], None).took_uninitialized_node
+
+    def _fails(self, candidates: list[Candidate]) -> bool:
+        cheaper = self._bounds.cheaper_types(candidates)
+        return self._partial(self._index.within_consolidate_after).simulate(candidates, cheaper).has_failed(cheaper)
+
+    def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
+        found = self._simulators.get(within_consolidate_after)
+        if found is None:
+            found = PartialSimulator(self._replacements, self._simulator.pods_with([]), within_consolidate_after)
+            self._simulators[within_consolidate_after] = found
+        return found
