@@ -40,14 +40,17 @@ class Comparison:
         for candidates in [*([one] for one in every), *several]:
             cheaper = None if is_drift else bounds.cheaper_types(candidates)
             partial = partial_simulator.simulate(candidates, cheaper)
-            self.compare_placements(partial, simulator.simulate_scheduling(candidates, closed), is_drift)
+            results = simulator.simulate_scheduling(candidates, closed)
+            self.compare_placements(partial, simulator.pods_with(candidates), results)
             if not is_drift:
                 self.compare_outcomes(partial, cheaper, compute_consolidation(self.index, simulator, candidates))
 
-    def compare_placements(self, partial, results, is_drift):
+    def compare_placements(self, partial, given, results):
         took_uninitialized = any(refusals[0].kind == "uninitialized" for refusals in results.failures.values())
         on_nodes = {pod for pods in results.existing.values() for pod in pods}
-        assert took_uninitialized or not (partial.took_uninitialized_node or on_nodes & {*partial.unplaced})
+        left = Counter(pod.shape for pod in given if pod not in on_nodes)
+        agrees = not partial.took_uninitialized_node and Counter(pod.shape for pod in partial.unplaced) <= left
+        assert took_uninitialized or agrees
         self.seen.update(uninitialized=partial.took_uninitialized_node, unplaced=len(partial.unplaced))
 
     def compare_outcomes(self, partial, cheaper, outcome):

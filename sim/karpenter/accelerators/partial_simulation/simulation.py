@@ -28,7 +28,7 @@ class PartialSimulation(Struct, eq=False):
     took_uninitialized_node: bool = False
     """One of the candidates' pods did so, which fails the simulation."""
     unplaced: tuple[LivePod, ...] = ()
-    """The pods so far that are certain to get no existing node."""
+    """The pods so far that are certain to get no existing node. A shared step names the first pod of its kind."""
     needs_two_claims: bool = False
     depends_on: NodeSet = 0
     """The nodes whose removal might have changed a step."""
