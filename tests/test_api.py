@@ -58,3 +58,20 @@ def test_the_manuals_examples_run(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert printed.startswith("all-pools stuck ") and "\nreachable converged 0\n" in printed
     assert " because of " in printed
+
+
+def test_a_plain_run_loads_no_library_of_the_experiments(tmp_path):
+    command = [
+        sys.executable,
+        "-X",
+        "importtime",
+        "-m",
+        "sim.cli",
+        "run",
+        "pinned-spread",
+        "--db",
+        tmp_path / "runs.db",
+    ]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "sim.runner" in imported
+    assert [name for name in ("scipy", "numpy", "optuna", "matplotlib") if name in imported] == []

@@ -1,12 +1,11 @@
 """Confidence intervals, and the test that tells a difference from noise."""
 
+import importlib
 import math
 from collections.abc import Sequence
 from statistics import fmean, pvariance, stdev
+from types import ModuleType
 from typing import NamedTuple
-
-import numpy
-from scipy import stats
 
 CONFIDENCE = 0.95
 SIGNIFICANCE = 0.05
@@ -22,18 +21,23 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
+def _stats() -> ModuleType:
+    """SciPy takes a second to load, and most commands that import this file never need it."""
+    return importlib.import_module("scipy.stats")
+
+
 def mean_of(values: Sequence[float]) -> Estimate:
     """With Student's interval."""
     mean = fmean(values)
     if len(values) < 2:
         return Estimate(mean)
-    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1)) * stdev(values) / math.sqrt(len(values))
+    margin = float(_stats().t.ppf((1 + CONFIDENCE) / 2, len(values) - 1)) * stdev(values) / math.sqrt(len(values))
     return Estimate(mean, mean - margin, mean + margin)
 
 
 def share_of(flags: Sequence[float]) -> Estimate:
     """With Wilson's interval, which stays honest when all or none are set."""
-    interval = stats.binomtest(round(sum(flags)), len(flags)).proportion_ci(CONFIDENCE, "wilson")
+    interval = _stats().binomtest(round(sum(flags)), len(flags)).proportion_ci(CONFIDENCE, "wilson")
     return Estimate(fmean(flags), float(interval.low), float(interval.high))
 
 
@@ -42,7 +46,9 @@ def paired_p(differences: Sequence[float]) -> float:
     telling = [difference for difference in differences if difference]
     if len(telling) < 2:
         return 1.0
-    test = stats.permutation_test([telling], numpy.mean, permutation_type="samples", n_resamples=_RESAMPLES, rng=0)
+    import numpy
+
+    test = _stats().permutation_test([telling], numpy.mean, permutation_type="samples", n_resamples=_RESAMPLES, rng=0)
     return float(test.pvalue)
 
 
@@ -67,4 +73,4 @@ def noise_between(before: Sequence[float], after: Sequence[float], tests: int = 
         return math.inf
     variance = sum(pvariance(values) * len(values) for values in (before, after)) / freedom
     error = math.sqrt(variance * (1 / len(before) + 1 / len(after)))
-    return float(stats.t.ppf(1 - SIGNIFICANCE / tests, freedom)) * error
+    return float(_stats().t.ppf(1 - SIGNIFICANCE / tests, freedom)) * error

@@ -31,6 +31,8 @@ class ScalingHistory:
 
 
 def within_bounds(autoscaler: Autoscaler, replicas: int) -> int:
+    if 0 < autoscaler.min_replicas <= replicas <= autoscaler.max_replicas:
+        return replicas
     return max(1, autoscaler.min_replicas, min(replicas, autoscaler.max_replicas))
 
 

@@ -4,7 +4,6 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import starmap
 
 from sim.inputs.files.tables import column_name
 from sim.inputs.traces.facts import LoadSeen
@@ -68,15 +67,16 @@ class LoadReplay:
 
     def actions(self) -> Iterator[Load]:
         """One for each instant at which any load changes."""
-        changes: dict[int, list[tuple[str, str, int]]] = defaultdict(list)
+        changes: dict[int, list[WorkloadLoad]] = defaultdict(list)
         for (key, name), series in sorted(self._series.items()):
             for at_ms, amount in self._changes(self._totals(key, name, series)):
-                changes[at_ms].append((key, name, amount))
+                loads = changes[at_ms]
+                if loads and loads[-1].target == key:
+                    loads[-1].amounts[name] = amount
+                else:
+                    loads.append(WorkloadLoad(key, {name: amount}))
         for at_ms in sorted(changes):
-            loads: dict[str, dict[str, int]] = {}
-            for key, name, amount in changes.pop(at_ms):
-                loads.setdefault(key, {})[name] = amount
-            yield Load(self._period.at(at_ms), tuple(starmap(WorkloadLoad, loads.items())))
+            yield Load(self._period.at(at_ms), tuple(changes.pop(at_ms)))
 
     def _totals(self, key: str, name: str, series: list[LoadSeen]) -> dict[int, float]:
         """From the best source there is. The series of pods add up."""

@@ -87,6 +87,8 @@ class Autoscalers(Controller):
         for load in event.loads:
             for loop in loops.get(load.target, ()):
                 loop.cause = seq
+                if loop.due_ms - after_ms < loop.period_ms:
+                    continue  # it is already due at its next tick
                 for name, amount in load.amounts.items():
                     if amount not in loop.steady_load.get(name, ()):
                         self._plan(loop, after_ms)
