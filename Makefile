@@ -29,7 +29,7 @@ reports: $(INSTALLED)
 # Many tests start the command afresh, and each would compile it again where Python does not keep its bytecode.
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q sim
-	$(BIN)/pytest --quiet --numprocesses auto
+	$(BIN)/pytest --quiet --numprocesses auto --dist worksteal
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
