@@ -3,6 +3,7 @@
 import json
 import math
 from random import Random
+from statistics import median
 
 import pytest
 import sqlalchemy
@@ -55,7 +56,11 @@ def test_a_day_of_hpas(tmp_path, count):
         ({"deployment": name, "load": "cpu"}, [[60 * minute, str(value)] for minute, value in enumerate(samples)])
         for name, samples in loads.items()
     ]
-    decided, with_hpas = run(tmp_path, "hpas", [*cluster, *(hpa(utilization(60), name=name) for name in loads)], series)
-    replayed, without = run(tmp_path, "replay", cluster, recorded_replicas(tmp_path / "hpas.db", replicas))
-    print(f"{count} HPAs take {with_hpas.cpu_seconds / without.cpu_seconds:.2f} times the CPU of the replay")
+    hpas, ratios = [hpa(utilization(60), name=name) for name in loads], []
+    for _ in range(5):  # the machine's speed drifts between two runs
+        (tmp_path / "hpas.db").unlink(missing_ok=True)
+        decided, with_hpas = run(tmp_path, "hpas", [*cluster, *hpas], series)
+        replayed, without = run(tmp_path, "replay", cluster, recorded_replicas(tmp_path / "hpas.db", replicas))
+        ratios.append(with_hpas.cpu_seconds / without.cpu_seconds)
+    print(f"{count} HPAs take {median(ratios):.2f} times the CPU of the replay, the median of {len(ratios)} pairs")
     assert decided["pods"]["created"] == pytest.approx(replayed["pods"]["created"], rel=0.01)
