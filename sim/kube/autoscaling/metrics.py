@@ -66,7 +66,7 @@ class MeasuredPods:
             return range(amount, amount + 1)
         known = ranges.setdefault((metric, shape, current), {})
         for found in known.values():
-            if amount in found:
+            if found.start <= amount < found.stop:
                 return found
         if (count := self.recommendation(metric, amount, current)) and count not in known:
             found = _likely_range(metric, request_of(shape, self._autoscaler, metric), count, current, self._autoscaler)

@@ -55,7 +55,7 @@ def _card(runs: DrawnRuns, by_run: dict[str, Json]) -> Card:
     affected = finding.get("affected", ())
     details = {
         _PROVED_ADVICE if finding.get("proved") else "Advice": finding.get("advice"),
-        "Proof": proof_line(finding),
+        "Proof": proof_line(finding).removeprefix("Proved: "),
         "Accepted because": finding.get("reason"),
         "Look at": " ".join(filter(None, (finding.get("object"), finding.get("field")))),
         "At stake": price and f"{an_hour(price)}, or {a_month(price)}",

@@ -90,7 +90,8 @@ class Autoscalers(Controller):
                 if loop.due_ms - after_ms < loop.period_ms:
                     continue  # it is already due at its next tick
                 for name, amount in load.amounts.items():
-                    if amount not in loop.steady_load.get(name, ()):
+                    steady = loop.steady_load.get(name)
+                    if steady is None or not steady.start <= amount < steady.stop:  # `in` takes twice as long
                         self._plan(loop, after_ms)
 
     def _notice_workload(self, event: events.WorkloadEvent) -> None:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from operator import sub
 
 from sim.inputs.fields import Field
@@ -121,9 +122,15 @@ def _labels(metric: Field) -> dict[str, str]:
     return labels
 
 
+@lru_cache(maxsize=16384)
+def _milliseconds(seconds: float | str) -> int:
+    """The series of a reply share their times, which are at most 11,000."""
+    return round(float(seconds) * SECOND)
+
+
 def _samples(values: Field) -> Samples:
     try:
-        samples = {round(float(at) * SECOND): float(value) for at, value in values.value or ()}
+        samples = {_milliseconds(at): float(value) for at, value in values.value or ()}
     except (TypeError, ValueError, OverflowError):
         raise values.error("must be pairs of a time and a number") from None
     if any(map(math.isnan, samples.values())):
