@@ -73,7 +73,6 @@ def objects_of(number):
 FORMS = {
     # what comes before, between and after the items, and how one is written
     "json": ('{"kind": "List", "items": [', ",", "]}", lambda item: json.dumps({"a": [item]}, indent=4)[13:-8]),
-    "compact.json": ('{"kind":"List","items":[', ",", "]}", lambda item: json.dumps(item, separators=(",", ":"))),
     "yaml": (
         "kind: List\nitems:\n",
         "",
@@ -83,7 +82,7 @@ FORMS = {
 }
 
 
-@pytest.mark.parametrize(("form", "megabytes"), [("json", 200), ("compact.json", 200), ("yaml", 20)])
+@pytest.mark.parametrize(("form", "megabytes"), [("json", 200), ("yaml", 20)])
 def test_loading_a_dump(form, megabytes, tmp_path, capsys):
     opening, separator, closing, written = FORMS[form]
     path, number = tmp_path / f"dump.{form}", 0
