@@ -1,9 +1,6 @@
 """How a launch chooses among the offerings that a NodeClaim allows."""
 
-from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from functools import reduce
-from operator import or_
 from typing import NamedTuple
 
 from sim.cloud.available_offerings import AvailableOfferings
@@ -15,7 +12,7 @@ from sim.model.requirements import Requirements
 from sim.model.timeline import Outage
 from sim.model.values import Labels
 from sim.state.cluster import OfferingKey
-from sim.state.masks import TypeSet, members, slots_of
+from sim.state.masks import TypeSet, members
 
 TypesByGroup = dict[OfferingGroup, TypeSet]
 """A set of offerings: the instance types in each offering group."""
@@ -99,19 +96,6 @@ def options_of(offerings: AvailableOfferings, requirements: Requirements, types:
 
 def lowest_price(groups: Iterable[tuple[OfferingGroup, TypeSet]]) -> int:
     return min(group.prices.least(types) for group, types in groups if types)
-
-
-def cheapest_types(groups: TypesByGroup, count: int) -> TypeSet:
-    """That many types, by the price of their cheapest offering. Ties keep the catalog's order."""
-
-    def below(price: int) -> TypeSet:
-        return reduce(or_, [types & ~group.prices.at_least(price) for group, types in groups.items()])
-
-    dearest = max(group.prices.largest(types) for group, types in groups.items() if types)
-    cutoff = bisect_left(range(dearest + 1), count, key=lambda price: below(price + 1).bit_count())
-    cheaper = below(cutoff)
-    tied = slots_of(below(cutoff + 1) & ~cheaper)
-    return cheaper | sum(1 << index for index in tied[: count - cheaper.bit_count()])
 
 
 def labels_of(option: LaunchOption, claim: NodeClaim) -> Labels:

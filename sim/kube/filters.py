@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sim.kube.volumes import attachments, class_of
 from sim.model import taints
 from sim.model.labels import ZONE
-from sim.model.pods import RequiredNodeAffinity
+from sim.model.pods import PodShape, RequiredNodeAffinity
 from sim.model.resources import add_into, fits, less
 from sim.model.selectors import NodeTerm
 from sim.model.taints import Tolerations
@@ -110,6 +110,11 @@ def tolerated(nodes: NodeTable, tolerations: Tolerations) -> NodeSet:
     return nodes.classes.where(
         ("tolerated", tolerations), lambda profile: not blocking_taints(profile.taints, tolerations)
     )
+
+
+def usable_nodes(cluster: Cluster, shape: PodShape) -> NodeSet:
+    """The Nodes whose taints and labels allow such a pod."""
+    return cluster.nodes.matching(shape.node_rule) & tolerated(cluster.nodes, shape.tolerations)
 
 
 def fixed_filters(cluster: Cluster, pod: LivePod) -> Iterator[tuple[str, NodeSet]]:

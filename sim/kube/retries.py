@@ -8,10 +8,10 @@ said is kept until a Node or a namespace changes, or the pods that they count do
 """
 
 from collections.abc import Hashable
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
-from sim.kube.filters import tolerated
+from sim.kube.filters import usable_nodes
 from sim.kube.interpod import interpod_filters
 from sim.model.nodes import Node
 from sim.model.pods import PodShape
@@ -19,7 +19,6 @@ from sim.model.resources import Amounts, fits
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet, ResourceIndex
-from sim.state.node_table import NodeTable
 from sim.state.pod_counts import PodCounts
 from sim.state.records import LivePod, StateNode
 
@@ -31,17 +30,6 @@ class _InterpodAnswer(NamedTuple):
     counts: list[tuple[PodCounts, list[NodeSet]]]
 
 
-class _AllowedNodes(dict[PodShape, NodeSet]):
-    """The Nodes whose taints and labels allow each shape. It holds until a Node changes."""
-
-    def __init__(self, table: NodeTable) -> None:
-        self._table = table
-
-    def __missing__(self, shape: PodShape) -> NodeSet:
-        nodes = self[shape] = tolerated(self._table, shape.tolerations) & self._table.matching(shape.node_rule)
-        return nodes
-
-
 class RetryPruner:
     """Tells which pods fit on no node, at a fraction of the cost of filtering."""
 
@@ -51,7 +39,7 @@ class RetryPruner:
         self._representatives: dict[Hashable, PodShape] = {}
         self._placed_like = cache(self._find_representative)
         self._read_from = (-1, -1)
-        self._allowed = _AllowedNodes(cluster.nodes)
+        self._usable = cache(partial(usable_nodes, cluster))
         self._interpod: dict[PodShape, _InterpodAnswer] = {}
         self._without_room: set[PodShape] = set()
         self._gained: NodeSet = 0
@@ -73,7 +61,7 @@ class RetryPruner:
         self._refresh()
         known, gained, self._gained = self._without_room & shapes, self._gained, 0
         if gained:
-            known = {shape for shape in known if not self._allowed[self._placed_like(shape)] & gained}
+            known = {shape for shape in known if not self._usable(self._placed_like(shape)) & gained}
         self._without_room = known | {shape for shape in shapes - known if not self._with_room(shape)}
         priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
         lowest = min(priorities, default=FOREVER)
@@ -88,14 +76,15 @@ class RetryPruner:
     def _refresh(self) -> None:
         cluster = self._cluster
         if self._read_from != (sources := (cluster.nodes.layout, cluster.versions.namespaces)):
-            self._read_from, self._allowed, self._interpod = sources, _AllowedNodes(cluster.nodes), {}
+            self._read_from, self._interpod = sources, {}
+            self._usable.cache_clear()
 
     def _find_representative(self, shape: PodShape) -> PodShape:
         """The first shape seen with the same tolerations and node affinity."""
         return self._representatives.setdefault((shape.tolerations, shape.node_rule), shape)
 
     def _with_room(self, shape: PodShape) -> NodeSet:
-        return self._available.fitting(shape.requests) & self._allowed[self._placed_like(shape)]
+        return self._available.fitting(shape.requests) & self._usable(self._placed_like(shape))
 
     def _passing_interpod(self, pod: LivePod) -> NodeSet:
         answer = self._interpod.get(pod.shape)

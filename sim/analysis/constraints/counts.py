@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from sim.kube.filters import tolerated
+from sim.kube.filters import usable_nodes
 from sim.kube.interpod import counted_nodes, domain_counts, spread_pod_counts
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
@@ -86,10 +86,6 @@ def counts_of(cluster: Cluster, constraint: Constraint) -> dict[str, int]:
     occupied = seen & pod_counts.more_than(0)
     among = occupied if source.key == HOSTNAME else occupied | usable_nodes(cluster, shape)
     return dict(sorted(domain_counts(nodes, pod_counts, source.key, among).items()))
-
-
-def usable_nodes(cluster: Cluster, shape: PodShape) -> int:
-    return cluster.nodes.matching(shape.node_rule) & tolerated(cluster.nodes, shape.tolerations)
 
 
 def counts_of_entry(cluster: Cluster, entry: Json) -> dict[str, int]:

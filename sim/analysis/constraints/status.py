@@ -4,8 +4,9 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal
 
-from sim.analysis.constraints.counts import Constraint, constraints_of, counts_of, usable_nodes
+from sim.analysis.constraints.counts import Constraint, constraints_of, counts_of
 from sim.analysis.constraints.reach import PoolNeeds, PoolReach
+from sim.kube.filters import usable_nodes
 from sim.model.labels import HOSTNAME
 from sim.model.plain import Json
 from sim.model.pods import TopologySpreadConstraint

@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from sim.analysis.constraints.counts import Constraint, constraints_of, usable_nodes
+from sim.analysis.constraints.counts import Constraint, constraints_of
 from sim.analysis.constraints.reach import PoolReach
 from sim.analysis.constraints.status import ConstraintStatus
 from sim.analysis.constraints.unlaunchable import UnlaunchableDomains, unlaunchable_domains_of
 from sim.analysis.findings.causes.domains import DOMAIN_CODES, unlaunchable_cause
 from sim.analysis.findings.finding import Cause, Finding, Impact, field_of
 from sim.analysis.phrases import called, counted, domain_word, listed, tallied
+from sim.kube.filters import usable_nodes
 from sim.model.labels import HOSTNAME
 from sim.model.pods import TopologySpreadConstraint
 

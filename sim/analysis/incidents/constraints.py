@@ -4,9 +4,10 @@ from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from sim.analysis.constraints.counts import Constraint, counts_of, template_of, usable_nodes
+from sim.analysis.constraints.counts import Constraint, counts_of, template_of
 from sim.analysis.incidents.incident import WorkloadRecovery
 from sim.analysis.incidents.periods import Period, Periods
+from sim.kube.filters import usable_nodes
 from sim.kube.interpod import counted_nodes, spread_pod_counts
 from sim.model.labels import HOSTNAME
 from sim.model.pods import PodShape

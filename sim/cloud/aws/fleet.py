@@ -3,10 +3,10 @@
 from functools import lru_cache, reduce
 from operator import or_
 
-from sim.cloud.available_offerings import AvailableOfferings
+from sim.cloud.available_offerings import AvailableOfferings, PriceOrder
 from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
 from sim.cloud.interface import LaunchError
-from sim.cloud.launch import LaunchOption, TypesByGroup, cheapest_types, lowest_price, options_by_price
+from sim.cloud.launch import LaunchOption, TypesByGroup, lowest_price, options_by_price
 from sim.model import labels
 from sim.model.ec2 import Ami
 from sim.model.labels import RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE
@@ -31,7 +31,7 @@ def fleet_request(
         groups = leave_out(_only(groups, ~_exotic(table)) or groups)
     offered = reduce(or_, groups.values(), 0)
     if offered.bit_count() > FLEET_TYPES:
-        offered = cheapest_types(groups, FLEET_TYPES)
+        offered = PriceOrder(tuple(groups.items())).cheapest(offered, FLEET_TYPES)
     if settings.min_values_policy == "Strict" and table.shortfalls(offered, requirements):
         if not settings.behavior.min_values_failure_deletes_claim:
             raise LaunchError

@@ -1,10 +1,11 @@
-"""Confidence intervals, and the test that tells a difference from noise."""
+"""Confidence intervals, and the test that tells a difference from noise.
 
-import importlib
+SciPy is imported where it is used, since it takes a second to load and most commands never need it.
+"""
+
 import math
 from collections.abc import Sequence
 from statistics import fmean, pvariance, stdev
-from types import ModuleType
 from typing import NamedTuple
 
 CONFIDENCE = 0.95
@@ -21,23 +22,22 @@ class Estimate(NamedTuple):
     high: float | None = None
 
 
-def _stats() -> ModuleType:
-    """SciPy takes a second to load, and most commands that import this file never need it."""
-    return importlib.import_module("scipy.stats")
-
-
 def mean_of(values: Sequence[float]) -> Estimate:
     """With Student's interval."""
     mean = fmean(values)
     if len(values) < 2:
         return Estimate(mean)
-    margin = float(_stats().t.ppf((1 + CONFIDENCE) / 2, len(values) - 1)) * stdev(values) / math.sqrt(len(values))
+    from scipy import stats
+
+    margin = float(stats.t.ppf((1 + CONFIDENCE) / 2, len(values) - 1)) * stdev(values) / math.sqrt(len(values))
     return Estimate(mean, mean - margin, mean + margin)
 
 
 def share_of(flags: Sequence[float]) -> Estimate:
     """With Wilson's interval, which stays honest when all or none are set."""
-    interval = _stats().binomtest(round(sum(flags)), len(flags)).proportion_ci(CONFIDENCE, "wilson")
+    from scipy import stats
+
+    interval = stats.binomtest(round(sum(flags)), len(flags)).proportion_ci(CONFIDENCE, "wilson")
     return Estimate(fmean(flags), float(interval.low), float(interval.high))
 
 
@@ -47,8 +47,9 @@ def paired_p(differences: Sequence[float]) -> float:
     if len(telling) < 2:
         return 1.0
     import numpy
+    from scipy import stats
 
-    test = _stats().permutation_test([telling], numpy.mean, permutation_type="samples", n_resamples=_RESAMPLES, rng=0)
+    test = stats.permutation_test([telling], numpy.mean, permutation_type="samples", n_resamples=_RESAMPLES, rng=0)
     return float(test.pvalue)
 
 
@@ -71,6 +72,8 @@ def noise_between(before: Sequence[float], after: Sequence[float], tests: int = 
     freedom = len(before) + len(after) - 2
     if freedom < 1:
         return math.inf
+    from scipy import stats
+
     variance = sum(pvariance(values) * len(values) for values in (before, after)) / freedom
     error = math.sqrt(variance * (1 / len(before) + 1 / len(after)))
-    return float(_stats().t.ppf(1 - SIGNIFICANCE / tests, freedom)) * error
+    return float(stats.t.ppf(1 - SIGNIFICANCE / tests, freedom)) * error
