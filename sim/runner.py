@@ -19,9 +19,7 @@ from sim.engine.simulation import Progress
 from sim.model.plain import Json
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply
-from sim.state.cluster import Cluster
-from sim.state.events import Event
-from sim.state.log import Record, Sink
+from sim.state.log import Sink
 from sim.store.memory import MemoryRun
 from sim.store.runs import Recorder
 
@@ -63,12 +61,7 @@ def summary_of(
     """
     history = HistoryObservers(lambda cluster: Provider(cluster, scenario, machines))
     observer = IncidentObserver(history.waits, history.observe)
-    totals, follow = RunTotals(), observer.observe if incidents else history.observe
-
-    def observe(cluster: Cluster, event: Event, record: Record) -> None:
-        totals.observe(cluster, event)
-        follow(cluster, event, record)
-
+    totals, observe = RunTotals(history), observer.observe if incidents else history.observe
     outcome = simulate(scenario, sink, machines=machines, progress=progress, observer=observe)
     summary = summarize(scenario, outcome, review(outcome.provider, outcome.ending, history))
     summary |= totals.at(outcome.ending.end_ms, history.availability.gaps)

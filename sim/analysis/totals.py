@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from sim.analysis.cluster_view import owner_of
+from sim.analysis.findings.observers import HistoryObservers
 from sim.analysis.findings.observers.availability import AvailabilityGap
 from sim.analysis.findings.observers.waits import ENDS_A_WAIT
 from sim.analysis.summary import seconds
@@ -16,21 +17,25 @@ from sim.state.records import LivePod
 class RunTotals:
     """Follows the events of a run, for the totals that the cluster does not keep."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: HistoryObservers) -> None:
         self._waiting: dict[str, LivePod] = {}
         self._longest_wait_ms = Counter[str]()
         self._marks_ms: dict[str, int] = {}
+        history.on(self._note_created, events.PodCreated)
+        history.on(self._note_done_waiting, *ENDS_A_WAIT)
+        history.on(self._note_mark, events.MetersRead)
 
-    def observe(self, cluster: Cluster, event: events.Event) -> None:
-        if type(event) is events.PodCreated:
-            pod = cluster.unbound.get(event.pod.key)
-            if pod and not pod.shape.is_daemon:
-                self._waiting[pod.key] = pod
-        elif isinstance(event, ENDS_A_WAIT):
-            if waited := self._waiting.pop(event.pod, None):
-                self._note_wait(waited, cluster.now_ms)
-        elif type(event) is events.MetersRead:
-            self._marks_ms[event.mark] = cluster.now_ms
+    def _note_created(self, cluster: Cluster, event: events.PodCreated) -> None:
+        pod = cluster.unbound.get(event.pod.key)
+        if pod and not pod.shape.is_daemon:
+            self._waiting[pod.key] = pod
+
+    def _note_done_waiting(self, cluster: Cluster, event: events.PodEvent) -> None:
+        if waited := self._waiting.pop(event.pod, None):
+            self._note_wait(waited, cluster.now_ms)
+
+    def _note_mark(self, cluster: Cluster, event: events.MetersRead) -> None:
+        self._marks_ms[event.mark] = cluster.now_ms
 
     def _note_wait(self, pod: LivePod, now_ms: int) -> None:
         """Pods with no owner count as one workload for each namespace, as a trace may have millions of them."""

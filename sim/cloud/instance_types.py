@@ -111,6 +111,11 @@ class InstanceTypeIndex:
                 groups[key].add(index, offering)
         return list(groups.values())
 
+    @functools.cached_property
+    def prices(self) -> list[int]:
+        """Every price of an offering, in order."""
+        return sorted({offering.price for group in self.groups for offering in group.offerings.values()})
+
     def _allocatable(self, resource: str) -> ThresholdIndex:
         return ThresholdIndex(enumerate(found.allocatable.get(resource, 0) for found in self.types))
 

@@ -8,7 +8,7 @@ from sim.cloud.instance_types import OfferingGroup
 from sim.model import labels
 from sim.model.catalog import InstanceType
 from sim.model.nodes import NodeClaim
-from sim.model.requirements import Requirements
+from sim.model.requirements import Requirements, only_values
 from sim.model.timeline import Outage
 from sim.model.values import Labels
 from sim.state.cluster import OfferingKey
@@ -98,14 +98,13 @@ def lowest_price(groups: Iterable[tuple[OfferingGroup, TypeSet]]) -> int:
     return min(group.prices.least(types) for group, types in groups if types)
 
 
-def labels_of(option: LaunchOption, claim: NodeClaim) -> Labels:
-    """Each label that the type or the claim narrows to one value, and those of the offering."""
-    wanted = Requirements.parse(claim.requirements)
-    found = {r.key: value for r in wanted if (value := r.only_value) is not None}
-    for own in option.instance_type.requirements:
-        if own.is_list and (allowed := sorted(filter(wanted[own.key].has, own.values))):
+def labels_of(option: LaunchOption, claim: NodeClaim, wanted: Requirements) -> Labels:
+    """Each label that the type or the claim's requirements narrow to one value, and those of the offering."""
+    found = only_values(wanted) | option.instance_type.only_values
+    for own in option.instance_type.choices:
+        if allowed := sorted(filter(wanted[own.key].has, own.values)):
             found[own.key] = next((usual for usual in ("linux", "default") if usual in allowed), allowed[0])
     found = {key: value for key, value in found.items() if value}
     exact = {requirement.key: requirement.only_value for requirement in option.group.requirements}
     merged = {**found, **exact, labels.INSTANCE_TYPE: option.instance_type.name, **claim.labels}
-    return Labels((key, value) for key, value in sorted(merged.items()) if value is not None)
+    return Labels({key: value for key in sorted(merged) if (value := merged[key]) is not None})

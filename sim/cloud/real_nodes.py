@@ -121,7 +121,7 @@ class RealNodes:
         """A plugin is set up for a whole pool, so one that slices the GPUs of one type slices those of the others."""
         own = {name: count for name, count in self.installed(claim).items() if is_device(name)}
         in_pool, devices = self.samples_of(claim.labels.get(NODE_POOL, "")), {}
-        for sample in in_pool:
+        for sample in in_pool if own else ():
             installed = self.installed(claim, sample.labels.get(INSTANCE_TYPE, ""))
             for name, count in own.items():
                 if sample.allocatable.get(name, 0) > installed.get(name, 0) > 0:
@@ -151,10 +151,11 @@ class RealNodes:
         node = state.node
         for daemon_set in self._cluster.daemon_sets.values():
             cni = daemon_set.spec
-            if cni and cni.pod_network and node and cni.template.node_rule.matches(node.labels, node.name):
-                machine = self._machine(state.labels)
-                addresses = pod_addresses(machine, cni.pod_network) if machine else None
-                if addresses is not None and addresses + HOST_NETWORK_PODS < node.allocatable.get(PODS, 0):
+            if cni and cni.pod_network and node and (machine := self._machine(state.labels)):
+                addresses = pod_addresses(machine, cni.pod_network)
+                if addresses is None or addresses + HOST_NETWORK_PODS >= node.allocatable.get(PODS, 0):
+                    continue
+                if cni.template.node_rule.matches(node.labels, node.name):
                     return AddressLimit(addresses, cni)
         return None
 

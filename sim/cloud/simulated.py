@@ -51,7 +51,9 @@ class SimulatedCloud(ABC):
     def provider_id(self, claim_name: str, zone: str, random: SeededRandom) -> str:
         """The ID of the instance that is launched for a NodeClaim."""
 
-    def requested(self, claim: NodeClaim, offerings: AvailableOfferings, allowed: TypesByGroup) -> TypesByGroup:
+    def requested(
+        self, claim: NodeClaim, wanted: Requirements, offerings: AvailableOfferings, allowed: TypesByGroup
+    ) -> TypesByGroup:
         """Those of the allowed offerings that a launch asks the cloud for."""
         return allowed
 
@@ -108,8 +110,8 @@ class SimulatedCloud(ABC):
         outages = self.cluster.outages
         band = self.spot_price_band
         offerings = self.offerings(pool)
-        allowed = allowed_offerings(offerings, claim, Requirements.parse(claim.requirements))
-        requested = self.requested(claim, offerings, allowed)
+        wanted = Requirements.parse(claim.requirements)
+        requested = self.requested(claim, wanted, offerings, allowed_offerings(offerings, claim, wanted))
         options = options_by_price(offerings, requested, spot_band=None if outages else band)
         chosen, refusals = choose(options, outages, band, lambda key: random.draw("launch", (claim.name, key)))
         subnets = offerings.instance_types.catalog.subnets
@@ -121,7 +123,7 @@ class SimulatedCloud(ABC):
         is_overlaid = offerings.instance_types is not self.listed(pool)
         return Instance(
             provider_id=self.provider_id(claim.name, chosen.group.zone, random),
-            labels=labels_of(chosen, claim),
+            labels=labels_of(chosen, claim, wanted),
             capacity=chosen.instance_type.capacity,
             allocatable=chosen.instance_type.allocatable,
             price=self.listed(pool).price_of(*chosen.key) or 0 if is_overlaid else chosen.price,

@@ -2,7 +2,8 @@
 
 import heapq
 import itertools
-from collections.abc import Generator, Iterator
+from collections import defaultdict
+from collections.abc import Generator
 from typing import Any
 
 import simpy
@@ -16,11 +17,11 @@ from sim.model.units import FOREVER
 class _Alarm(simpy.Event):
     """A Timeout with a priority."""
 
-    def __init__(self, env: simpy.Environment, at_ms: int, priority: int) -> None:
+    def __init__(self, env: simpy.Environment, at_ms: int, priority: EventPriority) -> None:
         super().__init__(env)
         self._ok = True
         self._value = None
-        env.schedule(self, EventPriority(priority), at_ms - env.now)
+        env.schedule(self, priority, at_ms - env.now)
 
 
 class Controller:
@@ -31,16 +32,19 @@ class Controller:
         self.cluster = engine.cluster
         self.emit = engine.emit
         self.timing = engine.scenario.timing
-        self._timers: dict[tuple[Timer, Any], ScheduledTimer] = {}
+        self._timers: defaultdict[Timer, dict[Any, ScheduledTimer]] = defaultdict(dict)
+        """By timer, and then by subject."""
         self._queue: list[ScheduledTimer] = []
         self._order = itertools.count()
-        self._priority = 0
+        self._priority = EventPriority(0)
         self._alarm = simpy.Event(engine.env)
         self._alarm_ms = -1
         """Negative while it is running, or not yet started."""
+        self._idle_alarms: dict[float, simpy.Event] = {}
+        """By time, the alarms that earlier ones have replaced. simpy cannot withdraw them, so they are used again."""
 
     def start(self, priority: int) -> None:
-        self._priority = priority
+        self._priority = EventPriority(priority)
         self.engine.env.process(self._run())
 
     def at(self, at_ms: int, timer: Timer, subject: Any, action: Action, kind: TimerKind | None = None) -> None:
@@ -48,23 +52,25 @@ class Controller:
 
         `kind` overrides the timer's usual kind.
         """
-        self.cancel(timer, subject)
-        engine, kind = self.engine, timer.kind if kind is None else kind
-        if kind == TimerKind.WAIT and at_ms > engine.end_ms:
+        engine, of_timer = self.engine, self._timers[timer]
+        if subject in of_timer:
+            self.cancel(timer, subject)
+        if kind is None:
+            kind = timer.kind
+        if at_ms < engine.now:
+            at_ms = engine.now
+        if at_ms > engine.end_ms and kind == TimerKind.WAIT:
             kind = TimerKind.TOO_LATE
-        scheduled = ScheduledTimer(
-            max(at_ms, engine.now), next(self._order), timer, subject, kind, action, engine.cause
-        )
-        self._timers[timer, subject] = scheduled
+        scheduled = ScheduledTimer(at_ms, next(self._order), timer, subject, kind, action, engine.cause)
+        of_timer[subject] = scheduled
         engine.timers_by_kind[kind] += 1
         heapq.heappush(self._queue, scheduled)
-        if scheduled.at_ms < self._alarm_ms:
-            sleeping, self._alarm.callbacks = self._alarm.callbacks, []
-            self._set_alarm(scheduled.at_ms).callbacks = sleeping
+        if at_ms < self._alarm_ms:
+            self._wake_earlier(at_ms)
 
     def by(self, at_ms: int, timer: Timer, subject: Any, action: Action, kind: TimerKind | None = None) -> None:
         """Like `at`, but it does nothing if the timer is already set for that time or earlier."""
-        earlier = self._timers.get((timer, subject))
+        earlier = self._timers[timer].get(subject)
         if earlier is None or earlier.at_ms > at_ms:
             self.at(at_ms, timer, subject, action, kind)
 
@@ -73,35 +79,41 @@ class Controller:
         self.by(self.engine.now, timer, subject, action)
 
     def cancel(self, timer: Timer, subject: Any = None) -> None:
-        if scheduled := self._timers.pop((timer, subject), None):
+        if scheduled := self._timers[timer].pop(subject, None):
+            scheduled.is_set = False
             self.engine.timers_by_kind[scheduled.kind] -= 1
 
-    def timers(self) -> Iterator[ScheduledTimer]:
-        return iter(self._timers.values())
+    def timers(self) -> list[ScheduledTimer]:
+        return sorted(scheduled for scheduled in self._queue if scheduled.is_set)
+
+    def _wake_earlier(self, at_ms: int) -> None:
+        self._idle_alarms[self._alarm_ms] = self._alarm
+        sleeping, self._alarm.callbacks = self._alarm.callbacks, [self._drop_alarm]
+        self._set_alarm(at_ms).callbacks = sleeping
+
+    def _drop_alarm(self, alarm: simpy.Event) -> None:
+        del self._idle_alarms[alarm.env.now]
 
     def _set_alarm(self, at_ms: int) -> simpy.Event:
-        env = self.engine.env
-        self._alarm = simpy.Event(env) if at_ms == FOREVER else _Alarm(env, at_ms, self._priority)
-        self._alarm_ms = at_ms
-        return self._alarm
-
-    def _next(self) -> ScheduledTimer | None:
-        queue = self._queue
-        while queue and self._timers.get((queue[0].timer, queue[0].subject)) is not queue[0]:
-            heapq.heappop(queue)
-        return queue[0] if queue else None
+        if alarm := self._idle_alarms.pop(at_ms, None):
+            alarm.callbacks = []
+        else:
+            alarm = simpy.Event(self.engine.env) if at_ms == FOREVER else _Alarm(self.engine.env, at_ms, self._priority)
+        self._alarm, self._alarm_ms = alarm, at_ms
+        return alarm
 
     def _run(self) -> Generator[simpy.Event, None, None]:
-        engine = self.engine
+        engine, queue = self.engine, self._queue
         while True:
-            first = self._next()
-            yield self._set_alarm(first.at_ms if first else FOREVER)
+            yield self._set_alarm(queue[0].at_ms if queue else FOREVER)
+            now = engine.now = self.cluster.now_ms = self._alarm_ms
             self._alarm_ms = -1
-            engine.now = self.cluster.now_ms = int(engine.env.now)
-            while (due := self._next()) and due.at_ms <= engine.now:
-                self.cancel(due.timer, due.subject)
-                engine.cause = due.cause
-                due.action(due.subject)
+            while queue and (queue[0].at_ms <= now or not queue[0].is_set):
+                due = heapq.heappop(queue)
+                if due.is_set:
+                    self.cancel(due.timer, due.subject)
+                    engine.cause = due.cause
+                    due.action(due.subject)
 
 
 class Reconciler:

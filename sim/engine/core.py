@@ -1,6 +1,6 @@
 """What the controllers share: the clock, the cluster, and the one way to change it."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -9,13 +9,14 @@ import simpy
 from sim.cloud.aws import MachineTable
 from sim.cloud.provider import Provider
 from sim.cloud.real_nodes import RealNodes
+from sim.engine.timers import TimerKind
 from sim.karpenter import new_context
 from sim.model.accelerators import is_on
 from sim.model.scenario import KarpenterSettings, Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state import events
 from sim.state.cluster import Cluster
-from sim.state.events import Event, NodeEvent, PodEvent
+from sim.state.events import Event
 from sim.state.log import Digest, Record, Sink
 from sim.state.records import LivePod, StateNode
 
@@ -66,7 +67,7 @@ class Engine:
             scenario.last_input_ms + scenario.settle_ms if scenario.duration_ms is None else scenario.duration_ms
         )
         """The latest that the run can end."""
-        self.timers_by_kind = Counter[int]()
+        self.timers_by_kind = dict.fromkeys(TimerKind, 0)
         self.assumptions: dict[str, None] = {}
         self.warnings: dict[str, str] = {}
         self.runs_idle_passes = not is_on(scenario, "idle_passes") or scenario.karpenter.compute_time == "calibrated"
@@ -104,35 +105,23 @@ class Engine:
 
     def emit(self, event: Event, cause: int | None = None) -> int:
         """Apply and log an event. Its cause defaults to the event that set the running timer."""
-        cluster, outer = self.cluster, self.cause
-        subject = self._existing_subject(event)
+        cluster, outer, kind = self.cluster, self.cause, type(event)
+        subject = event.subject_in(cluster)
         cluster.apply(event, self.now)
-        record = Record.of(cluster.seq, self.now, event, cause or outer)
+        record = Record.of(seq := cluster.seq, self.now, event, cause or outer)
         self.digest.add(record)
         self._sink(record)
         if self._observer:
             self._observer(cluster, event, record)
-        if type(event) not in _RETRY_EVENTS:
+        if kind not in _RETRY_EVENTS:
             self.last_change_ms = self.now
-        self.cause, subject = record.seq, subject or self._new_subject(event)
-        for listener, wants_subject in self._listeners[type(event)]:
+        self.cause, subject = seq, subject or event.subject_in(cluster)
+        for listener, wants_subject in self._listeners[kind]:
             listener(subject if wants_subject else event)
-        while self._at_next_event and type(event) is not events.LoadChanged:
+        while self._at_next_event and kind is not events.LoadChanged:
             self._at_next_event.pop()()
         self.cause = outer
-        return record.seq
-
-    def _existing_subject(self, event: Event) -> LivePod | StateNode | None:
-        if isinstance(event, PodEvent):
-            return self.cluster.pods[event.pod]
-        return self.cluster.nodes.by_id.get(event.node) if isinstance(event, NodeEvent) else None
-
-    def _new_subject(self, event: Event) -> LivePod | StateNode | None:
-        if isinstance(event, events.PodCreated):
-            return self.cluster.pods[event.pod.key]
-        if isinstance(event, events.NodeFound | events.NodeClaimCreated):
-            return self.cluster.nodes[event.subject.partition("/")[2]]
-        return None
+        return seq
 
     def inputs_go_on(self) -> bool:
         """With no duration, CronJobs and random interruptions stop with the last input."""

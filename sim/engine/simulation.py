@@ -142,15 +142,17 @@ def _run_clock(engine: Engine, detector: OscillationDetector, progress: Progress
     limits = RunLimits(engine)
     open_ended = scenario.duration_ms is None
     expected_ms = scenario.duration_ms or scenario.last_input_ms
-    while (instant := env.peek()) <= engine.end_ms:
-        while env.peek() == instant:
+    next_ms = env.peek()
+    while (instant := next_ms) <= engine.end_ms:
+        while next_ms == instant:
             env.step()
             limits.check_events()
+            next_ms = env.peek()
         if progress:
             progress(engine.now, max(expected_ms, engine.now))
         if open_ended and not engine.timers_by_kind[TimerKind.INPUT]:
             end_ms = engine.now if detector.loop else _quiet_at_ms(engine)
-            if end_ms < env.peek() and end_ms <= engine.end_ms:
+            if end_ms < next_ms and end_ms <= engine.end_ms:
                 return end_ms
     return engine.end_ms
 

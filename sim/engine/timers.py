@@ -50,3 +50,5 @@ class ScheduledTimer(Struct, order=True):
     action: Action
     cause: int | None
     """The event that set it."""
+    is_set: bool = True
+    """False once it has fired or been cancelled."""

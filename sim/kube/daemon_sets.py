@@ -12,5 +12,6 @@ def should_start(shape: PodShape, node: Node) -> bool:
 
 def may_stay(shape: PodShape, node: Node) -> bool:
     """A new NoSchedule taint stops replacement but removes nothing."""
-    evicting = any(taint.effect == NO_EXECUTE for taint in blocking_taints(node.taints, shape.tolerations))
+    blocking = blocking_taints(node.taints, shape.tolerations)
+    evicting = blocking and any(taint.effect == NO_EXECUTE for taint in blocking)
     return not evicting and shape.node_rule.matches(node.labels, node.name)

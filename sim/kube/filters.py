@@ -1,17 +1,18 @@
 """kube-scheduler's filters, other than those that relate pods to one another."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from sim.kube.volumes import attachments, class_of
 from sim.model import taints
 from sim.model.labels import ZONE
 from sim.model.pods import PodShape, RequiredNodeAffinity
-from sim.model.resources import add_into, fits, less
+from sim.model.resources import Amounts, add_into, fits, less
 from sim.model.selectors import NodeTerm
 from sim.model.taints import Tolerations
 from sim.state.cluster import Cluster
-from sim.state.masks import NodeSet, ResourceIndex
+from sim.state.masks import NodeSet
 from sim.state.node_table import NodeTable
 from sim.state.records import LivePod, StateNode
 
@@ -68,18 +69,19 @@ class Room(Filter):
 
     reason = "had insufficient resources"
 
-    def __init__(self, cluster: Cluster, pod: LivePod, index: ResourceIndex) -> None:
+    def __init__(self, cluster: Cluster, pod: LivePod, fitting: Callable[[Amounts], NodeSet]) -> None:
         super().__init__(cluster, pod)
-        self.index = index
+        self.fitting = fitting
 
     def allows(self, node: StateNode, delta: PodDelta) -> bool:
         free = free_on(node)
-        for pod, sign in delta.signed():
+        for pod, sign in () if delta is AS_IS else delta.signed():
             add_into(free, pod.shape.requests, -sign)
         return fits(self.pod.shape.requests, free)
 
     def passing(self, nodes: NodeSet) -> NodeSet:
-        return nodes & self.index.fitting(self.pod.shape.requests)
+        """A DaemonSet's pod has one node to try, which is not worth bringing the index up to date for."""
+        return self.each_passing(nodes) if self.pod.spec.pinned_to else nodes & self.fitting(self.pod.shape.requests)
 
 
 class AttachLimits(Filter):
@@ -101,6 +103,7 @@ def free_on(node: StateNode) -> dict[str, int]:
     return less(node.node.allocatable, node.requested) if node.node else {}
 
 
+@lru_cache(maxsize=4096)
 def blocking_taints(node_taints: taints.Taints, tolerations: Tolerations) -> taints.Taints:
     found = taints.untolerated(node_taints, tolerations)
     return tuple(taint for taint in found if taint.effect != taints.PREFER_NO_SCHEDULE)

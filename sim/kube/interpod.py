@@ -137,10 +137,10 @@ class AntiAffinity(InterpodFilter):
 
 def interpod_filters(cluster: Cluster, pod: LivePod) -> Iterator[InterpodFilter]:
     shape = pod.shape
-    if hard := [spread for spread in shape.spreads if spread.hard]:
+    if hard := shape.spreads and [spread for spread in shape.spreads if spread.hard]:
         keyed = having_all(cluster.nodes, (spread.key for spread in hard))
         yield from (HardSpread(cluster, pod, spread, keyed) for spread in hard)
-    if wanted := [term for term in shape.pod_terms if not term.weight and not term.anti]:
+    if wanted := shape.pod_terms and [term for term in shape.pod_terms if not term.weight and not term.anti]:
         yield Affinity(cluster, pod, wanted)
     for term in shape.pod_terms:
         if term.anti and not term.weight:

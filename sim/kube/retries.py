@@ -7,6 +7,7 @@ That is sound because it applies some of the pod's own filters, and declines a p
 said is kept until a Node or a namespace changes, or the pods that they count do.
 """
 
+from collections import defaultdict
 from collections.abc import Hashable
 from functools import cache, partial
 from typing import NamedTuple
@@ -41,7 +42,9 @@ class RetryPruner:
         self._read_from = (-1, -1)
         self._usable = cache(partial(usable_nodes, cluster))
         self._interpod: dict[PodShape, _InterpodAnswer] = {}
-        self._without_room: set[PodShape] = set()
+        self._without_room: defaultdict[PodShape, set[PodShape]] = defaultdict(set)
+        """Each is filed under the shape that it is placed like."""
+        self._lowest_priority = FOREVER
         self._gained: NodeSet = 0
         """The nodes that have since gained room or been edited."""
         self._described: dict[int, Node | None] = {}
@@ -53,19 +56,35 @@ class RetryPruner:
             self._described[node.slot] = node.node
             self._gained |= node.bit
 
-    def without_room(self, shapes: set[PodShape]) -> set[PodShape]:
-        """Those whose pods neither fit nor can preempt, and still cannot after other pods are bound.
+    def regained_room(self) -> list[PodShape]:
+        """The shapes that have lacked room, and may no longer. Call it before a run of `lacks_room`."""
+        self._refresh()
+        priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
+        before, self._lowest_priority = self._lowest_priority, min(priorities, default=FOREVER)
+        gained, self._gained = self._gained, 0
+        found: list[PodShape] = []
+        for alike, shapes in list(self._without_room.items()):
+            if self._lowest_priority < before:
+                regained = list(shapes)
+            elif nodes := gained and gained & self._usable(alike):
+                regained = [shape for shape in shapes if self._available.fitting(shape.requests, nodes)]
+            else:
+                continue
+            shapes.difference_update(regained)
+            found += regained
+            if not shapes:
+                del self._without_room[alike]
+        return found
+
+    def lacks_room(self, shape: PodShape) -> bool:
+        """Whether its pods neither fit nor can preempt. That then holds until `regained_room` returns the shape.
 
         Spreads and affinities play no part in it, because a binding can satisfy those.
         """
-        self._refresh()
-        known, gained, self._gained = self._without_room & shapes, self._gained, 0
-        if gained:
-            known = {shape for shape in known if not self._usable(self._placed_like(shape)) & gained}
-        self._without_room = known | {shape for shape in shapes - known if not self._with_room(shape)}
-        priorities = [priority for priority, counts in self._cluster.pod_counts.by_priority.items() if counts.layers]
-        lowest = min(priorities, default=FOREVER)
-        return {shape for shape in self._without_room if shape.priority <= lowest}
+        if shape.priority > self._lowest_priority or self._with_room(shape):
+            return False
+        self._without_room[self._placed_like(shape)].add(shape)
+        return True
 
     def possible_nodes(self, pod: LivePod) -> NodeSet:
         """Includes every node that passes the pod's filters now."""
@@ -84,7 +103,7 @@ class RetryPruner:
         return self._representatives.setdefault((shape.tolerations, shape.node_rule), shape)
 
     def _with_room(self, shape: PodShape) -> NodeSet:
-        return self._available.fitting(shape.requests) & self._usable(self._placed_like(shape))
+        return self._available.fitting(shape.requests, self._usable(self._placed_like(shape)))
 
     def _passing_interpod(self, pod: LivePod) -> NodeSet:
         answer = self._interpod.get(pod.shape)

@@ -1,15 +1,16 @@
 """kube-scheduler's decision for one pod. It knows nothing of NodeClaims, or of the node that Karpenter had in mind."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain, compress, count, islice, zip_longest
 
 from sim.kube.filters import AttachLimits, Filter, PodDelta, Ports, Room, fixed_filters, free_on
 from sim.kube.interpod import interpod_filters
+from sim.kube.resource_scores import ResourceScores
 from sim.kube.retries import RetryPruner
-from sim.kube.scores import Load, ScoringInput, add_up, weighted_scores
+from sim.kube.scores import ScoringInput, total_scores, weighted_scores
 from sim.model.accelerators import is_on
 from sim.model.labels import ZONE
-from sim.model.pods import PodShape
+from sim.model.resources import Amounts
 from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
@@ -26,37 +27,44 @@ class KubeScheduler:
         self.cluster = cluster
         self.random = SeededRandom(scenario.seed)
         self.uses_masks = is_on(scenario, "kube_masks")
-        self.packs = scenario.scoring == "MostAllocated"
         self._changes = cluster.nodes.watch()
         self._room = ResourceIndex()
         self._retries = RetryPruner(cluster, self._room)
-        self._loads: dict[StateNode, Load] = {}
+        self._loads = ResourceScores(scenario.scoring)
         self._salts: dict[StateNode, int] = {}
         self._ring: tuple[int, list[int]] = (-1, [])
         self._next_in_ring = 0
 
     def _catch_up(self) -> None:
         for node in self._changes:
+            self._loads.pop(node, None)
             if node.node and self.cluster.nodes.holds(node):
                 free = free_on(node)
                 self._retries.note_change(node, free)
                 self._room.put(node.slot, free)
-                self._loads[node] = Load.of(node)
                 if node not in self._salts:
                     self._salts[node] = self.random.draw("node-tie", node.id)
-            elif self._loads.pop(node, None):
+            elif node in self._salts:
                 self._room.put(node.slot, None)
                 del self._salts[node]
         self._changes.clear()
 
-    def filters(self, pod: LivePod) -> Iterator[Filter]:
+    def _fitting(self, requests: Amounts) -> NodeSet:
         self._catch_up()
-        yield Room(self.cluster, pod, self._room)
+        return self._room.fitting(requests)
+
+    def retries(self) -> RetryPruner:
+        """It is right only until a node next changes."""
+        self._catch_up()
+        return self._retries
+
+    def filters(self, pod: LivePod) -> list[Filter]:
+        found: list[Filter] = [Room(self.cluster, pod, self._fitting)]
         if pod.shape.ports:
-            yield Ports(self.cluster, pod)
+            found.append(Ports(self.cluster, pod))
         if pod.spec.volumes:
-            yield AttachLimits(self.cluster, pod)
-        yield from interpod_filters(self.cluster, pod)
+            found.append(AttachLimits(self.cluster, pod))
+        return [*found, *interpod_filters(self.cluster, pod)]
 
     def eligible(self, pod: LivePod) -> NodeSet:
         """The nodes that could take the pod if their other pods allowed."""
@@ -65,23 +73,17 @@ class KubeScheduler:
             nodes &= passing
         return nodes
 
-    def without_room(self, shapes: set[PodShape]) -> set[PodShape]:
-        """A quick test for the shapes whose pods neither fit nor can preempt."""
-        self._catch_up()
-        return self._retries.without_room(shapes)
-
     def feasible(self, pod: LivePod, nominated: Sequence[LivePod] = ()) -> NodeSet:
         """Pods that have preempted others keep their room against this one, unless it outranks them."""
-        self._catch_up()
-        if pod.unschedulable and self.uses_masks and not self._retries.possible_nodes(pod):
+        if pod.unschedulable and self.uses_masks and not self.retries().possible_nodes(pod):
             return 0
-        nodes = self.eligible(pod)
-        for test in self.filters(pod):
+        nodes, filters = self.eligible(pod), self.filters(pod)
+        for test in filters:
             nodes = test.passing(nodes) if self.uses_masks else test.each_passing(nodes)
             if not nodes:
                 return 0
         for node, waiting in self.promised(pod, nominated).items():
-            if node.bit & nodes and not all(test.allows(node, PodDelta(added=waiting)) for test in self.filters(pod)):
+            if node.bit & nodes and not all(test.allows(node, PodDelta(added=waiting)) for test in filters):
                 nodes ^= node.bit
         return nodes
 
@@ -105,21 +107,32 @@ class KubeScheduler:
 
     def scores(self, pod: LivePod, mask: NodeSet) -> tuple[list[StateNode], dict[str, list[int]]]:
         """The nodes of a feasible mask, and what each plugin gives each of them."""
+        self._catch_up()
         nodes = self.cluster.nodes.of(mask)
-        loads = list(map(self._loads.__getitem__, nodes))
-        return nodes, weighted_scores(ScoringInput(self.cluster, pod.shape, nodes, mask, loads, self.packs))
+        by_plugin = {
+            name: [score for node in nodes for score, among in scores if among & node.bit]
+            for name, scores in weighted_scores(ScoringInput(self.cluster, pod.shape, mask)).items()
+        }
+        return nodes, self._loads.by_plugin(pod.shape, nodes) | by_plugin
 
     def choose(self, pod: LivePod, feasible: NodeSet) -> StateNode:
         promised = self.cluster.nodes.by_name.get(pod.nominated_to)
         if promised and promised.bit & feasible:
             return promised
-        if feasible.bit_count() == 1:
-            return self.cluster.nodes.of(feasible)[0]
-        nodes, by_plugin = self.scores(pod, self._sample(feasible))
-        totals = add_up(by_plugin.values())
-        top, salt = max(totals), self.random.draw("bind", pod.key) | 1
-        best = compress(nodes, map(top.__eq__, totals))
+        best = self.cluster.nodes.of(feasible) if feasible.bit_count() == 1 else self._best(pod, self._sample(feasible))
+        if len(best) == 1:
+            return best[0]
+        salt = self.random.draw("bind", pod.key) | 1
         return min(best, key=lambda node: self._salts[node] * salt % 2**64)
+
+    def _best(self, pod: LivePod, mask: NodeSet) -> list[StateNode]:
+        if self.uses_masks:
+            self._catch_up()
+            others = total_scores(ScoringInput(self.cluster, pod.shape, mask))
+            return self._loads.best(pod.shape, self.cluster.nodes.of(mask), others)
+        nodes, by_plugin = self.scores(pod, mask)
+        totals = list(map(sum, zip(*by_plugin.values(), strict=True)))
+        return list(compress(nodes, map(max(totals).__eq__, totals)))
 
     def _sample(self, feasible: NodeSet) -> NodeSet:
         """In a large cluster, filtering stops once it has enough nodes, and the next pod starts where it stopped."""

@@ -1,43 +1,27 @@
-"""kube-scheduler's scoring plugins. Each gives one score from 0 to 100 for each node, or None if it skips the pod."""
+"""kube-scheduler's scoring plugins, other than those for resources.
+
+Each gives every node a score from 0 to 100, or None if it skips the pod. Many nodes get the same score, so the plugins
+deal in sets of nodes.
+"""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache, reduce
-from operator import add
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
-from sim.kube.interpod import counted_nodes, domain_counts, having_all, spread_pod_counts
+from sim.kube.interpod import counted_nodes, having_all, spread_pod_counts
 from sim.model.labels import HOSTNAME, ZONE
-from sim.model.pods import PodShape, TopologySpreadConstraint
-from sim.model.resources import CPU, MEMORY
+from sim.model.pods import PodShape, RequiredNodeAffinity, TopologySpreadConstraint
 from sim.model.selectors import Selector
 from sim.model.taints import PREFER_NO_SCHEDULE, untolerated
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet
+from sim.state.node_table import NodeTable
 from sim.state.pod_counts import PodCounts
-from sim.state.records import StateNode
 
-Scores = list[int] | None
 Number = TypeVar("Number", int, float)
-
-_MOST_LOADS = 1500
-
-
-class Load(NamedTuple):
-    """A node's allocatable CPU and memory, and how much of them its pods use, as the scoring plugins count it."""
-
-    cpu: int
-    memory: int
-    scored_cpu: int
-    scored_memory: int
-    requested_cpu: int
-    requested_memory: int
-
-    @classmethod
-    def of(cls, node: StateNode) -> "Load":
-        assert node.node
-        size, used = node.node.allocatable.get, node.requested.get
-        return cls(size(CPU, 0), size(MEMORY, 0), node.scored_cpu, node.scored_memory, used(CPU, 0), used(MEMORY, 0))
+Scores = dict[int, NodeSet]
+"""The nodes that get each score."""
 
 
 class ScoringInput(NamedTuple):
@@ -45,11 +29,7 @@ class ScoringInput(NamedTuple):
 
     cluster: Cluster
     shape: PodShape
-    nodes: list[StateNode]
-    mask: NodeSet
-    loads: list[Load]
-    packs: bool
-    """MostAllocated, in place of LeastAllocated."""
+    nodes: NodeSet
 
 
 def taint_toleration(given: ScoringInput) -> Scores:
@@ -58,100 +38,45 @@ def taint_toleration(given: ScoringInput) -> Scores:
         ("shunned", tolerations),
         lambda profile: sum(taint.effect == PREFER_NO_SCHEDULE for taint in untolerated(profile.taints, tolerations)),
     )
-    worst = max(count for count, mask in by_count.items() if mask & given.mask)
-    if not worst:
-        return [100] * len(given.nodes)
-    return [100 - 100 * count // worst for node in given.nodes for count, mask in by_count.items() if mask & node.bit]
+    if not given.nodes & ~by_count.get(0, 0):
+        return {100: given.nodes}
+    worst = max(count for count, nodes in by_count.items() if nodes & given.nodes)
+    return _gathered((100 - 100 * count // worst, nodes & given.nodes) for count, nodes in by_count.items())
 
 
-def node_affinity(given: ScoringInput) -> Scores:
-    terms = given.shape.preferred_nodes
+def node_affinity(given: ScoringInput) -> Scores | None:
+    terms, table = given.shape.preferred_nodes, given.cluster.nodes
     if not terms:
         return None
-    nodes = [state.node for state in given.nodes if state.node]
-    weights = [sum(term.weight for term in terms if term.matches(node.labels, node.name)) for node in nodes]
+    matching = [(term.weight, table.matching(RequiredNodeAffinity(terms=(term,)))) for term in terms]
+    weights = _added_up(given.nodes, [[(weight, nodes), (0, ~nodes)] for weight, nodes in matching])
     best = max(weights) or 1
-    return [100 * weight // best for weight in weights]
+    return _gathered((100 * weight // best, nodes) for weight, nodes in weights.items())
 
 
-class _ScoresByLoad(dict[Load, int]):
-    """One plugin's scores for pods of one size. Few nodes change between two replicas, so most are scored only once."""
-
-    def __init__(self, score: Callable[[Load, int, int], int], cpu: int, memory: int) -> None:
-        self._score = score
-        self._size = (cpu, memory)
-
-    def __missing__(self, load: Load) -> int:
-        if len(self) > _MOST_LOADS:
-            self.clear()
-        score = self[load] = self._score(load, *self._size)
-        return score
-
-
-_scores_by_load = lru_cache(maxsize=1024)(_ScoresByLoad)
-
-
-def resources_fit(given: ScoringInput) -> Scores:
-    size = given.shape.scored_incoming or given.shape.scored
-    return list(
-        map(_scores_by_load(_most_allocated if given.packs else _least_allocated, *size).__getitem__, given.loads)
-    )
-
-
-def _least_allocated(load: Load, cpu: int, memory: int) -> int:
-    cpus, memories, used_cpu, used_memory, _, _ = load
-    cpu_left, memory_left = cpus - used_cpu - cpu, memories - used_memory - memory
-    cpu_score = cpu_left * 100 // cpus if cpu_left > 0 else 0
-    memory_score = memory_left * 100 // memories if memory_left > 0 else 0
-    return (cpu_score + memory_score) // (2 if cpus and memories else 1)
-
-
-def _most_allocated(load: Load, cpu: int, memory: int) -> int:
-    cpus, memories, used_cpu, used_memory, _, _ = load
-    cpu_score = min(used_cpu + cpu, cpus) * 100 // cpus if cpus else 0
-    memory_score = min(used_memory + memory, memories) * 100 // memories if memories else 0
-    return (cpu_score + memory_score) // (2 if cpus and memories else 1)
-
-
-def balanced_allocation(given: ScoringInput) -> Scores:
-    cpu, memory = given.shape.requests.get(CPU, 0), given.shape.requests.get(MEMORY, 0)
-    return list(map(_scores_by_load(_balance, cpu, memory).__getitem__, given.loads)) if cpu or memory else None
-
-
-def _balance(load: Load, cpu: int, memory: int) -> int:
-    cpus, memories, _, _, used_cpu, used_memory = load
-    if not cpus or not memories:
-        return 100
-    cpu_share = (used_cpu + cpu) / cpus if used_cpu + cpu < cpus else 1
-    memory_share = (used_memory + memory) / memories if used_memory + memory < memories else 1
-    return int((1 - abs((cpu_share - memory_share) / 2)) * 100)
-
-
-def topology_spread(given: ScoringInput) -> Scores:
+def topology_spread(given: ScoringInput) -> Scores | None:
     cluster, shape = given.cluster, given.shape
     soft = [spread for spread in shape.spreads if not spread.hard] if shape.spreads else default_spreads(cluster, shape)
     if not soft:
         return None
     keyed = having_all(cluster.nodes, (spread.key for spread in soft if shape.spreads))
-    ranked = given.mask & keyed
-    nodes = given.nodes if ranked == given.mask else [node for node in given.nodes if node.bit & ranked]
-    crowding = [_crowding(given, spread, nodes, ranked, keyed) for spread in soft]
-    raw = [int(total + 0.5) for total in add_up(crowding)]
+    ranked = given.nodes & keyed
+    crowding = _added_up(ranked, [_crowding(given, spread, ranked, keyed) for spread in soft])
+    raw = _gathered([(int(total + 0.5), nodes) for total, nodes in crowding.items()])
     least, most = min(raw, default=0), max(raw, default=0)
-    score_of = {value: 100 * (most + least - value) // most if most else 100 for value in set(raw)}
-    scores = list(map(score_of.__getitem__, raw))
-    if nodes is given.nodes:
-        return scores
-    by_node = dict(zip(nodes, scores, strict=True))
-    return [by_node.get(node, 0) for node in given.nodes]
+    scores = [(100 * (most + least - value) // most if most else 100, nodes) for value, nodes in raw.items()]
+    return _gathered([*scores, (0, given.nodes & ~keyed)])
 
 
 def default_spreads(cluster: Cluster, shape: PodShape) -> list[TopologySpreadConstraint]:
     selector = shape.controller_selector or Selector()
     for service in cluster.service_index.selecting(shape):
         selector = Selector(selector.labels.plus(service.selector), selector.expressions)
-    if not selector.labels and not selector.expressions:
-        return []
+    return _default_spreads_of(selector) if selector.labels or selector.expressions else []
+
+
+@lru_cache(maxsize=16384)
+def _default_spreads_of(selector: Selector) -> list[TopologySpreadConstraint]:
     return [
         TopologySpreadConstraint(HOSTNAME, 3, selector, hard=False),
         TopologySpreadConstraint(ZONE, 5, selector, hard=False),
@@ -159,37 +84,44 @@ def default_spreads(cluster: Cluster, shape: PodShape) -> list[TopologySpreadCon
 
 
 def _crowding(
-    given: ScoringInput, spread: TopologySpreadConstraint, nodes: list[StateNode], ranked: NodeSet, keyed: NodeSet
-) -> list[float]:
+    given: ScoringInput, spread: TopologySpreadConstraint, ranked: NodeSet, keyed: NodeSet
+) -> list[tuple[float, NodeSet]]:
     """One constraint's part of each node's raw score. A node that lacks the key skips it."""
     table, pod_counts = given.cluster.nodes, spread_pod_counts(given.cluster, given.shape, spread)
-    extra = spread.max_skew - 1
     if spread.key == HOSTNAME:
-        weight, count, named = math.log(len(nodes) + 2), pod_counts.per_node.get, not ranked & ~table.with_hostname
-        return [count(n, 0) * weight + extra if named or n.bit & table.with_hostname else 0 for n in nodes]
-    domains = {value: mask for value, mask in table.domains(spread.key).items() if mask & ranked}
-    weight, seen = math.log(len(domains) + 2), keyed & counted_nodes(table, given.shape, spread)
-    parts = {
-        value: 0 if value is None else pod_counts.count(mask & seen) * weight + extra for value, mask in domains.items()
-    }
-    return [parts[n.node.labels.get(spread.key)] for n in nodes if n.node]
+        counts, domains = pod_counts.by_count(ranked & table.with_hostname), ranked.bit_count()
+    else:
+        seen = keyed & counted_nodes(table, given.shape, spread)
+        counts = _by_domain(table, pod_counts, spread.key, ranked, seen)
+        domains = len(counts) + bool(ranked & ~table.having(spread.key))
+    weight, extra = math.log(domains + 2), spread.max_skew - 1
+    return [*[(count * weight + extra, nodes) for count, nodes in counts], (0, ~table.having(spread.key))]
 
 
-def interpod_affinity(given: ScoringInput) -> Scores:
-    table, raw = given.cluster.nodes, None
+def _by_domain(
+    table: NodeTable, pod_counts: PodCounts, key: str, among: NodeSet, seen: NodeSet
+) -> list[tuple[int, NodeSet]]:
+    """Each domain that has a node among these, after its count of the pods on the nodes that are seen."""
+    domains = table.domains(key).items()
+    return [(pod_counts.count(nodes & seen), nodes) for value, nodes in domains if value is not None and nodes & among]
+
+
+def interpod_affinity(given: ScoringInput) -> Scores | None:
+    table, parts = given.cluster.nodes, []
     for key, pod_counts, weight in _attractions(given.cluster, given.shape):
-        if not pod_counts.more_than(0) & table.having(key):
+        keyed = table.having(key)
+        if not pod_counts.more_than(0) & keyed:
             continue
         if key == HOSTNAME:
-            counts = [pod_counts.per_node.get(node, 0) if node.bit & table.with_hostname else 0 for node in given.nodes]
+            counts = pod_counts.by_count(given.nodes & keyed)
         else:
-            by_domain = domain_counts(table, pod_counts, key, table.present)
-            counts = [by_domain.get(n.node.labels.get(key, "\0"), 0) for n in given.nodes if n.node]
-        raw = [total + count * weight for total, count in zip(raw or [0] * len(counts), counts, strict=True)]
-    if raw is None:
+            counts = _by_domain(table, pod_counts, key, given.nodes, table.present)
+        parts.append([*[(count * weight, nodes) for count, nodes in counts], (0, ~keyed)])
+    if not parts:
         return None
-    least, most = min(raw), max(raw)
-    return [int(100 * ((value - least) / (most - least))) if most > least else 0 for value in raw]
+    raw = _added_up(given.nodes, parts)
+    least, span = min(raw), max(raw) - min(raw) or 1
+    return _gathered((int(100 * ((value - least) / span)), nodes) for value, nodes in raw.items())
 
 
 def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, PodCounts, int]]:
@@ -206,21 +138,34 @@ def _attractions(cluster: Cluster, shape: PodShape) -> Iterator[tuple[str, PodCo
 PLUGINS = (
     ("TaintToleration", 3, taint_toleration),
     ("NodeAffinity", 2, node_affinity),
-    ("NodeResourcesFit", 1, resources_fit),
-    ("NodeResourcesBalancedAllocation", 1, balanced_allocation),
     ("PodTopologySpread", 2, topology_spread),
     ("InterPodAffinity", 2, interpod_affinity),
 )
 
 
-def add_up(columns: Iterable[list[Number]]) -> list[Number]:
-    """The sum for each node, of lists that have one number for each."""
-    return reduce(lambda totals, more: list(map(add, totals, more)), columns)
-
-
-def weighted_scores(given: ScoringInput) -> dict[str, list[int]]:
+def weighted_scores(given: ScoringInput) -> dict[str, list[tuple[int, NodeSet]]]:
     return {
-        name: scores if weight == 1 else [score * weight for score in scores]
+        name: [(score * weight, nodes) for score, nodes in scores.items()]
         for name, weight, plugin in PLUGINS
         if (scores := plugin(given)) is not None
     }
+
+
+def total_scores(given: ScoringInput) -> Scores:
+    return _added_up(given.nodes, weighted_scores(given).values())
+
+
+def _added_up(among: NodeSet, parts: Iterable[list[tuple[Number, NodeSet]]]) -> dict[Number, NodeSet]:
+    """The nodes with each sum. Every part gives each node one number."""
+    sums: dict[Number, NodeSet] = {0: among}
+    for part in parts:
+        sums = _gathered([(total + more, nodes & others) for total, nodes in sums.items() for more, others in part])
+    return sums
+
+
+def _gathered(numbered: Iterable[tuple[Number, NodeSet]]) -> dict[Number, NodeSet]:
+    found: dict[Number, NodeSet] = {}
+    for number, nodes in numbered:
+        if nodes:
+            found[number] = found.get(number, 0) | nodes
+    return found

@@ -1,13 +1,14 @@
 """Instance types and their offerings, for any provider."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec.structs import replace
 
 from sim.model.ec2 import Subnet
 from sim.model.labels import RESERVATION_ID
 from sim.model.machines import Machine
-from sim.model.requirements import Requirement
+from sim.model.requirements import Requirement, only_values
 from sim.model.values import NO_LABELS, Labels, Resources, Value
 
 
@@ -37,6 +38,15 @@ class InstanceType(Value, frozen=True):
     offerings: tuple[Offering, ...]
     machine: Machine | None = None
     """What EC2 says of it, if it is one of EC2's."""
+
+    @cached_property
+    def only_values(self) -> dict[str, str]:
+        return only_values(self.requirements)
+
+    @cached_property
+    def choices(self) -> list[Requirement]:
+        """The requirements that list several values."""
+        return [one for one in self.requirements if one.is_list and one.only_value is None]
 
 
 class Catalog(Value, frozen=True):

@@ -88,6 +88,11 @@ class Requirement(Value, frozen=True):
         return " and ".join(map(str, self.expressions()))
 
 
+def only_values(requirements: Iterable[Requirement]) -> dict[str, str]:
+    """By key, the value of each requirement that allows only one."""
+    return {one.key: value for one in requirements if (value := one.only_value) is not None}
+
+
 def _within(value: str, lowest: int | None, highest: int | None) -> bool:
     if lowest is None and highest is None:
         return True

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right, insort
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from itertools import compress
 from operator import or_
 from typing import Any, Generic, TypeVar
@@ -74,10 +74,12 @@ class ResourceIndex:
             self.amounts[slot] = available
             self.all |= bit
 
-    def fitting(self, requests: Amounts) -> int:
+    def fitting(self, requests: Amounts, among: int = -1) -> int:
         """Every amount must be positive."""
-        mask = self.all
+        mask = self.all & among
         for resource, amount in requests.items():
+            if not mask:
+                break
             try:
                 mask &= self._thresholds[resource][1][amount]
             except KeyError:
@@ -95,52 +97,55 @@ class EquivalenceClasses(Generic[K]):
     """Members in classes of equal ones. A question is asked once for each class, and its answer is kept up to date."""
 
     def __init__(self) -> None:
-        self._class_of: dict[int, K] = {}
-        self._classes: dict[K, int] = {}
-        self._questions: dict[Hashable, tuple[Callable[[K], Any], dict[Any, int]]] = {}
-        self._moves: dict[tuple[K | None, K | None], list[tuple[dict[Any, int], object, object]]] = {}
+        self._numbers: dict[K | None, int] = {None: 0}
+        """Classes are slow to hash and to compare, so each gets a number."""
+        self._kinds: list[K | None] = [None]
+        self._class_of: dict[int, int] = {}
+        self._classes: dict[int, int] = {}
+        self._questions: dict[Hashable, tuple[Callable[[int], Any], dict[Any, int]]] = {}
+        self._moves: dict[tuple[int, int], list[tuple[dict[Any, int], object, object]]] = {}
 
     def put(self, slot: int, kind: K | None) -> None:
         """Set a member's class, or with None drop it."""
-        before = self._class_of.get(slot)
-        if before == kind:
+        before, after = self._class_of.get(slot, 0), self._numbers.setdefault(kind, len(self._kinds))
+        if before == after:
             return
-        bit = 1 << slot
-        if before is not None:
-            del self._class_of[slot]
-            _toggle(self._classes, before, bit)
-        if kind is not None:
-            self._class_of[slot] = kind
-            _toggle(self._classes, kind, bit)
-        for masks, old, new in self._changed_answers(before, kind):
+        if after == len(self._kinds):
+            self._kinds.append(kind)
+        bit, self._class_of[slot] = 1 << slot, after
+        for number in filter(None, (before, after)):
+            _toggle(self._classes, number, bit)
+        for masks, old, new in self._changed_answers(before, after):
             if old is not _NO_ANSWER:
                 _toggle(masks, old, bit)
             if new is not _NO_ANSWER:
                 _toggle(masks, new, bit)
 
-    def _changed_answers(self, before: K | None, after: K | None) -> list[tuple[dict[Any, int], object, object]]:
+    def _changed_answers(self, before: int, after: int) -> list[tuple[dict[Any, int], object, object]]:
         """Members keep making the same few moves between classes, and each move changes only a few answers."""
         changed = self._moves.get((before, after))
         if changed is None:
-            changed = self._moves[before, after] = []
-            for ask, masks in self._questions.values():
-                old, new = (_NO_ANSWER if kind is None else ask(kind) for kind in (before, after))
-                if old != new:
-                    changed.append((masks, old, new))
+            answers = ((masks, answer(before), answer(after)) for answer, masks in self._questions.values())
+            changed = self._moves[before, after] = [(masks, old, new) for masks, old, new in answers if old != new]
         return changed
 
     def split(self, question: Hashable, ask: Callable[[K], T]) -> dict[T, int]:
         """The members that give each answer. `question` must stand for all that `ask` reads."""
         standing = self._questions.get(question)
         if standing is None:
-            standing = self._questions[question] = (cache(ask), {})
+            standing = self._questions[question] = (cache(partial(_answer, ask, self._kinds)), {})
             self._moves = {}
-            for kind, mask in self._classes.items():
-                _toggle(standing[1], standing[0](kind), mask)
+            for number, mask in self._classes.items():
+                _toggle(standing[1], standing[0](number), mask)
         return standing[1]
 
     def where(self, question: Hashable, ask: Callable[[K], bool]) -> int:
         return self.split(question, ask).get(True, 0)
+
+
+def _answer(ask: Callable[[K], object], kinds: list[K | None], number: int) -> object:
+    kind = kinds[number]
+    return _NO_ANSWER if kind is None else ask(kind)
 
 
 def _toggle(masks: dict[Any, int], key: object, bits: int) -> None:

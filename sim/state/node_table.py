@@ -48,6 +48,8 @@ class NodeTable:
         """Rises whenever a Node or a NodeClaim comes, goes or is edited, or is marked for deletion."""
         self._slots: list[StateNode] = []
         self._free_slots: list[int] = []
+        self._shared_labels: dict[int, Labels] = {}
+        """By slot, the labels of its Node without the hostname."""
         self._readers: list[Changes] = []
 
     def __iter__(self) -> Iterator[StateNode]:
@@ -127,12 +129,14 @@ class NodeTable:
         if node is None:
             self.classes.put(state.slot, None)
             return
-        shared = Labels(node.labels)
         self.by_name[node.name] = state
         self.present |= state.bit
-        if shared.pop(HOSTNAME, None) is not None:
+        if HOSTNAME in node.labels:
             self.with_hostname |= state.bit
-        self.classes.put(state.slot, KubeNodeProfile(shared, node.taints, node.cordoned))
+        if state.node is None or state.node.labels is not node.labels:
+            self._shared_labels[state.slot] = shared = Labels(node.labels)
+            shared.pop(HOSTNAME, None)
+        self.classes.put(state.slot, KubeNodeProfile(self._shared_labels[state.slot], node.taints, node.cordoned))
 
     def domains(self, key: str) -> dict[str | None, NodeSet]:
         """The Nodes with each value of a label, other than the hostname. Those without it are under None."""

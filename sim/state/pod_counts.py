@@ -36,6 +36,15 @@ class PodCounts:
     def count(self, nodes: NodeSet) -> int:
         return count_in(self.layers, nodes)
 
+    def by_count(self, nodes: NodeSet) -> list[tuple[int, NodeSet]]:
+        """Each count, with those of the nodes that hold exactly so many."""
+        found: list[tuple[int, NodeSet]] = []
+        while nodes:
+            fuller = nodes & self.more_than(len(found))
+            found.append((len(found), nodes ^ fuller))
+            nodes = fuller
+        return found
+
 
 def count_in(layers: Iterable[NodeSet], nodes: NodeSet) -> int:
     total = 0

@@ -1,5 +1,6 @@
 """Finding the selectors that match a pod without trying them all."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
@@ -32,29 +33,32 @@ class SelectorIndex(Generic[T]):
         self._query_of = query_of
         self._filed: dict[tuple[str, str] | None, list[T]] = {}
         self._answers: dict[PodShape, list[T]] = {}
+        self._answered: defaultdict[tuple[str, str] | None, set[PodShape]] = defaultdict(set)
+        """By label, the shapes whose answers may change with the items that are filed under it."""
 
     def add(self, item: T, selector: Selector | None) -> None:
         if selector is not None:
             self._filed.setdefault(anchor(selector), []).append(item)
-            self.forget()
+            self._forget_answers(anchor(selector))
 
     def remove(self, item: T, selector: Selector | None) -> None:
         if selector is not None:
             self._filed[anchor(selector)].remove(item)
-            self.forget()
+            self._forget_answers(anchor(selector))
 
     def forget(self) -> None:
-        self._answers = {}
+        self._forget_answers(None)
+
+    def _forget_answers(self, label: tuple[str, str] | None) -> None:
+        for shape in self._answered.pop(label, ()):
+            self._answers.pop(shape, None)
 
     def selecting(self, shape: PodShape) -> list[T]:
         found = self._answers.get(shape)
         if found is None:
-            filed = self._filed
-            found = self._answers[shape] = [
-                item
-                for label in (None, *shape.labels.items())
-                if label in filed
-                for item in filed[label]
-                if self._query_of(item).matches(shape)
-            ]
+            found = self._answers[shape] = []
+            for label in (None, *shape.labels.items()):
+                self._answered[label].add(shape)
+                if label in self._filed:
+                    found += [item for item in self._filed[label] if self._query_of(item).matches(shape)]
         return found

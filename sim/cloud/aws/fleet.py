@@ -1,9 +1,10 @@
 """Which offerings the AWS provider puts in a CreateFleet request."""
 
+from bisect import bisect_left
 from functools import lru_cache, reduce
 from operator import or_
 
-from sim.cloud.available_offerings import AvailableOfferings, PriceOrder
+from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.instance_types import InstanceTypeIndex, OfferingGroup
 from sim.cloud.interface import LaunchError
 from sim.cloud.launch import LaunchOption, TypesByGroup, lowest_price, options_by_price
@@ -12,7 +13,7 @@ from sim.model.ec2 import Ami
 from sim.model.labels import RESERVATION_INTERRUPTIBLE, RESERVATION_TYPE
 from sim.model.requirements import Requirements
 from sim.model.scenario import KarpenterSettings
-from sim.state.masks import TypeSet
+from sim.state.masks import TypeSet, slots_of
 
 FLEET_TYPES = 60
 _DEVICES = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
@@ -31,13 +32,25 @@ def fleet_request(
         groups = leave_out(_only(groups, ~_exotic(table)) or groups)
     offered = reduce(or_, groups.values(), 0)
     if offered.bit_count() > FLEET_TYPES:
-        offered = PriceOrder(tuple(groups.items())).cheapest(offered, FLEET_TYPES)
+        offered = _cheapest(table, groups, FLEET_TYPES)
     if settings.min_values_policy == "Strict" and table.shortfalls(offered, requirements):
         if not settings.behavior.min_values_failure_deletes_claim:
             raise LaunchError
         return {}
     groups = _only(groups, offered)
     return next(filter(None, (_of_kind(groups, kind) for kind in labels.CAPACITY_TYPES)), {})
+
+
+def _cheapest(table: InstanceTypeIndex, groups: TypesByGroup, count: int) -> TypeSet:
+    """So many of the types, by their cheapest offering in the groups. Ties keep the catalog's order."""
+
+    def below(price: int) -> TypeSet:
+        return reduce(or_, [types & ~group.prices.at_least(price) for group, types in groups.items()])
+
+    highest = table.prices[bisect_left(table.prices, count, key=lambda price: below(price + 1).bit_count())]
+    cheaper = below(highest)
+    tied = slots_of(below(highest + 1) & ~cheaper)
+    return cheaper | sum(1 << index for index in tied[: count - cheaper.bit_count()])
 
 
 def with_an_image(table: InstanceTypeIndex, groups: TypesByGroup, images: tuple[Ami, ...]) -> TypesByGroup:

@@ -1,5 +1,6 @@
 """Karpenter's AWS provider."""
 
+import functools
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -42,6 +43,7 @@ class AwsProvider(Ec2LikeCloud):
         super().__init__(cluster, scenario)
         self.price_list = "" if scenario.catalogs else f"{machines.region} list prices of {machines.prices_date}"
         self._machines = machines
+        self._size_of = functools.cache(size_of)
         self._learned = LearnedCatalogs()
         self._catalogs: dict[tuple[str, NodeClass, Mistakes, bool], Catalog] = {}
 
@@ -78,8 +80,8 @@ class AwsProvider(Ec2LikeCloud):
         position = table.index.get(claim.labels.get(INSTANCE_TYPE, ""))
         if position is None or (machine := table.types[position].machine) is None:
             return claim
-        believed = size_of(machine, node_class, cloud, mistakes)
-        true = size_of(machine, real, cloud)
+        believed = self._size_of(machine, node_class, cloud, mistakes)
+        true = self._size_of(machine, real, cloud)
         capacity, allocatable = (
             Resources({name: amount + right.get(name, 0) - wrong.get(name, 0) for name, amount in given.items()})
             for given, wrong, right in zip((claim.capacity, claim.allocatable), believed, true, strict=True)
@@ -99,8 +101,10 @@ class AwsProvider(Ec2LikeCloud):
     def labelled_catalogs(self) -> Sequence[Catalog]:
         return [*self.scenario.catalogs, Catalog("ec2", (), well_known=provider_keys())]
 
-    def requested(self, claim: NodeClaim, offerings: AvailableOfferings, allowed: TypesByGroup) -> TypesByGroup:
-        fleet = fleet_request(offerings, Requirements.parse(claim.requirements), allowed, self.settings)
+    def requested(
+        self, claim: NodeClaim, wanted: Requirements, offerings: AvailableOfferings, allowed: TypesByGroup
+    ) -> TypesByGroup:
+        fleet = fleet_request(offerings, wanted, allowed, self.settings)
         return with_an_image(offerings.instance_types, fleet, self._class_of(pool_of(self.cluster, claim)).images)
 
     def create(self, claim: NodeClaim, random: SeededRandom) -> Instance:

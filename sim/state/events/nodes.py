@@ -28,6 +28,9 @@ class NodeFound(Event, frozen=True):
         assert named
         return f"node/{named.name}"
 
+    def subject_in(self, cluster: Cluster) -> StateNode | None:
+        return cluster.nodes.by_id.get(self.subject.removeprefix("node/"))
+
     def fold(self, cluster: Cluster) -> None:
         state = cluster.nodes.add(self.claim, self.node)
         state.last_event = cluster.seq
@@ -46,6 +49,9 @@ class NodeClaimCreated(Event, frozen=True):
     @property
     def subject(self) -> str:
         return f"node/{self.claim.name}"
+
+    def subject_in(self, cluster: Cluster) -> StateNode | None:
+        return cluster.nodes.by_id.get(self.claim.name)
 
     def fold(self, cluster: Cluster) -> None:
         state = cluster.nodes.add(self.claim, None)

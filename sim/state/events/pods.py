@@ -20,6 +20,9 @@ class PodCreated(Event, frozen=True):
     def subject(self) -> str:
         return f"pod/{self.pod.key}"
 
+    def subject_in(self, cluster: Cluster) -> LivePod | None:
+        return cluster.pods.get(self.pod.key)
+
     def fold(self, cluster: Cluster) -> None:
         spec, shape = self.pod, cluster.shapes[self.pod.shape]
         pod = cluster.pods[spec.key] = LivePod(spec, shape, cluster.workload(spec.owner) if spec.owner else None)

@@ -90,16 +90,15 @@ class DaemonSets(Controller):
             if not self._pods[name]:
                 del self._pods[name]
             return
+        present = {pod.workload for pod in self._pods[name]}
         for workload in self.cluster.daemon_sets.values():
-            shape, own = workload.revisions[workload.revision].shape, self._own(workload, name)
-            if not own and should_start(shape, state.node):
-                self._create(workload, state.node)
-            elif own and not may_stay(shape, state.node):
-                for pod in own:
+            shape = workload.revisions[workload.revision].shape
+            if workload not in present:
+                if should_start(shape, state.node):
+                    self._create(workload, state.node)
+            elif not may_stay(shape, state.node):
+                for pod in [pod for pod in self._pods[name] if pod.workload is workload]:
                     delete_pod(self.engine, pod, "scaled-down")
-
-    def _own(self, workload: WorkloadState, name: str) -> list[LivePod]:
-        return [pod for pod in self._pods[name] if pod.workload is workload]
 
     def _create(self, workload: WorkloadState, node: Node) -> None:
         key = generated_key(self.engine, workload.key.partition("/")[2], workload.key)

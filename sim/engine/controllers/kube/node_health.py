@@ -82,7 +82,7 @@ class NodeHealth(Controller):
 
     def _plan_eviction(self, pod: LivePod) -> None:
         node = pod.node and pod.node.node
-        stay_ms = tolerated_for_ms(pod.shape, node.taints) if node and node.taints else FOREVER
+        stay_ms = tolerated_for_ms(pod.shape.tolerations, node.taints) if node and node.taints else FOREVER
         if stay_ms == FOREVER:
             self._forget_pod(pod)
         else:

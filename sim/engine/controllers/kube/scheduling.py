@@ -12,6 +12,7 @@ from sim.engine.core import Engine
 from sim.engine.timers import Timer, TimerKind
 from sim.kube.preemption import preempt
 from sim.kube.scheduler import KubeScheduler
+from sim.model.pods import PodShape
 from sim.state import events
 from sim.state.records import LivePod
 
@@ -63,6 +64,9 @@ class Scheduling(Controller):
         self._turns = itertools.count()
         self._fresh: list[Queued] = []
         self._unschedulable: dict[Hashable, UnschedulableQueue] = {}
+        self._retried: dict[UnschedulableQueue, None] = {}
+        self._without_room: dict[PodShape, list[UnschedulableQueue]] = {}
+        """Each group of unschedulable pods is in one of these two."""
         self._nominated: list[LivePod] = []
         self._requeued = False
         engine.on_pod(self._enqueue, events.PodCreated)
@@ -82,29 +86,35 @@ class Scheduling(Controller):
 
     def _schedule(self, _: None) -> None:
         fresh, self._fresh = self._fresh, []
-        groups = list(self._unschedulable.values()) if self._requeued else []
+        groups = self._worth_trying() if self._requeued else []
         self._requeued = False
-        while self._work_through(fresh, groups):  # a binding can satisfy the spread or affinity of another pod
-            fresh = []
-            groups = [group for group in self._unschedulable.values() if group.follows_others]
+        while (fresh or groups) and self._work_through(fresh, groups):
+            fresh, groups = [], [group for group in self._worth_trying() if group.follows_others]
 
-    def _worth_trying(self, groups: list[UnschedulableQueue]) -> list[UnschedulableQueue]:
-        if not groups or not self.scheduler.uses_masks:
-            return groups
-        without_room = self.scheduler.without_room({group.shape for group in self._unschedulable.values()})
-        return [group for group in groups if group.nominated or group.shape not in without_room]
+    def _worth_trying(self) -> list[UnschedulableQueue]:
+        if self._unschedulable and self.scheduler.uses_masks:
+            for shape in self.scheduler.retries().regained_room():
+                self._retried |= dict.fromkeys(self._without_room.pop(shape))
+        return list(self._retried)
+
+    def _waits_for_room(self, group: UnschedulableQueue) -> bool:
+        if group.nominated or not self.scheduler.uses_masks or not self.scheduler.retries().lacks_room(group.shape):
+            return False
+        del self._retried[group]
+        self._without_room.setdefault(group.shape, []).append(group)
+        return True
 
     def _work_through(self, fresh: list[Queued], groups: list[UnschedulableQueue]) -> bool:
         """Try each fresh pod, and each group until its head fails. Returns whether any pod was bound."""
-        queue: list[tuple[Queued, UnschedulableQueue | None]] = [
-            (group.pods[0], group) for group in self._worth_trying(groups)
-        ]
+        queue: list[tuple[Queued, UnschedulableQueue | None]] = [(group.pods[0], group) for group in groups]
         queue += [(entry, None) for entry in fresh]
         heapq.heapify(queue)
         self._nominated = [pod for pod in self._nominated if pod.nominated_to and self._is_pending(pod)]
         bound_any = False
         while queue:
             entry, group = heapq.heappop(queue)
+            if group and self._waits_for_room(group):
+                continue
             pod = entry[2]
             bound_any |= self._is_pending(pod) and self._try(pod)
             if group and self._is_pending(pod) and group.kind == _kind(pod):
@@ -119,13 +129,14 @@ class Scheduling(Controller):
         kind = _kind(entry[2])
         if kind not in self._unschedulable:
             self._unschedulable[kind] = UnschedulableQueue(kind, entry[2])
+            self._retried[self._unschedulable[kind]] = None
         self._unschedulable[kind].pods.append(entry)
 
     def _advance(self, group: UnschedulableQueue) -> Queued | None:
         group.pods.popleft()
         if group.pods:
             return group.pods[0]
-        del self._unschedulable[group.kind]
+        del self._unschedulable[group.kind], self._retried[group]
         return None
 
     def _is_pending(self, pod: LivePod) -> bool:
