@@ -119,9 +119,9 @@ class Shortfalls:
 
     def _note_loads(self, cluster: Cluster, event: events.LoadChanged) -> None:
         known = self.by_workload
-        for load in event.loads:
-            shortfall = known.get(load.target) or self._begin(cluster, load.target)
-            for name, amount in load.amounts.items():
+        for name, amounts in event.loads.items():
+            for key, amount in amounts.items():
+                shortfall = known.get(key) or self._begin(cluster, key)
                 if amount > shortfall.ceilings.get(name, -1):
                     shortfall.update(cluster.now_ms)
 

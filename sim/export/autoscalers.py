@@ -157,9 +157,9 @@ def quota_manifest(quota: ResourceQuota) -> Manifest:
 
 def load_entries(action: Load) -> list[Manifest]:
     entries = []
-    for load in action.loads:
-        amounts = {name: format_load(name, amount) for name, amount in load.amounts.items()}
+    for key, load in action.by_workload().items():
+        amounts = {name: format_load(name, amount) for name, amount in load.items()}
         resources = {name: amounts.pop(name) for name in (CPU, MEMORY) if name in amounts}
         rest = given(metrics=amounts, over=bool(action.over_ms) and fields.duration(action.over_ms))
-        entries.append({"load": {"target": load.target} | resources | rest})
+        entries.append({"load": {"target": key} | resources | rest})
     return entries

@@ -18,7 +18,7 @@ from sim.export.shapes import priority_classes
 from sim.model.catalog import Catalog, Offering
 from sim.model.objects import Object
 from sim.model.pools import NodeClass
-from sim.model.timeline import NO_CAPACITY, Load, Outage, WorkloadLoad
+from sim.model.timeline import NO_CAPACITY, Load, Outage
 from sim.model.workloads import Workload
 from sim.state.cluster import Cluster
 
@@ -47,8 +47,8 @@ def _scenario(provider: Provider) -> Manifest:
     scenario = replace(scenario, karpenter=cluster.upgraded_to or scenario.karpenter)
     manifest = scenario_manifest(scenario, always=("start", "cloud.zones", "timing.podStart"))
     outages = [_outage_left(outage, cluster.now_ms) for outage in cluster.outages]
-    loads = tuple(WorkloadLoad(one.key, one.load) for one in cluster.workloads.values() if one.load and one.spec)
-    manifest["spec"] |= given(timeline=[*outages, *({"at": "0s"} | entry for entry in load_entries(Load(0, loads)))])
+    loads = Load.of(0, {one.key: one.load for one in cluster.workloads.values() if one.spec})
+    manifest["spec"] |= given(timeline=[*outages, *({"at": "0s"} | entry for entry in load_entries(loads))])
     return manifest
 
 

@@ -26,8 +26,8 @@ def read_amounts(body: Field) -> dict[str, int]:
 def load_names(timeline: Iterable[AnyAction], recorded: LoadNames) -> LoadNames:
     names = defaultdict(set, {key: set(found) for key, found in recorded.items()})
     for action in timeline:
-        for load in action.loads if isinstance(action, Load) else ():
-            names[load.target].update(load.amounts)
+        for key, load in action.by_workload().items() if isinstance(action, Load) else ():
+            names[key].update(load)
     return names
 
 

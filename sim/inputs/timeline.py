@@ -133,12 +133,12 @@ class TimelineReader:
 
     def _load(self, at_ms: int, body: Field) -> AnyAction:
         """A pattern gives the same load to each workload that it matches."""
-        kinds, loads = (*kinds_where(lambda traits: traits.has_replicas), "ScaledJob"), []
+        kinds, loads = (*kinds_where(lambda traits: traits.has_replicas), "ScaledJob"), {}
         for target in self._targets(body):
             self._require_kind(body, target, kinds)
             self.loads[target.key, body] = None
-            loads.append(timeline.WorkloadLoad(target.key, read_amounts(body)))
-        return timeline.Load(at_ms, tuple(loads), body["over"].duration_ms())
+            loads[target.key] = read_amounts(body)
+        return timeline.Load.of(at_ms, loads, body["over"].duration_ms())
 
     def _restart(self, at_ms: int, body: Field) -> AnyAction:
         return timeline.Restart(at_ms, self._target(body, *kinds_where(lambda traits: traits.revision_label)).key)

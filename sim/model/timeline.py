@@ -1,10 +1,10 @@
 """What happens to the cluster from outside: the actions of a timeline or a trace."""
 
+import itertools
 import zlib
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
-
-from msgspec import Struct
 
 from sim.model.behavior import Behavior
 from sim.model.buffers import CapacityBuffer
@@ -37,6 +37,8 @@ NO_CAPACITY = "InsufficientInstanceCapacity"
 
 MessageKind = Literal["spot", "rebalance", "stopped", "terminated", "scheduled-change", "reservation", "no-op"]
 Mark = Literal["warm-up-end", "history-start", "history-end"]
+LoadAmounts = dict[str, dict[str, int]]
+"""For each resource or metric, the total demand of some workloads, in the units that `autoscalers.load_unit` gives."""
 
 
 class NodePick(Value, frozen=True):
@@ -83,21 +85,26 @@ class Scale(Action, frozen=True):
     """It comes from a history, and so gives way to an autoscaler that follows a load."""
 
 
-class WorkloadLoad(Struct, frozen=True, gc=False, array_like=True):
-    """A workload's total demand, by resource or metric, in the units that `autoscalers.load_unit` gives.
-
-    A history holds millions, so it is lighter than a `Value`, and is stored as a pair.
-    """
-
-    target: str
-    amounts: dict[str, int]
-
-
 class Load(Action, frozen=True):
     """Sets the load of some workloads, at once or by a ramp from what it was."""
 
-    loads: tuple[WorkloadLoad, ...]
+    loads: LoadAmounts
     over_ms: int = 0
+
+    @classmethod
+    def of(cls, at_ms: int, by_workload: Mapping[str, Mapping[str, int]], over_ms: int = 0) -> "Load":
+        return cls(at_ms, _transposed(by_workload), over_ms)
+
+    def by_workload(self) -> dict[str, dict[str, int]]:
+        return _transposed(self.loads)
+
+
+def _transposed(table: Mapping[str, Mapping[str, int]]) -> dict[str, dict[str, int]]:
+    columns: dict[str, dict[str, int]] = {}
+    for row, cells in table.items():
+        for column, amount in cells.items():
+            columns.setdefault(column, {})[row] = amount
+    return columns
 
 
 class Restart(Action, frozen=True):
@@ -256,15 +263,40 @@ AnyAction = (
     | ReadMeters
 )
 
+
+class _PackedLoad(Action, frozen=True):
+    """A Load that has numbers in place of the keys of its workloads, which would be most of a history's bytes."""
+
+    loads: dict[str, tuple[list[int], list[int]]]
+    """For each resource or metric, the numbers of the workloads and their amounts."""
+    over_ms: int = 0
+
+    @classmethod
+    def of(cls, load: Load, numbers: Mapping[str, int]) -> "_PackedLoad":
+        loads = {name: ([numbers[key] for key in some], list(some.values())) for name, some in load.loads.items()}
+        return cls(load.at_ms, loads, load.over_ms)
+
+    def unpacked(self, keys: tuple[str, ...]) -> Load:
+        loads = {
+            name: dict(zip([keys[number] for number in numbers], amounts, strict=True))
+            for name, (numbers, amounts) in self.loads.items()
+        }
+        return Load(self.at_ms, loads, self.over_ms)
+
+
 _CHUNK = 4096
-_decode_chunk = decoder(list[AnyAction]).decode
+_decode_chunk = decoder(list[AnyAction | _PackedLoad]).decode
 
 
-def _next_chunk(actions: Iterator[AnyAction]) -> list[AnyAction]:
-    chunk, size = [], 0
+def _next_chunk(actions: Iterator[AnyAction], numbers: Mapping[str, int]) -> list[Action]:
+    chunk, size = list[Action](), 0
     while size < _CHUNK and (action := next(actions, None)):
-        chunk.append(action)
-        size += len(action.loads) if isinstance(action, Load) else 1
+        if isinstance(action, Load):
+            chunk.append(_PackedLoad.of(action, numbers))
+            size += sum(map(len, action.loads.values()))
+        else:
+            chunk.append(action)
+            size += 1
     return chunk
 
 
@@ -274,15 +306,19 @@ class Trace(Value, frozen=True):
     name: str
     chunks: tuple[bytes, ...]
     end_ms: int
+    loaded: tuple[str, ...] = ()
+    """The keys of the workloads that it gives a load, in the order of their numbers."""
 
     @classmethod
     def pack(cls, name: str, actions: Iterable[AnyAction]) -> "Trace":
         remaining, chunks, end_ms = iter(actions), [], 0
-        while chunk := _next_chunk(remaining):
+        numbers = defaultdict[str, int](itertools.count().__next__)
+        while chunk := _next_chunk(remaining, numbers):
             chunks.append(zlib.compress(encode(chunk), 1))
             end_ms = chunk[-1].at_ms
-        return cls(name, tuple(chunks), end_ms)
+        return cls(name, tuple(chunks), end_ms, tuple(numbers))
 
     def actions(self) -> Iterator[AnyAction]:
         for chunk in self.chunks:
-            yield from _decode_chunk(zlib.decompress(chunk))
+            for action in _decode_chunk(zlib.decompress(chunk)):
+                yield action.unpacked(self.loaded) if type(action) is _PackedLoad else action

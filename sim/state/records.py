@@ -289,6 +289,7 @@ class WorkloadState:
     finished: bool = False
     load: dict[str, int] = field(default_factory=dict)
     """Its total demand, by resource or metric."""
+    last_load_event: int = 0
     stable_revision: str = ""
     """This and `rollout_step` are where an Argo Rollout stands."""
     rollout_step: int = 0

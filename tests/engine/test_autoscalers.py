@@ -51,7 +51,7 @@ def test_a_month_of_constant_load_takes_a_few_evaluations(monkeypatch):
 def test_a_ramp_starts_from_the_load_that_holds_the_replicas_and_ends_with_a_later_load():
     timeline = [demand("1m", cpu=22, over="100m"), demand("51m", cpu=12)]
     story = run(node(), workload(replicas=4), hpa(), timeline=timeline)
-    amounts = [loads[0].amounts["cpu"] for loads in story.values("LoadChanged", "loads")]
+    amounts = [loads["cpu"]["deployment/default/web"] for loads in story.values("LoadChanged", "loads")]
     assert (amounts[0], max(amounts), amounts == sorted(amounts)) == (2000, 12_000, True)
     assert counts(story) == sorted(counts(story))
     assert len(counts(story)) > 8

@@ -43,7 +43,7 @@ def table(tmp_path):
 
 def loads(scenario):
     actions = (action for trace in scenario.traces for action in trace.actions() if isinstance(action, Load))
-    return [(action.at_ms // 1000, dict(one.amounts)) for action in actions for one in action.loads]
+    return [(action.at_ms // 1000, load) for action in actions for load in action.by_workload().values()]
 
 
 def counter(labels, *values):

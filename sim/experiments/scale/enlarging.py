@@ -49,9 +49,7 @@ class _Enlarger:
                 case Scale():
                     yield replace(action, replicas=self._replicas(action.replicas, action.target))
                 case Load():
-                    yield replace(
-                        action, loads=tuple(replace(one, amounts=self._more(one.amounts)) for one in action.loads)
-                    )
+                    yield replace(action, loads={name: dict(self._more(some)) for name, some in action.loads.items()})
                 case Arrive() | Depart():
                     yield action
                     yield from (

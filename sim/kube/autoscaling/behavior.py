@@ -26,6 +26,14 @@ class ScalingHistory:
     def within(self, window_ms: int, now_ms: int) -> list[int]:
         return [count for count, at_ms in self.recommended.items() if now_ms - at_ms < window_ms]
 
+    def last_at_least_ms(self, replicas: int) -> int:
+        """When it last recommended this many replicas or more."""
+        last_ms = -FOREVER
+        for count, at_ms in self.recommended.items():
+            if count >= replicas and at_ms > last_ms:
+                last_ms = at_ms
+        return last_ms
+
     def replicas_before(self, period_ms: int, now_ms: int, current: int) -> int:
         return current - sum(added for at_ms, added in self.changes if now_ms - at_ms < period_ms)
 

@@ -1,5 +1,6 @@
 """What an HPA would measure of a workload whose ready pods share its load equally."""
 
+import math
 from collections import defaultdict
 
 from sim.kube.autoscaling import replicas
@@ -15,8 +16,11 @@ SAMPLE_WINDOW_MS = 15 * SECOND
 """The time that one sample of metrics-server covers."""
 _CPU_INITIALIZATION_MS = 5 * MINUTE
 
-SteadyRanges = dict[tuple[Metric, PodShape, int], dict[int, range]]
-"""For a metric and so many measured pods of one shape, the amounts of load at which it asks for each count."""
+KnownSteps = dict[tuple[Metric, PodShape, int], dict[int, range]]
+"""For a metric and so many measured pods of one shape, amounts of load at which it asks for each count.
+
+They hold until the autoscaler's spec changes.
+"""
 
 
 class MeasuredPods:
@@ -57,24 +61,25 @@ class MeasuredPods:
         usable = amount if limit is None else min(amount, limit * self.ready)
         return replicas.for_pod_metric(metric, usable * groups.sampled.size // self.ready, groups, current, rules)
 
-    def steady_range(self, metric: Metric, amount: int, current: int, ranges: SteadyRanges) -> range:
-        """Amounts of load, with this one among them, for which the metric surely asks for the same replicas.
+    def step(self, metric: Metric, amount: int, current: int, steps: KnownSteps) -> tuple[int, range] | None:
+        """The replicas that the metric asks for, and amounts of load around this one at which it asks for the same.
 
         While all pods are alike and measured, more load never asks for fewer, so it is enough to try both ends.
+        None at other times, and if the metric fails.
         """
         if (shape := self._only_shape) is None or self.existing != current:
-            return range(amount, amount + 1)
-        known = ranges.setdefault((metric, shape, current), {})
-        for found in known.values():
-            if found.start <= amount < found.stop:
-                return found
-        if (count := self.recommendation(metric, amount, current)) and count not in known:
-            found = _likely_range(metric, request_of(shape, self._autoscaler, metric), count, current, self._autoscaler)
-            holds = all(self.recommendation(metric, end, current) == count for end in (found.start, found.stop - 1))
-            known[count] = found if holds else range(0)
-            if amount in known[count]:
-                return found
-        return range(amount, amount + 1)
+            return None
+        known = steps.setdefault((metric, shape, current), {})
+        for step in known.items():
+            if amount in step[1]:
+                return step
+        if (count := self.recommendation(metric, amount, current)) is None:
+            return None
+        firsts, lasts = _likely_ends(metric, shape, self._autoscaler, count, current)
+        first = next((end for end in firsts if self.recommendation(metric, end, current) == count), amount)
+        last = next((end for end in lasts if self.recommendation(metric, end, current) == count), amount)
+        known[count] = range(min(first, amount), max(last, amount) + 1)
+        return count, known[count]
 
     def _groups(self, metric: Metric) -> PodGroups | None:
         """None if the metric is a share of a request that some pod lacks."""
@@ -88,16 +93,23 @@ class MeasuredPods:
         return PodGroups(**groups)
 
 
-def _likely_range(metric: Metric, request: int, count: int, current: int, autoscaler: Autoscaler) -> range:
-    """The amounts that should give this count, less a margin for the controller's rounding."""
-    share = request * metric.target / 100 if metric.target_type == "Utilization" else metric.target
-    margin = current * request / 100 + current
+def _likely_ends(
+    metric: Metric, shape: PodShape, autoscaler: Autoscaler, count: int, current: int
+) -> tuple[list[int], list[int]]:
+    """Two guesses each, the wider first, at the least and the most load at which the metric asks for this count."""
     least, most = current * (1 - autoscaler.rules.down.tolerance), current * (1 + autoscaler.rules.up.tolerance)
     if count == current:
         least = min(least, count - 1)
     else:
         least, most = (count - 1, min(count, least)) if count < current else (max(count - 1, most), count)
-    return range(int(least * share + margin) + 1, int(most * share))
+    # The controller compares a whole number with the target, such as a percentage. This load raises that by one.
+    unit: float = current if metric.source in ("Resource", "Pods") else 1
+    if metric.target_type == "Utilization":
+        unit *= request_of(shape, autoscaler, metric) / 100
+    is_total = metric.source in ("Object", "External") and metric.target_type == "AverageValue"
+    low, high = (int(max(0, end) * metric.target / (1 if is_total else current)) for end in (least, most))
+    firsts = [math.ceil(level * unit) for level in (low, low + 1)]
+    return firsts, [math.ceil(level * unit) - 1 for level in (high + 1, high)]
 
 
 def _cpu_trusted_from_ms(pod: LivePod) -> int:

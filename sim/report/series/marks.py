@@ -25,7 +25,7 @@ def _described(action: timeline.Action) -> str:
             return f"scale {action.target} to {action.replicas:,}"
         case timeline.Load():
             ramp = f" over {format_duration(action.over_ms)}" if action.over_ms else ""
-            loads = (f"{load.target} to {describe_load(load.amounts)}" for load in action.loads)
+            loads = (f"{key} to {describe_load(load)}" for key, load in action.by_workload().items())
             return f"set the load of {listed(loads)}{ramp}"
         case timeline.Delete() | timeline.Restart():
             return f"{type(action).__name__.lower()} {action.target}"

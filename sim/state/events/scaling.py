@@ -1,6 +1,6 @@
 """Events of load, autoscalers, Argo Rollouts and admission."""
 
-from sim.model.timeline import WorkloadLoad
+from sim.model.timeline import LoadAmounts
 from sim.state.cluster import Cluster
 from sim.state.events.base import Event, WorkloadEvent
 
@@ -8,16 +8,22 @@ from sim.state.events.base import Event, WorkloadEvent
 class LoadChanged(Event, frozen=True):
     """The load of some workloads has changed. A resource or metric that it does not name keeps its amount."""
 
-    loads: tuple[WorkloadLoad, ...]
+    loads: LoadAmounts
 
     @property
     def subject(self) -> str:
-        return self.loads[0].target if len(self.loads) == 1 else "cluster/load"
+        keys = (key for amounts in self.loads.values() for key in amounts)
+        first = next(keys)
+        return first if all(key == first for key in keys) else "cluster/load"
 
     def fold(self, cluster: Cluster) -> None:
         cluster.load_events += 1
-        for load in self.loads:
-            cluster.workloads[load.target].load.update(load.amounts)
+        workloads, seq = cluster.workloads, cluster.seq
+        for name, amounts in self.loads.items():
+            for key, amount in amounts.items():
+                workload = workloads[key]
+                workload.load[name] = amount
+                workload.last_load_event = seq
 
 
 class AutoscalerLimited(WorkloadEvent, frozen=True):

@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from operator import lt
 
 from sim.inputs.files.tables import column_name
 from sim.inputs.traces.facts import LoadSeen
 from sim.inputs.traces.history.base_cluster import BaseCluster, Period
 from sim.model.resources import CPU, MEMORY
-from sim.model.timeline import Load, WorkloadLoad
+from sim.model.timeline import Load, LoadAmounts
 from sim.model.workloads import Workload
 
 _KEDA_METRIC = re.compile(r"(s[0-9]+)-")
@@ -67,44 +68,46 @@ class LoadReplay:
 
     def actions(self) -> Iterator[Load]:
         """One for each instant at which any load changes."""
-        changes: dict[int, list[WorkloadLoad]] = defaultdict(list)
+        changes: dict[str, dict[int, dict[str, int]]] = defaultdict(lambda: defaultdict(dict))
+        """By resource or metric, time, and workload."""
         for (key, name), series in sorted(self._series.items()):
-            for at_ms, amount in self._changes(self._totals(key, name, series)):
-                loads = changes[at_ms]
-                if loads and loads[-1].target == key:
-                    loads[-1].amounts[name] = amount
-                else:
-                    loads.append(WorkloadLoad(key, {name: amount}))
-        for at_ms in sorted(changes):
-            yield Load(self._period.at(at_ms), tuple(changes.pop(at_ms)))
+            by_time, last = changes[name], None
+            for at_ms, amount in self._within_period(*self._totals(key, name, series)):
+                if amount != last:
+                    last = by_time[at_ms][key] = amount
+        instants: dict[int, LoadAmounts] = defaultdict(dict)
+        for name in sorted(changes):
+            for at_ms, amounts in changes.pop(name).items():
+                instants[at_ms][name] = amounts
+        for at_ms in sorted(instants):
+            yield Load(self._period.at(at_ms), instants.pop(at_ms))
 
-    def _totals(self, key: str, name: str, series: list[LoadSeen]) -> dict[int, float]:
-        """From the best source there is. The series of pods add up."""
+    def _totals(self, key: str, name: str, series: list[LoadSeen]) -> tuple[list[int], Sequence[int]]:
+        """The times in order, and the amounts, from the best source there is. The series of pods add up."""
         best, totals = max(map(_rank, series)), dict[int, float]()
         for fact in (fact for fact in series if _rank(fact) == best):
             factor = self._period.window.scale * (self._recorded_request(key, name) / 100 if fact.in_percent else 1)
+            if factor == 1 and len(series) == 1 and all(map(lt, fact.times_ms, fact.times_ms[1:])):
+                return list(fact.times_ms), fact.amounts
             amounts: Iterable[float] = fact.amounts if factor == 1 else (amount * factor for amount in fact.amounts)
             samples = dict(zip(fact.times_ms, amounts, strict=True))
             if fact.subject.startswith("pod/"):
                 samples |= {at_ms: samples[at_ms] + totals[at_ms] for at_ms in samples.keys() & totals.keys()}
             totals |= samples
-        return totals
+        times_ms = sorted(totals)
+        return times_ms, [round(totals[at_ms]) for at_ms in times_ms]
 
     def _recorded_request(self, key: str, name: str) -> int:
         """That of a dumped pod if there is one, as a change of the template must not change the load."""
         return self._samples.get(key, self._base.workloads[key].template).requests.get(name, 0)
 
-    def _changes(self, totals: dict[int, float]) -> Iterator[tuple[int, int]]:
+    def _within_period(self, times_ms: list[int], amounts: Sequence[int]) -> Iterable[tuple[int, int]]:
         """The last sample before the period holds at its start."""
         start_ms = self._period.start_ms
-        times_ms = sorted(totals)
-        last = None
-        first = bisect_right(times_ms, start_ms)
-        end = bisect_right(times_ms, self._period.window.to_ms)
-        for at_ms in times_ms[max(0, first - 1) : end]:
-            if (amount := round(totals[at_ms])) != last:
-                last = amount
-                yield at_ms if at_ms > start_ms else start_ms, amount
+        part = slice(max(0, bisect_right(times_ms, start_ms) - 1), bisect_right(times_ms, self._period.window.to_ms))
+        if times_ms := times_ms[part]:
+            times_ms[0] = max(times_ms[0], start_ms)
+        return zip(times_ms, amounts[part], strict=True)
 
 
 def _hpa_made_by_keda(key: str) -> str:

@@ -68,7 +68,6 @@ class Autoscalers(Controller):
         if loops and loops[0].autoscaler.key == autoscaler.key:
             for loop in loops:
                 loop.configure(autoscaler)
-                loop.cause = self.cluster.seq
         else:
             loops = [kind(self.engine, workload, autoscaler) for kind in _loop_kinds(workload, autoscaler)]
         self._loops[workload.key] = loops
@@ -81,18 +80,19 @@ class Autoscalers(Controller):
                 loop.adopt(job)
 
     def _notice_load(self, event: events.LoadChanged) -> None:
-        seq = self.cluster.seq
-        after_ms = self.engine.now + 1
         loops = self._loops
-        for load in event.loads:
-            for loop in loops.get(load.target, ()):
-                loop.cause = seq
-                if loop.due_ms - after_ms < loop.period_ms:
-                    continue  # it is already due at its next tick
-                for name, amount in load.amounts.items():
+        for name, amounts in event.loads.items():
+            for key, amount in amounts.items():
+                for loop in loops.get(key, ()):
                     steady = loop.steady_load.get(name)
                     if steady is None or not steady.start <= amount < steady.stop:  # `in` takes twice as long
-                        self._plan(loop, after_ms)
+                        self._plan_for_load(loop)
+
+    def _plan_for_load(self, loop: ScalingLoop) -> None:
+        now_ms = self.engine.now
+        if loop.due_ms - now_ms > loop.period_ms:  # it is not yet due at its next tick
+            self._unplan(loop)
+            self._plan(loop, loop.notice_load())
 
     def _notice_workload(self, event: events.WorkloadEvent) -> None:
         self._changed(self.cluster.workloads[event.workload])
@@ -106,14 +106,16 @@ class Autoscalers(Controller):
         for loop in self._loops.get(owner, ()):
             loop.notice_pods()
             if loop.due_ms - self.engine.now > loop.period_ms and self._has_work(loop):
-                self._plan(loop, self.engine.now + 1)
+                self._plan(loop, self.engine.now)
 
     def _has_work(self, loop: ScalingLoop) -> bool:
         return bool(loop.workload.load) or loop.autoscaler.keda is not None
 
     def _plan(self, loop: ScalingLoop, earliest_ms: int) -> None:
-        """Does nothing if the loop is already due by then."""
-        at_ms = loop.tick_from(earliest_ms)
+        """Plans the first tick from that time on that is still to come, unless the loop is already due by then."""
+        if earliest_ms > FOREVER // 2:
+            return
+        at_ms = loop.tick_from(max(earliest_ms, self.engine.now + 1))
         if at_ms < loop.due_ms:
             self._unplan(loop)
             loop.due_ms = at_ms
@@ -139,8 +141,7 @@ class Autoscalers(Controller):
             # An idle pass plans nothing, so that the run waits for the same timers with and without them.
             if loop in due:
                 loop.fall_asleep()
-                if again_ms < FOREVER // 2:
-                    self._plan(loop, max(again_ms, now_ms + 1))
+                self._plan(loop, again_ms)
 
     def _ticking(self, now_ms: int) -> list[ScalingLoop]:
         return [loop for loops in self._loops.values() for loop in loops if loop.tick_from(now_ms) == now_ms]

@@ -3,7 +3,7 @@
 from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
 from sim.engine.core import Engine
 from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_replicas, within_bounds
-from sim.kube.autoscaling.metrics import MeasuredPods, SteadyRanges
+from sim.kube.autoscaling.metrics import KnownSteps, MeasuredPods
 from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler
 from sim.model.units import FOREVER
 from sim.state import events
@@ -19,9 +19,10 @@ class HpaLoop(ScalingLoop):
         super().__init__(engine, workload, autoscaler)
         self._history = ScalingHistory()
         self._standing: int | None = None
-        """The last recommendation, which each tick that it has slept through would have made again."""
+        """What each tick that it sleeps through would recommend, from `_standing_from_ms` on."""
+        self._standing_from_ms = 0
         self._pods: MeasuredPods | None = None
-        self._ranges: SteadyRanges = {}
+        self._steps: KnownSteps = {}
         self._was_driven = False
         """Whether it has had a load or a schedule. A load is never taken away, so only a new spec resets this."""
         self._is_limited = False
@@ -34,7 +35,7 @@ class HpaLoop(ScalingLoop):
 
     def configure(self, autoscaler: Autoscaler) -> None:
         super().configure(autoscaler)
-        self._was_driven, self._ranges = False, {}
+        self._was_driven, self._steps = False, {}
         self.notice_pods()
 
     def notice_pods(self) -> None:
@@ -45,9 +46,7 @@ class HpaLoop(ScalingLoop):
         history = self._history
         current = self.workload.replicas
         now_ms = self.engine.now
-        if self._standing is not None:
-            history.recommended[self._standing] = now_ms - SYNC_PERIOD_MS
-            self._standing = None
+        self._stand_by(None, now_ms)
         self._was_driven = self._was_driven or self.is_driven()
         if not current or not self._was_driven:
             self._note_limit(False)
@@ -90,19 +89,46 @@ class HpaLoop(ScalingLoop):
             return max(most, self._unexplained)
         return most
 
+    def _stand_by(self, recommended: int | None, tick_ms: int) -> None:
+        """From this tick on, the recommendation is another. The history gets that of the ticks before."""
+        if self._standing is not None and self._standing_from_ms < tick_ms:
+            self._history.recommended[self._standing] = tick_ms - SYNC_PERIOD_MS
+        self._standing, self._standing_from_ms = recommended, tick_ms
+
+    def notice_load(self) -> int:
+        """A tick that asks for no more replicas, and may not yet remove any, would only add to the history."""
+        current, now_ms = self.workload.replicas, self.engine.now
+        recommended = self._find_steady_load()
+        if recommended is None or recommended > current or self._is_limited or self._crons:
+            return now_ms
+        self._stand_by(recommended, self.tick_from(now_ms + 1))
+        if recommended == current or current == self.autoscaler.min_replicas:
+            return FOREVER
+        return self._history.last_at_least_ms(current) + self.autoscaler.rules.down.window_ms
+
     def fall_asleep(self) -> None:
-        load, pods = self.workload.load, self._pods
+        self._find_steady_load()
+
+    def _find_steady_load(self) -> int | None:
+        """Returns the most that a metric asks for throughout the new `steady_load`. None if that is not certain."""
+        load, pods, current = self.workload.load, self._pods, self.workload.replicas
         self.steady_load = {}
         if pods is None or self._standing is None:
-            return
-        self.steady_load = steady = dict.fromkeys(load, _ANY_AMOUNT)
+            return None
+        steady, most = dict.fromkeys(load, _ANY_AMOUNT), None
         for metric in self.autoscaler.metrics:
             if metric.cron is None and (name := metric.name if metric.name in load else metric.name_in(load)):
-                own = pods.steady_range(metric, load[name], self.workload.replicas, self._ranges)
+                if (step := pods.step(metric, load[name], current, self._steps)) is None:
+                    return None
+                count, own = step
                 other = steady[name]
                 steady[name] = (
                     own if other is _ANY_AMOUNT else range(max(own.start, other.start), min(own.stop, other.stop))
                 )
+                if most is None or count > most:
+                    most = count
+        self.steady_load = steady
+        return most
 
     def _change(self, replicas: int, reason: str) -> int:
         self._history.note_change(self.engine.now, replicas - self.workload.replicas)

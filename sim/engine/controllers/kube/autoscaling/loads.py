@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sim.engine.controller import Controller, Reconciler
 from sim.engine.timers import Timer, TimerKind
 from sim.model.load import PodCapacity
-from sim.model.timeline import Load, WorkloadLoad
+from sim.model.timeline import Load, LoadAmounts
 from sim.model.units import SECOND, format_duration
 from sim.state import events
 
@@ -41,33 +41,36 @@ class Loads(Reconciler):
         """By workload, and resource or metric."""
 
     def play(self, action: Load) -> None:
-        loads = self._of_existing_workloads(action)
-        for subject in [(load.target, name) for load in loads for name in load.amounts] if self._ramps else ():
-            self._ramps.pop(subject, None)
-            self.cancel(_RAMP_STEP, subject)
+        loads = self._of_existing_workloads(action.loads)
+        for key, name in [(key, name) for key, name in self._ramps if key in loads.get(name, ())]:
+            del self._ramps[key, name]
+            self.cancel(_RAMP_STEP, (key, name))
         if loads and action.over_ms:
             self._begin_ramps(loads, action.over_ms)
         elif loads:
             self.emit(events.LoadChanged(loads))
 
-    def _of_existing_workloads(self, action: Load) -> tuple[WorkloadLoad, ...]:
+    def _of_existing_workloads(self, loads: LoadAmounts) -> LoadAmounts:
         workloads = self.cluster.workloads
-        absent = [load.target for load in action.loads if load.target not in workloads]
-        for key in absent:
-            when = f"first at {format_duration(self.engine.now)}"
-            self.engine.warn(f"{key} did not exist, so its load had no effect", when)
-        return tuple(load for load in action.loads if load.target in workloads) if absent else action.loads
+        if all(amounts.keys() <= workloads.keys() for amounts in loads.values()):
+            return loads
+        existing: LoadAmounts = {}
+        for name, amounts in loads.items():
+            for key, amount in amounts.items():
+                if key in workloads:
+                    existing.setdefault(name, {})[key] = amount
+                else:
+                    when = f"first at {format_duration(self.engine.now)}"
+                    self.engine.warn(f"{key} did not exist, so its load had no effect", when)
+        return existing
 
-    def _begin_ramps(self, loads: tuple[WorkloadLoad, ...], length_ms: int) -> None:
-        firsts = tuple(
-            WorkloadLoad(load.target, {name: self._present_amount(load.target, name) for name in load.amounts})
-            for load in loads
-        )
+    def _begin_ramps(self, loads: LoadAmounts, length_ms: int) -> None:
+        firsts = {name: {key: self._present_amount(key, name) for key in amounts} for name, amounts in loads.items()}
         cause, now_ms = self.emit(events.LoadChanged(firsts)), self.engine.now
-        for first, load in zip(firsts, loads, strict=True):
-            for name, last in load.amounts.items():
-                ramp = self._ramps[load.target, name] = _Ramp(now_ms, length_ms, first.amounts[name], last, cause)
-                self.at(ramp.step_after(now_ms), _RAMP_STEP, (load.target, name), self._step)
+        # They are sorted as a stored scenario has them, so that a run of that takes the steps in the same order.
+        for key, name in sorted((key, name) for name, amounts in loads.items() for key in amounts):
+            ramp = self._ramps[key, name] = _Ramp(now_ms, length_ms, firsts[name][key], loads[name][key], cause)
+            self.at(ramp.step_after(now_ms), _RAMP_STEP, (key, name), self._step)
 
     def _present_amount(self, key: str, name: str) -> int:
         workload = self.cluster.workloads[key]
@@ -81,7 +84,7 @@ class Loads(Reconciler):
         ramp = self._ramps[subject]
         now_ms = self.engine.now
         self.engine.last_input_ms = now_ms
-        self.emit(events.LoadChanged((WorkloadLoad(key, {name: ramp.amount_at(now_ms)}),)), ramp.cause)
+        self.emit(events.LoadChanged({name: {key: ramp.amount_at(now_ms)}}), ramp.cause)
         if ramp.step_after(now_ms) > now_ms:
             self.at(ramp.step_after(now_ms), _RAMP_STEP, subject, self._step)
         else:

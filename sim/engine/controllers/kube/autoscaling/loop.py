@@ -20,16 +20,20 @@ class ScalingLoop:
         self.autoscaler = autoscaler
         self.order = workload.key
         self.due_ms = FOREVER
-        self.cause = engine.cluster.seq
-        """The event that last changed its load or its spec."""
+        self._last_spec_event = engine.cluster.seq
         self.steady_load: dict[str, range] = {}
-        """For each name in the load, amounts at which the next tick would do what the last did."""
+        """For each name in the load, amounts at which it has nothing new to notice."""
         self._draw = engine.random.draw("autoscaler", workload.key)
         self._crons: dict[CronWindow, CronState] = {}
         self._set_ticks()
 
+    @property
+    def cause(self) -> int:
+        """The event that last changed its load or its spec."""
+        return max(self.workload.last_load_event, self._last_spec_event)
+
     def configure(self, autoscaler: Autoscaler) -> None:
-        self.autoscaler = autoscaler
+        self.autoscaler, self._last_spec_event = autoscaler, self.engine.cluster.seq
         self._crons.clear()
         self._set_ticks()
 
@@ -46,6 +50,10 @@ class ScalingLoop:
 
     def notice_pods(self) -> None:
         """The workload's pods have changed."""
+
+    def notice_load(self) -> int:
+        """The load has left `steady_load` while it sleeps. Returns the earliest time at which a tick could now act."""
+        return self.engine.now
 
     def fall_asleep(self) -> None:
         """Called after a tick for which it was woken, so that it can work out `steady_load`."""
