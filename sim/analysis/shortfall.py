@@ -1,6 +1,6 @@
 """How long each workload had fewer ready pods than its load needed, and what it was waiting for."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Literal, get_args
 
 from sim.model.autoscalers import SYNC_PERIOD_MS
@@ -55,11 +55,11 @@ class Shortfall:
         """None while the load says nothing about how many pods are needed."""
         return self._capacity.needed(self.workload.load) if self._capacity else None
 
-    def note_change(self, now_ms: int) -> None:
+    @property
+    def may_be_stale(self) -> bool:
         """The ceilings of a workload that is not short hold until its spec changes or it has fewer ready pods."""
         workload = self.workload
-        if not self.ceilings or workload.spec is not self._spec or workload.serving_ready() < self._ready:
-            self.update(now_ms)
+        return not self.ceilings or workload.spec is not self._spec or workload.serving_ready() < self._ready
 
     def update(self, now_ms: int) -> None:
         self.advance(now_ms)
@@ -107,6 +107,8 @@ class Shortfalls:
     def __init__(self) -> None:
         self.by_workload: dict[str, Shortfall] = {}
         self._pods: dict[str, LivePod] = {}
+        self._ceilings: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(lambda: -1))
+        """Those of all the shortfalls, arranged as an event has its amounts, so that a sample takes one look-up."""
 
     def observe(self, cluster: Cluster, event: events.Event) -> None:
         """Call this after each event has been applied."""
@@ -114,16 +116,20 @@ class Shortfalls:
             self._note_loads(cluster, event)
         elif isinstance(event, events.MetersRead) and event.mark == "warm-up-end":
             self._forget_warm_up(cluster.now_ms)
-        elif found := self._subject_of(cluster, event):
-            found.note_change(cluster.now_ms)
+        elif (found := self._subject_of(cluster, event)) and found.may_be_stale:
+            self._update(found, cluster.now_ms)
 
     def _note_loads(self, cluster: Cluster, event: events.LoadChanged) -> None:
-        known = self.by_workload
         for name, amounts in event.loads.items():
+            ceilings = self._ceilings[name]
             for key, amount in amounts.items():
-                shortfall = known.get(key) or self._begin(cluster, key)
-                if amount > shortfall.ceilings.get(name, -1):
-                    shortfall.update(cluster.now_ms)
+                if amount > ceilings[key]:
+                    self._update(self.by_workload.get(key) or self._begin(cluster, key), cluster.now_ms)
+
+    def _update(self, shortfall: Shortfall, now_ms: int) -> None:
+        shortfall.update(now_ms)
+        for name in shortfall.workload.load:
+            self._ceilings[name][shortfall.workload.key] = shortfall.ceilings.get(name, -1)
 
     def _begin(self, cluster: Cluster, key: str) -> Shortfall:
         workload = cluster.workloads[key]

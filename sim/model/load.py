@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from sim.model.autoscalers import Autoscaler, Metric
@@ -19,6 +20,7 @@ def describe_load(load: Mapping[str, int]) -> str:
     return ", ".join(f"{name}={format_load(name, amount)}" for name, amount in load.items())
 
 
+@lru_cache(maxsize=16384)
 def request_of(shape: PodShape, autoscaler: Autoscaler, metric: Metric) -> int:
     """The request that a pod's utilization is measured against. It is 0 if a container lacks one."""
     name = metric.name
@@ -30,6 +32,7 @@ def request_of(shape: PodShape, autoscaler: Autoscaler, metric: Metric) -> int:
     return request if was_filled_in or None not in stated else 0
 
 
+@lru_cache(maxsize=16384)
 def limit_of(autoscaler: Autoscaler, metric: Metric) -> int | None:
     """The most of a resource that one pod can use. None if any container has no limit."""
     limits = [one.limits.get(metric.name, 0) for one in autoscaler.containers if metric.container in ("", one.name)]

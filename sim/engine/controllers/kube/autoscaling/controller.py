@@ -1,5 +1,6 @@
 """Runs the loop of every autoscaler on its ticks."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from operator import attrgetter
 
@@ -22,6 +23,7 @@ _POD_CHANGES = (
 )
 _EVALUATION = Timer("an autoscaler looks at its metrics again", TimerKind.WAIT)
 _IDLE_PASS = Timer("every autoscaler looks at its metrics", TimerKind.IDLE)
+_NO_AMOUNT = range(0)
 
 
 class Autoscalers(Controller):
@@ -34,6 +36,11 @@ class Autoscalers(Controller):
         super().__init__(engine)
         self._loops: dict[str, list[ScalingLoop]] = {}
         self._due: dict[int, set[ScalingLoop]] = {}
+        self._steady: dict[str, dict[str, range]] = defaultdict(lambda: defaultdict(lambda: _NO_AMOUNT))
+        """The `steady_load` of the loops, arranged as an event has its amounts, so that a sample takes one look-up.
+
+        Whatever else could change it makes the loop due at its next tick, after which it is noted again.
+        """
         self._evaluated_ms = -1
         self._is_listening = False
         self._sleeps = is_on(engine.scenario, "idle_passes")
@@ -80,19 +87,24 @@ class Autoscalers(Controller):
                 loop.adopt(job)
 
     def _notice_load(self, event: events.LoadChanged) -> None:
-        loops = self._loops
         for name, amounts in event.loads.items():
+            ranges = self._steady[name]
             for key, amount in amounts.items():
-                for loop in loops.get(key, ()):
-                    steady = loop.steady_load.get(name)
-                    if steady is None or not steady.start <= amount < steady.stop:  # `in` takes twice as long
-                        self._plan_for_load(loop)
+                steady = ranges[key]
+                if not steady.start <= amount < steady.stop:  # `in` takes twice as long
+                    self._plan_for_load(key)
 
-    def _plan_for_load(self, loop: ScalingLoop) -> None:
-        now_ms = self.engine.now
-        if loop.due_ms - now_ms > loop.period_ms:  # it is not yet due at its next tick
-            self._unplan(loop)
-            self._plan(loop, loop.notice_load())
+    def _plan_for_load(self, key: str) -> None:
+        for loop in self._loops.get(key, ()):
+            if loop.due_ms - self.engine.now > loop.period_ms:  # it is not yet due at its next tick
+                self._unplan(loop)
+                self._plan(loop, loop.notice_load())
+                self._note_steady_load(loop)
+
+    def _note_steady_load(self, loop: ScalingLoop) -> None:
+        steady = {} if loop.autoscaler.keda else loop.steady_load  # KEDA's own loop looks at every sample
+        for name in loop.workload.load:
+            self._steady[name][loop.workload.key] = steady.get(name, _NO_AMOUNT)
 
     def _notice_workload(self, event: events.WorkloadEvent) -> None:
         self._changed(self.cluster.workloads[event.workload])
@@ -141,6 +153,7 @@ class Autoscalers(Controller):
             # An idle pass plans nothing, so that the run waits for the same timers with and without them.
             if loop in due:
                 loop.fall_asleep()
+                self._note_steady_load(loop)
                 self._plan(loop, again_ms)
 
     def _ticking(self, now_ms: int) -> list[ScalingLoop]:

@@ -39,7 +39,7 @@ class HpaLoop(ScalingLoop):
         self.notice_pods()
 
     def notice_pods(self) -> None:
-        self._pods, self.steady_load = None, {}
+        self._pods = None
 
     def evaluate(self) -> int:
         autoscaler = self.autoscaler

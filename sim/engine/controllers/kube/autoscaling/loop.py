@@ -52,7 +52,7 @@ class ScalingLoop:
         """The workload's pods have changed."""
 
     def notice_load(self) -> int:
-        """The load has left `steady_load` while it sleeps. Returns the earliest time at which a tick could now act."""
+        """The load has changed while it sleeps. Returns the earliest time at which a tick could now act."""
         return self.engine.now
 
     def fall_asleep(self) -> None:

@@ -1,12 +1,13 @@
 """The series that show a workload's load: what its containers use, or what its autoscaler measured."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import pairwise
+from operator import add
 
 from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import LoadSeen
-from sim.inputs.traces.formats.prometheus.replies import Samples, Series
+from sim.inputs.traces.formats.prometheus.replies import Curve, Samples, Series
 from sim.model.autoscalers import load_unit
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import MIB, SECOND
@@ -29,7 +30,7 @@ class LoadMetrics:
 
     def __init__(self, context: ReadContext) -> None:
         self._context = context
-        self._usage: dict[_Key, Samples] = defaultdict(Samples)
+        self._usage: dict[_Key, list[Curve]] = defaultdict(list)
         self._measured: dict[_Key, Samples] = defaultdict(Samples)
         self._replicas: dict[str, Samples] = defaultdict(Samples)
 
@@ -45,54 +46,53 @@ class LoadMetrics:
             subject = f"{labels.get('type', 'scaledobject')}/{series.key_of('scaledObject')}"
             self._measured[subject, labels.get("metric", ""), "value"] |= series.samples
         elif "load" in labels:
-            return self._add_usage(series, labels["load"], series.samples)
+            return self._add_usage(series, labels["load"], series.curve)
         elif _CPU_COUNTER in metric:  # a recording rule that has this in its name holds a rate
-            return self._add_usage(series, CPU, _rates(series.samples) if metric == _CPU_COUNTER else series.samples)
+            return self._add_usage(series, CPU, _rates(series.curve) if metric == _CPU_COUNTER else series.curve)
         else:
-            return _MEMORY in metric and self._add_usage(series, MEMORY, series.samples)
+            return _MEMORY in metric and self._add_usage(series, MEMORY, series.curve)
         return True
 
     def add_unnamed(self, series: Series) -> bool:
         """Takes the result of a `rate` or a `sum` of usage. Cores and bytes are too far apart to be confused."""
-        values = set(series.samples.values())
+        values = set(series.curve.amounts)
         if series.metric or values <= {0, 1} or (len(values) == 1 and _CADVISOR_LABELS.isdisjoint(series.labels)):
             return False
         resource = CPU if max(values) < _MOST_CORES else MEMORY if max(values) >= MIB else None
-        if resource is None or not self._add_usage(series, resource, series.samples):
+        if resource is None or not self._add_usage(series, resource, series.curve):
             return False
         self._context.assume(f"series with no name, and with values like those of {resource}, are its usage")
         return True
 
-    def _add_usage(self, series: Series, name: str, samples: Samples) -> bool:
+    def _add_usage(self, series: Series, name: str, curve: Curve) -> bool:
         subject, container = _subject_of(series), series.name_in("container")
         if subject and container != "POD":  # that is the sandbox, which the HPA leaves out
-            merged = self._usage[subject, name, container]
-            merged |= samples | {at_ms: max(samples[at_ms], merged[at_ms]) for at_ms in merged.keys() & samples.keys()}
+            self._usage[subject, name, container].append(curve)
         return bool(subject)
 
     def facts(self) -> Iterator[LoadSeen]:
         by_container = {(subject, name) for subject, name, container in self._usage if container}
-        totals: dict[tuple[str, str], Samples] = defaultdict(Samples)
+        parts: dict[tuple[str, str], list[Curve]] = defaultdict(list)
         for subject, name, container in list(self._usage):
-            samples = self._usage.pop((subject, name, container))
+            curves = self._usage.pop((subject, name, container))
             if container or (subject, name) not in by_container:  # cAdvisor also reports each pod's total
-                total = totals[subject, name]
-                total |= samples | {at_ms: samples[at_ms] + total[at_ms] for at_ms in total.keys() & samples.keys()}
-        yield from (_fact(subject, name, samples, load_unit(name)) for (subject, name), samples in totals.items())
+                parts[subject, name].append(_merged(curves, max))
+        for subject, name in list(parts):
+            yield _fact(subject, name, _merged(parts.pop((subject, name)), add), load_unit(name))
         for (subject, name, target_type), samples in self._measured.items():
             if target_type == "value":
-                yield _fact(subject, name, samples, load_unit(name))
+                yield _fact(subject, name, Curve.of(samples), load_unit(name))
             elif target_type == "average":
                 yield _fact(subject, name, self._totals(subject, samples), load_unit(name))
             elif (subject, name, "average") not in self._measured:
                 yield _fact(subject, name, self._totals(subject, samples), 1, in_percent=True)
 
-    def _totals(self, hpa: str, means: Samples) -> Samples:
+    def _totals(self, hpa: str, means: Samples) -> Curve:
         replicas = self._replicas.get(hpa, {})
         if replicas.keys().isdisjoint(means):
             cause = f"{_HPA_METRIC} is a mean over the pods of {hpa}: add {_HPA_REPLICAS} for the same times"
             raise self._context.streams[0].error(cause)
-        return {at_ms: mean * replicas[at_ms] for at_ms, mean in means.items() if at_ms in replicas}
+        return Curve.of({at_ms: mean * replicas[at_ms] for at_ms, mean in means.items() if at_ms in replicas})
 
 
 def _subject_of(series: Series) -> str:
@@ -103,14 +103,25 @@ def _subject_of(series: Series) -> str:
     return next((f"{kind}/{series.key_of(kind)}" for kind in kinds), "")
 
 
-def _rates(counter: Samples) -> Samples:
+def _merged(curves: list[Curve], combine: Callable[[float, float], float]) -> Curve:
+    """`combine` makes one of two samples that have the same time."""
+    if len(curves) == 1:
+        return curves[0]
+    merged = Samples()
+    for samples in map(Curve.samples, curves):
+        merged |= samples | {at_ms: combine(samples[at_ms], merged[at_ms]) for at_ms in merged.keys() & samples.keys()}
+    return Curve.of(merged)
+
+
+def _rates(counter: Curve) -> Curve:
     """Each rate holds from the earlier of its two samples. A counter that falls has been reset."""
-    return {
-        before_ms: (after - before if after >= before else after) * SECOND / (after_ms - before_ms)
-        for (before_ms, before), (after_ms, after) in pairwise(sorted(counter.items()))
-    }
+    rates = [
+        (after - before if after >= before else after) * SECOND / (after_ms - before_ms)
+        for (before_ms, before), (after_ms, after) in pairwise(zip(*counter, strict=True))
+    ]
+    return Curve(counter.times_ms[:-1], rates)
 
 
-def _fact(subject: str, name: str, samples: Samples, unit: int, *, in_percent: bool = False) -> LoadSeen:
-    times_ms = sorted(samples)
-    return LoadSeen(subject, name, tuple(times_ms), tuple([round(samples[at] * unit) for at in times_ms]), in_percent)
+def _fact(subject: str, name: str, curve: Curve, unit: int, *, in_percent: bool = False) -> LoadSeen:
+    amounts = tuple([round(amount * unit) for amount in curve.amounts])
+    return LoadSeen(subject, name, curve.times_ms, amounts, in_percent)

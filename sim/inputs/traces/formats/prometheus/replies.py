@@ -3,8 +3,9 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import sub
+from typing import NamedTuple
 
 from sim.inputs.fields import Field
 from sim.inputs.files.streams import Stream
@@ -18,6 +19,21 @@ _RENAMED_ON_CLASH = ("namespace", "pod", "container", "node", "deployment", "sta
 _LONGEST_QUOTE = 200
 
 
+class Curve(NamedTuple):
+    """Samples in order of time. A history of load has millions, and they are far cheaper as columns."""
+
+    times_ms: tuple[int, ...]
+    amounts: list[float]
+
+    @classmethod
+    def of(cls, samples: Samples) -> "Curve":
+        times_ms = tuple(sorted(samples))
+        return cls(times_ms, [samples[at_ms] for at_ms in times_ms])
+
+    def samples(self) -> Samples:
+        return dict(zip(self.times_ms, self.amounts, strict=True))
+
+
 @dataclass(eq=False)
 class Reply:
     """The reply to one query. It does not state the range that was asked for, so its samples have to show that."""
@@ -28,10 +44,10 @@ class Reply:
     step_ms: int = 0
     """The shortest time between two samples of a series, or 0 if no series has two."""
 
-    def cover(self, times_ms: list[int]) -> None:
+    def cover(self, times_ms: tuple[int, ...]) -> None:
         self.first_ms, self.last_ms = min(self.first_ms, times_ms[0]), max(self.last_ms, times_ms[-1])
-        if gaps_ms := set(map(sub, times_ms[1:], times_ms)):
-            self.step_ms = min(self.step_ms or FOREVER, *gaps_ms)
+        if len(times_ms) > 1:
+            self.step_ms = min(self.step_ms or FOREVER, _shortest_gap_ms(times_ms))
 
 
 @dataclass
@@ -40,9 +56,13 @@ class Series:
 
     reply: Reply
     labels: dict[str, str]
-    samples: Samples
+    curve: Curve
     values: Field
     """Where the samples came from, for an error to point to."""
+
+    @cached_property
+    def samples(self) -> Samples:
+        return self.curve.samples()
 
     @property
     def metric(self) -> str:
@@ -66,7 +86,8 @@ class Presence:
     replies: set[Reply] = field(default_factory=set)
 
     def add(self, series: Series) -> None:
-        self.first_ms, self.last_ms = min(self.first_ms, *series.samples), max(self.last_ms, *series.samples)
+        times_ms = series.curve.times_ms
+        self.first_ms, self.last_ms = min(self.first_ms, times_ms[0]), max(self.last_ms, times_ms[-1])
         self.replies.add(series.reply)
 
     @property
@@ -94,10 +115,10 @@ def series_in(body: Field, stream: Stream, context: ReadContext) -> Iterator[Ser
         raise data["resultType"].error("this is an instant query: ask /api/v1/query_range instead")
     for entry in data["result"]:
         context.rows += 1
-        if samples := _samples(entry["values"]):
-            reply.cover(sorted(samples))
+        if (curve := _curve(entry["values"])).times_ms:
+            reply.cover(curve.times_ms)
             context.covers(reply.first_ms, reply.last_ms)
-            yield Series(reply, _labels(entry["metric"]), samples, entry["values"])
+            yield Series(reply, _labels(entry["metric"]), curve, entry["values"])
         else:
             context.dropped["series with no samples"] += 1
 
@@ -128,14 +149,27 @@ def _milliseconds(seconds: float | str) -> int:
     return round(float(seconds) * SECOND)
 
 
-def _samples(values: Field) -> Samples:
+@lru_cache(maxsize=1)
+def _times_ms(seconds: tuple[float | str, ...]) -> tuple[int, ...]:
+    """Most series have the very same times as the one before."""
+    return tuple(map(_milliseconds, seconds))
+
+
+@lru_cache(maxsize=1)
+def _shortest_gap_ms(times_ms: tuple[int, ...]) -> int:
+    """It is not positive if the times repeat or are out of order."""
+    return min(map(sub, times_ms[1:], times_ms), default=FOREVER)
+
+
+def _curve(values: Field) -> Curve:
+    pairs = values.value or ()
     try:
-        samples = {_milliseconds(at): float(value) for at, value in values.value or ()}
+        curve = Curve(_times_ms(tuple([at for at, _ in pairs])), [float(value) for _, value in pairs])
     except (TypeError, ValueError, OverflowError):
         raise values.error("must be pairs of a time and a number") from None
-    if any(map(math.isnan, samples.values())):
-        samples = {at_ms: value for at_ms, value in samples.items() if not math.isnan(value)}
-    amounts = samples.values()
-    if samples and (min(samples) < 0 or max(samples) >= 10**14 or min(amounts) < 0 or max(amounts) > 2**62):
+    if _shortest_gap_ms(curve.times_ms) <= 0 or any(map(math.isnan, curve.amounts)):
+        curve = Curve.of({at_ms: value for at_ms, value in curve.samples().items() if not math.isnan(value)})
+    times_ms, amounts = curve
+    if times_ms and (times_ms[0] < 0 or times_ms[-1] >= 10**14 or min(amounts) < 0 or max(amounts) > 2**62):
         raise values.error("must hold times in seconds, and amounts that a cluster could have")
-    return samples
+    return curve
