@@ -83,13 +83,14 @@ class MeasuredPods:
 
     def _groups(self, metric: Metric) -> PodGroups | None:
         """None if the metric is a share of a request that some pod lacks."""
-        groups = dict.fromkeys(PodGroups._fields, PodGroup())
+        groups: dict[str, PodGroup] = {}
         for (shape, group, cpu_group), count in self._counts.items():
             request = request_of(shape, self._autoscaler, metric)
             if not request and metric.target_type == "Utilization":
                 return None
             name = cpu_group if metric.source == "Resource" and metric.name == CPU else group
-            groups[name] = groups[name].plus(PodGroup(count, count * request))
+            pods = PodGroup(count, count * request)
+            groups[name] = groups[name].plus(pods) if name in groups else pods
         return PodGroups(**groups)
 
 

@@ -19,7 +19,7 @@ class PodGroup(NamedTuple):
 class PodGroups(NamedTuple):
     """A workload's pods, sorted by what the HPA knows of them for one metric."""
 
-    sampled: PodGroup
+    sampled: PodGroup = PodGroup()
     unready: PodGroup = PodGroup()
     missing: PodGroup = PodGroup()
     """These should have a sample, and have none."""
