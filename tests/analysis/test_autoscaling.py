@@ -3,8 +3,10 @@
 import pytest
 
 import sim
+from sim.model.load import PodCapacity
 from tests.support.autoscaling import demand, hpa, queue, quota, scaled_object
 from tests.support.builders import causes, pool, workload
+from tests.support.random_autoscalers import noisy_hour
 from tests.support.stories import load, node
 
 WEB = "deployment/default/web"
@@ -23,6 +25,15 @@ def test_the_shortfall_is_split_by_what_the_last_pod_waited_for():
     assert 0 < waits["node"] < 45
     assert found["shortSeconds"] == entry["shortSeconds"] == pytest.approx(sum(waits.values()))
     assert 0 < entry["overloadedSeconds"] < entry["shortSeconds"]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_samples_that_are_skipped_change_no_figure(seed, monkeypatch):
+    manifests, timeline = noisy_hour(seed)
+    entry = summary(manifests, timeline=timeline)["workloads"][WEB]
+    monkeypatch.setattr(PodCapacity, "ceilings", lambda *_: {})
+    assert entry["shortSeconds"]
+    assert summary(manifests, timeline=timeline)["workloads"][WEB] == entry
 
 
 def test_with_room_on_the_nodes_no_time_goes_to_waiting_for_one():

@@ -6,6 +6,7 @@ import sim
 from sim.engine.controllers.kube.autoscaling.hpa import HpaLoop
 from tests.support.autoscaling import cron, demand, hpa, named_metric, queue, scaled_job, scaled_object, utilization
 from tests.support.builders import pool, scale, workload
+from tests.support.random_autoscalers import noisy_hour
 from tests.support.stories import load, manifest, node, run
 
 
@@ -46,6 +47,23 @@ def test_a_month_of_constant_load_takes_a_few_evaluations(monkeypatch):
     monkeypatch.setattr(HpaLoop, "evaluate", lambda loop: calls.append(loop) or evaluate(loop))
     assert counts(run(node(), workload(), hpa(), timeline=[demand("1m", cpu=2)], duration="30d")) == [4]
     assert len(calls) < 10
+
+
+def test_dips_that_are_shorter_than_the_window_take_no_evaluation(monkeypatch):
+    calls, evaluate = [], HpaLoop.evaluate
+    monkeypatch.setattr(HpaLoop, "evaluate", lambda loop: calls.append(loop) or evaluate(loop))
+    timeline = [demand(f"{minute}m", cpu=1 if minute % 4 else 2) for minute in range(4, 121)]
+    assert counts(run(node(), workload(replicas=4), hpa(), timeline=timeline)) == []
+    assert len(calls) < 5
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_an_hpa_that_sleeps_through_samples_decides_as_one_that_reads_them_all(seed, monkeypatch):
+    manifests, timeline = noisy_hour(seed)
+    story = run(manifests, timeline=timeline, duration="70m")
+    monkeypatch.setattr(HpaLoop, "_find_steady_load", lambda _: None)
+    assert counts(story)
+    assert run(manifests, timeline=timeline, duration="70m").records == story.records
 
 
 def test_a_ramp_starts_from_the_load_that_holds_the_replicas_and_ends_with_a_later_load():

@@ -14,6 +14,19 @@ from tests.support.autoscaling import (
     scaled_object,
     utilization,
 )
+from tests.support.builders import pool, workload
+
+
+def noisy_hour(seed):
+    """The manifests and the timeline of an autoscaled workload whose load wanders in and out of its tolerance."""
+    chance, timeline, level, at = Random(seed), [], 1, 0
+    while (at := at + chance.choice([4, 15, 30, 60, 60])) < 3600:
+        level = chance.uniform(0.1, 2) if chance.random() < 0.06 else level
+        amounts = {"cpu": f"{level * chance.gauss(3000, 250):.0f}m"}
+        if chance.random() < 0.4:
+            amounts["metrics"] = {"queue": round(level * chance.gauss(27, 3))}
+        timeline.append(demand(f"{at}s", **amounts))
+    return [pool(), workload(replicas=4), _autoscaler(chance, "web", "Deployment")], timeline
 
 
 def add_autoscalers(manifests, spec):

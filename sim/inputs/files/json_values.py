@@ -16,6 +16,8 @@ _OFFSET = re.compile(r"\(byte (\d+)\)")
 _CONTAINER_BULK = ("env", "args", "command", "volumeMounts", "livenessProbe", "startupProbe", "securityContext")
 _VOLUME_BULK = ("projected", "configMap", "secret", "downwardAPI")
 _decode = msgspec.json.Decoder().decode
+_decode_children = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw]).decode
+_split_values = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
 
 def is_json(data: bytes) -> bool:
@@ -25,7 +27,7 @@ def is_json(data: bytes) -> bool:
 def parse_json(source: Source) -> list[Any]:
     source.check_size(VALUE_MARKS)
     try:
-        return [_decoded(value) for value in msgspec.json.Decoder(msgspec.Raw).decode_lines(source.data)]
+        return [_decoded(value) for value in _split_values(source.data)]
     except msgspec.DecodeError as error:
         offset = _OFFSET.search(str(error))
         problem = _OFFSET.sub("", str(error)).removeprefix("JSON is malformed: ").partition(" - at ")[0].strip()
@@ -33,6 +35,22 @@ def parse_json(source: Source) -> list[Any]:
         raise source.error(f"not valid JSON: {problem}", line) from None
     except RecursionError:
         raise source.error(TOO_DEEP) from None
+
+
+def decode_except(bulk: tuple[str, ...], text: str | bytes) -> list[Any]:
+    """Leaves what is at this path as `msgspec.Raw`, to be decoded a piece at a time. `*` is each item of a list."""
+    return [_decoded_except(bulk, value) for value in _split_values(text)]
+
+
+def _decoded_except(bulk: tuple[str, ...], value: msgspec.Raw) -> Any:
+    if not bulk:
+        return value
+    step, rest, children = bulk[0], bulk[1:], _children(value)
+    if step == "*" and 0 in children:
+        return [_decoded_except(rest, item) for item in children.values()]
+    if step not in children:
+        return _decode(value)
+    return {name: _decoded_except(rest, child) if name == step else _decode(child) for name, child in children.items()}
 
 
 def _decoded(value: msgspec.Raw) -> Any:
@@ -67,7 +85,7 @@ def _drop(section: Any, names: tuple[str, ...]) -> None:
 def json_line(source: Source, steps: Steps) -> int:
     """The line of a value, or of its nearest ancestor that the text has. The first step picks the top-level value."""
     offset = 0
-    children = dict[str | int, msgspec.Raw](enumerate(msgspec.json.Decoder(msgspec.Raw).decode_lines(source.data)))
+    children = dict[str | int, msgspec.Raw](enumerate(_split_values(source.data)))
     for step in steps:
         if step not in children:
             break
@@ -84,7 +102,7 @@ def json_line(source: Source, steps: Steps) -> int:
 
 def _children(value: msgspec.Raw) -> dict[str | int, msgspec.Raw]:
     try:
-        inner = msgspec.json.decode(value, type=dict[str, msgspec.Raw] | list[msgspec.Raw])
+        inner = _decode_children(value)
     except msgspec.ValidationError:
         return {}
     return dict(inner.items() if isinstance(inner, dict) else enumerate(inner))

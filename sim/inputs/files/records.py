@@ -3,7 +3,7 @@
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -22,17 +22,18 @@ _AUDIT_EVENT = re.compile(r'\{"[^\[]*"auditID"')
 _LISTS = ("events", "logEvents", "results", "Messages", "Records", "items")
 _BODIES = ("message", "@message", "Body", "body")
 """An envelope holds many records under one of `_LISTS`, or a single record under one of `_BODIES`."""
-_decode = msgspec.json.Decoder().decode_lines
+_Decode = Callable[[str | bytes], list[Any]]
+_decode: _Decode = msgspec.json.Decoder().decode_lines
 
 
 def is_log(stream: Stream) -> bool:
     return bool(_START.match(stream.head))
 
 
-def records(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, Field]]:
+def records(stream: Stream, dropped: Counter[str], decode: _Decode = _decode) -> Iterator[tuple[int, Field]]:
     """Each value, or each item of a top-level list, with the line on which that value starts."""
     origin = Origin(Source(stream.name, stream.notes))
-    for line, values in _values(stream, dropped):
+    for line, values in _values(stream, dropped, decode):
         for value in values:
             for item in value if isinstance(value, list) else [value]:
                 yield line, Field(item, origin)
@@ -47,7 +48,7 @@ def located(line: int) -> Iterator[None]:
         raise InputError(error.cause, error.file, error.line or line) from None
 
 
-def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[Any]]]:
+def _values(stream: Stream, dropped: Counter[str], decode: _Decode) -> Iterator[tuple[int, list[Any]]]:
     """Lines are held until they parse, which is tried on a value's first line and at each unindented } or ]."""
     held: list[str] = []
     first = size = 0
@@ -70,7 +71,7 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
             raise stream.error(FILE_MIB.exceeded, first)
         if len(held) == 1 or line.startswith(("}", "]")):
             with contextlib.suppress(msgspec.DecodeError):
-                values = _decode("".join(held)) if size <= most_values else _large(stream, held, first)
+                values = decode("".join(held) if size <= most_values else _checked(stream, held, first))
                 held, has_values = [], True
                 yield first, values
     try:
@@ -81,11 +82,11 @@ def _values(stream: Stream, dropped: Counter[str]) -> Iterator[tuple[int, list[A
         dropped["a last record that is cut short"] += 1
 
 
-def _large(stream: Stream, lines: list[str], first: int) -> list[Any]:
-    """The values of a record that is long enough to hold too many."""
+def _checked(stream: Stream, lines: list[str], first: int) -> bytes:
+    """The text of a record that is long enough to hold too many values."""
     source = Source(stream.name, stream.notes, "".join(lines).encode(), lines_before=first - 1)
     source.check_size(VALUE_MARKS)
-    return _decode(source.data)
+    return source.data
 
 
 def _is_cut_audit_event(line: str) -> bool:

@@ -33,12 +33,11 @@ class MeasuredPods:
         self._counts: dict[tuple[PodShape, str, str], int] = defaultdict(int)
         """By shape, group, and group for CPU."""
         for pod in pods:
-            group = "sampled" if pod.ready else "unready" if pod.phase_pending else "missing"
-            trusted_ms = _cpu_trusted_from_ms(pod)
-            if trusted_ms > now_ms:
-                self.valid_until_ms = min(self.valid_until_ms, trusted_ms)
-            self._counts[pod.shape, group, "unready" if trusted_ms > now_ms else group] += 1
-            self.ready += bool(pod.ready)
+            group = for_cpu = "sampled" if pod.ready else "unready" if pod.phase_pending else "missing"
+            if (trusted_ms := _cpu_trusted_from_ms(pod)) > now_ms:
+                for_cpu, self.valid_until_ms = "unready", min(self.valid_until_ms, trusted_ms)
+            self._counts[pod.shape, group, for_cpu] += 1
+            self.ready += group == "sampled"
         self._sorted: dict[Metric, tuple[PodGroups | None, int | None]] = {}
         (shape, _, group), *others = self._counts or [(None, "", "")]
         self._only_shape = shape if group == "sampled" and not others else None

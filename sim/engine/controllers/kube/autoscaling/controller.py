@@ -92,11 +92,12 @@ class Autoscalers(Controller):
             for key, amount in amounts.items():
                 steady = ranges[key]
                 if not steady.start <= amount < steady.stop:  # `in` takes twice as long
-                    self._plan_for_load(key)
+                    self._plan_for_load(key, name, amount)
 
-    def _plan_for_load(self, key: str) -> None:
+    def _plan_for_load(self, key: str, name: str, amount: int) -> None:
         for loop in self._loops.get(key, ()):
-            if loop.due_ms - self.engine.now > loop.period_ms:  # it is not yet due at its next tick
+            is_due = loop.due_ms - self.engine.now <= loop.period_ms
+            if not is_due and amount not in loop.steady_load.get(name, _NO_AMOUNT):
                 self._unplan(loop)
                 self._plan(loop, loop.notice_load())
                 self._note_steady_load(loop)

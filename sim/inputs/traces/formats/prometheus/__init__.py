@@ -12,7 +12,7 @@ from sim.inputs.traces.facts import AnyFact, NodeSeen, WorkloadSeen
 from sim.inputs.traces.formats.prometheus.clusters import OneClusterCheck
 from sim.inputs.traces.formats.prometheus.load import LoadMetrics
 from sim.inputs.traces.formats.prometheus.pods import PodMetrics
-from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Samples, Series, series_in
+from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Samples, Series, decode_replies, series_in
 from sim.model.nodes import instance_id
 from sim.model.units import format_duration
 
@@ -38,7 +38,7 @@ def read(context: ReadContext) -> Iterator[AnyFact]:
     load = LoadMetrics(context)
     collectors = load, _ReplicaMetrics(context, check), _NodeMetrics(context), PodMetrics(context)
     for stream in context.streams:
-        for line, body in records(stream, context.dropped):
+        for line, body in records(stream, context.dropped, decode_replies):
             with located(line):
                 for series in series_in(body, stream, context):
                     check.check_labels(series)

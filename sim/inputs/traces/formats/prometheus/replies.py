@@ -3,11 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from operator import sub
 from typing import NamedTuple
 
+import msgspec
+
 from sim.inputs.fields import Field
+from sim.inputs.files.json_values import decode_except
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.context import ReadContext, as_name
 from sim.model.units import FOREVER, SECOND
@@ -17,6 +20,10 @@ Samples = dict[int, float]
 
 _RENAMED_ON_CLASH = ("namespace", "pod", "container", "node", "deployment", "statefulset", "replicaset")
 _LONGEST_QUOTE = 200
+
+decode_replies = partial(decode_except, ("data", "result", "*", "values"))
+"""The samples of a whole reply would take ten times its size in memory."""
+_decode_pairs = msgspec.json.Decoder(list[tuple[float, float]] | None, strict=False).decode
 
 
 class Curve(NamedTuple):
@@ -144,13 +151,13 @@ def _labels(metric: Field) -> dict[str, str]:
 
 
 @lru_cache(maxsize=16384)
-def _milliseconds(seconds: float | str) -> int:
+def _milliseconds(seconds: float) -> int:
     """The series of a reply share their times, which are at most 11,000."""
-    return round(float(seconds) * SECOND)
+    return round(seconds * SECOND)
 
 
 @lru_cache(maxsize=1)
-def _times_ms(seconds: tuple[float | str, ...]) -> tuple[int, ...]:
+def _times_ms(seconds: tuple[float, ...]) -> tuple[int, ...]:
     """Most series have the very same times as the one before."""
     return tuple(map(_milliseconds, seconds))
 
@@ -162,11 +169,11 @@ def _shortest_gap_ms(times_ms: tuple[int, ...]) -> int:
 
 
 def _curve(values: Field) -> Curve:
-    pairs = values.value or ()
     try:
-        curve = Curve(_times_ms(tuple([at for at, _ in pairs])), [float(value) for _, value in pairs])
-    except (TypeError, ValueError, OverflowError):
-        raise values.error("must be pairs of a time and a number") from None
+        pairs = _decode_pairs(msgspec.json.encode(values.value)) or ()
+        curve = Curve(_times_ms(tuple([at for at, _ in pairs])), [value for _, value in pairs])
+    except (msgspec.DecodeError, ValueError, OverflowError):
+        raise values.error("must be pairs of a time and a finite number") from None
     if _shortest_gap_ms(curve.times_ms) <= 0 or any(map(math.isnan, curve.amounts)):
         curve = Curve.of({at_ms: value for at_ms, value in curve.samples().items() if not math.isnan(value)})
     times_ms, amounts = curve
