@@ -42,9 +42,9 @@ class Loads(Reconciler):
 
     def play(self, action: Load) -> None:
         loads = self._of_existing_workloads(action.loads)
-        for key, name in [(key, name) for key, name in self._ramps if key in loads.get(name, ())]:
-            del self._ramps[key, name]
-            self.cancel(_RAMP_STEP, (key, name))
+        for subject in _subjects(loads) if self._ramps else ():
+            self._ramps.pop(subject, None)
+            self.cancel(_RAMP_STEP, subject)
         if loads and action.over_ms:
             self._begin_ramps(loads, action.over_ms)
         elif loads:
@@ -68,7 +68,7 @@ class Loads(Reconciler):
         firsts = {name: {key: self._present_amount(key, name) for key in amounts} for name, amounts in loads.items()}
         cause, now_ms = self.emit(events.LoadChanged(firsts)), self.engine.now
         # They are sorted as a stored scenario has them, so that a run of that takes the steps in the same order.
-        for key, name in sorted((key, name) for name, amounts in loads.items() for key in amounts):
+        for key, name in sorted(_subjects(loads)):
             ramp = self._ramps[key, name] = _Ramp(now_ms, length_ms, firsts[name][key], loads[name][key], cause)
             self.at(ramp.step_after(now_ms), _RAMP_STEP, (key, name), self._step)
 
@@ -89,3 +89,7 @@ class Loads(Reconciler):
             self.at(ramp.step_after(now_ms), _RAMP_STEP, subject, self._step)
         else:
             del self._ramps[subject]
+
+
+def _subjects(loads: LoadAmounts) -> list[tuple[str, str]]:
+    return [(key, name) for name, amounts in loads.items() for key in amounts]
