@@ -66,6 +66,14 @@ def test_an_hpa_that_sleeps_through_samples_decides_as_one_that_reads_them_all(s
     assert run(manifests, timeline=timeline, duration="70m").records == story.records
 
 
+def test_what_one_workload_tolerates_says_nothing_of_another():
+    timeline = [demand("1m", cpu=2), demand("5m", cpu="2150m")]
+    strict = hpa(behavior={"scaleUp": {"tolerance": "0.05"}})
+    assert counts(run(node(), workload(replicas=4), hpa(), timeline=timeline)) == []
+    assert counts(run(node(), workload(replicas=4), strict, timeline=timeline)) == [5]
+    assert counts(run(node(), workload(replicas=4, cpu="950m"), hpa(), timeline=timeline)) == [5]
+
+
 def test_a_ramp_starts_from_the_load_that_holds_the_replicas_and_ends_with_a_later_load():
     timeline = [demand("1m", cpu=22, over="100m"), demand("51m", cpu=12)]
     story = run(node(), workload(replicas=4), hpa(), timeline=timeline)

@@ -2,10 +2,11 @@
 
 import math
 from collections import defaultdict
+from functools import lru_cache
 
 from sim.kube.autoscaling import replicas
 from sim.kube.autoscaling.replicas import PodGroup, PodGroups
-from sim.model.autoscalers import Autoscaler, Metric
+from sim.model.autoscalers import Autoscaler, Metric, ScalingBehavior
 from sim.model.load import limit_of, request_of
 from sim.model.pods import PodShape
 from sim.model.resources import CPU
@@ -15,12 +16,6 @@ from sim.state.records import LivePod, WorkloadState
 SAMPLE_WINDOW_MS = 15 * SECOND
 """The time that one sample of metrics-server covers."""
 _CPU_INITIALIZATION_MS = 5 * MINUTE
-
-KnownSteps = dict[tuple[Metric, PodShape, int], dict[int, range]]
-"""For a metric and so many measured pods of one shape, amounts of load at which it asks for each count.
-
-They hold until the autoscaler's spec changes.
-"""
 
 
 class MeasuredPods:
@@ -39,6 +34,7 @@ class MeasuredPods:
             self._counts[pod.shape, group, for_cpu] += 1
             self.ready += group == "sampled"
         self._sorted: dict[Metric, tuple[PodGroups | None, int | None]] = {}
+        self._steps: dict[Metric, dict[int, range]] = {}
         (shape, _, group), *others = self._counts or [(None, "", "")]
         self._only_shape = shape if group == "sampled" and not others else None
         """None unless all pods are alike and measured."""
@@ -60,7 +56,7 @@ class MeasuredPods:
         usable = amount if limit is None else min(amount, limit * self.ready)
         return replicas.for_pod_metric(metric, usable * groups.sampled.size // self.ready, groups, current, rules)
 
-    def step(self, metric: Metric, amount: int, current: int, steps: KnownSteps) -> tuple[int, range] | None:
+    def step(self, metric: Metric, amount: int, current: int) -> tuple[int, range] | None:
         """The replicas that the metric asks for, and amounts of load around this one at which it asks for the same.
 
         While all pods are alike and measured, more load never asks for fewer, so it is enough to try both ends.
@@ -68,17 +64,21 @@ class MeasuredPods:
         """
         if (shape := self._only_shape) is None or self.existing != current:
             return None
-        known = steps.setdefault((metric, shape, current), {})
+        autoscaler = self._autoscaler
+        if (known := self._steps.get(metric)) is None:
+            request, limit = request_of(shape, autoscaler, metric), limit_of(autoscaler, metric)
+            known = self._steps[metric] = _known_steps(metric, request, limit, current, autoscaler.rules)
         for step in known.items():
             if amount in step[1]:
                 return step
         if (count := self.recommendation(metric, amount, current)) is None:
             return None
-        firsts, lasts = _likely_ends(metric, shape, self._autoscaler, count, current)
-        first = next((end for end in firsts if self.recommendation(metric, end, current) == count), amount)
-        last = next((end for end in lasts if self.recommendation(metric, end, current) == count), amount)
-        known[count] = range(min(first, amount), max(last, amount) + 1)
-        return count, known[count]
+        if count not in known:
+            firsts, lasts = _likely_ends(metric, shape, autoscaler, count, current)
+            first = next((end for end in firsts if self.recommendation(metric, end, current) == count), FOREVER)
+            last = next((end for end in lasts if self.recommendation(metric, end, current) == count), -1)
+            known[count] = range(first, last + 1)
+        return count, known[count] if amount in known[count] else range(amount, amount + 1)
 
     def _groups(self, metric: Metric) -> PodGroups | None:
         """None if the metric is a share of a request that some pod lacks."""
@@ -91,6 +91,17 @@ class MeasuredPods:
             pods = PodGroup(count, count * request)
             groups[name] = groups[name].plus(pods) if name in groups else pods
         return PodGroups(**groups)
+
+
+@lru_cache(maxsize=16384)
+def _known_steps(
+    metric: Metric, request: int, limit: int | None, pods: int, rules: ScalingBehavior
+) -> dict[int, range]:
+    """The amounts of load at which a metric asks for each count, which `step` fills in as it meets the counts.
+
+    The arguments are all that decides them, so workloads share them and nothing invalidates them.
+    """
+    return {}
 
 
 def _likely_ends(

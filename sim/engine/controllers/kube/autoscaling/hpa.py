@@ -3,7 +3,7 @@
 from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
 from sim.engine.core import Engine
 from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_replicas, within_bounds
-from sim.kube.autoscaling.metrics import KnownSteps, MeasuredPods
+from sim.kube.autoscaling.metrics import MeasuredPods
 from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler
 from sim.model.units import FOREVER
 from sim.state import events
@@ -22,7 +22,6 @@ class HpaLoop(ScalingLoop):
         """What each tick that it sleeps through would recommend, from `_standing_from_ms` on."""
         self._standing_from_ms = 0
         self._pods: MeasuredPods | None = None
-        self._steps: KnownSteps = {}
         self._was_driven = False
         """Whether it has had a load or a schedule. A load is never taken away, so only a new spec resets this."""
         self._is_limited = False
@@ -35,7 +34,7 @@ class HpaLoop(ScalingLoop):
 
     def configure(self, autoscaler: Autoscaler) -> None:
         super().configure(autoscaler)
-        self._was_driven, self._steps = False, {}
+        self._was_driven = False
         self.notice_pods()
 
     def notice_pods(self) -> None:
@@ -118,7 +117,7 @@ class HpaLoop(ScalingLoop):
         steady, most = dict.fromkeys(load, _ANY_AMOUNT), None
         for metric in self.autoscaler.metrics:
             if metric.cron is None and (name := metric.name if metric.name in load else metric.name_in(load)):
-                if (step := pods.step(metric, load[name], current, self._steps)) is None:
+                if (step := pods.step(metric, load[name], current)) is None:
                     return None
                 count, own = step
                 other = steady[name]
