@@ -2,7 +2,7 @@
 
 import heapq
 import itertools
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Generator
 from typing import Any
 
@@ -35,6 +35,8 @@ class Controller:
         self._timers: defaultdict[Timer, dict[Any, ScheduledTimer]] = defaultdict(dict)
         """By timer, and then by subject."""
         self._queue: list[ScheduledTimer] = []
+        self._present: deque[ScheduledTimer] = deque()
+        """Those that were set for the instant in which they were set. They follow any of the queue that are due."""
         self._order = itertools.count()
         self._priority = EventPriority(0)
         self._alarm = simpy.Event(engine.env)
@@ -64,7 +66,10 @@ class Controller:
         scheduled = ScheduledTimer(at_ms, next(self._order), timer, subject, kind, action, engine.cause)
         of_timer[subject] = scheduled
         engine.timers_by_kind[kind] += 1
-        heapq.heappush(self._queue, scheduled)
+        if at_ms == engine.now:
+            self._present.append(scheduled)
+        else:
+            heapq.heappush(self._queue, scheduled)
         if at_ms < self._alarm_ms:
             self._wake_earlier(at_ms)
 
@@ -76,15 +81,22 @@ class Controller:
 
     def soon(self, timer: Timer, subject: Any, action: Action) -> None:
         """Call `action(subject)` later in this instant, and only once however often this is called."""
-        self.by(self.engine.now, timer, subject, action)
+        earlier, now = self._timers[timer].get(subject), self.engine.now
+        if earlier is None or earlier.at_ms > now:
+            self.at(now, timer, subject, action)
 
     def cancel(self, timer: Timer, subject: Any = None) -> None:
         if scheduled := self._timers[timer].pop(subject, None):
             scheduled.is_set = False
             self.engine.timers_by_kind[scheduled.kind] -= 1
 
+    def cancel_all(self, timers: tuple[Timer, ...], subject: Any) -> None:
+        for timer in timers:
+            if subject in self._timers[timer]:
+                self.cancel(timer, subject)
+
     def timers(self) -> list[ScheduledTimer]:
-        return sorted(scheduled for scheduled in self._queue if scheduled.is_set)
+        return sorted(scheduled for of_timer in self._timers.values() for scheduled in of_timer.values())
 
     def _wake_earlier(self, at_ms: int) -> None:
         self._idle_alarms[self._alarm_ms] = self._alarm
@@ -103,17 +115,24 @@ class Controller:
         return alarm
 
     def _run(self) -> Generator[simpy.Event, None, None]:
-        engine, queue = self.engine, self._queue
+        engine, queue, present = self.engine, self._queue, self._present
         while True:
-            yield self._set_alarm(queue[0].at_ms if queue else FOREVER)
+            while queue and not queue[0].is_set:
+                heapq.heappop(queue)
+            yield self._set_alarm(engine.now if present else queue[0].at_ms if queue else FOREVER)
             now = engine.now = self.cluster.now_ms = self._alarm_ms
             self._alarm_ms = -1
-            while queue and (queue[0].at_ms <= now or not queue[0].is_set):
-                due = heapq.heappop(queue)
-                if due.is_set:
-                    self.cancel(due.timer, due.subject)
-                    engine.cause = due.cause
-                    due.action(due.subject)
+            while queue and queue[0].at_ms == now:
+                self._go_off(heapq.heappop(queue))
+            while present:
+                self._go_off(present.popleft())
+
+    def _go_off(self, due: ScheduledTimer) -> None:
+        if due.is_set:
+            del self._timers[due.timer][due.subject]
+            self.engine.timers_by_kind[due.kind] -= 1
+            self.engine.cause = due.cause
+            due.action(due.subject)
 
 
 class Reconciler:
@@ -128,6 +147,7 @@ class Reconciler:
         self.by = controller.by
         self.soon = controller.soon
         self.cancel = controller.cancel
+        self.cancel_all = controller.cancel_all
 
 
 def next_tick(anchor_ms: int, period_ms: int, earliest_ms: int) -> int:

@@ -51,4 +51,4 @@ class ScheduledTimer(Struct, order=True):
     cause: int | None
     """The event that set it."""
     is_set: bool = True
-    """False once it has fired or been cancelled."""
+    """False once it has been cancelled or replaced."""

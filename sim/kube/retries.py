@@ -14,9 +14,7 @@ from typing import NamedTuple
 
 from sim.kube.filters import usable_nodes
 from sim.kube.interpod import interpod_filters
-from sim.model.nodes import Node
 from sim.model.pods import PodShape
-from sim.model.resources import Amounts, fits
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
 from sim.state.masks import NodeSet, ResourceIndex
@@ -46,15 +44,10 @@ class RetryPruner:
         """Each is filed under the shape that it is placed like."""
         self._lowest_priority = FOREVER
         self._gained: NodeSet = 0
-        """The nodes that have since gained room or been edited."""
-        self._described: dict[int, Node | None] = {}
 
-    def note_change(self, node: StateNode, available: Amounts) -> None:
-        """Call with what a changed node has available, before the index is told."""
-        before = self._available.amounts.get(node.slot)
-        if before is None or self._described.get(node.slot) is not node.node or not fits(available, before):
-            self._described[node.slot] = node.node
-            self._gained |= node.bit
+    def note_gain(self, node: StateNode) -> None:
+        """Call for each Node that is new, has been edited or has more of any resource available."""
+        self._gained |= node.bit
 
     def regained_room(self) -> list[PodShape]:
         """The shapes that have lacked room, and may no longer. Call it before a run of `lacks_room`."""

@@ -10,7 +10,8 @@ from sim.kube.retries import RetryPruner
 from sim.kube.scores import ScoringInput, total_scores, weighted_scores
 from sim.model.accelerators import is_on
 from sim.model.labels import ZONE
-from sim.model.resources import Amounts
+from sim.model.nodes import Node
+from sim.model.resources import Amounts, fits
 from sim.model.scenario import Scenario
 from sim.model.seeded_random import SeededRandom
 from sim.state.cluster import Cluster
@@ -31,6 +32,8 @@ class KubeScheduler:
         self._room = ResourceIndex()
         self._retries = RetryPruner(cluster, self._room)
         self._loads = ResourceScores(scenario.scoring)
+        self._indexed: dict[StateNode, tuple[Node | None, Amounts]] = {}
+        """The Node, and the requests of its pods, from which the room of each was worked out."""
         self._salts: dict[StateNode, int] = {}
         self._ring: tuple[int, list[int]] = (-1, [])
         self._next_in_ring = 0
@@ -39,15 +42,19 @@ class KubeScheduler:
         for node in self._changes:
             self._loads.pop(node, None)
             if node.node and self.cluster.nodes.holds(node):
-                free = free_on(node)
-                self._retries.note_change(node, free)
-                self._room.put(node.slot, free)
-                if node not in self._salts:
-                    self._salts[node] = self.random.draw("node-tie", node.id)
-            elif node in self._salts:
+                self._index(node)
+            elif self._indexed.pop(node, None):
                 self._room.put(node.slot, None)
-                del self._salts[node]
+                self._salts.pop(node, None)
         self._changes.clear()
+
+    def _index(self, node: StateNode) -> None:
+        described, requested = self._indexed.get(node, (None, None))
+        if described is not node.node or requested != node.requested:
+            self._indexed[node], free = (node.node, node.requested.copy()), free_on(node)
+            if described is not node.node or not fits(free, self._room.amounts[node.slot]):
+                self._retries.note_gain(node)
+            self._room.put(node.slot, free)
 
     def _fitting(self, requests: Amounts) -> NodeSet:
         self._catch_up()
@@ -123,7 +130,12 @@ class KubeScheduler:
         if len(best) == 1:
             return best[0]
         salt = self.random.draw("bind", pod.key) | 1
-        return min(best, key=lambda node: self._salts[node] * salt % 2**64)
+        return min(best, key=lambda node: self._salt_of(node) * salt % 2**64)
+
+    def _salt_of(self, node: StateNode) -> int:
+        if node not in self._salts:
+            self._salts[node] = self.random.draw("node-tie", node.id)
+        return self._salts[node]
 
     def _best(self, pod: LivePod, mask: NodeSet) -> list[StateNode]:
         if self.uses_masks:

@@ -17,10 +17,12 @@ class SeededRandom:
     """A source of random numbers in which each draw depends only on the seed, a purpose and a subject."""
 
     def __init__(self, seed: int) -> None:
-        self.seed = seed
+        self._seeded = blake2b(f"{seed}|".encode(), digest_size=8)
 
     def draw(self, purpose: str, subject: object) -> int:
-        return int.from_bytes(blake2b(f"{self.seed}|{purpose}|{subject}".encode(), digest_size=8).digest())
+        hasher = self._seeded.copy()
+        hasher.update(f"{purpose}|{subject}".encode())
+        return int.from_bytes(hasher.digest())
 
     def fraction(self, purpose: str, subject: object) -> float:
         """Evenly spread over [0, 1)."""

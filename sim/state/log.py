@@ -24,7 +24,7 @@ class Record(NamedTuple):
 
     @classmethod
     def of(cls, seq: int, at_ms: int, event: Event, cause: int | None) -> "Record":
-        return cls(seq, at_ms, type(event).__name__, event.subject, cause, encode(event).decode())
+        return tuple.__new__(cls, (seq, at_ms, type(event).__name__, event.subject, cause, encode(event).decode()))
 
     def event(self) -> Event:
         event: Event = _decoder_of(self.kind)(self.payload)

@@ -140,7 +140,8 @@ class EquivalenceClasses(Generic[K]):
         return standing[1]
 
     def where(self, question: Hashable, ask: Callable[[K], bool]) -> int:
-        return self.split(question, ask).get(True, 0)
+        standing = self._questions.get(question)
+        return (standing[1] if standing else self.split(question, ask)).get(True, 0)
 
 
 def _answer(ask: Callable[[K], object], kinds: list[K | None], number: int) -> object:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sim.model.labels import HOSTNAME
 from sim.model.nodes import Node, NodeClaim, instance_id
-from sim.model.pods import RequiredNodeAffinity
+from sim.model.pods import ANY_NODE, RequiredNodeAffinity
 from sim.model.taints import Taints
 from sim.model.values import Labels, Resources
 from sim.state.masks import EquivalenceClasses, NodeSet, members
@@ -152,6 +152,8 @@ class NodeTable:
         return sum(mask for value, mask in self.domains(key).items() if value is not None and mask & nodes)
 
     def matching(self, rule: RequiredNodeAffinity) -> NodeSet:
+        if rule is ANY_NODE:
+            return self.present
         if HOSTNAME in rule.keys or "metadata.name" in rule.keys:
             return sum(n.bit for name, n in self.by_name.items() if n.node and rule.matches(n.node.labels, name))
         return self.classes.where(rule, lambda kind: rule.matches(kind.labels, ""))

@@ -91,8 +91,8 @@ class HistoryObservers:
         self._pods[event.pod.key] = cluster.pods[event.pod.key]
 
     def _on_ready(self, cluster: Cluster, event: events.PodReady) -> None:
-        if self.availability.open:
-            self.availability.recover(cluster, self._pods[event.pod])
+        if self.availability.open and not (pod := self._pods[event.pod]).shape.is_node_bound:
+            self.availability.recover(cluster, pod)
 
     def _on_unavailable(self, cluster: Cluster, event: events.PodEvent) -> None:
         pod = self._pods[event.pod]

@@ -76,8 +76,7 @@ class Termination(Controller):
         if self._begun.pop(node, None):
             self._refused.pop(node, None)
             del self._listed[node]
-            for timer in _TIMERS:
-                self.cancel(timer, node)
+            self.cancel_all(_TIMERS, node)
 
     def _notice_pod(self, pod: LivePod) -> None:
         if pod.node:

@@ -81,8 +81,7 @@ class KubeletController(Controller):
             self.emit(events.PodSucceeded(pod.key))
 
     def _plan_stop(self, pod: LivePod) -> None:
-        for timer in (_START, _COMPLETION, _PROTECTION_END):
-            self.cancel(timer, pod)
+        self.cancel_all((_START, _COMPLETION, _PROTECTION_END), pod)
         delay_ms = self.engine.random.between(self.timing.pod_stop, "stop", pod.key) if pod.node else 0
         assert pod.deleting_ms is not None
         self.by(min(self.engine.now + delay_ms, pod.deleting_ms), _STOP, pod, self._stop)
@@ -92,8 +91,7 @@ class KubeletController(Controller):
             self.emit(events.PodRemoved(pod.key))
 
     def _forget(self, pod: LivePod) -> None:
-        for timer in (_START, _COMPLETION, _PROTECTION_END, _STOP):
-            self.cancel(timer, pod)
+        self.cancel_all((_START, _COMPLETION, _PROTECTION_END, _STOP), pod)
         if pod.node in self._addresses.waiting:
             self._start_waiting_pods(pod.node)
 

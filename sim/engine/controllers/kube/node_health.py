@@ -95,8 +95,7 @@ class NodeHealth(Controller):
             delete_pod(self.engine, pod, "tainted")
 
     def _forget_node(self, node: StateNode) -> None:
-        for timer in (_NODE_LOSS, _SILENCE, _READINESS):
-            self.cancel(timer, node)
+        self.cancel_all((_NODE_LOSS, _SILENCE, _READINESS), node)
 
     def _forget_pod(self, pod: LivePod) -> None:
         self.cancel(_TOLERATION_END, pod)

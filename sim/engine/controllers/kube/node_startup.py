@@ -138,5 +138,4 @@ class NodeStartup(Reconciler):
 
     def _forget(self, node: StateNode) -> None:
         self._faults.pop(node, None)
-        for timer in (_REGISTRATION, _READY, _REPORT):
-            self.cancel(timer, node)
+        self.cancel_all((_REGISTRATION, _READY, _REPORT), node)
