@@ -4,7 +4,8 @@ import contextlib
 import gc
 from collections.abc import Iterator
 
-_YOUNG_OBJECTS = 100_000
+_RARELY = (500_000, 1, 1)
+"""With collections this rare, the older generations must take part in more of them, or their garbage would pile up."""
 
 
 @contextlib.contextmanager
@@ -23,7 +24,7 @@ def collector_paused() -> Iterator[None]:
 def collector_slowed() -> Iterator[None]:
     """For long work that makes some cycles. Most of its objects are gone before a rarer collection comes."""
     thresholds = gc.get_threshold()
-    gc.set_threshold(max(thresholds[0], _YOUNG_OBJECTS), *thresholds[1:])
+    gc.set_threshold(*_RARELY)
     try:
         yield
     finally:

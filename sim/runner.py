@@ -14,6 +14,7 @@ from sim.analysis.summary import summarize
 from sim.analysis.totals import RunTotals
 from sim.cloud import aws
 from sim.cloud.provider import Provider
+from sim.collector import collector_slowed
 from sim.engine import simulate
 from sim.engine.simulation import Progress
 from sim.model.plain import Json
@@ -47,6 +48,7 @@ def run(
         return StoredRun(recorder.finish(summary))
 
 
+@collector_slowed()  # until the run is garbage, so that one collection frees it all
 def summary_of(
     scenario: Scenario,
     sink: Sink = lambda _: None,

@@ -111,7 +111,5 @@ class OscillationDetector:
 
 def _hash_of(node: StateNode) -> int:
     instance_type, _, capacity_type = node.offering
-    pods = sorted(pod.shape.id for pod in node.pods.values() if not pod.shape.is_daemon)
-    return hash(
-        repr((node.pool, instance_type, capacity_type, node.initialized, node.marked_for_deletion, node.drifted, pods))
-    )
+    stage = (node.initialized, node.marked_for_deletion, node.drifted)
+    return hash(f"{node.pool} {instance_type} {capacity_type} {stage} {node.shapes_hash}")

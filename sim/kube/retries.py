@@ -4,7 +4,8 @@ It skips the retry of an unschedulable pod that is certain to fail again. Most r
 for a new node is retried whenever any node changes.
 
 That is sound because it applies some of the pod's own filters, and declines a pod that could preempt. What the filters
-said is kept until a Node or a namespace changes, or the pods that they count do.
+said is kept until a Node or a namespace changes, or the pods that they count do. A shape that lacks room is tested
+again only on nodes that gain some, or when a pod of lower priority than any other is bound.
 """
 
 from collections import defaultdict

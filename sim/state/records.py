@@ -120,6 +120,8 @@ class StateNode:
     """Rises whenever one of its pods comes, goes or changes."""
     requested: dict[str, int] = field(default_factory=dict)
     daemon_requested: dict[str, int] = field(default_factory=dict)
+    shapes_hash: int = 0
+    """Equal for two nodes whose pods, other than those of DaemonSets, have the same shapes."""
     scored_cpu: int = 0
     scored_memory: int = 0
     ports: list[HostPort] = field(default_factory=list)
@@ -232,6 +234,8 @@ class StateNode:
         add_into(self.requested, shape.requests, sign)
         if shape.is_daemon:
             add_into(self.daemon_requested, shape.requests, sign)
+        else:
+            self.shapes_hash += sign * hash(shape.id)
         self.scored_cpu += sign * shape.scored[0]
         self.scored_memory += sign * shape.scored[1]
 

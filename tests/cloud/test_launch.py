@@ -1,6 +1,14 @@
 """Which offering of the built-in EC2 catalog a launch yields."""
 
 import sim
+from sim.cloud.available_offerings import AvailableOfferings
+from sim.cloud.aws.fleet import fleet_request
+from sim.cloud.instance_types import InstanceTypeIndex
+from sim.model.catalog import Catalog, InstanceType, Offering
+from sim.model.requirements import NO_REQUIREMENTS
+from sim.model.scenario import KarpenterSettings
+from sim.model.values import NO_RESOURCES
+from sim.state.masks import slots_of
 from tests.support.builders import CAPACITY, FAMILY, A, one_of, pool, scenario, workload
 from tests.support.stories import TYPE, Story, manifest
 
@@ -14,6 +22,16 @@ def launches(*requirements, inputs=(), replicas=1):
 
 def test_on_demand_takes_the_cheapest_type_that_fits():
     assert launches().launched() == ["c6i.large"]
+
+
+def test_a_fleet_gets_the_sixty_types_with_the_cheapest_offerings_and_ties_keep_their_order():
+    prices = [(1 + index % 7, 2 + index % 5) for index in range(100)]
+    offered = [tuple(Offering(zone, "spot", price) for zone, price in zip("ab", two, strict=True)) for two in prices]
+    types = tuple(InstanceType(f"t{n}", (), NO_RESOURCES, NO_RESOURCES, own) for n, own in enumerate(offered))
+    offerings = AvailableOfferings(InstanceTypeIndex(Catalog("many", types), frozenset()), (), {})
+    fleet = fleet_request(offerings, NO_REQUIREMENTS, offerings.available, KarpenterSettings())
+    cheapest = sorted(sorted(range(100), key=lambda index: min(prices[index]))[:60])
+    assert list(map(slots_of, fleet.values())) == [cheapest, cheapest]
 
 
 def test_spot_comes_before_on_demand():
