@@ -135,6 +135,11 @@ class Requirements:
         from_labels = (Requirement.one_of(key, value) for key, value in (labels or {}).items())
         return cls.of([*map(Requirement.of, expressions), *from_labels])
 
+    @functools.cached_property
+    def optional_keys(self) -> tuple[str, ...]:
+        """The keys whose requirement is met by a node without that label."""
+        return tuple(key for key, requirement in self.by_key.items() if requirement.allows_absence)
+
     def __iter__(self) -> Iterator[Requirement]:
         return iter(self.by_key.values())
 

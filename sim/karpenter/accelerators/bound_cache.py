@@ -1,13 +1,12 @@
 """Keeps each cost bound for as long as it holds."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.scheduling.schedulable_nodes import NodeProfile
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, fits
-from sim.state.masks import NodeSet
+from sim.state.masks import NodeSet, slots_of
 from sim.state.records import LivePod, StateNode
 
 
@@ -23,29 +22,6 @@ class NodeRoom(NamedTuple):
         return self.profile == other.profile and self.pods >= other.pods and fits(self.available, other.available)
 
 
-class _Bounds:
-    """At most one bound for each node, with the shapes that it rests on."""
-
-    def __init__(self) -> None:
-        self.nodes: NodeSet = 0
-        self.resting_on: dict[PodShape, NodeSet] = {}
-        self._shapes_at: dict[int, set[PodShape]] = {}
-
-    def add(self, node: StateNode, shapes: Iterable[PodShape]) -> None:
-        self.drop([node] if node.slot in self._shapes_at else [])
-        self.nodes |= node.bit
-        self._shapes_at[node.slot] = {*shapes}
-        for shape in self._shapes_at[node.slot]:
-            self.resting_on[shape] = self.resting_on.get(shape, 0) | node.bit
-
-    def drop(self, nodes: Iterable[StateNode]) -> None:
-        for node in nodes:
-            self.nodes ^= node.bit
-            for shape in self._shapes_at.pop(node.slot):
-                if left := self.resting_on.pop(shape) ^ node.bit:
-                    self.resting_on[shape] = left
-
-
 class BoundCache:
     """The nodes that a cost bound has ruled out. A node's bounds are dropped when it changes.
 
@@ -59,42 +35,58 @@ class BoundCache:
         self.clear()
 
     def clear(self) -> None:
-        self._lasting, self._passing = _Bounds(), _Bounds()
+        self._lasting: NodeSet = 0
+        self._lasting_on: dict[PodShape, NodeSet] = {}
+        self._shapes_at: dict[int, list[PodShape]] = {}
+        """What the lasting bound of each slot rests on."""
         self._with_room: dict[PodShape, NodeSet] = {}
         """Each shape of a lasting bound that may have room somewhere, and nodes that are known to have it."""
         self._suspended: NodeSet = 0
+        self._passing: NodeSet = 0
+        self._passing_on: dict[PodShape, NodeSet] = {}
+        """It also lists nodes whose bounds have been dropped, which at worst costs a later bound a second proof."""
 
     @property
     def nodes(self) -> NodeSet:
-        return self._lasting.nodes & ~self._suspended | self._passing.nodes
+        return self._lasting & ~self._suspended | self._passing
 
     def add(self, node: StateNode, shapes: list[PodShape], destinations: NodeSet) -> None:
-        room = {shape: found for shape in shapes if (found := self._placements.nodes(shape) & destinations)}
-        if node.bit & self._lasting.nodes or any(found != node.bit for found in room.values()):
-            self._passing.add(node, shapes)
+        bit, nodes_of = node.bit, self._placements.nodes
+        if bit & self._lasting or any(nodes_of[shape] & destinations | bit != bit for shape in shapes):
+            self._passing |= bit
+            resting_on = self._passing_on
         else:
-            self._lasting.add(node, shapes)
-            self._with_room.update(room)
+            self._lasting |= bit
+            self._shapes_at[node.slot], resting_on = shapes, self._lasting_on
+            self._with_room |= {shape: bit for shape in shapes if nodes_of[shape] & destinations}
+        for shape in shapes:
+            resting_on[shape] = resting_on.get(shape, 0) | bit
 
     def invalidate(self, changed: NodeSet, destinations: NodeSet) -> None:
-        placements, of = self._placements, self._placements.karpenter.cluster.nodes.of
-        for bounds in (self._lasting, self._passing):
-            bounds.drop(of(changed & bounds.nodes))
+        self._drop(changed)
         if grown := self._with_more_room(changed, destinations):
-            without_room = self._lasting.resting_on.keys() - self._with_room.keys()
-            self._with_room |= dict.fromkeys(placements.that_may_use(without_room, grown), 0)
-            for shape in placements.that_may_use(self._passing.resting_on, grown):
-                self._passing.drop(of(self._passing.resting_on.get(shape, 0)))
+            watched = self._lasting_on.keys() - self._with_room.keys() | self._passing_on.keys()
+            for shape in self._placements.that_may_use(watched, grown):
+                self._passing &= ~self._passing_on.pop(shape, 0)
+                self._with_room.setdefault(shape, 0)
         self._suspend(~changed, destinations)
+
+    def _drop(self, nodes: NodeSet) -> None:
+        for slot in slots_of(nodes & self._lasting):
+            for shape in self._shapes_at.pop(slot):
+                if left := self._lasting_on.pop(shape) ^ 1 << slot:
+                    self._lasting_on[shape] = left
+        self._lasting &= ~nodes
+        self._passing &= ~nodes
 
     def _suspend(self, unchanged: NodeSet, destinations: NodeSet) -> None:
         """Room on a candidate itself is of no use to its own pods."""
         before, self._with_room, self._suspended = self._with_room, {}, 0
         for shape, known in before.items():
-            if resting := self._lasting.resting_on.get(shape):
+            if resting := self._lasting_on.get(shape):
                 room = known & unchanged
                 if not room & ~resting:
-                    room = self._placements.nodes(shape) & destinations
+                    room = self._placements.nodes[shape] & destinations
                 if room:
                     self._with_room[shape] = room
                     self._suspended |= resting & ~room if room.bit_count() == 1 else resting

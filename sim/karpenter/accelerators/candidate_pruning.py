@@ -8,8 +8,10 @@ from sim.karpenter.accelerators.bound_cache import BoundCache
 from sim.karpenter.accelerators.cost_bounds import CostBounds
 from sim.karpenter.accelerators.known_fields import knows_cluster
 from sim.karpenter.accelerators.partial_simulation import KnownFailures
-from sim.karpenter.accelerators.placement_bounds import PlacementBounds, limits_allow
+from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.accelerators.pod_summary import PodSummaries
+from sim.karpenter.accelerators.pool_limits import PoolLimits
+from sim.karpenter.accelerators.replacement_types import ReplacementTypes
 from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.pruner import CandidatePruner
@@ -18,9 +20,6 @@ from sim.state.masks import NodeSet
 
 _FIRST_PAUSE = 4
 _LONGEST_PAUSE = 64
-
-Remaining = dict[str, int] | None
-"""What is left of a NodePool's limits, or None while there is so much that they cannot matter."""
 
 
 class _Pause(Struct):
@@ -39,9 +38,7 @@ class SimulationPruner(CandidatePruner):
         self._karpenter = index.karpenter
         self._nodes = index.karpenter.nodes
         self._switches = (cost_bounds, partial_simulation)
-        self._summaries = PodSummaries(index.cluster)
         self._built_from: tuple[object, object] = (None, None)
-        self._remaining: list[Remaining] = []
         self._pauses: dict[int, _Pause] = {}
         """By slot, for the nodes for which no bound was found."""
         self._destinations: NodeSet = 0
@@ -60,11 +57,12 @@ class SimulationPruner(CandidatePruner):
         return nodes & ~self._failures.nodes if self._uses_partial else nodes
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
-        self._refresh()
         return self._has_cost_bound(candidate) or (self._uses_partial and self._failures.cannot_consolidate(candidate))
 
     def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
         self._refresh()
+        if self._uses_bounds and self._cost_bounds.blocking_shapes(candidates, self._destinations):
+            return True
         return self._uses_partial and self._failures.cannot_consolidate_together(candidates)
 
     def cannot_drift(self, candidate: Candidate) -> bool:
@@ -83,7 +81,7 @@ class SimulationPruner(CandidatePruner):
             pause = None
         if not self._uses_bounds or (pause and self._searches < pause.until):
             return False
-        if shapes := self._cost_bounds.blocking_shapes(candidate, self._destinations & ~node.bit):
+        if shapes := self._cost_bounds.blocking_shapes([candidate], self._destinations):
             self._ruled_out.add(node, shapes, self._destinations)
             self._pauses.pop(node.slot, None)
         else:
@@ -101,30 +99,26 @@ class SimulationPruner(CandidatePruner):
         if karpenter.templates is not self._built_from[0] or karpenter.pod_data is not self._built_from[1]:
             self._rebuild()
         if changed:
-            self._placements.forget_nodes()
-            self._cost_bounds.forget_nodes()
+            self._placements.forget_nodes(changed)
             self._ruled_out.invalidate(changed, self._destinations)
             self._notice_limits()
         self._failures.refresh(self._simulator, changed)
 
     def _rebuild(self) -> None:
-        self._built_from = (self._karpenter.templates, self._karpenter.pod_data)
-        self._placements = PlacementBounds(self._karpenter, self._summaries)
-        self._cost_bounds, self._ruled_out = CostBounds(self._placements), BoundCache(self._placements)
-        self._failures, self._remaining = KnownFailures(self._index, self._cost_bounds), self._find_remaining()
+        karpenter = self._karpenter
+        if karpenter.pod_data is not self._built_from[1]:
+            self._summaries = PodSummaries(karpenter)
+        self._built_from = (karpenter.templates, karpenter.pod_data)
+        self._limits = PoolLimits(karpenter)
+        self._types = ReplacementTypes(karpenter, self._limits)
+        self._placements = PlacementBounds(self._summaries, self._limits)
+        self._cost_bounds, self._ruled_out = CostBounds(self._placements, self._types), BoundCache(self._placements)
+        self._failures = KnownFailures(self._index, self._placements, self._types)
 
     def _notice_limits(self) -> None:
-        before, self._remaining = self._remaining, self._find_remaining()
-        if before != self._remaining:
-            self._cost_bounds.forget_limits()
-            if any(map(_has_grown, before, self._remaining)):
+        before = self._limits.nearly_reached
+        self._limits.refresh()
+        if before != self._limits.nearly_reached:
+            self._types.forget_limits()
+            if self._limits.have_eased_since(before):
                 self._ruled_out.clear()
-
-    def _find_remaining(self) -> list[Remaining]:
-        """Limits that leave room for two of the NodePool's largest instance type cannot affect a consolidation."""
-        pairs = [(template, self._nodes.remaining_resources(template.pool)) for template in self._karpenter.templates]
-        return [None if limits_allow(template, 2, remaining) else remaining for template, remaining in pairs]
-
-
-def _has_grown(before: Remaining, after: Remaining) -> bool:
-    return before is not None and (after is None or any(after[name] > left for name, left in before.items()))

@@ -21,6 +21,7 @@ class CandidatePruner:
         return nodes
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
+        """Asked only of the nodes that `undecided` gave in this search."""
         return False
 
     def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:

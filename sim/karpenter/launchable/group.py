@@ -9,7 +9,7 @@ from sim.karpenter.launchable.spreads import LaunchableSpread
 from sim.karpenter.movable import guarding_pdbs
 from sim.karpenter.scheduling.placement_target import PlacementTarget
 from sim.karpenter.scheduling.results import PlannedNodeClaim
-from sim.karpenter.scheduling.topology_group import DomainGroup
+from sim.karpenter.scheduling.topology_group import DomainGroup, bound_query
 from sim.karpenter.scheduling.topology_inputs import TopologyInputs
 from sim.kube.eviction import disruptions_allowed
 from sim.kube.interpod import counted_nodes, domain_counts, having_all
@@ -56,7 +56,7 @@ class LaunchableGroup(DomainGroup):
     def _bound_pods(self) -> tuple[PodCounts, NodeSet]:
         cluster, own = self.inputs.context.cluster, self.constraint
         keyed = having_all(cluster.nodes, own.needs.spread_keys)
-        return cluster.pod_counts.of(self.query), keyed & counted_nodes(cluster.nodes, own.shape, own.spread)
+        return cluster.pod_counts.of(bound_query(own)), keyed & counted_nodes(cluster.nodes, own.shape, own.spread)
 
     def _count_domains(self) -> tuple[dict[str, int], list[str]]:
         bound = domain_counts(self._cluster.nodes, self.bound, self.key, self.counted_nodes)
@@ -94,7 +94,7 @@ class LaunchableGroup(DomainGroup):
             (node.labels[self.key], pdb)
             for node in self._leaving
             for pod in _pods_to_evict(node)
-            if self.query.matches(pod.shape)
+            if bound_query(self.constraint).matches(pod.shape)
             for pdb in guarding_pdbs(self._cluster, pod)
         )
         kept = Counter[str]()

@@ -1,6 +1,6 @@
 """A pod as the scheduler sees it. It is worked out once for all the replicas of a shape."""
 
-from collections.abc import Iterable, Set
+from collections.abc import Iterable
 from functools import cached_property
 
 from sim.karpenter.scheduling.node_affinity import alternatives, pod_requirements
@@ -71,12 +71,6 @@ class PodDataCache(dict[PodShape, PodData]):
         self.constraints = ConstraintIndex(cluster)
         self.pools_have_soft_taints = any(taint.effect == PREFER_NO_SCHEDULE for pool in pools for taint in pool.taints)
         self._respects_preferences = settings.preference_policy == "Respect"
-
-    def learn(self, shapes: Set[PodShape]) -> None:
-        """Index these shapes' constraints now, so that `counted_by` knows of them for every other pod."""
-        if not shapes <= self.keys():
-            for shape in shapes:
-                self.__getitem__(shape)
 
     def __missing__(self, shape: PodShape) -> PodData:
         data = self[shape] = PodData(self, shape, shape if self._respects_preferences else without_preferences(shape))

@@ -6,7 +6,8 @@ from operator import attrgetter
 
 from sim.state.records import LivePod
 
-queue_order: Callable[[LivePod], tuple[int, int, int, str]] = attrgetter("size_and_age")
+QueueOrder = tuple[int, int, int, str]
+queue_order: Callable[[LivePod], QueueOrder] = attrgetter("size_and_age")
 """The most CPU first, then the most memory, then the oldest."""
 
 

@@ -9,6 +9,7 @@ from sim.karpenter.scheduling.pod_data import PodData
 from sim.karpenter.scheduling.topology_constraint import EVERY_NODE, TopologyNodeFilter
 from sim.model import taints
 from sim.model.labels import HOSTNAME
+from sim.model.lazy_dict import LazyDict
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import NODES, Amounts, add_into, less, total_of
@@ -64,6 +65,9 @@ class SchedulableNodes:
         self._daemons: list[Daemon] = []
         self._daemon_requests: dict[NodeProfile, Amounts] = {}
         self._compatible: dict[tuple[PodData, frozenset[str] | None], dict[bool, NodeSet]] = {}
+        self.matching = LazyDict(self._matching)
+        self.counted_by = LazyDict(self._counted_by)
+        self._nodes_version = -1
         self._changes = cluster.nodes.watch()
 
     def remaining_resources(self, pool: NodePool, without: Iterable[StateNode] = ()) -> dict[str, int]:
@@ -92,20 +96,18 @@ class SchedulableNodes:
         """The nodes with each value of a label. Those that lack it are under None."""
         return self._profiles.split(key, lambda profile: profile.requirements[key].only_value)
 
-    def matching(self, node_filter: TopologyNodeFilter) -> NodeSet | None:
-        """The nodes on which a group counts the pods that a solve places. None if that depends on their hostnames."""
+    def _matching(self, node_filter: TopologyNodeFilter) -> NodeSet:
+        """The nodes on which a group counts the pods that a solve places, if the filter does not read hostnames."""
         if node_filter == EVERY_NODE:
             return self.all
-        if _reads_hostname(node_filter):
-            return None
         return self._profiles.where(node_filter, lambda profile: node_filter.matches(*profile, ""))
 
-    def counted_by(self, node_filter: TopologyNodeFilter) -> NodeSet:
+    def _counted_by(self, node_filter: TopologyNodeFilter) -> NodeSet:
         """The Nodes on which a group counts bound pods. Those marked for deletion count, and so do all taints."""
         nodes, matches = self.cluster.nodes, node_filter.matches
         if node_filter == EVERY_NODE:
             return nodes.present
-        if _reads_hostname(node_filter):
+        if node_filter.reads_hostname:
             found = ((state.bit, state.node) for state in nodes if state.node)
             return sum(bit for bit, node in found if matches(label_requirements(node.labels), node.taints, node.name))
         return nodes.classes.where(node_filter, lambda kind: matches(label_requirements(kind.labels), kind.taints, ""))
@@ -120,6 +122,10 @@ class SchedulableNodes:
         for node in self._changes:
             self._update(node)
         self._changes.clear()
+        if self._nodes_version != self.cluster.nodes.version:
+            self._nodes_version = self.cluster.nodes.version
+            self.matching.clear()
+            self.counted_by.clear()
 
     def _update(self, node: StateNode) -> None:
         known = self.by_node.get(node)
@@ -171,10 +177,6 @@ class SchedulableNodes:
             running = (daemon for daemon in self._daemons if daemon.runs_on(*profile))
             self._daemon_requests[profile] = total_of(daemon.requests for daemon in running)
         return self._daemon_requests[profile]
-
-
-def _reads_hostname(node_filter: TopologyNodeFilter) -> bool:
-    return any(HOSTNAME in term.by_key for term in node_filter.any_of or ())
 
 
 def _available_on(facts: SchedulableNode, requested: Amounts, by_daemons: Amounts) -> Amounts | None:

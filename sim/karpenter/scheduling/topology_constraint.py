@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import Literal, NamedTuple
 
 from sim.karpenter.scheduling.node_affinity import alternatives, with_hostname
+from sim.model.labels import HOSTNAME
 from sim.model.pods import PodAffinityTerm, PodShape, TopologySpreadConstraint
 from sim.model.requirements import Requirements
 from sim.model.taints import Taints, Tolerations, untolerated
@@ -22,6 +23,10 @@ class TopologyNodeFilter(NamedTuple):
 
     any_of: tuple[Requirements, ...] | None = None
     tolerations: Tolerations | None = None
+
+    @property
+    def reads_hostname(self) -> bool:
+        return any(HOSTNAME in term.by_key for term in self.any_of or ())
 
     def matches(self, requirements: Requirements, taints: Taints, hostname: str) -> bool:
         if self.tolerations is not None and untolerated(taints, self.tolerations):

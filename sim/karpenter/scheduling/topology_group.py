@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from functools import cached_property
 
+from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.placement_target import PlacementTarget
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.topology_constraint import AFFINITY, ANTI_AFFINITY, SPREAD, TopologyConstraint
@@ -19,6 +20,20 @@ from sim.state.records import LivePod
 from sim.state.selection import PodQuery
 
 
+def bound_pods(context: SchedulingContext, constraint: TopologyConstraint) -> tuple[PodCounts, NodeSet]:
+    """The bound pods of a constraint's group, and the nodes on which they count."""
+    cluster = context.cluster
+    if constraint.inverse and isinstance(constraint.source, PodAffinityTerm):
+        return cluster.pod_counts.carriers.get(constraint.source) or PodCounts(), cluster.nodes.having(constraint.key)
+    return cluster.pod_counts.of(bound_query(constraint)), context.nodes.counted_by[constraint.node_filter]
+
+
+def bound_query(constraint: TopologyConstraint) -> PodQuery:
+    """A null selector matches no pod that is placed in the solve, yet Karpenter counts every bound pod for it."""
+    query = constraint.query
+    return PodQuery(query.namespaces, Selector()) if query.selector is None else query
+
+
 class TopologyGroup:
     """The counts of one constraint: the bound pods, less those that this solve moves, plus those it places."""
 
@@ -27,18 +42,10 @@ class TopologyGroup:
         self.constraint = constraint
         self.key = constraint.key
         self._counters = inputs.context.counters
-        query = constraint.query
-        self.query = PodQuery(query.namespaces, Selector()) if query.selector is None else query
-        """A null selector matches no pod that is placed in the solve, yet Karpenter counts every bound pod for it."""
         self.bound, self.counted_nodes = self._bound_pods()
 
     def _bound_pods(self) -> tuple[PodCounts, NodeSet]:
-        """The bound pods of the group, and the nodes on which they count."""
-        context, constraint = self.inputs.context, self.constraint
-        cluster = context.cluster
-        if constraint.inverse and isinstance(constraint.source, PodAffinityTerm):
-            return cluster.pod_counts.carriers.get(constraint.source) or PodCounts(), cluster.nodes.having(self.key)
-        return cluster.pod_counts.of(self.query), context.nodes.counted_by(constraint.node_filter)
+        return bound_pods(self.inputs.context, self.constraint)
 
     def _moving_pods(self) -> list[LivePod]:
         """Those of the group's bound pods that this solve is moving."""
@@ -46,7 +53,7 @@ class TopologyGroup:
         if constraint.inverse:
             shapes = [shape for shape in moving if constraint.source in shape.pod_terms]
         else:
-            shapes = self.inputs.context.cluster.pod_counts.shapes_matching(self.query)
+            shapes = self.inputs.context.cluster.pod_counts.shapes_matching(bound_query(constraint))
         return [
             pod
             for shape in shapes

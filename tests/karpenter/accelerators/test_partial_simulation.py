@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from sim.cloud.provider import Provider
 from sim.engine import simulate
 from sim.karpenter import Simulator, Unconsolidatable, compute_consolidation, new_context, new_disruption_methods
-from sim.karpenter.accelerators.cost_bounds import CostBounds
-from sim.karpenter.accelerators.partial_simulation import PartialSimulator, Replacements
+from sim.karpenter.accelerators.partial_simulation import LastingFacts, PartialSimulator
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.accelerators.pod_summary import PodSummaries
+from sim.karpenter.accelerators.pool_limits import PoolLimits
+from sim.karpenter.accelerators.replacement_types import ReplacementTypes
 from tests.support.crowded_clusters import crowded_cluster, odd_cluster
 from tests.support.stories import Story
 
@@ -33,12 +34,13 @@ class Comparison:
         self.index.refresh()
         karpenter, is_drift = self.index.karpenter, record.seq % 3 == 0
         closed = 0 if is_drift else self.index.within_consolidate_after
-        simulator, bounds = Simulator(karpenter), CostBounds(PlacementBounds(karpenter, PodSummaries(cluster)))
-        partial_simulator = PartialSimulator(Replacements(bounds), simulator.pods_with([]), closed)
+        simulator, limits = Simulator(karpenter), PoolLimits(karpenter)
+        placements, types = PlacementBounds(PodSummaries(karpenter), limits), ReplacementTypes(karpenter, limits)
+        partial_simulator = PartialSimulator(LastingFacts(placements, types), simulator.pods_with([]), closed)
         every, chance = list(self.index.candidates.values()), Random(record.seq)
         several = [chance.sample(every, count) for count in (2, 2, 3, 5) if count <= len(every) and not is_drift]
         for candidates in [*([one] for one in every), *several]:
-            cheaper = None if is_drift else bounds.cheaper_types(candidates)
+            cheaper = None if is_drift else types.cheaper_than(*candidates)
             partial = partial_simulator.simulate(candidates, cheaper)
             results = simulator.simulate_scheduling(candidates, closed)
             self.compare_placements(partial, simulator.pods_with(candidates), results)

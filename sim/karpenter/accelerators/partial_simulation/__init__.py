@@ -9,8 +9,8 @@ first fit, so a test holds it against the scheduler on random clusters. It is ke
 goes or is changed in a way that the scheduler could see.
 """
 
+from sim.karpenter.accelerators.partial_simulation.context import LastingFacts
 from sim.karpenter.accelerators.partial_simulation.failures import KnownFailures
-from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
 from sim.karpenter.accelerators.partial_simulation.simulator import PartialSimulator
 
-__all__ = ["KnownFailures", "PartialSimulator", "Replacements"]
+__all__ = ["KnownFailures", "LastingFacts", "PartialSimulator"]

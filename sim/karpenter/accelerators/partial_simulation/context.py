@@ -1,102 +1,154 @@
 """Where each kind of pod may go, for all the partial simulations of one instant."""
 
+from collections import defaultdict
 from collections.abc import Hashable
+from functools import lru_cache
+from typing import Any
 
 from msgspec import Struct
 
-from sim.karpenter.accelerators.partial_simulation.topology_limits import TopologyLimit, limit_of
+from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
+from sim.karpenter.accelerators.partial_simulation.topology_groups import (
+    PartialGroup,
+    PartialHostnameGroup,
+    PartialSpreadGroup,
+    SpreadDomains,
+)
+from sim.karpenter.accelerators.partial_simulation.topology_rules import TopologyRule, TopologyRules
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
-from sim.karpenter.scheduling.pod_data import PodData
-from sim.karpenter.scheduling.topology import Topology
-from sim.karpenter.scheduling.volumes import exceeds_attach_limit
+from sim.karpenter.accelerators.pod_summary import PodKind
+from sim.karpenter.accelerators.replacement_types import CACHE_SIZE, ReplacementTypes
+from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
 from sim.model.labels import HOSTNAME
-from sim.model.pods import PodShape
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.state.masks import NodeSet
-from sim.state.records import LivePod, StateNode
+from sim.state.records import LivePod
+
+Group = PartialGroup[Any]
 
 
 class PodOptions(Struct):
-    """Where the pods of one shape, with volumes in the same place, may go at their first attempt."""
+    """Where the pods of one kind may go at their first attempt."""
 
-    data: PodData
-    volumes: Requirements | None
-    """What its volumes require. None for a pod that only the scheduler can place."""
     nodes: NodeSet
-    """The nodes whose room, labels and taints suit it."""
+    """The nodes whose room, labels and taints suit it, less those that `consolidateAfter` keeps from it."""
     doubtful: NodeSet
     """The nodes on which only the scheduler can tell what would happen."""
-    limits: list[TopologyLimit]
-    counted_by: set[int]
-    """The identities of the topology groups that count it."""
+    volumes: Requirements | None = None
+    """What its volumes require. None for a pod that only the scheduler can place."""
+    rules: list[tuple[Group, TopologyRule]] = []
+    has_unmodelled_rule: bool = False
+    counted_by: list[Group] = []
+    depends_on: NodeSet = 0
+    """The nodes whose removal would change what its rules allow."""
 
 
-class PartialSimulationContext:
-    """The options of each pod, worked out when they are first asked for."""
+class LastingFacts:
+    """What the partial simulations of many instants share. Make a new one when the templates are rebuilt."""
 
-    def __init__(
-        self, placements: PlacementBounds, background: list[LivePod], within_consolidate_after: NodeSet
-    ) -> None:
+    def __init__(self, placements: PlacementBounds, types: ReplacementTypes) -> None:
         self.placements = placements
-        self.karpenter = karpenter = placements.karpenter
-        self.within_consolidate_after = within_consolidate_after
-        self.available = karpenter.nodes.available.amounts
-        with_known_volumes = [pod for pod in background if karpenter.volume_alternatives(pod.spec.volumes)]
-        self._topology = Topology(karpenter, with_known_volumes, karpenter.nodes.all)
-        self._options: dict[Hashable, PodOptions] = {}
-        self._first: dict[NodeSet, StateNode | None] = {}
+        self.karpenter = placements.karpenter
+        self.replacements = Replacements(placements, types)
+        self.rules = TopologyRules(self.karpenter)
+        self.first_of = lru_cache(maxsize=CACHE_SIZE)(self.karpenter.nodes.order.first)
+        """The one of some nodes that the scheduler tries first."""
+        self._domains: dict[Hashable, SpreadDomains | None] = {}
+        self._nodes_version = -1
 
-    def options_of(self, pod: LivePod) -> PodOptions:
-        key = (pod.shape, pod.spec.volumes) if pod.spec.volumes else pod.shape
-        options = self._options.get(key)
-        if options is None:
-            options = self._options[key] = self._with_volumes(pod) if pod.spec.volumes else self._of_shape(pod.shape)
+    def refresh(self) -> None:
+        self.rules.refresh()
+        if self._nodes_version != self.karpenter.cluster.nodes.version:
+            self._nodes_version, self._domains = self.karpenter.cluster.nodes.version, {}
+            self.first_of.cache_clear()
+
+    def domains_of(self, spread: TopologyConstraint) -> SpreadDomains | None:
+        key = (spread.key, spread.node_filter)
+        if key not in self._domains:
+            self._domains[key] = SpreadDomains.of(self.karpenter, spread)
+        return self._domains[key]
+
+
+class PartialSimulationContext(dict[PodKind, PodOptions]):
+    """The options of each kind of pod, worked out when they are first asked for."""
+
+    def __init__(self, facts: LastingFacts, displaced: list[LivePod], within_consolidate_after: NodeSet) -> None:
+        facts.refresh()
+        self.facts = facts
+        self.karpenter = facts.karpenter
+        self.placements = facts.placements
+        self.first_of = facts.first_of
+        self.fullness = facts.placements.fullness
+        self.packer = facts.placements.summaries.packer
+        self._within_consolidate_after = within_consolidate_after
+        self._groups: dict[int, Group | None] = {}
+        self._left: defaultdict[int, list[NodeSet]] = defaultdict(list)
+        """By the identity of each group, the node of each background pod that it no longer counts there."""
+        for pod in displaced:
+            if (
+                pod.node
+                and pod.active
+                and (not pod.spec.volumes or self.karpenter.volume_alternatives(pod.spec.volumes))
+            ):
+                for constraint in facts.rules[self.karpenter.pod_data[pod.shape]].counted_by:
+                    self._left[constraint.identity].append(pod.node.bit)
+
+    def open_to(self, kind: PodKind, nodes: NodeSet) -> NodeSet:
+        barred = self._within_consolidate_after
+        return nodes & ~barred if barred and kind.is_candidates and kind.has_started else nodes
+
+    def __missing__(self, kind: PodKind) -> PodOptions:
+        schedulable, data = self.karpenter.nodes, kind.data
+        nodes = self.open_to(kind, schedulable.available.fitting(kind.shape.requests))
+        volumes = self._volumes_of(kind)
+        if volumes is None:
+            options = PodOptions(nodes, nodes)
+        else:
+            options = PodOptions(nodes and nodes & schedulable.compatible_with(data), 0, volumes)
+            if data.requirements is not NO_REQUIREMENTS or volumes is not NO_REQUIREMENTS:
+                self._narrow_by_labels(options, data.requirements, volumes)
+            self._add_topology(options, kind)
+        self[kind] = options
         return options
 
-    def first_of(self, nodes: NodeSet) -> StateNode | None:
-        """The one that the scheduler tries first, of those that are within their limit of attached volumes."""
-        try:
-            return self._first[nodes]
-        except KeyError:
-            node = self._first[nodes] = self.karpenter.nodes.order.first(nodes)
-            if (
-                node
-                and node.node
-                and node.node.attach_limits
-                and exceeds_attach_limit(self.karpenter.cluster, node, ())
-            ):
-                node = self._first[nodes] = self.first_of(nodes ^ node.bit)
-            return node
+    def _volumes_of(self, kind: PodKind) -> Requirements | None:
+        karpenter, data, claims = self.karpenter, kind.data, kind.pod.spec.volumes
+        shares_ports = data.ports and not karpenter.cluster.behavior.claims_have_own_ports
+        if kind.shape.claims_devices or shares_ports or HOSTNAME in data.requirements.by_key:
+            return None
+        if not claims:
+            return NO_REQUIREMENTS
+        ways = karpenter.volume_alternatives(claims) or []
+        is_rewritten = karpenter.shape_as_read(kind.pod) is not kind.shape
+        return None if is_rewritten or len(ways) != 1 or HOSTNAME in ways[0].by_key else ways[0]
 
-    def _of_shape(self, shape: PodShape) -> PodOptions:
-        schedulable, data = self.karpenter.nodes, self.karpenter.pod_data[shape]
-        nodes = schedulable.available.fitting(shape.requests)
-        shares_ports = data.ports and not self.karpenter.cluster.behavior.claims_have_own_ports
-        if shape.claims_devices or shares_ports or HOSTNAME in data.requirements.by_key:
-            return PodOptions(data, None, nodes, nodes, [], set())
-        limits = list(map(limit_of, self._topology.matching(data)))
-        compatible = nodes and nodes & schedulable.compatible_with(data)
-        return PodOptions(
-            data, NO_REQUIREMENTS, compatible, self._lacking(data.requirements), limits, data.counted_by()
-        )
-
-    def _with_volumes(self, pod: LivePod) -> PodOptions:
-        plain = self._options.get(pod.shape) or self._options.setdefault(pod.shape, self._of_shape(pod.shape))
-        alternatives = self.karpenter.volume_alternatives(pod.spec.volumes) or []
-        is_rewritten = self.karpenter.shape_as_read(pod) is not pod.shape
-        if plain.volumes is None or is_rewritten or len(alternatives) != 1 or HOSTNAME in alternatives[0].by_key:
-            return PodOptions(plain.data, None, plain.nodes, plain.nodes, [], set())
-        volumes, nodes = alternatives[0], plain.nodes
-        doubtful = plain.doubtful | self._lacking(volumes)
+    def _narrow_by_labels(self, options: PodOptions, own: Requirements, volumes: Requirements) -> None:
+        """On a node without a label that may be absent, a NotIn defines it for the pods that follow."""
+        domains = self.karpenter.nodes.domains
+        for key in own.optional_keys + volumes.optional_keys:
+            options.doubtful |= domains(key).get(None, 0)
         for key, wanted in volumes.by_key.items():
-            domains = self.karpenter.nodes.domains(key).items()
-            nodes &= doubtful | sum([members for value, members in domains if value is not None and wanted.has(value)])
-        return PodOptions(plain.data, volumes, nodes, doubtful, plain.limits, plain.counted_by)
+            suiting = [members for value, members in domains(key).items() if value is not None and wanted.has(value)]
+            options.nodes &= options.doubtful | sum(suiting)
 
-    def _lacking(self, requirements: Requirements) -> NodeSet:
-        """The nodes without a label that may be absent. On those, a NotIn defines it for the pods that follow."""
-        lacking = 0
-        for key, requirement in requirements.by_key.items():
-            if requirement.allows_absence:
-                lacking |= self.karpenter.nodes.domains(key).get(None, 0)
-        return lacking
+    def _add_topology(self, options: PodOptions, kind: PodKind) -> None:
+        rules, options.has_unmodelled_rule, counted_by = self.facts.rules[kind.data]
+        for rule in rules:
+            if group := self._group_of(rule.constraint):
+                options.rules.append((group, rule))
+                options.depends_on |= group.depends_on
+            else:
+                options.has_unmodelled_rule = True
+        options.counted_by.extend(filter(None, map(self._group_of, counted_by)))
+
+    def _group_of(self, constraint: TopologyConstraint) -> Group | None:
+        identity = constraint.identity
+        if identity in self._groups:
+            return self._groups[identity]
+        group: Group | None = None
+        if constraint.key == HOSTNAME:
+            group = PartialHostnameGroup(self.karpenter, constraint)
+        elif domains := self.facts.domains_of(constraint):
+            group = PartialSpreadGroup(self.karpenter, constraint, domains, self._left[identity])
+        self._groups[identity] = group
+        return group

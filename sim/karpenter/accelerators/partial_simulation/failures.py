@@ -1,8 +1,9 @@
 """Keeps partial simulations, and the failures that they found, for as long as they hold."""
 
-from sim.karpenter.accelerators.cost_bounds import CostBounds
-from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
+from sim.karpenter.accelerators.partial_simulation.context import LastingFacts
 from sim.karpenter.accelerators.partial_simulation.simulator import PartialSimulator
+from sim.karpenter.accelerators.placement_bounds import PlacementBounds
+from sim.karpenter.accelerators.replacement_types import ReplacementTypes
 from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.simulate import Simulator
@@ -15,10 +16,10 @@ class KnownFailures:
     Make a new instance when the templates or the pod data are rebuilt.
     """
 
-    def __init__(self, index: CandidateIndex, bounds: CostBounds) -> None:
+    def __init__(self, index: CandidateIndex, placements: PlacementBounds, types: ReplacementTypes) -> None:
         self._index = index
-        self._bounds = bounds
-        self._replacements = Replacements(bounds)
+        self._types = types
+        self._facts = LastingFacts(placements, types)
         self._read_from: object = None
         self._forget()
 
@@ -52,12 +53,12 @@ class KnownFailures:
         return self._partial(within_consolidate_after=0).simulate([candidate], None).took_uninitialized_node
 
     def _fails(self, candidates: list[Candidate]) -> bool:
-        cheaper = self._bounds.cheaper_types(candidates)
+        cheaper = self._types.cheaper_than(*candidates)
         return self._partial(self._index.within_consolidate_after).simulate(candidates, cheaper).has_failed(cheaper)
 
     def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
         found = self._simulators.get(within_consolidate_after)
         if found is None:
-            found = PartialSimulator(self._replacements, self._simulator.pods_with([]), within_consolidate_after)
+            found = PartialSimulator(self._facts, self._simulator.pods_with([]), within_consolidate_after)
             self._simulators[within_consolidate_after] = found
         return found

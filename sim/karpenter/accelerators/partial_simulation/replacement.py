@@ -4,8 +4,9 @@ from operator import and_
 
 from msgspec import Struct
 
-from sim.karpenter.accelerators.cost_bounds import CheaperTypes, CostBounds, Overflow
-from sim.karpenter.accelerators.placement_bounds import TemplateSet
+from sim.karpenter.accelerators.placement_bounds import PlacementBounds, TemplateSet
+from sim.karpenter.accelerators.replacement_types import CheaperTypes, Overflow, ReplacementTypes
+from sim.model.lazy_dict import LazyDict
 from sim.model.pods import PodShape
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 from sim.model.resources import add_into
@@ -38,33 +39,25 @@ class Replacement:
         """The templates from which the pods so far might have opened a NodeClaim."""
         self.certain_pods: dict[PodShape, int] = {}
         """The pods that are certain to be on it already. With any of them, it is certain to have been opened."""
-        self.is_impossible = False
-        self._next: dict[UnplacedPod, Replacement] = {}
-        self._too_costly: dict[CheaperTypes, bool] = {}
+        self._is_impossible = False
+        self.plus = LazyDict(self._with)
+        self.is_too_costly = LazyDict(self._find_too_costly)
 
-    def plus(self, pod: UnplacedPod) -> "Replacement":
-        found = self._next.get(pod)
-        if found is None:
-            found = self._next[pod] = self._with(pod)
-            self._steps.count += 1
-        return found
-
-    def is_too_costly(self, cheaper: CheaperTypes) -> bool:
-        answer = self._too_costly.get(cheaper)
-        if answer is None:
-            requests, types = self._overflow.requests, self._overflow.types
-            if self.certain_pods:
-                types = tuple([own if self._templates >> index & 1 else 0 for index, own in enumerate(types)])
-            answer = bool(requests) and not self._steps.bounds.fits_cheaper_type(cheaper, Overflow(requests, types))
-            self._too_costly[cheaper] = answer
-            self._steps.count += 1
-        return answer
+    def _find_too_costly(self, cheaper: CheaperTypes) -> bool:
+        self._steps.count += 1
+        requests, types = self._overflow.requests, self._overflow.types
+        if self.certain_pods:
+            types = tuple([own if self._templates >> index & 1 else 0 for index, own in enumerate(types)])
+        return self._is_impossible or (
+            bool(requests) and not self._steps.types.can_hold(cheaper, Overflow(requests, types))
+        )
 
     def _with(self, pod: UnplacedPod) -> "Replacement":
-        types = self._steps.bounds.placements.types(pod.shape)
+        self._steps.count += 1
+        types = self._steps.placements.types(pod.shape)
         after = Replacement(self._steps, self._overflow)
         after._volumes, after._templates, after.certain_pods = self._volumes, self._templates, self.certain_pods
-        after.is_impossible = self.is_impossible
+        after._is_impossible = self._is_impossible
         if not self.certain_pods:
             after._templates |= pod.opens or sum(1 << index for index, own in enumerate(types) if own)
         if pod.opens:
@@ -72,7 +65,7 @@ class Replacement:
         if pod.opens or not pod.may_fail:
             after._overflow = Overflow(dict(self._overflow.requests), tuple(map(and_, self._overflow.types, types)))
             add_into(after._overflow.requests, pod.shape.requests)
-            after.is_impossible |= not self._volumes.intersects(pod.volumes)
+            after._is_impossible |= not self._volumes.intersects(pod.volumes)
             after._volumes &= pod.volumes
         return after
 
@@ -80,12 +73,13 @@ class Replacement:
 class Replacements:
     """Holds the first step, and forgets all later ones when there are too many."""
 
-    def __init__(self, bounds: CostBounds) -> None:
-        self.bounds = bounds
+    def __init__(self, placements: PlacementBounds, types: ReplacementTypes) -> None:
+        self.placements = placements
+        self.types = types
         self.count = 0
-        self._empty = Replacement(self, bounds.no_overflow())
+        self._empty = Replacement(self, types.no_overflow())
 
     def empty(self) -> Replacement:
         if self.count > _MOST_REMEMBERED:
-            self.count, self._empty = 0, Replacement(self, self.bounds.no_overflow())
+            self.count, self._empty = 0, Replacement(self, self.types.no_overflow())
         return self._empty

@@ -3,17 +3,17 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from itertools import chain
+from operator import itemgetter
 
-from sim.karpenter.accelerators.cost_bounds import CheaperTypes
-from sim.karpenter.accelerators.partial_simulation.context import PartialSimulationContext
-from sim.karpenter.accelerators.partial_simulation.replacement import Replacements
+from sim.karpenter.accelerators.partial_simulation.context import LastingFacts, PartialSimulationContext
 from sim.karpenter.accelerators.partial_simulation.simulation import PartialSimulation
-from sim.karpenter.accelerators.partial_simulation.topology_limits import Removal
-from sim.karpenter.accelerators.pod_summary import PodSummary
+from sim.karpenter.accelerators.pod_summary import KindQueue, PodKind
+from sim.karpenter.accelerators.replacement_types import CheaperTypes
 from sim.karpenter.disruption.candidates import Candidate
-from sim.karpenter.scheduling.queue import queue_order
 from sim.state.masks import NodeSet
 from sim.state.records import LivePod
+
+_order, _kind = itemgetter(0), itemgetter(1)
 
 
 class PartialSimulator:
@@ -23,80 +23,78 @@ class PartialSimulator:
     one that its removal might change. From there it goes on alone.
     """
 
-    def __init__(
-        self, replacements: Replacements, background: list[LivePod], within_consolidate_after: NodeSet
-    ) -> None:
-        self._replacements = replacements
-        self._placements = placements = replacements.bounds.placements
+    def __init__(self, facts: LastingFacts, background: list[LivePod], within_consolidate_after: NodeSet) -> None:
+        self._facts = facts
+        self._karpenter = facts.karpenter
+        self._summaries = facts.placements.summaries
+        self._constraints = facts.karpenter.pod_data.constraints
         self._within_consolidate_after = within_consolidate_after
-        self._pod_data = placements.karpenter.pod_data
         self.background = background
-        self._queue = sorted(background, key=queue_order)
-        self._sort_keys = list(map(queue_order, self._queue))
-        self._pod_data.learn({pod.shape for pod in background})
-        self._learn_rewritten(background)
+        queue = self._summaries.queue_of(background)
+        self._orders, self._kinds = list(map(_order, queue)), list(map(_kind, queue))
+        self._learn_volumes([pod for pod in background if pod.spec.volumes])
         self._version = -1
         self._prefixes: dict[int, PartialSimulation] = {}
 
     def simulate(self, candidates: list[Candidate], cheaper: CheaperTypes | None) -> PartialSimulation:
         """It goes no further than a certain failure. `cheaper` is None for drift, which has no such limit."""
-        summaries = [self._placements.summaries.of(candidate) for candidate in candidates]
-        has_every_volume = all(map(self._learn, summaries))
-        if self._version != self._pod_data.constraints.version:
+        summaries = list(map(self._summaries.of, candidates))
+        own = summaries[0]
+        queue, removed, with_volumes = own.queue, own.node, own.with_volumes
+        if len(summaries) > 1:
+            queue = sorted([entry for one in summaries for entry in one.queue], key=_order)
+            removed = sum([one.node for one in summaries])
+            with_volumes = [pod for one in summaries for pod in one.with_volumes]
+        has_every_volume = not with_volumes or self._learn_volumes(with_volumes)
+        if self._version != self._constraints.version:
             self._start_afresh()
         if not has_every_volume:
             return self._prefixes[0]  # the scheduler does not take a pod with a missing volume out of the counts
-        own, removed = summaries[0].queue, summaries[0].node
-        if len(summaries) > 1:
-            own = sorted([pod for summary in summaries for pod in summary.queue], key=queue_order)
-            removed = sum([summary.node for summary in summaries])
-        start = bisect_left(self._sort_keys, queue_order(own[0])) if own else 0
-        shared = self._prefixes.get(start) or self._prefix(start)
-        if shared.depends_on & removed:
-            shared, start = self._prefixes[0], 0
-        pods = self._merged_with_background(own, start) if start < len(self._queue) else iter(own)
+        shared, pods = self._start_of(queue, removed)
         for pod in pods:
             if shared.has_stopped or (shared.unplaced and shared.has_failed(cheaper)):
                 break
-            following = shared.shared_step(pod, removed)
-            if following is None:
-                return shared.fork(Removal(removed, summaries, cheaper)).place(chain([pod], pods))
+            following = shared.following.get(pod) or shared.shared_step(pod, removed)
+            if following is None or following.depends_on & removed:
+                return shared.without(summaries, removed, cheaper).place(chain([pod], pods))
             shared = following
         return shared
 
-    def _learn(self, summary: PodSummary) -> bool:
-        """Index the constraints of a candidate's pods. Returns whether all their volumes exist."""
-        if summary.learned_by is not self._pod_data:
-            self._pod_data.learn(summary.shapes)
-            summary.learned_by = self._pod_data
-        if not summary.volumes:
-            return True
-        self._learn_rewritten(summary.queue)
-        return all(map(self._placements.karpenter.volume_alternatives, summary.volumes))
+    def _learn_volumes(self, pods: list[LivePod]) -> bool:
+        """Returns whether all their volumes exist.
 
-    def _learn_rewritten(self, pods: list[LivePod]) -> None:
-        """A spread that an earlier release narrows to a volume's zone may define the group of other pods too."""
-        karpenter = self._placements.karpenter
-        if not karpenter.cluster.behavior.volumes_narrow_only_nodes:
-            self._pod_data.learn({karpenter.shape_as_read(pod) for pod in pods if pod.spec.volumes})
+        A spread that an earlier release narrows to a volume's zone may define the group of other pods too.
+        """
+        karpenter = self._karpenter
+        for pod in () if karpenter.cluster.behavior.volumes_narrow_only_nodes else pods:
+            karpenter.pod_data.__getitem__(karpenter.shape_as_read(pod))
+        return all([karpenter.volume_alternatives(pod.spec.volumes) for pod in pods])
 
     def _start_afresh(self) -> None:
         """The shared steps were taken without counting pods for a constraint that has only now been seen."""
-        context = PartialSimulationContext(self._placements, self._queue, self._within_consolidate_after)
-        self._prefixes = {0: PartialSimulation(context, self._replacements.empty())}
-        self._version = self._pod_data.constraints.version
+        context = PartialSimulationContext(self._facts, self.background, self._within_consolidate_after)
+        self._prefixes = {0: PartialSimulation(context, self._facts.replacements.empty())}
+        self._version = self._constraints.version
+
+    def _start_of(self, own: KindQueue, removed: NodeSet) -> tuple[PartialSimulation, Iterator[PodKind]]:
+        """The simulation of the background pods that come before the candidates' own, and the pods that follow."""
+        start = bisect_left(self._orders, own[0][0]) if own else 0
+        shared = self._prefixes.get(start) or self._prefix(start)
+        if shared.depends_on & removed:
+            shared, start = self._prefixes[0], 0
+        return shared, self._merged(own, start) if start < len(self._kinds) else map(_kind, own)
 
     def _prefix(self, length: int) -> PartialSimulation:
         """The simulation of that many background pods, with no candidate."""
-        start = max(shorter for shorter in self._prefixes if shorter < length)
-        self._prefixes[length] = self._prefixes[start].fork(None).place(self._queue[start:length])
+        start = max([shorter for shorter in self._prefixes if shorter < length])
+        self._prefixes[length] = self._prefixes[start].copy().place(self._kinds[start:length])
         return self._prefixes[length]
 
-    def _merged_with_background(self, own: list[LivePod], start: int) -> Iterator[LivePod]:
-        for pod in own:
-            end = bisect_left(self._sort_keys, queue_order(pod), start)
-            if end > start:
-                yield from self._queue[start:end]
-                start = end
-            yield pod
-        yield from self._queue[start:]
+    def _merged(self, own: KindQueue, start: int) -> Iterator[PodKind]:
+        orders, kinds, end = self._orders, self._kinds, len(self._kinds)
+        for order, kind in own:
+            while start < end and orders[start] < order:
+                yield kinds[start]
+                start += 1
+            yield kind
+        yield from kinds[start:]
