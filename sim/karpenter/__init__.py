@@ -17,7 +17,7 @@ from sim.karpenter.disruption.simulate import Simulator
 from sim.karpenter.disruption.validation import VALIDATION_DELAY_MS, validate
 from sim.karpenter.drift import drift_reason
 from sim.karpenter.interruption import MESSAGES_PER_POLL, find_nodes
-from sim.karpenter.movable import is_protected, is_provisionable, is_reschedulable, virtual_pods
+from sim.karpenter.movable import background_pods, is_protected, is_provisionable, is_reschedulable, virtual_pods
 from sim.karpenter.provisioning import (
     below_min_values,
     creation_error,
@@ -68,6 +68,7 @@ __all__ = [
     "Unconsolidatable",
     "allowed_disruptions",
     "alternatives",
+    "background_pods",
     "below_min_values",
     "budget_message",
     "compute_consolidation",

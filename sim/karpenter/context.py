@@ -1,5 +1,7 @@
 """What every one of Karpenter's deciders is given."""
 
+from collections.abc import Callable
+
 from sim.karpenter.compute import TIME_LIMITS_MS, CalibratedClock, ComputeClock
 from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.input import SchedulingInput
@@ -15,7 +17,7 @@ class KarpenterContext(SchedulingContext):
 
     scheduler: type[Scheduler] = Scheduler
     topology: type[Topology] = Topology
-    pruner: type[Pruner] = Pruner
+    pruner: Callable[[SchedulingContext, SchedulingInput], Pruner] = Pruner
     stop_rule: type[StopRule] = StopRule
 
     def solve(self, given: SchedulingInput) -> SchedulingResults:

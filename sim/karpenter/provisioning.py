@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from sim.karpenter.context import KarpenterContext
-from sim.karpenter.movable import background_pods, virtual_pods
+from sim.karpenter.movable import BackgroundPods, background_pods, virtual_pods
 from sim.karpenter.scheduling.input import SchedulingInput
 from sim.karpenter.scheduling.refusals import Refusal
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
@@ -15,11 +15,11 @@ from sim.model.scenario import KarpenterSettings
 from sim.model.units import SECOND
 
 
-def provision(karpenter: KarpenterContext) -> SchedulingResults:
+def provision(karpenter: KarpenterContext, background: BackgroundPods | None = None) -> SchedulingResults:
     """Plan for the pending pods, and for those of nodes marked for deletion. No earlier pass is remembered."""
     karpenter.refresh()
     karpenter.counters.provisioning_passes += 1
-    pending, displaced, ignored = background_pods(karpenter)
+    pending, displaced, ignored = background or background_pods(karpenter)
     pods = pending + displaced
     setup, solving = karpenter.new_clock(), karpenter.new_clock("provisioning")
     setup.note_scheduler_setup(pods, len(karpenter.nodes.by_node))

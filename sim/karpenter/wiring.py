@@ -1,10 +1,12 @@
 """Puts Karpenter's deciders together. Only this file knows the accelerators, and decides which of them are used."""
 
+from functools import partial
+
 from sim.cloud.provider import Provider
 from sim.karpenter.accelerators.candidate_pruning import SimulationPruner
 from sim.karpenter.accelerators.early_exit import EarlyExit
 from sim.karpenter.accelerators.known_fields import knows_settings
-from sim.karpenter.accelerators.pruning import TargetPruner
+from sim.karpenter.accelerators.pruning import KnownRefusals, TargetPruner
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.methods import DisruptionMethods
@@ -23,7 +25,7 @@ def new_context(provider: Provider) -> KarpenterContext:
     settings = provider.cluster.upgraded_to or scenario.karpenter
     karpenter = _context_class(scenario)(provider.cluster, provider, settings, scenario.seed)
     if _uses(scenario, "pruning"):
-        karpenter.pruner = TargetPruner
+        karpenter.pruner = partial(TargetPruner, known=KnownRefusals())
     if _uses(scenario, "early_exit"):
         karpenter.stop_rule = EarlyExit
     return karpenter

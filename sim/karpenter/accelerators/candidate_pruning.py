@@ -44,6 +44,7 @@ class SimulationPruner(CandidatePruner):
         self._destinations: NodeSet = 0
         """A pod that goes to an uninitialized node fails the simulation, so such a node is not one of these."""
         self._searches = 0
+        self._version = -1
 
     def begin_search(self, simulator: Simulator) -> None:
         self._uses_bounds, self._uses_partial = self._switches if knows_cluster(self._index.cluster) else (False, False)
@@ -61,9 +62,11 @@ class SimulationPruner(CandidatePruner):
 
     def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
         self._refresh()
-        if self._uses_bounds and self._cost_bounds.blocking_shapes(candidates, self._destinations):
-            return True
-        return self._uses_partial and self._failures.cannot_consolidate_together(candidates)
+        known, key = self._failures.together, tuple(candidates)
+        if key not in known:
+            has_bound = self._uses_bounds and bool(self._cost_bounds.blocking_shapes(candidates, self._destinations))
+            known[key] = has_bound or (self._uses_partial and self._failures.fails(candidates))
+        return known[key]
 
     def cannot_drift(self, candidate: Candidate) -> bool:
         if not self._uses_partial or not self._nodes.uninitialized:
@@ -98,8 +101,10 @@ class SimulationPruner(CandidatePruner):
         self._destinations = self._nodes.all & ~self._nodes.uninitialized & ~self._index.within_consolidate_after
         if karpenter.templates is not self._built_from[0] or karpenter.pod_data is not self._built_from[1]:
             self._rebuild()
-        if changed:
+        if self._version != karpenter.version:
+            self._version = karpenter.version
             self._placements.forget_nodes(changed)
+        if changed:
             self._ruled_out.invalidate(changed, self._destinations)
             self._notice_limits()
         self._failures.refresh(self._simulator, changed)

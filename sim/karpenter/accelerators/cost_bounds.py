@@ -6,7 +6,6 @@ That is sound because whatever does not fit on the other nodes must share the on
 holds in whatever order they are placed. `BoundCache` says what invalidates a bound that was proved.
 """
 
-from bisect import bisect_left
 from collections.abc import Iterable
 from functools import lru_cache, reduce
 from itertools import accumulate
@@ -18,7 +17,7 @@ from sim.karpenter.accelerators.pod_summary import ShapeCounts
 from sim.karpenter.accelerators.replacement_types import CACHE_SIZE, CheaperTypes, Overflow, ReplacementTypes
 from sim.karpenter.disruption.candidates import Candidate
 from sim.model.pods import PodShape
-from sim.model.resources import Amounts, add_into
+from sim.model.resources import add_into
 from sim.state.masks import NodeSet
 
 _FEW_NODES = 4
@@ -33,7 +32,8 @@ class CostBounds:
         self._summaries = placements.summaries
         self._types = types
         self._are_too_costly = lru_cache(maxsize=4 * CACHE_SIZE)(self._find_too_costly)
-        self._too_few_places = lru_cache(maxsize=8 * CACHE_SIZE)(self._find_too_few_places)
+        self._are_too_many = lru_cache(maxsize=8 * CACHE_SIZE)(self._find_too_many)
+        self._smallest_sums = lru_cache(maxsize=4 * CACHE_SIZE)(self._find_smallest_sums)
         self._fewest_blocking = lru_cache(maxsize=CACHE_SIZE)(self._find_fewest_blocking)
 
     def blocking_shapes(self, candidates: list[Candidate], destinations: NodeSet) -> list[PodShape]:
@@ -82,29 +82,22 @@ class CostBounds:
             if (number := nodes.bit_count()) > _FEW_NODES:
                 break
             if total > number:
-                too_few, smallest_sums = self._too_few_places(cheaper, unplaced, competing)
-                if number <= too_few and self._placements.have_at_most(nodes, too_few, smallest_sums):
+                left_out = total - self._placements.places(nodes, self._smallest_sums(competing))
+                if left_out > 0 and self._are_too_many(cheaper, unplaced, competing, left_out):
                     return competing
         return ()
 
-    def _find_too_few_places(
-        self, cheaper: CheaperTypes, unplaced: ShapeCounts, competing: ShapeCounts
-    ) -> tuple[int, list[Packed]]:
-        """How many competing pods may get an existing node, with the rest still too much for a cheaper type.
+    def _find_smallest_sums(self, pods: ShapeCounts) -> list[Packed]:
+        """The least that one, two or more of the pods request."""
+        return list(accumulate(self._summaries.packer.pack_columns(_sorted_requests(pods))))
 
-        Also returns the least that one, two or more of them request.
-        """
-        sums, certain = _smallest_sums(competing), self._overflow_of(unplaced)
+    def _find_too_many(self, cheaper: CheaperTypes, unplaced: ShapeCounts, competing: ShapeCounts, count: int) -> bool:
+        """Whether no cheaper type holds the unplaced pods and any `count` of the competing ones."""
+        overflow = self._overflow_of(unplaced)
         of_each = zip(*[self._placements.types(shape) for shape, _ in competing], strict=True)
-        types = tuple(map(and_, certain.types, (reduce(or_, own) for own in of_each)))
-
-        def is_enough(places: int) -> bool:
-            requests = dict(certain.requests)
-            add_into(requests, sums[-1 - places])
-            return self._types.can_hold(cheaper, Overflow(requests, types))
-
-        too_few = 0 if is_enough(1) else bisect_left(range(len(sums)), True, 2, key=is_enough) - 1
-        return too_few, list(map(self._summaries.packer.pack, sums[: too_few + 1])) if too_few else []
+        overflow.types = tuple(map(and_, overflow.types, [reduce(or_, types) for types in of_each]))
+        add_into(overflow.requests, {name: sum(own[:count]) for name, own in _sorted_requests(competing).items()})
+        return not self._types.can_hold(cheaper, overflow)
 
     def _find_fewest_blocking(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> list[PodShape]:
         """The largest few that suffice, since a bound lasts for longer the less it rests on."""
@@ -122,9 +115,8 @@ class CostBounds:
         return overflow
 
 
-def _smallest_sums(counts: ShapeCounts) -> list[Amounts]:
-    """For each resource that all the pods request, the sum of the 1, 2, 3... smallest requests."""
-    requests = [shape.requests for shape, count in counts for _ in range(count)]
-    names = [name for name in requests[0] if all(name in shape.requests for shape, _ in counts)]
-    columns = [accumulate(sorted([one[name] for one in requests])) for name in names]
-    return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
+def _sorted_requests(pods: ShapeCounts) -> dict[str, list[int]]:
+    """For each resource that all the pods request, their requests from the smallest up."""
+    requests = [shape.requests for shape, count in pods for _ in range(count)]
+    shared = set(requests[0]).intersection(*requests)
+    return {name: sorted(map(itemgetter(name), requests)) for name in requests[0] if name in shared}

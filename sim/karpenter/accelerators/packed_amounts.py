@@ -1,5 +1,7 @@
 """Amounts of resources as one int, so that adding a pod to a node and testing its room take one operation each."""
 
+from collections.abc import Iterator
+
 from sim.model.resources import Amounts
 
 _WIDTH = 72
@@ -17,12 +19,22 @@ class Packer:
         self._shifts: dict[str, int] = {}
 
     def pack(self, amounts: Amounts) -> Packed:
-        shifts = self._shifts
-        for resource in amounts.keys() - shifts.keys():
-            shifts[resource] = len(shifts) * (_WIDTH + 1)
-            self.overflow |= 1 << shifts[resource] + _WIDTH
-        return sum([amount << shifts[resource] for resource, amount in amounts.items()])
+        packed = 0
+        for resource, amount in amounts.items():
+            shift = self._shifts.get(resource)
+            packed += amount << (self._add_field(resource) if shift is None else shift)
+        return packed
+
+    def pack_columns(self, columns: dict[str, list[int]]) -> Iterator[Packed]:
+        """Packs the first amount of each resource, then the second of each, and so on."""
+        return map(sum, zip(*[map(self.pack({name: 1}).__mul__, own) for name, own in columns.items()], strict=True))
 
     def fullness(self, available: Amounts) -> Packed:
-        """A resource that is not listed never overflows, so whether a node has it at all must be tested apart."""
-        return self.pack({resource: (1 << _WIDTH) - 1 - amount for resource, amount in available.items()})
+        """A resource that is first packed after this call never overflows, so a test may err towards fitting."""
+        room = self.pack(available)
+        return self.overflow - (self.overflow >> _WIDTH) - room
+
+    def _add_field(self, resource: str) -> int:
+        shift = self._shifts[resource] = len(self._shifts) * (_WIDTH + 1)
+        self.overflow |= 1 << shift + _WIDTH
+        return shift

@@ -34,7 +34,7 @@ class PlacementBounds:
         self._schedulable = karpenter.nodes
         self.nodes = LazyDict(self._find_nodes)
         """For each shape, includes every existing node that would take such a pod, however far it is relaxed."""
-        self.fullness = LazyDict(lambda slot: summaries.packer.fullness(karpenter.nodes.available.amounts[slot]))
+        self.fullness = LazyDict(self._find_fullness)
         """By the slot of each node."""
         self.types = cache(self._find_types)
         self._accepting = cache(self._find_accepting)
@@ -59,17 +59,19 @@ class PlacementBounds:
         fullness, overflow = packer.fullness(most), packer.overflow
         return [shape for shape in shapes if not (fullness + requests(shape)) & overflow and self.nodes[shape] & nodes]
 
-    def have_at_most(self, nodes: NodeSet, places: int, smallest_sums: list[Packed]) -> bool:
-        """Whether the nodes can take no more than that many of some pods, given the least that 1, 2, 3... request."""
+    def places(self, nodes: NodeSet, smallest_sums: list[Packed]) -> int:
+        """The most of some pods that the nodes could take, given the least that one, two or more of them request."""
+        places = 0
         for slot in slots_of(nodes):
             fullness, overflow = self.fullness[slot], self.summaries.packer.overflow
             for requests in smallest_sums:
                 if (fullness + requests) & overflow:
                     break
-                if not places:
-                    return False
-                places -= 1
-        return True
+                places += 1
+        return places
+
+    def _find_fullness(self, slot: int) -> Packed:
+        return self.summaries.packer.fullness(self._schedulable.available.amounts[slot])
 
     def _find_types(self, shape: PodShape) -> tuple[TypeSet, ...]:
         """For each template, includes every instance type whose labels and taints would allow such a pod."""

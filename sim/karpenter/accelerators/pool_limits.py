@@ -11,7 +11,7 @@ class PoolLimits:
 
     def __init__(self, karpenter: KarpenterContext) -> None:
         self._nodes = karpenter.nodes
-        self._largest = {template: _largest_type(template) for template in karpenter.templates}
+        self._templates = karpenter.templates
         self._read_at = -1
         self.claims_allowed: dict[NodeClaimTemplate, int] = {}
         """How many NodeClaims of its largest instance type each template surely has room for."""
@@ -23,9 +23,9 @@ class PoolLimits:
         if self._read_at == self._nodes.cluster.nodes.version:
             return
         self._read_at, self.nearly_reached = self._nodes.cluster.nodes.version, {}
-        for template, largest in self._largest.items():
+        for template in self._templates:
             remaining = self._nodes.remaining_resources(template.pool)
-            claims = min([left // (largest[name] + 1) for name, left in remaining.items()], default=FOREVER)
+            claims = min([left // (template.largest[name] + 1) for name, left in remaining.items()], default=FOREVER)
             self.claims_allowed[template] = claims
             if claims < 2:
                 self.nearly_reached[template] = remaining
@@ -36,7 +36,3 @@ class PoolLimits:
             template not in now or any(now[template][name] > left for name, left in before.items())
             for template, before in nearly_reached.items()
         )
-
-
-def _largest_type(template: NodeClaimTemplate) -> Amounts:
-    return {name: template.instance_types.capacity(name).largest(template.types) for name in template.pool.limits}

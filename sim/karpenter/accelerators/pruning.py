@@ -9,7 +9,6 @@ each attempt. Any placement invalidates the last failure. Only the refusals of n
 """
 
 from collections.abc import Hashable
-from weakref import WeakKeyDictionary
 
 from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.existing_node import ExistingNode
@@ -34,15 +33,26 @@ _FEW_PODS = 100
 """In a solve with no more pods than this, trying a full target again costs less than keeping track of its room."""
 _BEFORE_TOPOLOGY = ("taint", "requirements")
 """The kinds of refusal that are given before any topology group is asked."""
-_REFUSALS_OF = WeakKeyDictionary[NodeClaimTemplate, dict[Hashable, Refusal]]()
-"""What each template has said to the first pod of a NodeClaim. A template is replaced when its NodePool changes."""
+
+
+class KnownRefusals(dict[Hashable, Refusal]):
+    """What each template has said to the first pod of a NodeClaim. One instance lasts for a whole run."""
+
+    _built_from: tuple[object, object] = (None, None)
+
+    def refresh(self, context: SchedulingContext) -> None:
+        if self._built_from[0] is not context.templates or self._built_from[1] is not context.pod_data:
+            self._built_from = (context.templates, context.pod_data)
+            self.clear()
 
 
 class TargetPruner(Pruner):
     """Narrows the targets of each attempt by room, labels, taints, topology and earlier refusals."""
 
-    def __init__(self, context: SchedulingContext, given: SchedulingInput) -> None:
+    def __init__(self, context: SchedulingContext, given: SchedulingInput, known: KnownRefusals) -> None:
         super().__init__(context, given)
+        known.refresh(context)
+        self._known = known
         self._nodes = context.nodes
         self._refused_for_good: dict[PodConstraints, NodeSet] = {}
         self._nearly_full = ResourceIndex()
@@ -57,7 +67,7 @@ class TargetPruner(Pruner):
 
     def worth_trying(self, constraints: PodConstraints, nodes: NodeSet, claims: NodeSet) -> tuple[NodeSet, NodeSet]:
         requests = constraints.data.shape.requests
-        nodes &= self._nodes.available.fitting(requests)
+        nodes = self._nodes.available.fitting(requests, nodes)
         if nodes:
             nodes &= self._nodes.compatible_with(constraints.data) | self._with_new_labels
         if not nodes and not claims:
@@ -81,15 +91,13 @@ class TargetPruner(Pruner):
             self._last_failure = ((pod.shape, pod.spec.volumes, nodes), refusals)
 
     def known_refusal(self, constraints: PodConstraints, template: NodeClaimTemplate, types: TypeSet) -> Refusal | None:
-        known = _REFUSALS_OF.get(template)
-        refusal = known.get((constraints.data, types, *constraints.volumes)) if known else None
+        refusal = self._known.get((template, constraints.data, types, *constraints.volumes))
         return refusal if refusal and (refusal.kind in _BEFORE_TOPOLOGY or not constraints.topologies) else None
 
     def note_refusal(self, constraints: PodConstraints, target: PlacementTarget, refusal: Refusal) -> None:
         if isinstance(target, InflightNodeClaim) and not target.pods:
             if _holds_in_any_solve(refusal, constraints):
-                key = (constraints.data, target.types, *constraints.volumes)
-                _REFUSALS_OF.setdefault(target.template, {})[key] = refusal
+                self._known[(target.template, constraints.data, target.types, *constraints.volumes)] = refusal
             return
         if refusal is NO_ROOM and self._tracks_room:
             self._nearly_full.put(target.slot, _most_available(target))

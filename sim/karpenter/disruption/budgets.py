@@ -9,6 +9,15 @@ from sim.model.units import FOREVER, MINUTE, share_of
 UNLIMITED = 2**31 - 1
 
 
+class ActiveBudgets:
+    """What a NodePool's budgets allow from some time until the next of their windows opens or closes."""
+
+    def __init__(self, pool: NodePool, epoch_ms: int) -> None:
+        self.pool = pool
+        self.until_ms = next_budget_change(pool, epoch_ms)
+        self.allowed = functools.cache(lambda reason, nodes: allowed_disruptions(pool, reason, nodes, epoch_ms))
+
+
 def allowed_disruptions(pool: NodePool, reason: str, nodes: int, epoch_ms: int) -> int:
     """With no active budget for the reason, there is no limit. A budget that cannot be parsed allows nothing."""
     try:

@@ -2,32 +2,24 @@
 
 import heapq
 from collections import defaultdict
-from typing import Protocol
+from collections.abc import Callable
 
 from sim.karpenter.context import KarpenterContext
-from sim.karpenter.disruption.budgets import allowed_disruptions
+from sim.karpenter.disruption.budgets import ActiveBudgets
 from sim.karpenter.disruption.candidate_pods import CandidatePods
 from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker, consolidatable_at_ms, new_candidate
 from sim.kube.eviction import disruptions_allowed
 from sim.model.nodes import NodeClaim
 from sim.model.units import FOREVER
 from sim.state.masks import NodeSet
+from sim.state.node_table import Changes
 from sim.state.records import PdbState, StateNode
-
-
-class CandidateListener(Protocol):
-    """Is told of each candidate that comes or changes, and of each that goes."""
-
-    def put(self, candidate: Candidate) -> None: ...
-
-    def drop(self, node: StateNode) -> None: ...
 
 
 class CandidateIndex:
     """Every node as a candidate or a blocker, and what each NodePool's budgets count.
 
-    A node is read again when it changes, or when one of its timers runs out. The listeners also hear of it when a PDB
-    of its pods opens or closes.
+    A node is read again when it changes, or when one of its timers runs out.
     """
 
     def __init__(self, karpenter: KarpenterContext) -> None:
@@ -35,7 +27,10 @@ class CandidateIndex:
         self.cluster = karpenter.cluster
         self.candidates: dict[StateNode, Candidate] = {}
         self.blockers: dict[StateNode, DisruptionBlocker] = {}
-        self.listeners: list[CandidateListener] = []
+        self.on_change: list[Callable[[NodeSet], None]] = []
+        """Each is told of the nodes that are about to be read again, whether or not they will be candidates."""
+        self.on_candidate: list[Callable[[Candidate], None]] = []
+        """Each is told of a candidate when it has been read, and again when a PDB of its pods opens or closes."""
         self.in_pool: defaultdict[str, NodeSet] = defaultdict(int)
         self.within_consolidate_after: NodeSet = 0
         self.drifted: NodeSet = 0
@@ -46,7 +41,7 @@ class CandidateIndex:
         """The PDBs that allow no disruption."""
         self._counted_by_budgets: NodeSet = 0
         self._using_budget: NodeSet = 0
-        self._pool_of: dict[StateNode, str] = {}
+        self._budgets: dict[str, ActiveBudgets] = {}
         self._pods_of: dict[StateNode, CandidatePods] = {}
         self._tie_breaks: dict[StateNode, int] = {}
         self._timers: list[tuple[int, int, StateNode]] = []
@@ -60,13 +55,20 @@ class CandidateIndex:
 
         A node uses up budget if it is not Ready, or is marked for deletion for any reason.
         """
-        epoch_ms, remaining = self.cluster.start_ms + self.cluster.now_ms, {}
-        for name, pool in self.cluster.pools.items():
+        remaining = {}
+        for name in self.cluster.pools:
             nodes = self.in_pool[name]
             if nodes & among:
-                allowed = allowed_disruptions(pool, reason, (nodes & self._counted_by_budgets).bit_count(), epoch_ms)
+                allowed = self.budgets_of(name).allowed(reason, (nodes & self._counted_by_budgets).bit_count())
                 remaining[name] = max(0, allowed - (nodes & self._using_budget).bit_count())
         return remaining
+
+    def budgets_of(self, name: str) -> ActiveBudgets:
+        cluster, budgets = self.cluster, self._budgets.get(name)
+        pool, epoch_ms = cluster.pools[name], cluster.start_ms + cluster.now_ms
+        if budgets is None or budgets.pool is not pool or epoch_ms >= budgets.until_ms:
+            budgets = self._budgets[name] = ActiveBudgets(pool, epoch_ms)
+        return budgets
 
     def next_timer(self) -> tuple[int, StateNode | None]:
         """The next end of a `consolidateAfter` or of a nomination, and its node."""
@@ -78,18 +80,11 @@ class CandidateIndex:
         self.karpenter.refresh()
         self._notice_configuration()
         self._notice_timers()
-        for node in self._nodes_of_flipped_pdbs().difference(self._changes):
-            if candidate := self.candidates.get(node):
-                self._announce(candidate)
-        for node in self._changes:
-            self.changed |= node.bit
-            self._drop(node)
-            if self.cluster.nodes.holds(node):
-                self._add(node)
-            else:
-                self._tie_breaks.pop(node, None)
-                self._pods_of.pop(node, None)
-        self._changes.clear()
+        if self._pdbs_read_at != self.cluster.seq:
+            self._notice_pdbs()
+        if self._changes:
+            self._read_again(self._changes)
+            self._changes.clear()
 
     def _notice_configuration(self) -> None:
         versions = self.cluster.versions
@@ -104,20 +99,47 @@ class CandidateIndex:
             if self._timer_of.get(node) == at_ms:
                 self._changes[node] = None
 
-    def _nodes_of_flipped_pdbs(self) -> set[StateNode]:
-        """Those with a pod whose PDB has opened or closed since the last call."""
-        cluster, since, nodes = self.cluster, self._pdbs_read_at, set[StateNode]()
+    def _notice_pdbs(self) -> None:
+        """A candidate whose pods have not been read was turned down for another reason, which still holds."""
+        cluster, since, nodes = self.cluster, self._pdbs_read_at, set[StateNode | None]()
         self._pdbs_read_at = cluster.seq
-        for pdb in [pdb for pdb in cluster.pdbs.values() if pdb.last_event > since] if since != cluster.seq else ():
+        for pdb in [pdb for pdb in cluster.pdbs.values() if pdb.last_event > since]:
             if (pdb in self.closed_pdbs) != (not disruptions_allowed(cluster, pdb)):
                 self.closed_pdbs ^= {pdb}
-                nodes.update([pod.node for pod in pdb.pods.values() if pod.node])
-        return nodes
+                nodes.update([pod.node for pod in pdb.pods.values()])
+        for node in nodes.difference(self._changes):
+            if node and (candidate := self.candidates.get(node)) and candidate.has_read_pods:
+                self._announce(candidate)
+
+    def _read_again(self, nodes: Changes) -> None:
+        known = 0
+        for node in nodes:
+            self.changed |= node.bit
+            if self.candidates.pop(node, None) or self.blockers.pop(node, None):
+                known |= node.bit
+                self._timer_of.pop(node, None)
+        self._forget(known)
+        for node in nodes:
+            if self.cluster.nodes.holds(node):
+                self._add(node)
+            else:
+                self._tie_breaks.pop(node, None)
+                self._pods_of.pop(node, None)
+
+    def _forget(self, nodes: NodeSet) -> None:
+        others = ~nodes
+        for name in self.in_pool:
+            self.in_pool[name] &= others
+        self.within_consolidate_after &= others
+        self.drifted &= others
+        self._counted_by_budgets &= others
+        self._using_budget &= others
+        for listener in self.on_change:
+            listener(nodes)
 
     def _add(self, node: StateNode) -> None:
-        self._pool_of[node] = node.pool
         self.in_pool[node.pool] |= node.bit
-        if node.drifted and not node.marked_for_deletion:
+        if not node.marked_for_deletion and node.drifted:
             self.drifted |= node.bit
         if node.claim and node.node and node.initialized and not self._has_left_budgets(node.claim):
             self._counted_by_budgets |= node.bit
@@ -134,8 +156,8 @@ class CandidateIndex:
         self._announce(found)
 
     def _announce(self, candidate: Candidate) -> None:
-        for listener in self.listeners:
-            listener.put(candidate)
+        for listener in self.on_candidate:
+            listener(candidate)
 
     def _has_left_budgets(self, claim: NodeClaim) -> bool:
         return claim.terminating and self.cluster.behavior.terminating_nodes_free_budget
@@ -153,19 +175,3 @@ class CandidateIndex:
         if now_ms < max(consolidatable_ms, node.nominated_until_ms) and not node.marked_for_deletion:
             at_ms = self._timer_of[node] = min(ms for ms in (consolidatable_ms, node.nominated_until_ms) if ms > now_ms)
             heapq.heappush(self._timers, (at_ms, self._tie_breaks[node], node))
-
-    def _drop(self, node: StateNode) -> None:
-        pool = self._pool_of.pop(node, None)
-        if pool is None:
-            return
-        others = ~node.bit
-        self.in_pool[pool] &= others
-        self.within_consolidate_after &= others
-        self.drifted &= others
-        self._counted_by_budgets &= others
-        self._using_budget &= others
-        self._timer_of.pop(node, None)
-        self.blockers.pop(node, None)
-        if self.candidates.pop(node, None):
-            for listener in self.listeners:
-                listener.drop(node)

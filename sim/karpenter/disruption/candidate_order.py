@@ -1,34 +1,62 @@
-"""The order in which one disruption method tries its candidates."""
+"""The order in which a disruption method tries its candidates."""
 
-from collections import defaultdict
+from collections.abc import Iterable, Iterator
 
-from sim.state.masks import OrderedIndex
+from sim.karpenter.disruption.candidate_index import CandidateIndex
+from sim.karpenter.disruption.candidates import Candidate
+from sim.state.masks import NodeSet, OrderedIndex
 from sim.state.records import StateNode
 
 SortKey = tuple[float, ...]
 
 
+class _Temp(OrderedIndex[StateNode]):
+    def numbered(self, mask: int, among: int = -1) -> Iterator[tuple[int, StateNode]]:
+        """The members of a subset, each with its place in a larger one."""
+        start = 0
+        for block, held in zip(self._blocks, self._masks, strict=True):
+            counted, wanted, place = among & held, mask & held, start
+            for _, bit, member in block if wanted else ():
+                if counted & bit:
+                    if wanted & bit:
+                        yield place, member
+                        if not (wanted := wanted ^ bit):
+                            break
+                    place += 1
+            start += counted.bit_count()
+
+
 class CandidateOrder:
-    """Nodes in groups, such as their NodePools, with each group in order."""
+    """By default, the node that saves the most for the least disruption comes first.
 
-    def __init__(self) -> None:
-        self._groups: defaultdict[str, OrderedIndex[StateNode]] = defaultdict(OrderedIndex)
-        self._group_at: dict[int, str] = {}
-        """By the slot of each node."""
+    Methods with the same order share an instance. A candidate is sorted in only when its place is asked for, since
+    many change, or come and go, in between.
+    """
 
-    def of(self, group: str) -> OrderedIndex[StateNode]:
-        return self._groups[group]
+    def __init__(self, index: CandidateIndex) -> None:
+        self.index = index
+        self._order = _Temp()
+        """It also has nodes that have since changed or gone, which no caller's NodeSet includes."""
+        self._sorted: NodeSet = 0
+        index.on_change.append(self.forget)
 
-    def put_all(self, entries: list[tuple[StateNode, str, SortKey]]) -> None:
-        by_group: defaultdict[str, list[tuple[int, SortKey, StateNode]]] = defaultdict(list)
-        for node, group, key in entries:
-            if self._group_at.get(node.slot) != group:
-                self.drop(node.slot)
-                self._group_at[node.slot] = group
-            by_group[group].append((node.slot, key, node))
-        for group, members in by_group.items():
-            self._groups[group].put_all(members)
+    def sort_key(self, candidate: Candidate) -> SortKey:
+        return -candidate.price / candidate.cost, candidate.tie_break
 
-    def drop(self, slot: int) -> None:
-        if slot in self._group_at:
-            self._groups[self._group_at.pop(slot)].drop(slot)
+    def forget(self, nodes: NodeSet) -> None:
+        self._sorted &= ~nodes
+
+    def of(self, nodes: NodeSet) -> Iterable[StateNode]:
+        self._sort(nodes)
+        return self._order.walk(nodes)
+
+    def numbered(self, nodes: NodeSet, among: NodeSet) -> Iterator[tuple[int, StateNode]]:
+        """The nodes in order, each with its place in a larger set."""
+        self._sort(among)
+        return self._order.numbered(nodes, among)
+
+    def _sort(self, nodes: NodeSet) -> None:
+        if unsorted := nodes & ~self._sorted:
+            self._sorted |= unsorted
+            candidates, listed = self.index.candidates, self.index.cluster.nodes.of(unsorted)
+            self._order.put_all([(node.slot, (*self.sort_key(candidates[node]), node.slot), node) for node in listed])

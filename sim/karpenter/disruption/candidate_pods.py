@@ -20,15 +20,15 @@ class CandidatePods:
         self.guarded: dict[tuple[PdbState, ...], LivePod] = {}
         """The first pod under each set of PDBs."""
         for pod in node.pods.values():
-            if is_protected(cluster, pod):
+            if protected := is_protected(cluster, pod):
                 self.protected.append(pod)
             if pdbs := guarding_pdbs(cluster, pod):
                 for together in _judged_together(cluster, pdbs):
                     self.guarded.setdefault(together, pod)
             if is_reschedulable(pod):
                 self.reschedulable.append(pod)
-            if can_move_now(cluster, pod):
-                self.movable.append(pod)
+                if not (protected or pdbs) or can_move_now(cluster, pod):
+                    self.movable.append(pod)
         self.pdbs = [pdbs[0] for pdbs in self.guarded if len(pdbs) == 1]
         """Each PDB that is the only one of some pod."""
         self.always_block = bool(self.protected) or len(self.pdbs) < len(self.guarded)

@@ -1,6 +1,6 @@
 """Whether one node may be disrupted at all. Each method then applies a test of its own."""
 
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
@@ -17,7 +17,7 @@ BlockerKind = Literal[
 ]
 
 
-class DisruptionBlocker(NamedTuple):
+class DisruptionBlocker(Struct, frozen=True):
     """A reason that a node cannot be disrupted."""
 
     kind: BlockerKind
@@ -56,6 +56,10 @@ class Candidate(Struct, eq=False):
         if self._pods is None:
             self._pods = self._source.pods_of(self.node)
         return self._pods
+
+    @property
+    def has_read_pods(self) -> bool:
+        return self._pods is not None
 
     @property
     def cost(self) -> float:

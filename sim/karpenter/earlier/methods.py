@@ -1,16 +1,15 @@
 """The disruption methods of earlier releases: which runs first, and the order of their candidates."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 
-from sim.karpenter.disruption.candidate_order import SortKey
+from msgspec.structs import replace
+
+from sim.karpenter.disruption.candidate_order import CandidateOrder, SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.methods import DisruptionMethods
 from sim.karpenter.disruption.methods.drift import Drift
-from sim.karpenter.disruption.methods.emptiness import Emptiness
 from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult
-from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
 from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
 from sim.model.units import MINUTE
 from sim.state.masks import NodeSet
@@ -19,7 +18,7 @@ from sim.state.records import StateNode
 LEFT_TO_EMPTINESS = "it is empty, and this release of Karpenter leaves empty nodes to emptiness"
 
 
-class LowestCostFirst(Method):
+class LowestCostFirst(CandidateOrder):
     """Before 1.14, candidates went by the eviction cost of all their pods, times the share of their lifetime left.
 
     Lifetimes are read as of the cluster's last change, so an idle cluster keeps its order. That time is rounded down
@@ -27,6 +26,7 @@ class LowestCostFirst(Method):
     """
 
     _as_of_ms = 0
+    _read_from: object = None
 
     def sort_key(self, candidate: Candidate) -> SortKey:
         if self.index.cluster.behavior.orders_by_saving:
@@ -36,37 +36,24 @@ class LowestCostFirst(Method):
             cost *= max(0, 1 - (self._as_of_ms - claim.created_ms) / claim.expire_after_ms)
         return cost, candidate.tie_break
 
-    def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
+    def _sort(self, nodes: NodeSet) -> None:
         cluster = self.index.cluster
-        lifetime_ms = min(filter(None, [pool.expire_after_ms for pool in cluster.pools.values()]), default=0)
-        step_ms = max(MINUTE, lifetime_ms // 1000)
-        as_of_ms = cluster.consolidation_state[1] // step_ms * step_ms
-        if as_of_ms != self._as_of_ms and not cluster.behavior.orders_by_saving:
-            self._as_of_ms = as_of_ms
-            self._unsorted |= self.nodes
-        return super().in_order(nodes)
+        if self._read_from != (sources := (cluster.consolidation_state, cluster.versions.pools)):
+            self._read_from = sources
+            lifetime_ms = min(filter(None, [pool.expire_after_ms for pool in cluster.pools.values()]), default=0)
+            step_ms = max(MINUTE, lifetime_ms // 1000)
+            as_of_ms = cluster.consolidation_state[1] // step_ms * step_ms
+            if as_of_ms != self._as_of_ms and not cluster.behavior.orders_by_saving:
+                self._as_of_ms = as_of_ms
+                self.forget(self._sorted)
+        super()._sort(nodes)
 
 
-class EarlierEmptiness(LowestCostFirst, Emptiness):
-    """Emptiness, with its candidates in the earlier order."""
-
-
-class EarlierMultiNode(LowestCostFirst, MultiNodeConsolidation):
-    """Multi-node consolidation, with its candidates in the earlier order."""
-
-
-class _InOneOrder(SingleNodeConsolidation):
+class EarlierSingleNode(SingleNodeConsolidation):
     """Before 1.4, the NodePools did not take turns."""
 
     def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
-        return super().in_order(nodes) if self.index.cluster.behavior.pools_take_turns else Method.in_order(self, nodes)
-
-    def _group_of(self, node: StateNode) -> str:
-        return node.pool if self.index.cluster.behavior.pools_take_turns else ""
-
-
-class EarlierSingleNode(LowestCostFirst, _InOneOrder):
-    """Single-node consolidation, with its candidates in the earlier order."""
+        return super().in_order(nodes) if self.index.cluster.behavior.pools_take_turns else self.order.of(nodes)
 
 
 class EarlierDrift(Drift):
@@ -88,9 +75,8 @@ class EarlierDrift(Drift):
 class EarlierMethods(DisruptionMethods):
     """The methods with their earlier rules. Until 1.4, drift ran before emptiness."""
 
-    emptiness_class = EarlierEmptiness
+    order_class = LowestCostFirst
     drift_class = EarlierDrift
-    multi_node_class = EarlierMultiNode
     single_node_class = EarlierSingleNode
 
     @property

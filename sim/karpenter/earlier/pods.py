@@ -49,7 +49,7 @@ class PodReader:
         copies = {pod: _copy(pod, shape) for pod in given.pods if (shape := self.shape_of(pod)) is not pod.shape}
         if not copies:
             return solve(given)
-        results = solve(dataclasses.replace(given, pods=[copies.get(pod, pod) for pod in given.pods]))
+        results = solve(replace(given, pods=[copies.get(pod, pod) for pod in given.pods]))
         originals = {one: pod for pod, one in copies.items()}
         results.failures = {originals.get(pod, pod): refusals for pod, refusals in results.failures.items()}
         for pods in (*results.existing.values(), *(claim.pods for claim in results.claims)):

@@ -44,7 +44,9 @@ class SchedulingContext:
         self.counters = Counters()
         self.nodes = self._new_nodes()
         self.domain_counts: dict[TopologyConstraint, DomainCounts] = {}
-        """The bound pods of each constraint, by domain. It is emptied by every event."""
+        """The bound pods of each constraint, by domain. It is emptied when `version` rises."""
+        self.version = 0
+        """Rises when a solve of the same pods might go differently, which most events do not bring about."""
         self._pools: list[NodePool] = []
         self._refreshed_at = -1
         self._built_from: dict[str, object] = {}
@@ -54,7 +56,7 @@ class SchedulingContext:
         cluster, versions = self.cluster, self.cluster.versions
         if self._refreshed_at == cluster.version:
             return
-        self._refreshed_at, self.domain_counts = cluster.version, {}
+        self._refreshed_at, before = cluster.version, self.version
         if self._is_stale("domains", versions.pools, versions.prices):
             self._read_pools()
         if self._is_stale("pod_data", versions.pools, versions.namespaces):
@@ -65,10 +67,15 @@ class SchedulingContext:
             offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
             self.templates = Templates(offerings, self._daemons(), self.settings)
         self.nodes.refresh(self.templates.daemons)
+        if self._is_stale("domain_counts", cluster.nodes.version, cluster.pod_counts.version) or self.version > before:
+            self.domain_counts = {}
 
     def _is_stale(self, view: str, *sources: object) -> bool:
-        stale, self._built_from[view] = self._built_from.get(view) != sources, sources
-        return stale
+        if self._built_from.get(view) == sources:
+            return False
+        self._built_from[view] = sources
+        self.version += 1
+        return True
 
     def _read_pools(self) -> None:
         """Karpenter tries the heaviest NodePool first, and among equals the one whose name sorts last."""

@@ -33,7 +33,8 @@ class ExistingNode(PlacementTarget):
             return NO_ROOM
         if data.ports and self._has_port_conflict(data):
             return PORT_TAKEN
-        if exceeds_attach_limit(self._cluster, self.node, [*self.pods, pod]):
+        has_volumes = self.node.volume_mounts or pod.spec.volumes
+        if has_volumes and exceeds_attach_limit(self._cluster, self.node, [*self.pods, pod]):
             return Refusal("volume", detail="would exceed volume limit")
         requirements = self._requirements_with(data)
         if isinstance(requirements, Refusal):

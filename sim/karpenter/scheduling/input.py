@@ -1,15 +1,15 @@
 """The question that the scheduler is asked."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from sim.karpenter.compute import ComputeClock
 from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
 
 
-@dataclass
-class SchedulingInput:
+class SchedulingInput(Struct):
     """The pods to place. Provisioning gives only those, and disruption also names the nodes that it would remove."""
 
     pods: list[LivePod]

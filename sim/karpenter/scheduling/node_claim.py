@@ -1,8 +1,8 @@
 """A NodeClaim that is being planned, as a place for pods."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from sim.karpenter.scheduling.context import SchedulingContext
@@ -18,7 +18,7 @@ from sim.state.masks import NodeSet, OrderedIndex, TypeSet
 from sim.state.records import LivePod
 
 
-class ClaimUpdate(NamedTuple):
+class ClaimUpdate(Struct):
     """What a NodeClaim becomes if it takes a pod."""
 
     requirements: Requirements
@@ -107,7 +107,7 @@ class InflightNodeClaim(PlacementTarget):
             return Refusal("resources" if wanted else "types", detail=detail)
         for group, _, _ in constraints.topologies:
             if requirements[group.key] != self.requirements[group.key]:  # this group chose a domain with no offering
-                return group.refusal()._replace(kind="offering", detail=detail)
+                return replace(group.refusal(), kind="offering", detail=detail)
         return Refusal("offering", detail=detail)
 
 

@@ -1,6 +1,6 @@
 """A pod's constraints within one solve: its own, those of its volumes, and its topology groups."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from sim.karpenter.scheduling.node_affinity import with_hostname
 from sim.karpenter.scheduling.placement_target import PlacementTarget
@@ -10,8 +10,7 @@ from sim.karpenter.scheduling.topology import MatchingTopology, add_requirements
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
 
 
-@dataclass(slots=True, eq=False)
-class PodConstraints:
+class PodConstraints(Struct, eq=False):
     """All that constrains one attempt to place a pod. Pods with the same data and volumes share an instance."""
 
     data: PodData

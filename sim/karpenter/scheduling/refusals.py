@@ -2,7 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
 from sim.model.requirements import Requirements
@@ -27,7 +29,7 @@ RefusalKind = Literal[
 ]
 
 
-class Refusal(NamedTuple):
+class Refusal(Struct, frozen=True):
     """One reason that a pod was not placed. Findings read its fields, and people read it in Karpenter's phrasing."""
 
     kind: RefusalKind

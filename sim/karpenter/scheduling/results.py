@@ -1,6 +1,9 @@
 """The scheduler's answer."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from operator import attrgetter
+
+from msgspec import Struct
 
 from sim.karpenter.scheduling.node_claim import InflightNodeClaim
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
@@ -12,6 +15,8 @@ from sim.model.resources import Amounts, total_of
 from sim.model.values import NO_RESOURCES, Resources
 from sim.state.masks import TypeSet
 from sim.state.records import LivePod, StateNode
+
+_is_virtual = attrgetter("is_virtual")
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +70,12 @@ class PlannedNodeClaim:
         return requirements & Requirement.one_of(labels.CAPACITY_TYPE, *on_offer) if on_offer else requirements
 
 
-@dataclass
-class SchedulingResults:
+class SchedulingResults(Struct):
     """Where each pod goes: to a new NodeClaim, to an existing node, or nowhere."""
 
-    claims: list[PlannedNodeClaim] = field(default_factory=list)
-    existing: dict[StateNode, list[LivePod]] = field(default_factory=dict)
-    failures: dict[LivePod, Refusals] = field(default_factory=dict)
+    claims: list[PlannedNodeClaim] = []
+    existing: dict[StateNode, list[LivePod]] = {}
+    failures: dict[LivePod, Refusals] = {}
     """For each pod that was not placed, why each NodePool refused its last attempt."""
     spent_ms: int = 0
     """How long the real Karpenter would have computed."""
@@ -86,4 +90,4 @@ class SchedulingResults:
     @property
     def nominated(self) -> list[StateNode]:
         """The existing nodes on which a real pod was placed. A virtual pod nominates no node."""
-        return [node for node, pods in self.existing.items() if not all(pod.is_virtual for pod in pods)]
+        return [node for node, pods in self.existing.items() if not all(map(_is_virtual, pods))]

@@ -5,6 +5,8 @@ to a new NodeClaim from the first NodePool that does. Price plays no part, and n
 docs/solver.md follows three pods through this file.
 """
 
+from msgspec.structs import replace
+
 from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.existing_node import ExistingNode
 from sim.karpenter.scheduling.input import SchedulingInput, is_candidates_pod
@@ -137,7 +139,7 @@ class Scheduler:
             refusal = self._add_to_new_claim_of(template, pod, constraints)
             if refusal is None:
                 return ()
-            refusals.append(refusal._replace(pool=template.pool.name))
+            refusals.append(replace(refusal, pool=template.pool.name))
             if refusal is NO_RESERVATION:
                 break
         return tuple(refusals) or (NO_TEMPLATES,)
@@ -148,7 +150,7 @@ class Scheduler:
         remaining = self._remaining_resources_of(template)
         if remaining.get(NODES) == 0:
             return NODE_LIMIT_REACHED
-        types = template.types & template.instance_types.within_limits(remaining)
+        types = template.within_limits(remaining)
         if not types:
             return EXCEEDS_LIMITS
         if refusal := self.pruner.known_refusal(constraints, template, types):
@@ -215,7 +217,7 @@ class Scheduler:
         is_strict = self.context.settings.min_values_policy == "Strict"
         for claim in map(PlannedNodeClaim.of, self.inflight):
             if is_strict and (short := claim.template.instance_types.shortfalls(claim.types, claim.requirements)):
-                failures.update(dict.fromkeys(claim.pods, (too_few_values(short)._replace(pool=claim.pool.name),)))
+                failures.update(dict.fromkeys(claim.pods, (replace(too_few_values(short), pool=claim.pool.name),)))
             else:
                 results.claims.append(claim)
         return results

@@ -15,7 +15,6 @@ from sim.karpenter import (
     Simulator,
     creation_error,
     new_disruption_methods,
-    next_budget_change,
     validate,
 )
 from sim.model.units import FOREVER, MINUTE, SECOND
@@ -96,7 +95,8 @@ class Disruption(Controller):
                 searches[method] = method.compute_command(simulator)
                 if searches[method].command:
                     break
-            self._report_blocked_nodes(method, searches.get(method) or MethodResult())
+            if self.index.drifted:
+                self._report_blocked_nodes(method, searches.get(method) or MethodResult())
         spent_ms += sum(search.spent_ms for search in searches.values())
         if spent_ms:
             self._conclude_at(self.engine.now + spent_ms, searches, may_sleep=may_sleep)
@@ -193,9 +193,8 @@ class Disruption(Controller):
             timer = _NOMINATION_END if timer_ms == node.nominated_until_ms else _CONSOLIDATE_AFTER
             self._wake_at(timer_ms, timer, node)
         for pool in self.cluster.pools.values():
-            change_ms = next_budget_change(pool, self.cluster.start_ms + now)
-            kind = TimerKind.WAIT if pool.name in self._pools_out_of_budget else TimerKind.IDLE
-            if change_ms != FOREVER:
+            if (change_ms := self.index.budgets_of(pool.name).until_ms) != FOREVER:
+                kind = TimerKind.WAIT if pool.name in self._pools_out_of_budget else TimerKind.IDLE
                 self._wake_at(change_ms - self.cluster.start_ms, _BUDGET_WINDOW, pool.key, kind)
         if any(self._last_inputs[method] != self._inputs_of(method) for method in skipped):
             self._wake_at(_next_expiry_ms(state, now), _CONSOLIDATION_RETRY)

@@ -6,6 +6,7 @@ from sim.engine.timers import Timer, TimerKind
 from sim.karpenter import (
     PlannedNodeClaim,
     SchedulingResults,
+    background_pods,
     creation_error,
     describe,
     is_provisionable,
@@ -47,6 +48,8 @@ class Provisioning(Controller):
         self._buffer_pods: dict[StateNode, int] = {}
         self._refused: dict[LivePod, None] = {}
         """The pods that the last pass could not place."""
+        self._planned_for: object = None
+        self._last_plan = SchedulingResults()
         engine.on_pod(self._notice_pod, events.PodUnschedulable, events.PodNominated, events.PodCreated)
         engine.on_node(self._notice_node, events.NodeDeleting, events.NodeFound)
         engine.on(lambda _: self._trigger(), events.DisruptionStarted)
@@ -102,7 +105,7 @@ class Provisioning(Controller):
         self._batch_opened_ms, self._next_batch = None, TimerKind.IDLE
         wanted = bool(cluster.nodes.marked_for_deletion) or any(map(is_provisionable, cluster.unbound.values()))
         has_work = wanted or self._buffer_pods or virtual_pods(self.engine.karpenter)
-        results = provision(self.engine.karpenter) if has_work and not cluster.nodes.unlaunched else None
+        results = self._plan() if has_work and not cluster.nodes.unlaunched else None
         self._retrying = wanted
         if results and results.spent_ms:
             self._solving = True
@@ -110,6 +113,15 @@ class Provisioning(Controller):
             self.at(self.engine.now + results.spent_ms, _END_OF_PASS, None, lambda _: self._finish(results), kind)
         else:
             self._finish(results)
+
+    def _plan(self) -> SchedulingResults:
+        """The same pods get the same plan for as long as nothing that the scheduler reads has changed."""
+        karpenter = self.engine.karpenter
+        karpenter.refresh()
+        background = background_pods(karpenter)
+        if self.engine.runs_idle_passes or self._planned_for != (karpenter.version, background):
+            self._planned_for, self._last_plan = (karpenter.version, background), provision(karpenter, background)
+        return self._last_plan
 
     def _finish(self, results: SchedulingResults | None) -> None:
         self._nominate(dict.fromkeys(filter(self.cluster.nodes.holds, results.nominated if results else ())))

@@ -8,6 +8,7 @@ from sim.karpenter.disruption.candidate_index import CandidateIndex
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.simulate import Simulator
 from sim.state.masks import NodeSet
+from sim.state.records import LivePod
 
 
 class KnownFailures:
@@ -26,39 +27,35 @@ class KnownFailures:
     def _forget(self) -> None:
         self.nodes: NodeSet = 0
         """The candidates that cannot be consolidated alone."""
-        self._together: dict[tuple[Candidate, ...], bool] = {}
+        self.together: dict[tuple[Candidate, ...], bool] = {}
+        """Whether these candidates are known not to be consolidated together."""
+        self._background: list[LivePod] | None = None
         self._simulators: dict[NodeSet, PartialSimulator] = {}
 
     def refresh(self, simulator: Simulator, changed: NodeSet) -> None:
-        cluster, self._simulator = self._index.cluster, simulator
-        versions = (cluster.nodes.version, cluster.pod_counts.version, cluster.versions.storage)
-        sources, earlier = (versions, self._index.within_consolidate_after), next(iter(self._simulators.values()), None)
-        if sources != self._read_from or not earlier or earlier.background != simulator.pods_with([]):
+        index, self._simulator = self._index, simulator
+        sources, earlier = (index.karpenter.version, index.within_consolidate_after), self._background
+        if sources != self._read_from or (earlier is not None and earlier != simulator.pods_with([])):
             self._read_from = sources
             self._forget()
         self.nodes &= ~changed
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
-        if has_failed := self._fails([candidate]):
+        if has_failed := self.fails([candidate]):
             self.nodes |= candidate.node.bit
         return has_failed
-
-    def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
-        key = tuple(candidates)
-        if key not in self._together:
-            self._together[key] = self._fails(candidates)
-        return self._together[key]
 
     def cannot_drift(self, candidate: Candidate) -> bool:
         return self._partial(within_consolidate_after=0).simulate([candidate], None).took_uninitialized_node
 
-    def _fails(self, candidates: list[Candidate]) -> bool:
+    def fails(self, candidates: list[Candidate]) -> bool:
         cheaper = self._types.cheaper_than(*candidates)
         return self._partial(self._index.within_consolidate_after).simulate(candidates, cheaper).has_failed(cheaper)
 
     def _partial(self, within_consolidate_after: NodeSet) -> PartialSimulator:
         found = self._simulators.get(within_consolidate_after)
         if found is None:
-            found = PartialSimulator(self._facts, self._simulator.pods_with([]), within_consolidate_after)
+            self._background = self._simulator.pods_with([])
+            found = PartialSimulator(self._facts, self._background, within_consolidate_after)
             self._simulators[within_consolidate_after] = found
         return found

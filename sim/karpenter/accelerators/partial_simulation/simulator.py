@@ -29,7 +29,7 @@ class PartialSimulator:
         self._summaries = facts.placements.summaries
         self._constraints = facts.karpenter.pod_data.constraints
         self._within_consolidate_after = within_consolidate_after
-        self.background = background
+        self._background = background
         queue = self._summaries.queue_of(background)
         self._orders, self._kinds = list(map(_order, queue)), list(map(_kind, queue))
         self._learn_volumes([pod for pod in background if pod.spec.volumes])
@@ -68,11 +68,11 @@ class PartialSimulator:
         karpenter = self._karpenter
         for pod in () if karpenter.cluster.behavior.volumes_narrow_only_nodes else pods:
             karpenter.pod_data.__getitem__(karpenter.shape_as_read(pod))
-        return all([karpenter.volume_alternatives(pod.spec.volumes) for pod in pods])
+        return all(karpenter.volume_alternatives(pod.spec.volumes) for pod in pods)
 
     def _start_afresh(self) -> None:
         """The shared steps were taken without counting pods for a constraint that has only now been seen."""
-        context = PartialSimulationContext(self._facts, self.background, self._within_consolidate_after)
+        context = PartialSimulationContext(self._facts, self._background, self._within_consolidate_after)
         self._prefixes = {0: PartialSimulation(context, self._facts.replacements.empty())}
         self._version = self._constraints.version
 

@@ -3,30 +3,30 @@
 from collections.abc import Iterator
 
 from sim.karpenter.disruption.candidate_index import CandidateIndex
-from sim.karpenter.disruption.methods.drift import Drift
+from sim.karpenter.disruption.candidate_order import CandidateOrder
+from sim.karpenter.disruption.methods.drift import Drift, DriftOrder
 from sim.karpenter.disruption.methods.emptiness import Emptiness
 from sim.karpenter.disruption.methods.method import Method
 from sim.karpenter.disruption.methods.multi_node import MultiNodeConsolidation
 from sim.karpenter.disruption.methods.single_node import SingleNodeConsolidation
-from sim.karpenter.disruption.methods.static_drift import StaticDrift
+from sim.karpenter.disruption.methods.static_drift import RandomOrder, StaticDrift
 from sim.karpenter.disruption.pruner import CandidatePruner
 
 
 class DisruptionMethods:
     """The methods, and the index of candidates that they share. Call `index.refresh()` before asking them."""
 
-    emptiness_class: type[Emptiness] = Emptiness
+    order_class: type[CandidateOrder] = CandidateOrder
     drift_class: type[Drift] = Drift
-    multi_node_class: type[MultiNodeConsolidation] = MultiNodeConsolidation
     single_node_class: type[SingleNodeConsolidation] = SingleNodeConsolidation
 
     def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
-        self.index = index
-        self.emptiness = self.emptiness_class(index, pruner)
-        self.static_drift = StaticDrift(index, pruner)
-        self.drift = self.drift_class(index, pruner)
-        self.multi_node = self.multi_node_class(index, pruner)
-        self.single_node = self.single_node_class(index, pruner)
+        self.index, order = index, self.order_class(index)
+        self.emptiness = Emptiness(index, pruner, order)
+        self.static_drift = StaticDrift(index, pruner, RandomOrder(index))
+        self.drift = self.drift_class(index, pruner, DriftOrder(index))
+        self.multi_node = MultiNodeConsolidation(index, pruner, order)
+        self.single_node = self.single_node_class(index, pruner, order)
 
     @property
     def in_order(self) -> list[Method]:

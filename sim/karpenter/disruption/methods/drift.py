@@ -1,6 +1,6 @@
 """Replacing drifted nodes."""
 
-from sim.karpenter.disruption.candidate_order import SortKey
+from sim.karpenter.disruption.candidate_order import CandidateOrder, SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.methods.method import Method, MethodInput, MethodResult, budget_message
@@ -10,6 +10,14 @@ from sim.model.units import FOREVER, SECOND
 from sim.state.records import StateNode
 
 _NEEDS_UNINITIALIZED_NODE = "not all pods would schedule, as some would go to a node that is still starting"
+
+
+class DriftOrder(CandidateOrder):
+    """Empty nodes come first, and then those that drifted earliest."""
+
+    def sort_key(self, candidate: Candidate) -> SortKey:
+        assert candidate.node.claim
+        return bool(candidate.pods.reschedulable), (candidate.node.claim.drifted_ms or 0) // SECOND, candidate.tie_break
 
 
 class Drift(Method):
@@ -27,11 +35,6 @@ class Drift(Method):
             return False
         return claim.grace_ms is not None or not candidate.is_blocked_by_pods
 
-    def sort_key(self, candidate: Candidate) -> SortKey:
-        """Empty nodes come first, and then those that drifted earliest."""
-        assert candidate.node.claim
-        return bool(candidate.pods.reschedulable), (candidate.node.claim.drifted_ms or 0) // SECOND, candidate.tie_break
-
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         for node in self.in_order(given.nodes):
             candidate = self.index.candidates[node]
@@ -47,8 +50,6 @@ class Drift(Method):
 
     def blocked_nodes(self, result: MethodResult) -> dict[StateNode, str]:
         index = self.index
-        if not index.drifted:
-            return {}
         static = sum(index.in_pool[name] for name, pool in index.cluster.pools.items() if pool.static)
         own = index.drifted & (static if self.of_static_pools else ~static)
         return {node: self._why_blocked(node, result) for node in index.cluster.nodes.of(own)}

@@ -1,11 +1,12 @@
 """What every disruption method has: a test for candidates, an order for them, and a way to compute a command."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+
+from msgspec import Struct
 
 from sim.karpenter.compute import ComputeClock
 from sim.karpenter.disruption.candidate_index import CandidateIndex
-from sim.karpenter.disruption.candidate_order import CandidateOrder, SortKey
+from sim.karpenter.disruption.candidate_order import CandidateOrder
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.pruner import CandidatePruner
@@ -15,24 +16,22 @@ from sim.state.masks import NodeSet
 from sim.state.records import StateNode
 
 
-@dataclass
-class MethodResult:
+class MethodResult(Struct):
     """What one method found in one pass."""
 
     command: Command | None = None
-    further_commands: list[Command] = field(default_factory=list)
+    further_commands: list[Command] = []
     """The commands that start together with the first. Only static drift has any."""
-    pools_out_of_budget: list[str] = field(default_factory=list)
+    pools_out_of_budget: list[str] = []
     """The NodePools whose budget kept out some candidate."""
-    why_not_replaced: dict[StateNode, str] = field(default_factory=dict)
+    why_not_replaced: dict[StateNode, str] = {}
     """Why each drifted node that was tried could not be replaced."""
     spent_ms: int = 0
     untried: int = 0
     """The number of candidates that were left when it timed out."""
 
 
-@dataclass
-class MethodInput:
+class MethodInput(Struct):
     """What a method works with in one pass."""
 
     nodes: NodeSet
@@ -48,7 +47,7 @@ class MethodInput:
 
 
 class Method:
-    """One way to disrupt nodes. It keeps its own candidates in order, as the index reports them."""
+    """One way to disrupt nodes. It keeps its own candidates, as the index reports them."""
 
     name: str
     reason: Reason
@@ -57,21 +56,17 @@ class Method:
     is_validated = True
     """Its command waits, and is checked again, before it starts."""
 
-    def __init__(self, index: CandidateIndex, pruner: CandidatePruner) -> None:
+    def __init__(self, index: CandidateIndex, pruner: CandidatePruner, order: CandidateOrder) -> None:
         self.index = index
         self.pruner = pruner
         self.nodes: NodeSet = 0
         """The candidates that pass `should_disrupt`."""
-        self._order = CandidateOrder()
-        self._unsorted: NodeSet = 0
-        index.listeners.append(self)
+        self.order = order
+        index.on_change.append(self._forget)
+        index.on_candidate.append(self.put)
 
     def should_disrupt(self, candidate: Candidate) -> bool:
         raise NotImplementedError
-
-    def sort_key(self, candidate: Candidate) -> SortKey:
-        """By default, the node that saves the most for the least disruption comes first."""
-        return -candidate.price / candidate.cost, candidate.tie_break
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         raise NotImplementedError
@@ -90,8 +85,12 @@ class Method:
 
     def compute_command(self, simulator: Simulator) -> MethodResult:
         karpenter, budgets = self.index.karpenter, self.index.remaining_budgets(self.reason, self.nodes)
-        result = MethodResult(pools_out_of_budget=[pool for pool, left in budgets.items() if not left])
-        if nodes := self.nodes & ~sum(self.index.in_pool[pool] for pool in result.pools_out_of_budget):
+        result, nodes = MethodResult(), self.nodes
+        for pool, left in budgets.items():
+            if not left:
+                result.pools_out_of_budget.append(pool)
+                nodes &= ~self.index.in_pool[pool]
+        if nodes:
             clock = karpenter.new_clock(self.name)
             self.pruner.begin_search(simulator)
             self._compute(MethodInput(nodes, budgets, simulator, clock), result)
@@ -101,8 +100,7 @@ class Method:
         return result
 
     def in_order(self, nodes: NodeSet) -> Iterable[StateNode]:
-        self._sort()
-        return self._order.of("").walk(nodes)
+        return self.order.of(nodes)
 
     def within_budget(self, nodes: Iterable[StateNode], budgets: dict[str, int]) -> Iterator[Candidate]:
         """The nodes as candidates, less those that come after their NodePool's budget is used up."""
@@ -116,31 +114,13 @@ class Method:
                 return
 
     def put(self, candidate: Candidate) -> None:
-        bit = candidate.node.bit
         if self.should_disrupt(candidate):
-            self.nodes |= bit
-            self._unsorted |= bit
-        elif self.nodes & bit:
-            self.drop(candidate.node)
+            self.nodes |= candidate.node.bit
+        elif self.nodes:
+            self.nodes &= ~candidate.node.bit
 
-    def drop(self, node: StateNode) -> None:
-        if self.nodes & node.bit:
-            self.nodes ^= node.bit
-            self._unsorted |= node.bit
-
-    def _sort(self) -> None:
-        """Done only when the order is asked for, since many candidates change, or come and go, in between."""
-        unsorted, self._unsorted = self._unsorted, 0
-        nodes, candidates = self.index.cluster.nodes.of, self.index.candidates
-        for node in nodes(unsorted & ~self.nodes):
-            self._order.drop(node.slot)
-        self._order.put_all(
-            [(node, self._group_of(node), self.sort_key(candidates[node])) for node in nodes(unsorted & self.nodes)]
-        )
-
-    def _group_of(self, node: StateNode) -> str:
-        """Each group of candidates has an order of its own. By default there is only one."""
-        return ""
+    def _forget(self, nodes: NodeSet) -> None:
+        self.nodes &= ~nodes
 
 
 def budget_message(reason: str, pool: str) -> str:

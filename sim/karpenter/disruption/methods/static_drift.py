@@ -2,12 +2,19 @@
 
 from itertools import islice
 
-from sim.karpenter.disruption.candidate_order import SortKey
+from sim.karpenter.disruption.candidate_order import CandidateOrder, SortKey
 from sim.karpenter.disruption.candidates import Candidate
 from sim.karpenter.disruption.commands import Command
 from sim.karpenter.disruption.methods.drift import Drift
 from sim.karpenter.disruption.methods.method import MethodInput, MethodResult
 from sim.karpenter.static_pools import StaticPoolCount, static_claim
+
+
+class RandomOrder(CandidateOrder):
+    """Static drift does not sort its candidates."""
+
+    def sort_key(self, candidate: Candidate) -> SortKey:
+        return (candidate.tie_break,)
 
 
 class StaticDrift(Drift):
@@ -19,9 +26,6 @@ class StaticDrift(Drift):
     name = "static-drift"
     simulates = False
     of_static_pools = True
-
-    def sort_key(self, candidate: Candidate) -> SortKey:
-        return (candidate.tie_break,)
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         cluster, commands = self.index.cluster, []
