@@ -226,9 +226,12 @@ class OrderedIndex(Generic[T]):
         return [member for _, _, member in sorted(few)]
 
     def first(self, mask: int) -> T | None:
-        for held, block in zip(self._masks, self._blocks, strict=True):
+        if mask.bit_count() == 1:
+            entry = self._entries.get(mask.bit_length() - 1)
+            return entry[2] if entry else None
+        for index, held in enumerate(self._masks):
             if wanted := mask & held:
-                for _, bit, member in block:
+                for _, bit, member in self._blocks[index]:
                     if wanted & bit:
                         return member
         return None
@@ -244,17 +247,19 @@ class OrderedIndex(Generic[T]):
                     if wanted & bit:
                         yield member
 
-    def numbered(self, mask: int) -> Iterator[tuple[int, T]]:
-        """The members of a subset, each with its place among all."""
+    def numbered(self, mask: int, among: int) -> Iterator[tuple[int, T]]:
+        """The members of a subset, each with its place in a larger one."""
         start = 0
-        for block, held in zip(self._blocks, self._masks, strict=True):
-            wanted = mask & held
-            if wanted == held:
-                yield from enumerate([member for _, _, member in block], start)
-            elif wanted:
-                entries = sorted(map(self._entries.__getitem__, slots_of(wanted)))
-                yield from [(start + bisect_left(block, (rank,)), member) for rank, _, member in entries]
-            start += len(block)
+        for index, held in enumerate(self._masks):
+            counted, wanted, place = among & held, mask & held, start
+            for _, bit, member in self._blocks[index] if wanted else ():
+                if wanted & bit:
+                    yield place, member
+                    if not (wanted := wanted ^ bit):
+                        break
+                if counted & bit:
+                    place += 1
+            start += counted.bit_count()
 
     def position(self, slot: int) -> int:
         rank = self._entries[slot][0]

@@ -63,4 +63,7 @@ def test_any_subset_is_walked_in_order_of_rank(chance, dropped, subset):
     in_order = sorted(ranks, key=ranks.get)
     assert list(ranking.walk(mask_of(subset))) == [slot for slot in in_order if slot in subset]
     assert list(map(ranking.position, in_order)) == list(range(len(in_order)))
-    assert list(ranking.numbered(mask_of(subset))) == [pair for pair in enumerate(in_order) if pair[1] in subset]
+    assert ranking.first(mask_of(subset)) == next((slot for slot in in_order if slot in subset), None)
+    among = [slot for slot in in_order if slot in subset or slot % 3]
+    numbered = ranking.numbered(mask_of(subset), mask_of(among))
+    assert list(numbered) == [pair for pair in enumerate(among) if pair[1] in subset]

@@ -1,6 +1,6 @@
 """Keeps each cost bound for as long as it holds."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.scheduling.schedulable_nodes import NodeProfile
@@ -10,16 +10,16 @@ from sim.state.masks import NodeSet, slots_of
 from sim.state.records import LivePod, StateNode
 
 
-class NodeRoom(NamedTuple):
+class NodeRoom(Struct):
     """All that a cost bound reads of a node that pods could move to."""
 
     profile: NodeProfile
     available: Amounts
-    pods: frozenset[LivePod]
+    pods: set[LivePod]
 
     def is_within(self, other: "NodeRoom") -> bool:
         """Whether it takes no pod that the other would refuse."""
-        return self.profile == other.profile and self.pods >= other.pods and fits(self.available, other.available)
+        return self.pods >= other.pods and self.profile == other.profile and fits(self.available, other.available)
 
 
 class BoundCache:
@@ -98,7 +98,7 @@ class BoundCache:
         for node in karpenter.cluster.nodes.of(changed):
             before = self._last_room.pop(node.slot, None)
             if node.bit & destinations & schedulable.available.all:
-                staying = frozenset([pod for pod in node.pods.values() if pod.active])
+                staying = {pod for pod in node.pods.values() if pod.active}
                 room = NodeRoom(schedulable.by_node[node].profile, schedulable.available.amounts[node.slot], staying)
                 self._last_room[node.slot] = room
                 if before is None or not room.is_within(before):

@@ -88,7 +88,7 @@ def knows_settings(settings: KarpenterSettings, accelerator: str) -> bool:
 def knows_cluster(cluster: Cluster) -> bool:
     if not cluster.behavior.counts_pod_level_resources and any(s.pod_level_requests for s in cluster.shapes.values()):
         return False
-    return (
+    return not any(UNKNOWN_FIELDS.values()) or (
         _knows(PodShape, cluster.shapes.values())
         and _knows(NodePool, cluster.pools.values())
         and _knows(NodeClaim, (node.claim for node in cluster.nodes if node.claim))

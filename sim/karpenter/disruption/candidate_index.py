@@ -8,12 +8,12 @@ from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.budgets import ActiveBudgets
 from sim.karpenter.disruption.candidate_pods import CandidatePods
 from sim.karpenter.disruption.candidates import Candidate, DisruptionBlocker, consolidatable_at_ms, new_candidate
-from sim.kube.eviction import disruptions_allowed
+from sim.karpenter.disruption.pod_blocks import PodBlocks
 from sim.model.nodes import NodeClaim
 from sim.model.units import FOREVER
 from sim.state.masks import NodeSet
 from sim.state.node_table import Changes
-from sim.state.records import PdbState, StateNode
+from sim.state.records import StateNode
 
 
 class CandidateIndex:
@@ -30,15 +30,15 @@ class CandidateIndex:
         self.on_change: list[Callable[[NodeSet], None]] = []
         """Each is told of the nodes that are about to be read again, whether or not they will be candidates."""
         self.on_candidate: list[Callable[[Candidate], None]] = []
-        """Each is told of a candidate when it has been read, and again when a PDB of its pods opens or closes."""
+        """Each is told of a candidate when it has been read."""
         self.in_pool: defaultdict[str, NodeSet] = defaultdict(int)
         self.within_consolidate_after: NodeSet = 0
         self.drifted: NodeSet = 0
         """The drifted nodes that are not yet marked for deletion, whether or not they are candidates."""
         self.changed: NodeSet = 0
         """The nodes that have changed, other than in what their PDBs allow, since a reader last cleared this."""
-        self.closed_pdbs: set[PdbState] = set()
-        """The PDBs that allow no disruption."""
+        self.pod_blocks = PodBlocks(self.cluster)
+        """It has each candidate that some method wants."""
         self._counted_by_budgets: NodeSet = 0
         self._using_budget: NodeSet = 0
         self._budgets: dict[str, ActiveBudgets] = {}
@@ -47,7 +47,6 @@ class CandidateIndex:
         self._timers: list[tuple[int, int, StateNode]] = []
         self._timer_of: dict[StateNode, int] = {}
         self._configuration: object = None
-        self._pdbs_read_at = -1
         self._changes = self.cluster.nodes.watch()
 
     def remaining_budgets(self, reason: str, among: NodeSet) -> dict[str, int]:
@@ -80,16 +79,15 @@ class CandidateIndex:
         self.karpenter.refresh()
         self._notice_configuration()
         self._notice_timers()
-        if self._pdbs_read_at != self.cluster.seq:
-            self._notice_pdbs()
         if self._changes:
             self._read_again(self._changes)
             self._changes.clear()
+        self.pod_blocks.refresh()
 
     def _notice_configuration(self) -> None:
         versions = self.cluster.versions
         if self._configuration != (configuration := (versions.pools, versions.prices, versions.pdbs)):
-            self._configuration, self._pdbs_read_at, self.closed_pdbs = configuration, -1, set()
+            self._configuration, self.pod_blocks = configuration, PodBlocks(self.cluster)
             self._changes.update(dict.fromkeys(self.cluster.nodes))
             self._pods_of = {}
 
@@ -99,18 +97,6 @@ class CandidateIndex:
             if self._timer_of.get(node) == at_ms:
                 self._changes[node] = None
 
-    def _notice_pdbs(self) -> None:
-        """A candidate whose pods have not been read was turned down for another reason, which still holds."""
-        cluster, since, nodes = self.cluster, self._pdbs_read_at, set[StateNode | None]()
-        self._pdbs_read_at = cluster.seq
-        for pdb in [pdb for pdb in cluster.pdbs.values() if pdb.last_event > since]:
-            if (pdb in self.closed_pdbs) != (not disruptions_allowed(cluster, pdb)):
-                self.closed_pdbs ^= {pdb}
-                nodes.update([pod.node for pod in pdb.pods.values()])
-        for node in nodes.difference(self._changes):
-            if node and (candidate := self.candidates.get(node)) and candidate.has_read_pods:
-                self._announce(candidate)
-
     def _read_again(self, nodes: Changes) -> None:
         known = 0
         for node in nodes:
@@ -118,6 +104,7 @@ class CandidateIndex:
             if self.candidates.pop(node, None) or self.blockers.pop(node, None):
                 known |= node.bit
                 self._timer_of.pop(node, None)
+                self.pod_blocks.drop(node)
         self._forget(known)
         for node in nodes:
             if self.cluster.nodes.holds(node):
@@ -153,11 +140,8 @@ class CandidateIndex:
             self.blockers[node] = found
             return
         self.candidates[node] = found
-        self._announce(found)
-
-    def _announce(self, candidate: Candidate) -> None:
         for listener in self.on_candidate:
-            listener(candidate)
+            listener(found)
 
     def _has_left_budgets(self, claim: NodeClaim) -> bool:
         return claim.terminating and self.cluster.behavior.terminating_nodes_free_budget
@@ -172,6 +156,7 @@ class CandidateIndex:
         now_ms, consolidatable_ms = self.cluster.now_ms, consolidatable_at_ms(self.cluster, node)
         if now_ms < consolidatable_ms and self.cluster.behavior.destinations_must_settle:
             self.within_consolidate_after |= node.bit
-        if now_ms < max(consolidatable_ms, node.nominated_until_ms) and not node.marked_for_deletion:
-            at_ms = self._timer_of[node] = min(ms for ms in (consolidatable_ms, node.nominated_until_ms) if ms > now_ms)
+        first_ms, last_ms = sorted((consolidatable_ms, node.nominated_until_ms))
+        if now_ms < last_ms and not node.marked_for_deletion:
+            at_ms = self._timer_of[node] = first_ms if now_ms < first_ms else last_ms
             heapq.heappush(self._timers, (at_ms, self._tie_breaks[node], node))

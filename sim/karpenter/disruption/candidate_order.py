@@ -10,22 +10,6 @@ from sim.state.records import StateNode
 SortKey = tuple[float, ...]
 
 
-class _Temp(OrderedIndex[StateNode]):
-    def numbered(self, mask: int, among: int = -1) -> Iterator[tuple[int, StateNode]]:
-        """The members of a subset, each with its place in a larger one."""
-        start = 0
-        for block, held in zip(self._blocks, self._masks, strict=True):
-            counted, wanted, place = among & held, mask & held, start
-            for _, bit, member in block if wanted else ():
-                if counted & bit:
-                    if wanted & bit:
-                        yield place, member
-                        if not (wanted := wanted ^ bit):
-                            break
-                    place += 1
-            start += counted.bit_count()
-
-
 class CandidateOrder:
     """By default, the node that saves the most for the least disruption comes first.
 
@@ -35,7 +19,7 @@ class CandidateOrder:
 
     def __init__(self, index: CandidateIndex) -> None:
         self.index = index
-        self._order = _Temp()
+        self._order = OrderedIndex[StateNode]()
         """It also has nodes that have since changed or gone, which no caller's NodeSet includes."""
         self._sorted: NodeSet = 0
         index.on_change.append(self.forget)

@@ -6,11 +6,12 @@ from msgspec import Struct
 
 from sim.karpenter.context import KarpenterContext
 from sim.karpenter.disruption.candidate_pods import CandidatePods
+from sim.karpenter.disruption.pod_blocks import PodBlocks
 from sim.model.labels import CAPACITY_TYPE, ZONE
 from sim.model.pools import NodePool
 from sim.model.units import FOREVER
 from sim.state.cluster import Cluster
-from sim.state.records import LivePod, PdbState, StateNode
+from sim.state.records import LivePod, StateNode
 
 BlockerKind = Literal[
     "unmanaged", "starting", "leaving", "nominated", "node-annotation", "no-pool", "pod-annotation", "pdb", "pdbs"
@@ -29,8 +30,7 @@ class DisruptionBlocker(Struct, frozen=True):
 class CandidateSource(Protocol):
     """What a candidate reads when it is asked about its pods."""
 
-    closed_pdbs: set[PdbState]
-    """The PDBs that allow no disruption."""
+    pod_blocks: PodBlocks
 
     def pods_of(self, node: StateNode) -> CandidatePods: ...
 
@@ -58,10 +58,6 @@ class Candidate(Struct, eq=False):
         return self._pods
 
     @property
-    def has_read_pods(self) -> bool:
-        return self._pods is not None
-
-    @property
     def cost(self) -> float:
         """How disruptive it is to remove. It is 1 for a node with no pod that counts."""
         return self.pods.cost
@@ -70,7 +66,7 @@ class Candidate(Struct, eq=False):
     def is_blocked_by_pods(self) -> bool:
         """A PDB that allows one disruption lets a node go, however many of its pods that PDB covers."""
         pods = self.pods
-        return pods.always_block or not self._source.closed_pdbs.isdisjoint(pods.pdbs)
+        return pods.always_block or not self._source.pod_blocks.closed_pdbs.isdisjoint(pods.pdbs)
 
     @property
     def pod_blocker(self) -> DisruptionBlocker | None:
@@ -84,7 +80,7 @@ class Candidate(Struct, eq=False):
                 names = tuple(sorted(pdb.spec.name for pdb in pdbs))
                 message = f"eviction does not support multiple PDBs: {', '.join(names)}"
                 return DisruptionBlocker("pdbs", message, pod, names)
-            if pdbs[0] in self._source.closed_pdbs:
+            if pdbs[0] in self._source.pod_blocks.closed_pdbs:
                 name = pdbs[0].spec.name
                 return DisruptionBlocker("pdb", f"PDB {name} allows no disruption", pod, (name,))
         return None

@@ -9,10 +9,10 @@ class Consolidation(Method):
 
     reason = "Underutilized"
 
-    def should_disrupt(self, candidate: Candidate) -> bool:
+    def wants(self, candidate: Candidate) -> bool:
         if not candidate.consolidatable or candidate.pool.policy == "WhenEmpty" or not candidate.has_known_offering:
             return False
-        return not candidate.is_blocked_by_pods and not candidate.pods.is_empty
+        return not candidate.pods.is_empty
 
     def marks_consolidated(self, result: MethodResult) -> bool:
         """A budget can open with no change to the cluster, so a search that a budget cut short is repeated."""

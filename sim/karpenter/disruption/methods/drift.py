@@ -28,12 +28,12 @@ class Drift(Method):
     of_static_pools = False
     """Whether it takes the nodes of static NodePools, or those of all the others."""
 
-    def should_disrupt(self, candidate: Candidate) -> bool:
+    def wants(self, candidate: Candidate) -> bool:
+        return candidate.node.drifted and candidate.pool.static == self.of_static_pools
+
+    def overrides_pods(self, candidate: Candidate) -> bool:
         """A terminationGracePeriod overrides PDBs and the pods' do-not-disrupt annotations."""
-        claim = candidate.node.claim
-        if claim is None or claim.drifted_ms is None or candidate.pool.static != self.of_static_pools:
-            return False
-        return claim.grace_ms is not None or not candidate.is_blocked_by_pods
+        return candidate.node.claim is not None and candidate.node.claim.grace_ms is not None
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         for node in self.in_order(given.nodes):

@@ -14,10 +14,8 @@ class Emptiness(Method):
     name, reason = "emptiness", "Empty"
     simulates = False
 
-    def should_disrupt(self, candidate: Candidate) -> bool:
-        if candidate.node.buffer_pods:
-            return False
-        return candidate.consolidatable and candidate.pods.is_empty and not candidate.is_blocked_by_pods
+    def wants(self, candidate: Candidate) -> bool:
+        return candidate.consolidatable and not candidate.node.buffer_pods and candidate.pods.is_empty
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         result.command = Command(self.reason, list(self.within_budget(self.in_order(given.nodes), given.budgets)))

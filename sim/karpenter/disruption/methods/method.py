@@ -59,14 +59,26 @@ class Method:
     def __init__(self, index: CandidateIndex, pruner: CandidatePruner, order: CandidateOrder) -> None:
         self.index = index
         self.pruner = pruner
-        self.nodes: NodeSet = 0
-        """The candidates that pass `should_disrupt`."""
+        self._wanted: NodeSet = 0
+        self._overriding_pods: NodeSet = 0
         self.order = order
         index.on_change.append(self._forget)
-        index.on_candidate.append(self.put)
+        index.on_candidate.append(self._put)
+
+    def wants(self, candidate: Candidate) -> bool:
+        """Whether it would disrupt the candidate if no pod blocked that."""
+        raise NotImplementedError
+
+    def overrides_pods(self, candidate: Candidate) -> bool:
+        return False
 
     def should_disrupt(self, candidate: Candidate) -> bool:
-        raise NotImplementedError
+        return bool(candidate.node.bit & self.nodes)
+
+    @property
+    def nodes(self) -> NodeSet:
+        """The candidates that it would disrupt now."""
+        return self._wanted and self._wanted & ~self.index.pod_blocks.nodes | self._overriding_pods
 
     def _compute(self, given: MethodInput, result: MethodResult) -> None:
         raise NotImplementedError
@@ -113,14 +125,18 @@ class Method:
             if not total:
                 return
 
-    def put(self, candidate: Candidate) -> None:
-        if self.should_disrupt(candidate):
-            self.nodes |= candidate.node.bit
-        elif self.nodes:
-            self.nodes &= ~candidate.node.bit
+    def _put(self, candidate: Candidate) -> None:
+        if self.wants(candidate):
+            self._wanted |= candidate.node.bit
+            if self.overrides_pods(candidate):
+                self._overriding_pods |= candidate.node.bit
+            else:
+                self.index.pod_blocks.add(candidate.node, candidate.pods)
 
     def _forget(self, nodes: NodeSet) -> None:
-        self.nodes &= ~nodes
+        if self._wanted & nodes:
+            self._wanted &= ~nodes
+            self._overriding_pods &= ~nodes
 
 
 def budget_message(reason: str, pool: str) -> str:
