@@ -99,6 +99,7 @@ class InstanceTypeIndex:
         self.values_of = functools.cache(self._values_of)
         self._conflicting = functools.cache(self._find_conflicting)
         self.intersecting = functools.cache(self._intersecting)
+        self.price_of = functools.cache(self._price_of)
         self.groups_for = functools.cache(self._groups_for)
 
     def _sort_offerings(self) -> list[OfferingGroup]:
@@ -170,7 +171,7 @@ class InstanceTypeIndex:
                 found[key] = count
         return found
 
-    def price_of(self, instance_type: str, zone: str, capacity_type: str) -> int | None:
+    def _price_of(self, instance_type: str, zone: str, capacity_type: str) -> int | None:
         """The price of an offering, whether or not it is available."""
         offerings = self.types[self.index[instance_type]].offerings if instance_type in self.index else ()
         return next((o.price for o in offerings if o.zone == zone and o.capacity_type == capacity_type), None)

@@ -117,6 +117,7 @@ class PodCountIndex:
 
     def remove(self, pod: LivePod, node: StateNode) -> None:
         del self.bound[pod.shape][pod.key]
+        node.pod_departures += 1
         self.version += 1
         for counts in self._counting(pod):
             counts.remove(node)

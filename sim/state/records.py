@@ -118,6 +118,8 @@ class StateNode:
     pods: dict[str, LivePod] = field(default_factory=dict)
     pod_changes: int = 0
     """Rises whenever one of its pods comes, goes or changes."""
+    pod_departures: int = 0
+    """Rises whenever one of its pods begins to terminate, or goes."""
     requested: dict[str, int] = field(default_factory=dict)
     daemon_requested: dict[str, int] = field(default_factory=dict)
     shapes_hash: int = 0

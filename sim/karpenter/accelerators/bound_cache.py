@@ -7,7 +7,7 @@ from sim.karpenter.scheduling.schedulable_nodes import NodeProfile
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, fits
 from sim.state.masks import NodeSet, slots_of
-from sim.state.records import LivePod, StateNode
+from sim.state.records import StateNode
 
 
 class NodeRoom(Struct):
@@ -15,11 +15,13 @@ class NodeRoom(Struct):
 
     profile: NodeProfile
     available: Amounts
-    pods: set[LivePod]
+    departures: tuple[StateNode, int]
+    """A pod that leaves may let in another that it kept away."""
 
     def is_within(self, other: "NodeRoom") -> bool:
         """Whether it takes no pod that the other would refuse."""
-        return self.pods >= other.pods and self.profile == other.profile and fits(self.available, other.available)
+        is_same = self.departures == other.departures and self.profile == other.profile
+        return is_same and (self.available is other.available or fits(self.available, other.available))
 
 
 class BoundCache:
@@ -98,9 +100,8 @@ class BoundCache:
         for node in karpenter.cluster.nodes.of(changed):
             before = self._last_room.pop(node.slot, None)
             if node.bit & destinations & schedulable.available.all:
-                staying = {pod for pod in node.pods.values() if pod.active}
-                room = NodeRoom(schedulable.by_node[node].profile, schedulable.available.amounts[node.slot], staying)
-                self._last_room[node.slot] = room
+                profile, available = schedulable.by_node[node].profile, schedulable.available.amounts[node.slot]
+                room = self._last_room[node.slot] = NodeRoom(profile, available, (node, node.pod_departures))
                 if before is None or not room.is_within(before):
                     grown |= node.bit
         return grown

@@ -7,18 +7,17 @@ holds in whatever order they are placed. `BoundCache` says what invalidates a bo
 """
 
 from collections.abc import Iterable
-from functools import lru_cache, reduce
+from functools import lru_cache
 from itertools import accumulate
 from operator import and_, itemgetter, or_
 
-from sim.karpenter.accelerators.packed_amounts import Packed
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.accelerators.pod_summary import ShapeCounts
 from sim.karpenter.accelerators.replacement_types import CACHE_SIZE, CheaperTypes, Overflow, ReplacementTypes
 from sim.karpenter.disruption.candidates import Candidate
 from sim.model.pods import PodShape
 from sim.model.resources import add_into
-from sim.state.masks import NodeSet
+from sim.state.masks import NodeSet, TypeSet
 
 _FEW_NODES = 4
 """With more possible destinations than this, adding up their room costs more than it saves."""
@@ -33,7 +32,8 @@ class CostBounds:
         self._types = types
         self._are_too_costly = lru_cache(maxsize=4 * CACHE_SIZE)(self._find_too_costly)
         self._are_too_many = lru_cache(maxsize=8 * CACHE_SIZE)(self._find_too_many)
-        self._smallest_sums = lru_cache(maxsize=4 * CACHE_SIZE)(self._find_smallest_sums)
+        self._smallest_sums = lru_cache(maxsize=4 * CACHE_SIZE)(_smallest_sums)
+        self._overflow_of = lru_cache(maxsize=CACHE_SIZE)(self._find_overflow)
         self._fewest_blocking = lru_cache(maxsize=CACHE_SIZE)(self._find_fewest_blocking)
 
     def blocking_shapes(self, candidates: list[Candidate], destinations: NodeSet) -> list[PodShape]:
@@ -87,17 +87,16 @@ class CostBounds:
                     return competing
         return ()
 
-    def _find_smallest_sums(self, pods: ShapeCounts) -> list[Packed]:
-        """The least that one, two or more of the pods request."""
-        return list(accumulate(self._summaries.packer.pack_columns(_sorted_requests(pods))))
-
     def _find_too_many(self, cheaper: CheaperTypes, unplaced: ShapeCounts, competing: ShapeCounts, count: int) -> bool:
         """Whether no cheaper type holds the unplaced pods and any `count` of the competing ones."""
-        overflow = self._overflow_of(unplaced)
-        of_each = zip(*[self._placements.types(shape) for shape, _ in competing], strict=True)
-        overflow.types = tuple(map(and_, overflow.types, [reduce(or_, types) for types in of_each]))
-        add_into(overflow.requests, {name: sum(own[:count]) for name, own in _sorted_requests(competing).items()})
-        return not self._types.can_hold(cheaper, overflow)
+        certain, types = self._overflow_of(unplaced), self._placements.types
+        requests = certain.requests.copy()
+        for name, sums in self._smallest_sums(competing).items():
+            requests[name] = requests.get(name, 0) + sums[count - 1]
+        either: Iterable[TypeSet] = types(competing[0][0])
+        for shape, _ in competing[1:]:
+            either = map(or_, either, types(shape))
+        return not self._types.can_hold(cheaper, Overflow(requests, tuple(map(and_, certain.types, either))))
 
     def _find_fewest_blocking(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> list[PodShape]:
         """The largest few that suffice, since a bound lasts for longer the less it rests on."""
@@ -107,7 +106,7 @@ class CostBounds:
     def _find_too_costly(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> bool:
         return not self._types.can_hold(cheaper, self._overflow_of(unplaced))
 
-    def _overflow_of(self, unplaced: ShapeCounts) -> Overflow:
+    def _find_overflow(self, unplaced: ShapeCounts) -> Overflow:
         overflow = self._types.no_overflow()
         for shape, count in unplaced:
             add_into(overflow.requests, shape.requests, count)
@@ -115,8 +114,13 @@ class CostBounds:
         return overflow
 
 
-def _sorted_requests(pods: ShapeCounts) -> dict[str, list[int]]:
-    """For each resource that all the pods request, their requests from the smallest up."""
-    requests = [shape.requests for shape, count in pods for _ in range(count)]
-    shared = set(requests[0]).intersection(*requests)
-    return {name: sorted(map(itemgetter(name), requests)) for name in requests[0] if name in shared}
+def _smallest_sums(pods: ShapeCounts) -> dict[str, list[int]]:
+    """For each resource that the first pod requests, the least that one, two or more of the pods request."""
+    sums = {}
+    for name in pods[0][0].requests:
+        amounts = []
+        for shape, count in pods:
+            amounts += [shape.requests.get(name, 0)] * count
+        amounts.sort()
+        sums[name] = list(accumulate(amounts))
+    return sums

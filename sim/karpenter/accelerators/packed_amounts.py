@@ -1,7 +1,5 @@
 """Amounts of resources as one int, so that adding a pod to a node and testing its room take one operation each."""
 
-from collections.abc import Iterator
-
 from sim.model.resources import Amounts
 
 _WIDTH = 72
@@ -24,10 +22,6 @@ class Packer:
             shift = self._shifts.get(resource)
             packed += amount << (self._add_field(resource) if shift is None else shift)
         return packed
-
-    def pack_columns(self, columns: dict[str, list[int]]) -> Iterator[Packed]:
-        """Packs the first amount of each resource, then the second of each, and so on."""
-        return map(sum, zip(*[map(self.pack({name: 1}).__mul__, own) for name, own in columns.items()], strict=True))
 
     def fullness(self, available: Amounts) -> Packed:
         """A resource that is first packed after this call never overflows, so a test may err towards fitting."""

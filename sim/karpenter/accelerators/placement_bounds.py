@@ -1,5 +1,6 @@
 """Bounds on where a pod could go in a disruption simulation, found without running one."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache
 
@@ -14,6 +15,7 @@ from sim.model.lazy_dict import LazyDict
 from sim.model.pods import PodShape
 from sim.model.requirements import Requirement, Requirements
 from sim.model.taints import untolerated
+from sim.model.units import FOREVER
 from sim.state.masks import NodeSet, TypeSet, slots_of
 from sim.state.pod_counts import PodCounts
 
@@ -59,15 +61,15 @@ class PlacementBounds:
         fullness, overflow = packer.fullness(most), packer.overflow
         return [shape for shape in shapes if not (fullness + requests(shape)) & overflow and self.nodes[shape] & nodes]
 
-    def places(self, nodes: NodeSet, smallest_sums: list[Packed]) -> int:
+    def places(self, nodes: NodeSet, smallest_sums: dict[str, list[int]]) -> int:
         """The most of some pods that the nodes could take, given the least that one, two or more of them request."""
         places = 0
         for slot in slots_of(nodes):
-            fullness, overflow = self.fullness[slot], self.summaries.packer.overflow
-            for requests in smallest_sums:
-                if (fullness + requests) & overflow:
-                    break
-                places += 1
+            available, most = self._schedulable.available.amounts[slot], FOREVER
+            for name, sums in smallest_sums.items():
+                if (fitting := bisect_right(sums, available.get(name, 0))) < most:
+                    most = fitting
+            places += most
         return places
 
     def _find_fullness(self, slot: int) -> Packed:
@@ -99,7 +101,7 @@ class PlacementBounds:
         return found
 
     def _find_nodes(self, shape: PodShape) -> NodeSet:
-        with_room = self._schedulable.available.fitting(shape.requests)
+        with_room = self._schedulable.with_room[shape]
         if not with_room:
             return 0
         (attempts, hostname_limits), compatible = self._rules(shape), 0

@@ -10,8 +10,8 @@ class PoolLimits:
     """Call `refresh` after any node changes. Make a new instance when the templates are rebuilt."""
 
     def __init__(self, karpenter: KarpenterContext) -> None:
-        self._nodes = karpenter.nodes
-        self._templates = karpenter.templates
+        self._karpenter = karpenter
+        self._largest = {template: _largest_type(template) for template in karpenter.templates}
         self._read_at = -1
         self.claims_allowed: dict[NodeClaimTemplate, int] = {}
         """How many NodeClaims of its largest instance type each template surely has room for."""
@@ -20,12 +20,13 @@ class PoolLimits:
         self.refresh()
 
     def refresh(self) -> None:
-        if self._read_at == self._nodes.cluster.nodes.version:
+        version = self._karpenter.cluster.nodes.version
+        if self._read_at == version:
             return
-        self._read_at, self.nearly_reached = self._nodes.cluster.nodes.version, {}
-        for template in self._templates:
-            remaining = self._nodes.remaining_resources(template.pool)
-            claims = min([left // (template.largest[name] + 1) for name, left in remaining.items()], default=FOREVER)
+        self._read_at, self.nearly_reached = version, {}
+        for template, largest in self._largest.items():
+            remaining = self._karpenter.limits[template].amounts
+            claims = min([left // (largest[name] + 1) for name, left in remaining.items()], default=FOREVER)
             self.claims_allowed[template] = claims
             if claims < 2:
                 self.nearly_reached[template] = remaining
@@ -36,3 +37,7 @@ class PoolLimits:
             template not in now or any(now[template][name] > left for name, left in before.items())
             for template, before in nearly_reached.items()
         )
+
+
+def _largest_type(template: NodeClaimTemplate) -> Amounts:
+    return {name: template.instance_types.capacity(name).largest(template.types) for name in template.pool.limits}

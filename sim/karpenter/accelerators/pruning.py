@@ -66,8 +66,8 @@ class TargetPruner(Pruner):
         self._last_failure: tuple[object, Refusals] | None = None
 
     def worth_trying(self, constraints: PodConstraints, nodes: NodeSet, claims: NodeSet) -> tuple[NodeSet, NodeSet]:
-        requests = constraints.data.shape.requests
-        nodes = self._nodes.available.fitting(requests, nodes)
+        shape = constraints.data.shape
+        nodes &= self._nodes.with_room[shape]
         if nodes:
             nodes &= self._nodes.compatible_with(constraints.data) | self._with_new_labels
         if not nodes and not claims:
@@ -79,7 +79,7 @@ class TargetPruner(Pruner):
             elif isinstance(group, DomainGroup) and group.key != HOSTNAME:
                 refusing |= self._refused_by_domain(group, self_selecting, pod_domains)
         if self._nearly_full.all:
-            refusing |= self._nearly_full.all & ~self._nearly_full.fitting(requests)
+            refusing |= self._nearly_full.all & ~self._nearly_full.fitting(shape.requests)
         return nodes & ~refusing, claims & ~refusing
 
     def known_failure(self, pod: LivePod, nodes: NodeSet) -> Refusals:

@@ -93,7 +93,7 @@ def new_candidate(
     if blocker := _node_blocker(cluster, node):
         return blocker
     pool = cluster.pools.get(node.pool)
-    if pool is None or not (instance_types := karpenter.provider.instance_types(pool)).types:
+    if pool is None or not (instance_types := karpenter.instance_types[pool]).types:
         return DisruptionBlocker("no-pool", f"NodePool {node.pool} is missing or has no instance types")
     is_known = node.offering[0] in instance_types.index and ZONE in node.labels and CAPACITY_TYPE in node.labels
     if not is_known and not cluster.behavior.drifts_unlisted_types:

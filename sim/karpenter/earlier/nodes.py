@@ -12,7 +12,8 @@ class EarlierNodes(SchedulableNodes):
     """Leaves `limits.nodes` to the check before a launch, and overlooks pod-level requests."""
 
     def read_all_again(self) -> None:
-        self._changes.update(dict.fromkeys(self.by_node))
+        for node, facts in self.by_node.items():
+            self._changes[node] = facts.pods = None
 
     def remaining_resources(self, pool: NodePool, without: Iterable[StateNode] = ()) -> dict[str, int]:
         left = super().remaining_resources(pool, without)

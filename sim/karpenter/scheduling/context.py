@@ -7,12 +7,14 @@ from sim.cloud.instance_types import InstanceTypeIndex
 from sim.cloud.provider import Provider
 from sim.karpenter.counters import Counters
 from sim.karpenter.scheduling.daemons import Daemon, daemons_of
-from sim.karpenter.scheduling.node_claim_template import Templates
+from sim.karpenter.scheduling.limits import RemainingLimits
+from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate, Templates
 from sim.karpenter.scheduling.pod_data import PodDataCache
 from sim.karpenter.scheduling.schedulable_nodes import SchedulableNodes
 from sim.karpenter.scheduling.topology_constraint import TopologyConstraint
 from sim.karpenter.scheduling.topology_domains import DomainCounts, TopologyDomains
 from sim.karpenter.scheduling.volumes import volume_alternatives
+from sim.model.lazy_dict import LazyDict
 from sim.model.pods import PodShape
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirements
@@ -47,6 +49,8 @@ class SchedulingContext:
         """The bound pods of each constraint, by domain. It is emptied when `version` rises."""
         self.version = 0
         """Rises when a solve of the same pods might go differently, which most events do not bring about."""
+        self.limits = LazyDict(self._remaining_limits)
+        self.instance_types = LazyDict(provider.instance_types)
         self._pools: list[NodePool] = []
         self._refreshed_at = -1
         self._built_from: dict[str, object] = {}
@@ -67,7 +71,9 @@ class SchedulingContext:
             offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
             self.templates = Templates(offerings, self._daemons(), self.settings)
         self.nodes.refresh(self.templates.daemons)
-        if self._is_stale("domain_counts", cluster.nodes.version, cluster.pod_counts.version) or self.version > before:
+        if self._is_stale("limits", cluster.nodes.version) or self.version > before:
+            self.limits.clear()
+        if self._is_stale("domain_counts", cluster.pod_counts.version) or self.version > before:
             self.domain_counts = {}
 
     def _is_stale(self, view: str, *sources: object) -> bool:
@@ -81,9 +87,13 @@ class SchedulingContext:
         """Karpenter tries the heaviest NodePool first, and among equals the one whose name sorts last."""
         usable = [pool for pool in self.cluster.pools.values() if pool.usable]
         self._pools = sorted(usable, key=lambda pool: (pool.weight, pool.name), reverse=True)
-        instance_types = [(pool, self.provider.instance_types(pool)) for pool in self._pools]
+        self.instance_types.clear()
+        instance_types = [(pool, self.instance_types[pool]) for pool in self._pools]
         self.domains = self._new_domains(instance_types)
         self.instance_type_count = sum(len(index.types) for _, index in instance_types)
+
+    def _remaining_limits(self, template: NodeClaimTemplate) -> RemainingLimits:
+        return RemainingLimits.of(template, self.nodes.remaining_resources(template.pool))
 
     # Earlier releases override what follows.
 

@@ -1,7 +1,6 @@
 """What each usable NodePool could launch."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.karpenter.scheduling.daemons import Daemon, overhead_groups
@@ -9,7 +8,7 @@ from sim.model.labels import INITIALIZED, REGISTERED
 from sim.model.pods import HostPort
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirements
-from sim.model.resources import Amounts, fits
+from sim.model.resources import Amounts
 from sim.model.scenario import KarpenterSettings
 from sim.state.masks import TypeSet
 
@@ -40,16 +39,6 @@ class NodeClaimTemplate:
             group._replace(types=group.types & index.fitting(group.requests))
             for group in overhead_groups(running, self.types)
         ]
-
-    @cached_property
-    def largest(self) -> Amounts:
-        """The most that one of its instance types counts against each of the NodePool's limits."""
-        return {name: self.instance_types.capacity(name).largest(self.types) for name in self.pool.limits}
-
-    def within_limits(self, remaining: Amounts) -> TypeSet:
-        return (
-            self.types if fits(self.largest, remaining) else self.types & self.instance_types.within_limits(remaining)
-        )
 
     def fitting(self, held: Amounts, added: Amounts, ports: Sequence[HostPort] = ()) -> TypeSet:
         """The types with room for the daemons and both sets of requests. Only the resources in `added` are checked."""

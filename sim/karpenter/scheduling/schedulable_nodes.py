@@ -4,12 +4,15 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from sim.karpenter.scheduling.daemons import Daemon
 from sim.karpenter.scheduling.pod_data import PodData
 from sim.karpenter.scheduling.topology_constraint import EVERY_NODE, TopologyNodeFilter
 from sim.model import taints
 from sim.model.labels import HOSTNAME
 from sim.model.lazy_dict import LazyDict
+from sim.model.pods import PodShape
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
 from sim.model.resources import NODES, Amounts, add_into, less, total_of
@@ -31,7 +34,7 @@ class NodeProfile(NamedTuple):
     taints: taints.Taints
 
 
-class SchedulableNode(NamedTuple):
+class SchedulableNode(Struct):
     """The facts about a node that change only with its NodeClaim or its Node, and not with its pods."""
 
     sources: tuple[object, object, int | None]
@@ -42,6 +45,8 @@ class SchedulableNode(NamedTuple):
     allocatable: Amounts
     daemon_requests: Amounts
     """What Karpenter expects the DaemonSets to request here, whether or not their pods exist yet."""
+    pods: tuple[int, int] | None = None
+    """How many pods it had, and how many had left, when its room was last worked out."""
 
     def is_current(self, node: StateNode) -> bool:
         return self.sources[0] is node.claim and self.sources[1] is node.node and self.sources[2] == node.command
@@ -65,6 +70,7 @@ class SchedulableNodes:
         self._daemons: list[Daemon] = []
         self._daemon_requests: dict[NodeProfile, Amounts] = {}
         self._compatible: dict[tuple[PodData, frozenset[str] | None], dict[bool, NodeSet]] = {}
+        self.with_room: LazyDict[PodShape, NodeSet] = LazyDict(lambda shape: self.available.fitting(shape.requests))
         self.matching = LazyDict(self._matching)
         self.counted_by = LazyDict(self._counted_by)
         self._nodes_version = -1
@@ -117,7 +123,7 @@ class SchedulableNodes:
             self._daemons, self._daemon_requests = daemons, {}
             for node in list(self.by_node):
                 self._drop(node)
-                self.available.put(node.slot, None)
+                self._set_available(node, None)
                 self._changes[node] = None
         for node in self._changes:
             self._update(node)
@@ -132,13 +138,19 @@ class SchedulableNodes:
         if not self.cluster.nodes.holds(node) or not node.launched or node.marked_for_deletion:
             if known:
                 self._drop(node)
-                self.available.put(node.slot, None)
+                self._set_available(node, None)
             return
         if known and not known.is_current(node):
             self._drop(node)
-        self.available.put(
-            node.slot, _available_on(self.by_node.get(node) or self._add(node), *self._requested_on(node))
-        )
+            known = None
+        facts, pods = known or self._add(node), (len(node.pods), node.pod_departures)
+        if facts.pods != pods:
+            facts.pods = pods
+            self._set_available(node, _available_on(facts, *self._requested_on(node)))
+
+    def _set_available(self, node: StateNode, available: Amounts | None) -> None:
+        self.available.put(node.slot, available)
+        self.with_room.clear()
 
     def _requested_on(self, node: StateNode) -> tuple[Amounts, Amounts]:
         """What all of its pods request, and what its DaemonSet pods do."""
@@ -181,11 +193,11 @@ class SchedulableNodes:
 
 def _available_on(facts: SchedulableNode, requested: Amounts, by_daemons: Amounts) -> Amounts | None:
     """Room is kept for the DaemonSet pods that have not arrived yet. None if the node is overcommitted."""
-    available = {resource: amount - requested.get(resource, 0) for resource, amount in facts.allocatable.items()}
+    available = less(facts.allocatable, requested)
     for resource, amount in facts.daemon_requests.items():
-        if resource in available:
-            available[resource] -= max(0, amount - by_daemons.get(resource, 0))
-    return available if min(available.values(), default=0) >= 0 else None
+        if resource in available and (missing := amount - by_daemons.get(resource, 0)) > 0:
+            available[resource] -= missing
+    return None if available and min(available.values()) < 0 else available
 
 
 def _taints_of(state: StateNode) -> taints.Taints:

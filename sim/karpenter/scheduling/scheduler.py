@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sim.karpenter.scheduling.context import SchedulingContext
 from sim.karpenter.scheduling.existing_node import ExistingNode
 from sim.karpenter.scheduling.input import SchedulingInput, is_candidates_pod
+from sim.karpenter.scheduling.limits import RemainingLimits
 from sim.karpenter.scheduling.node_claim import ClaimUpdate, InflightNodeClaim, InflightNodeClaims
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.karpenter.scheduling.placement_target import PlacementTarget
@@ -18,10 +19,8 @@ from sim.karpenter.scheduling.pod_data import PodData
 from sim.karpenter.scheduling.pruner import Pruner, StopRule
 from sim.karpenter.scheduling.queue import PodQueue
 from sim.karpenter.scheduling.refusals import (
-    EXCEEDS_LIMITS,
     NO_RESERVATION,
     NO_TEMPLATES,
-    NODE_LIMIT_REACHED,
     USES_DEVICE_CLAIMS,
     Refusal,
     Refusals,
@@ -31,7 +30,6 @@ from sim.karpenter.scheduling.reservations import ReservationManager
 from sim.karpenter.scheduling.results import PlannedNodeClaim, SchedulingResults
 from sim.karpenter.scheduling.topology import NewTopology
 from sim.model.requirements import NO_REQUIREMENTS, Requirements
-from sim.model.resources import NODES
 from sim.state.masks import NodeSet
 from sim.state.records import LivePod, StateNode
 
@@ -58,8 +56,7 @@ class Scheduler:
         self.existing: dict[StateNode, ExistingNode] = {}
         self.inflight = InflightNodeClaims()
         self.reservations = ReservationManager(context.templates.reservations, strict=given.strict_reservations)
-        self.remaining_resources: dict[NodeClaimTemplate, dict[str, int]] = {}
-        """What is left of each NodePool's limits."""
+        self.limits: dict[NodeClaimTemplate, RemainingLimits] = {}
         self.topology = new_topology(context, self._pods_with_known_volumes(), self.destinations)
         self._constraints: dict[tuple[PodData, tuple[str, ...]], PodConstraints] = {}
 
@@ -147,16 +144,11 @@ class Scheduler:
     def _add_to_new_claim_of(
         self, template: NodeClaimTemplate, pod: LivePod, constraints: PodConstraints
     ) -> Refusal | None:
-        remaining = self._remaining_resources_of(template)
-        if remaining.get(NODES) == 0:
-            return NODE_LIMIT_REACHED
-        types = template.within_limits(remaining)
-        if not types:
-            return EXCEEDS_LIMITS
-        if refusal := self.pruner.known_refusal(constraints, template, types):
+        limits = self.limits.get(template) or self._first_limits(template)
+        if refusal := limits.refusal or self.pruner.known_refusal(constraints, template, limits.types):
             return refusal
         slot = self.context.cluster.nodes.capacity + len(self.inflight)
-        claim = InflightNodeClaim(self.context, self.reservations, slot, template, types)
+        claim = InflightNodeClaim(self.context, self.reservations, slot, template, limits.types)
         self.topology.register(claim.hostname)
         outcome = claim.can_add(pod, constraints)
         if isinstance(outcome, Refusal):
@@ -164,8 +156,7 @@ class Scheduler:
             self.pruner.note_refusal(constraints, claim, outcome)
             return outcome
         self._add_to_claim(pod, constraints, claim, outcome)
-        for resource in remaining:  # the limits pay for the largest type that it could be, with no refund as it narrows
-            remaining[resource] -= template.instance_types.capacity(resource).largest(claim.types)
+        self.limits[template] = limits.after_claim(claim.types)
         return None
 
     def _add_in_another_tied_domain(self, pod: LivePod, constraints: PodConstraints) -> bool:
@@ -205,10 +196,15 @@ class Scheduler:
             constraints = self._constraints[data, pod.spec.volumes] = PodConstraints(data, volumes, topologies)
         return constraints
 
-    def _remaining_resources_of(self, template: NodeClaimTemplate) -> dict[str, int]:
-        if template not in self.remaining_resources:
-            self.remaining_resources[template] = self.context.nodes.remaining_resources(template.pool, self.candidates)
-        return self.remaining_resources[template]
+    def _first_limits(self, template: NodeClaimTemplate) -> RemainingLimits:
+        """The candidates no longer count against their NodePool's limits."""
+        limits, pool = self.context.limits[template], template.pool
+        for node in self.candidates if pool.limits else ():
+            if node.pool == pool.name:
+                limits = RemainingLimits.of(template, self.context.nodes.remaining_resources(pool, self.candidates))
+                break
+        self.limits[template] = limits
+        return limits
 
     def _results(self, failures: dict[LivePod, Refusals], untried: int = 0) -> SchedulingResults:
         """Cutting a NodeClaim down to its cheapest types may leave too few for `minValues`, which fails its pods."""

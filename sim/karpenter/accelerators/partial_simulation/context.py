@@ -99,7 +99,7 @@ class PartialSimulationContext(dict[PodKind, PodOptions]):
 
     def __missing__(self, kind: PodKind) -> PodOptions:
         schedulable, data = self.karpenter.nodes, kind.data
-        nodes = self.open_to(kind, schedulable.available.fitting(kind.shape.requests))
+        nodes = self.open_to(kind, schedulable.with_room[kind.shape])
         volumes = self._volumes_of(kind)
         if volumes is None:
             options = PodOptions(nodes, nodes)
