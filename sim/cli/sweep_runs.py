@@ -1,8 +1,9 @@
 """Runs what `karpsim sweep` was asked for."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from sim.analysis.phrases import counted
 from sim.cli import output
 from sim.experiments.sweep.goal import Goal
 from sim.experiments.sweep.recommendation import Recommendation, recommend
-from sim.experiments.sweep.running import Sample, run_variants
+from sim.experiments.sweep.running import RunQueue
 from sim.experiments.sweep.study import Study
 from sim.experiments.sweep.variants import SweepInputs, Variant, load_variants
 from sim.experiments.sweep.workers import Workers
@@ -41,7 +42,12 @@ class Sweep:
         variants = load_variants(self.source, self.varied)
         first = variants[0].scenario
         goal = self.goal_for(first)
-        samples = self._run(len(variants) * seeds, variants, range(first.seed, first.seed + seeds), 0)
+        total = len(variants) * seeds
+        with self._queue(total) as queue:
+            jobs = queue.add(variants, range(first.seed, first.seed + seeds))
+            if queue.done:
+                self._show_progress(total, queue.done, is_resumed=True)
+            samples = queue.samples(jobs)
         return recommend(Study(samples, goal.measures), goal)
 
     def search(self, runs: int, seeds: int | None) -> "SearchResult":
@@ -49,32 +55,27 @@ class Sweep:
         from sim.experiments.sweep.search_budget import SearchBudget
 
         budget, goal = SearchBudget.of(runs, seeds), self.goal_for(self.source.as_given)
-        return Search(self.source, self.varied, goal, budget, partial(self._run, runs)).run()
+        search = Search(self.source, self.varied, goal, budget)
+        with self._queue(runs) as queue:
+            return search.run(queue)
 
-    @cached_property
-    def _store(self) -> Results:
-        """It is opened by the first run, so that bad input makes no database."""
-        return Results(Database(self.db, create=True), "sweep")
-
-    def _run(self, total: int, variants: Sequence[Variant], seeds: Sequence[int], earlier: int) -> list[Sample]:
-        warnings = dict.fromkeys(warning for variant in variants for warning in variant.scenario.warnings)
-        output.warn(warning for warning in warnings if warning not in self.warnings)
-        self.warnings.update(warnings)
-        is_first = True
-
-        def progress(done: int, of_these: int) -> None:
-            nonlocal is_first
-            self._show_progress(earlier + done, total, is_resumed=is_first and done > 0 and of_these == total)
-            is_first = False
-
+    @contextmanager
+    def _queue(self, total: int) -> Iterator[RunQueue]:
+        """Call it once the input has been read, so that bad input makes no database."""
+        store, progress = Results(Database(self.db, create=True), "sweep"), partial(self._show_progress, total)
         try:
-            return run_variants(variants, seeds, self.workers, self._store, fresh=self.fresh, progress=progress)
+            with RunQueue(self.workers, store, fresh=self.fresh, on_add=self._warn, progress=progress) as queue:
+                yield queue
         except KeyboardInterrupt as interruption:
             note = f"the finished runs are kept in {self.db}; to resume, repeat the command without --fresh"
             interruption.add_note(note)
             raise
 
-    def _show_progress(self, done: int, total: int, *, is_resumed: bool) -> None:
+    def _warn(self, variant: Variant) -> None:
+        output.warn(warning for warning in variant.scenario.warnings if warning not in self.warnings)
+        self.warnings.update(variant.scenario.warnings)
+
+    def _show_progress(self, total: int, done: int, *, is_resumed: bool = False) -> None:
         tenths = 10 * done // total
         if is_resumed or tenths > self._tenths_shown:
             output.remark(f"{done:,} of {counted(total, 'run')} {'found in the database' if is_resumed else 'done'}")

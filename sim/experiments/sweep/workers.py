@@ -1,16 +1,16 @@
 """Where simulations run: in this process, in a pool of processes, or on a Dask cluster."""
 
 import contextlib
+import itertools
 import multiprocessing
 import os
 import signal
 import threading
 import traceback
-from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError
 from multiprocessing.connection import Connection, wait
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -33,7 +33,10 @@ class Failure(NamedTuple):
 
 Outcomes = Generator[tuple[int, Json | Failure], None, None]
 Workers = Callable[[Sequence[Scenario]], Outcomes]
-"""Gives the position and the outcome of each scenario as it ends. Closing the generator abandons the rest."""
+"""Gives the position and the outcome of each scenario as it ends. Closing the generator abandons the rest.
+
+The caller may append scenarios between two outcomes, and those are run too.
+"""
 
 
 def attempt(scenario: Scenario, version: str | None = None) -> Json | Failure:
@@ -69,25 +72,34 @@ class Processes(contextlib.ExitStack):
         self._idle: list[Connection] = []
 
     def __call__(self, scenarios: Sequence[Scenario]) -> Outcomes:
-        waiting, idle = deque(enumerate(scenarios)), self._idle
         busy: dict[Connection, int] = {}
-        idle += [self.enter_context(_process()) for _ in range(min(self._jobs, len(scenarios)) - len(idle))]
-        while waiting or busy:
-            while waiting and len(busy) < self._jobs:
-                position, scenario = waiting.popleft()
-                pipe = idle.pop() if idle else self.enter_context(_process())
-                busy[pipe] = position
-                with contextlib.suppress(OSError):  # a death shows when its answer is read
-                    pipe.send(scenario)
+        missing = min(self._jobs, len(scenarios)) - len(self._idle)
+        self._idle += [self.enter_context(_process()) for _ in range(missing)]  # all at once, as each is slow to start
+        sent = self._send(scenarios, 0, busy)
+        while busy:
             ready = wait(busy)
-            for pipe in [pipe for pipe in busy if pipe in ready]:
-                position = busy.pop(pipe)
-                try:
-                    outcome = pipe.recv()
-                    idle.append(pipe)
-                except (EOFError, OSError):
-                    outcome = Failure("its process died, perhaps for lack of memory")
-                yield position, outcome
+            pipe = next(pipe for pipe in busy if pipe in ready)
+            ended = busy.pop(pipe), self._receive(pipe)
+            sent = self._send(scenarios, sent, busy)  # so that no worker waits for the caller
+            yield ended
+            sent = self._send(scenarios, sent, busy)
+
+    def _send(self, scenarios: Sequence[Scenario], position: int, busy: dict[Connection, int]) -> int:
+        """Gives the next scenarios to the free workers. Returns the position of the first that is left."""
+        while position < len(scenarios) and len(busy) < self._jobs:
+            pipe = self._idle.pop() if self._idle else self.enter_context(_process())
+            with contextlib.suppress(OSError):  # a death shows when its answer is read
+                pipe.send(scenarios[position])
+            busy[pipe], position = position, position + 1
+        return position
+
+    def _receive(self, pipe: Connection) -> Json | Failure:
+        try:
+            outcome: Json | Failure = pipe.recv()
+        except (EOFError, OSError):
+            return Failure("its process died, perhaps for lack of memory")
+        self._idle.append(pipe)
+        return outcome
 
 
 @contextlib.contextmanager
@@ -141,12 +153,23 @@ def on_dask(address: str, remark: Callable[[str], None], scenarios: Sequence[Sce
     with contextlib.closing(client):
         if not client.nthreads():
             remark("the Dask cluster has no workers yet; waiting for some")
-        futures = {client.submit(attempt, one, exact_version(), pure=False): i for i, one in enumerate(scenarios)}
-        for future in distributed.as_completed(futures, loop=client.loop):
-            try:
-                outcome = future.result()
-            except CancelledError:
-                outcome = Failure("Dask cancelled it, perhaps because its scheduler has gone")
-            except Exception as error:
-                outcome = Failure(f"Dask could not run it: {error!r}")
-            yield futures[future], outcome
+        ending, positions = distributed.as_completed(loop=client.loop), dict[Any, int]()
+        for ended in itertools.count():
+            for scenario in scenarios[len(positions) :]:
+                future = client.submit(attempt, scenario, exact_version(), pure=False)
+                positions[future] = len(positions)
+                ending.add(future)
+            if ended == len(positions):
+                return
+            future = next(ending)
+            yield positions[future], _outcome_of(future)
+
+
+def _outcome_of(future: Any) -> Json | Failure:
+    try:
+        outcome: Json | Failure = future.result()
+    except CancelledError:
+        return Failure("Dask cancelled it, perhaps because its scheduler has gone")
+    except Exception as error:
+        return Failure(f"Dask could not run it: {error!r}")
+    return outcome

@@ -16,7 +16,7 @@ from msgspec.structs import replace
 
 import sim
 from sim.experiments.sweep import workers
-from sim.experiments.sweep.running import run_variants
+from sim.experiments.sweep.running import RunQueue
 from sim.experiments.sweep.variants import SweepInputs, Variant, load_variants
 from sim.inputs import shipped_scenarios
 from sim.model.pods import Pod
@@ -47,6 +47,19 @@ def store(tmp_path):
     return Results(Database(tmp_path / "runs.db", create=True), "sweep")
 
 
+def run_variants(variants, seeds, *more, **options):
+    with RunQueue(*more, **options) as queue:
+        return queue.samples(queue.add(variants, seeds))
+
+
+def in_two_batches(variants, some_workers):
+    """The second is added while the first is under way."""
+    with RunQueue(some_workers) as queue:
+        first = queue.add(variants, SEEDS[:1])
+        queue.wait(first[0])
+        return runs_of(queue.samples([*first, *queue.add(variants, SEEDS[1:])]))
+
+
 def runs_of(samples):
     return json.dumps([sample.runs for sample in samples])
 
@@ -58,7 +71,7 @@ def test_a_run_is_that_of_karpsim_run_with_the_same_seed(expected):
 
 def test_results_do_not_depend_on_the_number_of_processes(variants, expected):
     with workers.Processes(2) as processes:
-        assert runs_of(run_variants(variants, SEEDS, processes)) == expected
+        assert in_two_batches(variants, processes) == expected
     assert multiprocessing.active_children() == []
 
 
@@ -91,23 +104,23 @@ def test_a_worker_that_is_still_starting_leaves_ctrl_c_to_the_sweep(variants):
 
 
 def test_an_interrupted_sweep_resumes(variants, expected, store):
-    def interrupt(done, _):
+    def interrupt(done):
         if done == 4:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         run_variants(variants, SEEDS, store=store, progress=interrupt)
     seen = []
-    resumed = run_variants(variants, SEEDS, store=store, progress=lambda done, _: seen.append(done))
-    assert (runs_of(resumed), seen) == (expected, [4, 5, 6])
+    resumed = run_variants(variants, SEEDS, store=store, progress=seen.append)
+    assert (runs_of(resumed), seen) == (expected, [5, 6])
 
 
 def test_a_changed_scenario_or_a_fresh_sweep_runs_again(variants, store):
     run_variants(variants[:1], [1], store=store)
     seen = []
     for chosen, fresh in ((variants[1:], False), (variants[:1], True)):
-        run_variants(chosen, [1], store=store, fresh=fresh, progress=lambda done, _: seen.append(done))
-    assert seen == [0, 1, 0, 1]
+        run_variants(chosen, [1], store=store, fresh=fresh, progress=seen.append)
+    assert seen == [1, 1]
 
 
 def test_a_worker_of_another_version_declines(variants):
@@ -132,7 +145,7 @@ def dask_address(tmp_path):
 
 
 def test_dask_gives_the_same_results(variants, expected, dask_address):
-    assert runs_of(run_variants(variants, SEEDS, partial(workers.on_dask, dask_address, print))) == expected
+    assert in_two_batches(variants, partial(workers.on_dask, dask_address, print)) == expected
 
 
 def test_an_address_with_no_scheduler_is_bad_input(variants, monkeypatch):

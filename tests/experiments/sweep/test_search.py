@@ -1,6 +1,5 @@
 """Searching a small cluster with a planted waste, and the same cluster without it."""
 
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,11 +10,11 @@ from sim.experiments.sweep import advice
 from sim.experiments.sweep.goal import parse_goal
 from sim.experiments.sweep.knobs import knobs_of
 from sim.experiments.sweep.patch import patch_of
-from sim.experiments.sweep.running import run_variants
+from sim.experiments.sweep.running import RunQueue
 from sim.experiments.sweep.search import Search
 from sim.experiments.sweep.search_budget import SearchBudget
 from sim.experiments.sweep.variants import SweepInputs
-from sim.experiments.sweep.workers import in_this_process
+from sim.experiments.sweep.workers import attempt, in_this_process
 from sim.report.sweep import page_of
 from sim.store.database import Database
 from sim.store.results import Results
@@ -29,10 +28,8 @@ REQUIREMENTS = f"{POOL}:spec.template.spec.requirements"
 def search(settings=None, varied=None, minimize="cost.total", require=(), runs=22, workers=in_this_process, store=None):
     source = SweepInputs([DAILY], settings or {})
     goal = parse_goal(source.as_given, minimize, require, ())
-    run = partial(run_variants, workers=workers, store=store)
-    return Search(
-        source, varied or {}, goal, SearchBudget.of(runs), lambda variants, seeds, _: run(variants, seeds)
-    ).run()
+    with RunQueue(workers, store) as queue:
+        return Search(source, varied or {}, goal, SearchBudget.of(runs)).run(queue)
 
 
 @pytest.fixture(scope="module")
@@ -66,12 +63,18 @@ def test_the_patch_has_the_claimed_effect_under_another_seed(found):
 
 
 def test_a_repeated_search_simulates_nothing(found, store):
-    assert search(store=store, workers=None).to_dict() == found.to_dict()
+    def none(_):
+        yield pytest.fail("a run was simulated")
+
+    assert search(store=store, workers=none).to_dict() == found.to_dict()
 
 
 def test_the_answer_does_not_depend_on_the_order_in_which_runs_end(found):
     def last_first(scenarios):
-        yield from reversed(list(in_this_process(scenarios)))
+        ended = set()
+        while left := set(range(len(scenarios))) - ended:
+            ended.add(max(left))
+            yield max(left), attempt(scenarios[max(left)])
 
     assert search(workers=last_first).to_dict() == found.to_dict()
 
