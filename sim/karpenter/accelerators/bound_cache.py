@@ -6,7 +6,7 @@ from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.scheduling.schedulable_nodes import NodeProfile
 from sim.model.pods import PodShape
 from sim.model.resources import Amounts, fits
-from sim.state.masks import NodeSet, slots_of
+from sim.state.masks import NodeSet
 from sim.state.records import StateNode
 
 
@@ -25,73 +25,28 @@ class NodeRoom(Struct):
 
 
 class BoundCache:
-    """The nodes that a cost bound has ruled out. A node's bounds are dropped when it changes.
+    """The nodes that a cost bound has ruled out.
 
-    Most bounds rest on shapes that fit on no other node. Room for those comes and is soon used, so such a bound is only
-    suspended while there is any. Any other bound is dropped when a node gains room for one of its shapes.
+    A node stays so until it changes, or another gains room for one of the shapes that its bound rests on.
     """
 
     def __init__(self, placements: PlacementBounds) -> None:
         self._placements = placements
         self._last_room: dict[int, NodeRoom] = {}
-        self.clear()
+        self.nodes: NodeSet = 0
+        self._resting_on: dict[PodShape, NodeSet] = {}
+        """It also lists nodes for bounds that they no longer have, which at worst costs a later one a second check."""
 
-    def clear(self) -> None:
-        self._lasting: NodeSet = 0
-        self._lasting_on: dict[PodShape, NodeSet] = {}
-        self._shapes_at: dict[int, list[PodShape]] = {}
-        """What the lasting bound of each slot rests on."""
-        self._with_room: dict[PodShape, NodeSet] = {}
-        """Each shape of a lasting bound that may have room somewhere, and nodes that are known to have it."""
-        self._suspended: NodeSet = 0
-        self._passing: NodeSet = 0
-        self._passing_on: dict[PodShape, NodeSet] = {}
-        """It also lists nodes whose bounds have been dropped, which at worst costs a later bound a second proof."""
-
-    @property
-    def nodes(self) -> NodeSet:
-        return self._lasting & ~self._suspended | self._passing
-
-    def add(self, node: StateNode, shapes: list[PodShape], destinations: NodeSet) -> None:
-        bit, nodes_of = node.bit, self._placements.nodes
-        if bit & self._lasting or any(nodes_of[shape] & destinations | bit != bit for shape in shapes):
-            self._passing |= bit
-            resting_on = self._passing_on
-        else:
-            self._lasting |= bit
-            self._shapes_at[node.slot], resting_on = shapes, self._lasting_on
-            self._with_room |= {shape: bit for shape in shapes if nodes_of[shape] & destinations}
+    def add(self, node: StateNode, shapes: list[PodShape]) -> None:
+        self.nodes |= node.bit
         for shape in shapes:
-            resting_on[shape] = resting_on.get(shape, 0) | bit
+            self._resting_on[shape] = self._resting_on.get(shape, 0) | node.bit
 
     def invalidate(self, changed: NodeSet, destinations: NodeSet) -> None:
-        self._drop(changed)
+        self.nodes &= ~changed
         if grown := self._with_more_room(changed, destinations):
-            watched = self._lasting_on.keys() - self._with_room.keys() | self._passing_on.keys()
-            for shape in self._placements.that_may_use(watched, grown):
-                self._passing &= ~self._passing_on.pop(shape, 0)
-                self._with_room.setdefault(shape, 0)
-        self._suspend(~changed, destinations)
-
-    def _drop(self, nodes: NodeSet) -> None:
-        for slot in slots_of(nodes & self._lasting):
-            for shape in self._shapes_at.pop(slot):
-                if left := self._lasting_on.pop(shape) ^ 1 << slot:
-                    self._lasting_on[shape] = left
-        self._lasting &= ~nodes
-        self._passing &= ~nodes
-
-    def _suspend(self, unchanged: NodeSet, destinations: NodeSet) -> None:
-        """Room on a candidate itself is of no use to its own pods."""
-        before, self._with_room, self._suspended = self._with_room, {}, 0
-        for shape, known in before.items():
-            if resting := self._lasting_on.get(shape):
-                room = known & unchanged
-                if not room & ~resting:
-                    room = self._placements.nodes[shape] & destinations
-                if room:
-                    self._with_room[shape] = room
-                    self._suspended |= resting & ~room if room.bit_count() == 1 else resting
+            for shape in self._placements.that_may_use(self._resting_on, grown):
+                self.nodes &= ~self._resting_on.pop(shape)
 
     def _with_more_room(self, changed: NodeSet, destinations: NodeSet) -> NodeSet:
         """The destinations that may now take a pod that they would have refused before."""

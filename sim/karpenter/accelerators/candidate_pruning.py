@@ -64,7 +64,9 @@ class SimulationPruner(CandidatePruner):
         self._refresh()
         known, key = self._failures.together, tuple(candidates)
         if key not in known:
-            has_bound = self._uses_bounds and bool(self._cost_bounds.blocking_shapes(candidates, self._destinations))
+            has_bound = self._uses_bounds and bool(
+                self._cost_bounds.bound_of(candidates, self._destinations, seeks_new=True)
+            )
             known[key] = has_bound or (self._uses_partial and self._failures.fails(candidates))
         return known[key]
 
@@ -79,18 +81,19 @@ class SimulationPruner(CandidatePruner):
         return self._cost_bounds.first_hopeless_prefix(candidates, self._destinations) if self._uses_bounds else None
 
     def _has_cost_bound(self, candidate: Candidate) -> bool:
+        if not self._uses_bounds:
+            return False
         node, pause = candidate.node, self._pauses.get(candidate.node.slot)
         if pause and pause.candidate is not candidate:
             pause = None
-        if not self._uses_bounds or (pause and self._searches < pause.until):
-            return False
-        if shapes := self._cost_bounds.blocking_shapes([candidate], self._destinations):
-            self._ruled_out.add(node, shapes, self._destinations)
+        seeks_new = not pause or self._searches >= pause.until
+        if bound := self._cost_bounds.bound_of([candidate], self._destinations, seeks_new=seeks_new):
+            self._ruled_out.add(node, bound.shapes)
             self._pauses.pop(node.slot, None)
-        else:
+        elif seeks_new:
             length = min(2 * pause.length, _LONGEST_PAUSE) if pause else _FIRST_PAUSE
             self._pauses[node.slot] = _Pause(candidate, length, self._searches + length)
-        return bool(shapes)
+        return bound is not None
 
     def _refresh(self) -> None:
         """Drop what the changes since the last search have invalidated."""
@@ -126,4 +129,4 @@ class SimulationPruner(CandidatePruner):
         if before != self._limits.nearly_reached:
             self._types.forget_limits()
             if self._limits.have_eased_since(before):
-                self._ruled_out.clear()
+                self._ruled_out.nodes = 0

@@ -11,6 +11,8 @@ from functools import lru_cache
 from itertools import accumulate
 from operator import and_, itemgetter, or_
 
+from msgspec import Struct
+
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.accelerators.pod_summary import ShapeCounts
 from sim.karpenter.accelerators.replacement_types import CACHE_SIZE, CheaperTypes, Overflow, ReplacementTypes
@@ -21,6 +23,20 @@ from sim.state.masks import NodeSet, TypeSet
 
 _FEW_NODES = 4
 """With more possible destinations than this, adding up their room costs more than it saves."""
+
+
+class CostBound(Struct):
+    """A proof that some pods cannot be consolidated, which holds whenever the other nodes have too little room."""
+
+    unplaced: ShapeCounts
+    """The pods that must have no other node."""
+    competing: ShapeCounts = ()
+    places: int = 0
+    """The other nodes may have room for this many of the competing pods."""
+
+    @property
+    def shapes(self) -> list[PodShape]:
+        return [shape for shape, _ in self.unplaced + self.competing]
 
 
 class CostBounds:
@@ -34,23 +50,51 @@ class CostBounds:
         self._are_too_many = lru_cache(maxsize=8 * CACHE_SIZE)(self._find_too_many)
         self._smallest_sums = lru_cache(maxsize=4 * CACHE_SIZE)(_smallest_sums)
         self._overflow_of = lru_cache(maxsize=CACHE_SIZE)(self._find_overflow)
-        self._fewest_blocking = lru_cache(maxsize=CACHE_SIZE)(self._find_fewest_blocking)
+        self._proved = lru_cache(maxsize=4 * CACHE_SIZE)(lambda _cheaper, _pods: dict[bool, CostBound]())
+        """The last bound with competing pods, and the last without, for each price and set of pods."""
 
-    def blocking_shapes(self, candidates: list[Candidate], destinations: NodeSet) -> list[PodShape]:
-        """The shapes whose lack of room proves that the candidates cannot go. Empty if there is no such proof."""
+    def bound_of(self, candidates: list[Candidate], destinations: NodeSet, *, seeks_new: bool) -> CostBound | None:
+        """Room comes and is soon used, so an earlier bound often holds again, and is far cheaper to check."""
+        pods = self._summaries.of(candidates[0]).counts if len(candidates) == 1 else self._counts_of(candidates)
+        cheaper = self._types.cheaper_than(*candidates)
+        earlier = self._proved(cheaper, pods)
+        if not earlier and not seeks_new:
+            return None
+        for candidate in candidates:
+            destinations &= ~candidate.node.bit
+        for bound in earlier.get(False), earlier.get(True):
+            if bound and self._holds(bound, destinations):
+                return bound
+        if seeks_new and (bound := self._prove(cheaper, pods, destinations)):
+            earlier[bool(bound.competing)] = bound
+            return bound
+        return None
+
+    def _holds(self, bound: CostBound, destinations: NodeSet) -> bool:
+        nodes_of, nodes = self._placements.nodes, 0
+        for shape, _ in bound.unplaced:
+            if nodes_of[shape] & destinations:
+                return False
+        for shape, _ in bound.competing:
+            nodes |= nodes_of[shape]
+        nodes &= destinations
+        return not nodes or (
+            nodes.bit_count() <= bound.places
+            and self._placements.places(nodes, self._smallest_sums(bound.competing)) <= bound.places
+        )
+
+    def _prove(self, cheaper: CheaperTypes, pods: ShapeCounts, destinations: NodeSet) -> CostBound | None:
         without_node, with_few_nodes, nodes_of = [], [], self._placements.nodes
-        destinations &= ~sum([one.node.bit for one in candidates])
-        for entry in self._summaries.of(candidates[0]).counts if len(candidates) == 1 else self._counts_of(candidates):
+        for entry in pods:
             nodes = nodes_of[entry[0]] & destinations
             if not nodes:
                 without_node.append(entry)
             elif (number := nodes.bit_count()) <= _FEW_NODES:
                 with_few_nodes.append((number, nodes, entry))
-        cheaper, unplaced = self._types.cheaper_than(*candidates), tuple(without_node)
+        unplaced = tuple(without_node)
         if unplaced and self._are_too_costly(cheaper, unplaced):
-            return self._fewest_blocking(cheaper, unplaced)
-        competing = with_few_nodes and self._short_of_places(cheaper, unplaced, with_few_nodes)
-        return [shape for shape, _ in (*unplaced, *competing)] if competing else []
+            return CostBound(self._fewest_blocking(cheaper, unplaced))
+        return self._short_of_places(cheaper, unplaced, with_few_nodes) if with_few_nodes else None
 
     def first_hopeless_prefix(self, candidates: Iterable[Candidate], destinations: NodeSet) -> int | None:
         """The number of candidates from which the pods with no other node are too much for every instance type."""
@@ -64,16 +108,16 @@ class CostBounds:
                 return length
         return None
 
-    def _counts_of(self, candidates: list[Candidate]) -> Iterable[tuple[PodShape, int]]:
+    def _counts_of(self, candidates: list[Candidate]) -> ShapeCounts:
         counts: dict[PodShape, int] = {}
         for candidate in candidates:
             for shape, count in self._summaries.of(candidate).counts:
                 counts[shape] = counts.get(shape, 0) + count
-        return counts.items()
+        return tuple(counts.items())
 
     def _short_of_places(
         self, cheaper: CheaperTypes, unplaced: ShapeCounts, pods: list[tuple[int, NodeSet, tuple[PodShape, int]]]
-    ) -> ShapeCounts:
+    ) -> CostBound | None:
         """Pods with few possible nodes compete for them. Start from those with the fewest, and add more and more."""
         competing: ShapeCounts = ()
         nodes = total = 0
@@ -84,8 +128,10 @@ class CostBounds:
             if total > number:
                 left_out = total - self._placements.places(nodes, self._smallest_sums(competing))
                 if left_out > 0 and self._are_too_many(cheaper, unplaced, competing, left_out):
-                    return competing
-        return ()
+                    while left_out > 1 and self._are_too_many(cheaper, unplaced, competing, left_out - 1):
+                        left_out -= 1
+                    return CostBound(unplaced, competing, total - left_out)
+        return None
 
     def _find_too_many(self, cheaper: CheaperTypes, unplaced: ShapeCounts, competing: ShapeCounts, count: int) -> bool:
         """Whether no cheaper type holds the unplaced pods and any `count` of the competing ones."""
@@ -98,10 +144,10 @@ class CostBounds:
             either = map(or_, either, types(shape))
         return not self._types.can_hold(cheaper, Overflow(requests, tuple(map(and_, certain.types, either))))
 
-    def _find_fewest_blocking(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> list[PodShape]:
+    def _fewest_blocking(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> ShapeCounts:
         """The largest few that suffice, since a bound lasts for longer the less it rests on."""
         enough = (length for length in range(1, len(unplaced)) if self._are_too_costly(cheaper, unplaced[:length]))
-        return [shape for shape, _ in unplaced[: next(enough, None)]]
+        return unplaced[: next(enough, None)]
 
     def _find_too_costly(self, cheaper: CheaperTypes, unplaced: ShapeCounts) -> bool:
         return not self._types.can_hold(cheaper, self._overflow_of(unplaced))
