@@ -21,7 +21,7 @@ from sim.model.pods import PodShape
 from sim.model.resources import add_into
 from sim.state.masks import NodeSet, TypeSet
 
-_FEW_NODES = 4
+_FEW_NODES = 2
 """With more possible destinations than this, adding up their room costs more than it saves."""
 
 
