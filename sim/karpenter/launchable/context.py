@@ -64,7 +64,9 @@ class LaunchableContext(KarpenterContext):
     launchable: LaunchableDomains
 
     def refresh(self) -> None:
+        """A solve here also reads what the PDBs allow, which nearly any event may change."""
         super().refresh()
+        self._is_stale("pdbs", self.cluster.version)
         if self._is_stale("launchable", self.domains, self.cluster.versions.daemon_sets):
             self.launchable = LaunchableDomains(self, self._pools, self._daemons())
 
