@@ -11,6 +11,7 @@ from sim.karpenter import new_context, new_disruption_methods
 from sim.karpenter.scheduling.node_claim import InflightNodeClaim
 from sim.karpenter.scheduling.scheduler import Scheduler
 from tests.support.crowded_clusters import crowded_cluster, odd_cluster
+from tests.support.plans import PlanComparison
 from tests.support.random_scenarios import random_scenario
 from tests.support.stories import load
 
@@ -67,6 +68,10 @@ def test_the_indexes_that_are_kept_up_to_date_equal_ones_that_are_rebuilt():
         simulate(loaded, lambda _: None, observer=comparison)
         comparisons += comparison.comparisons
     assert comparisons > 100
+
+
+def test_the_same_pods_get_the_same_plan_until_the_version_of_the_context_rises():
+    assert sum(PlanComparison(random_cluster(Random(seed))).repeats for seed in range(12)) > 100
 
 
 @pytest.fixture

@@ -19,6 +19,7 @@ from tests.support.builders import (
     workload,
 )
 from tests.support.faults import FAULTS
+from tests.support.plans import PlanComparison
 from tests.support.stories import TYPE, catalog, instance_type, load, manifest, node, run, with_spec
 
 LAUNCHABLE = {"topologyDomains": "launchable"}
@@ -180,6 +181,16 @@ def test_a_zone_is_retired_if_kube_scheduler_lets_its_pods_leave_one_by_one(rule
 def test_no_replacement_is_launched_for_a_drain_that_would_wait_for_it_for_ever():
     story = retiring_zone_c(web(), pdb(maxUnavailable=1))
     assert (story.verdict, running(story), len(story.launched())) == ("stuck", [2, 2, 2], 3)
+
+
+def test_a_plan_is_not_reused_once_a_pdb_allows_more():
+    timeline = [
+        {"at": "5m", "apply": [pool("general", one_of(ZONE, A, B))]},
+        {"at": "6m", "interrupt": {"zone": C, "kind": "scheduled-change"}},
+        {"at": "6m1s", "apply": [pdb(maxUnavailable=9)]},
+    ]
+    loaded = load(EVERYWHERE, web(9, 1), pdb(maxUnavailable=1), timeline=timeline, karpenter=LAUNCHABLE)
+    assert PlanComparison(loaded).repeats == 0
 
 
 def test_a_node_that_cannot_drain_still_counts():

@@ -23,7 +23,7 @@ _LONGEST_PAUSE = 64
 
 
 class _Pause(Struct):
-    """A number of searches in which no bound is sought for a candidate. It doubles each time that none is found."""
+    """A number of searches in which no new bound is sought for a candidate. It doubles each time that none is found."""
 
     candidate: Candidate
     length: int
@@ -64,9 +64,7 @@ class SimulationPruner(CandidatePruner):
         self._refresh()
         known, key = self._failures.together, tuple(candidates)
         if key not in known:
-            has_bound = self._uses_bounds and bool(
-                self._cost_bounds.bound_of(candidates, self._destinations, seeks_new=True)
-            )
+            has_bound = self._uses_bounds and self._cost_bounds.bound_of(candidates, self._destinations) is not None
             known[key] = has_bound or (self._uses_partial and self._failures.fails(candidates))
         return known[key]
 

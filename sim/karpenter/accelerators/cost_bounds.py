@@ -53,7 +53,9 @@ class CostBounds:
         self._proved = lru_cache(maxsize=4 * CACHE_SIZE)(lambda _cheaper, _pods: dict[bool, CostBound]())
         """The last bound with competing pods, and the last without, for each price and set of pods."""
 
-    def bound_of(self, candidates: list[Candidate], destinations: NodeSet, *, seeks_new: bool) -> CostBound | None:
+    def bound_of(
+        self, candidates: list[Candidate], destinations: NodeSet, *, seeks_new: bool = True
+    ) -> CostBound | None:
         """Room comes and is soon used, so an earlier bound often holds again, and is far cheaper to check."""
         pods = self._summaries.of(candidates[0]).counts if len(candidates) == 1 else self._counts_of(candidates)
         cheaper = self._types.cheaper_than(*candidates)

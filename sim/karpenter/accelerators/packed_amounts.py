@@ -3,7 +3,7 @@
 from sim.model.resources import Amounts
 
 _WIDTH = 72
-"""The bits for one resource, which is enough to add up hundreds of the largest amount that an input may have."""
+"""The bits for one resource, which hold hundreds of times the largest amount that an input may have."""
 
 Packed = int
 """One field of bits for each resource."""

@@ -77,6 +77,7 @@ class SchedulingContext:
             self.domain_counts = {}
 
     def _is_stale(self, view: str, *sources: object) -> bool:
+        """Whether the sources differ from those of the last call, in which case `version` rises."""
         if self._built_from.get(view) == sources:
             return False
         self._built_from[view] = sources

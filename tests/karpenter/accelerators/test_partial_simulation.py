@@ -1,4 +1,4 @@
-"""A partial simulation agrees with the scheduler on random crowded clusters. KARPSIM_EXAMPLES=300 tries many more."""
+"""Partial simulations and cost bounds agree with the scheduler. KARPSIM_EXAMPLES=300 tries many more clusters."""
 
 import os
 from collections import Counter
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from sim.cloud.provider import Provider
 from sim.engine import simulate
 from sim.karpenter import Simulator, Unconsolidatable, compute_consolidation, new_context, new_disruption_methods
+from sim.karpenter.accelerators.cost_bounds import CostBounds
 from sim.karpenter.accelerators.partial_simulation import LastingFacts, PartialSimulator
 from sim.karpenter.accelerators.placement_bounds import PlacementBounds
 from sim.karpenter.accelerators.pod_summary import PodSummaries
@@ -45,7 +46,15 @@ class Comparison:
             results = simulator.simulate_scheduling(candidates, closed)
             self.compare_placements(partial, simulator.pods_with(candidates), results)
             if not is_drift:
-                self.compare_outcomes(partial, cheaper, compute_consolidation(self.index, simulator, candidates))
+                outcome = compute_consolidation(self.index, simulator, candidates)
+                self.compare_outcomes(partial, cheaper, outcome)
+                self.compare_bound(CostBounds(placements, types), candidates, outcome)
+
+    def compare_bound(self, bounds, candidates, outcome):
+        nodes = self.index.karpenter.nodes
+        bound = bounds.bound_of(candidates, nodes.all & ~nodes.uninitialized & ~self.index.within_consolidate_after)
+        assert not bound or isinstance(outcome, Unconsolidatable)
+        self.seen.update(competing=bool(bound and bound.competing), bound_together=bool(bound and candidates[1:]))
 
     def compare_placements(self, partial, given, results):
         took_uninitialized = any(refusals[0].kind == "uninitialized" for refusals in results.failures.values())
@@ -67,7 +76,9 @@ def test_a_partial_simulation_agrees_with_the_scheduler_and_foresees_most_failur
         loaded = crowded_cluster(Random(seed))
         simulate(loaded, lambda record: None, observer=Comparison(loaded, seen))
     assert seen["foreseen"] > seen["failed"] / 2
-    assert min(seen["uninitialized"], seen["unplaced"], seen["two_claims"]) > 20
+    assert (
+        min(seen["uninitialized"], seen["unplaced"], seen["two_claims"], seen["competing"], seen["bound_together"]) > 20
+    )
 
 
 @pytest.mark.parametrize("seed", SEEDS[::4])

@@ -72,7 +72,7 @@ class LastingFacts:
 class PartialSimulationContext(dict[PodKind, PodOptions]):
     """The options of each kind of pod, worked out when they are first asked for."""
 
-    def __init__(self, facts: LastingFacts, displaced: list[LivePod], within_consolidate_after: NodeSet) -> None:
+    def __init__(self, facts: LastingFacts, background: list[LivePod], within_consolidate_after: NodeSet) -> None:
         facts.refresh()
         self.facts = facts
         self.karpenter = facts.karpenter
@@ -84,12 +84,9 @@ class PartialSimulationContext(dict[PodKind, PodOptions]):
         self._groups: dict[int, Group | None] = {}
         self._left: defaultdict[int, list[NodeSet]] = defaultdict(list)
         """By the identity of each group, the node of each background pod that it no longer counts there."""
-        for pod in displaced:
-            if (
-                pod.node
-                and pod.active
-                and (not pod.spec.volumes or self.karpenter.volume_alternatives(pod.spec.volumes))
-            ):
+        for pod in background:
+            has_every_volume = not pod.spec.volumes or self.karpenter.volume_alternatives(pod.spec.volumes)
+            if pod.node and pod.active and has_every_volume:
                 for constraint in facts.rules[self.karpenter.pod_data[pod.shape]].counted_by:
                     self._left[constraint.identity].append(pod.node.bit)
 

@@ -27,6 +27,7 @@ class KnownFailures:
     def _forget(self) -> None:
         self.nodes: NodeSet = 0
         """The candidates that cannot be consolidated alone."""
+        self._cannot_drift: NodeSet = 0
         self.together: dict[tuple[Candidate, ...], bool] = {}
         """Whether these candidates are known not to be consolidated together."""
         self._background: list[LivePod] | None = None
@@ -39,6 +40,7 @@ class KnownFailures:
             self._read_from = sources
             self._forget()
         self.nodes &= ~changed
+        self._cannot_drift &= ~changed
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
         if has_failed := self.fails([candidate]):
@@ -46,7 +48,10 @@ class KnownFailures:
         return has_failed
 
     def cannot_drift(self, candidate: Candidate) -> bool:
-        return self._partial(within_consolidate_after=0).simulate([candidate], None).took_uninitialized_node
+        bit = candidate.node.bit
+        if not bit & self._cannot_drift and self._partial(0).simulate([candidate], None).took_uninitialized_node:
+            self._cannot_drift |= bit
+        return bool(bit & self._cannot_drift)
 
     def fails(self, candidates: list[Candidate]) -> bool:
         cheaper = self._types.cheaper_than(*candidates)
