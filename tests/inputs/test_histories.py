@@ -115,6 +115,30 @@ def test_recorded_pods_take_the_place_of_their_job(deployment, write_lines, stor
     assert (summary["pods"]["created"], summary["pods"]["running"]) == (1, 0) and summary["simulatedSeconds"] >= 7200
 
 
+def reply_with(values):
+    reply = matrix(({"__name__": "kube_deployment_spec_replicas", "deployment": "web"}, []))
+    reply["data"]["result"][0]["values"] = values
+    return reply
+
+
+@pytest.mark.parametrize("five", [5, 5.0, "5", "5.", "+5", "05", ".5e1", "5e+00"])
+def test_a_prometheus_sample_may_be_written_as_any_number(five, deployment, write_lines, story):
+    reply = write_lines("a.json", reply_with([[NOON, "2"], [str(NOON + 60), five], [NOON + 120, "NaN"]]))
+    assert story(load(deployment(), reply)) == [(60, "Scale", "web", 5)]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        *(([[NOON, amount]], "amounts that a cluster could have") for amount in ("+Inf", "-Inf", "-1", "1e400")),
+        *(([pair], "pairs of a time and a number") for pair in ([NOON, "five"], [NOON, None], [NOON], ["NaN", "1"])),
+    ],
+)
+def test_a_prometheus_sample_that_is_no_amount_is_refused(values, cause, deployment, write_lines):
+    with pytest.raises(sim.InputError, match=cause):
+        load(deployment(), write_lines("a.json", reply_with(values)))
+
+
 def test_prometheus_replicas_requests_and_owners(deployment, write_lines, story):
     name = {"__name__": "kube_deployment_spec_replicas", "deployment": "web"}
     counts = matrix((name | {"instance": "old"}, enumerate([2, 2, 5])), (name, [(3, 5), (4, "NaN"), (5, 1)]))

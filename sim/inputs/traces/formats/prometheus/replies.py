@@ -23,7 +23,7 @@ _LONGEST_QUOTE = 200
 
 decode_replies = partial(decode_except, ("data", "result", "*", "values"))
 """The samples of a whole reply would take ten times its size in memory."""
-_decode_pairs = msgspec.json.Decoder(list[tuple[float, float]] | None, strict=False).decode
+_decode_pairs = msgspec.json.Decoder(list[tuple[float | str, float | str]] | None).decode
 
 
 class Curve(NamedTuple):
@@ -151,13 +151,13 @@ def _labels(metric: Field) -> dict[str, str]:
 
 
 @lru_cache(maxsize=16384)
-def _milliseconds(seconds: float) -> int:
+def _milliseconds(seconds: float | str) -> int:
     """The series of a reply share their times, which are at most 11,000."""
-    return round(seconds * SECOND)
+    return round(float(seconds) * SECOND)
 
 
 @lru_cache(maxsize=1)
-def _times_ms(seconds: tuple[float, ...]) -> tuple[int, ...]:
+def _times_ms(seconds: tuple[float | str, ...]) -> tuple[int, ...]:
     """Most series have the very same times as the one before."""
     return tuple(map(_milliseconds, seconds))
 
@@ -171,9 +171,9 @@ def _shortest_gap_ms(times_ms: tuple[int, ...]) -> int:
 def _curve(values: Field) -> Curve:
     try:
         pairs = _decode_pairs(msgspec.json.encode(values.value)) or ()
-        curve = Curve(_times_ms(tuple([at for at, _ in pairs])), [value for _, value in pairs])
+        curve = Curve(_times_ms(tuple([at for at, _ in pairs])), [float(value) for _, value in pairs])
     except (msgspec.DecodeError, ValueError, OverflowError):
-        raise values.error("must be pairs of a time and a finite number") from None
+        raise values.error("must be pairs of a time and a number") from None
     if _shortest_gap_ms(curve.times_ms) <= 0 or any(map(math.isnan, curve.amounts)):
         curve = Curve.of({at_ms: value for at_ms, value in curve.samples().items() if not math.isnan(value)})
     times_ms, amounts = curve
