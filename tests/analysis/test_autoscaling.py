@@ -4,7 +4,7 @@ import pytest
 
 import sim
 from sim.model.load import PodCapacity
-from tests.support.autoscaling import demand, hpa, queue, quota, scaled_object
+from tests.support.autoscaling import demand, hpa, named_metric, queue, quota, scaled_object, utilization
 from tests.support.builders import causes, pool, workload
 from tests.support.random_autoscalers import noisy_hour
 from tests.support.stories import load, node
@@ -82,6 +82,14 @@ def test_an_autoscaler_that_is_held_back(inputs, cause, verdict, advice):
     (held,) = (finding for finding in found["findings"] if finding["code"] == "autoscaler-held")
     assert (held["cause"], found["verdict"]) == (cause, verdict)
     assert held["advice"].startswith(advice)
+
+
+def test_no_maximum_is_advised_that_is_below_the_present_one():
+    autoscaler = hpa(utilization(50), named_metric("External", "queue", value=30), most=8)
+    found = summary(pool(), workload(replicas=2), autoscaler, timeline=[demand("1m", cpu=1, metrics={"queue": 60})])
+    (held,) = (finding for finding in found["findings"] if finding["code"] == "autoscaler-held")
+    assert 0 < held["evidence"]["peakNeeded"] < 8
+    assert held["advice"] == "Raise the maxReplicas of HPA web."
 
 
 def test_a_hold_that_has_ended_is_reported_unless_it_was_brief():

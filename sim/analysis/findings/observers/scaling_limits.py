@@ -35,6 +35,7 @@ class ScalingLimits:
         self._since_ms: dict[_Limit, int] = {}
         self._lengths_ms = Counter[_Limit]()
         self._details: dict[_Limit, str] = {}
+        self._maximums: dict[_Limit, int] = {}
         self._beyond_limits: dict[str, set[str]] = defaultdict(set)
         """The pods of each autoscaled workload that a NodePool's limits keep waiting."""
 
@@ -48,7 +49,9 @@ class ScalingLimits:
 
     def note_limited(self, cluster: Cluster, event: events.AutoscalerLimited) -> None:
         if event.limited and (autoscaler := autoscaler_of(cluster, event.workload)):
-            self._begin(cluster, _Limit(event.workload, "max-replicas", autoscaler.key), f"{autoscaler.max_replicas:,}")
+            limit = _Limit(event.workload, "max-replicas", autoscaler.key)
+            self._maximums[limit] = autoscaler.max_replicas
+            self._begin(cluster, limit, f"{autoscaler.max_replicas:,}")
         else:
             self._end(cluster, event.workload, "max-replicas")
 
@@ -93,7 +96,8 @@ class ScalingLimits:
         if not goes_on and length_ms < _BRIEF_MS:
             return None
         needed = shortfall.peak_needed if shortfall else 0
-        cause = _cause(limit.kind, limit.responsible, self._details[limit], needed)
+        is_beyond = needed > self._maximums.get(limit, 0)  # a target for a total value may ask for more than is needed
+        cause = _cause(limit.kind, limit.responsible, self._details[limit], needed if is_beyond else 0)
         is_autoscaled = autoscaler_of(cluster, key) is not None or limit.kind != "admission"
         subject = f"The autoscaler of {called(key)}" if is_autoscaled else called(key)
         message = f"{subject} {_held_for(length_ms, goes_on=goes_on)}: {cause.text}."
