@@ -59,6 +59,7 @@ class SearchResult:
     explored: Study
     """It has a row for each candidate, from the seeds of the search itself."""
     runs: int
+    """Those whose results it read. A few that it started in case there was a winner to confirm may come on top."""
 
     @property
     def studies(self) -> list[Study]:

@@ -13,7 +13,8 @@ class EarlierNodes(SchedulableNodes):
 
     def read_all_again(self) -> None:
         for node, facts in self.by_node.items():
-            self._changes[node] = facts.pods = None
+            facts.pods = None
+            self._changes[node] = None
 
     def remaining_resources(self, pool: NodePool, without: Iterable[StateNode] = ()) -> dict[str, int]:
         left = super().remaining_resources(pool, without)

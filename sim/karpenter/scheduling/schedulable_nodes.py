@@ -35,7 +35,7 @@ class NodeProfile(NamedTuple):
 
 
 class SchedulableNode(Struct):
-    """The facts about a node that change only with its NodeClaim or its Node, and not with its pods."""
+    """The facts about a node. All but `pods` change only with its NodeClaim or its Node."""
 
     sources: tuple[object, object, int | None]
     """The NodeClaim, the Node and the disruption command that these facts were read from."""
