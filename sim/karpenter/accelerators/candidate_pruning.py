@@ -18,7 +18,7 @@ from sim.karpenter.disruption.pruner import CandidatePruner
 from sim.karpenter.disruption.simulate import Simulator
 from sim.state.masks import NodeSet
 
-_FIRST_PAUSE = 4
+_FIRST_PAUSE = 8
 _LONGEST_PAUSE = 64
 
 
@@ -30,6 +30,28 @@ class _Pause(Struct):
     until: int
 
 
+class _Provers:
+    """All that is worked out from one set of templates."""
+
+    def __init__(self, index: CandidateIndex, summaries: PodSummaries) -> None:
+        self.templates = index.karpenter.templates
+        self._limits = PoolLimits(index.karpenter)
+        self._types = ReplacementTypes(index.karpenter, self._limits)
+        self.placements = PlacementBounds(summaries, self._limits)
+        self.bounds = CostBounds(self.placements, self._types)
+        self.failures = KnownFailures(index, self.placements, self._types)
+
+    def have_limits_eased(self) -> bool:
+        """Reads the NodePools' limits again, and tells whether one that was nearly reached now leaves more."""
+        before = self._limits.nearly_reached
+        self._limits.refresh()
+        if before == self._limits.nearly_reached:
+            return False
+        self._types.forget_limits()
+        self.bounds.forget_limits()
+        return self._limits.have_eased_since(before)
+
+
 class SimulationPruner(CandidatePruner):
     """Rules a candidate out by an earlier cost bound, by a new one, or by a partial simulation, in that order."""
 
@@ -39,6 +61,8 @@ class SimulationPruner(CandidatePruner):
         self._nodes = index.karpenter.nodes
         self._switches = (cost_bounds, partial_simulation)
         self._built_from: tuple[object, object] = (None, None)
+        self._usual: _Provers | None = None
+        """Those from when no offering was unavailable, since their templates come back."""
         self._pauses: dict[int, _Pause] = {}
         """By slot, for the nodes for which no bound was found."""
         self._destinations: NodeSet = 0
@@ -55,28 +79,30 @@ class SimulationPruner(CandidatePruner):
         self._refresh()
         if self._uses_bounds:
             nodes &= ~self._ruled_out.nodes
-        return nodes & ~self._failures.nodes if self._uses_partial else nodes
+        return nodes & ~self._provers.failures.nodes if self._uses_partial else nodes
 
     def cannot_consolidate(self, candidate: Candidate) -> bool:
-        return self._has_cost_bound(candidate) or (self._uses_partial and self._failures.cannot_consolidate(candidate))
+        return self._has_cost_bound(candidate) or (
+            self._uses_partial and self._provers.failures.cannot_consolidate(candidate)
+        )
 
     def cannot_consolidate_together(self, candidates: list[Candidate]) -> bool:
         self._refresh()
-        known, key = self._failures.together, tuple(candidates)
+        known, key = self._provers.failures.together, tuple(candidates)
         if key not in known:
-            has_bound = self._uses_bounds and self._cost_bounds.bound_of(candidates, self._destinations) is not None
-            known[key] = has_bound or (self._uses_partial and self._failures.fails(candidates))
+            has_bound = self._uses_bounds and self._provers.bounds.bound_of(candidates, self._destinations) is not None
+            known[key] = has_bound or (self._uses_partial and self._provers.failures.fails(candidates))
         return known[key]
 
     def cannot_drift(self, candidate: Candidate) -> bool:
         if not self._uses_partial or not self._nodes.uninitialized:
             return False
         self._refresh()
-        return self._failures.cannot_drift(candidate)
+        return self._provers.failures.cannot_drift(candidate)
 
     def first_hopeless_prefix(self, candidates: Iterable[Candidate]) -> int | None:
         self._refresh()
-        return self._cost_bounds.first_hopeless_prefix(candidates, self._destinations) if self._uses_bounds else None
+        return self._provers.bounds.first_hopeless_prefix(candidates, self._destinations) if self._uses_bounds else None
 
     def _has_cost_bound(self, candidate: Candidate) -> bool:
         if not self._uses_bounds:
@@ -85,7 +111,7 @@ class SimulationPruner(CandidatePruner):
         if pause and pause.candidate is not candidate:
             pause = None
         seeks_new = not pause or self._searches >= pause.until
-        if bound := self._cost_bounds.bound_of([candidate], self._destinations, seeks_new=seeks_new):
+        if bound := self._provers.bounds.bound_of([candidate], self._destinations, seeks_new=seeks_new):
             self._ruled_out.add(node, bound.shapes)
             self._pauses.pop(node.slot, None)
         elif seeks_new:
@@ -104,27 +130,23 @@ class SimulationPruner(CandidatePruner):
             self._rebuild()
         if self._version != karpenter.version:
             self._version = karpenter.version
-            self._placements.forget_nodes(changed)
+            self._provers.placements.forget_nodes(changed)
+            if self._provers.have_limits_eased():
+                self._ruled_out.nodes = 0
         if changed:
             self._ruled_out.invalidate(changed, self._destinations)
-            self._notice_limits()
-        self._failures.refresh(self._simulator, changed)
+        self._provers.failures.refresh(self._simulator, changed)
 
     def _rebuild(self) -> None:
         karpenter = self._karpenter
         if karpenter.pod_data is not self._built_from[1]:
-            self._summaries = PodSummaries(karpenter)
+            self._summaries, self._usual = PodSummaries(karpenter), None
         self._built_from = (karpenter.templates, karpenter.pod_data)
-        self._limits = PoolLimits(karpenter)
-        self._types = ReplacementTypes(karpenter, self._limits)
-        self._placements = PlacementBounds(self._summaries, self._limits)
-        self._cost_bounds, self._ruled_out = CostBounds(self._placements, self._types), BoundCache(self._placements)
-        self._failures = KnownFailures(self._index, self._placements, self._types)
-
-    def _notice_limits(self) -> None:
-        before = self._limits.nearly_reached
-        self._limits.refresh()
-        if before != self._limits.nearly_reached:
-            self._types.forget_limits()
-            if self._limits.have_eased_since(before):
-                self._ruled_out.nodes = 0
+        if self._usual and self._usual.templates is karpenter.templates:
+            self._provers = self._usual
+            self._provers.placements.fullness.clear()
+        else:
+            self._provers = _Provers(self._index, self._summaries)
+        if not karpenter.cluster.unavailable:
+            self._usual = self._provers
+        self._ruled_out = BoundCache(self._provers.placements)

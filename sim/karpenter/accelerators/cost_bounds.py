@@ -39,8 +39,20 @@ class CostBound(Struct):
         return [shape for shape, _ in self.unplaced + self.competing]
 
 
+class _Case(Struct):
+    """Some pods, the types that may replace their nodes, and the last bound of each kind that was proved for them."""
+
+    cheaper: CheaperTypes
+    pods: ShapeCounts
+    plain: CostBound | None = None
+    with_competing: CostBound | None = None
+
+
 class CostBounds:
-    """Proves that candidates cannot be consolidated. Make a new instance when the templates are rebuilt."""
+    """Proves that candidates cannot be consolidated.
+
+    Call `forget_limits` when a nearly reached limit changes. Make a new instance when the templates are rebuilt.
+    """
 
     def __init__(self, placements: PlacementBounds, types: ReplacementTypes) -> None:
         self._placements = placements
@@ -50,27 +62,29 @@ class CostBounds:
         self._are_too_many = lru_cache(maxsize=8 * CACHE_SIZE)(self._find_too_many)
         self._smallest_sums = lru_cache(maxsize=4 * CACHE_SIZE)(_smallest_sums)
         self._overflow_of = lru_cache(maxsize=CACHE_SIZE)(self._find_overflow)
-        self._proved = lru_cache(maxsize=4 * CACHE_SIZE)(lambda _cheaper, _pods: dict[bool, CostBound]())
-        """The last bound with competing pods, and the last without, for each price and set of pods."""
+        self._case_for = lru_cache(maxsize=4 * CACHE_SIZE)(_Case)
+        self._case_of = lru_cache(maxsize=CACHE_SIZE)(self._find_case)
+
+    def forget_limits(self) -> None:
+        self._case_of.cache_clear()
 
     def bound_of(
         self, candidates: list[Candidate], destinations: NodeSet, *, seeks_new: bool = True
     ) -> CostBound | None:
         """Room comes and is soon used, so an earlier bound often holds again, and is far cheaper to check."""
-        pods = self._summaries.of(candidates[0]).counts if len(candidates) == 1 else self._counts_of(candidates)
-        cheaper = self._types.cheaper_than(*candidates)
-        earlier = self._proved(cheaper, pods)
-        if not earlier and not seeks_new:
-            return None
+        case = self._case_of(*candidates)
         for candidate in candidates:
             destinations &= ~candidate.node.bit
-        for bound in earlier.get(False), earlier.get(True):
-            if bound and self._holds(bound, destinations):
-                return bound
-        if seeks_new and (bound := self._prove(cheaper, pods, destinations)):
-            earlier[bool(bound.competing)] = bound
-            return bound
-        return None
+        if case.plain and self._holds(case.plain, destinations):
+            return case.plain
+        if case.with_competing and self._holds(case.with_competing, destinations):
+            return case.with_competing
+        bound = self._prove(case.cheaper, case.pods, destinations) if seeks_new else None
+        if bound and bound.competing:
+            case.with_competing = bound
+        elif bound:
+            case.plain = bound
+        return bound
 
     def _holds(self, bound: CostBound, destinations: NodeSet) -> bool:
         nodes_of, nodes = self._placements.nodes, 0
@@ -110,12 +124,12 @@ class CostBounds:
                 return length
         return None
 
-    def _counts_of(self, candidates: list[Candidate]) -> ShapeCounts:
+    def _find_case(self, *candidates: Candidate) -> _Case:
         counts: dict[PodShape, int] = {}
         for candidate in candidates:
             for shape, count in self._summaries.of(candidate).counts:
                 counts[shape] = counts.get(shape, 0) + count
-        return tuple(counts.items())
+        return self._case_for(self._types.cheaper_than(*candidates), tuple(counts.items()))
 
     def _short_of_places(
         self, cheaper: CheaperTypes, unplaced: ShapeCounts, pods: list[tuple[int, NodeSet, tuple[PodShape, int]]]

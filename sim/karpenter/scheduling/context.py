@@ -52,6 +52,7 @@ class SchedulingContext:
         self.limits = LazyDict(self._remaining_limits)
         self.instance_types = LazyDict(provider.instance_types)
         self._pools: list[NodePool] = []
+        self._usual_templates: tuple[object, Templates] | None = None
         self._refreshed_at = -1
         self._built_from: dict[str, object] = {}
 
@@ -68,8 +69,7 @@ class SchedulingContext:
         if self._is_stale("volume_alternatives", versions.storage):
             self.volume_alternatives = cache(self._volume_alternatives)
         if self._is_stale("templates", self.domains, versions.daemon_sets, self.provider.availability()):
-            offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
-            self.templates = Templates(offerings, self._daemons(), self.settings)
+            self.templates = self._templates_for(self._built_from["templates"])
         self.nodes.refresh(self.templates.daemons)
         if self._is_stale("limits", cluster.nodes.version) or self.version > before:
             self.limits.clear()
@@ -92,6 +92,16 @@ class SchedulingContext:
         instance_types = [(pool, self.instance_types[pool]) for pool in self._pools]
         self.domains = self._new_domains(instance_types)
         self.instance_type_count = sum(len(index.types) for _, index in instance_types)
+
+    def _templates_for(self, sources: object) -> Templates:
+        """Offerings are unavailable for only minutes at a time, so the templates from before that are used again."""
+        if self._usual_templates and self._usual_templates[0] == sources:
+            return self._usual_templates[1]
+        offerings = [(pool, self.provider.offerings(pool)) for pool in self._pools]
+        templates = Templates(offerings, self._daemons(), self.settings)
+        if not self.cluster.unavailable:
+            self._usual_templates = (sources, templates)
+        return templates
 
     def _remaining_limits(self, template: NodeClaimTemplate) -> RemainingLimits:
         return RemainingLimits.of(template, self.nodes.remaining_resources(template.pool))
