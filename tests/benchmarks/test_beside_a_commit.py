@@ -1,12 +1,14 @@
 """CPU time beside that of another checkout, which KARPSIM_BASELINE names.
 
-The two run at once, so that a change in the machine's speed affects both alike.
+The two run at once, so that a change in the machine's speed affects both alike. A run is slower beside another than
+alone, so whichever ends first is repeated, uncounted, until the other has ended too.
 """
 
 import json
 import os
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -20,11 +22,16 @@ pytestmark = [pytest.mark.benchmark, pytest.mark.skipif(not BASELINE, reason="KA
 
 
 def compare(label, folder, *arguments):
-    def measure(name, checkout):
-        return python("-m", "sim.cli", *arguments, "--json", "--db", folder / f"{name}.db", checkout=checkout)
+    def measure(checkout):
+        database = Path(mkdtemp(dir=folder), "runs.db")
+        return python("-m", "sim.cli", *arguments, "--json", "--db", database, checkout=checkout)
 
     with ThreadPoolExecutor() as threads:
-        before, now = threads.map(measure, ("baseline", "now"), (BASELINE, Path(__file__).parents[2]))
+        runs = {threads.submit(measure, checkout): checkout for checkout in (BASELINE, Path(__file__).parents[2])}
+        first = next(as_completed(runs))
+        while not all(run.done() for run in runs):
+            measure(runs[first])
+    before, now = (run.result() for run in runs)
     print(f"\n{label}: {now}; the baseline: {before}; {before.cpu_seconds / now.cpu_seconds:.2f} times as fast")
     return json.loads(before.output), json.loads(now.output)
 
