@@ -14,6 +14,8 @@ from sim.model.resources import Amounts
 from sim.model.values import Labels
 from sim.state.masks import TypeSet, members
 
+_MOST_ANSWERS = 16_384
+"""An index outlasts a run, and there is no end to the requirements that it may be asked about."""
 _NOT_RESERVED = Requirements.of(map(Requirement, (labels.RESERVATION_TYPE, labels.RESERVATION_INTERRUPTIBLE)))
 
 
@@ -97,10 +99,10 @@ class InstanceTypeIndex:
         self.allocatable = functools.cache(self._allocatable)
         self.capacity = functools.cache(self._capacity)
         self.values_of = functools.cache(self._values_of)
-        self._conflicting = functools.cache(self._find_conflicting)
-        self.intersecting = functools.cache(self._intersecting)
         self.price_of = functools.cache(self._price_of)
-        self.groups_for = functools.cache(self._groups_for)
+        self._conflicting = functools.lru_cache(_MOST_ANSWERS)(self._find_conflicting)
+        self.intersecting = functools.lru_cache(_MOST_ANSWERS)(self._intersecting)
+        self.groups_for = functools.lru_cache(_MOST_ANSWERS)(self._groups_for)
 
     def _sort_offerings(self) -> list[OfferingGroup]:
         groups: dict[tuple[str, str, str, Labels], OfferingGroup] = {}

@@ -1,5 +1,7 @@
 """Instance types with the memory that Karpenter has learned from their Nodes, in place of its estimate."""
 
+from functools import lru_cache
+
 from msgspec.structs import replace
 
 from sim.model.catalog import Catalog, InstanceType
@@ -7,23 +9,10 @@ from sim.model.resources import MEMORY
 from sim.model.values import Resources
 
 
-class LearnedCatalogs:
-    """Applies learned memory to catalogs. The same arguments give the same object, so that it is indexed only once."""
-
-    def __init__(self) -> None:
-        self._made: dict[tuple[int, Resources], tuple[Catalog, Catalog]] = {}
-        """Each result is kept with its source, whose id could otherwise be used again."""
-
-    def applied(self, catalog: Catalog, capacities: Resources | None) -> Catalog:
-        if not capacities:
-            return catalog
-        key = (id(catalog), capacities)
-        if key not in self._made:
-            types = (
-                _resized(one, capacities[one.name]) if one.name in capacities else one for one in catalog.instance_types
-            )
-            self._made[key] = catalog, replace(catalog, instance_types=tuple(types))
-        return self._made[key][1]
+@lru_cache(maxsize=16)
+def with_learned_memory(catalog: Catalog, capacities: Resources) -> Catalog:
+    types = (_resized(one, capacities[one.name]) if one.name in capacities else one for one in catalog.instance_types)
+    return replace(catalog, instance_types=tuple(types))
 
 
 def _resized(kind: InstanceType, memory: int) -> InstanceType:

@@ -31,7 +31,7 @@ class SimulatedCloud(ABC):
     def __init__(self, cluster: Cluster, scenario: Scenario) -> None:
         self.cluster = cluster
         self.scenario = scenario
-        self._indexes: dict[int, InstanceTypeIndex] = {}
+        self._indexes: dict[Catalog, InstanceTypeIndex] = {}
         self._indexed_prices, self._indexed_behavior = cluster.spot_prices, cluster.behavior
         self._offerings: dict[InstanceTypeIndex, AvailableOfferings] = {}
         self._offerings_for: tuple[object, ...] = ()
@@ -41,7 +41,7 @@ class SimulatedCloud(ABC):
 
     @abstractmethod
     def catalog(self, pool: NodePool) -> Catalog:
-        """The catalog that serves the pool. Each catalog must be the same object on every call."""
+        """The catalog that serves the pool. It is asked for often, so it should not be built anew each time."""
 
     @abstractmethod
     def labelled_catalogs(self) -> Sequence[Catalog]:
@@ -89,10 +89,9 @@ class SimulatedCloud(ABC):
             self._indexes = {}
             self._indexed_prices = prices
             self._indexed_behavior = behavior
-        if id(catalog) not in self._indexes:  # hashing a catalog would cost more than indexing it
-            known = catalog.without_labels(behavior.unknown_labels).repriced(prices)
-            self._indexes[id(catalog)] = InstanceTypeIndex(known, self.well_known - behavior.unknown_labels)
-        return self._indexes[id(catalog)]
+        if catalog not in self._indexes:
+            self._indexes[catalog] = _index_of(catalog.repriced(prices), self.well_known, behavior.unknown_labels)
+        return self._indexes[catalog]
 
     def availability(self) -> tuple[object, ...]:
         return self.cluster.unavailable, *self.cluster.reservations_used.items()
@@ -134,6 +133,12 @@ class SimulatedCloud(ABC):
     def price_of(self, claim: NodeClaim) -> int:
         offering = (claim.labels.get(key, "") for key in (INSTANCE_TYPE, ZONE, CAPACITY_TYPE))
         return self.listed(pool_of(self.cluster, claim)).price_of(*offering) or 0
+
+
+@lru_cache(maxsize=16)
+def _index_of(catalog: Catalog, well_known: frozenset[str], unknown: frozenset[str]) -> InstanceTypeIndex:
+    """Runs share it. Indexing takes longer than all the rest of a small run, and an experiment makes many of those."""
+    return InstanceTypeIndex(catalog.without_labels(unknown), well_known - unknown)
 
 
 def catalog_for(pool: NodePool, catalogs: Sequence[Catalog]) -> Catalog:

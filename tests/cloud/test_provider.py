@@ -2,6 +2,7 @@
 
 import pytest
 
+import sim
 from sim.analysis.plan import cluster_as_given
 from sim.cloud.available_offerings import AvailableOfferings
 from sim.cloud.interface import InsufficientCapacityError
@@ -10,10 +11,11 @@ from sim.model.nodes import NodeClaim
 from sim.model.requirements import Requirements
 from sim.model.seeded_random import SeededRandom
 from sim.model.timeline import Outage
+from sim.model.units import DOLLAR
 from sim.model.values import Labels
 from sim.state.events import OutageStarted
-from tests.support.builders import pool
-from tests.support.stories import load
+from tests.support.builders import A, pool
+from tests.support.stories import catalog, instance_type, load
 
 CLAIM = NodeClaim("new", Labels({NODE_POOL: "default"}))
 RANDOM = SeededRandom(0)
@@ -48,3 +50,12 @@ def test_a_launch_without_capacity_names_the_offerings_that_it_tried(provider):
         provider.cloud.create(CLAIM, RANDOM)
     assert {"small", "medium"} <= {instance_type for instance_type, _, _ in failure.value.tried}
     assert not provider.can_create(CLAIM, RANDOM)
+
+
+def test_runs_share_the_index_of_a_catalog_only_if_it_is_equal():
+    def index_at(price):
+        provider = cluster_as_given(sim.load(pool(), catalog(instance_type("small", 2, price))))
+        return provider.instance_types(provider.pool_of(CLAIM))
+
+    assert index_at(0.1) is index_at(0.1)
+    assert [index_at(price).price_of("small", A, "on-demand") for price in (0.1, 0.2)] == [DOLLAR // 10, DOLLAR // 5]

@@ -39,6 +39,7 @@ def build_catalog(
     return Catalog(f"ec2-{table.region}", types, well_known=provider_keys(), subnets=node_class.subnets)
 
 
+@functools.lru_cache(maxsize=16)
 def under_class(
     imported: Catalog, node_class: NodeClass, cloud: CloudSettings, mistakes: Mistakes = NO_MISTAKES
 ) -> Catalog:

@@ -13,7 +13,7 @@ from sim.cloud.aws.instances import Ec2LikeCloud
 from sim.cloud.aws.labels import provider_keys
 from sim.cloud.interface import Instance
 from sim.cloud.launch import TypesByGroup
-from sim.cloud.learned_memory import LearnedCatalogs
+from sim.cloud.learned_memory import with_learned_memory
 from sim.cloud.simulated import catalog_for, pool_of
 from sim.model.catalog import Catalog
 from sim.model.labels import INSTANCE_TYPE, RESERVATION_INTERRUPTIBLE, ZONE
@@ -44,7 +44,6 @@ class AwsProvider(Ec2LikeCloud):
         self.price_list = "" if scenario.catalogs else f"{machines.region} list prices of {machines.prices_date}"
         self._machines = machines
         self._size_of = functools.cache(size_of)
-        self._learned = LearnedCatalogs()
         self._catalogs: dict[tuple[str, NodeClass, Mistakes, bool], Catalog] = {}
 
     def catalog(self, pool: NodePool) -> Catalog:
@@ -59,7 +58,8 @@ class AwsProvider(Ec2LikeCloud):
                 if imported
                 else build_catalog(self._machines, shaping, cloud, mistakes)
             )
-        return self._learned.applied(self._catalogs[key], self.cluster.nodes.learned_memory.get(node_class.name))
+        learned = self.cluster.nodes.learned_memory.get(node_class.name)
+        return with_learned_memory(self._catalogs[key], learned) if learned else self._catalogs[key]
 
     def _mistakes(self) -> Mistakes:
         behavior = self.cluster.behavior
