@@ -1,5 +1,6 @@
-"""Runs `karpsim` in this process, in an empty folder."""
+"""What all tests share, such as a fixture that runs `karpsim` in this process, in an empty folder."""
 
+import gc
 import json
 import sys
 from typing import NamedTuple
@@ -7,6 +8,11 @@ from typing import NamedTuple
 import pytest
 
 from sim.cli import main
+
+
+def pytest_collection_finish():
+    """The collected tests and their recordings last to the end, so the garbage collector need not walk them again."""
+    gc.freeze()
 
 
 class Done(NamedTuple):

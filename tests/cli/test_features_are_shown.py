@@ -1,19 +1,18 @@
 """`state` and the report say what each object of an optional feature does."""
 
-import subprocess
-import sys
+from pathlib import Path
 
 import pytest
 
 
-def karpsim(folder, *arguments):
-    command = [sys.executable, "-m", "sim.cli", *arguments, "--db", str(folder / "runs.db")]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+def state_and_report(karpsim, name):
+    run, state = karpsim("run", name, "--report", "report.md"), karpsim("state")
+    assert (run.status, state.status) == (0, 0)
+    return state.out, Path("report.md").read_text()
 
 
-def test_state_and_the_report_list_the_overlays_and_those_that_are_ignored(tmp_path):
-    karpsim(tmp_path, "run", "node-overlay", "--report", str(tmp_path / "report.md"))
-    for text in (karpsim(tmp_path, "state"), (tmp_path / "report.md").read_text()):
+def test_state_and_the_report_list_the_overlays_and_those_that_are_ignored(karpsim):
+    for text in state_and_report(karpsim, "node-overlay"):
         assert "- NodeOverlay savings-plan changes the price by -30%" in text
         assert "- Karpenter ignores all of NodeOverlay licence" in text
 
@@ -21,7 +20,6 @@ def test_state_and_the_report_list_the_overlays_and_those_that_are_ignored(tmp_p
 @pytest.mark.parametrize(
     ("name", "said"), [("static-pool", "is static, and has"), ("capacity-buffer", "- CapacityBuffer")]
 )
-def test_state_and_the_report_list_static_pools_and_buffers(tmp_path, name, said):
-    karpsim(tmp_path, "run", name, "--report", str(tmp_path / "report.md"))
-    for text in (karpsim(tmp_path, "state"), (tmp_path / "report.md").read_text()):
+def test_state_and_the_report_list_static_pools_and_buffers(karpsim, name, said):
+    for text in state_and_report(karpsim, name):
         assert said in text.partition("Optional features")[2]
