@@ -81,9 +81,7 @@ class Controller:
 
     def soon(self, timer: Timer, subject: Any, action: Action) -> None:
         """Call `action(subject)` later in this instant, and only once however often this is called."""
-        earlier, now = self._timers[timer].get(subject), self.engine.now
-        if earlier is None or earlier.at_ms > now:
-            self.at(now, timer, subject, action)
+        self.by(self.engine.now, timer, subject, action)
 
     def cancel(self, timer: Timer, subject: Any = None) -> None:
         if scheduled := self._timers[timer].pop(subject, None):

@@ -29,6 +29,7 @@ from sim.karpenter.provisioning import (
 )
 from sim.karpenter.repair import fault_to_repair, pool_health
 from sim.karpenter.scheduling.input import SchedulingInput
+from sim.karpenter.scheduling.limits import RemainingLimits
 from sim.karpenter.scheduling.node_affinity import alternatives
 from sim.karpenter.scheduling.node_claim_template import NodeClaimTemplate
 from sim.karpenter.scheduling.preferences import without_preferences
@@ -60,6 +61,7 @@ __all__ = [
     "NodeClaimTemplate",
     "PlannedNodeClaim",
     "Refusal",
+    "RemainingLimits",
     "SchedulingInput",
     "SchedulingResults",
     "Simulator",

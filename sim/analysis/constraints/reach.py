@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sim.analysis.cluster_view import ClusterView
-from sim.karpenter import NodeClaimTemplate, alternatives
+from sim.karpenter import RemainingLimits, alternatives
 from sim.kube.filters import blocking_taints
 from sim.model.labels import HOSTNAME, INITIALIZED, REGISTERED
 from sim.model.pods import PodShape, RequiredNodeAffinity
 from sim.model.pools import NodePool
 from sim.model.requirements import Requirement, Requirements
-from sim.model.resources import NODES, less
+from sim.model.resources import less
 from sim.model.taints import Taint, Tolerations
 from sim.model.values import Resources
 
@@ -109,17 +109,15 @@ class PoolReach:
         if template:
             types = template.fitting({}, needs.requests) & _union(map(template.offerings.launchable, terms))
             if types:
-                return None if types & self._within_limits(template) else "limits"
+                limits = RemainingLimits.of(template, self.remaining_resources(pool))
+                return None if types & limits.types and not limits.refusal else "limits"
         suitable = _union(map(catalogued, terms)) & table.fitting(needs.requests)
         on_offer = _union(map(self.view.provider.offerings(pool).launchable, terms))
         return "outage" if suitable & ~on_offer else "no-type"
 
     def remaining_resources(self, pool: NodePool) -> dict[str, int]:
+        """With `nodes` in every release, since those whose scheduler ignores it still check it before a launch."""
         return less(pool.limits, self.view.karpenter.nodes.usage.get(pool.name, {}))
-
-    def _within_limits(self, template: NodeClaimTemplate) -> int:
-        remaining_resources = self.remaining_resources(template.pool)
-        return 0 if remaining_resources.get(NODES) == 0 else template.instance_types.within_limits(remaining_resources)
 
 
 def _union(masks: Iterator[int]) -> int:

@@ -115,11 +115,12 @@ class Search:
 
     def _base(self) -> SearchCandidate:
         """What new trials build on: the leader, unless one seed has shown another to be clearly better."""
-        best = min(self._with_one_seed(), key=lambda one: one.score, default=self._leader)
+        best = self._best_with_one_seed() or self._leader
         return best if best.score <= self._leader.score - WORTHWHILE and not best.objections else self._leader
 
-    def _with_one_seed(self) -> list[SearchCandidate]:
-        return [one for one in self._tried.values() if len(one.sample.runs) == 1 and not one.sample.failures]
+    def _best_with_one_seed(self) -> SearchCandidate | None:
+        tried_once = (one for one in self._tried.values() if len(one.sample.runs) == 1 and not one.sample.failures)
+        return min(tried_once, key=lambda one: one.score, default=None)
 
     def _first_choices(self) -> Iterator[dict[Knob, str]]:
         """The first changes to try. Each choice of a user's own knob is one, and so is each weight."""
@@ -182,7 +183,7 @@ class Search:
 
     def _promote(self) -> None:
         """Gives the other seeds to the most promising candidate."""
-        best = min(self._with_one_seed(), key=lambda one: one.score, default=None)
+        best = self._best_with_one_seed()
         if best and self._beats_leader(best) and self._runs.spent + len(self._seeds) - 1 <= self._budget.exploring:
             self._runs.start(best, self._seeds[1:])
 

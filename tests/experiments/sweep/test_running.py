@@ -111,7 +111,10 @@ def test_an_interrupted_sweep_resumes(variants, expected, store):
     with pytest.raises(KeyboardInterrupt):
         run_variants(variants, SEEDS, store=store, progress=interrupt)
     seen = []
-    resumed = run_variants(variants, SEEDS, store=store, progress=seen.append)
+    with RunQueue(store=store, progress=seen.append) as queue:
+        jobs = queue.add(variants, SEEDS)
+        assert queue.done == 4
+        resumed = queue.samples(jobs)
     assert (runs_of(resumed), seen) == (expected, [5, 6])
 
 

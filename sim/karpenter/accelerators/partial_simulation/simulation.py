@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sim.karpenter.accelerators.packed_amounts import Packed
 from sim.karpenter.accelerators.partial_simulation.context import Group, PartialSimulationContext, PodOptions
 from sim.karpenter.accelerators.partial_simulation.replacement import Replacement, UnplacedPod
-from sim.karpenter.accelerators.partial_simulation.topology_groups import EVERY_NODE
+from sim.karpenter.accelerators.partial_simulation.topology_groups import ALL_NODES
 from sim.karpenter.accelerators.placement_bounds import TemplateSet
 from sim.karpenter.accelerators.pod_summary import PodKind, PodSummary
 from sim.karpenter.accelerators.replacement_types import CheaperTypes
@@ -77,9 +77,9 @@ class PartialSimulation(Struct, eq=False):
     def _place(self, pod: PodKind) -> bool:
         """Returns whether to go on to the next pod."""
         options = self._context[pod]
-        nodes, doubtful = options.nodes, EVERY_NODE if options.has_unmodelled_rule else 0
+        nodes, doubtful = options.nodes, ALL_NODES if options.has_unmodelled_rule else 0
         for group, rule in options.rules if nodes else ():
-            allowed, uncertain = group.open_nodes(self._counts.get(group) or self._first_counts(group), rule)
+            allowed, uncertain = group.open_nodes(self._counts_of(group), rule)
             nodes, doubtful = nodes & allowed, doubtful | uncertain
         if doubtful and pod.is_candidates:  # if an uninitialized node takes the pod, all fails, so assume none does
             nodes &= ~(doubtful & self._context.karpenter.nodes.uninitialized)
@@ -100,15 +100,17 @@ class PartialSimulation(Struct, eq=False):
             self._count(options, node.bit)
         return True
 
-    def _first_counts(self, group: Group) -> Any:
-        counts = group.without(group.initial, self._candidates) if group.depends_on & self._removed else group.initial
-        self._counts[group] = counts
+    def _counts_of(self, group: Group) -> Any:
+        counts = self._counts.get(group)
+        if counts is None:
+            is_affected = group.depends_on & self._removed
+            counts = group.without(group.initial, self._candidates) if is_affected else group.initial
+            self._counts[group] = counts
         return counts
 
     def _count(self, options: PodOptions, node: NodeSet) -> None:
-        counts = self._counts
         for group in options.counted_by:
-            counts[group] = group.plus(counts.get(group) or self._first_counts(group), node)
+            self._counts[group] = group.plus(self._counts_of(group), node)
 
     def _first_fit(self, pod: PodKind, nodes: NodeSet) -> StateNode | None:
         """Each of `nodes` had room for the pod at the start."""
@@ -145,8 +147,7 @@ class PartialSimulation(Struct, eq=False):
             return False
         if opens and (alike := self.replacement.certain_pods.get(pod.shape)):
             self.needs_two_claims |= bool(pod.data.ports) or any(
-                group.refuses_same_claim(self._counts.get(group) or self._first_counts(group), rule, alike)
-                for group, rule in options.rules
+                group.refuses_same_claim(self._counts_of(group), rule, alike) for group, rule in options.rules
             )
         self.unplaced += (pod,)
         self.replacement = self.replacement.plus[UnplacedPod(pod.shape, options.volumes, pod.is_pending, opens)]
@@ -159,7 +160,7 @@ class PartialSimulation(Struct, eq=False):
         if options.has_unmodelled_rule:
             return 0
         for group, rule in options.rules if volumes.by_key else ():
-            if not group.allows_new_claim(self._counts.get(group) or self._first_counts(group), rule, volumes):
+            if not group.allows_new_claim(self._counts_of(group), rule, volumes):
                 return 0
         return self._context.placements.templates_opened_by(pod.data, volumes, len(self.unplaced))
 

@@ -19,10 +19,10 @@ Counts = TypeVar("Counts")
 
 Layers = list[NodeSet]
 """As in PodCounts: the nodes that hold more than no pod, more than one, and so on."""
-DomainCounts = tuple[list[int], int]
+SpreadCounts = tuple[list[int], int]
 """The pods on existing nodes in each domain, and the unplaced pods, which may count in any domain or in none."""
 
-EVERY_NODE: NodeSet = -1
+ALL_NODES: NodeSet = -1
 
 
 class PartialGroup(Generic[Counts]):
@@ -71,7 +71,7 @@ class PartialHostnameGroup(PartialGroup[Layers]):
         return [*counts, node]
 
     def open_nodes(self, counts: Layers, rule: TopologyRule) -> tuple[NodeSet, NodeSet]:
-        return ~counts[rule.slack] if rule.slack < len(counts) else EVERY_NODE, 0
+        return ~counts[rule.slack] if rule.slack < len(counts) else ALL_NODES, 0
 
     def refuses_same_claim(self, counts: Layers, rule: TopologyRule, alike: int) -> bool:
         return rule.self_selecting and alike > rule.slack
@@ -102,7 +102,7 @@ class SpreadDomains(NamedTuple):
         return cls(names, nodes, planned.get(None, 0), bound, [own & counting for own in nodes], sum(bound))
 
 
-class PartialSpreadGroup(PartialGroup[DomainCounts]):
+class PartialSpreadGroup(PartialGroup[SpreadCounts]):
     """A spread over zones or capacity types, which keeps each domain within maxSkew of the emptiest."""
 
     def __init__(
@@ -118,7 +118,7 @@ class PartialSpreadGroup(PartialGroup[DomainCounts]):
         self._constraint = constraint
         self._domains = domains
 
-    def without(self, counts: DomainCounts, candidates: Sequence[PodSummary]) -> DomainCounts:
+    def without(self, counts: SpreadCounts, candidates: Sequence[PodSummary]) -> SpreadCounts:
         placed, unplaced = counts
         for pods in candidates:
             if pods.node & self.depends_on:
@@ -126,11 +126,11 @@ class PartialSpreadGroup(PartialGroup[DomainCounts]):
                 placed = _changed(placed, self._domains.counting_bound, pods.node, -moving)
         return placed, unplaced
 
-    def plus(self, counts: DomainCounts, node: NodeSet) -> DomainCounts:
+    def plus(self, counts: SpreadCounts, node: NodeSet) -> SpreadCounts:
         placed, unplaced = counts
         return (_changed(placed, self._domains.counting_placed, node, 1), unplaced) if node else (placed, unplaced + 1)
 
-    def open_nodes(self, counts: DomainCounts, rule: TopologyRule) -> tuple[NodeSet, NodeSet]:
+    def open_nodes(self, counts: SpreadCounts, rule: TopologyRule) -> tuple[NodeSet, NodeSet]:
         """At worst, the unplaced pods have all joined a domain. At best, they have all joined the emptiest."""
         (placed, unplaced), nodes = counts, self._domains.nodes
         positions = rule.domains or range(len(placed))
@@ -143,7 +143,7 @@ class PartialSpreadGroup(PartialGroup[DomainCounts]):
                 maybe |= nodes[position]
         return surely | maybe, maybe
 
-    def allows_new_claim(self, counts: DomainCounts, rule: TopologyRule, volumes: Requirements) -> bool:
+    def allows_new_claim(self, counts: SpreadCounts, rule: TopologyRule, volumes: Requirements) -> bool:
         """With no volume to hold it, the NodeClaim takes the emptiest domain."""
         allowed = volumes.by_key.get(self._constraint.key)
         if allowed is None:
@@ -153,7 +153,7 @@ class PartialSpreadGroup(PartialGroup[DomainCounts]):
         most = min(_at(positions, placed)) + rule.slack - unplaced
         return any(placed[position] <= most and allowed.has(self._domains.names[position]) for position in positions)
 
-    def refuses_same_claim(self, counts: DomainCounts, rule: TopologyRule, alike: int) -> bool:
+    def refuses_same_claim(self, counts: SpreadCounts, rule: TopologyRule, alike: int) -> bool:
         """The pod has the best chance if the NodeClaim is in the emptiest domain, which is then held to the second."""
         placed = sorted(_at(rule.domains, counts[0]) if rule.domains else counts[0])
         return rule.self_selecting and len(placed) > 1 and placed[0] + alike > placed[1] + rule.slack
