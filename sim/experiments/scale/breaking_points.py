@@ -1,23 +1,17 @@
 """Narrows down the multiple of load at which each timeout or limit is first hit, and simulates remedies there."""
 
-import contextlib
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from sim.analysis.findings.causes.pools import pools_at_their_limits
 from sim.analysis.phrases import called, dollars
-from sim.engine import simulate
 from sim.experiments.scale.enlarging import enlarged
+from sim.experiments.scale.limits import limits_of, limits_reached
 from sim.experiments.scale.remedies import remedies_for
 from sim.karpenter import TIME_LIMITS_MS
 from sim.model.plain import Json
-from sim.model.pools import NodePool
-from sim.model.quotas import ResourceQuota
 from sim.model.scenario import Scenario
 from sim.runner import summary_of
-from sim.state import events
-from sim.state.cluster import Cluster
 
 _PRECISION = 1.1
 
@@ -112,40 +106,22 @@ def _outcome(controller: str, before: Json, description: str, after: Json) -> Js
 
 
 def limit_points(scenario: Scenario, largest: float, progress: Progress) -> list[Json]:
-    """One for each NodePool or ResourceQuota whose limit, left as it is, holds pods back by the largest factor."""
+    """One for each limit that, left as it is, holds pods back by the largest factor. The earliest comes first.
 
-    def hit_at(factor: float, asked: set[str]) -> set[str]:
+    A cluster may have hundreds of autoscalers, so only the first of them to reach its maximum has one.
+    """
+    reached: dict[float, dict[str, str]] = {}
+
+    def hit_at(factor: float, asked: set[str]) -> Collection[str]:
         progress(factor)
-        return _limits_reached(enlarged(scenario, factor, with_limits=False), asked)
+        reached[factor] = reached.get(factor, {}) | limits_reached(scenario, factor, asked)
+        return reached[factor]
 
-    limited = {one.key for one in scenario.initial.objects if _has_limits(one)}
-    brackets = {key: _Bracket(largest) for key in sorted(hit_at(largest, limited))} if limited else {}
+    limits = limits_of(scenario)
+    brackets = {name: _Bracket(largest) for name in sorted(hit_at(largest, limits))} if limits else {}
     _narrow(brackets, hit_at)
-    return [{"limit": key, **bracket.to_dict()} for key, bracket in brackets.items()]
-
-
-def _has_limits(given: object) -> bool:
-    return isinstance(given, ResourceQuota) or (isinstance(given, NodePool) and bool(given.limits))
-
-
-class _AllReached(Exception):
-    """Ends a run that has nothing more to tell."""
-
-
-def _limits_reached(scenario: Scenario, asked: set[str]) -> set[str]:
-    reached: set[str] = set()
-
-    def observe(_: Cluster, event: events.Event, __: object) -> None:
-        if isinstance(event, events.PodsRefused):
-            reached.add(event.by)
-        elif isinstance(event, events.ProvisioningFailed):
-            reached.update(pools_at_their_limits(event))
-        if asked <= reached:
-            raise _AllReached
-
-    with contextlib.suppress(_AllReached):
-        simulate(scenario, lambda _: None, observer=observe)
-    return reached & asked
+    points = [{"limit": reached[one.first_hit][name], **one.to_dict()} for name, one in brackets.items()]
+    return sorted(points, key=lambda point: point["bitesAt"])
 
 
 def where(point: Json) -> str:
@@ -154,8 +130,15 @@ def where(point: Json) -> str:
     return f"between x{point['holdsAt']:,g} and x{point['bitesAt']:,g}"
 
 
-def limit_text(point: Json) -> str:
-    return f"Unless it is raised, the limit of {called(point['limit'])} first holds pods back {where(point)}."
+def limit_texts(points: Sequence[Json]) -> Iterator[str]:
+    """The runs raise the autoscalers' maximums, so a limit that comes after one of those needs it to be raised."""
+    condition = "Unless it is raised"
+    for point in points:
+        if point["limit"].startswith(("nodepool/", "resourcequota/")):
+            yield f"{condition}, the limit of {called(point['limit'])} first holds pods back {where(point)}."
+        else:
+            yield f"The first autoscaler to need more than its maximum is {called(point['limit'])}, {where(point)}."
+            condition = "If the autoscalers' maximums are raised"
 
 
 def remedy_text(remedy: Json) -> str:

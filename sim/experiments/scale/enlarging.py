@@ -79,10 +79,12 @@ class _Enlarger:
         replicas = 1 if workload.replicas is None and workload.key not in self._workloads else workload.replicas
         key = workload.key
         self._workloads.add(key)
+        autoscaler = workload.autoscaler and self._autoscaler(workload.autoscaler, key)
+        if autoscaler and workload.traits.job_path:  # a ScaledJob creates more Jobs, each of the same size
+            return replace(workload, autoscaler=autoscaler)
         if batch := workload.batch:
             completions = batch.completions and self._times(batch.completions, key)
             batch = replace(batch, completions=completions, succeeded=self._times(batch.succeeded, key))
-        autoscaler = workload.autoscaler and self._autoscaler(workload.autoscaler, key)
         return replace(
             workload, replicas=replicas and self._replicas(replicas, key), autoscaler=autoscaler, batch=batch
         )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from sim.analysis.phrases import dollars
+from sim.analysis.phrases import counted, dollars
 from sim.experiments.scale import breaking_points
 from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.experiment import Column, ResultTable, View, exponent
@@ -20,10 +20,11 @@ FACTORS = (1, 2, 5, 10)
 LARGEST_FACTOR = 10_000
 
 _METHOD = (
-    "Replicas, scale actions, traces and pool limits are multiplied. Nodes, PDBs and budgets are not, so the pods "
-    "added to a running cluster all arrive at time 0. Controllers take the time that Karpenter's were measured to take "
-    "(computeTime: calibrated), which is accurate to a factor of about two. Further runs narrow each breaking point to "
-    "within 10%, and try remedies there. Those that look for a limit leave it as it is."
+    "Replicas, load, autoscalers' bounds, scale actions, traces, quotas and pool limits are multiplied. Nodes, PDBs "
+    "and budgets are not, so the pods added to a running cluster all arrive at time 0. Controllers take the time that "
+    "Karpenter's were measured to take (computeTime: calibrated), which is accurate to a factor of about two. Further "
+    "runs narrow each breaking point to within 10%, and try remedies there. Those that look for a limit leave quotas "
+    "and pool limits as they are."
 )
 _MAX_EXTRAPOLATION = 10
 """A trend is followed to no more than this many times the largest size run."""
@@ -63,7 +64,7 @@ def run(sizes: Sizes, progress: breaking_points.Progress = lambda _factor: None)
         "method": _METHOD,
         "series": every,
         "breakingPoints": [*timeouts.values(), *limits],
-        "conclusions": [*conclusions, *map(breaking_points.limit_text, limits), *_caveats(runs)],
+        "conclusions": [*conclusions, *breaking_points.limit_texts(limits), *_caveats(runs)],
         "runs": runs,
     }
 
@@ -120,7 +121,7 @@ def _extrapolation(points: list[Json], limit: float) -> str:
 
 
 def _size(point: Json) -> str:
-    return f"x{point['size']:,} ({point['nodes']:,} nodes, {point['pods']:,} pods)"
+    return f"x{point['size']:,} ({counted(point['nodes'], 'node')}, {counted(point['pods'], 'pod')})"
 
 
 def _caveats(runs: list[Json]) -> Iterator[str]:

@@ -10,6 +10,8 @@ from sim.experiments.scale.enlarging import enlarged
 from sim.experiments.scale.remedies import remedies_for
 from sim.model.pools import NodePool
 from sim.runner import summary_of
+from tests.support.autoscaling import demand, hpa, queue, quota, scaled_job
+from tests.support.builders import pool, scenario, workload
 
 DAILY = Path(__file__).parents[1] / "sweep" / "daily.yaml"
 
@@ -57,3 +59,24 @@ def test_of_pools_that_are_alike_only_the_heaviest_is_kept():
     ((description, remedied),) = remedies_for(scenario, {"nodes": {"running": 0}})
     assert "NodePool general" in description
     assert [one.name for one in remedied.initial.objects if isinstance(one, NodePool) and one.usable] == ["heavy"]
+
+
+def test_an_autoscalers_maximum_is_named_before_a_limit_that_lies_beyond_it():
+    load = scenario(demand("0s", cpu=5), duration="20m")
+    cluster = sim.load(load, pool(), workload(replicas=10), hpa(most=20), quota({"pods": "40"}))
+    first, second = points = breaking_points.limit_points(cluster, 6, ignore)
+    assert (first["limit"], 2 < first["bitesAt"] <= 2.3) == ("hpa/default/web", True)
+    assert (second["limit"], 4 < second["bitesAt"] <= 4.6) == ("resourcequota/default/team", True)
+    assert [*breaking_points.limit_texts(points)][1].startswith("If the autoscalers' maximums are raised, the limit")
+
+
+def test_an_idle_autoscaler_does_not_outgrow_its_maximum_by_its_minimum():
+    load = scenario(demand("0s", cpu=0.1), duration="20m")
+    cluster = sim.load(load, pool(), workload(replicas=8), hpa(least=8, most=10))
+    assert breaking_points.limit_points(cluster, 5, ignore) == []
+
+
+def test_a_scaled_job_grows_by_the_factor_and_not_by_its_square():
+    load = scenario(demand("0s", "scaledjob/worker", metrics={"queue": 100}), duration="10m")
+    cluster = sim.load(load, pool(), scaled_job(queue(1), maxReplicaCount=5))
+    assert [summary_of(enlarged(cluster, factor))["pods"]["peak"] for factor in (1, 3)] == [5, 15]
