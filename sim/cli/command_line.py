@@ -4,8 +4,6 @@ import shlex
 import sys
 from collections.abc import Iterator, Sequence
 
-from sim.store.sharing import is_shareable
-
 _HIDDEN = "..."
 _OPTIONS = ("--set", "--vary", "--var")
 
@@ -32,6 +30,8 @@ def _without_secrets(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def _assignment(option: str, assignment: str) -> str:
+    from sim.store.sharing import is_shareable  # it loads the readers, which --help does not need
+
     path, _, value = assignment.partition("=")
     is_harmless = option != "--var" and is_shareable(path.strip(), value)
     return assignment if is_harmless else f"{path}={_HIDDEN}"

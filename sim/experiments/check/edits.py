@@ -17,8 +17,7 @@ SETTINGS = "settings"
 """Stands for the object of an edit to Karpenter's or the Scenario's settings."""
 
 _PUBLIC = re.compile(
-    r"\.image$|\.labels\.|\.annotations\.karpenter\.sh/|^value$|^spec\.(amiSelectorTerms|selector|hard|limits)\b"
-    r"|^spec\.(behavior|metrics|targetCPUUtilizationPercentage|\w+ReplicaCount|cooldownPeriod|pollingInterval)\b"
+    r"\.image$|\.labels\.|\.annotations\.karpenter\.sh/|^value$|^spec\.(amiSelectorTerms|selector|metrics)\b"
 )
 """Fields that hold no secret, beyond those that `is_shareable` knows."""
 

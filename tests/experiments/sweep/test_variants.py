@@ -3,7 +3,7 @@
 import pytest
 
 import sim
-from sim.experiments.sweep.variants import SweepInputs, load_variants, parse_vary
+from sim.experiments.sweep.variants import SweepInputs, load_variants, parse_vary, shown_value
 
 
 @pytest.mark.parametrize(
@@ -37,3 +37,22 @@ def test_every_combination_is_loaded_and_a_varied_path_wins_over_a_set_one():
 def test_too_many_variants_are_refused():
     with pytest.raises(sim.InputError, match="1,024 variants"):
         load_variants(SweepInputs(["pinned-spread"]), dict.fromkeys("abcdefghij", ("1", "2")))
+
+
+@pytest.mark.parametrize(
+    ("path", "is_shown"),
+    [
+        ("hpa/web:spec.metrics[0].resource.target.averageUtilization", True),
+        ("hpa/web:spec.behavior.scaleDown.stabilizationWindowSeconds", True),
+        ("scaledobject/web:spec.cooldownPeriod", True),
+        ("scaledobject/web:spec.maxReplicaCount", True),
+        ("scaledobject/web:spec.triggers[0].metadata.desiredReplicas", True),
+        ("resourcequota/team:spec.hard.pods", True),
+        ("timeline[0].load.cpu", True),
+        ("scaledobject/web:spec.triggers[0].metadata.host", False),
+        ("scaledobject/web:spec.triggers[0].metadata", False),
+        ("rollout/web:spec.strategy.canary.analysis.args[0].value", False),
+    ],
+)
+def test_an_autoscalers_settings_are_shown_unless_they_could_be_secrets(path, is_shown):
+    assert shown_value(path, "60", ["60"]) == ("60" if is_shown else "(value 1)")
