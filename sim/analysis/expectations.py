@@ -94,6 +94,15 @@ def number_at(path: str, summary: Json) -> float | None:
     return found if _is_number(found) else None
 
 
+def why_absent(path: str, summary: Json) -> str:
+    """Empty if the summary has the path."""
+    try:
+        _look_up(summary, path)
+    except _Absent as absent:
+        return str(absent)
+    return ""
+
+
 def _look_up(summary: Json, path: str) -> Any:
     """Keys may hold dots, so each step takes the longest key that the rest of the path starts with."""
     found: Any = summary

@@ -7,7 +7,17 @@ from typing import TYPE_CHECKING
 
 from sim.analysis.phrases import counted, listed
 from sim.experiments.sweep import wording
-from sim.experiments.sweep.measures import CONVERGED, DOWN, EVICTIONS, LAUNCHES, MONTHLY, WAIT, Measure
+from sim.experiments.sweep.measures import (
+    CONVERGED,
+    DOWN,
+    EVICTIONS,
+    LAUNCHES,
+    MONTHLY,
+    OVERLOADED,
+    SHORT,
+    WAIT,
+    Measure,
+)
 from sim.experiments.sweep.recommendation import Recommendation
 from sim.experiments.sweep.statistics import Estimate
 from sim.experiments.sweep.study import VariantRow
@@ -72,8 +82,9 @@ def _whole_dollars(estimate: Estimate) -> str:
 
 def _side_effects(recommendation: Recommendation) -> str:
     minimized = [] if recommendation.goal.minimize is MONTHLY else [recommendation.goal.minimize]
-    measures = dict.fromkeys([*minimized, EVICTIONS, LAUNCHES, WAIT, DOWN])
     baseline, row = recommendation.study.baseline, recommendation.row
+    under_load = [one for one in (SHORT, OVERLOADED) if one in baseline.estimates and one in row.estimates]
+    measures = dict.fromkeys([*minimized, EVICTIONS, LAUNCHES, WAIT, DOWN, *under_load])
     return f"In a run: {'; '.join(_before_and_after(measure, baseline, row) for measure in measures)}."
 
 
@@ -107,7 +118,8 @@ def _why_not(recommendation: Recommendation, row: VariantRow) -> str:
         flaw = "that may be noise"
     change = goal.change(recommendation.row, row) or 0
     converges_more = row.estimates[CONVERGED].mean > recommendation.row.estimates[CONVERGED].mean
-    merit = "converges more often" if converges_more else f"lowers {goal.minimize.title} by {-change:.1%}"
+    gain = f"{-change:.1%}" if recommendation.is_baseline else f"a further {-change:.1%}"
+    merit = "converges more often" if converges_more else f"lowers {goal.minimize.title} by {gain}"
     return f"{wording.called(study, row)} {merit}, but {flaw}."
 
 
@@ -122,9 +134,9 @@ def _about_search(found: "SearchResult") -> Iterator[str]:
     elif recommendation.is_baseline and not found.ruled_out:
         yield f"No candidate was shown to lower {recommendation.goal.minimize.title} by 1% or more."
     if best := found.ruled_out:
+        steps = dict.fromkeys(one.to_accept for one in best.objections)
         yield (
             f"Setting {best.description} seemed to lower {recommendation.goal.minimize.title} by "
-            f"{-best.change:.1%}, but {listed((one.text for one in best.objections), 2)}. "
-            "To accept that, allow it with --require."
-        )
+            f"{-best.change:.1%}, but {listed((one.text for one in best.objections), 2)}."
+        ) + (f" To accept that, {listed(steps)}." if all(steps) else "")
     yield f"The search tried {tried} for {counted(len(found.knobs), 'setting')} in {counted(found.runs, 'run')}."

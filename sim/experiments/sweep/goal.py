@@ -1,6 +1,6 @@
 """What a user wants of a sweep: the figure to minimize, the requirements to meet, and further figures to see."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -45,19 +45,33 @@ class Goal:
 
     def unmet(self, row: VariantRow) -> Iterator[Objection]:
         for requirement in self.requirements:
-            results = [expectations.evaluate([requirement], run)[0] for run in row.sample.runs.values()]
-            if missed := [_missed(result) for result in results if not result["held"]]:
+            if missed := [one for run in row.sample.runs.values() if (one := _missed(requirement, run))]:
                 yield max(missed, key=lambda one: one.size)
 
+    def check_paths(self, runs: Collection[Json]) -> None:
+        """Refuses a path that none of these runs has. Only a run shows which workloads and NodePools there are."""
+        named = [("--minimize", self.minimize.key)] if self.minimize in self.measures else []
+        for option, path in [*named, *(("--require", one.path) for one in self.requirements)]:
+            if all(reasons := [expectations.why_absent(path, run) for run in runs]):
+                raise InputError(reasons[0], f"{option} {path}")
+        if all(self.minimize.read(run) is None for run in runs):
+            raise InputError("no run of the input has a number there", f"--minimize {self.minimize.key}")
 
-def _missed(result: Json) -> Objection:
+
+def _missed(requirement: Expectation, run: Json) -> Objection | None:
+    [result] = expectations.evaluate([requirement], run)
+    if result["held"]:
+        return None
     actual, wanted = result["actual"], result["wanted"]
-    text = f"{result['path']} is {'missing' if actual is None else actual} in a run, and must be {wanted}"
+    text = f"{requirement.path} is {'missing' if actual is None else actual} in a run, and must be {wanted}"
+    if reason := expectations.why_absent(requirement.path, run):
+        return Objection(f"{text} ({reason})")
     try:
         bound = float(wanted.lstrip("<>= "))
-        return Objection(text, abs(actual - bound) / max(abs(actual), abs(bound), 1))
+        size = abs(actual - bound) / max(abs(actual), abs(bound), 1)
     except (TypeError, ValueError):  # it is not a bound on a number, so there is no telling how near it is
-        return Objection(text)
+        size = 1
+    return Objection(text, size, "loosen --require")
 
 
 def parse_goal(scenario: Scenario, minimize: str | None, require: Sequence[str], measure: Sequence[str]) -> Goal:

@@ -9,7 +9,9 @@ from sim.analysis.phrases import HOURS_A_MONTH, dollars
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import Estimate, mean_of, share_of
 from sim.model.plain import Json
+from sim.model.scenario import Scenario
 from sim.model.units import HOUR, SECOND, format_rounded_duration
+from sim.model.workloads import Workload
 
 _SECONDS_AN_HOUR = HOUR / SECOND
 
@@ -46,6 +48,11 @@ def _final_rate(summary: Json) -> float:
     return float(summary["cost"]["hourly"] * HOURS_A_MONTH)
 
 
+def overloaded_seconds(summary: Json) -> dict[str, float]:
+    """For each workload that has a load."""
+    return {key: one["overloadedSeconds"] for key, one in summary["workloads"].items() if "overloadedSeconds" in one}
+
+
 COST = Measure("cost", "cost", lambda run: run["cost"]["total"], dollars)
 MONTHLY = Measure("monthlyCost", "cost a month", _final_rate, dollars)
 EVICTIONS = Measure("evictions", "evictions", lambda run: run["pods"]["evicted"], as_count)
@@ -54,11 +61,14 @@ LOST = Measure("lost", "pods lost", lambda run: run["pods"]["lost"], as_count)
 WAIT = Measure("p99WaitSeconds", "p99 wait", lambda run: run["pods"]["waitSeconds"]["p99"], as_time)
 DOWN = Measure("downSeconds", "downtime", lambda run: run["downSeconds"], as_time)
 SHORT = Measure("shortSeconds", "short of pods", lambda run: run.get("shortSeconds"), as_time)
+OVERLOADED = Measure(
+    "overloadedSeconds", "overloaded", lambda run: max(overloaded_seconds(run).values(), default=None), as_time
+)
 SETTLING = Measure("secondsToConverge", "time to converge", _time_to_converge, as_time)
 CONVERGED = Measure(
     "converged", "runs converged", lambda run: float(run["verdict"] == "converged"), "{:.0%}".format, share_of
 )
-MEASURES = (COST, EVICTIONS, LAUNCHES, LOST, WAIT, DOWN, SHORT, SETTLING, CONVERGED)
+MEASURES = (COST, EVICTIONS, LAUNCHES, LOST, WAIT, DOWN, SHORT, OVERLOADED, SETTLING, CONVERGED)
 """Those that every sweep shows."""
 BY_PATH = {
     "cost.total": COST,
@@ -95,10 +105,24 @@ def common_seconds(samples: Sequence[Sample]) -> float | None:
     return max(lengths) if len(lengths) > 1 else None
 
 
+def demand_changes(samples: Sequence[Sample]) -> bool:
+    """Whether an input or a schedule changes what any of the variants runs after time 0."""
+    has_inputs = any(run["lastInputSeconds"] for sample in samples for run in sample.runs.values())
+    return has_inputs or any(_follows_a_schedule(sample.variant.scenario) for sample in samples)
+
+
+def _follows_a_schedule(scenario: Scenario) -> bool:
+    """With no duration, schedules stop with the last input."""
+    workloads = [one for one in scenario.initial.objects if isinstance(one, Workload)]
+    triggers = [metric for one in workloads if one.autoscaler for metric in one.autoscaler.metrics]
+    has_schedule = any(one.traits.job_path for one in workloads) or any(metric.cron for metric in triggers)
+    return has_schedule and scenario.duration_ms is not None
+
+
 def values_of(
-    sample: Sample, measures: Sequence[Measure], span_seconds: float | None, *, over_history: bool
+    sample: Sample, measures: Sequence[Measure], span_seconds: float | None, *, over_history: bool, averaged: bool
 ) -> dict[Measure, Values]:
-    """The cost a month is at the average rate of the costed period or, if no input follows time 0, the final rate."""
+    """The cost a month is at the average rate of the costed period if `averaged`, and otherwise at the final rate."""
     values = {
         measure: {seed: value for seed, run in sample.runs.items() if (value := measure.read(run)) is not None}
         for measure in measures
@@ -110,7 +134,7 @@ def values_of(
         else:
             cost, seconds = _cost_until(run, span_seconds if is_open_ended else None)
         values[COST][seed] = cost
-        if seconds and run["lastInputSeconds"]:
+        if seconds and averaged:
             values[MONTHLY][seed] = round(cost / seconds * _SECONDS_AN_HOUR * HOURS_A_MONTH, 6)
     return values
 

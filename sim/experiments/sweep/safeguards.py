@@ -1,11 +1,11 @@
-"""What a recommendation must not make worse: whether pods run at all, how long they wait, and downtime."""
+"""What a recommendation must not make worse: whether pods run at all, how long they wait, downtime and overload."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from sim.analysis.phrases import called
-from sim.experiments.sweep.measures import as_count, as_time
+from sim.experiments.sweep.measures import as_count, as_time, overloaded_seconds
 from sim.experiments.sweep.statistics import noise_between
 from sim.model.plain import Json
 
@@ -21,6 +21,8 @@ class Objection(NamedTuple):
     text: str
     size: float = 1
     """How far the variant is from acceptable, as a share of the bound. It lets a search tell near from far."""
+    to_accept: str = ""
+    """What a user could do to have the variant recommended all the same, if anything."""
 
 
 class _Safeguard(NamedTuple):
@@ -45,6 +47,10 @@ def _of_workloads(field: str, title: str, topic: str) -> _Safeguard:
     return _Safeguard(figures, topic, is_by_workload=True)
 
 
+def _overloads(run: Json) -> dict[str, float]:
+    return {f"the time for which {called(key)} is overloaded": time for key, time in overloaded_seconds(run).items()}
+
+
 def _ends_badly(run: Json) -> bool:
     return run["verdict"] in ("stuck", "oscillating")
 
@@ -59,6 +65,7 @@ _SAFEGUARDS = (
     _Safeguard(lambda run: {"downtime": run["downSeconds"]}, "down"),
     _Safeguard(lambda run: {"the p99 wait": run["pods"]["waitSeconds"]["p99"]}, "wait"),
     _Safeguard(lambda run: {"the time short of pods": run.get("shortSeconds") or 0}, "short"),
+    _Safeguard(_overloads, "overloaded", is_by_workload=True),
     _of_workloads("downSeconds", "downtime", "down"),
     _of_workloads("longestWaitSeconds", "longest wait", "wait"),
 )
@@ -86,4 +93,5 @@ def _rises(
             continue
         if rise > max(safeguard.gross, was) or (not only_gross and rise > noise_between(old, new, len(names))):
             text = f"{name} rises from {safeguard.show(was)} to {safeguard.show(was + rise)}"
-            yield Objection(text, rise / max(was + rise, safeguard.gross))
+            to_accept = "bound that figure with --require" if safeguard.topic else ""
+            yield Objection(text, rise / max(was + rise, safeguard.gross), to_accept)

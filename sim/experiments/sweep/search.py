@@ -53,7 +53,7 @@ class Search:
         self._runs.look_ahead()
         self._finish_all()
         if not self._today.sample.failures:
-            self._require_figure()
+            self._goal.check_paths(self._today.sample.runs.values())
             self._knobs = self._knobs or self._picked_knobs()
             self._explore()
             self._simplify()
@@ -61,11 +61,6 @@ class Search:
         explored = Study([one.sample for one in candidates], self._goal.measures)
         recommendation = self._confirmed()
         return SearchResult(recommendation, self._knobs, candidates, self._leader, explored, self._runs.spent)
-
-    def _require_figure(self) -> None:
-        figure = self._goal.minimize
-        if all(figure.read(run) is None for run in self._today.sample.runs.values()):
-            raise InputError("no run of the input has a number there", f"--minimize {figure.key}")
 
     def _picked_knobs(self) -> list[Knob]:
         cost_by_pool = self._today.sample.runs[self._seeds[0]]["cost"]["byNodePool"]

@@ -4,7 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Literal
 
 from sim.experiments.sweep.measures import (
@@ -15,11 +15,13 @@ from sim.experiments.sweep.measures import (
     LOST,
     MEASURES,
     MONTHLY,
+    OVERLOADED,
     SHORT,
     Measure,
     Values,
     common_seconds,
     covers_history,
+    demand_changes,
     values_of,
 )
 from sim.experiments.sweep.running import Sample
@@ -31,7 +33,7 @@ Conclusion = Literal["real", "noise", "too-few-seeds", "same"]
 
 _PLACES = 5
 """A summary's cost is rounded to six, so a smaller difference is no difference."""
-_UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, SHORT: set(), CONVERGED: {1}}
+_UNREMARKABLE: dict[Measure, set[float]] = {LOST: {0}, SHORT: set(), OVERLOADED: set(), CONVERGED: {1}}
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +98,9 @@ class Study:
         self.over_history = covers_history(samples)
         self.span_seconds = None if self.over_history else common_seconds(samples)
         every = (*MEASURES, MONTHLY, *named)
+        read = partial(values_of, over_history=self.over_history, averaged=demand_changes(samples))
         self.rows = [
-            VariantRow(number, sample, values_of(sample, every, self.span_seconds, over_history=self.over_history))
+            VariantRow(number, sample, read(sample, every, self.span_seconds))
             for number, sample in enumerate(samples, start=1)
         ]
         self.ran = [row for row in self.rows if row.sample.runs]

@@ -68,3 +68,21 @@ def test_variants_are_judged_against_the_input_wherever_it_is_listed():
     assert said(sample("a", 50), TODAY).startswith("Use #1 path=a. It saves")
     assert "add your present values" in said(sample("a", 50), sample("b", 60))
     assert said(sample("a", 150, evicted=50), TODAY).startswith("Keep what you have. That is #2")
+
+
+def overloaded(name, cost, seconds):
+    found = sample(name, cost)
+    for run in found.runs.values():
+        run["workloads"] = {"deployment/default/web": {"overloadedSeconds": seconds}}
+    return found
+
+
+def test_a_saving_that_overloads_a_workload_is_not_recommended_unless_that_is_allowed():
+    samples = overloaded("today", 99, 60), overloaded("b", 50, 1200)
+    assert "but the time for which web is overloaded rises from 1m to 20m" in said(*samples)
+    allowed = said(*samples, require=["workloads.deployment/default/web.overloadedSeconds<=1500"])
+    assert allowed.startswith("Use #2") and "overloaded from 1m to 20m" in allowed
+
+
+def test_a_requirement_whose_path_is_misspelt_says_what_was_meant():
+    assert "did you mean deployment/default/web?" in said(TODAY, require=["availability.deployment/web.downSeconds<=9"])

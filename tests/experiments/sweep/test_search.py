@@ -94,7 +94,7 @@ def test_a_saving_that_breaks_a_requirement_is_named_and_not_recommended(store):
 
 
 def test_a_figure_that_no_run_has_is_refused_before_the_search(store):
-    with pytest.raises(sim.InputError, match="no run of the input has a number there"):
+    with pytest.raises(sim.InputError, match=r"workloads has no nothing\.evicted; it has deployment/default/web"):
         search(minimize="workloads.nothing.evicted", store=store)
 
 
@@ -125,3 +125,8 @@ def test_no_size_is_too_small_for_a_pod_and_no_scheduled_budget_is_touched():
     picked = knobs(settings=settings)
     assert next(name for name in picked["NodePool general node size"] if "most" in name) == "at most 16 CPUs"
     assert picked["NodePool general budget"]["20%"] == {f"{POOL}:spec.disruption.budgets[1].nodes": "20%"}
+
+
+def test_a_misspelt_path_is_refused_as_soon_as_today_has_run():
+    with pytest.raises(sim.InputError, match="did you mean general"):
+        search(require=["cost.byNodePool.genral<=5"])

@@ -8,7 +8,7 @@ import pytest
 import sim
 from sim.experiments.sweep import wording
 from sim.experiments.sweep.goal import Goal
-from sim.experiments.sweep.measures import COST
+from sim.experiments.sweep.measures import COST, MONTHLY
 from sim.experiments.sweep.recommendation import recommend
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.spreadsheet import as_csv
@@ -16,6 +16,9 @@ from sim.experiments.sweep.study import Study
 from sim.experiments.sweep.variants import Variant
 from sim.experiments.sweep.workers import Failure
 from sim.report.sweep import page_of
+from tests.support.autoscaling import cron, scaled_object
+from tests.support.builders import pool, workload
+from tests.support.stories import manifest
 
 SCENARIO = sim.load("pinned-spread")
 LUCK = [10, 90, 30, 70, 50, 20, 80, 40]
@@ -33,6 +36,7 @@ def summary(cost, evicted=0, seconds=3600, verdict="converged"):
         "costSeconds": {"total": seconds},
         "downSeconds": 0,
         "availability": {},
+        "workloads": {},
         "nodes": {"launched": 1, "peak": 1},
         **{field: [] for field in ("findings", "assumptions", "unmodelled", "incomplete", "warnings")},
     }
@@ -98,3 +102,27 @@ def test_no_cell_becomes_a_formula(text):
     header, ran, failed = csv.reader(io.StringIO(as_csv(study)))
     assert header[1] == ran[1] == failed[header.index("error")] == f"'{text}"
     assert dict(zip(header, ran, strict=True))["cost"] == "2.5"
+
+
+CRON_JOB = manifest(
+    "batch/v1",
+    "CronJob",
+    "nightly",
+    spec={"schedule": "0 2 * * *", "jobTemplate": {"spec": workload(kind="Job")["spec"]}},
+)
+OFFICE_HOURS = scaled_object(cron("0 8 * * *", "0 18 * * *", 40))
+
+
+@pytest.mark.parametrize(
+    ("schedules", "settings", "hourly"),
+    [
+        ([OFFICE_HOURS], {"duration": "2d"}, 10),
+        ([CRON_JOB], {"duration": "2d"}, 10),
+        ([OFFICE_HOURS], {}, 2),
+        ([], {"duration": "2d"}, 2),
+    ],
+)
+def test_a_month_is_costed_at_the_final_rate_only_if_no_schedule_keeps_running(schedules, settings, hourly):
+    scenario = sim.load(pool(), workload(), *schedules, set=settings)
+    [row] = Study([Sample(Variant({}, scenario), {1: summary(10) | {"lastInputSeconds": 0}})]).rows
+    assert row.estimates[MONTHLY].mean == hourly * 730
