@@ -13,6 +13,7 @@ from sim.model.pods import PodShape
 from sim.model.timeline import AnyAction, Apply, Load, Trace, Upgrade
 from sim.model.units import HOUR, MINUTE, SECOND
 from sim.model.values import Value
+from sim.model.workloads import Workload
 
 Span = tuple[int, int]
 """The least and the most milliseconds that a step takes."""
@@ -205,3 +206,11 @@ class Scenario(Value, frozen=True, eq=False):
     def last_input_ms(self) -> int:
         ends_ms = (action.at_ms + (action.over_ms if isinstance(action, Load) else 0) for action in self.timeline)
         return max([0, *ends_ms, *(trace.end_ms for trace in self.traces)])
+
+    @property
+    def follows_a_schedule(self) -> bool:
+        """Whether CronJobs or KEDA keep changing what runs. With no duration, they stop with the last input."""
+        workloads = [one for one in self.initial.objects if isinstance(one, Workload)]
+        triggers = [metric for one in workloads if one.autoscaler for metric in one.autoscaler.metrics]
+        has_schedule = any(one.traits.job_path for one in workloads) or any(metric.cron for metric in triggers)
+        return has_schedule and self.duration_ms is not None

@@ -7,6 +7,8 @@ from sim.experiments.check import CostLimit, Policy, check, pair_of
 from sim.export import state_manifests
 from sim.model.errors import InputError
 from sim.model.scenario import Acceptance
+from sim.model.units import DAY
+from tests.support.autoscaling import cron, scaled_object
 from tests.support.builders import CAPACITY, ZONE, A, B, C, apart, one_of, pdb, pool, scenario, spread, workload
 
 ZONES = one_of(ZONE, A, B)
@@ -177,6 +179,17 @@ def test_an_accepted_finding_that_only_lint_has_is_listed():
 def test_a_limit_on_cost(limit, ok):
     found = checked([*HEALTHY, SPOT], GENERAL, policy=Policy(max_cost_rise=CostLimit.parse(limit)))
     assert (found["ok"], found["cost"]["material"]) == (ok, True)
+
+
+def test_a_cost_that_a_schedule_brings_for_part_of_the_day_is_averaged():
+    def office_hours(replicas):
+        return scaled_object(cron("0 8 * * *", "0 20 * * *", replicas), minReplicaCount=1)
+
+    base = [scenario(start="2026-03-02T00:00:00Z"), GENERAL, workload(), office_hours(2)]
+    found = checked(base, office_hours(30), policy=Policy(max_cost_rise=CostLimit.parse("100%")), duration_ms=DAY)
+    cost = found["cost"]
+    assert (found["ok"], cost["extraHourly"]) == (False, 0)
+    assert cost["extraMonthly"] == pytest.approx(cost["extraTotal"] / 24 * 730, abs=0.01)
 
 
 def test_a_cost_that_shows_only_at_the_next_roll():

@@ -49,21 +49,33 @@ def final_rates(runs: PairedRuns) -> list[tuple[float, float]]:
 
 
 def billed_rates(runs: PairedRuns, at_ms: int) -> list[tuple[float, float]]:
-    """The rates that make the bill. Under a load that varies, they are the averages over the run."""
-    if at_ms or not runs.before.scenario.last_input_ms:
+    """The rates that make the bill. Under a load that varies, they are averages, and not those of the last instant."""
+    scenario = runs.before.scenario
+    if scenario.last_input_ms <= at_ms and not scenario.follows_a_schedule:
         return final_rates(runs)
-    totals = (_totals(*pair) for pair in runs.pairs)
-    return [(before / hours, after / hours) for before, after, hours in totals if hours] or final_rates(runs)
+    spent = (_Spending.of(*pair, at_ms) for pair in runs.pairs)
+    averages = [(one.hourly, one.hourly + one.extra / one.hours) for one in spent if one.hours > 0]
+    return averages or final_rates(runs)
 
 
-def _totals(before: Json, after: Json) -> tuple[float, float, float]:
-    """The two costs, and the hours that they cover. The run that ended sooner is carried on at its last rate."""
-    hours = [run["simulatedSeconds"] * SECOND / HOUR for run in (before, after)]
-    first, second = (
-        run["cost"]["total"] + run["cost"]["hourly"] * (max(hours) - own)
-        for run, own in zip((before, after), hours, strict=True)
-    )
-    return first, second, max(hours)
+class _Spending(NamedTuple):
+    """What a change adds to the cost of a run. Of the two runs, the one that ended sooner goes on at its last rate."""
+
+    hourly: float
+    """The average rate without the change."""
+    extra: float
+    hours: float
+    """The time after the change that was costed. A warm-up is not."""
+
+    @classmethod
+    def of(cls, before: Json, after: Json, at_ms: int) -> "_Spending":
+        last = max(before, after, key=lambda run: run["simulatedSeconds"])
+        end, costed = last["simulatedSeconds"] * SECOND / HOUR, last["costSeconds"]["total"] * SECOND / HOUR
+        first, second = (
+            run["cost"]["total"] + run["cost"]["hourly"] * (end - run["simulatedSeconds"] * SECOND / HOUR)
+            for run in (before, after)
+        )
+        return cls(costed and first / costed, second - first, min(costed, end - at_ms / HOUR))
 
 
 def is_clearly_positive(values: Sequence[float]) -> bool:
@@ -92,13 +104,13 @@ def bill_change(rates: Sequence[tuple[float, float]]) -> Json:
 
 def cost_of(runs: PairedRuns, at_ms: int) -> Json:
     before, after = map(fmean, zip(*final_rates(runs), strict=True))
-    totals = [_totals(*pair) for pair in runs.pairs]
+    spent = [_Spending.of(*pair, at_ms) for pair in runs.pairs]
     return {
         "hourlyBefore": round(before, 6),
         "hourlyAfter": round(after, 6),
         "extraHourly": round(after - before, 6),
-        "extraTotal": round(fmean(after - before for before, after, _ in totals), 6),
-        "overSeconds": round((fmean(hours for _, _, hours in totals) * HOUR - at_ms) / SECOND),
+        "extraTotal": round(fmean(one.extra for one in spent), 6),
+        "overSeconds": round(fmean(one.hours for one in spent) * HOUR / SECOND),
         **bill_change(billed_rates(runs, at_ms)),
     }
 

@@ -9,9 +9,7 @@ from sim.analysis.phrases import HOURS_A_MONTH, dollars
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.statistics import Estimate, mean_of, share_of
 from sim.model.plain import Json
-from sim.model.scenario import Scenario
 from sim.model.units import HOUR, SECOND, format_rounded_duration
-from sim.model.workloads import Workload
 
 _SECONDS_AN_HOUR = HOUR / SECOND
 
@@ -108,15 +106,7 @@ def common_seconds(samples: Sequence[Sample]) -> float | None:
 def demand_changes(samples: Sequence[Sample]) -> bool:
     """Whether an input or a schedule changes what any of the variants runs after time 0."""
     has_inputs = any(run["lastInputSeconds"] for sample in samples for run in sample.runs.values())
-    return has_inputs or any(_follows_a_schedule(sample.variant.scenario) for sample in samples)
-
-
-def _follows_a_schedule(scenario: Scenario) -> bool:
-    """With no duration, schedules stop with the last input."""
-    workloads = [one for one in scenario.initial.objects if isinstance(one, Workload)]
-    triggers = [metric for one in workloads if one.autoscaler for metric in one.autoscaler.metrics]
-    has_schedule = any(one.traits.job_path for one in workloads) or any(metric.cron for metric in triggers)
-    return has_schedule and scenario.duration_ms is not None
+    return has_inputs or any(sample.variant.scenario.follows_a_schedule for sample in samples)
 
 
 def values_of(
