@@ -34,11 +34,18 @@ def load_names(timeline: Iterable[AnyAction], recorded: LoadNames) -> LoadNames:
 def refuse_misnamed_metrics(given: list[tuple[str, Field]], applied: list[Apply], names: LoadNames) -> None:
     """A metric that nothing reads is surely misnamed if the autoscaler's own metrics get no load."""
     metrics: dict[str, list[Metric]] = defaultdict(list)
+    shared: dict[tuple[str, str], list[str]] = {}
     for workload, autoscaler in _autoscaled(applied):
-        metrics[workload.key] += [one for one in autoscaler.metrics if one.source != "Resource" and not one.cron]
+        named = [one for one in autoscaler.metrics if one.source != "Resource" and not one.cron]
+        metrics[workload.key] += named
+        for alias in (alias for metric in named for alias in metric.aliases):
+            if len(meant := sorted({one.name for one in named if alias in one.aliases})) > 1:
+                shared[workload.key, alias] = meant
     for key, body in given:
-        known = [name for metric in metrics[key] for name in (metric.name, *metric.aliases)]
+        known = [name for metric in metrics[key] for name in metric.names]
         for name, field in body["metrics"].entries():
+            if (key, name) in shared:
+                raise field.error(f"could be any of {some_of(shared[key, name])}: give each its own load")
             if known and names[key].isdisjoint(known):
                 own = some_of(dict.fromkeys(metric.name for metric in metrics[key]))
                 raise field.error(f"the autoscaler of {key} has no such metric; it reads {own}")
@@ -56,7 +63,10 @@ def report_scaling(applied: list[Apply], names: LoadNames, notes: Diagnostics) -
                 notes.warnings.add("the load gives none of the metrics that its autoscaler reads", workload.key)
             continue
         for metric in (metric for metric in autoscaler.metrics if not metric.cron):
-            if metric.amount_in(load) is None:
+            if len(given := [name for name in metric.names if name in load]) > 1:
+                sentence = "a metric has a load under several names, and the first overrides the others"
+                notes.warnings.add(sentence, f"{' and '.join(given)} of {workload.key}")
+            if not given:
                 notes.assumptions.add("metrics that have no load are left out", f"{metric.name} of {autoscaler.key}")
             elif metric.target_type == "Utilization" and not request_of(workload.template, autoscaler, metric):
                 sentence = f"an autoscaler cannot measure {metric.name}, because a container does not request it"

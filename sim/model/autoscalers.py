@@ -53,8 +53,12 @@ class Metric(Value, frozen=True):
     """KEDA counts the trigger as active while its load is above this."""
     cron: CronWindow | None = None
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.name, *self.aliases
+
     def name_in(self, load: Mapping[str, int]) -> str | None:
-        return next((name for name in (self.name, *self.aliases) if name in load), None)
+        return next((name for name in self.names if name in load), None)
 
     def amount_in(self, load: Mapping[str, int]) -> int | None:
         amount = load.get(self.name)

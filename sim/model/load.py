@@ -92,7 +92,7 @@ class PodCapacity:
 
     def usual_load(self, name: str, replicas: int) -> int:
         """The load that keeps this many replicas at their target, or at their requests if they have no target."""
-        targets = [share.target for share in self._shares if name in (share.metric.name, *share.metric.aliases)]
+        targets = [share.target for share in self._shares if name in share.metric.names]
         return round(replicas * min(targets, default=self._requests.get(name, 0)))
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import sim
 from sim.model.timeline import Load
-from tests.support.autoscaling import hpa, queue, rollout, scaled_object
+from tests.support.autoscaling import demand, hpa, named_metric, queue, rollout, scaled_object
 from tests.support.builders import workload
 from tests.support.stories import load, node, run
 
@@ -75,6 +75,76 @@ def test_kedas_metric_is_matched_by_the_number_of_its_trigger(reply):
     labels = {"__name__": "keda_scaler_metrics_value", "exported_namespace": "default", "namespace": "keda"}
     path = reply((labels | {"scaledObject": "web", "metric": "s0-aws-sqs-orders"}, [5, 5, 70]))
     assert loads(load(workload(), scaled_object(queue()), path)) == [(0, {"queue": 5000}), (120, {"queue": 70_000})]
+
+
+def measured_by_keda(metric, *values, **labels):
+    return {"__name__": "keda_scaler_metrics_value", "scaledObject": "web", "metric": metric, **labels}, values
+
+
+def unnamed_queues():
+    return scaled_object(*({"type": "aws-sqs-queue", "metadata": {"queueLength": size}} for size in ("10", "1")))
+
+
+def selected_queues():
+    metrics = [named_metric("External", "messages", averageValue=size) for size in (10, 1)]
+    for metric, name in zip(metrics, ("orders", "mail"), strict=True):
+        metric["external"]["metric"]["selector"] = {"matchLabels": {"queue": name}}
+    return hpa(*metrics)
+
+
+def replicas_at_end(*inputs, **spec):
+    return run(node(), workload(), *inputs, duration="10m", **spec).values("WorkloadScaled", "replicas")[-1]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_unnamed_triggers_of_one_type_each_get_their_own_load(reply, table, order):
+    series = [measured_by_keda("s0-aws-sqs-orders", 200, 200), measured_by_keda("s1-aws-sqs-refunds", 3, 3)]
+    for history in (reply(*series[::order]), table("time,workload,s0,s1\n0,web,200,3\n")):
+        assert replicas_at_end(unnamed_queues(), history) == 20
+
+
+def test_the_name_of_one_trigger_gives_no_load_to_another():
+    triggers = scaled_object({"type": "aws-sqs-queue", "metadata": {"queueLength": "10"}}, queue(1))
+    assert replicas_at_end(triggers, timeline=[demand("1m", metrics={"aws-sqs-queue": 200})]) == 20
+
+
+def test_metrics_of_one_name_are_told_apart_by_their_selectors(table):
+    amounts = {"messages{queue=orders}": 200, "messages{queue=mail}": 3}
+    assert replicas_at_end(selected_queues(), timeline=[demand("1m", metrics=amounts)]) == 20
+    assert replicas_at_end(selected_queues(), table(f"time,workload,{','.join(amounts)}\n0,web,200,3\n")) == 20
+
+
+def test_metrics_of_one_name_are_told_apart_by_their_objects():
+    metrics = [named_metric("Object", "hits", averageValue=size) for size in (10, 1)]
+    for metric, name in zip(metrics, ("shop", "admin"), strict=True):
+        metric["object"]["describedObject"] = {"kind": "Ingress", "name": name}
+    assert replicas_at_end(hpa(*metrics), timeline=[demand("1m", metrics={"hits{ingress/shop}": 200})]) == 20
+
+
+@pytest.mark.parametrize(("autoscaler", "name"), [(unnamed_queues, "aws-sqs-queue"), (selected_queues, "messages")])
+def test_a_name_that_fits_two_metrics_is_refused_or_named(table, autoscaler, name):
+    with pytest.raises(sim.InputError, match="could be any of"):
+        load(workload(), autoscaler(), timeline=[demand("1m", metrics={name: 5})])
+    loaded = load(workload(), autoscaler(), table(f"time,workload,{name}\n0,web,5\n"))
+    assert not loads(loaded) and "could be that of several metrics" in str(loaded.warnings)
+
+
+def test_series_that_disagree_on_one_load_are_named(reply, table):
+    twice = reply(measured_by_keda("s0-queue", 9, 1, pod="a"), measured_by_keda("s0-queue", 2, 3, pod="b"))
+    for history in (twice, table("time,workload,queue,s0\n0,web,9,2\n60,web,1,3\n")):
+        loaded = load(workload(), scaled_object(queue()), history)
+        assert loads(loaded) == [(0, {"queue": 9000}), (60, {"queue": 3000})]
+        assert "several series give" in str(loaded.warnings + loaded.assumptions)
+
+
+def test_a_load_under_two_names_of_one_metric_is_named():
+    timeline = [demand("1m", metrics={"queue": 5}), demand("2m", metrics={"s0": 50})]
+    assert "queue and s0 of deployment" in str(load(workload(), scaled_object(queue()), timeline=timeline).warnings)
+
+
+def test_a_pod_that_two_recordings_have_counts_once(reply, table):
+    rows = table(f"time,workload,name,cpu\n2026-01-05T00:00:00Z,web,{POD['pod']},2\n")
+    assert loads(load(workload(), hpa(), reply(({"load": "cpu", **POD}, [2])), rows)) == [(0, {"cpu": 2000})]
 
 
 def test_a_mean_without_the_replicas_is_refused(reply):

@@ -4,8 +4,11 @@ import functools
 import json
 from typing import get_args
 
+from msgspec.structs import replace
+
 from sim.inputs.documents import Document
 from sim.inputs.fields import LARGEST_AMOUNT, Field
+from sim.inputs.kinds.selectors import read_selector
 from sim.inputs.kinds.workloads import read_replicas
 from sim.inputs.limits import REPLICAS
 from sim.model.autoscalers import (
@@ -60,7 +63,7 @@ def read_hpa(document: Document) -> Autoscaler:
         raise spec["maxReplicas"].error("must be at least minReplicas")
     if not least:
         document.unmodelled("an HPA that scales to zero (it keeps one pod)")
-    metrics = [_metric(entry) for entry in (*spec["metrics"], *_from_annotation(document, "metrics"))]
+    metrics = _metrics([*spec["metrics"], *_from_annotation(document, "metrics")])
     if spec["targetCPUUtilizationPercentage"].given or not metrics:
         target = spec["targetCPUUtilizationPercentage"].integer(_DEFAULT_UTILIZATION, least=1)
         metrics.append(Metric("Resource", CPU, "Utilization", target))
@@ -96,9 +99,42 @@ def _with_lower_case_keys(mapping: dict[str, object]) -> dict[str, object]:
     return {key[:1].lower() + key[1:]: value for key, value in mapping.items()}
 
 
+def renamed(metrics: list[Metric], names: list[str]) -> list[Metric]:
+    """Each keeps its other names as aliases, except those that now stand for another metric."""
+    return [
+        replace(metric, name=name, aliases=tuple(alias for alias in metric.names if alias not in names))
+        for metric, name in zip(metrics, names, strict=True)
+    ]
+
+
+def _metrics(entries: list[Field]) -> list[Metric]:
+    """Metrics of one name that measure different things are told apart, as in messages{queue=orders}."""
+    metrics = list(map(_metric, entries))
+    names = []
+    for metric, entry in zip(metrics, entries, strict=True):
+        scopes = {_scope(other) for one, other in zip(metrics, entries, strict=True) if one.name == metric.name}
+        names.append(metric.name + (_scope(entry) if len(scopes) > 1 else ""))
+    return renamed(metrics, names)
+
+
+def _scope(entry: Field) -> str:
+    """The object and the selector that narrow a metric, in braces. Empty if it has neither."""
+    body = _body(entry)
+    described = body["describedObject"] or body["target"]  # v2beta1 has the object as its `target`
+    selector = read_selector(body["metric"]["selector"] or body["metricSelector"] or body["selector"])
+    parts = [described["name"] and f"{described['kind'].text().lower()}/{described['name'].text()}", selector]
+    scope = ", ".join(filter(None, (str(part) for part in parts if part)))
+    return f"{{{scope}}}" if scope else ""
+
+
+def _body(entry: Field) -> Field:
+    kind = entry["type"].choice(_SOURCES)
+    return entry[kind[0].lower() + kind[1:]].required()
+
+
 def _metric(entry: Field) -> Metric:
     kind = entry["type"].choice(_SOURCES)
-    source, body = _SOURCES[kind], entry[kind[0].lower() + kind[1:]].required()
+    source, body = _SOURCES[kind], _body(entry)
     if source == "Resource":
         name = body["name"].choice((CPU, MEMORY))
     else:

@@ -1,12 +1,13 @@
 """KEDA's ScaledObjects and ScaledJobs. Of a trigger, only its names and numbers are kept, as the rest may be secret."""
 
+from collections import Counter
 from typing import get_args
 
 from msgspec.structs import replace
 
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
-from sim.inputs.kinds.autoscalers import read_behavior, read_load_amount, read_target
+from sim.inputs.kinds.autoscalers import read_behavior, read_load_amount, read_target, renamed
 from sim.inputs.kinds.workloads import read_replicas, read_time_zone
 from sim.model.autoscalers import (
     Autoscaler,
@@ -73,7 +74,7 @@ def read_keda(document: Document, start_ms: int) -> Autoscaler:
     if spec["idleReplicaCount"].given and spec["idleReplicaCount"].integer() >= least:
         raise spec["idleReplicaCount"].error("must be less than minReplicaCount")
     metrics = [_trigger(trigger, index) for index, trigger in enumerate(spec["triggers"].required())]
-    combined = _with_formula(metrics, spec["advanced"]["scalingModifiers"])
+    combined = _with_formula(_named_apart(metrics), spec["advanced"]["scalingModifiers"])
     return Autoscaler(document.key, least, most, tuple(combined), _behavior(document), _settings(document, start_ms))
 
 
@@ -133,6 +134,17 @@ def _trigger(trigger: Field, index: int) -> Metric:
         aliases=tuple(aliases),
         activation=read_load_amount(activations[0], name) if activations else 0,
     )
+
+
+def _named_apart(triggers: list[Metric]) -> list[Metric]:
+    """Triggers that would share a name each take one that no other has, which at worst is KEDA's number."""
+    firsts = Counter(trigger.name for trigger in triggers)
+    every = Counter(name for trigger in triggers for name in trigger.names)
+    own = [
+        next((name for name in one.aliases if every[name] == 1), one.name) if firsts[one.name] > 1 else one.name
+        for one in triggers
+    ]
+    return renamed(triggers, own)
 
 
 def _target(kind: str, metadata: Field, name: str) -> int:

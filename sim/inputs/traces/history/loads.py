@@ -4,11 +4,12 @@ import re
 from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from operator import lt
+from operator import add, lt
 
 from sim.inputs.files.tables import column_name
 from sim.inputs.traces.facts import LoadSeen
 from sim.inputs.traces.history.base_cluster import BaseCluster, Period
+from sim.inputs.traces.samples import Samples, disagree, merged
 from sim.model.resources import CPU, MEMORY
 from sim.model.timeline import Load, LoadAmounts
 from sim.model.workloads import Workload
@@ -36,9 +37,8 @@ class LoadReplay:
         """The recorded subjects that are replayed."""
         for fact in seen:
             workload = self._workload_of(fact.subject)
-            if workload and (name := _name_for(workload, fact.name)):
-                self._series[workload.key, name].append(fact)
-                self.subjects.add(fact.subject.removeprefix("/"))
+            if workload and (names := _names_for(workload, fact.name)):
+                self._add(fact, workload.key, names)
             elif fact.subject.startswith("pod/"):
                 dropped["usage of pods whose workload is not in the input, or has no replicas"] += 1
             elif workload:
@@ -48,6 +48,14 @@ class LoadReplay:
         self.names: dict[str, set[str]] = defaultdict(set)
         for key, name in self._series:
             self.names[key].add(name)
+
+    def _add(self, fact: LoadSeen, key: str, names: list[str]) -> None:
+        self.subjects.add(fact.subject.removeprefix("/"))
+        if len(names) == 1:
+            self._series[key, names[0]].append(fact)
+        else:
+            sentence = "recorded load is left out, because it could be that of several metrics"
+            self._base.notes.warnings.add(sentence, f"{fact.name} of {key} ({' or '.join(names)})")
 
     def _workload_of(self, subject: str) -> Workload | None:
         kind, _, name = subject.partition("/")
@@ -84,16 +92,19 @@ class LoadReplay:
 
     def _totals(self, key: str, name: str, series: list[LoadSeen]) -> tuple[list[int], Sequence[int]]:
         """The times in order, and the amounts, from the best source there is. The series of pods add up."""
-        best, totals = max(map(_rank, series)), dict[int, float]()
+        best, parts = max(map(_rank, series)), dict[str, Samples]()
         for fact in (fact for fact in series if _rank(fact) == best):
             factor = self._period.window.scale * (self._recorded_request(key, name) / 100 if fact.in_percent else 1)
             if factor == 1 and len(series) == 1 and all(map(lt, fact.times_ms, fact.times_ms[1:])):
                 return list(fact.times_ms), fact.amounts
             amounts: Iterable[float] = fact.amounts if factor == 1 else (amount * factor for amount in fact.amounts)
             samples = dict(zip(fact.times_ms, amounts, strict=True))
-            if fact.subject.startswith("pod/"):
-                samples |= {at_ms: samples[at_ms] + totals[at_ms] for at_ms in samples.keys() & totals.keys()}
-            totals |= samples
+            part = fact.subject if fact.subject.startswith("pod/") else key
+            if disagree(earlier := parts.get(part, {}), samples):
+                sentence = "several series give one load for the same period, and the largest at each time counts"
+                self._base.notes.warnings.add(sentence, f"{name} of {key}")
+            parts[part] = merged([earlier, samples], max)
+        totals = merged(parts.values(), add)
         times_ms = sorted(totals)
         return times_ms, [round(totals[at_ms]) for at_ms in times_ms]
 
@@ -120,11 +131,15 @@ def _rank(fact: LoadSeen) -> int:
     return _SOURCES.index(kind) if kind in _SOURCES else len(_SOURCES)
 
 
-def _name_for(workload: Workload, recorded: str) -> str | None:
-    """The name under which the workload takes this load. KEDA begins that of a metric with its trigger's number."""
+def _names_for(workload: Workload, recorded: str) -> list[str]:
+    """The names of the workload's loads that this could be. KEDA begins that of a metric with its trigger's number."""
     if recorded in (CPU, MEMORY):
-        return recorded
-    numbered = _KEDA_METRIC.match(recorded)
-    wanted = {column_name(recorded), numbered and numbered[1]}
-    metrics = (metric for metric in (workload.autoscaler.metrics if workload.autoscaler else ()) if not metric.cron)
-    return next((one.name for one in metrics if wanted & set(map(column_name, (one.name, *one.aliases)))), None)
+        return [recorded]
+    metrics = [metric for metric in (workload.autoscaler.metrics if workload.autoscaler else ()) if not metric.cron]
+    number = numbered[1] if (numbered := _KEDA_METRIC.match(recorded)) else None
+    fitting = (
+        [one for one in metrics if recorded in one.names]
+        or [one for one in metrics if column_name(recorded) in map(column_name, one.names)]
+        or [one for one in metrics if number in one.names]
+    )
+    return sorted({one.name for one in fitting})

@@ -12,7 +12,8 @@ from sim.inputs.traces.facts import AnyFact, NodeSeen, WorkloadSeen
 from sim.inputs.traces.formats.prometheus.clusters import OneClusterCheck
 from sim.inputs.traces.formats.prometheus.load import LoadMetrics
 from sim.inputs.traces.formats.prometheus.pods import PodMetrics
-from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Samples, Series, decode_replies, series_in
+from sim.inputs.traces.formats.prometheus.replies import Presence, Reply, Series, decode_replies, series_in
+from sim.inputs.traces.samples import Samples
 from sim.model.nodes import instance_id
 from sim.model.units import format_duration
 

@@ -7,7 +7,8 @@ from operator import add
 
 from sim.inputs.traces.context import ReadContext
 from sim.inputs.traces.facts import LoadSeen
-from sim.inputs.traces.formats.prometheus.replies import Curve, Samples, Series
+from sim.inputs.traces.formats.prometheus.replies import Curve, Series
+from sim.inputs.traces.samples import Samples, merged
 from sim.model.autoscalers import load_unit
 from sim.model.resources import CPU, MEMORY
 from sim.model.units import MIB, SECOND
@@ -31,7 +32,7 @@ class LoadMetrics:
     def __init__(self, context: ReadContext) -> None:
         self._context = context
         self._usage: dict[_Key, list[Curve]] = defaultdict(list)
-        self._measured: dict[_Key, Samples] = defaultdict(Samples)
+        self._measured: dict[_Key, list[Curve]] = defaultdict(list)
         self._replicas: dict[str, Samples] = defaultdict(Samples)
 
     def add(self, series: Series) -> bool:
@@ -41,10 +42,10 @@ class LoadMetrics:
             self._replicas[f"hpa/{series.key_of(_HPA)}"] |= series.samples
         elif metric == _HPA_METRIC and _HPA in labels:
             key = f"hpa/{series.key_of(_HPA)}", labels.get("metric_name", ""), labels.get("metric_target_type", "")
-            self._measured[key] |= series.samples
+            self._measured[key].append(series.curve)
         elif metric == _KEDA_METRIC and "scaledObject" in labels:
             subject = f"{labels.get('type', 'scaledobject')}/{series.key_of('scaledObject')}"
-            self._measured[subject, labels.get("metric", ""), "value"] |= series.samples
+            self._measured[subject, labels.get("metric", ""), "value"].append(series.curve)
         elif "load" in labels:
             return self._add_usage(series, labels["load"], series.curve)
         elif _CPU_COUNTER in metric:  # a recording rule that has this in its name holds a rate
@@ -76,16 +77,26 @@ class LoadMetrics:
         for subject, name, container in list(self._usage):
             curves = self._usage.pop((subject, name, container))
             if container or (subject, name) not in by_container:  # cAdvisor also reports each pod's total
-                parts[subject, name].append(_merged(curves, max))
+                parts[subject, name].append(self._largest(subject, name, curves))
         for subject, name in list(parts):
             yield _fact(subject, name, _merged(parts.pop((subject, name)), add), load_unit(name))
-        for (subject, name, target_type), samples in self._measured.items():
+        for (subject, name, target_type), curves in self._measured.items():
+            curve = self._largest(subject, name, curves)
             if target_type == "value":
-                yield _fact(subject, name, Curve.of(samples), load_unit(name))
+                yield _fact(subject, name, curve, load_unit(name))
             elif target_type == "average":
-                yield _fact(subject, name, self._totals(subject, samples), load_unit(name))
+                yield _fact(subject, name, self._totals(subject, curve.samples()), load_unit(name))
             elif (subject, name, "average") not in self._measured:
-                yield _fact(subject, name, self._totals(subject, samples), 1, in_percent=True)
+                yield _fact(subject, name, self._totals(subject, curve.samples()), 1, in_percent=True)
+
+    def _largest(self, subject: str, name: str, curves: list[Curve]) -> Curve:
+        """The series of a container overlap whenever it restarts, so only other disagreements are worth a word."""
+        largest = _merged(curves, max)
+        is_usage_of_pod = subject.startswith("pod/") and name in (CPU, MEMORY)
+        if not is_usage_of_pod and largest != _merged(curves, min):
+            sentence = f"several series give {name} of {subject.lstrip('/')} at the same time, and the largest counts"
+            self._context.assume(sentence)
+        return largest
 
     def _totals(self, hpa: str, means: Samples) -> Curve:
         replicas = self._replicas.get(hpa, {})
@@ -104,13 +115,7 @@ def _subject_of(series: Series) -> str:
 
 
 def _merged(curves: list[Curve], combine: Callable[[float, float], float]) -> Curve:
-    """`combine` makes one of two samples that have the same time."""
-    if len(curves) == 1:
-        return curves[0]
-    merged = Samples()
-    for samples in map(Curve.samples, curves):
-        merged |= samples | {at_ms: combine(samples[at_ms], merged[at_ms]) for at_ms in merged.keys() & samples.keys()}
-    return Curve.of(merged)
+    return curves[0] if len(curves) == 1 else Curve.of(merged(map(Curve.samples, curves), combine))
 
 
 def _rates(counter: Curve) -> Curve:

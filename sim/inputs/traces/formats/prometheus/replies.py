@@ -13,10 +13,8 @@ from sim.inputs.fields import Field
 from sim.inputs.files.json_values import decode_except
 from sim.inputs.files.streams import Stream
 from sim.inputs.traces.context import ReadContext, as_name
+from sim.inputs.traces.samples import Samples
 from sim.model.units import FOREVER, SECOND
-
-Samples = dict[int, float]
-"""Values by their time in milliseconds."""
 
 _RENAMED_ON_CLASH = ("namespace", "pod", "container", "node", "deployment", "statefulset", "replicaset")
 _LONGEST_QUOTE = 200
