@@ -20,12 +20,12 @@ REPLICAS = ({"__name__": "kube_horizontalpodautoscaler_status_current_replicas",
 
 @pytest.fixture
 def reply(tmp_path):
-    def write(*series):
-        result = [
-            {"metric": labels, "values": [[START + 60 * step, str(value)] for step, value in enumerate(values)]}
-            for labels, values in series
-        ]
-        path = tmp_path / "reply.json"
+    def samples(values):
+        return [[START + 60 * step, str(value)] for step, value in enumerate(values) if value is not None]
+
+    def write(*series, name="reply"):
+        result = [{"metric": labels, "values": samples(values)} for labels, values in series]
+        path = tmp_path / f"{name}.json"
         path.write_text(json.dumps({"status": "success", "data": {"resultType": "matrix", "result": result}}))
         return path
 
@@ -69,6 +69,67 @@ def counter(labels, *values):
 )
 def test_cpu_from_prometheus(reply, series):
     assert loads(load(workload(), hpa(), reply(*series))) == [(0, {"cpu": 1000}), (60, {"cpu": 3000})]
+
+
+def usage(labels, text, name="cpu"):
+    """One digit for each sample, and a dot for each that is missing."""
+    return {"load": name, **labels}, [None if one == "." else int(one) for one in text]
+
+
+def cores(*inputs):
+    return [(seconds // 60, load["cpu"] / 1000) for seconds, load in loads(load(workload(), hpa(), *inputs))]
+
+
+STRANGER = POD | {"pod": "stranger-0"}
+WEB = {"namespace": "default", "deployment": "web"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "stranger", "expected"),
+    [
+        ("33......", "", "11111111", [(0, 3), (2, 0)]),
+        ("33...333", "", "11111111", [(0, 3), (2, 0), (5, 3)]),
+        ("...33333", "", "11111111", [(0, 0), (3, 3)]),
+        ("33......", "2222....", "11111111", [(0, 5), (2, 2), (4, 0)]),
+        ("33..33..", "", "11111111", [(0, 3)]),
+        ("33..3333", "22222222", "11111111", [(0, 5)]),
+        ("33......", "....3333", "11111111", [(0, 3)]),
+        ("33.....3", "", "111...11", [(0, 3)]),
+    ],
+)
+def test_usage_is_zero_without_pods_but_not_in_a_gap_of_the_scrapes(reply, first, second, stranger, expected):
+    assert cores(reply(usage(POD, first), usage(OTHER_POD, second), usage(STRANGER, stranger))) == expected
+
+
+def test_the_usage_of_a_whole_workload_ends_too_also_after_an_import(reply, karpsim, tmp_path):
+    path = reply(usage(WEB, "33..."), usage(STRANGER, "11111"))
+    karpsim("import", str(path), "-o", str(tmp_path / "out.yaml"))
+    assert cores(path) == cores(tmp_path / "out.trace.gz") == [(0, 3), (2, 0)]
+
+
+def test_only_a_reply_for_another_time_shows_that_usage_has_ended(reply):
+    own = reply(usage(POD, "33"))
+    assert cores(own, reply(usage(STRANGER, "..1111"), name="later")) == [(0, 3), (2, 0)]
+    assert cores(own, reply(usage(STRANGER, "111111"), name="beside")) == [(0, 3)]
+
+
+def test_a_long_silence_of_a_whole_reply_is_named(reply):
+    assert "while a reply is silent (5m)" in str(load(workload(), hpa(), reply(usage(POD, "33....3"))).assumptions)
+
+
+def test_a_counter_gives_the_usage_while_it_was_not_scraped(reply):
+    counts = counter(POD, 0, 60, None, None, None, None, 360, 420)
+    assert cores(reply(counts, usage(STRANGER, "1" * 10))) == [(0, 1), (7, 0)]
+
+
+def test_a_queue_is_not_empty_because_its_series_ends(reply):
+    path = reply(usage(WEB, "33...", "queue"), usage(STRANGER, "11111"))
+    assert loads(load(workload(), scaled_object(queue()), path)) == [(0, {"queue": 3000})]
+
+
+def test_an_hpa_with_no_pods_measures_no_load(reply):
+    mean = {"__name__": MEAN, "metric_name": "cpu", "metric_target_type": "average", **HPA}
+    assert cores(reply((mean, [1]), (REPLICAS[0], [2, 0]))) == [(0, 2), (1, 0)]
 
 
 def test_kedas_metric_is_matched_by_the_number_of_its_trigger(reply):

@@ -59,6 +59,8 @@ class LoadSeen(Fact, frozen=True):
     amounts: tuple[Count, ...]
     in_percent: bool = False
     """The amounts are percentages of one pod's request."""
+    absences_ms: tuple[tuple[Time, Time], ...] = ()
+    """Each time from which the recording goes on without it, and the time by which that is more than a gap."""
 
 
 class Deletion(Fact, frozen=True):

@@ -1,7 +1,7 @@
 """Matches recorded load to the workloads of the input, and turns it into actions."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from operator import add, lt
@@ -93,9 +93,11 @@ class LoadReplay:
     def _totals(self, key: str, name: str, series: list[LoadSeen]) -> tuple[list[int], Sequence[int]]:
         """The times in order, and the amounts, from the best source there is. The series of pods add up."""
         best, parts = max(map(_rank, series)), dict[str, Samples]()
-        for fact in (fact for fact in series if _rank(fact) == best):
+        series = [fact for fact in series if _rank(fact) == best]
+        absences_ms = {absence_ms for fact in series for absence_ms in fact.absences_ms}
+        for fact in series:
             factor = self._period.window.scale * (self._recorded_request(key, name) / 100 if fact.in_percent else 1)
-            if factor == 1 and len(series) == 1 and all(map(lt, fact.times_ms, fact.times_ms[1:])):
+            if factor == 1 and len(series) == 1 and not absences_ms and all(map(lt, fact.times_ms, fact.times_ms[1:])):
                 return list(fact.times_ms), fact.amounts
             amounts: Iterable[float] = fact.amounts if factor == 1 else (amount * factor for amount in fact.amounts)
             samples = dict(zip(fact.times_ms, amounts, strict=True))
@@ -105,6 +107,7 @@ class LoadReplay:
                 self._base.notes.warnings.add(sentence, f"{name} of {key}")
             parts[part] = merged([earlier, samples], max)
         totals = merged(parts.values(), add)
+        totals |= dict.fromkeys(_idle_from_ms(sorted(totals), absences_ms), 0)
         times_ms = sorted(totals)
         return times_ms, [round(totals[at_ms]) for at_ms in times_ms]
 
@@ -119,6 +122,13 @@ class LoadReplay:
         if times_ms := times_ms[part]:
             times_ms[0] = max(times_ms[0], start_ms)
         return zip(times_ms, amounts[part], strict=True)
+
+
+def _idle_from_ms(times_ms: list[int], absences_ms: Iterable[tuple[int, int]]) -> list[int]:
+    """The starts of the absences in which no other series has a sample, as one would if a pod were only replaced."""
+    return [
+        from_ms for from_ms, to_ms in absences_ms if bisect_left(times_ms, from_ms) == bisect_right(times_ms, to_ms)
+    ]
 
 
 def _hpa_made_by_keda(key: str) -> str:

@@ -48,8 +48,15 @@ class Reply:
     last_ms: int = 0
     step_ms: int = 0
     """The shortest time between two samples of a series, or 0 if no series has two."""
+    times_ms: set[int] = field(default_factory=set)
+    """The times at which any series has a sample."""
+    _last_covered: tuple[int, ...] = ()
 
     def cover(self, times_ms: tuple[int, ...]) -> None:
+        if times_ms is self._last_covered:
+            return
+        self._last_covered = times_ms
+        self.times_ms.update(times_ms)
         self.first_ms, self.last_ms = min(self.first_ms, times_ms[0]), max(self.last_ms, times_ms[-1])
         if len(times_ms) > 1:
             self.step_ms = min(self.step_ms or FOREVER, _shortest_gap_ms(times_ms))
