@@ -124,7 +124,7 @@ class _Loader:
             fargate.taken_out_of(initial),
             self._shapes.by_id,
             self._notes,
-            original=self._inventory.original,
+            original=dict(self._inventory.original),
             edited=self._inventory.edited(),
             on_fargate=fargate.workloads,
             dumped_ms=self._dumped_ms,

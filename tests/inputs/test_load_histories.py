@@ -6,7 +6,7 @@ import pytest
 
 import sim
 from sim.model.timeline import Load
-from tests.support.autoscaling import demand, hpa, named_metric, queue, rollout, scaled_object
+from tests.support.autoscaling import demand, hpa, limit_range, named_metric, queue, rollout, scaled_object
 from tests.support.builders import workload
 from tests.support.stories import load, node, run
 
@@ -206,6 +206,48 @@ def test_a_load_under_two_names_of_one_metric_is_named():
 def test_a_pod_that_two_recordings_have_counts_once(reply, table):
     rows = table(f"time,workload,name,cpu\n2026-01-05T00:00:00Z,web,{POD['pod']},2\n")
     assert loads(load(workload(), hpa(), reply(({"load": "cpu", **POD}, [2])), rows)) == [(0, {"cpu": 2000})]
+
+
+HALF_USED = ({"__name__": MEAN, "metric_name": "cpu", "metric_target_type": "utilization", **HPA}, [50])
+FOUR_PODS = (REPLICAS[0], [4])
+REQUEST = "deployment/web:spec.template.spec.containers[0].resources.requests.cpu"
+
+
+def with_containers(**groups):
+    """Each group has the CPU request of each container, by its name."""
+    found = workload()
+    for group, requests in groups.items():
+        found["spec"]["template"]["spec"][group] = [
+            {"name": name, "image": "app", "resources": {"requests": {"cpu": cpu} if cpu else {}}}
+            for name, cpu in requests.items()
+        ]
+    return found
+
+
+def hpa_of_container(name):
+    target = {"type": "Utilization", "averageUtilization": 50}
+    return hpa({"type": "ContainerResource", "containerResource": {"name": "cpu", "container": name, "target": target}})
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        [with_containers(containers={"app": 1}, initContainers={"migrate": 3}), hpa()],
+        [with_containers(containers={"app": 1, "proxy": 2}), hpa_of_container("app")],
+        [with_containers(containers={"app": 1, "proxy": 2}), hpa_of_container("app"), hpa_of_container("proxy")],
+        [with_containers(containers={"app": 1}), hpa(), with_containers(containers={"app": "250m"})],
+        [with_containers(containers={"app": 0}), hpa(), *(limit_range(defaultRequest={"cpu": cpu}) for cpu in (1, 2))],
+        [with_containers(containers={"app": 0}), hpa(), with_containers(containers={"app": 1})],
+    ],
+)
+def test_a_utilization_is_of_the_request_that_the_hpa_measured_against(reply, inputs):
+    assert loads(sim.load(*inputs, reply(HALF_USED, FOUR_PODS))) == [(0, {"cpu": 2000})]
+
+
+@pytest.mark.parametrize("autoscaler", [hpa(), hpa_of_container("app")])
+def test_setting_a_smaller_request_leaves_the_recorded_load_alone(reply, autoscaler):
+    inputs = with_containers(containers={"app": 1}), autoscaler, reply(HALF_USED, FOUR_PODS)
+    assert loads(sim.load(*inputs, set={REQUEST: "250m"})) == [(0, {"cpu": 2000})]
 
 
 def test_a_mean_without_the_replicas_is_refused(reply):

@@ -4,11 +4,13 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from operator import add, lt
 
 from sim.inputs.files.tables import column_name
 from sim.inputs.traces.facts import LoadSeen
 from sim.inputs.traces.history.base_cluster import BaseCluster, Period
+from sim.inputs.traces.history.utilization import RecordedRequests
 from sim.inputs.traces.samples import Samples, disagree, merged
 from sim.model.resources import CPU, MEMORY
 from sim.model.timeline import Load, LoadAmounts
@@ -26,7 +28,6 @@ class LoadReplay:
         self._base = base
         self._period = period
         self._owners = {f"pod/{pod.key}": pod.owner for pod in base.initial.pods}
-        self._samples = {pod.owner: base.shapes[pod.shape] for pod in base.initial.pods}
         self._by_name: dict[str, list[Workload]] = defaultdict(list)
         for given in base.workloads.values():
             self._by_name[given.name].append(given)
@@ -96,7 +97,7 @@ class LoadReplay:
         series = [fact for fact in series if _rank(fact) == best]
         absences_ms = {absence_ms for fact in series for absence_ms in fact.absences_ms}
         for fact in series:
-            factor = self._period.window.scale * (self._recorded_request(key, name) / 100 if fact.in_percent else 1)
+            factor = self._period.window.scale * (self._requests.of(key, name) / 100 if fact.in_percent else 1)
             if factor == 1 and len(series) == 1 and not absences_ms and all(map(lt, fact.times_ms, fact.times_ms[1:])):
                 return list(fact.times_ms), fact.amounts
             amounts: Iterable[float] = fact.amounts if factor == 1 else (amount * factor for amount in fact.amounts)
@@ -111,9 +112,9 @@ class LoadReplay:
         times_ms = sorted(totals)
         return times_ms, [round(totals[at_ms]) for at_ms in times_ms]
 
-    def _recorded_request(self, key: str, name: str) -> int:
-        """That of a dumped pod if there is one, as a change of the template must not change the load."""
-        return self._samples.get(key, self._base.workloads[key].template).requests.get(name, 0)
+    @cached_property
+    def _requests(self) -> RecordedRequests:
+        return RecordedRequests(self._base)
 
     def _within_period(self, times_ms: list[int], amounts: Sequence[int]) -> Iterable[tuple[int, int]]:
         """The last sample before the period holds at its start."""
