@@ -4,7 +4,7 @@ import pytest
 
 import sim
 from sim.model.load import PodCapacity
-from tests.support.autoscaling import demand, hpa, named_metric, queue, quota, scaled_object, utilization
+from tests.support.autoscaling import demand, hpa, named_metric, queue, quota, scaled_job, scaled_object, utilization
 from tests.support.builders import causes, pool, workload
 from tests.support.random_autoscalers import noisy_hour
 from tests.support.stories import load, node
@@ -96,6 +96,36 @@ def test_a_hold_that_has_ended_is_reported_unless_it_was_brief():
     inputs = node(), workload(replicas=2), hpa(most=6)
     assert causes(summary(*inputs, timeline=[*SPIKE, demand("12m", cpu=1)])) == []
     assert causes(summary(*inputs, timeline=[*SPIKE, demand("30m", cpu=1)])) == [("autoscaler-held", "max-replicas")]
+
+
+def queued(at, length):
+    return demand(at, "scaledjob/worker", metrics={"queue": length})
+
+
+def patched(at, **merge):
+    return {"at": at, "patch": {"target": "scaledjob/worker", "merge": merge}}
+
+
+PAUSE = {"annotations": {"autoscaling.keda.sh/paused": "true"}}
+
+
+@pytest.mark.parametrize("strategy", ["default", "accurate", "eager"])
+@pytest.mark.parametrize(
+    ("timeline", "expected"),
+    [
+        ([queued("1m", 100)], "is held back, and has been for 29m in all: it reached its maxReplicaCount of 5"),
+        ([queued("1m", 100), queued("11m", 5)], "was held back for 10m"),
+        ([queued("1m", 100), patched("11m", metadata=PAUSE)], "was held back for 10m"),
+        ([queued("1m", 100), patched("11m", spec={"maxReplicaCount": 7})], "its maxReplicaCount of 7"),
+        ([queued("1m", 100), queued("2m", 0)], None),
+        ([queued("1m", 5)], None),
+    ],
+)
+def test_a_scaled_job_that_is_held_at_its_maximum(strategy, timeline, expected):
+    jobs = scaled_job(queue(1), maxReplicaCount=5, pollingInterval=1, scalingStrategy={"strategy": strategy})
+    found = summary(node(), jobs, timeline=timeline, duration="30m1s")
+    assert causes(found) == ([("autoscaler-held", "max-replicas")] if expected else [])
+    assert all(expected in one["message"] and one["field"] == "spec.maxReplicaCount" for one in found["findings"])
 
 
 def test_refused_pods_of_a_workload_without_an_autoscaler():

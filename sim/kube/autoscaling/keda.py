@@ -43,8 +43,8 @@ def jobs_to_create(
     least = min(autoscaler.min_replicas, autoscaler.max_replicas)
     if running < least:
         return least - running
-    most = autoscaler.max_replicas - (least if autoscaler.min_replicas <= autoscaler.max_replicas else 0)
-    queues = [(amount / 1000, min(most, amount / one.target)) for one, amount in amounts if amount > one.activation]
+    most = _most_for_queues(autoscaler)
+    queues = [(length, min(most, jobs)) for length, jobs in _active_queues(amounts)]
     if not queues:
         return 0
     length, wanted = map(math.ceil, _combined(queues, keda))
@@ -52,8 +52,24 @@ def jobs_to_create(
     return max(0, room if keda.strategy == "eager" else min(room, length))
 
 
-def _combined(queues: list[tuple[float, float]], keda: Keda) -> tuple[float, float]:
+def wants_more_jobs(autoscaler: Autoscaler, keda: Keda, amounts: Sequence[tuple[Metric, int]]) -> bool:
+    """Whether a ScaledJob's queues ask for more Jobs than its maxReplicaCount leaves them."""
+    queues = _active_queues(amounts)
+    return bool(queues) and _combined(queues, keda)[1] > _most_for_queues(autoscaler)
+
+
+def _most_for_queues(autoscaler: Autoscaler) -> int:
+    """The Jobs of the minimum run beside those for the queues."""
+    least, most = autoscaler.min_replicas, autoscaler.max_replicas
+    return most - least if least <= most else most
+
+
+def _active_queues(amounts: Sequence[tuple[Metric, int]]) -> list[tuple[float, float]]:
     """Each queue is its length, and the Jobs that it asks for."""
+    return [(amount / 1000, amount / one.target) for one, amount in amounts if amount > one.activation]
+
+
+def _combined(queues: list[tuple[float, float]], keda: Keda) -> tuple[float, float]:
     if keda.combination in ("max", "min"):
         return (max if keda.combination == "max" else min)(queues, key=lambda queue: queue[0])
     divisor = len(queues) if keda.combination == "avg" else 1

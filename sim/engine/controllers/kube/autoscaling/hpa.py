@@ -6,7 +6,6 @@ from sim.kube.autoscaling.behavior import ScalingHistory, held_until_ms, next_re
 from sim.kube.autoscaling.metrics import MeasuredPods
 from sim.model.autoscalers import ON_SCHEDULE, SYNC_PERIOD_MS, Autoscaler
 from sim.model.units import FOREVER
-from sim.state import events
 from sim.state.records import WorkloadState
 
 _ANY_AMOUNT = range(FOREVER)
@@ -24,7 +23,6 @@ class HpaLoop(ScalingLoop):
         self._pods: MeasuredPods | None = None
         self._was_driven = False
         """Whether it has had a load or a schedule. A load is never taken away, so only a new spec resets this."""
-        self._is_limited = False
         self._unexplained: int | None = None
         """The replicas that the workload had at first and that no schedule accounts for."""
         self._reason = ""
@@ -48,7 +46,7 @@ class HpaLoop(ScalingLoop):
         self._stand_by(None, now_ms)
         self._was_driven = self._was_driven or self.is_driven()
         if not current or not self._was_driven:
-            self._note_limit(False)
+            self.note_limit(False)
             return FOREVER
         if not history.recommended:
             history.recommended[current] = now_ms
@@ -63,7 +61,7 @@ class HpaLoop(ScalingLoop):
         history.recommended[recommended] = now_ms
         if (replicas := next_replicas(autoscaler, history, recommended, current, now_ms)) != current:
             self._change(replicas, self._reason)
-        self._note_limit(replicas == autoscaler.max_replicas < recommended)
+        self.note_limit(replicas == autoscaler.max_replicas < recommended)
         held_ms = (
             FOREVER if recommended == current else held_until_ms(autoscaler, history, recommended, current, now_ms)
         )
@@ -98,7 +96,7 @@ class HpaLoop(ScalingLoop):
         """A tick that asks for no more replicas, and may not yet remove any, would only add to the history."""
         current, now_ms = self.workload.replicas, self.engine.now
         recommended = self._find_steady_load()
-        if recommended is None or recommended > current or self._is_limited or self._crons:
+        if recommended is None or recommended > current or self._held_at is not None or self._crons:
             return now_ms
         self._stand_by(recommended, self.tick_from(now_ms + 1))
         if recommended == current or current == self.autoscaler.min_replicas:
@@ -133,8 +131,3 @@ class HpaLoop(ScalingLoop):
         self._history.note_change(self.engine.now, replicas - self.workload.replicas)
         self.scale(replicas, reason)
         return self.engine.now
-
-    def _note_limit(self, is_limited: bool) -> None:
-        if is_limited != self._is_limited:
-            self._is_limited = is_limited
-            self.engine.emit(events.AutoscalerLimited(self.workload.key, is_limited), self.cause)

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sim.engine.controllers.kube.autoscaling.loop import ScalingLoop
 from sim.engine.core import Engine
-from sim.kube.autoscaling.keda import activated_replicas, deactivated_replicas, jobs_to_create
+from sim.kube.autoscaling.keda import activated_replicas, deactivated_replicas, jobs_to_create, wants_more_jobs
 from sim.model.autoscalers import ON_SCHEDULE, Autoscaler, Keda
 from sim.model.units import FOREVER, SECOND
 from sim.state import events
@@ -109,7 +109,10 @@ class ScaledJobLoop(_PollingLoop):
         scenario, spec = self.engine.scenario, self.workload.spec
         # The queue is as long as the load says, whatever the Jobs do, so with no duration they would never stop.
         is_over = scenario.duration_ms is None and self.engine.now > scenario.last_input_ms + self.period_ms
-        if is_over or spec is None or not self.is_driven():
+        if is_over or spec is None:
+            return FOREVER
+        if not self.is_driven():
+            self.note_limit(False)
             return FOREVER
         self._jobs = [job for job in self._jobs if job.spec and not job.finished]
         pending = sum(not job.ready and not job.succeeded for job in self._jobs)
@@ -117,6 +120,7 @@ class ScaledJobLoop(_PollingLoop):
         for _ in range(jobs_to_create(self.autoscaler, self.keda, amounts, len(self._jobs), pending)):
             job = replace(spec, name=self._unused_name(spec.name), kind="Job", parent=spec.key, autoscaler=None)
             self.engine.emit(events.ObjectApplied(job), self.cause)
+        self.note_limit(wants_more_jobs(self.autoscaler, self.keda, amounts))
         return self.next_cron_change_ms()
 
     def _unused_name(self, stem: str) -> str:

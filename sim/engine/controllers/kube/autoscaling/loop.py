@@ -25,6 +25,8 @@ class ScalingLoop:
         """For each name in the load, amounts at which it has nothing new to notice."""
         self._draw = engine.random.draw("autoscaler", workload.key)
         self._crons: dict[CronWindow, CronState] = {}
+        self._held_at: int | None = None
+        """The maximum that keeps it from what its metrics ask for, if one does."""
         self._set_ticks()
 
     @property
@@ -90,6 +92,12 @@ class ScalingLoop:
         """With no duration, schedules stop with the last input, as those of CronJobs do."""
         scenario = self.engine.scenario
         return scenario.start_ms + (min(at_ms, scenario.last_input_ms) if scenario.duration_ms is None else at_ms)
+
+    def note_limit(self, is_limited: bool) -> None:
+        held_at = self.autoscaler.max_replicas if is_limited else None
+        if held_at != self._held_at:
+            self._held_at = held_at
+            self.engine.emit(events.AutoscalerLimited(self.workload.key, is_limited), self.cause)
 
     def scale(self, replicas: int, reason: str) -> None:
         self.engine.emit(events.WorkloadScaled(self.workload.key, replicas, self.autoscaler.key, reason), self.cause)
