@@ -13,6 +13,7 @@ from sim.model.plain import Json, leaves
 from sim.model.scenario import Scenario
 from sim.model.timeline import Apply, Outage
 from sim.model.units import MINUTE, SECOND, format_duration
+from sim.model.workloads import Workload
 
 _ROLLOUT_MS = 15 * MINUTE
 _WORD = re.compile(r"[\w%-]+")
@@ -66,10 +67,10 @@ class Proposal:
         are changed only there, since they were copied from its last version.
         """
         applies = [action for action in scenario.timeline if isinstance(action, Apply)]
-        applied_ms = {found.key: action.at_ms for action in applies for found in action.objects}
+        applied_ms = {key: action.at_ms for action in applies for key in _keys_in(action)}
         changes = {path: _spelled(value) for path, value in self.settings.items()}
         timeline: list[Json] = [{"at": "0s", "delete": {"target": key}} for key in self.deletions]
-        initial = {found.key for found in scenario.initial.objects}
+        initial = _keys_in(scenario.initial)
         for key, patch in self.patches.items():
             if key in applied_ms:
                 timeline.append({"at": _exactly(applied_ms[key]), "patch": {"target": key, "merge": patch}})
@@ -89,6 +90,12 @@ class Proposal:
 def as_arguments(changes: Mapping[str, str], added: list[Json]) -> Json:
     """What `Proposal.as_inputs` gives, in the form in which a user passes it to `run`."""
     return {"set": [f"{path}={value}" for path, value in changes.items()], "patch": "---\n".join(map(dump_yaml, added))}
+
+
+def _keys_in(action: Apply) -> set[str]:
+    """An autoscaler is applied as a part of its workload."""
+    autoscalers = [found.autoscaler for found in action.objects if isinstance(found, Workload) and found.autoscaler]
+    return {found.key for found in action.objects} | {found.key for found in autoscalers}
 
 
 def _exactly(at_ms: int) -> str:

@@ -3,8 +3,10 @@
 import itertools
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
+from sim.analysis.findings.causes.replicas import IDLE_COUNT, PAUSED_REPLICAS, ReplicaFloor
 from sim.analysis.findings.causes.taints import is_named_for_startup
 from sim.analysis.findings.finding import PLATFORM_LABELS
 from sim.analysis.phrases import called, listed
@@ -171,9 +173,9 @@ def protect(case: Case) -> Iterator[Proposal]:
 
 
 def add_pdb(case: Case) -> Iterator[Proposal]:
-    _, _, full_name = case.key.partition("/")
+    _, _, full_name = case.subject.partition("/")
     namespace, _, name = full_name.partition("/")
-    selector = case.get(case.key, "spec.selector")
+    selector = case.get(case.subject, "spec.selector")
     if not selector or f"pdb/{full_name}" in case.manifests:
         return
     pdb = {
@@ -182,11 +184,31 @@ def add_pdb(case: Case) -> Iterator[Proposal]:
         "metadata": {"name": name, "namespace": namespace},
         "spec": {"maxUnavailable": 1, "selector": selector},
     }
-    guard = Proposal(f"Give {case.name} a PDB of maxUnavailable: 1", objects=(pdb,))
+    guard = Proposal(f"Give {called(case.subject)} a PDB of maxUnavailable: 1", objects=(pdb,))
     if case.fact("replicas") == 1:
-        yield edit(f"Run two replicas of {case.name}", case.key, "spec.replicas", 2).then(guard)
+        yield _two_replicas(case).then(guard)
     else:
         yield guard
+
+
+def _two_replicas(case: Case) -> Proposal:
+    """The finding blames the autoscaler if that sets the replicas."""
+    if case.key == case.subject:
+        return edit(f"Run two replicas of {case.name}", case.key, "spec.replicas", 2)
+    floor = ReplicaFloor(case.key, case.finding["field"])
+    if floor.field == IDLE_COUNT:
+        return edit(f"Remove {floor}", case.key, floor.field, None)
+    if floor.field.endswith(PAUSED_REPLICAS):
+        return edit(f"Set {floor} to 2", case.key, "metadata.annotations", {PAUSED_REPLICAS: "2"})
+    least = case.get(case.key, floor.field) or 0
+    if least >= 2:  # the timeline raises it later, which a patch would undo
+        return Proposal(f"Set {floor} to 2 from the start", fields={case.key: {floor.field: 2}})
+    proposal = edit(f"Set {floor} to 2", case.key, floor.field, 2)
+    if case.get(case.key, ceiling := floor.field.replace("min", "max")) == 1:
+        proposal = proposal.then(edit(f"Set its {ceiling.removeprefix('spec.')} to 2", case.key, ceiling, 2))
+    if floor.field == "spec.minReplicaCount" and not least:
+        return replace(proposal, tradeoff="It then no longer scales to zero.")
+    return proposal
 
 
 def separate_pdbs(case: Case) -> Iterator[Proposal]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from sim.analysis.cluster_view import ClusterView, owner_of
+from sim.analysis.findings.causes.replicas import how_to_add_replicas
 from sim.analysis.findings.finding import BUDGETS, CONSOLIDATE_AFTER, Cause, pod_annotations, transient
 from sim.analysis.phrases import calendar, called, counted, listed
 from sim.karpenter import Candidate, allowed_disruptions, next_budget_change, window
@@ -99,6 +100,7 @@ def strict_pdb(pdb: PdbState) -> Cause | None:
     name = "maxUnavailable" if spec.max_unavailable is not None else "minAvailable"
     value = spec.max_unavailable if spec.max_unavailable is not None else spec.min_available
     advice = f"Give {called(spec.key)} maxUnavailable: 1, with enough replicas to spare one."
+    advice += "".join(sorted({how_to_add_replicas(owner.spec) for owner in pdb.owners if owner and owner.desired < 2}))
     if value is None:
         why = "it sets neither minAvailable nor maxUnavailable"
     elif not expected:

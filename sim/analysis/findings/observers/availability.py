@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from sim.analysis.findings.causes.replicas import IDLE_COUNT, autoscaled_floor, how_to_add_replicas
 from sim.analysis.findings.finding import Cause, Finding, Impact
 from sim.analysis.findings.observers.disruptions import POOL_FIELDS, EvictionCause, disruption_of, undrained
 from sim.analysis.findings.observers.waits import PendingWaits
 from sim.analysis.phrases import called, counted, listed
 from sim.kube.eviction import desired_healthy
 from sim.model.labels import ZONE
+from sim.model.plain import Json
 from sim.model.units import MINUTE, SECOND, format_duration, format_rounded_duration
+from sim.model.workloads import Workload
 from sim.state.cluster import Cluster
 from sim.state.events import Event
 from sim.state.events.pods import INTENDED
@@ -36,6 +39,8 @@ class AvailabilityGap:
     desired: int
     minimum: int
     lowest: int
+    spec: Workload | None
+    """As it was when the period began."""
     to_ms: int | None = None
     """When it was back at its minimum."""
     recovered_ms: int | None = None
@@ -76,7 +81,7 @@ class Availability:
                 if gap is None or gap.to_ms is not None:
                     desired = max(1, workload.desired)
                     gap = AvailabilityGap(
-                        *key, disruption_of(cluster, pod), cluster.now_ms, desired, minimum, lowest=ready
+                        *key, disruption_of(cluster, pod), cluster.now_ms, desired, minimum, ready, workload.spec
                     )
                     self.open[key] = gap
                     self.gaps.append(gap)
@@ -215,13 +220,13 @@ def _cause(gap: AvailabilityGap) -> Cause:
         advice = (
             "Its pods are already spread. Run enough replicas to lose a zone's share, or replace pods sooner than the "
             "default five minutes with a shorter tolerationSeconds for node.kubernetes.io/unreachable."
-        )
+        ) + how_to_add_replicas(gap.spec)
     elif gap.pdb:
         advice = "A PDB protects only against evictions. Run more replicas, spread over nodes and zones."
+        advice += how_to_add_replicas(gap.spec)
     elif gap.desired == 1:
         text += ". It has one replica, which is evicted before its replacement starts"
-        advice = "Run two replicas under a PDB of maxUnavailable: 1."
-        return Cause("one-replica", key, "spec.replicas", text, advice, facts)
+        return _one_replica(gap, text, facts)
     elif disruption.voluntary or disruption.kind == "interruption":
         text += ", and no PDB kept any of its pods running"
         return Cause("no-pdb", key, "", text, f"Give {called(key)} a PDB of maxUnavailable: 1.", facts)
@@ -230,3 +235,15 @@ def _cause(gap: AvailabilityGap) -> Cause:
     if disruption.kind in POOL_FIELDS:
         return Cause(disruption.kind, f"nodepool/{pool}", POOL_FIELDS[disruption.kind], text, advice, facts)
     return Cause(disruption.kind, key, "", text, advice, facts)
+
+
+def _one_replica(gap: AvailabilityGap, text: str, facts: Json) -> Cause:
+    floor, autoscaler = autoscaled_floor(gap.spec), gap.spec and gap.spec.autoscaler
+    if not (floor and autoscaler):
+        advice = "Run two replicas under a PDB of maxUnavailable: 1."
+        return Cause("one-replica", gap.workload.key, "spec.replicas", text, advice, facts)
+    step = f"Remove {floor}" if floor.field == IDLE_COUNT else f"Set {floor} to 2"
+    if autoscaler.max_replicas < 2 and not autoscaler.is_paused:
+        step += f", raise its {floor.field.replace('spec.min', 'max')} to match"
+    advice = f"{step}, and give {called(gap.workload.key)} a PDB of maxUnavailable: 1."
+    return Cause("one-replica", floor.key, floor.field, text, advice, facts)
