@@ -55,7 +55,7 @@ def pod_parts(shape: PodShape) -> Manifest:
 
 
 def priority_classes(shapes: Iterable[PodShape]) -> list[Manifest]:
-    """Those that the pods of these shapes name. The model keeps only a priority's value, so the names are made up."""
+    """Those that the pods of these shapes name. The names are made up, except where a quota may select by them."""
     named = {_priority_class(shape): shape for shape in shapes if not shape.critical}
     return [
         document("scheduling.k8s.io/v1", "PriorityClass", name)
@@ -68,6 +68,8 @@ def priority_classes(shapes: Iterable[PodShape]) -> list[Manifest]:
 def _priority_class(shape: PodShape) -> str:
     if shape.critical:
         return "system-node-critical" if shape.priority == _NODE_CRITICAL else "system-cluster-critical"
+    if shape.admission and shape.admission.priority_class:
+        return shape.admission.priority_class
     name = f"priority-{shape.priority}" if shape.priority >= 0 else f"priority-minus-{-shape.priority}"
     if not shape.preempts:
         return f"{name}-never-preempts"

@@ -6,7 +6,7 @@ import sim
 from sim.export import state_manifests
 from tests.support.autoscaling import demand, hpa, limit_range, quota
 from tests.support.builders import scale, workload
-from tests.support.stories import node, pod, run
+from tests.support.stories import manifest, node, pod, run
 
 
 def web(replicas=3, **resources):
@@ -102,3 +102,47 @@ def test_daemon_sets_and_bare_pods_are_refused_too():
     story = run(node(), node("other"), workload(kind="DaemonSet"), pod("a"), pod("b", cpu=2), quota({"cpu": 2}))
     assert cpus(story) == [1000, 1000]
     assert "pod/default/b was refused" in story.outcome.warnings[0]
+
+
+def scoped(name, operator="Exists", *values, pods=2):
+    expression = {"scopeName": name, "operator": operator, "values": list(values)}
+    return quota({"count/pods": pods}, scopeSelector={"matchExpressions": [expression]})
+
+
+def web_with(**spec):
+    made = workload(replicas=6)
+    made["spec"]["template"]["spec"] |= spec
+    return made
+
+
+def running_before_and_after_an_export(*inputs):
+    story = run(node(), *inputs)
+    return len(cpus(story)), sim.run(sim.load(*state_manifests(story.outcome.provider))).summary["pods"]["running"]
+
+
+DEFAULT_CLASS = manifest("scheduling.k8s.io/v1", "PriorityClass", "normal", value=10, globalDefault=True)
+
+
+@pytest.mark.parametrize(
+    ("selector", "spec", "admitted"),
+    [
+        (("In", "normal"), {}, 2),
+        (("In", "normal"), {"priority": 10}, 2),
+        (("In", "normal"), {"priorityClassName": "system-node-critical"}, 6),
+        (("Exists",), {}, 2),
+        (("NotIn", "normal"), {}, 6),
+        (("DoesNotExist",), {}, 6),
+    ],
+)
+def test_a_quota_sees_the_default_priority_class(selector, spec, admitted):
+    inputs = web_with(**spec), DEFAULT_CLASS, scoped("PriorityClass", *selector)
+    assert running_before_and_after_an_export(*inputs) == (admitted, admitted)
+
+
+def test_a_dump_without_its_classes_takes_the_default_from_its_pods():
+    story = run(node(), workload(replicas=6), DEFAULT_CLASS, scoped("PriorityClass", "In", "normal"))
+    dump = [one for one in state_manifests(story.outcome.provider) if one["kind"] not in ("Scenario", "PriorityClass")]
+    for one in dump:
+        if one["kind"] in ("Deployment", "ReplicaSet"):
+            del one["spec"]["template"]["spec"]["priorityClassName"], one["spec"]["template"]["spec"]["priority"]
+    assert len(cpus(run(dump))) == 2

@@ -70,7 +70,7 @@ def with_limit_range_defaults(pod: Field, limit_ranges: list[Document]) -> Field
     return pod.holding(pod.mapping() | {"spec": pod["spec"].mapping() | groups})
 
 
-def admission_facts(spec: Field, limit_ranges: list[Document]) -> AdmissionFacts:
+def admission_facts(spec: Field, limit_ranges: list[Document], default_class: str) -> AdmissionFacts:
     containers = [container for group in _GROUPS for container in spec[group]]
     amounts: dict[str, list[Amounts]] = {
         "requests": [container_requests(one) for one in containers],
@@ -83,7 +83,7 @@ def admission_facts(spec: Field, limit_ranges: list[Document]) -> AdmissionFacts
     scopes.append("Terminating" if spec["activeDeadlineSeconds"].given else "NotTerminating")
     refused_by, refusal = next(_refusals(spec, containers, limit_ranges), ("", ""))
     stated_by_pod = bool(spec["resources"])
-    priority_class = spec["priorityClassName"].text()
+    priority_class = spec["priorityClassName"].text() or default_class
     return AdmissionFacts(
         read_limits(spec), () if stated_by_pod else tuple(unstated), tuple(scopes), priority_class, refused_by, refusal
     )

@@ -67,7 +67,7 @@ class Shapes:
             spreads = [
                 replace(s, selector=fold_keys(s.selector, shape.labels, s.match_label_keys)) for s in shape.spreads
             ]
-            shape = self._with_admission_facts(replace(shape, spreads=tuple(spreads)), pod["spec"], [])
+            shape = self._with_admission_facts(replace(shape, spreads=tuple(spreads)), pod["spec"], [], None)
             self._stored[identity] = self.intern(shape)
         return self._stored[identity]
 
@@ -86,7 +86,7 @@ class Shapes:
         labels = shape.node_rule.labels.plus(read_node_selector(runtime["scheduling"]["nodeSelector"]))
         tolerations = _with(shape.tolerations, read_tolerations(runtime["scheduling"]["tolerations"]))
         shape = replace(shape, node_rule=RequiredNodeAffinity(labels, shape.node_rule.terms), tolerations=tolerations)
-        shape = self._with_admission_facts(shape, spec, limit_ranges)
+        shape = self._with_admission_facts(shape, spec, limit_ranges, self._default_class())
         if deleted := self._deleted_class(spec):
             shape = replace(shape, admission=AdmissionFacts(refused_by=deleted, refusal="it has been deleted"))
         return (shape if shape.is_daemon else tolerating_devices(shape)).labelled({})
@@ -107,11 +107,13 @@ class Shapes:
     def _was_dumped(self, document: Document) -> bool:
         return self._inventory.original[document.key].stored
 
-    def _with_admission_facts(self, shape: PodShape, spec: Field, limit_ranges: list[Document]) -> PodShape:
+    def _with_admission_facts(
+        self, shape: PodShape, spec: Field, limit_ranges: list[Document], default_class: Document | None
+    ) -> PodShape:
         has_quota = any(quota.namespace == shape.namespace for quota in self._inventory.of("ResourceQuota"))
         if not (has_quota or limit_ranges):
             return shape
-        facts = admission_facts(spec, limit_ranges)
+        facts = admission_facts(spec, limit_ranges, default_class.name if default_class else "")
         return replace(shape, admission=facts) if has_quota or facts.refusal else shape
 
     def _read(
@@ -165,8 +167,12 @@ class Shapes:
             return none
         if name:
             return self._named("priorityclass", name) or none
+        return self._default_class() or none
+
+    def _default_class(self) -> Document | None:
+        """Admission writes its name into each new pod that names no class."""
         defaults = [c for c in self._inventory.of("PriorityClass") if c["globalDefault"].flag()]
-        return min(defaults, key=lambda c: c["value"].integer(least=_LOWEST_PRIORITY)) if defaults else none
+        return min(defaults, key=lambda c: c["value"].integer(least=_LOWEST_PRIORITY), default=None)
 
     def _run_ms(self, pod: Field, controller: str) -> int | None:
         annotation = pod["metadata"]["annotations"][RUN_TIME]

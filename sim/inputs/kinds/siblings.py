@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from sim.inputs.kinds.revisions import PER_POD_LABELS
 from sim.model.pods import PodAffinityTerm, PodShape, RequiredNodeAffinity, TopologySpreadConstraint
+from sim.model.quotas import AdmissionFacts
 from sim.model.selectors import Selector
 from sim.model.values import Labels, Resources
 
@@ -42,8 +43,18 @@ def with_injected(template: PodShape, before: PodShape, siblings: Sequence[PodSh
         spreads=_joined(*(tuple(map(_unfolded, shape.spreads)) for shape in versions)),
         pod_terms=_joined(*(tuple(map(_unfolded, shape.pod_terms)) for shape in versions)),
         protected_ms=template.protected_ms or (0 if before.protected_ms else min(s.protected_ms for s in siblings)),
+        admission=_admission(template.admission, before.admission, live.admission),
         **changes,
     ).labelled({})
+
+
+def _admission(
+    now: AdmissionFacts | None, before: AdmissionFacts | None, live: AdmissionFacts | None
+) -> AdmissionFacts | None:
+    """A sibling names the default PriorityClass even if the input lacks that class."""
+    if now and before and live and not (now.priority_class or before.priority_class):
+        return replace(now, priority_class=live.priority_class)
+    return now
 
 
 def _either(now: T, before: T, live: T) -> T:
