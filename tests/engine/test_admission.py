@@ -146,3 +146,25 @@ def test_a_dump_without_its_classes_takes_the_default_from_its_pods():
         if one["kind"] in ("Deployment", "ReplicaSet"):
             del one["spec"]["template"]["spec"]["priorityClassName"], one["spec"]["template"]["spec"]["priority"]
     assert len(cpus(run(dump))) == 2
+
+
+@pytest.mark.parametrize(
+    ("resource", "counted_as"),
+    [
+        ("nvidia.com/gpu", ["requests."]),
+        ("hugepages-2Mi", ["", "requests."]),
+        ("ephemeral-storage", ["", "requests.", "limits."]),
+        ("kubernetes.io/batch-cpu", []),
+    ],
+)
+def test_a_quota_counts_a_resource_only_under_some_names(resource, counted_as):
+    pods = web(2, limits={"cpu": 1, resource: 1})
+    prefixes = ("", "requests.", "limits.")
+    assert [one for one in prefixes if len(cpus(run(node(), pods, quota({one + resource: 1})))) == 1] == counted_as
+
+
+def test_a_quota_adds_the_overhead_to_the_limits():
+    runtime = manifest("node.k8s.io/v1", "RuntimeClass", "kata", handler="kata", overhead={"podFixed": {"cpu": 1}})
+    pods = web(6, limits={"cpu": 1})
+    pods["spec"]["template"]["spec"]["runtimeClassName"] = "kata"
+    assert running_before_and_after_an_export(pods, runtime, quota({"limits.cpu": 4})) == (2, 2)

@@ -5,7 +5,7 @@ from typing import Any
 
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
-from sim.inputs.kinds.requests import container_requests, read_limits, read_requests
+from sim.inputs.kinds.requests import container_requests, is_extended, read_limits, read_requests
 from sim.model.quotas import AdmissionFacts, ResourceQuota
 from sim.model.resources import CPU, MEMORY, PODS, STORAGE, Amounts
 from sim.model.selectors import Expression
@@ -45,7 +45,12 @@ def _quota_name(name: str) -> str | None:
         return PODS
     if name in (CPU, MEMORY, STORAGE) or name.startswith("hugepages-"):
         return f"requests.{name}"
-    return name if name.startswith(("requests.", "limits.")) and name != "requests.storage" else None
+    part, _, resource = name.partition(".")
+    if resource in (CPU, MEMORY, STORAGE):
+        return name if part in ("requests", "limits") else None
+    # Huge pages and extended resources cannot be overcommitted, so only their requests count.
+    is_counted = resource.startswith("hugepages-") or is_extended(resource)
+    return name if part == "requests" and is_counted else None
 
 
 def with_limit_range_defaults(pod: Field, limit_ranges: list[Document]) -> Field:
@@ -84,8 +89,10 @@ def admission_facts(spec: Field, limit_ranges: list[Document], default_class: st
     refused_by, refusal = next(_refusals(spec, containers, limit_ranges), ("", ""))
     stated_by_pod = bool(spec["resources"])
     priority_class = spec["priorityClassName"].text() or default_class
+    overhead = spec["overhead"].resources()
+    limits = Resources({name: limit and limit + overhead.get(name, 0) for name, limit in read_limits(spec).items()})
     return AdmissionFacts(
-        read_limits(spec), () if stated_by_pod else tuple(unstated), tuple(scopes), priority_class, refused_by, refusal
+        limits, () if stated_by_pod else tuple(unstated), tuple(scopes), priority_class, refused_by, refusal
     )
 
 

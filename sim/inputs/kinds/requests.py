@@ -26,6 +26,10 @@ def is_sidecar(init_container: Field) -> bool:
     return bool(init_container["restartPolicy"].value == "Always")
 
 
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource
+
+
 def container_requests(container: Field) -> dict[str, int]:
     """A limit stands in for a missing request."""
     return container["resources"]["limits"].resources() | container["resources"]["requests"].resources()

@@ -13,7 +13,7 @@ from sim.inputs.fields import INT32, Field
 from sim.inputs.inventory import Inventory
 from sim.inputs.kinds import placement
 from sim.inputs.kinds.admission import admission_facts, with_limit_range_defaults
-from sim.inputs.kinds.requests import is_sidecar, read_requests
+from sim.inputs.kinds.requests import is_extended, is_sidecar, read_requests
 from sim.inputs.kinds.selectors import MOST_SECONDS, read_node_selector, read_tolerations
 from sim.inputs.settings import RunTimes
 from sim.model.labels import DO_NOT_DISRUPT
@@ -86,7 +86,7 @@ class Shapes:
         labels = shape.node_rule.labels.plus(read_node_selector(runtime["scheduling"]["nodeSelector"]))
         tolerations = _with(shape.tolerations, read_tolerations(runtime["scheduling"]["tolerations"]))
         shape = replace(shape, node_rule=RequiredNodeAffinity(labels, shape.node_rule.terms), tolerations=tolerations)
-        shape = self._with_admission_facts(shape, spec, limit_ranges, self._default_class())
+        shape = self._with_admission_facts(shape, pod["spec"], limit_ranges, self._default_class())
         if deleted := self._deleted_class(spec):
             shape = replace(shape, admission=AdmissionFacts(refused_by=deleted, refusal="it has been deleted"))
         return (shape if shape.is_daemon else tolerating_devices(shape)).labelled({})
@@ -194,7 +194,7 @@ class Shapes:
 
 def tolerating_devices(shape: PodShape) -> PodShape:
     """As on EKS, a pod that asks for an extended resource tolerates the taint of that name."""
-    extended = sorted(name for name in shape.requests if "/" in name and "kubernetes.io/" not in name)
+    extended = sorted(filter(is_extended, shape.requests))
     added = tuple(Toleration(name, "Exists", effect=NO_SCHEDULE) for name in extended)
     return replace(shape, tolerations=_with(shape.tolerations, added))
 
