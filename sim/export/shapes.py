@@ -11,6 +11,7 @@ from sim.inputs.kinds.placement import PREFERRED, REQUIRED
 from sim.inputs.kinds.shapes import RUN_TIME, START_TIME
 from sim.model.labels import DO_NOT_DISRUPT
 from sim.model.pods import HostPort, PodAffinityTerm, PodShape, TopologySpreadConstraint
+from sim.model.quotas import CROSS_NAMESPACE
 from sim.model.resources import CPU, MEMORY, PODS, Amounts
 from sim.model.selectors import Selector
 from sim.model.taints import Toleration
@@ -166,10 +167,12 @@ def _spread(spread: TopologySpreadConstraint) -> Manifest:
 def _affinity(shape: PodShape) -> Manifest:
     required = given(nodeSelectorTerms=list(map(fields.node_term, shape.node_rule.terms)))
     preferred = [{"weight": term.weight, "preference": fields.node_term(term)} for term in shape.preferred_nodes]
+    # A term that lists even its own namespace puts the pod in a quota's scope, so none is left implied then.
+    implied = "" if shape.admission and CROSS_NAMESPACE in shape.admission.scopes else shape.namespace
     return given(
         nodeAffinity=given(**{REQUIRED: required, PREFERRED: preferred}),
-        podAffinity=_pod_affinity([term for term in shape.pod_terms if not term.anti], shape.namespace),
-        podAntiAffinity=_pod_affinity([term for term in shape.pod_terms if term.anti], shape.namespace),
+        podAffinity=_pod_affinity([term for term in shape.pod_terms if not term.anti], implied),
+        podAntiAffinity=_pod_affinity([term for term in shape.pod_terms if term.anti], implied),
     )
 
 

@@ -4,6 +4,8 @@ from sim.model.objects import Object
 from sim.model.selectors import Expression
 from sim.model.values import NO_RESOURCES, Resources, Value
 
+CROSS_NAMESPACE = "CrossNamespacePodAffinity"
+
 
 class ResourceQuota(Object, frozen=True):
     """The most that the pods of a namespace may ask for in all."""

@@ -24,7 +24,8 @@ class QuotaState:
         scopes = dict.fromkeys(facts.scopes, "")
         if facts.priority_class:
             scopes["PriorityClass"] = facts.priority_class
-        return all(scope.matches(scopes) for scope in self.spec.scopes)
+        # VolumeAttributesClass is a scope of claims, which no pod is in, whatever the operator.
+        return all(scope.key != "VolumeAttributesClass" and scope.matches(scopes) for scope in self.spec.scopes)
 
     def charge(self, pod: str, shape: PodShape) -> None:
         if self.covers(shape):

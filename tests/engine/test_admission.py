@@ -4,6 +4,7 @@ import pytest
 
 import sim
 from sim.export import state_manifests
+from sim.inputs.kinds.placement import PREFERRED, REQUIRED
 from tests.support.autoscaling import demand, hpa, limit_range, quota
 from tests.support.builders import scale, workload
 from tests.support.stories import manifest, node, pod, run
@@ -168,3 +169,37 @@ def test_a_quota_adds_the_overhead_to_the_limits():
     pods = web(6, limits={"cpu": 1})
     pods["spec"]["template"]["spec"]["runtimeClassName"] = "kata"
     assert running_before_and_after_an_export(pods, runtime, quota({"limits.cpu": 4})) == (2, 2)
+
+
+@pytest.mark.parametrize("section", ["podAffinity", "podAntiAffinity"])
+@pytest.mark.parametrize("required", [True, False])
+@pytest.mark.parametrize(
+    ("more", "admitted"),
+    [({}, 6), ({"namespaces": []}, 6), ({"namespaces": ["default"]}, 2), ({"namespaceSelector": {}}, 2)],
+)
+def test_a_term_that_names_namespaces_is_in_the_cross_namespace_scope(section, required, more, admitted):
+    app = "web" if section == "podAffinity" else "other"
+    term = {"topologyKey": "kubernetes.io/hostname", "labelSelector": {"matchLabels": {"app": app}}, **more}
+    terms = {REQUIRED: [term]} if required else {PREFERRED: [{"weight": 1, "podAffinityTerm": term}]}
+    inputs = web_with(affinity={section: terms}), scoped("CrossNamespacePodAffinity")
+    assert running_before_and_after_an_export(*inputs) == (admitted, admitted)
+
+
+@pytest.mark.parametrize(
+    ("selector", "spec", "admitted"),
+    [
+        (("VolumeAttributesClass", "DoesNotExist"), {}, 6),
+        (("VolumeAttributesClass", "NotIn", "fast"), {}, 6),
+        (("Terminating",), {"activeDeadlineSeconds": 60}, 2),
+        (("NotTerminating",), {"activeDeadlineSeconds": 60}, 6),
+        (("BestEffort",), {"containers": [{"name": "main"}], "resources": {"requests": {"cpu": 0}}}, 2),
+        (("BestEffort",), {"containers": [{"name": "main"}], "resources": {"limits": {"cpu": 1}}}, 6),
+    ],
+)
+def test_the_other_scopes(selector, spec, admitted):
+    assert len(cpus(run(node(), web_with(**spec), scoped(*selector)))) == admitted
+
+
+def test_a_scope_without_values_takes_only_exists():
+    with pytest.raises(sim.InputError, match=r"operator.*Exists"):
+        run(scoped("BestEffort", "DoesNotExist"))

@@ -5,17 +5,16 @@ from typing import Any
 
 from sim.inputs.documents import Document
 from sim.inputs.fields import Field
+from sim.inputs.kinds.placement import read_pod_terms
 from sim.inputs.kinds.requests import container_requests, is_extended, read_limits, read_requests
-from sim.model.quotas import AdmissionFacts, ResourceQuota
+from sim.model.quotas import CROSS_NAMESPACE, AdmissionFacts, ResourceQuota
 from sim.model.resources import CPU, MEMORY, PODS, STORAGE, Amounts
 from sim.model.selectors import Expression
 from sim.model.units import format_amount, parse_quantity
 from sim.model.values import Resources
 
-_SCOPES = (
-    *("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", "PriorityClass"),
-    *("CrossNamespacePodAffinity", "VolumeAttributesClass"),
-)
+_CLASS_SCOPES = ("PriorityClass", "VolumeAttributesClass")
+_SCOPES = ("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", CROSS_NAMESPACE, *_CLASS_SCOPES)
 _GROUPS = ("containers", "initContainers")
 
 
@@ -28,15 +27,14 @@ def read_quota(document: Document) -> ResourceQuota:
         elif "storage" in name or name.endswith(("persistentvolumeclaims", "jobs.batch", "replicasets.apps")):
             document.unmodelled("quotas of storage and of objects other than pods")
     scopes = [Expression(scope.choice(_SCOPES), "Exists") for scope in spec["scopes"]]
-    scopes += [
-        Expression(
-            one["scopeName"].choice(_SCOPES),
-            one["operator"].choice(("In", "NotIn", "Exists", "DoesNotExist")),
-            one["values"].texts(),
-        )
-        for one in spec["scopeSelector"]["matchExpressions"]
-    ]
+    scopes += map(_scope, spec["scopeSelector"]["matchExpressions"])
     return ResourceQuota(document.name, Resources(hard), tuple(scopes))
+
+
+def _scope(expression: Field) -> Expression:
+    name = expression["scopeName"].choice(_SCOPES)
+    operators = ("In", "NotIn", "Exists", "DoesNotExist") if name in _CLASS_SCOPES else ("Exists",)
+    return Expression(name, expression["operator"].choice(operators), expression["values"].texts())
 
 
 def _quota_name(name: str) -> str | None:
@@ -83,17 +81,22 @@ def admission_facts(spec: Field, limit_ranges: list[Document], default_class: st
     }
     pairs = [(part, name) for part in amounts for name in (CPU, MEMORY)]
     unstated = [f"{part}.{name}" for part, name in pairs if any(name not in one for one in amounts[part])]
-    has_any = bool(spec["resources"]) or any(one.get(name) for part, name in pairs for one in amounts[part])
-    scopes = ["NotBestEffort" if has_any else "BestEffort"]
-    scopes.append("Terminating" if spec["activeDeadlineSeconds"].given else "NotTerminating")
+    scopes = tuple(_scopes_of(spec, containers))
     refused_by, refusal = next(_refusals(spec, containers, limit_ranges), ("", ""))
     stated_by_pod = bool(spec["resources"])
     priority_class = spec["priorityClassName"].text() or default_class
     overhead = spec["overhead"].resources()
     limits = Resources({name: limit and limit + overhead.get(name, 0) for name, limit in read_limits(spec).items()})
-    return AdmissionFacts(
-        limits, () if stated_by_pod else tuple(unstated), tuple(scopes), priority_class, refused_by, refusal
-    )
+    return AdmissionFacts(limits, () if stated_by_pod else tuple(unstated), scopes, priority_class, refused_by, refusal)
+
+
+def _scopes_of(spec: Field, containers: list[Field]) -> Iterator[str]:
+    stated = [one["resources"][part].resources() for one in (spec, *containers) for part in ("requests", "limits")]
+    yield "NotBestEffort" if any(one.get(CPU) or one.get(MEMORY) for one in stated) else "BestEffort"
+    yield "Terminating" if spec["activeDeadlineSeconds"].given else "NotTerminating"
+    # With no namespace to imply, a term keeps only those that it lists. Even the pod's own counts.
+    if any(any(term.namespaces) or term.namespace_selector is not None for term in read_pod_terms(spec, "")):
+        yield CROSS_NAMESPACE
 
 
 def _items(limit_ranges: list[Document], kind: str) -> Iterator[tuple[str, Field]]:
