@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sim.analysis.phrases import called, dollars
 from sim.experiments.scale.enlarging import enlarged
-from sim.experiments.scale.limits import limits_of, limits_reached
+from sim.experiments.scale.limits import limits_by_kind, limits_reached
 from sim.experiments.scale.remedies import remedies_for
 from sim.karpenter import TIME_LIMITS_MS
 from sim.model.plain import Json
@@ -110,18 +110,21 @@ def limit_points(scenario: Scenario, largest: float, progress: Progress) -> list
 
     A cluster may have hundreds of autoscalers, so only the first of them to reach its maximum has one.
     """
+    points = (point for kind in limits_by_kind(scenario) for point in _points_of(kind, scenario, largest, progress))
+    return sorted(points, key=lambda point: point["bitesAt"])
+
+
+def _points_of(limits: set[str], scenario: Scenario, largest: float, progress: Progress) -> list[Json]:
     reached: dict[float, dict[str, str]] = {}
 
     def hit_at(factor: float, asked: set[str]) -> Collection[str]:
         progress(factor)
-        reached[factor] = reached.get(factor, {}) | limits_reached(scenario, factor, asked)
+        reached[factor] = reached.get(factor, {}) | limits_reached(scenario, factor, limits, asked)
         return reached[factor]
 
-    limits = limits_of(scenario)
-    brackets = {name: _Bracket(largest) for name in sorted(hit_at(largest, limits))} if limits else {}
+    brackets = {name: _Bracket(largest) for name in sorted(hit_at(largest, limits))}
     _narrow(brackets, hit_at)
-    points = [{"limit": reached[one.first_hit][name], **one.to_dict()} for name, one in brackets.items()]
-    return sorted(points, key=lambda point: point["bitesAt"])
+    return [{"limit": reached[one.first_hit][name], **one.to_dict()} for name, one in brackets.items()]
 
 
 def where(point: Json) -> str:
@@ -131,14 +134,16 @@ def where(point: Json) -> str:
 
 
 def limit_texts(points: Sequence[Json]) -> Iterator[str]:
-    """The runs raise the autoscalers' maximums, so a limit that comes after one of those needs it to be raised."""
-    condition = "Unless it is raised"
+    """Each kind of limit was sought with the other kinds raised."""
+    kinds = set()
     for point in points:
-        if point["limit"].startswith(("nodepool/", "resourcequota/")):
-            yield f"{condition}, the limit of {called(point['limit'])} first holds pods back {where(point)}."
+        kind, name = point["limit"].partition("/")[0], called(point["limit"])
+        kinds.add(kind)
+        if kind not in ("nodepool", "resourcequota"):
+            yield f"The first autoscaler to need more than its maximum is {name}, {where(point)}."
         else:
-            yield f"The first autoscaler to need more than its maximum is {called(point['limit'])}, {where(point)}."
-            condition = "If the autoscalers' maximums are raised"
+            condition = "Unless it is raised" if len(kinds) == 1 else "If the limits that come sooner are raised"
+            yield f"{condition}, the limit of {name} first holds pods back {where(point)}."
 
 
 def remedy_text(remedy: Json) -> str:

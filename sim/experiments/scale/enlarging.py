@@ -1,7 +1,7 @@
 """A scenario with several times the pods."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from msgspec.structs import replace
 
@@ -18,11 +18,11 @@ from sim.model.values import Resources
 from sim.model.workloads import Workload
 
 
-def enlarged(scenario: Scenario, factor: float, *, with_limits: bool = True) -> Scenario:
-    """Replicas, load and traces grow, as do quotas and pool limits if `with_limits`. Nodes, PDBs and budgets do not."""
+def enlarged(scenario: Scenario, factor: float, *, unraised: Collection[str] = ()) -> Scenario:
+    """Replicas, load, traces, and quotas and pool limits but the `unraised` grow. Nodes, PDBs and budgets do not."""
     if factor == 1:
         return scenario
-    enlarger = _Enlarger(scenario, factor, with_limits)
+    enlarger = _Enlarger(scenario, factor, unraised)
     return replace(
         scenario,
         initial=enlarger.applied(scenario.initial),
@@ -35,9 +35,9 @@ def enlarged(scenario: Scenario, factor: float, *, with_limits: bool = True) -> 
 class _Enlarger:
     """Multiplies the pods in a scenario's actions. Give it actions in time order, as it remembers workloads."""
 
-    def __init__(self, scenario: Scenario, factor: float, with_limits: bool) -> None:
+    def __init__(self, scenario: Scenario, factor: float, unraised: Collection[str]) -> None:
         self._factor = factor
-        self._with_limits = with_limits
+        self._unraised = unraised
         self._node_bound = {shape.id for shape in scenario.shapes if shape.is_node_bound}
         self._workloads: set[str] = set()
 
@@ -68,9 +68,9 @@ class _Enlarger:
         return replace(action, objects=objects, pods=(*action.pods, *copies))
 
     def _object(self, given: AnyObject) -> AnyObject:
-        if isinstance(given, ResourceQuota) and self._with_limits:
+        if isinstance(given, ResourceQuota) and given.key not in self._unraised:
             return replace(given, hard=self._more(given.hard))
-        if isinstance(given, NodePool) and self._with_limits:
+        if isinstance(given, NodePool) and given.key not in self._unraised:
             return replace(given, limits=self._more(given.limits))
         return self._workload(given) if isinstance(given, Workload) and not given.traits.per_node else given
 

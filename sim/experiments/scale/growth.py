@@ -23,8 +23,8 @@ _METHOD = (
     "Replicas, load, autoscalers' bounds, scale actions, traces, quotas and pool limits are multiplied. Nodes, PDBs "
     "and budgets are not, so the pods added to a running cluster all arrive at time 0. Controllers take the time that "
     "Karpenter's were measured to take (computeTime: calibrated), which is accurate to a factor of about two. Further "
-    "runs narrow each breaking point to within 10%, and try remedies there. Those that look for a limit leave quotas "
-    "and pool limits as they are."
+    "runs narrow each breaking point to within 10%, and try remedies there. Those that look for one kind of limit "
+    "leave that kind as it is, and raise the others."
 )
 _MAX_EXTRAPOLATION = 10
 """A trend is followed to no more than this many times the largest size run."""

@@ -1,10 +1,13 @@
 """Which of a cluster's own limits hold pods back at some multiple of its load."""
 
 import contextlib
+from collections.abc import Iterable
+from functools import lru_cache
 
 from sim.analysis.findings.causes.pools import pools_at_their_limits
 from sim.engine import simulate
 from sim.experiments.scale.enlarging import enlarged
+from sim.model.load import PodCapacity
 from sim.model.pools import NodePool
 from sim.model.quotas import ResourceQuota
 from sim.model.scenario import Scenario
@@ -13,13 +16,18 @@ from sim.state import events
 from sim.state.cluster import Cluster
 
 _ANY_AUTOSCALER = "autoscalers"
+_capacity_of = lru_cache(maxsize=4096)(PodCapacity)
 
 
-def limits_of(scenario: Scenario) -> set[str]:
-    """The key of each ResourceQuota and of each NodePool with limits, and one name for all the autoscalers."""
+def limits_by_kind(scenario: Scenario) -> list[set[str]]:
+    """One name for all the autoscalers, the keys of the quotas, and those of the pools with limits.
+
+    A limit hides those of the later kinds, as the pods that it holds back never reach them.
+    """
     objects = scenario.initial.objects
-    keys = {one.key for one in objects if isinstance(one, ResourceQuota) or (isinstance(one, NodePool) and one.limits)}
-    return keys | {_ANY_AUTOSCALER} if _maximums(scenario) else keys
+    quotas = {one.key for one in objects if isinstance(one, ResourceQuota)}
+    pools = {one.key for one in objects if isinstance(one, NodePool) and one.limits}
+    return [limits for limits in ({_ANY_AUTOSCALER} if _maximums(scenario) else None, quotas, pools) if limits]
 
 
 def _maximums(scenario: Scenario) -> dict[str, int]:
@@ -31,27 +39,50 @@ class _AllReached(Exception):
     """Ends a run that has nothing more to tell."""
 
 
-def limits_reached(scenario: Scenario, factor: float, asked: set[str]) -> dict[str, str]:
+def limits_reached(scenario: Scenario, factor: float, unraised: set[str], asked: set[str]) -> dict[str, str]:
     """Those of the asked limits that are reached, each with the key of the object that sets it."""
-    maximums, reached = _maximums(scenario), dict[str, str]()
+    reached = dict[str, str]()
+    maximums = _Maximums(_maximums(scenario) if _ANY_AUTOSCALER in asked else {})
 
     def observe(cluster: Cluster, event: events.Event, _: object) -> None:
         if isinstance(event, events.PodsRefused):
             reached[event.by] = event.by
         elif isinstance(event, events.ProvisioningFailed):
             reached.update({key: key for key in pools_at_their_limits(event)})
-        elif event.subject in maximums and (autoscaler := _outgrown_autoscaler(cluster, event.subject, maximums)):
-            reached.setdefault(_ANY_AUTOSCALER, autoscaler)
+        if autoscaler := maximums.outgrown(cluster, event):
+            reached[_ANY_AUTOSCALER] = autoscaler
         if asked <= reached.keys():
             raise _AllReached
 
     with contextlib.suppress(_AllReached):
-        simulate(enlarged(scenario, factor, with_limits=False), lambda _: None, observer=observe)
+        simulate(enlarged(scenario, factor, unraised=unraised), lambda _: None, observer=observe)
     return {name: key for name, key in reached.items() if name in asked}
 
 
-def _outgrown_autoscaler(cluster: Cluster, key: str, maximums: dict[str, int]) -> str | None:
-    """Replicas that only the enlarged minimum asks for say nothing of the need."""
-    workload = cluster.workloads[key]
-    autoscaler = workload.spec and workload.spec.autoscaler
-    return autoscaler.key if autoscaler and workload.replicas > max(maximums[key], autoscaler.min_replicas) else None
+class _Maximums:
+    """Holds the workloads of an enlarged run against the maximums that their autoscalers have today."""
+
+    def __init__(self, by_workload: dict[str, int]) -> None:
+        self._by_workload = by_workload
+        self._has_started = False
+
+    def outgrown(self, cluster: Cluster, event: events.Event) -> str | None:
+        """The key of an autoscaler whose workload now needs more."""
+        for key in self._changed(cluster, event):
+            workload = cluster.workloads[key]
+            if (spec := workload.spec) and (autoscaler := spec.autoscaler):
+                needed = _capacity_of(spec).needed(workload.load) if autoscaler.reads(workload.load) else None
+                if needed is None:  # replicas that only the enlarged minimum asks for say nothing of the need
+                    needed = workload.replicas if workload.replicas > autoscaler.min_replicas else 0
+                if needed > self._by_workload[key]:
+                    return autoscaler.key
+        return None
+
+    def _changed(self, cluster: Cluster, event: events.Event) -> Iterable[str]:
+        """At time 0, a workload is there before its load is."""
+        if not self._has_started:
+            self._has_started = cluster.now_ms > 0
+            return self._by_workload if self._has_started else ()
+        if isinstance(event, events.LoadChanged):
+            return [key for amounts in event.loads.values() for key in amounts if key in self._by_workload]
+        return [event.subject] if event.subject in self._by_workload else ()

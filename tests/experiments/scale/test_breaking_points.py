@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import pytest
 from msgspec.structs import replace
 
 import sim
@@ -45,7 +46,8 @@ def test_limits_are_found_at_the_load_that_they_would_stop():
     metadata, spec = {"name": "pods"}, {"hard": {"pods": "36"}}
     quota = {"apiVersion": "v1", "kind": "ResourceQuota", "metadata": metadata, "spec": spec}
     (of_pool,) = breaking_points.limit_points(sim.load(DAILY), 5, ignore)
-    (of_quota,) = breaking_points.limit_points(sim.load(DAILY, quota), 5, ignore)
+    of_quota, behind_it = breaking_points.limit_points(sim.load(DAILY, quota), 5, ignore)
+    assert behind_it == of_pool
     assert (of_pool["limit"], 3 < of_pool["bitesAt"] <= 100 / 24) == ("nodepool/general", True)
     assert of_quota["holdsAt"] * 24 < 37 and 36 < of_quota["bitesAt"] * 24 < 41
     assert breaking_points.limit_points(sim.load(DAILY), 2, ignore) == []
@@ -65,15 +67,22 @@ def test_an_autoscalers_maximum_is_named_before_a_limit_that_lies_beyond_it():
     load = scenario(demand("0s", cpu=5), duration="20m")
     cluster = sim.load(load, pool(), workload(replicas=10), hpa(most=20), quota({"pods": "40"}))
     first, second = points = breaking_points.limit_points(cluster, 6, ignore)
-    assert (first["limit"], 2 < first["bitesAt"] <= 2.3) == ("hpa/default/web", True)
+    # The HPA tolerates up to 56% of utilization, so 20 pods carry 2.24 times the load.
+    assert (first["limit"], first["holdsAt"] < 2.24 < first["bitesAt"]) == ("hpa/default/web", True)
     assert (second["limit"], 4 < second["bitesAt"] <= 4.6) == ("resourcequota/default/team", True)
-    assert [*breaking_points.limit_texts(points)][1].startswith("If the autoscalers' maximums are raised, the limit")
+    assert [*breaking_points.limit_texts(points)][1].startswith("If the limits that come sooner are raised, the")
 
 
-def test_an_idle_autoscaler_does_not_outgrow_its_maximum_by_its_minimum():
-    load = scenario(demand("0s", cpu=0.1), duration="20m")
-    cluster = sim.load(load, pool(), workload(replicas=8), hpa(least=8, most=10))
-    assert breaking_points.limit_points(cluster, 5, ignore) == []
+@pytest.mark.parametrize(("cpu", "least", "found"), [(0.1, 8, []), (0.1, 1, []), (2, 8, [2.8])])
+def test_the_load_decides_when_an_autoscaler_outgrows_its_maximum_and_not_its_replicas(cpu, least, found):
+    load = scenario(demand("0s", cpu=cpu), duration="20m")
+    cluster = sim.load(load, pool(), workload(replicas=8), hpa(least=least, most=10))
+    assert [point["bitesAt"] for point in breaking_points.limit_points(cluster, 5, ignore)] == pytest.approx(found, 0.1)
+
+
+def test_with_no_load_the_replicas_decide():
+    (point,) = breaking_points.limit_points(sim.load(pool(), workload(replicas=5), hpa(most=10)), 5, ignore)
+    assert point["bitesAt"] == pytest.approx(2.2, 0.1)
 
 
 def test_a_scaled_job_grows_by_the_factor_and_not_by_its_square():
