@@ -6,10 +6,11 @@ from statistics import fmean
 
 from sim.analysis import expectations
 from sim.experiments.sweep.measures import BY_PATH, COST, MEASURES, MONTHLY, Measure, measure_at
-from sim.experiments.sweep.safeguards import Objection, harms
+from sim.experiments.sweep.safeguards import Objection, harms, moves
 from sim.experiments.sweep.study import VariantRow
 from sim.model.errors import InputError
 from sim.model.plain import Json
+from sim.model.pools import NodePool
 from sim.model.scenario import Expectation, Scenario
 from sim.runner import blank_summary
 
@@ -27,6 +28,8 @@ class Goal:
     requirements: tuple[Expectation, ...] = ()
     measures: tuple[Measure, ...] = ()
     """One for each path of the summary that the user named."""
+    pools: tuple[NodePool, ...] = ()
+    """If there are any, pods must not move to those that allow spot or another architecture."""
 
     def change(self, baseline: VariantRow, row: VariantRow) -> float | None:
         """By what share the row's figure is above the baseline's, on the seeds that both have it for."""
@@ -41,7 +44,8 @@ class Goal:
         if row.sample.failures:
             return [Objection("some of its runs failed")]
         before, after = ([*one.sample.runs.values()] for one in (baseline, row))
-        return [*self.unmet(row), *harms(before, after, [one.path for one in self.requirements])]
+        moved = moves(before, after, self.pools) if self.pools else ()
+        return [*self.unmet(row), *moved, *harms(before, after, [one.path for one in self.requirements])]
 
     def unmet(self, row: VariantRow) -> Iterator[Objection]:
         for requirement in self.requirements:

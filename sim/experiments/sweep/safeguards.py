@@ -7,7 +7,9 @@ from typing import NamedTuple
 from sim.analysis.phrases import called
 from sim.experiments.sweep.measures import as_count, as_time, overloaded_seconds
 from sim.experiments.sweep.statistics import noise_between
+from sim.model.labels import ARCH, CAPACITY_TYPE, SPOT
 from sim.model.plain import Json
+from sim.model.pools import NodePool
 
 _TOLERANCE = 0.05
 """A rise by this share of a figure never counts."""
@@ -79,6 +81,25 @@ def harms(before: Sequence[Json], after: Sequence[Json], required_paths: Sequenc
         is_too_few = safeguard.is_by_workload and len(after) < _SEEDS_TO_JUDGE_A_WORKLOAD
         only_gross = is_too_few or bool(safeguard.topic and required_paths)
         yield from sorted(_rises(safeguard, before, after, only_gross=only_gross), key=lambda one: -one.size)
+
+
+def moves(before: Sequence[Json], after: Sequence[Json], pools: Sequence[NodePool]) -> Iterator[Objection]:
+    """Whether more of the pods run in the NodePools that allow spot, or in those that allow one architecture."""
+    allowing = {
+        value: [pool.name for pool in pools if pool.node_requirements[key].has(value)]
+        for key, value in ((CAPACITY_TYPE, SPOT), (ARCH, "amd64"), (ARCH, "arm64"))
+    }
+
+    def shares(run: Json) -> dict[str, float]:
+        hours, total = run["podHours"], sum(run["podHours"].values()) or 1
+        return {
+            f"the share of pods in NodePools that allow {value}": sum(hours.get(name, 0) for name in names) / total
+            for value, names in allowing.items()
+        }
+
+    safeguard = _Safeguard(shares, show="{:.0%}".format, slight=0.05, gross=0.25)
+    for objection in _rises(safeguard, before, after, only_gross=False):
+        yield objection._replace(to_accept="name the setting with --vary")
 
 
 def _rises(

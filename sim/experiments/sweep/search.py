@@ -23,6 +23,7 @@ from sim.experiments.sweep.search_runs import SearchRuns
 from sim.experiments.sweep.study import Study
 from sim.experiments.sweep.variants import SweepInputs, Variant, shown_value
 from sim.model.errors import InputError
+from sim.model.pools import NodePool
 
 _KNOBS_A_TRIAL = 2
 _ASKS_A_TRIAL = 5
@@ -38,7 +39,8 @@ class Search:
         self, source: SweepInputs, varied: Mapping[str, Sequence[str]], goal: Goal, budget: SearchBudget
     ) -> None:
         self._source = source
-        self._goal = goal
+        pools = tuple(one for one in source.as_given.initial.objects if isinstance(one, NodePool))
+        self._goal = goal if varied else replace(goal, pools=pools)
         self._budget = budget
         self._today = SearchCandidate(frozenset(), Sample(Variant({}, source.as_given, name="today", is_as_given=True)))
         self._tried = {self._today.changes: self._today}

@@ -2,13 +2,16 @@
 
 import pytest
 
+import sim
 from sim.experiments.sweep import advice
-from sim.experiments.sweep.goal import parse_goal
+from sim.experiments.sweep.goal import Goal, parse_goal
 from sim.experiments.sweep.recommendation import recommend
 from sim.experiments.sweep.running import Sample
 from sim.experiments.sweep.study import Study
 from sim.experiments.sweep.variants import Variant
+from sim.model.pools import NodePool
 from tests.experiments.sweep.test_study import SCENARIO, summary
+from tests.support.builders import CAPACITY, one_of, pool, workload
 
 
 def sample(name, cost, seeds=7, waits=(40, 50, 60), **figures):
@@ -86,3 +89,14 @@ def test_a_saving_that_overloads_a_workload_is_not_recommended_unless_that_is_al
 
 def test_a_requirement_whose_path_is_misspelt_says_what_was_meant():
     assert "did you mean deployment/default/web?" in said(TODAY, require=["availability.deployment/web.downSeconds<=9"])
+
+
+@pytest.mark.parametrize(("on_spot", "words"), [(22, "Use #2"), (40, "that allow spot rises from 20% to 40%")])
+def test_a_saving_that_comes_from_moving_pods_to_spot_is_not_one_that_a_search_may_pick(on_spot, words):
+    cluster = sim.load(pool(), pool("spot", one_of(CAPACITY, "spot")), workload())
+    goal = Goal(pools=tuple(one for one in cluster.initial.objects if isinstance(one, NodePool)))
+    samples = sample("today", 99), sample("b", 80)
+    for one, hours in zip(samples, (20, on_spot), strict=True):
+        for run in one.runs.values():
+            run["podHours"] = {"general": 100 - hours, "spot": hours}
+    assert words in " ".join(advice.sentences(recommend(Study(samples), goal)))

@@ -18,6 +18,8 @@ from sim.experiments.sweep.workers import attempt, in_this_process
 from sim.report.sweep import page_of
 from sim.store.database import Database
 from sim.store.results import Results
+from tests.support import builders
+from tests.support.builders import CAPACITY, one_of, workload
 
 DAILY = Path(__file__).with_name("daily.yaml")
 POOL = "nodepool/general"
@@ -130,3 +132,27 @@ def test_no_size_is_too_small_for_a_pod_and_no_scheduled_budget_is_touched():
 def test_a_misspelt_path_is_refused_as_soon_as_today_has_run():
     with pytest.raises(sim.InputError, match="did you mean general"):
         search(require=["cost.byNodePool.genral<=5"])
+
+
+@pytest.mark.parametrize("nodes", ["0", "0%"])
+def test_a_budget_of_zero_is_a_freeze_and_is_not_lifted(nodes):
+    assert "NodePool general budget" not in knobs(settings={f"{POOL}:spec.disruption.budgets": [{"nodes": nodes}]})
+
+
+def sizes(*manifests):
+    source = SweepInputs(manifests)
+    picked = knobs_of(source.as_given, source.manifests(), {"general": 1})
+    return next([*knob.choices] for knob in picked if knob.setting == "node size")
+
+
+def test_no_size_rules_out_the_type_that_a_pod_selects():
+    pinned = workload(nodeSelector={"node.kubernetes.io/instance-type": "m6i.4xlarge"})
+    assert "at most 8 CPUs" in sizes(builders.pool(), workload())
+    assert next(name for name in sizes(builders.pool(), pinned) if "most" in name) == "at most 16 CPUs"
+
+
+def test_no_size_draws_a_pod_from_a_pool_of_another_kind():
+    small = {"key": "karpenter.k8s.aws/instance-cpu", "operator": "Lt", "values": ["5"]}
+    spot, large = builders.pool("general", one_of(CAPACITY, "spot"), small), workload(cpu=12)
+    assert "at most 16 CPUs" in sizes(spot, builders.pool("other", one_of(CAPACITY, "spot")), large)
+    assert [name for name in sizes(spot, builders.pool("other"), large) if "most" in name] == ["at most 8 CPUs"]
