@@ -9,12 +9,13 @@ from sim.inputs.kinds.placement import read_pod_terms
 from sim.inputs.kinds.requests import container_requests, is_extended, read_limits, read_requests
 from sim.model.quotas import CROSS_NAMESPACE, AdmissionFacts, ResourceQuota
 from sim.model.resources import CPU, MEMORY, PODS, STORAGE, Amounts
-from sim.model.selectors import Expression
+from sim.model.selectors import Expression, Operator
 from sim.model.units import format_amount, parse_quantity
 from sim.model.values import Resources
 
 _CLASS_SCOPES = ("PriorityClass", "VolumeAttributesClass")
 _SCOPES = ("Terminating", "NotTerminating", "BestEffort", "NotBestEffort", CROSS_NAMESPACE, *_CLASS_SCOPES)
+_OPERATORS: tuple[Operator, ...] = ("Exists", "DoesNotExist", "In", "NotIn")
 _GROUPS = ("containers", "initContainers")
 
 
@@ -33,7 +34,7 @@ def read_quota(document: Document) -> ResourceQuota:
 
 def _scope(expression: Field) -> Expression:
     name = expression["scopeName"].choice(_SCOPES)
-    operators = ("In", "NotIn", "Exists", "DoesNotExist") if name in _CLASS_SCOPES else ("Exists",)
+    operators = _OPERATORS if name in _CLASS_SCOPES else _OPERATORS[:1]
     return Expression(name, expression["operator"].choice(operators), expression["values"].texts())
 
 
