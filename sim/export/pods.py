@@ -9,7 +9,9 @@ from sim.export.autoscalers import autoscaler_manifests
 from sim.export.fields import Calendar, Manifest, document, given
 from sim.export.shapes import pod_parts
 from sim.export.workloads import api_version, mounts, workload_manifest
+from sim.inputs.kinds.rollouts import PAUSE_REASONS, SCALE_DOWN_DEADLINE
 from sim.model.pods import PodShape, RequiredNodeAffinity
+from sim.model.rollouts import RolloutPlan
 from sim.model.selectors import Expression, NodeTerm
 from sim.model.workloads import Workload
 from sim.state.records import LivePod, WorkloadState
@@ -17,7 +19,7 @@ from sim.state.records import LivePod, WorkloadState
 _HASH_LABELS = {"deployment": "pod-template-hash", "rollout": "rollouts-pod-template-hash"}
 
 
-def workload_manifests(workload: WorkloadState, spec: Workload) -> Iterator[Manifest]:
+def workload_manifests(workload: WorkloadState, spec: Workload, calendar: Calendar) -> Iterator[Manifest]:
     batch = spec.batch and replace(spec.batch, succeeded=workload.succeeded, finished=workload.finished)
     replicas = None if spec.traits.per_node else workload.replicas
     now = replace(spec, replicas=replicas, revision=workload.revision, batch=batch)
@@ -28,14 +30,23 @@ def workload_manifests(workload: WorkloadState, spec: Workload) -> Iterator[Mani
         manifest["status"] |= given(updateRevision=names_revision and workload.revision)
     if workload.stable_revision:
         progress = {"stableRS": workload.stable_revision, "currentStepIndex": workload.rollout_step}
-        manifest["status"] |= {"currentPodHash": workload.revision} | progress
+        manifest["status"] |= {"currentPodHash": workload.revision} | progress | _pause(workload, spec, calendar)
     yield manifest
     yield from autoscaler_manifests(now)
     if spec.traits.owns_replica_sets:
-        yield from _replica_sets(workload, now)
+        yield from _replica_sets(workload, now, calendar)
 
 
-def _replica_sets(workload: WorkloadState, spec: Workload) -> Iterator[Manifest]:
+def _pause(workload: WorkloadState, spec: Workload, calendar: Calendar) -> Manifest:
+    plan, step = spec.plan or RolloutPlan(), workload.rollout_step
+    if workload.stable_revision == workload.revision or step >= len(plan.steps) or plan.steps[step].kind != "pause":
+        return {}
+    reason = PAUSE_REASONS["blueGreen" if plan.blue_green else "canary"]
+    condition = {"reason": reason, "startTime": calendar.time(workload.step_since_ms)}
+    return {"controllerPause": True, "pauseConditions": [condition]}
+
+
+def _replica_sets(workload: WorkloadState, spec: Workload, calendar: Calendar) -> Iterator[Manifest]:
     """One for each revision that has pods. That of the newest has its owner's template."""
     samples = {pod.spec.revision: pod.shape for pod in workload.pods.values()}
     for name, sample in samples.items():
@@ -46,6 +57,8 @@ def _replica_sets(workload: WorkloadState, spec: Workload) -> Iterator[Manifest]
         made = replace(spec, name=f"{spec.name}-{name}", kind="ReplicaSet", template=shape, revision=name)
         manifest = workload_manifest(replace(made, replicas=replicas), marked=True)
         manifest["metadata"]["ownerReferences"] = fields.owned_by(api_version(spec.kind), spec.kind, spec.name)
+        if (at_ms := workload.revisions[name].scale_down_ms) and name not in (spec.revision, workload.stable_revision):
+            manifest["metadata"]["annotations"] = {SCALE_DOWN_DEADLINE: calendar.time(at_ms)}
         yield manifest | {"status": {"replicas": replicas}}
 
 

@@ -60,7 +60,7 @@ def _outage_left(outage: Outage, now_ms: int) -> Manifest:
 
 def _object(cluster: Cluster, found: Object, calendar: Calendar) -> Iterator[Manifest]:
     if isinstance(found, Workload):
-        yield from workload_manifests(cluster.workloads[found.key], found)
+        yield from workload_manifests(cluster.workloads[found.key], found, calendar)
     elif isinstance(found, NodeClass):
         used = cluster.reservations_used
         left = tuple(replace(one, available=max(0, one.available - used[one.id])) for one in found.reservations)

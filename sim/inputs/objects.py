@@ -118,7 +118,7 @@ class ObjectReader:
             yield _PLAIN[document.kind](document)
         elif document.kind in WORKLOADS and not self.is_part_of_another(document):
             whole = self._inventory.completed(document, self._inventory.current)
-            yield read_workload(whole, self._owners, self._autoscalers.autoscaler_of(whole))
+            yield read_workload(whole, self._owners, self._autoscalers.autoscaler_of(whole), self._start_ms)
         elif document.kind in AUTOSCALERS and self._autoscalers.target_of(document) is None:
             document["spec"]["scaleTargetRef"].warn("names no workload of the input")
         elif document.kind == "NodePool":

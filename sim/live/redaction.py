@@ -7,6 +7,7 @@ from sim.inputs.fields import Field
 from sim.inputs.kinds import keda
 from sim.inputs.kinds.class_hash import with_private_digested
 from sim.inputs.kinds.revisions import DAEMON_SET_GENERATION, REDACTED_FROM, RESTARTED, digest, template_hash
+from sim.inputs.kinds.rollouts import SCALE_DOWN_DEADLINE
 from sim.inputs.kinds.shapes import DELETION_COST
 from sim.inputs.kinds.volumes import VOLUME_ANNOTATIONS
 from sim.model.plain import Json
@@ -16,7 +17,7 @@ Keep = dict[str, "Keep | None"]
 """The fields to keep, each whole (None) or in part."""
 
 _ANNOTATION_PREFIXES = ("karpenter.sh/", "karpenter.k8s.aws/ec2nodeclass-hash", "karpsim/", keda.ANNOTATION_PREFIX)
-_ANNOTATIONS = (RESTARTED, DELETION_COST, DAEMON_SET_GENERATION, *VOLUME_ANNOTATIONS)
+_ANNOTATIONS = (RESTARTED, DELETION_COST, DAEMON_SET_GENERATION, SCALE_DOWN_DEADLINE, *VOLUME_ANNOTATIONS)
 
 
 def _keep(whole: str = "", **parts: Keep) -> Keep:
@@ -99,7 +100,9 @@ _OBJECT = _keep(
     status=_keep(
         """phase startTime completionTime nominatedNodeName capacity allocatable providerID nodeName lastPodEventTime
         imageID observedGeneration updateRevision succeeded disruptionsAllowed expectedPods
-        currentPodHash stableRS currentStepIndex abort lastActiveTime""",
+        currentPodHash stableRS currentStepIndex abort controllerPause lastActiveTime""",
+        pauseConditions=_keep("reason startTime"),
+        blueGreen=_keep("activeSelector scaleUpPreviewCheckPoint"),
         subnets=_keep("id zone zoneID"),
         securityGroups=_keep("id"),
         amis=_keep("id name requirements"),

@@ -7,6 +7,8 @@ from sim.model.values import Value
 
 StepKind = Literal["setWeight", "pause", "canaryWeight", "canaryReplicas", "matchTrafficWeight", "other"]
 ScaleDown = Literal["never", "onsuccess", "progressively"]
+Deadlines = tuple[tuple[str, int], ...]
+"""Old revisions, each with the time at which it is scaled down."""
 
 
 class CanaryStep(Value, frozen=True):
@@ -33,5 +35,8 @@ class RolloutPlan(Value, frozen=True):
     scale_down: ScaleDown = "never"
     """What becomes of the referenced workload's own pods."""
     given_stable: str = ""
-    """This and `given_step` are where a dumped Rollout stood."""
+    """This and the fields after it are where a dumped Rollout stood."""
     given_step: int = 0
+    given_pause_ms: int | None = None
+    """When its pause began."""
+    given_deadlines: Deadlines = ()

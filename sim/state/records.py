@@ -268,6 +268,8 @@ class Revision:
     shape: PodShape
     replicas: int = 0
     pods: dict[str, LivePod] = field(default_factory=dict)
+    scale_down_ms: int = 0
+    """An Argo Rollout keeps the pods of a revision that used to be the stable one until then."""
 
 
 @dataclass(eq=False)
@@ -299,6 +301,7 @@ class WorkloadState:
     stable_revision: str = ""
     """This and `rollout_step` are where an Argo Rollout stands."""
     rollout_step: int = 0
+    step_since_ms: int = 0
     refused_by: str = ""
     """The ResourceQuota or LimitRange that refuses its next pod, for the reason in `refusal`."""
     refusal: str = ""

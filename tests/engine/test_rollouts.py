@@ -5,6 +5,7 @@ import pytest
 import sim
 from sim.export import state_manifests
 from sim.kube.rollouts import split_by_weight
+from sim.live.redaction import redacted
 from tests.support.autoscaling import demand, hpa, rollout
 from tests.support.builders import pdb, workload
 from tests.support.stories import Story, load, manifest, node, run
@@ -111,3 +112,54 @@ def test_a_dump_goes_on_from_its_step():
     after = Story(sim.load(*state_manifests(before.outcome.provider)))
     assert min(at for at in after.times("ReplicaSetScaled")) == 600
     assert (after.verdict, after.figures["pods"]["running"], after.figures["pods"]["created"]) == ("converged", 10, 14)
+
+
+PREVIEW = {"previewReplicaCount": 2, "autoPromotionSeconds": 3600}
+HOUR_LONG = {"steps": [{"setWeight": 20}, {"pause": {"duration": "1h"}}]}
+
+
+def dump_of(duration="56m", **strategy):
+    """The manifests, and the Rollout's status among them. The restart is at 1m, and pods start at once."""
+    story = run(node(), rollout(**strategy), timeline=[RESTART], duration=duration, timing={"podStart": "0s"})
+    dump = list(state_manifests(story.outcome.provider))
+    return dump, next(one["status"] for one in dump if one["kind"] == "Rollout")
+
+
+def first_resize(dump):
+    return min(Story(sim.load(*dump)).times("ReplicaSetScaled"))
+
+
+@pytest.mark.parametrize("recorded", [False, True])
+@pytest.mark.parametrize(
+    "strategy",
+    [
+        {"canary": HOUR_LONG},
+        {"blueGreen": PREVIEW},
+        {"blueGreen": {"scaleDownDelaySeconds": 3600}},
+        {"canary": {"scaleDownDelaySeconds": 3600, **ROUTED}},
+    ],
+)
+def test_a_dump_keeps_the_clocks_of_its_pause_and_its_old_pods(strategy, recorded):
+    dump, status = dump_of(**strategy)
+    if "blueGreen" in strategy:
+        del status["currentStepIndex"]  # as Argo writes it
+    dump = [redacted(one) if recorded and one["kind"] in ("Rollout", "ReplicaSet") else one for one in dump]
+    assert first_resize(dump) == pytest.approx(300, abs=2)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "change"),
+    [
+        ({"canary": HOUR_LONG}, {"pauseConditions": [{"reason": "CanaryPauseStep", "startTime": "2001-01-01"}]}),
+        ({"canary": HOUR_LONG}, {"pauseConditions": None}),
+        ({"blueGreen": PREVIEW}, {"pauseConditions": None}),
+        (
+            {"blueGreen": PREVIEW},
+            {"pauseConditions": None, "controllerPause": False, "blueGreen": {"scaleUpPreviewCheckPoint": True}},
+        ),
+    ],
+)
+def test_a_dumped_pause_that_is_over_is_not_taken_again(strategy, change):
+    dump, status = dump_of(**strategy)
+    status |= change
+    assert first_resize(dump) == 0

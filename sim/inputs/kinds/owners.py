@@ -174,6 +174,11 @@ class OwnerResolver:
     def revision(self, workload: Document) -> str:
         return self._revision(workload.key, self._hash(workload))
 
+    def replica_sets(self, workload: Document) -> dict[str, Document]:
+        """Those of the input that have pods, by revision."""
+        generations = self._generations[workload.key].values()
+        return {self._revisions[g.pods[0].key]: g.owner.document for g in generations if g.owner.document}
+
     def _revision(self, key: str, wanted: str) -> str:
         labels = (g.label for g in self._generations[key].values() if g.template_hash == wanted and g.label)
         return next(labels, wanted)

@@ -5,9 +5,13 @@ from typing import get_args
 
 from sim.inputs.documents import Document, referenced_workload
 from sim.inputs.fields import Field
-from sim.model.rollouts import CanaryStep, RolloutPlan, ScaleDown
+from sim.inputs.kinds.owners import OwnerResolver
+from sim.model.rollouts import CanaryStep, Deadlines, RolloutPlan, ScaleDown
 from sim.model.units import SECOND
 from sim.model.workloads import UpdateStrategy
+
+SCALE_DOWN_DEADLINE = "scale-down-deadline"
+PAUSE_REASONS = {"canary": "CanaryPauseStep", "blueGreen": "BlueGreenPause"}
 
 _STEPS = (
     "setWeight",
@@ -29,7 +33,7 @@ def read_rollout_strategy(document: Document, min_ready_ms: int) -> UpdateStrate
     return UpdateStrategy("RollingUpdate", surge, unavailable, min_ready_ms)
 
 
-def read_plan(document: Document, revision: str) -> RolloutPlan:
+def read_plan(document: Document, owners: OwnerResolver, start_ms: int) -> RolloutPlan:
     spec, status = document["spec"], document["status"]
     canary, blue_green = spec["strategy"]["canary"], spec["strategy"]["blueGreen"]
     if canary.given and blue_green.given:
@@ -37,9 +41,11 @@ def read_plan(document: Document, revision: str) -> RolloutPlan:
     strategy = blue_green if blue_green.given else canary
     _report_unmodelled(document, strategy)
     routed = blue_green.given or canary["trafficRouting"].given
-    is_under_way = status["currentPodHash"].text() == revision and not status["abort"].flag()
+    is_under_way = status["currentPodHash"].text() == owners.revision(document) and not status["abort"].flag()
+    progress = status if is_under_way else status.holding(None)
+    steps = tuple(_blue_green_steps(blue_green) if blue_green.given else _canary_steps(canary))
     return RolloutPlan(
-        steps=tuple(_blue_green_steps(blue_green) if blue_green.given else _canary_steps(canary)),
+        steps=steps,
         blue_green=blue_green.given,
         routes_traffic=routed,
         dynamic_stable_scale=routed and canary["dynamicStableScale"].flag(),
@@ -48,8 +54,40 @@ def read_plan(document: Document, revision: str) -> RolloutPlan:
         referenced=referenced_workload(document),
         scale_down=spec["workloadRef"]["scaleDown"].choice(get_args(ScaleDown), "never"),
         given_stable=status["stableRS"].text(),
-        given_step=status["currentStepIndex"].integer() if is_under_way else 0,
+        given_step=_blue_green_step(progress, steps) if blue_green.given else _canary_step(progress, steps),
+        given_pause_ms=_pause_start(progress).time_ms(start_ms),
+        given_deadlines=_deadlines(owners.replica_sets(document), start_ms),
     )
+
+
+def _pause_start(status: Field) -> Field:
+    pauses = (one for one in status["pauseConditions"] if one["reason"].text() in PAUSE_REASONS.values())
+    return next(pauses, status.holding(None))["startTime"]
+
+
+def _was_resumed(status: Field) -> bool:
+    """A person ends a pause by removing its condition."""
+    return status["controllerPause"].flag() and not status["pauseConditions"]
+
+
+def _canary_step(status: Field, steps: tuple[CanaryStep, ...]) -> int:
+    index = status["currentStepIndex"].integer()
+    is_pause = index < len(steps) and steps[index].kind == "pause"
+    return index + 1 if is_pause and _was_resumed(status) else index
+
+
+def _blue_green_step(status: Field, steps: tuple[CanaryStep, ...]) -> int:
+    """Argo counts no steps for blue-green, so only an export has an index."""
+    active = status["blueGreen"]["activeSelector"].text()
+    is_active = bool(active) and active == status["currentPodHash"].text()
+    if is_active or status["blueGreen"]["scaleUpPreviewCheckPoint"].flag() or _was_resumed(status):
+        return len(steps)
+    return 1 if _pause_start(status) else status["currentStepIndex"].integer()
+
+
+def _deadlines(replica_sets: dict[str, Document], start_ms: int) -> Deadlines:
+    times = {name: one.annotation(SCALE_DOWN_DEADLINE).time_ms(start_ms) for name, one in replica_sets.items()}
+    return tuple((name, at_ms) for name, at_ms in times.items() if at_ms is not None)
 
 
 def _report_unmodelled(document: Document, strategy: Field) -> None:

@@ -33,7 +33,9 @@ def read_replicas(field: Field, default: int = 0) -> int:
     return field.integer(default)
 
 
-def read_workload(document: Document, owners: OwnerResolver, autoscaler: Autoscaler | None = None) -> Workload:
+def read_workload(
+    document: Document, owners: OwnerResolver, autoscaler: Autoscaler | None = None, start_ms: int = 0
+) -> Workload:
     spec, pod_spec = document["spec"], document.pod_template()["spec"]
     if not document.stored:
         _validate(document)
@@ -55,7 +57,7 @@ def read_workload(document: Document, owners: OwnerResolver, autoscaler: Autosca
         batch=_batch(document) if traits_of(document.kind).is_batch else None,
         parent=document.owner_key if traits_of(document.controller[0]).job_path else "",
         autoscaler=autoscaler,
-        plan=read_plan(document, owners.revision(document)) if document.kind == "Rollout" else None,
+        plan=read_plan(document, owners, start_ms) if document.kind == "Rollout" else None,
         pod_network=read_pod_network(document),
         agent_words=read_agent_words(document),
     )

@@ -1,5 +1,6 @@
 """Events of load, autoscalers, Argo Rollouts and admission."""
 
+from sim.model.rollouts import Deadlines
 from sim.model.timeline import LoadAmounts
 from sim.state.cluster import Cluster
 from sim.state.events.base import Event, WorkloadEvent
@@ -37,10 +38,16 @@ class RolloutProgressed(WorkloadEvent, frozen=True):
 
     stable: str
     step: int
+    since_ms: int | None = None
+    """When the step began, if a dump says so."""
+    deadlines: Deadlines = ()
 
     def fold(self, cluster: Cluster) -> None:
         workload = cluster.workloads[self.workload]
         workload.stable_revision, workload.rollout_step = self.stable, self.step
+        workload.step_since_ms = cluster.now_ms if self.since_ms is None else self.since_ms
+        for name, at_ms in self.deadlines:
+            workload.revisions[name].scale_down_ms = at_ms
 
 
 class PodsRefused(WorkloadEvent, frozen=True):

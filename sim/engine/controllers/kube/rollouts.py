@@ -6,7 +6,7 @@ from sim.engine.controller import Controller, Reconciler
 from sim.engine.timers import Timer, TimerKind
 from sim.kube import rollouts
 from sim.kube.deployments import Sizes, surge_and_unavailable
-from sim.model.rollouts import RolloutPlan
+from sim.model.rollouts import Deadlines, RolloutPlan
 from sim.model.units import format_duration
 from sim.model.workloads import Workload
 from sim.state import events
@@ -28,8 +28,6 @@ class Rollouts(Reconciler):
         self._revisions: dict[WorkloadState, str] = {}
         """The revision that each Rollout's step belongs to."""
         self._paused_until_ms: dict[WorkloadState, int] = {}
-        self._kept_until_ms: dict[Revision, int] = {}
-        """When each revision that used to be the stable one is scaled down."""
 
     def sync(self, workload: WorkloadState, spec: Workload) -> None:
         plan = spec.plan or RolloutPlan()
@@ -46,24 +44,25 @@ class Rollouts(Reconciler):
 
     def _begin(self, workload: WorkloadState, plan: RolloutPlan) -> None:
         """A Rollout's first revision is stable at once, and one of a dump goes on from where it was."""
-        stable, step = workload.stable_revision, 0
-        if not stable:
-            largest = max(reversed(workload.revisions.values()), key=lambda revision: revision.replicas)
-            stable = plan.given_stable if plan.given_stable in workload.revisions else largest.name
-            step = plan.given_step
         self._revisions[workload] = workload.revision
-        self._go_to(workload, stable, step)
+        if workload.stable_revision:
+            self._go_to(workload, workload.stable_revision, 0)
+            return
+        largest = max(reversed(workload.revisions.values()), key=lambda revision: revision.replicas)
+        stable = plan.given_stable if plan.given_stable in workload.revisions else largest.name
+        old = workload.revisions.keys() - {stable, workload.revision}
+        deadlines = tuple((name, at_ms) for name, at_ms in plan.given_deadlines if name in old)
+        self.emit(events.RolloutProgressed(workload.key, stable, plan.given_step, plan.given_pause_ms, deadlines))
 
-    def _go_to(self, workload: WorkloadState, stable: str, step: int) -> None:
+    def _go_to(self, workload: WorkloadState, stable: str, step: int, deadlines: Deadlines = ()) -> None:
         self._paused_until_ms.pop(workload, None)
         self.cancel(_PAUSE, workload)
-        self.emit(events.RolloutProgressed(workload.key, stable, step))
+        self.emit(events.RolloutProgressed(workload.key, stable, step, deadlines=deadlines))
 
     def _promote(self, workload: WorkloadState, plan: RolloutPlan) -> None:
-        if plan.routes_traffic and not plan.dynamic_stable_scale:
-            old = workload.revisions[workload.stable_revision]
-            self._kept_until_ms[old] = self.engine.now + plan.scale_down_delay_ms
-        self._go_to(workload, workload.revision, workload.rollout_step)
+        keeps_old = plan.routes_traffic and not plan.dynamic_stable_scale
+        deadline = workload.stable_revision, self.engine.now + plan.scale_down_delay_ms
+        self._go_to(workload, workload.revision, workload.rollout_step, (deadline,) if keeps_old else ())
 
     def _move(self, workload: WorkloadState, spec: Workload, plan: RolloutPlan) -> bool:
         """Resize the revisions as far as the present step allows. Returns whether they have reached its sizes."""
@@ -91,22 +90,21 @@ class Rollouts(Reconciler):
         return {stable: split.stable, new: split.new}
 
     def _kept_size(self, workload: WorkloadState, revision: Revision) -> int:
-        until_ms = self._kept_until_ms.get(revision, 0)
-        if until_ms <= self.engine.now:
-            self._kept_until_ms.pop(revision, None)
+        if revision.scale_down_ms <= self.engine.now:
             return 0
-        self.by(until_ms, _SCALE_DOWN, workload, self._sync_again)
+        self.by(revision.scale_down_ms, _SCALE_DOWN, workload, self._sync_again)
         return revision.replicas
 
     def _is_paused(self, workload: WorkloadState, plan: RolloutPlan) -> bool:
-        step = plan.steps[workload.rollout_step]
+        step, now = plan.steps[workload.rollout_step], self.engine.now
         if step.kind != "pause":
             return False
         if workload not in self._paused_until_ms:
-            length_ms = self._promotion_ms(workload) if step.value is None else step.value
-            self._paused_until_ms[workload] = self.engine.now + length_ms
-            self.at(self.engine.now + length_ms, _PAUSE, workload, self._sync_again)
-        return self.engine.now < self._paused_until_ms[workload]
+            # The time that a dumped Rollout has already waited for a person says nothing of when one comes.
+            left_ms = self._promotion_ms(workload) if step.value is None else workload.step_since_ms + step.value - now
+            self._paused_until_ms[workload] = now + left_ms
+            self.at(now + max(0, left_ms), _PAUSE, workload, self._sync_again)
+        return now < self._paused_until_ms[workload]
 
     def _promotion_ms(self, workload: WorkloadState) -> int:
         span = "..".join(dict.fromkeys(map(format_duration, self.timing.promotion)))
