@@ -1,16 +1,19 @@
 """What a change alters, field by field."""
 
+import contextlib
 import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from sim.experiments.check.pruning import is_dumped, kind_of
+from sim.experiments.check.pruning import SHAPE_OTHERS, is_dumped, kind_of, model_keys
+from sim.experiments.check.server_defaults import with_server_defaults
 from sim.export import settings_of
 from sim.inputs.settings import paths_of
 from sim.model.plain import Json
 from sim.model.releases import changes_between, settings_of_release
 from sim.model.scenario import Scenario
+from sim.model.units import parse_quantity
 from sim.store.sharing import is_shareable
 
 SETTINGS = "settings"
@@ -18,8 +21,12 @@ SETTINGS = "settings"
 
 _PUBLIC = re.compile(
     r"\.image$|\.labels\.|\.annotations\.karpenter\.sh/|^value$|^spec\.(amiSelectorTerms|selector|metrics)\b"
+    r"|^(spec\.scaleTargetRef|overhead|scheduling|preemptionPolicy)\b|^metadata\.annotations\.autoscaling\.keda\.sh/"
 )
 """Fields that hold no secret, beyond those that `is_shareable` knows."""
+_SCALING_ANNOTATION = re.compile(r"autoscaling\.(keda\.sh/paused.*|alpha\.kubernetes\.io/(metrics|behavior))")
+_TRIGGER = re.compile(r"^spec\.triggers\[[^]]*\]")
+_QUANTITY = re.compile(r"\.(cpu|memory|(ephemeral-)?storage|averageValue|target\.value|tolerance)$")
 
 
 class Edit(NamedTuple):
@@ -47,32 +54,44 @@ def setting_edits(before: Scenario, after: Scenario) -> Iterator[Edit]:
             yield Edit(SETTINGS, name)
 
 
-def object_edits(old: Mapping[str, Json], new: Mapping[str, Json], applied: Collection[str]) -> Iterator[Edit]:
-    """A dumped object differs from its manifest by the API server's defaults, so it counts only if it is `applied`."""
+def object_edits(old: Mapping[str, Json], new: Mapping[str, Json], altered: Collection[str]) -> Iterator[Edit]:
+    """A dumped object differs from its manifest by the API server's defaults, so it counts only if it is `altered`.
+
+    One that only shapes others is never among those keys of the model, so it is compared with its defaults filled in.
+    """
     for key, manifest in new.items():
         if kind_of(key) in ("scenario", "instancecatalog"):
             continue
         if key not in old:
             yield Edit(key)
-        elif manifest != old[key] and (key in applied or not is_dumped(old[key])):
-            yield from _field_edits(key, old[key], manifest)
+        elif manifest != old[key]:
+            is_altered = any(one in altered for one in model_keys([key]))
+            if is_altered or kind_of(key) in SHAPE_OTHERS or not is_dumped(old[key]):
+                yield from _field_edits(key, old[key], manifest)
 
 
 def _field_edits(key: str, old: Json, new: Json) -> Iterator[Edit]:
-    for path, before, after in _differences("", _owned_by_user(old), _owned_by_user(new)):
+    kind = kind_of(key)
+    may_be_default = is_dumped(old) and (kind not in SHAPE_OTHERS or kind == "podtemplate")
+    for path, before, after in _differences("", *map(_owned_by_user, with_server_defaults(kind, old, new))):
         texts = _text(before), _text(after)
-        if _PUBLIC.search(path) or all(is_shareable(f"{key}:{path}", text) for text in texts if text is not None):
+        by_index = _TRIGGER.sub("spec.triggers[0]", path)  # as `--set` has it
+        if _PUBLIC.search(path) or all(is_shareable(f"{key}:{by_index}", text) for text in texts if text is not None):
             yield Edit(key, path, *texts)
-        elif after is not None or not is_dumped(old):
+        elif after is not None or not may_be_default:
             yield Edit(key, path)
 
 
 def _owned_by_user(manifest: Json) -> Json:
-    return {name: value for name, value in manifest.items() if name not in ("apiVersion", "metadata", "status")}
+    """Of the metadata, only the annotations that steer an autoscaler."""
+    annotations = (manifest.get("metadata") or {}).get("annotations") or {}
+    steering = {name: value for name, value in annotations.items() if _SCALING_ANNOTATION.fullmatch(str(name))}
+    body = {name: value for name, value in manifest.items() if name not in ("apiVersion", "status")}
+    return body | {"metadata": {"annotations": steering}}
 
 
 def _differences(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]]:
-    if old == new or _text(old) == _text(new):
+    if old == new or _text(old) == _text(new) or _is_same_quantity(path, old, new):
         return
     before, after = _parts(old), _parts(new)
     is_new_item = path.endswith("]") and (old is None or new is None)
@@ -81,6 +100,13 @@ def _differences(path: str, old: Any, new: Any) -> Iterator[tuple[str, Any, Any]
     else:
         for step in before | after:
             yield from _differences(path + step, before.get(step), after.get(step))
+
+
+def _is_same_quantity(path: str, old: Any, new: Any) -> bool:
+    """The API server rewrites 0.5 as 500m."""
+    with contextlib.suppress(ValueError):
+        return bool(_QUANTITY.search(path)) and parse_quantity(str(old), 1000) == parse_quantity(str(new), 1000)
+    return False
 
 
 def _parts(value: Any) -> dict[str, Any] | None:

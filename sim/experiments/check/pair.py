@@ -71,10 +71,28 @@ def pair_of(
     before, after = _comparable(before, after.accepting(accept))
     applied = _not_among(after.initial.objects, before.initial.objects)
     keys = [found.key for found in applied]
-    edits = [*setting_edits(before, after), *object_edits(old, new, keys)]
+    edits = [*setting_edits(before, after), *object_edits(old, new, _altered(before.initial, after.initial))]
     at_ms = 0 if before.initial.nodes else minute_after(summary_of(before))
     sides = _sides(before, after, Apply(at_ms, tuple(applied)), gone, duration_ms)
     return CheckScenarios(*sides, before, _without(gone, after), at_ms, keys, deleted, kept, edits)
+
+
+def _altered(before: Apply, after: Apply) -> set[str]:
+    """The keys of what the model reads differently. A CSINode is read into its Node."""
+    objects = _not_among(map(_own_part, after.objects), map(_own_part, before.objects))
+    return {
+        *(found.key for found in objects),
+        *(f"pod/{pod.key}" for pod in _not_among(after.pods, before.pods)),
+        *(f"nodeclaim/{claim.name}" for claim in _not_among(after.claims, before.claims)),
+        *(f"{kind}/{node.name}" for node in _not_among(after.nodes, before.nodes) for kind in ("node", "csinode")),
+    }
+
+
+def _own_part(found: AnyObject) -> AnyObject:
+    """An edit to an HPA or a ScaledObject is no edit to the workload that it scales."""
+    if isinstance(found, Workload) and found.autoscaler and found.autoscaler.key != found.key:
+        return replace(found, autoscaler=None)
+    return found
 
 
 def minute_after(summary: Json) -> int:

@@ -13,7 +13,7 @@ Prune = Literal["nothing", "pools", "all"]
 
 _NEVER_PRUNED = ("scenario", "instancecatalog", "node", "nodeclaim", "csinode")
 _BUILT_IN = ("priorityclass/system-cluster-critical", "priorityclass/system-node-critical")
-_SHAPE_OTHERS = ("hpa", "scaledobject", "limitrange", "priorityclass", "runtimeclass", "podtemplate")
+SHAPE_OTHERS = ("hpa", "scaledobject", "limitrange", "priorityclass", "runtimeclass", "podtemplate")
 """The model has no objects of these kinds, but reads them into the workloads and buffers that they bear on."""
 
 
@@ -41,7 +41,7 @@ def deleted_and_kept(base: Mapping[str, Json], change: Mapping[str, Json], prune
 
 
 def shaping_others(keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if kind_of(key) in _SHAPE_OTHERS]
+    return [key for key in keys if kind_of(key) in SHAPE_OTHERS]
 
 
 def _has_owner(manifest: Json) -> bool:
