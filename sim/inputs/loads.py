@@ -6,8 +6,10 @@ from collections.abc import Iterable
 from sim.inputs.diagnostics import Diagnostics, some_of
 from sim.inputs.fields import Field
 from sim.inputs.kinds.autoscalers import read_load_amount
+from sim.inputs.kinds.requests import SCORED_IF_MISSING
 from sim.model.autoscalers import Autoscaler, Metric
 from sim.model.load import request_of
+from sim.model.pods import PodShape
 from sim.model.resources import CPU, MEMORY
 from sim.model.timeline import AnyAction, Apply, Load
 from sim.model.workloads import Workload
@@ -57,7 +59,7 @@ def report_scaling(applied: list[Apply], names: LoadNames, notes: Diagnostics) -
     """Says what drives each autoscaled workload, and which of its metrics play no part."""
     for workload, autoscaler in _autoscaled(applied):
         load = dict.fromkeys(names.get(workload.key, ()), 0)
-        notes.assumptions.add(_what_sets_replicas(autoscaler, load), workload.key)
+        notes.assumptions.add(_what_sets_replicas(workload.template, autoscaler, load), workload.key)
         if not autoscaler.reads(load):
             if load and workload.key in names:
                 notes.warnings.add("the load gives none of the metrics that its autoscaler reads", workload.key)
@@ -68,15 +70,38 @@ def report_scaling(applied: list[Apply], names: LoadNames, notes: Diagnostics) -
                 notes.warnings.add(sentence, f"{' and '.join(given)} of {workload.key}")
             if not given:
                 notes.assumptions.add("metrics that have no load are left out", f"{metric.name} of {autoscaler.key}")
-            elif metric.target_type == "Utilization" and not request_of(workload.template, autoscaler, metric):
-                sentence = f"an autoscaler cannot measure {metric.name}, because a container does not request it"
+            elif _fails(workload.template, autoscaler, metric) != lacks_request(workload.template, autoscaler, metric):
+                sentence = f"the {metric.name} request of each container is not known, so the replicas may be wrong"
                 notes.warnings.add(sentence, workload.key)
 
 
-def _what_sets_replicas(autoscaler: Autoscaler, load: dict[str, int]) -> str:
+def lacks_request(shape: PodShape, autoscaler: Autoscaler, metric: Metric) -> bool:
+    """Whether Kubernetes fails a Utilization metric, since a container that it measures has no request.
+
+    kube-scheduler's score makes up an amount for just such a container. So it tells a missing request from one of 0
+    or one that the pod states itself, and it covers what a webhook did to the dumped pods.
+    """
+    if metric.target_type != "Utilization":
+        return False
+    name, fails = metric.name, _fails(shape, autoscaler, metric)
+    requested, scored = shape.requests.get(name, 0), shape.scored[name == MEMORY]
+    counted = requested - autoscaler.uncounted.get(name, 0)
+    if metric.container:  # It may be the one that a webhook added or gave a request.
+        return fails and counted <= sum(one.requests.get(name, 0) for one in autoscaler.containers)
+    return scored - requested >= SCORED_IF_MISSING[name] or (fails and (scored > counted or not counted))
+
+
+def _fails(shape: PodShape, autoscaler: Autoscaler, metric: Metric) -> bool:
+    """Whether the simulated autoscaler has no request to measure against."""
+    return metric.target_type == "Utilization" and not request_of(shape, autoscaler, metric)
+
+
+def _what_sets_replicas(shape: PodShape, autoscaler: Autoscaler, load: dict[str, int]) -> str:
     if autoscaler.is_paused:
         return "KEDA is paused for these workloads"
-    if autoscaler.reads(load):
+    if given := [metric for metric in autoscaler.metrics if metric.name_in(load)]:
+        if all(_fails(shape, autoscaler, metric) for metric in given):
+            return "with no request to measure it against, autoscalers ignore the load of"
         return "autoscalers follow the load of"
     if autoscaler.replayed:
         return "with no load given, autoscaled workloads follow their history of replicas"

@@ -106,7 +106,6 @@ def test_each_kind_of_metric(metric, amounts, expected):
 def test_a_container_without_a_request_fails_the_metric_unless_it_is_of_another_container():
     web, timeline = with_resources({"requests": {"cpu": 1}}, 2, {"name": "proxy"}), [demand("1m", cpu=4)]
     assert counts(run(node(), web, hpa(), timeline=timeline)) == []
-    assert "a container does not request it" in load(web, hpa(), timeline=timeline).warnings[0]
     own = {"type": "ContainerResource", "containerResource": utilization(50)["resource"] | {"container": "main"}}
     assert counts(run(node(), web, hpa(own), timeline=timeline))[-1] == 8
 

@@ -18,6 +18,7 @@ from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import Finding
 from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.missing_capacity import missing_capacity
+from sim.analysis.findings.missing_requests import missing_requests
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers import HistoryObservers
@@ -111,6 +112,7 @@ def _misconfigured(view: ClusterView, history: HistoryObservers) -> list[Finding
         *ignored_overlays(view.provider),
         *gates_off(view.cluster, view.karpenter.settings),
         *not_in_release(view),
+        *missing_requests(view.cluster),
         *node_faults(view),
         *history.sizes.findings(),
     ]

@@ -17,6 +17,7 @@ from sim.analysis.findings.feature_gates import gates_off
 from sim.analysis.findings.finding import EXPIRE_AFTER, POOL_REQUIREMENTS, Cause, Finding, Impact
 from sim.analysis.findings.fixed_in import with_fixes
 from sim.analysis.findings.missing_capacity import missing_capacity, static_pools_at_their_limit
+from sim.analysis.findings.missing_requests import missing_requests
 from sim.analysis.findings.node_classes import missing_classes
 from sim.analysis.findings.node_faults import node_faults
 from sim.analysis.findings.observers.interruptions import no_interruption_queue
@@ -51,6 +52,7 @@ def faults_of(view: ClusterView) -> list[Finding]:
         *(fault for pool in view.cluster.pools.values() if pool.usable for fault in _of_pool(view, pool)),
         *missing_capacity(blockers),
         *static_pools_at_their_limit(view.cluster),
+        *missing_requests(view.cluster),
         *node_faults(view),
         *missing_classes(view.cluster),
         *ignored_overlays(view.provider),

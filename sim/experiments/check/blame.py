@@ -11,7 +11,7 @@ GROWTH = 1.1
 _CONFIGURED_CAUSES = (
     *("strict-pdb", "overlapping-pdbs", "do-not-disrupt", "node-do-not-disrupt", "zero-budget", "budget-gap"),
     *("taint", "selector", "too-large", "no-pool", "empty-pool", "pool-unusable", "missing-node-class", "ignored"),
-    *("short-expiry", "no-interruption-queue", "feature-gate-off", "missing-template"),
+    *("short-expiry", "no-interruption-queue", "feature-gate-off", "missing-template", "missing-request"),
 )
 """These hold wherever pods land. Others, such as a limit or a spread, may show under one seed and not the next."""
 _MOMENT_SECONDS = 60
