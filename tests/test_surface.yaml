@@ -25,8 +25,8 @@ json_keys:
   run:
     .: [accepted, assumptions, availability, computeTime, constraints, convergedAtSeconds, cost, costSeconds, digest,
       disruptions, downSeconds, events, expectations, findings, headline, incidents, incomplete, lastInputSeconds,
-      lookups, loop, minorFindings, name, nodeHours, nodes, owed, pods, run, seed, shortSeconds, simulatedNothing, simulatedSeconds,
-      status, timers, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
+      lookups, loop, minorFindings, name, nodeHours, nodes, owed, podHours, pods, run, seed, shortSeconds, simulatedNothing,
+      simulatedSeconds, status, timers, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
     .pods: [created, evicted, lost, peak, pending, pendingReasons, running, waitSeconds]
     .pods.waitSeconds: [p50, p99]
     .nodes: [cpu, drifted, failedLaunches, launched, peak, peakDisrupting, running]
@@ -44,6 +44,7 @@ json_keys:
     .lookups.passes: [disruption, provisioning, simulations]
     .availability: [deployment/default/metrics]
     .availability.deployment/default/metrics: [downSeconds, longestWaitSeconds]
+    .podHours: [monitoring]
     .costSeconds: [total]
   runs:
     .: [runs]
@@ -52,8 +53,8 @@ json_keys:
   show:
     .: [accepted, assumptions, availability, computeTime, constraints, convergedAtSeconds, cost, costSeconds, digest,
       disruptions, downSeconds, events, expectations, findings, headline, incidents, incomplete, lastInputSeconds,
-      lookups, loop, minorFindings, name, nodeHours, nodes, owed, pods, run, seed, shortSeconds, simulatedNothing, simulatedSeconds,
-      status, timers, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
+      lookups, loop, minorFindings, name, nodeHours, nodes, owed, podHours, pods, run, seed, shortSeconds, simulatedNothing,
+      simulatedSeconds, status, timers, unmatchedAccept, unmodelled, verdict, warnings, work, workloads]
     .pods: [created, evicted, lost, peak, pending, pendingReasons, running, waitSeconds]
     .pods.waitSeconds: [p50, p99]
     .nodes: [cpu, drifted, failedLaunches, launched, peak, peakDisrupting, running]
@@ -71,6 +72,7 @@ json_keys:
     .lookups.passes: [disruption, provisioning, simulations]
     .availability: [deployment/default/metrics]
     .availability.deployment/default/metrics: [downSeconds, longestWaitSeconds]
+    .podHours: [monitoring]
     .costSeconds: [total]
   events:
     .: [events, run]
