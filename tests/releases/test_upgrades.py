@@ -8,6 +8,8 @@ import sim
 from sim.experiments.check import check, pair_of
 from sim.experiments.mend import mend
 from sim.export import state_manifests
+from sim.model.units import DAY
+from tests.support.autoscaling import cron, scaled_object
 from tests.support.builders import FAMILY, ZONE, A, B, C, one_of, pool, scale, scenario, spread, summary, workload
 from tests.support.stories import catalog, run, with_spec
 
@@ -167,3 +169,11 @@ def test_a_buffer_is_filled_once_an_upgrade_brings_its_gate():
     settings = {"version": "1.13", "featureGates": {"CapacityBuffer": True}}
     upgrade = scenario({"at": "10m", "upgrade": {"version": "1.14"}}, karpenter=settings)
     assert summary(pool(), workload(), buffer | {"spec": spec}, upgrade)["nodes"]["launched"] > 1
+
+
+def test_an_upgrade_of_a_scheduled_cluster_is_costed_at_its_average_rate():
+    office_hours = scaled_object(cron("0 8 * * *", "0 20 * * *", 30), minReplicaCount=1)
+    base = [scenario(start="2026-03-02T00:00:00Z", karpenter={"version": "1.13"}), pool(), workload(), office_hours]
+    found = check(pair_of(base, [], change_set={VERSION: "1.14"}, duration_ms=DAY))
+    monthly = found["upgrade"]["now"]["cost"]["monthlyBefore"]
+    assert monthly == found["cost"]["monthlyBefore"] > 3 * 730 * found["cost"]["hourlyBefore"]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from sim.experiments.check.figures import bill_change, evictions_of, final_rates
+from sim.experiments.check.figures import bill_change, billed_rates, evictions_of, final_rates
 from sim.experiments.check.pair import CheckScenarios
 from sim.experiments.check.unmodelled_changes import unmodelled_between
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns, SeededRuns, run_up_to
@@ -35,11 +35,11 @@ def upgrade_of(
     seeds, changes = min(FIRST_SEEDS, most_seeds), changes_between(old, new)
     run_up_to(dict.fromkeys(moments.values(), seeds), workers)
     undone = _Attribution(pair, moments, workers).of(changes, seeds)
-    causes = [_described(change, pair) | _effects(runs) for change, runs in undone.items()]
+    causes = [_described(change, pair) | _effects(runs, pair.at_ms) for change, runs in undone.items()]
     return {
         "from": old.version,
         "to": new.version,
-        **_effects(moments),
+        **_effects(moments, pair.at_ms),
         "causes": sorted(causes, key=_weight, reverse=True),
         "withoutEffect": [_described(change, pair) for change in changes if change not in undone],
         "takesEffect": [
@@ -130,14 +130,15 @@ def _described(change: Change, pair: CheckScenarios) -> Json:
     }
 
 
-def _effects(moments: Mapping[str, PairedRuns]) -> Json:
-    return {"nextRoll": None} | {name: _effect(runs) for name, runs in moments.items()}
+def _effects(moments: Mapping[str, PairedRuns], at_ms: int) -> Json:
+    now, rolled = moments["now"], moments.get("nextRoll")
+    return {"nextRoll": rolled and _effect(rolled, final_rates(rolled)), "now": _effect(now, billed_rates(now, at_ms))}
 
 
-def _effect(runs: PairedRuns) -> Json:
+def _effect(runs: PairedRuns, rates: Sequence[tuple[float, float]]) -> Json:
     """A verdict or a finding counts only if it differs in the same way under every seed."""
     before, after = runs.pairs[0]
-    cost, evictions = bill_change(final_rates(runs)), evictions_of(runs)
+    cost, evictions = bill_change(rates), evictions_of(runs)
     verdicts = {(one["verdict"], other["verdict"]) for one, other in runs.pairs}
     changes_verdict = len(verdicts) == 1 and before["verdict"] != after["verdict"]
     brings = [one for one in after["findings"] if not depends_on_luck(one) and max(runs.falls(one)) < 0]
