@@ -1,7 +1,5 @@
 """Instance types with the memory that Karpenter has learned from their Nodes, in place of its estimate."""
 
-from functools import lru_cache
-
 from msgspec.structs import replace
 
 from sim.model.catalog import Catalog, InstanceType
@@ -9,7 +7,6 @@ from sim.model.resources import MEMORY
 from sim.model.values import Resources
 
 
-@lru_cache(maxsize=16)
 def with_learned_memory(catalog: Catalog, capacities: Resources) -> Catalog:
     types = (_resized(one, capacities[one.name]) if one.name in capacities else one for one in catalog.instance_types)
     return replace(catalog, instance_types=tuple(types))

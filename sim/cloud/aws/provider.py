@@ -44,6 +44,7 @@ class AwsProvider(Ec2LikeCloud):
         self.price_list = "" if scenario.catalogs else f"{machines.region} list prices of {machines.prices_date}"
         self._machines = machines
         self._size_of = functools.cache(size_of)
+        self._with_learned_memory = functools.cache(with_learned_memory)
         self._catalogs: dict[tuple[str, NodeClass, Mistakes, bool], Catalog] = {}
 
     def catalog(self, pool: NodePool) -> Catalog:
@@ -59,7 +60,7 @@ class AwsProvider(Ec2LikeCloud):
                 else build_catalog(self._machines, shaping, cloud, mistakes)
             )
         learned = self.cluster.nodes.learned_memory.get(node_class.name)
-        return with_learned_memory(self._catalogs[key], learned) if learned else self._catalogs[key]
+        return self._with_learned_memory(self._catalogs[key], learned) if learned else self._catalogs[key]
 
     def _mistakes(self) -> Mistakes:
         behavior = self.cluster.behavior
