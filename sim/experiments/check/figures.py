@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sim.analysis.phrases import HOURS_A_MONTH
 from sim.experiments.paired import FIRST_SEEDS, PairedRuns
+from sim.experiments.sweep.measures import cost_until
 from sim.experiments.sweep.statistics import mean_of
 from sim.model.errors import InputError
 from sim.model.plain import Json
@@ -71,10 +72,7 @@ class _Spending(NamedTuple):
     def of(cls, before: Json, after: Json, at_ms: int) -> "_Spending":
         last = max(before, after, key=lambda run: run["simulatedSeconds"])
         end, costed = last["simulatedSeconds"] * SECOND / HOUR, last["costSeconds"]["total"] * SECOND / HOUR
-        first, second = (
-            run["cost"]["total"] + run["cost"]["hourly"] * (end - run["simulatedSeconds"] * SECOND / HOUR)
-            for run in (before, after)
-        )
+        (first, _), (second, _) = (cost_until(run, last["simulatedSeconds"]) for run in (before, after))
         return cls(costed and first / costed, second - first, min(costed, end - at_ms / HOUR))
 
 

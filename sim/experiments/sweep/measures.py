@@ -122,15 +122,16 @@ def values_of(
         if over_history:
             cost, seconds = run["cost"]["overHistory"], run["costSeconds"]["overHistory"]
         else:
-            cost, seconds = _cost_until(run, span_seconds if is_open_ended else None)
+            exact, seconds = cost_until(run, span_seconds if is_open_ended else None)
+            cost = round(exact, 6)
         values[COST][seed] = cost
         if seconds and averaged:
             values[MONTHLY][seed] = round(cost / seconds * _SECONDS_AN_HOUR * HOURS_A_MONTH, 6)
     return values
 
 
-def _cost_until(run: Json, span_seconds: float | None) -> tuple[float, float]:
+def cost_until(run: Json, span_seconds: float | None) -> tuple[float, float]:
     """The cost, and the seconds that it covers. A run that ended sooner pays for its last nodes until the end."""
     more = span_seconds - run["simulatedSeconds"] if span_seconds else 0
     cost = run["cost"]["total"] + run["cost"]["hourly"] * more / _SECONDS_AN_HOUR
-    return round(cost, 6), run["costSeconds"]["total"] + more
+    return cost, run["costSeconds"]["total"] + more
