@@ -98,6 +98,8 @@ def test_a_saving_that_breaks_a_requirement_is_named_and_not_recommended(store):
 def test_a_figure_that_no_run_has_is_refused_before_the_search(store):
     with pytest.raises(sim.InputError, match=r"workloads has no nothing\.evicted; it has deployment/default/web"):
         search(minimize="workloads.nothing.evicted", store=store)
+    with pytest.raises(sim.InputError, match="no run of the input has a number there"):
+        search(minimize="shortSeconds", store=store)
 
 
 def pool(name, weight, capacity_type):
